@@ -1,0 +1,5 @@
+//! Game rules as WebAssembly components, with exact rollback.
+
+#![warn(missing_docs)]
+
+pub mod log;
