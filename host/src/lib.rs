@@ -3,3 +3,5 @@
 #![warn(missing_docs)]
 
 pub mod log;
+pub mod net;
+pub mod session;

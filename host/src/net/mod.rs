@@ -1,0 +1,3 @@
+//! Matches played between machines.
+
+pub mod simulated;

@@ -1,0 +1,82 @@
+//! Large values over the reliable channel, in chunks that the receiver acknowledges one by one.
+//!
+//! A sender stops at a fixed number of unacknowledged chunks, so a stalled connection makes the
+//! transport queue no more than that.
+
+use std::sync::Arc;
+
+use super::Progress;
+
+const CHUNK_BYTES: usize = 16 * 1024;
+const CHUNKS_IN_FLIGHT: usize = 16;
+
+/// The largest snapshot or file that a peer accepts.
+pub(crate) const MAX_TRANSFER_BYTES: u64 = 256 << 20;
+
+#[derive(Debug)]
+pub(crate) struct Upload {
+    bytes: Arc<[u8]>,
+    sent: usize,
+    in_flight: usize,
+}
+
+impl Upload {
+    pub(crate) fn new(bytes: Arc<[u8]>) -> Self {
+        Self { bytes, sent: 0, in_flight: 0 }
+    }
+
+    pub(crate) fn next_chunk(&mut self) -> Option<&[u8]> {
+        let chunk = self.bytes[self.sent..].chunks(CHUNK_BYTES).next().filter(|_| self.in_flight < CHUNKS_IN_FLIGHT)?;
+        self.sent += chunk.len();
+        self.in_flight += 1;
+        Some(chunk)
+    }
+
+    /// Takes an acknowledgement, and says whether one was owed.
+    pub(crate) fn acknowledge(&mut self) -> bool {
+        let owed = self.in_flight > 0;
+        self.in_flight -= usize::from(owed);
+        owed
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        self.sent == self.bytes.len() && self.in_flight == 0
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Download {
+    /// Grows as chunks arrive, whatever size was announced.
+    bytes: Vec<u8>,
+    total: u64,
+}
+
+impl Download {
+    pub(crate) fn new(total: u64) -> Result<Self, String> {
+        if total > MAX_TRANSFER_BYTES {
+            return Err(format!("a transfer of {total} bytes is over the limit of {MAX_TRANSFER_BYTES}"));
+        }
+        Ok(Self { bytes: Vec::new(), total })
+    }
+
+    pub(crate) fn push(&mut self, chunk: &[u8]) -> Result<(), String> {
+        let expected = (self.total as usize - self.bytes.len()).min(CHUNK_BYTES);
+        if chunk.len() != expected {
+            return Err(format!("a chunk has {} bytes where {expected} were due", chunk.len()));
+        }
+        self.bytes.extend_from_slice(chunk);
+        Ok(())
+    }
+
+    pub(crate) fn progress(&self) -> Progress {
+        Progress { received: self.bytes.len() as u64, total: self.total }
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        self.bytes.len() as u64 == self.total
+    }
+
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+}
