@@ -1,0 +1,146 @@
+//! Compiling scripts, once each.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use wasmtime::component::{Component, Linker};
+use wasmtime::{Config, WasmFeatures};
+
+use super::sandbox::{Context, Program, Sandbox};
+use super::wit::{Manifest, definition::Game, types::Value};
+use super::{Kind, Limits, ScriptError, imports, inspect, manifest, memory, rewrite};
+use crate::content::{ContentHash, ScriptHash};
+use crate::journal::Image;
+use crate::text::printable;
+
+/// How to set up an [`Engine`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct EngineOptions {
+    /// What each script may use.
+    pub limits: Limits,
+    /// Use the portable snapshots even where the kernel could track writes. Checksums are the same.
+    pub portable: bool,
+}
+
+/// How snapshots find the pages that a script changed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Tracking {
+    /// The kernel names the pages that were written.
+    Kernel,
+    /// Every page is compared.
+    Portable {
+        /// Why the kernel is not asked.
+        reason: String,
+    },
+}
+
+impl fmt::Display for Tracking {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Kernel => write!(formatter, "snapshots use kernel write tracking"),
+            Self::Portable { reason } => write!(formatter, "snapshots compare every page ({reason})"),
+        }
+    }
+}
+
+/// Compiles and runs scripts. Make one for the process: clones, and the matches made with them,
+/// share each script's compiled code and initial memory.
+#[derive(Clone)]
+pub struct Engine(Arc<Shared>);
+
+struct Shared {
+    linker: Linker<Context>,
+    limits: Limits,
+    tracking: Tracking,
+    /// wasmtime compiles on the ambient pool, where it would hold up systems that fork.
+    compilers: rayon::ThreadPool,
+    scripts: Mutex<HashMap<ScriptHash, Weak<Script>>>,
+}
+
+impl Engine {
+    /// Sets up the compiler and chooses how to track writes, which it logs.
+    pub fn new(options: EngineOptions) -> std::io::Result<Self> {
+        let mut config = Config::new();
+        config
+            .wasm_features(WasmFeatures::all(), false)
+            .wasm_features(inspect::FEATURES, true)
+            .consume_fuel(true)
+            .cranelift_nan_canonicalization(true)
+            .relaxed_simd_deterministic(true)
+            .max_wasm_stack(options.limits.stack_bytes);
+        let refusal = memory::configure(&mut config, options.portable);
+        let tracking = refusal.map_or(Tracking::Kernel, |reason| Tracking::Portable { reason });
+        tracing::info!("{tracking}");
+
+        let linker = wasmtime::Engine::new(&config).and_then(|engine| imports::linker(&engine));
+        let linker = linker.map_err(|error| std::io::Error::other(format!("{error:#}")))?;
+        let compilers = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("compile-{index}")).build();
+        let compilers = compilers.map_err(std::io::Error::other)?;
+        Ok(Self(Arc::new(Shared { linker, limits: options.limits, tracking, compilers, scripts: Mutex::default() })))
+    }
+
+    /// What each script may use.
+    pub fn limits(&self) -> &Limits {
+        &self.0.limits
+    }
+
+    /// How snapshots find changed pages.
+    pub fn tracking(&self) -> &Tracking {
+        &self.0.tracking
+    }
+
+    /// The script in a component. It is compiled unless something still holds it.
+    pub(crate) fn script(&self, component: &[u8]) -> Result<Arc<Script>, ScriptError> {
+        let component = inspect::to_component(component, self.limits())?;
+        let hash = ScriptHash(ContentHash::of(&component));
+        let scripts = || self.0.scripts.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(script) = scripts().get(&hash).and_then(Weak::upgrade) {
+            return Ok(script);
+        }
+        let script = Arc::new(self.compile(&component, hash)?);
+        let mut scripts = scripts();
+        scripts.retain(|_, script| script.strong_count() > 0);
+        scripts.insert(hash, Arc::downgrade(&script));
+        Ok(script)
+    }
+
+    fn compile(&self, original: &[u8], hash: ScriptHash) -> Result<Script, ScriptError> {
+        let describe = |error: wasmtime::Error| printable(&format!("{error:#}"), 1000);
+        let (kind, types) = inspect::inspect(original)?;
+        let (rewritten, slots) = rewrite::rewrite(original, &types)?;
+        let component = self.0.compilers.install(|| Component::new(self.0.linker.engine(), &rewritten));
+        let component = component.map_err(|error| ScriptError::Invalid(describe(error)))?;
+        let linked =
+            self.0.linker.instantiate_pre(&component).map_err(|error| ScriptError::Foreign(describe(error)))?;
+        let program = Program { linked, slots, limits: self.0.limits };
+
+        let mut sandbox = Sandbox::new(&program)?;
+        let images = (0..sandbox.memories()).map(|index| Arc::new(Image::of(sandbox.memory(index)))).collect();
+        let mut manifest = manifest::empty();
+        if kind != Kind::Scoring {
+            sandbox.systems()?;
+            manifest = sandbox.ask("systems", "describe", ())?;
+            manifest::check(&manifest, kind).map_err(ScriptError::Declaration)?;
+        }
+        Ok(Script { hash, kind, manifest, program, images })
+    }
+}
+
+/// A compiled script and what it declares.
+pub struct Script {
+    pub hash: ScriptHash,
+    pub kind: Kind,
+    /// Checked. That of a scoring script is empty.
+    pub manifest: Manifest,
+    pub(super) program: Program,
+    /// Each memory as instantiation leaves it, which is the same every time.
+    pub(super) images: Vec<Arc<Image>>,
+}
+
+impl Script {
+    /// Asks a variant script for its game. The inner error is the script's own refusal.
+    pub fn define(&self, parameters: &[Value]) -> Result<Result<Game, String>, ScriptError> {
+        Sandbox::new(&self.program)?.ask("definition", "define", (parameters,))
+    }
+}

@@ -1,0 +1,176 @@
+//! A script in a match: a sandbox whose recent states can be brought back.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::imports::{LogLevel, World};
+use super::rearm::Rearm;
+use super::sandbox::{Run, Sandbox, explain};
+use super::{Script, ScriptError};
+use crate::journal::{BLOCK, Journal, Place};
+
+/// The journal's regions are the memories in order, and then the globals.
+pub struct Instance {
+    script: Arc<Script>,
+    sandbox: Sandbox,
+    run: Run<'static>,
+    journal: Journal,
+    rearm: Vec<Rearm>,
+    condition: Condition,
+    ranges: Vec<Range<usize>>,
+    touched: Vec<Place>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Condition {
+    /// It is as the journal's latest version has it.
+    Committed,
+    /// It has run since.
+    Ran,
+    /// It trapped, and wasmtime will not enter it again.
+    Trapped,
+}
+
+/// What came of one call.
+pub struct Ran<W> {
+    pub world: Box<W>,
+    /// The written columns, or the cause of the fault.
+    pub result: Result<Vec<Vec<u32>>, String>,
+    pub fuel_left: u64,
+    pub lines: Vec<(LogLevel, String)>,
+}
+
+impl Instance {
+    /// A fresh instance, or one in the state that [`regions`](Self::regions) gave. It keeps `depth`
+    /// states before its latest.
+    pub fn new(script: Arc<Script>, depth: usize, state: Option<&[Vec<u8>]>) -> Result<Self, ScriptError> {
+        let mut sandbox = Sandbox::new(&script.program)?;
+        let run = sandbox.systems()?;
+        let memories = sandbox.memories();
+        let mut journal = Journal::new(script.images.iter().cloned().chain([Arc::default()]), depth);
+        for (memory, image) in script.images.iter().enumerate() {
+            journal.resize(memory, image.len());
+        }
+        journal.record_all(memories, bytemuck::cast_slice(sandbox.globals()?));
+        let (rearm, condition) = ((0..memories).map(|_| Rearm::default()).collect(), Condition::Committed);
+        let mut instance =
+            Self { script, sandbox, run, journal, rearm, condition, ranges: Vec::new(), touched: Vec::new() };
+
+        if let Some(state) = state {
+            if state.len() != memories + 1 || state[memories].len() != instance.journal.len(memories) {
+                let cause = "the snapshot has other memories or globals than the script".into();
+                return Err(ScriptError::Failed { call: "a restore", cause });
+            }
+            state.iter().enumerate().for_each(|(region, bytes)| instance.journal.record_all(region, bytes));
+            instance.overwrite_fresh()?;
+        }
+        instance.journal.seal_as_first();
+        Ok(instance)
+    }
+
+    /// Runs one system with so much fuel. After a fault, only [`rewind`](Self::rewind) may follow.
+    pub fn run<W: World>(&mut self, world: Box<W>, fuel: u64, arguments: (u32, u32, &[u32], &[&[u32]])) -> Ran<W> {
+        let run: Run<'_> = self.run;
+        let store = self.sandbox.store();
+        store.data_mut().world = Some(world);
+        store.data_mut().panic = None;
+        let result = store.set_fuel(fuel).and_then(|()| run.call(&mut *store, arguments));
+        let result = result.map(|(columns,)| columns).map_err(|error| explain(&error, store));
+        self.condition = if result.is_ok() { Condition::Ran } else { Condition::Trapped };
+
+        let world: Box<dyn Any> = store.data_mut().world.take().expect("it was just put there");
+        Ran {
+            world: world.downcast().expect("it is the one that was put there"),
+            result,
+            fuel_left: store.get_fuel().unwrap_or(0),
+            lines: std::mem::take(&mut store.data_mut().lines),
+        }
+    }
+
+    /// Takes a snapshot.
+    pub fn commit(&mut self) -> Result<(), ScriptError> {
+        if self.condition != Condition::Committed {
+            for (memory, rearm) in self.rearm.iter_mut().enumerate() {
+                let live = self.sandbox.memory(memory);
+                self.journal.resize(memory, live.len());
+                self.sandbox.written(memory, rearm.begin(live.len() / BLOCK), &mut self.ranges);
+                for block in blocks(&self.ranges) {
+                    rearm.candidate(block, self.journal.record((memory, block), live));
+                }
+                rearm.end();
+            }
+            self.journal.record_all(self.rearm.len(), bytemuck::cast_slice(self.sandbox.globals()?));
+            self.condition = Condition::Committed;
+        }
+        self.journal.seal();
+        Ok(())
+    }
+
+    /// Returns to the state so many snapshots before the latest, and drops what came after.
+    pub fn rewind(&mut self, back: usize) -> Result<(), ScriptError> {
+        let memories = self.rearm.len();
+        self.touched.clear();
+        self.journal.rewind(back, &mut self.touched);
+
+        // Memory cannot shrink, so undoing growth takes a new instance, as does a trap.
+        let grew = (0..memories).any(|memory| self.sandbox.memory(memory).len() != self.journal.len(memory));
+        if grew || self.condition == Condition::Trapped {
+            self.condition = Condition::Trapped;
+            self.sandbox = Sandbox::new(&self.script.program)?;
+            self.run = self.sandbox.systems()?;
+            return self.overwrite_fresh();
+        }
+
+        let ran = self.condition == Condition::Ran;
+        for memory in (0..memories).filter(|_| ran) {
+            self.sandbox.written(memory, false, &mut self.ranges);
+            let live = self.sandbox.memory(memory);
+            self.touched.extend(
+                blocks(&self.ranges).map(|block| (memory, block)).filter(|place| !self.journal.matches(*place, live)),
+            );
+        }
+        self.touched.sort_unstable();
+        self.touched.dedup();
+        for &place in self.touched.iter().filter(|(region, _)| *region < memories) {
+            self.journal.restore(place, self.sandbox.memory_mut(place.0));
+        }
+        if ran || self.touched.last().is_some_and(|(region, _)| *region == memories) {
+            self.restore_globals()?;
+        }
+        self.condition = Condition::Committed;
+        Ok(())
+    }
+
+    /// The hash of the state so many snapshots before the latest.
+    pub fn checksum(&mut self, back: usize) -> u64 {
+        self.journal.checksum(back)
+    }
+
+    /// The whole state so many snapshots before the latest.
+    pub fn regions(&self, back: usize) -> Vec<Vec<u8>> {
+        self.journal.read_all(back)
+    }
+
+    /// Brings a sandbox that has never run to the journal's latest version.
+    fn overwrite_fresh(&mut self) -> Result<(), ScriptError> {
+        for memory in 0..self.rearm.len() {
+            self.sandbox.grow(memory, self.journal.len(memory))?;
+            for place in self.journal.changed(memory) {
+                self.journal.restore(place, self.sandbox.memory_mut(memory));
+            }
+        }
+        self.restore_globals()?;
+        self.condition = Condition::Committed;
+        Ok(())
+    }
+
+    fn restore_globals(&mut self) -> Result<(), ScriptError> {
+        let bytes = self.journal.read(0, self.rearm.len());
+        self.sandbox.set_globals(&bytes.chunks_exact(8).map(bytemuck::pod_read_unaligned).collect::<Vec<u64>>())
+    }
+}
+
+fn blocks(ranges: &[Range<usize>]) -> impl Iterator<Item = usize> {
+    ranges.iter().flat_map(|range| range.start / BLOCK..range.end / BLOCK)
+}

@@ -1,0 +1,46 @@
+//! Loading, rewriting, sandboxing and snapshotting one component. It knows no game.
+
+mod engine;
+mod error;
+mod imports;
+mod inspect;
+mod instance;
+mod limits;
+mod manifest;
+mod memory;
+mod rearm;
+mod rewrite;
+mod sandbox;
+mod scorer;
+
+pub(crate) use engine::Script;
+pub use engine::{Engine, EngineOptions, Tracking};
+pub use error::ScriptError;
+pub use imports::LogLevel;
+pub(crate) use imports::{Answer, World};
+pub(crate) use inspect::{Kind, to_component};
+pub(crate) use instance::Instance;
+pub use limits::Limits;
+pub(crate) use limits::size;
+pub(crate) use manifest::{check_name, width};
+pub use scorer::{Attribute, Candidate, Comparison, Condition, Mode, Operand, Scorer};
+
+/// The types of the contract.
+pub(crate) mod wit {
+    #[allow(dead_code)]
+    mod generated {
+        wasmtime::component::bindgen!({
+            path: "assets/wit",
+            additional_derives: [PartialEq],
+            inline: "
+                package retick:host;
+                world all {
+                    include retick:rules/%variant@1.0.0;
+                    include retick:rules/scoring@1.0.0;
+                }",
+        });
+    }
+
+    pub use generated::exports::retick::rules::{definition, scorer};
+    pub use generated::retick::rules::{declarations::*, log, players, space, types};
+}

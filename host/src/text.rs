@@ -1,0 +1,42 @@
+//! Text that came from a script, a file or a player.
+
+/// The first `max_bytes` of some text, with line breaks and terminal codes made visible.
+pub fn printable(text: &str, max_bytes: usize) -> String {
+    let kept = &text[..text.floor_char_boundary(max_bytes)];
+    let mut line = String::with_capacity(kept.len());
+    for character in kept.chars() {
+        if character.is_control() { line.extend(character.escape_default()) } else { line.push(character) }
+    }
+    if kept.len() < text.len() {
+        line.push('…');
+    }
+    line
+}
+
+/// Says that there is no such thing, and what there is instead.
+pub fn unknown<'a>(noun: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let (name, known): (_, Vec<_>) = (printable(name, 80), known.into_iter().collect());
+    let nearest = known.iter().map(|known| (strsim::damerau_levenshtein(&name, known), known)).min();
+    match nearest {
+        None => format!("there is no {noun} `{name}`"),
+        Some((..=2, nearest)) => format!("there is no {noun} `{name}`; did you mean `{nearest}`?"),
+        Some(_) => format!("there is no {noun} `{name}`; there are: {}", printable(&known.join(", "), 400)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_forge_a_log_line() {
+        assert_eq!(printable("a\n\x1b[2Jé", 100), "a\\n\\u{1b}[2Jé");
+        assert_eq!(printable("aé", 2), "a…");
+    }
+
+    #[test]
+    fn a_near_miss_is_suggested() {
+        assert_eq!(unknown("map", "yrad", ["moor", "yard"]), "there is no map `yrad`; did you mean `yard`?");
+        assert_eq!(unknown("map", "harbour", ["moor", "yard"]), "there is no map `harbour`; there are: moor, yard");
+    }
+}
