@@ -151,8 +151,8 @@ impl System<'_> {
         self
     }
 
-    /// Runs it after another system of its stage: `NAME` in this script or `SCRIPT.NAME` in
-    /// another. One that is not in the match is ignored.
+    /// Runs it after another script's system, named `SCRIPT.NAME`. One that is not in the match is
+    /// ignored. Within a stage, a script's own systems run in the order that they were added.
     pub fn after(mut self, system: &str) -> Self {
         self.declaration().after.push(system.into());
         self

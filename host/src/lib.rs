@@ -1,7 +1,76 @@
 //! Game rules as WebAssembly components, with exact rollback.
+//!
+//! The goals, in order: every machine computes the same match; nothing from a script, a file or a
+//! packet brings the host down; a modder writes no line for rollback; and it is fast.
+//!
+//! ```
+//! use retick::{Engine, EngineOptions, Frame, Library, Match, MatchOptions, SeededInputs};
+//!
+//! let engine = Engine::new(EngineOptions::default())?;
+//! let library = Library::builtin(&engine);
+//! let launch = library.variant("arena")?.launch_for(2, 7)?;
+//! let mut game = Match::new(&engine, &launch, library.content(), MatchOptions::default())?;
+//!
+//! let inputs = SeededInputs::new(&game, 1);
+//! for frame in (0..200).map(Frame) {
+//!     game.step(&inputs.log(frame))?;
+//! }
+//! let checksum = game.checksum(Frame(200))?;
+//!
+//! // Go back eight frames, scripts' memory and all, and arrive at the same state.
+//! game.rewind(Frame(192))?;
+//! for frame in (192..200).map(Frame) {
+//!     game.step(&inputs.log(frame))?;
+//! }
+//! assert_eq!(game.checksum(Frame(200))?, checksum);
+//!
+//! for (entity, position) in game.column("position").into_iter().flat_map(|column| column.rows()) {
+//!     println!("{entity} is at {:?}", position.point("at"));
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 #![warn(missing_docs)]
+#![deny(unsafe_code)]
 
-pub mod log;
-pub mod net;
+#[cfg(target_endian = "big")]
+compile_error!("snapshots and checksums take words as little-endian bytes");
+
+// Each module uses only those above it.
+mod text;
+
+mod toml_file;
+
+mod content;
+
+mod log;
+
+mod journal;
+
+mod script;
+
+mod sim;
+
+mod library;
+
 pub mod session;
+
+pub mod net;
+
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub mod cli;
+
+pub use content::{Content, ContentHash, ParseHashError, ScriptHash};
+pub use library::{Library, LineUp, Variant};
+pub use log::{Action, Checksum, Entry, Frame, FrameLog, Input, LeaveReason, MAX_NAME_BYTES, MAX_SEATS, Point, Seat};
+pub use script::{
+    Attribute, Candidate, Comparison, Condition, Engine, EngineOptions, Limits, LogLevel, Mode, Operand, Scorer,
+    ScriptError, Tracking,
+};
+pub use sim::{
+    Clock, Column, Control, ControlKind, Entity, Event, Fault, Field, FieldKind, FormatError, Launch, LeavePolicy,
+    Line, Map, Match, MatchError, MatchOptions, NamedFile, NetMode, Outcome, Player, Recorder, Recording, Recovery,
+    Rect, Report, Row, SIMULATION_VERSION, Schema, ScriptUse, SeededInputs, Snapshot, Value,
+};
+pub use toml_file::FileError;

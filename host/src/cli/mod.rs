@@ -1,0 +1,94 @@
+//! The command line, with one file for each subcommand.
+
+mod replay;
+mod sim;
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use serde::Serialize;
+use tracing::level_filters::LevelFilter;
+
+use crate::{Engine, Fault, Library};
+
+/// A game server whose rules are WebAssembly components, with exact rollback.
+#[derive(Parser)]
+#[command(name = "retick", version, after_help = "Exit status: 0 fine, 1 a check failed, 2 bad input.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// How much to log: off, error, warn, info or debug
+    #[arg(long, global = true, value_name = "LEVEL", default_value = "info")]
+    log: LevelFilter,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Play a match without a screen, on seeded inputs
+    Sim(sim::Arguments),
+    /// Play a recording and verify it
+    Replay(replay::Arguments),
+}
+
+/// How a command ended, if its input was good.
+#[derive(Clone, Copy)]
+enum Verdict {
+    Fine = 0,
+    CheckFailed = 1,
+}
+
+/// Runs the command that the process was given.
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let log = tracing_subscriber::fmt().with_max_level(arguments.log).with_target(false);
+    log.with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).init();
+    let result = match arguments.command {
+        Command::Sim(arguments) => sim::run(&arguments),
+        Command::Replay(arguments) => replay::run(&arguments),
+    };
+    result.map(|verdict| ExitCode::from(verdict as u8)).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}
+
+/// The library for one variant. What is wrong with other files of the folders is only a warning.
+fn library_for(engine: &Engine, folders: &[PathBuf], variant: &str) -> Result<Library> {
+    let library = Library::load(engine, folders)?;
+    let fatal = library.variant(variant).err();
+    if !folders.is_empty() {
+        library
+            .problems()
+            .iter()
+            .filter(|problem| Some(*problem) != fatal.as_ref())
+            .for_each(|problem| tracing::warn!("{problem}"));
+    }
+    fatal.map_or(Ok(library), |error| Err(error.into()))
+}
+
+/// Prints a command's result: one JSON object, or a line for people.
+fn print(result: &impl Serialize, json: bool, line: String) -> Result<()> {
+    let text = if json { serde_json::to_string(result)? } else { line };
+    Ok(writeln!(std::io::stdout(), "{text}")?)
+}
+
+fn count_faults(faults: &[Fault]) -> String {
+    match faults.len() {
+        0 => "no faults".into(),
+        1 => "1 fault".into(),
+        count => format!("{count} faults"),
+    }
+}
+
+/// Reads a file of up to 1 GiB.
+fn read_file(path: &std::path::Path) -> Result<Vec<u8>> {
+    const MAX_BYTES: u64 = 1 << 30;
+    let mut bytes = Vec::new();
+    let len =
+        std::io::Read::read_to_end(&mut std::io::Read::take(std::fs::File::open(path)?, MAX_BYTES + 1), &mut bytes)?;
+    anyhow::ensure!(len as u64 <= MAX_BYTES, "the file is larger than the limit of 1 GiB");
+    Ok(bytes)
+}

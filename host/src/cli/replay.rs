@@ -1,0 +1,71 @@
+//! `retick replay`: plays a recording and verifies every frame.
+
+use std::fs::File;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::Verdict;
+use crate::{Engine, EngineOptions, Fault, Frame, Limits, Match, MatchOptions, Outcome, Recording};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A recording, from `sim --record` or a server's data folder
+    file: PathBuf,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    frames: u32,
+    checksum: String,
+    /// The first frame whose result was not the recorded one. Play stops there.
+    desync_frame: Option<Frame>,
+    /// Whether the file was cut short.
+    truncated: bool,
+    faults: Vec<Fault>,
+    outcome: Option<Outcome>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Verdict> {
+    let summary = play(arguments).with_context(|| arguments.file.display().to_string())?;
+    let Summary { frames, checksum, desync_frame, truncated, faults, .. } = &summary;
+    if *truncated {
+        tracing::warn!("the recording was cut short, and plays up to the cut");
+    }
+    let line = match desync_frame {
+        Some(frame) => format!("out of step: frame {frame} does not give the recorded checksum"),
+        None => format!("{frames} frames verified, checksum {checksum}, {}", super::count_faults(faults)),
+    };
+    super::print(&summary, arguments.json, line)?;
+    Ok(if desync_frame.is_some() { Verdict::CheckFailed } else { Verdict::Fine })
+}
+
+fn play(arguments: &Arguments) -> Result<Summary> {
+    let recording = Recording::read(File::open(&arguments.file)?)?;
+    let engine = Engine::new(EngineOptions { limits: Limits::LOOSE, ..EngineOptions::default() })?;
+    let options = MatchOptions { history: 0, ..MatchOptions::default() };
+    let mut game = Match::new(&engine, recording.launch(), recording.content(), options)?;
+    let (mut faults, mut desync_frame) = (Vec::new(), None);
+    for recorded in recording.frames() {
+        let ((log, checksum), frame) = (recorded?, game.frame());
+        let mut report = game.step(&log)?;
+        report.log();
+        faults.append(&mut report.faults);
+        if game.checksum(game.frame())? != checksum {
+            desync_frame = Some(frame);
+            break;
+        }
+    }
+    Ok(Summary {
+        frames: game.frame().0,
+        checksum: game.checksum(game.frame())?.to_string(),
+        desync_frame,
+        truncated: !recording.is_whole(),
+        faults,
+        outcome: game.outcome().cloned(),
+    })
+}

@@ -1,0 +1,5 @@
+//! The `retick` command.
+
+fn main() -> std::process::ExitCode {
+    retick::cli::main()
+}

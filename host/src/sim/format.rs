@@ -1,0 +1,77 @@
+//! What stored formats share: a name and version in front, and bounded decompression.
+
+use std::io::{self, Read};
+
+use serde::Serialize;
+
+/// Why a snapshot or a recording cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FormatError {
+    /// The bytes are something else.
+    #[error("this is not a Retick {0}")]
+    Foreign(&'static str),
+    /// Another version of Retick wrote it.
+    #[error("this {what} has format version {found}, and this Retick reads version {known}")]
+    Version {
+        /// What kind of file it is.
+        what: &'static str,
+        /// Its version.
+        found: u32,
+        /// Ours.
+        known: u32,
+    },
+    /// It was changed or cut short.
+    #[error("the {what} is damaged: {why}")]
+    Damaged {
+        /// What kind of file it is.
+        what: &'static str,
+        /// What is wrong, and where.
+        why: String,
+    },
+    /// Reading failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+pub struct Format {
+    pub what: &'static str,
+    pub magic: [u8; 8],
+    pub version: u32,
+}
+
+impl Format {
+    pub fn header(&self) -> Vec<u8> {
+        [&self.magic[..], &self.version.to_le_bytes()].concat()
+    }
+
+    pub fn read_header(&self, reader: &mut impl Read) -> Result<(), FormatError> {
+        let mut header = Vec::new();
+        reader.take(12).read_to_end(&mut header)?;
+        let Some(version) = header.strip_prefix(&self.magic) else { return Err(FormatError::Foreign(self.what)) };
+        match version.try_into().map(u32::from_le_bytes) {
+            Ok(found) if found == self.version => Ok(()),
+            Ok(found) => Err(FormatError::Version { what: self.what, found, known: self.version }),
+            Err(_) => Err(self.damaged("it ends within its header")),
+        }
+    }
+
+    pub fn damaged(&self, why: impl Into<String>) -> FormatError {
+        FormatError::Damaged { what: self.what, why: why.into() }
+    }
+}
+
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_extend(value, Vec::with_capacity(256)).expect("our types encode, and a vector takes any length")
+}
+
+pub fn compress(bytes: &[u8]) -> Vec<u8> {
+    zstd::bulk::compress(bytes, 3).expect("the level is valid, and the output is sized to fit")
+}
+
+/// Decompresses, unless the data is damaged or would give more than `limit` bytes.
+pub fn decompress(packed: &[u8], limit: usize) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    zstd::Decoder::with_buffer(packed).ok()?.take(limit as u64 + 1).read_to_end(&mut bytes).ok()?;
+    (bytes.len() <= limit).then_some(bytes)
+}

@@ -1,0 +1,112 @@
+//! A system's tuple: the entities that have all of some components, and their rows.
+
+use std::borrow::Cow;
+
+use super::{Column, Entity};
+
+/// Where each entity of a tuple is in each of its columns. `None` stands for the whole column, which
+/// is the usual case, and is then passed to and from the script without gathering.
+pub struct Join(Vec<Option<Vec<u32>>>);
+
+impl Join {
+    pub fn new<'a>(columns: &[&'a Column]) -> (Self, Cow<'a, [Entity]>) {
+        let smallest = columns.iter().map(|column| column.entities()).min_by_key(|ids| ids.len()).unwrap_or(&[]);
+        let is_all = |column: &Column, ids: &[Entity]| std::ptr::eq(column.entities(), ids) || column.entities() == ids;
+        if columns.iter().all(|column| is_all(column, smallest)) {
+            return (Self(vec![None; columns.len()]), smallest.into());
+        }
+        let mut entities = smallest.to_vec();
+        for column in columns {
+            if !is_all(column, &entities) {
+                let mut cursor = Cursor { ids: column.entities(), next: 0 };
+                entities.retain(|entity| cursor.seek(*entity).is_some());
+            }
+        }
+        let indexes = |column: &&Column| {
+            let mut cursor = Cursor { ids: column.entities(), next: 0 };
+            (cursor.ids.len() != entities.len()).then(|| entities.iter().filter_map(|id| cursor.seek(*id)).collect())
+        };
+        (Self(columns.iter().map(indexes).collect()), entities.into())
+    }
+
+    /// The tuple's rows of its `nth` column.
+    pub fn gather<'a>(&self, nth: usize, column: &'a Column) -> Cow<'a, [u32]> {
+        let Some(indexes) = &self.0[nth] else { return column.words().into() };
+        let width = column.schema().words;
+        let mut rows = Vec::with_capacity(indexes.len() * width);
+        for (start, count) in runs(indexes) {
+            rows.extend_from_slice(&column.words()[start * width..][..count * width]);
+        }
+        rows.into()
+    }
+
+    /// Stores rows that have the length that `gather` gave.
+    pub fn scatter(&self, nth: usize, column: &mut Column, rows: Vec<u32>) {
+        let Some(indexes) = &self.0[nth] else { return *column.rows.edit() = rows };
+        let (width, mut rows) = (column.schema().words, &rows[..]);
+        for (start, count) in runs(indexes) {
+            let (run, rest) = rows.split_at(count * width);
+            column.rows.edit()[start * width..][..run.len()].copy_from_slice(run);
+            rows = rest;
+        }
+    }
+}
+
+/// The start and length of each stretch of consecutive indexes.
+fn runs(indexes: &[u32]) -> impl Iterator<Item = (usize, usize)> {
+    indexes.chunk_by(|a, b| a + 1 == *b).map(|run| (run[0] as usize, run.len()))
+}
+
+/// Finds rising entities in a sorted list.
+pub struct Cursor<'a> {
+    pub ids: &'a [Entity],
+    pub next: usize,
+}
+
+impl Cursor<'_> {
+    pub fn seek(&mut self, entity: Entity) -> Option<u32> {
+        if *self.ids.get(self.next)? < entity {
+            // Ids are distinct, so the entity is no further away than the difference.
+            let reach = (entity - self.ids[self.next]) as usize;
+            let ahead = &self.ids[self.next..];
+            self.next += ahead[..ahead.len().min(reach)].partition_point(|id| *id < entity);
+        }
+        (*self.ids.get(self.next)? == entity).then(|| {
+            self.next += 1;
+            self.next as u32 - 1
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+    use crate::sim::Schema;
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn a_tuple_is_the_intersection(sets in prop::collection::vec(prop::collection::btree_set(0..24u32, 0..24), 1..4)) {
+            let mut columns: Vec<_> = sets.iter().map(|set| {
+                let mut column = Column::new(Arc::new(Schema { name: String::new(), fields: Vec::new(), words: 2 }));
+                set.iter().for_each(|id| column.push(*id, &[*id, 0]));
+                column
+            }).collect();
+            let expected: Vec<_> = (0..24).filter(|id| sets.iter().all(|set| set.contains(id))).collect();
+            let (join, entities) = Join::new(&columns.iter().collect::<Vec<_>>());
+            prop_assert_eq!(&*entities, &expected);
+            for (nth, column) in columns.iter_mut().enumerate() {
+                let marked = |mark| expected.iter().flat_map(|id| [*id, mark]).collect::<Vec<_>>();
+                prop_assert_eq!(join.gather(nth, column).to_vec(), marked(0));
+                join.scatter(nth, column, marked(1));
+                prop_assert!(column.rows().all(|(id, row)| row.words() == [id, expected.contains(&id).into()]));
+            }
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! A match as a file: its launch, its files, and its log with a checksum for every frame.
+//!
+//! After the header come chunks. Each has its length and a hash of that length, as four
+//! little-endian bytes each, then eight of the hash of its data, then the data, compressed with zstd.
+//! The first chunk is the launch in postcard, and the files follow in the order of
+//! [`Launch::content`]. Every further chunk is some frames in postcard, and an empty one ends the file.
+//! A writer that crashes loses only its last chunk.
+
+use std::io::{self, Read, Write};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Launch;
+use super::format::{self, Format, FormatError};
+use crate::content::Content;
+use crate::log::{Checksum, FrameLog};
+use crate::script::Limits;
+
+const FORMAT: Format = Format { what: "recording", magic: *b"RetickRc", version: 1 };
+const FRAMES_PER_CHUNK: usize = 64;
+/// A chunk of frames is written early at this size, and refused at the next.
+const FULL_CHUNK_BYTES: usize = 256 << 10;
+const MAX_CHUNK_BYTES: usize = 2 << 20;
+/// The most of a recording that is read, and the most that its files may come to.
+const MAX_BYTES: usize = 512 << 20;
+
+/// Writes a recording as the match is played.
+pub struct Recorder<W: Write> {
+    writer: W,
+    frames: usize,
+    buffer: Vec<u8>,
+}
+
+impl<W: Write> Recorder<W> {
+    /// Writes the launch and its files, so that the recording plays anywhere.
+    pub fn new(mut writer: W, launch: &Launch, content: &Content) -> io::Result<Self> {
+        writer.write_all(&FORMAT.header())?;
+        write_chunk(&mut writer, &format::encode(launch))?;
+        for hash in launch.content() {
+            let file = content.get(hash).ok_or_else(|| io::Error::other(format!("the file {hash} is missing")))?;
+            write_chunk(&mut writer, file)?;
+        }
+        Ok(Self { writer, frames: 0, buffer: Vec::new() })
+    }
+
+    /// Adds the next frame: its log, with any verdicts, and the checksum after it has run.
+    pub fn record(&mut self, log: &FrameLog, checksum: Checksum) -> io::Result<()> {
+        self.buffer.extend(format::encode(&(log, checksum.0.to_le_bytes())));
+        self.frames += 1;
+        if self.frames == FRAMES_PER_CHUNK || self.buffer.len() >= FULL_CHUNK_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    /// Marks the recording as whole, and returns the writer.
+    pub fn finish(mut self) -> io::Result<W> {
+        if self.frames > 0 {
+            self.flush()?;
+        }
+        self.flush().map(|()| self.writer)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.frames = 0;
+        write_chunk(&mut self.writer, &std::mem::take(&mut self.buffer))
+    }
+}
+
+fn write_chunk(writer: &mut impl Write, data: &[u8]) -> io::Result<()> {
+    let packed = format::compress(data);
+    let len = (packed.len() as u32).to_le_bytes();
+    writer.write_all(&[&len[..], &len_hash(len), &xxh3_64(&packed).to_le_bytes(), &packed].concat())?;
+    writer.flush()
+}
+
+/// Tells a damaged length from a file that was cut short.
+fn len_hash(len: [u8; 4]) -> [u8; 4] {
+    (xxh3_64(&len) as u32).to_le_bytes()
+}
+
+/// A recording that has been read and checked for damage.
+pub struct Recording {
+    launch: Launch,
+    content: Content,
+    /// The chunks of frames, still compressed.
+    chunks: Vec<Vec<u8>>,
+    whole: bool,
+}
+
+impl Recording {
+    /// Reads a recording of up to 512 MiB. One that was cut short after its files gives the frames before the cut.
+    pub fn read(mut reader: impl Read) -> Result<Self, FormatError> {
+        FORMAT.read_header(&mut reader)?;
+        let mut bytes = Vec::new();
+        if reader.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_BYTES {
+            return Err(FORMAT.damaged("it is larger than the limit of 512 MiB"));
+        }
+        let mut chunks = Chunks { rest: &bytes, offset: FORMAT.header().len() };
+        let mut opening = |what: &str, limit: usize| {
+            let packed = chunks.next()?.ok_or_else(|| FORMAT.damaged(format!("it is cut short within its {what}")))?;
+            format::decompress(packed, limit)
+                .ok_or_else(|| FORMAT.damaged(format!("its {what} cannot be unpacked within the limits")))
+        };
+        let launch: Launch = postcard::from_bytes(&opening("launch", MAX_CHUNK_BYTES)?)
+            .map_err(|error| FORMAT.damaged(format!("its launch cannot be read: {error}")))?;
+        let (mut content, mut room) = (Content::default(), MAX_BYTES);
+        for hash in launch.content() {
+            let file = opening("scripts and assets", Limits::MAX.file_bytes.min(room))?;
+            room -= file.len();
+            if content.insert(file) != hash {
+                return Err(FORMAT.damaged(format!("the file {hash} is not in its place")));
+            }
+        }
+
+        let mut recording = Self { launch, content, chunks: Vec::new(), whole: false };
+        while let Some(packed) = chunks.next()? {
+            recording.whole = format::decompress(packed, 0).is_some();
+            if recording.whole {
+                break;
+            }
+            recording.chunks.push(packed.to_vec());
+        }
+        Ok(recording)
+    }
+
+    /// How the match started.
+    pub fn launch(&self) -> &Launch {
+        &self.launch
+    }
+
+    /// Its scripts, map and assets.
+    pub fn content(&self) -> &Content {
+        &self.content
+    }
+
+    /// False if the file was cut short, as by a crash.
+    pub fn is_whole(&self) -> bool {
+        self.whole
+    }
+
+    /// Each frame from 0 on: its log, and the checksum after it has run.
+    pub fn frames(&self) -> impl Iterator<Item = Result<(FrameLog, Checksum), FormatError>> {
+        self.chunks.iter().enumerate().flat_map(|(index, packed)| match decode_frames(packed) {
+            Some(frames) => frames.into_iter().map(Ok).collect(),
+            None => vec![Err(FORMAT.damaged(format!("its chunk of frames number {index} cannot be read")))],
+        })
+    }
+}
+
+fn decode_frames(packed: &[u8]) -> Option<Vec<(FrameLog, Checksum)>> {
+    let bytes = format::decompress(packed, MAX_CHUNK_BYTES)?;
+    let (mut rest, mut frames) = (&bytes[..], Vec::new());
+    while !rest.is_empty() && frames.len() < FRAMES_PER_CHUNK {
+        let ((log, checksum), after) = postcard::take_from_bytes(rest).ok()?;
+        frames.push((log, Checksum(u64::from_le_bytes(checksum))));
+        rest = after;
+    }
+    rest.is_empty().then_some(frames)
+}
+
+struct Chunks<'a> {
+    rest: &'a [u8],
+    offset: usize,
+}
+
+impl<'a> Chunks<'a> {
+    /// The next chunk's data, or `None` where the file ends before it does.
+    fn next(&mut self) -> Result<Option<&'a [u8]>, FormatError> {
+        let damaged = || FORMAT.damaged(format!("the chunk at byte {} was changed", self.offset));
+        let Some((head, rest)) = self.rest.split_first_chunk::<16>() else { return Ok(None) };
+        // After a power cut, a file may end in zeros where the data had not reached the disk.
+        if self.rest.iter().all(|byte| *byte == 0) {
+            return Ok(None);
+        }
+        let [len, check, low, high]: [[u8; 4]; 4] = bytemuck::cast(*head);
+        if check != len_hash(len) {
+            return Err(damaged());
+        }
+        let Some((packed, rest)) = rest.split_at_checked(u32::from_le_bytes(len) as usize) else { return Ok(None) };
+        if xxh3_64(packed) != u64::from_le_bytes(bytemuck::cast([low, high])) {
+            return Err(damaged());
+        }
+        (self.rest, self.offset) = (rest, self.offset + head.len() + packed.len());
+        Ok(Some(packed))
+    }
+}

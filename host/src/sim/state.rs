@@ -1,0 +1,226 @@
+//! The host's part of a match's state, and its snapshots.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use super::column::{MATCH_ENTITY, Words};
+use super::grid::Grid;
+use super::{Column, Entity, Launch, Map, Outcome, Plan, Player, Schema, controls};
+use crate::journal::{Journal, Place};
+use crate::log::MAX_NAME_BYTES;
+use crate::script::Limits;
+use crate::script::wit::players::ControlState;
+
+/// What never changes during a match.
+pub struct Setting {
+    pub launch: Launch,
+    pub plan: Plan,
+    pub map: Map,
+    pub limits: Limits,
+}
+
+impl Setting {
+    /// The most frames that a player's view counts as being behind.
+    pub fn max_behind(&self) -> u8 {
+        (self.launch.rewind_ms / self.launch.frame_ms).try_into().unwrap_or(u8::MAX)
+    }
+}
+
+pub struct State {
+    pub setting: Arc<Setting>,
+    pub core: Core,
+    /// Every entity, with the script that created it.
+    pub entities: Column,
+    pub columns: Vec<Column>,
+    /// For each rewound component, a ring of its column at the end of recent ticks.
+    pub history: Vec<Vec<Column>>,
+    pub queues: Vec<Queue>,
+    /// The rest lasts for one frame, and is in no snapshot.
+    pub scratch: Scratch,
+}
+
+/// The small part, which is stored whole.
+#[derive(Serialize, Deserialize)]
+pub struct Core {
+    pub tick: u32,
+    pub next_entity: Entity,
+    pub players: Vec<Player>,
+    pub scripts: Vec<Standing>,
+    pub progress: f32,
+    pub outcome: Option<Outcome>,
+}
+
+/// How a script has behaved.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Standing {
+    /// Whether it has had its `setup` stage.
+    pub started: bool,
+    pub strikes: u8,
+    pub last_fault: u32,
+}
+
+/// The rows of one effect.
+#[derive(Default)]
+pub struct Queue {
+    /// Not yet seen by the adjusters.
+    pub posted: Words,
+    /// Adjusted, and waiting for the budget or the resolver.
+    pub backlog: Words,
+    pub applied: Words,
+    /// Before the adjusters or the resolver now. Empty between frames.
+    pub pending: Vec<u32>,
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    /// Each seat's controls in turn.
+    pub controls: Vec<ControlState>,
+    pub behind: Vec<u8>,
+    pub doomed: Vec<Entity>,
+    /// For each component, its entities by position, built when first searched.
+    pub grids: Vec<OnceLock<Grid>>,
+}
+
+/// In the journal, region 0 is the core and the rest are `State::regions`.
+const CORE: usize = 0;
+
+impl State {
+    pub fn new(setting: Arc<Setting>) -> Self {
+        let Setting { launch, plan, .. } = &*setting;
+        let mut entities = Column::new(Arc::new(Schema { name: String::new(), fields: Vec::new(), words: 1 }));
+        entities.push(MATCH_ENTITY, &[0]);
+        let (mut columns, mut history) = (Vec::new(), Vec::new());
+        for component in &plan.components {
+            let mut column = Column::new(component.schema.clone());
+            history
+                .push(vec![column.clone(); if component.rewound { usize::from(setting.max_behind()) + 1 } else { 0 }]);
+            component.singleton.iter().for_each(|row| column.push(MATCH_ENTITY, row));
+            columns.push(column);
+        }
+        let core = Core {
+            tick: 0,
+            next_entity: MATCH_ENTITY + 1,
+            players: launch.players.clone(),
+            scripts: vec![Standing::default(); launch.scripts.len()],
+            progress: 0.0,
+            outcome: None,
+        };
+        let scratch = Scratch {
+            controls: vec![controls::IDLE; launch.players.len() * plan.controls.len()],
+            behind: vec![0; launch.players.len()],
+            doomed: Vec::new(),
+            grids: plan.components.iter().map(|_| OnceLock::new()).collect(),
+        };
+        let queues = plan.effects.iter().map(|_| Queue::default()).collect();
+        Self { setting, core, entities, columns, history, queues, scratch }
+    }
+
+    /// A state from the regions of a snapshot, if they make one that is safe to run.
+    pub fn from_regions(setting: Arc<Setting>, regions: &[Vec<u8>]) -> Option<Self> {
+        let mut state = Self::new(setting);
+        let (core, rest) = regions.split_first()?;
+        state.core = postcard::from_bytes(core).ok()?;
+        let mut rest = VecDeque::from_iter(rest);
+        for words in state.regions() {
+            *words.edit() = to_words(rest.pop_front()?);
+        }
+        (rest.is_empty() && state.is_sound()).then_some(state)
+    }
+
+    fn is_sound(&self) -> bool {
+        let (Setting { launch, plan, .. }, core) = (&*self.setting, &self.core);
+        let teams = |players: &[Player]| players.iter().map(|player| player.team).collect::<Vec<_>>();
+        let mut columns = self.columns.iter().chain(self.history.iter().flatten()).chain([&self.entities]);
+        teams(&core.players) == teams(&launch.players)
+            && core.players.iter().all(|player| player.name.len() <= MAX_NAME_BYTES)
+            && core.scripts.len() == launch.scripts.len()
+            && core.outcome.as_ref().is_none_or(|outcome| [0, launch.teams()].contains(&outcome.ranks.len()))
+            && columns.all(|column| column.is_sound() && column.entities().last() < Some(&core.next_entity))
+            && self.queues.iter().zip(&plan.effects).all(|(queue, effect)| {
+                [&queue.posted, &queue.backlog, &queue.applied].iter().all(|rows| rows.len() % effect.schema.words == 0)
+            })
+    }
+
+    /// A journal whose only version is this state.
+    pub fn journal(&mut self, depth: usize) -> Journal {
+        let regions = self.regions().count() + 1;
+        let mut journal = Journal::new(vec![Arc::default(); regions], depth);
+        self.commit(&mut journal);
+        journal.seal_as_first();
+        journal
+    }
+
+    pub fn commit(&mut self, journal: &mut Journal) {
+        journal.record_all(CORE, &super::format::encode(&self.core));
+        for (region, words) in (CORE + 1..).zip(self.regions()) {
+            if words.take_dirty() {
+                journal.record_all(region, bytemuck::cast_slice(words));
+            }
+        }
+        journal.seal();
+    }
+
+    /// Returns to the state so many commits before the latest, even from the middle of a frame.
+    pub fn rewind(&mut self, journal: &mut Journal, back: usize) {
+        let mut touched = Vec::<Place>::new();
+        journal.rewind(back, &mut touched);
+        self.core = postcard::from_bytes(&journal.read(0, CORE)).expect("we encoded it");
+        let mut regions: Vec<_> = self.regions().collect();
+        for (region, words) in (CORE + 1..).zip(&mut regions) {
+            if words.take_dirty() {
+                *words.edit_unnoticed() = to_words(&journal.read(0, region));
+            }
+        }
+        touched.sort_unstable();
+        touched.dedup();
+        for place @ (region, _) in touched.into_iter().filter(|(region, _)| *region != CORE) {
+            let words = regions[region - 1].edit_unnoticed();
+            words.resize(journal.len(region) / 4, 0);
+            journal.restore(place, bytemuck::cast_slice_mut(words));
+        }
+        self.queues.iter_mut().for_each(|queue| queue.pending.clear());
+    }
+
+    /// The columns so many commits before the latest.
+    pub fn past_columns(&self, journal: &Journal, back: usize) -> Vec<Column> {
+        let past = |(index, column): (usize, &Column)| {
+            let mut column = Column::new(column.schema().clone());
+            *column.ids.edit() = to_words(&journal.read(back, CORE + 1 + 2 * index));
+            *column.rows.edit() = to_words(&journal.read(back, CORE + 2 + 2 * index));
+            column
+        };
+        self.columns.iter().enumerate().map(past).collect()
+    }
+
+    /// Everything but the core, in the order of a snapshot.
+    fn regions(&mut self) -> impl Iterator<Item = &mut Words> {
+        let columns = self.columns.iter_mut().chain([&mut self.entities]).chain(self.history.iter_mut().flatten());
+        let queues =
+            self.queues.iter_mut().flat_map(|queue| [&mut queue.posted, &mut queue.backlog, &mut queue.applied]);
+        columns.flat_map(|column| [&mut column.ids, &mut column.rows]).chain(queues)
+    }
+
+    /// The size of the components, with the history that they will have.
+    pub fn store_bytes(&self) -> usize {
+        self.columns.iter().zip(&self.history).map(|(column, past)| column.bytes() * (1 + past.len())).sum()
+    }
+
+    /// A column for changing. Searches by distance will see the change.
+    pub fn column_mut(&mut self, component: usize) -> &mut Column {
+        if self.setting.plan.position == Some(component) {
+            self.forget_grids();
+        }
+        self.scratch.grids[component].take();
+        &mut self.columns[component]
+    }
+
+    pub fn forget_grids(&mut self) {
+        self.scratch.grids.iter_mut().for_each(|grid| drop(grid.take()));
+    }
+}
+
+fn to_words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
