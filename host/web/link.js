@@ -1,0 +1,94 @@
+// The WebSocket to the server: it reconnects by itself and measures the round trip.
+
+/** @import { Reply, Request } from "./protocol.js" */
+
+const PING_MS = 1000;
+const MOST_UNANSWERED_PINGS = 6;
+const RETRY_MS = [250, 500, 1000, 2000, 4000];
+
+/**
+ * @typedef {object} Listener
+ * @property {() => void} opened
+ * @property {() => void} lost
+ * @property {(reply: Reply) => void} reply
+ * @property {(view: Uint8Array) => void} view
+ */
+
+export class Link {
+  /** In milliseconds, smoothed. */
+  roundTrip = NaN;
+  bytesReceived = 0;
+  /** @type {WebSocket | null} */
+  #socket = null;
+  #listener;
+  #failures = 0;
+  #unanswered = 0;
+
+  /** @param {Listener} listener */
+  constructor(listener) {
+    this.#listener = listener;
+    this.#connect();
+    setInterval(() => this.#ping(), PING_MS);
+  }
+
+  /**
+   * Sends a request, unless the link is down.
+   * @param {Request} request
+   */
+  send(request) {
+    if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(request));
+  }
+
+  #connect() {
+    const url = new URL("ws", location.href);
+    url.protocol = location.protocol === "https:" ? "wss:" : "ws:";
+    const socket = (this.#socket = new WebSocket(url));
+    socket.binaryType = "arraybuffer";
+    this.#unanswered = 0;
+    socket.onopen = () => {
+      this.#listener.opened();
+      this.#ping();
+    };
+    socket.onmessage = (message) => this.#receive(message.data);
+    socket.onclose = () => this.#drop();
+  }
+
+  /** @param {string | ArrayBuffer} data */
+  #receive(data) {
+    this.#unanswered = 0;
+    if (typeof data !== "string") {
+      this.bytesReceived += data.byteLength;
+      this.send({ type: "ack" });
+      this.#listener.view(new Uint8Array(data));
+      return;
+    }
+    this.bytesReceived += data.length;
+    /** @type {Reply} */
+    const reply = JSON.parse(data);
+    if (reply.type === "pong") {
+      const sample = performance.now() - reply.at;
+      this.roundTrip = Number.isNaN(this.roundTrip) ? sample : this.roundTrip + (sample - this.roundTrip) / 3;
+      this.#failures = 0;
+    } else {
+      this.#listener.reply(reply);
+    }
+  }
+
+  // Counting pings rather than seconds keeps a background tab, whose timers crawl, from giving up.
+  #ping() {
+    if (!this.#socket) return;
+    if (++this.#unanswered > MOST_UNANSWERED_PINGS) this.#drop();
+    else this.send({ type: "ping", at: performance.now() });
+  }
+
+  #drop() {
+    const socket = this.#socket;
+    if (!socket) return;
+    socket.onopen = socket.onmessage = socket.onclose = null;
+    socket.close();
+    this.#socket = null;
+    this.roundTrip = NaN;
+    this.#listener.lost();
+    setTimeout(() => this.#connect(), RETRY_MS[Math.min(this.#failures++, RETRY_MS.length - 1)]);
+  }
+}

@@ -1,0 +1,116 @@
+// Moves the page between the lobby, the queue and a match, as the server says.
+
+import { byId, recall, remember } from "./dom.js";
+import { Link } from "./link.js";
+import { Lobby } from "./lobby.js";
+import { Match } from "./play/match.js";
+import { Speaker } from "./play/speaker.js";
+
+/** @import { Reply, Request } from "./protocol.js" */
+
+const lobby = new Lobby();
+const speaker = new Speaker();
+/** @type {Match | null} */
+let match = null;
+/** The ticket in the queue, which is handed in again after a lost connection. @type {Request | null} */
+let ticket = null;
+/** What gets this tab its seat back. */
+let token = recall("sessionStorage", "token");
+const link = new Link({ opened, lost, reply, view: (bytes) => match?.view(bytes) });
+
+byId("ticket").addEventListener("submit", (event) => {
+  event.preventDefault();
+  play();
+});
+byId("again").addEventListener("click", play);
+for (const id of ["cancel", "leave", "to-lobby"]) byId(id).addEventListener("click", leave);
+// After a click on one of the match's buttons, Space must go to the game again.
+byId("tools").addEventListener("click", (event) => event.detail > 0 && byId("stage").focus());
+addEventListener("keydown", (event) => {
+  if (event.code !== "Escape") return;
+  if (ticket) leave();
+  else if (match) byId(document.activeElement === byId("stage") ? "leave" : "stage").focus();
+});
+
+function opened() {
+  byId("offline").hidden = true;
+  if (token) link.send({ type: "resume", token });
+  else if (ticket) link.send(ticket);
+}
+
+function lost() {
+  byId("offline").hidden = false;
+  byId("play", HTMLButtonElement).disabled = true;
+}
+
+/** @param {Reply} message */
+function reply(message) {
+  switch (message.type) {
+    case "lobby":
+      lobby.show(message);
+      byId("play", HTMLButtonElement).disabled = message.variants.length === 0;
+      if (document.activeElement === document.body && !match) byId("play").focus({ preventScroll: true });
+      break;
+    case "seated":
+      // The answer to a ticket that has since been cancelled is no seat.
+      if (ticket || token) keep(message.token);
+      break;
+    case "match":
+      ticket = null;
+      match?.close();
+      byId("lobby").hidden = true;
+      byId("match").hidden = false;
+      match = new Match(message, link, speaker);
+      break;
+    case "status":
+      match?.status(message);
+      break;
+    case "refused":
+      showLobby(null, message.reason);
+      break;
+    case "ended":
+      keep(null);
+      if (!match?.decided && !ticket) showLobby(null, message.reason);
+      break;
+    case "left":
+      if (match && !ticket) showLobby(null, "");
+      break;
+  }
+}
+
+function play() {
+  if (ticket) return;
+  const request = lobby.ticket();
+  const patient = request.type === "play" && request.waitForPerson;
+  showLobby(request, patient ? "Waiting for another person…" : "Finding a match…");
+  link.send(request);
+}
+
+function leave() {
+  link.send({ type: "leave" });
+  showLobby(null, "");
+}
+
+/**
+ * @param {Request | null} queued
+ * @param {string} news
+ */
+function showLobby(queued, news) {
+  ticket = queued;
+  keep(null);
+  match?.close();
+  match = null;
+  byId("match").hidden = true;
+  byId("lobby").hidden = false;
+  byId("lobby").classList.toggle("queued", queued !== null);
+  byId("choices", HTMLFieldSetElement).disabled = byId("play").hidden = queued !== null;
+  byId("cancel").hidden = queued === null;
+  byId("news").textContent = news.charAt(0).toUpperCase() + news.slice(1);
+  byId(queued ? "cancel" : "play").focus({ preventScroll: true });
+}
+
+/** @param {string | null} value */
+function keep(value) {
+  token = value;
+  remember("sessionStorage", "token", value);
+}

@@ -1,0 +1,65 @@
+// Gives each control its keys. The first control to claim a key keeps it, and a later one gets a free key.
+
+/** @import { Control } from "../protocol.js" */
+
+/** A control with the keys that really operate it. `index` is its position in the match's list. */
+/** @typedef {Control & { index: number }} Binding */
+
+const letters = (/** @type {string} */ text) => [...text].map((letter) => `Key${letter}`);
+const SPARE_KEYS = [...letters("QERFCXZVGTBHYNUMOP"), ...[..."1234567890"].map((digit) => `Digit${digit}`)];
+const SPARE_STICKS = [letters("WASD"), ["ArrowUp", "ArrowLeft", "ArrowDown", "ArrowRight"], letters("IJKL")];
+/** The page's own keys: the figures, and the way to its buttons. */
+const RESERVED = ["F3", "Escape"];
+const KEY_NAMES = new Map([
+  ["MouseLeft", "Left click"],
+  ["MouseMiddle", "Middle click"],
+  ["MouseRight", "Right click"],
+  ["ArrowUp", "↑"],
+  ["ArrowLeft", "←"],
+  ["ArrowDown", "↓"],
+  ["ArrowRight", "→"],
+  ["ShiftLeft", "Shift"],
+  ["ControlLeft", "Ctrl"],
+  ["AltLeft", "Alt"],
+]);
+
+/**
+ * @param {Control[]} controls
+ * @returns {{ bindings: Binding[], warnings: string[] }}
+ */
+export function bind(controls) {
+  const holders = new Map(RESERVED.map((key) => [key, "this page"]));
+  const claimed = new Set(controls.flatMap((control) => control.keys));
+  const isFree = (/** @type {string} */ key) => !claimed.has(key) && !holders.has(key);
+  /** @type {string[]} */
+  const warnings = [];
+
+  const bindings = controls.map((control, index) => {
+    const label = control.label || control.name;
+    let wanted = control.kind === "pointer" ? [] : control.keys;
+    if (wanted.length === 0 && control.kind === "stick") wanted = SPARE_STICKS.find((keys) => keys.every(isFree)) ?? [];
+    else if (wanted.length === 0 && control.kind !== "pointer") wanted = SPARE_KEYS.filter(isFree).slice(0, 1);
+    /** @type {string[]} */
+    const keys = [];
+    for (const key of wanted) {
+      const holder = keys.includes(key) ? undefined : holders.get(key);
+      const given = holder === undefined ? key : (SPARE_KEYS.find(isFree) ?? "");
+      if (holder !== undefined) {
+        const outcome = given ? `${label} is on ${keyName(given)} instead` : `no key is left for ${label}`;
+        warnings.push(`${keyName(key)} is taken by ${holder}, so ${outcome}.`);
+      }
+      if (given) holders.set(given, label);
+      keys.push(given);
+    }
+    return { ...control, label, keys, index };
+  });
+  return { bindings, warnings };
+}
+
+/**
+ * What players call a key.
+ * @param {string} key
+ */
+export function keyName(key) {
+  return KEY_NAMES.get(key) ?? key.replace(/^(Key|Digit)(?=.$)/, "");
+}

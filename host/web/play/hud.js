@@ -1,0 +1,66 @@
+// `view.hud` values and `view.notice` messages.
+
+import { byId, make, setText } from "../dom.js";
+import { cssOr } from "../draw/colour.js";
+import { clamp } from "../view/table.js";
+
+/** @import { Moment } from "../view/moment.js" */
+/** @import { Table } from "../view/table.js" */
+
+const PLACES = ["hud-top", "hud-board", "hud-bottom", "hud-centre"];
+/** The most items in each place. */
+const ROOM = [8, 64, 8, 3];
+const MOST_NOTICES = 5;
+const NOTICE_MS = 6000;
+
+export class Hud {
+  /** @type {Table[]} */
+  #shown = [];
+
+  constructor() {
+    for (const id of [...PLACES, "notices"]) byId(id).replaceChildren();
+  }
+
+  /** @param {Moment} moment */
+  update(moment) {
+    const table = moment.table("view.hud");
+    const only = moment.table("view.only");
+    if (table === this.#shown[0] && only === this.#shown[1]) return;
+    this.#shown = [table, only];
+    const rows = [...table.entities.keys()].filter((row) => moment.shows(table.entities[row]));
+    rows.sort((a, b) => table.number(a, "order") - table.number(b, "order"));
+    PLACES.forEach((id, place) => {
+      const here = rows.filter((row) => table.number(row, "place") === place).slice(0, ROOM[place]);
+      const list = byId(id);
+      while (list.children.length > here.length) list.lastElementChild?.remove();
+      while (list.children.length < here.length) {
+        list.append(make("li", "", make("span", "label"), make("span", "value"), make("span", "gauge")));
+      }
+      here.forEach((row, index) => fill(/** @type {HTMLElement} */ (list.children[index]), table, row));
+    });
+  }
+
+  /** @param {Table} event */
+  notice(event) {
+    const list = byId("notices");
+    const item = make("li", "", event.text(0, "text"));
+    item.style.setProperty("--tone", cssOr(event.number(0, "colour"), ""));
+    list.append(item);
+    if (list.children.length > MOST_NOTICES) list.firstElementChild?.remove();
+    setTimeout(() => item.remove(), NOTICE_MS);
+  }
+}
+
+/**
+ * @param {HTMLElement} item
+ * @param {Table} table
+ * @param {number} row
+ */
+function fill(item, table, row) {
+  const fraction = clamp(table.number(row, "fraction"), 0, 1);
+  setText(item.children[0], table.text(row, "label"));
+  setText(item.children[1], table.text(row, "value"));
+  item.classList.toggle("gauged", fraction > 0);
+  item.style.setProperty("--fraction", String(fraction));
+  item.style.setProperty("--tone", cssOr(table.number(row, "colour"), ""));
+}

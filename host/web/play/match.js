@@ -1,0 +1,189 @@
+// One match on screen: views come in, pictures and inputs go out.
+
+import { Assets } from "../assets.js";
+import { byId, make, reducedMotion } from "../dom.js";
+import { Camera } from "../draw/camera.js";
+import { Effects } from "../draw/effects.js";
+import { drawLayers } from "../draw/layers.js";
+import { drawBand, drawBars, drawChannels, drawLabels, drawMarker } from "../draw/marks.js";
+import { drawFloor, drawWalls, readTheme } from "../draw/terrain.js";
+import { Decoder } from "../view/decoder.js";
+import { Moment } from "../view/moment.js";
+import { Timeline } from "../view/timeline.js";
+import { bind } from "./bindings.js";
+import { ControlBar } from "./control-bar.js";
+import { Figures } from "./figures.js";
+import { Hud } from "./hud.js";
+import { Input } from "./input.js";
+import { showResults } from "./results.js";
+
+/** @import { Link } from "../link.js" */
+/** @import { Action, Setup, Status } from "../protocol.js" */
+/** @import { Happening } from "../view/decoder.js" */
+/** @import { Speaker } from "./speaker.js" */
+
+/** Whatever crosses the screen faster than this many times a second has teleported. */
+const LEAP_SCREENS_PER_S = 2;
+/** Events older than this, as after a spell in the background, are not worth showing. */
+const STALE_MS = 1000;
+const MOST_PIXEL_RATIO = 2;
+
+export class Match {
+  /** Whether the outcome is known. */
+  decided = false;
+  #canvas = byId("stage", HTMLCanvasElement);
+  #context = /** @type {CanvasRenderingContext2D} */ (this.#canvas.getContext("2d", { alpha: false }));
+  #closing = new AbortController();
+  #effects = new Effects();
+  #hud = new Hud();
+  #focus = { entity: 0, since: 0 };
+  #drawnAt = performance.now();
+  #setup;
+  #speaker;
+  #assets;
+  #decoder;
+  #timeline;
+  #camera;
+  #input;
+  #controlBar;
+  #figures;
+  #warnings;
+
+  /**
+   * @param {Setup} setup
+   * @param {Link} link
+   * @param {Speaker} speaker
+   */
+  constructor(setup, link, speaker) {
+    const { signal } = this.#closing;
+    const { bindings, warnings } = bind(setup.seat === null ? [] : setup.controls);
+    const send = (/** @type {Action[]} */ held, /** @type {Action[]} */ presses) => {
+      if (setup.seat !== null) link.send({ type: "input", held, presses, seen: Math.round(this.#timeline.playhead) });
+    };
+    this.#setup = setup;
+    this.#speaker = speaker;
+    this.#warnings = warnings;
+    this.#assets = new Assets(setup.assets);
+    this.#decoder = new Decoder(setup);
+    this.#timeline = new Timeline(setup.frameMs);
+    this.#camera = new Camera(setup.map.size);
+    this.#input = new Input(this.#canvas, bindings, this.#camera, send, signal);
+    this.#controlBar = new ControlBar(bindings, setup.frameMs);
+    this.#figures = new Figures(link, signal);
+
+    byId("match-title").textContent = setup.title;
+    byId("match-map").textContent = setup.map.title;
+    byId("results").hidden = true;
+    this.#canvas.focus();
+    const loop = () => {
+      if (signal.aborted) return;
+      requestAnimationFrame(loop);
+      this.#frame(performance.now());
+    };
+    loop();
+  }
+
+  /** @param {Uint8Array} bytes */
+  view(bytes) {
+    const { view, events } = this.#decoder.decode(bytes);
+    this.#timeline.add(view, events, performance.now());
+    this.#figures.views++;
+  }
+
+  /** @param {Status} status */
+  status({ players, ranks, faults, figures }) {
+    this.#figures.remote = figures;
+    const problems = [...this.#warnings, ...faults];
+    const list = byId("problems");
+    if (list.textContent !== problems.join("")) list.replaceChildren(...problems.map((text) => make("li", "", text)));
+    if (ranks && !this.decided) showResults(players, ranks, this.#setup.seat);
+    if (!ranks) byId("results").hidden = true;
+    this.decided = ranks !== null;
+  }
+
+  close() {
+    this.#closing.abort();
+  }
+
+  /** @param {number} now */
+  #frame(now) {
+    const elapsed = Math.min(now - this.#drawnAt, 100);
+    this.#drawnAt = now;
+    const ratio = this.#resize();
+    const span = this.#timeline.advance(now);
+    if (!span) return;
+    const camera = this.#camera;
+    const seconds = Math.min(((span.to.frame - span.from.frame) * this.#setup.frameMs) / 1000, 0.25);
+    const moment = new Moment(span, this.#setup.seat, (camera.width / camera.scale) * LEAP_SCREENS_PER_S * seconds);
+    camera.update(this.#findFocus(moment, now), this.#input.hover, elapsed);
+    for (const event of span.events) this.#play(event, now);
+
+    const context = this.#context;
+    context.setTransform(ratio, 0, 0, ratio, 0, 0);
+    context.fillStyle = "#090a0e";
+    context.fillRect(0, 0, camera.width + 1, camera.height + 1);
+    const [shakeX, shakeY] = this.#effects.shake(camera, elapsed);
+    context.translate(shakeX, shakeY);
+    this.#paint(moment, now);
+
+    this.#hud.update(moment);
+    this.#controlBar.update(moment, this.#input, this.#focus.entity);
+    this.#input.update(now);
+    this.#figures.pictureDrawn(now, this.#timeline.delayMs);
+  }
+
+  /**
+   * @param {Moment} moment
+   * @param {number} now
+   */
+  #paint(moment, now) {
+    const context = this.#context;
+    const camera = this.#camera;
+    const { map } = this.#setup;
+    const theme = readTheme(moment.table("view.theme"));
+    context.lineCap = context.lineJoin = "round";
+    drawFloor(context, camera, map, theme);
+    drawLayers(context, camera, moment, this.#assets, () => drawWalls(context, camera, map, theme));
+    drawMarker(context, camera, moment, this.#focus.entity, reducedMotion.matches ? Infinity : now - this.#focus.since);
+    drawChannels(context, camera, moment);
+    drawBars(context, camera, moment);
+    drawLabels(context, camera, moment);
+    this.#effects.draw(context, camera, now);
+    for (const origin of this.#input.drags.values()) drawBand(context, camera, origin, this.#input.aim);
+  }
+
+  /** Fits the canvas to the window, and gives the device pixels in a CSS pixel. */
+  #resize() {
+    const ratio = Math.min(devicePixelRatio, MOST_PIXEL_RATIO);
+    const width = Math.round((this.#camera.width = Math.max(1, innerWidth)) * ratio);
+    const height = Math.round((this.#camera.height = Math.max(1, innerHeight)) * ratio);
+    if (this.#canvas.width !== width || this.#canvas.height !== height) Object.assign(this.#canvas, { width, height });
+    return ratio;
+  }
+
+  /**
+   * @param {Moment} moment
+   * @param {number} now
+   */
+  #findFocus(moment, now) {
+    const table = moment.table("view.focus");
+    const row = moment.ownRow(table);
+    const entity = row >= 0 && moment.locate(table.entities[row]) ? table.entities[row] : 0;
+    if (entity !== this.#focus.entity) this.#focus = { entity, since: now };
+    return entity === 0 ? null : { x: moment.x, y: moment.y, width: table.number(row, "width") };
+  }
+
+  /**
+   * @param {Happening} happening
+   * @param {number} now
+   */
+  #play({ frame, row: event }, now) {
+    const only = event.slot("only").words > 0 ? event.number(0, "only") | 0 : -1;
+    if (only >= 0 && only !== this.#setup.seat) return;
+    const { name } = event.layout;
+    if (name === "view.notice") this.#hud.notice(event);
+    else if ((this.#timeline.playhead - frame) * this.#setup.frameMs > STALE_MS) return;
+    else if (name === "view.sound") this.#speaker.play(this.#assets.sound(event.number(0, "sound")), event, only >= 0, this.#camera);
+    else this.#effects.add(event, now);
+  }
+}

@@ -1,0 +1,61 @@
+// The text messages between the page and its server. `host/src/server/protocol.rs` is the other side.
+
+/** @typedef {[number, number]} Pair */
+/** @typedef {{ title: string, size: Pair, walls: [number, number, number, number][] }} Terrain */
+/** @typedef {{ name: string, kind: "int" | "uint" | "float" | "flag" | "entity" | "text", words: number }} Field */
+/** @typedef {{ name: string, fields: Field[] }} Schema */
+/** @typedef {{ name: string, kind: "hold" | "stick" | "pointer" | "press" | "drag", label: string, keys: string[] }} Control */
+/** @typedef {{ name: string, team: number, computer: boolean, left: "quit" | "lost" | null }} Player */
+/** @typedef {{ name: string, about: string, operand: "none" | "number" | "map-name" | "mod-name" }} Attribute */
+/** @typedef {{ name: string, title: string, about: string, modes: string[], players: Pair, map: Terrain | null }} Card */
+/** @typedef {{ attribute: string, weight: number, comparison?: string, number?: number, name?: string }} Wish */
+/** @typedef {{ control: number, at: Pair, origin?: Pair }} Action */
+
+/**
+ * What is on offer.
+ * @typedef {{ type: "lobby", variants: Card[], attributes: Attribute[], maps: string[], mods: string[] }} Offer
+ */
+
+/**
+ * What stays the same throughout a match. Views follow as binary messages. A watcher has no seat.
+ * @typedef {object} Setup
+ * @property {"match"} type
+ * @property {number | null} seat
+ * @property {string} title
+ * @property {number} frameMs
+ * @property {Terrain} map
+ * @property {Control[]} controls
+ * @property {Schema[]} components
+ * @property {Schema[]} events
+ * @property {{ name: string, url: string, type: string }[]} assets
+ */
+
+/**
+ * What changes now and then. `ranks` has an item for each team once the match is decided.
+ * @typedef {object} Status
+ * @property {"status"} type
+ * @property {Player[]} players
+ * @property {number[] | null} ranks
+ * @property {string[]} faults
+ * @property {[string, string][]} figures
+ */
+
+/**
+ * @typedef {Offer | Setup | Status
+ *   | { type: "queued" | "left" }
+ *   | { type: "seated", token: string }
+ *   | { type: "refused", reason: string }
+ *   | { type: "ended", reason: string }
+ *   | { type: "pong", at: number }} Reply
+ */
+
+/**
+ * @typedef {{ type: "play", name: string, variant: string | null, wishes: Wish[], waitForPerson: boolean }
+ *   | { type: "resume", token: string }
+ *   | { type: "leave" }
+ *   | { type: "input", held: Action[], presses: Action[], seen: number }
+ *   | { type: "ack" }
+ *   | { type: "ping", at: number }} Request
+ */
+
+export {};
