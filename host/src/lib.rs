@@ -55,7 +55,12 @@ mod library;
 
 pub mod session;
 
+pub mod queue;
+
 pub mod net;
+
+#[cfg(feature = "server")]
+pub mod server;
 
 #[cfg(feature = "server")]
 #[doc(hidden)]

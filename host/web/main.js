@@ -51,6 +51,9 @@ function reply(message) {
       byId("play", HTMLButtonElement).disabled = message.variants.length === 0;
       if (document.activeElement === document.body && !match) byId("play").focus({ preventScroll: true });
       break;
+    case "queued":
+      if (ticket && message.full) byId("news").textContent = "The server is full. You play as soon as there is room…";
+      break;
     case "seated":
       // The answer to a ticket that has since been cancelled is no seat.
       if (ticket || token) keep(message.token);

@@ -42,7 +42,8 @@
 
 /**
  * @typedef {Offer | Setup | Status
- *   | { type: "queued" | "left" }
+ *   | { type: "queued", full: boolean }
+ *   | { type: "left" }
  *   | { type: "seated", token: string }
  *   | { type: "refused", reason: string }
  *   | { type: "ended", reason: string }

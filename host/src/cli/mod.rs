@@ -1,6 +1,7 @@
 //! The command line, with one file for each subcommand.
 
 mod replay;
+mod serve;
 mod sim;
 
 use std::io::{IsTerminal, Write};
@@ -19,7 +20,7 @@ use crate::{Engine, Fault, Library};
 #[command(name = "retick", version, after_help = "Exit status: 0 fine, 1 a check failed, 2 bad input.")]
 struct Arguments {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
     /// How much to log: off, error, warn, info or debug
     #[arg(long, global = true, value_name = "LEVEL", default_value = "info")]
     log: LevelFilter,
@@ -27,6 +28,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Serve the page and its matches; bare `retick` does this
+    Serve(serve::Arguments),
     /// Play a match without a screen, on seeded inputs
     Sim(sim::Arguments),
     /// Play a recording and verify it
@@ -45,7 +48,8 @@ pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let log = tracing_subscriber::fmt().with_max_level(arguments.log).with_target(false);
     log.with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).init();
-    let result = match arguments.command {
+    let result = match arguments.command.unwrap_or_else(|| Command::Serve(serve::Arguments::default())) {
+        Command::Serve(arguments) => serve::run(arguments),
         Command::Sim(arguments) => sim::run(&arguments),
         Command::Replay(arguments) => replay::run(&arguments),
     };

@@ -6,18 +6,19 @@ import { byId, make } from "../dom.js";
 
 /**
  * @param {Player[]} players
- * @param {number[]} ranks by team, 0 for the winners
+ * @param {number[]} ranks by team, 0 for the winners; empty if the game's own script was switched off
  * @param {number | null} seat
  */
 export function showResults(players, ranks, seat) {
   const rank = (/** @type {Player} */ player) => ranks[player.team] ?? ranks.length;
   const winners = ranks.filter((place) => place === 0).length;
   const own = seat === null ? undefined : players[seat];
-  const won = own !== undefined && rank(own) === 0;
+  const won = own !== undefined && winners > 0 && rank(own) === 0;
   const teamed = new Set(players.map((player) => player.team)).size < players.length;
 
   let verdict = "Match over";
-  if (winners > 1 && (won || !own)) verdict = "Draw";
+  if (ranks.length === 0) verdict = "Abandoned";
+  else if (winners > 1 && (won || !own)) verdict = "Draw";
   else if (own) verdict = won ? "Victory" : "Defeat";
   byId("verdict").textContent = verdict;
   byId("results").classList.toggle("won", won);
@@ -28,7 +29,7 @@ export function showResults(players, ranks, seat) {
     return make(
       "li",
       player === own ? "own" : "",
-      make("span", "place", String(rank(player) + 1)),
+      make("span", "place", ranks.length === 0 ? "–" : String(rank(player) + 1)),
       make("span", "name", player.name),
       make("span", "note", notes.filter(Boolean).join(" · ")),
     );

@@ -1,0 +1,246 @@
+//! The server's settings, and the TOML file that changes them.
+
+use std::fs::File;
+use std::io::Read;
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::text::printable;
+use crate::toml_file::{self, TomlFile};
+use crate::{FileError, Limits};
+
+const PORT: u16 = 7450;
+const MIB: usize = 1 << 20;
+
+/// How a [`Server`](super::Server) is set up.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Config {
+    /// Where the page is served.
+    pub listen: SocketAddr,
+    /// The folder for what the server writes.
+    pub data: PathBuf,
+    /// Folders of scripts, variants, maps and assets, each laid over those before it.
+    pub scripts: Vec<PathBuf>,
+    /// What each script may use.
+    pub limits: Limits,
+    /// How long a ticket waits for others before its match starts.
+    pub gather: Duration,
+    /// How long a seat is kept for a person whose connection was lost.
+    pub reconnect: Duration,
+    /// The most matches at once.
+    pub max_matches: usize,
+    /// The most WebSockets at once.
+    pub max_connections: usize,
+    /// The most tickets in the queue.
+    pub max_tickets: usize,
+    /// The most recordings that are kept. With 0, none is made.
+    pub max_recordings: usize,
+    /// The most that the recordings may take up.
+    pub max_recording_bytes: u64,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, PORT).into(),
+            data: "retick-data".into(),
+            scripts: Vec::new(),
+            limits: Limits::DEFAULT,
+            gather: Duration::from_millis(1200),
+            reconnect: Duration::from_secs(30),
+            max_matches: 32,
+            max_connections: 512,
+            max_tickets: 256,
+            max_recordings: 200,
+            max_recording_bytes: 1024 * MIB as u64,
+        }
+    }
+}
+
+type Number = Option<Spanned<i64>>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    listen: Option<Spanned<Listen>>,
+    data: Option<PathBuf>,
+    scripts: Option<Folders>,
+    gather_ms: Number,
+    reconnect_ms: Number,
+    #[serde(default)]
+    limits: WrittenLimits,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenLimits {
+    fuel: Number,
+    memory_mib: Number,
+    entities: Number,
+    matches: Number,
+    connections: Number,
+    tickets: Number,
+    recordings: Number,
+    recordings_mib: Number,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected an address in quotes, such as \"127.0.0.1:7450\", or a port")]
+enum Listen {
+    Port(i64),
+    Address(String),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a folder in quotes, or a list of them")]
+enum Folders {
+    One(PathBuf),
+    Several(Vec<PathBuf>),
+}
+
+impl Config {
+    /// Reads a config file. Folders in it are relative to the file.
+    pub fn read(path: &Path) -> Result<Self, FileError> {
+        let mut bytes = Vec::new();
+        let read = File::open(path).and_then(|file| file.take(toml_file::MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
+        read.map_err(|error| FileError::new(path.display(), error))?;
+        Self::parse(&TomlFile::new(&path.display().to_string(), &bytes)?, path.parent().unwrap_or(Path::new("")))
+    }
+
+    /// Reads `HOST:PORT`, or a host or a port alone. The host is then loopback, or the port 7450.
+    pub fn address(text: &str) -> Result<SocketAddr, String> {
+        let text = text.trim();
+        let text = text.strip_prefix("http://").map_or(text, |rest| rest.trim_end_matches('/'));
+        let port = text.strip_prefix(':').unwrap_or(text);
+        let found = if port.bytes().all(|byte| byte.is_ascii_digit()) {
+            port.parse().ok().map(|port| (Ipv4Addr::LOCALHOST, port).into())
+        } else if let Ok(host) = text.trim_matches(['[', ']']).parse() {
+            Some(SocketAddr::new(host, PORT))
+        } else {
+            let found = if text.contains(':') { text.to_socket_addrs() } else { (text, PORT).to_socket_addrs() };
+            found.ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6))
+        };
+        found.ok_or_else(|| {
+            format!("`{}` is not an address such as 127.0.0.1:7450, or a port up to 65535", printable(text, 80))
+        })
+    }
+
+    fn parse(file: &TomlFile, folder: &Path) -> Result<Self, FileError> {
+        let Written { listen, data, scripts, gather_ms, reconnect_ms, limits } = file.parse(&[])?;
+        let number = |key: &str, written: Number, range: RangeInclusive<usize>, default: usize| {
+            let Some(written) = written else { return Ok(default) };
+            let value = usize::try_from(*written.get_ref()).ok().filter(|value| range.contains(value));
+            value.ok_or_else(|| {
+                file.error(written.span(), &format!("`{key}` must be from {} to {}", range.start(), range.end()))
+            })
+        };
+        let millis = |key, written, default: Duration| {
+            number(key, written, 0..=600_000, default.as_millis() as usize)
+                .map(|millis| Duration::from_millis(millis as u64))
+        };
+        let address = |listen: Spanned<Listen>| {
+            let address = match listen.get_ref() {
+                Listen::Port(port) => u16::try_from(*port)
+                    .map_err(|_| "a port is from 0 to 65535".into())
+                    .and_then(|port| Self::address(&port.to_string())),
+                Listen::Address(text) => Self::address(text),
+            };
+            address.map_err(|why| file.error(listen.span(), &why))
+        };
+        let (usual, most) = (Self::default(), Limits::MAX);
+        let memory_mib =
+            number("memory_mib", limits.memory_mib, 2..=most.memory_bytes / MIB, usual.limits.memory_bytes / MIB)?;
+        let recordings_mib = (usual.max_recording_bytes / MIB as u64) as usize;
+        Ok(Self {
+            listen: listen.map_or(Ok(usual.listen), address)?,
+            data: data.map_or(usual.data, |data| folder.join(data)),
+            scripts: match scripts {
+                None => Vec::new(),
+                Some(Folders::One(one)) => vec![folder.join(one)],
+                Some(Folders::Several(several)) => several.iter().map(|one| folder.join(one)).collect(),
+            },
+            limits: Limits {
+                fuel: number("fuel", limits.fuel, 100_000..=most.fuel as usize, usual.limits.fuel as usize)? as u64,
+                memory_bytes: memory_mib * MIB,
+                entities: number("entities", limits.entities, 100..=most.entities, usual.limits.entities)?,
+                ..usual.limits
+            },
+            gather: millis("gather_ms", gather_ms, usual.gather)?,
+            reconnect: millis("reconnect_ms", reconnect_ms, usual.reconnect)?,
+            max_matches: number("matches", limits.matches, 1..=4096, usual.max_matches)?,
+            max_connections: number("connections", limits.connections, 1..=100_000, usual.max_connections)?,
+            max_tickets: number("tickets", limits.tickets, 1..=4096, usual.max_tickets)?,
+            max_recordings: number("recordings", limits.recordings, 0..=100_000, usual.max_recordings)?,
+            max_recording_bytes: number("recordings_mib", limits.recordings_mib, 1..=MIB, recordings_mib)? as u64
+                * MIB as u64,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Config, String> {
+        let file = TomlFile::new("retick.toml", text.as_bytes());
+        file.and_then(|file| Config::parse(&file, Path::new("etc"))).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn every_key_is_read_as_windows_saves_it() {
+        assert_eq!(parse(""), Ok(Config::default()));
+        let text = "\u{feff}Listen = 80\r\ndata = 'var'\r\nscripts = 'mods'\r\ngather-ms = 5\r\nreconnect_ms = 6\r\n[Limits]\r\n\
+            fuel = 200_000\r\nmemory_MiB = 8\r\nentities = 900\r\nmatches = 1\r\nconnections = 2\r\ntickets = 3\r\n\
+            recordings = 4\r\nrecordings_mib = 5";
+        let expected = Config {
+            listen: "127.0.0.1:80".parse().unwrap(),
+            data: Path::new("etc").join("var"),
+            scripts: vec![Path::new("etc").join("mods")],
+            limits: Limits { fuel: 200_000, memory_bytes: 8 << 20, entities: 900, ..Limits::DEFAULT },
+            gather: Duration::from_millis(5),
+            reconnect: Duration::from_millis(6),
+            max_matches: 1,
+            max_connections: 2,
+            max_tickets: 3,
+            max_recordings: 4,
+            max_recording_bytes: 5 << 20,
+        };
+        assert_eq!(parse(text), Ok(expected));
+    }
+
+    #[test]
+    fn an_error_names_the_line() {
+        for (text, start) in [
+            ("\n[limits]\nmatches = 0", "retick.toml:3: `matches` must be from 1 to 4096"),
+            ("\nlisten = 70000", "retick.toml:2: a port is from 0 to 65535"),
+            ("\nlisten = '127.0.0.1:x'", "retick.toml:2: `127.0.0.1:x` is not an address"),
+            ("\nscripts = 3", "retick.toml:2: expected a folder in quotes"),
+            ("\n\ngather = 1", "retick.toml:3: unknown field `gather`"),
+        ] {
+            let error = parse(text).unwrap_err();
+            assert!(error.starts_with(start), "{error}");
+        }
+    }
+
+    #[test]
+    fn an_address_may_leave_out_the_host_or_the_port() {
+        let read = |text| Config::address(text).map(|address| address.to_string()).ok();
+        for (text, address) in [
+            (":0", "127.0.0.1:0"),
+            (" 8080 ", "127.0.0.1:8080"),
+            ("0.0.0.0", "0.0.0.0:7450"),
+            ("[::1]:9", "[::1]:9"),
+            ("::1", "[::1]:7450"),
+            ("http://127.0.0.1:81/", "127.0.0.1:81"),
+        ] {
+            assert_eq!(read(text).as_deref(), Some(address));
+        }
+        assert_eq!([read(""), read("65536")], [None, None]);
+    }
+}

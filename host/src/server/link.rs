@@ -1,0 +1,211 @@
+//! A page's WebSocket, with its limits. It streams views and answers pings, and needs no queue.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::gauge::Gauge;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Interval, MissedTickBehavior, interval, timeout};
+
+use super::protocol::{Reply, Request};
+use super::view::Viewer;
+use crate::text::printable;
+
+const MAX_MESSAGE_BYTES: usize = 16 << 10;
+const MESSAGES_PER_SECOND: f64 = 250.0;
+const MESSAGE_BURST: f64 = 1000.0;
+
+/// Browsers answer these pings by themselves, even for a tab in the background.
+const HEARTBEAT: Duration = Duration::from_secs(2);
+const MAX_SILENT_BEATS: u32 = 7;
+const SEND_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// Lets WebSockets in. Clones share the limit.
+#[derive(Clone)]
+pub struct Gate {
+    places: Arc<Semaphore>,
+    traffic: Traffic,
+}
+
+#[derive(Clone, Default)]
+pub struct Traffic {
+    pub connections: Gauge,
+    /// Sockets that were turned away, or closed for breaking a limit.
+    pub refused: Counter,
+    pub view_bytes: Counter,
+}
+
+pub struct Link {
+    socket: WebSocket,
+    viewer: Option<Viewer>,
+    heartbeat: Interval,
+    silent_beats: u32,
+    /// How many messages the page may send at once, as of `counted_at`.
+    allowance: f64,
+    counted_at: Instant,
+    traffic: Traffic,
+    _place: OwnedSemaphorePermit,
+}
+
+/// The page has gone, or has been sent away.
+pub struct Closed;
+
+/// Why [`Link::next`] returned.
+pub enum Next<T> {
+    Request(Request),
+    Other(T),
+}
+
+impl Gate {
+    pub fn new(max_connections: usize, traffic: Traffic) -> Self {
+        Self { places: Arc::new(Semaphore::new(max_connections)), traffic }
+    }
+
+    /// Answers a request for a WebSocket, and runs `serve` on it if it is allowed.
+    pub fn admit<F: Future<Output = ()> + Send + 'static>(
+        &self,
+        headers: &HeaderMap,
+        upgrade: WebSocketUpgrade,
+        serve: impl FnOnce(Link) -> F + Send + 'static,
+    ) -> Response {
+        let traffic = self.traffic.clone();
+        if !is_own_origin(headers) {
+            traffic.refused.inc();
+            return (StatusCode::FORBIDDEN, "The Origin header does not match the Host header.\n").into_response();
+        }
+        let Ok(place) = self.places.clone().try_acquire_owned() else {
+            traffic.refused.inc();
+            return (StatusCode::SERVICE_UNAVAILABLE, "The server has as many connections as it allows.\n")
+                .into_response();
+        };
+        let upgrade =
+            upgrade.max_message_size(MAX_MESSAGE_BYTES).max_frame_size(MAX_MESSAGE_BYTES).read_buffer_size(4096);
+        upgrade.on_upgrade(move |socket| {
+            let mut heartbeat = interval(HEARTBEAT);
+            heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
+            heartbeat.reset();
+            traffic.connections.inc();
+            let (allowance, counted_at) = (MESSAGE_BURST, Instant::now());
+            serve(Link {
+                socket,
+                viewer: None,
+                heartbeat,
+                silent_beats: 0,
+                allowance,
+                counted_at,
+                traffic,
+                _place: place,
+            })
+        })
+    }
+}
+
+/// Browsers always send an origin, so that another site's page cannot pass for this one.
+/// Programs send none.
+fn is_own_origin(headers: &HeaderMap) -> bool {
+    let Some(origin) = headers.get(header::ORIGIN) else { return true };
+    let origin =
+        origin.to_str().ok().and_then(|origin| origin.strip_prefix("http://").or(origin.strip_prefix("https://")));
+    let host = headers.get(header::HOST).and_then(|host| host.to_str().ok());
+    origin.zip(host).is_some_and(|(origin, host)| origin.eq_ignore_ascii_case(host))
+}
+
+impl Link {
+    /// Starts or stops streaming a match.
+    pub fn watch(&mut self, viewer: Option<Viewer>) {
+        self.viewer = viewer;
+    }
+
+    pub async fn reply(&mut self, reply: Reply<'_>) -> Result<(), Closed> {
+        self.send(reply.to_message()).await
+    }
+
+    /// Sends the newest scene, if a match is being streamed.
+    pub async fn catch_up(&mut self) -> Result<(), Closed> {
+        for message in self.viewer.as_mut().map(Viewer::catch_up).unwrap_or_default() {
+            if let Message::Binary(view) = &message {
+                self.traffic.view_bytes.inc_by(view.len() as u64);
+            }
+            self.send(message).await?;
+        }
+        Ok(())
+    }
+
+    /// Serves the page until it makes a request other than an ack or a ping, or until `other` is done.
+    /// It is not safe to cancel, which is why it takes `other`.
+    pub async fn next<T>(&mut self, other: impl Future<Output = T>) -> Result<Next<T>, Closed> {
+        let mut other = pin!(other);
+        loop {
+            let scene = async {
+                match &mut self.viewer {
+                    Some(viewer) => viewer.ready().await,
+                    None => std::future::pending().await,
+                }
+            };
+            tokio::select! {
+                value = &mut other => return Ok(Next::Other(value)),
+                () = scene => self.catch_up().await?,
+                _ = self.heartbeat.tick() => self.beat().await?,
+                message = self.socket.recv() => match self.parse(message.ok_or(Closed)?) {
+                    Ok(None) => {}
+                    Ok(Some(Request::Ack)) => self.viewer.iter_mut().for_each(Viewer::acknowledge),
+                    Ok(Some(Request::Ping { at })) => self.reply(Reply::Pong { at }).await?,
+                    Ok(Some(request)) => return Ok(Next::Request(request)),
+                    Err(reason) => return Err(self.dismiss(&reason).await),
+                },
+            }
+        }
+    }
+
+    fn parse(&mut self, message: Result<Message, axum::Error>) -> Result<Option<Request>, String> {
+        let now = Instant::now();
+        self.allowance =
+            MESSAGE_BURST.min(self.allowance + (now - self.counted_at).as_secs_f64() * MESSAGES_PER_SECOND) - 1.0;
+        (self.counted_at, self.silent_beats) = (now, 0);
+        if self.allowance < 0.0 {
+            return Err(format!("more than {MESSAGES_PER_SECOND} messages a second"));
+        }
+        match message.map_err(|error| error.to_string())? {
+            Message::Text(text) => {
+                serde_json::from_str(&text).map(Some).map_err(|error| format!("bad message: {error}"))
+            }
+            Message::Binary(_) => Err("bad message: only text is understood".into()),
+            Message::Ping(_) | Message::Pong(_) | Message::Close(_) => Ok(None),
+        }
+    }
+
+    async fn beat(&mut self) -> Result<(), Closed> {
+        self.silent_beats += 1;
+        if self.silent_beats > MAX_SILENT_BEATS {
+            Err(Closed)
+        } else {
+            self.send(Message::Ping(Vec::new().into())).await
+        }
+    }
+
+    async fn dismiss(&mut self, reason: &str) -> Closed {
+        // A close frame has room for 123 bytes.
+        let reason = printable(reason, 200);
+        let frame = CloseFrame { code: close_code::POLICY, reason: reason[..reason.floor_char_boundary(120)].into() };
+        if self.send(Message::Close(Some(frame))).await.is_ok() {
+            self.traffic.refused.inc();
+            tracing::debug!("a page was disconnected: {reason}");
+        }
+        Closed
+    }
+
+    async fn send(&mut self, message: Message) -> Result<(), Closed> {
+        timeout(SEND_TIMEOUT, self.socket.send(message)).await.ok().and_then(Result::ok).ok_or(Closed)
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.traffic.connections.dec();
+    }
+}

@@ -1,0 +1,164 @@
+//! The game server: the page, the queue behind it, and a thread for each match.
+//!
+//! Sockets are served on tokio, one task for each `visitor`. The `lobby` thread owns the queue and
+//! hands out seats. Each match's `runner` thread reads inputs from `pad`s and publishes to a `view`
+//! feed, and never waits for either. `page`, `link`, `pad` and `view` know nothing of the rest.
+
+mod archive;
+mod config;
+mod link;
+mod lobby;
+mod metrics;
+mod monitor;
+mod offer;
+mod pad;
+mod page;
+mod protocol;
+mod room;
+mod runner;
+mod seats;
+mod view;
+mod visitor;
+
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use axum::Router;
+use axum::extract::{State, WebSocketUpgrade};
+use axum::http::{HeaderMap, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::serve::ListenerExt;
+
+pub use config::Config;
+
+use crate::queue::{Game, Queue, QueueOptions, Rater, TicketId};
+use crate::{Engine, EngineOptions, FileError, Library};
+
+/// A server that has its port and its games, and is ready to run.
+pub struct Server {
+    listener: TcpListener,
+    address: SocketAddr,
+    shared: Arc<Shared>,
+    queue: Queue,
+    offer: protocol::Offer,
+}
+
+/// Why a server could not start or go on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ServerError {
+    /// Something else listens on the address.
+    #[error("{0} is in use, perhaps by another retick server; stop that, or choose another port with --listen")]
+    Busy(SocketAddr),
+    /// The address cannot be used for another reason.
+    #[error("cannot listen on {0}: {1}")]
+    Listen(SocketAddr, io::Error),
+    /// A folder of scripts cannot be read.
+    #[error(transparent)]
+    Library(#[from] FileError),
+    /// The system refused a thread, a socket or randomness.
+    #[error(transparent)]
+    System(#[from] io::Error),
+}
+
+/// What the lobby and the matches share.
+struct Shared {
+    config: Config,
+    engine: Engine,
+    library: Library,
+    assets: page::Assets,
+    archive: archive::Archive,
+    metrics: metrics::Metrics,
+}
+
+/// What the routes share.
+struct Site {
+    gate: link::Gate,
+    lobby: lobby::LobbyHandle,
+    offer: protocol::Offer,
+    metrics: metrics::Metrics,
+    visitors: AtomicU64,
+}
+
+impl Server {
+    /// Takes the port and compiles the scripts. Files that cannot be used are logged and left out.
+    pub fn new(config: Config) -> Result<Self, ServerError> {
+        let listener = TcpListener::bind(config.listen).map_err(|error| match error.kind() {
+            io::ErrorKind::AddrInUse => ServerError::Busy(config.listen),
+            _ => ServerError::Listen(config.listen, error),
+        })?;
+        let engine = Engine::new(EngineOptions { limits: config.limits, ..EngineOptions::default() })?;
+        let library = Library::load(&engine, &config.scripts)?;
+        for problem in library.problems() {
+            tracing::warn!("{problem}");
+        }
+        let scorer =
+            library.scorer().inspect_err(|error| tracing::warn!("players cannot state preferences: {error}")).ok();
+        let games = Game::all(&library);
+        let offer = offer::offer(&library, &games, scorer.as_ref().map_or(&[], |scorer| scorer.attributes()));
+        tracing::info!(
+            "variants: {}",
+            offer.variants.iter().map(|card| card.name.as_str()).collect::<Vec<_>>().join(", ")
+        );
+
+        let seed = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
+        let options = QueueOptions { gather: config.gather, max_tickets: config.max_tickets, seed };
+        let queue = Queue::new(games, scorer.map(|scorer| Box::new(scorer) as Box<dyn Rater>), options);
+        let (archive, metrics) = (archive::Archive::new(&config), metrics::Metrics::new());
+        let shared = Arc::new(Shared { config, engine, library, assets: page::Assets::default(), archive, metrics });
+        Ok(Self { address: listener.local_addr()?, listener, shared, queue, offer })
+    }
+
+    /// Where a browser on this machine finds the page.
+    pub fn url(&self) -> String {
+        let mut address = self.address;
+        if address.ip().is_unspecified() {
+            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+        }
+        format!("http://{address}/")
+    }
+
+    /// Serves on the current tokio runtime until `stop` is done. Then it ends the matches and
+    /// finishes their recordings.
+    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), ServerError> {
+        let Self { listener, shared, queue, offer, .. } = self;
+        listener.set_nonblocking(true)?;
+        // Views are small and urgent, and must not wait to be sent together.
+        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
+        let (lobby, lobby_thread) = lobby::spawn(shared.clone(), queue)?;
+        let site = Site {
+            gate: link::Gate::new(shared.config.max_connections, shared.metrics.traffic.clone()),
+            lobby: lobby.clone(),
+            offer,
+            metrics: shared.metrics.clone(),
+            visitors: AtomicU64::new(0),
+        };
+        let routes = Router::new()
+            .route("/ws", get(socket))
+            .route("/healthz", get(async || "ok\n"))
+            .route("/metrics", get(render_metrics))
+            .with_state(Arc::new(site))
+            .merge(page::routes(shared.assets.clone()));
+        let served = tokio::select! {
+            served = axum::serve(listener, routes) => served,
+            () = stop => Ok(()),
+        };
+        lobby.stop();
+        let _ = tokio::task::spawn_blocking(move || lobby_thread.join()).await;
+        Ok(served?)
+    }
+}
+
+async fn socket(State(site): State<Arc<Site>>, headers: HeaderMap, upgrade: WebSocketUpgrade) -> Response {
+    site.gate.clone().admit(&headers, upgrade, move |link| async move {
+        let id = TicketId(site.visitors.fetch_add(1, Ordering::Relaxed) + 1);
+        visitor::serve(link, id, site.lobby.clone(), &site.offer).await;
+    })
+}
+
+async fn render_metrics(State(site): State<Arc<Site>>) -> Response {
+    ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], site.metrics.render()).into_response()
+}

@@ -1,0 +1,61 @@
+//! What the admin learns of a match: log lines and metrics.
+
+use std::time::Duration;
+
+use super::metrics::Metrics;
+use crate::Report;
+use crate::log::{Entry, FrameLog, LeaveReason, MAX_NAME_BYTES};
+use crate::text::printable;
+
+/// A chatty script must not fill the disk through the log.
+const MAX_LINES_PER_SECOND: usize = 50;
+
+pub struct Monitor {
+    metrics: Metrics,
+    frame_ms: u32,
+    /// These count from the start of the present second of play.
+    frames: u32,
+    lines: usize,
+    busy: Duration,
+}
+
+impl Monitor {
+    pub fn new(metrics: Metrics, frame_ms: u32) -> Self {
+        Self { metrics, frame_ms, frames: 0, lines: 0, busy: Duration::ZERO }
+    }
+
+    /// Notes a frame. Once a second it returns figures for the page's overlay.
+    pub fn frame(&mut self, log: &FrameLog, report: &Report, cost: Duration) -> Option<Vec<(&'static str, String)>> {
+        log.entries.iter().for_each(log_entry);
+        let mut logged = Report { faults: report.faults.clone(), ..Report::default() };
+        logged.lines.extend(report.lines.iter().take(MAX_LINES_PER_SECOND.saturating_sub(self.lines)).cloned());
+        logged.log();
+        self.metrics.faults.inc_by(report.faults.len() as u64);
+        self.metrics.frame_seconds.observe(cost.as_secs_f64());
+        self.lines += report.lines.len();
+        self.busy += cost;
+        self.frames += 1;
+        (self.frames * self.frame_ms >= 1000).then(|| self.end_second())
+    }
+
+    fn end_second(&mut self) -> Vec<(&'static str, String)> {
+        if self.lines > MAX_LINES_PER_SECOND {
+            tracing::warn!(
+                "{} more lines from scripts were left out in the last second",
+                self.lines - MAX_LINES_PER_SECOND
+            );
+        }
+        let cost_ms = self.busy.as_secs_f64() * 1000.0 / f64::from(self.frames);
+        (self.frames, self.lines, self.busy) = (0, 0, Duration::ZERO);
+        vec![("Server frame", format!("{cost_ms:.1} ms"))]
+    }
+}
+
+fn log_entry(entry: &Entry) {
+    match entry {
+        Entry::Join { seat, name } => tracing::info!("`{}` took seat {seat}", printable(name, MAX_NAME_BYTES)),
+        Entry::Leave { seat, reason: LeaveReason::Quit } => tracing::info!("seat {seat} quit"),
+        Entry::Leave { seat, reason: LeaveReason::Lost } => tracing::info!("seat {seat} lost its connection"),
+        _ => {}
+    }
+}

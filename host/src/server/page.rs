@@ -1,0 +1,103 @@
+//! The routes that serve the page and the assets of its matches. They need no queue and no match.
+
+use std::collections::HashMap;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{Path, State};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use include_dir::{Dir, include_dir};
+
+use super::protocol::AssetLink;
+use crate::{Content, ContentHash, Launch, NamedFile};
+
+static WEB: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/web");
+
+const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+/// Assets come from mods. An SVG that is opened on its own must not run script as this site.
+const ASSET_POLICY: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+
+/// `/`, the files that it loads, and `/assets/HASH`.
+pub fn routes(assets: Assets) -> Router {
+    Router::new()
+        .route("/", get(async || file("index.html")))
+        .route("/assets/{hash}", get(asset))
+        .route("/{*path}", get(async |Path(path): Path<String>| file(&path)))
+        .with_state(assets)
+}
+
+/// The images and sounds that may be fetched. Clones share them.
+#[derive(Clone, Default)]
+pub struct Assets(Arc<RwLock<HashMap<ContentHash, Asset>>>);
+
+#[derive(Clone)]
+struct Asset {
+    content_type: &'static str,
+    bytes: Arc<[u8]>,
+}
+
+impl Assets {
+    /// Serves a match's assets from now on, and says where.
+    pub fn publish(&self, launch: &Launch, content: &Content) -> Vec<AssetLink> {
+        let mut served = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let links = launch.assets.iter().filter_map(|NamedFile { name, hash }| {
+            let content_type = media_type(name)?;
+            served.insert(*hash, Asset { content_type, bytes: content.get(*hash)?.clone() });
+            Some(AssetLink { name: name.clone(), url: format!("assets/{hash}"), content_type })
+        });
+        links.collect()
+    }
+}
+
+async fn asset(State(assets): State<Assets>, Path(hash): Path<String>) -> Response {
+    let served = assets.0.read().unwrap_or_else(PoisonError::into_inner);
+    let Some(Asset { content_type, bytes }) = hash.parse().ok().and_then(|hash| served.get(&hash)).cloned() else {
+        return (StatusCode::NOT_FOUND, "No match here has an asset with that hash.\n").into_response();
+    };
+    respond(content_type, ASSET_POLICY, "public, max-age=31536000, immutable", Bytes::from_owner(bytes))
+}
+
+fn file(path: &str) -> Response {
+    let Some(file) = WEB.get_file(path) else {
+        return (StatusCode::NOT_FOUND, "There is no such page.\n").into_response();
+    };
+    let content_type = match extension(path) {
+        "html" => "text/html; charset=utf-8",
+        "css" => "text/css; charset=utf-8",
+        "js" => "text/javascript; charset=utf-8",
+        _ => media_type(path).unwrap_or("application/octet-stream"),
+    };
+    respond(content_type, PAGE_POLICY, "no-cache", Bytes::from_static(file.contents()))
+}
+
+fn respond(content_type: &'static str, policy: &'static str, caching: &'static str, body: Bytes) -> Response {
+    let headers = [
+        (header::CONTENT_TYPE, content_type),
+        (header::CONTENT_SECURITY_POLICY, policy),
+        (header::CACHE_CONTROL, caching),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    (headers, body).into_response()
+}
+
+fn media_type(name: &str) -> Option<&'static str> {
+    Some(match extension(name) {
+        "png" => "image/png",
+        "svg" => "image/svg+xml",
+        "webp" => "image/webp",
+        "jpg" | "jpeg" => "image/jpeg",
+        "wav" => "audio/wav",
+        "ogg" => "audio/ogg",
+        "mp3" => "audio/mpeg",
+        _ => return None,
+    })
+}
+
+fn extension(name: &str) -> &str {
+    name.rsplit_once('.').map_or("", |(_, extension)| extension)
+}

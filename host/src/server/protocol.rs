@@ -1,0 +1,170 @@
+//! The text messages between a page and its server, as JSON. `host/web/protocol.js` is the other side.
+
+use axum::extract::ws::Message;
+use serde::{Deserialize, Serialize};
+
+use crate::log::{Action, Frame, Point, Seat};
+use crate::{Attribute, Comparison, Control, Map, Mode, Player, Rect, Schema};
+
+/// What a page says.
+#[derive(Debug, Deserialize)]
+#[serde(tag = "type", rename_all = "kebab-case")]
+pub enum Request {
+    /// Gives up any seat or ticket, and joins the queue.
+    Play(TicketForm),
+    /// Asks for a seat back.
+    Resume {
+        token: String,
+    },
+    /// Gives up any seat or ticket.
+    Leave,
+    /// Every control that is held now, the presses since the last input, and the frame on screen.
+    Input {
+        held: Vec<Gesture>,
+        presses: Vec<Gesture>,
+        seen: Frame,
+    },
+    /// One view has arrived.
+    Ack,
+    Ping {
+        at: f64,
+    },
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TicketForm {
+    pub name: String,
+    pub variant: Option<String>,
+    pub wishes: Vec<WishForm>,
+    pub wait_for_person: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct WishForm {
+    pub attribute: String,
+    pub weight: i64,
+    pub comparison: Option<Comparison>,
+    pub number: Option<f64>,
+    pub name: Option<String>,
+}
+
+/// An [`Action`] in map units.
+#[derive(Debug, Deserialize)]
+pub struct Gesture {
+    control: u8,
+    #[serde(default)]
+    at: [f32; 2],
+    origin: Option<[f32; 2]>,
+}
+
+impl From<Gesture> for Action {
+    fn from(Gesture { control, at, origin }: Gesture) -> Self {
+        Self { control, at: Point::from_units(at), origin: origin.map(Point::from_units) }
+    }
+}
+
+/// What a page is told.
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "kebab-case")]
+pub enum Reply<'a> {
+    Lobby(&'a Offer),
+    /// The ticket waits. If the server is `full`, that may be until a match ends.
+    Queued {
+        full: bool,
+    },
+    Refused {
+        reason: &'a str,
+    },
+    Seated {
+        token: &'a str,
+    },
+    /// Views of this match follow.
+    Match {
+        seat: Option<Seat>,
+        #[serde(flatten)]
+        setup: &'a Setup,
+    },
+    Status(&'a Status),
+    /// The page no longer has its seat.
+    Ended {
+        reason: &'a str,
+    },
+    /// The answer to [`Request::Leave`].
+    Left,
+    Pong {
+        at: f64,
+    },
+}
+
+impl Reply<'_> {
+    pub fn to_message(&self) -> Message {
+        Message::text(serde_json::to_string(self).expect("replies have only text keys"))
+    }
+}
+
+/// What the lobby shows.
+#[derive(Serialize)]
+pub struct Offer {
+    pub variants: Vec<Card>,
+    pub attributes: Vec<Attribute>,
+    pub maps: Vec<String>,
+    pub mods: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Card {
+    pub name: String,
+    pub title: String,
+    pub about: String,
+    pub modes: Vec<Mode>,
+    /// The fewest and the most.
+    pub players: [u32; 2],
+    pub map: Option<Terrain>,
+}
+
+#[derive(Serialize)]
+pub struct Terrain {
+    title: String,
+    size: [f32; 2],
+    walls: Vec<[f32; 4]>,
+}
+
+impl From<&Map> for Terrain {
+    fn from(map: &Map) -> Self {
+        let wall = |Rect { min, max }: &Rect| [min[0], min[1], max[0] - min[0], max[1] - min[1]];
+        Self { title: map.title.clone(), size: map.size, walls: map.walls.iter().map(wall).collect() }
+    }
+}
+
+/// What stays the same throughout a match.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Setup {
+    pub title: String,
+    pub frame_ms: u32,
+    pub map: Terrain,
+    pub controls: Vec<Control>,
+    pub components: Vec<Schema>,
+    pub events: Vec<Schema>,
+    pub assets: Vec<AssetLink>,
+}
+
+#[derive(Serialize)]
+pub struct AssetLink {
+    pub name: String,
+    pub url: String,
+    #[serde(rename = "type")]
+    pub content_type: &'static str,
+}
+
+/// What changes now and then.
+#[derive(Clone, Default, Serialize)]
+pub struct Status {
+    pub players: Vec<Player>,
+    /// Each team's, once the match is decided.
+    pub ranks: Option<Vec<u32>>,
+    /// The latest few.
+    pub faults: Vec<String>,
+    pub figures: Vec<(&'static str, String)>,
+}

@@ -1,0 +1,132 @@
+//! Publishes scenes of a match.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::Outlet;
+use super::scene::{Batch, Happening, Packer, Rows, Scene, is_well_known};
+use crate::log::Frame;
+use crate::server::protocol::{AssetLink, Setup, Status};
+use crate::{Match, Report, Schema};
+
+/// About 30 scenes a second.
+const SCENE_MS: u32 = 33;
+
+/// How much of the past a page that has fallen behind can catch up on.
+const MAX_BATCHES: usize = 150;
+const MAX_EVENTS: usize = 20_000;
+
+const MAX_FAULTS: usize = 3;
+
+pub struct Stage {
+    outlet: Outlet,
+    setup: Arc<Setup>,
+    status: Arc<Status>,
+    component_packers: Vec<Packer>,
+    /// For each of the match's events that pages know, its position in the set-up.
+    event_packers: Vec<Option<(usize, Packer)>>,
+    pending: Vec<Happening>,
+    batches: VecDeque<Arc<Batch>>,
+    batches_made: u64,
+    last: Option<Arc<Scene>>,
+}
+
+impl Stage {
+    /// Publishes the first scene at once.
+    pub fn new(outlet: Outlet, game: &Match, assets: Vec<AssetLink>) -> Self {
+        let schemas = game.columns().iter().map(|column| Schema::clone(column.schema()));
+        let components: Vec<_> = schemas.filter(|schema| is_well_known(&schema.name)).collect();
+        let (mut events, mut event_packers) = (Vec::new(), Vec::new());
+        for schema in game.event_schemas() {
+            event_packers.push(is_well_known(&schema.name).then(|| {
+                events.push(Schema::clone(schema));
+                (events.len() - 1, Packer::new(schema))
+            }));
+        }
+        let component_packers = components.iter().map(Packer::new).collect();
+        let (map, controls) = (game.map().into(), game.controls().to_vec());
+        let (title, frame_ms) = (game.launch().title.clone(), game.launch().frame_ms);
+        let mut stage = Self {
+            outlet,
+            setup: Arc::new(Setup { title, frame_ms, map, controls, components, events, assets }),
+            status: Arc::default(),
+            component_packers,
+            event_packers,
+            pending: Vec::new(),
+            batches: VecDeque::new(),
+            batches_made: 0,
+            last: None,
+        };
+        stage.publish(game);
+        stage
+    }
+
+    /// Takes the events and faults of the step that led to the match's present frame, and
+    /// publishes a scene if one is due.
+    pub fn stepped(&mut self, game: &Match, report: &Report) {
+        self.note(game.frame(), report);
+        let frames_per_scene = (SCENE_MS + self.setup.frame_ms / 2) / self.setup.frame_ms;
+        if self.last.as_ref().is_none_or(|last| game.frame().0.abs_diff(last.frame.0) >= frames_per_scene) {
+            self.publish(game);
+        }
+    }
+
+    /// Keeps a step's events and faults for the next scene.
+    pub fn note(&mut self, frame: Frame, report: &Report) {
+        let known = report.events.iter().filter_map(|event| {
+            let (kind, packer) = self.event_packers.get(event.kind)?.as_ref()?;
+            Some(Happening { frame, kind: *kind, words: packer.pack(&event.words) })
+        });
+        let room = MAX_EVENTS - self.pending.len();
+        self.pending.extend(known.take(room));
+        for fault in &report.faults {
+            let faults = &mut Arc::make_mut(&mut self.status).faults;
+            faults.push(fault.to_string());
+            faults.drain(..faults.len().saturating_sub(MAX_FAULTS));
+        }
+    }
+
+    /// Sets the labels and values that the page adds to its overlay.
+    pub fn set_figures(&mut self, figures: Vec<(&'static str, String)>) {
+        Arc::make_mut(&mut self.status).figures = figures;
+    }
+
+    /// Publishes the match as it is now.
+    pub fn publish(&mut self, game: &Match) {
+        self.close_batch();
+        let ranks = game.outcome().map(|outcome| &outcome.ranks);
+        if self.status.players != game.players() || self.status.ranks.as_ref() != ranks {
+            let status = Arc::make_mut(&mut self.status);
+            (status.players, status.ranks) = (game.players().to_vec(), ranks.cloned());
+        }
+        let known = game.columns().iter().filter(|column| is_well_known(&column.schema().name));
+        let columns = known.zip(&self.component_packers).enumerate().map(|(index, (column, packer))| {
+            let rows = Rows { entities: column.entities().to_vec(), words: packer.pack(column.words()) };
+            let same = self.last.as_ref().map(|last| &last.columns[index]).filter(|last| ***last == rows);
+            same.cloned().unwrap_or_else(|| Arc::new(rows))
+        });
+        self.last = Some(Arc::new(Scene {
+            setup: self.setup.clone(),
+            status: self.status.clone(),
+            frame: game.frame(),
+            tick: game.tick(),
+            columns: columns.collect(),
+            batches: self.batches.iter().cloned().collect(),
+        }));
+        self.outlet.send_replace(self.last.clone());
+    }
+
+    fn close_batch(&mut self) {
+        if self.pending.is_empty() {
+            return;
+        }
+        self.batches_made += 1;
+        self.batches
+            .push_back(Arc::new(Batch { number: self.batches_made, events: std::mem::take(&mut self.pending) }));
+        while self.batches.len() > MAX_BATCHES
+            || self.batches.iter().map(|batch| batch.events.len()).sum::<usize>() > MAX_EVENTS
+        {
+            self.batches.pop_front();
+        }
+    }
+}
