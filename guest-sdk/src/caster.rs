@@ -106,8 +106,13 @@ impl Caster {
         let end = self.tick() + duration;
         self.change_timers(|timers| timers.channel = [self.tick(), end]);
         let _shown = self.on_end(|me| me.change_timers(|timers| timers.channel = Default::default()));
-        self.wait_until(|| self.tick() >= end || !unbroken()).await;
-        self.tick() >= end
+        while unbroken() {
+            if self.tick() >= end {
+                return true;
+            }
+            self.next_frame().await;
+        }
+        false
     }
 
     /// Runs `clean_up` when the result is dropped, as it is when the cast ends or is cancelled.
