@@ -83,9 +83,9 @@ async fn heal(me: Caster) {
     if fighter(me).health == FULL_HEALTH {
         return;
     }
-    me.update(me.id(), |fighter: &mut Fighter| fighter.healing = true);
+    set_healing(me, true);
+    let _healing = me.on_end(|me| set_healing(me, false));
     if me.channel_while(millis(1200), || fighter(me).healing).await {
-        me.update(me.id(), |fighter: &mut Fighter| fighter.healing = false);
         me.post(Heal { source: me.id(), target: me.id(), amount: AMOUNT });
         me.start_cooldown(secs(8));
         me.emit(view::Burst { at: me.position(), radius: 1.6, colour: look::HEALTH, sparks: 10, millis: 450 });
@@ -93,6 +93,10 @@ async fn heal(me: Caster) {
     } else {
         me.start_cooldown(secs(1));
     }
+}
+
+fn set_healing(me: Caster, healing: bool) {
+    me.update(me.id(), |fighter: &mut Fighter| fighter.healing = healing);
 }
 
 /// The way that the caster's weapons point, unless it has lowered them to heal.
