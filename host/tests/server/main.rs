@@ -1,0 +1,6 @@
+//! `retick serve`, through its real sockets.
+#![cfg(feature = "server")]
+
+mod harness;
+mod play;
+mod routes;

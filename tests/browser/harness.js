@@ -1,0 +1,162 @@
+// The real server on a free loopback port, and Chromium tabs on its page.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+
+import { chromium } from "playwright-core";
+
+import { Decoder } from "../../host/web/view/decoder.js";
+
+const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+/** Only a test that is failing waits this long. */
+const PATIENCE_MS = 60000;
+
+/**
+ * @param {Record<string, string>} files the contents of a scripts folder
+ * @param {string} listen
+ */
+export async function startServer(files = {}, listen = "127.0.0.1:0") {
+  const folder = mkdtempSync(path.join(tmpdir(), "retick-"));
+  mkdirSync(path.join(folder, "mods/maps"), { recursive: true });
+  for (const [name, text] of Object.entries(files)) writeFileSync(path.join(folder, "mods", name), text);
+  const binary = path.resolve(process.env.RETICK ?? path.join(ROOT, "target/debug/retick"));
+  const child = spawn(binary, ["serve", "--listen", listen, "--scripts", "mods"], { cwd: folder });
+  let log = "";
+  child.stderr.on("data", (text) => (log += text));
+  const closed = once(child, "close");
+  const [url] = await Promise.race([once(createInterface(child.stdout), "line"), closed]);
+  assert.match(String(url), /^http:/, log);
+  const stop = async () => {
+    child.kill("SIGINT");
+    await closed;
+    rmSync(folder, { recursive: true, force: true });
+  };
+  return { url, stop };
+}
+
+export function startBrowser() {
+  const folders = (process.env.PATH ?? "").split(path.delimiter);
+  const places = ["chromium", "chromium-browser"].flatMap((name) => folders.map((folder) => path.join(folder, name)));
+  const executablePath = process.env.CHROMIUM ?? places.find(existsSync);
+  assert.ok(executablePath, "these tests need `chromium` on the PATH, or its path in CHROMIUM");
+  return chromium.launch({ executablePath, chromiumSandbox: process.getuid?.() !== 0 });
+}
+
+/**
+ * Waits until `check` gives something true, and returns that.
+ * @template T
+ * @param {string} what
+ * @param {() => T | Promise<T>} check
+ */
+export async function until(what, check) {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await setTimeout(25)) {
+    const value = await check();
+    if (value) return value;
+  }
+  assert.fail(`gave up waiting until ${what}`);
+}
+
+/** A tab, and what has passed over its WebSocket. */
+export class Tab {
+  /** @type {string[]} */
+  errors = [];
+  setup = null;
+  view = null;
+  /** Every input that it sent. */
+  inputs = [];
+
+  /**
+   * The tab is closed when the test ends, and must not have logged an error.
+   * @param {import("node:test").TestContext} test
+   * @param {import("playwright-core").Browser} browser
+   * @param {string} url
+   * @param {import("playwright-core").BrowserContextOptions} options
+   */
+  static async open(test, browser, url, options = {}) {
+    const page = await browser.newPage({ viewport: { width: 960, height: 540 }, ...options });
+    const tab = new Tab(page);
+    test.after(async () => {
+      if (await page.isVisible("#leave")) await page.dispatchEvent("#leave", "click");
+      await page.close();
+      assert.deepEqual(tab.errors, []);
+    });
+    await page.goto(url);
+    return tab;
+  }
+
+  /** @param {import("playwright-core").Page} page */
+  constructor(page) {
+    this.page = page;
+    page.setDefaultTimeout(PATIENCE_MS);
+    page.on("pageerror", (error) => this.errors.push(error.stack));
+    page.on("console", (message) => message.type() === "error" && this.errors.push(message.text()));
+    page.on("websocket", (socket) => {
+      let decoder;
+      socket.on("framesent", ({ payload }) => payload.includes('"input"') && this.inputs.push(JSON.parse(payload)));
+      socket.on("framereceived", ({ payload }) => {
+        if (typeof payload !== "string") this.view = decoder.decode(payload).view;
+        else if (JSON.parse(payload).type === "match") decoder = new Decoder((this.setup = JSON.parse(payload)));
+      });
+    });
+  }
+
+  /**
+   * @param {string} name
+   * @param {string} [variant]
+   */
+  async play(name, variant) {
+    await this.page.fill("#name", name);
+    if (variant) await this.page.check(`[name=variant][value=${variant}]`);
+    await this.page.click("#play");
+  }
+
+  /**
+   * Waits for a line of the score board, and gives its value.
+   * @param {string} name
+   */
+  score(name) {
+    const line = this.page.locator("#hud-board li", { has: this.page.getByText(name, { exact: true }) });
+    return line.locator(".value").textContent();
+  }
+
+  /**
+   * Where the server says that a seat's own entity is.
+   * @param {number} seat
+   */
+  position(seat = this.setup.seat) {
+    const [focus, owners, positions] = ["view.focus", "owner", "position"].map((name) => this.view.tables.get(name));
+    const entity = focus.entities.find((entity) => owners.number(owners.find(entity), "seat") === seat);
+    return [0, 1].map((axis) => positions.number(positions.find(entity), "at", axis));
+  }
+
+  /**
+   * The latest that the tab sent of a held control.
+   * @param {string} name
+   */
+  held(name) {
+    return this.inputs.at(-1)?.held.find(({ control }) => this.setup.controls[control].name === name);
+  }
+
+  /**
+   * Moves the mouse, as a hand would, until it is over a point of the map.
+   * @param {() => number[]} target
+   */
+  async aimAt(target) {
+    const mouse = [480, 270];
+    await until("the mouse is on its target", async () => {
+      await this.page.mouse.move(mouse[0], mouse[1]);
+      const sent = this.inputs.length;
+      await until("the aim is sent", () => this.inputs.length > sent + 1 && this.held("aim"));
+      const error = target().map((coordinate, axis) => coordinate - this.held("aim").at[axis]);
+      error.forEach((distance, axis) => (mouse[axis] += distance * 25));
+      return Math.hypot(...error) < 0.15;
+    });
+  }
+}

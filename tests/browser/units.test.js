@@ -1,0 +1,59 @@
+// The parts of the page that need no browser.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { bind } from "../../host/web/play/bindings.js";
+import { Decoder } from "../../host/web/view/decoder.js";
+import { Timeline } from "../../host/web/view/timeline.js";
+
+test("the decoder reads the bytes that the server's encoder is tested to write", () => {
+  const position = { name: "position", fields: [{ name: "at", kind: "float", words: 2 }] };
+  const decoder = new Decoder({ components: [position], events: [position] });
+  const decode = (column, events = []) => decoder.decode(Uint8Array.from([9, 7, 1, ...column, 0, ...events]));
+  const rows = ({ view }) => [[...view.tables.get("position").entities], [...view.tables.get("position").words]];
+
+  const first = decode([0, 3, 2, 3, 4, 6, 0, 20, 60, 100, 40, 80, 120, 0]);
+  const second = decode([1, 5, 1, 200, 1, 3, 3, 1, 0, 255, 255, 255, 255, 15, 0], [2, 0, 128, 4, 1]);
+  assert.deepEqual(rows(first), [[2, 5, 9], [10, 20, 30, 40, 50, 60]]);
+  assert.deepEqual(rows(second), [[2, 9, 200], [10, 19, 50, 60, 0, -(2 ** 31)]]);
+  const [{ frame, row }] = second.events;
+  assert.deepEqual([frame, row.number(0, "at", 0), row.number(0, "at", 1), row.number(0, "absent")], [7, 1, -1 / 256, 0]);
+  assert.deepEqual(rows(decode([3, 2, 7, 191, 1, 0, 0])), [[], []]);
+});
+
+test("under jitter the playhead moves evenly, stays close and passes each event once", () => {
+  for (const [jitterMs, mostLagMs] of [[0, 60], [60, 160]]) {
+    let seed = 1;
+    const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
+    const timeline = new Timeline(16);
+    const passed = [];
+    let [frame, arrival] = [0, 75];
+    for (let now = 0; now < 20000; now += 16) {
+      for (; arrival <= now; arrival = Math.max(arrival, (frame += 2) * 16 + 75 + random() * jitterMs)) {
+        timeline.add({ frame, tick: frame, tables: new Map() }, [{ frame }], arrival);
+      }
+      const before = timeline.playhead;
+      passed.push(...(timeline.advance(now)?.events ?? []).map((event) => event.frame));
+      if (now < 2000) continue;
+      assert.ok(Math.abs(timeline.playhead - before - 1) < 0.35, `a step of ${timeline.playhead - before} at ${now}`);
+      assert.ok(now - 75 - timeline.playhead * 16 < mostLagMs, `too far behind at ${now}`);
+    }
+    assert.deepEqual(passed, Array.from({ length: Math.floor(timeline.playhead / 2) + 1 }, (_, index) => index * 2));
+  }
+});
+
+test("a key goes to the first control that claims it, and others get free ones", () => {
+  const control = (label, kind, ...keys) => ({ name: label.toLowerCase(), label, kind, keys });
+  const { bindings, warnings } = bind([
+    control("Jump", "press", "Space"),
+    control("Duck", "hold", "Space"),
+    control("Wave", "press", "KeyQ"),
+    control("Walk", "stick"),
+    control("Look", "pointer"),
+    control("Sing", "press"),
+  ]);
+  const keys = bindings.map((binding) => binding.keys.join(" "));
+  assert.deepEqual(keys, ["Space", "KeyE", "KeyQ", "KeyW KeyA KeyS KeyD", "", "KeyR"]);
+  assert.deepEqual(warnings, ["Space is taken by Jump, so Duck is on E instead."]);
+});
