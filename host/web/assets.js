@@ -52,7 +52,10 @@ export class Assets {
     const plain = scratch(Math.ceil(width * scale), Math.ceil(height * scale));
     plain.drawImage(image, 0, 0, plain.canvas.width, plain.canvas.height);
     const tints = Math.min(64, Math.ceil(2 ** 23 / (plain.canvas.width * plain.canvas.height)));
-    this.#images.set(assetId(name), cached(tints, (tint) => (tint === WHITE ? plain.canvas : tinted(plain.canvas, tint))));
+    this.#images.set(
+      assetId(name),
+      cached(tints, (tint) => (tint === WHITE ? plain.canvas : tinted(plain.canvas, tint))),
+    );
   }
 
   /**

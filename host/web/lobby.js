@@ -5,8 +5,17 @@ import { scratch } from "./draw/colour.js";
 
 /** @import { Attribute, Card, Offer, Request, Terrain, Wish } from "./protocol.js" */
 
-const COMPARISONS = [[">=", "at least"], ["=", "exactly"], ["<=", "at most"], [">", "over"], ["<", "under"]];
-const MODES = new Map([["ffa", "FFA"], ["teams", "Teams"]]);
+const COMPARISONS = [
+  [">=", "at least"],
+  ["=", "exactly"],
+  ["<=", "at most"],
+  [">", "over"],
+  ["<", "under"],
+];
+const MODES = new Map([
+  ["ffa", "FFA"],
+  ["teams", "Teams"],
+]);
 
 export class Lobby {
   /** @type {(() => Wish)[]} */
@@ -25,7 +34,9 @@ export class Lobby {
     this.#shown = JSON.stringify(offer);
     const cards = offer.variants.map((variant, index) => card(variant, index === 0));
     if (cards.length > 1) cards.push(anyCard());
-    byId("variants").replaceChildren(...(cards.length > 0 ? cards : [make("p", "", "This server has no games. Its log says why.")]));
+    byId("variants").replaceChildren(
+      ...(cards.length > 0 ? cards : [make("p", "", "This server has no games. Its log says why.")]),
+    );
     const rows = offer.attributes.map((attribute) => wishRow(attribute, offer));
     this.#wishes = rows.map((row) => row.read);
     byId("wishes").replaceChildren(...rows.map((row) => row.element));
@@ -62,14 +73,29 @@ export class Lobby {
  * @param {boolean} checked
  */
 function card({ name, title, about, modes, players: [least, most], map }, checked) {
-  const facts = [`${least === most ? least : `${least}–${most}`} players`, ...modes.map((mode) => MODES.get(mode) ?? mode)];
-  const text = make("span", "text", make("strong", "", title), make("span", "about", about), make("span", "facts", facts.join(" · ")));
+  const facts = [
+    `${least === most ? least : `${least}–${most}`} players`,
+    ...modes.map((mode) => MODES.get(mode) ?? mode),
+  ];
+  const text = make(
+    "span",
+    "text",
+    make("strong", "", title),
+    make("span", "about", about),
+    make("span", "facts", facts.join(" · ")),
+  );
   return make("label", "card", radio(name, checked), make("span", "plan", map ? plan(map) : ""), text);
 }
 
 function anyCard() {
   const about = make("span", "about", "Whichever best suits your preferences and who is here.");
-  return make("label", "card any", radio("", false), make("span", "plan", "?"), make("span", "text", make("strong", "", "Any game"), about));
+  return make(
+    "label",
+    "card any",
+    radio("", false),
+    make("span", "plan", "?"),
+    make("span", "text", make("strong", "", "Any game"), about),
+  );
 }
 
 /**
@@ -100,7 +126,13 @@ function plan({ size: [width, height], walls }) {
  * @param {Offer} offer
  */
 function wishRow({ name, about, operand }, offer) {
-  const weight = Object.assign(make("input"), { type: "range", min: "-10", max: "10", value: "0", ariaLabel: `Weight of ${name}` });
+  const weight = Object.assign(make("input"), {
+    type: "range",
+    min: "-10",
+    max: "10",
+    value: "0",
+    ariaLabel: `Weight of ${name}`,
+  });
   const shown = make("output", "", "0");
   weight.addEventListener("input", () => {
     shown.textContent = weight.valueAsNumber > 0 ? `+${weight.value}` : weight.value.replace("-", "−");
@@ -111,11 +143,20 @@ function wishRow({ name, about, operand }, offer) {
   let condition = () => ({});
   if (operand === "number") {
     const comparison = select(`Comparison of ${name}`, COMPARISONS);
-    const number = Object.assign(make("input"), { type: "number", step: "any", value: "4", required: true, ariaLabel: name });
+    const number = Object.assign(make("input"), {
+      type: "number",
+      step: "any",
+      value: "4",
+      required: true,
+      ariaLabel: name,
+    });
     head.append(comparison, number);
     condition = () => ({ comparison: comparison.value, number: number.valueAsNumber });
   } else if (operand !== "none") {
-    const choice = select(name, (operand === "map-name" ? offer.maps : offer.mods).map((item) => [item, item]));
+    const choice = select(
+      name,
+      (operand === "map-name" ? offer.maps : offer.mods).map((item) => [item, item]),
+    );
     head.append(choice);
     condition = () => ({ name: choice.value });
   }

@@ -23,7 +23,9 @@ byId("ticket").addEventListener("submit", (event) => {
   play();
 });
 byId("again").addEventListener("click", play);
-for (const id of ["cancel", "leave", "to-lobby"]) byId(id).addEventListener("click", leave);
+for (const id of ["leave", "to-lobby"]) byId(id).addEventListener("click", leave);
+// Cancel takes the place of Play, so the second half of a double click lands on it.
+byId("cancel").addEventListener("click", (event) => event.detail < 2 && leave());
 // After a click on one of the match's buttons, Space must go to the game again.
 byId("tools").addEventListener("click", (event) => event.detail > 0 && byId("stage").focus());
 addEventListener("keydown", (event) => {

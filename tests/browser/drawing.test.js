@@ -63,13 +63,18 @@ async function show(t, view) {
       presses.push(...(request.presses ?? []));
     });
     socket.send(JSON.stringify(SETUP));
-    socket.send(JSON.stringify({ type: "status", players: [], ranks: null, faults: ["<i>x</i> trapped"], figures: [] }));
+    socket.send(
+      JSON.stringify({ type: "status", players: [], ranks: null, faults: ["<i>x</i> trapped"], figures: [] }),
+    );
     socket.send(view);
   });
   await page.goto(server.url);
   const colourAt = (x, y) =>
     page.evaluate(
-      ([x, y]) => new DataView(document.querySelector("#stage").getContext("2d").getImageData(x, y, 1, 1).data.buffer).getUint32(0),
+      ([x, y]) =>
+        new DataView(document.querySelector("#stage").getContext("2d").getImageData(x, y, 1, 1).data.buffer).getUint32(
+          0,
+        ),
       [2 * (480 + (x - 50) * 3.76), 2 * (248 + (y - 50) * 3.76)],
     );
   return { page, presses, colourAt };
@@ -79,19 +84,44 @@ test("sound rows are drawn among broken ones", async (t) => {
   const disc = (colour) => [colour, ...units(10, 10), 0];
   const view = firstView(
     [
-      { 2: units(50, 50), 3: [NAN, NAN], 4: [HUGE, -HUGE], 5: units(20, 20), 6: units(80, 20), 7: units(20, 80), 9: units(80, 80) },
-      { 2: disc(0), 3: disc(RED), 4: [RED, HUGE, HUGE, HUGE], 5: disc(RED), 6: disc(RED), 7: [RED, NAN, -256, NAN], 8: disc(GREEN), 9: disc(GREEN) },
+      {
+        2: units(50, 50),
+        3: [NAN, NAN],
+        4: [HUGE, -HUGE],
+        5: units(20, 20),
+        6: units(80, 20),
+        7: units(20, 80),
+        9: units(80, 80),
+      },
+      {
+        2: disc(0),
+        3: disc(RED),
+        4: [RED, HUGE, HUGE, HUGE],
+        5: disc(RED),
+        6: disc(RED),
+        7: [RED, NAN, -256, NAN],
+        8: disc(GREEN),
+        9: disc(GREEN),
+      },
       { 5: [10], 8: [2], 10: [5] },
       { 6: [1], 9: [0] },
       { 2: [12345, ...units(5, 5)] },
       { 2: [99, NAN], 3: [1, 0] },
     ],
-    [[NAN, NAN, HUGE, -1, -1], [0, 0, -256, -1, 0]],
+    [
+      [NAN, NAN, HUGE, -1, -1],
+      [0, 0, -256, -1, 0],
+    ],
   );
   const { page, colourAt } = await show(t, view);
   await until("the attached shape is drawn", async () => (await colourAt(50, 50)) === GREEN);
   assert.equal(await colourAt(80, 80), GREEN, "what is for this seat only");
-  for (const [x, y] of [[20, 20], [80, 20], [20, 80]]) assert.notEqual(await colourAt(x, y), RED, `at ${x}, ${y}`);
+  for (const [x, y] of [
+    [20, 20],
+    [80, 20],
+    [20, 80],
+  ])
+    assert.notEqual(await colourAt(x, y), RED, `at ${x}, ${y}`);
   assert.deepEqual(await page.locator("#problems li").allTextContents(), [
     "Left click is taken by Select, so <b>Order</b> is on Q instead.",
     "<i>x</i> trapped",
@@ -99,7 +129,10 @@ test("sound rows are drawn among broken ones", async (t) => {
 });
 
 test("a drag, a click, the wheel and a middle drag work in map units", async (t) => {
-  const { page, presses, colourAt } = await show(t, firstView([{ 2: units(50, 50) }, { 2: [GREEN, ...units(4, 4), 0] }]));
+  const { page, presses, colourAt } = await show(
+    t,
+    firstView([{ 2: units(50, 50) }, { 2: [GREEN, ...units(4, 4), 0] }]),
+  );
   await until("the match is drawn", async () => (await colourAt(50, 50)) === GREEN);
   const drag = async (from, to, button) => {
     await page.mouse.move(...from);

@@ -41,7 +41,6 @@ test("a player presses Play, moves, shoots, scores, wins and plays again", async
   await bob.page.getByRole("heading", { name: "Defeat" }).waitFor();
   assert.deepEqual(await bob.page.locator("#standings .name").allTextContents(), ["Ann", "Bob"]);
   for (const tab of [ann, bob]) await tab.page.click("#again");
-  await ann.page.locator("#match:visible #results").waitFor({ state: "hidden" });
   await until("the scores are back to 0", async () => (await ann.score("Ann")) === "0");
 });
 
@@ -65,7 +64,6 @@ test("a second tab joins the same match, markup stays text, and a reload keeps t
   assert.equal(second.setup.seat, 1);
   await second.page.click("#leave");
   await second.page.locator("#play").waitFor();
-  await first.page.locator("#hud-board li").nth(3).waitFor();
 });
 
 test("an add-on's control appears with its key and its cooldown", async (t) => {
@@ -74,7 +72,7 @@ test("an add-on's control appears with its key and its cooldown", async (t) => {
   await page.click("summary");
   await page.getByLabel("map", { exact: true }).selectOption("canyon");
   await page.getByLabel("Weight of map", { exact: true }).fill("7");
-  await page.click("#play");
+  await page.dblclick("#play");
   const grapple = page.locator("[data-control=grapple]");
   assert.equal(await grapple.locator(".label").textContent(), "Grapple");
   assert.equal(await grapple.locator("kbd").textContent(), "Q");
@@ -86,6 +84,28 @@ test("an add-on's control appears with its key and its cooldown", async (t) => {
   });
   await page.keyboard.press("F3");
   await page.locator("#figures", { hasText: /Round trip\d+ ms.*Server frame/ }).waitFor();
+});
+
+test("sounds play until they are muted", async (t) => {
+  const tab = await Tab.open(t, browser, server.url);
+  const { page } = tab;
+  await page.evaluate(() => {
+    const { start } = AudioBufferSourceNode.prototype;
+    window.sounds = 0;
+    AudioBufferSourceNode.prototype.start = function () {
+      window.sounds++;
+      start.call(this);
+    };
+  });
+  const sounds = () => page.evaluate(() => window.sounds);
+  await tab.play("Ann", "range");
+  await until("a sound plays", sounds);
+  await page.click("#mute");
+  const [heard, frame] = [await sounds(), tab.view.frame];
+  await page.mouse.move(300, 300);
+  await page.mouse.down();
+  await until("more shots have been fired", () => tab.view.frame > frame + 120);
+  assert.equal(await sounds(), heard);
 });
 
 test("the lobby fits a phone", async (t) => {

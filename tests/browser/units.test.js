@@ -5,6 +5,8 @@ import { test } from "node:test";
 
 import { bind } from "../../host/web/play/bindings.js";
 import { Decoder } from "../../host/web/view/decoder.js";
+import { Moment } from "../../host/web/view/moment.js";
+import { Layout, Table } from "../../host/web/view/table.js";
 import { Timeline } from "../../host/web/view/timeline.js";
 
 test("the decoder reads the bytes that the server's encoder is tested to write", () => {
@@ -15,15 +17,27 @@ test("the decoder reads the bytes that the server's encoder is tested to write",
 
   const first = decode([0, 3, 2, 3, 4, 6, 0, 20, 60, 100, 40, 80, 120, 0]);
   const second = decode([1, 5, 1, 200, 1, 3, 3, 1, 0, 255, 255, 255, 255, 15, 0], [2, 0, 128, 4, 1]);
-  assert.deepEqual(rows(first), [[2, 5, 9], [10, 20, 30, 40, 50, 60]]);
-  assert.deepEqual(rows(second), [[2, 9, 200], [10, 19, 50, 60, 0, -(2 ** 31)]]);
+  assert.deepEqual(rows(first), [
+    [2, 5, 9],
+    [10, 20, 30, 40, 50, 60],
+  ]);
+  assert.deepEqual(rows(second), [
+    [2, 9, 200],
+    [10, 19, 50, 60, 0, -(2 ** 31)],
+  ]);
   const [{ frame, row }] = second.events;
-  assert.deepEqual([frame, row.number(0, "at", 0), row.number(0, "at", 1), row.number(0, "absent")], [7, 1, -1 / 256, 0]);
+  assert.deepEqual(
+    [frame, row.number(0, "at", 0), row.number(0, "at", 1), row.number(0, "absent")],
+    [7, 1, -1 / 256, 0],
+  );
   assert.deepEqual(rows(decode([3, 2, 7, 191, 1, 0, 0])), [[], []]);
 });
 
 test("under jitter the playhead moves evenly, stays close and passes each event once", () => {
-  for (const [jitterMs, mostLagMs] of [[0, 60], [60, 160]]) {
+  for (const [jitterMs, mostLagMs] of [
+    [0, 60],
+    [60, 160],
+  ]) {
     let seed = 1;
     const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
     const timeline = new Timeline(16);
@@ -39,8 +53,55 @@ test("under jitter the playhead moves evenly, stays close and passes each event 
       assert.ok(Math.abs(timeline.playhead - before - 1) < 0.35, `a step of ${timeline.playhead - before} at ${now}`);
       assert.ok(now - 75 - timeline.playhead * 16 < mostLagMs, `too far behind at ${now}`);
     }
-    assert.deepEqual(passed, Array.from({ length: Math.floor(timeline.playhead / 2) + 1 }, (_, index) => index * 2));
+    assert.deepEqual(
+      passed,
+      Array.from({ length: Math.floor(timeline.playhead / 2) + 1 }, (_, index) => index * 2),
+    );
   }
+});
+
+test("moves and turns are blended, and teleports are not", () => {
+  const table = (name, field, rows) => {
+    const layout = new Layout({ name, fields: [{ name: field, kind: "float", words: rows[0].length }] });
+    return [
+      name,
+      new Table(
+        layout,
+        Uint32Array.from(rows.keys()),
+        Int32Array.from(rows.flat(), (value) => value * 256),
+      ),
+    ];
+  };
+  const view = (positions, angle) => ({
+    tick: 0,
+    tables: new Map([table("position", "at", positions), table("view.shape", "angle", [[angle]])]),
+  });
+  const moment = new Moment(
+    {
+      from: view(
+        [
+          [0, 0],
+          [5, 5],
+        ],
+        3,
+      ),
+      to: view(
+        [
+          [1, 2],
+          [50, 5],
+        ],
+        -3,
+      ),
+      blend: 0.5,
+    },
+    0,
+    3,
+  );
+  assert.deepEqual(
+    [0, 1, 2].map((entity) => moment.locate(entity) && [moment.x, moment.y]),
+    [[0.5, 1], [5, 5], false],
+  );
+  assert.ok(Math.abs(moment.angle(moment.table("view.shape"), 0) - Math.PI) < 1e-9, "the short way round");
 });
 
 test("a key goes to the first control that claims it, and others get free ones", () => {

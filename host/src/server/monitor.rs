@@ -7,7 +7,7 @@ use crate::Report;
 use crate::log::{Entry, FrameLog, LeaveReason, MAX_NAME_BYTES};
 use crate::text::printable;
 
-/// A chatty script must not fill the disk through the log.
+/// A chatty script, or a page that keeps coming and going, must not fill the disk through the log.
 const MAX_LINES_PER_SECOND: usize = 50;
 
 pub struct Monitor {
@@ -26,9 +26,10 @@ impl Monitor {
 
     /// Notes a frame. Once a second it returns figures for the page's overlay.
     pub fn frame(&mut self, log: &FrameLog, report: &Report, cost: Duration) -> Option<Vec<(&'static str, String)>> {
-        log.entries.iter().for_each(log_entry);
+        log.entries.iter().take(self.room()).for_each(log_entry);
+        self.lines += log.entries.len();
         let mut logged = Report { faults: report.faults.clone(), ..Report::default() };
-        logged.lines.extend(report.lines.iter().take(MAX_LINES_PER_SECOND.saturating_sub(self.lines)).cloned());
+        logged.lines.extend(report.lines.iter().take(self.room()).cloned());
         logged.log();
         self.metrics.faults.inc_by(report.faults.len() as u64);
         self.metrics.frame_seconds.observe(cost.as_secs_f64());
@@ -38,12 +39,13 @@ impl Monitor {
         (self.frames * self.frame_ms >= 1000).then(|| self.end_second())
     }
 
+    fn room(&self) -> usize {
+        MAX_LINES_PER_SECOND.saturating_sub(self.lines)
+    }
+
     fn end_second(&mut self) -> Vec<(&'static str, String)> {
         if self.lines > MAX_LINES_PER_SECOND {
-            tracing::warn!(
-                "{} more lines from scripts were left out in the last second",
-                self.lines - MAX_LINES_PER_SECOND
-            );
+            tracing::warn!("{} more lines were left out in the last second", self.lines - MAX_LINES_PER_SECOND);
         }
         let cost_ms = self.busy.as_secs_f64() * 1000.0 / f64::from(self.frames);
         (self.frames, self.lines, self.busy) = (0, 0, Duration::ZERO);

@@ -123,7 +123,7 @@ pub struct Card {
     pub map: Option<Terrain>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Terrain {
     title: String,
     size: [f32; 2],
@@ -138,7 +138,7 @@ impl From<&Map> for Terrain {
 }
 
 /// What stays the same throughout a match.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Setup {
     pub title: String,

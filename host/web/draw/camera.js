@@ -6,6 +6,8 @@ import { clamp } from "../view/table.js";
 
 /** The room that the HUD needs round a map that is shown whole. */
 const MARGIN = { side: 20, top: 60, bottom: 104 };
+/** From closer up, the camera goes further past the map's edges, so that its corners come clear of the HUD. */
+const CLOSE_MARGIN = { side: 220, top: 90, bottom: 130 };
 const EDGE_PX = 14;
 const EDGE_PX_PER_MS = 0.9;
 const FOLLOW_MS = 70;
@@ -55,8 +57,10 @@ export class Camera {
         this.pan(push(pointer[0], this.width), push(pointer[1], this.height));
       }
     }
-    this.x = confine(this.x, this.#size[0], this.width / 2 - MARGIN.side, this.width / 2 - MARGIN.side, this.scale);
-    this.y = confine(this.y, this.#size[1], this.height / 2 - MARGIN.top, this.height / 2 - MARGIN.bottom, this.scale);
+    const { side, top, bottom } = this.#followed > 0 || this.#zoom > 1 ? CLOSE_MARGIN : MARGIN;
+    const room = (/** @type {number} */ length, /** @type {number} */ margin) => Math.max(0, length / 2 - margin);
+    this.x = confine(this.x, this.#size[0], room(this.width, side), room(this.width, side), this.scale);
+    this.y = confine(this.y, this.#size[1], room(this.height, top), room(this.height, bottom), this.scale);
   }
 
   /**

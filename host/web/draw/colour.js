@@ -54,7 +54,12 @@ export function scratch(width, height) {
 export const halo = cached(128, (/** @type {number} */ colour) => {
   const context = scratch(64, 64);
   const gradient = context.createRadialGradient(32, 32, 0, 32, 32, 32);
-  for (const [stop, alpha] of [[0, 150], [0.35, 90], [0.7, 22], [1, 0]]) {
+  for (const [stop, alpha] of [
+    [0, 150],
+    [0.35, 90],
+    [0.7, 22],
+    [1, 0],
+  ]) {
     gradient.addColorStop(stop, css((colour & ~0xff) | alpha));
   }
   context.fillStyle = gradient;

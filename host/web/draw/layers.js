@@ -56,9 +56,12 @@ function collectLines(context, camera, moment, add) {
     const endX = camera.screenX(target === 0 ? moment.coordinate(table, row, "to", 0) : moment.x);
     const endY = camera.screenY(target === 0 ? moment.coordinate(table, row, "to", 1) : moment.y);
     const width = Math.min(table.number(row, "width") * camera.scale, MOST_PX);
-    if (width <= 0 || !camera.sees((x + endX) / 2, (y + endY) / 2, Math.hypot(endX - x, endY - y) / 2 + width)) continue;
+    if (width <= 0 || !camera.sees((x + endX) / 2, (y + endY) / 2, Math.hypot(endX - x, endY - y) / 2 + width))
+      continue;
     count++;
-    add(table.number(row, "layer"), () => strokeLine(context, x, y, endX, endY, width, css(table.number(row, "colour"))));
+    add(table.number(row, "layer"), () =>
+      strokeLine(context, x, y, endX, endY, width, css(table.number(row, "colour"))),
+    );
   }
 }
 

@@ -54,7 +54,11 @@ export function drawFloor(context, camera, map, theme) {
  * @param {Theme} theme
  */
 export function drawWalls(context, camera, map, theme) {
-  for (const [colour, grow, drop] of /** @type {const} */ ([["#00000047", 1, 4], [theme.edge, 1.5, 0], [theme.wall, 0.25, 0]])) {
+  for (const [colour, grow, drop] of /** @type {const} */ ([
+    ["#00000047", 1, 4],
+    [theme.edge, 1.5, 0],
+    [theme.wall, 0.25, 0],
+  ])) {
     context.fillStyle = colour;
     for (const wall of map.walls) {
       const [x, y] = [camera.screenX(wall[0]), camera.screenY(wall[1])];

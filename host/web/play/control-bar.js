@@ -7,6 +7,9 @@ import { keyName } from "./bindings.js";
 /** @import { Binding } from "./bindings.js" */
 /** @import { Input } from "./input.js" */
 
+/** A figure that lasted less than this would only flicker. */
+const LEAST_COUNTDOWN_S = 0.3;
+
 export class ControlBar {
   #items;
   #frameMs;
@@ -43,7 +46,8 @@ export class ControlBar {
       element.classList.toggle("channelling", channel !== null);
       element.classList.toggle("cooling", cooldown !== null);
       element.style.setProperty("--fraction", ((channel ?? cooldown)?.done ?? 0).toFixed(2));
-      setText(wait, cooldown ? ((cooldown.ticksLeft * this.#frameMs) / 1000).toFixed(1) : "");
+      const seconds = ((cooldown?.ticksLeft ?? 0) * this.#frameMs) / 1000;
+      setText(wait, seconds > LEAST_COUNTDOWN_S ? seconds.toFixed(seconds < 10 ? 1 : 0) : "");
     }
   }
 }

@@ -57,7 +57,9 @@ export class Figures {
       ["Drawing", `${(this.#drawingMs / this.#pictures).toFixed(1)} ms`],
       ...this.remote,
     ];
-    byId("figures").replaceChildren(...figures.flatMap(([label, value]) => [make("dt", "", label), make("dd", "", value)]));
+    byId("figures").replaceChildren(
+      ...figures.flatMap(([label, value]) => [make("dt", "", label), make("dd", "", value)]),
+    );
     this.#since = now;
     this.#bytes = bytesReceived;
     this.views = this.#pictures = this.#drawingMs = 0;

@@ -6,7 +6,12 @@
 
 const BUTTONS = ["MouseLeft", "MouseMiddle", "MouseRight"];
 /** Up, left, down, right. */
-const DIRECTIONS = [[0, -1], [-1, 0], [0, 1], [1, 0]];
+const DIRECTIONS = [
+  [0, -1],
+  [-1, 0],
+  [0, 1],
+  [1, 0],
+];
 /** A drag shorter than this is a click. */
 const CLICK_PX = 4;
 /** The pointer is sent at most this often. Keys are sent at once. */
@@ -161,7 +166,9 @@ export class Input {
       if (binding.kind === "hold" && this.isDown(binding)) held.push({ control, at: [0, 0] });
       if (binding.kind === "pointer" && this.#pointer) held.push({ control, at: rounded(this.aim) });
       if (binding.kind === "stick") {
-        const ways = DIRECTIONS.filter((_, way) => binding.keys.some((key, at) => at % 4 === way && this.#down.has(key)));
+        const ways = DIRECTIONS.filter((_, way) =>
+          binding.keys.some((key, at) => at % 4 === way && this.#down.has(key)),
+        );
         const [x, y] = ways.reduce(([x, y], [dx, dy]) => [x + dx, y + dy], [0, 0]);
         const length = Math.hypot(x, y);
         if (length > 0) held.push({ control, at: rounded([x / length, y / length]) });

@@ -183,7 +183,8 @@ export class Match {
     const { name } = event.layout;
     if (name === "view.notice") this.#hud.notice(event);
     else if ((this.#timeline.playhead - frame) * this.#setup.frameMs > STALE_MS) return;
-    else if (name === "view.sound") this.#speaker.play(this.#assets.sound(event.number(0, "sound")), event, only >= 0, this.#camera);
+    else if (name === "view.sound")
+      this.#speaker.play(this.#assets.sound(event.number(0, "sound")), event, only >= 0, this.#camera);
     else this.#effects.add(event, now);
   }
 }

@@ -4,6 +4,9 @@ import { byId, make } from "../dom.js";
 
 /** @import { Player } from "../protocol.js" */
 
+/** The panel lets clicks through for this long, since they were meant for the game. */
+const GRACE_MS = 700;
+
 /**
  * @param {Player[]} players
  * @param {number[]} ranks by team, 0 for the winners; empty if the game's own script was switched off
@@ -37,6 +40,8 @@ export function showResults(players, ranks, seat) {
   byId("standings").replaceChildren(...rows);
   byId("again").hidden = seat === null;
   byId("results").hidden = false;
+  byId("results").style.pointerEvents = "none";
+  setTimeout(() => (byId("results").style.pointerEvents = ""), GRACE_MS);
   // Not the button: a player who is still hammering Space would press it by accident.
   byId("results").focus();
 }

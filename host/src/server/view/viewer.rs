@@ -64,3 +64,34 @@ impl Viewer {
         messages
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::{Batch, Happening};
+    use super::*;
+    use crate::log::Frame;
+    use crate::server::protocol::{Setup, Status};
+
+    #[test]
+    fn a_page_that_skips_scenes_gets_each_event_since_it_came_once() {
+        let (outlet, feed) = super::super::channel();
+        let (setup, status) = (Arc::new(Setup::default()), Arc::new(Status::default()));
+        // Each frame has one event, whose one word is that frame.
+        let batch = |frame: u32| {
+            let event = Happening { frame: Frame(frame), kind: 0, words: vec![frame.cast_signed()] };
+            Arc::new(Batch { number: frame.into(), events: vec![event] })
+        };
+        let mut viewer = Viewer::new(feed, None);
+        let mut show = |frame| {
+            let (setup, status, batches) = (setup.clone(), status.clone(), (1..=frame).map(batch).collect());
+            let scene = Scene { setup, status, frame: Frame(frame), tick: 0, columns: Vec::new(), batches };
+            outlet.send_replace(Some(Arc::new(scene)));
+            let mut messages = viewer.catch_up();
+            (messages.pop().unwrap().into_data().to_vec(), messages.len())
+        };
+        assert_eq!(show(1), (vec![1, 0, 0], 2));
+        assert_eq!(show(4), (vec![4, 0, 0, 2, 0, 4, 1, 0, 6, 0, 0, 8], 0));
+        assert_eq!(show(4), (vec![4, 0, 0], 0));
+        assert_eq!(show(5), (vec![5, 0, 0, 0, 0, 10], 0));
+    }
+}
