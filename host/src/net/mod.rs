@@ -1,3 +1,59 @@
-//! Matches played between machines.
+//! Matches played between machines, over any transport.
+//!
+//! An [`AuthorityDriver`] runs the reference [`Match`] and a [`PeerDriver`] follows it. Neither has
+//! a socket or a clock: pass them what arrives and the time, and send what they yield. The transport
+//! must give each connection unreliable datagrams and one ordered channel of reliable messages, and
+//! should encrypt both. `examples/own_transport.rs` shows the whole loop.
 
+mod authority;
+mod cache;
+mod fetch;
+mod guest;
+mod handshake;
+mod native;
+mod peer;
+mod replica;
 pub mod simulated;
+
+use std::time::Duration;
+
+pub use authority::{AuthorityDriver, AuthorityOptions, Step};
+pub use cache::{Cache, FolderCache};
+pub use handshake::Hello;
+pub use native::Native;
+pub use peer::{PeerDriver, PeerNews, Phase};
+
+use crate::session::{Mode, Patience, Settings};
+#[cfg(doc)]
+use crate::sim::Match;
+use crate::sim::{Launch, MatchError, NetMode};
+
+/// Why a driver cannot go on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum NetError {
+    /// The match could not be set up, stepped, saved or loaded.
+    #[error(transparent)]
+    Match(#[from] MatchError),
+    /// The game's [`Native::load`] failed.
+    #[error("the game's own state could not be loaded: {0}")]
+    Native(#[source] Box<dyn std::error::Error + Send + Sync>),
+    /// The launch names a file that the authority was not given.
+    #[error("the launch needs the file {0}, which is not in the content")]
+    MissingContent(crate::content::ContentHash),
+    /// What the authority sent as a snapshot is not one of the frame that it named.
+    #[error("the snapshot from the server is not valid: {0}")]
+    Snapshot(String),
+}
+
+fn settings(launch: &Launch, patience: Patience) -> Settings {
+    Settings {
+        mode: match launch.net_mode {
+            NetMode::Lockstep => Mode::Lockstep,
+            NetMode::Rollback => Mode::Rollback,
+        },
+        frame: launch.frame_length(),
+        rewind: Duration::from_millis(launch.rewind_ms.into()),
+        patience,
+    }
+}

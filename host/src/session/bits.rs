@@ -2,7 +2,7 @@
 
 /// Bytes that no encoder of ours wrote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Malformed;
+pub(crate) struct Malformed;
 
 #[derive(Default)]
 pub(super) struct Writer {

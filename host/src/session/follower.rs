@@ -101,7 +101,7 @@ impl Follower {
         let &Departure { frame, log_offset, codec_bytes, ref bytes } = snapshot;
         let header = AuthorityMessage::Snapshot { frame, log_offset, codec_bytes, total_bytes: bytes.len() as u64 };
         self.announcement = Some(wire::encode(&header));
-        self.stage = Stage::Loading(Upload::new(bytes.clone()), time.awake);
+        self.stage = Stage::Loading(Upload::new([bytes.clone()]), time.awake);
         self.link.skip_to(log_offset);
         (self.confirmed, self.least_lag) = (frame, u32::MAX);
         self.desyncs_allowed = self.desyncs_allowed.saturating_add(1);
@@ -182,7 +182,7 @@ impl Follower {
         while let Stage::Loading(upload, _) = &mut self.stage
             && let Some(chunk) = upload.next_chunk()
         {
-            transmits.push(Transmit::Message(wire::encode(&AuthorityMessage::Chunk(chunk))));
+            transmits.push(Transmit::Message(wire::encode(&AuthorityMessage::Chunk(&chunk))));
         }
         if let Some(player) = &self.player {
             status.advice = player.adviser.advice(settings, self.link.round_trip());

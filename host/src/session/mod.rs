@@ -20,7 +20,7 @@ mod seats;
 mod stream;
 mod timeline;
 pub(crate) mod transfer;
-mod wire;
+pub(crate) mod wire;
 
 use std::fmt;
 use std::time::Duration;
@@ -84,7 +84,7 @@ impl Settings {
     }
 
     fn max_behind(&self) -> u8 {
-        u8::try_from(self.whole_frames(self.rewind)).unwrap_or(u8::MAX)
+        u8::try_from(self.rewind.as_nanos() / self.frame_length().as_nanos()).unwrap_or(u8::MAX)
     }
 
     fn frame_length(&self) -> Duration {

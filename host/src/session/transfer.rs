@@ -3,6 +3,7 @@
 //! A sender stops at a fixed number of unacknowledged chunks, so a stalled connection makes the
 //! transport queue no more than that.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::Progress;
@@ -13,22 +14,29 @@ const CHUNKS_IN_FLIGHT: usize = 16;
 /// The largest snapshot or file that a peer accepts.
 pub(crate) const MAX_TRANSFER_BYTES: u64 = 256 << 20;
 
+/// Values on their way, one after another. No chunk spans two.
 #[derive(Debug)]
 pub(crate) struct Upload {
-    bytes: Arc<[u8]>,
+    values: VecDeque<Arc<[u8]>>,
+    /// How much of the first has been sent.
     sent: usize,
     in_flight: usize,
 }
 
 impl Upload {
-    pub(crate) fn new(bytes: Arc<[u8]>) -> Self {
-        Self { bytes, sent: 0, in_flight: 0 }
+    pub(crate) fn new(values: impl IntoIterator<Item = Arc<[u8]>>) -> Self {
+        Self { values: values.into_iter().filter(|value| !value.is_empty()).collect(), sent: 0, in_flight: 0 }
     }
 
-    pub(crate) fn next_chunk(&mut self) -> Option<&[u8]> {
-        let chunk = self.bytes[self.sent..].chunks(CHUNK_BYTES).next().filter(|_| self.in_flight < CHUNKS_IN_FLIGHT)?;
-        self.sent += chunk.len();
+    pub(crate) fn next_chunk(&mut self) -> Option<Vec<u8>> {
+        let value = self.values.front().filter(|_| self.in_flight < CHUNKS_IN_FLIGHT)?;
+        let chunk = value[self.sent..].chunks(CHUNK_BYTES).next()?.to_vec();
         self.in_flight += 1;
+        self.sent += chunk.len();
+        if self.sent == value.len() {
+            self.values.pop_front();
+            self.sent = 0;
+        }
         Some(chunk)
     }
 
@@ -40,7 +48,7 @@ impl Upload {
     }
 
     pub(crate) fn is_done(&self) -> bool {
-        self.sent == self.bytes.len() && self.in_flight == 0
+        self.values.is_empty() && self.in_flight == 0
     }
 }
 

@@ -3,9 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use retick::log::{Action, Checksum, Entry, Frame, FrameLog, Point, Seat};
 use retick::net::simulated::{Cable, Conditions, Outage};
 use retick::session::*;
+use retick::{Action, Checksum, Entry, Frame, FrameLog, Point, Seat};
 
 use crate::{Random, ms};
 
@@ -300,7 +300,7 @@ impl World {
     }
 
     fn check_presses(&self, seat: Seat, connections: &[Vec<(Action, Frame)>]) {
-        let limit = self.settings.rewind.as_millis().div_ceil(self.settings.frame.as_millis()) as u32;
+        let limit = (self.settings.rewind.as_millis() / self.settings.frame.as_millis()) as u32;
         let first = connections.iter().flatten().next().map_or(i32::MAX, |(press, _)| press.at.x);
         let mut landed = self.landed(seat).into_iter().filter(|(press, ..)| press.at.x >= first).peekable();
         for (stint, presses) in connections.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! Damaged traffic, and peers that break the limits.
 
-use retick::log::{Checksum, Frame, Seat};
 use retick::session::*;
+use retick::{Checksum, Frame, Seat};
 
 use crate::fake::World;
 use crate::{MODES, Random, ms, network};

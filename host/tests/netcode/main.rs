@@ -2,7 +2,11 @@
 
 mod fake;
 mod hostile;
+mod joining;
+mod matches;
+mod real;
 mod seeded;
+mod shots;
 mod survival;
 mod timing;
 

@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use retick::log::Seat;
+use retick::Seat;
 use retick::net::simulated::Direction;
 use retick::session::{Closed, Settings};
 

@@ -1,8 +1,8 @@
 //! People who come, go, freeze and fall out of step.
 
-use retick::log::{Entry, Frame, LeaveReason, Seat};
 use retick::net::simulated::Direction;
 use retick::session::*;
+use retick::{Entry, Frame, LeaveReason, Seat};
 
 use crate::fake::World;
 use crate::{MODES, ms, network, outage};
@@ -216,7 +216,7 @@ fn a_corrupted_peer_is_caught_on_the_first_frame_that_differs() {
         world.run_for(ms(12_000));
         assert_eq!(world.machines[1].events, [PeerEvent::Desync { frame: Frame(200) }]);
         assert!(world.machines[0].events.is_empty() && world.machines[2].events.is_empty());
-        let (connection, checksum) = (world.machines[1].connection, retick::log::Checksum(world.states[200] ^ 1));
+        let (connection, checksum) = (world.machines[1].connection, retick::Checksum(world.states[200] ^ 1));
         assert_eq!(
             world.events,
             [AuthorityEvent::Desync { connection, seat: Some(Seat(1)), frame: Frame(200), checksum }]

@@ -1,8 +1,8 @@
 //! Lead, pace, input delay, prediction and cost.
 
-use retick::log::{Action, Entry, Frame, Point, Seat};
 use retick::net::simulated::{Conditions, Direction};
 use retick::session::*;
+use retick::{Action, Entry, Frame, Point, Seat};
 
 use crate::fake::{Habit, World};
 use crate::{MODES, ms, network, outage};

@@ -1,0 +1,347 @@
+//! A peer of a session, joined to its own copy of the match.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::fetch::Fetch;
+use super::guest::SET_UP_TIME_OUT;
+use super::handshake::{Briefing, Down, Hello, MAX_REASON_BYTES, Up};
+use super::replica::Replica;
+use super::{Cache, Native, NetError};
+use crate::content::Content;
+use crate::log::{Checksum, Frame, FrameLog, Seat};
+use crate::script::Engine;
+use crate::session::{
+    Closed, Controls, InputError, MAX_MESSAGE_BYTES, Patience, Peer, PeerEvent, Progress, Statistics, Time, Transmit,
+    wire,
+};
+use crate::sim::{Column, Event, Fault, Match};
+use crate::text::printable;
+
+const IDLE: Duration = Duration::from_millis(100);
+
+/// Plays or watches a match that an [`AuthorityDriver`](super::AuthorityDriver) runs.
+///
+/// Pass it whatever arrives and the player's controls. Then, and at [`deadline`](Self::deadline), call
+/// [`update`](Self::update) and drain [`poll_transmit`](Self::poll_transmit).
+pub struct PeerDriver<N = ()> {
+    engine: Engine,
+    hello: Hello,
+    cache: Box<dyn Cache>,
+    native: N,
+    time: Time,
+    /// The waking time of the last message.
+    heard: Duration,
+    stage: Stage,
+    seat: Option<Seat>,
+    /// These two outlast a connection.
+    content: Content,
+    replica: Option<Replica>,
+    transmits: VecDeque<Transmit>,
+    news: Vec<PeerNews>,
+}
+
+enum Stage {
+    Greeting,
+    Fetching(Box<Fetch>),
+    Session(Box<Peer>),
+    Closed(Closed),
+}
+
+/// Where a peer stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// It awaits the authority's answer.
+    Connecting,
+    /// It is fetching the files that its cache lacks.
+    Fetching(Progress),
+    /// It is fetching a snapshot.
+    Loading(Progress),
+    /// It is running the log since that snapshot, or since an outage.
+    CatchingUp,
+    /// The match has not started, or is held.
+    Waiting,
+    /// It is in step with a running match.
+    Playing,
+    /// The connection ended.
+    Closed(Closed),
+}
+
+/// Something that happened during [`PeerDriver::update`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum PeerNews {
+    /// The whole state was replaced by a snapshot.
+    Loaded {
+        /// The frame that the match is now at.
+        frame: Frame,
+    },
+    /// Something to show or play. It comes once however often its frame is run, and not while catching up.
+    Cosmetic(Event),
+    /// A frame is final. Its log has the joins and the leaves.
+    Confirmed {
+        /// The frame.
+        frame: Frame,
+        /// What happened in it.
+        log: FrameLog,
+        /// The match's checksum afterwards, as a recording wants it.
+        checksum: Checksum,
+    },
+    /// A confirmed frame ran without a script. A fault in a frame that was only guessed is never reported.
+    Fault(Fault),
+    /// Our state differs from the authority's, which has been told.
+    Desync {
+        /// The first frame whose state differs.
+        frame: Frame,
+    },
+    /// The connection ended.
+    Closed(Closed),
+}
+
+impl<N: Native> PeerDriver<N> {
+    /// A peer on a new connection, with the game's own state or `()`. The engine should have
+    /// [`Limits::LOOSE`](crate::Limits::LOOSE), so that it finds no fault that the authority did not.
+    pub fn new(engine: &Engine, hello: Hello, native: N, now: Duration) -> Self {
+        Self {
+            engine: engine.clone(),
+            transmits: [hello.transmit()].into(),
+            hello,
+            cache: Box::new(Content::default()),
+            native,
+            time: Time::new(now),
+            heard: Duration::ZERO,
+            stage: Stage::Greeting,
+            seat: None,
+            content: Content::default(),
+            replica: None,
+            news: Vec::new(),
+        }
+    }
+
+    /// Looks here for files before fetching them, and keeps here those that it fetches.
+    #[must_use]
+    pub fn with_cache(self, cache: impl Cache + 'static) -> Self {
+        Self { cache: Box::new(cache), ..self }
+    }
+
+    /// Begins again on a new connection, with the same hello. The match stays as it was until a snapshot comes.
+    pub fn reconnect(&mut self, now: Duration) {
+        self.time.set(now);
+        self.heard = self.time.awake;
+        self.enter(Stage::Greeting);
+        self.transmits = [self.hello.transmit()].into();
+    }
+
+    fn enter(&mut self, stage: Stage) {
+        if let Stage::Fetching(fetch) = std::mem::replace(&mut self.stage, stage) {
+            self.content = fetch.content;
+        }
+    }
+
+    /// Takes the player's controls, for the next input. They are refused until the match is set up.
+    pub fn handle_controls(&mut self, controls: &Controls) -> Result<(), InputError> {
+        match &mut self.stage {
+            Stage::Session(session) => session.handle_controls(controls),
+            _ => Err(InputError::NotSeated),
+        }
+    }
+
+    /// Leaves the match by choice. Send what [`poll_transmit`](Self::poll_transmit) yields afterwards.
+    pub fn quit(&mut self) {
+        match &mut self.stage {
+            Stage::Session(session) => session.quit(),
+            _ => self.close(Closed::Quit),
+        }
+    }
+
+    /// Ends the connection. Pass [`Closed::Lost`] when the transport has closed or failed.
+    pub fn close(&mut self, reason: Closed) {
+        match &mut self.stage {
+            Stage::Session(session) => session.close(reason),
+            Stage::Closed(_) => {}
+            Stage::Greeting | Stage::Fetching(_) => {
+                let reason = tidy(&reason);
+                self.transmits.push_back(Transmit::Close);
+                self.news.push(PeerNews::Closed(reason.clone()));
+                self.enter(Stage::Closed(reason));
+            }
+        }
+    }
+
+    /// Takes a datagram.
+    pub fn handle_datagram(&mut self, now: Duration, bytes: &[u8]) {
+        if let Stage::Session(session) = &mut self.stage {
+            session.handle_datagram(now, bytes);
+        }
+    }
+
+    /// Takes a reliable message.
+    pub fn handle_message(&mut self, now: Duration, bytes: &[u8]) {
+        self.time.set(now);
+        self.heard = self.time.awake;
+        if let Err(problem) = self.read_message(bytes) {
+            self.close(Closed::Violation(problem));
+        }
+    }
+
+    fn read_message(&mut self, bytes: &[u8]) -> Result<(), String> {
+        if bytes.len() > MAX_MESSAGE_BYTES {
+            return Err(format!("a message of {} bytes is over the limit of {MAX_MESSAGE_BYTES}", bytes.len()));
+        }
+        match (wire::decode(bytes), &mut self.stage) {
+            (Ok(Down::Refused(why)), _) => self.close(Closed::Refused(why.to_owned())),
+            (Ok(Down::Closed(reason)), _) => self.close(reason),
+            (Ok(Down::Welcome { seat, briefing, briefing_bytes }), Stage::Greeting) => {
+                self.seat = seat;
+                self.stage = Stage::Fetching(Fetch::new(briefing, briefing_bytes, self.content.clone())?.into());
+            }
+            (Ok(Down::Chunk(chunk)), Stage::Fetching(fetch)) => {
+                self.transmits.extend(fetch.handle_chunk(chunk, &mut *self.cache)?);
+            }
+            (Ok(Down::Session(inner)), Stage::Session(session)) => session.handle_message(self.time.now, inner),
+            _ => return Err("a message is malformed or out of turn".into()),
+        }
+        Ok(())
+    }
+
+    /// Lets time pass and brings the match up to date, running a bounded number of frames.
+    /// The first call with all files at hand compiles the scripts. An error ends the connection.
+    pub fn update(&mut self, now: Duration) -> Result<Vec<PeerNews>, NetError> {
+        self.time.set(now);
+        if let Err(error) = self.simulate() {
+            self.close(Closed::Violation(error.to_string()));
+            self.replica = None;
+            return Err(error);
+        }
+        Ok(std::mem::take(&mut self.news))
+    }
+
+    fn simulate(&mut self) -> Result<(), NetError> {
+        match &mut self.stage {
+            Stage::Fetching(fetch) if fetch.is_done() => self.set_up()?,
+            Stage::Greeting | Stage::Fetching(_) if self.time.awake - self.heard >= SET_UP_TIME_OUT => {
+                self.close(Closed::Lost);
+            }
+            _ => {}
+        }
+        let Stage::Session(session) = &mut self.stage else { return Ok(()) };
+        session.handle_time(self.time.now);
+        if let Some(replica) = &mut self.replica {
+            replica.follow(session, &mut self.native, &mut self.news)?;
+        }
+        self.news.extend(std::iter::from_fn(|| session.poll_event()).map(|event| match event {
+            PeerEvent::Desync { frame } => PeerNews::Desync { frame },
+            PeerEvent::Closed(reason) => PeerNews::Closed(tidy(&reason)),
+        }));
+        Ok(())
+    }
+
+    fn set_up(&mut self) -> Result<(), NetError> {
+        let Stage::Fetching(fetch) = &mut self.stage else { return Ok(()) };
+        let Some(Briefing { launch, time_out_ms, .. }) = fetch.briefing.take() else { return Ok(()) };
+        if self.seat.is_some_and(|seat| seat.index() >= launch.players.len()) {
+            self.close(Closed::Violation("the welcome names a seat that the match lacks".into()));
+            return Ok(());
+        }
+        let patience = Patience { seat: Duration::from_millis(time_out_ms.into()), ..Patience::default() };
+        let settings = super::settings(&launch, patience);
+        let session = Peer::new(settings, self.time.now, self.seat).showing_prediction(launch.predict_all);
+        if self.replica.as_ref().is_none_or(|replica| replica.briefing != fetch.briefing_hash) {
+            self.replica = Some(Replica::new(&self.engine, &launch, &fetch.content, &settings, fetch.briefing_hash)?);
+        }
+        self.enter(Stage::Session(session.into()));
+        self.transmits.push_back(Up::Ready.transmit());
+        Ok(())
+    }
+
+    /// The next thing to send.
+    pub fn poll_transmit(&mut self) -> Option<Transmit> {
+        self.transmits.pop_front().or_else(|| {
+            let Stage::Session(session) = &mut self.stage else { return None };
+            session.poll_transmit().map(|transmit| match transmit {
+                Transmit::Message(inner) => Up::Session(&inner).transmit(),
+                other => other,
+            })
+        })
+    }
+
+    /// When to call [`update`](Self::update) if nothing arrives first, unless the connection has ended.
+    pub fn deadline(&self) -> Option<Duration> {
+        match &self.stage {
+            Stage::Greeting | Stage::Fetching(_) => Some(self.time.now + IDLE),
+            Stage::Session(session) => session.deadline(),
+            Stage::Closed(_) => None,
+        }
+    }
+
+    /// Where the peer stands.
+    pub fn phase(&self) -> Phase {
+        match &self.stage {
+            Stage::Greeting => Phase::Connecting,
+            Stage::Fetching(fetch) => Phase::Fetching(fetch.progress()),
+            Stage::Closed(reason) => Phase::Closed(reason.clone()),
+            Stage::Session(session) => match (session.closed(), session.snapshot_progress()) {
+                (Some(reason), _) => Phase::Closed(tidy(reason)),
+                (_, Some(progress)) => Phase::Loading(progress),
+                _ if session.confirmed_frame().is_none() => Phase::Loading(Progress::default()),
+                _ if session.is_catching_up() => Phase::CatchingUp,
+                _ if session.is_running() => Phase::Playing,
+                _ => Phase::Waiting,
+            },
+        }
+    }
+
+    /// The seat that the token was for, once the authority has answered.
+    pub fn seat(&self) -> Option<Seat> {
+        self.seat
+    }
+
+    /// The launch's files, once the match is set up.
+    pub fn content(&self) -> &Content {
+        &self.content
+    }
+
+    /// The match, as far ahead as it is predicted, once a snapshot has been loaded.
+    pub fn game(&self) -> Option<&Match> {
+        self.confirmed_frame().and(self.replica.as_ref()).map(|replica| &replica.game)
+    }
+
+    /// The latest frame that is final.
+    pub fn confirmed_frame(&self) -> Option<Frame> {
+        Some(self.replica.as_ref()?.confirmed?.0)
+    }
+
+    /// The match's checksum at that frame.
+    pub fn confirmed_checksum(&self) -> Option<Checksum> {
+        Some(self.replica.as_ref()?.confirmed?.1)
+    }
+
+    /// The columns of that frame, unless the launch says to draw everything predicted.
+    ///
+    /// Draw the entities whose `owner` is this peer's seat from [`game`](Self::game), and the rest from
+    /// these. Inputs name this frame as the one seen, so shots are judged against what was drawn.
+    pub fn confirmed_columns(&self) -> Option<Cow<'_, [Column]>> {
+        let (game, frame) = (self.game().filter(|game| !game.launch().predict_all)?, self.confirmed_frame()?);
+        if frame == game.frame() { Some(game.columns().into()) } else { game.columns_at(frame).ok().map(Cow::Owned) }
+    }
+
+    /// The game's own state, at the same frame as [`game`](Self::game).
+    pub fn native(&self) -> &N {
+        &self.native
+    }
+
+    /// The state of the connection.
+    pub fn statistics(&self) -> Statistics {
+        if let Stage::Session(session) = &self.stage { session.statistics() } else { Statistics::default() }
+    }
+}
+
+/// Makes the authority's words fit for a log or a terminal.
+fn tidy(reason: &Closed) -> Closed {
+    match reason {
+        Closed::Refused(text) => Closed::Refused(printable(text, MAX_REASON_BYTES)),
+        Closed::Violation(text) => Closed::Violation(printable(text, MAX_REASON_BYTES)),
+        other => other.clone(),
+    }
+}
