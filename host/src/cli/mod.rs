@@ -1,5 +1,6 @@
 //! The command line, with one file for each subcommand.
 
+mod netsim;
 mod replay;
 mod serve;
 mod sim;

@@ -52,6 +52,8 @@ pub struct Arguments {
     /// Print the result as one JSON object
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub network: super::netsim::Arguments,
 }
 
 #[derive(Serialize)]
@@ -67,6 +69,9 @@ struct Summary {
 pub fn run(arguments: &Arguments) -> Result<Verdict> {
     let engine = Engine::new(EngineOptions { portable: arguments.portable, ..EngineOptions::default() })?;
     let library = super::library_for(&engine, &arguments.scripts, &arguments.variant)?;
+    if arguments.network.is_given() {
+        return super::netsim::run(arguments, &engine, &library);
+    }
     let summary = match arguments.threads {
         Some(threads) => {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build()?;

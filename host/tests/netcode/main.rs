@@ -1,5 +1,7 @@
 //! Sessions on a simulated network, in virtual time.
 
+#[cfg(feature = "server")]
+mod command;
 mod fake;
 mod hostile;
 mod joining;
