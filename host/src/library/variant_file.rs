@@ -43,8 +43,18 @@ struct Settings {
     recovery: Option<Name>,
     on_leave: Option<Name>,
     drop_in: Option<bool>,
-    /// By script, and then by parameter.
-    parameters: BTreeMap<Name, BTreeMap<Name, Spanned<toml::Value>>>,
+    parameters: BTreeMap<Name, Parameters>,
+}
+
+/// The values for one script.
+struct Parameters(Vec<(Name, Spanned<toml::Value>)>);
+
+/// By hand only so that a key without its script gets a message that says so.
+impl<'de> Deserialize<'de> for Parameters {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let table = BTreeMap::deserialize(deserializer).map(|table| Self(table.into_iter().collect()));
+        table.map_err(|_| serde::de::Error::custom("a parameter is written `SCRIPT.NAME`, without quotes"))
+    }
 }
 
 struct Definer<'a> {
@@ -137,7 +147,7 @@ impl Definer<'_> {
         let declared = &script.manifest.parameters;
         let mut parameters: Vec<_> = declared.iter().map(|parameter| Value::from_wit(&parameter.default)).collect();
         let tables = self.settings.parameters.iter().filter(|(script, _)| same_name(script.get_ref(), &name));
-        for (key, given) in tables.flat_map(|(_, table)| table) {
+        for (key, given) in tables.flat_map(|(_, table)| &table.0) {
             let Some(index) = declared.iter().position(|parameter| same_name(&parameter.name, key.get_ref())) else {
                 let known = declared.iter().map(|parameter| parameter.name.as_str());
                 return Err(
