@@ -1,0 +1,150 @@
+//! A file that is no good as a script gets an error that names the cause.
+
+use proptest::prelude::*;
+
+use crate::support::*;
+
+const LIFESTEAL: &[u8] = include_bytes!("../../assets/scripts/lifesteal.wasm");
+
+fn refusal(script: impl AsRef<[u8]>) -> String {
+    let error = Folder::new(&[], "script = 'arena'\nabilities = ['bad']").with("bad.wasm", script).error();
+    error.strip_prefix("bad.wasm: ").unwrap_or_else(|| panic!("{error}")).into()
+}
+
+fn replaced(bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
+    let mut bytes = bytes.to_vec();
+    for start in 0..bytes.len() - from.len() {
+        if bytes[start..].starts_with(from.as_bytes()) {
+            bytes[start..][..to.len()].copy_from_slice(to.as_bytes());
+        }
+    }
+    bytes
+}
+
+#[test]
+fn foreign_files() {
+    let wat = |text: &str| wat::parse_str(text).unwrap();
+    let wasi = r#"(import "wasi_snapshot_preview1" "clock_time_get" (func (param i32 i64 i32) (result i32)))"#;
+    for (file, expected) in [
+        (vec![], "not a WebAssembly file: it is empty"),
+        (b"\x89PNG\r\n".to_vec(), r#"not a WebAssembly file: it begins with "\x89PNG\r\n""#),
+        (b"\0asm\x07\0\0\0".to_vec(), "unknown version 0x7"),
+        (wat("(module)"), "not a Retick script: it is a core module without embedded WIT"),
+        (wat("(component)"), "not a Retick script: its exports are not those of"),
+        (embed_wit("ability", "(module)"), "not a Retick script: "),
+        (wat_script(1, wasi, ""), "it imports `wasi_snapshot_preview1`, but scripts have no files, network or clock"),
+        (
+            replaced(LIFESTEAL, "retick:rules/log@1.0.0", "wasi:sockets/tcp@0.2.0"),
+            "it imports `wasi:sockets/tcp@0.2.0`",
+        ),
+        (
+            replaced(LIFESTEAL, "hundredths", "Hundredths"),
+            "component `lifesteal.owed`: field: the name `Hundredths` is not",
+        ),
+        (replaced(LIFESTEAL, "singleton", "singletom"), "its export `systems.describe` has the wrong type"),
+        (vec![0; 33 << 20], "larger than the limit of 32 MiB"),
+    ] {
+        assert_contains(&refusal(file), expected);
+    }
+}
+
+#[test]
+fn other_versions_of_the_contract() {
+    for version in ["2.0.0", "1.1.0", "0.9.0"] {
+        for script in [LIFESTEAL, &fixture("armour")] {
+            let expected = format!("it was built for retick:rules@{version}, and this host has retick:rules@1.0.0");
+            assert_eq!(refusal(replaced(script, "@1.0.0", &format!("@{version}"))), expected);
+        }
+    }
+    let patched = Folder::new(&[], "script = 'arena'\nabilities = ['old']")
+        .with("old.wasm", replaced(LIFESTEAL, "@1.0.0", "@1.0.7"));
+    assert!(step(&mut patched.start(), &[]).faults.is_empty());
+}
+
+#[test]
+fn truncated_files() {
+    for script in [LIFESTEAL, &fixture("armour")] {
+        for len in [1, 4, 7, 9, 100, script.len() / 2, script.len() - 1] {
+            assert_contains(&refusal(&script[..len]), &format!("the file is truncated: it ends after {len} bytes"));
+        }
+    }
+}
+
+#[test]
+fn state_that_a_snapshot_would_miss() {
+    for (fields, body, expected) in [
+        ("(table 1 funcref)", "(table.set (i32.const 0) (ref.null func))", "table mutation (`table.set` at offset"),
+        ("(table 1 funcref)", "(drop (table.grow (ref.null func) (i32.const 1)))", "table mutation (`table.grow`"),
+        (r#"(data $once "x")"#, "(data.drop $once)", "dropped segments (`data.drop`"),
+        ("(global (mut funcref) (ref.null func))", "", "a mutable reference global"),
+        ("(memory 1 1 shared)", "", "threads or atomics"),
+        ("(type (struct))", "", "GC types"),
+        ("(tag)", "", "exception handling"),
+        (&"(global (mut i32) (i32.const 0))".repeat(10_001), "", "more than 10000 mutable globals"),
+    ] {
+        assert_contains(
+            &refusal(wat_script(1, fields, body)),
+            &format!("it cannot be snapshotted, because it uses {expected}"),
+        );
+    }
+    for (component, expected) in [
+        ("(component (type (resource (rep i32))))", "resource handles"),
+        ("(component (component (core module)))", "core code inside a nested component"),
+    ] {
+        assert_contains(&refusal(wat::parse_str(component).unwrap()), expected);
+    }
+}
+
+#[test]
+fn scripts_that_fail_before_any_match() {
+    let spawn = r#"(import "retick:rules/entities@1.0.0" "spawn" (func $spawn (result i32)))
+        (memory (export "memory") 1) (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32) i32.const 512)
+        (func (export "retick:rules/systems@1.0.0#describe") (result i32) call $spawn)
+        (func (export "retick:rules/systems@1.0.0#run") (param i32 i32 i32 i32 i32 i32) (result i32) unreachable)"#;
+    for (script, expected) in [
+        (wat_script(1, "(start $spin) (func $spin (loop br 0))", ""), "it failed in start-up: ran out of fuel"),
+        (wat_script(2000, "", ""), "it failed in start-up: asked for more memory than the limit of 64 MiB"),
+        (wat_script(1, "(table 9000000 funcref)", ""), "table elements"),
+        (
+            embed_wit("ability", &format!("(module {spawn})")),
+            "it failed in describe: called `entities.spawn` outside a frame",
+        ),
+    ] {
+        assert_contains(&refusal(script), expected);
+    }
+}
+
+#[test]
+fn a_bad_script_spoils_only_what_needs_it() {
+    let library =
+        Folder::new(&["lab"], "script = 'lab'\nabilities = ['bad']").with("bad.wasm", "oops").library(&ENGINE);
+    assert!(library.variants().any(|variant| variant.name() == "arena"));
+    assert!(library.variants().all(|variant| variant.name() != "test"));
+    assert_eq!(library.problems().len(), 1);
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn a_damaged_script_is_refused_or_contained(wrapped: bool, changes in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..4)) {
+        let mut script = wat_script(1, "(global $count (mut i32) (i32.const 0))", "(global.set $count (local.get $tick))");
+        if wrapped {
+            script = wit_component::ComponentEncoder::default().module(&script).unwrap().encode().unwrap();
+        }
+        // Most of a core module is its WIT, so half of the changes go to the code at its start.
+        for (nth, (place, byte)) in changes.into_iter().enumerate() {
+            let place = place.index(if nth % 2 == 0 { script.len() } else { 250 });
+            script[place] = byte;
+        }
+        let folder = Folder::new(&["lab"], "script = 'lab'\nabilities = ['odd']").with("odd.wasm", script);
+        match folder.library(&ENGINE).variant("test") {
+            Ok(_) => {
+                let mut game = folder.start();
+                idle(&mut game, 2);
+                prop_assert_eq!(values(&game, "tally", "count"), [2]);
+            }
+            Err(error) => prop_assert!(error.to_string().contains("odd"), "{}", error),
+        }
+    }
+}

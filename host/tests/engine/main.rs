@@ -1,0 +1,11 @@
+//! The engine through its public interface, with real components.
+
+mod cli;
+mod faults;
+mod files;
+mod frame;
+mod layers;
+mod loading;
+mod rollback;
+mod support;
+mod variants;
