@@ -10,7 +10,7 @@ use crate::pickups::{Kind, Pad};
 use crate::rocket;
 
 const SKILL: Parameter<f32> =
-    Parameter::new("bot-skill", 0.35, "How well computer players aim and react, from 0 to 1").range(0.0, 1.0);
+    Parameter::new("bot-skill", 0.3, "How well computer players aim and react, from 0 to 1").range(0.0, 1.0);
 
 /// It fights foes that it sees within this distance, and keeps them between the other two.
 const SIGHT: f32 = 11.0;
@@ -18,6 +18,7 @@ const TOO_FAR: f32 = 8.0;
 const TOO_NEAR: f32 = 4.0;
 /// How far out of its way it goes for a pick-up.
 const DETOUR: f32 = 10.0;
+const ELBOW_ROOM: f32 = 2.5;
 
 /// The plan of a computer seat's fighter.
 #[derive(Component, Default)]
@@ -25,6 +26,9 @@ const DETOUR: f32 = 10.0;
 pub struct Brain {
     think_at: Tick,
     waypoint: Vec2,
+    /// Where it last knew a foe to be, and how long it will head there.
+    trail: Vec2,
+    trail_until: Tick,
     /// Which way it circles a foe.
     clockwise: bool,
     /// The foe in its sights.
@@ -70,8 +74,9 @@ pub fn rules(rules: &mut Rules) {
 impl Bot<'_> {
     fn think(&mut self, grid: &Grid) {
         let (world, random) = (self.world, self.world.random());
-        let mut foes = world.within::<Body>(self.at, world.map().size.length());
-        foes.retain(|body| world.get::<Owner>(body.entity).is_some_and(|owner| owner.team != self.owner.team));
+        let is_foe = |body: &Neighbour| world.get::<Owner>(body.entity).is_some_and(|it| it.team != self.owner.team);
+        let bodies = world.within::<Body>(self.at, world.map().size.length());
+        let (foes, friends): (Vec<_>, Vec<_>) = bodies.into_iter().partition(is_foe);
 
         let target = self.choose_target(&foes);
         if target.map(|foe| foe.entity) != self.brain.target {
@@ -87,10 +92,12 @@ impl Bot<'_> {
         self.brain.waypoint = match (self.wanted_pickup(), target) {
             (Some(pickup), _) => grid.waypoint(world, self.at, pickup),
             (None, Some(foe)) => self.circle(foe.at),
-            (None, None) => {
-                grid.waypoint(world, self.at, foes.first().map_or(world.map().size / 2.0, |nearest| nearest.at))
-            }
+            (None, None) => grid.waypoint(world, self.at, self.hunt(foes.first())),
         };
+        // The nearest friend is itself.
+        if let Some(friend) = friends.get(1) {
+            self.give_room(friend.at);
+        }
         self.brain.health = self.fighter.health;
         // Uneven intervals also keep the bots' searches out of each other's frames.
         self.brain.think_at = world.tick() + millis(200 + random.below(120));
@@ -122,6 +129,18 @@ impl Bot<'_> {
         }
     }
 
+    /// Where to look for a foe. It keeps to one trail for a while, or two bots on either side of a
+    /// wall would mirror each other's turns for ever.
+    fn hunt(&mut self, nearest: Option<&Neighbour>) -> Vec2 {
+        let (world, brain) = (self.world, &mut *self.brain);
+        if world.tick() >= brain.trail_until || brain.trail.distance(self.at) < 2.0 {
+            let anywhere = || world.random().pick(&world.map().starts).copied();
+            brain.trail = nearest.map(|foe| foe.at).or_else(anywhere).unwrap_or(self.at);
+            brain.trail_until = world.tick() + millis(800 + world.random().below(1200));
+        }
+        brain.trail
+    }
+
     /// The nearest pick-up that is worth a detour.
     fn wanted_pickup(&self) -> Option<Vec2> {
         let hurt = self.fighter.health <= FULL_HEALTH / 2;
@@ -131,7 +150,8 @@ impl Bot<'_> {
             .min_by(|a, b| a.distance(self.at).total_cmp(&b.distance(self.at)))
     }
 
-    /// A step round a foe that also corrects the range. It turns back at walls, and now and then.
+    /// A step round a foe that also corrects the range. It turns back now and then and at walls,
+    /// and charges if it is hemmed in.
     fn circle(&mut self, foe: Vec2) -> Vec2 {
         let towards = (foe - self.at).normalize_or(Vec2::X);
         let closing = match foe.distance(self.at) {
@@ -139,15 +159,27 @@ impl Bot<'_> {
             TOO_NEAR.. => 0.0,
             _ => -1.0,
         };
-        let step = |clockwise| {
+        let usual = self.brain.clockwise != self.world.random().chance(0.2);
+        for (clockwise, closing) in [(usual, closing), (usual, 0.0), (!usual, closing), (!usual, 0.0)] {
             let sideways = if clockwise { -towards.perp() } else { towards.perp() };
-            self.at + (sideways + towards * closing).normalize() * 2.5
-        };
-        let blocked = !paths::is_walkable(self.world, self.at, step(self.brain.clockwise));
-        let clockwise = self.brain.clockwise != (blocked || self.world.random().chance(0.2));
-        let waypoint = step(clockwise);
-        self.brain.clockwise = clockwise;
-        waypoint
+            let step = self.at + (sideways + towards * closing).normalize() * 2.0;
+            if paths::is_walkable(self.world, self.at, step) {
+                self.brain.clockwise = clockwise;
+                return step;
+            }
+        }
+        foe
+    }
+
+    /// Veers away from a team-mate that is too close, or a team would move as one heap.
+    fn give_room(&mut self, friend: Vec2) {
+        if friend.distance(self.at) < ELBOW_ROOM {
+            let away = (self.at - friend).normalize_or(self.world.random().direction());
+            let veered = self.at + (self.brain.waypoint - self.at).clamp_length_max(2.0) + away * 1.5;
+            if paths::is_walkable(self.world, self.at, veered) {
+                self.brain.waypoint = veered;
+            }
+        }
     }
 
     /// Works the stick, the aim and the trigger, as it must in every frame.

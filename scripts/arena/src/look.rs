@@ -45,7 +45,10 @@ const WIDEST_VIEW: f32 = 42.0;
 pub fn rules(rules: &mut Rules) {
     rules.assets(&[BOLT, FIGHTER, MEDKIT, ROCKET, SCORCH]);
     rules.assets(&[BEAT, BLAST, DASH, DEATH, FANFARE, HIT, HURT, LAUNCH, MEND, SHOT]);
-    rules.system("decorate", decorate).stage(Stage::Setup).spawns::<(Theme, Drawn, Focus, Sprite, Only)>();
+    rules
+        .system("decorate", decorate)
+        .stage(Stage::Setup)
+        .spawns::<(Theme, Position, Shape, Drawn, Focus, Sprite, Only)>();
     rules.system("draw", draw).stage(Stage::Show).writes::<(Bar, Hud, Shape)>();
 }
 
@@ -86,13 +89,15 @@ struct Drawn {
 fn decorate(world: World, fighters: &mut Query<(&Fighter, &Owner)>) {
     let map = world.map();
     let [floor, grid, wall, edge] = match map.name.as_str() {
-        "foundry" => [0x1b1a20, 0x26242c, 0x3a3640, 0xd9823b],
-        "glacier" => [0x0e1e2e, 0x162b3f, 0x274a66, 0x9adcf5],
-        "canyon" => [0x271a17, 0x33231e, 0x5c3827, 0xcf9560],
+        "foundry" => [0x24222a, 0x302d37, 0x494350, 0xd9823b],
+        "glacier" => [0x13293d, 0x1c374f, 0x36627f, 0x9adcf5],
+        "canyon" => [0x30221d, 0x3d2b24, 0x6b432d, 0xcf9560],
         _ => [0x161a22, 0x202632, 0x323b4d, 0x8494b3],
     }
     .map(Colour::rgb);
     world.set_single(Theme { floor, grid, wall, edge });
+    let (size, fill, stroke) = (Vec2::splat(6.0), edge.opacity(0.04), edge.opacity(0.18));
+    world.spawn((Position { at: map.size / 2.0 }, Shape { size, fill, stroke, layer: -4, ..Shape::default() }));
 
     let focus = Focus { width: if map.size.x > WIDEST_VIEW { WIDEST_VIEW } else { 0.0 } };
     fighters.each(|fighter, (_, owner)| {

@@ -79,8 +79,9 @@ fn open(world: World) {
     }
     let seats = players.len() as u32;
     let score_limit = match SCORE_LIMIT.get() {
-        0 if seats > teams => 5 * seats + 5,
-        0 => 2 * seats + 6,
+        0 if seats == 2 => 10,
+        0 if seats == teams => 14 + seats,
+        0 => 15 * seats / teams,
         chosen => chosen,
     };
     let starts_at = world.tick() + BEAT + BEAT + BEAT;
