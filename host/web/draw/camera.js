@@ -33,6 +33,11 @@ export class Camera {
     this.y = size[1] / 2;
   }
 
+  /** Whether the player steers it. */
+  get free() {
+    return this.#followed === 0;
+  }
+
   /**
    * Without a focus, a camera that was following stays where it is, as when its entity is between lives.
    * @param {{ x: number, y: number, width: number } | null} focus

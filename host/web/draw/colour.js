@@ -32,6 +32,15 @@ export function opaque(colour) {
 }
 
 /**
+ * The colour halfway between two.
+ * @param {number} one
+ * @param {number} other
+ */
+export function mix(one, other) {
+  return (((one >>> 1) & 0x7f7f7f7f) + ((other >>> 1) & 0x7f7f7f7f) + (one & other & 0x01010101)) >>> 0;
+}
+
+/**
  * The colour, or another if it is transparent.
  * @param {number} colour
  * @param {string} otherwise

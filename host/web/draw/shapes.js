@@ -1,6 +1,6 @@
 // `view.shape`, which must stay cheap with thousands on screen.
 
-import { css, halo, opacity, opaque } from "./colour.js";
+import { css, halo, mix, opacity, opaque } from "./colour.js";
 
 /** @import { Moment } from "../view/moment.js" */
 /** @import { Camera } from "./camera.js" */
@@ -125,7 +125,7 @@ function drawBatch(context, batch, crowded) {
   const { fill, stroke, rx, ry } = batch[0];
   const filled = (fill & 0xff) > 0;
   const stroked = (stroke & 0xff) > 0;
-  context.fillStyle = css(filled ? fill : stroke);
+  context.fillStyle = css(fill);
   context.strokeStyle = css(stroke);
   context.lineWidth = crowded ? 1 : Math.min(2, Math.max(1, Math.min(rx, ry) / 5));
   let traced = 0;
@@ -135,16 +135,20 @@ function drawBatch(context, batch, crowded) {
     traced = 0;
   };
   for (const shape of batch) {
-    if (shape.form < 0) {
-      const side = Math.max(1.5, (shape.rx + shape.ry) * 0.8);
-      context.fillRect(shape.x - side / 2, shape.y - side / 2, side, side);
-      continue;
-    }
+    if (shape.form < 0) continue;
     if (traced === 0) context.beginPath();
     trace(context, shape);
     if (++traced === SHAPES_PER_PATH) paint();
   }
   if (traced > 0) paint();
+
+  // A speck has no room for an edge, which often means something, so the two colours are mixed.
+  context.fillStyle = css(filled && stroked ? mix(fill, stroke) : filled ? fill : stroke);
+  for (const shape of batch) {
+    if (shape.form >= 0) continue;
+    const side = Math.max(1.5, (shape.rx + shape.ry) * 0.8);
+    context.fillRect(shape.x - side / 2, shape.y - side / 2, side, side);
+  }
 }
 
 /**

@@ -11,6 +11,7 @@ import { keyName } from "./bindings.js";
 const LEAST_COUNTDOWN_S = 0.3;
 
 export class ControlBar {
+  #cameraHint = make("li", "control camera", make("span", "label", "Zoom, pan"), make("kbd", "", "Wheel, edges"));
   #items;
   #frameMs;
 
@@ -27,15 +28,18 @@ export class ControlBar {
       element.dataset.control = binding.name;
       return { binding, element, wait };
     });
-    byId("controls").replaceChildren(...this.#items.map(({ element }) => element));
+    byId("controls").replaceChildren(...this.#items.map(({ element }) => element), this.#cameraHint);
+    this.#cameraHint.hidden = true;
   }
 
   /**
    * @param {Moment} moment
    * @param {Input} input
    * @param {number} focus the player's own entity, or 0
+   * @param {boolean} freeCamera
    */
-  update(moment, input, focus) {
+  update(moment, input, focus, freeCamera) {
+    this.#cameraHint.hidden = !freeCamera;
     for (const { binding, element, wait } of this.#items) {
       const timers = moment.table(`ability.${binding.name}`);
       const focused = timers.find(focus);

@@ -127,7 +127,7 @@ export class Match {
     this.#paint(moment, now);
 
     this.#hud.update(moment);
-    this.#controlBar.update(moment, this.#input, this.#focus.entity);
+    this.#controlBar.update(moment, this.#input, this.#focus.entity, camera.free);
     this.#input.update(now);
     this.#figures.pictureDrawn(now, this.#timeline.delayMs);
   }

@@ -8,6 +8,7 @@ mod delta;
 mod scene;
 mod stage;
 mod viewer;
+mod window;
 
 use std::sync::Arc;
 

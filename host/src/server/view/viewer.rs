@@ -1,46 +1,46 @@
 //! What one page has been sent, and what it is to be sent next.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::extract::ws::Message;
 
 use super::scene::Scene;
+use super::window::Window;
 use super::{Feed, delta};
 use crate::log::Seat;
 use crate::server::protocol::Reply;
-
-/// A page acknowledges each view. With this much unacknowledged it is sent nothing, and so skips
-/// scenes: a slow page gets fewer views rather than old ones.
-const MAX_VIEWS_IN_FLIGHT: usize = 20;
-const MAX_BYTES_IN_FLIGHT: usize = 96 << 10;
 
 pub struct Viewer {
     feed: Feed,
     seat: Option<Seat>,
     sent: Option<Arc<Scene>>,
-    /// The size of each view that has not been acknowledged.
-    in_flight: VecDeque<usize>,
+    window: Window,
 }
 
 impl Viewer {
     /// A page without a seat only watches.
     pub fn new(mut feed: Feed, seat: Option<Seat>) -> Self {
         feed.mark_changed();
-        Self { feed, seat, sent: None, in_flight: VecDeque::new() }
+        Self { feed, seat, sent: None, window: Window::default() }
     }
 
     pub fn acknowledge(&mut self) {
-        self.in_flight.pop_front();
+        self.window.acknowledge(Instant::now());
+        // A scene that was skipped may be the last for a while, as when a match is paused.
+        if self.feed.borrow().as_ref().map(Arc::as_ptr) != self.sent.as_ref().map(Arc::as_ptr) {
+            self.feed.mark_changed();
+        }
     }
 
-    /// Waits until there is a new scene and the page is ready for it. It is safe to cancel.
+    /// Waits for a new scene that the page is ready for. It is safe to cancel.
     pub async fn ready(&mut self) {
-        let full =
-            self.in_flight.len() >= MAX_VIEWS_IN_FLIGHT || self.in_flight.iter().sum::<usize>() >= MAX_BYTES_IN_FLIGHT;
-        if full || self.feed.changed().await.is_err() {
-            std::future::pending().await
+        while self.feed.changed().await.is_ok() {
+            if !self.window.is_full(Instant::now()) {
+                return;
+            }
         }
+        std::future::pending().await
     }
 
     /// The messages that bring the page up to the newest scene. All of them must be sent.
@@ -58,7 +58,7 @@ impl Viewer {
         let shown = before.as_ref().unwrap_or(&scene).batches.last().map_or(0, |batch| batch.number);
         let events = scene.batches.iter().filter(|batch| batch.number > shown).flat_map(|batch| &batch.events);
         let view = delta::encode(before.as_deref(), &scene, events);
-        self.in_flight.push_back(view.len());
+        self.window.send(view.len(), Instant::now());
         messages.push(Message::binary(view));
         self.sent = Some(scene);
         messages
