@@ -48,11 +48,12 @@ export class Lobby {
   ticket() {
     const name = byId("name", HTMLInputElement).value.trim();
     remember("localStorage", "name", name);
-    const variant = new FormData(byId("ticket", HTMLFormElement)).get("variant");
+    // Not through FormData, which skips the form while it is disabled, as it still is at Play Again.
+    const chosen = [...byId("variants").querySelectorAll("input")].find((input) => input.checked);
     return {
       type: "play",
       name,
-      variant: typeof variant === "string" && variant !== "" ? variant : null,
+      variant: chosen?.value || null,
       wishes: this.#wished(),
       waitForPerson: byId("wait-for-person", HTMLInputElement).checked,
     };

@@ -42,6 +42,7 @@ test("a player presses Play, moves, shoots, scores, wins and plays again", async
   assert.deepEqual(await bob.page.locator("#standings .name").allTextContents(), ["Ann", "Bob"]);
   for (const tab of [ann, bob]) await tab.page.click("#again");
   await until("the scores are back to 0", async () => (await ann.score("Ann")) === "0");
+  assert.equal(await ann.page.textContent("#match-map"), "Range", "it is the same game again");
 });
 
 test("a second tab joins the same match, markup stays text, and a reload keeps the seat", async (t) => {
