@@ -10,8 +10,7 @@ use crate::session::transfer::Download;
 use crate::session::{Progress, Transmit, wire};
 
 /// The most that a launch may ask a peer to hold.
-const MAX_BRIEFING_BYTES: u64 = 4 << 20;
-const MAX_FILES: usize = 65_536;
+const MAX_BRIEFING_BYTES: u64 = 1 << 20;
 const MAX_CONTENT_BYTES: u64 = 1 << 30;
 
 pub(super) struct Fetch {
@@ -57,16 +56,14 @@ impl Fetch {
 
     fn read_briefing(&mut self, bytes: &[u8], cache: &mut dyn Cache) -> Result<Transmit, String> {
         let briefing: Briefing = wire::decode(bytes).map_err(|_| "the launch is malformed")?;
+        briefing.launch.check()?;
         let files = handshake::files(&briefing.launch);
         let total = briefing.sizes.iter().fold(0u64, |total, &size| total.saturating_add(size));
         if files.len() != briefing.sizes.len() {
             return Err("the launch is malformed".into());
         }
-        if files.len() > MAX_FILES || total > MAX_CONTENT_BYTES {
-            let count = files.len();
-            return Err(format!(
-                "{count} files of {total} bytes are over the limit of {MAX_FILES} of {MAX_CONTENT_BYTES}"
-            ));
+        if total > MAX_CONTENT_BYTES {
+            return Err(format!("files of {total} bytes in all are over the limit of {MAX_CONTENT_BYTES}"));
         }
         let (earlier, mut bits) = (std::mem::take(&mut self.content), vec![0; files.len().div_ceil(8)]);
         for (index, (&hash, &size)) in files.iter().zip(&briefing.sizes).enumerate() {

@@ -149,6 +149,7 @@ impl Peer {
     pub fn handle_message(&mut self, now: Duration, bytes: &[u8]) {
         self.time.set(now);
         if self.closed.is_none()
+            && !self.ending
             && let Err(problem) = self.read_message(bytes)
         {
             self.close(Closed::Violation(problem));
@@ -167,10 +168,14 @@ impl Peer {
                 arrival.ok_or("a chunk belongs to no snapshot")?.download.push(chunk)?;
                 self.say(&PeerMessage::GotChunk);
             }
-            AuthorityMessage::Close(Closed::Ended) => self.ending = true,
+            AuthorityMessage::Close(Closed::Ended) if self.has_whole_state() => self.ending = true,
             AuthorityMessage::Close(reason) => self.close(reason),
         }
         Ok(())
+    }
+
+    fn has_whole_state(&self) -> bool {
+        self.snapshot.as_ref().map_or(self.timeline.is_some(), |arrival| arrival.download.is_done())
     }
 
     /// Lets time pass. Each call allows one window's worth of frames to be caught up.

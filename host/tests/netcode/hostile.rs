@@ -118,6 +118,14 @@ fn messages_out_of_turn_end_the_connection() {
 }
 
 #[test]
+fn a_match_that_ends_before_its_snapshot_comes_closes_the_peer() {
+    let mut world = World::new(Mode::Rollback, 16, 1, network(20, 0, 0), 1);
+    world.authority.close(world.machines[0].connection, Closed::Ended);
+    world.run_for(ms(100));
+    assert_eq!(world.machines[0].peer.closed(), Some(&Closed::Ended));
+}
+
+#[test]
 fn a_seat_that_the_match_lacks_is_refused() {
     let mut authority = Authority::new(Settings::new(Mode::Rollback, ms(16)), ms(0), Frame(0), &[false; 2]);
     let error = authority.admit_player(Connection(0), Seat(2), "Nobody").unwrap_err();

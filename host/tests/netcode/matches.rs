@@ -119,6 +119,27 @@ fn a_planted_corruption_is_caught_on_its_frame() {
 }
 
 #[test]
+fn a_peer_whose_scripts_go_another_way_is_caught_too() {
+    let cramped =
+        Engine::new(EngineOptions { limits: Limits { entities: 1, ..Limits::LOOSE }, portable: false }).unwrap();
+    let mut bout = Bout::new(&launch(&LIBRARY, "arena", 2, 1), network(150, 30, 10), 1);
+    bout.trial.add(PeerDriver::new(&cramped, Hello::player(&token(1)), Diary::default(), ms(0)), Vec::new());
+    bout.play(ms(8000));
+    let events = &bout.trial.events[..];
+    assert!(matches!(events, [AuthorityEvent::Desync { seat: Some(Seat(1)), frame: Frame(1), .. }]), "{events:?}");
+}
+
+#[test]
+fn sixteen_peers_stay_in_step_under_rollback_too() {
+    let mut launch = launch(&LIBRARY, "skirmish", 16, 1);
+    launch.net_mode = NetMode::Rollback;
+    let mut bout = Bout::new(&launch, network(150, 30, 10), 16);
+    bout.play(ms(12_000));
+    assert!(bout.trial.machines.iter().all(|machine| machine.peer.statistics().rollbacks > 50));
+    bout.finish_in_step();
+}
+
+#[test]
 fn others_are_drawn_from_the_frame_that_inputs_name() {
     for predict_all in [false, true] {
         let mut launch = launch(&LIBRARY, "arena", 2, 1);
@@ -189,7 +210,7 @@ fn peers_obey_and_report_the_faults_that_only_the_authority_found() {
 
 #[test]
 fn seeded_matches_end_in_step() {
-    for_each_seed("seeded_matches", 0..40, |seed| {
+    for_each_seed("seeded_matches", 0..200, |seed| {
         let random = &mut Random(seed);
         let (variant, players) =
             random.pick(&[("arena", 2), ("arena", 3), ("arena-hooks", 3), ("skirmish", 2), ("skirmish", 3)]);
