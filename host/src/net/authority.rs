@@ -256,7 +256,8 @@ impl<N: Native> AuthorityDriver<N> {
         Ok(())
     }
 
-    /// Lets time pass, and runs the next frame if it is due. After an error the match cannot go on.
+    /// Lets time pass, and runs the next frame if it is due. Calls with the same `now` run at most 250 ms
+    /// of frames. After an error the match cannot go on.
     pub fn step(&mut self, now: Duration) -> Result<Option<Step>, NetError> {
         self.time.set(now);
         let overdue = self.guests.iter().filter(|(_, guest)| guest.is_overdue(self.time.awake));

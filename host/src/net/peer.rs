@@ -139,7 +139,8 @@ impl<N: Native> PeerDriver<N> {
         }
     }
 
-    /// Takes the player's controls, for the next input. They are refused until the match is set up.
+    /// Takes the player's controls, for the next input. They are refused until the match is set up,
+    /// and a new connection begins with nothing held.
     pub fn handle_controls(&mut self, controls: &Controls) -> Result<(), InputError> {
         match &mut self.stage {
             Stage::Session(session) => session.handle_controls(controls),

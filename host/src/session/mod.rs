@@ -5,7 +5,7 @@
 //! the simulation through `poll_*` methods. Time is a [`Duration`] from any fixed moment.
 //!
 //! The transport must give each connection datagrams, which it may lose, repeat and reorder, and
-//! one ordered channel of reliable messages. The drivers in [`crate::net`] join these machines to
+//! one ordered channel of reliable messages. The drivers in the `net` module join these machines to
 //! a match, and are what most games want.
 
 mod authority;
