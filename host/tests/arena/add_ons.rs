@@ -1,4 +1,4 @@
-//! `grapple` and `lifesteal`, switched on in a variant file.
+//! `grapple` and `lifesteal`, switched on in a variant file, and what any add-on can rely on.
 
 use crate::bout::{Plan, assert_near};
 
@@ -89,4 +89,44 @@ fn lifesteal_does_not_raise_the_dead() {
     bout.fire(1, "shoot", [5.0, 10.0]);
     bout.run(2);
     assert_eq!(bout.healths(), [0, 89]);
+}
+
+fn meddling() -> Plan<'static> {
+    Plan { fixtures: &["meddler"], ..with("abilities = ['meddler']") }
+}
+
+#[test]
+fn an_add_on_hurts_foes_and_its_caster_but_no_friend() {
+    let mut bout = Plan { teams: &[2, 2], ..meddling() }.begin();
+    bout.press(0, "smite", NORTH);
+    bout.run(1);
+    assert_eq!(bout.healths(), [70, 100, 70, 70]);
+    for _ in 0..3 {
+        bout.press(0, "smite", NORTH);
+        bout.run(1);
+    }
+    assert_eq!(bout.healths(), [0, 100, 0, 0]);
+    assert_eq!(bout.board(), ["Blue team 2", "Red team 0"]);
+}
+
+#[test]
+fn effects_work_from_a_source_that_is_gone() {
+    let mut bout = meddling().begin();
+    bout.shoot(1, 0, 1);
+    bout.press(0, "haunt", NORTH);
+    bout.run(2);
+    assert_eq!(bout.healths(), [100, 0]);
+    assert_eq!(bout.texts("view.popup"), ["12", "100", "+12"]);
+    assert_eq!(bout.texts("view.notice"), ["P1 fell"]);
+    assert_eq!(bout.board(), ["P0 0", "P1 0"]);
+}
+
+#[test]
+fn a_fighter_put_in_a_wall_or_off_the_map_is_put_back() {
+    let mut bout = Plan { map: "walls = [[20, 4, 4, 8]]", ..meddling() }.begin();
+    for (warp, rest) in [([23.0, 8.0], [24.5, 8.0]), ([-9.0, 90.0], [0.5, 19.5])] {
+        bout.press(0, "warp", warp);
+        bout.run(1);
+        assert_eq!((bout.position(0), bout.velocity(0)), (rest, [0.0, 0.0]));
+    }
 }

@@ -1,16 +1,13 @@
 //! A match of `arena` whose seats a test operates.
 
-use std::fs;
 use std::sync::LazyLock;
 
-use retick::{
-    Action, Engine, EngineOptions, Entity, Entry, Event, FrameLog, Input, Library, Match, MatchOptions, Point, Row,
-    Seat,
-};
+use retick::{Action, Entity, Entry, Event, FrameLog, Input, Library, Match, MatchOptions, Point, Row, Seat};
+
+use crate::support::{ENGINE, Folder};
 
 pub type Spot = [f32; 2];
 
-static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine::new(EngineOptions::default()).unwrap());
 pub static BUILT_IN: LazyLock<Library> = LazyLock::new(|| Library::builtin(&ENGINE));
 
 /// A match to be played. The default is a duel on an empty map, 8 units apart.
@@ -26,32 +23,37 @@ pub struct Plan<'a> {
     pub variant: &'a str,
     /// Plays on this built-in map instead.
     pub built_in_map: Option<&'a str>,
+    /// Test scripts to put beside the variant's file.
+    pub fixtures: &'a [&'a str],
     pub seed: u64,
 }
 
 impl Default for Plan<'_> {
     fn default() -> Self {
-        Self { teams: &[1, 1], starts: &[[5.0, 10.0], [13.0, 10.0]], map: "", variant: "", built_in_map: None, seed: 1 }
+        Self {
+            teams: &[1, 1],
+            starts: &[[5.0, 10.0], [13.0, 10.0]],
+            map: "",
+            variant: "",
+            built_in_map: None,
+            fixtures: &[],
+            seed: 1,
+        }
     }
 }
 
 impl Plan<'_> {
     /// The match before its first frame, with the computer in every seat.
     pub fn launch(self) -> Bout {
-        let folder = tempfile::tempdir().unwrap();
-        fs::create_dir(folder.path().join("maps")).unwrap();
-        let spare = [[38.0, 18.0]; 8];
-        let starts: Vec<Spot> = self.starts.iter().chain(&spare[self.starts.len()..]).copied().collect();
-        let map = format!("title = 'Range'\nsize = [40, 20]\nstarts = {starts:?}\n{}", self.map);
-        fs::write(folder.path().join("maps/range.toml"), map).unwrap();
-        let map = self.built_in_map.unwrap_or("range");
-        let variant = format!("script = 'arena'\nmaps = ['{map}']\n{}", self.variant);
-        fs::write(folder.path().join("trial.toml"), variant).unwrap();
-
         // The engine keeps a compiled script only while something uses it.
         BUILT_IN.variant("arena-hooks").unwrap();
-        let library = Library::load(&ENGINE, &[folder.path()]).unwrap();
-        let variant = library.variant("trial").unwrap();
+        let spare = [[38.0, 18.0]; 8];
+        let starts: Vec<Spot> = self.starts.iter().chain(&spare[self.starts.len()..]).copied().collect();
+        let map = format!("size = [40, 20]\nstarts = {starts:?}\n{}", self.map);
+        let variant =
+            format!("script = 'arena'\nmaps = ['{}']\n{}", self.built_in_map.unwrap_or("range"), self.variant);
+        let library = Folder::new(self.fixtures, &variant).with("maps/range.toml", map).library(&ENGINE);
+        let variant = library.variant("test").unwrap();
         let line_up = variant.line_ups().iter().find(|line_up| line_up.teams == self.teams).unwrap();
         let launch = variant.launch(line_up, &variant.maps()[0], self.seed).unwrap();
         let game = Match::new(&ENGINE, &launch, library.content(), MatchOptions::default()).unwrap();

@@ -6,3 +6,5 @@ mod bout;
 mod combat;
 mod movement;
 mod rounds;
+#[path = "../engine/support.rs"]
+mod support;

@@ -107,8 +107,8 @@ fn a_rocket_scores_for_a_shooter_who_has_died() {
 #[test]
 fn the_score_limit_ends_each_mode() {
     let starts = &[[5.0, 10.0], [13.0, 10.0], [5.0, 3.0], [13.0, 3.0]];
-    let cases: [(&[u32], usize, &[u32], &[&str], &str); 3] = [
-        (&[1, 1], 1, &[1, 0], &["P0 0", "P1 1"], "P1 wins"),
+    let cases = [
+        (&[1, 1][..], 1, &[1, 0][..], &["P0 0", "P1 1"][..], "P1 wins"),
         (&[1, 1, 1], 2, &[1, 1, 0], &["P0 0", "P1 0", "P2 1"], "P2 wins"),
         (&[2, 2], 3, &[1, 0], &["Blue team 0", "Red team 1"], "Red team wins"),
     ];
