@@ -25,7 +25,7 @@ pub struct Commander {
     pub building: Kind,
     /// Where new units go: the point of the latest order.
     pub rally: Vec2,
-    /// When that order was given, or 0 before the first.
+    pub has_ordered: bool,
     pub ordered_at: Tick,
     pub units: u32,
     pub selected: u32,
@@ -80,14 +80,14 @@ impl Health {
 #[retick(name = "skirmish.unit")]
 pub struct Unit {
     pub kind: Kind,
-    pub selected: bool,
     pub stance: Stance,
+    pub duty: Duty,
     /// The point that it walks or shoots towards.
     pub towards: Vec2,
     /// When it next looks for a foe, which is also when it can next fire.
     pub next_look: Tick,
-    /// Whether a neighbour pushed it in the last frame.
-    pub jostled: bool,
+    /// How far its neighbours push it in a frame.
+    pub push: Vec2,
 }
 
 /// What a unit is doing.
@@ -102,14 +102,43 @@ pub enum Stance {
     Firing,
 }
 
-/// Where a unit was told to go. It outlasts the fights on the way.
+/// Whether a unit has an [`Order`] to carry out. That outlasts the fights on the way.
+#[derive(Field, Clone, Copy, Default, PartialEq)]
+pub enum Duty {
+    #[default]
+    Free,
+    /// It has one, whose post may yet prove to be behind a wall.
+    Fresh,
+    /// It has one, whose post is in sight of the goal.
+    Checked,
+}
+
+impl Unit {
+    /// Starts on a new order.
+    pub fn set_out(&mut self, order: &Order) {
+        (self.stance, self.duty, self.towards) = (Stance::Marching, Duty::Fresh, order.post);
+    }
+
+    /// Ends its order.
+    pub fn halt(&mut self) {
+        (self.stance, self.duty) = (Stance::Resting, Duty::Free);
+    }
+}
+
+/// Whether a unit is among those that its seat's orders go to.
+#[derive(Component, Clone, Copy, Default)]
+#[retick(name = "skirmish.selection")]
+pub struct Selection {
+    pub chosen: bool,
+}
+
+/// Where a unit was last told to go.
 #[derive(Component, Clone, Copy, Default)]
 #[retick(name = "skirmish.order")]
 pub struct Order {
-    pub active: bool,
     /// The point that the whole group was sent to.
     pub goal: Vec2,
-    /// This unit's place in the group, in sight of the goal.
+    /// This unit's place in the group.
     pub post: Vec2,
     /// Until then it stops for no foe, so that an army can be pulled out of a fight.
     pub firm_until: Tick,
@@ -166,20 +195,24 @@ impl Kind {
 }
 
 /// The components of a unit.
-pub type Soldier = (Position, Owner, Body, Health, Unit, Order, Shape);
+pub type Soldier = (Position, Owner, Body, Health, Unit, Selection, Order, Shape);
 
 /// Makes a unit.
-pub fn enlist(world: World, commander: &Commander, kind: Kind, at: Vec2, order: Order) {
-    let stance = if order.active { Stance::Marching } else { Stance::Resting };
+pub fn enlist(world: World, commander: &Commander, kind: Kind, at: Vec2, order: Option<Order>) {
     // Units that are made together must not all look for foes in the same frame.
     let next_look = Tick(world.tick().0 + world.random().below(8));
+    let mut unit = Unit { kind, towards: at, next_look, ..Unit::default() };
+    if let Some(order) = &order {
+        unit.set_out(order);
+    }
     let soldier: Soldier = (
         Position { at },
         commander.owner(),
         Body { radius: UNIT_RADIUS },
         Health::new(kind.stats().health),
-        Unit { kind, stance, towards: at, next_look, ..Unit::default() },
-        order,
+        unit,
+        Selection::default(),
+        order.unwrap_or_default(),
         look::unit_shape(kind, commander.colour),
     );
     world.spawn(soldier);

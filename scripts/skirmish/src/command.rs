@@ -2,8 +2,7 @@
 
 use retick_sdk::prelude::*;
 
-use crate::army::{CROWD_SPREAD, Commander, Kind, Order, Stance, Unit};
-use crate::march::halt;
+use crate::army::{CROWD_SPREAD, Commander, Kind, Order, Selection, Unit};
 use crate::terrain::Terrain;
 
 pub const SELECT: Control = Control::drag("select").label("Select").keys(&["MouseLeft"]);
@@ -28,126 +27,128 @@ pub fn declare(rules: &mut Rules) {
     for control in [SELECT, ORDER, SELECT_ALL, STOP].into_iter().chain(BUILD) {
         rules.control(control);
     }
-    rules.system("command", command).writes::<Commander>();
+    rules.system("select", select).reads::<Commander>().writes::<Formation>();
+    rules.system("command", command).reads::<Formation>().writes::<Commander>();
 }
 
-type Units<'a> = Query<(&'a Position, &'a Owner, &'a mut Unit, &'a mut Order)>;
-
-/// What one seat asks of its units in this frame, and what it takes to carry that out.
-#[derive(Default)]
-struct Wish {
-    selection: Option<Selection>,
-    stop: bool,
-    goal: Option<Vec2>,
-    group: Group,
+fn pressed(world: World, commander: &Commander, control: Control) -> Option<ControlState> {
+    Some(world.control(commander.seat, control)).filter(|state| state.active && !commander.out)
 }
 
-enum Selection {
+/// Which units a seat wants to select in this frame.
+enum Pick {
+    Same,
     All,
     Within { min: Vec2, max: Vec2 },
     Nearest { to: Vec2, found: Option<Entity>, squared: f32 },
 }
 
-/// Every seat is served in the same three passes, so the cost does not grow with their number.
-fn command(world: World, units: &mut Units) {
-    let mut wishes: Vec<Wish> =
-        world.all().into_iter().map(|(entity, commander)| listen(world, entity, commander)).collect();
-    if wishes.iter().all(|wish| wish.selection.is_none() && wish.goal.is_none() && !wish.stop) {
+impl Pick {
+    fn of(world: World, commander: &Commander) -> Self {
+        match pressed(world, commander, SELECT) {
+            _ if pressed(world, commander, SELECT_ALL).is_some() => Self::All,
+            Some(ControlState { at, origin, .. }) if at.distance_squared(origin) < CLICK * CLICK => {
+                Self::Nearest { to: at, found: None, squared: CLICK_REACH * CLICK_REACH }
+            }
+            Some(ControlState { at, origin, .. }) => Self::Within { min: at.min(origin), max: at.max(origin) },
+            None => Self::Same,
+        }
+    }
+}
+
+/// Changes selections, and measures them for orders. All seats are served in the same passes, so the
+/// cost does not grow with their number.
+fn select(world: World, units: &mut Query<(&Position, &Owner, &mut Selection)>) {
+    let commanders = world.all::<Commander>();
+    let mut picks: Vec<_> = commanders.iter().map(|(_, commander)| Pick::of(world, commander)).collect();
+    let ordering = commanders.iter().any(|(_, commander)| pressed(world, commander, ORDER).is_some());
+    if !ordering && picks.iter().all(|pick| matches!(pick, Pick::Same)) {
         return;
     }
-    if wishes.iter().any(|wish| matches!(wish.selection, Some(Selection::Nearest { .. }))) {
-        units.each(|entity, (position, owner, ..)| {
-            if let Some(Selection::Nearest { to, found, squared }) = &mut wishes[owner.seat.0 as usize].selection
+    if picks.iter().any(|pick| matches!(pick, Pick::Nearest { .. })) {
+        units.each(|entity, (position, owner, _)| {
+            if let Pick::Nearest { to, found, squared } = &mut picks[owner.seat.0 as usize]
                 && position.at.distance_squared(*to) < *squared
             {
                 (*found, *squared) = (Some(entity), position.at.distance_squared(*to));
             }
         });
     }
-    units.each(|entity, (&Position { at }, owner, unit, _)| {
-        let wish = &mut wishes[owner.seat.0 as usize];
-        unit.selected = match wish.selection {
-            None => unit.selected,
-            Some(Selection::All) => true,
-            Some(Selection::Within { min, max }) => at.cmpge(min).all() && at.cmple(max).all(),
-            Some(Selection::Nearest { found, .. }) => found == Some(entity),
+    let mut formations = vec![Formation::default(); picks.len()];
+    units.each(|entity, (&Position { at }, owner, selection)| {
+        selection.chosen = match picks[owner.seat.0 as usize] {
+            Pick::Same => selection.chosen,
+            Pick::All => true,
+            Pick::Within { min, max } => at.cmpge(min).all() && at.cmple(max).all(),
+            Pick::Nearest { found, .. } => found == Some(entity),
         };
-        if let (true, Some(goal)) = (unit.selected, wish.goal) {
-            wish.group.add(at - goal);
+        if selection.chosen {
+            formations[owner.seat.0 as usize].add(at);
         }
     });
-    let formations: Vec<_> = wishes.iter().map(|wish| wish.group.formation()).collect();
+    commanders.iter().zip(formations).for_each(|((entity, _), formation)| world.set(*entity, formation));
+}
+
+/// What a seat tells its selection in this frame.
+enum Command {
+    Go { goal: Vec2, centre: Vec2, scale: f32 },
+    Stop,
+}
+
+fn command(world: World, units: &mut Query<(&Position, &Owner, &Selection, &mut Unit, &mut Order)>) {
+    let commands: Vec<_> =
+        world.all().into_iter().map(|(entity, commander)| listen(world, entity, commander)).collect();
+    if commands.iter().all(Option::is_none) {
+        return;
+    }
     let firm_until = world.tick() + FIRM;
-    units.each(|_, (&Position { at }, owner, unit, order)| {
-        let seat = owner.seat.0 as usize;
-        if let (true, Some(goal)) = (unit.selected, wishes[seat].goal) {
-            let (centre, scale) = formations[seat];
-            *order = Order { firm_until, ..order_to(world, goal, (at - goal - centre) * scale) };
-            (unit.stance, unit.towards) = (Stance::Marching, at);
-        } else if unit.selected && wishes[seat].stop {
-            halt(unit, order);
+    units.each(|_, (position, owner, selection, unit, order)| match commands[owner.seat.0 as usize] {
+        Some(Command::Go { goal, centre, scale }) if selection.chosen => {
+            // Units keep their places relative to each other, so their paths do not cross.
+            *order = Order { goal, post: goal + (position.at - centre) * scale, firm_until };
+            unit.set_out(order);
         }
+        Some(Command::Stop) if selection.chosen => unit.halt(),
+        _ => {}
     });
 }
 
 /// Reads a seat's controls, and carries out those that concern its factories.
-fn listen(world: World, entity: Entity, mut commander: Commander) -> Wish {
-    if commander.out {
-        return Wish::default();
+fn listen(world: World, entity: Entity, mut commander: Commander) -> Option<Command> {
+    if let Some(kind) = Kind::ALL.into_iter().find(|kind| pressed(world, &commander, BUILD[*kind as usize]).is_some()) {
+        commander.building = kind;
+        world.set(entity, commander);
     }
-    let seat = commander.seat;
-    let pressed = |control| Some(world.control(seat, control)).filter(|state| state.active);
-    let goal =
-        pressed(ORDER).map(|order| Terrain::of(world).nearest_open(order.at.clamp(Vec2::ZERO, world.map().size)));
-    let kind = Kind::ALL.into_iter().find(|kind| pressed(BUILD[*kind as usize]).is_some());
-    if let Some(goal) = goal {
-        (commander.rally, commander.ordered_at) = (goal, Tick(world.tick().0.max(1)));
-    }
-    if goal.is_some() || kind.is_some() {
-        world.set(entity, Commander { building: kind.unwrap_or(commander.building), ..commander });
-    }
-    let dragged = |ControlState { at, origin, .. }| {
-        if at.distance_squared(origin) < CLICK * CLICK {
-            Selection::Nearest { to: at, found: None, squared: CLICK_REACH * CLICK_REACH }
-        } else {
-            Selection::Within { min: at.min(origin), max: at.max(origin) }
-        }
+    let Some(order) = pressed(world, &commander, ORDER) else {
+        return pressed(world, &commander, STOP).map(|_| Command::Stop);
     };
-    let selection = pressed(SELECT_ALL).map(|_| Selection::All).or_else(|| pressed(SELECT).map(dragged));
-    Wish { selection, stop: pressed(STOP).is_some(), goal, group: Group::default() }
+    let goal = Terrain::of(world).nearest_open(order.at.clamp(Vec2::ZERO, world.map().size));
+    world.set(entity, Commander { rally: goal, has_ordered: true, ordered_at: world.tick(), ..commander });
+    let formation = world.get::<Formation>(entity)?;
+    Some(Command::Go { goal, centre: formation.centre, scale: formation.tightening() })
 }
 
-/// An order to stand at this offset from an open goal, or nearer if a wall is in between.
-pub fn order_to(world: World, goal: Vec2, offset: Vec2) -> Order {
-    let post = match world.raycast(goal, goal + offset) {
-        Some(hit) => goal.lerp(hit.at, world.random().between(0.0..0.9).sqrt()),
-        None => goal + offset,
-    };
-    let post = if Terrain::of(world).is_open(post) { post } else { goal };
-    Order { active: true, goal, post, firm_until: Tick(0) }
-}
-
-/// Where the selected units stand, relative to their goal.
-#[derive(Default)]
-struct Group {
+/// How a seat's selected units stand.
+#[derive(Component, Clone, Copy, Default)]
+#[retick(name = "skirmish.formation")]
+struct Formation {
     count: f32,
-    mean: Vec2,
-    /// The sum of squared distances from the mean.
+    centre: Vec2,
+    /// The sum of squared distances from the centre.
     scatter: f32,
 }
 
-impl Group {
+impl Formation {
     fn add(&mut self, at: Vec2) {
         self.count += 1.0;
-        let from_mean = at - self.mean;
-        self.mean += from_mean / self.count;
-        self.scatter += from_mean.dot(at - self.mean);
+        let from_centre = at - self.centre;
+        self.centre += from_centre / self.count;
+        self.scatter += from_centre.dot(at - self.centre);
     }
 
-    /// Its centre, and the factor that draws it together into a crowd. Units keep their places
-    /// relative to each other, so their paths do not cross.
-    fn formation(&self) -> (Vec2, f32) {
+    /// The factor that draws it together into a crowd.
+    fn tightening(&self) -> f32 {
         let at_ease = (CROWD_SPREAD * self.count).powi(2) / 2.0;
-        (self.mean, if self.scatter > at_ease { (at_ease / self.scatter).sqrt() } else { 1.0 })
+        if self.scatter > at_ease { (at_ease / self.scatter).sqrt() } else { 1.0 }
     }
 }

@@ -12,7 +12,9 @@ const THINK_FRAMES: u32 = 64;
 /// Foes this near the base are a threat.
 const HOME_RADIUS: f32 = 14.0;
 /// Before this, only an army near its cap attacks a base.
-const PEACE: Duration = secs(200);
+const PEACE: Duration = secs(270);
+/// The chance, at each decision, that it raids a site wherever that is and whoever guards it.
+const DARING: f32 = 0.12;
 /// The chance that it builds the counter to its rival's army rather than any kind.
 const CUNNING: f32 = 0.4;
 
@@ -53,18 +55,29 @@ fn think(world: World, units: &mut Units) {
         return;
     }
 
-    // An attack that has begun goes on while the odds are even.
-    let margin = if me.rally == rival_base { 1.0 } else { 1.5 };
-    let stronger = me.units as f32 > (commanders[rival.seat.0 as usize].units + 20) as f32 * margin;
-    let full = me.units * 10 >= seat_cap(commanders.len()) * if me.rally == rival_base { 4 } else { 8 };
     let sites = places::<Site>(world);
+    let open_sites = || sites.iter().filter(foreign);
     let army = survey.army.centre().unwrap_or(home);
-    let goal = match nearest(sites.iter().filter(foreign), army.lerp(home, 0.4)) {
-        _ if full || stronger && world.tick() >= Tick(0) + PEACE => rival_base,
-        // It finishes with one site before it turns to another.
-        Some(_) if sites.iter().filter(foreign).any(|(at, _)| *at == me.rally) => me.rally,
-        Some(&(site, _)) => site,
-        None => home.lerp(rival_base, 0.5),
+    let rival_army = survey.rival_army.centre().unwrap_or(rival_base);
+    let odds = (me.units + 5) as f32 / (commanders[rival.seat.0 as usize].units + 5) as f32;
+    // It is readier to go on with an attack than to begin one.
+    let (needed_odds, needed_fill) = if me.rally == rival_base { (0.9, 0.4) } else { (1.1, 0.8) };
+    let stronger = odds > needed_odds && me.units > 40 && world.tick() >= Tick(0) + PEACE;
+    let full = me.units as f32 >= seat_cap(commanders.len()) as f32 * needed_fill;
+    let on_own_side = |(at, _): &&Place| at.distance_squared(home) <= 1.1 * at.distance_squared(rival_base);
+    let goal = if full || stronger {
+        rival_base
+    } else if open_sites().any(|(at, _)| *at == me.rally) && odds > 0.7 {
+        me.rally
+    } else {
+        let daring = odds > 0.85 && random.chance(DARING);
+        let worth_a_try = |site: &&Place| {
+            daring
+                || on_own_side(site)
+                    && (odds > 1.1 || rival_army.distance_squared(site.0) > army.distance_squared(site.0))
+        };
+        nearest(open_sites().filter(worth_a_try), army.lerp(home, 0.5))
+            .map_or(home.lerp(rival_base, 0.1), |site| site.0)
     };
     if goal != me.rally || survey.resting * 2 > me.units {
         world.drive(me.seat, SELECT_ALL, ControlState::DOWN);
@@ -92,6 +105,7 @@ struct Survey {
     resting: u32,
     at_home: u32,
     intruders: Crowd,
+    rival_army: Crowd,
     rival_kinds: [u32; 3],
 }
 
@@ -109,6 +123,7 @@ impl Survey {
                 survey.intruders.add(at);
             }
             if owner.seat == rival {
+                survey.rival_army.add(at);
                 survey.rival_kinds[unit.kind as usize] += 1;
             }
         });

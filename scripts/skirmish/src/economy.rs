@@ -4,7 +4,6 @@ use retick_sdk::prelude::*;
 use retick_sdk::view::{Burst, Notice};
 
 use crate::army::{self, BASE_RADIUS, CROWD_SPREAD, Commander, Order, Soldier, Unit};
-use crate::command::order_to;
 use crate::terrain::Terrain;
 
 const UNIT_CAP: Parameter<u32> =
@@ -78,12 +77,10 @@ fn produce(world: World, factories: &mut Query<(&Position, &Owner, &mut Factory)
             commander.units += 1;
             let door = position.at + random.direction() * (BASE_RADIUS + 1.0);
             let clear = Terrain::of(world).is_open(door) && world.raycast(position.at, door).is_none();
-            let order = if commander.ordered_at == Tick(0) {
-                Order::default()
-            } else {
+            let order = commander.has_ordered.then(|| {
                 let radius = CROWD_SPREAD * random.between(0.0..commander.units as f32).sqrt();
-                order_to(world, commander.rally, random.direction() * radius)
-            };
+                Order { goal: commander.rally, post: commander.rally + random.direction() * radius, ..Order::default() }
+            });
             army::enlist(world, commander, commander.building, if clear { door } else { position.at }, order);
         }
     });

@@ -18,13 +18,21 @@ pub struct Grid<T> {
     entries: Vec<(T, u32)>,
 }
 
+impl<T> Default for Grid<T> {
+    fn default() -> Self {
+        Self { cell_size: 1.0, columns: 1, rows: 1, heads: vec![END], entries: Vec::new() }
+    }
+}
+
 impl<T> Grid<T> {
-    /// An empty grid over the map, whose cells are at least this wide.
-    pub fn new(world: World, cell_size: f32, capacity: usize) -> Self {
+    /// Empties the grid and lays it over the map, with cells that are at least this wide.
+    pub fn reset(&mut self, world: World, cell_size: f32) {
         let size = world.map().size;
-        let cell_size = cell_size.max((size.element_product() / MOST_CELLS).sqrt());
-        let (columns, rows) = ((size.x / cell_size) as usize + 1, (size.y / cell_size) as usize + 1);
-        Self { cell_size, columns, rows, heads: vec![END; columns * rows], entries: Vec::with_capacity(capacity) }
+        self.cell_size = cell_size.max((size.element_product() / MOST_CELLS).sqrt());
+        (self.columns, self.rows) = ((size.x / self.cell_size) as usize + 1, (size.y / self.cell_size) as usize + 1);
+        self.heads.clear();
+        self.heads.resize(self.columns * self.rows, END);
+        self.entries.clear();
     }
 
     pub fn cell_count(&self) -> usize {
@@ -44,7 +52,7 @@ impl<T> Grid<T> {
     }
 
     /// Adds an item, and gives its cell.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, at: Vec2, item: T) -> usize {
         let cell = self.cell(self.locate(at));
         let before = std::mem::replace(&mut self.heads[cell], self.entries.len() as u32);

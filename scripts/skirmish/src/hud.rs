@@ -125,7 +125,7 @@ fn building(me: &Commander) -> Hud {
 fn hint(me: &Commander) -> Hud {
     let hint = match me {
         Commander { selected: 0, .. } => "Drag a box round your units",
-        Commander { ordered_at: Tick(0), .. } => "Right-click to send them",
+        Commander { has_ordered: false, .. } => "Right-click to send them",
         Commander { sites: 0, .. } => "Stand on a site to take it",
         _ => "Raze the other side's bases",
     };
@@ -134,7 +134,7 @@ fn hint(me: &Commander) -> Hud {
 
 /// A cross on the rally point, which lands with each order.
 fn mark_order(world: World, marker: Entity, me: &Commander, playing: bool) {
-    if !playing || me.ordered_at == Tick(0) {
+    if !playing || !me.has_ordered {
         return world.remove::<Position>(marker);
     }
     let landing = 1.0 - (world.tick().since(me.ordered_at).as_secs_f32() / 0.25).min(1.0);

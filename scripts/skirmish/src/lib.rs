@@ -16,6 +16,7 @@ mod march;
 mod referee;
 mod routes;
 mod setup;
+mod surroundings;
 mod terrain;
 
 use retick_sdk::prelude::*;
@@ -28,8 +29,9 @@ fn rules(rules: &mut Rules) {
     computer::declare(rules);
     command::declare(rules);
     economy::declare(rules);
-    combat::declare(rules);
-    march::declare(rules);
+    let surroundings = surroundings::declare(rules);
+    combat::declare(rules, surroundings.clone());
+    march::declare(rules, surroundings);
     damage::declare(rules);
     referee::declare(rules);
     look::declare(rules);

@@ -8,7 +8,7 @@ use std::f32::consts::FRAC_PI_4;
 use retick_sdk::prelude::*;
 use retick_sdk::view::{Bar, Colour, Form, Label, Shape, Theme};
 
-use crate::army::{BASE_RADIUS, Base, Commander, Health, Kind, Stance, Unit};
+use crate::army::{BASE_RADIUS, Base, Commander, Health, Kind, Selection, Stance, Unit};
 use crate::economy::{FULL_CLAIM, SITE_RADIUS, Site};
 
 /// For what nobody owns.
@@ -87,7 +87,7 @@ fn theme(world: World) {
     });
 }
 
-fn draw_units(world: World, units: &mut Query<(&Position, &Owner, &Unit, &Health, &mut Shape)>) {
+fn draw_units(world: World, units: &mut Query<(&Position, &Owner, &Unit, &Selection, &Health, &mut Shape)>) {
     // For each seat: the stroke of a selected unit, and the fills from badly hurt to whole.
     let palette = |(commander, (_, player)): (&Commander, (Seat, retick_sdk::Player))| {
         let stroke = if player.computer { Colour::default() } else { Colour::WHITE };
@@ -95,9 +95,9 @@ fn draw_units(world: World, units: &mut Query<(&Position, &Owner, &Unit, &Health
     };
     let palettes: Vec<_> = Commander::all(world).iter().zip(world.players()).map(palette).collect();
     let mut turn = world.tick().0;
-    units.each(|_, (position, owner, unit, health, shape)| {
+    units.each(|_, (position, owner, unit, selection, health, shape)| {
         let (stroke, fills) = &palettes[owner.seat.0 as usize];
-        shape.stroke = if unit.selected { *stroke } else { Colour::default() };
+        shape.stroke = if selection.chosen { *stroke } else { Colour::default() };
         turn = turn.wrapping_add(1);
         if turn.is_multiple_of(REDRAW_FRAMES) {
             shape.fill = fills[((health.fraction() * 3.0) as usize).min(2)];

@@ -3,7 +3,7 @@
 use retick_sdk::prelude::*;
 use retick_sdk::view::{Burst, Notice, Shake};
 
-use crate::army::{Base, Commander, Health, Unit};
+use crate::army::{Base, Commander, Health, Selection};
 use crate::economy::Site;
 
 const TIME_LIMIT: Parameter<u32> =
@@ -39,7 +39,7 @@ pub fn deadline() -> Tick {
     Tick(0) + secs(TIME_LIMIT.get())
 }
 
-fn muster(world: World, units: &mut Query<(&Owner, &Unit, &Health)>) {
+fn muster(world: World, units: &mut Query<(&Owner, &Selection, &Health)>) {
     let mut commanders = world.all::<Commander>();
     let mut bases = vec![None; commanders.len()];
     for (entity, _) in world.all::<Base>() {
@@ -54,13 +54,13 @@ fn muster(world: World, units: &mut Query<(&Owner, &Unit, &Health)>) {
             announce_fall(world, commander, base.and_then(|(entity, _)| world.get(entity)));
         }
     }
-    units.each(|entity, (owner, unit, health)| {
+    units.each(|entity, (owner, selection, health)| {
         let (_, commander) = &mut commanders[owner.seat.0 as usize];
         if commander.out {
             world.despawn(entity);
         } else if health.left > 0 {
             commander.units += 1;
-            commander.selected += u32::from(unit.selected);
+            commander.selected += u32::from(selection.chosen);
         }
     });
     for (site, _) in world.all::<Site>() {

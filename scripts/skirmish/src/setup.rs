@@ -4,7 +4,7 @@ use retick_sdk::Rect;
 use retick_sdk::prelude::*;
 use retick_sdk::view::Focus;
 
-use crate::army::{self, BASE_RADIUS, Base, CROWD_SPREAD, Commander, Health, Kind, Order, Soldier};
+use crate::army::{self, BASE_RADIUS, Base, CROWD_SPREAD, Commander, Health, Kind, Soldier};
 use crate::economy::{BASE_PERIOD, Factory, Site};
 use crate::look;
 use crate::terrain::Terrain;
@@ -14,9 +14,35 @@ const START_UNITS: Parameter<u32> =
 const BASE_HEALTH: Parameter<u32> =
     Parameter::new("base-health", 8000, "The damage that razes a base").range(1.0, 10_000_000.0);
 
+/// The most starting units that are made in a frame, since each takes several calls to the host.
+const DEPLOYED_PER_FRAME: usize = 5000;
+/// How many places are tried for each of them.
+const MOST_TRIES: u32 = 16;
+
+/// The starting units that a base has yet to field.
+#[derive(Component, Clone, Copy, Default)]
+#[retick(name = "skirmish.reserve")]
+struct Reserve {
+    units: u32,
+    /// The next place on the spiral round the base.
+    place: u32,
+}
+
 pub fn declare(rules: &mut Rules) {
     rules.parameter(START_UNITS).parameter(BASE_HEALTH);
-    rules.system("setup", setup).stage(Stage::Setup).spawns::<(Soldier, Commander, Base, Site, Factory, Focus)>();
+    rules.system("setup", setup).stage(Stage::Setup).spawns::<(
+        Position,
+        Owner,
+        Body,
+        Health,
+        Commander,
+        Base,
+        Reserve,
+        Site,
+        Factory,
+        Focus,
+    )>();
+    rules.system("deploy", deploy).stage(Stage::Input).reads::<Commander>().writes::<Reserve>().spawns::<Soldier>();
 }
 
 fn setup(world: World) {
@@ -31,7 +57,6 @@ fn setup(world: World) {
         let at = terrain.nearest_open(marker.at);
         world.spawn((Position { at }, Site { core: world.spawn(Position { at }), ..Site::default() }));
     }
-    let mut commanders = Vec::new();
     for (seat, &team) in (0..).zip(&teams) {
         let mates = |teams: &[u32]| teams.iter().filter(|other| **other == team).count();
         let (place, team_size) = (mates(&teams[..seat as usize]), mates(&teams));
@@ -41,12 +66,13 @@ fn setup(world: World) {
             // Maps list their starts in a ring, so this spreads a few seats round it.
             None => map.starts[seat as usize * map.starts.len() / teams.len()],
         });
+        let units = total / seats + u32::from(seat < total % seats);
         let commander = Commander {
             seat: Seat(seat),
             team,
             colour: if team_size > 1 { look::team_colour(team, place) } else { look::seat_colour(seat) },
             rally: at,
-            units: total / seats + u32::from(seat < total % seats),
+            units,
             ..Commander::default()
         };
         world.spawn(commander);
@@ -56,16 +82,10 @@ fn setup(world: World) {
             Body { radius: BASE_RADIUS },
             Health::new(BASE_HEALTH.get()),
             Base { emblem: world.spawn(Position { at }), ..Base::default() },
+            Reserve { units, place: 0 },
             Factory::new(world, BASE_PERIOD),
             Focus { width: 0.0 },
         ));
-        commanders.push(commander);
-    }
-    for commander in &commanders {
-        let places = places_round(terrain, commander.rally, commander.units as usize);
-        for (at, kind) in places.into_iter().zip(Kind::ALL.into_iter().cycle()) {
-            army::enlist(world, commander, kind, at, Order::default());
-        }
     }
 }
 
@@ -81,19 +101,27 @@ fn place_in_box(area: Rect, place: usize, team_size: usize, map_size: Vec2) -> V
     area.min + size * share
 }
 
-/// Open places round a base, laid out like the seeds of a sunflower. If there is too little room,
-/// places are used again, and the units push each other apart.
-fn places_round(terrain: &Terrain, base: Vec2, count: usize) -> Vec<Vec2> {
-    let golden_turn = Vec2::from_angle(std::f32::consts::PI * (3.0 - 5f32.sqrt()));
-    let covered = ((BASE_RADIUS + 1.0) / CROWD_SPREAD).powi(2) as usize;
-    let mut direction = Vec2::X;
-    let spiral = (covered..covered + count * 5).map(|seed| {
-        direction = golden_turn.rotate(direction);
-        base + direction * (CROWD_SPREAD * (seed as f32).sqrt())
+/// Lays the starting units out round their bases, like the seeds of a sunflower.
+fn deploy(world: World, bases: &mut Query<(&Position, &Owner, &Reserve)>) {
+    let Some(share) = DEPLOYED_PER_FRAME.checked_div(bases.entities().len()) else { return };
+    let (terrain, commanders) = (Terrain::of(world), Commander::all(world));
+    let golden_angle = std::f32::consts::PI * (3.0 - 5f32.sqrt());
+    let (turn, covered) = (Vec2::from_angle(golden_angle), ((BASE_RADIUS + 1.0) / CROWD_SPREAD).powi(2));
+    bases.each(|entity, (base, owner, &Reserve { units, mut place })| {
+        let mut direction = Vec2::from_angle(golden_angle * place as f32);
+        let mut next_place = || {
+            (direction, place) = (turn.rotate(direction), place + 1);
+            base.at + direction * (CROWD_SPREAD * (covered + place as f32).sqrt())
+        };
+        let fielded = units.min(share as u32);
+        for kind in Kind::ALL.into_iter().cycle().take(fielded as usize) {
+            // On a map with too little room the rest start at the base, and push each other apart.
+            let at = (0..MOST_TRIES).map(|_| next_place()).find(|at| terrain.is_open(*at)).unwrap_or(base.at);
+            army::enlist(world, &commanders[owner.seat.0 as usize], kind, at, None);
+        }
+        match units - fielded {
+            0 => world.remove::<Reserve>(entity),
+            units => world.set(entity, Reserve { units, place }),
+        }
     });
-    let mut places: Vec<Vec2> = spiral.filter(|at| terrain.is_open(*at)).take(count).collect();
-    if places.is_empty() {
-        places.push(base);
-    }
-    places.into_iter().cycle().take(count).collect()
 }

@@ -18,6 +18,9 @@ pub struct Terrain {
     pub columns: usize,
     rows: usize,
     blocked: Vec<bool>,
+    /// For each tile, how many blocked ones are neither right of it nor below it, leaving out the top
+    /// row and the left column.
+    tally: Vec<u32>,
 }
 
 impl Terrain {
@@ -45,7 +48,12 @@ impl Terrain {
                 }
             }
         }
-        Self { tile_size, columns, rows, blocked }
+        let mut tally = vec![0; blocked.len()];
+        for tile in (columns..blocked.len()).filter(|tile| tile % columns != 0) {
+            tally[tile] =
+                u32::from(blocked[tile]) + tally[tile - 1] + tally[tile - columns] - tally[tile - columns - 1];
+        }
+        Self { tile_size, columns, rows, blocked, tally }
     }
 
     /// Whether each tile is blocked, row by row.
@@ -63,6 +71,16 @@ impl Terrain {
     #[inline]
     pub fn is_open(&self, at: Vec2) -> bool {
         !self.blocked[self.tile(at)]
+    }
+
+    /// Where a wall stops the straight line between two points. Most lines are nowhere near one,
+    /// which the tally tells without a call to the host.
+    pub fn obstacle(&self, world: World, from: Vec2, to: Vec2) -> Option<Vec2> {
+        let (min, max) = (from.min(to), from.max(to));
+        let before = min - self.tile_size;
+        let tally = |x, y| self.tally[self.tile(vec2(x, y))];
+        let open = tally(max.x, max.y) + tally(before.x, before.y) == tally(before.x, max.y) + tally(max.x, before.y);
+        if open && min.x >= 0.0 && min.y >= 0.0 { None } else { world.raycast(from, to).map(|hit| hit.at) }
     }
 
     /// The point itself if it is open, or else the middle of the nearest open tile.
