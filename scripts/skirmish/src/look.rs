@@ -88,19 +88,20 @@ fn theme(world: World) {
 }
 
 fn draw_units(world: World, units: &mut Query<(&Position, &Owner, &Unit, &Selection, &Health, &mut Shape)>) {
-    // For each seat: the stroke of a selected unit, and the fills from badly hurt to whole.
+    // For each seat: the stroke and the fills, from badly hurt to whole, of a plain and of a selected
+    // unit. A page leaves the strokes off a distant crowd, so the fill must tell them apart too.
     let palette = |(commander, (_, player)): (&Commander, (Seat, retick_sdk::Player))| {
-        let stroke = if player.computer { Colour::default() } else { Colour::WHITE };
-        (stroke, [0.55, 0.3, 0.0].map(|share| mix(commander.colour, FLOOR, share)))
+        let fills = |colour| [0.55, 0.3, 0.0].map(|share| mix(colour, FLOOR, share));
+        let plain = (Colour::default(), fills(commander.colour));
+        [plain, if player.computer { plain } else { (Colour::WHITE, fills(lighten(commander.colour, 0.65))) }]
     };
     let palettes: Vec<_> = Commander::all(world).iter().zip(world.players()).map(palette).collect();
     let mut turn = world.tick().0;
     units.each(|_, (position, owner, unit, selection, health, shape)| {
-        let (stroke, fills) = &palettes[owner.seat.0 as usize];
-        shape.stroke = if selection.chosen { *stroke } else { Colour::default() };
+        let (stroke, fills) = &palettes[owner.seat.0 as usize][usize::from(selection.chosen)];
         turn = turn.wrapping_add(1);
-        if turn.is_multiple_of(REDRAW_FRAMES) {
-            shape.fill = fills[((health.fraction() * 3.0) as usize).min(2)];
+        if turn.is_multiple_of(REDRAW_FRAMES) || shape.stroke != *stroke {
+            (shape.stroke, shape.fill) = (*stroke, fills[((health.fraction() * 3.0) as usize).min(2)]);
             let heading = unit.towards - position.at;
             if unit.kind == Kind::Raider && unit.stance != Stance::Resting && heading.length_squared() > 0.1 {
                 shape.angle = compass_point(heading);

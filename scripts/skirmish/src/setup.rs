@@ -10,11 +10,11 @@ use crate::look;
 use crate::terrain::Terrain;
 
 const START_UNITS: Parameter<u32> =
-    Parameter::new("start-units", 48, "The total of units at the start, shared among the seats").range(0.0, 50_000.0);
+    Parameter::new("start-units", 96, "The total of units at the start, shared among the seats").range(0.0, 50_000.0);
 const BASE_HEALTH: Parameter<u32> =
     Parameter::new("base-health", 8000, "The damage that razes a base").range(1.0, 10_000_000.0);
 
-/// The most starting units that are made in a frame, since each takes several calls to the host.
+/// About the most starting units that are made in a frame, since each takes several calls to the host.
 const DEPLOYED_PER_FRAME: usize = 5000;
 /// How many places are tried for each of them.
 const MOST_TRIES: u32 = 16;
@@ -103,7 +103,10 @@ fn place_in_box(area: Rect, place: usize, team_size: usize, map_size: Vec2) -> V
 
 /// Lays the starting units out round their bases, like the seeds of a sunflower.
 fn deploy(world: World, bases: &mut Query<(&Position, &Owner, &Reserve)>) {
-    let Some(share) = DEPLOYED_PER_FRAME.checked_div(bases.entities().len()) else { return };
+    if bases.entities().len() == 0 {
+        return;
+    }
+    let share = DEPLOYED_PER_FRAME.div_ceil(bases.entities().len());
     let (terrain, commanders) = (Terrain::of(world), Commander::all(world));
     let golden_angle = std::f32::consts::PI * (3.0 - 5f32.sqrt());
     let (turn, covered) = (Vec2::from_angle(golden_angle), ((BASE_RADIUS + 1.0) / CROWD_SPREAD).powi(2));
