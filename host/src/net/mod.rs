@@ -12,6 +12,8 @@ mod guest;
 mod handshake;
 mod native;
 mod peer;
+#[cfg(feature = "client")]
+pub mod quic;
 mod replica;
 pub mod simulated;
 

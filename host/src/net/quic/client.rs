@@ -1,0 +1,277 @@
+//! A peer's driver, joined to a connection that is made again when it is lost.
+
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use tokio::runtime::Runtime;
+
+use super::dial::{self, Report};
+use super::line::{Arrival, Line};
+use super::{JoinAddress, JoinError};
+use crate::net::{FolderCache, Hello, Native, NetError, PeerDriver, PeerNews, Phase};
+use crate::script::Engine;
+use crate::session::{Closed, Controls, InputError};
+
+/// How long a server that has shaken hands has to answer the hello.
+const WELCOME_TIME_OUT: Duration = Duration::from_secs(15);
+const REDIAL_PAUSE: Duration = Duration::from_millis(250);
+/// How long dropping a client may take.
+const FAREWELL: Duration = Duration::from_secs(1);
+/// The most arrivals that one update takes, so that a flood cannot keep it from returning.
+const MAX_ARRIVALS: usize = 512;
+const IP_AND_UDP_BYTES: u64 = 28;
+
+/// Plays or watches a match on a server.
+///
+/// The match runs on the caller's thread, inside [`update`](Self::update). Call that for every
+/// picture, or after each [`wait`](Self::wait), and read the match through [`peer`](Self::peer).
+/// Dropping a client is a quit, and takes up to a second.
+pub struct Client<N: Native = ()> {
+    peer: PeerDriver<N>,
+    address: JoinAddress,
+    epoch: Instant,
+    /// It is taken only when the client is dropped.
+    runtime: Option<Runtime>,
+    /// Of the latest attempt to connect.
+    reports: Receiver<Report>,
+    peeked: Option<Report>,
+    line: Option<Line>,
+    patience: Duration,
+    /// When the connection was lost, until the peer is back in the session.
+    outage: Option<Instant>,
+    /// Whether the next update has work that needs no arrival.
+    busy: bool,
+    news: Vec<PeerNews>,
+    /// Of the connections before this one.
+    earlier: Traffic,
+}
+
+/// How to set up a [`Client`].
+#[derive(Clone, Debug)]
+pub struct ClientOptions {
+    /// The folder that keeps fetched files between runs. Without one they are fetched every time.
+    pub cache: Option<PathBuf>,
+    /// How long to go on trying after the connection is lost. A minute by default.
+    pub reconnect: Duration,
+}
+
+impl Default for ClientOptions {
+    fn default() -> Self {
+        Self { cache: None, reconnect: Duration::from_secs(60) }
+    }
+}
+
+/// Everything that has crossed the network, with QUIC's own packets and IPv4 and UDP headers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Traffic {
+    /// Bytes to the server.
+    pub sent: u64,
+    /// Bytes from it.
+    pub received: u64,
+}
+
+impl<N: Native> Client<N> {
+    /// Connects, and blocks until the server has accepted the token. Files and the snapshot come in later updates.
+    ///
+    /// The engine should have [`Limits::LOOSE`](crate::Limits::LOOSE). `native` is the game's own state, or `()`.
+    pub fn connect(
+        engine: &Engine,
+        address: &JoinAddress,
+        native: N,
+        options: ClientOptions,
+    ) -> Result<Self, JoinError> {
+        let hello =
+            Hello { match_name: address.match_name.clone(), token: address.token.clone(), ..Hello::spectator() };
+        let mut peer = PeerDriver::new(engine, hello, native, Duration::ZERO);
+        if let Some(folder) = options.cache {
+            peer = peer.with_cache(FolderCache(folder));
+        }
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).thread_name("quic").enable_all().build();
+        let mut client = Self {
+            peer,
+            address: address.clone(),
+            epoch: Instant::now(),
+            runtime: Some(runtime.map_err(JoinError::System)?),
+            reports: channel().1,
+            peeked: None,
+            line: None,
+            patience: options.reconnect,
+            outage: None,
+            busy: false,
+            news: Vec::new(),
+            earlier: Traffic::default(),
+        };
+        client.dial(Duration::ZERO);
+        while client.peer.phase() == Phase::Connecting {
+            let left = (dial::TIME_OUT + WELCOME_TIME_OUT).saturating_sub(client.epoch.elapsed());
+            match client.reports.recv_timeout(left).map_err(|_| JoinError::Unreachable(address.server()))? {
+                Report::Failed(error) => return Err(error),
+                report => client.handle(report),
+            }
+            client.flush();
+        }
+        match client.peer.phase() {
+            Phase::Closed(reason) => Err(reason.into()),
+            _ => Ok(client),
+        }
+    }
+
+    /// Takes the player's controls, for the next input. They are refused while the peer is not in the session.
+    pub fn handle_controls(&mut self, controls: &Controls) -> Result<(), InputError> {
+        self.peer.handle_controls(controls)
+    }
+
+    /// Takes what has arrived, brings the match up to date and sends what is due. It never waits for the
+    /// network, but the call after the last file has come compiles the scripts.
+    ///
+    /// [`PeerNews::Closed`] comes once, and is final: an outage that is overcome gives only
+    /// [`PeerNews::Loaded`]. An error is final too.
+    pub fn update(&mut self) -> Result<Vec<PeerNews>, NetError> {
+        let mut fetched = false;
+        for _ in 0..MAX_ARRIVALS {
+            let Some(report) = self.peeked.take().or_else(|| self.reports.try_recv().ok()) else { break };
+            fetched |= matches!(&report, Report::Parcel(parcel) if matches!(parcel.arrival, Arrival::Message(_)));
+            self.handle(report);
+        }
+        // The caller gets to show that a download is complete before compiling holds it up.
+        self.busy = fetched && matches!(self.peer.phase(), Phase::Fetching(_));
+        let news = if self.busy { Ok(Vec::new()) } else { self.peer.update(self.epoch.elapsed()) };
+        self.flush();
+        for news in news? {
+            match news {
+                PeerNews::Closed(Closed::Lost) => self.recover(),
+                news => self.news.push(news),
+            }
+        }
+        if matches!(self.peer.phase(), Phase::CatchingUp | Phase::Waiting | Phase::Playing) || self.has_ended() {
+            self.outage = None;
+        }
+        Ok(std::mem::take(&mut self.news))
+    }
+
+    fn handle(&mut self, report: Report) {
+        match report {
+            Report::Open(line) if self.has_ended() => line.quit(),
+            Report::Open(line) => {
+                self.line = Some(line);
+                self.peer.reconnect(self.epoch.elapsed());
+            }
+            Report::Failed(_) if self.outage.is_none() => {}
+            Report::Failed(error @ JoinError::WrongPin { .. }) => self.give_up(Closed::Refused(error.to_string())),
+            Report::Failed(_) => self.recover(),
+            Report::Parcel(parcel) => {
+                let now = parcel.at.saturating_duration_since(self.epoch);
+                match parcel.arrival {
+                    Arrival::Datagram(bytes) => self.peer.handle_datagram(now, &bytes),
+                    Arrival::Message(bytes) => self.peer.handle_message(now, &bytes),
+                    Arrival::Closed(reason) => self.peer.close(reason),
+                }
+            }
+        }
+    }
+
+    fn flush(&mut self) {
+        while let Some(transmit) = self.peer.poll_transmit() {
+            if let Some(line) = &mut self.line {
+                line.send(transmit);
+            }
+        }
+    }
+
+    fn recover(&mut self) {
+        self.earlier = self.traffic();
+        self.line = None;
+        if self.outage.get_or_insert_with(Instant::now).elapsed() >= self.patience {
+            self.give_up(Closed::Lost);
+        } else {
+            self.dial(REDIAL_PAUSE);
+        }
+    }
+
+    fn give_up(&mut self, reason: Closed) {
+        (self.outage, self.reports) = (None, channel().1);
+        self.news.push(PeerNews::Closed(reason));
+    }
+
+    fn dial(&mut self, pause: Duration) {
+        let ((sender, reports), address) = (channel(), self.address.clone());
+        self.reports = reports;
+        if let Some(runtime) = &self.runtime {
+            runtime.spawn(async move {
+                tokio::time::sleep(pause).await;
+                dial::run(address, sender).await;
+            });
+        }
+    }
+
+    /// Sleeps until [`update`](Self::update) has something to do, or for `longest`. A loop that is
+    /// paced by its screen has no need of it.
+    pub fn wait(&mut self, longest: Duration) {
+        if self.busy || self.peeked.is_some() || !self.news.is_empty() {
+            return;
+        }
+        let time = self.peer.deadline().map_or(longest, |due| due.saturating_sub(self.epoch.elapsed()).min(longest));
+        match self.reports.recv_timeout(time) {
+            Ok(report) => self.peeked = Some(report),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => std::thread::sleep(time),
+        }
+    }
+
+    /// Leaves the match by choice.
+    pub fn quit(&mut self) {
+        match (self.peer.phase(), &self.line) {
+            (Phase::Connecting | Phase::Fetching(_), Some(line)) => line.quit(),
+            (_, None) if self.outage.is_some() => self.give_up(Closed::Quit),
+            _ => {}
+        }
+        self.peer.quit();
+        self.flush();
+    }
+
+    /// The peer, for its match, seat and statistics.
+    pub fn peer(&self) -> &PeerDriver<N> {
+        &self.peer
+    }
+
+    /// Where the peer stands. Between connections that is [`Phase::Connecting`].
+    pub fn phase(&self) -> Phase {
+        match self.peer.phase() {
+            Phase::Closed(Closed::Lost) if self.outage.is_some() => Phase::Connecting,
+            phase => phase,
+        }
+    }
+
+    /// Whether the connection was lost, and the peer is on its way back to its seat.
+    pub fn is_reconnecting(&self) -> bool {
+        self.outage.is_some()
+    }
+
+    /// The bytes so far, over every connection.
+    pub fn traffic(&self) -> Traffic {
+        let Some(stats) = self.line.as_ref().map(|line| line.connection.stats()) else { return self.earlier };
+        let bytes = |way: quinn::UdpStats| way.bytes + way.datagrams * IP_AND_UDP_BYTES;
+        Traffic { sent: self.earlier.sent + bytes(stats.udp_tx), received: self.earlier.received + bytes(stats.udp_rx) }
+    }
+
+    fn has_ended(&self) -> bool {
+        matches!(self.phase(), Phase::Closed(_))
+    }
+}
+
+impl<N: Native> Drop for Client<N> {
+    fn drop(&mut self) {
+        self.quit();
+        if self.line.take().is_some() {
+            let end = Instant::now() + FAREWELL;
+            let left = || end.checked_duration_since(Instant::now());
+            while left().is_some_and(|left| self.reports.recv_timeout(left).is_ok()) {}
+        }
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
