@@ -23,6 +23,7 @@ export class Link {
   #listener;
   #failures = 0;
   #unanswered = 0;
+  #closed = false;
 
   /** @param {Listener} listener */
   constructor(listener) {
@@ -37,6 +38,12 @@ export class Link {
    */
   send(request) {
     if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(request));
+  }
+
+  /** Closes the link for good. */
+  close() {
+    this.#closed = true;
+    this.#drop();
   }
 
   #connect() {
@@ -88,6 +95,7 @@ export class Link {
     socket.close();
     this.#socket = null;
     this.roundTrip = NaN;
+    if (this.#closed) return;
     this.#listener.lost();
     setTimeout(() => this.#connect(), RETRY_MS[Math.min(this.#failures++, RETRY_MS.length - 1)]);
   }

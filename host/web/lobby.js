@@ -3,7 +3,7 @@
 import { byId, make, recall, remember } from "./dom.js";
 import { scratch } from "./draw/colour.js";
 
-/** @import { Attribute, Card, Offer, Request, Terrain, Wish } from "./protocol.js" */
+/** @import { Attribute, Card, Listing, Offer, Request, Terrain, Wish } from "./protocol.js" */
 
 const COMPARISONS = [
   [">=", "at least"],
@@ -12,6 +12,7 @@ const COMPARISONS = [
   [">", "over"],
   ["<", "under"],
 ];
+const MOST_MATCHES = 50;
 const MODES = new Map([
   ["ffa", "FFA"],
   ["teams", "Teams"],
@@ -42,6 +43,21 @@ export class Lobby {
     byId("wishes").replaceChildren(...rows.map((row) => row.element));
     byId("preferences").hidden = rows.length === 0;
     this.#countWishes();
+  }
+
+  /**
+   * Lists the newest of the running matches.
+   * @param {Listing[]} matches
+   * @param {(name: string) => void} watch
+   */
+  showMatches(matches, watch) {
+    const rows = matches.slice(-MOST_MATCHES).map(({ name, title, map, seats, people }) => {
+      const button = Object.assign(make("button", "", "Watch"), { type: "button", onclick: () => watch(name) });
+      const facts = [map, `${people.length} of ${seats} seats`, people.join(", ")].join(" · ");
+      return make("li", "", make("span", "text", make("strong", "", title), facts), button);
+    });
+    byId("matches").replaceChildren(...rows.reverse());
+    byId("running").hidden = rows.length === 0;
   }
 
   /** @returns {Request} */

@@ -1,14 +1,16 @@
-// Moves the page between the lobby, the queue and a match, as the server says.
+// Moves the page between the lobby, the queue and a match, as the server says. A peer's page has only the match.
 
 import { byId, recall, remember } from "./dom.js";
 import { Link } from "./link.js";
 import { Lobby } from "./lobby.js";
+import { NativePanel } from "./native.js";
 import { Match } from "./play/match.js";
 import { Speaker } from "./play/speaker.js";
 
 /** @import { Reply, Request } from "./protocol.js" */
 
 const lobby = new Lobby();
+const native = new NativePanel();
 const speaker = new Speaker();
 /** @type {Match | null} */
 let match = null;
@@ -16,6 +18,9 @@ let match = null;
 let ticket = null;
 /** What gets this tab its seat back. */
 let token = recall("sessionStorage", "token");
+/** The name of the match that this tab watches. */
+let watched = recall("sessionStorage", "watched");
+let isPeer = false;
 const link = new Link({ opened, lost, reply, view: (bytes) => match?.view(bytes) });
 
 byId("ticket").addEventListener("submit", (event) => {
@@ -38,6 +43,7 @@ function opened() {
   byId("offline").hidden = true;
   if (token) link.send({ type: "resume", token });
   else if (ticket) link.send(ticket);
+  else if (watched) link.send({ type: "watch", name: watched });
 }
 
 function lost() {
@@ -59,11 +65,24 @@ function reply(message) {
     case "seated":
       // The answer to a ticket that has since been cancelled is no seat.
       if (ticket || token) keep(message.token);
+      native.offer(message);
+      break;
+    case "matches":
+      lobby.showMatches(message.matches, (name) => link.send({ type: "watch", name }));
+      break;
+    case "watching":
+      keepWatching(message.name);
+      native.offer(message);
+      break;
+    case "peer":
+      isPeer = true;
+      document.body.classList.add("peer");
+      if (!match) showPeer(message.text, message.done);
       break;
     case "match":
       ticket = null;
       match?.close();
-      byId("lobby").hidden = true;
+      byId("lobby").hidden = byId("peer").hidden = true;
       byId("match").hidden = false;
       match = new Match(message, link, speaker);
       break;
@@ -75,7 +94,9 @@ function reply(message) {
       break;
     case "ended":
       keep(null);
-      if (!match?.decided && !ticket) showLobby(null, message.reason);
+      keepWatching(null);
+      if (isPeer) endPeer(message.reason);
+      else if (!match?.decided && !ticket) showLobby(null, message.reason);
       break;
     case "left":
       if (match && !ticket) showLobby(null, "");
@@ -93,7 +114,44 @@ function play() {
 
 function leave() {
   link.send({ type: "leave" });
-  showLobby(null, "");
+  if (!isPeer) showLobby(null, "");
+}
+
+/**
+ * @param {string} news
+ * @param {number | null} done from 0 to 1, if that is known
+ */
+function showPeer(news, done) {
+  byId("peer").hidden = false;
+  byId("peer-news").textContent = capitalised(news);
+  if (done === null) byId("peer-progress").removeAttribute("value");
+  else byId("peer-progress", HTMLProgressElement).value = done;
+}
+
+/**
+ * The peer is about to exit, so there is nothing to reconnect to. The results stay, if there are any.
+ * @param {string} reason
+ */
+function endPeer(reason) {
+  link.close();
+  byId("leave").hidden = true;
+  if (match?.decided) return;
+  closeMatch();
+  showPeer(reason, null);
+  byId("peer-progress").hidden = true;
+  byId("peer-hint").hidden = false;
+}
+
+function closeMatch() {
+  native.close();
+  match?.close();
+  match = null;
+  byId("match").hidden = true;
+}
+
+/** @param {string} text */
+function capitalised(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 /**
@@ -103,14 +161,13 @@ function leave() {
 function showLobby(queued, news) {
   ticket = queued;
   keep(null);
-  match?.close();
-  match = null;
-  byId("match").hidden = true;
+  keepWatching(null);
+  closeMatch();
   byId("lobby").hidden = false;
   byId("lobby").classList.toggle("queued", queued !== null);
   byId("choices", HTMLFieldSetElement).disabled = byId("play").hidden = queued !== null;
   byId("cancel").hidden = queued === null;
-  byId("news").textContent = news.charAt(0).toUpperCase() + news.slice(1);
+  byId("news").textContent = capitalised(news);
   byId(queued ? "cancel" : "play").focus({ preventScroll: true });
 }
 
@@ -118,4 +175,10 @@ function showLobby(queued, news) {
 function keep(value) {
   token = value;
   remember("sessionStorage", "token", value);
+}
+
+/** @param {string | null} name */
+function keepWatching(name) {
+  watched = name;
+  remember("sessionStorage", "watched", name);
 }

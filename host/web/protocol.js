@@ -8,6 +8,7 @@
 /** @typedef {{ name: string, team: number, computer: boolean, left: "quit" | "lost" | null }} Player */
 /** @typedef {{ name: string, about: string, operand: "none" | "number" | "map-name" | "mod-name" }} Attribute */
 /** @typedef {{ name: string, title: string, about: string, modes: string[], players: Pair, map: Terrain | null }} Card */
+/** @typedef {{ name: string, variant: string, title: string, map: string, seats: number, people: string[] }} Listing */
 /** @typedef {{ attribute: string, weight: number, comparison?: string, number?: number, name?: string }} Wish */
 /** @typedef {{ control: number, at: Pair, origin?: Pair }} Action */
 
@@ -37,6 +38,7 @@
  * @property {Player[]} players
  * @property {number[] | null} ranks
  * @property {string[]} faults
+ * @property {string | null} notice why the match stands still
  * @property {[string, string][]} figures
  */
 
@@ -44,7 +46,10 @@
  * @typedef {Offer | Setup | Status
  *   | { type: "queued", full: boolean }
  *   | { type: "left" }
- *   | { type: "seated", token: string }
+ *   | { type: "matches", matches: Listing[] }
+ *   | { type: "seated", token: string, play: string, watch: string }
+ *   | { type: "watching", name: string, watch: string }
+ *   | { type: "peer", text: string, done: number | null }
  *   | { type: "refused", reason: string }
  *   | { type: "ended", reason: string }
  *   | { type: "pong", at: number }} Reply
@@ -53,6 +58,7 @@
 /**
  * @typedef {{ type: "play", name: string, variant: string | null, wishes: Wish[], waitForPerson: boolean }
  *   | { type: "resume", token: string }
+ *   | { type: "watch", name: string }
  *   | { type: "leave" }
  *   | { type: "input", held: Action[], presses: Action[], seen: number }
  *   | { type: "ack" }

@@ -1,5 +1,7 @@
 //! The command line, with one file for each subcommand.
 
+mod booking;
+mod join;
 mod netsim;
 mod replay;
 mod serve;
@@ -31,6 +33,8 @@ struct Arguments {
 enum Command {
     /// Serve the page and its matches; bare `retick` does this
     Serve(serve::Arguments),
+    /// Play or watch on a server as a peer, which runs the whole match and shows it on a page of its own
+    Join(join::Arguments),
     /// Play a match without a screen, on seeded inputs
     Sim(sim::Arguments),
     /// Play a recording and verify it
@@ -51,6 +55,7 @@ pub fn main() -> ExitCode {
     log.with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).init();
     let result = match arguments.command.unwrap_or_else(|| Command::Serve(serve::Arguments::default())) {
         Command::Serve(arguments) => serve::run(arguments),
+        Command::Join(arguments) => join::run(&arguments),
         Command::Sim(arguments) => sim::run(&arguments),
         Command::Replay(arguments) => replay::run(&arguments),
     };

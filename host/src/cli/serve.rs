@@ -13,10 +13,10 @@ use crate::server::{Config, Server};
 
 #[derive(clap::Args, Default)]
 pub struct Arguments {
-    /// Where to serve the page: HOST:PORT, or either alone [default: 127.0.0.1:7450]
+    /// Where to serve the page, and peers over UDP: HOST:PORT, or either alone [default: 127.0.0.1:7450]
     #[arg(long, value_name = "ADDR", value_parser = Config::address)]
     listen: Option<SocketAddr>,
-    /// The folder for recordings [default: retick-data]
+    /// The folder for recordings and the certificate [default: retick-data]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
     /// A folder of scripts, variants, maps and assets to add to the built-in ones; may be repeated

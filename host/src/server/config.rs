@@ -10,6 +10,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::net::quic::transport::split_server;
 use crate::text::printable;
 use crate::toml_file::{self, TomlFile};
 use crate::{FileError, Limits};
@@ -23,6 +24,13 @@ const MIB: usize = 1 << 20;
 pub struct Config {
     /// Where the page is served.
     pub listen: SocketAddr,
+    /// Where peers connect, over UDP. By default it is the page's address and port.
+    pub quic_listen: Option<SocketAddr>,
+    /// The host and port to put in join addresses. By default they are the host by which the page was
+    /// reached, and the port that peers connect to.
+    pub quic_address: Option<(String, u16)>,
+    /// The PEM files of a certificate and of its key, in place of the generated ones.
+    pub tls: Option<[PathBuf; 2]>,
     /// The folder for what the server writes.
     pub data: PathBuf,
     /// Folders of scripts, variants, maps and assets, each laid over those before it.
@@ -37,6 +45,8 @@ pub struct Config {
     pub max_matches: usize,
     /// The most WebSockets at once.
     pub max_connections: usize,
+    /// The most QUIC connections at once.
+    pub max_peers: usize,
     /// The most tickets in the queue.
     pub max_tickets: usize,
     /// The most recordings that are kept. With 0, none is made.
@@ -49,6 +59,9 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             listen: (Ipv4Addr::LOCALHOST, PORT).into(),
+            quic_listen: None,
+            quic_address: None,
+            tls: None,
             data: "retick-data".into(),
             scripts: Vec::new(),
             limits: Limits::DEFAULT,
@@ -56,6 +69,7 @@ impl Default for Config {
             reconnect: Duration::from_secs(30),
             max_matches: 32,
             max_connections: 512,
+            max_peers: 512,
             max_tickets: 256,
             max_recordings: 200,
             max_recording_bytes: 1024 * MIB as u64,
@@ -74,7 +88,18 @@ struct Written {
     gather_ms: Number,
     reconnect_ms: Number,
     #[serde(default)]
+    quic: WrittenQuic,
+    #[serde(default)]
     limits: WrittenLimits,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenQuic {
+    listen: Option<Spanned<Listen>>,
+    address: Option<Spanned<String>>,
+    certificate: Option<Spanned<PathBuf>>,
+    key: Option<Spanned<PathBuf>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -85,6 +110,7 @@ struct WrittenLimits {
     entities: Number,
     matches: Number,
     connections: Number,
+    peers: Number,
     tickets: Number,
     recordings: Number,
     recordings_mib: Number,
@@ -132,7 +158,7 @@ impl Config {
     }
 
     fn parse(file: &TomlFile, folder: &Path) -> Result<Self, FileError> {
-        let Written { listen, data, scripts, gather_ms, reconnect_ms, limits } = file.parse(&[])?;
+        let Written { listen, data, scripts, gather_ms, reconnect_ms, quic, limits } = file.parse(&[])?;
         let number = |key: &str, written: Number, range: RangeInclusive<usize>, default: usize| {
             let Some(written) = written else { return Ok(default) };
             let value = usize::try_from(*written.get_ref()).ok().filter(|value| range.contains(value));
@@ -157,8 +183,21 @@ impl Config {
         let memory_mib =
             number("memory_mib", limits.memory_mib, 2..=most.memory_bytes / MIB, usual.limits.memory_bytes / MIB)?;
         let recordings_mib = (usual.max_recording_bytes / MIB as u64) as usize;
+        let listen = listen.map_or(Ok(usual.listen), address)?;
+        let public = |text: Spanned<String>| {
+            split_server(text.get_ref().trim()).map_err(|why| file.error(text.span(), &format!("`address` {why}")))
+        };
         Ok(Self {
-            listen: listen.map_or(Ok(usual.listen), address)?,
+            listen,
+            quic_listen: quic.listen.map(address).transpose()?,
+            quic_address: quic.address.map(public).transpose()?,
+            tls: match (quic.certificate, quic.key) {
+                (Some(certificate), Some(key)) => Some([certificate, key].map(|path| folder.join(path.get_ref()))),
+                (Some(one), None) | (None, Some(one)) => {
+                    return Err(file.error(one.span(), "give both `certificate` and `key`; they may be one file"));
+                }
+                (None, None) => None,
+            },
             data: data.map_or(usual.data, |data| folder.join(data)),
             scripts: match scripts {
                 None => Vec::new(),
@@ -175,6 +214,7 @@ impl Config {
             reconnect: millis("reconnect_ms", reconnect_ms, usual.reconnect)?,
             max_matches: number("matches", limits.matches, 1..=4096, usual.max_matches)?,
             max_connections: number("connections", limits.connections, 1..=100_000, usual.max_connections)?,
+            max_peers: number("peers", limits.peers, 1..=100_000, usual.max_peers)?,
             max_tickets: number("tickets", limits.tickets, 1..=4096, usual.max_tickets)?,
             max_recordings: number("recordings", limits.recordings, 0..=100_000, usual.max_recordings)?,
             max_recording_bytes: number("recordings_mib", limits.recordings_mib, 1..=MIB, recordings_mib)? as u64
@@ -197,9 +237,13 @@ mod tests {
         assert_eq!(parse(""), Ok(Config::default()));
         let text = "\u{feff}Listen = 80\r\ndata = 'var'\r\nscripts = 'mods'\r\ngather-ms = 5\r\nreconnect_ms = 6\r\n[Limits]\r\n\
             fuel = 200_000\r\nmemory_MiB = 8\r\nentities = 900\r\nmatches = 1\r\nconnections = 2\r\ntickets = 3\r\n\
-            recordings = 4\r\nrecordings_mib = 5";
+            recordings = 4\r\nrecordings_mib = 5\r\npeers = 7\r\n[QUIC]\r\nlisten = 81\r\naddress = 'a.test:82'\r\n\
+            certificate = 'c.pem'\r\nkey = 'k.pem'";
         let expected = Config {
             listen: "127.0.0.1:80".parse().unwrap(),
+            quic_listen: "127.0.0.1:81".parse().ok(),
+            quic_address: Some(("a.test".into(), 82)),
+            tls: Some(["c.pem", "k.pem"].map(|name| Path::new("etc").join(name))),
             data: Path::new("etc").join("var"),
             scripts: vec![Path::new("etc").join("mods")],
             limits: Limits { fuel: 200_000, memory_bytes: 8 << 20, entities: 900, ..Limits::DEFAULT },
@@ -207,6 +251,7 @@ mod tests {
             reconnect: Duration::from_millis(6),
             max_matches: 1,
             max_connections: 2,
+            max_peers: 7,
             max_tickets: 3,
             max_recordings: 4,
             max_recording_bytes: 5 << 20,
@@ -220,6 +265,8 @@ mod tests {
             ("\n[limits]\nmatches = 0", "retick.toml:3: `matches` must be from 1 to 4096"),
             ("\nlisten = 70000", "retick.toml:2: a port is from 0 to 65535"),
             ("\nlisten = '127.0.0.1:x'", "retick.toml:2: `127.0.0.1:x` is not an address"),
+            ("\nquic.address = 'a.test'", "retick.toml:2: `address` has no port"),
+            ("\nquic.key = 'k.pem'", "retick.toml:2: give both `certificate` and `key`"),
             ("\nscripts = 3", "retick.toml:2: expected a folder in quotes"),
             ("\n\ngather = 1", "retick.toml:3: unknown field `gather`"),
         ] {

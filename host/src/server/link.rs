@@ -107,7 +107,7 @@ impl Gate {
 
 /// Browsers always send an origin, so that another site's page cannot pass for this one.
 /// Programs send none.
-fn is_own_origin(headers: &HeaderMap) -> bool {
+pub fn is_own_origin(headers: &HeaderMap) -> bool {
     let Some(origin) = headers.get(header::ORIGIN) else { return true };
     let origin =
         origin.to_str().ok().and_then(|origin| origin.strip_prefix("http://").or(origin.strip_prefix("https://")));

@@ -8,15 +8,18 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
 use super::Shared;
-use super::pad::Pad;
+use super::protocol::Listing;
 use super::room::Room;
-use super::runner::{MatchId, News};
+use super::runner::{Command, Inbox, MatchId, News};
 use super::view::Feed;
 use crate::log::{LeaveReason, Seat};
+use crate::net::Hello;
+use crate::net::quic::line::Line;
 use crate::queue::{Opening, Placement, Queue, Ticket, TicketId};
+use crate::session::Connection;
 use crate::text::printable;
 
 /// How long the lobby sleeps when nothing is due.
@@ -25,7 +28,10 @@ const IDLE: Duration = Duration::from_secs(3600);
 /// What a visitor wants. Each errand first gives up the visitor's ticket or seat.
 pub enum Errand {
     Play(Ticket),
+    /// Queues for a seat that a peer is to play.
+    Book(Ticket),
     Resume(String),
+    Watch(String),
     Leave(LeaveReason),
 }
 
@@ -33,13 +39,16 @@ pub enum Errand {
 pub enum Notice {
     Queued { full: bool },
     Refused(String),
-    Seated { token: String, seat: Seat, feed: Feed, pad: Pad },
+    Seated { match_name: String, token: String, seat: Seat, feed: Feed, inbox: Inbox },
+    Booked { match_name: String, token: String, seat: Seat },
+    Watching { match_name: String, feed: Feed },
     Ended(String),
 }
 
 /// The way to a visitor.
 pub struct Guest {
     pub id: TicketId,
+    pub is_peer: bool,
     notices: UnboundedSender<Notice>,
 }
 
@@ -50,11 +59,26 @@ impl Guest {
     }
 }
 
+/// A peer that has said hello.
+pub struct Caller {
+    pub id: Connection,
+    pub line: Line,
+    pub message: Vec<u8>,
+}
+
+/// The way to the caller's match, or its line back with the reason to refuse it.
+type Answer = Result<Inbox, (Line, String)>;
+
 #[derive(Clone)]
-pub struct LobbyHandle(Sender<Letter>);
+pub struct LobbyHandle {
+    letters: Sender<Letter>,
+    listings: watch::Receiver<Arc<[Listing]>>,
+}
 
 enum Letter {
     Errand { guest: Guest, errand: Errand, done: oneshot::Sender<()> },
+    Withdraw(TicketId),
+    Call { hello: Hello, caller: Caller, answer: oneshot::Sender<Answer> },
     News(MatchId, News),
     Stop,
 }
@@ -63,9 +87,27 @@ impl LobbyHandle {
     /// Waits until the lobby has dealt with the errand, so that no visitor can pile them up.
     pub async fn ask(&self, id: TicketId, errand: Errand) -> UnboundedReceiver<Notice> {
         let ((notices, receiver), (done, dealt_with)) = (unbounded_channel(), oneshot::channel());
-        self.post(Letter::Errand { guest: Guest { id, notices }, errand, done });
+        let guest = Guest { id, is_peer: matches!(errand, Errand::Book(_)), notices };
+        self.post(Letter::Errand { guest, errand, done });
         let _ = dealt_with.await;
         receiver
+    }
+
+    /// Takes a ticket out of the queue, if it is still there.
+    pub fn withdraw(&self, id: TicketId) {
+        self.post(Letter::Withdraw(id));
+    }
+
+    /// Hands a peer to the match that it names. While the server stops there is no answer.
+    pub async fn call(&self, hello: Hello, caller: Caller) -> Option<Answer> {
+        let (answer, answered) = oneshot::channel();
+        self.post(Letter::Call { hello, caller, answer });
+        answered.await.ok()
+    }
+
+    /// The matches that can be watched, oldest first.
+    pub fn listings(&self) -> watch::Receiver<Arc<[Listing]>> {
+        self.listings.clone()
     }
 
     /// Ends every match, and then the lobby's thread.
@@ -75,16 +117,18 @@ impl LobbyHandle {
 
     fn post(&self, letter: Letter) {
         // The lobby is gone only while the server stops.
-        let _ = self.0.send(letter);
+        let _ = self.letters.send(letter);
     }
 }
 
 pub fn spawn(shared: Arc<Shared>, queue: Queue) -> std::io::Result<(LobbyHandle, JoinHandle<()>)> {
     let (sender, letters) = channel();
-    let handle = LobbyHandle(sender);
+    let (board, listings) = watch::channel(Arc::default());
+    let handle = LobbyHandle { letters: sender, listings };
     let lobby = Lobby {
         shared,
         handle: handle.clone(),
+        board,
         queue,
         waiting: HashMap::new(),
         rooms: BTreeMap::new(),
@@ -97,6 +141,7 @@ pub fn spawn(shared: Arc<Shared>, queue: Queue) -> std::io::Result<(LobbyHandle,
 struct Lobby {
     shared: Arc<Shared>,
     handle: LobbyHandle,
+    board: watch::Sender<Arc<[Listing]>>,
     queue: Queue,
     waiting: HashMap<TicketId, Guest>,
     rooms: BTreeMap<MatchId, Room>,
@@ -108,8 +153,12 @@ impl Lobby {
     fn run(mut self, letters: &Receiver<Letter>) {
         loop {
             let now = self.epoch.elapsed();
-            let next_expiry = self.rooms.values_mut().filter_map(|room| room.expire(now)).min();
             self.place(now);
+            let next_expiry = self.rooms.values_mut().filter_map(|room| room.expire(now)).min();
+            let listings: Arc<[_]> = self.rooms.values().filter_map(Room::listing).collect();
+            if *self.board.borrow() != listings {
+                self.board.send_replace(listings);
+            }
             self.shared.metrics.tickets.set(self.queue.waiting() as i64);
             self.shared.metrics.matches.set(self.rooms.len() as i64);
             let due = next_expiry.into_iter().chain(self.queue.next_poll(now)).min();
@@ -118,6 +167,8 @@ impl Lobby {
                     self.errand(guest, errand);
                     let _ = done.send(());
                 }
+                Ok(Letter::Withdraw(id)) => self.withdraw(id),
+                Ok(Letter::Call { hello, caller, answer }) => _ = answer.send(self.call(&hello, caller)),
                 Ok(Letter::News(id, news)) => self.news(id, news),
                 Err(RecvTimeoutError::Timeout) => {}
                 Ok(Letter::Stop) | Err(RecvTimeoutError::Disconnected) => break,
@@ -130,13 +181,12 @@ impl Lobby {
     fn errand(&mut self, guest: Guest, errand: Errand) {
         let now = self.epoch.elapsed();
         let reason = if let Errand::Leave(reason) = errand { reason } else { LeaveReason::Quit };
-        self.queue.cancel(guest.id);
-        self.waiting.remove(&guest.id);
+        self.withdraw(guest.id);
         let kept_until = now + self.shared.config.reconnect;
         self.rooms.values_mut().for_each(|room| room.leave(guest.id, reason, kept_until));
         match errand {
             Errand::Leave(_) => {}
-            Errand::Play(ticket) => match self.queue.join(ticket, now) {
+            Errand::Play(ticket) | Errand::Book(ticket) => match self.queue.join(ticket, now) {
                 Ok(()) => {
                     guest.tell(Notice::Queued { full: !self.has_room() });
                     self.waiting.insert(guest.id, guest);
@@ -148,12 +198,38 @@ impl Lobby {
                 Some((seat, room)) => room.resume(seat, guest),
                 None => guest.tell(Notice::Ended("your match is over, or your seat has gone to someone else".into())),
             },
+            Errand::Watch(name) => match self.rooms.values_mut().find(|room| room.is_called(&name)) {
+                Some(room) => room.watch(guest),
+                None => guest.tell(Notice::Ended("that match is over".into())),
+            },
         }
     }
 
+    fn withdraw(&mut self, id: TicketId) {
+        self.queue.cancel(id);
+        self.waiting.remove(&id);
+    }
+
+    fn call(&self, hello: &Hello, caller: Caller) -> Answer {
+        let Some(room) = self.rooms.values().find(|room| room.is_called(&hello.match_name)) else {
+            let name = printable(&hello.match_name, 80);
+            return Err((caller.line, format!("there is no match `{name}`; it may be over")));
+        };
+        let seat = hello.token.as_ref().and_then(|token| room.seat_of(token));
+        if hello.token.is_some() && seat.is_none() {
+            return Err((caller.line, "the token is for no seat of this match".into()));
+        }
+        room.inbox().send(Command::Call(caller, seat));
+        Ok(room.inbox())
+    }
+
     fn news(&mut self, id: MatchId, news: News) {
+        let kept_until = self.epoch.elapsed() + self.shared.config.reconnect;
         match news {
-            News::Decided => self.rooms.get_mut(&id).into_iter().for_each(Room::bar_newcomers),
+            News::Peer(seat, turn, progress) => {
+                self.rooms.get_mut(&id).into_iter().for_each(|room| room.follow_peer(seat, turn, progress, kept_until));
+            }
+            News::Decided => self.rooms.get_mut(&id).into_iter().for_each(Room::mark_decided),
             News::Over(reason) => self.rooms.remove(&id).into_iter().for_each(|room| room.close(&reason)),
         }
     }
@@ -172,7 +248,7 @@ impl Lobby {
                 Some(Placement::DropIn { opening, person }) => {
                     if let Some((room, guest)) = self.rooms.get_mut(&ids[opening]).zip(self.waiting.remove(&person.id))
                     {
-                        room.admit(person.name, guest);
+                        room.admit(person.name, guest, now);
                     }
                 }
             }
@@ -186,7 +262,7 @@ impl Lobby {
         let tell = move |news| handle.post(Letter::News(id, news));
         match Room::open(&self.shared, id, (game, &self.queue.games()[game]), seed, tell) {
             Ok(mut room) => {
-                people.for_each(|(name, guest)| room.admit(name, guest));
+                people.for_each(|(name, guest)| room.admit(name, guest, self.epoch.elapsed()));
                 room.begin();
                 self.rooms.insert(id, room);
             }

@@ -13,6 +13,9 @@ pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; cha
 #[derive(Clone)]
 pub struct Metrics {
     pub traffic: Traffic,
+    pub peers: Gauge,
+    pub peers_refused: Counter,
+    pub desyncs: Counter,
     pub tickets: Gauge,
     pub matches: Gauge,
     pub matches_started: Counter,
@@ -24,6 +27,9 @@ impl Metrics {
     pub fn new() -> Self {
         Self {
             traffic: Traffic::default(),
+            peers: Gauge::default(),
+            peers_refused: Counter::default(),
+            desyncs: Counter::default(),
             tickets: Gauge::default(),
             matches: Gauge::default(),
             matches_started: Counter::default(),
@@ -34,7 +40,8 @@ impl Metrics {
 
     /// The figures as OpenMetrics text.
     pub fn render(&self) -> String {
-        let Self { traffic, tickets, matches, matches_started, faults, frame_seconds } = self.clone();
+        let Self { traffic, peers, peers_refused, desyncs, tickets, matches, matches_started, faults, frame_seconds } =
+            self.clone();
         let mut registry = Registry::with_prefix("retick");
         registry.register("connections", "Open WebSockets", traffic.connections);
         registry.register(
@@ -43,6 +50,9 @@ impl Metrics {
             traffic.refused,
         );
         registry.register("view_bytes", "Bytes of views sent to pages", traffic.view_bytes);
+        registry.register("peers", "QUIC connections to matches", peers);
+        registry.register("peers_refused", "QUIC connections turned away before they reached a match", peers_refused);
+        registry.register("desyncs", "Times that a peer fell out of step", desyncs);
         registry.register("tickets", "Tickets in the queue", tickets);
         registry.register("matches", "Matches that are running", matches);
         registry.register("matches_started", "Matches that have begun", matches_started);

@@ -1,18 +1,22 @@
 //! The game server: the page, the queue behind it, and a thread for each match.
 //!
-//! Sockets are served on tokio, one task for each `visitor`. The `lobby` thread owns the queue and
-//! hands out seats. Each match's `runner` thread reads inputs from `pad`s and publishes to a `view`
-//! feed, and never waits for either. `page`, `link`, `pad` and `view` know nothing of the rest.
+//! Sockets are served on tokio, one task for each `visitor`'s page and for each peer at the `door`.
+//! The `lobby` thread owns the queue and hands out seats. Each match's `runner` thread drives an
+//! [`AuthorityDriver`](crate::net::AuthorityDriver), with pages as its local `seats`, and publishes to a
+//! `view` feed. `page`, `link` and `view` know nothing of the rest, and also serve a `peer`'s page.
 
 mod archive;
 mod config;
+mod desk;
+mod door;
+mod identity;
 mod link;
 mod lobby;
 mod metrics;
 mod monitor;
 mod offer;
-mod pad;
 mod page;
+pub(crate) mod peer;
 mod protocol;
 mod room;
 mod runner;
@@ -21,15 +25,15 @@ mod view;
 mod visitor;
 
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use axum::Router;
-use axum::extract::{State, WebSocketUpgrade};
+use axum::extract::{DefaultBodyLimit, State, WebSocketUpgrade};
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 
 pub use config::Config;
@@ -41,6 +45,8 @@ use crate::{Engine, EngineOptions, FileError, Library};
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
+    udp: UdpSocket,
+    identity: identity::Identity,
     shared: Arc<Shared>,
     queue: Queue,
     offer: protocol::Offer,
@@ -53,10 +59,15 @@ pub enum ServerError {
     /// Something else listens on the address.
     #[error("{0} is in use, perhaps by another retick server; stop that, or choose another port with --listen")]
     Busy(SocketAddr),
+    /// The address for peers cannot be used.
+    #[error(
+        "cannot listen for peers on UDP {0}: {1}; choose another port with --listen, or `quic.listen` in the config"
+    )]
+    Udp(SocketAddr, io::Error),
     /// The address cannot be used for another reason.
     #[error("cannot listen on {0}: {1}")]
     Listen(SocketAddr, io::Error),
-    /// A folder of scripts cannot be read.
+    /// A folder of scripts, a certificate or a key cannot be read.
     #[error(transparent)]
     Library(#[from] FileError),
     /// The system refused a thread, a socket or randomness.
@@ -78,6 +89,7 @@ struct Shared {
 struct Site {
     gate: link::Gate,
     lobby: lobby::LobbyHandle,
+    signpost: door::Signpost,
     offer: protocol::Offer,
     metrics: metrics::Metrics,
     visitors: AtomicU64,
@@ -86,10 +98,9 @@ struct Site {
 impl Server {
     /// Takes the port and compiles the scripts. Files that cannot be used are logged and left out.
     pub fn new(config: Config) -> Result<Self, ServerError> {
-        let listener = TcpListener::bind(config.listen).map_err(|error| match error.kind() {
-            io::ErrorKind::AddrInUse => ServerError::Busy(config.listen),
-            _ => ServerError::Listen(config.listen, error),
-        })?;
+        let (listener, udp) = bind_both(&config)?;
+        let identity = identity::Identity::load(&config)?;
+        tracing::info!("peers connect to UDP {}, and pin {}", udp.local_addr()?, identity.pin);
         let engine = Engine::new(EngineOptions { limits: config.limits, ..EngineOptions::default() })?;
         let library = Library::load(&engine, &config.scripts)?;
         for problem in library.problems() {
@@ -109,53 +120,91 @@ impl Server {
         let queue = Queue::new(games, scorer.map(|scorer| Box::new(scorer) as Box<dyn Rater>), options);
         let (archive, metrics) = (archive::Archive::new(&config), metrics::Metrics::new());
         let shared = Arc::new(Shared { config, engine, library, assets: page::Assets::default(), archive, metrics });
-        Ok(Self { address: listener.local_addr()?, listener, shared, queue, offer })
+        Ok(Self { address: listener.local_addr()?, listener, udp, identity, shared, queue, offer })
     }
 
     /// Where a browser on this machine finds the page.
     pub fn url(&self) -> String {
-        let mut address = self.address;
-        if address.ip().is_unspecified() {
-            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
-        }
-        format!("http://{address}/")
+        format!("http://{}/", reachable(self.address))
     }
 
     /// Serves on the current tokio runtime until `stop` is done. Then it ends the matches and
     /// finishes their recordings.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), ServerError> {
-        let Self { listener, shared, queue, offer, .. } = self;
+        let Self { listener, udp, identity, shared, queue, offer, .. } = self;
         listener.set_nonblocking(true)?;
         // Views are small and urgent, and must not wait to be sent together.
         let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
+        let signpost = door::Signpost::new(udp.local_addr()?, shared.config.quic_address.clone(), identity.pin);
+        let door = door::Door::new(udp, &identity, shared.config.max_peers, shared.metrics.clone())?;
         let (lobby, lobby_thread) = lobby::spawn(shared.clone(), queue)?;
         let site = Site {
             gate: link::Gate::new(shared.config.max_connections, shared.metrics.traffic.clone()),
             lobby: lobby.clone(),
+            signpost,
             offer,
             metrics: shared.metrics.clone(),
             visitors: AtomicU64::new(0),
         };
         let routes = Router::new()
             .route("/ws", get(socket))
+            .route("/join", post(desk::join).layer(DefaultBodyLimit::max(desk::MAX_BODY_BYTES)))
+            .route("/matches", get(desk::matches))
             .route("/healthz", get(async || "ok\n"))
             .route("/metrics", get(render_metrics))
             .with_state(Arc::new(site))
             .merge(page::routes(shared.assets.clone()));
         let served = tokio::select! {
             served = axum::serve(listener, routes) => served,
+            () = door.serve(&lobby) => Err(io::Error::other("the UDP socket has failed")),
             () = stop => Ok(()),
         };
         lobby.stop();
         let _ = tokio::task::spawn_blocking(move || lobby_thread.join()).await;
+        door.close().await;
         Ok(served?)
     }
 }
 
+impl Site {
+    fn next_id(&self) -> TicketId {
+        TicketId(self.visitors.fetch_add(1, Ordering::Relaxed) + 1)
+    }
+}
+
+fn bind(address: SocketAddr) -> Result<TcpListener, ServerError> {
+    TcpListener::bind(address).map_err(|error| match error.kind() {
+        io::ErrorKind::AddrInUse => ServerError::Busy(address),
+        _ => ServerError::Listen(address, error),
+    })
+}
+
+fn bind_both(config: &Config) -> Result<(TcpListener, UdpSocket), ServerError> {
+    // A port that the system picks for TCP may be taken for UDP.
+    let mut retries = if config.listen.port() == 0 && config.quic_listen.is_none() { 16 } else { 0 };
+    loop {
+        let listener = bind(config.listen)?;
+        let address = config.quic_listen.unwrap_or(listener.local_addr()?);
+        match UdpSocket::bind(address) {
+            Ok(udp) => return Ok((listener, udp)),
+            Err(error) if retries == 0 => return Err(ServerError::Udp(address, error)),
+            Err(_) => retries -= 1,
+        }
+    }
+}
+
+/// Where this machine finds a socket that is bound to this address.
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    address
+}
+
 async fn socket(State(site): State<Arc<Site>>, headers: HeaderMap, upgrade: WebSocketUpgrade) -> Response {
+    let signpost = site.signpost.seen_by(&headers);
     site.gate.clone().admit(&headers, upgrade, move |link| async move {
-        let id = TicketId(site.visitors.fetch_add(1, Ordering::Relaxed) + 1);
-        visitor::serve(link, id, site.lobby.clone(), &site.offer).await;
+        visitor::serve(link, site.next_id(), site.lobby.clone(), signpost, &site.offer).await;
     })
 }
 

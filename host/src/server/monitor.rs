@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::metrics::Metrics;
 use crate::Report;
-use crate::log::{Entry, FrameLog, LeaveReason, MAX_NAME_BYTES};
+use crate::log::{Entry, FrameLog, LeaveReason, MAX_NAME_BYTES, Seat};
+use crate::session::{AuthorityEvent, Closed};
 use crate::text::printable;
 
 /// A chatty script, or a page that keeps coming and going, must not fill the disk through the log.
@@ -37,6 +38,25 @@ impl Monitor {
         self.busy += cost;
         self.frames += 1;
         (self.frames * self.frame_ms >= 1000).then(|| self.end_second())
+    }
+
+    /// Notes what has happened to a peer, unless the match's log says all there is to say.
+    pub fn peer(&mut self, event: &AuthorityEvent) {
+        let who = |seat: &Option<Seat>| seat.map_or("a spectator".into(), |seat| format!("the peer in seat {seat}"));
+        let line = match event {
+            AuthorityEvent::Desync { seat, frame, .. } => {
+                self.metrics.desyncs.inc();
+                format!("{} is out of step from frame {frame}", who(seat))
+            }
+            AuthorityEvent::Closed { seat, reason: reason @ (Closed::TooSlow | Closed::Violation(_)), .. } => {
+                format!("{} was disconnected: {reason}", who(seat))
+            }
+            _ => return,
+        };
+        if self.room() > 0 {
+            tracing::warn!("{line}");
+        }
+        self.lines += 1;
     }
 
     fn room(&self) -> usize {

@@ -4,6 +4,7 @@ use axum::extract::ws::Message;
 use serde::{Deserialize, Serialize};
 
 use crate::log::{Action, Frame, Point, Seat};
+use crate::session::Controls;
 use crate::{Attribute, Comparison, Control, Map, Mode, Player, Rect, Schema};
 
 /// What a page says.
@@ -15,6 +16,10 @@ pub enum Request {
     /// Asks for a seat back.
     Resume {
         token: String,
+    },
+    /// Gives up any seat or ticket, and watches the match of this name.
+    Watch {
+        name: String,
     },
     /// Gives up any seat or ticket.
     Leave,
@@ -58,6 +63,12 @@ pub struct Gesture {
     origin: Option<[f32; 2]>,
 }
 
+/// The controls in a [`Request::Input`].
+pub fn controls(held: Vec<Gesture>, presses: Vec<Gesture>, seen: Frame) -> Controls {
+    let actions = |gestures: Vec<Gesture>| gestures.into_iter().map(Action::from).collect();
+    Controls { held: actions(held), presses: actions(presses), seen: Some(seen) }
+}
+
 impl From<Gesture> for Action {
     fn from(Gesture { control, at, origin }: Gesture) -> Self {
         Self { control, at: Point::from_units(at), origin: origin.map(Point::from_units) }
@@ -76,9 +87,21 @@ pub enum Reply<'a> {
     Refused {
         reason: &'a str,
     },
+    Matches {
+        matches: &'a [Listing],
+    },
+    /// `play` and `watch` are join addresses for a peer.
     Seated {
         token: &'a str,
+        play: &'a str,
+        watch: &'a str,
     },
+    Watching {
+        name: &'a str,
+        watch: &'a str,
+    },
+    /// The page is a peer's, which has no lobby. This is what it is doing while it has no match to show.
+    Peer(&'a Loading),
     /// Views of this match follow.
     Match {
         seat: Option<Seat>,
@@ -110,6 +133,24 @@ pub struct Offer {
     pub attributes: Vec<Attribute>,
     pub maps: Vec<String>,
     pub mods: Vec<String>,
+}
+
+/// A running match.
+#[derive(Clone, PartialEq, Eq, Serialize)]
+pub struct Listing {
+    pub name: String,
+    pub variant: String,
+    pub title: String,
+    pub map: String,
+    pub seats: usize,
+    pub people: Vec<String>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize)]
+pub struct Loading {
+    pub text: String,
+    /// From 0 to 1, while something is being fetched.
+    pub done: Option<f32>,
 }
 
 #[derive(Serialize)]
@@ -166,5 +207,7 @@ pub struct Status {
     pub ranks: Option<Vec<u32>>,
     /// The latest few.
     pub faults: Vec<String>,
+    /// Why the match stands still.
+    pub notice: Option<String>,
     pub figures: Vec<(&'static str, String)>,
 }

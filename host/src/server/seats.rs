@@ -1,57 +1,156 @@
-//! Where each frame's log comes from.
+//! A match thread's side of who plays each seat: a page, a peer or nobody.
 
-use super::pad::Pad;
-use crate::Launch;
-use crate::log::{Entry, Frame, FrameLog, Input, LeaveReason, Seat};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
-/// Something that the lobby has decided about a seat.
+use super::lobby::Caller;
+use crate::log::{LeaveReason, Seat};
+use crate::net::AuthorityDriver;
+use crate::net::quic::line::{Arrival, Line};
+use crate::queue::TicketId;
+use crate::session::{AuthorityEvent, Closed, Connection, Controls, SeatError, Transmit};
+
+/// Something that the lobby has decided about a seat. Each but `Stand` begins a new [`Turn`].
 pub enum Change {
-    /// A person takes it, or carries on with another page.
-    Sit {
-        name: String,
-        pad: Pad,
-    },
-    Stand(LeaveReason),
+    /// The seat is this person's, and a peer with the token may play it.
+    Reserve { name: String, token: String },
+    /// A page plays it, in place of any other page or peer.
+    Sit { name: String, page: TicketId },
+    /// The page's connection was lost.
+    Stand,
+    /// The person has quit, and the token is void.
+    Free,
+}
+
+/// Counts the lobby's decisions about a seat, so that it can tell news of a peer that it has since replaced.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Turn(u64);
+
+impl Turn {
+    pub fn follow(&mut self, change: &Change) {
+        self.0 += u64::from(!matches!(change, Change::Stand));
+    }
+}
+
+/// How far a seat's peer has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// It is fetching and compiling. A page that has the seat plays on meanwhile.
+    Coming,
+    Seated,
+    Gone(LeaveReason),
 }
 
 pub struct Seats {
-    /// One for each seat that a person holds.
-    pads: Vec<Option<Pad>>,
-    entries: Vec<Entry>,
+    places: Vec<Place>,
+    lines: BTreeMap<Connection, (Line, Option<Seat>)>,
+}
+
+#[derive(Clone, Default)]
+struct Place {
+    turn: Turn,
+    page: Option<TicketId>,
+    /// What the lobby has been told in this turn, unless that is that no peer is here.
+    told: Option<Progress>,
+    /// Whether the latest peer to go did so by choice.
+    quit: bool,
 }
 
 impl Seats {
     pub fn new(count: usize) -> Self {
-        Self { pads: vec![None; count], entries: Vec::new() }
+        Self { places: vec![Place::default(); count], lines: BTreeMap::new() }
     }
 
-    pub fn change(&mut self, seat: Seat, change: Change) {
-        let place = &mut self.pads[seat.index()];
-        let entry = match change {
-            Change::Sit { name, pad } => place.replace(pad).is_none().then_some(Entry::Join { seat, name }),
-            Change::Stand(reason) => place.take().map(|_| Entry::Leave { seat, reason }),
-        };
-        self.entries.extend(entry);
+    pub fn change(&mut self, driver: &mut AuthorityDriver, seat: Seat, change: Change) -> Result<(), SeatError> {
+        let place = &mut self.places[seat.index()];
+        place.turn.follow(&change);
+        place.page = None;
+        let mut reason = Closed::Replaced;
+        match change {
+            Change::Reserve { name, token } => driver.reserve(seat, &name, &token)?,
+            Change::Sit { name, page } => {
+                driver.admit_local(seat, &name)?;
+                place.page = Some(page);
+            }
+            Change::Stand => {
+                driver.leave_local(seat, LeaveReason::Lost);
+                // The lobby now needs to hear again of a peer that is on its way.
+                place.told = place.told.filter(|&told| told != Progress::Coming);
+                return Ok(());
+            }
+            Change::Free => {
+                driver.revoke(seat);
+                driver.leave_local(seat, LeaveReason::Quit);
+                reason = Closed::Quit;
+            }
+        }
+        place.told = None;
+        for (&connection, (_, held)) in self.lines.iter_mut().filter(|(_, (_, held))| *held == Some(seat)) {
+            driver.close(connection, reason.clone());
+            *held = None;
+        }
+        Ok(())
     }
 
-    /// Puts those who have joined so far into a launch, in place of the log.
-    pub fn write_into(&mut self, launch: &mut Launch) {
-        self.entries.retain(|entry| {
-            let Entry::Join { seat, name } = entry else { return true };
-            let player = &mut launch.players[seat.index()];
-            (player.name, player.computer) = (name.clone(), false);
-            false
-        });
+    /// Takes a page's controls, unless it has lost the seat.
+    pub fn operate(&self, driver: &mut AuthorityDriver, seat: Seat, page: TicketId, controls: &Controls) {
+        if self.places[seat.index()].page == Some(page) && driver.handle_controls(seat, controls).is_err() {
+            // Presses past the limit are dropped, but a key that comes up must still do so.
+            let _ = driver.handle_controls(seat, &Controls { presses: Vec::new(), ..controls.clone() });
+        }
     }
 
-    /// Whether a join or a leave waits for the next frame.
-    pub fn has_news(&self) -> bool {
-        !self.entries.is_empty()
+    pub fn connect(&mut self, driver: &mut AuthorityDriver, now: Duration, caller: Caller, seat: Option<Seat>) {
+        self.lines.insert(caller.id, (caller.line, seat));
+        driver.connect(now, caller.id);
+        driver.handle_message(now, caller.id, &caller.message);
     }
 
-    /// Everything that happens in a frame. It never waits for a page.
-    pub fn collect(&mut self, frame: Frame) -> FrameLog {
-        let inputs = self.pads.iter().map(|pad| pad.as_ref().map_or_else(Input::default, |pad| pad.take(frame)));
-        FrameLog { inputs: inputs.collect(), entries: std::mem::take(&mut self.entries) }
+    pub fn receive(&self, driver: &mut AuthorityDriver, now: Duration, connection: Connection, arrival: Arrival) {
+        match arrival {
+            Arrival::Datagram(bytes) => driver.handle_datagram(now, connection, &bytes),
+            Arrival::Message(bytes) => driver.handle_message(now, connection, &bytes),
+            Arrival::Closed(reason) => driver.close(connection, reason),
+        }
+    }
+
+    /// Sends what the driver has for peers, and returns what has happened to them.
+    pub fn flush(&mut self, driver: &mut AuthorityDriver) -> Vec<AuthorityEvent> {
+        let events: Vec<_> = std::iter::from_fn(|| driver.poll_event()).collect();
+        for event in &events {
+            if let AuthorityEvent::Closed { seat: Some(seat), reason, .. } = event {
+                self.places[seat.index()].quit = *reason == Closed::Quit;
+            }
+        }
+        while let Some((connection, transmit)) = driver.poll_transmit() {
+            if transmit == Transmit::Close {
+                self.lines.remove(&connection);
+            } else if let Some((line, _)) = self.lines.get_mut(&connection) {
+                line.send(transmit);
+            }
+        }
+        events
+    }
+
+    /// Tells of each seat whose peer has got further, or gone, since the last call.
+    pub fn report(&mut self, driver: &mut AuthorityDriver, mut tell: impl FnMut(Seat, Turn, Progress)) {
+        for (seat, place) in (0..).map(Seat).zip(&mut self.places) {
+            let progress = if driver.session().connections().any(|(_, held)| held == Some(seat)) {
+                Some(Progress::Seated)
+            } else {
+                self.lines.values().any(|(_, held)| *held == Some(seat)).then_some(Progress::Coming)
+            };
+            if std::mem::replace(&mut place.told, progress) == progress {
+                continue;
+            }
+            let reason = if place.quit { LeaveReason::Quit } else { LeaveReason::Lost };
+            match progress {
+                Some(Progress::Seated) => place.page = None,
+                // The start must not wait for a peer that has given up.
+                None if place.page.is_none() && place.quit => driver.leave_local(seat, reason),
+                _ => {}
+            }
+            tell(seat, place.turn, progress.unwrap_or(Progress::Gone(reason)));
+        }
     }
 }

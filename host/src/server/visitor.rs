@@ -1,18 +1,22 @@
-//! One page's visit: from its socket to the lobby, and to its seat's pad.
+//! One page's visit: from its socket to the lobby, and to its match.
+
+use std::future::pending;
 
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
+use super::door::Signpost;
 use super::link::{Closed, Link, Next};
 use super::lobby::{Errand, LobbyHandle, Notice};
-use super::pad::Pad;
-use super::protocol::{Offer, Reply, Request, TicketForm, WishForm};
+use super::protocol::{self, Offer, Reply, Request, TicketForm, WishForm};
+use super::runner::{Command, Inbox};
 use super::view::Viewer;
-use crate::log::{Action, LeaveReason, MAX_NAME_BYTES};
+use crate::log::{LeaveReason, MAX_NAME_BYTES, Seat};
 use crate::queue::{Ticket, TicketId, Wish};
 use crate::{Comparison, Condition};
 
-pub async fn serve(link: Link, id: TicketId, lobby: LobbyHandle, offer: &Offer) {
-    let mut visitor = Visitor { link, id, lobby, notices: unbounded_channel().1, pad: None };
+pub async fn serve(link: Link, id: TicketId, lobby: LobbyHandle, signpost: Signpost, offer: &Offer) {
+    let mut visitor =
+        Visitor { link, id, lobby, signpost, notices: unbounded_channel().1, seat: None, in_match: false };
     let Err(Closed) = visitor.run(offer).await;
     visitor.ask(Errand::Leave(LeaveReason::Lost)).await;
 }
@@ -21,24 +25,33 @@ struct Visitor {
     link: Link,
     id: TicketId,
     lobby: LobbyHandle,
+    signpost: Signpost,
     /// What has come of the latest errand.
     notices: UnboundedReceiver<Notice>,
-    pad: Option<Pad>,
+    seat: Option<(Seat, Inbox)>,
+    in_match: bool,
 }
 
 impl Visitor {
     async fn run(&mut self, offer: &Offer) -> Result<std::convert::Infallible, Closed> {
         self.link.reply(Reply::Lobby(offer)).await?;
+        let mut listings = self.lobby.listings();
+        listings.mark_changed();
         loop {
             let notice = async {
-                match self.notices.recv().await {
-                    Some(notice) => notice,
-                    None => std::future::pending().await,
+                tokio::select! {
+                    Some(notice) = self.notices.recv() => Some(notice),
+                    Ok(()) = listings.changed(), if !self.in_match => None,
+                    else => pending().await,
                 }
             };
             match self.link.next(notice).await? {
                 Next::Request(request) => self.request(request).await?,
-                Next::Other(notice) => self.notice(notice).await?,
+                Next::Other(Some(notice)) => self.notice(notice).await?,
+                Next::Other(None) => {
+                    let matches = listings.borrow_and_update().clone();
+                    self.link.reply(Reply::Matches { matches: &matches }).await?;
+                }
             }
         }
     }
@@ -47,13 +60,14 @@ impl Visitor {
         match request {
             Request::Play(form) => self.ask(Errand::Play(ticket(self.id, form))).await,
             Request::Resume { token } => self.ask(Errand::Resume(token)).await,
+            Request::Watch { name } => self.ask(Errand::Watch(name)).await,
             Request::Leave => {
                 self.ask(Errand::Leave(LeaveReason::Quit)).await;
                 self.link.reply(Reply::Left).await?;
             }
             Request::Input { held, presses, seen } => {
-                if let Some(pad) = &self.pad {
-                    pad.operate(held.into_iter().map(Action::from), presses.into_iter().map(Action::from), seen);
+                if let Some((seat, inbox)) = &self.seat {
+                    inbox.send(Command::Controls(*seat, self.id, protocol::controls(held, presses, seen)));
                 }
             }
             Request::Ack | Request::Ping { .. } => {}
@@ -65,11 +79,19 @@ impl Visitor {
         match notice {
             Notice::Queued { full } => self.link.reply(Reply::Queued { full }).await,
             Notice::Refused(reason) => self.link.reply(Reply::Refused { reason: &reason }).await,
-            Notice::Seated { token, seat, feed, pad } => {
-                self.pad = Some(pad);
+            Notice::Seated { match_name, token, seat, feed, inbox } => {
+                (self.seat, self.in_match) = (Some((seat, inbox)), true);
                 self.link.watch(Some(Viewer::new(feed, Some(seat))));
-                self.link.reply(Reply::Seated { token: &token }).await
+                let [play, watch] = [Some(&*token), None].map(|token| self.signpost.address(&match_name, token));
+                self.link.reply(Reply::Seated { token: &token, play: &play, watch: &watch }).await
             }
+            Notice::Watching { match_name, feed } => {
+                self.in_match = true;
+                self.link.watch(Some(Viewer::new(feed, None)));
+                let watch = self.signpost.address(&match_name, None);
+                self.link.reply(Reply::Watching { name: &match_name, watch: &watch }).await
+            }
+            Notice::Booked { .. } => Ok(()),
             Notice::Ended(reason) => {
                 // A page that has fallen behind must still learn the outcome.
                 self.link.catch_up().await?;
@@ -85,12 +107,12 @@ impl Visitor {
     }
 
     fn stand(&mut self) {
-        self.pad = None;
+        (self.seat, self.in_match) = (None, false);
         self.link.watch(None);
     }
 }
 
-fn ticket(id: TicketId, form: TicketForm) -> Ticket {
+pub fn ticket(id: TicketId, form: TicketForm) -> Ticket {
     let wish = |WishForm { attribute, weight, comparison, number, name }| {
         let condition = match (number, name) {
             (Some(number), _) => Condition::Number(comparison.unwrap_or(Comparison::Equal), number),

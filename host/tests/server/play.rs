@@ -38,12 +38,14 @@ fn two_people_share_a_match_and_its_recording_holds_all_they_did() {
     ann.expect_that("status", |status| status["players"][1]["left"] == "lost");
     let mut cy = server.play("Cy", "arena");
     assert_eq!(cy.expect("match")["seat"], 2, "a lost seat is kept");
+    ann.expect_that("status", |status| status["players"][2]["name"] == "Cy");
     let [mut bob, mut reloaded] = [server.connect(), server.connect()];
     for page in [&mut bob, &mut reloaded] {
         page.send(json!({ "type": "resume", "token": token }));
         assert_eq!(page.expect("match")["seat"], 1);
     }
     assert_eq!(bob.expect("ended")["reason"], "your seat is now in another tab");
+    ann.expect_that("status", |status| status["players"][1]["left"].is_null());
     for mut page in [reloaded, cy] {
         page.send(json!({ "type": "leave" }));
         page.expect("left");
@@ -79,7 +81,8 @@ fn two_people_share_a_match_and_its_recording_holds_all_they_did() {
     let pressed: Vec<Vec<_>> =
         (first..first + 4).map(|frame| input(frame).presses.iter().map(|press| press.at.x / 256).collect()).collect();
     assert_eq!(pressed, [vec![1], vec![2], vec![3], vec![]]);
-    assert_eq!(usize::from(input(first).behind), (first - seen as usize).min(255));
+    let most_behind = 220 / setup["frameMs"].as_u64().unwrap() as usize;
+    assert_eq!(usize::from(input(first).behind), (first - seen as usize).min(most_behind));
     assert_eq!(input(first + 20).held[0].at, Point::from_units([1.0, 0.0]));
 }
 

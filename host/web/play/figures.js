@@ -57,8 +57,10 @@ export class Figures {
       ["Drawing", `${(this.#drawingMs / this.#pictures).toFixed(1)} ms`],
       ...this.remote,
     ];
+    // A peer's figures are of its connection to the server, and replace those of this page's own.
+    const merged = new Map(figures.map(([label, value]) => [label, value]));
     byId("figures").replaceChildren(
-      ...figures.flatMap(([label, value]) => [make("dt", "", label), make("dd", "", value)]),
+      ...[...merged].flatMap(([label, value]) => [make("dt", "", label), make("dd", "", value)]),
     );
     this.#since = now;
     this.#bytes = bytesReceived;

@@ -1,7 +1,7 @@
 // One match on screen: views come in, pictures and inputs go out.
 
 import { Assets } from "../assets.js";
-import { byId, make, reducedMotion } from "../dom.js";
+import { byId, make, reducedMotion, setText } from "../dom.js";
 import { Camera } from "../draw/camera.js";
 import { Effects } from "../draw/effects.js";
 import { drawLayers } from "../draw/layers.js";
@@ -91,7 +91,8 @@ export class Match {
   }
 
   /** @param {Status} status */
-  status({ players, ranks, faults, figures }) {
+  status({ players, ranks, faults, notice, figures }) {
+    setText(byId("standstill"), notice ?? "");
     this.#figures.remote = figures;
     const problems = [...this.#warnings, ...faults];
     const list = byId("problems");

@@ -9,6 +9,9 @@ use quinn::rustls::crypto::{self, CryptoProvider};
 use quinn::{TransportConfig, VarInt};
 use quinn_proto::RttEstimator;
 
+#[cfg(feature = "server")]
+pub(crate) use super::address::split_server;
+
 /// The protocol's name in the TLS handshake. Its version is in the hello, which can explain a mismatch.
 pub(crate) const ALPN: &[u8] = b"retick";
 

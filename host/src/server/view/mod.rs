@@ -14,7 +14,8 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 
-pub use stage::Stage;
+pub use scene::is_well_known;
+pub use stage::{Cast, Stage};
 pub use viewer::Viewer;
 
 /// The newest scene of a match, once there is one.

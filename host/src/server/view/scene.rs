@@ -11,6 +11,7 @@ const FLOAT_STEPS: f32 = 256.0;
 const NOT_FINITE: i32 = i32::MIN;
 
 /// It never changes, and shares whatever stayed the same with the scene before it.
+#[derive(Clone)]
 pub struct Scene {
     pub setup: Arc<Setup>,
     pub status: Arc<Status>,

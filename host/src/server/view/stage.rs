@@ -31,6 +31,15 @@ pub struct Stage {
     last: Option<Arc<Scene>>,
 }
 
+/// What to show in place of the match's own state.
+#[derive(Default)]
+pub struct Cast {
+    /// Whether the match's outcome, if it has one, is final.
+    pub is_decided: bool,
+    /// The entities and the words of each well-known column, in the match's order.
+    pub columns: Option<Vec<(Vec<u32>, Vec<u32>)>>,
+}
+
 impl Stage {
     /// Publishes the first scene at once.
     pub fn new(outlet: Outlet, game: &Match, assets: Vec<AssetLink>) -> Self {
@@ -79,11 +88,14 @@ impl Stage {
         });
         let room = MAX_EVENTS - self.pending.len();
         self.pending.extend(known.take(room));
-        for fault in &report.faults {
-            let faults = &mut Arc::make_mut(&mut self.status).faults;
-            faults.push(fault.to_string());
-            faults.drain(..faults.len().saturating_sub(MAX_FAULTS));
-        }
+        report.faults.iter().for_each(|fault| self.warn(fault.to_string()));
+    }
+
+    /// Adds to the problems that the page lists.
+    pub fn warn(&mut self, problem: String) {
+        let faults = &mut Arc::make_mut(&mut self.status).faults;
+        faults.push(problem);
+        faults.drain(..faults.len().saturating_sub(MAX_FAULTS));
     }
 
     /// Sets the labels and values that the page adds to its overlay.
@@ -91,17 +103,35 @@ impl Stage {
         Arc::make_mut(&mut self.status).figures = figures;
     }
 
+    /// Says why the match stands still, or that it no longer does. Pages hear of a change at once.
+    pub fn set_notice(&mut self, notice: Option<String>) {
+        if self.status.notice != notice {
+            Arc::make_mut(&mut self.status).notice = notice;
+            self.last = self.last.take().map(|last| Arc::new(Scene { status: self.status.clone(), ..(*last).clone() }));
+            self.outlet.send_replace(self.last.clone());
+        }
+    }
+
     /// Publishes the match as it is now.
     pub fn publish(&mut self, game: &Match) {
+        self.publish_cast(game, &Cast { is_decided: true, columns: None });
+    }
+
+    /// Publishes the match's present frame, as the caller would have it seen.
+    pub fn publish_cast(&mut self, game: &Match, cast: &Cast) {
         self.close_batch();
-        let ranks = game.outcome().map(|outcome| &outcome.ranks);
+        let ranks = game.outcome().filter(|_| cast.is_decided).map(|outcome| &outcome.ranks);
         if self.status.players != game.players() || self.status.ranks.as_ref() != ranks {
             let status = Arc::make_mut(&mut self.status);
             (status.players, status.ranks) = (game.players().to_vec(), ranks.cloned());
         }
         let known = game.columns().iter().filter(|column| is_well_known(&column.schema().name));
         let columns = known.zip(&self.component_packers).enumerate().map(|(index, (column, packer))| {
-            let rows = Rows { entities: column.entities().to_vec(), words: packer.pack(column.words()) };
+            let (entities, words) = match &cast.columns {
+                Some(columns) => (&columns[index].0[..], &columns[index].1[..]),
+                None => (column.entities(), column.words()),
+            };
+            let rows = Rows { entities: entities.to_vec(), words: packer.pack(words) };
             let same = self.last.as_ref().map(|last| &last.columns[index]).filter(|last| ***last == rows);
             same.cloned().unwrap_or_else(|| Arc::new(rows))
         });

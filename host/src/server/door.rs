@@ -1,0 +1,224 @@
+//! Where peers come in: the QUIC listener, its limits, and the addresses that lead to it.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::{IpAddr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, header};
+use quinn::{Endpoint, EndpointConfig, Incoming, ServerConfig, TokioRuntime};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::identity::Identity;
+use super::lobby::{Caller, LobbyHandle};
+use super::metrics::Metrics;
+use super::runner::Command;
+use crate::net::Hello;
+use crate::net::quic::line::{Line, read_message};
+use crate::net::quic::{JoinAddress, Pin, transport};
+use crate::session::Connection;
+
+/// From the first packet to the hello.
+const GREETING_TIME_OUT: Duration = Duration::from_secs(10);
+
+/// The most connections that have not said hello, and the most of those from one address.
+const MAX_HANDSHAKES: usize = 128;
+const MAX_HANDSHAKES_PER_ADDRESS: usize = 32;
+
+/// With this many under way, a newcomer must first prove that it receives at its address.
+const BUSY_HANDSHAKES: usize = 8;
+
+/// What the endpoint holds for attempts that have not been looked at.
+const MAX_UNSEEN: usize = 256;
+const MAX_UNSEEN_BYTES: u64 = 16 << 10;
+
+/// How long peers have to hear that the server stops.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+pub struct Door {
+    endpoint: Endpoint,
+    places: Arc<Semaphore>,
+    handshakes: Handshakes,
+    metrics: Metrics,
+}
+
+/// Makes join addresses.
+#[derive(Clone)]
+pub struct Signpost {
+    host: String,
+    port: u16,
+    /// Whether the host is the admin's choice, and so the same for everyone.
+    fixed: bool,
+    pin: Pin,
+}
+
+impl Door {
+    /// It must be called on a tokio runtime.
+    pub fn new(socket: UdpSocket, identity: &Identity, max_peers: usize, metrics: Metrics) -> io::Result<Self> {
+        let mut config = ServerConfig::with_crypto(identity.tls.clone());
+        config.transport_config(transport::config(1)).max_incoming(MAX_UNSEEN).incoming_buffer_size(MAX_UNSEEN_BYTES);
+        let endpoint = Endpoint::new(EndpointConfig::default(), Some(config), socket, Arc::new(TokioRuntime))?;
+        Ok(Self { endpoint, places: Arc::new(Semaphore::new(max_peers)), handshakes: Handshakes::default(), metrics })
+    }
+
+    /// Lets peers in until it is cancelled. Those who are in stay.
+    pub async fn serve(&self, lobby: &LobbyHandle) {
+        let mut count = 0;
+        while let Some(incoming) = self.endpoint.accept().await {
+            // A forged address must not be able to use up the places, so the test comes well before the limits.
+            let busy = self.handshakes.count() >= BUSY_HANDSHAKES.min(self.places.available_permits());
+            if busy && !incoming.remote_address_validated() {
+                let _ = incoming.retry();
+                continue;
+            }
+            let place = self.places.clone().try_acquire_owned().ok();
+            let Some((place, handshake)) = place.zip(self.handshakes.begin(incoming.remote_address().ip())) else {
+                self.metrics.peers_refused.inc();
+                incoming.refuse();
+                continue;
+            };
+            count += 1;
+            let visit =
+                Visit { id: Connection(count), lobby: lobby.clone(), metrics: self.metrics.clone(), _place: place };
+            tokio::spawn(visit.run(incoming, handshake));
+        }
+    }
+
+    pub async fn close(self) {
+        self.endpoint.set_server_config(None);
+        let _ = tokio::time::timeout(FAREWELL, self.endpoint.wait_idle()).await;
+        self.endpoint.close(0u8.into(), b"the server has stopped");
+    }
+}
+
+struct Visit {
+    id: Connection,
+    lobby: LobbyHandle,
+    metrics: Metrics,
+    _place: OwnedSemaphorePermit,
+}
+
+impl Visit {
+    async fn run(self, incoming: Incoming, handshake: Handshake) {
+        let from = incoming.remote_address();
+        let greeting = async {
+            let connection = incoming.await.ok()?;
+            let (send, mut receive) = connection.accept_bi().await.ok()?;
+            let message = read_message(&mut receive).await.ok()?;
+            Some((connection, (send, receive), message))
+        };
+        let Ok(Some((connection, streams, message))) = tokio::time::timeout(GREETING_TIME_OUT, greeting).await else {
+            self.metrics.peers_refused.inc();
+            return tracing::debug!("a peer at {from} did not get as far as its hello");
+        };
+        drop(handshake);
+        let (line, carrier) = Line::new(connection);
+        let answer = match Hello::from_message(&message) {
+            Ok(hello) => self.lobby.call(hello, Caller { id: self.id, line, message }).await,
+            Err(reason) => Some(Err((line, reason))),
+        };
+        match answer {
+            None => {}
+            Some(Ok(inbox)) => {
+                self.metrics.peers.inc();
+                carrier.run(streams, |parcel| inbox.send(Command::Parcel(self.id, parcel))).await;
+                self.metrics.peers.dec();
+            }
+            Some(Err((mut line, reason))) => {
+                self.metrics.peers_refused.inc();
+                tracing::debug!("a peer at {from} was refused: {reason}");
+                Hello::refuse(&reason).into_iter().for_each(|transmit| line.send(transmit));
+                carrier.run(streams, drop).await;
+            }
+        }
+    }
+}
+
+/// How many are under way from each address.
+#[derive(Clone, Default)]
+struct Handshakes(Arc<Mutex<HashMap<IpAddr, usize>>>);
+
+struct Handshake(Handshakes, IpAddr);
+
+impl Handshakes {
+    fn count(&self) -> usize {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).values().sum()
+    }
+
+    fn begin(&self, address: IpAddr) -> Option<Handshake> {
+        // One subscriber has a whole /64 of IPv6.
+        let address = match address.to_canonical() {
+            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+            address => address,
+        };
+        let mut counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let own = counts.get(&address).copied().unwrap_or(0);
+        (own < MAX_HANDSHAKES_PER_ADDRESS && counts.values().sum::<usize>() < MAX_HANDSHAKES).then(|| {
+            counts.insert(address, own + 1);
+            Handshake(self.clone(), address)
+        })
+    }
+}
+
+impl Drop for Handshake {
+    fn drop(&mut self) {
+        let mut counts = self.0.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(count @ 2..) = counts.remove(&self.1) {
+            counts.insert(self.1, count - 1);
+        }
+    }
+}
+
+impl Signpost {
+    /// `public` is where the admin says that peers reach the socket at `local`.
+    pub fn new(local: SocketAddr, public: Option<(String, u16)>, pin: Pin) -> Self {
+        let fixed = public.is_some();
+        let (host, port) = public.unwrap_or_else(|| (super::reachable(local).ip().to_string(), local.port()));
+        Self { host, port, fixed, pin }
+    }
+
+    /// The signpost for whoever made this request, who knows the server by the name in its `Host`.
+    pub fn seen_by(&self, headers: &HeaderMap) -> Self {
+        let named = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+        let named = named.and_then(|named| transport::split_server(&format!("{}:{}", named.host(), self.port)).ok());
+        let host = named.filter(|_| !self.fixed).map_or_else(|| self.host.clone(), |(host, _)| host);
+        Self { host, ..*self }
+    }
+
+    pub fn address(&self, match_name: &str, token: Option<&str>) -> String {
+        let (match_name, token) = (match_name.into(), token.map(str::to_owned));
+        JoinAddress { host: self.host.clone(), port: self.port, match_name, token, pin: self.pin }.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn handshakes_are_limited_for_each_subscriber_and_in_all() {
+        let handshakes = Handshakes::default();
+        let crowd = |network: u16| -> Vec<_> {
+            (0..100).filter_map(|host| handshakes.begin([0xfd00, network, 0, 0, 0, 0, 0, host].into())).collect()
+        };
+        let crowds: Vec<_> = (0..5).map(crowd).collect();
+        assert_eq!(crowds.iter().map(Vec::len).collect::<Vec<_>>(), [32, 32, 32, 32, 0]);
+        drop(crowds);
+        assert!(handshakes.0.lock().unwrap().is_empty());
+    }
+
+    #[test]
+    fn an_address_has_the_host_that_was_asked_for_unless_the_admin_names_one() {
+        let start = |public, host: &str| {
+            let signpost = Signpost::new("0.0.0.0:9".parse().unwrap(), public, Pin::of(b""));
+            let address = signpost.seen_by(&[(header::HOST, host.parse().unwrap())].into_iter().collect());
+            address.address("m", None).split('?').next().unwrap().to_owned()
+        };
+        assert_eq!(start(None, "play.test:80"), "retick://play.test:9/m");
+        assert_eq!(start(None, "[fd00::1]"), "retick://[fd00::1]:9/m");
+        assert_eq!(start(None, "it's"), "retick://127.0.0.1:9/m");
+        assert_eq!(start(Some(("udp.test".into(), 5)), "play.test"), "retick://udp.test:5/m");
+    }
+}

@@ -1,0 +1,160 @@
+//! A peer's own page: the server's page and protocol, with views from the peer's copy of the match.
+//!
+//! The `player` thread runs the match and draws a `picture` of it. The sockets here pass views out and controls in.
+
+mod picture;
+mod player;
+
+use std::net::{IpAddr, SocketAddr, TcpListener};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{Request as HttpRequest, State, WebSocketUpgrade};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::middleware;
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use tokio::sync::watch;
+
+pub use player::{Commentary, Ending};
+
+use super::link::{Closed, Gate, Link, Next, Traffic};
+use super::protocol::{self, Loading, Reply, Request};
+use super::view::{self, Feed, Viewer};
+use super::{ServerError, page, runner};
+use crate::log::Seat;
+use crate::net::quic::Client;
+use crate::session::Controls;
+
+const MAX_PAGES: usize = 16;
+const WAITING_CONTROLS: usize = 2048;
+
+/// How long pages have to hear of the end.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+/// A port for the page, taken before the seat is.
+pub struct PeerPage {
+    listener: TcpListener,
+    address: SocketAddr,
+}
+
+/// What pages are told besides views.
+#[derive(Clone, PartialEq)]
+enum Bulletin {
+    Loading(Loading),
+    Ended(String),
+}
+
+struct Site {
+    gate: Gate,
+    seat: Option<Seat>,
+    feed: Feed,
+    bulletin: watch::Sender<Bulletin>,
+    controls: SyncSender<Controls>,
+    quit: Arc<AtomicBool>,
+}
+
+impl PeerPage {
+    pub fn bind(address: SocketAddr) -> Result<Self, ServerError> {
+        let listener = super::bind(address)?;
+        if !address.ip().is_loopback() {
+            tracing::warn!("anyone who can reach {address} can play this seat");
+        }
+        Ok(Self { address: listener.local_addr()?, listener })
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}/", super::reachable(self.address))
+    }
+
+    /// Plays on the current tokio runtime until the connection ends. Setting `quit` leaves the match.
+    pub async fn run(self, client: Client, quit: Arc<AtomicBool>) -> Result<Ending, ServerError> {
+        self.listener.set_nonblocking(true)?;
+        let listener = tokio::net::TcpListener::from_std(self.listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
+        let ((outlet, feed), (controls, inbox)) = (view::channel(), sync_channel(WAITING_CONTROLS));
+        let (assets, bulletin) = (page::Assets::default(), watch::Sender::new(Bulletin::Loading(Loading::default())));
+        let gate = Gate::new(MAX_PAGES, Traffic::default());
+        let site =
+            Site { gate, seat: client.peer().seat(), feed, bulletin: bulletin.clone(), controls, quit: quit.clone() };
+        let routes = Router::new()
+            .route("/ws", get(socket))
+            .with_state(Arc::new(site))
+            .merge(page::routes(assets.clone()))
+            .layer(middleware::from_fn(check_host));
+        let server = tokio::spawn(axum::serve(listener, routes).into_future());
+
+        let wiring = player::Wiring { outlet, assets, bulletin: bulletin.clone(), inbox, quit };
+        let thread = std::thread::Builder::new().name("match".into()).stack_size(runner::STACK_BYTES);
+        let thread = thread.spawn(move || player::run(client, wiring))?;
+        let ending = tokio::task::spawn_blocking(move || thread.join()).await.ok().and_then(Result::ok);
+        let ending = ending.ok_or_else(|| std::io::Error::other("the peer has a bug"))?;
+        let reason = ending.reason.as_ref().map_or_else(ToString::to_string, |reason| match reason {
+            crate::session::Closed::Quit => "you have left the match".into(),
+            reason => reason.to_string(),
+        });
+        bulletin.send_replace(Bulletin::Ended(reason));
+        let _ = tokio::time::timeout(FAREWELL, bulletin.closed()).await;
+        server.abort();
+        Ok(ending)
+    }
+}
+
+/// Another site can point its own name at this machine, and its pages would then pass the check of `Origin`.
+async fn check_host(request: HttpRequest, next: middleware::Next) -> Response {
+    let host = request.headers().get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let is_own =
+        |host: &str| host.eq_ignore_ascii_case("localhost") || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
+    if host.is_some_and(|host| is_own(host.host())) {
+        next.run(request).await
+    } else {
+        (StatusCode::FORBIDDEN, "The Host header must be `localhost` or an IP address.\n").into_response()
+    }
+}
+
+async fn socket(State(site): State<Arc<Site>>, headers: HeaderMap, upgrade: WebSocketUpgrade) -> Response {
+    site.gate.clone().admit(&headers, upgrade, move |link| async move {
+        let mut is_holding = false;
+        if serve(link, &site, &mut is_holding).await.is_err() && is_holding {
+            let _ = site.controls.try_send(Controls::default());
+        }
+    })
+}
+
+async fn serve(mut link: Link, site: &Site, is_holding: &mut bool) -> Result<(), Closed> {
+    let mut bulletin = site.bulletin.subscribe();
+    let first = bulletin.borrow().clone();
+    link.reply(Reply::Peer(&if let Bulletin::Loading(loading) = first { loading } else { Loading::default() })).await?;
+    bulletin.mark_changed();
+    link.watch(Some(Viewer::new(site.feed.clone(), site.seat)));
+    loop {
+        match link.next(bulletin.changed()).await? {
+            Next::Request(Request::Input { held, presses, seen }) => {
+                *is_holding = !held.is_empty();
+                // The queue fills only while the match stands still.
+                let _ = site.controls.try_send(protocol::controls(held, presses, seen));
+            }
+            Next::Request(Request::Leave) => site.quit.store(true, Ordering::Relaxed),
+            Next::Request(_) => {}
+            Next::Other(_) => {
+                let now = bulletin.borrow_and_update().clone();
+                match now {
+                    Bulletin::Loading(loading) => link.reply(Reply::Peer(&loading)).await?,
+                    Bulletin::Ended(reason) => {
+                        link.catch_up().await?;
+                        link.reply(Reply::Ended { reason: &reason }).await?;
+                        // The page closes the socket once it has read this.
+                        link.watch(None);
+                        loop {
+                            link.next(std::future::pending::<()>()).await?;
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

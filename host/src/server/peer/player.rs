@@ -1,0 +1,211 @@
+//! The thread that runs a peer's match for its page.
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Receiver;
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+
+use super::Bulletin;
+use super::picture::Picture;
+use crate::log::Frame;
+use crate::net::quic::{Client, Traffic};
+use crate::net::{NetError, PeerNews, Phase};
+use crate::server::page::Assets;
+use crate::server::protocol::Loading;
+use crate::server::view::{Outlet, Stage};
+use crate::session::{Closed, Controls, Progress};
+use crate::{NetMode, Report};
+
+const LONGEST_WAIT: Duration = Duration::from_millis(50);
+const FIGURES_PERIOD: Duration = Duration::from_millis(500);
+
+/// The page says that the match stands still once it has for this long.
+const NOTICEABLE: Duration = Duration::from_millis(500);
+
+pub struct Wiring {
+    pub outlet: Outlet,
+    pub assets: Assets,
+    pub bulletin: watch::Sender<Bulletin>,
+    pub inbox: Receiver<Controls>,
+    pub quit: Arc<AtomicBool>,
+}
+
+/// How a peer's part in a match ended.
+pub struct Ending {
+    pub reason: Result<Closed, NetError>,
+    /// The first frame that differed from the server's.
+    pub desync: Option<Frame>,
+}
+
+pub fn run(mut client: Client, wiring: Wiring) -> Ending {
+    let (mut commentary, mut screen) = (Commentary::default(), None::<Screen>);
+    let reason = loop {
+        client.wait(LONGEST_WAIT);
+        if wiring.quit.load(Ordering::Relaxed) {
+            client.quit();
+        }
+        for controls in wiring.inbox.try_iter() {
+            let seen = controls.seen.zip(screen.as_ref()).map(|(seen, screen)| screen.picture.confirmed_in(seen));
+            // During an outage controls go nowhere. The page repeats those that are held.
+            let _ = client.handle_controls(&Controls { seen, ..controls });
+        }
+        let news = match client.update() {
+            Ok(news) => news,
+            Err(error) => break Err(error),
+        };
+        let loading = commentary.follow(&client, &news);
+        if screen.is_none() {
+            let bulletin = Bulletin::Loading(loading);
+            wiring.bulletin.send_if_modified(|old| std::mem::replace(old, bulletin.clone()) != bulletin);
+            screen = Screen::new(&client, &wiring);
+        }
+        if let Some(screen) = &mut screen {
+            screen.update(&client, &news);
+        }
+        if let Some(reason) = commentary.closed.take() {
+            break Ok(reason);
+        }
+    };
+    Ending { reason, desync: commentary.desync }
+}
+
+/// What the page shows once there is a match.
+struct Screen {
+    stage: Stage,
+    picture: Picture,
+    confirmed_at: Instant,
+    measured: (Instant, Traffic),
+}
+
+impl Screen {
+    fn new(client: &Client, wiring: &Wiring) -> Option<Self> {
+        let (peer, game) = (client.peer(), client.peer().game()?);
+        let assets = wiring.assets.publish(game.launch(), peer.content());
+        Some(Self {
+            stage: Stage::new(wiring.outlet.clone(), game, assets),
+            picture: Picture::default(),
+            confirmed_at: Instant::now(),
+            measured: (Instant::now(), client.traffic()),
+        })
+    }
+
+    fn update(&mut self, client: &Client, news: &[PeerNews]) {
+        let Some(game) = client.peer().game() else { return };
+        let (mut report, mut urgent) = (Report::default(), false);
+        for news in news {
+            match news {
+                PeerNews::Cosmetic(event) => report.events.push(event.clone()),
+                PeerNews::Fault(fault) => report.faults.push(fault.clone()),
+                PeerNews::Confirmed { .. } => self.confirmed_at = Instant::now(),
+                PeerNews::Desync { frame } => self.stage.warn(format!(
+                    "Out of step with the server since frame {frame}: this is no longer the real match. Join again."
+                )),
+                PeerNews::Loaded { .. } | PeerNews::Closed(_) => (self.picture, urgent) = (Picture::default(), true),
+            }
+        }
+        self.stage.note(game.frame(), &report);
+        if self.measured.0.elapsed() >= FIGURES_PERIOD {
+            let figures = self.figures(client, game.launch().net_mode);
+            self.stage.set_figures(figures);
+        }
+        let notice = match client.phase() {
+            _ if client.is_reconnecting() => Some("Connection lost. Reconnecting…"),
+            Phase::Waiting => Some("Waiting for the other players…"),
+            Phase::Closed(_) => None,
+            _ => (self.confirmed_at.elapsed() >= NOTICEABLE).then_some("Waiting for the server…"),
+        };
+        self.stage.set_notice(notice.map(str::to_owned));
+        if let Some(cast) = self.picture.draw(client.peer(), urgent) {
+            self.stage.publish_cast(game, &cast);
+        }
+    }
+
+    fn figures(&mut self, client: &Client, mode: NetMode) -> Vec<(&'static str, String)> {
+        let (statistics, traffic) = (client.peer().statistics(), client.traffic());
+        let (since, before) = std::mem::replace(&mut self.measured, (Instant::now(), traffic));
+        let rate = |bytes: u64| format!("{:.1} kB/s", bytes as f64 / since.elapsed().as_secs_f64() / 1000.0);
+        let frames = |count: i64| format!("{count} frame{}", if count == 1 { "" } else { "s" });
+        let mut figures = vec![
+            ("Round trip", format!("{:.0} ms", statistics.round_trip_ms)),
+            ("Jitter", format!("{:.0} ms", statistics.jitter_ms)),
+            ("Loss", format!("{:.0}%", statistics.loss * 100.0)),
+            ("Received", rate(traffic.received.saturating_sub(before.received))),
+            ("Sent", rate(traffic.sent.saturating_sub(before.sent))),
+        ];
+        if client.peer().seat().is_some() {
+            figures.push(("Buffer", frames(statistics.buffer.into())));
+            match mode {
+                NetMode::Lockstep => figures.push(("Input delay", frames(statistics.input_delay.into()))),
+                NetMode::Rollback => figures.extend([
+                    ("Predicted", frames(statistics.predicted.into())),
+                    ("Rollback depth", frames(statistics.rollback_depth.into())),
+                ]),
+            }
+        }
+        figures
+    }
+}
+
+/// Tells the terminal how a peer is getting on.
+#[derive(Default)]
+pub struct Commentary {
+    /// Why the connection ended, once it has.
+    pub closed: Option<Closed>,
+    pub desync: Option<Frame>,
+    /// The bytes of files that the cache lacked.
+    pub fetched: u64,
+    said: &'static str,
+    progress_at: Option<Instant>,
+}
+
+impl Commentary {
+    /// Takes an update's news, and returns what a page without a match should say.
+    pub fn follow(&mut self, client: &Client, news: &[PeerNews]) -> Loading {
+        for news in news {
+            match news {
+                PeerNews::Closed(reason) => self.closed = Some(reason.clone()),
+                PeerNews::Fault(fault) => tracing::warn!("{fault}"),
+                PeerNews::Desync { frame } => {
+                    self.desync.get_or_insert(*frame);
+                    tracing::warn!("out of step with the server from frame {frame}");
+                }
+                _ => {}
+            }
+        }
+        let phase = client.phase();
+        if let Phase::Fetching(Progress { received, total }) = phase
+            && received == total
+            && total > self.fetched
+        {
+            self.fetched = total;
+            tracing::info!("fetched {} of scripts, maps and assets", megabytes(total));
+        }
+        let (doing, progress) = match phase {
+            Phase::Connecting if client.is_reconnecting() => ("the connection was lost; reconnecting", None),
+            Phase::Connecting => ("connecting", None),
+            Phase::Fetching(progress) if progress.received < progress.total => ("fetching files", Some(progress)),
+            Phase::Fetching(_) => ("preparing the scripts", None),
+            Phase::Loading(progress) => ("loading the match", Some(progress).filter(|progress| progress.total > 0)),
+            Phase::CatchingUp | Phase::Closed(_) => (self.said, None),
+            Phase::Waiting | Phase::Playing if client.peer().seat().is_none() => ("watching", None),
+            Phase::Waiting | Phase::Playing => ("playing", None),
+        };
+        let amount = |Progress { received, total }| format!(": {} of {}", megabytes(received), megabytes(total));
+        let text = format!("{doing}{}", progress.map(amount).unwrap_or_default());
+        // A log file gets fewer lines of progress than a person does.
+        let period = Duration::from_secs(if std::io::stderr().is_terminal() { 1 } else { 5 });
+        let is_due = progress.is_some() && self.progress_at.is_none_or(|at| at.elapsed() >= period);
+        if std::mem::replace(&mut self.said, doing) != doing || is_due {
+            self.progress_at = Some(Instant::now());
+            tracing::info!("{text}");
+        }
+        Loading { text, done: progress.map(|Progress { received, total }| received as f32 / total as f32) }
+    }
+}
+
+fn megabytes(bytes: u64) -> String {
+    format!("{:.2} MB", bytes as f64 / 1e6)
+}
