@@ -15,6 +15,7 @@ import { chromium } from "playwright-core";
 import { Decoder } from "../../host/web/view/decoder.js";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+const BINARY = path.resolve(process.env.RETICK ?? path.join(ROOT, "target/debug/retick"));
 /** Only a test that is failing waits this long. */
 const PATIENCE_MS = 60000;
 
@@ -26,8 +27,7 @@ export async function startServer(files = {}, listen = "127.0.0.1:0") {
   const folder = mkdtempSync(path.join(tmpdir(), "retick-"));
   mkdirSync(path.join(folder, "mods/maps"), { recursive: true });
   for (const [name, text] of Object.entries(files)) writeFileSync(path.join(folder, "mods", name), text);
-  const binary = path.resolve(process.env.RETICK ?? path.join(ROOT, "target/debug/retick"));
-  const child = spawn(binary, ["serve", "--listen", listen, "--scripts", "mods"], { cwd: folder });
+  const child = spawn(BINARY, ["serve", "--listen", listen, "--scripts", "mods"], { cwd: folder });
   let log = "";
   child.stderr.on("data", (text) => (log += text));
   const closed = once(child, "close");
@@ -39,6 +39,27 @@ export async function startServer(files = {}, listen = "127.0.0.1:0") {
     rmSync(folder, { recursive: true, force: true });
   };
   return { url, stop };
+}
+
+/**
+ * Runs `retick join` with an empty cache until the test ends.
+ * @param {import("node:test").TestContext} test
+ * @param {string[]} flags
+ */
+export async function startPeer(test, flags) {
+  const folder = mkdtempSync(path.join(tmpdir(), "retick-"));
+  const child = spawn(BINARY, ["join", ...flags], { cwd: folder });
+  let log = "";
+  child.stderr.on("data", (text) => (log += text));
+  const exited = once(child, "close").then(([status]) => status);
+  test.after(async () => {
+    child.kill("SIGINT");
+    await exited;
+    rmSync(folder, { recursive: true, force: true });
+  });
+  const url = await Promise.race([once(createInterface(child.stdout), "line").then(([line]) => line), exited]);
+  assert.match(String(url), /^http:/, log);
+  return { url, exited, log: () => log };
 }
 
 export function startBrowser() {

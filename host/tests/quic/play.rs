@@ -1,0 +1,174 @@
+//! Matches with peers in them.
+
+use std::sync::atomic::Ordering;
+
+use retick::net::quic::{Client, JoinAddress};
+use retick::net::{PeerNews, Phase};
+use retick::session::Closed;
+use retick::{Entry, Frame, LeaveReason, Seat};
+use serde_json::json;
+
+use crate::harness::Server;
+use crate::support::{Cable, connect, request, run_until, until};
+
+fn leave(seat: u8, reason: LeaveReason) -> Entry {
+    Entry::Leave { seat: Seat(seat), reason }
+}
+
+/// Ann and Bob play, and a spectator comes late. Bob is killed and comes back, and then both quit.
+#[cfg(unix)]
+fn two_peers_and_a_spectator(variant: &str) {
+    let server = Server::start("gather_ms = 0\nreconnect_ms = 600000", &[]);
+    let url = server.url();
+    let forever = ["--frames", "1000000", "--json"];
+    let queue = [&url, "--variant", variant, "--name", "Ann", "--wait-for-person"];
+    let mut ann = server.peer("ann", &[&queue[..], &forever].concat());
+    server.await_metric("retick_tickets 1");
+    let address = server.book("Bob", variant);
+    let mut bob = server.peer("bob", &[&[address.to_string().as_str()][..], &forever].concat());
+    ann.await_log("playing");
+    bob.await_log("playing");
+    assert!(bob.log().contains("fetching files: ") && bob.log().contains("fetched "), "{}", bob.log());
+    let cached: Vec<_> = std::fs::read_dir(server.folder.path().join("bob/cache")).unwrap().flatten().collect();
+    let hash = |path| blake3::hash(&std::fs::read(path).unwrap()).to_string();
+    assert!(cached.len() >= 2 && cached.iter().all(|file| *file.file_name() == *hash(file.path())));
+
+    let watched = server.peer("cy", &[&url, "--spectate", "--frames", "120", "--json"]).result();
+    let seat: u8 = bob.log().split_once(" in seat ").unwrap().1[..1].parse().unwrap();
+    drop(bob);
+    server.await_log(&format!("seat {seat} lost its connection"));
+    let back = server.peer("bob", &[&address.to_string(), "--frames", "120", "--json"]).result();
+    server.await_log(&format!("seat {seat} quit"));
+    ann.interrupt();
+    let first = ann.result();
+
+    let (entries, checksums) = server.history();
+    for (played, seat) in [(&first, json!(0)), (&back, json!(seat)), (&watched, json!(null))] {
+        let frame = played["frame"].as_u64().unwrap() as usize;
+        assert_eq!(played["checksum"], checksums[frame - 1].to_string(), "{played}");
+        assert_eq!((&played["seat"], &played["desync_frame"]), (&seat, &json!(null)));
+    }
+    assert!(first["fetched_bytes"].as_u64() > Some(10_000) && back["fetched_bytes"] == 0, "{first} {back}");
+    // A machine that is busy enough may start the match before a peer has compiled it.
+    let rejoin = Entry::Join { seat: Seat(seat), name: "Bob".into() };
+    let story = [leave(seat, LeaveReason::Lost), rejoin, leave(seat, LeaveReason::Quit), leave(0, LeaveReason::Quit)];
+    assert!(entries.ends_with(&story), "{entries:?}");
+    server.await_metric("retick_desyncs_total 0");
+    let token = address.token.unwrap();
+    assert!(!server.log().contains(&token) && !ann.log().contains("token"));
+}
+
+#[cfg(unix)]
+#[test]
+fn arena_is_played_with_rollback() {
+    two_peers_and_a_spectator("arena");
+}
+
+#[cfg(unix)]
+#[test]
+fn skirmish_is_played_in_lockstep() {
+    two_peers_and_a_spectator("skirmish");
+}
+
+#[test]
+fn a_silent_page_does_not_stall_a_lockstep_peer_and_can_hand_its_seat_to_one() {
+    let server = Server::start("gather_ms = 0", &[]);
+    let mut page = server.connect();
+    page.send(json!({ "type": "play", "name": "Ann", "variant": "skirmish", "waitForPerson": true }));
+    page.expect("queued");
+    let mut bob = connect(&server.book("Bob", "skirmish")).unwrap();
+    let seated = page.expect("seated");
+    page.expect_that("status", |status| status["notice"] == "Waiting for Bob…");
+    // The page neither reads nor sends meanwhile, but for the sign of life that a browser gives by itself.
+    run_until(&mut bob, "Bob plays", |bob| bob.phase() == Phase::Playing);
+    page.send(json!({ "type": "ping", "at": 0 }));
+    run_until(&mut bob, "the match runs", |bob| bob.peer().confirmed_frame() > Some(Frame(60)));
+    let Seat(seat) = bob.peer().seat().unwrap();
+    drop(bob);
+
+    let mut ann = connect(&seated["play"].as_str().unwrap().parse().unwrap()).unwrap();
+    run_until(&mut ann, "Ann plays", |ann| ann.phase() == Phase::Playing);
+    assert_eq!(page.expect("ended")["reason"], "your seat is now in the native client");
+    page.send(json!({ "type": "resume", "token": seated["token"] }));
+    assert_eq!(page.expect("match")["seat"], 0);
+    run_until(&mut ann, "the page has the seat back", |ann| ann.phase() == Phase::Closed(Closed::Replaced));
+    page.send(json!({ "type": "leave" }));
+    let (entries, _) = server.history();
+    assert!(entries.ends_with(&[leave(seat, LeaveReason::Quit), leave(0, LeaveReason::Quit)]), "{entries:?}");
+}
+
+#[test]
+fn a_peer_drops_in_and_finds_its_seat_again_after_an_outage() {
+    let server = Server::start("gather_ms = 0\nreconnect_ms = 600000", &[]);
+    let ann = server.peer("ann", &[&server.url(), "--variant", "arena", "--frames", "1000000"]);
+    server.await_metric("retick_peers 1");
+    until("Ann plays", || ann.log().contains("playing").then_some(()));
+    let (address, cable) = (server.book("Bob", "arena"), Cable::to(&server.address));
+    let mut bob = connect(&JoinAddress { port: cable.port, ..address }).unwrap();
+    let is_seated = |bob: &Client| {
+        let seated = bob.peer().game().is_some_and(|game| !game.players()[1].computer);
+        seated && bob.phase() == Phase::Playing
+    };
+    run_until(&mut bob, "Bob has dropped in", is_seated);
+
+    cable.is_cut.store(true, Ordering::Relaxed);
+    let mut news = run_until(&mut bob, "both sides give up", |bob| {
+        bob.is_reconnecting() && server.log().contains("seat 1 lost its connection")
+    });
+    assert_eq!(bob.phase(), Phase::Connecting);
+    cable.is_cut.store(false, Ordering::Relaxed);
+    news.extend(run_until(&mut bob, "Bob is back", is_seated));
+    assert!(news.iter().any(|news| matches!(news, PeerNews::Loaded { .. })));
+    assert!(!news.iter().any(|news| matches!(news, PeerNews::Closed(_) | PeerNews::Desync { .. })), "{news:?}");
+    assert_eq!((bob.peer().seat(), bob.peer().game().unwrap().players()[1].name.as_str()), (Some(Seat(1)), "Bob"));
+}
+
+#[test]
+fn everyone_ends_on_the_same_frame_and_a_page_can_watch() {
+    let variant = b"script = 'arena'\nparameters.arena.time-limit = 2";
+    let server = Server::start("gather_ms = 0", &[("mods/short.toml", variant)]);
+    let address = server.book("Ann", "short");
+    let mut page = server.connect();
+    let listed = page.expect_that("matches", |reply| reply["matches"][0].is_object())["matches"][0].clone();
+    assert_eq!((&listed["name"], &listed["people"]), (&json!(address.match_name), &json!(["Ann"])));
+    page.send(json!({ "type": "watch", "name": listed["name"] }));
+    let mut watcher = connect(&page.expect("watching")["watch"].as_str().unwrap().parse().unwrap()).unwrap();
+    assert_eq!(page.expect("match")["seat"], json!(null));
+
+    run_until(&mut watcher, "the watcher is ready", |watcher| watcher.peer().game().is_some());
+    let mut ann = connect(&address).unwrap();
+    until("the match ends", || {
+        page.socket.send(tungstenite::Message::Ping(Vec::new().into())).unwrap();
+        ann.update().unwrap();
+        watcher.update().unwrap();
+        [&ann, &watcher].iter().all(|peer| peer.phase() == Phase::Closed(Closed::Ended)).then_some(())
+    });
+    assert_eq!(page.expect("ended")["reason"], "the match is over");
+    let (_, checksums) = server.history();
+    assert_eq!([ann, watcher].map(|peer| peer.peer().confirmed_checksum()), [checksums.last().copied(); 2]);
+    assert_eq!(page.frame as usize, checksums.len());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_peers_page_answers_only_to_its_own_host_and_origin_and_ctrl_c_is_a_quit() {
+    let server = Server::start("gather_ms = 0", &[]);
+    let mut peer = server.peer("ann", &[&server.url(), "--variant", "arena"]);
+    let url = peer.line();
+    let address = url.trim_start_matches("http://").trim_end_matches('/');
+    for (host, status) in [(address, 200), ("LocalHost:1", 200), ("[::1]", 200), ("localhost.invalid", 403), ("", 403)]
+    {
+        assert_eq!(request(address, &format!("GET / HTTP/1.0\r\nHost: {host}"), "").0, status, "{host}");
+    }
+    for (host, origin) in [(address, "elsewhere.invalid"), ("elsewhere.invalid", "elsewhere.invalid")] {
+        let mut upgrade =
+            tungstenite::client::IntoClientRequest::into_client_request(format!("ws://{host}/ws")).unwrap();
+        upgrade.headers_mut().insert("Origin", format!("http://{origin}").parse().unwrap());
+        let refusal = tungstenite::client(upgrade, std::net::TcpStream::connect(address).unwrap()).unwrap_err();
+        assert!(refusal.to_string().contains("403"), "{refusal}");
+    }
+    peer.interrupt();
+    assert_eq!(peer.status(), Some(0), "{}", peer.log());
+    server.await_metric("retick_matches 0");
+    assert!(!server.log().contains("lost"), "{}", server.log());
+}
