@@ -120,16 +120,21 @@ fn snapshots(key: &str, bytes: usize, pages: usize, moving: bool) {
     };
 
     let mut game = Folder::new(&[], "script = 'pages'").with("pages.wasm", page_writer(bytes, pages, moving)).start();
-    let mut last = checksum(&mut game);
+    let (mut last, mut writings) = (checksum(&mut game), Vec::new());
     let mut ours = || {
         let writing = timed(|| assert!(game.bench_run(IDLE)));
         let saving = timed(|| {
             assert!(game.bench_commit());
             assert_ne!(std::mem::replace(&mut last, checksum(&mut game)), last);
         });
+        writings.push(writing);
         if moving { writing + saving } else { saving }
     };
     compare(key, [("copy all + xxh3", &mut copy_all), ("snapshot + checksum", &mut ours)]);
+    if moving {
+        writings.sort_unstable();
+        println!("{key}: the script's writes and their faults are {:.2?} of ours", writings[writings.len() / 2]);
+    }
 
     // What was timed missed no write: the snapshot holds what the native side's memory does.
     let snapshot = game.snapshot(game.frame()).unwrap().to_bytes();

@@ -10,14 +10,19 @@ use std::sync::{Arc, LazyLock};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-/// The unit of storing and hashing, whatever the system's page size.
-pub const BLOCK: usize = 4096;
+/// The unit of storing and hashing, whatever the system's page size. Most writes are small, so a
+/// quarter of a page is cheaper than a whole one.
+pub const BLOCK: usize = 1024;
 
 static ZEROS: [u8; BLOCK] = [0; BLOCK];
 static ZEROS_HASH: LazyLock<u64> = LazyLock::new(|| xxh3_64(&ZEROS));
 
-/// A block's bytes, or `None` where they are those of the image. A region's last one may be short.
-type Block = Option<Vec<u8>>;
+/// Aligned to a cache line, which makes comparing and copying faster.
+#[repr(align(64))]
+struct Bytes([u8; BLOCK]);
+
+/// A block's bytes, or `None` where they are those of the image. A region's last uses only a part.
+type Block = Option<Box<Bytes>>;
 
 /// What a region holds at first, shared by all its copies. Past its end there are zeros.
 #[derive(Default)]
@@ -43,7 +48,8 @@ impl Image {
 
     /// The bytes that a block stands for in a region of this length.
     fn resolve<'a>(&'a self, block: &'a Block, index: usize, len: usize) -> &'a [u8] {
-        let bytes = block.as_deref().or(self.block(index).map(|(bytes, _)| &**bytes)).unwrap_or(&ZEROS);
+        let bytes =
+            block.as_ref().map(|bytes| &bytes.0[..]).or(self.block(index).map(|(bytes, _)| &**bytes)).unwrap_or(&ZEROS);
         &bytes[..len.saturating_sub(index * BLOCK).min(bytes.len())]
     }
 
@@ -65,6 +71,8 @@ struct Slot {
     term: u64,
     /// Whether `term` may not be that of `block`. Such slots are listed in `Journal::stale`.
     stale: bool,
+    /// Whether the current rewind has listed it.
+    listed: bool,
 }
 
 struct Region {
@@ -84,25 +92,42 @@ struct Undo {
     lens: Vec<(usize, usize)>,
 }
 
+impl Undo {
+    fn bytes(&self) -> usize {
+        self.blocks.len() * BLOCK
+    }
+}
+
+/// How far back a journal reaches: so many seals, or fewer if they would take more than so many bytes.
+#[derive(Clone, Copy)]
+pub struct Depth {
+    pub seals: usize,
+    pub bytes: usize,
+}
+
 pub struct Journal {
     regions: Vec<Region>,
     open: Undo,
     ring: VecDeque<Undo>,
-    depth: usize,
+    depth: Depth,
+    /// The size of the blocks in the ring.
+    ring_bytes: usize,
     stale: Vec<Place>,
-    spare_blocks: Vec<Vec<u8>>,
+    #[allow(clippy::vec_box, reason = "the boxes move to and from slots")]
+    spare_blocks: Vec<Box<Bytes>>,
     spare_undos: Vec<Undo>,
 }
 
 impl Journal {
-    /// A journal of empty regions, one for each image, that can go back `depth` seals.
-    pub fn new(images: impl IntoIterator<Item = Arc<Image>>, depth: usize) -> Self {
+    /// A journal of empty regions, one for each image.
+    pub fn new(images: impl IntoIterator<Item = Arc<Image>>, depth: Depth) -> Self {
         let regions = images.into_iter().map(|image| Region { image, len: 0, slots: Vec::new(), sum: 0 }).collect();
         Self {
             regions,
             open: Undo::default(),
             ring: VecDeque::new(),
             depth,
+            ring_bytes: 0,
             stale: Vec::new(),
             spare_blocks: Vec::new(),
             spare_undos: Vec::new(),
@@ -128,19 +153,21 @@ impl Journal {
 
     /// Compares one block of a region's live bytes with the shadow, and keeps it if it differs.
     /// The region must have their length. Returns whether it differed.
+    #[inline]
     pub fn record(&mut self, place @ (_, index): Place, live: &[u8]) -> bool {
         if self.matches(place, live) {
             return false;
         }
-        let mut copy = self.spare_blocks.pop().unwrap_or_default();
-        copy.clear();
-        copy.extend_from_slice(block_of(live, index));
+        let (mut copy, live) =
+            (self.spare_blocks.pop().unwrap_or_else(|| Box::new(Bytes([0; BLOCK]))), block_of(live, index));
+        copy.0[..live.len()].copy_from_slice(live);
         let replaced = self.replace(place, Some(copy));
         self.open.blocks.push((place, replaced));
         true
     }
 
     /// Whether one block of a region's live bytes is as in the shadow.
+    #[inline]
     pub fn matches(&self, place @ (_, index): Place, live: &[u8]) -> bool {
         self.block(place) == block_of(live, index)
     }
@@ -156,8 +183,9 @@ impl Journal {
     /// Makes what was recorded the latest version.
     pub fn seal(&mut self) {
         let next = self.spare_undos.pop().unwrap_or_default();
+        self.ring_bytes += self.open.bytes();
         self.ring.push_back(mem::replace(&mut self.open, next));
-        if self.ring.len() > self.depth {
+        while self.ring.len() > self.depth.seals || self.ring_bytes > self.depth.bytes {
             self.forget_oldest();
         }
     }
@@ -166,6 +194,7 @@ impl Journal {
     pub fn seal_as_first(&mut self) {
         self.open = Undo::default();
         self.ring.clear();
+        self.ring_bytes = 0;
     }
 
     /// How many seals it can go back.
@@ -173,20 +202,25 @@ impl Journal {
         self.ring.len()
     }
 
-    /// Goes back so many seals, and adds the blocks that this changes to `touched`.
+    /// Goes back so many seals, and fills `touched` with the blocks that this changes, each once.
     pub fn rewind(&mut self, back: usize, touched: &mut Vec<Place>) {
+        touched.clear();
         for _ in 0..back {
             let mut undo = self.ring.pop_back().expect("callers stay within `retained`");
+            self.ring_bytes -= undo.bytes();
             while let Some((place, block)) = undo.blocks.pop() {
                 let replaced = self.replace(place, block);
                 self.spare_blocks.extend(replaced);
-                touched.push(place);
+                if !mem::replace(&mut self.regions[place.0].slots[place.1].listed, true) {
+                    touched.push(place);
+                }
             }
             while let Some((region, len)) = undo.lens.pop() {
                 self.regions[region].len = len;
             }
             self.spare_undos.push(undo);
         }
+        touched.iter().for_each(|&(region, index)| self.regions[region].slots[index].listed = false);
     }
 
     /// A region's length in the latest version.
@@ -282,8 +316,9 @@ impl Journal {
 
     fn forget_oldest(&mut self) {
         let Some(mut undo) = self.ring.pop_front() else { return };
+        self.ring_bytes -= undo.bytes();
         // Keep about what the next seal will need, so that one busy frame does not hold memory for ever.
-        self.spare_blocks.truncate(64);
+        self.spare_blocks.truncate(256);
         self.spare_blocks.extend(undo.blocks.drain(..).filter_map(|(_, block)| block));
         undo.lens.clear();
         self.spare_undos.push(undo);
@@ -321,7 +356,10 @@ mod tests {
     }
 
     fn journal_of(regions: &[Vec<u8>], image: &[u8]) -> Journal {
-        let mut journal = Journal::new(regions.iter().map(|_| Arc::new(Image::of(image))), DEPTH);
+        let mut journal = Journal::new(
+            regions.iter().map(|_| Arc::new(Image::of(image))),
+            Depth { seals: DEPTH, bytes: 150 * BLOCK },
+        );
         regions.iter().enumerate().for_each(|(region, bytes)| journal.record_all(region, bytes));
         journal.seal_as_first();
         journal
@@ -395,5 +433,12 @@ mod tests {
             journal.seal();
         }
         assert_eq!(journal.ring.iter().map(|undo| undo.blocks.len()).collect::<Vec<_>>(), [1; DEPTH]);
+
+        // Two frames that change everything are more than it has room for.
+        for byte in [1, 2] {
+            journal.record_all(0, &vec![byte; live.len()]);
+            journal.seal();
+        }
+        assert_eq!((journal.retained(), journal.read(1, 0)), (1, vec![1; live.len()]));
     }
 }

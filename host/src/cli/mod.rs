@@ -37,7 +37,7 @@ enum Command {
     Join(join::Arguments),
     /// Play a match without a screen, on seeded inputs
     Sim(sim::Arguments),
-    /// Verify a recording, or watch it in a browser
+    /// Play a recording and verify it
     Replay(replay::Arguments),
 }
 

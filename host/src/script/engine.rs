@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use wasmtime::component::{Component, Linker};
-use wasmtime::{Config, WasmFeatures};
+use wasmtime::{Config, OperatorCost, WasmFeatures};
 
 use super::sandbox::{Context, Program, Sandbox};
 use super::wit::{Manifest, definition::Game, types::Value};
@@ -61,11 +61,14 @@ struct Shared {
 impl Engine {
     /// Sets up the compiler and chooses how to track writes, which it logs.
     pub fn new(options: EngineOptions) -> std::io::Result<Self> {
+        // Growing memory leaves compiled code, and takes as long as a call to the host.
+        let costs = OperatorCost { MemoryGrow: 200, ..OperatorCost::new() };
         let mut config = Config::new();
         config
             .wasm_features(WasmFeatures::all(), false)
             .wasm_features(inspect::FEATURES, true)
             .consume_fuel(true)
+            .operator_cost(costs)
             .cranelift_nan_canonicalization(true)
             .relaxed_simd_deterministic(true)
             .max_wasm_stack(options.limits.stack_bytes);

@@ -85,7 +85,7 @@ fn wrap_module(module: &[u8]) -> Result<Vec<u8>, ScriptError> {
     // The encoder asserts on some malformed WIT sections.
     let encoded = std::panic::catch_unwind(|| wit_component::ComponentEncoder::default().module(module)?.encode());
     let encoded = encoded.map_err(|_| ScriptError::Invalid("its embedded WIT is damaged".into()))?;
-    encoded.map_err(|error| ScriptError::Foreign(format!("{error:#}")))
+    encoded.map_err(|error| ScriptError::Foreign(crate::text::printable(&format!("{error:#}"), 1000)))
 }
 
 /// Validates a component and checks that it is a script. Returns its world and its types.

@@ -8,7 +8,10 @@ use super::imports::{LogLevel, World};
 use super::rearm::Rearm;
 use super::sandbox::{Run, Sandbox, explain};
 use super::{Script, ScriptError};
-use crate::journal::{BLOCK, Journal, Place};
+use crate::journal::{BLOCK, Depth, Journal, Place};
+
+/// The smallest page that a kernel tracks.
+const PAGE: usize = 4096;
 
 /// The journal's regions are the memories in order, and then the globals.
 pub struct Instance {
@@ -42,9 +45,8 @@ pub struct Ran<W> {
 }
 
 impl Instance {
-    /// A fresh instance, or one in the state that [`regions`](Self::regions) gave. It keeps `depth`
-    /// states before its latest.
-    pub fn new(script: Arc<Script>, depth: usize, state: Option<&[Vec<u8>]>) -> Result<Self, ScriptError> {
+    /// A fresh instance, or one in the state that [`regions`](Self::regions) gave.
+    pub fn new(script: Arc<Script>, depth: Depth, state: Option<&[Vec<u8>]>) -> Result<Self, ScriptError> {
         let mut sandbox = Sandbox::new(&script.program)?;
         let run = sandbox.systems()?;
         let memories = sandbox.memories();
@@ -94,9 +96,10 @@ impl Instance {
             for (memory, rearm) in self.rearm.iter_mut().enumerate() {
                 let live = self.sandbox.memory(memory);
                 self.journal.resize(memory, live.len());
-                self.sandbox.written(memory, rearm.begin(live.len() / BLOCK), &mut self.ranges);
-                for block in blocks(&self.ranges) {
-                    rearm.candidate(block, self.journal.record((memory, block), live));
+                self.sandbox.written(memory, rearm.begin(live.len() / PAGE), &mut self.ranges);
+                for page in pages(&self.ranges) {
+                    let changed = blocks_of(page).filter(|block| self.journal.record((memory, *block), live)).count();
+                    rearm.candidate(page, changed > 0);
                 }
                 rearm.end();
             }
@@ -110,7 +113,6 @@ impl Instance {
     /// Returns to the state so many snapshots before the latest, and drops what came after.
     pub fn rewind(&mut self, back: usize) -> Result<(), ScriptError> {
         let memories = self.rearm.len();
-        self.touched.clear();
         self.journal.rewind(back, &mut self.touched);
 
         // Memory cannot shrink, so undoing growth takes a new instance, as does a trap.
@@ -127,19 +129,25 @@ impl Instance {
             self.sandbox.written(memory, false, &mut self.ranges);
             let live = self.sandbox.memory(memory);
             self.touched.extend(
-                blocks(&self.ranges).map(|block| (memory, block)).filter(|place| !self.journal.matches(*place, live)),
+                pages(&self.ranges)
+                    .flat_map(blocks_of)
+                    .map(|block| (memory, block))
+                    .filter(|place| !self.journal.matches(*place, live)),
             );
         }
-        self.touched.sort_unstable();
-        self.touched.dedup();
         for &place in self.touched.iter().filter(|(region, _)| *region < memories) {
             self.journal.restore(place, self.sandbox.memory_mut(place.0));
         }
-        if ran || self.touched.last().is_some_and(|(region, _)| *region == memories) {
+        if ran || self.touched.iter().any(|(region, _)| *region == memories) {
             self.restore_globals()?;
         }
         self.condition = Condition::Committed;
         Ok(())
+    }
+
+    /// How many snapshots before the latest it can return to.
+    pub fn retained(&self) -> usize {
+        self.journal.retained()
     }
 
     /// The hash of the state so many snapshots before the latest.
@@ -171,6 +179,10 @@ impl Instance {
     }
 }
 
-fn blocks(ranges: &[Range<usize>]) -> impl Iterator<Item = usize> {
-    ranges.iter().flat_map(|range| range.start / BLOCK..range.end / BLOCK)
+fn pages(ranges: &[Range<usize>]) -> impl Iterator<Item = usize> {
+    ranges.iter().flat_map(|range| range.start / PAGE..range.end / PAGE)
+}
+
+fn blocks_of(page: usize) -> Range<usize> {
+    page * PAGE / BLOCK..(page + 1) * PAGE / BLOCK
 }

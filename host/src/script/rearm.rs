@@ -11,7 +11,7 @@ const PATIENCE: usize = 32;
 
 #[derive(Default)]
 pub struct Rearm {
-    /// For each block, the last snapshot in which it was known to have been written.
+    /// For each page, the last snapshot in which it was known to have been written.
     written_in: Vec<u32>,
     snapshot: u32,
     /// Whether the last scan rearmed, so that every candidate now was really written.
@@ -23,19 +23,19 @@ pub struct Rearm {
 }
 
 impl Rearm {
-    /// Begins a snapshot of a memory of so many blocks, and says whether its scan is to rearm.
-    pub fn begin(&mut self, blocks: usize) -> bool {
-        self.written_in.resize(blocks, u32::MAX);
+    /// Begins a snapshot of a memory of so many pages, and says whether its scan is to rearm.
+    pub fn begin(&mut self, pages: usize) -> bool {
+        self.written_in.resize(pages, u32::MAX);
         self.snapshot = self.snapshot.wrapping_add(1);
         (self.fresh, self.repeated) = (0, 0);
         self.next
     }
 
-    /// Notes a block that the scan named, and whether it had changed.
-    pub fn candidate(&mut self, block: usize, changed: bool) {
+    /// Notes a page that the scan named, and whether it had changed.
+    pub fn candidate(&mut self, page: usize, changed: bool) {
         if !changed && !self.armed {
             self.wasted += 1;
-        } else if std::mem::replace(&mut self.written_in[block], self.snapshot) == self.snapshot.wrapping_sub(1) {
+        } else if std::mem::replace(&mut self.written_in[page], self.snapshot) == self.snapshot.wrapping_sub(1) {
             self.repeated += 1;
         } else {
             self.fresh += 1;
@@ -58,14 +58,14 @@ mod tests {
 
     use super::*;
 
-    /// The faults and the wasted comparisons of 1,000 frames that write these blocks.
+    /// The faults and the wasted comparisons of 1,000 frames that write these pages.
     fn costs(writes: impl Fn(usize) -> Vec<usize>) -> (usize, usize) {
         let (mut rearm, mut unprotected, mut faults, mut wasted) = (Rearm::default(), BTreeSet::new(), 0, 0);
         for frame in 0..1000 {
             let written = writes(frame);
-            faults += written.iter().filter(|block| unprotected.insert(**block)).count();
+            faults += written.iter().filter(|page| unprotected.insert(**page)).count();
             let protect = rearm.begin(4096);
-            unprotected.iter().for_each(|block| rearm.candidate(*block, written.contains(block)));
+            unprotected.iter().for_each(|page| rearm.candidate(*page, written.contains(page)));
             wasted += unprotected.len() - written.len();
             rearm.end();
             if protect {

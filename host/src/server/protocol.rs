@@ -3,7 +3,6 @@
 use axum::extract::ws::Message;
 use serde::{Deserialize, Serialize};
 
-use super::replays::{Order, Playback};
 use crate::log::{Action, Frame, Point, Seat};
 use crate::session::Controls;
 use crate::{Attribute, Comparison, Control, Map, Mode, Player, Rect, Schema};
@@ -30,8 +29,6 @@ pub enum Request {
         presses: Vec<Gesture>,
         seen: Frame,
     },
-    /// Steers the recording that this socket was opened for.
-    Replay(Order),
     /// One view has arrived.
     Ack,
     Ping {
@@ -112,7 +109,6 @@ pub enum Reply<'a> {
         setup: &'a Setup,
     },
     Status(&'a Status),
-    Playback(&'a Playback),
     /// The page no longer has its seat.
     Ended {
         reason: &'a str,
@@ -188,8 +184,6 @@ impl From<&Map> for Terrain {
 pub struct Setup {
     pub title: String,
     pub frame_ms: u32,
-    /// The hash of the launch, by which the match's recording is found.
-    pub launch: String,
     pub map: Terrain,
     pub controls: Vec<Control>,
     pub components: Vec<Schema>,
@@ -197,7 +191,7 @@ pub struct Setup {
     pub assets: Vec<AssetLink>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Serialize)]
 pub struct AssetLink {
     pub name: String,
     pub url: String,

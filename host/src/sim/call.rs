@@ -45,12 +45,14 @@ pub struct Call {
     system: usize,
     pub output: Output,
     output_words: usize,
+    /// The components that it has searched among.
+    searched: Set,
     cost: u64,
 }
 
 impl Call {
     pub fn new(state: Arc<State>, system: usize) -> Self {
-        Self { state, system, output: Output::default(), output_words: 0, cost: 0 }
+        Self { state, system, output: Output::default(), output_words: 0, searched: Set::default(), cost: 0 }
     }
 
     fn plan(&self) -> &Plan {
@@ -321,7 +323,9 @@ impl World for Call {
         let grid = scratch.grids[component]
             .get_or_init(|| Grid::new(setting.map.size, &columns[position], &columns[component]));
         let (found, work) = grid.within(centre, radius, limit as usize);
-        self.cost += 6 * work as u64;
+        // Each call pays for the grid, as which of them happens to build it may depend on threads.
+        let building = if self.searched.insert(component) { columns[component].entities().len() } else { 0 };
+        self.cost += (6 * work + 20 * building) as u64;
         Ok(found.into_iter().map(|spot| Neighbour { entity: spot.entity, at: vec2(spot.at) }).collect())
     }
 

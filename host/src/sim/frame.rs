@@ -231,7 +231,8 @@ fn call(state: &Arc<State>, index: usize, runner: &mut Runner) -> Finished {
     let rows: Vec<&[u32]> = rows.iter().map(|rows| &**rows).collect();
 
     // The tuple is paid for, so that many systems over a large one cannot hold the host for long.
-    let words = entities.len() + rows.iter().map(|rows| rows.len()).sum::<usize>();
+    let joined = columns.len() * columns.iter().map(|column| column.entities().len()).min().unwrap_or(0);
+    let words = joined + rows.iter().map(|rows| rows.len()).sum::<usize>();
     let world = Box::new(Call::new(state.clone(), index));
     let ran = runner.instance.run(
         world,

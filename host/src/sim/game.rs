@@ -10,18 +10,21 @@ use super::snapshot::Unpacked;
 use super::state::{Setting, State};
 use super::{Column, Control, Fault, Launch, Map, MatchError, Outcome, Plan, Player, Report, Schema, Snapshot};
 use crate::content::{Content, ContentHash};
-use crate::journal::Journal;
+use crate::journal::{Depth, Journal};
 use crate::log::{Checksum, Entry, Frame, FrameLog};
 use crate::script::{Engine, Instance, Kind, Script, ScriptError};
 
 /// A script is switched off at this many faults, unless it runs clean for `FORGIVE_TICKS` between two.
 const MAX_STRIKES: u8 = 5;
 const FORGIVE_TICKS: u32 = 1000;
+/// The most that retained frames take, in equal shares for the host and each script.
+const MAX_HISTORY_BYTES: usize = 1 << 30;
 
 /// How one machine runs a match. None of it changes the result.
 #[derive(Clone, Copy, Debug)]
 pub struct MatchOptions {
-    /// How many frames before the current one are retained, to rewind to or to read.
+    /// How many frames before the current one are retained, to rewind to or to read. Fewer are if
+    /// what they changed comes to about 1 GiB.
     pub history: usize,
     /// Systems that do not conflict run on rayon's threads when that would have saved this much fuel
     /// in the last frame. With `None` they never do.
@@ -179,7 +182,8 @@ impl Match {
 
     /// The oldest frame that is retained.
     pub fn oldest_frame(&self) -> Frame {
-        Frame(self.live.frame.0.saturating_sub(self.live.journal.retained() as u32))
+        let scripts = self.live.runners.iter().map(|runner| runner.instance.retained());
+        Frame(self.live.frame.0.saturating_sub(scripts.fold(self.live.journal.retained(), usize::min) as u32))
     }
 
     /// Returns to a retained frame, and forgets the later ones.
@@ -296,13 +300,14 @@ impl Live {
         saved: Option<&[Vec<Vec<u8>>]>,
         history: usize,
     ) -> Result<Self, MatchError> {
+        let depth = Depth { seals: history, bytes: MAX_HISTORY_BYTES / (scripts.len() + 1) };
         let runner = |(index, script): (usize, &Arc<Script>)| {
-            let instance = Instance::new(script.clone(), history, saved.map(|saved| &saved[index][..]));
+            let instance = Instance::new(script.clone(), depth, saved.map(|saved| &saved[index][..]));
             let instance = instance.map_err(blame(&state.setting.launch.scripts[index].name))?;
             Ok(Runner::new(instance, script.manifest.systems.len()))
         };
         let runners = scripts.iter().enumerate().map(runner).collect::<Result<_, MatchError>>()?;
-        let journal = state.journal(history);
+        let journal = state.journal(depth);
         Ok(Self { frame, state: Arc::new(state), journal, runners })
     }
 

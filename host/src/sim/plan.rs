@@ -58,13 +58,20 @@ impl Set {
         self.0[index / 64] >> (index % 64) & 1 == 1
     }
 
+    /// Adds a member, and returns whether it is new.
+    pub fn insert(&mut self, index: usize) -> bool {
+        let is_new = !self.has(index);
+        self.0[index / 64] |= 1 << (index % 64);
+        is_new
+    }
+
     pub fn meets(&self, other: &Self) -> bool {
         self.0.iter().zip(other.0).any(|(ours, theirs)| ours & theirs != 0)
     }
 
     fn of<'a>(links: &[usize], local: impl IntoIterator<Item = &'a u32>) -> Self {
         let mut set = Self::default();
-        local.into_iter().map(|local| links[*local as usize]).for_each(|index| set.0[index / 64] |= 1 << (index % 64));
+        local.into_iter().map(|local| links[*local as usize]).for_each(|index| _ = set.insert(index));
         set
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::column::{MATCH_ENTITY, Words};
 use super::grid::Grid;
 use super::{Column, Entity, Launch, Map, Outcome, Plan, Player, Schema, controls};
-use crate::journal::{Journal, Place};
+use crate::journal::{Depth, Journal, Place};
 use crate::log::MAX_NAME_BYTES;
 use crate::script::Limits;
 use crate::script::wit::players::ControlState;
@@ -144,7 +144,7 @@ impl State {
     }
 
     /// A journal whose only version is this state.
-    pub fn journal(&mut self, depth: usize) -> Journal {
+    pub fn journal(&mut self, depth: Depth) -> Journal {
         let regions = self.regions().count() + 1;
         let mut journal = Journal::new(vec![Arc::default(); regions], depth);
         self.commit(&mut journal);
@@ -173,8 +173,6 @@ impl State {
                 *words.edit_unnoticed() = to_words(&journal.read(0, region));
             }
         }
-        touched.sort_unstable();
-        touched.dedup();
         for place @ (region, _) in touched.into_iter().filter(|(region, _)| *region != CORE) {
             let words = regions[region - 1].edit_unnoticed();
             words.resize(journal.len(region) / 4, 0);

@@ -83,6 +83,7 @@ fn raw_misdeeds_are_caught_on_both_kinds_of_memory() {
         ("", "(i32.store (i32.const 65536) (i32.const 1))".into(), "out of bounds"),
         ("", "(drop (i32.load offset=4294967295 (i32.const -1)))".into(), "out of bounds"),
         ("", "(drop (i32.div_u (i32.const 1) (i32.const 0)))".into(), "divide by zero"),
+        ("", "(loop (drop (memory.grow (i32.const -1))) br 0)".into(), "ran out of fuel"),
         ("(func $deep call $deep)", "call $deep".into(), "overflowed its stack, in `deep`"),
         (
             set,

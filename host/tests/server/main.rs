@@ -3,5 +3,4 @@
 
 mod harness;
 mod play;
-mod replays;
 mod routes;
