@@ -47,8 +47,11 @@ impl<T: Tuple> Query<T> {
     }
 
     pub(crate) fn into_written(mut self) -> Vec<Vec<u32>> {
-        let mut writes = T::WRITES.iter();
-        self.columns.retain(|_| writes.next() == Some(&true));
+        let mut written = T::WRITTEN.iter();
+        self.columns.retain_mut(|column| {
+            let words = written.next().copied().flatten();
+            words.inspect(|words| column.truncate(words * self.entities.len())).is_some()
+        });
         self.columns
     }
 }
@@ -57,8 +60,9 @@ impl<T: Tuple> Query<T> {
 pub trait Tuple {
     /// The same references, for one entity.
     type Item<'a>;
+    /// For each member that is written, its number of words.
     #[doc(hidden)]
-    const WRITES: &'static [bool];
+    const WRITTEN: &'static [Option<usize>];
     #[doc(hidden)]
     fn declare(rules: &mut Rules) -> Vec<Column>;
     #[doc(hidden)]
@@ -106,6 +110,13 @@ macro_rules! visit_rows {
     }};
 }
 
+/// Zips some iterators, or gives the pattern that takes their items apart.
+macro_rules! zipped {
+    ($(@pattern)? $last:ident) => { $last };
+    (@pattern $first:ident $($rest:ident)+) => { ($first, zipped!(@pattern $($rest)+)) };
+    ($first:ident $($rest:ident)+) => { $first.zip(zipped!($($rest)+)) };
+}
+
 macro_rules! tuples {
     () => {};
     ($first:ident $($rest:ident)*) => {
@@ -116,7 +127,8 @@ macro_rules! tuples {
         #[allow(non_snake_case, unused_parens)]
         impl<$($member: Member),+> Tuple for ($($member),+) {
             type Item<'a> = ($($member::Item<'a>),+);
-            const WRITES: &'static [bool] = &[$($member::WRITE),+];
+            const WRITTEN: &'static [Option<usize>] =
+                &[$(if $member::WRITE { Some(<$member::Data as crate::Row>::WORDS) } else { None }),+];
 
             fn declare(rules: &mut Rules) -> Vec<Column> {
                 vec![$(Column {
@@ -128,16 +140,16 @@ macro_rules! tuples {
             #[inline]
             fn each(entities: &[u32], columns: &mut [Vec<u32>], mut visit: impl FnMut(Entity, Self::Item<'_>)) {
                 let [$($member),+] = columns else { unreachable!("the host sends every column") };
-                $(let $member = &mut $member[..entities.len() * <$member::Data as crate::Row>::WORDS];)+
-                for (row, entity) in entities.iter().enumerate() {
-                    $(let $member = row_of::<$member::Data>($member, row);)+
+                // Zipped chunks compile to a loop without bounds checks, which can be vectorised.
+                $(let $member = rows_of::<$member::Data>($member, entities.len());)+
+                for (entity, zipped!(@pattern $($member)+)) in entities.iter().zip(zipped!($($member)+)) {
                     visit_rows!($($member)+, |item| visit(Entity(*entity), item));
                 }
             }
 
             fn one<R>(row: usize, columns: &mut [Vec<u32>], visit: impl FnOnce(Self::Item<'_>) -> R) -> R {
                 let [$($member),+] = columns else { unreachable!("the host sends every column") };
-                $(let $member = row_of::<$member::Data>($member, row);)+
+                $(let $member = &mut $member[row * <$member::Data as crate::Row>::WORDS..];)+
                 visit_rows!($($member)+, |item| visit(item))
             }
         }
@@ -146,9 +158,13 @@ macro_rules! tuples {
 
 tuples!(A B C D E F G H);
 
+/// A column's rows. A marker's have no words, so it gets one of padding for each.
 #[inline]
-fn row_of<C: Component>(column: &mut [u32], row: usize) -> &mut [u32] {
-    &mut column[row * C::WORDS..(row + 1) * C::WORDS]
+fn rows_of<C: Component>(column: &mut Vec<u32>, count: usize) -> std::slice::ChunksExactMut<'_, u32> {
+    if C::WORDS == 0 {
+        column.resize(count, 0);
+    }
+    column.chunks_exact_mut(C::WORDS.max(1))
 }
 
 #[cfg(test)]
@@ -159,10 +175,10 @@ mod tests {
     #[test]
     fn only_written_columns_go_back() {
         let columns = vec![vec![0, 5, 1, 6], vec![], vec![0, 0]];
-        let mut query = Query::<(&Owner, &Actor, &mut Body)>::new(vec![4, 9], columns);
+        let mut query = Query::<(&Owner, &mut Actor, &mut Body)>::new(vec![4, 9], columns);
         query.each(|_, (owner, _, body)| body.radius = owner.team as f32);
         assert_eq!(query.with(Entity(9), |(_, _, body)| body.radius *= 2.0), Some(()));
         assert_eq!(query.with(Entity(5), |_| ()), None);
-        assert_eq!(query.into_written(), [[5f32.to_bits(), 12f32.to_bits()]]);
+        assert_eq!(query.into_written(), [vec![], vec![5f32.to_bits(), 12f32.to_bits()]]);
     }
 }
