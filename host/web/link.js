@@ -21,12 +21,17 @@ export class Link {
   /** @type {WebSocket | null} */
   #socket = null;
   #listener;
+  #path;
   #failures = 0;
   #unanswered = 0;
   #closed = false;
 
-  /** @param {Listener} listener */
-  constructor(listener) {
+  /**
+   * @param {Listener} listener
+   * @param {string} path
+   */
+  constructor(listener, path = "ws") {
+    this.#path = path;
     this.#listener = listener;
     this.#connect();
     setInterval(() => this.#ping(), PING_MS);
@@ -47,7 +52,7 @@ export class Link {
   }
 
   #connect() {
-    const url = new URL("ws", location.href);
+    const url = new URL(this.#path, location.href);
     url.protocol = location.protocol === "https:" ? "wss:" : "ws:";
     const socket = (this.#socket = new WebSocket(url));
     socket.binaryType = "arraybuffer";

@@ -6,6 +6,7 @@ import { Lobby } from "./lobby.js";
 import { NativePanel } from "./native.js";
 import { Match } from "./play/match.js";
 import { Speaker } from "./play/speaker.js";
+import { SETTLE_MS, offerRecording, showRecordings } from "./replay/list.js";
 
 /** @import { Reply, Request } from "./protocol.js" */
 
@@ -56,6 +57,7 @@ function reply(message) {
   switch (message.type) {
     case "lobby":
       lobby.show(message);
+      showRecordings(0);
       byId("play", HTMLButtonElement).disabled = message.variants.length === 0;
       if (document.activeElement === document.body && !match) byId("play").focus({ preventScroll: true });
       break;
@@ -85,6 +87,7 @@ function reply(message) {
       byId("lobby").hidden = byId("peer").hidden = true;
       byId("match").hidden = false;
       match = new Match(message, link, speaker);
+      offerRecording(null);
       break;
     case "status":
       match?.status(message);
@@ -94,6 +97,7 @@ function reply(message) {
       break;
     case "ended":
       keep(null);
+      if (match?.decided) offerRecording(match.launch);
       keepWatching(null);
       if (isPeer) endPeer(message.reason);
       else if (!match?.decided && !ticket) showLobby(null, message.reason);
@@ -168,6 +172,7 @@ function showLobby(queued, news) {
   byId("choices", HTMLFieldSetElement).disabled = byId("play").hidden = queued !== null;
   byId("cancel").hidden = queued === null;
   byId("news").textContent = capitalised(news);
+  showRecordings(SETTLE_MS);
   byId(queued ? "cancel" : "play").focus({ preventScroll: true });
 }
 

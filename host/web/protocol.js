@@ -24,6 +24,7 @@
  * @property {number | null} seat
  * @property {string} title
  * @property {number} frameMs
+ * @property {string} launch a hash, by which the match's recording is found
  * @property {Terrain} map
  * @property {Control[]} controls
  * @property {Schema[]} components
@@ -43,7 +44,23 @@
  */
 
 /**
- * @typedef {Offer | Setup | Status
+ * How the playing of a recording stands, after the order with this number. Each seek ends with a new set-up.
+ * @typedef {object} Playback
+ * @property {"playback"} type
+ * @property {number} order
+ * @property {boolean} playing
+ * @property {number} speed
+ * @property {number | null} seeking the frame that an unfinished seek is going to
+ * @property {number} frame
+ * @property {string} checksum
+ * @property {number} end
+ * @property {string | null} flaw why the recording ends before its match did
+ */
+
+/** @typedef {{ playing?: boolean, speed?: number, seek?: number }} Order */
+
+/**
+ * @typedef {Offer | Setup | Status | Playback
  *   | { type: "queued", full: boolean }
  *   | { type: "left" }
  *   | { type: "matches", matches: Listing[] }
@@ -61,6 +78,7 @@
  *   | { type: "watch", name: string }
  *   | { type: "leave" }
  *   | { type: "input", held: Action[], presses: Action[], seen: number }
+ *   | ({ type: "replay", number: number } & Order)
  *   | { type: "ack" }
  *   | { type: "ping", at: number }} Request
  */

@@ -27,7 +27,16 @@ export async function startServer(files = {}, listen = "127.0.0.1:0") {
   const folder = mkdtempSync(path.join(tmpdir(), "retick-"));
   mkdirSync(path.join(folder, "mods/maps"), { recursive: true });
   for (const [name, text] of Object.entries(files)) writeFileSync(path.join(folder, "mods", name), text);
-  const child = spawn(BINARY, ["serve", "--listen", listen, "--scripts", "mods"], { cwd: folder });
+  return startRetick(["serve", "--listen", listen, "--scripts", "mods"], folder);
+}
+
+/**
+ * Runs a command that prints the address of a page. Stopping it deletes the folder.
+ * @param {string[]} command
+ * @param {string} folder
+ */
+export async function startRetick(command, folder) {
+  const child = spawn(BINARY, command, { cwd: folder });
   let log = "";
   child.stderr.on("data", (text) => (log += text));
   const closed = once(child, "close");
@@ -38,7 +47,11 @@ export async function startServer(files = {}, listen = "127.0.0.1:0") {
     await closed;
     rmSync(folder, { recursive: true, force: true });
   };
-  return { url, stop };
+  const crash = async () => {
+    child.kill("SIGKILL");
+    await closed;
+  };
+  return { url, folder, stop, crash };
 }
 
 /**
@@ -92,6 +105,8 @@ export class Tab {
   view = null;
   /** Every input that it sent. */
   inputs = [];
+  /** Every event that it was sent. */
+  events = [];
 
   /**
    * The tab is closed when the test ends, and must not have logged an error.
@@ -122,8 +137,11 @@ export class Tab {
       let decoder;
       socket.on("framesent", ({ payload }) => payload.includes('"input"') && this.inputs.push(JSON.parse(payload)));
       socket.on("framereceived", ({ payload }) => {
-        if (typeof payload !== "string") this.view = decoder.decode(payload).view;
-        else if (JSON.parse(payload).type === "match") decoder = new Decoder((this.setup = JSON.parse(payload)));
+        if (typeof payload !== "string") {
+          const { view, events } = decoder.decode(payload);
+          this.view = view;
+          this.events.push(...events);
+        } else if (JSON.parse(payload).type === "match") decoder = new Decoder((this.setup = JSON.parse(payload)));
       });
     });
   }

@@ -37,7 +37,7 @@ enum Command {
     Join(join::Arguments),
     /// Play a match without a screen, on seeded inputs
     Sim(sim::Arguments),
-    /// Play a recording and verify it
+    /// Verify a recording, or watch it in a browser
     Replay(replay::Arguments),
 }
 

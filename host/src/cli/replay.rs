@@ -1,12 +1,15 @@
-//! `retick replay`: plays a recording and verifies every frame.
+//! `retick replay`: plays a recording and verifies every frame, or serves it to a browser.
 
 use std::fs::File;
+use std::io::Write;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::Verdict;
+use crate::server::{Config, ReplayServer};
 use crate::{Engine, EngineOptions, Fault, Frame, Limits, Match, MatchOptions, Outcome, Recording};
 
 #[derive(clap::Args)]
@@ -16,6 +19,12 @@ pub struct Arguments {
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
+    /// Serve a page that shows the recording, and print its address
+    #[arg(long, conflicts_with = "json")]
+    watch: bool,
+    /// Where to serve the page: HOST:PORT, or either alone [default: a free port on 127.0.0.1]
+    #[arg(long, value_name = "ADDR", value_parser = Config::address, requires = "watch")]
+    listen: Option<SocketAddr>,
 }
 
 #[derive(Serialize)]
@@ -31,6 +40,9 @@ struct Summary {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Verdict> {
+    if arguments.watch {
+        return watch(arguments);
+    }
     let summary = play(arguments).with_context(|| arguments.file.display().to_string())?;
     let Summary { frames, checksum, desync_frame, truncated, faults, .. } = &summary;
     if *truncated {
@@ -42,6 +54,25 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     };
     super::print(&summary, arguments.json, line)?;
     Ok(if desync_frame.is_some() { Verdict::CheckFailed } else { Verdict::Fine })
+}
+
+fn watch(arguments: &Arguments) -> Result<Verdict> {
+    let listen = arguments.listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
+    let server = ReplayServer::new(&arguments.file, listen).map_err(anyhow::Error::from_boxed)?;
+    let serve = async {
+        tracing::info!("ready: open this address in a browser, and press Ctrl-C to stop");
+        writeln!(std::io::stdout(), "{}", server.url())?;
+        server.run().await
+    };
+    tokio::runtime::Runtime::new()?.block_on(async {
+        // The handler goes first, since it must be there before anyone has the address.
+        tokio::select! {
+            biased;
+            interrupted = tokio::signal::ctrl_c() => interrupted,
+            served = serve => served,
+        }
+    })?;
+    Ok(Verdict::Fine)
 }
 
 fn play(arguments: &Arguments) -> Result<Summary> {

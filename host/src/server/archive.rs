@@ -65,6 +65,14 @@ impl Archive {
         tape
     }
 
+    /// The recordings whose matches are over. A link is left out, since it could lead anywhere.
+    pub fn finished(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+        let is_recording = |path: &PathBuf| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(EXTENSION));
+        files.map(|entry| entry.path()).filter(|path| is_recording(path) && !self.open().contains(path)).collect()
+    }
+
     /// Deletes the oldest finished recordings until the folder is within its limits.
     fn prune(&self) {
         let open = self.open();

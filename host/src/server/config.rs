@@ -53,6 +53,8 @@ pub struct Config {
     pub max_recordings: usize,
     /// The most that the recordings may take up.
     pub max_recording_bytes: u64,
+    /// The most recordings that are watched at once. With 0, none can be listed, watched or downloaded.
+    pub max_replays: usize,
 }
 
 impl Default for Config {
@@ -73,6 +75,7 @@ impl Default for Config {
             max_tickets: 256,
             max_recordings: 200,
             max_recording_bytes: 1024 * MIB as u64,
+            max_replays: 4,
         }
     }
 }
@@ -114,6 +117,7 @@ struct WrittenLimits {
     tickets: Number,
     recordings: Number,
     recordings_mib: Number,
+    replays: Number,
 }
 
 #[derive(Deserialize)]
@@ -216,6 +220,7 @@ impl Config {
             max_connections: number("connections", limits.connections, 1..=100_000, usual.max_connections)?,
             max_peers: number("peers", limits.peers, 1..=100_000, usual.max_peers)?,
             max_tickets: number("tickets", limits.tickets, 1..=4096, usual.max_tickets)?,
+            max_replays: number("replays", limits.replays, 0..=1024, usual.max_replays)?,
             max_recordings: number("recordings", limits.recordings, 0..=100_000, usual.max_recordings)?,
             max_recording_bytes: number("recordings_mib", limits.recordings_mib, 1..=MIB, recordings_mib)? as u64
                 * MIB as u64,
@@ -237,7 +242,7 @@ mod tests {
         assert_eq!(parse(""), Ok(Config::default()));
         let text = "\u{feff}Listen = 80\r\ndata = 'var'\r\nscripts = 'mods'\r\ngather-ms = 5\r\nreconnect_ms = 6\r\n[Limits]\r\n\
             fuel = 200_000\r\nmemory_MiB = 8\r\nentities = 900\r\nmatches = 1\r\nconnections = 2\r\ntickets = 3\r\n\
-            recordings = 4\r\nrecordings_mib = 5\r\npeers = 7\r\n[QUIC]\r\nlisten = 81\r\naddress = 'a.test:82'\r\n\
+            recordings = 4\r\nrecordings_mib = 5\r\nreplays = 6\r\npeers = 7\r\n[QUIC]\r\nlisten = 81\r\naddress = 'a.test:82'\r\n\
             certificate = 'c.pem'\r\nkey = 'k.pem'";
         let expected = Config {
             listen: "127.0.0.1:80".parse().unwrap(),
@@ -255,6 +260,7 @@ mod tests {
             max_tickets: 3,
             max_recordings: 4,
             max_recording_bytes: 5 << 20,
+            max_replays: 6,
         };
         assert_eq!(parse(text), Ok(expected));
     }

@@ -3,7 +3,8 @@
 //! Sockets are served on tokio, one task for each `visitor`'s page and for each peer at the `door`.
 //! The `lobby` thread owns the queue and hands out seats. Each match's `runner` thread drives an
 //! [`AuthorityDriver`](crate::net::AuthorityDriver), with pages as its local `seats`, and publishes to a
-//! `view` feed. `page`, `link` and `view` know nothing of the rest, and also serve a `peer`'s page.
+//! `view` feed. `page`, `link` and `view` know nothing of the rest, and also serve a `peer`'s page
+//! and `replays`.
 
 mod archive;
 mod config;
@@ -18,6 +19,7 @@ mod offer;
 mod page;
 pub(crate) mod peer;
 mod protocol;
+mod replays;
 mod room;
 mod runner;
 mod seats;
@@ -37,6 +39,7 @@ use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 
 pub use config::Config;
+pub(crate) use replays::ReplayServer;
 
 use crate::queue::{Game, Queue, QueueOptions, Rater, TicketId};
 use crate::{Engine, EngineOptions, FileError, Library};
@@ -146,6 +149,8 @@ impl Server {
             metrics: shared.metrics.clone(),
             visitors: AtomicU64::new(0),
         };
+        let source = replays::Source::Archive(shared.archive.clone());
+        let replays = replays::routes(source, site.gate.clone(), shared.config.max_replays);
         let routes = Router::new()
             .route("/ws", get(socket))
             .route("/join", post(desk::join).layer(DefaultBodyLimit::max(desk::MAX_BODY_BYTES)))
@@ -153,6 +158,7 @@ impl Server {
             .route("/healthz", get(async || "ok\n"))
             .route("/metrics", get(render_metrics))
             .with_state(Arc::new(site))
+            .merge(replays)
             .merge(page::routes(shared.assets.clone()));
         let served = tokio::select! {
             served = axum::serve(listener, routes) => served,

@@ -52,14 +52,24 @@ impl Assets {
         });
         links.collect()
     }
+
+    /// The response for the asset with this hash.
+    pub fn get(&self, hash: &str) -> Option<Response> {
+        let served = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let Asset { content_type, bytes } = served.get(&hash.parse().ok()?)?.clone();
+        Some(respond(content_type, ASSET_POLICY, "public, max-age=31536000, immutable", Bytes::from_owner(bytes)))
+    }
 }
 
 async fn asset(State(assets): State<Assets>, Path(hash): Path<String>) -> Response {
-    let served = assets.0.read().unwrap_or_else(PoisonError::into_inner);
-    let Some(Asset { content_type, bytes }) = hash.parse().ok().and_then(|hash| served.get(&hash)).cloned() else {
-        return (StatusCode::NOT_FOUND, "No match here has an asset with that hash.\n").into_response();
-    };
-    respond(content_type, ASSET_POLICY, "public, max-age=31536000, immutable", Bytes::from_owner(bytes))
+    let missing = || (StatusCode::NOT_FOUND, "No match here has an asset with that hash.\n").into_response();
+    assets.get(&hash).unwrap_or_else(missing)
+}
+
+/// The page, run by another script than `main.js`.
+pub fn index_with(script: &str) -> Response {
+    let page = WEB.get_file("index.html").and_then(|file| file.contents_utf8()).unwrap_or_default();
+    respond("text/html; charset=utf-8", PAGE_POLICY, "no-cache", page.replacen("main.js", script, 1).into())
 }
 
 fn file(path: &str) -> Response {

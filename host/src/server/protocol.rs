@@ -3,6 +3,7 @@
 use axum::extract::ws::Message;
 use serde::{Deserialize, Serialize};
 
+use super::replays::{Order, Playback};
 use crate::log::{Action, Frame, Point, Seat};
 use crate::session::Controls;
 use crate::{Attribute, Comparison, Control, Map, Mode, Player, Rect, Schema};
@@ -29,6 +30,8 @@ pub enum Request {
         presses: Vec<Gesture>,
         seen: Frame,
     },
+    /// Steers the recording that this socket was opened for.
+    Replay(Order),
     /// One view has arrived.
     Ack,
     Ping {
@@ -109,6 +112,7 @@ pub enum Reply<'a> {
         setup: &'a Setup,
     },
     Status(&'a Status),
+    Playback(&'a Playback),
     /// The page no longer has its seat.
     Ended {
         reason: &'a str,
@@ -184,6 +188,8 @@ impl From<&Map> for Terrain {
 pub struct Setup {
     pub title: String,
     pub frame_ms: u32,
+    /// The hash of the launch, by which the match's recording is found.
+    pub launch: String,
     pub map: Terrain,
     pub controls: Vec<Control>,
     pub components: Vec<Schema>,
@@ -191,7 +197,7 @@ pub struct Setup {
     pub assets: Vec<AssetLink>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct AssetLink {
     pub name: String,
     pub url: String,

@@ -70,7 +70,7 @@ impl Visitor {
                     inbox.send(Command::Controls(*seat, self.id, protocol::controls(held, presses, seen)));
                 }
             }
-            Request::Ack | Request::Ping { .. } => {}
+            Request::Replay(_) | Request::Ack | Request::Ping { .. } => {}
         }
         Ok(())
     }

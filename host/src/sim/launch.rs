@@ -155,7 +155,7 @@ impl Launch {
         hashes
     }
 
-    pub(super) fn hash(&self) -> ContentHash {
+    pub(crate) fn hash(&self) -> ContentHash {
         ContentHash::of(&super::format::encode(self))
     }
 

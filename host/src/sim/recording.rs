@@ -138,10 +138,16 @@ impl Recording {
 
     /// Each frame from 0 on: its log, and the checksum after it has run.
     pub fn frames(&self) -> impl Iterator<Item = Result<(FrameLog, Checksum), FormatError>> {
-        self.chunks.iter().enumerate().flat_map(|(index, packed)| match decode_frames(packed) {
-            Some(frames) => frames.into_iter().map(Ok).collect(),
-            None => vec![Err(FORMAT.damaged(format!("its chunk of frames number {index} cannot be read")))],
+        (0..).map_while(|index| self.chunk(index)).flat_map(|chunk| match chunk {
+            Ok(frames) => frames.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
         })
+    }
+
+    /// The frames of one chunk, unless the recording has fewer chunks.
+    pub(crate) fn chunk(&self, index: usize) -> Option<Result<Vec<(FrameLog, Checksum)>, FormatError>> {
+        let frames = decode_frames(self.chunks.get(index)?);
+        Some(frames.ok_or_else(|| FORMAT.damaged(format!("its chunk of frames number {index} cannot be read"))))
     }
 }
 

@@ -37,8 +37,13 @@ impl Server {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, bytes).unwrap();
         }
+        Self::run(folder, &["serve", "--listen", "127.0.0.1:0", "--scripts", "mods", "--config", "retick.toml"])
+    }
+
+    /// Runs a command that prints the address of a page.
+    pub fn run(folder: TempDir, arguments: &[&str]) -> Self {
         let mut child = retick(folder.path())
-            .args(["serve", "--listen", "127.0.0.1:0", "--scripts", "mods", "--config", "retick.toml"])
+            .args(arguments)
             .stdout(Stdio::piped())
             .stderr(fs::File::create(folder.path().join("log")).unwrap())
             .spawn()
@@ -88,7 +93,11 @@ impl Server {
 
     /// The error is the HTTP status.
     pub fn connect_from(&self, origin: &str) -> Result<Page, u16> {
-        let mut request = format!("ws://{}/ws", self.address).into_client_request().unwrap();
+        self.connect_to("/ws", origin)
+    }
+
+    pub fn connect_to(&self, path: &str, origin: &str) -> Result<Page, u16> {
+        let mut request = format!("ws://{}{path}", self.address).into_client_request().unwrap();
         request.headers_mut().insert("Origin", origin.parse().unwrap());
         match tungstenite::client(request, self.stream()) {
             Ok((socket, _)) => Ok(Page { socket, frame: 0, views: 0, acknowledges: true }),

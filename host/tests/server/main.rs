@@ -3,4 +3,5 @@
 
 mod harness;
 mod play;
+mod replays;
 mod routes;

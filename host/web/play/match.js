@@ -83,6 +83,28 @@ export class Match {
     loop();
   }
 
+  get launch() {
+    return this.#setup.launch;
+  }
+
+  /** The frame on screen. */
+  get playhead() {
+    return this.#timeline.playhead;
+  }
+
+  /** How many times faster than life the views come. */
+  set speed(/** @type {number} */ speed) {
+    this.#timeline.frameMs = this.#setup.frameMs / speed;
+  }
+
+  /** Forgets all but the camera, for views that start afresh at another time of the same match. */
+  restart() {
+    this.#decoder = new Decoder(this.#setup);
+    this.#timeline = new Timeline(this.#setup.frameMs);
+    this.#effects = new Effects();
+    this.#hud = new Hud();
+  }
+
   /** @param {Uint8Array} bytes */
   view(bytes) {
     const { view, events } = this.#decoder.decode(bytes);

@@ -26,6 +26,7 @@ export class Speaker {
     });
     // Browsers allow sound only after the player has done something.
     for (const type of ["click", "keydown"]) addEventListener(type, () => this.#wake(), true);
+    if (navigator.userActivation?.hasBeenActive) this.#wake();
     this.#applyMute();
   }
 

@@ -31,6 +31,11 @@ export class Timeline {
     this.#frameMs = frameMs;
   }
 
+  /** How long a frame lasts on screen, which differs in a recording that is played fast or slowly. */
+  set frameMs(/** @type {number} */ ms) {
+    this.#frameMs = ms;
+  }
+
   /** How far the screen is kept behind the views. */
   get delayMs() {
     return clamp(this.#spacingMs + 2.5 * this.#jitterMs + 4, LEAST_DELAY_MS, MOST_DELAY_MS);

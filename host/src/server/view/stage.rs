@@ -55,9 +55,10 @@ impl Stage {
         let component_packers = components.iter().map(Packer::new).collect();
         let (map, controls) = (game.map().into(), game.controls().to_vec());
         let (title, frame_ms) = (game.launch().title.clone(), game.launch().frame_ms);
+        let launch = game.launch().hash().to_string();
         let mut stage = Self {
             outlet,
-            setup: Arc::new(Setup { title, frame_ms, map, controls, components, events, assets }),
+            setup: Arc::new(Setup { title, frame_ms, launch, map, controls, components, events, assets }),
             status: Arc::default(),
             component_packers,
             event_packers,

@@ -1,0 +1,78 @@
+//! Steps a match through its recording, and takes it back. It has no clock and no socket.
+
+use std::error::Error;
+
+use super::bookmarks::Bookmarks;
+use super::reel::Reel;
+use crate::log::Frame;
+use crate::{Engine, Match, MatchError, MatchOptions, Report, Snapshot};
+
+const BOOKMARK_MS: u32 = 2000;
+
+/// A step that goes wrong is taken back. Systems do not fork, which leaves those threads to live matches.
+const OPTIONS: MatchOptions = MatchOptions { history: 1, fork_above_fuel: None };
+
+/// Its match is only ever left in a state that has the recorded checksum.
+pub struct Projector {
+    pub game: Match,
+    engine: Engine,
+    reel: Reel,
+    bookmarks: Bookmarks,
+    /// The frame whose step does not give the recorded checksum, once it has been met.
+    out_of_step: Option<Frame>,
+}
+
+impl Projector {
+    pub fn new(engine: Engine, reel: Reel) -> Result<Self, MatchError> {
+        let game = Match::new(&engine, reel.recording.launch(), reel.recording.content(), OPTIONS)?;
+        let bookmarks = Bookmarks::new(BOOKMARK_MS / game.launch().frame_ms);
+        Ok(Self { game, engine, reel, bookmarks, out_of_step: None })
+    }
+
+    /// The last frame that can be shown, as far as is known.
+    pub fn end(&self) -> Frame {
+        self.out_of_step.unwrap_or(self.reel.end)
+    }
+
+    /// Why that is not where the match ended.
+    pub fn flaw(&self) -> Option<String> {
+        match self.out_of_step {
+            Some(frame) => Some(format!(
+                "The recording goes out of step: frame {frame} does not give the recorded checksum, so it stops there."
+            )),
+            None if self.reel.recording.is_whole() => None,
+            None => Some("The recording was cut short, and plays up to the cut.".into()),
+        }
+    }
+
+    /// Runs one frame, unless this is the end.
+    pub fn step(&mut self) -> Result<Option<Report>, MatchError> {
+        let (frame, end) = (self.game.frame(), self.end());
+        let Some((log, checksum)) = self.reel.get(frame).filter(|_| frame < end) else { return Ok(None) };
+        let (report, next) = (self.game.step(log)?, frame.next());
+        if self.game.checksum(next)? != *checksum {
+            self.out_of_step = Some(frame);
+            return self.game.rewind(frame).map(|()| None);
+        }
+        if self.bookmarks.wants(next) {
+            self.bookmarks.keep(next, self.game.snapshot(next)?.to_bytes());
+        }
+        Ok(Some(report))
+    }
+
+    /// Goes to the known state from which the fewest steps lead to this frame.
+    pub fn approach(&mut self, target: Frame) -> Result<(), Box<dyn Error>> {
+        let here = self.game.frame();
+        match self.bookmarks.before(target) {
+            Some((frame, snapshot)) if here > target || here < frame => {
+                self.game.load(&Snapshot::from_bytes(snapshot)?)?;
+            }
+            None if here > target => {
+                let recording = &self.reel.recording;
+                self.game = Match::new(&self.engine, recording.launch(), recording.content(), OPTIONS)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

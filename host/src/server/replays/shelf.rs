@@ -1,0 +1,131 @@
+//! The recordings that may be watched. A name is only ever compared with those of the files that
+//! are there, and never becomes part of a path.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::Serialize;
+
+use super::reel::Reel;
+use crate::FormatError;
+use crate::server::archive::Archive;
+use crate::text::printable;
+
+const MAX_LISTED: usize = 20;
+
+/// A little more than the server ever writes.
+const MAX_FILE_MIB: u64 = 160;
+
+pub enum Source {
+    Nothing,
+    File(PathBuf),
+    Archive(Archive),
+}
+
+pub struct Shelf(pub Source);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ShelfError {
+    #[error("there is no such recording here; it may have been deleted, or its match may still be running")]
+    Missing,
+    #[error("the recording is larger than the limit of {MAX_FILE_MIB} MiB")]
+    TooLarge,
+    #[error("the recording cannot be read: {0}")]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Format(#[from] FormatError),
+}
+
+/// What is known of the files in the latest list, so that each is read once.
+pub type Summaries = HashMap<Stamp, Summary>;
+
+/// A file as it is now. Later ones sort last.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Stamp {
+    modified: SystemTime,
+    name: String,
+    bytes: u64,
+}
+
+#[derive(Serialize)]
+pub struct Listing {
+    name: String,
+    /// When the match ended, in seconds since 1970.
+    time: u64,
+    #[serde(flatten)]
+    summary: Summary,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(untagged)]
+pub enum Summary {
+    Playable { launch: String, title: String, map: String, people: Vec<String>, seats: usize, ms: u64, whole: bool },
+    Unplayable { problem: String },
+}
+
+impl Shelf {
+    /// The newest few, newest first.
+    pub fn recent(&self, summaries: &mut Summaries) -> Vec<Listing> {
+        let stamp = |path: PathBuf| {
+            let file = fs::metadata(&path).ok()?;
+            Some(Stamp { modified: file.modified().ok()?, name: name_of(&path), bytes: file.len() })
+        };
+        let mut stamps: Vec<_> = self.paths().into_iter().filter_map(stamp).collect();
+        stamps.sort_by(|a, b| b.cmp(a));
+        stamps.truncate(MAX_LISTED);
+        summaries.retain(|stamp, _| stamps.contains(stamp));
+        let listing = |stamp: Stamp| Listing {
+            summary: summaries.entry(stamp.clone()).or_insert_with(|| self.summarise(&stamp.name)).clone(),
+            time: stamp.modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs(),
+            name: stamp.name,
+        };
+        stamps.into_iter().map(listing).collect()
+    }
+
+    /// The file with this name, and its length.
+    pub fn open(&self, name: &str) -> Result<(File, u64), ShelfError> {
+        let file = File::open(self.paths().into_iter().find(|path| name_of(path) == name).ok_or(ShelfError::Missing)?)?;
+        let length = file.metadata()?.len();
+        Ok((file, length))
+    }
+
+    pub fn load(&self, name: &str) -> Result<Reel, ShelfError> {
+        let (file, length) = self.open(name)?;
+        if length > MAX_FILE_MIB << 20 {
+            return Err(ShelfError::TooLarge);
+        }
+        Ok(Reel::read(io::Read::take(file, length))?)
+    }
+
+    fn summarise(&self, name: &str) -> Summary {
+        let reel = match self.load(name) {
+            Ok(reel) => reel,
+            Err(error) => return Summary::Unplayable { problem: printable(&error.to_string(), 300) },
+        };
+        let launch = reel.recording.launch();
+        Summary::Playable {
+            launch: launch.hash().to_string(),
+            title: printable(&launch.title, 100),
+            map: printable(&launch.map.name, 100),
+            seats: launch.players.len(),
+            ms: u64::from(reel.end.0) * u64::from(launch.frame_ms),
+            whole: reel.recording.is_whole(),
+            people: reel.people,
+        }
+    }
+
+    fn paths(&self) -> Vec<PathBuf> {
+        match &self.0 {
+            Source::Nothing => Vec::new(),
+            Source::File(path) => vec![path.clone()],
+            Source::Archive(archive) => archive.finished(),
+        }
+    }
+}
+
+pub fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into()
+}

@@ -1,0 +1,77 @@
+// Runs the page at `watch?recording=NAME`, in the place of the lobby's script.
+
+import { byId } from "../dom.js";
+import { Link } from "../link.js";
+import { Match } from "../play/match.js";
+import { Speaker } from "../play/speaker.js";
+import { fileUrl } from "./names.js";
+import { Transport } from "./transport.js";
+
+/** @import { Reply } from "../protocol.js" */
+
+const query = new URLSearchParams(location.search);
+const name = query.get("recording") ?? "";
+const speaker = new Speaker();
+/** @type {Match | null} */
+let match = null;
+
+byId("lobby").hidden = true;
+byId("match").classList.add("replay");
+Object.assign(byId("download"), { href: fileUrl(name), download: name });
+// A server for one file has no lobby.
+for (const id of ["leave", "to-lobby", "foyer-lobby"]) byId(id).hidden = query.has("only");
+for (const id of ["leave", "to-lobby"]) byId(id).addEventListener("click", () => location.assign("."));
+byId("tools").addEventListener("click", (event) => event.detail > 0 && byId("stage").focus());
+showFoyer("Loading the recording…");
+
+const transport = new Transport(
+  (order) => link.send(order),
+  () => match?.playhead ?? 0,
+);
+const link = new Link({ opened, lost, reply, view: (bytes) => match?.view(bytes) }, `${fileUrl(name || "-")}/ws`);
+
+function opened() {
+  byId("offline").hidden = true;
+  transport.resume();
+}
+
+function lost() {
+  byId("offline").hidden = false;
+}
+
+/** @param {Reply} message */
+function reply(message) {
+  switch (message.type) {
+    case "queued":
+      showFoyer("As many recordings are being watched as the server allows. This one starts when there is room…");
+      break;
+    case "match":
+      byId("foyer").hidden = true;
+      byId("match").hidden = false;
+      document.title = `${message.title} · Retick`;
+      if (match) match.restart();
+      else match = new Match(message, link, speaker);
+      match.speed = transport.speed;
+      transport.frameMs = message.frameMs;
+      break;
+    case "status":
+      match?.status(message);
+      break;
+    case "playback":
+      transport.hear(message);
+      if (match) match.speed = message.speed;
+      break;
+    case "ended":
+      showFoyer(`${message.reason.charAt(0).toUpperCase()}${message.reason.slice(1)}.`);
+      break;
+  }
+}
+
+/** @param {string} news */
+function showFoyer(news) {
+  match?.close();
+  match = null;
+  byId("match").hidden = true;
+  byId("foyer").hidden = false;
+  byId("foyer-news").textContent = news;
+}

@@ -1,0 +1,100 @@
+// Watching recordings in the page.
+
+import assert from "node:assert/strict";
+import { readFileSync, readdirSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { after, before, test } from "node:test";
+
+import { Tab, startBrowser, startRetick, startServer, until } from "./harness.js";
+
+/** A match that is over in four seconds. */
+const BRIEF = { "brief.toml": 'script = "arena"\ntitle = "Brief"\nplayers = [4]\nparameters.arena.time-limit = 4' };
+
+let browser;
+before(async () => (browser = await startBrowser()));
+after(() => browser?.close());
+
+/**
+ * Waits until the server and the bar have both come to rest at a frame.
+ * @param {Tab} tab
+ * @param {number} frame
+ */
+function standsAt(tab, frame) {
+  return until(`the recording stands at frame ${frame}`, async () => {
+    const [shown, button] = [await tab.page.inputValue("#seek"), await tab.page.textContent("#play-pause")];
+    return tab.view?.frame === frame && Number(shown) === frame && button === "Play";
+  });
+}
+
+test("a match is watched from its results, steered, listed and downloaded", async (t) => {
+  const server = await startServer(BRIEF);
+  const tab = await Tab.open(t, browser, server.url);
+  t.after(server.stop);
+  const { page } = tab;
+  await tab.play("<b>Ann", "brief");
+  await until("the match has run for a while", () => tab.view?.frame > 150);
+  const live = tab.view;
+  await page.getByRole("link", { name: "Watch this match" }).click();
+  await page.locator("#transport").waitFor();
+  await until("it plays by itself", async () => Number(await page.inputValue("#seek")) > 10);
+  assert.equal(tab.setup.seat, null);
+
+  await page.keyboard.press("Space");
+  const end = Number(await page.getAttribute("#seek", "max"));
+  await page.keyboard.press("Home");
+  await standsAt(tab, 0);
+  tab.events = [];
+  await page.keyboard.press("End");
+  await standsAt(tab, end);
+  await page.locator("#results").waitFor();
+  await page.keyboard.press("ArrowLeft");
+  await standsAt(tab, Math.round(end - 5000 / 16));
+  await page.locator("#seek").fill(String(live.frame + 1));
+  await page.keyboard.press(",");
+  await standsAt(tab, live.frame);
+  assert.deepEqual(tab.view, live, "it shows just what the player was sent");
+  assert.deepEqual(tab.events, [], "nothing that was skipped is played");
+  await page.locator("#results").waitFor({ state: "hidden" });
+  assert.equal(await tab.score("<b>Ann"), "0");
+
+  await page.keyboard.press("ArrowUp");
+  await until("the speed has doubled", async () => (await page.inputValue("#speed")) === "2");
+  await page.selectOption("#speed", "8");
+  await page.click("#play-pause");
+  await standsAt(tab, end);
+  assert.ok(tab.events.length > 0);
+
+  await page.click("#to-lobby");
+  const row = page.locator("#recording-list li");
+  assert.match(await row.locator(".what").textContent(), /^Brief<b>Ann · 4 seats/);
+  assert.equal(await row.locator(".length").textContent(), `0:0${Math.floor((end * 16) / 1000)}`);
+  const [download] = await Promise.all([page.waitForEvent("download"), row.getByText("Download").click()]);
+  const file = path.join(server.folder, "retick-data/recordings", download.suggestedFilename());
+  assert.deepEqual(readFileSync(await download.path()), readFileSync(file));
+
+  writeFileSync(file, "not a match");
+  await row.getByRole("link", { name: "Watch" }).click();
+  await page.getByText("This is not a Retick recording.").waitFor();
+});
+
+test("the recording of a server that was killed plays up to the cut", async (t) => {
+  const server = await startServer();
+  t.after(server.crash);
+  const player = await Tab.open(t, browser, server.url);
+  await player.play("Ann");
+  await until("the match has run for a while", () => player.view?.frame > 200);
+  await server.crash();
+  await player.page.goto("about:blank");
+  player.errors = [];
+
+  const [name] = readdirSync(path.join(server.folder, "retick-data/recordings"));
+  const single = await startRetick(["replay", `retick-data/recordings/${name}`, "--watch"], server.folder);
+  const tab = await Tab.open(t, browser, single.url);
+  t.after(single.stop);
+  await tab.page.getByText("The recording was cut short").waitFor();
+  const end = Number(await tab.page.getAttribute("#seek", "max"));
+  assert.ok(end + 64 > player.view.frame, `it ends at ${end}, and the player saw ${player.view.frame}`);
+  await standsAt(tab, end);
+  await tab.score("Ann");
+  assert.ok(await tab.page.isHidden("#leave"), "there is no lobby to go to");
+});
