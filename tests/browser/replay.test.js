@@ -77,7 +77,7 @@ test("a match is watched from its results, steered, listed and downloaded", asyn
   await page.getByText("This is not a Retick recording.").waitFor();
 });
 
-test("the recording of a server that was killed plays up to the cut", async (t) => {
+test("the recording of a server that was killed plays up to the cut, and goes on after a lost connection", async (t) => {
   const server = await startServer();
   t.after(server.crash);
   const player = await Tab.open(t, browser, server.url);
@@ -88,13 +88,23 @@ test("the recording of a server that was killed plays up to the cut", async (t) 
   player.errors = [];
 
   const [name] = readdirSync(path.join(server.folder, "retick-data/recordings"));
-  const single = await startRetick(["replay", `retick-data/recordings/${name}`, "--watch"], server.folder);
+  const command = ["replay", `retick-data/recordings/${name}`, "--watch"];
+  let single = await startRetick(command, server.folder);
   const tab = await Tab.open(t, browser, single.url);
-  t.after(single.stop);
+  t.after(() => single.stop());
   await tab.page.getByText("The recording was cut short").waitFor();
   const end = Number(await tab.page.getAttribute("#seek", "max"));
   assert.ok(end + 64 > player.view.frame, `it ends at ${end}, and the player saw ${player.view.frame}`);
   await standsAt(tab, end);
   await tab.score("Ann");
   assert.ok(await tab.page.isHidden("#leave"), "there is no lobby to go to");
+
+  await tab.page.locator("#seek").fill("100");
+  await standsAt(tab, 100);
+  await single.crash();
+  await tab.page.locator("#offline").waitFor();
+  tab.view = null;
+  single = await startRetick([...command, "--listen", new URL(single.url).host], server.folder);
+  await standsAt(tab, 100);
+  tab.errors = tab.errors.filter((error) => !error.startsWith("WebSocket connection"));
 });
