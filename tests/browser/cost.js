@@ -24,7 +24,7 @@ const VARIANTS = {
 };
 
 /**
- * Plays as a busy person would: the mouse never rests, and a key or a button is used twice a second.
+ * Plays as a busy person would: the mouse never rests, and keys and buttons are used often.
  * @param {import("playwright-core").Page} page
  * @param {number} step
  */
@@ -65,6 +65,7 @@ async function measure(browser, url, variant) {
     await page.goto(line.url);
     await page.check(`[name=variant][value=${variant}]`);
     await page.click("#play");
+    await until("the match has begun", () => now.views > 0);
     let step = 0;
     /** @param {number} seconds */
     const playUntil = async (seconds) => {
