@@ -59,7 +59,11 @@ test("a page hands its seat to a peer, watches that match, and sees the peer lea
   const peer = await startPeer(t, [address]);
   await page.getByText("Your seat is now in the native client").waitFor();
 
-  await page.locator("#matches li", { hasText: "<b>Ann" }).getByRole("button", { name: "Watch" }).click();
+  const watch = page.locator("#matches li", { hasText: "<b>Ann" }).getByRole("button", { name: "Watch" });
+  await page.setViewportSize({ width: 340, height: 640 });
+  await watch.waitFor();
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 340, "the list fits a phone");
+  await watch.click();
   await until("the page watches", () => tab.setup.seat === null);
   tab.setup = null;
   await page.reload();
