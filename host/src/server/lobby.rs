@@ -153,15 +153,15 @@ impl Lobby {
     fn run(mut self, letters: &Receiver<Letter>) {
         loop {
             let now = self.epoch.elapsed();
+            self.rooms.values_mut().for_each(|room| room.expire(now));
             self.place(now);
-            let next_expiry = self.rooms.values_mut().filter_map(|room| room.expire(now)).min();
             let listings: Arc<[_]> = self.rooms.values().filter_map(Room::listing).collect();
             if *self.board.borrow() != listings {
                 self.board.send_replace(listings);
             }
             self.shared.metrics.tickets.set(self.queue.waiting() as i64);
             self.shared.metrics.matches.set(self.rooms.len() as i64);
-            let due = next_expiry.into_iter().chain(self.queue.next_poll(now)).min();
+            let due = self.rooms.values().filter_map(Room::next_expiry).chain(self.queue.next_poll(now)).min();
             match letters.recv_timeout(due.map_or(IDLE, |due| due.saturating_sub(self.epoch.elapsed()))) {
                 Ok(Letter::Errand { guest, errand, done }) => {
                     self.errand(guest, errand);

@@ -205,20 +205,20 @@ impl Room {
     }
 
     /// Gives up on those who are overdue, and stops a match that nobody is left in.
-    /// Returns when to call it again.
-    pub fn expire(&mut self, now: Duration) -> Option<Duration> {
-        let mut next = None;
+    pub fn expire(&mut self, now: Duration) {
         for holder in self.places.iter_mut().filter_map(|place| place.holder.as_mut()) {
-            match holder.presence {
-                Presence::Expected(until) if until <= now => holder.presence = Presence::Overdue,
-                Presence::Expected(until) => next = Some(until.min(next.unwrap_or(until))),
-                Presence::Page(_) | Presence::Peer | Presence::Overdue => {}
+            if matches!(holder.presence, Presence::Expected(until) if until <= now) {
+                holder.presence = Presence::Overdue;
             }
         }
         if !self.places.iter().any(Place::is_taken) {
             self.stop();
         }
-        next
+    }
+
+    pub fn next_expiry(&self) -> Option<Duration> {
+        let due = |holder: &Holder| if let Presence::Expected(until) = holder.presence { Some(until) } else { None };
+        self.places.iter().filter_map(|place| due(place.holder.as_ref()?)).min()
     }
 
     pub fn stop(&mut self) {
