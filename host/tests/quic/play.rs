@@ -2,14 +2,14 @@
 
 use std::sync::atomic::Ordering;
 
-use retick::net::quic::{Client, JoinAddress};
-use retick::net::{PeerNews, Phase};
+use retick::net::quic::{Client, ClientOptions, JoinAddress};
+use retick::net::{Native, PeerNews, Phase};
 use retick::session::Closed;
-use retick::{Entry, Frame, LeaveReason, Seat};
+use retick::{Entry, Frame, FrameLog, LeaveReason, Match, Seat};
 use serde_json::json;
 
 use crate::harness::Server;
-use crate::support::{Cable, connect, request, run_until, until};
+use crate::support::{Cable, ENGINE, connect, request, run_until, until};
 
 fn leave(seat: u8, reason: LeaveReason) -> Entry {
     Entry::Leave { seat: Seat(seat), reason }
@@ -121,6 +121,32 @@ fn a_peer_drops_in_and_finds_its_seat_again_after_an_outage() {
     assert!(news.iter().any(|news| matches!(news, PeerNews::Loaded { .. })));
     assert!(!news.iter().any(|news| matches!(news, PeerNews::Closed(_) | PeerNews::Desync { .. })), "{news:?}");
     assert_eq!((bob.peer().seat(), bob.peer().game().unwrap().players()[1].name.as_str()), (Some(Seat(1)), "Bob"));
+}
+
+/// State that the server does not have, and so a checksum that differs from the first frame on.
+struct Stowaway;
+
+impl Native for Stowaway {
+    fn advance(&mut self, _: &FrameLog, _: &Match) {}
+
+    fn save(&self) -> Vec<u8> {
+        vec![1]
+    }
+
+    fn load(&mut self, _: &[u8]) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+        Ok(())
+    }
+}
+
+#[test]
+fn a_desync_is_known_on_both_sides_and_names_its_frame() {
+    let server = Server::start("gather_ms = 0", &[]);
+    let address = server.book("Ann", "arena");
+    let mut ann = Client::connect(&ENGINE, &address, Stowaway, ClientOptions::default()).unwrap();
+    let desync = |news| if let PeerNews::Desync { frame } = news { Some(frame) } else { None };
+    let frame = until("Ann is out of step", || ann.update().unwrap().into_iter().find_map(desync));
+    server.await_log(&format!("the peer in seat 0 is out of step from frame {frame}"));
+    server.await_metric("retick_desyncs_total 1");
 }
 
 #[test]

@@ -120,9 +120,10 @@ impl Drop for Peer {
     }
 }
 
+pub static ENGINE: LazyLock<Engine> =
+    LazyLock::new(|| Engine::new(EngineOptions { limits: Limits::LOOSE, ..EngineOptions::default() }).unwrap());
+
 pub fn connect(address: &JoinAddress) -> Result<Client, JoinError> {
-    static ENGINE: LazyLock<Engine> =
-        LazyLock::new(|| Engine::new(EngineOptions { limits: Limits::LOOSE, ..EngineOptions::default() }).unwrap());
     Client::connect(&ENGINE, address, (), ClientOptions::default())
 }
 

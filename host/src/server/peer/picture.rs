@@ -33,15 +33,15 @@ pub struct Picture {
 }
 
 impl Picture {
-    /// The next picture, if one is due or `urgent`.
-    pub fn draw(&mut self, peer: &PeerDriver, urgent: bool) -> Option<Cast> {
+    /// The next picture, if one is due. The first always is.
+    pub fn draw(&mut self, peer: &PeerDriver) -> Option<Cast> {
         let (game, confirmed) = (peer.game()?, peer.confirmed_frame()?);
         let (launch, frame) = (game.launch(), game.frame());
         let seat = peer.seat().filter(|_| launch.net_mode == NetMode::Rollback);
         let period_ms = if seat.is_some() { PREDICTED_MS } else { CONFIRMED_MS };
         let last = self.shown.back().copied();
         let passed = last.map_or(0, |(last, _)| frame.since(last).unwrap_or(0));
-        if !urgent && passed < ((period_ms + launch.frame_ms / 2) / launch.frame_ms).max(1) {
+        if last.is_some() && passed < ((period_ms + launch.frame_ms / 2) / launch.frame_ms).max(1) {
             return None;
         }
         self.decided = game.outcome().and(self.decided.or(Some(frame)));
@@ -176,7 +176,84 @@ fn mix<'a>(
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
+    use crate::net::{AuthorityDriver, AuthorityOptions, Hello};
+    use crate::session::{Connection, Controls, Transmit};
+    use crate::{Engine, EngineOptions, Library, SeededInputs};
+
+    /// Plays seat 0 with a round trip of 160 ms, against a local seat. After each picture, `check` gets the
+    /// match, the frame that inputs will name, and where each entity is drawn less its smoothing.
+    fn play(predict_all: bool, mut check: impl FnMut(&Match, Frame, &BTreeMap<Entity, [f32; 2]>)) {
+        let engine = Engine::new(EngineOptions::default()).unwrap();
+        let library = Library::builtin(&engine);
+        let mut launch = library.variant("arena").unwrap().launch_for(2, 1).unwrap();
+        launch.predict_all = predict_all;
+        let (options, mut now, line) = (AuthorityOptions::default(), Duration::ZERO, Connection(0));
+        let mut server = AuthorityDriver::new(&engine, &launch, library.content(), (), options, now).unwrap();
+        server.reserve(Seat(0), "Ann", "token").unwrap();
+        server.admit_local(Seat(1), "Bob").unwrap();
+        server.connect(now, line);
+        let (mut peer, mut picture) = (PeerDriver::new(&engine, Hello::player("token"), (), now), Picture::default());
+        let inputs = SeededInputs::new(server.game(), 1);
+        let mut in_flight = VecDeque::<(Duration, bool, Transmit)>::new();
+        while server.game().frame() < Frame(500) {
+            now += Duration::from_millis(8);
+            let held = |seat| inputs.input(Seat(seat), Frame(now.as_millis() as u32 / 16)).held;
+            server.handle_controls(Seat(1), &Controls { held: held(1), ..Controls::default() }).unwrap();
+            let _ = peer.handle_controls(&Controls { held: held(0), ..Controls::default() });
+            while let Some((_, is_up, transmit)) = in_flight.pop_front_if(|(due, ..)| *due <= now) {
+                match (is_up, transmit) {
+                    (true, Transmit::Datagram(bytes)) => server.handle_datagram(now, line, &bytes),
+                    (true, Transmit::Message(bytes)) => server.handle_message(now, line, &bytes),
+                    (false, Transmit::Datagram(bytes)) => peer.handle_datagram(now, &bytes),
+                    (false, Transmit::Message(bytes)) => peer.handle_message(now, &bytes),
+                    (_, Transmit::Close) => panic!("the connection ended"),
+                }
+            }
+            while server.step(now).unwrap().is_some() {}
+            peer.update(now).unwrap();
+            let due = now + Duration::from_millis(80);
+            in_flight.extend(std::iter::from_fn(|| server.poll_transmit()).map(|(_, down)| (due, false, down)));
+            in_flight.extend(std::iter::from_fn(|| peer.poll_transmit()).map(|up| (due, true, up)));
+
+            let Some((columns, game)) = picture.draw(&peer).and_then(|cast| cast.columns).zip(peer.game()) else {
+                continue;
+            };
+            let mut known = game.columns().iter().filter(|column| is_well_known(&column.schema().name));
+            let (entities, words) = &columns[known.position(|column| column.schema().name == "position").unwrap()];
+            let places = entities.iter().zip(words.chunks(2)).map(|(&entity, at)| {
+                let offset = picture.smoothing.offsets.get(&entity).copied().unwrap_or_default();
+                (entity, [0, 1].map(|axis| f32::from_bits(at[axis]) - offset[axis]))
+            });
+            let seen = picture.confirmed_in(game.frame());
+            assert!(predict_all || Some(seen) <= peer.confirmed_frame());
+            check(game, seen, &places.collect());
+        }
+    }
+
+    #[test]
+    fn only_the_own_seat_is_predicted_unless_the_launch_says_otherwise() {
+        for predict_all in [false, true] {
+            // For each seat, how often it made a difference which frame it was drawn from.
+            let mut telling = [0; 2];
+            play(predict_all, |game, seen, drawn| {
+                assert!(!predict_all || seen == game.frame());
+                let past = game.columns_at(if predict_all { game.oldest_frame() } else { seen }).unwrap();
+                for (entity, now) in game.column("position").unwrap().rows() {
+                    let then = named(&past, "position").unwrap().get(entity).and_then(|row| row.point("at"));
+                    let Some((seat, then)) = owner(game.column("owner"), entity).zip(then) else { continue };
+                    let now = now.point("at").unwrap();
+                    let expected = if predict_all || seat == Seat(0) { now } else { then };
+                    let distance = |[x, y]: [f32; 2]| (x - drawn[&entity][0]).hypot(y - drawn[&entity][1]);
+                    assert!(distance(expected) < 0.001, "seat {seat} at frame {}", game.frame());
+                    telling[seat.index()] += u32::from(distance(now).max(distance(then)) > 0.01);
+                }
+            });
+            assert!(telling.iter().all(|&count| count > 50), "{telling:?}");
+        }
+    }
 
     #[test]
     fn a_correction_fades_and_a_teleport_does_not() {

@@ -94,7 +94,7 @@ impl Screen {
 
     fn update(&mut self, client: &Client, news: &[PeerNews]) {
         let Some(game) = client.peer().game() else { return };
-        let (mut report, mut urgent) = (Report::default(), false);
+        let mut report = Report::default();
         for news in news {
             match news {
                 PeerNews::Cosmetic(event) => report.events.push(event.clone()),
@@ -103,7 +103,7 @@ impl Screen {
                 PeerNews::Desync { frame } => self.stage.warn(format!(
                     "Out of step with the server since frame {frame}: this is no longer the real match. Join again."
                 )),
-                PeerNews::Loaded { .. } | PeerNews::Closed(_) => (self.picture, urgent) = (Picture::default(), true),
+                PeerNews::Loaded { .. } | PeerNews::Closed(_) => self.picture = Picture::default(),
             }
         }
         self.stage.note(game.frame(), &report);
@@ -118,7 +118,7 @@ impl Screen {
             _ => (self.confirmed_at.elapsed() >= NOTICEABLE).then_some("Waiting for the server…"),
         };
         self.stage.set_notice(notice.map(str::to_owned));
-        if let Some(cast) = self.picture.draw(client.peer(), urgent) {
+        if let Some(cast) = self.picture.draw(client.peer()) {
             self.stage.publish_cast(game, &cast);
         }
     }
