@@ -2,7 +2,7 @@
 
 import { cached, css, opaque, scratch } from "./draw/colour.js";
 
-/** @import { Setup } from "./protocol.js" */
+/** @import { Setup } from "./play/protocol.js" */
 
 /** Images are drawn from bitmaps whose longer side is in this range. */
 const LEAST_SVG_PX = 256;

@@ -3,7 +3,8 @@
 import { byId, make, recall, remember } from "./dom.js";
 import { scratch } from "./draw/colour.js";
 
-/** @import { Attribute, Card, Listing, Offer, Request, Terrain, Wish } from "./protocol.js" */
+/** @import { Attribute, Card, Listing, Offer, Request, Wish } from "./protocol.js" */
+/** @import { Terrain } from "./play/protocol.js" */
 
 const COMPARISONS = [
   [">=", "at least"],

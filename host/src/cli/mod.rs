@@ -1,8 +1,15 @@
 //! The command line, with one file for each subcommand.
 
+mod admin;
 mod booking;
+mod build;
+mod check;
+mod diff;
 mod join;
 mod netsim;
+mod new;
+mod pack;
+mod queue_sim;
 mod replay;
 mod serve;
 mod sim;
@@ -39,6 +46,20 @@ enum Command {
     Sim(sim::Arguments),
     /// Verify a recording, or watch it in a browser
     Replay(replay::Arguments),
+    /// Compare two out-of-sync reports
+    Diff(diff::Arguments),
+    /// Run the queue on a scenario, in virtual time
+    QueueSim(queue_sim::Arguments),
+    /// Manage a running server
+    Admin(admin::Arguments),
+    /// Start a project for a script
+    New(new::Arguments),
+    /// Build a project into a component
+    Build(build::Arguments),
+    /// Play a script or project with computer players, and report its faults and costs
+    Check(check::Arguments),
+    /// Make one file of a project, for an admin to drop in
+    Pack(pack::Arguments),
 }
 
 /// How a command ended, if its input was good.
@@ -58,6 +79,13 @@ pub fn main() -> ExitCode {
         Command::Join(arguments) => join::run(&arguments),
         Command::Sim(arguments) => sim::run(&arguments),
         Command::Replay(arguments) => replay::run(&arguments),
+        Command::Diff(arguments) => diff::run(&arguments),
+        Command::QueueSim(arguments) => queue_sim::run(&arguments),
+        Command::Admin(arguments) => admin::run(&arguments),
+        Command::New(arguments) => new::run(&arguments),
+        Command::Build(arguments) => build::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Pack(arguments) => pack::run(&arguments),
     };
     result.map(|verdict| ExitCode::from(verdict as u8)).unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

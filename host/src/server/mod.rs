@@ -6,8 +6,10 @@
 //! `view` feed. `page`, `link` and `view` know nothing of the rest, and also serve a `peer`'s page
 //! and `replays`.
 
+mod admin;
 mod archive;
 mod config;
+mod depot;
 mod desk;
 mod door;
 mod identity;
@@ -42,7 +44,7 @@ pub use config::Config;
 pub(crate) use replays::ReplayServer;
 
 use crate::queue::{Game, Queue, QueueOptions, Rater, TicketId};
-use crate::{Engine, EngineOptions, FileError, Library};
+use crate::{Engine, EngineOptions, FileError};
 
 /// A server that has its port and its games, and is ready to run.
 pub struct Server {
@@ -82,7 +84,7 @@ pub enum ServerError {
 struct Shared {
     config: Config,
     engine: Engine,
-    library: Library,
+    depot: depot::Depot,
     assets: page::Assets,
     archive: archive::Archive,
     metrics: metrics::Metrics,
@@ -105,10 +107,8 @@ impl Server {
         let identity = identity::Identity::load(&config)?;
         tracing::info!("peers connect to UDP {}, and pin {}", udp.local_addr()?, identity.pin);
         let engine = Engine::new(EngineOptions { limits: config.limits, ..EngineOptions::default() })?;
-        let library = Library::load(&engine, &config.scripts)?;
-        for problem in library.problems() {
-            tracing::warn!("{problem}");
-        }
+        let depot = depot::Depot::open(&engine, &config)?;
+        let library = depot.library();
         let scorer =
             library.scorer().inspect_err(|error| tracing::warn!("players cannot state preferences: {error}")).ok();
         let games = Game::all(&library);
@@ -122,7 +122,7 @@ impl Server {
         let options = QueueOptions { gather: config.gather, max_tickets: config.max_tickets, seed };
         let queue = Queue::new(games, scorer.map(|scorer| Box::new(scorer) as Box<dyn Rater>), options);
         let (archive, metrics) = (archive::Archive::new(&config), metrics::Metrics::new());
-        let shared = Arc::new(Shared { config, engine, library, assets: page::Assets::default(), archive, metrics });
+        let shared = Arc::new(Shared { config, engine, depot, assets: page::Assets::default(), archive, metrics });
         Ok(Self { address: listener.local_addr()?, listener, udp, identity, shared, queue, offer })
     }
 
@@ -158,6 +158,7 @@ impl Server {
             .route("/healthz", get(async || "ok\n"))
             .route("/metrics", get(render_metrics))
             .with_state(Arc::new(site))
+            .merge(admin::routes(shared.clone(), lobby.clone()))
             .merge(replays)
             .merge(page::routes(shared.assets.clone()));
         let served = tokio::select! {

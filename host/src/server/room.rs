@@ -58,7 +58,8 @@ impl Room {
         seed: u64,
         tell: impl Fn(News) + Send + 'static,
     ) -> Result<Self, Box<dyn Error>> {
-        let variant = shared.library.variant(&game.candidate.variant)?;
+        let library = shared.depot.library();
+        let variant = library.variant(&game.candidate.variant)?;
         let map = &variant.maps()[game.map];
         let launch = variant.launch(&variant.line_ups()[game.line_up], map, seed)?;
         let place = |team| Place { team, turn: Turn::default(), holder: None };
@@ -82,7 +83,7 @@ impl Room {
             places,
             watchers: Vec::new(),
             feed,
-            runner: Runner::spawn(shared.clone(), id, launch, outlet, tell)?,
+            runner: Runner::spawn(shared.clone(), id, (launch, library.clone()), outlet, tell)?,
         })
     }
 

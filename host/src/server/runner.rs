@@ -12,15 +12,16 @@ use super::Shared;
 use super::archive::Tape;
 use super::lobby::Caller;
 use super::monitor::Monitor;
+use super::protocol::Motion;
 use super::seats::{Change, Progress, Seats, Turn};
 use super::view::{Outlet, Stage};
-use crate::Launch;
 use crate::log::Seat;
 use crate::net::quic::line::{Arrival, Parcel};
 use crate::net::{AuthorityDriver, AuthorityOptions};
 use crate::queue::TicketId;
 use crate::session::{Connection, Controls};
 use crate::text::printable;
+use crate::{Launch, Library};
 
 /// How long a match plays on after its outcome.
 const AFTERMATH_MS: u32 = 4000;
@@ -50,6 +51,7 @@ impl fmt::Display for MatchId {
 pub enum Command {
     Seat(Seat, Change),
     Controls(Seat, TicketId, Controls),
+    Motion(Seat, TicketId, Motion),
     /// A peer has said hello, with the token of this seat or none.
     Call(Caller, Option<Seat>),
     Parcel(Connection, Parcel),
@@ -85,7 +87,7 @@ impl Runner {
     pub fn spawn(
         shared: Arc<Shared>,
         id: MatchId,
-        launch: Launch,
+        (launch, library): (Launch, Arc<Library>),
         outlet: Outlet,
         tell: impl Fn(News) + Send + 'static,
     ) -> std::io::Result<Self> {
@@ -94,7 +96,8 @@ impl Runner {
         let thread = builder.spawn(move || {
             let _span = tracing::info_span!("match", %id).entered();
             // Whatever happens, the lobby must hear, or the seats would be held for ever.
-            let result = catch_unwind(AssertUnwindSafe(|| run(&shared, id, launch, outlet, &receiver, &tell)));
+            let result =
+                catch_unwind(AssertUnwindSafe(|| run(&shared, id, (launch, &library), outlet, &receiver, &tell)));
             let reason = match result.unwrap_or_else(|_| Err("the server has a bug".into())) {
                 Ok(()) => "the match is over".into(),
                 Err(error) => {
@@ -116,7 +119,7 @@ impl Runner {
 fn run(
     shared: &Shared,
     id: MatchId,
-    mut launch: Launch,
+    (mut launch, library): (Launch, &Library),
     outlet: Outlet,
     commands: &Receiver<Command>,
     tell: &impl Fn(News),
@@ -129,7 +132,7 @@ fn run(
             (player.name, player.computer) = (name.clone(), false);
         }
     }
-    let mut live = Live::new(shared, id, &launch, outlet)?;
+    let mut live = Live::new(shared, id, (&launch, library), outlet)?;
     early.into_iter().try_for_each(|command| live.obey(command, tell))?;
     while !live.driver.is_done() {
         let first = commands.recv_timeout(live.driver.deadline().saturating_sub(live.epoch.elapsed()));
@@ -159,8 +162,13 @@ struct Live {
 }
 
 impl Live {
-    fn new(shared: &Shared, id: MatchId, launch: &Launch, outlet: Outlet) -> Result<Self, Box<dyn Error>> {
-        let (content, epoch) = (shared.library.content(), Instant::now());
+    fn new(
+        shared: &Shared,
+        id: MatchId,
+        (launch, library): (&Launch, &Library),
+        outlet: Outlet,
+    ) -> Result<Self, Box<dyn Error>> {
+        let (content, epoch) = (library.content(), Instant::now());
         let options = AuthorityOptions::default();
         let driver = AuthorityDriver::new(&shared.engine, launch, content, (), options, Duration::ZERO)?;
         let people = launch.players.iter().filter(|player| !player.computer).count();
@@ -198,6 +206,7 @@ impl Live {
                     self.send(tell);
                 }
             }
+            Command::Motion(_, _, motion) => match motion {},
             Command::Begin => {}
             Command::Stop => _ = self.stopped_at.get_or_insert_with(Instant::now),
         }

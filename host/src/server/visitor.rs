@@ -70,6 +70,11 @@ impl Visitor {
                     inbox.send(Command::Controls(*seat, self.id, protocol::controls(held, presses, seen)));
                 }
             }
+            Request::Motion { motion } => {
+                if let Some((seat, inbox)) = &self.seat {
+                    inbox.send(Command::Motion(*seat, self.id, motion));
+                }
+            }
             Request::Replay(_) | Request::Ack | Request::Ping { .. } => {}
         }
         Ok(())

@@ -1,6 +1,6 @@
 // Gives each control its keys. The first control to claim a key keeps it, and a later one gets a free key.
 
-/** @import { Control } from "../protocol.js" */
+/** @import { Control } from "./protocol.js" */
 
 /** A control with the keys that really operate it. `index` is its position in the match's list. */
 /** @typedef {Control & { index: number }} Binding */

@@ -1,7 +1,7 @@
 // Turns keys and the mouse into the match's controls, and steers a free camera.
 
 /** @import { Camera } from "../draw/camera.js" */
-/** @import { Action, Pair } from "../protocol.js" */
+/** @import { Action, Pair } from "./protocol.js" */
 /** @import { Binding } from "./bindings.js" */
 
 const BUTTONS = ["MouseLeft", "MouseMiddle", "MouseRight"];

@@ -18,7 +18,7 @@ import { Input } from "./input.js";
 import { showResults } from "./results.js";
 
 /** @import { Link } from "../link.js" */
-/** @import { Action, Setup, Status } from "../protocol.js" */
+/** @import { Action, Setup, Status } from "./protocol.js" */
 /** @import { Happening } from "../view/decoder.js" */
 /** @import { Speaker } from "./speaker.js" */
 

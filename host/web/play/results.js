@@ -2,7 +2,7 @@
 
 import { byId, make } from "../dom.js";
 
-/** @import { Player } from "../protocol.js" */
+/** @import { Player } from "./protocol.js" */
 
 /** The panel lets clicks through for this long, since they were meant for the game. */
 const GRACE_MS = 700;

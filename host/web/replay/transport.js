@@ -4,7 +4,8 @@ import { byId, setText } from "../dom.js";
 import { clamp } from "../view/table.js";
 import { clock } from "./names.js";
 
-/** @import { Order, Playback, Request } from "../protocol.js" */
+/** @import { Request } from "../protocol.js" */
+/** @import { Order, Playback } from "../play/protocol.js" */
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 8];
 const SKIP_MS = 5000;

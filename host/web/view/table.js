@@ -1,6 +1,6 @@
 // Rows of one component or event, read by field name.
 
-/** @import { Schema } from "../protocol.js" */
+/** @import { Schema } from "../play/protocol.js" */
 
 /** Floats travel as whole numbers of these steps, and as `NOT_FINITE` if they have no such number. */
 const FLOAT_STEPS = 256;

@@ -1,12 +1,15 @@
 //! The text messages between a page and its server, as JSON. `host/web/protocol.js` is the other side.
 
+mod play;
+
 use axum::extract::ws::Message;
 use serde::{Deserialize, Serialize};
 
+pub use play::*;
+
 use super::replays::{Order, Playback};
-use crate::log::{Action, Frame, Point, Seat};
-use crate::session::Controls;
-use crate::{Attribute, Comparison, Control, Map, Mode, Player, Rect, Schema};
+use crate::log::{Frame, Seat};
+use crate::{Attribute, Comparison, Mode};
 
 /// What a page says.
 #[derive(Debug, Deserialize)]
@@ -29,6 +32,10 @@ pub enum Request {
         held: Vec<Gesture>,
         presses: Vec<Gesture>,
         seen: Frame,
+    },
+    /// Something else that a player asks of the match.
+    Motion {
+        motion: Motion,
     },
     /// Steers the recording that this socket was opened for.
     Replay(Order),
@@ -55,27 +62,6 @@ pub struct WishForm {
     pub comparison: Option<Comparison>,
     pub number: Option<f64>,
     pub name: Option<String>,
-}
-
-/// An [`Action`] in map units.
-#[derive(Debug, Deserialize)]
-pub struct Gesture {
-    control: u8,
-    #[serde(default)]
-    at: [f32; 2],
-    origin: Option<[f32; 2]>,
-}
-
-/// The controls in a [`Request::Input`].
-pub fn controls(held: Vec<Gesture>, presses: Vec<Gesture>, seen: Frame) -> Controls {
-    let actions = |gestures: Vec<Gesture>| gestures.into_iter().map(Action::from).collect();
-    Controls { held: actions(held), presses: actions(presses), seen: Some(seen) }
-}
-
-impl From<Gesture> for Action {
-    fn from(Gesture { control, at, origin }: Gesture) -> Self {
-        Self { control, at: Point::from_units(at), origin: origin.map(Point::from_units) }
-    }
 }
 
 /// What a page is told.
@@ -150,13 +136,6 @@ pub struct Listing {
     pub people: Vec<String>,
 }
 
-#[derive(Clone, Default, PartialEq, Serialize)]
-pub struct Loading {
-    pub text: String,
-    /// From 0 to 1, while something is being fetched.
-    pub done: Option<f32>,
-}
-
 #[derive(Serialize)]
 pub struct Card {
     pub name: String,
@@ -166,54 +145,4 @@ pub struct Card {
     /// The fewest and the most.
     pub players: [u32; 2],
     pub map: Option<Terrain>,
-}
-
-#[derive(Default, Serialize)]
-pub struct Terrain {
-    title: String,
-    size: [f32; 2],
-    walls: Vec<[f32; 4]>,
-}
-
-impl From<&Map> for Terrain {
-    fn from(map: &Map) -> Self {
-        let wall = |Rect { min, max }: &Rect| [min[0], min[1], max[0] - min[0], max[1] - min[1]];
-        Self { title: map.title.clone(), size: map.size, walls: map.walls.iter().map(wall).collect() }
-    }
-}
-
-/// What stays the same throughout a match.
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Setup {
-    pub title: String,
-    pub frame_ms: u32,
-    /// The hash of the launch, by which the match's recording is found.
-    pub launch: String,
-    pub map: Terrain,
-    pub controls: Vec<Control>,
-    pub components: Vec<Schema>,
-    pub events: Vec<Schema>,
-    pub assets: Vec<AssetLink>,
-}
-
-#[derive(Clone, Serialize)]
-pub struct AssetLink {
-    pub name: String,
-    pub url: String,
-    #[serde(rename = "type")]
-    pub content_type: &'static str,
-}
-
-/// What changes now and then.
-#[derive(Clone, Default, Serialize)]
-pub struct Status {
-    pub players: Vec<Player>,
-    /// Each team's, once the match is decided.
-    pub ranks: Option<Vec<u32>>,
-    /// The latest few.
-    pub faults: Vec<String>,
-    /// Why the match stands still.
-    pub notice: Option<String>,
-    pub figures: Vec<(&'static str, String)>,
 }

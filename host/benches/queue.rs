@@ -1,0 +1,3 @@
+//! The quality and the speed of the queue.
+
+fn main() {}

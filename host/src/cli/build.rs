@@ -1,0 +1,12 @@
+//! `retick build`.
+
+use anyhow::{Result, bail};
+
+use super::Verdict;
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+pub fn run(_: &Arguments) -> Result<Verdict> {
+    bail!("`retick build` is not built yet")
+}

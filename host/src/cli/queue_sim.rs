@@ -1,0 +1,12 @@
+//! `retick queue-sim`.
+
+use anyhow::{Result, bail};
+
+use super::Verdict;
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+pub fn run(_: &Arguments) -> Result<Verdict> {
+    bail!("`retick queue-sim` is not built yet")
+}
