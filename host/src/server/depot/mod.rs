@@ -24,4 +24,9 @@ impl Depot {
     pub fn library(&self) -> Arc<Library> {
         self.current.borrow().clone()
     }
+
+    /// Tells of each new library.
+    pub fn subscribe(&self) -> watch::Receiver<Arc<Library>> {
+        self.current.subscribe()
+    }
 }
