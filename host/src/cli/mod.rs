@@ -9,6 +9,7 @@ mod join;
 mod netsim;
 mod new;
 mod pack;
+mod project;
 mod queue_sim;
 mod replay;
 mod serve;

@@ -1,0 +1,3 @@
+//! What a swap costs.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! A folder that holds the source of a script.
