@@ -28,6 +28,15 @@ pub mod variant {
     });
 }
 
+pub mod keeper {
+    wit_bindgen::generate!({
+        path: "../wit",
+        world: "keeper",
+        pub_export_macro: true,
+        export_macro_name: "export_keeper",
+    });
+}
+
 pub mod scoring {
     wit_bindgen::generate!({
         path: "../wit",
@@ -43,6 +52,7 @@ pub mod scoring {
 
 pub use ability::exports::retick::rules::systems;
 pub use ability::retick::rules::{context, declarations, effects, entities, history, log, players, space, types};
+pub use keeper::exports::retick::rules::handover;
 pub use scoring::exports::retick::rules::scorer;
 pub use variant::exports::retick::rules::definition;
 pub use variant::retick::rules::referee;

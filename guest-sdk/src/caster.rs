@@ -149,6 +149,7 @@ impl Deref for Caster {
 }
 
 /// The system of one ability. It drops the casts of lost actors, then polls in entity order.
+/// In the script's last frame it then drops the rest, while their guards can still reach the world.
 pub fn system<Cast: Future<Output = ()> + 'static>(
     control: Control,
     timers: &'static str,
@@ -171,5 +172,8 @@ pub fn system<Cast: Future<Output = ()> + 'static>(
                 casts.remove(index);
             }
         });
+        if !casts.is_empty() && world.is_retiring() {
+            casts.clear();
+        }
     }
 }

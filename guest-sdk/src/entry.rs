@@ -5,16 +5,17 @@
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
-use crate::bindings::{declarations::Manifest, definition, scorer, systems, types::Value};
+use crate::bindings::{declarations::Manifest, definition, handover, scorer, systems, types::Value};
 use crate::rules::Runner;
 use crate::scoring::Attribute;
-use crate::{Game, Rules, log, parameter, random, registry, time};
+use crate::{Game, Rules, keep, log, parameter, random, registry, time};
 
 /// Makes this crate an ability script, given a `fn(&mut Rules)` that declares it.
 #[macro_export]
 macro_rules! ability {
     ($rules:path) => {
         $crate::__export!(ability::export_ability, AbilityScript { const RULES: fn(&mut $crate::Rules) = $rules; });
+        $crate::__export!(keeper::export_keeper, AbilityScript { const RULES: fn(&mut $crate::Rules) = $rules; });
     };
 }
 
@@ -96,6 +97,18 @@ impl<S: AbilityScript> systems::Guest for Exports<S> {
         RUNNERS.with_borrow_mut(|runners| {
             runners.get_or_insert_with(|| declare(S::RULES).1)[system as usize](entities, columns)
         })
+    }
+}
+
+impl<S: AbilityScript> handover::Guest for Exports<S> {
+    fn save() -> Vec<handover::Item> {
+        RUNNERS.with_borrow_mut(|runners| _ = runners.get_or_insert_with(|| declare(S::RULES).1));
+        keep::save()
+    }
+
+    fn load(items: Vec<handover::Item>) {
+        RUNNERS.with_borrow_mut(|runners| _ = runners.get_or_insert_with(|| declare(S::RULES).1));
+        keep::load(&items);
     }
 }
 

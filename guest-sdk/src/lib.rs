@@ -41,6 +41,7 @@ mod control;
 mod data;
 mod entry;
 mod game;
+mod keep;
 pub mod log;
 mod parameter;
 mod query;
@@ -61,10 +62,11 @@ pub use control::{Control, ControlState};
 pub use data::{Component, Components, Effect, Entity, Event, Field, Row, Seat, Text};
 pub use game::{Game, LeavePolicy, NetMode, Recovery};
 pub use glam::{Vec2, vec2};
+pub use keep::{Keep, Kept};
 pub use parameter::{Parameter, ParameterType};
 pub use query::{Query, Tuple};
 pub use random::Random;
-pub use retick_derive::{Component, Effect, Event, Field};
+pub use retick_derive::{Component, Effect, Event, Field, Keep};
 pub use rules::{IntoSystem, Rules, System};
 pub use space::{Hit, Map, Marker, Neighbour, Rect};
 pub use time::{Duration, Tick, millis, secs};
@@ -74,14 +76,15 @@ pub use world::World;
 pub mod prelude {
     pub use crate::common::*;
     pub use crate::{
-        Caster, Component, Control, ControlState, Duration, Effect, Entity, Event, Field, Game, Mode, Parameter, Query,
-        Rules, Seat, Stage, Text, Tick, Vec2, World, log, millis, secs, text, vec2, view,
+        Caster, Component, Control, ControlState, Duration, Effect, Entity, Event, Field, Game, Keep, Kept, Mode,
+        Parameter, Query, Rules, Seat, Stage, Text, Tick, Vec2, World, log, millis, secs, text, vec2, view,
     };
 }
 
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::bindings::{ability, scoring, variant};
+    pub use crate::bindings::{ability, keeper, scoring, variant};
     pub use crate::entry::{AbilityScript, Exports, ScoringScript, VariantScript};
+    pub use crate::keep::{Part, read_field, shape_of_field, write_field};
 }

@@ -5,8 +5,8 @@ use crate::common::{AIM, Actor, Body, Owner, Position};
 use crate::registry::{Kind, Names};
 use crate::view::{self, Asset};
 use crate::{
-    Caster, Component, Components, Control, Effect, Event, Parameter, ParameterType, Query, Row, Stage, Tuple, World,
-    caster,
+    Caster, Component, Components, Control, Effect, Event, Keep, Kept, Parameter, ParameterType, Query, Row, Stage,
+    Tuple, World, caster, keep,
 };
 
 /// A system as the host calls it: entities and columns in, written columns out.
@@ -46,7 +46,8 @@ impl Rules {
     /// Adds an ability: a system, named after its control, that runs `cast` for each [`Actor`]
     /// whose seat operates the control while it is neither casting it nor cooling down.
     ///
-    /// The cast is dropped if the entity is destroyed or stops being an actor. It may read
+    /// The cast is dropped if the entity is destroyed or stops being an actor, and when a live swap
+    /// replaces the script. It may read
     /// [`Position`], [`Owner`], [`Body`] and [`Actor`]; the rest is declared on the result.
     pub fn ability<Cast>(&mut self, control: Control, cast: fn(Caster) -> Cast) -> System<'_>
     where
@@ -69,6 +70,12 @@ impl Rules {
     /// Declares a parameter.
     pub fn parameter<T: ParameterType>(&mut self, parameter: Parameter<T>) -> &mut Self {
         self.names.intern(Kind::Parameter, parameter.name, || self.manifest.parameters.push(parameter.declaration()));
+        self
+    }
+
+    /// Declares private state that the script's next version takes over in a live swap.
+    pub fn keep<T: Keep + Default>(&mut self, kept: &'static Kept<T>) -> &mut Self {
+        keep::register(kept);
         self
     }
 

@@ -15,6 +15,11 @@ pub struct World(());
 
 /// Time and chance.
 impl World {
+    /// Whether this is the script's last frame, because a live swap replaces or removes it.
+    pub fn is_retiring(self) -> bool {
+        crate::bindings::context::retiring()
+    }
+
     pub(crate) const NOW: Self = Self(());
 
     /// The current frame.

@@ -66,6 +66,12 @@ impl Content {
         hash
     }
 
+    /// Adds another's file without hashing it again, unless that lacks it.
+    pub(crate) fn share(&mut self, other: &Self, hash: ContentHash) -> Option<()> {
+        self.0.insert(hash, other.get(hash)?.clone());
+        Some(())
+    }
+
     /// The file with this hash.
     pub fn get(&self, hash: ContentHash) -> Option<&Arc<[u8]>> {
         self.0.get(&hash)

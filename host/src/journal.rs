@@ -134,6 +134,19 @@ impl Journal {
         }
     }
 
+    /// A journal whose only version is this one's latest.
+    pub fn fork(&self, depth: Depth) -> Self {
+        let mut twin = Self::new(self.regions.iter().map(|region| region.image.clone()), depth);
+        for (number, region) in self.regions.iter().enumerate() {
+            twin.resize(number, region.len);
+            for (index, slot) in region.slots.iter().enumerate().take(region.len.div_ceil(BLOCK)) {
+                twin.replace((number, index), slot.block.as_ref().map(|bytes| Box::new(Bytes(bytes.0))));
+            }
+        }
+        twin.seal_as_first();
+        twin
+    }
+
     /// Notes a region's length. Blocks that it gains are taken to be the image's until recorded.
     pub fn resize(&mut self, region: usize, len: usize) {
         let old = mem::replace(&mut self.regions[region].len, len);

@@ -74,8 +74,8 @@ pub use script::{
     ScriptError, Tracking,
 };
 pub use sim::{
-    Clock, Column, Control, ControlKind, Entity, Event, Fault, Field, FieldKind, FormatError, Launch, LeavePolicy,
-    Line, Map, Match, MatchError, MatchOptions, NamedFile, NetMode, Outcome, Player, Recorder, Recording, Recovery,
-    Rect, Report, Row, SIMULATION_VERSION, Schema, ScriptUse, SeededInputs, Snapshot, Value,
+    Change, Clock, Column, Control, ControlKind, Cost, Entity, Event, Fate, Fault, Field, FieldKind, FormatError,
+    Launch, LeavePolicy, Line, Map, Match, MatchError, MatchOptions, NamedFile, NetMode, Outcome, Player, Recorder,
+    Recording, Recovery, Rect, Report, Row, SIMULATION_VERSION, Schema, ScriptUse, SeededInputs, Snapshot, Swap, Value,
 };
 pub use toml_file::FileError;

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::content::ContentHash;
+
 /// The most seats in a match.
 pub const MAX_SEATS: usize = 64;
 
@@ -148,6 +150,16 @@ pub enum Entry {
     /// The verdict that a script faulted in this frame, which therefore runs without it.
     Fault {
         /// The script's position in the launch.
+        script: u8,
+    },
+    /// This frame is the last under the present scripts. See [`Swap`](crate::Swap).
+    Swap {
+        /// The launch that the match goes on under.
+        launch: ContentHash,
+    },
+    /// The verdict that a script faulted while taking over in this frame's swap, and so starts afresh.
+    Reset {
+        /// The script's position in the new launch.
         script: u8,
     },
 }

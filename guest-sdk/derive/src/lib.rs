@@ -30,6 +30,12 @@ pub fn field(input: TokenStream) -> TokenStream {
     derive_field(&parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
 }
 
+/// Lets a struct be kept through a live swap, field by field.
+#[proc_macro_derive(Keep)]
+pub fn keep(input: TokenStream) -> TokenStream {
+    derive_keep(&parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Component,
@@ -136,6 +142,34 @@ fn derive_field(input: &DeriveInput) -> Result<Tokens> {
             #[inline]
             fn store(&self, words: &mut [u32]) {
                 words[0] = match self { #(Self::#variants => #numbers),* };
+            }
+        }
+        ::retick_sdk::__keep_field!(#ty);
+    })
+}
+
+fn derive_keep(input: &DeriveInput) -> Result<Tokens> {
+    let ty = &input.ident;
+    let fields = match &input.data {
+        Data::Struct(data) if matches!(data.fields, Fields::Named(_)) && !data.fields.is_empty() => &data.fields,
+        _ => return Err(Error::new_spanned(ty, "expected a struct with named fields")),
+    };
+    let idents: Vec<_> = fields.iter().filter_map(|field| field.ident.as_ref()).collect();
+    let names: Vec<_> = idents.iter().map(|ident| ident.to_string().trim_start_matches("r#").to_kebab_case()).collect();
+    let types: Vec<_> = fields.iter().map(|field| &field.ty).map(|ty| quote!(<#ty as ::retick_sdk::Keep>)).collect();
+    Ok(quote! {
+        impl ::retick_sdk::Keep for #ty {
+            fn shape() -> String {
+                format!("{{{}}}", [#(format!("{}: {}", #names, #types::shape())),*].join(", "))
+            }
+            fn write(&self, bytes: &mut Vec<u8>) {
+                #(#types::write(&self.#idents, bytes);)*
+            }
+            fn read(bytes: &mut &[u8]) -> Option<Self> {
+                Some(Self { #(#idents: #types::read(bytes)?),* })
+            }
+            fn parts(&mut self, path: &str, visit: &mut dyn FnMut(&str, &mut dyn ::retick_sdk::__private::Part)) {
+                #(#types::parts(&mut self.#idents, &format!("{path}.{}", #names), visit);)*
             }
         }
     })

@@ -128,6 +128,7 @@ impl Definer<'_> {
             scripts: scripts.iter().map(|(used, _)| used.clone()).collect(),
             map: NamedFile { name: maps[0].name.clone(), hash: maps[0].hash },
             assets: self.assets(&scripts)?,
+            lineage: None,
         };
         Ok(Variant {
             template,

@@ -97,15 +97,19 @@ impl Engine {
     pub(crate) fn script(&self, component: &[u8]) -> Result<Arc<Script>, ScriptError> {
         let component = inspect::to_component(component, self.limits())?;
         let hash = ScriptHash(ContentHash::of(&component));
-        let scripts = || self.0.scripts.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(script) = scripts().get(&hash).and_then(Weak::upgrade) {
+        if let Some(script) = self.compiled(hash) {
             return Ok(script);
         }
         let script = Arc::new(self.compile(&component, hash)?);
-        let mut scripts = scripts();
+        let mut scripts = self.0.scripts.lock().unwrap_or_else(PoisonError::into_inner);
         scripts.retain(|_, script| script.strong_count() > 0);
         scripts.insert(hash, Arc::downgrade(&script));
         Ok(script)
+    }
+
+    /// The script with this hash, if something holds it compiled.
+    pub(crate) fn compiled(&self, hash: ScriptHash) -> Option<Arc<Script>> {
+        self.0.scripts.lock().unwrap_or_else(PoisonError::into_inner).get(&hash)?.upgrade()
     }
 
     fn compile(&self, original: &[u8], hash: ScriptHash) -> Result<Script, ScriptError> {

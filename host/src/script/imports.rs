@@ -60,6 +60,7 @@ world! {
         fn frame_ms() -> u32;
         fn seed() -> u64;
         fn parameter(parameter: u32) -> Value;
+        fn retiring() -> bool;
     }
     "entities" {
         fn get(entity: u32, component: u32) -> Option<Vec<u32>>;

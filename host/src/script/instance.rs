@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::imports::{LogLevel, World};
 use super::rearm::Rearm;
 use super::sandbox::{Run, Sandbox, explain};
-use super::{Script, ScriptError};
+use super::{Item, Script, ScriptError, handover};
 use crate::journal::{BLOCK, Depth, Journal, Place};
 
 /// The smallest page that a kernel tracks.
@@ -69,6 +69,31 @@ impl Instance {
         }
         instance.journal.seal_as_first();
         Ok(instance)
+    }
+
+    /// A second instance in the state of the latest snapshot, with no earlier ones.
+    pub fn fork(&self, depth: Depth) -> Result<Self, ScriptError> {
+        let mut twin = Self::new(self.script.clone(), depth, None)?;
+        twin.journal = self.journal.fork(depth);
+        twin.overwrite_fresh()?;
+        Ok(twin)
+    }
+
+    /// The private state that it keeps. Afterwards it is as in the latest snapshot.
+    /// The inner error is the script's own fault.
+    pub fn save(&mut self) -> Result<Result<Vec<Item>, ScriptError>, ScriptError> {
+        let items = handover::save(&mut self.sandbox);
+        self.condition = if items.is_ok() { Condition::Ran } else { Condition::Trapped };
+        self.rewind(0).map(|()| items)
+    }
+
+    /// Gives a fresh instance its last version's private state. After the inner error it is still fresh.
+    pub fn load(&mut self, items: &[Item]) -> Result<Result<(), ScriptError>, ScriptError> {
+        let loaded = handover::load(&mut self.sandbox, items);
+        self.condition = if loaded.is_ok() { Condition::Ran } else { Condition::Trapped };
+        if loaded.is_ok() { self.commit() } else { self.rewind(0) }?;
+        self.journal.seal_as_first();
+        Ok(loaded)
     }
 
     /// Runs one system with so much fuel. After a fault, only [`rewind`](Self::rewind) may follow.
@@ -143,6 +168,11 @@ impl Instance {
         }
         self.condition = Condition::Committed;
         Ok(())
+    }
+
+    /// The size of all its memories.
+    pub fn memory_size(&self) -> usize {
+        (0..self.rearm.len()).map(|memory| self.sandbox.memory(memory).len()).sum()
     }
 
     /// How many snapshots before the latest it can return to.

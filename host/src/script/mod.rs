@@ -2,6 +2,7 @@
 
 mod engine;
 mod error;
+mod handover;
 mod imports;
 mod inspect;
 mod instance;
@@ -16,6 +17,7 @@ mod scorer;
 pub(crate) use engine::Script;
 pub use engine::{Engine, EngineOptions, Tracking};
 pub use error::ScriptError;
+pub(crate) use handover::{Item, fits};
 pub use imports::LogLevel;
 pub(crate) use imports::{Answer, World};
 pub(crate) use inspect::{Kind, to_component};
@@ -37,10 +39,11 @@ pub(crate) mod wit {
                 world all {
                     include retick:rules/%variant@1.0.0;
                     include retick:rules/scoring@1.0.0;
+                    include retick:rules/keeper@1.0.0;
                 }",
         });
     }
 
-    pub use generated::exports::retick::rules::{definition, scorer};
+    pub use generated::exports::retick::rules::{definition, handover, scorer};
     pub use generated::retick::rules::{declarations::*, log, players, space, types};
 }

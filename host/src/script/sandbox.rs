@@ -88,14 +88,28 @@ impl Sandbox {
         P: ComponentNamedList + Lower,
         R: Lift + 'static,
     {
-        let function = self.export::<P, (R,)>(interface, call)?;
+        self.call(interface, call, parameters).map(|(result,)| result)
+    }
+
+    /// As [`ask`](Self::ask), with the list of results.
+    pub fn call<P, R>(&mut self, interface: &str, call: &'static str, parameters: P) -> Result<R, ScriptError>
+    where
+        P: ComponentNamedList + Lower,
+        R: ComponentNamedList + Lift + 'static,
+    {
+        let function = self.export::<P, R>(interface, call)?;
         let store = self.store();
         let fuel = store.data().limits.fuel;
         let result = store.set_fuel(fuel).and_then(|()| function.call(&mut *store, parameters));
         for (level, line) in store.data_mut().lines.drain(..) {
             level.log(call, &line);
         }
-        result.map(|(result,)| result).map_err(|error| failed(call, &error, store))
+        result.map_err(|error| failed(call, &error, store))
+    }
+
+    pub fn exports(&mut self, interface: &str) -> bool {
+        let instance = self.instance;
+        instance.get_export_index(self.store(), None, &format!("retick:rules/{interface}@{VERSION}")).is_some()
     }
 
     fn export<P, R>(&mut self, interface: &str, name: &str) -> Result<TypedFunc<P, R>, ScriptError>

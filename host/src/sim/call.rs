@@ -76,7 +76,7 @@ impl Call {
     fn writable(&self, local: u32, entity: Entity, removing: bool) -> Answer<usize> {
         let component = lookup("component", &self.links().components, local)?;
         let declared = &self.plan().components[component];
-        if declared.singleton.is_some() && (removing || entity != MATCH_ENTITY) {
+        if declared.singleton && (removing || entity != MATCH_ENTITY) {
             return Err(format!("the singleton `{}` cannot be removed, or put on an entity", declared.schema.name));
         }
         permit(&self.system().writes, component, "write the component", &declared.schema)
@@ -174,6 +174,10 @@ impl World for Call {
 
     fn frame_ms(&mut self) -> Answer<u32> {
         Ok(self.state.setting.launch.frame_ms)
+    }
+
+    fn retiring(&mut self) -> Answer<bool> {
+        Ok(self.state.scratch.retiring.contains(&self.system().script))
     }
 
     fn seed(&mut self) -> Answer<u64> {

@@ -33,7 +33,8 @@ impl ControlKind {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Control {
-    /// The name that scripts share it by.
+    /// The name that scripts share it by. It is empty where a swap has taken a control away, so that
+    /// the others keep their positions.
     pub name: String,
     /// How it is operated.
     pub kind: ControlKind,
@@ -54,6 +55,10 @@ impl Control {
             wit::ControlKind::Drag => ControlKind::Drag,
         };
         Self { name: declared.name.clone(), kind, label: declared.label.clone(), keys: declared.keys.clone() }
+    }
+
+    pub(super) fn vacant() -> Self {
+        Self { name: String::new(), kind: ControlKind::Press, label: String::new(), keys: Vec::new() }
     }
 
     /// The state of this control when operated with these finite points. What its kind has no use

@@ -32,6 +32,9 @@ pub enum MatchError {
         /// Why.
         cause: ScriptError,
     },
+    /// The match cannot go on under other scripts. It is as it was.
+    #[error("the scripts cannot be swapped: {0}")]
+    Swap(String),
     /// The frame is in the future, or has left the ring of snapshots.
     #[error("frame {frame} is not retained; frames {oldest} to {latest} are")]
     NotRetained {

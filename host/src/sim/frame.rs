@@ -2,6 +2,7 @@
 
 use std::mem;
 use std::sync::Arc;
+use std::time::Instant;
 
 use rayon::prelude::*;
 
@@ -9,14 +10,14 @@ use super::call::{Call, Output};
 use super::join::Join;
 use super::plan::System;
 use super::state::{Setting, State};
-use super::{LeavePolicy, Line, Outcome, Report, controls};
+use super::{Cost, LeavePolicy, Line, MatchOptions, Outcome, Report, controls};
 use crate::log::{Entry, Frame, FrameLog, MAX_NAME_BYTES};
 use crate::script::wit::Stage;
 use crate::script::{Instance, LogLevel, size};
 
 /// The most words of one effect that wait at one time. Newer rows are dropped, so that a script
 /// that floods an effect gets no other script blamed.
-const MAX_WAITING_WORDS: usize = 1 << 20;
+pub const MAX_WAITING_WORDS: usize = 1 << 20;
 
 /// A script in a match.
 pub struct Runner {
@@ -48,6 +49,7 @@ struct Finished {
     join: Join,
     result: Result<(Vec<Vec<u32>>, Output), String>,
     lines: Vec<(LogLevel, String)>,
+    cost: Option<Cost>,
 }
 
 pub struct Attempt<'a> {
@@ -56,7 +58,7 @@ pub struct Attempt<'a> {
     /// Shared with calls while they run, and with nothing else.
     pub state: &'a mut Arc<State>,
     pub runners: &'a mut [Runner],
-    pub fork_above_fuel: Option<u64>,
+    pub options: MatchOptions,
     pub report: Report,
 }
 
@@ -113,7 +115,7 @@ impl Attempt<'_> {
     }
 
     fn run_wave(&mut self, wave: &[usize]) -> Result<(), Failure> {
-        let (systems, state) = (&self.setting.plan.systems, &*self.state);
+        let (systems, state, measure) = (&self.setting.plan.systems, &*self.state, self.options.measure);
         let is_due = |system: &System, runner: &Runner| {
             runner.active && (system.stage != Stage::Setup || !state.core.scripts[system.script].started)
         };
@@ -122,7 +124,7 @@ impl Attempt<'_> {
             if !is_due(&systems[only], runner) {
                 return Ok(());
             }
-            let finished = call(state, only, runner);
+            let finished = call(state, only, runner, measure);
             return self.apply(finished);
         }
 
@@ -136,17 +138,18 @@ impl Attempt<'_> {
         // Forking saves the time of all but the longest system, and costs some tens of microseconds.
         let used = jobs.iter().map(|(system, runner)| runner.fuel_used[systems[*system].index as usize]);
         let saved = used.clone().sum::<u64>() - used.max().unwrap_or(0);
-        let pays = jobs.len() > 1 && self.fork_above_fuel.is_some_and(|threshold| saved >= threshold);
+        let pays = jobs.len() > 1 && self.options.fork_above_fuel.is_some_and(|threshold| saved >= threshold);
         let finished: Vec<_> = if pays && rayon::current_num_threads() > 1 {
             self.report.forks += 1;
-            jobs.into_par_iter().map(|(system, runner)| call(state, system, runner)).collect()
+            jobs.into_par_iter().map(|(system, runner)| call(state, system, runner, measure)).collect()
         } else {
-            jobs.into_iter().map(|(system, runner)| call(state, system, runner)).collect()
+            jobs.into_iter().map(|(system, runner)| call(state, system, runner, measure)).collect()
         };
         finished.into_iter().try_for_each(|finished| self.apply(finished))
     }
 
-    fn apply(&mut self, Finished { system: index, join, result, lines }: Finished) -> Result<(), Failure> {
+    fn apply(&mut self, Finished { system: index, join, result, lines, cost }: Finished) -> Result<(), Failure> {
+        self.report.costs.extend(cost);
         let Setting { plan, limits, .. } = self.setting;
         let (system, frame) = (&plan.systems[index], self.frame);
         let line = |(level, text)| Line { script: plan.scripts[system.script].name.clone(), frame, level, text };
@@ -208,7 +211,7 @@ fn begin(state: &mut State, log: &FrameLog) {
                     );
                 }
             }
-            Entry::Fault { .. } => {}
+            Entry::Fault { .. } | Entry::Swap { .. } | Entry::Reset { .. } => {}
         }
     }
 
@@ -223,7 +226,8 @@ fn begin(state: &mut State, log: &FrameLog) {
     }
 }
 
-fn call(state: &Arc<State>, index: usize, runner: &mut Runner) -> Finished {
+fn call(state: &Arc<State>, index: usize, runner: &mut Runner, measure: bool) -> Finished {
+    let began = measure.then(Instant::now);
     let system = &state.setting.plan.systems[index];
     let columns: Vec<_> = system.columns.iter().map(|(component, _)| &state.columns[*component]).collect();
     let (join, entities) = Join::new(&columns);
@@ -250,7 +254,14 @@ fn call(state: &Arc<State>, index: usize, runner: &mut Runner) -> Finished {
             (expected().collect(), returned.iter().map(Vec::len).take(16).collect());
         Err(format!("it returned columns of {found:?} words, and was to return {expected:?}"))
     });
-    Finished { system: index, join, result, lines: ran.lines }
+    let cost = began.map(|began| Cost {
+        script: system.script as u8,
+        system: system.name.clone(),
+        fuel: runner.fuel_used[system.index as usize],
+        time: began.elapsed(),
+        memory_bytes: runner.instance.memory_size(),
+    });
+    Finished { system: index, join, result, lines: ran.lines, cost }
 }
 
 /// Carries out what a call asked for.

@@ -1,24 +1,26 @@
 //! A running match.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-use xxhash_rust::xxh3::xxh3_64;
-
-use super::frame::{Attempt, Runner, exclusive};
+use super::frame::{Attempt, exclusive};
+use super::live::Live;
 use super::once::Once;
 use super::snapshot::Unpacked;
-use super::state::{Setting, State};
-use super::{Column, Control, Fault, Launch, Map, MatchError, Outcome, Plan, Player, Report, Schema, Snapshot};
+use super::state::State;
+use super::{
+    Column, Control, Edition, Fault, Launch, Map, MatchError, Outcome, Player, Report, Schema, Snapshot, Swap, migrate,
+    swap,
+};
 use crate::content::{Content, ContentHash};
-use crate::journal::{Depth, Journal};
 use crate::log::{Checksum, Entry, Frame, FrameLog};
-use crate::script::{Engine, Instance, Kind, Script, ScriptError};
+use crate::script::Engine;
 
 /// A script is switched off at this many faults, unless it runs clean for `FORGIVE_TICKS` between two.
 const MAX_STRIKES: u8 = 5;
 const FORGIVE_TICKS: u32 = 1000;
-/// The most that retained frames take, in equal shares for the host and each script.
-const MAX_HISTORY_BYTES: usize = 1 << 30;
+/// The most editions that are held ready.
+const MAX_PREPARED: usize = 4;
 
 /// How one machine runs a match. None of it changes the result.
 #[derive(Clone, Copy, Debug)]
@@ -29,69 +31,84 @@ pub struct MatchOptions {
     /// Systems that do not conflict run on rayon's threads when that would have saved this much fuel
     /// in the last frame. With `None` they never do.
     pub fork_above_fuel: Option<u64>,
+    /// Whether reports list the [`costs`](Report::costs) of systems.
+    pub measure: bool,
 }
 
 impl Default for MatchOptions {
     fn default() -> Self {
-        Self { history: 16, fork_above_fuel: Some(500_000) }
+        Self { history: 16, fork_above_fuel: Some(500_000), measure: false }
     }
 }
 
 /// A match: a pure function from a [`Launch`] and a log to a state, with a ring of recent states.
 pub struct Match {
-    setting: Arc<Setting>,
-    scripts: Vec<Arc<Script>>,
+    engine: Engine,
+    content: Content,
+    id: ContentHash,
+    /// Editions that a swap or a snapshot may name, oldest first.
+    prepared: VecDeque<Edition>,
     options: MatchOptions,
     once: Once,
     live: Live,
-}
-
-/// All that a snapshot replaces.
-struct Live {
-    frame: Frame,
-    state: Arc<State>,
-    journal: Journal,
-    runners: Vec<Runner>,
+    /// What recent swaps replaced, oldest first. Each holds the frames before the next one's first.
+    earlier: VecDeque<Live>,
 }
 
 /// Starting and stepping.
 impl Match {
     /// A match at frame 0. `content` must hold the launch's scripts and map.
     pub fn new(engine: &Engine, launch: &Launch, content: &Content, options: MatchOptions) -> Result<Self, MatchError> {
-        launch.check().map_err(MatchError::Launch)?;
-        let file =
-            |name: &str, hash: ContentHash| content.get(hash).ok_or(MatchError::Missing { name: name.into(), hash });
-        let map = Map::parse(&launch.map.name, &launch.map.name, file(&launch.map.name, launch.map.hash)?)?;
-        if launch.players.len() > map.max_players {
-            return Err(MatchError::Launch(format!("the map `{}` has room for {} players", map.name, map.max_players)));
-        }
+        let edition = Edition::new(engine, launch, content)?;
+        let mut content = content.clone();
+        content.insert(launch.file());
+        Ok(Self {
+            engine: engine.clone(),
+            content,
+            id: launch.id(),
+            prepared: VecDeque::new(),
+            options,
+            once: Once::default(),
+            live: Live::new(Frame(0), State::new(edition.setting.clone()), &edition, None, options.history)?,
+            earlier: VecDeque::new(),
+        })
+    }
 
-        let mut scripts = Vec::new();
-        for used in &launch.scripts {
-            let script = engine.script(file(&used.name, used.hash.0)?).map_err(blame(&used.name))?;
-            let kind = if scripts.is_empty() { Kind::Variant } else { Kind::Ability };
-            if script.kind != kind {
-                return Err(MatchError::Launch(format!("`{}` is not {}", used.name, kind.noun())));
-            }
-            let declared = &script.manifest.parameters;
-            let mut values = used.parameters.iter().zip(declared);
-            if used.parameters.len() != declared.len()
-                || values.any(|(value, declared)| value.fit(declared).as_ref() != Ok(value))
-            {
-                return Err(MatchError::Launch(format!(
-                    "the parameters of `{}` are not those that it declares",
-                    used.name
-                )));
-            }
-            scripts.push(script);
-        }
-        let manifests: Vec<_> =
-            launch.scripts.iter().zip(&scripts).map(|(used, script)| (&*used.name, &script.manifest)).collect();
-        let plan = Plan::new(&manifests).map_err(MatchError::Launch)?;
+    /// Makes the match ready for a log with the swap's [`entry`](Swap::entry), or says why it could not follow
+    /// one now. The latest four are held ready. A swap whose files were given to [`new`](Self::new), as those
+    /// of a recording are, needs no preparing.
+    pub fn prepare(&mut self, swap: &Swap) -> Result<(), MatchError> {
+        swap::check(&self.live, &swap.edition)?;
+        self.hold(swap.edition.clone());
+        Ok(())
+    }
 
-        let setting = Arc::new(Setting { launch: launch.clone(), plan, map, limits: *engine.limits() });
-        let live = Live::new(Frame(0), State::new(setting.clone()), &scripts, None, options.history)?;
-        Ok(Self { setting, scripts, options, once: Once::default(), live })
+    pub(crate) fn hold(&mut self, edition: Edition) {
+        self.prepared.retain(|held| held.hash != edition.hash);
+        self.prepared.push_back(edition);
+        self.prepared.drain(..self.prepared.len().saturating_sub(MAX_PREPARED));
+    }
+
+    /// The edition of this match whose launch has this hash, or why there is none.
+    fn edition(&mut self, hash: ContentHash) -> Result<Edition, String> {
+        const FOREIGN: &str = "it is of another match: the scripts, map, seed, players or settings differ";
+        let running = self.earlier.iter().chain([&self.live]).map(|live| &live.edition);
+        if let Some(edition) = running.chain(&self.prepared).find(|edition| edition.hash == hash) {
+            return (edition.launch().id() == self.id).then(|| edition.clone()).ok_or(FOREIGN.into());
+        }
+        let launch = self.content.get(hash).and_then(|file| postcard::from_bytes::<Launch>(file).ok());
+        let launch = launch.filter(|launch| launch.id() == self.id).ok_or(FOREIGN)?;
+        let edition = Edition::new(&self.engine, &launch, &self.content).map_err(|error| error.to_string())?;
+        self.hold(edition.clone());
+        Ok(edition)
+    }
+
+    /// The edition that the log's first swap names, if it has one.
+    fn next_edition(&mut self, log: &FrameLog) -> Result<Option<Edition>, MatchError> {
+        let named = |entry: &Entry| if let Entry::Swap { launch } = entry { Some(*launch) } else { None };
+        let Some(hash) = log.entries.iter().find_map(named) else { return Ok(None) };
+        let next = self.edition(hash).map_err(MatchError::Swap)?;
+        swap::check(&self.live, &next).map(|()| Some(next))
     }
 
     /// Runs the current frame and takes a snapshot.
@@ -99,9 +116,12 @@ impl Match {
     /// If a script faults, the frame is restored and run again without it. The machine that orders
     /// the log then adds [`Report::verdicts`] to it, and the others obey those.
     ///
-    /// It fails only if the machine has no room to restore a script, and the match is then lost.
+    /// After [`MatchError::Swap`] the frame has not run. Otherwise it fails only if the machine has no room
+    /// to restore a script, and the match is then lost.
     pub fn step(&mut self, log: &FrameLog) -> Result<Report, MatchError> {
-        let frame = self.live.frame;
+        let (frame, next) = (self.live.frame, self.next_edition(log)?);
+        exclusive(&mut self.live.state).scratch.retiring =
+            next.as_ref().map(|next| self.live.edition.retiring(next)).unwrap_or_default();
         for (runner, standing) in self.live.runners.iter_mut().zip(&self.live.state.core.scripts) {
             runner.active = standing.strikes < MAX_STRIKES;
         }
@@ -116,7 +136,7 @@ impl Match {
                 Ok(report) => break report,
                 Err(failure) => {
                     self.live.rewind(0)?;
-                    let system = &self.setting.plan.systems[failure.system];
+                    let system = &self.live.edition.setting.plan.systems[failure.system];
                     faults.extend(self.sit_out(system.script, Some(system.name.clone()), failure.message));
                     lines.extend(failure.lines);
                 }
@@ -124,27 +144,35 @@ impl Match {
         };
         faults.iter_mut().for_each(|fault| self.strike(fault));
         self.live.commit()?;
+        if let Some(next) = next {
+            let live = self.live.succeed(&next, &log.entries, self.options.history, &mut faults)?;
+            self.earlier.push_back(std::mem::replace(&mut self.live, live));
+            migrate::events(&mut report.events, &next);
+        }
+        let oldest = self.oldest_frame();
+        while self.earlier.pop_front_if(|live| live.frame <= oldest).is_some() {}
         report.faults = faults;
         report.lines.append(&mut lines);
-        self.once.filter(frame, self.oldest_frame(), &mut report);
+        self.once.filter(frame, oldest, &mut report);
         Ok(report)
     }
 
     fn attempt(&mut self) -> Attempt<'_> {
-        let Live { frame, state, runners, .. } = &mut self.live;
-        let fork_above_fuel = self.options.fork_above_fuel;
-        Attempt { frame: *frame, setting: &self.setting, state, runners, fork_above_fuel, report: Report::default() }
+        let Live { edition, frame, state, runners, .. } = &mut self.live;
+        let options = self.options;
+        Attempt { frame: *frame, setting: &edition.setting, state, runners, options, report: Report::default() }
     }
 
     /// Takes a script out of this frame, if it is in it.
     fn sit_out(&mut self, script: usize, system: Option<String>, message: String) -> Option<Fault> {
         std::mem::take(&mut self.live.runners.get_mut(script)?.active).then(|| Fault {
-            script: self.setting.launch.scripts[script].name.clone(),
+            script: self.live.edition.setting.launch.scripts[script].name.clone(),
             index: script as u8,
             system,
             frame: self.live.frame,
             message,
             switched_off: false,
+            in_handover: false,
         })
     }
 
@@ -182,78 +210,91 @@ impl Match {
 
     /// The oldest frame that is retained.
     pub fn oldest_frame(&self) -> Frame {
-        let scripts = self.live.runners.iter().map(|runner| runner.instance.retained());
-        Frame(self.live.frame.0.saturating_sub(scripts.fold(self.live.journal.retained(), usize::min) as u32))
+        let reach = |oldest: Frame, live: &Live| if oldest == live.frame { live.oldest() } else { oldest };
+        let oldest = self.earlier.iter().rev().fold(self.live.oldest(), reach);
+        oldest.max(Frame(self.live.frame.0.saturating_sub(self.options.history.try_into().unwrap_or(u32::MAX))))
     }
 
     /// Returns to a retained frame, and forgets the later ones.
     pub fn rewind(&mut self, frame: Frame) -> Result<(), MatchError> {
-        let back = self.back(frame)?;
+        let (era, back) = self.find(frame)?;
+        while self.earlier.len() > era
+            && let Some(live) = self.earlier.pop_back()
+        {
+            // Its frames may well be run again.
+            let undone = std::mem::replace(&mut self.live, live).edition;
+            self.prepared.retain(|held| held.hash != undone.hash);
+            self.prepared.push_back(undone);
+        }
         self.live.rewind(back)
     }
 
     /// The hash of the whole state at a retained frame: the host's, and every script's memories and
     /// globals. It costs in proportion to what changed since the last one.
     pub fn checksum(&mut self, frame: Frame) -> Result<Checksum, MatchError> {
-        let back = self.back(frame)?;
-        Ok(self.live.checksum(back))
+        let (era, back) = self.find(frame)?;
+        Ok(self.earlier.get_mut(era).unwrap_or(&mut self.live).checksum(back))
     }
 
     /// The whole state at a retained frame, in a form that any machine can load.
     pub fn snapshot(&mut self, frame: Frame) -> Result<Snapshot, MatchError> {
-        let back = self.back(frame)?;
-        let checksum = self.live.checksum(back);
-        let scripts = self.live.runners.iter().map(|runner| runner.instance.regions(back));
-        let parts = [self.live.journal.read_all(back)].into_iter().chain(scripts);
-        Ok(Snapshot::pack(self.setting.launch.hash(), frame, checksum, parts))
+        let (era, back) = self.find(frame)?;
+        let live = self.earlier.get_mut(era).unwrap_or(&mut self.live);
+        let checksum = live.checksum(back);
+        let scripts = live.runners.iter().map(|runner| runner.instance.regions(back));
+        let parts = [live.journal.read_all(back)].into_iter().chain(scripts);
+        Ok(Snapshot::pack(live.edition.hash, frame, checksum, parts))
     }
 
-    /// Takes on the state and frame of a snapshot of a match with the same launch. It is verified in
-    /// full first, so after an error the match is as it was.
+    /// Takes on the state and frame of a snapshot of this match, and the scripts that it had then. It is
+    /// verified in full first, so after an error the match is as it was.
     pub fn load(&mut self, snapshot: &Snapshot) -> Result<(), MatchError> {
         let refuse = |why: &str| MatchError::Snapshot(why.into());
-        if snapshot.launch() != self.setting.launch.hash() {
-            return Err(refuse("it is of another match: the scripts, map, seed, players or settings differ"));
-        }
+        let edition = self.edition(snapshot.launch()).map_err(MatchError::Snapshot)?;
         let Unpacked { host, scripts } =
-            snapshot.unpack(self.scripts.len(), &self.setting.limits).map_err(MatchError::Snapshot)?;
+            snapshot.unpack(edition.scripts.len(), &edition.setting.limits).map_err(MatchError::Snapshot)?;
         let state =
-            State::from_regions(self.setting.clone(), &host).ok_or_else(|| refuse("its entities are damaged"))?;
-        let mut live = Live::new(snapshot.frame(), state, &self.scripts, Some(&scripts), self.options.history)?;
+            State::from_regions(edition.setting.clone(), &host).ok_or_else(|| refuse("its entities are damaged"))?;
+        let mut live = Live::new(snapshot.frame(), state, &edition, Some(&scripts), self.options.history)?;
         if live.checksum(0) != snapshot.checksum() {
             return Err(refuse("it is damaged: its state does not have its checksum"));
         }
         (self.live, self.once) = (live, Once::default());
+        self.earlier.clear();
         Ok(())
     }
 
-    fn back(&self, frame: Frame) -> Result<usize, MatchError> {
+    /// Who holds a retained frame, as a position in `earlier` or past its end, and how many frames back it is there.
+    fn find(&self, frame: Frame) -> Result<(usize, usize), MatchError> {
         let (oldest, latest) = (self.oldest_frame(), self.frame());
-        let back = latest.since(frame).filter(|_| frame >= oldest);
-        back.map(|back| back as usize).ok_or(MatchError::NotRetained { frame, oldest, latest })
+        if !(oldest..=latest).contains(&frame) {
+            return Err(MatchError::NotRetained { frame, oldest, latest });
+        }
+        let era = self.earlier.partition_point(|live| live.frame <= frame);
+        Ok((era, (self.earlier.get(era).unwrap_or(&self.live).frame.0 - frame.0) as usize))
     }
 }
 
 /// Reading. None of this calls a script.
 impl Match {
-    /// How the match started.
+    /// How the match started, with the scripts of the latest swap.
     pub fn launch(&self) -> &Launch {
-        &self.setting.launch
+        &self.live.edition.setting.launch
     }
 
     /// The map.
     pub fn map(&self) -> &Map {
-        &self.setting.map
+        &self.live.edition.setting.map
     }
 
     /// The controls that the scripts declare. An [`Action`](crate::Action) names one by its position.
     pub fn controls(&self) -> &[Control] {
-        &self.setting.plan.controls
+        &self.live.edition.setting.plan.controls
     }
 
     /// The kinds of cosmetic event that the scripts declare.
     pub fn event_schemas(&self) -> &[Arc<Schema>] {
-        &self.setting.plan.events
+        &self.live.edition.setting.plan.events
     }
 
     /// The number of frames that scripts have seen.
@@ -276,7 +317,7 @@ impl Match {
         self.live.state.core.outcome.as_ref()
     }
 
-    /// Every component, in an order that stays the same throughout the match.
+    /// Every component, in an order that only a swap changes.
     pub fn columns(&self) -> &[Column] {
         &self.live.state.columns
     }
@@ -286,55 +327,13 @@ impl Match {
         self.columns().iter().find(|column| column.schema().name == name)
     }
 
-    /// A copy of [`columns`](Self::columns) at a retained frame.
+    /// A copy of [`columns`](Self::columns) at a retained frame. They have today's order and fields,
+    /// even if the frame is from before a swap.
     pub fn columns_at(&self, frame: Frame) -> Result<Vec<Column>, MatchError> {
-        Ok(self.live.state.past_columns(&self.live.journal, self.back(frame)?))
-    }
-}
-
-impl Live {
-    fn new(
-        frame: Frame,
-        mut state: State,
-        scripts: &[Arc<Script>],
-        saved: Option<&[Vec<Vec<u8>>]>,
-        history: usize,
-    ) -> Result<Self, MatchError> {
-        let depth = Depth { seals: history, bytes: MAX_HISTORY_BYTES / (scripts.len() + 1) };
-        let runner = |(index, script): (usize, &Arc<Script>)| {
-            let instance = Instance::new(script.clone(), depth, saved.map(|saved| &saved[index][..]));
-            let instance = instance.map_err(blame(&state.setting.launch.scripts[index].name))?;
-            Ok(Runner::new(instance, script.manifest.systems.len()))
+        let (era, back) = self.find(frame)?;
+        let Some(live) = self.earlier.get(era) else {
+            return Ok(self.live.state.past_columns(&self.live.journal, back));
         };
-        let runners = scripts.iter().enumerate().map(runner).collect::<Result<_, MatchError>>()?;
-        let journal = state.journal(depth);
-        Ok(Self { frame, state: Arc::new(state), journal, runners })
+        Ok(migrate::columns(&live.state.past_columns(&live.journal, back), &live.edition, &self.live.edition))
     }
-
-    fn commit(&mut self) -> Result<(), MatchError> {
-        exclusive(&mut self.state).commit(&mut self.journal);
-        self.frame = self.frame.next();
-        self.each_instance(Instance::commit)
-    }
-
-    fn rewind(&mut self, back: usize) -> Result<(), MatchError> {
-        exclusive(&mut self.state).rewind(&mut self.journal, back);
-        self.frame.0 -= back as u32;
-        self.each_instance(|instance| instance.rewind(back))
-    }
-
-    fn checksum(&mut self, back: usize) -> Checksum {
-        let scripts = self.runners.iter_mut().map(|runner| runner.instance.checksum(back));
-        let parts: Vec<u64> = [self.journal.checksum(back)].into_iter().chain(scripts).collect();
-        Checksum(xxh3_64(bytemuck::cast_slice(&parts)))
-    }
-
-    fn each_instance(&mut self, act: impl Fn(&mut Instance) -> Result<(), ScriptError>) -> Result<(), MatchError> {
-        let mut runners = self.runners.iter_mut().zip(&self.state.setting.launch.scripts);
-        runners.try_for_each(|(runner, used)| act(&mut runner.instance).map_err(blame(&used.name)))
-    }
-}
-
-fn blame(name: &str) -> impl FnOnce(ScriptError) -> MatchError {
-    move |cause| MatchError::Script { name: name.into(), cause }
 }

@@ -50,6 +50,17 @@ pub struct Launch {
     pub map: NamedFile,
     /// The images and sounds of the scripts.
     pub assets: Vec<NamedFile>,
+    pub(crate) lineage: Option<Lineage>,
+}
+
+/// Where the launch of a swap comes from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Lineage {
+    /// The launch that the match began with.
+    pub first: ContentHash,
+    /// The one that this replaces, and the names of its controls.
+    pub last: ContentHash,
+    pub controls: Vec<String>,
 }
 
 /// Who is in a seat.
@@ -155,8 +166,18 @@ impl Launch {
         hashes
     }
 
+    /// What tells its match from others: the hash of the launch that the match began with, before any swap.
+    pub fn id(&self) -> ContentHash {
+        self.lineage.as_ref().map_or_else(|| self.hash(), |lineage| lineage.first)
+    }
+
+    /// The launch as a file among the content, which is how snapshots and swaps name it.
+    pub(crate) fn file(&self) -> Vec<u8> {
+        super::format::encode(self)
+    }
+
     pub(crate) fn hash(&self) -> ContentHash {
-        ContentHash::of(&super::format::encode(self))
+        ContentHash::of(&self.file())
     }
 
     /// Checks all that does not depend on its files, as a launch may come from a file or a packet.
@@ -178,6 +199,7 @@ impl Launch {
         within("the number of assets", self.assets.len(), 0..=MAX_ASSETS)?;
         within("frame_ms", self.frame_ms as usize, wide(FRAME_MS))?;
         within("rewind_ms", self.rewind_ms as usize, wide(REWIND_MS))?;
+        within("the number of controls", self.lineage.as_ref().map_or(0, |lineage| lineage.controls.len()), 0..=256)?;
         for player in &self.players {
             within("the length of a player's name", player.name.len(), 0..=MAX_NAME_BYTES)?;
         }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::column::MATCH_ENTITY;
 use super::schedule::{self, Schedule};
-use super::{Control, FieldKind, Schema};
+use super::{Column, Control, FieldKind, Schema};
 use crate::script::wit::{self, Manifest, Powers, Stage};
 
 /// The most components, effects, events or controls in a match, and the most systems.
@@ -29,13 +30,27 @@ pub struct Plan {
 
 pub(super) struct Component {
     pub schema: Arc<Schema>,
-    /// The first row of a singleton.
-    pub singleton: Option<Vec<u32>>,
+    /// The first row of a singleton, and the value of fields that a swap adds.
+    pub initial: Vec<u32>,
+    pub singleton: bool,
     pub rewound: bool,
+}
+
+impl Component {
+    /// Its column before any script has run.
+    pub fn first_column(&self) -> Column {
+        let mut column = Column::new(self.schema.clone());
+        if self.singleton {
+            column.push(MATCH_ENTITY, &self.initial);
+        }
+        column
+    }
 }
 
 pub(super) struct Effect {
     pub schema: Schema,
+    /// The value of fields that a swap adds.
+    pub initial: Vec<u32>,
     pub budget: Option<u32>,
     pub resolver: Option<usize>,
 }
@@ -112,16 +127,17 @@ impl Plan {
             let component = |declared: &wit::Component| {
                 let schema = Arc::new(Schema::new(&declared.name, &declared.fields));
                 let shape = format!("{}{schema}", if declared.singleton { "the singleton " } else { "" });
-                let singleton = declared
-                    .singleton
-                    .then(|| declared.fields.iter().flat_map(|field| field.initial.clone()).collect());
-                components.add(script, &declared.name, shape, Component { schema, singleton, rewound: false })
+                let initial = initial(&declared.fields);
+                let component = Component { schema, initial, singleton: declared.singleton, rewound: false };
+                components.add(script, &declared.name, shape, component)
             };
             let effect = |declared: &wit::Effect| {
                 let schema = Schema::new(&declared.name, &declared.fields);
                 let shape =
                     declared.budget.map_or(schema.to_string(), |budget| format!("{schema} with a budget of {budget}"));
-                effects.add(script, &declared.name, shape, Effect { schema, budget: declared.budget, resolver: None })
+                let effect =
+                    Effect { schema, initial: initial(&declared.fields), budget: declared.budget, resolver: None };
+                effects.add(script, &declared.name, shape, effect)
             };
             let event = |declared: &wit::Event| {
                 let schema = Schema::new(&declared.name, &declared.fields);
@@ -192,6 +208,31 @@ impl Plan {
     }
 }
 
+impl Plan {
+    /// Puts each control where it is in this list of names, so that inputs made before a swap mean the same
+    /// after it. Other controls take the unnamed places and then new ones. Places that are left are idle.
+    pub(super) fn order_controls(&mut self, order: &[String]) -> Result<(), String> {
+        let mut names: Vec<&str> = order.iter().map(String::as_str).collect();
+        let mut places = Vec::new();
+        for Control { name, .. } in &self.controls {
+            let place = [name, ""].iter().find_map(|wanted| names.iter().position(|name| name == wanted));
+            let place = place.unwrap_or(names.len());
+            names.resize(names.len().max(place + 1), "");
+            names[place] = name;
+            places.push(place);
+        }
+        let len = places.iter().max().map_or(0, |last| last + 1);
+        if len > MAX_SHARED {
+            return Err(format!("the old scripts and the new have more than {MAX_SHARED} controls between them"));
+        }
+        let mut controls = vec![Control::vacant(); len];
+        self.controls.drain(..).zip(&places).for_each(|(control, place)| controls[*place] = control);
+        self.controls = controls;
+        self.scripts.iter_mut().flat_map(|links| &mut links.controls).for_each(|index| *index = places[*index]);
+        Ok(())
+    }
+}
+
 impl System {
     fn new(script: usize, index: u32, declared: &wit::System, links: &Links) -> Self {
         let columns = |only_written: bool| {
@@ -222,6 +263,10 @@ impl System {
     pub fn full_name(&self, scripts: &[Links]) -> String {
         format!("{}.{}", scripts[self.script].name, self.name)
     }
+}
+
+fn initial(fields: &[wit::Field]) -> Vec<u32> {
+    fields.iter().flat_map(|field| field.initial.clone()).collect()
 }
 
 /// Things of one kind that scripts share by name.

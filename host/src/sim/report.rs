@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,12 +23,33 @@ pub struct Report {
     pub faults: Vec<Fault>,
     /// How many times systems ran side by side on threads.
     pub forks: u32,
+    /// One for each system that ran, if [`MatchOptions::measure`](crate::MatchOptions::measure) is set.
+    pub costs: Vec<Cost>,
+}
+
+/// What one system used in one frame.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Cost {
+    /// Its script's position in the launch.
+    pub script: u8,
+    /// Its name.
+    pub system: String,
+    /// The same on every machine of one version.
+    pub fuel: u64,
+    /// How long the call took, with the gathering of its tuple.
+    pub time: Duration,
+    /// The size of its script's memories afterwards.
+    pub memory_bytes: usize,
 }
 
 impl Report {
     /// The entries to add to this frame's log, so that every machine runs it without the same scripts.
     pub fn verdicts(&self) -> impl Iterator<Item = Entry> {
-        self.faults.iter().filter(|fault| fault.system.is_some()).map(|fault| Entry::Fault { script: fault.index })
+        self.faults.iter().filter(|fault| fault.system.is_some()).map(|fault| match fault.in_handover {
+            true => Entry::Reset { script: fault.index },
+            false => Entry::Fault { script: fault.index },
+        })
     }
 
     /// Passes the lines and faults on to `tracing`.
@@ -91,6 +113,8 @@ pub struct Fault {
     pub message: String,
     /// Whether the script has now faulted so often that it runs no more in this match.
     pub switched_off: bool,
+    #[serde(skip)]
+    pub(super) in_handover: bool,
 }
 
 impl fmt::Display for Fault {

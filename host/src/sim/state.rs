@@ -13,7 +13,7 @@ use crate::log::MAX_NAME_BYTES;
 use crate::script::Limits;
 use crate::script::wit::players::ControlState;
 
-/// What never changes during a match.
+/// What only a swap changes during a match.
 pub struct Setting {
     pub launch: Launch,
     pub plan: Plan,
@@ -42,7 +42,7 @@ pub struct State {
 }
 
 /// The small part, which is stored whole.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Core {
     pub tick: u32,
     pub next_entity: Entity,
@@ -79,6 +79,8 @@ pub struct Scratch {
     pub controls: Vec<ControlState>,
     pub behind: Vec<u8>,
     pub doomed: Vec<Entity>,
+    /// The scripts whose last frame this is.
+    pub retiring: Vec<usize>,
     /// For each component, its entities by position, built when first searched.
     pub grids: Vec<OnceLock<Grid>>,
 }
@@ -93,11 +95,9 @@ impl State {
         entities.push(MATCH_ENTITY, &[0]);
         let (mut columns, mut history) = (Vec::new(), Vec::new());
         for component in &plan.components {
-            let mut column = Column::new(component.schema.clone());
-            history
-                .push(vec![column.clone(); if component.rewound { usize::from(setting.max_behind()) + 1 } else { 0 }]);
-            component.singleton.iter().for_each(|row| column.push(MATCH_ENTITY, row));
-            columns.push(column);
+            let column = Column::new(component.schema.clone());
+            history.push(vec![column; if component.rewound { usize::from(setting.max_behind()) + 1 } else { 0 }]);
+            columns.push(component.first_column());
         }
         let core = Core {
             tick: 0,
@@ -111,6 +111,7 @@ impl State {
             controls: vec![controls::IDLE; launch.players.len() * plan.controls.len()],
             behind: vec![0; launch.players.len()],
             doomed: Vec::new(),
+            retiring: Vec::new(),
             grids: plan.components.iter().map(|_| OnceLock::new()).collect(),
         };
         let queues = plan.effects.iter().map(|_| Queue::default()).collect();

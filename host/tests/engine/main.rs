@@ -8,4 +8,5 @@ mod layers;
 mod loading;
 mod rollback;
 mod support;
+mod swap;
 mod variants;

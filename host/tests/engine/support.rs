@@ -53,7 +53,11 @@ pub fn wat_script(pages: usize, fields: &str, body: &str) -> Vec<u8> {
 }
 
 pub fn embed_wit(world: &str, text: &str) -> Vec<u8> {
-    let (mut module, mut resolve) = (wat::parse_str(text).unwrap(), wit_parser::Resolve::new());
+    with_world(wat::parse_str(text).unwrap(), world)
+}
+
+pub fn with_world(mut module: Vec<u8>, world: &str) -> Vec<u8> {
+    let mut resolve = wit_parser::Resolve::new();
     let (package, _) = resolve.push_dir(repository().join("wit")).unwrap();
     let world = resolve.select_world(&[package], Some(world)).unwrap();
     wit_component::embed_component_metadata(&mut module, &resolve, world, wit_component::StringEncoding::UTF8).unwrap();

@@ -34,7 +34,9 @@ export function bind(controls) {
   /** @type {string[]} */
   const warnings = [];
 
-  const bindings = controls.map((control, index) => {
+  // A swap leaves a nameless control in the place of one that it takes away.
+  const named = [...controls.entries()].filter(([, control]) => control.name);
+  const bindings = named.map(([index, control]) => {
     const label = control.label || control.name;
     let wanted = control.kind === "pointer" ? [] : control.keys;
     if (wanted.length === 0 && control.kind === "stick") wanted = SPARE_STICKS.find((keys) => keys.every(isFree)) ?? [];

@@ -1,0 +1,83 @@
+//! A launch with its scripts compiled and linked.
+
+use std::sync::Arc;
+
+use super::state::Setting;
+use super::{Launch, Map, MatchError, Plan};
+use crate::content::{Content, ContentHash};
+use crate::script::{Engine, Kind, Script, ScriptError};
+
+/// The rules that a match runs under, from its start or from a swap. Clones share them.
+#[derive(Clone)]
+pub struct Edition {
+    /// That of the launch.
+    pub(crate) hash: ContentHash,
+    pub(super) setting: Arc<Setting>,
+    pub(super) scripts: Vec<Arc<Script>>,
+}
+
+impl Edition {
+    /// It compiles those scripts that the engine does not hold, which can take seconds.
+    pub(crate) fn new(engine: &Engine, launch: &Launch, content: &Content) -> Result<Self, MatchError> {
+        launch.check().map_err(MatchError::Launch)?;
+        let file =
+            |name: &str, hash: ContentHash| content.get(hash).ok_or(MatchError::Missing { name: name.into(), hash });
+        let map = Map::parse(&launch.map.name, &launch.map.name, file(&launch.map.name, launch.map.hash)?)?;
+        if launch.players.len() > map.max_players {
+            return Err(MatchError::Launch(format!("the map `{}` has room for {} players", map.name, map.max_players)));
+        }
+
+        let mut scripts = Vec::new();
+        for used in &launch.scripts {
+            let compile = || engine.script(file(&used.name, used.hash.0)?).map_err(blame(&used.name));
+            let script =
+                file(&used.name, used.hash.0).and_then(|_| engine.compiled(used.hash).map_or_else(compile, Ok))?;
+            let kind = if scripts.is_empty() { Kind::Variant } else { Kind::Ability };
+            if script.kind != kind {
+                return Err(MatchError::Launch(format!("`{}` is not {}", used.name, kind.noun())));
+            }
+            let declared = &script.manifest.parameters;
+            let mut values = used.parameters.iter().zip(declared);
+            if used.parameters.len() != declared.len()
+                || values.any(|(value, declared)| value.fit(declared).as_ref() != Ok(value))
+            {
+                return Err(MatchError::Launch(format!(
+                    "the parameters of `{}` are not those that it declares",
+                    used.name
+                )));
+            }
+            scripts.push(script);
+        }
+        let manifests: Vec<_> =
+            launch.scripts.iter().zip(&scripts).map(|(used, script)| (&*used.name, &script.manifest)).collect();
+        let mut plan = Plan::new(&manifests).map_err(MatchError::Launch)?;
+        if let Some(lineage) = &launch.lineage {
+            plan.order_controls(&lineage.controls).map_err(MatchError::Launch)?;
+        }
+
+        let setting = Arc::new(Setting { launch: launch.clone(), plan, map, limits: *engine.limits() });
+        Ok(Self { hash: launch.hash(), setting, scripts })
+    }
+
+    pub(crate) fn launch(&self) -> &Launch {
+        &self.setting.launch
+    }
+
+    /// The position of the script with this name.
+    pub(super) fn script(&self, name: &str) -> Option<usize> {
+        self.launch().scripts.iter().position(|used| used.name == name)
+    }
+
+    /// The positions of the scripts that the next edition replaces or lacks.
+    pub(super) fn retiring(&self, next: &Self) -> Vec<usize> {
+        let scripts = &self.launch().scripts;
+        let stays = |index: usize| {
+            next.script(&scripts[index].name).is_some_and(|heir| next.scripts[heir].hash == self.scripts[index].hash)
+        };
+        (0..scripts.len()).filter(|index| !stays(*index)).collect()
+    }
+}
+
+pub(super) fn blame(name: &str) -> impl FnOnce(ScriptError) -> MatchError {
+    move |cause| MatchError::Script { name: name.into(), cause }
+}

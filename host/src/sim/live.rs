@@ -1,0 +1,133 @@
+//! A match's state under one edition, with its ring of recent frames.
+
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::edition::{Edition, blame};
+use super::frame::{Runner, exclusive};
+use super::state::State;
+use super::{Fault, MatchError, migrate};
+use crate::journal::{Depth, Journal};
+use crate::log::{Checksum, Entry, Frame};
+use crate::script::{Instance, Script, ScriptError, fits};
+
+/// The most that retained frames take, in equal shares for the host and each script.
+const MAX_HISTORY_BYTES: usize = 1 << 30;
+
+/// All that a snapshot or a swap replaces.
+pub struct Live {
+    pub edition: Edition,
+    pub frame: Frame,
+    pub state: Arc<State>,
+    pub journal: Journal,
+    pub runners: Vec<Runner>,
+}
+
+impl Live {
+    /// With fresh scripts, or those of a snapshot.
+    pub fn new(
+        frame: Frame,
+        state: State,
+        edition: &Edition,
+        saved: Option<&[Vec<Vec<u8>>]>,
+        history: usize,
+    ) -> Result<Self, MatchError> {
+        Self::with(frame, state, edition, history, |index, script, depth| {
+            Instance::new(script.clone(), depth, saved.map(|saved| &saved[index][..]))
+        })
+    }
+
+    fn with(
+        frame: Frame,
+        mut state: State,
+        edition: &Edition,
+        history: usize,
+        mut instance: impl FnMut(usize, &Arc<Script>, Depth) -> Result<Instance, ScriptError>,
+    ) -> Result<Self, MatchError> {
+        let depth = Depth { seals: history, bytes: MAX_HISTORY_BYTES / (edition.scripts.len() + 1) };
+        let runner = |(index, script): (usize, &Arc<Script>)| {
+            let instance = instance(index, script, depth).map_err(blame(&edition.launch().scripts[index].name))?;
+            Ok(Runner::new(instance, script.manifest.systems.len()))
+        };
+        let runners = edition.scripts.iter().enumerate().map(runner).collect::<Result<_, MatchError>>()?;
+        let journal = state.journal(depth);
+        Ok(Self { edition: edition.clone(), frame, state: Arc::new(state), journal, runners })
+    }
+
+    /// The same frame under the next edition. This one stays as it is, so that a rollback can return to it.
+    pub fn succeed(
+        &mut self,
+        next: &Edition,
+        entries: &[Entry],
+        history: usize,
+        faults: &mut Vec<Fault>,
+    ) -> Result<Self, MatchError> {
+        let state = migrate::state(&self.state, &self.edition, next);
+        Self::with(self.frame, state, next, history, |index, script, depth| {
+            let name = &next.launch().scripts[index].name;
+            let Some(last) = self.edition.script(name) else { return Instance::new(script.clone(), depth, None) };
+            let old = &mut self.runners[last].instance;
+            if self.edition.scripts[last].hash == script.hash {
+                return old.fork(depth);
+            }
+            let mut new = Instance::new(script.clone(), depth, None)?;
+            let (system, cause) = if entries.contains(&Entry::Reset { script: index as u8 }) {
+                (None, "the log says so".into())
+            } else if let Err(error) = hand_over(old, &mut new)? {
+                (Some("handover".into()), error.to_string())
+            } else {
+                return Ok(new);
+            };
+            faults.push(Fault {
+                script: name.clone(),
+                index: index as u8,
+                system,
+                frame: Frame(self.frame.0 - 1),
+                message: format!("its private state is reset: {cause}"),
+                switched_off: false,
+                in_handover: true,
+            });
+            Ok(new)
+        })
+    }
+
+    /// The oldest frame that it retains.
+    pub fn oldest(&self) -> Frame {
+        let scripts = self.runners.iter().map(|runner| runner.instance.retained());
+        Frame(self.frame.0.saturating_sub(scripts.fold(self.journal.retained(), usize::min) as u32))
+    }
+
+    pub fn commit(&mut self) -> Result<(), MatchError> {
+        exclusive(&mut self.state).commit(&mut self.journal);
+        self.frame = self.frame.next();
+        self.each_instance(Instance::commit)
+    }
+
+    pub fn rewind(&mut self, back: usize) -> Result<(), MatchError> {
+        exclusive(&mut self.state).rewind(&mut self.journal, back);
+        self.frame.0 -= back as u32;
+        self.each_instance(|instance| instance.rewind(back))
+    }
+
+    pub fn checksum(&mut self, back: usize) -> Checksum {
+        let scripts = self.runners.iter_mut().map(|runner| runner.instance.checksum(back));
+        let parts: Vec<u64> = [self.journal.checksum(back)].into_iter().chain(scripts).collect();
+        Checksum(xxh3_64(bytemuck::cast_slice(&parts)))
+    }
+
+    fn each_instance(&mut self, act: impl Fn(&mut Instance) -> Result<(), ScriptError>) -> Result<(), MatchError> {
+        let mut runners = self.runners.iter_mut().zip(&self.state.setting.launch.scripts);
+        runners.try_for_each(|(runner, used)| act(&mut runner.instance).map_err(blame(&used.name)))
+    }
+}
+
+/// The inner error is a fault of either version, after which the new one is still fresh.
+fn hand_over(old: &mut Instance, new: &mut Instance) -> Result<Result<(), ScriptError>, ScriptError> {
+    let (mut items, wanted) = match (old.save()?, new.save()?) {
+        (Ok(items), Ok(wanted)) => (items, wanted),
+        (Err(error), _) | (_, Err(error)) => return Ok(Err(error)),
+    };
+    items.retain(|item| fits(item, &wanted));
+    if items.is_empty() { Ok(Ok(())) } else { new.load(&items) }
+}

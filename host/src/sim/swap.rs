@@ -1,0 +1,245 @@
+//! Other scripts for a running match, and what they would do to its state.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::edition::{Edition, blame};
+use super::launch::Lineage;
+use super::live::Live;
+use super::migrate::{self, Carry};
+use super::{Field, Launch, MatchError, Schema};
+use crate::content::Content;
+use crate::log::Entry;
+use crate::script::{Engine, fits, size};
+use crate::text::printable;
+
+/// A change of scripts for one running match, compiled and ready. Clones share it.
+///
+/// [`Match::prepare`](crate::Match::prepare) it, and put its [`entry`](Self::entry) in the log. That frame is the
+/// last of the old scripts, and the state after it is carried over as the [`plan`](Self::plan) says.
+/// The match can be rewound across the swap like any other frame.
+#[derive(Clone)]
+pub struct Swap {
+    pub(crate) edition: Edition,
+    content: Content,
+    plan: Arc<[Change]>,
+}
+
+/// One line of a swap's plan.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// What happens.
+    pub fate: Fate,
+    /// What it happens to, and how, for people to read.
+    pub text: String,
+}
+
+/// What a swap does to some part of a match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Fate {
+    /// The change cannot be made to a running match, which goes on without it.
+    Refused,
+    /// It starts again from its default.
+    Reset,
+    /// It is gone.
+    Dropped,
+    /// It gives way to another version or value.
+    Replaced,
+    /// It is new.
+    Added,
+    /// It is carried over.
+    Kept,
+}
+
+impl Swap {
+    /// A swap for the match whose [`launch`](crate::Match::launch) is `running`, to the scripts, parameters and
+    /// assets of `wanted`, a launch of the same game. `content` must hold the files of both.
+    ///
+    /// It compiles scripts, which can take seconds, so call it away from the thread that runs frames.
+    pub fn new(engine: &Engine, running: &Launch, wanted: &Launch, content: &Content) -> Result<Self, MatchError> {
+        let old = Edition::new(engine, running, content)?;
+        let controls = old.setting.plan.controls.iter().map(|control| control.name.clone()).collect();
+        let launch = Launch {
+            scripts: wanted.scripts.clone(),
+            assets: wanted.assets.clone(),
+            lineage: Some(Lineage { first: running.id(), last: old.hash, controls }),
+            ..running.clone()
+        };
+        let edition = Edition::new(engine, &launch, content).map_err(|error| match error {
+            MatchError::Launch(why) => MatchError::Swap(why),
+            other => other,
+        })?;
+        check_launch(&old, &edition)?;
+
+        let mut files = Content::default();
+        files.insert(launch.file());
+        for hash in launch.content() {
+            files.share(content, hash).ok_or(MatchError::Missing { name: "an asset".into(), hash })?;
+        }
+        let mut plan = Vec::new();
+        plan_settings(running, wanted, &mut plan);
+        plan_scripts(&old, &edition, &mut plan)?;
+        plan_components(&old, &edition, &mut plan);
+        plan.sort_by_key(|change| change.fate);
+        Ok(Self { edition, content: files, plan: plan.into() })
+    }
+
+    /// What is refused, reset, dropped, replaced, added and kept, in that order.
+    pub fn plan(&self) -> &[Change] {
+        &self.plan
+    }
+
+    /// The entry for the log.
+    pub fn entry(&self) -> Entry {
+        Entry::Swap { launch: self.edition.hash }
+    }
+
+    /// The match's launch after the swap.
+    pub fn launch(&self) -> &Launch {
+        self.edition.launch()
+    }
+
+    /// The files that a peer or a recording needs for it.
+    pub fn content(&self) -> &Content {
+        &self.content
+    }
+}
+
+impl fmt::Debug for Swap {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Swap").field("plan", &self.plan).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}", format!("{:?}", self.fate).to_lowercase(), self.text)
+    }
+}
+
+/// Whether a match can go on under this edition, which may come from a file or a packet.
+pub(super) fn check(live: &Live, next: &Edition) -> Result<(), MatchError> {
+    check_launch(&live.edition, next)?;
+    let limit = next.setting.limits.store_bytes;
+    if migrate::store_bytes(&live.state, &live.edition, next) > limit.max(live.state.store_bytes()) {
+        return Err(MatchError::Swap(format!("the match's components would go past the limit of {}", size(limit))));
+    }
+    Ok(())
+}
+
+fn check_launch(old: &Edition, new: &Edition) -> Result<(), MatchError> {
+    let (running, next) = (old.launch(), new.launch());
+    let (scripts, assets, lineage) = (next.scripts.clone(), next.assets.clone(), next.lineage.clone());
+    if lineage.as_ref().is_none_or(|lineage| lineage.last != old.hash || lineage.first != running.id())
+        || *next != (Launch { scripts, assets, lineage, ..running.clone() })
+    {
+        return Err(MatchError::Swap("it was made for another match, or the scripts have changed since".into()));
+    }
+    match (&running.scripts[0].name, &next.scripts[0].name) {
+        (old, new) if old != new => Err(MatchError::Swap(format!("`{new}` is another game than `{old}`"))),
+        _ => Ok(()),
+    }
+}
+
+fn note(plan: &mut Vec<Change>, fate: Fate, text: String) {
+    plan.push(Change { fate, text });
+}
+
+fn plan_settings(running: &Launch, wanted: &Launch, plan: &mut Vec<Change>) {
+    let settings = [
+        ("the frame length", running.frame_ms == wanted.frame_ms),
+        ("the net mode", running.net_mode == wanted.net_mode && running.predict_all == wanted.predict_all),
+        ("the rewind limit", running.rewind_ms == wanted.rewind_ms),
+        ("the recovery policy", running.recovery == wanted.recovery),
+        ("the leave policy", running.leave_policy == wanted.leave_policy),
+        ("the map", running.map.name != wanted.map.name || running.map.hash == wanted.map.hash),
+    ];
+    for (setting, _) in settings.into_iter().filter(|(_, same)| !same) {
+        note(plan, Fate::Refused, format!("the change to {setting}, which only new matches get"));
+    }
+    if running.assets != wanted.assets {
+        note(plan, Fate::Replaced, "images and sounds".into());
+    }
+}
+
+fn plan_scripts(old: &Edition, new: &Edition, plan: &mut Vec<Change>) -> Result<(), MatchError> {
+    for used in old.launch().scripts.iter().filter(|used| new.script(&used.name).is_none()) {
+        note(plan, Fate::Dropped, format!("the script `{}`, and the entities that it created", used.name));
+    }
+    for (used, script) in new.launch().scripts.iter().zip(&new.scripts) {
+        let name = &used.name;
+        let Some(last) = old.script(name) else {
+            note(plan, Fate::Added, format!("the script `{name}`"));
+            continue;
+        };
+        let (was, before) = (&old.launch().scripts[last], &old.scripts[last]);
+        for (declared, value) in script.manifest.parameters.iter().zip(&used.parameters) {
+            let mut known = before.manifest.parameters.iter().zip(&was.parameters);
+            if known.any(|(known, was)| known.name == declared.name && was != value) {
+                note(plan, Fate::Replaced, format!("the value of the parameter `{name}.{}`", declared.name));
+            }
+        }
+        if before.hash == script.hash {
+            note(plan, Fate::Kept, format!("the script `{name}`, with all its state"));
+            continue;
+        }
+        note(plan, Fate::Replaced, format!("the script `{name}`; its casts are cancelled, and its cooldowns run on"));
+        note(plan, Fate::Reset, format!("the private state of `{name}`, but for what it keeps"));
+        // An old version that cannot save must not stand in the way of one that mends it.
+        let (items, wanted) = (before.kept().unwrap_or_default(), script.kept().map_err(blame(name))?);
+        let subject = |item: &str| format!("`{}` in the private state of `{name}`", printable(item, 200));
+        for item in &items {
+            match (fits(item, &wanted), wanted.iter().any(|wanted| wanted.name == item.name)) {
+                (true, _) => note(plan, Fate::Kept, subject(&item.name)),
+                (false, true) => note(plan, Fate::Reset, format!("{}, whose type has changed", subject(&item.name))),
+                (false, false) => note(plan, Fate::Dropped, subject(&item.name)),
+            }
+        }
+        for item in wanted.iter().filter(|wanted| items.iter().all(|item| item.name != wanted.name)) {
+            note(plan, Fate::Added, subject(&item.name));
+        }
+    }
+    Ok(())
+}
+
+fn plan_components(old: &Edition, new: &Edition, plan: &mut Vec<Change>) {
+    let (known, components) = (&old.setting.plan.components, &new.setting.plan.components);
+    for name in known.iter().map(|known| &known.schema.name) {
+        if components.iter().all(|component| component.schema.name != *name) {
+            note(plan, Fate::Dropped, format!("the component `{name}`"));
+        }
+    }
+    let mut same = 0;
+    for component in components {
+        let name = &component.schema.name;
+        match migrate::forebear(component, old).map(|last| &known[last].schema) {
+            Some(schema) if *schema == component.schema => same += 1,
+            Some(schema) => plan_fields(schema, &component.schema, plan),
+            None if known.iter().any(|known| known.schema.name == *name) => {
+                note(plan, Fate::Reset, format!("the component `{name}`, a singleton in one version only"));
+            }
+            None => note(plan, Fate::Added, format!("the component `{name}`")),
+        }
+    }
+    note(plan, Fate::Kept, format!("unchanged components ({same}), and effects that wait to be resolved"));
+}
+
+fn plan_fields(old: &Schema, new: &Schema, plan: &mut Vec<Change>) {
+    let subject = |field: &Field| format!("the field `{}` of `{}`", field.name, new.name);
+    for field in old.fields.iter().filter(|field| new.find(&field.name).is_none()) {
+        note(plan, Fate::Dropped, subject(field));
+    }
+    for field in &new.fields {
+        match old.fields.iter().find(|was| was.name == field.name).map(|was| migrate::carry(was, field)) {
+            None => note(plan, Fate::Added, format!("{}, with its default", subject(field))),
+            Some(Carry::Same) => note(plan, Fate::Kept, subject(field)),
+            Some(Carry::Converted) => note(plan, Fate::Kept, format!("{}, converted to its new type", subject(field))),
+            Some(Carry::Lost) => note(plan, Fate::Reset, format!("{}, whose type has changed", subject(field))),
+        }
+    }
+}
