@@ -68,14 +68,17 @@ pub mod cli;
 
 pub use content::{Content, ContentHash, ParseHashError, ScriptHash};
 pub use library::{Library, LineUp, Variant};
-pub use log::{Action, Checksum, Entry, Frame, FrameLog, Input, LeaveReason, MAX_NAME_BYTES, MAX_SEATS, Point, Seat};
+pub use log::{
+    Action, Checksum, Entry, Frame, FrameLog, Input, LeaveReason, MAX_NAME_BYTES, MAX_SEATS, Point, SaveNumber, Seat,
+};
 pub use script::{
     Attribute, Candidate, Comparison, Condition, Engine, EngineOptions, Limits, LogLevel, Mode, Operand, Scorer,
     ScriptError, Tracking,
 };
 pub use sim::{
-    Change, Clock, Column, Control, ControlKind, Cost, Entity, Event, Fate, Fault, Field, FieldKind, FormatError,
-    Launch, LeavePolicy, Line, Map, Match, MatchError, MatchOptions, NamedFile, NetMode, Outcome, Player, Recorder,
-    Recording, Recovery, Rect, Report, Row, SIMULATION_VERSION, Schema, ScriptUse, SeededInputs, Snapshot, Swap, Value,
+    Change, Clock, Column, Control, ControlKind, Corruption, Cost, Damage, DesyncReport, Diagnosis, Difference, Entity,
+    Event, Fate, Fault, Field, FieldKind, FormatError, Launch, LeavePolicy, Line, Map, Match, MatchError, MatchOptions,
+    NamedFile, NetMode, Outcome, Player, Recorder, Recording, Recovery, Rect, Replayer, Report, Row,
+    SIMULATION_VERSION, Save, Schema, ScriptUse, SeededInputs, Snapshot, Swap, Usage, Value,
 };
 pub use toml_file::FileError;

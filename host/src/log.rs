@@ -52,6 +52,16 @@ impl fmt::Display for Seat {
     }
 }
 
+/// Counts a match's saves from 1. Every machine gives a save the same number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SaveNumber(pub u32);
+
+impl fmt::Display for SaveNumber {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
 /// A hash of a match's whole state, the same on every machine that is in step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Checksum(pub u64);
@@ -162,6 +172,20 @@ pub enum Entry {
         /// The script's position in the new launch.
         script: u8,
     },
+    /// Every machine saves the state that this frame starts from.
+    Save {
+        /// The number to save it under.
+        number: SaveNumber,
+        /// Whether the timer asked for it, and not a person.
+        timed: bool,
+    },
+    /// This frame starts from a save, which each machine [restores](crate::Match::restore) before it steps.
+    Load {
+        /// The save.
+        number: SaveNumber,
+        /// For each seat, the name of the person who holds it now. The computer plays for anyone else in the save.
+        people: Vec<Option<String>>,
+    },
 }
 
 /// Everything that happens to a match in one frame.
@@ -171,4 +195,22 @@ pub struct FrameLog {
     pub inputs: Vec<Input>,
     /// Other changes, which take effect before the inputs.
     pub entries: Vec<Entry>,
+}
+
+impl FrameLog {
+    /// The save to make before this frame runs, and whether it is a timed one.
+    pub fn saves(&self) -> Option<(SaveNumber, bool)> {
+        self.entries.iter().find_map(|entry| match entry {
+            Entry::Save { number, timed } => Some((*number, *timed)),
+            _ => None,
+        })
+    }
+
+    /// The save to restore before this frame runs.
+    pub fn loads(&self) -> Option<SaveNumber> {
+        self.entries.iter().find_map(|entry| match entry {
+            Entry::Load { number, .. } => Some(*number),
+            _ => None,
+        })
+    }
 }

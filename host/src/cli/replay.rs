@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::Verdict;
 use crate::server::{Config, ReplayServer};
-use crate::{Engine, EngineOptions, Fault, Frame, Limits, Match, MatchOptions, Outcome, Recording};
+use crate::{Engine, EngineOptions, Fault, Frame, Limits, Match, MatchOptions, Outcome, Recording, Replayer};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -80,10 +80,10 @@ fn play(arguments: &Arguments) -> Result<Summary> {
     let engine = Engine::new(EngineOptions { limits: Limits::LOOSE, ..EngineOptions::default() })?;
     let options = MatchOptions { history: 0, ..MatchOptions::default() };
     let mut game = Match::new(&engine, recording.launch(), recording.content(), options)?;
-    let (mut faults, mut desync_frame) = (Vec::new(), None);
+    let (mut replayer, mut faults, mut desync_frame) = (Replayer::new(&recording)?, Vec::new(), None);
     for recorded in recording.frames() {
         let ((log, checksum), frame) = (recorded?, game.frame());
-        let mut report = game.step(&log)?;
+        let mut report = replayer.step(&mut game, &log)?;
         report.log();
         faults.append(&mut report.faults);
         if game.checksum(game.frame())? != checksum {

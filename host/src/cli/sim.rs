@@ -1,15 +1,17 @@
 //! `retick sim`: a match without a screen.
 
-use std::fs::{self, File};
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::Verdict;
+use crate::net::{FolderStorage, write_atomically};
+use crate::text::printable;
 use crate::{
-    Engine, EngineOptions, Fault, Frame, Launch, Library, Match, MatchOptions, Outcome, Recorder, SeededInputs,
-    Snapshot,
+    Engine, EngineOptions, Fault, Frame, Launch, Library, Match, MatchOptions, Outcome, Recorder, Save, SaveNumber,
+    SeededInputs,
 };
 
 #[derive(clap::Args)]
@@ -37,10 +39,10 @@ pub struct Arguments {
     /// Write a recording, which holds its scripts
     #[arg(long, value_name = "FILE", conflicts_with = "load")]
     pub record: Option<PathBuf>,
-    /// Write a snapshot of the last frame
+    /// Write a save of the last frame, which holds its scripts
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
-    /// Start from a snapshot that was saved with the same variant, players and seed
+    /// Start from a save of the variant, with its seats, seed and scripts
     #[arg(long, value_name = "FILE")]
     load: Option<PathBuf>,
     /// Run systems that do not conflict on this many threads, whether or not it pays
@@ -102,20 +104,22 @@ impl Arguments {
 }
 
 fn play(arguments: &Arguments, engine: &Engine, library: &Library) -> Result<Summary> {
-    let launch = arguments.launch(library)?;
+    let save = arguments.load.as_ref().map(|path| read_save(path).with_context(|| path.display().to_string()));
+    let save = save.transpose()?;
+    let launch = match &save {
+        Some(save) => save.launch().clone(),
+        None => arguments.launch(library)?,
+    };
+    ensure!(launch.variant == arguments.variant, "the save is of `{}`", printable(&launch.variant, 80));
+    let content = save.as_ref().map_or(library.content(), Save::content);
     let mut options = MatchOptions { history: arguments.rollback as usize, ..MatchOptions::default() };
     if arguments.threads.is_some() {
         options.fork_above_fuel = Some(0);
     }
-    let mut game = Match::new(engine, &launch, library.content(), options)?;
-    if let Some(path) = &arguments.load {
-        let mut load = || Ok::<_, anyhow::Error>(game.load(&Snapshot::from_bytes(&super::read_file(path)?)?)?);
-        load().with_context(|| path.display().to_string())?;
-        ensure!(
-            game.frame().0 <= arguments.frames,
-            "the snapshot is of frame {}, which is past --frames",
-            game.frame()
-        );
+    let mut game = Match::new(engine, &launch, content, options)?;
+    if let Some(save) = &save {
+        game.load(save.snapshot())?;
+        ensure!(game.frame().0 <= arguments.frames, "the save is of frame {}, which is past --frames", game.frame());
     }
     let unwritable = |path: &Option<PathBuf>| format!("cannot write {}", path.clone().unwrap_or_default().display());
     let recorder = arguments.record.as_ref().map(|path| Recorder::new(File::create(path)?, &launch, library.content()));
@@ -148,8 +152,14 @@ fn play(arguments: &Arguments, engine: &Engine, library: &Library) -> Result<Sum
 
     recorder.map(Recorder::finish).transpose().with_context(|| unwritable(&arguments.record))?;
     if let Some(path) = &arguments.save {
-        fs::write(path, game.snapshot(game.frame())?.to_bytes()).with_context(|| unwritable(&arguments.save))?;
+        let bytes = Save::take(&mut game, SaveNumber(1))?.export(content)?;
+        write_atomically(path, &bytes).with_context(|| unwritable(&arguments.save))?;
     }
     let checksum = game.checksum(game.frame())?.to_string();
     Ok(Summary { frames: game.frame().0, checksum, resimulated, forks, faults, outcome: game.outcome().cloned() })
+}
+
+/// A save with its files, whether it holds them or they lie beside it.
+fn read_save(path: &Path) -> Result<Save> {
+    Ok(Save::from_bytes(&FolderStorage::export(path)?)?)
 }

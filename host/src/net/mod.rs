@@ -16,6 +16,7 @@ mod peer;
 pub mod quic;
 mod replica;
 pub mod simulated;
+mod storage;
 
 use std::time::Duration;
 
@@ -24,6 +25,9 @@ pub use cache::{Cache, FolderCache};
 pub use handshake::Hello;
 pub use native::Native;
 pub use peer::{PeerDriver, PeerNews, Phase};
+#[cfg(feature = "server")]
+pub(crate) use storage::write_atomically;
+pub use storage::{FolderStorage, Storage};
 
 use crate::session::{Mode, Patience, Settings};
 #[cfg(doc)]

@@ -190,6 +190,19 @@ impl Instance {
         self.journal.read_all(back)
     }
 
+    /// The size of its memories.
+    pub fn memory_bytes(&self) -> usize {
+        (0..self.rearm.len()).map(|memory| self.journal.len(memory)).sum()
+    }
+
+    /// Changes the last byte of its first memory, which a script seldom has in use.
+    pub fn tamper(&mut self, mask: u8) {
+        if let Some(byte) = self.rearm.first().and_then(|_| self.sandbox.memory_mut(0).last_mut()) {
+            *byte ^= mask;
+            self.condition = Condition::Ran;
+        }
+    }
+
     /// Brings a sandbox that has never run to the journal's latest version.
     fn overwrite_fresh(&mut self) -> Result<(), ScriptError> {
         for memory in 0..self.rearm.len() {

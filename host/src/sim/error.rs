@@ -1,7 +1,7 @@
 //! Why a match cannot do what was asked.
 
 use crate::content::ContentHash;
-use crate::log::Frame;
+use crate::log::{Frame, SaveNumber};
 use crate::script::ScriptError;
 use crate::toml_file::FileError;
 
@@ -48,4 +48,15 @@ pub enum MatchError {
     /// The snapshot is damaged, or is of another match. The match is as it was.
     #[error("the snapshot cannot be loaded: {0}")]
     Snapshot(String),
+    /// The save is missing or damaged, or is of another match. The match is as it was.
+    #[error("save {number} cannot be loaded: {why}")]
+    Save {
+        /// The save.
+        number: SaveNumber,
+        /// What is wrong with it.
+        why: String,
+    },
+    /// A [`Corruption`](crate::Corruption) names something that the match lacks.
+    #[error("{0}")]
+    Corruption(String),
 }

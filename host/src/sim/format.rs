@@ -3,8 +3,10 @@
 use std::io::{self, Read};
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::xxh3_64;
 
-/// Why a snapshot or a recording cannot be read.
+/// Why a snapshot, a save, a recording or a report cannot be read.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum FormatError {
@@ -56,6 +58,18 @@ impl Format {
         }
     }
 
+    /// A whole file: the header, a hash of the body, and the body.
+    pub fn seal(&self, body: &[u8]) -> Vec<u8> {
+        [&self.header()[..], &xxh3_64(body).to_le_bytes(), body].concat()
+    }
+
+    /// The body of a file that was sealed.
+    pub fn open<'a>(&self, mut bytes: &'a [u8]) -> Result<&'a [u8], FormatError> {
+        self.read_header(&mut bytes)?;
+        let whole = bytes.split_first_chunk().filter(|(hash, body)| u64::from_le_bytes(**hash) == xxh3_64(body));
+        whole.map(|(_, body)| body).ok_or_else(|| self.damaged("it was cut short or changed"))
+    }
+
     pub fn damaged(&self, why: impl Into<String>) -> FormatError {
         FormatError::Damaged { what: self.what, why: why.into() }
     }
@@ -63,6 +77,12 @@ impl Format {
 
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_extend(value, Vec::with_capacity(256)).expect("our types encode, and a vector takes any length")
+}
+
+/// Decodes a part that is short, so that its lists cannot ask for much memory.
+pub fn decode_short<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    const MAX_BYTES: usize = 4 << 20;
+    Some(bytes).filter(|bytes| bytes.len() <= MAX_BYTES).and_then(|bytes| postcard::from_bytes(bytes).ok())
 }
 
 pub fn compress(bytes: &[u8]) -> Vec<u8> {

@@ -10,8 +10,8 @@ use super::call::{Call, Output};
 use super::join::Join;
 use super::plan::System;
 use super::state::{Setting, State};
-use super::{Cost, LeavePolicy, Line, MatchOptions, Outcome, Report, controls};
-use crate::log::{Entry, Frame, FrameLog, MAX_NAME_BYTES};
+use super::{Cost, LeavePolicy, Line, MatchOptions, Outcome, Player, Report, controls};
+use crate::log::{Entry, Frame, FrameLog, LeaveReason, MAX_NAME_BYTES};
 use crate::script::wit::Stage;
 use crate::script::{Instance, LogLevel, size};
 
@@ -24,6 +24,8 @@ pub struct Runner {
     pub instance: Instance,
     /// Whether it takes part in this attempt.
     pub active: bool,
+    /// The fuel that it used in the latest frame.
+    pub spent: u64,
     fuel: u64,
     /// What each of its systems used when it last ran.
     fuel_used: Vec<u64>,
@@ -31,7 +33,7 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(instance: Instance, systems: usize) -> Self {
-        Self { instance, active: true, fuel: 0, fuel_used: vec![0; systems] }
+        Self { instance, active: true, spent: 0, fuel: 0, fuel_used: vec![0; systems] }
     }
 }
 
@@ -82,8 +84,9 @@ impl Attempt<'_> {
             }
         }
         let state = exclusive(self.state);
-        for (standing, runner) in state.core.scripts.iter_mut().zip(&*self.runners) {
+        for (standing, runner) in state.core.scripts.iter_mut().zip(self.runners) {
             standing.started |= runner.active;
+            runner.spent = self.setting.limits.fuel - runner.fuel;
         }
         end(state);
         Ok(self.report)
@@ -193,9 +196,15 @@ fn begin(state: &mut State, log: &FrameLog) {
     for entry in &log.entries {
         match entry {
             Entry::Join { seat, name } => {
-                if let Some(player) = core.players.get_mut(seat.index()) {
-                    player.name = name[..name.floor_char_boundary(MAX_NAME_BYTES)].into();
-                    (player.computer, player.left) = (false, None);
+                core.players.get_mut(seat.index()).into_iter().for_each(|player| seat_person(player, name));
+            }
+            Entry::Load { people, .. } => {
+                for (player, person) in core.players.iter_mut().zip(people) {
+                    match person {
+                        Some(name) => seat_person(player, name),
+                        None if player.computer || player.left.is_some() => {}
+                        None => (player.computer, player.left) = (true, Some(LeaveReason::Quit)),
+                    }
                 }
             }
             Entry::Leave { seat, reason } => {
@@ -211,7 +220,7 @@ fn begin(state: &mut State, log: &FrameLog) {
                     );
                 }
             }
-            Entry::Fault { .. } | Entry::Swap { .. } | Entry::Reset { .. } => {}
+            Entry::Fault { .. } | Entry::Swap { .. } | Entry::Reset { .. } | Entry::Save { .. } => {}
         }
     }
 
@@ -224,6 +233,11 @@ fn begin(state: &mut State, log: &FrameLog) {
             scratch.behind[seat] = input.behind.min(setting.max_behind());
         }
     }
+}
+
+fn seat_person(player: &mut Player, name: &str) {
+    player.name = name[..name.floor_char_boundary(MAX_NAME_BYTES)].into();
+    (player.computer, player.left) = (false, None);
 }
 
 fn call(state: &Arc<State>, index: usize, runner: &mut Runner, measure: bool) -> Finished {

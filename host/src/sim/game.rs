@@ -3,14 +3,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::frame::{Attempt, exclusive};
+use super::desync::Layout;
+use super::frame::{Attempt, Runner, exclusive};
 use super::live::Live;
 use super::once::Once;
 use super::snapshot::Unpacked;
 use super::state::State;
 use super::{
-    Column, Control, Edition, Fault, Launch, Map, MatchError, Outcome, Player, Report, Schema, Snapshot, Swap, migrate,
-    swap,
+    Column, Control, Corruption, Edition, Fault, Launch, Map, MatchError, Outcome, Player, Report, Save, Schema,
+    Snapshot, Swap, migrate, swap,
 };
 use crate::content::{Content, ContentHash};
 use crate::log::{Checksum, Entry, Frame, FrameLog};
@@ -41,6 +42,16 @@ impl Default for MatchOptions {
     }
 }
 
+/// What one script uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The fuel of the latest step.
+    pub fuel: u64,
+    /// The size of its memories.
+    pub memory_bytes: usize,
+}
+
 /// A match: a pure function from a [`Launch`] and a log to a state, with a ring of recent states.
 pub struct Match {
     engine: Engine,
@@ -50,6 +61,7 @@ pub struct Match {
     prepared: VecDeque<Edition>,
     options: MatchOptions,
     once: Once,
+    corruptions: Vec<Corruption>,
     live: Live,
     /// What recent swaps replaced, oldest first. Each holds the frames before the next one's first.
     earlier: VecDeque<Live>,
@@ -69,6 +81,7 @@ impl Match {
             prepared: VecDeque::new(),
             options,
             once: Once::default(),
+            corruptions: Vec::new(),
             live: Live::new(Frame(0), State::new(edition.setting.clone()), &edition, None, options.history)?,
             earlier: VecDeque::new(),
         })
@@ -143,6 +156,9 @@ impl Match {
             }
         };
         faults.iter_mut().for_each(|fault| self.strike(fault));
+        for corruption in self.corruptions.iter().filter(|corruption| corruption.frame == frame.next()) {
+            corruption.apply(exclusive(&mut self.live.state), &mut self.live.runners[0].instance);
+        }
         self.live.commit()?;
         if let Some(next) = next {
             let live = self.live.succeed(&next, &log.entries, self.options.history, &mut faults)?;
@@ -186,6 +202,13 @@ impl Match {
         if fault.switched_off && fault.index == 0 {
             core.outcome.get_or_insert(Outcome { ranks: Vec::new(), tick: core.tick - 1 });
         }
+    }
+
+    /// Makes this copy of the match go wrong at a frame, however often that frame is run, to try recovery.
+    pub fn corrupt(&mut self, corruption: Corruption) -> Result<(), MatchError> {
+        corruption.check(self.columns()).map_err(MatchError::Corruption)?;
+        self.corruptions.push(corruption);
+        Ok(())
     }
 
     /// Runs a frame without a snapshot, so that benchmarks can time the two apart.
@@ -249,19 +272,50 @@ impl Match {
     /// Takes on the state and frame of a snapshot of this match, and the scripts that it had then. It is
     /// verified in full first, so after an error the match is as it was.
     pub fn load(&mut self, snapshot: &Snapshot) -> Result<(), MatchError> {
+        self.revive(snapshot, snapshot.frame()).map(|live| self.replace(live))
+    }
+
+    /// Takes on the state and the scripts of a save of this match. The frame stays as it is, the tick goes back, and
+    /// no earlier frame is retained. The save is verified in full first, so after an error the match is as it was.
+    pub fn restore(&mut self, save: &Save) -> Result<(), MatchError> {
+        self.revive_save(save).map(|live| self.replace(live))
+    }
+
+    /// Whether [`restore`](Self::restore) would succeed.
+    pub fn verify(&mut self, save: &Save) -> Result<(), MatchError> {
+        self.revive_save(save).map(drop)
+    }
+
+    fn replace(&mut self, live: Live) {
+        (self.live, self.once) = (live, Once::default());
+        self.earlier.clear();
+    }
+
+    fn revive_save(&mut self, save: &Save) -> Result<Live, MatchError> {
+        let refuse = |why| MatchError::Save { number: save.number(), why };
+        if save.launch().id() != self.id {
+            return Err(refuse("it is of another match".into()));
+        }
+        self.content.insert(save.launch().file());
+        save.launch().content().into_iter().for_each(|hash| _ = self.content.share(save.content(), hash));
+        self.revive(save.snapshot(), self.frame()).map_err(|error| match error {
+            MatchError::Snapshot(why) => refuse(why),
+            other => refuse(other.to_string()),
+        })
+    }
+
+    fn revive(&mut self, snapshot: &Snapshot, frame: Frame) -> Result<Live, MatchError> {
         let refuse = |why: &str| MatchError::Snapshot(why.into());
         let edition = self.edition(snapshot.launch()).map_err(MatchError::Snapshot)?;
         let Unpacked { host, scripts } =
             snapshot.unpack(edition.scripts.len(), &edition.setting.limits).map_err(MatchError::Snapshot)?;
         let state =
             State::from_regions(edition.setting.clone(), &host).ok_or_else(|| refuse("its entities are damaged"))?;
-        let mut live = Live::new(snapshot.frame(), state, &edition, Some(&scripts), self.options.history)?;
+        let mut live = Live::new(frame, state, &edition, Some(&scripts), self.options.history)?;
         if live.checksum(0) != snapshot.checksum() {
             return Err(refuse("it is damaged: its state does not have its checksum"));
         }
-        (self.live, self.once) = (live, Once::default());
-        self.earlier.clear();
-        Ok(())
+        Ok(live)
     }
 
     /// Who holds a retained frame, as a position in `earlier` or past its end, and how many frames back it is there.
@@ -325,6 +379,16 @@ impl Match {
     /// One component, by name.
     pub fn column(&self, name: &str) -> Option<&Column> {
         self.columns().iter().find(|column| column.schema().name == name)
+    }
+
+    /// What each script uses, in the order of the launch.
+    pub fn usage(&self) -> impl Iterator<Item = Usage> {
+        let usage = |runner: &Runner| Usage { fuel: runner.spent, memory_bytes: runner.instance.memory_bytes() };
+        self.live.runners.iter().map(usage)
+    }
+
+    pub(super) fn layout(&self) -> Layout {
+        Layout::of(&self.live.state)
     }
 
     /// A copy of [`columns`](Self::columns) at a retained frame. They have today's order and fields,

@@ -1,9 +1,12 @@
-//! A match: the entity store, the schedule, the frame, rollback, snapshots and recordings.
+//! A match: the entity store, the schedule, the frame, rollback, snapshots, saves, recordings and reports.
 
 mod call;
 mod clock;
 mod column;
 mod controls;
+mod corruption;
+mod desync;
+mod diff;
 mod edition;
 mod error;
 mod format;
@@ -18,7 +21,9 @@ mod migrate;
 mod once;
 mod plan;
 mod recording;
+mod replayer;
 mod report;
+mod save;
 mod schedule;
 mod schema;
 mod seeded;
@@ -29,16 +34,22 @@ mod swap;
 pub use clock::Clock;
 pub use column::{Column, Entity, Row};
 pub use controls::{Control, ControlKind};
+pub use corruption::{Corruption, Damage};
+pub use desync::DesyncReport;
+pub(crate) use desync::Witness;
+pub use diff::{Diagnosis, Difference};
 pub(crate) use edition::Edition;
 pub use error::MatchError;
 pub use format::FormatError;
-pub use game::{Match, MatchOptions};
+pub use game::{Match, MatchOptions, Usage};
 pub(crate) use launch::{FRAME_MS, MAX_SCRIPTS, REWIND_MS};
 pub use launch::{Launch, LeavePolicy, NamedFile, NetMode, Player, Recovery, SIMULATION_VERSION, ScriptUse, Value};
 pub use map::{Map, Rect};
 pub(crate) use plan::Plan;
 pub use recording::{Recorder, Recording};
+pub use replayer::Replayer;
 pub use report::{Cost, Event, Fault, Line, Outcome, Report};
+pub use save::Save;
 pub use schema::{Field, FieldKind, Schema};
 pub use seeded::SeededInputs;
 pub use snapshot::Snapshot;

@@ -40,14 +40,22 @@ impl<W: Write> Recorder<W> {
             let file = content.get(hash).ok_or_else(|| io::Error::other(format!("the file {hash} is missing")))?;
             write_chunk(&mut writer, file)?;
         }
-        Ok(Self { writer, frames: 0, buffer: Vec::new() })
+        Ok(Self::append(writer))
+    }
+
+    /// Carries on a recording that was cut short. The writer must stand at the end of its
+    /// [`sound_bytes`](Recording::sound_bytes).
+    pub fn append(writer: W) -> Self {
+        Self { writer, frames: 0, buffer: Vec::new() }
     }
 
     /// Adds the next frame: its log, with any verdicts, and the checksum after it has run.
     pub fn record(&mut self, log: &FrameLog, checksum: Checksum) -> io::Result<()> {
         self.buffer.extend(format::encode(&(log, checksum.0.to_le_bytes())));
         self.frames += 1;
-        if self.frames == FRAMES_PER_CHUNK || self.buffer.len() >= FULL_CHUNK_BYTES { self.flush() } else { Ok(()) }
+        // After a crash, the log must reach the last save.
+        let is_due = self.frames == FRAMES_PER_CHUNK || self.buffer.len() >= FULL_CHUNK_BYTES || log.saves().is_some();
+        if is_due { self.flush() } else { Ok(()) }
     }
 
     /// Marks the recording as whole, and returns the writer.
@@ -83,6 +91,7 @@ pub struct Recording {
     /// The chunks of frames, still compressed.
     chunks: Vec<Vec<u8>>,
     whole: bool,
+    sound_bytes: usize,
 }
 
 impl Recording {
@@ -110,13 +119,14 @@ impl Recording {
             }
         }
 
-        let mut recording = Self { launch, content, chunks: Vec::new(), whole: false };
+        let mut recording = Self { launch, content, chunks: Vec::new(), whole: false, sound_bytes: chunks.offset };
         while let Some(packed) = chunks.next()? {
             recording.whole = format::decompress(packed, 0).is_some();
             if recording.whole {
                 break;
             }
             recording.chunks.push(packed.to_vec());
+            recording.sound_bytes = chunks.offset;
         }
         Ok(recording)
     }
@@ -136,7 +146,12 @@ impl Recording {
         self.whole
     }
 
-    /// Each frame from 0 on: its log, and the checksum after it has run.
+    /// The length of the file up to the end of its last frame.
+    pub fn sound_bytes(&self) -> u64 {
+        self.sound_bytes as u64
+    }
+
+    /// Each frame from 0 on: its log, and the checksum after it has run. A [`Replayer`](crate::Replayer) runs them.
     pub fn frames(&self) -> impl Iterator<Item = Result<(FrameLog, Checksum), FormatError>> {
         (0..).map_while(|index| self.chunk(index)).flat_map(|chunk| match chunk {
             Ok(frames) => frames.into_iter().map(Ok).collect(),

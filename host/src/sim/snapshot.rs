@@ -45,17 +45,12 @@ impl Snapshot {
 
     /// The snapshot as a file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let body = format::encode(self);
-        [&FORMAT.header()[..], &xxhash_rust::xxh3::xxh3_64(&body).to_le_bytes(), &body].concat()
+        FORMAT.seal(&format::encode(self))
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) gave. [`Match::load`](crate::Match::load) verifies the state.
-    pub fn from_bytes(mut bytes: &[u8]) -> Result<Self, FormatError> {
-        FORMAT.read_header(&mut bytes)?;
-        let whole = bytes
-            .split_first_chunk()
-            .filter(|(hash, body)| u64::from_le_bytes(**hash) == xxhash_rust::xxh3::xxh3_64(body));
-        let (_, body) = whole.ok_or_else(|| FORMAT.damaged("it was cut short or changed"))?;
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, FormatError> {
+        let body = FORMAT.open(bytes)?;
         // Counted first, since an empty part takes one byte here and 24 in memory.
         let counted = postcard::from_bytes::<(ContentHash, Frame, Checksum, usize)>(body);
         let parsed = counted

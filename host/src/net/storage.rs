@@ -1,0 +1,211 @@
+//! Where a machine keeps the saves and the reports of one match.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crate::content::Content;
+use crate::log::SaveNumber;
+use crate::sim::{DesyncReport, FormatError, Save};
+
+const MAX_FILE_BYTES: u64 = 1 << 30;
+const MAX_AGE: Duration = Duration::from_secs(14 * 24 * 3600);
+const MAX_REPORTS: usize = 100;
+const MAX_REPORT_BYTES: u64 = 256 << 20;
+/// The saves of so many matches are kept, besides those that were written to within [`IN_USE`].
+const MAX_MATCHES: usize = 20;
+const IN_USE: Duration = Duration::from_secs(3600);
+
+/// The saves and reports of one match, on one machine. Without one, a driver keeps saves in memory and no reports.
+pub trait Storage: Send {
+    /// Keeps a save, and whichever files of its launch are in `content`. After an error, every older save is intact.
+    fn write_save(&mut self, save: &Save, content: &Content) -> io::Result<()>;
+
+    /// The save with this number. The caller verifies its state.
+    fn read_save(&mut self, number: SaveNumber) -> Result<Save, FormatError>;
+
+    /// The numbers of the saves, in rising order.
+    fn saves(&mut self) -> Vec<SaveNumber>;
+
+    /// Forgets a save that the match no longer offers.
+    fn remove_save(&mut self, number: SaveNumber);
+
+    /// Keeps a report.
+    fn write_report(&mut self, report: &DesyncReport) -> io::Result<()>;
+}
+
+#[derive(Default)]
+pub(super) struct MemoryStorage(BTreeMap<SaveNumber, Save>);
+
+impl Storage for MemoryStorage {
+    fn write_save(&mut self, save: &Save, _: &Content) -> io::Result<()> {
+        self.0.insert(save.number(), save.clone());
+        Ok(())
+    }
+
+    fn read_save(&mut self, number: SaveNumber) -> Result<Save, FormatError> {
+        Ok(self.0.get(&number).cloned().ok_or_else(no_such_save)?)
+    }
+
+    fn saves(&mut self) -> Vec<SaveNumber> {
+        self.0.keys().copied().collect()
+    }
+
+    fn remove_save(&mut self, number: SaveNumber) {
+        self.0.remove(&number);
+    }
+
+    fn write_report(&mut self, _: &DesyncReport) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn no_such_save() -> io::Error {
+    io::Error::new(io::ErrorKind::NotFound, "this machine does not have it")
+}
+
+/// Files in a data folder: `saves/NAME/1.save` with its scripts in `saves/NAME/files`, and `reports/NAME-….report`.
+///
+/// Writing a match's first save deletes the saves of old matches, and writing a report deletes old reports.
+#[derive(Clone, Debug)]
+pub struct FolderStorage {
+    saves: PathBuf,
+    reports: PathBuf,
+    name: String,
+}
+
+impl FolderStorage {
+    /// Storage for the match of this name. Folders are created when they are first needed.
+    pub fn new(data: &Path, name: &str) -> Self {
+        let safe = |letter: char| if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' };
+        let name: String = name.chars().take(120).map(safe).collect();
+        let name = if name.is_empty() { "match".into() } else { name };
+        Self { saves: data.join("saves").join(&name), reports: data.join("reports"), name }
+    }
+
+    /// The folder of the match's saves.
+    pub fn folder(&self) -> &Path {
+        &self.saves
+    }
+
+    /// The save in this file, as [`Save::export`] gives it. It holds its scripts already, or they lie beside it.
+    pub fn export(path: &Path) -> Result<Vec<u8>, FormatError> {
+        let save = Save::from_bytes(&read(path)?)?;
+        let mut content = save.content().clone();
+        for hash in save.launch().content().into_iter().filter(|hash| save.content().get(*hash).is_none()) {
+            // One that cannot be read is named as missing.
+            read(&path.with_file_name("files").join(hash.to_string())).map(|file| content.insert(file)).ok();
+        }
+        save.export(&content)
+    }
+
+    fn path(&self, number: SaveNumber) -> PathBuf {
+        self.saves.join(format!("{number}.save"))
+    }
+
+    fn prune_matches(&self) {
+        let folders = newest_first(self.saves.parent().unwrap_or(&self.saves), |path| path.join("files").is_dir());
+        for (rank, (age, path, _)) in folders.into_iter().enumerate() {
+            if age > MAX_AGE || rank >= MAX_MATCHES && age > IN_USE {
+                warn_of(fs::remove_dir_all(&path), &path);
+            }
+        }
+    }
+
+    fn prune_reports(&self) {
+        let reports = newest_first(&self.reports, |path| path.extension().is_some_and(|it| it == "report"));
+        let mut total = 0;
+        for (rank, (age, path, bytes)) in reports.into_iter().enumerate() {
+            total += bytes;
+            if age > MAX_AGE || rank >= MAX_REPORTS || rank > 0 && total > MAX_REPORT_BYTES {
+                warn_of(fs::remove_file(&path), &path);
+            }
+        }
+    }
+}
+
+impl Storage for FolderStorage {
+    fn write_save(&mut self, save: &Save, content: &Content) -> io::Result<()> {
+        let files = self.saves.join("files");
+        if !files.is_dir() {
+            fs::create_dir_all(&files)?;
+            self.prune_matches();
+        }
+        for (hash, file) in save.launch().content().into_iter().filter_map(|hash| Some((hash, content.get(hash)?))) {
+            let path = files.join(hash.to_string());
+            if !path.exists() {
+                write_atomically(&path, file)?;
+            }
+        }
+        write_atomically(&self.path(save.number()), &save.to_bytes())
+    }
+
+    fn read_save(&mut self, number: SaveNumber) -> Result<Save, FormatError> {
+        let missing = |error: io::Error| if error.kind() == io::ErrorKind::NotFound { no_such_save() } else { error };
+        Save::from_bytes(&read(&self.path(number)).map_err(missing)?)
+    }
+
+    fn saves(&mut self) -> Vec<SaveNumber> {
+        let names = fs::read_dir(&self.saves).into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let numbers = names.filter_map(|name| name.to_str()?.strip_suffix(".save")?.parse().ok());
+        let mut numbers: Vec<_> = numbers.map(SaveNumber).collect();
+        numbers.sort_unstable();
+        numbers
+    }
+
+    fn remove_save(&mut self, number: SaveNumber) {
+        warn_of(fs::remove_file(self.path(number)), &self.path(number));
+    }
+
+    fn write_report(&mut self, report: &DesyncReport) -> io::Result<()> {
+        fs::create_dir_all(&self.reports)?;
+        let stem = self.name.strip_suffix(report.machine()).map_or(&*self.name, |stem| stem.trim_end_matches('-'));
+        let path = self.reports.join(format!("{stem}-frame-{}-{}.report", report.frame(), report.machine()));
+        write_atomically(&path, &report.to_bytes())?;
+        tracing::info!("wrote the report {}", path.display());
+        self.prune_reports();
+        Ok(())
+    }
+}
+
+/// Writes beside the file and renames, so that it is either as it was or whole, even after a power cut.
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let partial = path.with_added_extension("part");
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut file = options.write(true).create(true).truncate(true).open(&partial)?;
+    let written = file.write_all(bytes).and_then(|()| file.sync_data());
+    drop(file);
+    written.and_then(|()| fs::rename(&partial, path)).inspect_err(|_| _ = fs::remove_file(&partial))
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+        return Err(io::Error::other("the file is larger than the limit of 1 GiB"));
+    }
+    Ok(bytes)
+}
+
+/// The age, path and length of each entry that passes.
+fn newest_first(folder: &Path, passes: impl Fn(&Path) -> bool) -> Vec<(Duration, PathBuf, u64)> {
+    let now = SystemTime::now();
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| passes(&entry.path()));
+    let mut found: Vec<_> = entries
+        .filter_map(|entry| {
+            let file = entry.metadata().ok()?;
+            Some((now.duration_since(file.modified().ok()?).unwrap_or_default(), entry.path(), file.len()))
+        })
+        .collect();
+    found.sort();
+    found
+}
+
+fn warn_of(removal: io::Result<()>, path: &Path) {
+    if let Some(error) = removal.err().filter(|error| error.kind() != io::ErrorKind::NotFound) {
+        tracing::warn!("{} cannot be deleted: {error}", path.display());
+    }
+}
