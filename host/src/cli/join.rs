@@ -40,7 +40,10 @@ pub struct Arguments {
     /// Where to serve this peer's page: HOST:PORT, or either alone [default: a free port of 127.0.0.1]
     #[arg(long, value_name = "ADDR", value_parser = Config::address, conflicts_with = "frames")]
     listen: Option<SocketAddr>,
-    /// The folder whose `cache` keeps fetched scripts, maps and assets
+    /// Put this peer out of sync on purpose at this frame, to try recovery
+    #[arg(long, value_name = "FRAME", value_parser = clap::value_parser!(u32).range(1..))]
+    corrupt: Option<u32>,
+    /// The folder for saves, reports, and the cache of fetched scripts, maps and assets
     #[arg(long, value_name = "DIR", default_value = "retick-data")]
     data: PathBuf,
     /// Show no page: play on seeded inputs for this many frames, or until the match ends, then quit
@@ -72,7 +75,9 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     let page = arguments.frames.is_none().then(|| PeerPage::bind(listen)).transpose()?;
     let address = address(arguments)?;
     let engine = Engine::new(EngineOptions { limits: Limits::LOOSE, ..EngineOptions::default() })?;
-    let options = ClientOptions { cache: Some(arguments.data.join("cache")), ..ClientOptions::default() };
+    let (data, corrupt) = (Some(arguments.data.clone()), arguments.corrupt.map(Frame));
+    let options =
+        ClientOptions { cache: Some(arguments.data.join("cache")), data, corrupt, ..ClientOptions::default() };
     let client = Client::connect(&engine, &address, (), options)?;
     let role = client.peer().seat().map_or("as a spectator".into(), |seat| format!("in seat {seat}"));
     tracing::info!("joined match {} on {} {role}", address.match_name, address.server());

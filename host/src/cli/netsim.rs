@@ -1,6 +1,8 @@
 //! `retick sim` on a simulated network: every seat is a peer, in virtual time.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -8,9 +10,12 @@ use serde::Serialize;
 
 use super::{Verdict, sim};
 use crate::net::simulated::{Conditions, Direction, Outage, Trial};
-use crate::net::{AuthorityDriver, AuthorityOptions, Hello, PeerDriver, PeerNews, Phase};
-use crate::session::Controls;
-use crate::{Engine, EngineOptions, Fault, Frame, Launch, Library, Limits, Outcome, Recorder, Seat, SeededInputs};
+use crate::net::{AuthorityDriver, AuthorityOptions, FolderStorage, Hello, PeerDriver, PeerNews, Phase};
+use crate::session::{Controls, Motion};
+use crate::{
+    Corruption, Damage, Engine, EngineOptions, Fault, Frame, Launch, Library, Limits, Outcome, Recorder, Recovery,
+    Seat, SeededInputs,
+};
 
 /// How long peers get to reach the last frame, and then presses to land, once the outages are over.
 const GRACE: Duration = Duration::from_secs(120);
@@ -37,6 +42,26 @@ pub struct Arguments {
     /// Cut a seat off, in milliseconds from the start; add :up or :down for one direction. May be repeated
     #[arg(long, value_name = "SEAT@START+LENGTH", value_parser = outage)]
     outage: Vec<(Seat, Outage)>,
+    /// Put a seat's peer out of sync at a frame, by moving an entity a little; add :COMPONENT.FIELD or :memory to
+    /// change that instead. May be repeated
+    #[arg(long, value_name = "SEAT@FRAME", value_parser = corruption)]
+    corrupt: Vec<(Seat, Corruption)>,
+    /// What happens on a desync [default: the variant's policy, with `continue` for `ask`]
+    #[arg(long, value_name = "HOW", ignore_case = true)]
+    recover: Option<Remedy>,
+    /// Write each machine's saves and out-of-sync reports in this folder
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Remedy {
+    /// The odd peer takes the server's state
+    Resync,
+    /// The match halts, and the master splits it
+    Continue,
+    /// The match halts, and the master loads a save of frame 0
+    Load,
 }
 
 #[derive(Default, Serialize)]
@@ -49,6 +74,10 @@ struct Summary {
     /// Null for a seat whose peer never reached the last frame.
     checksums: Vec<Option<String>>,
     desync_frames: Vec<Vec<Frame>>,
+    /// The frames at which each seat's peer halted.
+    halt_frames: Vec<Vec<Frame>>,
+    /// The seats of each game that is played at the end. The first is the server's, and may be empty.
+    groups: Vec<Vec<Seat>>,
     presses: u64,
     presses_lost: u64,
     presses_abandoned: u64,
@@ -63,6 +92,9 @@ impl Arguments {
         self.rtt.or(self.jitter).is_some()
             || self.loss.or(self.duplicate).or(self.reorder).is_some()
             || !self.outage.is_empty()
+            || !self.corrupt.is_empty()
+            || self.recover.is_some()
+            || self.data.is_some()
     }
 
     fn conditions(&self) -> Conditions {
@@ -78,17 +110,29 @@ impl Arguments {
 }
 
 pub fn run(arguments: &sim::Arguments, engine: &Engine, library: &Library) -> Result<Verdict> {
-    let launch = arguments.launch(library)?;
+    let mut launch = arguments.launch(library)?;
+    if let Some(remedy) = arguments.network.recover {
+        launch.recovery = if remedy == Remedy::Resync { Recovery::Resync } else { Recovery::Ask };
+    }
     let mut trial = set_up(arguments, engine, library, &launch)?;
     let mut summary = play(arguments, library, &launch, &mut trial)?;
     settle(&mut trial, &mut summary)?;
 
-    let Summary { frames, checksum, checksums, desync_frames, presses, presses_lost, .. } = &summary;
-    let in_step = checksums.iter().zip(desync_frames);
-    let in_step = in_step.filter(|(own, desyncs)| own.as_ref() == Some(checksum) && desyncs.is_empty()).count();
+    let Summary { frames, checksum, checksums, desync_frames, groups, presses, presses_lost, .. } = &summary;
+    let mut in_step = 0;
+    for (index, group) in groups.iter().enumerate() {
+        let shared = if index == 0 { Some(checksum) } else { checksums[group[0].index()].as_ref() };
+        in_step += group.iter().filter(|seat| shared.is_some() && checksums[seat.index()].as_ref() == shared).count();
+    }
+    let found: BTreeSet<_> = desync_frames.iter().flatten().collect();
+    let is_expected = |frame: &&Frame| arguments.network.corrupt.iter().any(|(_, planted)| planted.frame == **frame);
+    let mut desyncs: String = found.iter().map(|frame| format!(", out of sync at frame {frame}")).collect();
+    if groups.len() > 1 {
+        desyncs += &format!(", split into {} games", groups.iter().filter(|group| !group.is_empty()).count());
+    }
     let line = format!(
         "{frames} frames, checksum {checksum}, {in_step} of {} peers in step, {presses_lost} of {presses} presses lost, \
-         {} rolled back, {} B/s up and {} B/s down, {}",
+         {} rolled back, {} B/s up and {} B/s down, {}{desyncs}",
         checksums.len(),
         summary.resimulated,
         summary.bytes_per_second_up,
@@ -96,7 +140,8 @@ pub fn run(arguments: &sim::Arguments, engine: &Engine, library: &Library) -> Re
         super::count_faults(&summary.faults),
     );
     super::print(&summary, arguments.json, line)?;
-    Ok(if in_step == checksums.len() && *presses_lost == 0 { Verdict::Fine } else { Verdict::CheckFailed })
+    let is_fine = in_step == checksums.len() && *presses_lost == 0 && found.iter().all(is_expected);
+    Ok(if is_fine { Verdict::Fine } else { Verdict::CheckFailed })
 }
 
 fn set_up(arguments: &sim::Arguments, engine: &Engine, library: &Library, launch: &Launch) -> Result<Trial> {
@@ -104,8 +149,25 @@ fn set_up(arguments: &sim::Arguments, engine: &Engine, library: &Library, launch
     for (seat, _) in &network.outage {
         ensure!(seat.index() < seats, "--outage names seat {seat}, but the seats are 0 to {}", seats - 1);
     }
+    for (seat, Corruption { frame, .. }) in &network.corrupt {
+        ensure!(seat.index() < seats, "--corrupt names seat {seat}, but the seats are 0 to {}", seats - 1);
+        ensure!(frame.0 < arguments.frames, "--corrupt names frame {frame}, but --frames is {}", arguments.frames);
+    }
+    let storage = |machine: &str| {
+        let name = format!("{}-{}-{machine}", launch.variant, launch.seed);
+        network.data.as_ref().map(|data| FolderStorage::new(data, &name))
+    };
+    if let Some(data) = &network.data {
+        std::fs::create_dir_all(data).with_context(|| format!("cannot create {}", data.display()))?;
+    }
     let now = Duration::ZERO;
     let mut authority = AuthorityDriver::new(engine, launch, library.content(), (), AuthorityOptions::default(), now)?;
+    if let Some(storage) = storage("server") {
+        authority = authority.with_storage(storage);
+    }
+    if network.recover == Some(Remedy::Load) {
+        authority.request_save();
+    }
     authority.hold_at(Some(Frame(arguments.frames)));
     let mut trial = Trial::new(authority, network.conditions(), arguments.seed);
     let loose = Engine::new(EngineOptions { limits: Limits::LOOSE, portable: arguments.portable })?;
@@ -114,7 +176,10 @@ fn set_up(arguments: &sim::Arguments, engine: &Engine, library: &Library, launch
         let hello = if player.computer { Hello::spectator() } else { Hello::player(&seat.to_string()) };
         trial.authority.reserve(seat, &player.name, &seat.to_string())?;
         let outages = network.outage.iter().filter(|(whose, _)| *whose == seat).map(|(_, outage)| outage.clone());
-        trial.add(PeerDriver::new(&loose, hello, (), now).with_cache(library.content().clone()), outages.collect());
+        let mut peer = PeerDriver::new(&loose, hello, (), now).with_cache(library.content().clone());
+        storage(&format!("seat-{seat}")).into_iter().for_each(|storage| peer.set_storage(storage));
+        network.corrupt.iter().filter(|(whose, _)| *whose == seat).for_each(|(_, it)| peer.corrupt(it.clone()));
+        trial.add(peer, outages.collect());
     }
     Ok(trial)
 }
@@ -126,7 +191,9 @@ fn play(arguments: &sim::Arguments, library: &Library, launch: &Launch, trial: &
     let mut recorder = recorder.transpose().with_context(unwritable)?;
     let inputs = SeededInputs::new(trial.authority.game(), arguments.seed);
     let (last, seats) = (Frame(arguments.frames), launch.players.len());
-    let mut summary = Summary { frames: last.0, desync_frames: vec![Vec::new(); seats], ..Summary::default() };
+    let (desync_frames, halt_frames) = (vec![Vec::new(); seats], vec![Vec::new(); seats]);
+    let mut summary = Summary { frames: last.0, desync_frames, halt_frames, ..Summary::default() };
+    let mut referee = Referee::new(arguments.network.recover, seats);
 
     let (mut beat, mut started) = (Frame(0), (trial.now(), bytes(trial)));
     while trial.authority.game().frame() < last {
@@ -147,7 +214,7 @@ fn play(arguments: &sim::Arguments, library: &Library, launch: &Launch, trial: &
             summary.faults.append(&mut step.report.faults);
             recorder.as_mut().map(|it| it.record(&step.log, step.checksum)).transpose().with_context(unwritable)?;
         }
-        take_news(trial, &mut summary);
+        referee.follow(trial, &mut summary)?;
     }
     recorder.map(Recorder::finish).transpose().with_context(unwritable)?;
 
@@ -161,10 +228,16 @@ fn play(arguments: &sim::Arguments, library: &Library, launch: &Launch, trial: &
     let outages = arguments.network.outage.iter().map(|(_, outage)| outage.during.end);
     let limit = outages.fold(trial.now(), Duration::max) + GRACE;
     let has_arrived = |peer: &PeerDriver| peer.confirmed_frame() == Some(last);
-    while trial.now() < limit && !trial.machines.iter().all(|machine| has_arrived(&machine.peer)) {
+    // A desync in the last frames takes some round trips to be known and dealt with.
+    let (mut calm_since, calm) = (trial.now(), Duration::from_secs(2) + 8 * arguments.network.conditions().round_trip);
+    while trial.now() < limit && trial.now() - calm_since < calm {
         trial.run_for(Duration::from_millis(100))?;
-        take_news(trial, &mut summary);
+        referee.follow(trial, &mut summary)?;
+        if !trial.machines.iter().all(|machine| has_arrived(&machine.peer) && machine.peer.situation().halt.is_none()) {
+            calm_since = trial.now();
+        }
     }
+    summary.groups = groups(trial);
     summary.checksum = trial.authority.checksum().to_string();
     summary.outcome = trial.authority.game().outcome().cloned();
     for peer in trial.machines.iter().map(|machine| &machine.peer) {
@@ -188,11 +261,60 @@ fn settle(trial: &mut Trial, summary: &mut Summary) -> Result<()> {
     Ok(())
 }
 
-fn take_news(trial: &mut Trial, summary: &mut Summary) {
-    for (machine, desyncs) in trial.machines.iter_mut().zip(&mut summary.desync_frames) {
-        let news = machine.news.drain(..);
-        desyncs.extend(news.filter_map(|news| if let PeerNews::Desync { frame } = news { Some(frame) } else { None }));
+/// Notes what peers report, and presses the masters' buttons.
+struct Referee {
+    loads: bool,
+    /// For each seat, when its dialog opened or it last pressed.
+    since: Vec<Duration>,
+    running_at: Duration,
+}
+
+impl Referee {
+    /// A master looks at the dialog for this long.
+    const PAUSE: Duration = Duration::from_secs(2);
+    const MAX_HALT: Duration = Duration::from_secs(120);
+
+    fn new(remedy: Option<Remedy>, seats: usize) -> Self {
+        Self { loads: remedy == Some(Remedy::Load), since: vec![Duration::ZERO; seats], running_at: Duration::ZERO }
     }
+
+    fn follow(&mut self, trial: &mut Trial, summary: &mut Summary) -> Result<()> {
+        let now = trial.now();
+        for (index, (machine, since)) in trial.machines.iter_mut().zip(&mut self.since).enumerate() {
+            for news in machine.news.drain(..) {
+                match news {
+                    PeerNews::Desync { frame } => summary.desync_frames[index].push(frame),
+                    PeerNews::Halted { frame, .. } => {
+                        summary.halt_frames[index].push(frame);
+                        *since = now;
+                    }
+                    _ => {}
+                }
+            }
+            let situation = machine.peer.situation();
+            let is_due = situation.halt.is_some() && situation.choices.carry_on && now - *since >= Self::PAUSE;
+            if is_due && situation.master == machine.peer.seat() {
+                let save = situation.saves.first().filter(|_| self.loads);
+                machine.peer.handle_motion(save.map_or(Motion::Continue, |save| Motion::Load(save.number)))?;
+                *since = now;
+            }
+        }
+        if trial.authority.session().situation().halt.is_none() {
+            self.running_at = now;
+        }
+        ensure!(now - self.running_at < Self::MAX_HALT, "the match is halted, and its master has gone");
+        Ok(())
+    }
+}
+
+/// Each relayed game has a master of its own.
+fn groups(trial: &Trial) -> Vec<Vec<Seat>> {
+    let mut groups = BTreeMap::from([(None, Vec::new())]);
+    for (seat, machine) in (0..).map(Seat).zip(&trial.machines) {
+        let situation = machine.peer.situation();
+        groups.entry(situation.master.filter(|_| situation.relayed)).or_default().push(seat);
+    }
+    groups.into_values().collect()
 }
 
 fn bytes(trial: &Trial) -> Vec<[u64; 2]> {
@@ -202,6 +324,22 @@ fn bytes(trial: &Trial) -> Vec<[u64; 2]> {
 fn chance(text: &str) -> Result<f64, &'static str> {
     let percent = text.trim().trim_end_matches('%').parse().ok().filter(|percent| (0.0..=100.0).contains(percent));
     percent.map(|percent: f64| percent / 100.0).ok_or("give a number from 0 to 100")
+}
+
+fn corruption(text: &str) -> Result<(Seat, Corruption), &'static str> {
+    let parse = || {
+        let (place, damage) = text.split_once(':').map_or((text, None), |(place, damage)| (place, Some(damage.trim())));
+        let damage = match damage.map(|damage| (damage, damage.rsplit_once('.'))) {
+            None => Damage::Position,
+            Some((_, Some((component, field)))) => Damage::Field { component: component.into(), field: field.into() },
+            Some((word, None)) => word.eq_ignore_ascii_case("memory").then_some(Damage::Memory)?,
+        };
+        let (seat, frame) = place.split_once('@')?;
+        // Frame 0 is the launch itself, so the first that can differ is 1.
+        let frame = Frame(frame.trim().parse::<u32>().ok()?.max(1));
+        Some((Seat(seat.trim().parse().ok()?), Corruption { frame, damage }))
+    };
+    parse().ok_or("write it as in 1@500, 1@500:position.at or 1@500:memory")
 }
 
 fn outage(text: &str) -> Result<(Seat, Outage), &'static str> {

@@ -117,6 +117,7 @@ impl Definer<'_> {
                 definition::NetMode::Lockstep => NetMode::Lockstep,
                 definition::NetMode::Rollback => NetMode::Rollback,
             }),
+            host: None,
             recovery: self.word(&settings.recovery)?.unwrap_or(match game.recovery {
                 definition::Recovery::Resync => Recovery::Resync,
                 definition::Recovery::Ask => Recovery::Ask,

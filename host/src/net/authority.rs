@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use super::guest::{Guest, Pass, Shelf};
 use super::handshake::{Down, Hello, Up};
-use super::native::{joint_checksum, save_both};
-use super::{Native, NetError};
+use super::native::save_both;
+use super::reference::Reference;
+use super::saves::Loan;
+use super::{Native, NetError, Storage};
 use crate::content::Content;
 use crate::log::{Checksum, Frame, FrameLog, LeaveReason, Seat};
 use crate::script::Engine;
 use crate::session::{
-    Authority, AuthorityEvent, AuthorityRequest, Closed, Connection, Controls, InputError, MAX_MESSAGE_BYTES, Patience,
-    SeatError, Time, Transmit, wire,
+    Authority, AuthorityEvent, AuthorityRequest, Closed, Connection, Controls, InputError, MAX_MESSAGE_BYTES, Message,
+    Motion, Patience, SeatError, Settings, Time, Transmit, wire,
 };
 use crate::sim::{Launch, Match, MatchOptions, Report};
 
@@ -22,20 +24,19 @@ const MAX_STRANGERS: usize = 256;
 /// Runs a match for peers and local seats.
 ///
 /// Pass it every connection and whatever arrives. Then, and at [`deadline`](Self::deadline), call
-/// [`step`](Self::step) until it gives `None`, and drain [`poll_transmit`](Self::poll_transmit) and
-/// [`poll_event`](Self::poll_event).
+/// [`step`](Self::step) until it gives `None`, and drain [`poll_transmit`](Self::poll_transmit),
+/// [`poll_event`](Self::poll_event) and [`poll_message`](Self::poll_message).
 pub struct AuthorityDriver<N = ()> {
     session: Authority,
-    game: Match,
-    checksum: Checksum,
-    native: N,
+    settings: Settings,
+    reference: Reference<N>,
     time: Time,
     max_spectators: usize,
     finished: bool,
-    shelf: Shelf,
     /// By seat.
     reservations: Vec<Option<Reservation>>,
     guests: BTreeMap<Connection, Guest>,
+    loans: BTreeMap<Connection, Loan>,
     transmits: VecDeque<(Connection, Transmit)>,
     events: VecDeque<AuthorityEvent>,
 }
@@ -43,17 +44,19 @@ pub struct AuthorityDriver<N = ()> {
 /// How to set up an [`AuthorityDriver`].
 #[derive(Clone, Copy, Debug)]
 pub struct AuthorityOptions {
-    /// How to run the match.
+    /// How to run the match. It retains at least [`Settings::memory`] frames.
     pub game: MatchOptions,
     /// How long to wait for peers. They are told the time-out for seats, and use it too.
     pub patience: Patience,
     /// The most spectators at once. 64 by default.
     pub max_spectators: usize,
+    /// The time of play between saves that nobody asks for. There are none by default.
+    pub autosave: Option<Duration>,
 }
 
 impl Default for AuthorityOptions {
     fn default() -> Self {
-        Self { game: MatchOptions::default(), patience: Patience::default(), max_spectators: 64 }
+        Self { game: MatchOptions::default(), patience: Patience::default(), max_spectators: 64, autosave: None }
     }
 }
 
@@ -87,23 +90,40 @@ impl<N: Native> AuthorityDriver<N> {
         options: AuthorityOptions,
         now: Duration,
     ) -> Result<Self, NetError> {
-        let shelf = Shelf::new(launch, content, options.patience)?;
-        let mut game = Match::new(engine, launch, content, options.game)?;
-        let people: Vec<_> = launch.players.iter().map(|player| !player.computer).collect();
+        Shelf::new(launch, content, options.patience)?;
+        let settings = Settings { autosave: options.autosave, ..super::settings(launch, options.patience) };
+        let memory = settings.memory() as usize;
+        let game = MatchOptions { history: options.game.history.max(memory), ..options.game };
+        let game = Match::new(engine, launch, content, game)?;
         Ok(Self {
-            session: Authority::new(super::settings(launch, options.patience), now, game.frame(), &people),
-            checksum: game.checksum(game.frame())?,
-            game,
-            native,
+            session: new_session(settings, now, &game),
+            settings,
+            reference: Reference::new(game, content, native, memory)?,
             time: Time::new(now),
             max_spectators: options.max_spectators,
             finished: false,
-            shelf,
-            reservations: people.iter().map(|_| None).collect(),
+            reservations: launch.players.iter().map(|_| None).collect(),
             guests: BTreeMap::new(),
+            loans: BTreeMap::new(),
             transmits: VecDeque::new(),
             events: VecDeque::new(),
         })
+    }
+
+    /// Keeps the match's saves and reports here.
+    #[must_use]
+    pub fn with_storage(mut self, storage: impl Storage + 'static) -> Self {
+        self.reference.storage = Box::new(storage);
+        self
+    }
+
+    /// Takes a new driver to where its match was before a crash: the newest sound save in its storage, and then
+    /// the rest of the log, which begins at frame 0 and may be empty. It then waits for the people, as at a start.
+    pub fn resume(mut self, log: impl IntoIterator<Item = (FrameLog, Checksum)>) -> Result<Self, NetError> {
+        let (slots, last_number) = self.reference.resume(log)?;
+        self.session = new_session(self.settings, self.time.now, &self.reference.game);
+        self.session.inherit(&slots, last_number, self.reference.game.tick());
+        Ok(self)
     }
 
     /// Lets whoever shows this token play this seat, as often as they reconnect, in place of any earlier token.
@@ -131,6 +151,31 @@ impl<N: Native> AuthorityDriver<N> {
     /// Takes the controls of a local seat, for the next frame.
     pub fn handle_controls(&mut self, seat: Seat, controls: &Controls) -> Result<(), InputError> {
         self.session.handle_controls(seat, controls)
+    }
+
+    /// Takes a local seat's chat or decision. A refusal comes from [`poll_message`](Self::poll_message).
+    pub fn handle_motion(&mut self, now: Duration, seat: Seat, motion: &Motion) -> Result<(), InputError> {
+        self.session.handle_motion(now, seat, motion)
+    }
+
+    /// Refuses a seat's chat, or no longer does.
+    pub fn mute(&mut self, seat: Seat, muted: bool) {
+        self.session.mute(seat, muted);
+    }
+
+    /// Puts a line in everyone's message list.
+    pub fn announce(&mut self, text: &str) {
+        self.session.announce(text);
+    }
+
+    /// Has every machine save the next frame, whatever the policy and whoever is master.
+    pub fn request_save(&mut self) {
+        self.session.request_save();
+    }
+
+    /// Makes the outcome final: there are no more halts, and nothing is loaded.
+    pub fn mark_decided(&mut self) {
+        self.session.mark_decided();
     }
 
     /// Ends a local seat's part, or the wait for a person who has not come.
@@ -187,19 +232,45 @@ impl<N: Native> AuthorityDriver<N> {
             )));
         }
         let Some(guest) = self.guests.get_mut(&connection) else {
-            let Ok(Up::Session(inner)) = wire::decode(bytes) else {
-                return Err(Closed::Violation("a message is malformed or out of turn".into()));
-            };
-            self.session.handle_message(self.time.now, connection, inner);
-            return Ok(());
+            let outcome = self.read_session_message(connection, bytes);
+            return outcome.ok_or_else(|| Closed::Violation("a message is malformed or out of turn".into()));
         };
         guest.heard = self.time.awake;
         let Some(pass) = &mut guest.pass else { return self.greet(connection, bytes).map_err(Closed::Refused) };
-        if pass.handle(bytes, &self.shelf)? {
+        if pass.handle(bytes)? {
             let seat = pass.seat;
             self.admit(connection, seat).map_err(|error| Closed::Refused(error.to_string()))?;
         }
         Ok(())
+    }
+
+    fn read_session_message(&mut self, connection: Connection, bytes: &[u8]) -> Option<()> {
+        match wire::decode(bytes).ok()? {
+            Up::Session(inner) => {
+                self.session.handle_message(self.time.now, connection, inner);
+                self.take_events();
+            }
+            Up::WantSave(number) => {
+                self.session.connections().find(|&(known, seat)| known == connection && seat.is_some())?;
+                let answer = self.loans.entry(connection).or_default().lend(&mut *self.reference.storage, number)?;
+                self.transmits.push_back((connection, answer));
+            }
+            Up::GotChunk => self.loans.get_mut(&connection)?.acknowledge().then_some(())?,
+            Up::Fetch(_) | Up::Ready => return None,
+        }
+        Some(())
+    }
+
+    /// A report is made at once, while the frame in question is still retained.
+    fn take_events(&mut self) {
+        while let Some(event) = self.session.poll_event() {
+            match event {
+                AuthorityEvent::Desync { frame, .. } => self.reference.report(frame),
+                AuthorityEvent::Closed { connection, .. } => drop(self.loans.remove(&connection)),
+                _ => {}
+            }
+            self.events.push_back(event);
+        }
     }
 
     fn greet(&mut self, connection: Connection, bytes: &[u8]) -> Result<(), String> {
@@ -214,7 +285,8 @@ impl<N: Native> AuthorityDriver<N> {
             None if self.spectators() < self.max_spectators => {}
             None => return Err(format!("the match is limited to {} watching", self.max_spectators)),
         }
-        let (pass, welcome) = Pass::new(seat, &self.shelf);
+        let shelf = Shelf::new(self.game().launch(), &self.reference.content, self.settings.patience);
+        let (pass, welcome) = Pass::new(seat, shelf.map_err(|error| error.to_string())?);
         self.transmits.push_back((connection, welcome));
         self.guests.insert(connection, Guest { heard: self.time.awake, pass: Some(pass) });
         Ok(())
@@ -267,15 +339,14 @@ impl<N: Native> AuthorityDriver<N> {
         self.session.handle_time(now);
         while let Some(request) = self.session.poll_request() {
             match request {
-                AuthorityRequest::Snapshot => self.session.handle_snapshot(&save_both(&mut self.game, &self.native)?),
-                AuthorityRequest::Advance { frame, mut log } => {
-                    let report = self.game.step(&log)?;
-                    log.entries.extend(report.verdicts());
-                    self.native.advance(&log, &self.game);
-                    let checksum = self.game.checksum(frame.next())?;
-                    self.checksum = checksum;
-                    self.session.handle_advanced(&log, joint_checksum(checksum, &self.native.save()));
-                    return Ok(Some(Step { frame, log, checksum, report }));
+                AuthorityRequest::Snapshot => {
+                    self.session.handle_snapshot(&save_both(&mut self.reference.game, &self.reference.native)?);
+                }
+                AuthorityRequest::Verify(number) => {
+                    self.session.handle_verified(self.reference.verify(number).map_err(|error| error.to_string()));
+                }
+                AuthorityRequest::Advance { log, .. } => {
+                    return self.reference.advance(&mut self.session, log).map(Some);
                 }
             }
         }
@@ -290,8 +361,14 @@ impl<N: Native> AuthorityDriver<N> {
     /// Runs no more frames, and closes each connection once it has the whole log.
     /// Carry on with the usual calls until [`is_done`](Self::is_done).
     pub fn finish(&mut self) {
-        self.finished = true;
+        self.finish_own();
         self.session.finish();
+    }
+
+    /// Finishes the reference match. Games that have split from it are relayed until their players leave.
+    pub fn finish_own(&mut self) {
+        self.finished = true;
+        self.session.finish_own();
         for connection in self.guests.keys().copied().collect::<Vec<_>>() {
             self.close(connection, Closed::Ended);
         }
@@ -306,7 +383,9 @@ impl<N: Native> AuthorityDriver<N> {
     pub fn poll_transmit(&mut self) -> Option<(Connection, Transmit)> {
         let mut guests = self.guests.iter_mut();
         let chunk = || guests.find_map(|(&connection, guest)| Some((connection, guest.pass.as_mut()?.next_chunk()?)));
-        self.transmits.pop_front().or_else(chunk).or_else(|| {
+        let mut loans = self.loans.iter_mut();
+        let save = || loans.find_map(|(&connection, loan)| Some((connection, loan.next_chunk()?)));
+        self.transmits.pop_front().or_else(chunk).or_else(save).or_else(|| {
             self.session.poll_transmit().map(|(connection, transmit)| match transmit {
                 Transmit::Message(inner) => (connection, Down::Session(&inner).transmit()),
                 other => (connection, other),
@@ -314,9 +393,15 @@ impl<N: Native> AuthorityDriver<N> {
         })
     }
 
-    /// The next thing that happened to a connection.
+    /// The next thing that happened to the match or a connection.
     pub fn poll_event(&mut self) -> Option<AuthorityEvent> {
-        self.events.pop_front().or_else(|| self.session.poll_event())
+        self.take_events();
+        self.events.pop_front()
+    }
+
+    /// The next line for the local seats' message list, with the seat if it is for one alone.
+    pub fn poll_message(&mut self) -> Option<(Option<Seat>, Message)> {
+        self.session.poll_message()
     }
 
     /// When to call [`step`](Self::step) if nothing arrives first. At most 100 ms away.
@@ -326,21 +411,28 @@ impl<N: Native> AuthorityDriver<N> {
 
     /// The reference match.
     pub fn game(&self) -> &Match {
-        &self.game
+        &self.reference.game
     }
 
     /// Its checksum at the present frame.
     pub fn checksum(&self) -> Checksum {
-        self.checksum
+        self.reference.checksum
     }
 
     /// The game's own state.
     pub fn native(&self) -> &N {
-        &self.native
+        &self.reference.native
     }
 
-    /// The session, for its connections, their statistics, and whom it is waiting for.
+    /// The session, for the situation, its connections, their statistics, and whom it is waiting for.
     pub fn session(&self) -> &Authority {
         &self.session
     }
+}
+
+fn new_session(settings: Settings, now: Duration, game: &Match) -> Authority {
+    let people: Vec<_> = game.players().iter().map(|player| !player.computer && player.left.is_none()).collect();
+    let mut session = Authority::new(settings, now, game.frame(), &people);
+    session.set_host(game.launch().host);
+    session
 }

@@ -16,7 +16,7 @@ const HELLO_TIME_OUT: Duration = Duration::from_secs(10);
 /// How long either side waits for the other's next message. A peer compiles the scripts in this time.
 pub(super) const SET_UP_TIME_OUT: Duration = Duration::from_secs(60);
 
-/// What every guest may fetch.
+/// What a guest may fetch: the launch as it is when the guest comes, and its files.
 pub(super) struct Shelf {
     briefing: Arc<[u8]>,
     briefing_hash: ContentHash,
@@ -45,6 +45,7 @@ pub(super) struct Guest {
 
 pub(super) struct Pass {
     pub(super) seat: Option<Seat>,
+    shelf: Shelf,
     upload: Upload,
     has_fetched: bool,
 }
@@ -57,20 +58,20 @@ impl Guest {
 
 impl Pass {
     /// A pass, and the welcome that announces it.
-    pub(super) fn new(seat: Option<Seat>, shelf: &Shelf) -> (Self, Transmit) {
+    pub(super) fn new(seat: Option<Seat>, shelf: Shelf) -> (Self, Transmit) {
         let welcome =
             Down::Welcome { seat, briefing: shelf.briefing_hash, briefing_bytes: shelf.briefing.len() as u64 };
-        (Self { seat, upload: Upload::new([shelf.briefing.clone()]), has_fetched: false }, welcome.transmit())
+        (Self { seat, upload: Upload::new([shelf.briefing.clone()]), shelf, has_fetched: false }, welcome.transmit())
     }
 
     /// Takes a message, and says whether the peer is now ready. Each is accepted only in its turn,
     /// so a peer can neither flood the authority nor have a file sent twice.
-    pub(super) fn handle(&mut self, message: &[u8], shelf: &Shelf) -> Result<bool, Closed> {
+    pub(super) fn handle(&mut self, message: &[u8]) -> Result<bool, Closed> {
         match wire::decode(message) {
             Ok(Up::GotChunk) if self.upload.acknowledge() => Ok(false),
             Ok(Up::Fetch(wanted)) if self.upload.is_done() && !self.has_fetched => {
                 let bits = wanted.iter().flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1 == 1));
-                let files = shelf.files.iter().zip(bits).filter(|&(_, wanted)| wanted);
+                let files = self.shelf.files.iter().zip(bits).filter(|&(_, wanted)| wanted);
                 self.upload = Upload::new(files.map(|(file, _)| file.clone()));
                 self.has_fetched = true;
                 Ok(false)

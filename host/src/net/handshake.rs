@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::content::ContentHash;
-use crate::log::Seat;
+use crate::log::{SaveNumber, Seat};
 use crate::session::{Closed, MAX_MESSAGE_BYTES, PROTOCOL_VERSION, Transmit, wire};
 use crate::sim::{Launch, SIMULATION_VERSION};
 use crate::text::printable;
@@ -87,6 +87,10 @@ pub(super) enum Down<'a> {
     Chunk(&'a [u8]),
     Closed(Closed),
     Session(&'a [u8]),
+    /// Chunks of the save that was asked for follow, unless it has no bytes because it is gone.
+    Save {
+        bytes: u64,
+    },
 }
 
 /// A message from a peer, after its hello.
@@ -98,6 +102,8 @@ pub(super) enum Up<'a> {
     /// The match is set up, and the session can begin.
     Ready,
     Session(&'a [u8]),
+    /// Asks for a save that was made before the peer came.
+    WantSave(SaveNumber),
 }
 
 impl Down<'_> {

@@ -14,7 +14,9 @@ mod native;
 mod peer;
 #[cfg(feature = "client")]
 pub mod quic;
+mod reference;
 mod replica;
+mod saves;
 pub mod simulated;
 mod storage;
 
@@ -29,10 +31,10 @@ pub use peer::{PeerDriver, PeerNews, Phase};
 pub(crate) use storage::write_atomically;
 pub use storage::{FolderStorage, Storage};
 
-use crate::session::{Mode, Patience, Settings};
+use crate::session::{Mode, Patience, Policy, Settings};
 #[cfg(doc)]
 use crate::sim::Match;
-use crate::sim::{Launch, MatchError, NetMode};
+use crate::sim::{Launch, MatchError, NetMode, Recovery};
 
 /// Why a driver cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -50,6 +52,9 @@ pub enum NetError {
     /// What the authority sent as a snapshot is not one of the frame that it named.
     #[error("the snapshot from the server is not valid: {0}")]
     Snapshot(String),
+    /// The log that a match was to resume from does not give its checksums.
+    #[error("the match cannot resume: frame {0} does not give the recorded checksum")]
+    Resume(crate::log::Frame),
 }
 
 fn settings(launch: &Launch, patience: Patience) -> Settings {
@@ -61,5 +66,10 @@ fn settings(launch: &Launch, patience: Patience) -> Settings {
         frame: launch.frame_length(),
         rewind: Duration::from_millis(launch.rewind_ms.into()),
         patience,
+        policy: match launch.recovery {
+            Recovery::Resync => Policy::Resync,
+            Recovery::Ask => Policy::Ask,
+        },
+        autosave: None,
     }
 }

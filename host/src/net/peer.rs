@@ -7,16 +7,17 @@ use std::time::Duration;
 use super::fetch::Fetch;
 use super::guest::SET_UP_TIME_OUT;
 use super::handshake::{Briefing, Down, Hello, MAX_REASON_BYTES, Up};
-use super::replica::Replica;
-use super::{Cache, Native, NetError};
+use super::replica::{Kit, Replica};
+use super::saves::Keeper;
+use super::{Cache, Native, NetError, Storage};
 use crate::content::Content;
 use crate::log::{Checksum, Frame, FrameLog, Seat};
 use crate::script::Engine;
 use crate::session::{
-    Closed, Controls, InputError, MAX_MESSAGE_BYTES, Patience, Peer, PeerEvent, Progress, Statistics, Time, Transmit,
-    wire,
+    Closed, Controls, InputError, MAX_MESSAGE_BYTES, Message, Motion, Patience, Peer, PeerEvent, Progress, Situation,
+    Statistics, Time, Transmit, wire,
 };
-use crate::sim::{Column, Event, Fault, Match};
+use crate::sim::{Column, Corruption, Event, Fault, Match};
 use crate::text::printable;
 
 const IDLE: Duration = Duration::from_millis(100);
@@ -35,7 +36,9 @@ pub struct PeerDriver<N = ()> {
     heard: Duration,
     stage: Stage,
     seat: Option<Seat>,
-    /// These two outlast a connection.
+    corruptions: Vec<Corruption>,
+    /// These three outlast a connection.
+    keeper: Keeper,
     content: Content,
     replica: Option<Replica>,
     transmits: VecDeque<Transmit>,
@@ -60,7 +63,7 @@ pub enum Phase {
     Loading(Progress),
     /// It is running the log since that snapshot, or since an outage.
     CatchingUp,
-    /// The match has not started, or is held.
+    /// The match has not started, or is halted or held.
     Waiting,
     /// It is in step with a running match.
     Playing,
@@ -90,11 +93,24 @@ pub enum PeerNews {
     },
     /// A confirmed frame ran without a script. A fault in a frame that was only guessed is never reported.
     Fault(Fault),
-    /// Our state differs from the authority's, which has been told.
+    /// The match is out of sync, and this machine has written its report. Under the `ask` policy every machine
+    /// says so, of the same frame. Under `resync` only the odd one does, and a snapshot follows.
     Desync {
-        /// The first frame whose state differs.
+        /// The first frame that was found to differ.
         frame: Frame,
     },
+    /// The match has stopped where it does on every machine, with nothing predicted. Open the dialog, and
+    /// fill it from [`PeerDriver::situation`].
+    Halted {
+        /// The first frame that was found to differ.
+        desync: Frame,
+        /// The frame that it has stopped at.
+        frame: Frame,
+    },
+    /// Close the dialog.
+    Resumed,
+    /// A line for the message list.
+    Message(Message),
     /// The connection ended.
     Closed(Closed),
 }
@@ -113,6 +129,8 @@ impl<N: Native> PeerDriver<N> {
             heard: Duration::ZERO,
             stage: Stage::Greeting,
             seat: None,
+            corruptions: Vec::new(),
+            keeper: Keeper::default(),
             content: Content::default(),
             replica: None,
             news: Vec::new(),
@@ -125,11 +143,22 @@ impl<N: Native> PeerDriver<N> {
         Self { cache: Box::new(cache), ..self }
     }
 
+    /// Keeps the match's saves and reports here. Call it before the match is set up.
+    pub fn set_storage(&mut self, storage: impl Storage + 'static) {
+        self.keeper.storage = Box::new(storage);
+    }
+
+    /// Puts this peer out of sync on purpose, to try recovery. Call it before the match is set up.
+    pub fn corrupt(&mut self, corruption: Corruption) {
+        self.corruptions.push(corruption);
+    }
+
     /// Begins again on a new connection, with the same hello. The match stays as it was until a snapshot comes.
     pub fn reconnect(&mut self, now: Duration) {
         self.time.set(now);
         self.heard = self.time.awake;
         self.enter(Stage::Greeting);
+        self.keeper.reconnect();
         self.transmits = [self.hello.transmit()].into();
     }
 
@@ -144,6 +173,14 @@ impl<N: Native> PeerDriver<N> {
     pub fn handle_controls(&mut self, controls: &Controls) -> Result<(), InputError> {
         match &mut self.stage {
             Stage::Session(session) => session.handle_controls(controls),
+            _ => Err(InputError::NotSeated),
+        }
+    }
+
+    /// Sends the player's chat or decision. A refusal comes as a [`PeerNews::Message`].
+    pub fn handle_motion(&mut self, motion: Motion) -> Result<(), InputError> {
+        match &mut self.stage {
+            Stage::Session(session) => session.handle_motion(motion),
             _ => Err(InputError::NotSeated),
         }
     }
@@ -201,6 +238,11 @@ impl<N: Native> PeerDriver<N> {
                 self.transmits.extend(fetch.handle_chunk(chunk, &mut *self.cache)?);
             }
             (Ok(Down::Session(inner)), Stage::Session(session)) => session.handle_message(self.time.now, inner),
+            (Ok(Down::Save { bytes }), Stage::Session(_)) => self.keeper.handle_answer(bytes)?,
+            (Ok(Down::Chunk(chunk)), Stage::Session(_)) => {
+                self.keeper.handle_chunk(chunk, &self.content)?;
+                self.transmits.push_back(Up::GotChunk.transmit());
+            }
             _ => return Err("a message is malformed or out of turn".into()),
         }
         Ok(())
@@ -228,13 +270,27 @@ impl<N: Native> PeerDriver<N> {
         }
         let Stage::Session(session) = &mut self.stage else { return Ok(()) };
         session.handle_time(self.time.now);
-        if let Some(replica) = &mut self.replica {
-            replica.follow(session, &mut self.native, &mut self.news)?;
+        let Some(replica) = &mut self.replica else { return Ok(()) };
+        let (native, content, news) = (&mut self.native, &self.content, &mut self.news);
+        replica.follow(session, Kit { native, keeper: self.seat.map(|_| &mut self.keeper), content, news })?;
+        if let Some(confirmed) = session.confirmed_frame().filter(|_| self.seat.is_some() && session.closed().is_none())
+        {
+            self.transmits.extend(self.keeper.follow(session.told(), confirmed));
         }
-        self.news.extend(std::iter::from_fn(|| session.poll_event()).map(|event| match event {
-            PeerEvent::Desync { frame } => PeerNews::Desync { frame },
-            PeerEvent::Closed(reason) => PeerNews::Closed(tidy(&reason)),
-        }));
+        self.news.extend(std::iter::from_fn(|| session.poll_message()).map(PeerNews::Message));
+        while let Some(event) = session.poll_event() {
+            self.news.push(match event {
+                PeerEvent::Desync { frame } => {
+                    if let Err(error) = self.keeper.storage.write_report(&replica.report(self.seat, frame)) {
+                        tracing::warn!("the report of frame {frame} could not be written: {error}");
+                    }
+                    PeerNews::Desync { frame }
+                }
+                PeerEvent::Halted { desync, frame } => PeerNews::Halted { desync, frame },
+                PeerEvent::Resumed => PeerNews::Resumed,
+                PeerEvent::Closed(reason) => PeerNews::Closed(tidy(&reason)),
+            });
+        }
         Ok(())
     }
 
@@ -249,7 +305,9 @@ impl<N: Native> PeerDriver<N> {
         let settings = super::settings(&launch, patience);
         let session = Peer::new(settings, self.time.now, self.seat).showing_prediction(launch.predict_all);
         if self.replica.as_ref().is_none_or(|replica| replica.briefing != fetch.briefing_hash) {
-            self.replica = Some(Replica::new(&self.engine, &launch, &fetch.content, &settings, fetch.briefing_hash)?);
+            let mut replica = Replica::new(&self.engine, &launch, &fetch.content, &settings, fetch.briefing_hash)?;
+            self.corruptions.iter().try_for_each(|corruption| replica.game.corrupt(corruption.clone()))?;
+            self.replica = Some(replica);
         }
         self.enter(Stage::Session(session.into()));
         self.transmits.push_back(Up::Ready.transmit());
@@ -291,6 +349,17 @@ impl<N: Native> PeerDriver<N> {
                 _ => Phase::Waiting,
             },
         }
+    }
+
+    /// How the match stands, as this machine sees it. It lists the saves that this machine has.
+    pub fn situation(&self) -> Situation {
+        let Stage::Session(session) = &self.stage else { return Situation::default() };
+        let mut situation = if session.closed().is_none() { session.situation() } else { Situation::default() };
+        if self.seat.is_some() {
+            situation.saves.retain(|slot| self.keeper.has(slot));
+            situation.choices.load &= !situation.saves.is_empty();
+        }
+        situation
     }
 
     /// The seat that the token was for, once the authority has answered.
@@ -343,6 +412,7 @@ fn tidy(reason: &Closed) -> Closed {
     match reason {
         Closed::Refused(text) => Closed::Refused(printable(text, MAX_REASON_BYTES)),
         Closed::Violation(text) => Closed::Violation(printable(text, MAX_REASON_BYTES)),
+        Closed::CannotLoad(text) => Closed::CannotLoad(printable(text, MAX_REASON_BYTES)),
         other => other.clone(),
     }
 }

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 
 use super::native::{joint_checksum, load_both};
+use super::saves::{Keeper, read_verified, restore_both};
 use super::{Native, NetError, PeerNews};
 use crate::content::{Content, ContentHash};
-use crate::log::{Checksum, Frame};
+use crate::log::{Checksum, Frame, FrameLog, Seat};
 use crate::script::Engine;
-use crate::session::{Mode, Peer, PeerRequest, Settings};
-use crate::sim::{Fault, Launch, Match, MatchOptions};
+use crate::session::{Closed, Message, Mode, Peer, PeerRequest, Settings};
+use crate::sim::{DesyncReport, Fault, Launch, Match, MatchOptions, Save, Witness};
 
 pub(super) struct Replica {
     pub(super) briefing: ContentHash,
@@ -16,7 +17,17 @@ pub(super) struct Replica {
     /// The latest frame that is final and its checksum, once a snapshot has been loaded.
     pub(super) confirmed: Option<(Frame, Checksum)>,
     /// For each frame from that one on, the native state and the faults of the step that led to it.
-    saves: VecDeque<(Vec<u8>, Vec<Fault>)>,
+    steps: VecDeque<(Vec<u8>, Vec<Fault>)>,
+    witness: Witness,
+}
+
+/// What a replica works with, besides the session.
+pub(super) struct Kit<'a, N> {
+    pub(super) native: &'a mut N,
+    /// A spectator keeps no saves.
+    pub(super) keeper: Option<&'a mut Keeper>,
+    pub(super) content: &'a Content,
+    pub(super) news: &'a mut Vec<PeerNews>,
 }
 
 impl Replica {
@@ -27,49 +38,85 @@ impl Replica {
         settings: &Settings,
         briefing: ContentHash,
     ) -> Result<Self, NetError> {
-        let history = if settings.mode == Mode::Rollback { settings.window() as usize } else { 1 };
-        let game = Match::new(engine, launch, content, MatchOptions { history, ..MatchOptions::default() })?;
-        Ok(Self { briefing, game, confirmed: None, saves: VecDeque::new() })
+        let predicted = if settings.mode == Mode::Rollback { settings.window() } else { 1 };
+        let options = MatchOptions { history: (predicted + settings.memory()) as usize, ..MatchOptions::default() };
+        let (game, witness) = (Match::new(engine, launch, content, options)?, Witness::new(settings.memory() as usize));
+        Ok(Self { briefing, game, confirmed: None, steps: VecDeque::new(), witness })
     }
 
-    pub(super) fn follow(
-        &mut self,
-        session: &mut Peer,
-        native: &mut impl Native,
-        news: &mut Vec<PeerNews>,
-    ) -> Result<(), NetError> {
+    pub(super) fn follow(&mut self, session: &mut Peer, mut kit: Kit<impl Native>) -> Result<(), NetError> {
         while let Some(request) = session.poll_request() {
             match request {
                 PeerRequest::Load { frame, snapshot } => {
-                    load_both(&mut self.game, native, frame, &snapshot)?;
+                    load_both(&mut self.game, kit.native, frame, &snapshot)?;
                     self.confirmed = Some((frame, self.game.checksum(frame)?));
-                    self.saves = [(native.save(), Vec::new())].into();
-                    news.push(PeerNews::Loaded { frame });
+                    self.steps = [(kit.native.save(), Vec::new())].into();
+                    self.witness.forget_from(frame);
+                    kit.news.push(PeerNews::Loaded { frame });
                 }
                 PeerRequest::Restore { frame } => {
                     self.game.rewind(frame)?;
-                    self.saves.truncate(1);
-                    native.load(&self.saves[0].0).map_err(NetError::Native)?;
+                    self.steps.truncate(1);
+                    kit.native.load(&self.steps[0].0).map_err(NetError::Native)?;
                 }
                 PeerRequest::Advance { log, .. } => {
+                    self.save(session, &log, &mut kit)?;
+                    if let Err(reason) = self.restore(&log, &mut kit) {
+                        if reason == Closed::Lost {
+                            session.close(reason)
+                        } else {
+                            session.leave(reason)
+                        }
+                        return Ok(());
+                    }
                     let report = self.game.step(&log)?;
-                    native.advance(&log, &self.game);
-                    self.saves.push_back((native.save(), report.faults));
+                    kit.native.advance(&log, &self.game);
+                    self.steps.push_back((kit.native.save(), report.faults));
                     if !session.is_catching_up() {
-                        news.extend(report.events.into_iter().map(PeerNews::Cosmetic));
+                        kit.news.extend(report.events.into_iter().map(PeerNews::Cosmetic));
                     }
                 }
                 PeerRequest::Confirm { frame, log } => {
                     let checksum = self.game.checksum(frame.next())?;
                     self.confirmed = Some((frame.next(), checksum));
-                    self.saves.pop_front();
-                    let (saved, faults) = &mut self.saves[0];
-                    session.handle_checksum(joint_checksum(checksum, saved));
-                    news.extend(faults.drain(..).map(PeerNews::Fault));
-                    news.push(PeerNews::Confirmed { frame, log, checksum });
+                    self.steps.pop_front();
+                    let (native, faults) = &mut self.steps[0];
+                    let joint = joint_checksum(checksum, native);
+                    self.witness.note(frame.next(), &log, joint, native.clone());
+                    if session.handle_checksum(joint) {
+                        self.witness.set_aside(&mut self.game, frame.next());
+                    }
+                    kit.news.extend(faults.drain(..).map(PeerNews::Fault));
+                    kit.news.push(PeerNews::Confirmed { frame, log, checksum });
                 }
             }
         }
         Ok(())
+    }
+
+    /// A state that is known to differ is not saved. The authority's is fetched in its place.
+    fn save(&mut self, session: &Peer, log: &FrameLog, kit: &mut Kit<impl Native>) -> Result<(), NetError> {
+        let Some(((number, timed), keeper)) = log.saves().zip(kit.keeper.as_mut()) else { return Ok(()) };
+        if session.is_desynced() && !session.told().relayed {
+            return Ok(());
+        }
+        let save = Save::take(&mut self.game, number)?.with(timed, kit.native.save());
+        if let Err(why) = keeper.keep(&save, kit.content) {
+            kit.news.push(PeerNews::Message(Message::NotSaved(number, why)));
+        }
+        Ok(())
+    }
+
+    fn restore(&mut self, log: &FrameLog, kit: &mut Kit<impl Native>) -> Result<(), Closed> {
+        let Some(number) = log.loads() else { return Ok(()) };
+        // One that came too late to have fetched the save connects again, and gets a snapshot.
+        let keeper = kit.keeper.as_mut().filter(|keeper| keeper.knows(number)).ok_or(Closed::Lost)?;
+        let save = read_verified(&mut *keeper.storage, &self.game, number).map_err(NetError::from);
+        let restored = save.and_then(|save| restore_both(&mut self.game, kit.native, &save));
+        restored.map_err(|error| Closed::CannotLoad(error.to_string()))
+    }
+
+    pub(super) fn report(&mut self, seat: Option<Seat>, frame: Frame) -> DesyncReport {
+        self.witness.report(&mut self.game, seat.map_or("spectator".into(), |seat| format!("seat-{seat}")), frame)
     }
 }

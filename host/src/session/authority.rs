@@ -1,53 +1,31 @@
 //! The machine that orders every seat's inputs into the log.
 
-use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use super::controls::ControlQueue;
-use super::delta::LogCodec;
-use super::follower::{Departure, Follower, Player};
-use super::seats::{Holder, SeatState};
-use super::stream::Outbound;
-use super::wire::{self, Advice, AuthorityMessage, AuthorityStatus, PeerMessage};
-use super::{Closed, Connection, Controls, InputError, Settings, Statistics, Time, Transmit};
-use crate::log::{Checksum, Frame, FrameLog, Input, LeaveReason, MAX_SEATS, Seat};
-
-/// After a longer hitch than this, the frames for the rest of it are not made up.
-const MAX_CATCH_UP: Duration = Duration::from_millis(250);
-/// Peers that come within this time share a snapshot, so a crowd cannot keep the match busy.
-const SNAPSHOT_INTERVAL: Duration = Duration::from_millis(250);
-/// The most log that is kept for peers that lag.
-const MAX_LOG_BYTES: u64 = 4 << 20;
-const IDLE: Duration = Duration::from_millis(100);
+use super::seats::SeatState;
+use super::table::Table;
+use super::{
+    Closed, Connection, Controls, InputError, Message, Motion, SaveSlot, Settings, Situation, Statistics, Time,
+    Transmit,
+};
+use crate::log::{Checksum, Frame, FrameLog, LeaveReason, MAX_SEATS, SaveNumber, Seat};
 
 /// The server's side of a session.
 ///
-/// After any `handle_*` call, and at [`deadline`](Self::deadline) after
-/// [`handle_time`](Self::handle_time), drain the requests, then the transmits and the events.
+/// After any `handle_*` call, and at [`deadline`](Self::deadline), call [`handle_time`](Self::handle_time).
+/// Then drain the requests, the transmits, the events and the messages.
 #[derive(Debug)]
 pub struct Authority {
-    settings: Settings,
-    time: Time,
-    frame: Frame,
-    /// When the next frame is due, once the match has started.
-    due: Option<Duration>,
-    hold: Option<Frame>,
-    finished: bool,
-    /// Whether a request has yet to be answered.
-    asked: bool,
-    next_snapshot: Duration,
-    seats: Vec<SeatState>,
-    followers: BTreeMap<Connection, Follower>,
-    codec: LogCodec,
-    log: Outbound,
-    transmits: VecDeque<(Connection, Transmit)>,
-    events: VecDeque<AuthorityEvent>,
+    /// The game that the reference simulation runs.
+    main: Table,
+    /// Those that have split from it, or from one another.
+    relayed: Vec<Table>,
 }
 
 /// What the authority needs of the reference simulation. No other request comes until it is answered.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum AuthorityRequest {
-    /// Run a frame, append any fault verdicts to its log, and call [`Authority::handle_advanced`].
+    /// Carry out any save or load in the log, run the frame, append any fault verdicts, and call [`Authority::handle_advanced`].
     Advance {
         /// The frame that the simulation is at.
         frame: Frame,
@@ -56,9 +34,11 @@ pub enum AuthorityRequest {
     },
     /// Pass the whole present state to [`Authority::handle_snapshot`].
     Snapshot,
+    /// Check that this save would load, and call [`Authority::handle_verified`]. The master has picked it.
+    Verify(SaveNumber),
 }
 
-/// Something that happened to a connection. Joins and leaves are entries in the log.
+/// Something that happened to the match or a connection. Joins and leaves are entries in the log.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum AuthorityEvent {
@@ -73,6 +53,22 @@ pub enum AuthorityEvent {
         /// The peer's checksum of it.
         checksum: Checksum,
     },
+    /// The match has stopped because it is out of sync, and the master is to decide.
+    Halted {
+        /// The first frame that was found to differ.
+        desync: Frame,
+        /// The frame that every machine stops at.
+        frame: Frame,
+    },
+    /// The halt is over.
+    Resumed,
+    /// These seats play on in games that the authority only relays. In its own game they have left.
+    Split {
+        /// The seats.
+        seats: Vec<Seat>,
+    },
+    /// The match has gone back to this save.
+    Loaded(SaveSlot),
     /// A connection ended.
     Closed {
         /// The peer.
@@ -99,316 +95,209 @@ impl Authority {
     /// person there. The match starts when all of those are seated, or the patience for it runs out.
     pub fn new(settings: Settings, now: Duration, frame: Frame, people: &[bool]) -> Self {
         let seat = |&person: &bool| if person { SeatState::awaited() } else { SeatState::default() };
-        Self {
-            settings,
-            time: Time::new(now),
-            frame,
-            due: None,
-            hold: None,
-            finished: false,
-            asked: false,
-            next_snapshot: now,
-            seats: people.iter().take(MAX_SEATS).map(seat).collect(),
-            followers: BTreeMap::new(),
-            codec: LogCodec::default(),
-            log: Outbound::default(),
-            transmits: VecDeque::new(),
-            events: VecDeque::new(),
-        }
+        let seats = people.iter().take(MAX_SEATS).map(seat).collect();
+        Self { main: Table::new(settings, Time::new(now), frame, seats), relayed: Vec::new() }
+    }
+
+    pub(crate) fn inherit(&mut self, slots: &[SaveSlot], last_number: u32, tick: u32) {
+        self.main.inherit(slots, last_number, tick);
+    }
+
+    fn tables(&self) -> impl Iterator<Item = &Table> {
+        [&self.main].into_iter().chain(&self.relayed)
+    }
+
+    fn tables_mut(&mut self) -> impl Iterator<Item = &mut Table> {
+        [&mut self.main].into_iter().chain(&mut self.relayed)
+    }
+
+    fn table_of(&mut self, connection: Connection) -> &mut Table {
+        self.relayed.iter_mut().find(|table| table.has(connection)).unwrap_or(&mut self.main)
     }
 
     /// Admits a spectator.
     pub fn admit_spectator(&mut self, connection: Connection) {
-        self.forget(connection, Closed::Replaced);
-        self.followers.insert(connection, Follower::new(self.time, None));
+        self.table_of(connection).forget(connection, Closed::Replaced);
+        self.main.admit_spectator(connection);
     }
 
     /// Admits a peer to a seat, in place of whoever holds it. It joins the match once it has caught up.
     pub fn admit_player(&mut self, connection: Connection, seat: Seat, name: &str) -> Result<(), SeatError> {
-        self.forget(connection, Closed::Replaced);
-        self.hand_over(seat, Holder::Remote(connection))?;
-        self.followers.insert(connection, Follower::new(self.time, Some(Player::new(seat, name))));
-        Ok(())
+        self.table_of(connection).forget(connection, Closed::Replaced);
+        self.recall(seat);
+        self.main.admit_player(connection, seat, name)
     }
 
     /// Gives a seat to someone whose controls the caller supplies. The match never waits for them.
     pub fn admit_local(&mut self, seat: Seat, name: &str) -> Result<(), SeatError> {
-        self.hand_over(seat, Holder::Local(ControlQueue::default()))?;
-        self.seats[seat.index()].join(name);
-        Ok(())
+        self.recall(seat);
+        self.main.admit_local(seat, name)
     }
 
-    fn hand_over(&mut self, seat: Seat, holder: Holder) -> Result<(), SeatError> {
-        let error = SeatError { seat, seats: self.seats.len() };
-        let state = self.seats.get_mut(seat.index()).ok_or(error)?;
-        if let Holder::Remote(previous) = std::mem::replace(&mut state.holder, holder) {
-            self.close(previous, Closed::Replaced);
+    /// Whoever takes a seat comes to the authority's own game, since only that has a state to send.
+    fn recall(&mut self, seat: Seat) {
+        let held = self.relayed.iter().flat_map(Table::connections).find(|&(_, held)| held == Some(seat));
+        if let Some((connection, _)) = held {
+            self.close(connection, Closed::Replaced);
         }
-        Ok(())
     }
 
     /// Takes the controls of a local seat, for the next frame.
     pub fn handle_controls(&mut self, seat: Seat, controls: &Controls) -> Result<(), InputError> {
-        match self.seats.get_mut(seat.index()).map(|state| &mut state.holder) {
-            Some(Holder::Local(queue)) => {
-                queue.push(&controls.held, &controls.presses, controls.seen.unwrap_or(self.frame))
-            }
-            _ => Err(InputError::NotSeated),
-        }
+        self.main.handle_controls(seat, controls)
+    }
+
+    /// Takes a local seat's chat or decision. A refusal comes from [`poll_message`](Self::poll_message).
+    pub fn handle_motion(&mut self, now: Duration, seat: Seat, motion: &Motion) -> Result<(), InputError> {
+        self.main.handle_local_motion(now, seat, motion)
     }
 
     /// Ends a local seat's part, or the wait for a person who has not come. A peer in the seat is unaffected.
     pub fn leave_local(&mut self, seat: Seat, reason: LeaveReason) {
-        if let Some(state) = self.seats.get_mut(seat.index())
-            && matches!(state.holder, Holder::Local(_) | Holder::Awaited)
-        {
-            state.leave(reason);
-        }
+        self.main.leave_local(seat, reason);
     }
 
     /// Ends a connection and tells the peer why. Pass [`Closed::Lost`] when the transport has failed.
     pub fn close(&mut self, connection: Connection, reason: Closed) {
-        if self.followers.contains_key(&connection) {
-            let farewell = wire::encode(&AuthorityMessage::Close(reason.clone()));
-            self.transmits.extend([(connection, Transmit::Message(farewell)), (connection, Transmit::Close)]);
-            self.forget(connection, reason);
-        }
+        self.table_of(connection).close(connection, reason);
     }
 
-    fn forget(&mut self, connection: Connection, reason: Closed) {
-        let Some(follower) = self.followers.remove(&connection) else { return };
-        let seat = follower.seat();
-        if let Some(state) = seat.map(|seat| &mut self.seats[seat.index()])
-            && matches!(state.holder, Holder::Remote(holder) if holder == connection)
-        {
-            state.leave(if reason == Closed::Quit { LeaveReason::Quit } else { LeaveReason::Lost });
-        }
-        self.events.push_back(AuthorityEvent::Closed { connection, seat, reason });
+    /// Names the seat that becomes master after a load, if a person then holds it.
+    pub fn set_host(&mut self, seat: Option<Seat>) {
+        self.tables_mut().for_each(|table| table.host = seat);
+    }
+
+    /// Refuses a seat's chat, or no longer does.
+    pub fn mute(&mut self, seat: Seat, muted: bool) {
+        self.tables_mut().for_each(|table| table.mute(seat, muted));
+    }
+
+    /// Puts a line in everyone's message list.
+    pub fn announce(&mut self, text: &str) {
+        self.tables_mut().for_each(|table| table.announce(text));
+    }
+
+    /// Has every machine save the next frame, whatever the policy and whoever is master.
+    pub fn request_save(&mut self) {
+        self.main.request_save();
+    }
+
+    /// Makes the outcome final: there are no more halts, and nothing is loaded.
+    pub fn mark_decided(&mut self) {
+        self.main.mark_decided();
     }
 
     /// Lets the simulation reach this frame and no further, until `None` lifts the hold.
     pub fn hold_at(&mut self, frame: Option<Frame>) {
-        self.hold = frame;
+        self.tables_mut().for_each(|table| table.hold = frame);
     }
 
     /// Runs no more frames, and closes each connection with [`Closed::Ended`] once it has the whole log.
     pub fn finish(&mut self) {
-        self.finished = true;
+        self.tables_mut().for_each(Table::finish);
+    }
+
+    /// Finishes the authority's own game. Those that have split from it play on until their players leave.
+    pub fn finish_own(&mut self) {
+        self.main.finish();
     }
 
     /// Takes a datagram. One that is not of this protocol is ignored.
     pub fn handle_datagram(&mut self, now: Duration, connection: Connection, bytes: &[u8]) {
-        self.set_time(now);
-        let Some(follower) = self.followers.get_mut(&connection) else { return };
-        if let Err(reason) = follower.receive(&self.settings, self.time, self.frame, bytes) {
-            self.close(connection, reason);
-        } else if let Some(player) = follower.player.as_ref().filter(|player| player.has_begun) {
-            self.seats[player.seat.index()].join(&player.name);
-        }
+        self.table_of(connection).handle_datagram(now, connection, bytes);
     }
 
     /// Takes a reliable message. One that is malformed or out of turn ends the connection.
     pub fn handle_message(&mut self, now: Duration, connection: Connection, bytes: &[u8]) {
-        self.set_time(now);
-        let Some(follower) = self.followers.get_mut(&connection) else { return };
-        let outcome = match wire::decode(bytes) {
-            Ok(PeerMessage::GotChunk) => follower.handle_got_chunk(self.time),
-            Ok(PeerMessage::Desync { frame, checksum }) if frame <= self.frame => {
-                let event = AuthorityEvent::Desync { connection, seat: follower.seat(), frame, checksum };
-                follower.count_desync().map(|()| self.events.push_back(event))
-            }
-            Ok(PeerMessage::Quit) => Err(Closed::Quit),
-            _ => Err(Closed::Violation("a message is malformed".into())),
-        };
-        if let Err(reason) = outcome {
-            self.close(connection, reason);
-        }
+        self.table_of(connection).handle_message(now, connection, bytes);
     }
 
-    /// Lets time pass: starts the match, and gives up on peers that do not answer.
+    /// Lets time pass: starts the match, carries out decisions, and gives up on peers that do not answer.
     pub fn handle_time(&mut self, now: Duration) {
-        self.set_time(now);
-        let (settings, mut ended) = (&self.settings, Vec::new());
-        for (&connection, follower) in &mut self.followers {
-            let leisurely = follower.player.is_none() && !self.finished;
-            let patience = if leisurely { settings.patience.spectator } else { settings.patience.seat };
-            match follower.check(settings, self.time, patience, self.frame, &self.log) {
-                Ok(()) if self.finished && follower.has_all(&self.log) => ended.push((connection, Closed::Ended)),
-                Ok(()) => {}
-                Err(reason) => ended.push((connection, reason)),
-            }
-        }
-        ended.into_iter().for_each(|(connection, reason)| self.close(connection, reason));
-        let needed = self.followers.values().filter_map(Follower::needs_log_from).min().unwrap_or(u64::MAX);
-        self.log.forget_before(needed.max(self.log.end().saturating_sub(MAX_LOG_BYTES)));
-        if self.due.is_none() && (self.awaited().next().is_none() || self.time.awake >= self.settings.patience.start) {
-            self.start();
-        }
-    }
-
-    fn set_time(&mut self, now: Duration) {
-        let (before, running) = (self.time, self.is_running());
-        self.time.set(now);
-        let Some(due) = self.due.filter(|&due| due < self.time.now) else { return };
-        let wait = (self.time.awake - before.awake).min(self.time.now - due);
-        let mut stalled = !running;
-        let players = self.followers.values_mut().filter_map(|follower| follower.player.as_mut());
-        for player in players.filter(|player| running && player.blocks(&self.settings, self.frame)) {
-            player.blame(wait);
-            stalled = true;
-        }
-        // Time spent waiting is not made up, or the match would lurch after every wait.
-        self.due = Some(if stalled { self.time.now } else { due.max(self.time.now.saturating_sub(MAX_CATCH_UP)) });
-    }
-
-    fn start(&mut self) {
-        self.due = Some(self.time.now);
-        for seat in self.awaited().collect::<Vec<_>>() {
-            // A peer that is still loading keeps its connection, and joins when it is ready.
-            let state = &mut self.seats[seat.index()];
-            let holder = std::mem::take(&mut state.holder);
-            state.leave(LeaveReason::Lost);
-            if matches!(holder, Holder::Remote(_)) {
-                state.holder = holder;
-            }
-        }
+        self.relayed.retain(|table| !table.is_deserted());
+        let split: Vec<_> = self.tables_mut().flat_map(|table| table.handle_time(now)).collect();
+        self.relayed.extend(split);
+        self.relayed.iter_mut().for_each(Table::relay);
     }
 
     /// The next thing to do to the simulation.
     pub fn poll_request(&mut self) -> Option<AuthorityRequest> {
-        if self.asked {
-            return None;
-        }
-        let request = if self.snapshot_deadline().is_some_and(|due| due <= self.time.now) {
-            AuthorityRequest::Snapshot
-        } else if self.frame_deadline().is_some_and(|due| due <= self.time.now) {
-            AuthorityRequest::Advance { frame: self.frame, log: self.compose_frame() }
-        } else {
-            return None;
-        };
-        self.asked = true;
-        Some(request)
-    }
-
-    fn compose_frame(&mut self) -> FrameLog {
-        let mut log = FrameLog::default();
-        for (seat, state) in (0..).map(Seat).zip(&mut self.seats) {
-            state.write_entries(seat, &mut log.entries);
-            log.inputs.push(match &mut state.holder {
-                Holder::Local(queue) => queue.take(self.frame, self.settings.max_behind()),
-                Holder::Remote(connection) => (self.followers.get_mut(connection))
-                    .map_or_else(Input::default, |follower| follower.take_input(&self.settings, self.frame)),
-                Holder::Nobody | Holder::Awaited => Input::default(),
-            });
-        }
-        self.frame = self.frame.next();
-        self.due = self.due.map(|due| due + self.settings.frame_length());
-        let overflowing = self.followers.iter_mut().filter_map(|(&connection, follower)| {
-            Some((connection, follower.player.as_mut()?.release(self.frame).err()?))
-        });
-        for (connection, reason) in overflowing.collect::<Vec<_>>() {
-            self.close(connection, reason);
-        }
-        log
+        self.main.poll_request()
     }
 
     /// Answers [`AuthorityRequest::Advance`] with the final log and the checksum of the state it led to.
     pub fn handle_advanced(&mut self, log: &FrameLog, checksum: Checksum) {
-        self.asked = false;
-        self.log.push(&self.codec.encode(log, checksum.into()));
+        self.main.handle_advanced(log, Some(checksum));
+    }
+
+    /// Says, before [`handle_advanced`](Self::handle_advanced), that the frame's save could not be written.
+    /// Players are told why, and it is never offered.
+    pub fn handle_save_failed(&mut self, why: &str) {
+        self.main.handle_save_failed(why);
     }
 
     /// Answers [`AuthorityRequest::Snapshot`].
     pub fn handle_snapshot(&mut self, snapshot: &[u8]) {
-        self.asked = false;
-        self.next_snapshot = self.time.now + SNAPSHOT_INTERVAL;
-        let codec = self.codec.save();
-        let departure = Departure {
-            frame: self.frame,
-            log_offset: self.log.end(),
-            codec_bytes: codec.len() as u32,
-            bytes: [&codec, snapshot].concat().into(),
-        };
-        for follower in self.followers.values_mut().filter(|follower| follower.wants_snapshot(self.time)) {
-            follower.send_snapshot(self.time, &departure);
-        }
+        self.main.handle_snapshot(snapshot);
+    }
+
+    /// Answers [`AuthorityRequest::Verify`]. The countdown begins, or the master is told why not.
+    pub fn handle_verified(&mut self, verdict: Result<(), String>) {
+        self.main.handle_verified(verdict);
     }
 
     /// The next thing to send.
     pub fn poll_transmit(&mut self) -> Option<(Connection, Transmit)> {
-        if self.transmits.is_empty() {
-            let status = AuthorityStatus { frame: self.frame, running: self.is_running(), advice: Advice::default() };
-            for (&connection, follower) in &mut self.followers {
-                let transmits = follower.transmit(&self.settings, self.time, status, &self.log);
-                self.transmits.extend(transmits.into_iter().map(|transmit| (connection, transmit)));
-            }
-        }
-        self.transmits.pop_front()
+        self.tables_mut().find_map(Table::poll_transmit)
     }
 
     /// The next thing that happened.
     pub fn poll_event(&mut self) -> Option<AuthorityEvent> {
-        self.events.pop_front()
+        self.tables_mut().find_map(|table| table.events.pop_front())
+    }
+
+    /// The next line for the local seats' message list, with the seat if it is for one alone.
+    pub fn poll_message(&mut self) -> Option<(Option<Seat>, Message)> {
+        self.main.messages.pop_front()
     }
 
     /// When to call [`handle_time`](Self::handle_time) if nothing arrives first. At most 100 ms away.
     pub fn deadline(&self) -> Duration {
-        let sends = self.followers.values().map(|follower| follower.deadline(self.time, &self.log));
-        sends.chain(self.frame_deadline()).chain(self.snapshot_deadline()).fold(self.time.now + IDLE, Duration::min)
-    }
-
-    fn frame_deadline(&self) -> Option<Duration> {
-        self.due.filter(|_| self.is_running() && self.blockers().next().is_none())
-    }
-
-    fn snapshot_deadline(&self) -> Option<Duration> {
-        self.followers.values().any(|follower| follower.wants_snapshot(self.time)).then_some(self.next_snapshot)
+        self.tables().map(Table::deadline).fold(Duration::MAX, Duration::min)
     }
 
     /// The frame that the simulation is at.
     pub fn frame(&self) -> Frame {
-        self.frame
+        self.main.frame()
     }
 
-    /// Whether the match has started, and is neither held nor finished.
+    /// Whether the match has started, and is neither halted, held nor finished.
     pub fn is_running(&self) -> bool {
-        self.due.is_some() && !self.finished && self.hold.is_none_or(|hold| self.frame < hold)
+        self.main.is_running()
+    }
+
+    /// How the match stands, as local seats see it.
+    pub fn situation(&self) -> Situation {
+        self.main.situation(None)
     }
 
     /// The seats that keep the match from starting, or under lockstep from running a frame that is due.
     pub fn waiting_for(&self) -> Vec<Seat> {
-        match self.due {
-            None => self.awaited().collect(),
-            Some(due) => self.blockers().filter(|_| self.is_running() && due <= self.time.now).collect(),
-        }
-    }
-
-    fn blockers(&self) -> impl Iterator<Item = Seat> {
-        let players = self.followers.values().filter_map(|follower| follower.player.as_ref());
-        players.filter(|player| player.blocks(&self.settings, self.frame)).map(|player| player.seat)
-    }
-
-    fn awaited(&self) -> impl Iterator<Item = Seat> {
-        let has_begun = |connection| self.followers.get(connection)?.player.as_ref().map(|player| player.has_begun);
-        (0..).map(Seat).zip(&self.seats).filter_map(move |(seat, state)| match &state.holder {
-            Holder::Awaited => Some(seat),
-            Holder::Remote(connection) if state.is_present() && has_begun(connection) != Some(true) => Some(seat),
-            _ => None,
-        })
+        self.main.waiting_for()
     }
 
     /// Every open connection, with its seat unless it is a spectator's.
     pub fn connections(&self) -> impl Iterator<Item = (Connection, Option<Seat>)> {
-        self.followers.iter().map(|(&connection, follower)| (connection, follower.seat()))
+        self.tables().flat_map(Table::connections)
     }
 
     /// The state of a connection.
     pub fn statistics(&self, connection: Connection) -> Option<Statistics> {
-        Some(self.followers.get(&connection)?.statistics(&self.settings, self.time))
+        self.tables().find_map(|table| table.statistics(connection))
     }
 
     /// The bytes of log that are kept because some peer has not acknowledged them.
     pub fn backlog_bytes(&self) -> u64 {
-        self.log.end() - self.log.start()
+        self.tables().map(Table::backlog_bytes).sum()
     }
 }

@@ -8,9 +8,20 @@ use crate::log::{Action, Checksum, Frame, FrameLog, Input, MAX_SEATS, Point};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Digest(u32);
 
+impl Digest {
+    /// What the frames of a relayed game carry. No checksum gives it.
+    pub(super) const NONE: Self = Self(0);
+}
+
 impl From<Checksum> for Digest {
     fn from(checksum: Checksum) -> Self {
-        Self((checksum.0 ^ checksum.0 >> 32) as u32)
+        Self(((checksum.0 ^ checksum.0 >> 32) as u32).max(1))
+    }
+}
+
+impl From<Digest> for u32 {
+    fn from(digest: Digest) -> Self {
+        digest.0
     }
 }
 

@@ -11,8 +11,8 @@ use super::link::Link;
 use super::stream::Outbound;
 use super::transfer::Upload;
 use super::wire::{self, AuthorityMessage, AuthorityStatus, PeerStatus};
-use super::{Closed, Mode, Settings, Statistics, Time, Transmit};
-use crate::log::{Frame, Input, Seat};
+use super::{Closed, HALTED_SILENCE, Mode, Settings, Statistics, Time, Transmit};
+use crate::log::{Checksum, Frame, Input, Seat};
 
 /// A peer that falls this much further behind than it began gets a snapshot in place of the log.
 const MAX_LAG: Duration = Duration::from_secs(10);
@@ -20,6 +20,10 @@ const MAX_LAG: Duration = Duration::from_secs(10);
 /// A seat is too slow once it has cost a lockstep match this many time-outs more than is forgiven.
 const MAX_DEBT_IN_TIME_OUTS: u32 = 6;
 const FRAMES_FORGIVEN_PER_FRAME: u32 = 4;
+
+/// A peer is resynced this many times in a row. It starts afresh once it has kept in step for [`IN_STEP`].
+const MAX_RESYNCS: u32 = 3;
+const IN_STEP: Duration = Duration::from_secs(60);
 
 #[derive(Debug)]
 pub(super) struct Follower {
@@ -31,8 +35,33 @@ pub(super) struct Follower {
     /// The last frame that the peer is known to have reached, and the least that it has lagged by.
     confirmed: Frame,
     least_lag: u32,
-    /// A peer may report one desync for each snapshot.
+    /// A peer may report one desync for each snapshot, and for each load.
     desyncs_allowed: u32,
+    /// The frame of its latest snapshot.
+    began: Frame,
+    /// It is a spectator, which keeps no saves, and a load has passed the snapshot that it is fetching.
+    is_outdated: bool,
+    /// How often in a row it has been resynced, and when last.
+    resyncs: (u32, Duration),
+    /// Whether it has been found to differ, and nothing has put that right.
+    pub(super) diverged: bool,
+    /// Its state at the frame of a halt, once that is known.
+    pub(super) ballot: Option<Opinion>,
+    /// The revision of the situation that it was last sent.
+    pub(super) told: u64,
+    /// The waking time of its admission.
+    came: Duration,
+}
+
+/// Which state a machine has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Opinion {
+    /// That of the reference simulation.
+    Authority,
+    Own(Checksum),
+    /// Not that of the reference simulation.
+    Differs,
+    Unknown,
 }
 
 #[derive(Debug)]
@@ -61,6 +90,13 @@ impl Follower {
             confirmed: Frame(0),
             least_lag: 0,
             desyncs_allowed: 0,
+            began: Frame(0),
+            is_outdated: false,
+            resyncs: (0, time.awake),
+            diverged: false,
+            ballot: None,
+            told: 0,
+            came: time.awake,
         }
     }
 
@@ -97,13 +133,14 @@ impl Follower {
         matches!(self.stage, Stage::NeedsSnapshot) && self.link.is_answering(time)
     }
 
-    pub(super) fn send_snapshot(&mut self, time: Time, snapshot: &Departure) {
+    pub(super) fn send_snapshot(&mut self, time: Time, snapshot: &Departure, is_halted: bool) {
         let &Departure { frame, log_offset, codec_bytes, ref bytes } = snapshot;
         let header = AuthorityMessage::Snapshot { frame, log_offset, codec_bytes, total_bytes: bytes.len() as u64 };
         self.announcement = Some(wire::encode(&header));
         self.stage = Stage::Loading(Upload::new([bytes.clone()]), time.awake);
         self.link.skip_to(log_offset);
-        (self.confirmed, self.least_lag) = (frame, u32::MAX);
+        (self.confirmed, self.began, self.least_lag) = (frame, frame, u32::MAX);
+        (self.diverged, self.is_outdated, self.ballot) = (false, false, is_halted.then_some(Opinion::Authority));
         self.desyncs_allowed = self.desyncs_allowed.saturating_add(1);
     }
 
@@ -113,7 +150,7 @@ impl Follower {
         upload.acknowledge().then_some(()).ok_or_else(unexpected)?;
         *progressed = time.awake;
         if upload.is_done() {
-            self.stage = Stage::Following;
+            self.stage = if self.is_outdated { Stage::NeedsSnapshot } else { Stage::Following };
         }
         Ok(())
     }
@@ -122,6 +159,44 @@ impl Follower {
         let left = self.desyncs_allowed.checked_sub(1);
         self.desyncs_allowed = left.ok_or_else(|| Closed::Violation("a desync was reported twice".into()))?;
         Ok(())
+    }
+
+    /// Whether a snapshot has replaced its state of this frame, or is about to.
+    pub(super) fn has_snapshot_after(&self, frame: Frame) -> bool {
+        frame <= self.began || !matches!(self.stage, Stage::Following)
+    }
+
+    /// Has it take the authority's state. A lockstep match does not wait for it meanwhile.
+    pub(super) fn resync(&mut self, time: Time) -> Result<(), Closed> {
+        let (count, last) = self.resyncs;
+        self.resyncs = (if time.awake - last < IN_STEP { count + 1 } else { 1 }, time.awake);
+        if self.resyncs.0 > MAX_RESYNCS {
+            return Err(Closed::OutOfSync);
+        }
+        self.stage = Stage::NeedsSnapshot;
+        self.player.iter_mut().for_each(|player| player.in_step = false);
+        Ok(())
+    }
+
+    /// The next frame loads a save. A spectator has none, and gets a snapshot from after it.
+    pub(super) fn pass_load(&mut self) {
+        (self.diverged, self.desyncs_allowed) = (false, self.desyncs_allowed.saturating_add(1));
+        match self.stage {
+            _ if self.player.is_some() => {}
+            Stage::Loading(..) => self.is_outdated = true,
+            Stage::Following | Stage::NeedsSnapshot => self.stage = Stage::NeedsSnapshot,
+        }
+    }
+
+    /// A halt begins or ends.
+    pub(super) fn restart(&mut self, time: Time) {
+        self.ballot = None;
+        self.link.restart(time);
+    }
+
+    /// Whether its group is known, or does not matter.
+    pub(super) fn has_voted(&self) -> bool {
+        self.ballot.is_some() || self.player.is_none() || matches!(self.stage, Stage::NeedsSnapshot)
     }
 
     /// The first byte of the log that the peer may still ask for.
@@ -139,11 +214,20 @@ impl Follower {
         settings: &Settings,
         time: Time,
         patience: Duration,
+        halted_since: Option<Duration>,
         frame: Frame,
         log: &Outbound,
     ) -> Result<(), Closed> {
+        self.link.is_resting = self.ballot.is_some() && matches!(self.stage, Stage::Following);
+        match halted_since.filter(|_| self.player.is_some()) {
+            None if self.link.silence(time) >= patience => return Err(Closed::Lost),
+            Some(_) if self.link.unheard(time) >= HALTED_SILENCE => return Err(Closed::Lost),
+            Some(opened) if !self.has_voted() && time.awake - opened.max(self.came) > 2 * HALTED_SILENCE => {
+                return Err(Closed::TooSlow);
+            }
+            _ => {}
+        }
         match self.stage {
-            _ if self.link.silence(time) >= patience => return Err(Closed::Lost),
             Stage::Loading(_, progressed) if time.awake - progressed >= patience.max(settings.patience.start) => {
                 return Err(Closed::Lost);
             }
@@ -195,7 +279,7 @@ impl Follower {
     pub(super) fn take_input(&mut self, settings: &Settings, frame: Frame) -> Input {
         let Some(player) = self.player.as_mut().filter(|player| player.has_begun) else { return Input::default() };
         let buffer = i64::from(player.codec.next().0) - i64::from(frame.0) - 1;
-        player.in_step |= buffer >= 0;
+        player.in_step |= buffer >= 0 && matches!(self.stage, Stage::Following);
         if let Some(round_trip) = self.link.round_trip() {
             let waited = !player.waited.is_zero() || !player.in_step;
             player.adviser.observe(settings, round_trip, buffer, waited);

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::stream::{Inbound, Outbound, WINDOW_BYTES};
 use super::wire::{self, Datagram, PAYLOAD_BYTES};
-use super::{DATAGRAM_OVERHEAD_BYTES, MAX_DATAGRAM_BYTES, PROTOCOL_VERSION, Statistics, Time};
+use super::{DATAGRAM_OVERHEAD_BYTES, HALTED_HEARTBEAT, MAX_DATAGRAM_BYTES, PROTOCOL_VERSION, Statistics, Time};
 
 /// Sends are spaced to stay within this rate, but never by more than [`MAX_INTERVAL`].
 const BYTES_PER_SECOND: u32 = 14_000;
@@ -43,6 +43,10 @@ pub(super) struct Link {
     newest: (u64, Duration),
     /// Our highest serial that came back, and when in waking time.
     echoed: (u64, Duration),
+    /// When anything last came, in waking time.
+    heard: Duration,
+    /// Whether the match is halted, and heartbeats are few.
+    pub(super) is_resting: bool,
     round_trip: RoundTrip,
     loss: Loss,
     sent_bytes: Meter,
@@ -63,6 +67,8 @@ impl Link {
             last_send: None,
             newest: (0, time.now),
             echoed: (0, time.awake),
+            heard: time.awake,
+            is_resting: false,
             round_trip: RoundTrip::default(),
             loss: Loss { arrived: u32::MAX, share: 0.0 },
             sent_bytes: Meter::default(),
@@ -78,6 +84,7 @@ impl Link {
         }
         self.received_bytes.add(time.now, (bytes.len() + DATAGRAM_OVERHEAD_BYTES) as u32);
         let datagram = wire::decode::<Datagram<Status>>(bytes).ok().filter(|it| it.version == PROTOCOL_VERSION)?;
+        self.heard = time.awake;
         self.inbound.insert(datagram.offset, datagram.bytes);
         self.owes_acknowledgement |= !datagram.bytes.is_empty();
         self.acknowledged = self.acknowledged.max(datagram.received.min(self.sent));
@@ -99,14 +106,15 @@ impl Link {
     pub(super) fn deadline(&self, time: Time, stream: Option<&Outbound>) -> Duration {
         let Some((last, interval)) = self.last_send else { return time.now };
         let end = self.sendable_end(stream);
+        let heartbeat = if self.is_resting { HALTED_HEARTBEAT } else { HEARTBEAT_INTERVAL };
         last + if self.silence(time) > SILENCE {
-            HEARTBEAT_INTERVAL
+            heartbeat
         } else if end > self.sent {
             interval
         } else if end > self.acknowledged || self.owes_acknowledgement {
             interval.max(REPEAT_INTERVAL)
         } else {
-            HEARTBEAT_INTERVAL
+            heartbeat
         }
     }
 
@@ -175,6 +183,16 @@ impl Link {
     /// How long it is since a datagram last made it there and back. Loss in either direction shows here.
     pub(super) fn silence(&self, time: Time) -> Duration {
         time.awake - self.echoed.1
+    }
+
+    /// How long it is since the other side's last heartbeat.
+    pub(super) fn unheard(&self, time: Time) -> Duration {
+        time.awake - self.heard
+    }
+
+    /// Counts both kinds of silence from now, as a halt begins or ends.
+    pub(super) fn restart(&mut self, time: Time) {
+        (self.heard, self.echoed.1, self.is_resting) = (time.awake, time.awake, false);
     }
 
     pub(super) fn is_answering(&self, time: Time) -> bool {

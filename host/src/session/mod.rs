@@ -10,6 +10,7 @@
 
 mod authority;
 mod bits;
+mod bulletin;
 mod controls;
 mod delta;
 mod follower;
@@ -17,7 +18,9 @@ mod lead;
 mod link;
 mod peer;
 mod seats;
+mod situation;
 mod stream;
+mod table;
 mod timeline;
 pub(crate) mod transfer;
 pub(crate) mod wire;
@@ -30,6 +33,10 @@ use serde::{Deserialize, Serialize};
 pub use authority::{Authority, AuthorityEvent, AuthorityRequest, SeatError};
 pub use controls::{Controls, InputError, MAX_HELD, MAX_PRESSES, MAX_WAITING_PRESSES};
 pub use peer::{Peer, PeerEvent};
+pub use situation::{
+    Attendee, COUNTDOWN, Choices, Countdown, HALTED_HEARTBEAT, HALTED_SILENCE, Halt, MAX_CHAT_BYTES, Message, Motion,
+    Policy, QUIT_DELAY, Refusal, SaveSlot, Situation, Standing,
+};
 pub use timeline::PeerRequest;
 
 /// The version of the wire format. Machines must agree on it.
@@ -53,7 +60,7 @@ pub enum Mode {
     Rollback,
 }
 
-/// The terms of a session. The mode, frame length and rewind must be the same on every machine.
+/// The terms of a session. The mode, frame length, rewind and policy must be the same on every machine.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
     /// How machines keep in step.
@@ -64,12 +71,23 @@ pub struct Settings {
     pub rewind: Duration,
     /// How long to wait for others.
     pub patience: Patience,
+    /// What happens when a seat is out of sync.
+    pub policy: Policy,
+    /// The time of play between saves that nobody asks for.
+    pub autosave: Option<Duration>,
 }
 
 impl Settings {
-    /// Settings with the usual rewind of 220 ms and the default patience.
+    /// Settings with the usual rewind of 220 ms, the default patience, the `Resync` policy and no timed saves.
     pub fn new(mode: Mode, frame: Duration) -> Self {
-        Self { mode, frame, rewind: Duration::from_millis(220), patience: Patience::default() }
+        let (rewind, patience) = (Duration::from_millis(220), Patience::default());
+        Self { mode, frame, rewind, patience, policy: Policy::Resync, autosave: None }
+    }
+
+    /// The final frames that a machine retains, since another may yet find that one differs: those of 3 s,
+    /// but at most 512.
+    pub fn memory(&self) -> u32 {
+        self.whole_frames(Duration::from_secs(3)).min(512)
     }
 
     /// The most frames that a peer predicts: those of 750 ms, but from 4 to 255.
@@ -140,6 +158,7 @@ pub enum Transmit {
 
 /// Why a connection ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[non_exhaustive]
 pub enum Closed {
     /// The peer chose to go.
     #[error("the player quit")]
@@ -162,6 +181,12 @@ pub enum Closed {
     /// One side broke the protocol or a limit, in this way.
     #[error("protocol error: {0}")]
     Violation(String),
+    /// The peer went out of sync again after each of several resyncs.
+    #[error("this machine keeps going out of sync with the server")]
+    OutOfSync,
+    /// The peer could not load the save that the master picked, for this reason, and has left.
+    #[error("{0}")]
+    CannotLoad(String),
 }
 
 /// How fast the authority wants a predicting peer's clock to run.

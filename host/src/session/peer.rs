@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::bulletin::Bulletin;
 use super::controls::ControlQueue;
 use super::delta::{Digest, InputCodec, LogCodec};
 use super::lead::LeadClock;
@@ -11,7 +12,10 @@ use super::stream::{Inbound, Outbound};
 use super::timeline::{PeerRequest, Timeline};
 use super::transfer::Download;
 use super::wire::{self, AuthorityMessage, AuthorityStatus, PeerMessage, PeerStatus};
-use super::{Closed, Controls, InputError, Mode, Progress, Settings, Statistics, Time, Transmit};
+use super::{
+    Closed, Controls, HALTED_SILENCE, InputError, MAX_CHAT_BYTES, Message, Mode, Motion, Policy, Progress, Refusal,
+    Settings, Situation, Statistics, Time, Transmit,
+};
 use crate::log::{Checksum, Frame, Seat};
 
 /// When its clock leaps, a predicting peer sends inputs for only this many of the frames passed.
@@ -19,6 +23,12 @@ const MAX_INPUTS_AT_ONCE: u32 = 4;
 
 /// A peer stops making inputs while this much of them is unacknowledged.
 const MAX_UNACKNOWLEDGED_BYTES: u64 = 256 * 1024;
+
+/// In a relayed game, the digests of this much play go in one message.
+const AUDIT_INTERVAL: Duration = Duration::from_millis(100);
+
+/// The most messages that wait for a caller that does not read them.
+const MAX_UNREAD: usize = 256;
 
 /// A player's or a spectator's side of a session, for the life of one connection.
 ///
@@ -37,6 +47,7 @@ pub struct Peer {
     /// Frames that may still be confirmed before the next `handle_time`.
     budget: u32,
     desynced: bool,
+    bulletin: Bulletin,
     clock: LeadClock,
     queue: ControlQueue,
     /// The frame on offer for drawing when time last moved, and how far the player's screen lags it.
@@ -51,16 +62,28 @@ pub struct Peer {
     closed: Option<Closed>,
     transmits: VecDeque<Transmit>,
     events: VecDeque<PeerEvent>,
+    messages: VecDeque<Message>,
 }
 
 /// Something that happened to a peer.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum PeerEvent {
-    /// Our state differs from the authority's, which has been told. It is said once for each snapshot loaded.
+    /// It is time to write a report. Under [`Policy::Ask`] every machine is told this, and of the same frame.
+    /// Otherwise our own state differs from the authority's, which is about to send its own.
     Desync {
-        /// The first frame whose state differs.
+        /// The first frame that was found to differ.
         frame: Frame,
     },
+    /// The simulation has stopped where every machine does, with nothing predicted. Open the dialog.
+    Halted {
+        /// The first frame that was found to differ.
+        desync: Frame,
+        /// The frame that it has stopped at.
+        frame: Frame,
+    },
+    /// Close the dialog.
+    Resumed,
     /// The connection ended.
     Closed(Closed),
 }
@@ -87,6 +110,7 @@ impl Peer {
             timeline: None,
             budget: 0,
             desynced: false,
+            bulletin: Bulletin::default(),
             clock: LeadClock::default(),
             queue: ControlQueue::default(),
             shown: Frame(0),
@@ -98,6 +122,7 @@ impl Peer {
             closed: None,
             transmits: VecDeque::new(),
             events: VecDeque::new(),
+            messages: VecDeque::new(),
         }
     }
 
@@ -120,10 +145,30 @@ impl Peer {
 
     /// Leaves the match by choice.
     pub fn quit(&mut self) {
+        self.leave(Closed::Quit);
+    }
+
+    /// Leaves the match for a reason of this machine's own. The others see a quit.
+    pub fn leave(&mut self, reason: Closed) {
         if self.closed.is_none() {
             self.say(&PeerMessage::Quit);
-            self.close(Closed::Quit);
+            self.close(reason);
         }
+    }
+
+    /// Sends the player's chat or decision. A refusal comes from [`poll_message`](Self::poll_message).
+    pub fn handle_motion(&mut self, motion: Motion) -> Result<(), InputError> {
+        match motion {
+            _ if self.seat.is_none() || self.closed.is_some() => return Err(InputError::NotSeated),
+            Motion::Say(text) if text.len() > MAX_CHAT_BYTES => self.keep(Message::Refused(Refusal::TooLong)),
+            motion => self.say(&PeerMessage::Motion(motion)),
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, message: Message) {
+        self.messages.push_back(message);
+        self.messages.drain(..self.messages.len().saturating_sub(MAX_UNREAD));
     }
 
     /// Ends the connection. Pass [`Closed::Lost`] when the transport has closed: a peer that has been told
@@ -170,6 +215,14 @@ impl Peer {
             }
             AuthorityMessage::Close(Closed::Ended) if self.has_whole_state() => self.ending = true,
             AuthorityMessage::Close(reason) => self.close(reason),
+            AuthorityMessage::Situation(situation) => {
+                if situation.halt.is_some() != self.bulletin.told().halt.is_some() {
+                    self.link.restart(self.time);
+                }
+                self.bulletin.hear(situation, self.time.now);
+            }
+            AuthorityMessage::Message(message) => self.keep(message),
+            AuthorityMessage::Alarm { desync, at } => self.bulletin.alarm = Some((desync, at)),
         }
         Ok(())
     }
@@ -183,7 +236,11 @@ impl Peer {
         self.time.set(now);
         self.budget = self.settings.window();
         self.shown = self.shown_frame();
-        if self.link.silence(self.time) >= self.settings.patience.seat {
+        let is_lost = match self.bulletin.told().halt {
+            Some(_) => self.link.unheard(self.time) >= HALTED_SILENCE,
+            None => self.link.silence(self.time) >= self.settings.patience.seat,
+        };
+        if is_lost {
             self.close(Closed::Lost);
         }
         if let Some(trip) = self.link.round_trip().filter(|_| self.predicts()) {
@@ -211,7 +268,10 @@ impl Peer {
         let depth = timeline.current().0 - timeline.confirmed().0;
         if let Some(request) = timeline.reconcile(&mut self.link.inbound).map_err(|_| "the log is malformed")? {
             match request {
-                PeerRequest::Confirm { .. } => self.budget -= 1,
+                PeerRequest::Confirm { ref log, .. } => {
+                    self.budget -= 1;
+                    self.desynced &= log.loads().is_none();
+                }
                 PeerRequest::Restore { .. } => {
                     self.tally.rollback_depth = depth;
                     self.tally.rollbacks += 1;
@@ -228,8 +288,38 @@ impl Peer {
             }
             return Ok(request);
         }
+        let confirmed = timeline.confirmed();
+        let is_halting = self.bulletin.is_halting(confirmed);
+        if is_halting && let Some(request) = timeline.discard_guesses() {
+            return Ok(Some(request));
+        }
+        self.follow_bulletin(confirmed);
         self.make_inputs();
-        Ok(self.predict())
+        Ok(if is_halting { None } else { self.predict() })
+    }
+
+    fn follow_bulletin(&mut self, confirmed: Frame) {
+        if self.bulletin.digests.len() >= self.settings.whole_frames(AUDIT_INTERVAL) as usize || !self.status.running {
+            self.send_digests();
+        }
+        while let Some(event) = self.bulletin.next_event(confirmed, self.time.now) {
+            if matches!(event, PeerEvent::Halted { .. }) {
+                self.send_digests();
+                self.link.restart(self.time);
+                // After a snapshot of this very frame, the authority knows.
+                if let Some((frame, checksum)) = self.bulletin.latest.filter(|(frame, _)| *frame == confirmed) {
+                    self.say(&PeerMessage::Ballot { frame, checksum });
+                }
+            }
+            self.events.push_back(event);
+        }
+        self.link.is_resting = self.bulletin.is_open();
+    }
+
+    fn send_digests(&mut self) {
+        if let Some(message) = self.bulletin.take_digests() {
+            self.say(&message);
+        }
     }
 
     fn load(&mut self, arrival: Arrival) -> Option<PeerRequest> {
@@ -237,7 +327,7 @@ impl Peer {
         let codec = LogCodec::load(snapshot.get(..arrival.codec_bytes)?).ok()?;
         snapshot.drain(..arrival.codec_bytes);
         self.timeline = Some(Timeline::new(arrival.frame, codec));
-        self.desynced = false;
+        (self.desynced, self.bulletin.latest) = (false, None);
         Some(PeerRequest::Load { frame: arrival.frame, snapshot })
     }
 
@@ -271,15 +361,25 @@ impl Peer {
         (timeline.current().0 < end).then(|| timeline.predict(seat))
     }
 
-    /// Answers [`PeerRequest::Confirm`].
-    pub fn handle_checksum(&mut self, checksum: Checksum) {
-        let Some(timeline) = &mut self.timeline else { return };
-        let frame = timeline.confirmed();
-        if timeline.digest.take().is_some_and(|digest| digest != Digest::from(checksum)) && !self.desynced {
-            self.desynced = true;
+    /// Answers [`PeerRequest::Confirm`], and says whether this is the first frame found to differ.
+    pub fn handle_checksum(&mut self, checksum: Checksum) -> bool {
+        let Some(timeline) = &mut self.timeline else { return false };
+        let (frame, Some(digest)) = (timeline.confirmed(), timeline.digest.take()) else { return false };
+        self.bulletin.latest = Some((frame, checksum));
+        if digest == Digest::NONE {
+            self.desynced = false;
+            self.bulletin.audit(checksum);
+            if self.bulletin.digests.len() >= self.settings.window() as usize {
+                self.send_digests();
+            }
+        } else if digest != Digest::from(checksum) && !std::mem::replace(&mut self.desynced, true) {
             self.say(&PeerMessage::Desync { frame, checksum });
-            self.events.push_back(PeerEvent::Desync { frame });
+            if self.settings.policy == Policy::Resync || self.seat.is_none() {
+                self.events.push_back(PeerEvent::Desync { frame });
+            }
+            return true;
         }
+        false
     }
 
     fn say(&mut self, message: &PeerMessage) {
@@ -299,6 +399,26 @@ impl Peer {
     /// The next thing that happened.
     pub fn poll_event(&mut self) -> Option<PeerEvent> {
         self.events.pop_front()
+    }
+
+    /// The next line for the message list.
+    pub fn poll_message(&mut self) -> Option<Message> {
+        self.messages.pop_front()
+    }
+
+    /// How the match stands, as this machine sees it.
+    pub fn situation(&self) -> Situation {
+        self.bulletin.situation(self.time.now)
+    }
+
+    /// The same as the authority last told it, whose times do not run.
+    pub(crate) fn told(&self) -> &Situation {
+        self.bulletin.told()
+    }
+
+    /// Whether the confirmed state is known to differ from the authority's.
+    pub fn is_desynced(&self) -> bool {
+        self.desynced
     }
 
     /// When to call [`handle_time`](Self::handle_time) if nothing arrives first, unless the connection has ended.
@@ -331,7 +451,7 @@ impl Peer {
 
     /// Whether the authority is running frames, when last heard.
     pub fn is_running(&self) -> bool {
-        self.status.running
+        self.status.running && !self.bulletin.is_open()
     }
 
     /// How much of a snapshot has arrived, while one is on its way.

@@ -1,5 +1,7 @@
 //! Who holds each seat, and the log entries that say so.
 
+use std::time::Duration;
+
 use super::Connection;
 use super::controls::ControlQueue;
 use crate::log::{Entry, LeaveReason, MAX_NAME_BYTES, Seat};
@@ -22,6 +24,34 @@ pub(super) struct SeatState {
     /// What the next frame is to say, in this order. However often people come and go, that is all.
     leaving: Option<LeaveReason>,
     joining: Option<String>,
+    /// That of the latest person to sit here.
+    pub(super) name: String,
+    pub(super) muted: bool,
+    pub(super) chat: Allowance,
+    pub(super) decisions: Allowance,
+}
+
+/// Lets six things through at once, and then one a second.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Allowance {
+    /// When it is whole again.
+    whole_at: Duration,
+    warned: bool,
+}
+
+impl Allowance {
+    const COST: Duration = Duration::from_secs(1);
+    const BURST: u32 = 6;
+
+    /// An error says whether this is the first refusal since something was let through.
+    pub(super) fn take(&mut self, now: Duration) -> Result<(), bool> {
+        let whole_at = self.whole_at.max(now) + Self::COST;
+        if whole_at > now + Self::COST * Self::BURST {
+            return Err(!std::mem::replace(&mut self.warned, true));
+        }
+        *self = Self { whole_at, warned: false };
+        Ok(())
+    }
 }
 
 impl SeatState {
@@ -35,9 +65,17 @@ impl SeatState {
     }
 
     pub(super) fn join(&mut self, name: &str) {
-        if !self.is_present() {
-            self.joining = Some(name[..name.floor_char_boundary(MAX_NAME_BYTES)].to_owned());
+        if !self.is_present() || self.name.is_empty() {
+            self.name = name[..name.floor_char_boundary(MAX_NAME_BYTES)].to_owned();
         }
+        if !self.is_present() {
+            self.joining = Some(self.name.clone());
+        }
+    }
+
+    /// The same person, without their hold on the seat.
+    pub(super) fn copy(&self) -> Self {
+        Self { holder: Holder::Nobody, joining: self.joining.clone(), name: self.name.clone(), ..*self }
     }
 
     pub(super) fn leave(&mut self, reason: LeaveReason) {

@@ -17,7 +17,7 @@ pub(super) const WINDOW_BYTES: u64 = 64 * 1024;
 const MAX_UNREAD_BYTES: usize = 2 * MAX_RECORD_BYTES;
 
 /// The bytes that some receiver may still need.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Outbound {
     start: u64,
     bytes: VecDeque<u8>,

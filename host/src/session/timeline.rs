@@ -22,7 +22,7 @@ pub enum PeerRequest {
         /// The latest confirmed frame.
         frame: Frame,
     },
-    /// Run one frame.
+    /// Run one frame, after carrying out any save or load in its log. A log with entries is never a guess.
     Advance {
         /// The frame that the simulation is at.
         frame: Frame,

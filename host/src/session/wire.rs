@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::bits::Malformed;
-use super::{Closed, MAX_DATAGRAM_BYTES, Pace};
+use super::{Closed, MAX_DATAGRAM_BYTES, Message, Motion, Pace, Situation};
 use crate::log::{Checksum, Frame};
 
 /// The bytes of a stream that fit in a datagram beside the longest header.
@@ -59,13 +59,34 @@ pub(super) enum AuthorityMessage<'a> {
     },
     Chunk(&'a [u8]),
     Close(Closed),
+    Situation(Situation),
+    Message(Message),
+    /// Every machine is to write its report once it has confirmed the frame `at`.
+    Alarm {
+        desync: Frame,
+        at: Frame,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum PeerMessage {
     GotChunk,
-    Desync { frame: Frame, checksum: Checksum },
+    Desync {
+        frame: Frame,
+        checksum: Checksum,
+    },
     Quit,
+    /// The peer has stopped at the frame of a halt.
+    Ballot {
+        frame: Frame,
+        checksum: Checksum,
+    },
+    /// Those of consecutive frames of a relayed game.
+    Digests {
+        first: Frame,
+        digests: Vec<u32>,
+    },
+    Motion(Motion),
 }
 
 pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {

@@ -143,6 +143,11 @@ impl Witness {
         self.recent.drain(..self.recent.len().saturating_sub(self.depth));
     }
 
+    /// A snapshot has taken the match to this frame, which may be an earlier one after the authority's restart.
+    pub fn forget_from(&mut self, frame: Frame) {
+        self.recent.retain(|(sighting, _)| sighting.frame < frame);
+    }
+
     pub fn set_aside(&mut self, game: &mut Match, frame: Frame) {
         self.evidence = self.state(game, frame);
     }

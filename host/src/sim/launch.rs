@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::content::{ContentHash, ScriptHash};
-use crate::log::{LeaveReason, MAX_NAME_BYTES, MAX_SEATS};
+use crate::log::{LeaveReason, MAX_NAME_BYTES, MAX_SEATS, Seat};
 use crate::script::{check_name, wit};
 
 /// Changes whenever one launch and log could lead to another checksum. Machines must agree on it.
@@ -32,6 +32,8 @@ pub struct Launch {
     pub seed: u64,
     /// Who is in each seat.
     pub players: Vec<Player>,
+    /// The seat that becomes master after a save is loaded, if a person then holds it.
+    pub host: Option<Seat>,
     /// The length of a frame.
     pub frame_ms: u32,
     /// How machines keep in step.
@@ -200,6 +202,7 @@ impl Launch {
         within("frame_ms", self.frame_ms as usize, wide(FRAME_MS))?;
         within("rewind_ms", self.rewind_ms as usize, wide(REWIND_MS))?;
         within("the number of controls", self.lineage.as_ref().map_or(0, |lineage| lineage.controls.len()), 0..=256)?;
+        within("the host's seat", self.host.map_or(0, Seat::index), 0..=self.players.len() - 1)?;
         for player in &self.players {
             within("the length of a player's name", player.name.len(), 0..=MAX_NAME_BYTES)?;
         }

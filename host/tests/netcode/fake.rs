@@ -199,6 +199,7 @@ impl World {
                     authority.handle_advanced(&log, Checksum(self.states[self.log.len() + 1]));
                     self.log.push(log);
                 }
+                AuthorityRequest::Verify(_) => authority.handle_verified(Ok(())),
                 AuthorityRequest::Snapshot => {
                     authority.handle_snapshot(&[&state.to_le_bytes()[..], &vec![7; self.snapshot_padding]].concat());
                 }

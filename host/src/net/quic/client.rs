@@ -10,9 +10,11 @@ use tokio::runtime::Runtime;
 use super::dial::{self, Report};
 use super::line::{Arrival, Line};
 use super::{JoinAddress, JoinError};
-use crate::net::{FolderCache, Hello, Native, NetError, PeerDriver, PeerNews, Phase};
+use crate::log::Frame;
+use crate::net::{FolderCache, FolderStorage, Hello, Native, NetError, PeerDriver, PeerNews, Phase};
 use crate::script::Engine;
-use crate::session::{Closed, Controls, InputError};
+use crate::session::{Closed, Controls, InputError, Motion};
+use crate::sim::{Corruption, Damage};
 
 /// How long a server that has shaken hands has to answer the hello.
 const WELCOME_TIME_OUT: Duration = Duration::from_secs(15);
@@ -53,13 +55,17 @@ pub struct Client<N: Native = ()> {
 pub struct ClientOptions {
     /// The folder that keeps fetched files between runs. Without one they are fetched every time.
     pub cache: Option<PathBuf>,
+    /// The folder for saves and reports, as [`FolderStorage`] lays them out. Without one, saves are kept in memory.
+    pub data: Option<PathBuf>,
+    /// Puts this peer out of sync on purpose at this frame, to try recovery.
+    pub corrupt: Option<Frame>,
     /// How long to go on trying after the connection is lost. A minute by default.
     pub reconnect: Duration,
 }
 
 impl Default for ClientOptions {
     fn default() -> Self {
-        Self { cache: None, reconnect: Duration::from_secs(60) }
+        Self { cache: None, data: None, corrupt: None, reconnect: Duration::from_secs(60) }
     }
 }
 
@@ -88,6 +94,9 @@ impl<N: Native> Client<N> {
         if let Some(folder) = options.cache {
             peer = peer.with_cache(FolderCache(folder));
         }
+        if let Some(frame) = options.corrupt {
+            peer.corrupt(Corruption { frame, damage: Damage::Position });
+        }
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).thread_name("quic").enable_all().build();
         let mut client = Self {
@@ -113,6 +122,11 @@ impl<N: Native> Client<N> {
             }
             client.flush();
         }
+        if let Some(data) = &options.data {
+            // Several peers may share a folder.
+            let machine = client.peer.seat().map_or("spectator".into(), |seat| format!("seat-{seat}"));
+            client.peer.set_storage(FolderStorage::new(data, &format!("{}-{machine}", address.match_name)));
+        }
         match client.peer.phase() {
             Phase::Closed(reason) => Err(reason.into()),
             _ => Ok(client),
@@ -122,6 +136,11 @@ impl<N: Native> Client<N> {
     /// Takes the player's controls, for the next input. They are refused while the peer is not in the session.
     pub fn handle_controls(&mut self, controls: &Controls) -> Result<(), InputError> {
         self.peer.handle_controls(controls)
+    }
+
+    /// Sends the player's chat or decision with the next update. A refusal comes as a [`PeerNews::Message`].
+    pub fn handle_motion(&mut self, motion: Motion) -> Result<(), InputError> {
+        self.peer.handle_motion(motion)
     }
 
     /// Takes what has arrived, brings the match up to date and sends what is due. It never waits for the

@@ -16,7 +16,7 @@ const WAITING_DATAGRAMS: usize = 256;
 const WAITING_MESSAGES: usize = 32;
 
 /// A driver that is answered honestly never has this many messages unsent.
-const UNSENT_MESSAGES: usize = 64;
+const UNSENT_MESSAGES: usize = 256;
 
 /// How long the last messages have to get through.
 const LINGER: Duration = Duration::from_secs(2);

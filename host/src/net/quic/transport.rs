@@ -15,7 +15,8 @@ pub(crate) use super::address::split_server;
 /// The protocol's name in the TLS handshake. Its version is in the hello, which can explain a mismatch.
 pub(crate) const ALPN: &[u8] = b"retick";
 
-const IDLE_MS: u32 = 15_000;
+/// Longer than a halted match waits for a heartbeat.
+const IDLE_MS: u32 = 30_000;
 const KEEP_ALIVE: Duration = Duration::from_secs(2);
 
 /// Room for the chunks that a transfer keeps in flight.

@@ -22,6 +22,8 @@ pub struct Presses {
 pub(super) struct Ledger {
     waiting: BTreeMap<Seat, VecDeque<(Connection, Action)>>,
     closed: BTreeSet<Connection>,
+    /// Seats whose presses go into a log that the authority does not run.
+    split: BTreeSet<Seat>,
     settled: Presses,
 }
 
@@ -29,7 +31,7 @@ impl Ledger {
     pub(super) fn made(&mut self, seat: Seat, connection: Connection, presses: &[Action]) {
         if self.closed.contains(&connection) {
             self.settled.abandoned += presses.len() as u64;
-        } else {
+        } else if !self.split.contains(&seat) {
             self.waiting.entry(seat).or_default().extend(presses.iter().map(|&press| (connection, press)));
         }
     }
@@ -56,6 +58,11 @@ impl Ledger {
             waiting.retain(|&(on, _)| on != connection);
             self.settled.abandoned += (before - waiting.len()) as u64;
         }
+    }
+
+    pub(super) fn split(&mut self, seat: Seat) {
+        self.split.insert(seat);
+        self.waiting.remove(&seat);
     }
 
     pub(super) fn presses(&self) -> Presses {

@@ -6,8 +6,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::ledger::Ledger;
 use super::{Cable, Conditions, Outage, Presses};
+use crate::log::Seat;
 use crate::net::{AuthorityDriver, Native, NetError, PeerDriver, PeerNews, Phase, Step};
-use crate::session::{AuthorityEvent, Closed, Connection, Controls, InputError, Transmit};
+use crate::session::{AuthorityEvent, Closed, Connection, Controls, InputError, Message, Transmit};
 
 /// An authority and its peers in virtual time, which begins at zero.
 pub struct Trial<N = ()> {
@@ -17,6 +18,8 @@ pub struct Trial<N = ()> {
     pub machines: Vec<Machine<N>>,
     /// What has happened to the authority's connections.
     pub events: Vec<AuthorityEvent>,
+    /// The message list of its local seats.
+    pub messages: Vec<(Option<Seat>, Message)>,
     conditions: Conditions,
     seed: u64,
     now: Duration,
@@ -46,7 +49,17 @@ impl<N: Native> Trial<N> {
     /// A trial with no peers yet.
     pub fn new(authority: AuthorityDriver<N>, conditions: Conditions, seed: u64) -> Self {
         let (machines, events, ledger) = (Vec::new(), Vec::new(), Ledger::default());
-        Self { authority, machines, events, conditions, seed, now: Duration::ZERO, dials: 0, ledger }
+        Self {
+            authority,
+            machines,
+            events,
+            messages: Vec::new(),
+            conditions,
+            seed,
+            now: Duration::ZERO,
+            dials: 0,
+            ledger,
+        }
     }
 
     /// Connects a peer that was made at [`now`](Self::now), and returns its place among the machines.
@@ -118,11 +131,14 @@ impl<N: Native> Trial<N> {
             }
         }
         while let Some(event) = authority.poll_event() {
-            if let AuthorityEvent::Closed { connection, .. } = event {
-                self.ledger.closed(connection);
+            match &event {
+                AuthorityEvent::Closed { connection, .. } => self.ledger.closed(*connection),
+                AuthorityEvent::Split { seats } => seats.iter().for_each(|seat| self.ledger.split(*seat)),
+                _ => {}
             }
             self.events.push(event);
         }
+        self.messages.extend(std::iter::from_fn(|| authority.poll_message()));
         Ok(())
     }
 

@@ -1,0 +1,120 @@
+//! The authority's copy of the match, with its saves and its reports.
+
+use super::native::joint_checksum;
+use super::saves::{read_verified, restore_both, write_save};
+use super::storage::MemoryStorage;
+use super::{Native, NetError, Step, Storage};
+use crate::content::Content;
+use crate::log::{Checksum, Frame, FrameLog, SaveNumber};
+use crate::session::{Authority, SaveSlot};
+use crate::sim::{Match, Save, Witness};
+
+/// Peers that keep diverging, or say so, cost a match no more reports than this.
+const MAX_REPORTS: usize = 16;
+
+pub(super) struct Reference<N> {
+    pub(super) game: Match,
+    pub(super) native: N,
+    pub(super) checksum: Checksum,
+    pub(super) content: Content,
+    pub(super) storage: Box<dyn Storage>,
+    witness: Witness,
+    /// The save of the countdown. It is held here, so that nothing can happen to it meanwhile.
+    picked: Option<Save>,
+    reported: Vec<Frame>,
+}
+
+impl<N: Native> Reference<N> {
+    pub(super) fn new(mut game: Match, content: &Content, native: N, memory: usize) -> Result<Self, NetError> {
+        let (checksum, content) = (game.checksum(game.frame())?, content.clone());
+        let (storage, witness) = (Box::<MemoryStorage>::default(), Witness::new(memory));
+        Ok(Self { game, native, checksum, content, storage, witness, picked: None, reported: Vec::new() })
+    }
+
+    pub(super) fn verify(&mut self, number: SaveNumber) -> Result<(), NetError> {
+        self.picked = Some(read_verified(&mut *self.storage, &self.game, number)?);
+        Ok(())
+    }
+
+    /// Answers a request to advance.
+    pub(super) fn advance(&mut self, session: &mut Authority, mut log: FrameLog) -> Result<Step, NetError> {
+        let frame = self.game.frame();
+        if let Some((number, timed)) = log.saves() {
+            let save = Save::take(&mut self.game, number)?.with(timed, self.native.save());
+            if let Err(why) = write_save(&mut *self.storage, &save, &self.content) {
+                session.handle_save_failed(&why);
+            }
+        }
+        let report = self.run(&log)?;
+        log.entries.extend(report.verdicts());
+        self.native.advance(&log, &self.game);
+        let native = self.native.save();
+        let joint = joint_checksum(self.checksum, &native);
+        self.witness.note(frame.next(), &log, joint, native);
+        session.handle_advanced(&log, joint);
+        if log.saves().is_some() {
+            let offered = session.situation().saves;
+            let numbers = self.storage.saves().into_iter();
+            for number in numbers.filter(|number| offered.iter().all(|slot| slot.number != *number)) {
+                self.storage.remove_save(number);
+            }
+        }
+        Ok(Step { frame, log, checksum: self.checksum, report })
+    }
+
+    fn run(&mut self, log: &FrameLog) -> Result<crate::sim::Report, NetError> {
+        if let Some(number) = log.loads() {
+            let save = match self.picked.take().filter(|save| save.number() == number) {
+                Some(save) => save,
+                None => read_verified(&mut *self.storage, &self.game, number)?,
+            };
+            restore_both(&mut self.game, &mut self.native, &save)?;
+        }
+        let report = self.game.step(log)?;
+        self.checksum = self.game.checksum(self.game.frame())?;
+        Ok(report)
+    }
+
+    pub(super) fn report(&mut self, frame: Frame) {
+        if self.reported.len() < MAX_REPORTS && !self.reported.contains(&frame) {
+            self.reported.push(frame);
+            let report = self.witness.report(&mut self.game, "server".into(), frame);
+            if let Err(error) = self.storage.write_report(&report) {
+                tracing::warn!("the report of frame {frame} could not be written: {error}");
+            }
+        }
+    }
+
+    /// Goes to the newest sound save, and runs the log from there. Returns the sound saves, and the highest number.
+    pub(super) fn resume(
+        &mut self,
+        log: impl IntoIterator<Item = (FrameLog, Checksum)>,
+    ) -> Result<(Vec<SaveSlot>, u32), NetError> {
+        let numbers = self.storage.saves();
+        let (mut slots, mut newest, mut highest) = (Vec::new(), None, numbers.last().map_or(0, |number| number.0));
+        for number in numbers {
+            match read_verified(&mut *self.storage, &self.game, number) {
+                Ok(save) => {
+                    slots.push(SaveSlot { number, frame: save.frame(), tick: save.tick(), timed: save.is_timed() });
+                    newest = Some(save);
+                }
+                Err(error) => tracing::warn!("{error}"),
+            }
+        }
+        if let Some(save) = newest {
+            self.game.load(save.snapshot())?;
+            self.native.load(save.native()).map_err(NetError::Native)?;
+            self.checksum = save.snapshot().checksum();
+        }
+        for (log, checksum) in log.into_iter().skip(self.game.frame().0 as usize) {
+            let frame = self.game.frame();
+            self.run(&log)?;
+            if self.checksum != checksum {
+                return Err(NetError::Resume(frame));
+            }
+            self.native.advance(&log, &self.game);
+            highest = highest.max(log.saves().map_or(0, |(number, _)| number.0));
+        }
+        Ok((slots, highest))
+    }
+}
