@@ -10,8 +10,8 @@ use std::time::SystemTime;
 
 use super::config::Config;
 use super::runner::MatchId;
-use crate::log::{Checksum, FrameLog};
-use crate::{Content, Launch, Recorder};
+use crate::log::{Checksum, Frame, FrameLog};
+use crate::{Content, Launch, Recorder, Recording};
 
 const EXTENSION: &str = "retick";
 
@@ -50,13 +50,31 @@ impl Archive {
         Self { folder, max_files: config.max_recordings, max_bytes: config.max_recording_bytes, open: Arc::default() }
     }
 
-    pub fn begin(&self, id: MatchId, launch: &Launch, content: &Content) -> Tape {
-        let seconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        let path = self.folder.join(format!("{seconds}-{id}-{}.{EXTENSION}", launch.variant));
-        let mut tape = Tape { archive: self.clone(), path, recorder: None, written: Arc::default() };
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{name}.{EXTENSION}"))
+    }
+
+    pub fn begin(&self, name: &str, launch: &Launch, content: &Content) -> Tape {
+        self.tape(name, |tape| tape.create(launch, content))
+    }
+
+    /// Carries on the recording of a match that is resumed at this frame.
+    pub fn resume(&self, name: &str, recording: Option<&Recording>, frame: Frame) -> Tape {
+        self.tape(name, |tape| {
+            let recording = recording.filter(|recording| recording.frames().count() == frame.0 as usize);
+            let length = recording.ok_or_else(|| io::Error::other("it does not reach the last save"))?.sound_bytes();
+            let file = File::options().append(true).open(&tape.path)?;
+            file.set_len(length)?;
+            tape.written.store(length, Ordering::Relaxed);
+            Ok(Recorder::append(Counted(file, tape.written.clone())))
+        })
+    }
+
+    fn tape(&self, name: &str, open: impl FnOnce(&Tape) -> io::Result<Recorder<Counted>>) -> Tape {
+        let mut tape = Tape { archive: self.clone(), path: self.path(name), recorder: None, written: Arc::default() };
         if self.max_files > 0 {
             self.open().insert(tape.path.clone());
-            match tape.create(launch, content) {
+            match open(&tape) {
                 Ok(recorder) => tape.recorder = Some(recorder),
                 Err(error) => tracing::warn!("this match is not recorded: {}: {error}", tape.path.display()),
             }
@@ -99,6 +117,11 @@ impl Archive {
     fn open(&self) -> MutexGuard<'_, HashSet<PathBuf>> {
         self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// What a match that begins now calls its recording, its folder of saves and its reports.
+pub fn name(id: MatchId, launch: &Launch) -> String {
+    format!("{}-{id}-{}", SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(), launch.variant)
 }
 
 /// Whether a file is named as the server names them. One that an admin has renamed is kept.

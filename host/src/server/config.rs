@@ -41,6 +41,8 @@ pub struct Config {
     pub gather: Duration,
     /// How long a seat is kept for a person whose connection was lost.
     pub reconnect: Duration,
+    /// The time of play between a match's timed saves. With zero there are none.
+    pub autosave: Duration,
     /// The most matches at once.
     pub max_matches: usize,
     /// The most WebSockets at once.
@@ -69,6 +71,7 @@ impl Default for Config {
             limits: Limits::DEFAULT,
             gather: Duration::from_millis(1200),
             reconnect: Duration::from_secs(30),
+            autosave: Duration::from_secs(60),
             max_matches: 32,
             max_connections: 512,
             max_peers: 512,
@@ -90,6 +93,7 @@ struct Written {
     scripts: Option<Folders>,
     gather_ms: Number,
     reconnect_ms: Number,
+    autosave_ms: Number,
     #[serde(default)]
     quic: WrittenQuic,
     #[serde(default)]
@@ -162,7 +166,7 @@ impl Config {
     }
 
     fn parse(file: &TomlFile, folder: &Path) -> Result<Self, FileError> {
-        let Written { listen, data, scripts, gather_ms, reconnect_ms, quic, limits } = file.parse(&[])?;
+        let Written { listen, data, scripts, gather_ms, reconnect_ms, autosave_ms, quic, limits } = file.parse(&[])?;
         let number = |key: &str, written: Number, range: RangeInclusive<usize>, default: usize| {
             let Some(written) = written else { return Ok(default) };
             let value = usize::try_from(*written.get_ref()).ok().filter(|value| range.contains(value));
@@ -216,6 +220,7 @@ impl Config {
             },
             gather: millis("gather_ms", gather_ms, usual.gather)?,
             reconnect: millis("reconnect_ms", reconnect_ms, usual.reconnect)?,
+            autosave: millis("autosave_ms", autosave_ms, usual.autosave)?,
             max_matches: number("matches", limits.matches, 1..=4096, usual.max_matches)?,
             max_connections: number("connections", limits.connections, 1..=100_000, usual.max_connections)?,
             max_peers: number("peers", limits.peers, 1..=100_000, usual.max_peers)?,

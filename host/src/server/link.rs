@@ -14,6 +14,7 @@ use tokio::time::{Interval, MissedTickBehavior, interval, timeout};
 
 use super::protocol::{Reply, Request};
 use super::view::Viewer;
+use crate::session::{HALTED_HEARTBEAT, HALTED_SILENCE};
 use crate::text::printable;
 
 const MAX_MESSAGE_BYTES: usize = 16 << 10;
@@ -21,8 +22,8 @@ const MESSAGES_PER_SECOND: f64 = 250.0;
 const MESSAGE_BURST: f64 = 1000.0;
 
 /// Browsers answer these pings by themselves, even for a tab in the background.
-const HEARTBEAT: Duration = Duration::from_secs(2);
-const MAX_SILENT_BEATS: u32 = 7;
+const HEARTBEAT: Duration = HALTED_HEARTBEAT;
+const MAX_SILENT_BEATS: u32 = 14;
 const SEND_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Lets WebSockets in. Clones share the limit.
@@ -181,7 +182,8 @@ impl Link {
 
     async fn beat(&mut self) -> Result<(), Closed> {
         self.silent_beats += 1;
-        if self.silent_beats > MAX_SILENT_BEATS {
+        let is_halted = self.viewer.as_ref().is_some_and(Viewer::is_halted);
+        if self.silent_beats > if is_halted { HALTED_SILENCE.as_secs() as u32 } else { MAX_SILENT_BEATS } {
             Err(Closed)
         } else {
             self.send(Message::Ping(Vec::new().into())).await

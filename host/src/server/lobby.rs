@@ -229,7 +229,8 @@ impl Lobby {
             News::Peer(seat, turn, progress) => {
                 self.rooms.get_mut(&id).into_iter().for_each(|room| room.follow_peer(seat, turn, progress, kept_until));
             }
-            News::Decided => self.rooms.get_mut(&id).into_iter().for_each(Room::mark_decided),
+            News::Progress { .. } => {}
+            News::Decided { .. } => self.rooms.get_mut(&id).into_iter().for_each(Room::mark_decided),
             News::Over(reason) => self.rooms.remove(&id).into_iter().for_each(|room| room.close(&reason)),
         }
     }

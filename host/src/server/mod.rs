@@ -22,6 +22,8 @@ mod page;
 pub(crate) mod peer;
 mod protocol;
 mod replays;
+#[allow(dead_code)]
+mod resume;
 mod room;
 mod runner;
 mod seats;

@@ -48,7 +48,16 @@ impl Monitor {
                 self.metrics.desyncs.inc();
                 format!("{} is out of step from frame {frame}", who(seat))
             }
-            AuthorityEvent::Closed { seat, reason: reason @ (Closed::TooSlow | Closed::Violation(_)), .. } => {
+            AuthorityEvent::Halted { frame, .. } => format!("halted at frame {frame}, for the master to decide"),
+            AuthorityEvent::Split { seats } => {
+                let seats: Vec<_> = seats.iter().map(Seat::to_string).collect();
+                format!("the match has split, and these seats are only relayed: {}", seats.join(", "))
+            }
+            AuthorityEvent::Closed {
+                seat,
+                reason: reason @ (Closed::TooSlow | Closed::Violation(_) | Closed::OutOfSync),
+                ..
+            } => {
                 format!("{} was disconnected: {reason}", who(seat))
             }
             _ => return,
@@ -78,6 +87,7 @@ fn log_entry(entry: &Entry) {
         Entry::Join { seat, name } => tracing::info!("`{}` took seat {seat}", printable(name, MAX_NAME_BYTES)),
         Entry::Leave { seat, reason: LeaveReason::Quit } => tracing::info!("seat {seat} quit"),
         Entry::Leave { seat, reason: LeaveReason::Lost } => tracing::info!("seat {seat} lost its connection"),
+        Entry::Load { number, .. } => tracing::info!("loaded save {number}"),
         _ => {}
     }
 }

@@ -1,5 +1,6 @@
 //! The thread that runs one match.
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -9,17 +10,18 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::Shared;
-use super::archive::Tape;
+use super::archive::{self, Tape};
 use super::lobby::Caller;
 use super::monitor::Monitor;
 use super::protocol::Motion;
+use super::resume::{Interrupted, Note};
 use super::seats::{Change, Progress, Seats, Turn};
 use super::view::{Outlet, Stage};
 use crate::log::Seat;
 use crate::net::quic::line::{Arrival, Parcel};
-use crate::net::{AuthorityDriver, AuthorityOptions};
+use crate::net::{AuthorityDriver, AuthorityOptions, FolderStorage};
 use crate::queue::TicketId;
-use crate::session::{Connection, Controls};
+use crate::session::{AuthorityEvent, Connection, Controls};
 use crate::text::printable;
 use crate::{Launch, Library};
 
@@ -35,6 +37,8 @@ const LAST_FRAME: Duration = Duration::from_millis(300);
 /// Pages are told whom the match waits for once it has stood still this long.
 const NOTICEABLE: Duration = Duration::from_millis(400);
 
+const LEAST_AUTOSAVE: Duration = Duration::from_secs(1);
+
 /// The most commands between two looks at the clock.
 const MAX_COMMANDS: usize = 4096;
 
@@ -48,6 +52,7 @@ impl fmt::Display for MatchId {
     }
 }
 
+#[allow(dead_code)]
 pub enum Command {
     Seat(Seat, Change),
     Controls(Seat, TicketId, Controls),
@@ -55,14 +60,30 @@ pub enum Command {
     /// A peer has said hello, with the token of this seat or none.
     Call(Caller, Option<Seat>),
     Parcel(Connection, Parcel),
+    /// Refuses a seat's chat, or no longer does.
+    Mute(Seat, bool),
+    Announce(String),
+    /// What the lobby needs to seat the people again after a crash. It replaces the note before.
+    Note(String),
     Begin,
     Stop,
 }
 
+#[allow(dead_code)]
 pub enum News {
     Peer(Seat, Turn, Progress),
-    /// The match has an outcome.
-    Decided,
+    /// How much of the match has been played, and how many people have left it.
+    Progress {
+        progress: f32,
+        out: usize,
+    },
+    /// The match has an outcome, which is final. It says nothing of the `unranked` seats: those that split
+    /// off, or all of them if a save was loaded.
+    Decided {
+        ranks: Vec<u32>,
+        length: Duration,
+        unranked: Vec<Seat>,
+    },
     /// The thread is ending, for a reason that players may read.
     Over(String),
 }
@@ -83,6 +104,11 @@ impl Inbox {
     }
 }
 
+enum Origin {
+    Launch(Launch, Arc<Library>),
+    Crash(Interrupted),
+}
+
 impl Runner {
     pub fn spawn(
         shared: Arc<Shared>,
@@ -91,13 +117,34 @@ impl Runner {
         outlet: Outlet,
         tell: impl Fn(News) + Send + 'static,
     ) -> std::io::Result<Self> {
+        Self::start(shared, id, Origin::Launch(launch, library), outlet, tell)
+    }
+
+    /// Carries a match on from its last save and its log. Its seats must be reserved again.
+    #[allow(dead_code)]
+    pub fn resume(
+        shared: Arc<Shared>,
+        id: MatchId,
+        found: Interrupted,
+        outlet: Outlet,
+        tell: impl Fn(News) + Send + 'static,
+    ) -> std::io::Result<Self> {
+        Self::start(shared, id, Origin::Crash(found), outlet, tell)
+    }
+
+    fn start(
+        shared: Arc<Shared>,
+        id: MatchId,
+        origin: Origin,
+        outlet: Outlet,
+        tell: impl Fn(News) + Send + 'static,
+    ) -> std::io::Result<Self> {
         let (commands, receiver) = channel();
         let builder = std::thread::Builder::new().name(format!("match-{id}")).stack_size(STACK_BYTES);
         let thread = builder.spawn(move || {
             let _span = tracing::info_span!("match", %id).entered();
             // Whatever happens, the lobby must hear, or the seats would be held for ever.
-            let result =
-                catch_unwind(AssertUnwindSafe(|| run(&shared, id, (launch, &library), outlet, &receiver, &tell)));
+            let result = catch_unwind(AssertUnwindSafe(|| run(&shared, id, origin, outlet, &receiver, &tell)));
             let reason = match result.unwrap_or_else(|_| Err("the server has a bug".into())) {
                 Ok(()) => "the match is over".into(),
                 Err(error) => {
@@ -119,7 +166,7 @@ impl Runner {
 fn run(
     shared: &Shared,
     id: MatchId,
-    (mut launch, library): (Launch, &Library),
+    mut origin: Origin,
     outlet: Outlet,
     commands: &Receiver<Command>,
     tell: &impl Fn(News),
@@ -127,12 +174,14 @@ fn run(
     // Those who are seated before the first frame go in the launch, in place of the log.
     let early: Vec<_> = commands.iter().take_while(|command| !matches!(command, Command::Begin)).collect();
     for command in &early {
-        if let Command::Seat(seat, Change::Reserve { name, .. }) = command {
+        if let Command::Seat(seat, Change::Reserve { name, .. }) = command
+            && let Origin::Launch(launch, _) = &mut origin
+        {
             let player = &mut launch.players[seat.index()];
             (player.name, player.computer) = (name.clone(), false);
         }
     }
-    let mut live = Live::new(shared, id, (&launch, library), outlet)?;
+    let mut live = Live::new(shared, id, origin, outlet)?;
     early.into_iter().try_for_each(|command| live.obey(command, tell))?;
     while !live.driver.is_done() {
         let first = commands.recv_timeout(live.driver.deadline().saturating_sub(live.epoch.elapsed()));
@@ -154,41 +203,58 @@ struct Live {
     epoch: Instant,
     seats: Seats,
     stage: Stage,
-    tape: Tape,
+    /// These two go when the match is over, which may be before the games that split from it are.
+    tape: Option<Tape>,
+    note: Option<Note>,
     monitor: Monitor,
     stepped_at: Instant,
     stopped_at: Option<Instant>,
     frames_since_outcome: u32,
+    unranked: BTreeSet<Seat>,
+    told: (f32, usize),
 }
 
 impl Live {
-    fn new(
-        shared: &Shared,
-        id: MatchId,
-        (launch, library): (&Launch, &Library),
-        outlet: Outlet,
-    ) -> Result<Self, Box<dyn Error>> {
-        let (content, epoch) = (library.content(), Instant::now());
-        let options = AuthorityOptions::default();
+    fn new(shared: &Shared, id: MatchId, origin: Origin, outlet: Outlet) -> Result<Self, Box<dyn Error>> {
+        let (name, launch, content) = match &origin {
+            Origin::Launch(launch, library) => (archive::name(id, launch), launch, library.content()),
+            Origin::Crash(found) => (found.name.clone(), &found.launch, &found.content),
+        };
+        let storage = FolderStorage::new(&shared.config.data, &name);
+        let note = Note::beside(storage.folder());
+        let autosave = Some(shared.config.autosave).filter(|time| !time.is_zero()).map(|time| time.max(LEAST_AUTOSAVE));
+        let options = AuthorityOptions { autosave, ..AuthorityOptions::default() };
         let driver = AuthorityDriver::new(&shared.engine, launch, content, (), options, Duration::ZERO)?;
-        let people = launch.players.iter().filter(|player| !player.computer).count();
-        tracing::info!(
-            "{} began on {}, with people in {people} of {} seats",
-            launch.variant,
-            driver.game().map().name,
-            launch.players.len()
-        );
+        let (mut driver, mut unranked) = (driver.with_storage(storage), BTreeSet::new());
+        let tape = if let Origin::Crash(Interrupted { recording, .. }) = &origin {
+            let frames = || recording.iter().flat_map(|recording| recording.frames()).map_while(Result::ok);
+            driver = driver.resume(frames())?;
+            if frames().any(|(log, _)| log.loads().is_some()) {
+                unranked.extend((0..launch.players.len() as u8).map(Seat));
+            }
+            tracing::info!("{} was resumed at frame {}, after a crash", launch.variant, driver.game().frame());
+            shared.archive.resume(&name, recording.as_ref(), driver.game().frame())
+        } else {
+            let (people, seats) =
+                (launch.players.iter().filter(|player| !player.computer).count(), launch.players.len());
+            let map = &driver.game().map().name;
+            tracing::info!("{} began on {map}, with people in {people} of {seats} seats", launch.variant);
+            shared.archive.begin(&name, launch, content)
+        };
         shared.metrics.matches_started.inc();
         Ok(Self {
             stage: Stage::new(outlet, driver.game(), shared.assets.publish(launch, content)),
-            tape: shared.archive.begin(id, launch, content),
+            tape: Some(tape),
+            note: Some(note),
             monitor: Monitor::new(shared.metrics.clone(), launch.frame_ms),
             seats: Seats::new(launch.players.len()),
             driver,
-            epoch,
+            epoch: Instant::now(),
             stepped_at: Instant::now(),
             stopped_at: None,
             frames_since_outcome: 0,
+            unranked,
+            told: (0.0, 0),
         })
     }
 
@@ -206,8 +272,14 @@ impl Live {
                     self.send(tell);
                 }
             }
-            Command::Motion(_, _, motion) => match motion {},
-            Command::Begin => {}
+            Command::Motion(seat, page, motion) if seats.is_page(seat, page) => {
+                // A peer may just have taken the seat.
+                let _ = driver.handle_motion(epoch.elapsed(), seat, &motion.into());
+            }
+            Command::Mute(seat, muted) => driver.mute(seat, muted),
+            Command::Announce(text) => driver.announce(&text),
+            Command::Note(text) => self.note.iter().for_each(|note| note.write(&text)),
+            Command::Motion(..) | Command::Begin => {}
             Command::Stop => _ = self.stopped_at.get_or_insert_with(Instant::now),
         }
         Ok(())
@@ -221,15 +293,20 @@ impl Live {
         let game = self.driver.game();
         if let Some(step) = &step {
             self.stepped_at = began;
-            self.tape.record(&step.log, step.checksum);
+            self.tape.iter_mut().for_each(|tape| tape.record(&step.log, step.checksum));
             self.stage.set_notice(None);
             self.stage.stepped(game, &step.report);
             if let Some(figures) = self.monitor.frame(&step.log, &step.report, began.elapsed()) {
                 self.stage.set_figures(figures);
+                let (progress, out) = (game.progress(), game.players().iter().filter(|it| it.left.is_some()).count());
+                if std::mem::replace(&mut self.told, (progress, out)) != (progress, out) {
+                    tell(News::Progress { progress, out });
+                }
             }
-            if game.outcome().is_some() {
+            if let Some(outcome) = game.outcome() {
                 if self.frames_since_outcome == 0 {
-                    tell(News::Decided);
+                    let (ranks, length) = (outcome.ranks.clone(), game.launch().frame_length() * outcome.tick);
+                    tell(News::Decided { ranks, length, unranked: self.unranked.iter().copied().collect() });
                 }
                 self.frames_since_outcome += 1;
             }
@@ -243,13 +320,36 @@ impl Live {
             if step.is_some() {
                 self.stage.publish(game);
             }
-            self.driver.finish();
+            if stopped {
+                self.driver.finish()
+            } else {
+                self.driver.finish_own()
+            }
+            self.tape = None;
+        }
+        if self.frames_since_outcome > 0 || stopped {
+            self.driver.mark_decided();
+            self.note = None;
         }
         Ok(())
     }
 
     fn send(&mut self, tell: &impl Fn(News)) {
-        self.seats.flush(&mut self.driver).iter().for_each(|event| self.monitor.peer(event));
+        for event in self.seats.flush(&mut self.driver) {
+            self.monitor.peer(&event);
+            match event {
+                AuthorityEvent::Halted { .. } => self.stage.publish(self.driver.game()),
+                AuthorityEvent::Split { seats } => self.unranked.extend(seats),
+                AuthorityEvent::Loaded(_) => {
+                    self.unranked.extend((0..self.driver.game().players().len() as u8).map(Seat))
+                }
+                _ => {}
+            }
+        }
+        self.stage.set_situation(self.driver.session().situation());
+        while let Some((to, message)) = self.driver.poll_message() {
+            self.stage.say(to, &message);
+        }
         self.seats.report(&mut self.driver, |seat, turn, progress| tell(News::Peer(seat, turn, progress)));
     }
 }

@@ -94,10 +94,14 @@ impl Seats {
 
     /// Takes a page's controls, unless it has lost the seat.
     pub fn operate(&self, driver: &mut AuthorityDriver, seat: Seat, page: TicketId, controls: &Controls) {
-        if self.places[seat.index()].page == Some(page) && driver.handle_controls(seat, controls).is_err() {
+        if self.is_page(seat, page) && driver.handle_controls(seat, controls).is_err() {
             // Presses past the limit are dropped, but a key that comes up must still do so.
             let _ = driver.handle_controls(seat, &Controls { presses: Vec::new(), ..controls.clone() });
         }
+    }
+
+    pub fn is_page(&self, seat: Seat, page: TicketId) -> bool {
+        self.places[seat.index()].page == Some(page)
     }
 
     pub fn connect(&mut self, driver: &mut AuthorityDriver, now: Duration, caller: Caller, seat: Option<Seat>) {

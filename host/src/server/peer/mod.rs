@@ -29,10 +29,11 @@ use super::view::{self, Feed, Viewer};
 use super::{ServerError, page, runner};
 use crate::log::Seat;
 use crate::net::quic::Client;
-use crate::session::Controls;
+use crate::session::{Controls, Motion};
 
 const MAX_PAGES: usize = 16;
 const WAITING_CONTROLS: usize = 2048;
+const WAITING_MOTIONS: usize = 16;
 
 /// How long pages have to hear of the end.
 const FAREWELL: Duration = Duration::from_secs(1);
@@ -56,6 +57,7 @@ struct Site {
     feed: Feed,
     bulletin: watch::Sender<Bulletin>,
     controls: SyncSender<Controls>,
+    motions: SyncSender<Motion>,
     quit: Arc<AtomicBool>,
 }
 
@@ -79,8 +81,16 @@ impl PeerPage {
         let ((outlet, feed), (controls, inbox)) = (view::channel(), sync_channel(WAITING_CONTROLS));
         let (assets, bulletin) = (page::Assets::default(), watch::Sender::new(Bulletin::Loading(Loading::default())));
         let gate = Gate::new(MAX_PAGES, Traffic::default());
-        let site =
-            Site { gate, seat: client.peer().seat(), feed, bulletin: bulletin.clone(), controls, quit: quit.clone() };
+        let (motions, moved) = sync_channel(WAITING_MOTIONS);
+        let site = Site {
+            gate,
+            seat: client.peer().seat(),
+            feed,
+            bulletin: bulletin.clone(),
+            controls,
+            motions,
+            quit: quit.clone(),
+        };
         let routes = Router::new()
             .route("/ws", get(socket))
             .with_state(Arc::new(site))
@@ -88,7 +98,7 @@ impl PeerPage {
             .layer(middleware::from_fn(check_host));
         let server = tokio::spawn(axum::serve(listener, routes).into_future());
 
-        let wiring = player::Wiring { outlet, assets, bulletin: bulletin.clone(), inbox, quit };
+        let wiring = player::Wiring { outlet, assets, bulletin: bulletin.clone(), inbox, motions: moved, quit };
         let thread = std::thread::Builder::new().name("match".into()).stack_size(runner::STACK_BYTES);
         let thread = thread.spawn(move || player::run(client, wiring))?;
         let ending = tokio::task::spawn_blocking(move || thread.join()).await.ok().and_then(Result::ok);
@@ -138,6 +148,7 @@ async fn serve(mut link: Link, site: &Site, is_holding: &mut bool) -> Result<(),
                 // The queue fills only while the match stands still.
                 let _ = site.controls.try_send(protocol::controls(held, presses, seen));
             }
+            Next::Request(Request::Motion { motion }) => _ = site.motions.try_send(motion.into()),
             Next::Request(Request::Leave) => site.quit.store(true, Ordering::Relaxed),
             Next::Request(_) => {}
             Next::Other(_) => {

@@ -12,12 +12,13 @@ use super::Bulletin;
 use super::picture::Picture;
 use crate::log::Frame;
 use crate::net::quic::{Client, Traffic};
-use crate::net::{NetError, PeerNews, Phase};
+use crate::net::{NetError, PeerDriver, PeerNews, Phase};
 use crate::server::page::Assets;
 use crate::server::protocol::Loading;
 use crate::server::view::{Outlet, Stage};
-use crate::session::{Closed, Controls, Progress};
-use crate::{NetMode, Report};
+use crate::session::{Closed, Controls, Motion, Progress};
+use crate::text::printable;
+use crate::{Match, NetMode, Report};
 
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
 const FIGURES_PERIOD: Duration = Duration::from_millis(500);
@@ -25,18 +26,22 @@ const FIGURES_PERIOD: Duration = Duration::from_millis(500);
 /// The page says that the match stands still once it has for this long.
 const NOTICEABLE: Duration = Duration::from_millis(500);
 
+/// The server cannot tell when a game that it only relays is over, so its peers leave this long after the outcome.
+const AFTERMATH: Duration = Duration::from_secs(4);
+
 pub struct Wiring {
     pub outlet: Outlet,
     pub assets: Assets,
     pub bulletin: watch::Sender<Bulletin>,
     pub inbox: Receiver<Controls>,
+    pub motions: Receiver<Motion>,
     pub quit: Arc<AtomicBool>,
 }
 
 /// How a peer's part in a match ended.
 pub struct Ending {
     pub reason: Result<Closed, NetError>,
-    /// The first frame that differed from the server's.
+    /// The first frame at which the match was out of sync.
     pub desync: Option<Frame>,
 }
 
@@ -44,9 +49,11 @@ pub fn run(mut client: Client, wiring: Wiring) -> Ending {
     let (mut commentary, mut screen) = (Commentary::default(), None::<Screen>);
     let reason = loop {
         client.wait(LONGEST_WAIT);
-        if wiring.quit.load(Ordering::Relaxed) {
+        let is_over = is_relayed_and_over(client.peer());
+        if wiring.quit.load(Ordering::Relaxed) || is_over {
             client.quit();
         }
+        wiring.motions.try_iter().for_each(|motion| _ = client.handle_motion(motion));
         for controls in wiring.inbox.try_iter() {
             let seen = controls.seen.zip(screen.as_ref()).map(|(seen, screen)| screen.picture.confirmed_in(seen));
             // During an outage controls go nowhere. The page repeats those that are held.
@@ -66,10 +73,16 @@ pub fn run(mut client: Client, wiring: Wiring) -> Ending {
             screen.update(&client, &news);
         }
         if let Some(reason) = commentary.closed.take() {
-            break Ok(reason);
+            break Ok(if is_over { Closed::Ended } else { reason });
         }
     };
     Ending { reason, desync: commentary.desync }
+}
+
+fn is_relayed_and_over(peer: &PeerDriver) -> bool {
+    let since_outcome =
+        |game: &Match| Some(game.launch().frame_length() * game.tick().checked_sub(game.outcome()?.tick)?);
+    peer.game().and_then(since_outcome) >= Some(AFTERMATH) && peer.situation().relayed
 }
 
 /// What the page shows once there is a match.
@@ -99,13 +112,23 @@ impl Screen {
             match news {
                 PeerNews::Cosmetic(event) => report.events.push(event.clone()),
                 PeerNews::Fault(fault) => report.faults.push(fault.clone()),
-                PeerNews::Confirmed { .. } => self.confirmed_at = Instant::now(),
-                PeerNews::Desync { frame } => self.stage.warn(format!(
-                    "Out of step with the server since frame {frame}: this is no longer the real match. Join again."
-                )),
-                PeerNews::Loaded { .. } | PeerNews::Closed(_) => self.picture = Picture::default(),
+                PeerNews::Confirmed { log, .. } => {
+                    self.confirmed_at = Instant::now();
+                    if log.loads().is_some() {
+                        self.picture = Picture::default();
+                    }
+                }
+                PeerNews::Message(message) => self.stage.say(None, message),
+                PeerNews::Desync { .. } => {}
+                PeerNews::Resumed => self.confirmed_at = Instant::now(),
+                PeerNews::Loaded { .. } | PeerNews::Halted { .. } | PeerNews::Closed(_) => {
+                    self.picture = Picture::default()
+                }
             }
         }
+        let situation = client.peer().situation();
+        let is_halted = situation.halt.is_some();
+        self.stage.set_situation(situation);
         self.stage.note(game.frame(), &report);
         if self.measured.0.elapsed() >= FIGURES_PERIOD {
             let figures = self.figures(client, game.launch().net_mode);
@@ -113,6 +136,7 @@ impl Screen {
         }
         let notice = match client.phase() {
             _ if client.is_reconnecting() => Some("Connection lost. Reconnecting…"),
+            _ if is_halted => None,
             Phase::Waiting => Some("Waiting for the other players…"),
             Phase::Closed(_) => None,
             _ => (self.confirmed_at.elapsed() >= NOTICEABLE).then_some("Waiting for the server…"),
@@ -170,8 +194,10 @@ impl Commentary {
                 PeerNews::Fault(fault) => tracing::warn!("{fault}"),
                 PeerNews::Desync { frame } => {
                     self.desync.get_or_insert(*frame);
-                    tracing::warn!("out of step with the server from frame {frame}");
+                    tracing::warn!("out of sync from frame {frame}");
                 }
+                PeerNews::Halted { frame, .. } => tracing::warn!("halted at frame {frame}, for the master to decide"),
+                PeerNews::Message(message) => tracing::info!("{}", printable(&message.to_string(), 1000)),
                 _ => {}
             }
         }

@@ -1,15 +1,33 @@
 //! The parts of the messages that are about a running match.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
-use crate::log::{Action, Frame, Point};
-use crate::session::Controls;
+use crate::log::{Action, Frame, Point, SaveNumber, Seat};
+use crate::session::{self, Attendee, Controls, Message, SaveSlot, Situation};
 use crate::{Control, Map, Player, Rect, Schema};
 
 /// What a player asks of a match, besides its controls.
 #[derive(Debug, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
-pub enum Motion {}
+pub enum Motion {
+    Say { text: String },
+    Save,
+    Load { save: SaveNumber },
+    Continue,
+}
+
+impl From<Motion> for session::Motion {
+    fn from(motion: Motion) -> Self {
+        match motion {
+            Motion::Say { text } => Self::Say(text),
+            Motion::Save => Self::Save,
+            Motion::Load { save } => Self::Load(save),
+            Motion::Continue => Self::Continue,
+        }
+    }
+}
 
 /// An [`Action`] in map units.
 #[derive(Debug, Deserialize)]
@@ -87,4 +105,78 @@ pub struct Status {
     /// Why the match stands still.
     pub notice: Option<String>,
     pub figures: Vec<(&'static str, String)>,
+    pub council: Council,
+    /// The latest few. A page is sent those that are for it, once each.
+    pub lines: Vec<Line>,
+}
+
+/// A [`Situation`], with its times in whole seconds, so that it changes once a second.
+#[derive(Clone, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Council {
+    master: Option<Seat>,
+    may_save: bool,
+    may_load: bool,
+    may_continue: bool,
+    saves: Vec<SaveSlot>,
+    pub halt: Option<Halt>,
+    countdown: Option<Countdown>,
+    relayed: bool,
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Halt {
+    desync: Frame,
+    players: Vec<Attendee>,
+    quit_in: u64,
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+struct Countdown {
+    save: SaveNumber,
+    seconds: u64,
+}
+
+impl From<Situation> for Council {
+    fn from(Situation { master, choices, saves, halt, countdown, relayed }: Situation) -> Self {
+        let seconds = |time: Duration| time.as_secs_f64().ceil() as u64;
+        Self {
+            master,
+            may_save: choices.save,
+            may_load: choices.load,
+            may_continue: choices.carry_on,
+            saves,
+            halt: halt.map(|halt| Halt { desync: halt.desync, players: halt.players, quit_in: seconds(halt.quit_in) }),
+            countdown: countdown.map(|it| Countdown { save: it.save.number, seconds: seconds(it.left).max(1) }),
+            relayed,
+        }
+    }
+}
+
+/// A line of the message list.
+#[derive(Clone, Serialize)]
+pub struct Line {
+    /// Counts the match's lines from 1.
+    #[serde(skip)]
+    pub number: u64,
+    /// The one seat that it is for.
+    #[serde(skip)]
+    pub to: Option<Seat>,
+    kind: &'static str,
+    /// Whose chat it is.
+    name: Option<String>,
+    text: String,
+}
+
+impl Line {
+    pub fn new(number: u64, to: Option<Seat>, message: &Message) -> Self {
+        let (kind, name, text) = match message {
+            Message::Chat { name, text, .. } => ("chat", Some(name.clone()), text.clone()),
+            Message::Announcement(text) => ("announcement", None, text.clone()),
+            Message::Refused(_) | Message::NotSaved(..) => ("problem", None, message.to_string()),
+            _ => ("news", None, message.to_string()),
+        };
+        Self { number, to, kind, name, text }
+    }
 }

@@ -5,38 +5,54 @@ use std::error::Error;
 use super::bookmarks::Bookmarks;
 use super::reel::Reel;
 use crate::log::Frame;
-use crate::{Engine, Match, MatchError, MatchOptions, Report, Snapshot};
+use crate::{Engine, Match, MatchError, MatchOptions, Replayer, Report, Snapshot};
 
 const BOOKMARK_MS: u32 = 2000;
 
 /// A step that goes wrong is taken back. Systems do not fork, which leaves those threads to live matches.
 const OPTIONS: MatchOptions = MatchOptions { history: 1, fork_above_fuel: None, measure: false };
 
-/// Its match is only ever left in a state that has the recorded checksum.
+/// Its match is only ever left in a state that has the recorded checksum, unless the watcher says otherwise.
 pub struct Projector {
     pub game: Match,
     engine: Engine,
     reel: Reel,
+    replayer: Replayer,
     bookmarks: Bookmarks,
     /// The frame whose step does not give the recorded checksum, once it has been met.
     out_of_step: Option<Frame>,
+    /// Whether the watcher has chosen to go on past that frame.
+    carries_on: bool,
 }
 
 impl Projector {
-    pub fn new(engine: Engine, reel: Reel) -> Result<Self, MatchError> {
+    pub fn new(engine: Engine, reel: Reel) -> Result<Self, Box<dyn Error>> {
         let game = Match::new(&engine, reel.recording.launch(), reel.recording.content(), OPTIONS)?;
         let bookmarks = Bookmarks::new(BOOKMARK_MS / game.launch().frame_ms);
-        Ok(Self { game, engine, reel, bookmarks, out_of_step: None })
+        let replayer = Replayer::new(&reel.recording)?;
+        Ok(Self { game, engine, reel, replayer, bookmarks, out_of_step: None, carries_on: false })
     }
 
     /// The last frame that can be shown, as far as is known.
     pub fn end(&self) -> Frame {
-        self.out_of_step.unwrap_or(self.reel.end)
+        self.out_of_step.filter(|_| !self.carries_on).unwrap_or(self.reel.end)
+    }
+
+    /// Whether it stands where the recording goes out of sync, and can go on only if it is told to.
+    pub fn is_stuck(&self) -> bool {
+        !self.carries_on && self.out_of_step == Some(self.game.frame())
+    }
+
+    pub fn carry_on(&mut self) {
+        self.carries_on |= self.out_of_step.is_some();
     }
 
     /// Why that is not where the match ended.
     pub fn flaw(&self) -> Option<String> {
         match self.out_of_step {
+            Some(frame) if self.carries_on => {
+                Some(format!("The recording is out of sync from frame {frame}: what follows may not be what happened."))
+            }
             Some(frame) => Some(format!(
                 "The recording goes out of step: frame {frame} does not give the recorded checksum, so it stops there."
             )),
@@ -49,8 +65,8 @@ impl Projector {
     pub fn step(&mut self) -> Result<Option<Report>, MatchError> {
         let (frame, end) = (self.game.frame(), self.end());
         let Some((log, checksum)) = self.reel.get(frame).filter(|_| frame < end) else { return Ok(None) };
-        let (report, next) = (self.game.step(log)?, frame.next());
-        if self.game.checksum(next)? != *checksum {
+        let (report, next) = (self.replayer.step(&mut self.game, log)?, frame.next());
+        if !self.carries_on && self.game.checksum(next)? != *checksum {
             self.out_of_step = Some(frame);
             return self.game.rewind(frame).map(|()| None);
         }

@@ -42,6 +42,9 @@ pub struct Order {
     playing: Option<bool>,
     speed: Option<f32>,
     seek: Option<Frame>,
+    /// Goes on past the frame at which the recording is out of sync.
+    #[serde(rename = "carryOn")]
+    carry_on: bool,
 }
 
 /// How a showing stands. It is sent at each change, and not for each frame that plays.
@@ -59,6 +62,8 @@ pub struct Playback {
     end: Frame,
     /// Why the recording ends before its match did.
     flaw: Option<String>,
+    /// Whether it has stopped because the next frame is out of sync.
+    stuck: bool,
 }
 
 #[derive(Clone)]
@@ -170,6 +175,9 @@ impl<'a> Deck<'a> {
         if self.seeking.is_none() {
             self.show();
         }
+        if order.carry_on {
+            self.projector.carry_on();
+        }
         self.order = order.number;
         self.playing = order.playing.unwrap_or(self.playing);
         self.speed = order.speed.unwrap_or(self.speed).clamp(SLOWEST, FASTEST);
@@ -219,7 +227,8 @@ impl<'a> Deck<'a> {
         let Self { order, playing, speed, seeking, .. } = *self;
         let (frame, end, flaw) = (self.projector.game.frame(), self.projector.end(), self.projector.flaw());
         let checksum = self.projector.game.checksum(frame)?.to_string();
-        let playback = Playback { order, playing, speed, seeking, frame, checksum, end, flaw };
+        let stuck = self.projector.is_stuck() && seeking.is_none();
+        let playback = Playback { order, playing, speed, seeking, frame, checksum, end, flaw, stuck };
         self.teller.send_replace(News::Playback(playback));
         self.heard = Instant::now();
         Ok(())

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::Outlet;
 use super::scene::{Batch, Happening, Packer, Rows, Scene, is_well_known};
-use crate::log::Frame;
-use crate::server::protocol::{AssetLink, Setup, Status};
+use crate::log::{Frame, Seat};
+use crate::server::protocol::{AssetLink, Council, Line, Setup, Status};
+use crate::session::{Message, Situation};
 use crate::{Match, Report, Schema};
 
 /// About 30 scenes a second.
@@ -17,6 +18,7 @@ const MAX_BATCHES: usize = 150;
 const MAX_EVENTS: usize = 20_000;
 
 const MAX_FAULTS: usize = 3;
+const MAX_LINES: usize = 64;
 
 pub struct Stage {
     outlet: Outlet,
@@ -108,9 +110,30 @@ impl Stage {
     pub fn set_notice(&mut self, notice: Option<String>) {
         if self.status.notice != notice {
             Arc::make_mut(&mut self.status).notice = notice;
-            self.last = self.last.take().map(|last| Arc::new(Scene { status: self.status.clone(), ..(*last).clone() }));
-            self.outlet.send_replace(self.last.clone());
+            self.publish_status();
         }
+    }
+
+    /// Sets what the dialogs and the menu show. Pages hear of a change at once.
+    pub fn set_situation(&mut self, situation: Situation) {
+        let council = Council::from(situation);
+        if self.status.council != council {
+            Arc::make_mut(&mut self.status).council = council;
+            self.publish_status();
+        }
+    }
+
+    /// Adds to the message list of one seat's page, or of all.
+    pub fn say(&mut self, to: Option<Seat>, message: &Message) {
+        let lines = &mut Arc::make_mut(&mut self.status).lines;
+        lines.push(Line::new(lines.last().map_or(0, |line| line.number) + 1, to, message));
+        lines.drain(..lines.len().saturating_sub(MAX_LINES));
+        self.publish_status();
+    }
+
+    fn publish_status(&mut self) {
+        self.last = self.last.take().map(|last| Arc::new(Scene { status: self.status.clone(), ..(*last).clone() }));
+        self.outlet.send_replace(self.last.clone());
     }
 
     /// Publishes the match as it is now.

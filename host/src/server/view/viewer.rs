@@ -9,7 +9,7 @@ use super::scene::Scene;
 use super::window::Window;
 use super::{Feed, delta};
 use crate::log::Seat;
-use crate::server::protocol::Reply;
+use crate::server::protocol::{Reply, Status};
 
 pub struct Viewer {
     feed: Feed,
@@ -33,6 +33,10 @@ impl Viewer {
         }
     }
 
+    pub fn is_halted(&self) -> bool {
+        self.feed.borrow().as_ref().is_some_and(|scene| scene.status.council.halt.is_some())
+    }
+
     /// Waits for a new scene that the page is ready for. It is safe to cancel.
     pub async fn ready(&mut self) {
         while self.feed.changed().await.is_ok() {
@@ -52,7 +56,12 @@ impl Viewer {
             messages.push(Reply::Match { seat: self.seat, setup: &scene.setup }.to_message());
         }
         if before.as_ref().is_none_or(|before| !Arc::ptr_eq(&before.status, &scene.status)) {
-            messages.push(Reply::Status(&scene.status).to_message());
+            let read = before.as_ref().and_then(|before| before.status.lines.last()).map_or(0, |line| line.number);
+            let mut status = Status::clone(&scene.status);
+            status.lines.retain(|line| {
+                line.number > read && line.to.is_none_or(|to| before.is_some() && Some(to) == self.seat)
+            });
+            messages.push(Reply::Status(&status).to_message());
         }
         // A page that has just arrived is not shown what happened before it did.
         let shown = before.as_ref().unwrap_or(&scene).batches.last().map_or(0, |batch| batch.number);
@@ -70,7 +79,7 @@ mod tests {
     use super::super::scene::{Batch, Happening};
     use super::*;
     use crate::log::Frame;
-    use crate::server::protocol::{Setup, Status};
+    use crate::server::protocol::Setup;
 
     #[test]
     fn a_page_that_skips_scenes_gets_each_event_since_it_came_once() {

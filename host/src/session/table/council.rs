@@ -133,8 +133,8 @@ impl Table {
     }
 
     pub fn mark_decided(&mut self) {
+        self.revision += u64::from(!self.decided);
         (self.decided, self.saves.proposal, self.saves.countdown) = (true, None, None);
-        self.revision += 1;
     }
 
     /// Ends the halt if its time has come, and returns the games that split off.
