@@ -259,6 +259,7 @@ mod tests {
             limits: Limits { fuel: 200_000, memory_bytes: 8 << 20, entities: 900, ..Limits::DEFAULT },
             gather: Duration::from_millis(5),
             reconnect: Duration::from_millis(6),
+            autosave: Duration::from_secs(60),
             max_matches: 1,
             max_connections: 2,
             max_peers: 7,

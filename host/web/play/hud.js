@@ -12,6 +12,7 @@ const PLACES = ["hud-top", "hud-board", "hud-bottom", "hud-centre"];
 const ROOM = [8, 64, 8, 3];
 const MOST_NOTICES = 5;
 const NOTICE_MS = 6000;
+const LINE_MS = 15000;
 
 export class Hud {
   /** @type {Table[]} */
@@ -42,12 +43,21 @@ export class Hud {
 
   /** @param {Table} event */
   notice(event) {
-    const list = byId("notices");
-    const item = make("li", "", event.text(0, "text"));
+    const item = make("li", "scripted", event.text(0, "text"));
     item.style.setProperty("--tone", cssOr(event.number(0, "colour"), ""));
+    this.post(item, NOTICE_MS);
+  }
+
+  /**
+   * Adds to the message list. A game's own notices make room first, so that they cannot drown the chat.
+   * @param {HTMLElement} item
+   * @param {number} ms
+   */
+  post(item, ms = LINE_MS) {
+    const list = byId("notices");
+    if (list.children.length >= MOST_NOTICES) (list.querySelector(".scripted") ?? list.firstElementChild)?.remove();
     list.append(item);
-    if (list.children.length > MOST_NOTICES) list.firstElementChild?.remove();
-    setTimeout(() => item.remove(), NOTICE_MS);
+    setTimeout(() => item.remove(), ms);
   }
 }
 

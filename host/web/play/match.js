@@ -16,6 +16,7 @@ import { Figures } from "./figures.js";
 import { Hud } from "./hud.js";
 import { Input } from "./input.js";
 import { showResults } from "./results.js";
+import { TableTalk } from "./table-talk.js";
 
 /** @import { Link } from "../link.js" */
 /** @import { Action, Setup, Status } from "./protocol.js" */
@@ -47,6 +48,7 @@ export class Match {
   #input;
   #controlBar;
   #figures;
+  #talk;
   #warnings;
 
   /**
@@ -70,6 +72,7 @@ export class Match {
     this.#input = new Input(this.#canvas, bindings, this.#camera, send, signal);
     this.#controlBar = new ControlBar(bindings, setup.frameMs);
     this.#figures = new Figures(link, signal);
+    this.#talk = new TableTalk(setup, link, (item) => this.#hud.post(item), signal);
 
     byId("match-title").textContent = setup.title;
     byId("match-map").textContent = setup.map.title;
@@ -113,7 +116,9 @@ export class Match {
   }
 
   /** @param {Status} status */
-  status({ players, ranks, faults, notice, figures }) {
+  status(status) {
+    const { players, ranks, faults, notice, figures } = status;
+    this.#talk.status(status);
     setText(byId("standstill"), notice ?? "");
     this.#figures.remote = figures;
     const problems = [...this.#warnings, ...faults];

@@ -32,6 +32,26 @@
  * @property {string[]} faults
  * @property {string | null} notice why the match stands still
  * @property {[string, string][]} figures
+ * @property {Council} council
+ * @property {Line[]} lines those that are new to this page
+ */
+
+/** @typedef {{ kind: "chat" | "announcement" | "problem" | "news", name: string | null, text: string }} Line */
+/** @typedef {{ number: number, tick: number, timed: boolean }} SaveSlot */
+/** @typedef {{ seat: number, name: string, standing: "ok" | "desynced" | "quit" }} Attendee */
+/** @typedef {{ desync: number, players: Attendee[], quitIn: number }} Halt */
+
+/**
+ * Who decides, and what. The three flags are about the master's buttons. Times are in seconds.
+ * @typedef {object} Council
+ * @property {number | null} master
+ * @property {boolean} maySave
+ * @property {boolean} mayLoad
+ * @property {boolean} mayContinue
+ * @property {SaveSlot[]} saves
+ * @property {Halt | null} halt
+ * @property {{ save: number, seconds: number } | null} countdown
+ * @property {boolean} relayed whether this game has split from the server's
  */
 
 /**
@@ -46,10 +66,11 @@
  * @property {string} checksum
  * @property {number} end
  * @property {string | null} flaw why the recording ends before its match did
+ * @property {boolean} stuck whether it has stopped because the next frame is out of sync
  */
 
-/** @typedef {{ playing?: boolean, speed?: number, seek?: number }} Order */
+/** @typedef {{ playing?: boolean, speed?: number, seek?: number, carryOn?: boolean }} Order */
 
-/** @typedef {{ type: string }} Motion */
+/** @typedef {{ type: "say", text: string } | { type: "save" | "continue" } | { type: "load", save: number }} Motion */
 
 export {};

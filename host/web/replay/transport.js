@@ -1,6 +1,7 @@
 // The bar that steers a recording, and its keys.
 
-import { byId, setText } from "../dom.js";
+import { byId, make, setText } from "../dom.js";
+import { makeDialog } from "../play/dialog.js";
 import { clamp } from "../view/table.js";
 import { clock } from "./names.js";
 
@@ -28,6 +29,8 @@ export class Transport {
   #dragging = false;
   #slider = byId("seek", HTMLInputElement);
   #speeds = byId("speed", HTMLSelectElement);
+  #wasStuck = false;
+  #box;
   #send;
   #playhead;
 
@@ -44,6 +47,13 @@ export class Transport {
     this.#slider.addEventListener("pointerdown", () => (this.#dragging = true));
     for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => (this.#dragging = false));
     byId("play-pause").addEventListener("click", () => this.#toggle());
+    const [carryOn, stop] = [make("button", "", "Continue"), make("button", "", "Stop")];
+    this.#box = makeDialog("out-of-sync-box", "The game is out of sync.", [make("div", "actions", carryOn, stop)]);
+    stop.addEventListener("click", () => this.#box.close());
+    carryOn.addEventListener("click", () => {
+      this.#box.close();
+      this.#order({ carryOn: true, playing: true });
+    });
     addEventListener("keydown", (event) => this.#key(event));
     const loop = () => {
       requestAnimationFrame(loop);
@@ -65,6 +75,8 @@ export class Transport {
     if (this.#unsent || playback.order !== this.#orders) return;
     [this.#playing, this.speed, this.#target] = [playback.playing, playback.speed, playback.seeking];
     this.#speeds.value = String(this.speed);
+    if (playback.stuck && !this.#wasStuck) this.#box.showModal();
+    this.#wasStuck = playback.stuck;
   }
 
   get #frame() {

@@ -1,0 +1,84 @@
+// The match's chat: a log, and a box to type in. It opens over the game, and the out-of-sync dialog borrows it.
+
+import { byId, make } from "../dom.js";
+
+/** @import { Line, Motion } from "./protocol.js" */
+
+const MOST_LINES = 100;
+/** The server takes 400 bytes, and this many UTF-16 units never come to more. */
+const MOST_LETTERS = 133;
+
+export class Chat {
+  element = make("section", "chat");
+  #log = make("ul", "chat-log");
+  #input = make("input");
+  #home = make("div");
+  #isLent = false;
+
+  /**
+   * @param {((motion: Motion) => void) | null} move null for a watcher, who only reads
+   * @param {AbortSignal} signal
+   */
+  constructor(move, signal) {
+    Object.assign(this.#input, { type: "text", maxLength: MOST_LETTERS, autocomplete: "off", ariaLabel: "Chat" });
+    this.#input.placeholder = "Say something to everyone";
+    this.#log.role = "log";
+    const form = make("form", "", this.#input, make("button", "", "Send"));
+    form.hidden = move === null;
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      const text = this.#input.value.trim();
+      if (text) move?.({ type: "say", text });
+      this.#input.value = "";
+      this.#close();
+    });
+    // What is typed is not for the game, or for the page's own keys.
+    this.#home.addEventListener("keydown", (event) => {
+      event.stopPropagation();
+      if (event.key === "Escape") this.#close();
+    });
+    byId("stage").addEventListener("focus", () => (this.#home.hidden = true), { signal });
+    this.element.append(this.#log, form);
+    Object.assign(this.#home, { id: "match-chat", hidden: true }).append(this.element);
+    byId("match").append(this.#home);
+    signal.addEventListener("abort", () => this.#home.remove());
+  }
+
+  open() {
+    this.#home.hidden = this.#isLent;
+    this.#input.focus();
+    this.#scroll();
+  }
+
+  /** @param {Line} line */
+  add(line) {
+    const atEnd = this.#log.scrollTop + this.#log.clientHeight >= this.#log.scrollHeight - 4;
+    this.#log.append(lineItem(line));
+    if (this.#log.children.length > MOST_LINES) this.#log.firstElementChild?.remove();
+    if (atEnd) this.#scroll();
+  }
+
+  /**
+   * Moves it into a dialog, or with null back over the game.
+   * @param {HTMLElement | null} place
+   */
+  lend(place) {
+    this.#isLent = place !== null;
+    this.#home.hidden = true;
+    (place ?? this.#home).append(this.element);
+    this.#scroll();
+  }
+
+  #scroll() {
+    this.#log.scrollTop = this.#log.scrollHeight;
+  }
+
+  #close() {
+    if (!this.#isLent) byId("stage").focus();
+  }
+}
+
+/** @param {Line} line */
+export function lineItem({ kind, name, text }) {
+  return make("li", `line-${kind}`, ...(name === null ? [] : [make("strong", "", `${name}:`), " "]), text);
+}

@@ -1,0 +1,73 @@
+// All that passes between a match's players besides the game: chat, the options menu and the out-of-sync dialog.
+
+import { byId, make } from "../dom.js";
+import { Chat, lineItem } from "./chat.js";
+import { Menu } from "./menu.js";
+import { OutOfSync } from "./out-of-sync.js";
+
+/** @import { Link } from "../link.js" */
+/** @import { Motion, Setup, Status } from "./protocol.js" */
+
+export class TableTalk {
+  /** The lines of the first status are from before the page came. */
+  #isFirst = true;
+  #chat;
+  #menu;
+  #outOfSync;
+  #post;
+
+  /**
+   * @param {Setup} setup
+   * @param {Link} link
+   * @param {(item: HTMLElement) => void} post adds to the message list
+   * @param {AbortSignal} signal
+   */
+  constructor(setup, link, post, signal) {
+    const move = (/** @type {Motion} */ motion) => link.send({ type: "motion", motion });
+    this.#post = post;
+    this.#chat = new Chat(setup.seat === null ? null : move, signal);
+    this.#menu = new Menu(setup, move, signal);
+    this.#outOfSync = new OutOfSync(setup, this.#chat, move, signal);
+    if (setup.seat === null) return;
+
+    const chat = addTool("show-chat", "Chat", () => this.#chat.open(), signal);
+    addTool("show-options", "Options", () => this.#menu.open(), signal);
+    if (setup.controls.some(({ keys }) => keys.includes("Enter"))) return;
+    chat.title = chat.ariaKeyShortcuts = "Enter";
+    const keyDown = (/** @type {KeyboardEvent} */ event) => {
+      if (event.key !== "Enter" || event.repeat) return;
+      event.preventDefault();
+      this.#chat.open();
+    };
+    byId("stage").addEventListener("keydown", keyDown, { signal });
+  }
+
+  /** @param {Status} status */
+  status({ council, lines, players }) {
+    for (const line of lines) {
+      this.#chat.add(line);
+      if (!this.#isFirst) this.#post(lineItem(line));
+    }
+    this.#isFirst = false;
+    this.#menu.show(council, players);
+    this.#outOfSync.show(council);
+  }
+}
+
+/**
+ * @param {string} id
+ * @param {string} label
+ * @param {() => void} act
+ * @param {AbortSignal} signal
+ */
+function addTool(id, label, act, signal) {
+  const button = Object.assign(make("button", "", label), { id });
+  button.addEventListener("click", (event) => {
+    // The other tools hand the focus back to the game.
+    event.stopPropagation();
+    act();
+  });
+  byId("leave").before(button);
+  signal.addEventListener("abort", () => button.remove());
+  return button;
+}
