@@ -106,7 +106,7 @@ impl Inbox {
 
 enum Origin {
     Launch(Launch, Arc<Library>),
-    Crash(Interrupted),
+    Crash(Box<Interrupted>),
 }
 
 impl Runner {
@@ -129,7 +129,7 @@ impl Runner {
         outlet: Outlet,
         tell: impl Fn(News) + Send + 'static,
     ) -> std::io::Result<Self> {
-        Self::start(shared, id, Origin::Crash(found), outlet, tell)
+        Self::start(shared, id, Origin::Crash(found.into()), outlet, tell)
     }
 
     fn start(
@@ -226,7 +226,8 @@ impl Live {
         let options = AuthorityOptions { autosave, ..AuthorityOptions::default() };
         let driver = AuthorityDriver::new(&shared.engine, launch, content, (), options, Duration::ZERO)?;
         let (mut driver, mut unranked) = (driver.with_storage(storage), BTreeSet::new());
-        let tape = if let Origin::Crash(Interrupted { recording, .. }) = &origin {
+        let tape = if let Origin::Crash(found) = &origin {
+            let recording = &found.recording;
             let frames = || recording.iter().flat_map(|recording| recording.frames()).map_while(Result::ok);
             driver = driver.resume(frames())?;
             if frames().any(|(log, _)| log.loads().is_some()) {

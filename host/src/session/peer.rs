@@ -27,6 +27,8 @@ const MAX_UNACKNOWLEDGED_BYTES: u64 = 256 * 1024;
 /// In a relayed game, the digests of this much play go in one message.
 const AUDIT_INTERVAL: Duration = Duration::from_millis(100);
 
+const IDLE: Duration = Duration::from_millis(100);
+
 /// The most messages that wait for a caller that does not read them.
 const MAX_UNREAD: usize = 256;
 
@@ -424,8 +426,14 @@ impl Peer {
     /// When to call [`handle_time`](Self::handle_time) if nothing arrives first, unless the connection has ended.
     pub fn deadline(&self) -> Option<Duration> {
         let more = (self.budget == 0).then_some(self.time.now);
-        let deadlines =
-            [Some(self.link.deadline(self.time, Some(&self.inputs))), self.clock.deadline(&self.settings), more];
+        // Heartbeats are too far apart to move a dialog's timers on.
+        let dialog = self.bulletin.is_open().then_some(self.time.now + IDLE);
+        let deadlines = [
+            Some(self.link.deadline(self.time, Some(&self.inputs))),
+            self.clock.deadline(&self.settings),
+            more,
+            dialog,
+        ];
         deadlines.into_iter().flatten().min().filter(|_| self.closed.is_none())
     }
 

@@ -44,6 +44,7 @@ fn damaged_traffic_panics_neither_side_and_the_match_goes_on() {
                 match request {
                     AuthorityRequest::Advance { log, .. } => authority.handle_advanced(&log, Checksum(0)),
                     AuthorityRequest::Snapshot => authority.handle_snapshot(&[1; 50]),
+                    AuthorityRequest::Verify(_) => authority.handle_verified(Ok(())),
                 }
             }
             while let Some((to, transmit)) = authority.poll_transmit() {

@@ -7,6 +7,7 @@ mod hostile;
 mod joining;
 mod matches;
 mod real;
+mod recovery;
 mod seeded;
 mod shots;
 mod survival;
