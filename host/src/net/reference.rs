@@ -32,7 +32,7 @@ impl<N: Native> Reference<N> {
     }
 
     pub(super) fn verify(&mut self, number: SaveNumber) -> Result<(), NetError> {
-        self.picked = Some(read_verified(&mut *self.storage, &self.game, number)?);
+        self.picked = Some(read_verified(&mut *self.storage, &mut self.game, number)?);
         Ok(())
     }
 
@@ -66,7 +66,7 @@ impl<N: Native> Reference<N> {
         if let Some(number) = log.loads() {
             let save = match self.picked.take().filter(|save| save.number() == number) {
                 Some(save) => save,
-                None => read_verified(&mut *self.storage, &self.game, number)?,
+                None => read_verified(&mut *self.storage, &mut self.game, number)?,
             };
             restore_both(&mut self.game, &mut self.native, &save)?;
         }
@@ -93,7 +93,7 @@ impl<N: Native> Reference<N> {
         let numbers = self.storage.saves();
         let (mut slots, mut newest, mut highest) = (Vec::new(), None, numbers.last().map_or(0, |number| number.0));
         for number in numbers {
-            match read_verified(&mut *self.storage, &self.game, number) {
+            match read_verified(&mut *self.storage, &mut self.game, number) {
                 Ok(save) => {
                     slots.push(SaveSlot { number, frame: save.frame(), tick: save.tick(), timed: save.is_timed() });
                     newest = Some(save);

@@ -111,7 +111,7 @@ impl Replica {
         let Some(number) = log.loads() else { return Ok(()) };
         // One that came too late to have fetched the save connects again, and gets a snapshot.
         let keeper = kit.keeper.as_mut().filter(|keeper| keeper.knows(number)).ok_or(Closed::Lost)?;
-        let save = read_verified(&mut *keeper.storage, &self.game, number).map_err(NetError::from);
+        let save = read_verified(&mut *keeper.storage, &mut self.game, number).map_err(NetError::from);
         let restored = save.and_then(|save| restore_both(&mut self.game, kit.native, &save));
         restored.map_err(|error| Closed::CannotLoad(error.to_string()))
     }

@@ -20,7 +20,11 @@ pub(super) fn write_save(storage: &mut dyn Storage, save: &Save, content: &Conte
 }
 
 /// A save that is known to be this match's, and whole.
-pub(super) fn read_verified(storage: &mut dyn Storage, game: &Match, number: SaveNumber) -> Result<Save, MatchError> {
+pub(super) fn read_verified(
+    storage: &mut dyn Storage,
+    game: &mut Match,
+    number: SaveNumber,
+) -> Result<Save, MatchError> {
     let save = storage.read_save(number).map_err(|error| MatchError::Save { number, why: error.to_string() })?;
     game.verify(&save).map_err(|error| match error {
         MatchError::Save { why, .. } => MatchError::Save { number, why },

@@ -82,7 +82,7 @@ fn a_comparison_finds_a_planted_field_a_byte_of_memory_and_the_games_own_state()
     let (entity, row) = game.column("owner").unwrap().rows().next().unwrap();
     let [a, b] = [0, 21].map(|mask| (row.uint("team").unwrap() ^ mask).to_string());
     assert_eq!(differences(1), [Difference::Field { entity, component: "owner".into(), field: "team".into(), a, b }]);
-    let end = game.costs().next().unwrap().memory_bytes;
+    let end = game.usage().next().unwrap().memory_bytes;
     let (script, a, b) = ("skirmish".into(), "00".into(), "15".into());
     assert_eq!(differences(2), [Difference::Memory { script, memory: 0, start: end - 1, end, a, b }]);
     assert!(

@@ -1,5 +1,7 @@
 //! Desyncs in real matches, and what is done about them.
 
+#[cfg(feature = "server")]
+mod command;
 mod continuing;
 mod detection;
 mod dialog;

@@ -28,7 +28,8 @@ fn the_odd_machine_is_back_within_a_second_and_nobody_is_halted() {
             machine.confirmed_checksum() == Some(truth) && party.phase(1) == Phase::Playing
         });
         assert!(party.trial.now() - found < ms(1000), "{:?}", party.trial.now() - found);
-        party.play(ms(2000) - (party.trial.now() - found));
+        let rest = ms(2000) - (party.trial.now() - found);
+        party.play(rest);
         assert!((party.frame().0 - frame.0) * launch.frame_ms >= 1800, "the others played on");
 
         party.ends_in_groups(&[&[0, 1, 2]]);
