@@ -51,11 +51,17 @@ pub mod scoring {
 }
 
 pub use ability::exports::retick::rules::systems;
-pub use ability::retick::rules::{context, declarations, effects, entities, history, log, players, space, types};
+#[cfg(target_arch = "wasm32")]
+pub use ability::retick::rules::{context, effects, entities, history, log, players, space};
+pub use ability::retick::rules::{declarations, types};
 pub use keeper::exports::retick::rules::handover;
 pub use scoring::exports::retick::rules::scorer;
 pub use variant::exports::retick::rules::definition;
+#[cfg(target_arch = "wasm32")]
 pub use variant::retick::rules::referee;
+
+#[cfg(not(target_arch = "wasm32"))]
+pub use crate::testing::imports::{context, effects, entities, history, log, players, referee, space};
 
 impl From<glam::Vec2> for types::Vec2 {
     fn from(vector: glam::Vec2) -> Self {

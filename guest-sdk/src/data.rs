@@ -33,8 +33,9 @@ pub trait Field: Sized {
 
 /// The layout of a component, effect or event. Their derives implement it.
 ///
-/// The name is the type's in kebab case, unless `#[retick(name = "…")]` gives another. Scripts that
-/// use one name share the data, so give private types a prefix, as in `my-mod.charge`.
+/// The name is the type's in kebab case, unless `#[retick(name = "…")]` gives another, and
+/// so is each field's. Scripts that use one name share the data, so give private types a prefix,
+/// as in `my-mod.charge`.
 pub trait Row: Sized + 'static {
     /// The name that scripts share it by.
     const NAME: &'static str;

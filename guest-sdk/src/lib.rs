@@ -25,7 +25,8 @@
 //! ```
 //!
 //! Start at [`Rules`], which declares systems and abilities, and [`World`], which is what they can
-//! do. [`common`] holds what games and add-ons share, and [`view`] what the page draws.
+//! do. [`common`] holds what games and add-ons share, and [`view`] what the page draws. [`testing`] runs
+//! a script in plain `cargo test`.
 //!
 //! [`Vec2`] and the `f32` functions give the same bits on every machine: they are compiled into the
 //! script, and the host makes NaNs canonical.
@@ -50,6 +51,8 @@ mod registry;
 mod rules;
 pub mod scoring;
 mod space;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod testing;
 mod time;
 pub mod view;
 mod world;

@@ -1,6 +1,6 @@
 //! The map, rays and distances.
 
-use std::cell::OnceCell;
+use std::cell::Cell;
 
 use crate::bindings::space;
 use crate::registry::{Kind, index};
@@ -67,10 +67,9 @@ pub struct Neighbour {
 impl World {
     /// The map of this match.
     pub fn map(self) -> &'static Map {
-        thread_local! {
-            static MAP: OnceCell<&'static Map> = const { OnceCell::new() };
-        }
-        MAP.with(|map| *map.get_or_init(|| Box::leak(Box::new(fetch_map()))))
+        let map = MAP.get().unwrap_or_else(|| Box::leak(Box::new(fetch_map())));
+        MAP.set(Some(map));
+        map
     }
 
     /// The first wall or edge of the map on the line from `start` to `end`.
@@ -91,6 +90,15 @@ impl World {
         let found = space::within(centre.into(), radius, index(Kind::Component, C::NAME), count);
         found.into_iter().map(|found| Neighbour { entity: Entity(found.entity), at: found.at.into() }).collect()
     }
+}
+
+thread_local! {
+    static MAP: Cell<Option<&'static Map>> = const { Cell::new(None) };
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+pub fn forget_map() {
+    MAP.set(None);
 }
 
 fn fetch_map() -> Map {

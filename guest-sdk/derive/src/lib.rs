@@ -68,6 +68,21 @@ fn options(input: &DeriveInput, role: Role) -> Result<Options> {
     Ok(options)
 }
 
+fn field_name(field: &syn::Field) -> Result<String> {
+    let ident = field.ident.as_ref().map(ToString::to_string).unwrap_or_default();
+    let mut name = ident.trim_start_matches("r#").to_kebab_case();
+    for attribute in field.attrs.iter().filter(|attribute| attribute.path().is_ident("retick")) {
+        attribute.parse_nested_meta(|meta| {
+            if !meta.path.is_ident("name") {
+                return Err(meta.error("expected `name`"));
+            }
+            name = meta.value()?.parse::<LitStr>()?.value();
+            Ok(())
+        })?;
+    }
+    Ok(name)
+}
+
 fn derive_row(input: &DeriveInput, role: Role) -> Result<Tokens> {
     let ty = &input.ident;
     let fields = match &input.data {
@@ -78,7 +93,7 @@ fn derive_row(input: &DeriveInput, role: Role) -> Result<Tokens> {
     if role == Role::Effect && idents.first().is_none_or(|first| *first != "source") {
         return Err(Error::new_spanned(ty, "the first field of an effect must be `source: Entity`"));
     }
-    let names = idents.iter().map(|ident| ident.to_string().trim_start_matches("r#").to_kebab_case());
+    let names = fields.iter().map(field_name).collect::<Result<Vec<_>>>()?;
     let types: Vec<_> = fields.iter().map(|field| &field.ty).map(|ty| quote!(<#ty as ::retick_sdk::Field>)).collect();
     let ranges: Vec<_> = (0..types.len())
         .map(|index| {

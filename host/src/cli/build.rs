@@ -1,12 +1,69 @@
-//! `retick build`.
+//! `retick build`: a project's sources into a component.
 
-use anyhow::{Result, bail};
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::Serialize;
 
 use super::Verdict;
+use super::project::{BuildError, Game, Project};
+use crate::{Engine, EngineOptions};
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// The project
+    #[arg(value_name = "DIR", default_value = ".")]
+    folder: PathBuf,
+    /// First write the SDK and the bindings to the game again, as this Retick has them
+    #[arg(long)]
+    refresh: bool,
+    /// Where --refresh finds a game that is not built in
+    #[arg(long, value_name = "DIR", requires = "refresh")]
+    scripts: Vec<PathBuf>,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: &Arguments) -> Result<Verdict> {
-    bail!("`retick build` is not built yet")
+#[derive(Serialize)]
+struct Summary {
+    /// The component, unless there are errors.
+    path: Option<PathBuf>,
+    errors: Option<String>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Verdict> {
+    let (project, start) = (Project::open(&arguments.folder)?, Instant::now());
+    if arguments.refresh {
+        let engine = Engine::new(EngineOptions::default())?;
+        let game = project.manifest.game.as_ref().map(|game| Game::load(&engine, &arguments.scripts, game));
+        project.refresh(game.transpose()?.as_ref())?;
+    }
+    match build(&project)? {
+        Ok(component) => {
+            let (kibibytes, seconds) = (component.len().div_ceil(1024), start.elapsed().as_secs_f32());
+            let line = format!("built {}, {kibibytes} KiB, in {seconds:.1} s", project.output().display());
+            super::print(&Summary { path: Some(project.output()), errors: None }, arguments.json, line)?;
+            Ok(Verdict::Fine)
+        }
+        Err(errors) => {
+            eprintln!("{errors}");
+            let line = format!("`{}` does not build", project.manifest.name);
+            super::print(&Summary { path: None, errors: Some(errors) }, arguments.json, line)?;
+            Ok(Verdict::CheckFailed)
+        }
+    }
+}
+
+/// Builds, and shows the compiler's warnings. The inner error holds its errors.
+pub fn build(project: &Project) -> Result<Result<Vec<u8>, String>> {
+    match project.build() {
+        Ok(built) => {
+            eprint!("{}", built.warnings);
+            Ok(Ok(built.component))
+        }
+        Err(BuildError::Failed(errors)) => Ok(Err(errors)),
+        Err(error) => Err(error.into()),
+    }
 }

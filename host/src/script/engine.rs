@@ -146,6 +146,12 @@ pub struct Script {
 }
 
 impl Script {
+    /// The size of its memories before its first frame.
+    #[cfg(feature = "server")]
+    pub fn memory_bytes(&self) -> usize {
+        self.images.iter().map(|image| image.len()).sum()
+    }
+
     /// Asks a variant script for its game. The inner error is the script's own refusal.
     pub fn define(&self, parameters: &[Value]) -> Result<Result<Game, String>, ScriptError> {
         Sandbox::new(&self.program)?.ask("definition", "define", (parameters,))

@@ -6,6 +6,7 @@ use wasmtime::component::{Linker, WasmStr};
 use wasmtime::{Engine, StoreContextMut, Trap, format_err};
 
 use super::inspect::VERSION;
+use super::lines::MAX_LINE_BYTES;
 use super::rewrite::CHANGED;
 use super::sandbox::Context;
 use super::wit::log;
@@ -16,8 +17,6 @@ use crate::text::printable;
 
 /// What any call to the host costs, in fuel: about its time in WebAssembly instructions.
 const CALL_FUEL: u64 = 200;
-const MAX_LINES: usize = 32;
-const MAX_LINE_BYTES: usize = 1000;
 
 /// What an import returns, or why the script was wrong to call it.
 pub type Answer<T> = Result<T, String>;
@@ -106,10 +105,12 @@ pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Context>> {
     let mut log = linker.instance(&format!("retick:rules/log@{VERSION}"))?;
     log.func_wrap("write", |mut store: StoreContextMut<'_, Context>, (level, message): (log::Level, WasmStr)| {
         let line = read_line(&mut store, &message)?;
-        let lines = &mut store.data_mut().lines;
-        if lines.len() < MAX_LINES {
-            lines.push((level.into(), line));
-        }
+        store.data_mut().lines.push(level.into(), line);
+        Ok(())
+    })?;
+    log.func_wrap("print", |mut store: StoreContextMut<'_, Context>, (level, bytes): (log::Level, Vec<u8>)| {
+        charge(&mut store, 16 * bytes.len() as u64)?;
+        store.data_mut().lines.print(level.into(), &bytes);
         Ok(())
     })?;
     log.func_wrap("panic", |mut store: StoreContextMut<'_, Context>, (message,): (WasmStr,)| {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use wasmparser::types::Types;
 use wasmparser::{CanonicalFunction, ComponentType, Operator, Parser, Payload, Validator, WasmFeatures};
 
-use super::{Limits, ScriptError};
+use super::{Limits, ScriptError, module};
 
 /// The version of the contract in `wit/`.
 pub const VERSION: &str = "1.0.0";
@@ -21,13 +21,26 @@ pub const FEATURES: WasmFeatures = WasmFeatures::WASM2
     .union(WasmFeatures::RELAXED_SIMD)
     .union(WasmFeatures::TAIL_CALL);
 
-const REFUSED_FEATURES: [(WasmFeatures, &str); 5] = [
-    (WasmFeatures::THREADS, "threads or atomics"),
-    (WasmFeatures::EXCEPTIONS.union(WasmFeatures::LEGACY_EXCEPTIONS), "exception handling"),
-    (WasmFeatures::GC_TYPES.union(WasmFeatures::GC).union(WasmFeatures::FUNCTION_REFERENCES), "GC types"),
-    (WasmFeatures::MEMORY64, "64-bit memory"),
-    (WasmFeatures::CM_ASYNC, "asynchronous component functions"),
+/// Each with what to do about it.
+const REFUSED_FEATURES: [(WasmFeatures, &str, &str); 5] = [
+    (WasmFeatures::THREADS, "threads or atomics", "Build it for one thread, without `-pthread` or `+atomics`"),
+    (
+        WasmFeatures::EXCEPTIONS.union(WasmFeatures::LEGACY_EXCEPTIONS),
+        "exception handling",
+        "Build it with `-fno-exceptions` and without `setjmp`, or with `panic = \"abort\"`",
+    ),
+    (
+        WasmFeatures::GC_TYPES.union(WasmFeatures::GC).union(WasmFeatures::FUNCTION_REFERENCES),
+        "GC types",
+        "Use a compiler that keeps its heap in linear memory",
+    ),
+    (WasmFeatures::MEMORY64, "64-bit memory", "Build it for wasm32"),
+    (WasmFeatures::CM_ASYNC, "asynchronous component functions", "Generate its bindings without `async`"),
 ];
+
+const TABLES: &str = "Link it statically, and keep function pointers in memory";
+const SEGMENTS: &str = "Link it without shared memory, so that its segments are active";
+const RESOURCES: &str = "Export only the interfaces of retick:rules, which have none";
 
 /// The world that a script fits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +60,7 @@ impl Kind {
     }
 }
 
-/// The component in a file: the file itself, or its core module wrapped by the WIT that it embeds.
+/// The component in a file: the file itself, or its core module wrapped.
 pub fn to_component<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Cow<'a, [u8]>, ScriptError> {
     if bytes.len() > limits.file_bytes {
         return Err(ScriptError::TooLarge { limit_bytes: limits.file_bytes });
@@ -55,7 +68,7 @@ pub fn to_component<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Cow<'a, [u8]
     match bytes {
         [] => Err(ScriptError::NotWasm("it is empty".into())),
         _ if Parser::is_component(bytes) => Ok(bytes.into()),
-        _ if Parser::is_core_wasm(bytes) => wrap_module(bytes).map(Cow::Owned),
+        _ if Parser::is_core_wasm(bytes) => module::wrap(bytes).map(Cow::Owned),
         [0, b'a', b's', b'm', a, b, c, d, ..] => {
             let version = u32::from_le_bytes([*a, *b, *c, *d]);
             Err(ScriptError::Invalid(format!("its binary format has the unknown version {version:#x}")))
@@ -65,29 +78,6 @@ pub fn to_component<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Cow<'a, [u8]
     }
 }
 
-fn wrap_module(module: &[u8]) -> Result<Vec<u8>, ScriptError> {
-    validate(module)?;
-    let mut has_wit = false;
-    for payload in Parser::new(0).parse_all(module) {
-        match payload? {
-            Payload::CustomSection(section) => has_wit |= section.name().starts_with("component-type"),
-            Payload::ImportSection(imports) => {
-                for import in imports.into_imports() {
-                    check_import(import?.module)?;
-                }
-            }
-            _ => {}
-        }
-    }
-    if !has_wit {
-        return Err(ScriptError::Foreign("it is a core module without embedded WIT".into()));
-    }
-    // The encoder asserts on some malformed WIT sections.
-    let encoded = std::panic::catch_unwind(|| wit_component::ComponentEncoder::default().module(module)?.encode());
-    let encoded = encoded.map_err(|_| ScriptError::Invalid("its embedded WIT is damaged".into()))?;
-    encoded.map_err(|error| ScriptError::Foreign(crate::text::printable(&format!("{error:#}"), 1000)))
-}
-
 /// Validates a component and checks that it is a script. Returns its world and its types.
 pub fn inspect(component: &[u8]) -> Result<(Kind, Types), ScriptError> {
     let types = validate(component)?;
@@ -95,7 +85,10 @@ pub fn inspect(component: &[u8]) -> Result<(Kind, Types), ScriptError> {
     for payload in Parser::new(0).parse_all(component) {
         match payload? {
             Payload::ModuleSection { .. } | Payload::InstanceSection(_) if depth > 1 => {
-                return Err(ScriptError::Unsupported("core code inside a nested component".into()));
+                return refuse(
+                    "core code inside a nested component",
+                    "Link its parts into one, and do not compose them",
+                );
             }
             Payload::Version { .. } => depth += 1,
             Payload::End(_) => depth -= 1,
@@ -126,7 +119,7 @@ pub fn inspect(component: &[u8]) -> Result<(Kind, Types), ScriptError> {
 }
 
 /// The name of an interface of the contract, or `None` if this is something else.
-fn interface(name: &str) -> Result<Option<&str>, ScriptError> {
+pub(super) fn interface(name: &str) -> Result<Option<&str>, ScriptError> {
     let Some(rest) = name.strip_prefix(PACKAGE) else { return Ok(None) };
     let (interface, version) = rest.split_once('@').unwrap_or((rest, "(no version)"));
     let major_minor = |version: &str| {
@@ -140,23 +133,35 @@ fn interface(name: &str) -> Result<Option<&str>, ScriptError> {
 }
 
 fn check_import(name: &str) -> Result<(), ScriptError> {
-    if interface(name)?.is_some() {
-        return Ok(());
-    }
-    Err(ScriptError::Foreign(format!(
-        "it imports `{}`, but scripts have no files, network or clock, only retick:rules. \
-         Build for a target without WASI, such as wasm32-unknown-unknown",
-        crate::text::printable(name, 100)
-    )))
+    if interface(name)?.is_some() { Ok(()) } else { Err(foreign_import(name)) }
 }
 
-fn validate(bytes: &[u8]) -> Result<Types, ScriptError> {
+pub(super) fn foreign_import(name: &str) -> ScriptError {
+    let remedy = if name.starts_with("wasi") {
+        "Give the core module for WASI preview 1 as it is, with no adapter; or build with `--stub-wasi` \
+         (componentize-py), `--disable stdio random clocks http fetch-event` (ComponentizeJS) or the target \
+         wasm32-unknown-unknown (Rust)"
+    } else {
+        "Link what defines it into the script, or remove the code that calls it"
+    };
+    ScriptError::Foreign(format!(
+        "it imports `{}`, but scripts have no files or network, only retick:rules. {remedy}",
+        crate::text::printable(name, 100)
+    ))
+}
+
+fn refuse<T>(what: &str, remedy: &str) -> Result<T, ScriptError> {
+    Err(ScriptError::Unsupported(format!("{what}. {remedy}")))
+}
+
+pub(super) fn validate(bytes: &[u8]) -> Result<Types, ScriptError> {
     let with = |features| Validator::new_with_features(features).validate_all(bytes);
     with(FEATURES).map_err(|error| {
         if with(WasmFeatures::all()).is_ok() {
-            let needed = REFUSED_FEATURES.iter().find(|(features, _)| with(WasmFeatures::all() - *features).is_err());
-            let name = needed.map_or("a WebAssembly proposal that this host leaves off", |(_, name)| name);
-            ScriptError::Unsupported(format!("{name}: {error}"))
+            let needed = REFUSED_FEATURES.iter().find(|(features, ..)| with(WasmFeatures::all() - *features).is_err());
+            let other = ("a WebAssembly proposal that this host leaves off", "Build it for WebAssembly 2.0");
+            let (name, remedy) = needed.map_or(other, |(_, name, remedy)| (name, remedy));
+            ScriptError::Unsupported(format!("{name}: {error}. {remedy}"))
         } else if is_cut_short(bytes) {
             ScriptError::Truncated(bytes.len())
         } else {
@@ -178,43 +183,42 @@ fn is_cut_short(bytes: &[u8]) -> bool {
 
 /// Refuses state that lies outside memories and number globals.
 fn check_state(payload: Payload<'_>) -> Result<(), ScriptError> {
-    let refuse = |what: &str| Err(ScriptError::Unsupported(what.into()));
     match payload {
         Payload::CodeSectionEntry(body) => {
             for operator in body.get_operators_reader()?.into_iter_with_offsets() {
                 let (operator, offset) = operator?;
-                let what = match operator {
-                    Operator::TableSet { .. } => "table mutation (`table.set`",
-                    Operator::TableGrow { .. } => "table mutation (`table.grow`",
-                    Operator::TableFill { .. } => "table mutation (`table.fill`",
-                    Operator::TableCopy { .. } => "table mutation (`table.copy`",
-                    Operator::TableInit { .. } => "table mutation (`table.init`",
-                    Operator::ElemDrop { .. } => "dropped segments (`elem.drop`",
-                    Operator::DataDrop { .. } => "dropped segments (`data.drop`",
+                let (what, remedy) = match operator {
+                    Operator::TableSet { .. } => ("table mutation (`table.set`", TABLES),
+                    Operator::TableGrow { .. } => ("table mutation (`table.grow`", TABLES),
+                    Operator::TableFill { .. } => ("table mutation (`table.fill`", TABLES),
+                    Operator::TableCopy { .. } => ("table mutation (`table.copy`", TABLES),
+                    Operator::TableInit { .. } => ("table mutation (`table.init`", TABLES),
+                    Operator::ElemDrop { .. } => ("dropped segments (`elem.drop`", SEGMENTS),
+                    Operator::DataDrop { .. } => ("dropped segments (`data.drop`", SEGMENTS),
                     _ => continue,
                 };
-                return refuse(&format!("{what} at offset {offset:#x})"));
+                return refuse(&format!("{what} at offset {offset:#x})"), remedy);
             }
         }
         Payload::GlobalSection(globals) => {
             for global in globals {
                 let ty = global?.ty;
                 if ty.mutable && ty.content_type.is_reference_type() {
-                    return refuse("a mutable reference global");
+                    return refuse("a mutable reference global", "Keep an index into a table in a number instead");
                 }
             }
         }
         Payload::ComponentTypeSection(types) => {
             for ty in types {
                 if let ComponentType::Resource { .. } = ty? {
-                    return refuse("resource handles");
+                    return refuse("resource handles", RESOURCES);
                 }
             }
         }
         Payload::ComponentCanonicalSection(functions) => {
             for function in functions {
                 if !matches!(function?, CanonicalFunction::Lift { .. } | CanonicalFunction::Lower { .. }) {
-                    return refuse("resource handles");
+                    return refuse("resource handles", RESOURCES);
                 }
             }
         }

@@ -48,6 +48,8 @@ impl Instance {
     /// A fresh instance, or one in the state that [`regions`](Self::regions) gave.
     pub fn new(script: Arc<Script>, depth: Depth, state: Option<&[Vec<u8>]>) -> Result<Self, ScriptError> {
         let mut sandbox = Sandbox::new(&script.program)?;
+        // What start-up printed was logged when the script was loaded.
+        sandbox.store().data_mut().lines.take();
         let run = sandbox.systems()?;
         let memories = sandbox.memories();
         let mut journal = Journal::new(script.images.iter().cloned().chain([Arc::default()]), depth);
@@ -111,7 +113,7 @@ impl Instance {
             world: world.downcast().expect("it is the one that was put there"),
             result,
             fuel_left: store.get_fuel().unwrap_or(0),
-            lines: std::mem::take(&mut store.data_mut().lines),
+            lines: store.data_mut().lines.take(),
         }
     }
 
@@ -145,6 +147,7 @@ impl Instance {
         if grew || self.condition == Condition::Trapped {
             self.condition = Condition::Trapped;
             self.sandbox = Sandbox::new(&self.script.program)?;
+            self.sandbox.store().data_mut().lines.take();
             self.run = self.sandbox.systems()?;
             return self.overwrite_fresh();
         }

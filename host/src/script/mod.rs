@@ -7,12 +7,15 @@ mod imports;
 mod inspect;
 mod instance;
 mod limits;
+mod lines;
 mod manifest;
 mod memory;
+mod module;
 mod rearm;
 mod rewrite;
 mod sandbox;
 mod scorer;
+mod wasi;
 
 pub(crate) use engine::Script;
 pub use engine::{Engine, EngineOptions, Tracking};
@@ -25,6 +28,8 @@ pub(crate) use instance::Instance;
 pub use limits::Limits;
 pub(crate) use limits::size;
 pub(crate) use manifest::{check_name, width};
+#[cfg(feature = "server")]
+pub(crate) use module::WIT;
 pub use scorer::{Attribute, Candidate, Comparison, Condition, Mode, Operand, Scorer};
 
 /// The types of the contract.

@@ -61,7 +61,9 @@ pub fn rewrite(component: &[u8], types: &Types) -> Result<(Vec<u8>, usize), Scri
         RawSection { id, data }.append_to_component(&mut output);
     }
     if modules.len() != types.as_ref().module_count() as usize {
-        return Err(ScriptError::Unsupported("a core module that is imported, exported or aliased".into()));
+        return Err(ScriptError::Unsupported(
+            "a core module that is imported, exported or aliased. Link it statically".into(),
+        ));
     }
     let owners: Vec<(u32, &Owned)> = (0..)
         .zip(instances)
@@ -73,11 +75,13 @@ pub fn rewrite(component: &[u8], types: &Types) -> Result<(Vec<u8>, usize), Scri
     for (_, ty) in owners.iter().flat_map(|(_, owned)| &owned.globals) {
         slots += usize::from(lanes(*ty));
         if slots > MAX_SLOTS {
-            return Err(ScriptError::Unsupported(format!("more than {MAX_SLOTS} mutable globals")));
+            return Err(ScriptError::Unsupported(format!(
+                "more than {MAX_SLOTS} mutable globals. Keep them in memory"
+            )));
         }
     }
     if owners.iter().map(|(_, owned)| owned.memories.len()).sum::<usize>() > MAX_MEMORIES {
-        return Err(ScriptError::Unsupported(format!("more than {MAX_MEMORIES} memories")));
+        return Err(ScriptError::Unsupported(format!("more than {MAX_MEMORIES} memories. Link it with one")));
     }
     append_helper(&mut output, types, &owners);
     Ok((output, slots))

@@ -5,8 +5,9 @@ use std::ops::Range;
 use wasmtime::component::{ComponentNamedList, InstancePre, Lift, Lower, TypedFunc};
 use wasmtime::{ResourceLimiter, Store, Trap, WasmBacktrace, bail};
 
-use super::imports::{LogLevel, World};
+use super::imports::World;
 use super::inspect::VERSION;
+use super::lines::Lines;
 use super::memory::OwnedStore;
 use super::{Limits, ScriptError, rewrite, size};
 use crate::text::printable;
@@ -27,7 +28,7 @@ pub struct Program {
 pub struct Context {
     /// The match, during a frame.
     pub world: Option<Box<dyn World>>,
-    pub lines: Vec<(LogLevel, String)>,
+    pub lines: Lines,
     pub panic: Option<String>,
     /// The mutable globals as of the last sync.
     pub globals: Vec<u64>,
@@ -53,7 +54,7 @@ impl Sandbox {
         let Program { linked, slots, limits } = program;
         let context = Context {
             world: None,
-            lines: Vec::new(),
+            lines: Lines::default(),
             panic: None,
             globals: vec![0; *slots],
             limits: *limits,
@@ -101,7 +102,7 @@ impl Sandbox {
         let store = self.store();
         let fuel = store.data().limits.fuel;
         let result = store.set_fuel(fuel).and_then(|()| function.call(&mut *store, parameters));
-        for (level, line) in store.data_mut().lines.drain(..) {
+        for (level, line) in store.data_mut().lines.take() {
             level.log(call, &line);
         }
         result.map_err(|error| failed(call, &error, store))

@@ -24,15 +24,14 @@ fn replaced(bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
 #[test]
 fn foreign_files() {
     let wat = |text: &str| wat::parse_str(text).unwrap();
-    let wasi = r#"(import "wasi_snapshot_preview1" "clock_time_get" (func (param i32 i64 i32) (result i32)))"#;
     for (file, expected) in [
         (vec![], "not a WebAssembly file: it is empty"),
         (b"\x89PNG\r\n".to_vec(), r#"not a WebAssembly file: it begins with "\x89PNG\r\n""#),
         (b"\0asm\x07\0\0\0".to_vec(), "unknown version 0x7"),
-        (wat("(module)"), "not a Retick script: it is a core module without embedded WIT"),
+        (wat("(module)"), "not a Retick script: it exports nothing of retick:rules"),
         (wat("(component)"), "not a Retick script: its exports are not those of"),
         (embed_wit("ability", "(module)"), "not a Retick script: "),
-        (wat_script(1, wasi, ""), "it imports `wasi_snapshot_preview1`, but scripts have no files, network or clock"),
+        (wat_script(1, r#"(import "env" "beep" (func))"#, ""), "it imports `env.beep`, but scripts have no files"),
         (
             replaced(LIFESTEAL, "retick:rules/log@1.0.0", "wasi:sockets/tcp@0.2.0"),
             "it imports `wasi:sockets/tcp@0.2.0`",

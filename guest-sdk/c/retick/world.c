@@ -1,0 +1,185 @@
+// The imports of the `ability` and `variant` worlds.
+
+#include "abi.h"
+
+#ifndef RT_WORLD_SCORING
+
+typedef struct {
+  bool found;
+  list row;
+} maybe_row;
+
+IMPORT("context", "frame-ms") uint32_t rt_host_frame_ms(void);
+IMPORT("context", "seed") uint64_t rt_host_seed(void);
+IMPORT("context", "parameter") void rt_host_parameter(uint32_t, struct rt_value_ *);
+IMPORT("context", "retiring") bool rt_host_retiring(void);
+IMPORT("entities", "get") void rt_host_get(rt_entity, uint32_t, maybe_row *);
+IMPORT("entities", "all") void rt_host_all(uint32_t, list[2]);
+IMPORT("entities", "set") void rt_host_set(rt_entity, uint32_t, const void *, size_t);
+IMPORT("entities", "remove") void rt_host_remove(rt_entity, uint32_t);
+IMPORT("entities", "spawn") rt_entity rt_host_spawn(void);
+IMPORT("entities", "despawn") void rt_host_despawn(rt_entity);
+IMPORT("entities", "exists") bool rt_host_exists(rt_entity);
+IMPORT("history", "get-seen") void rt_host_get_seen(rt_seat, rt_entity, uint32_t, maybe_row *);
+IMPORT("history", "all-seen") void rt_host_all_seen(rt_seat, uint32_t, list[2]);
+IMPORT("effects", "post") void rt_host_post(uint32_t, const void *, size_t);
+IMPORT("effects", "pending") void rt_host_pending(uint32_t, list *);
+IMPORT("effects", "settle") void rt_host_settle(uint32_t, const void *, size_t);
+IMPORT("effects", "applied") void rt_host_applied(uint32_t, list *);
+IMPORT("effects", "emit") void rt_host_emit(uint32_t, const void *, size_t);
+IMPORT("space", "get-terrain") void rt_host_terrain(rt_terrain *);
+IMPORT("space", "raycast") void rt_host_raycast(float, float, float, float, rt_hit *);
+IMPORT("space", "within") void rt_host_within(float, float, float, uint32_t, uint32_t, rt_neighbours *);
+IMPORT("players", "roster") void rt_host_roster(rt_roster *);
+IMPORT("players", "control") void rt_host_control(rt_seat, uint32_t, rt_control_state *);
+IMPORT("players", "drive") void rt_host_drive(rt_seat, uint32_t, bool, float, float, float, float);
+IMPORT("referee", "progress") void rt_host_progress(float);
+IMPORT("referee", "finish") void rt_host_finish(const uint32_t *, size_t);
+
+// The result of an import that writes it through its last argument.
+#define ASK(Type, import, ...)                   \
+  ({                                             \
+    Type answer = {};                            \
+    import(__VA_ARGS__ __VA_OPT__(, ) &answer);  \
+    answer;                                      \
+  })
+
+static rt_tick now;
+static uint32_t frame_ms;
+static bool seeded;
+static uint64_t random_state;
+const struct rt_value_ *rt_given_;
+
+void rt_begin_frame_(rt_tick tick) { now = tick, seeded = false, frame_ms = frame_ms ?: rt_host_frame_ms(); }
+rt_tick rt_now(void) { return now; }
+float rt_dt(void) { return frame_ms / 1000.0f; }
+rt_tick rt_after(uint32_t ms) { return now + ms / frame_ms + (ms % frame_ms > 0); }
+bool rt_retiring(void) { return rt_host_retiring(); }
+
+// SplitMix64.
+uint32_t rt_random_bits(void) {
+  uint64_t bits = random_state = (seeded ? random_state : rt_host_seed()) + 0x9e3779b97f4a7c15;
+  seeded = true;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  return (bits ^ bits >> 27) * 0x94d049bb133111eb >> 32;
+}
+
+uint32_t rt_random_below(uint32_t count) { return (uint64_t)rt_random_bits() * count >> 32; }
+float rt_random_between(float low, float high) { return low + (high - low) * ((rt_random_bits() >> 8) / 0x1p24f); }
+bool rt_chance(float probability) { return rt_random_between(0, 1) < probability; }
+
+static uint32_t index_of(uint32_t declared, const char *noun, const char *name, const char *remedy) {
+  if (!declared) FAIL("the %s `%s` is not declared: add it with %s", noun, name, remedy);
+  return declared - 1;
+}
+
+static uint32_t component(const rt_schema *schema) {
+  uint32_t declared = schema->role <= RT_SINGLETON_ ? schema->declared : 0;
+  return index_of(declared, "component", schema->name, "`.reads` or `.writes` on the system");
+}
+
+static uint32_t effect(const rt_schema *schema) {
+  uint32_t declared = schema->role == RT_EFFECT_ ? schema->declared : 0;
+  return index_of(declared, "effect", schema->name, "`.posts`, `.adjusts`, `.resolves` or `.observes` on the system");
+}
+
+static uint32_t control_index(const rt_control *control) {
+  return index_of(control->declared_, "control", control->name, "`rt_add_control`");
+}
+
+static struct rt_value_ value(const rt_parameter *parameter, uint8_t tag) {
+  uint32_t index = index_of(parameter->declared_, "parameter", parameter->name, "`rt_add_parameter`");
+  if (parameter->initial.tag != tag) FAIL("the parameter `%s` has another type", parameter->name);
+  return rt_given_ ? rt_given_[index] : ASK(struct rt_value_, rt_host_parameter, index);
+}
+
+int64_t rt_integer(const rt_parameter *parameter) { return value(parameter, 0).integer; }
+double rt_number(const rt_parameter *parameter) { return value(parameter, 1).number; }
+bool rt_flag(const rt_parameter *parameter) { return value(parameter, 2).flag; }
+const char *rt_text(const rt_parameter *parameter) { return value(parameter, 3).text.chars; }
+
+void *rt_get_(rt_entity entity, const rt_schema *schema) {
+  maybe_row answer = ASK(maybe_row, rt_host_get, entity, component(schema));
+  return answer.found ? answer.row.items : NULL;
+}
+
+void *rt_get_seen_(rt_seat seat, rt_entity entity, const rt_schema *schema) {
+  maybe_row answer = ASK(maybe_row, rt_host_get_seen, seat, entity, component(schema));
+  return answer.found ? answer.row.items : NULL;
+}
+
+void_column rt_all_(const rt_schema *schema) {
+  list answer[2];
+  rt_host_all(component(schema), answer);
+  return (void_column){answer[0].items, answer[1].items, answer[0].count};
+}
+
+void_column rt_all_seen_(rt_seat seat, const rt_schema *schema) {
+  list answer[2];
+  rt_host_all_seen(seat, component(schema), answer);
+  return (void_column){answer[0].items, answer[1].items, answer[0].count};
+}
+
+void rt_set_(rt_entity entity, const rt_schema *schema, const void *row) {
+  // The host wants even an empty row aligned.
+  rt_host_set(entity, component(schema), schema->bytes ? row : NULL, schema->bytes / 4);
+}
+
+void rt_remove_(rt_entity entity, const rt_schema *schema) { rt_host_remove(entity, component(schema)); }
+rt_entity rt_spawn(void) { return rt_host_spawn(); }
+void rt_despawn(rt_entity entity) { rt_host_despawn(entity); }
+bool rt_exists(rt_entity entity) { return rt_host_exists(entity); }
+
+void rt_post_(const rt_schema *schema, const void *row) { rt_host_post(effect(schema), row, schema->bytes / 4); }
+
+void rt_handle_(const rt_schema *schema, bool (*handle)(void *)) {
+  list pending = ASK(list, rt_host_pending, effect(schema));
+  char *rows = pending.items, *kept = rows;
+  for (char *row = rows; row < rows + 4 * pending.count; row += schema->bytes) {
+    if (handle(row)) kept = (char *)memmove(kept, row, schema->bytes) + schema->bytes;
+  }
+  if (pending.count) rt_host_settle(effect(schema), rows, (kept - rows) / 4);
+}
+
+void_list rt_applied_(const rt_schema *schema) {
+  list words = ASK(list, rt_host_applied, effect(schema));
+  return (void_list){words.items, 4 * words.count / schema->bytes};
+}
+
+void rt_emit_(const rt_schema *schema, const void *row) {
+  uint32_t declared = schema->role == RT_EVENT_ ? schema->declared : 0;
+  rt_host_emit(index_of(declared, "event", schema->name, "`rt_add_event`"), row, schema->bytes / 4);
+}
+
+uint32_t rt_asset(const char *file_name) {
+  uint32_t id = 0x811c9dc5;
+  while (*file_name) id = (id ^ (uint8_t)*file_name++) * 0x01000193;
+  return id;
+}
+
+const rt_terrain *rt_map(void) {
+  static rt_terrain map;
+  if (!map.name) rt_keep_answers_ = true, rt_host_terrain(&map), rt_keep_answers_ = false;
+  return &map;
+}
+
+rt_hit rt_raycast(rt_vec2 start, rt_vec2 end) { return ASK(rt_hit, rt_host_raycast, start.x, start.y, end.x, end.y); }
+
+rt_neighbours rt_within_(const rt_schema *schema, rt_vec2 centre, float radius, uint32_t count) {
+  return ASK(rt_neighbours, rt_host_within, centre.x, centre.y, radius, component(schema), count);
+}
+
+rt_roster rt_players(void) { return ASK(rt_roster, rt_host_roster); }
+
+rt_control_state rt_input(rt_seat seat, const rt_control *control) {
+  return ASK(rt_control_state, rt_host_control, seat, control_index(control));
+}
+
+void rt_drive(rt_seat seat, const rt_control *control, rt_control_state state) {
+  rt_host_drive(seat, control_index(control), state.active, state.at.x, state.at.y, state.origin.x, state.origin.y);
+}
+
+void rt_progress(float fraction) { rt_host_progress(fraction); }
+void rt_finish(const uint32_t *ranks, size_t teams) { rt_host_finish(ranks, teams); }
+
+#endif

@@ -1,0 +1,297 @@
+// Typed data, and how it maps to the 32-bit words that the host stores.
+
+import { Vec2 } from "./vec2.js";
+
+const bits = new Uint32Array(1);
+const single = new Float32Array(bits.buffer);
+const toFloat = (/** @type {number} */ word) => ((bits[0] = word), single[0]);
+const toBits = (/** @type {number} */ value) => ((single[0] = value), bits[0]);
+
+/**
+ * The type of a field. Those in {@link field} are all that the host knows.
+ * @template T
+ */
+export class FieldType {
+  /**
+   * @param {"int" | "uint" | "float" | "flag" | "entity" | "text"} kind
+   * @param {number} words
+   * @param {T} initial
+   * @param {(words: Uint32Array, at: number) => T} load
+   * @param {(words: Uint32Array, at: number, value: T) => void} store
+   * @param {string} [name]
+   */
+  constructor(kind, words, initial, load, store, name) {
+    this.kind = kind;
+    this.words = words;
+    this.initial = initial;
+    this.load = load;
+    this.store = store;
+    this.name = name;
+  }
+
+  /**
+   * The same type, with its value in a new singleton and wherever a row leaves it out.
+   * @param {T} initial
+   */
+  default(initial) {
+    return new FieldType(this.kind, this.words, initial, this.load, this.store, this.name);
+  }
+
+  /**
+   * The same type, for a field whose shared name is not its key in kebab case.
+   * @param {string} name
+   */
+  named(name) {
+    return new FieldType(this.kind, this.words, this.initial, this.load, this.store, name);
+  }
+}
+
+/**
+ * @template T
+ * @param {FieldType<T>["kind"]} kind
+ * @param {T} initial
+ * @param {(word: number) => T} load
+ * @param {(value: T) => number} store
+ */
+function oneWord(kind, initial, load, store) {
+  /** @type {FieldType<T>["store"]} */
+  const checked = (words, at, value) => {
+    const word = store(value);
+    if (!Number.isFinite(word)) throw new TypeError(`${value} does not fit`);
+    words[at] = word;
+  };
+  return new FieldType(kind, 1, initial, (words, at) => load(words[at]), checked);
+}
+
+const same = (/** @type {number} */ word) => word;
+/** @type {FieldType<number>} */
+const uint = oneWord("uint", 0, same, (value) => (value >= 0 ? value : NaN));
+
+/** The types of fields. A whole number drops its fraction. */
+export const field = {
+  /** @type {FieldType<number>} */
+  int: oneWord("int", 0, (word) => word | 0, same),
+  /** Also a seat, a tick, a colour or an asset. */
+  uint,
+  /** @type {FieldType<number>} */
+  float: oneWord("float", 0, toFloat, toBits),
+  /** @type {FieldType<boolean>} */
+  flag: oneWord("flag", false, Boolean, (value) => (value ? 1 : 0)),
+  /** @type {FieldType<number>} 0 is no entity. */
+  entity: oneWord("entity", 0, same, same),
+  /** @type {FieldType<number | null>} A seat, or `null` for none in particular. */
+  optionalSeat: oneWord(
+    "int",
+    /** @type {number | null} */ (null),
+    (word) => (word === 0xffffffff ? null : word),
+    (seat) => seat ?? -1,
+  ),
+  vec2: new FieldType(
+    "float",
+    2,
+    Vec2.ZERO,
+    (words, at) => new Vec2(toFloat(words[at]), toFloat(words[at + 1])),
+    (words, at, { x, y }) => {
+      if (typeof x !== "number" || typeof y !== "number") throw new TypeError("expected a Vec2");
+      words[at] = toBits(x);
+      words[at + 1] = toBits(y);
+    },
+  ),
+
+  /**
+   * Text of at most so many bytes of UTF-8. Longer text is cut between characters.
+   * @param {number} bytes
+   * @returns {FieldType<string>}
+   */
+  text(bytes) {
+    const place = (/** @type {Uint32Array} */ words, /** @type {number} */ at) =>
+      new Uint8Array(words.buffer, words.byteOffset + 4 * at, bytes);
+    return new FieldType(
+      "text",
+      Math.ceil(bytes / 4),
+      "",
+      (words, at) => new TextDecoder().decode(place(words, at)).replace(/\0+$/, ""),
+      (words, at, text) => {
+        const encoded = new TextEncoder().encode(text);
+        let end = Math.min(bytes, encoded.length);
+        while (encoded[end] >> 6 === 2) end--;
+        place(words, at).fill(0).set(encoded.subarray(0, end));
+      },
+    );
+  },
+
+  /**
+   * One of these words, stored as its position.
+   * @template {string} const C
+   * @param {readonly C[]} choices
+   * @returns {FieldType<C>}
+   */
+  choice(choices) {
+    const position = (/** @type {C} */ choice) => (choices.includes(choice) ? choices.indexOf(choice) : NaN);
+    return oneWord("uint", choices[0], (word) => choices[word] ?? choices[0], position);
+  },
+
+  /**
+   * So many of one type.
+   * @template T
+   * @param {FieldType<T>} item
+   * @param {number} length
+   * @returns {FieldType<T[]>}
+   */
+  array(item, length) {
+    return new FieldType(
+      item.kind,
+      item.words * length,
+      Array(length).fill(item.initial),
+      (words, at) => Array.from({ length }, (_, index) => item.load(words, at + index * item.words)),
+      (words, at, items) => {
+        if (items.length !== length) throw new TypeError(`expected ${length} items, not ${items.length}`);
+        items.forEach((value, index) => item.store(words, at + index * item.words, value));
+      },
+    );
+  },
+};
+
+/**
+ * The fields of a row, in the order that they are stored.
+ * @template T
+ * @typedef {{[Key in keyof T]: FieldType<T[Key]>}} Fields
+ */
+
+/**
+ * The layout of a component, effect or event. Scripts that use one name share the data, so give private ones a prefix,
+ * as in `my-mod.charge`.
+ * @template {object} T
+ */
+export class Schema {
+  /** @type {{key: string, type: FieldType<any>, at: number}[]} */
+  #layout = [];
+  #fields;
+
+  /**
+   * @param {string} name
+   * @param {Fields<T>} fields
+   */
+  constructor(name, fields) {
+    this.name = name;
+    this.words = 0;
+    this.#fields = fields;
+    for (const [key, type] of Object.entries(fields)) {
+      if (!(type instanceof FieldType)) throw new TypeError(`\`${name}.${key}\` needs a type, such as \`field.int\``);
+      this.#layout.push({ key, type, at: this.words });
+      this.words += type.words;
+    }
+  }
+
+  /**
+   * A whole row, with the default of each field that is left out.
+   * @param {Partial<T>} [row]
+   */
+  make(row = {}) {
+    return this.load(this.encode([row]), 0);
+  }
+
+  /**
+   * @param {Uint32Array} words
+   * @param {number} index
+   * @returns {T}
+   */
+  load(words, index) {
+    /** @type {any} */
+    const row = {};
+    for (const { key, type, at } of this.#layout) row[key] = type.load(words, index * this.words + at);
+    return row;
+  }
+
+  /** @param {Uint32Array} words */
+  decode(words) {
+    return Array.from({ length: words.length / this.words }, (_, index) => this.load(words, index));
+  }
+
+  /** @param {Partial<T>[]} rows */
+  encode(rows) {
+    const words = new Uint32Array(rows.length * this.words);
+    rows.forEach((/** @type {any} */ row, index) => {
+      for (const key in row) if (!(key in this.#fields)) throw new TypeError(`\`${this.name}\` has no field \`${key}\``);
+      for (const { key, type, at } of this.#layout) {
+        try {
+          type.store(words, index * this.words + at, row[key] === undefined ? type.initial : row[key]);
+        } catch (error) {
+          throw new TypeError(`the field \`${key}\` of \`${this.name}\`: ${/** @type {Error} */ (error).message}`);
+        }
+      }
+    });
+    return words;
+  }
+
+  declaration() {
+    const initial = this.encode([{}]);
+    const fields = this.#layout.map(({ key, type, at }) => ({
+      name: type.name ?? key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`),
+      kind: type.kind,
+      initial: initial.slice(at, at + type.words),
+    }));
+    return { name: this.name, fields };
+  }
+}
+
+/**
+ * Data that entities carry.
+ * @template {object} T
+ * @extends {Schema<T>}
+ */
+export class Component extends Schema {
+  /** @readonly */
+  noun = "component";
+  remedy = "`reads` or `writes` on the system";
+
+  /**
+   * @param {string} name
+   * @param {Fields<T>} fields
+   * @param {{singleton?: boolean}} [options] A singleton exists exactly once. See `World.single`.
+   */
+  constructor(name, fields, { singleton = false } = {}) {
+    super(name, fields);
+    this.singleton = singleton;
+  }
+
+  declaration() {
+    return { ...super.declaration(), singleton: this.singleton };
+  }
+}
+
+/**
+ * A change that any system may post and that one system resolves. Its first field is `source: field.entity`.
+ * @template {{source: number}} T
+ * @extends {Schema<T>}
+ */
+export class Effect extends Schema {
+  /** @readonly */
+  noun = "effect";
+  remedy = "`posts`, `adjusts`, `resolves` or `observes` on the system";
+
+  /**
+   * @param {string} name
+   * @param {Fields<T>} fields
+   * @param {{budget?: number}} [options] The most that are resolved in one frame. The rest wait their turn.
+   */
+  constructor(name, fields, { budget } = {}) {
+    super(name, fields);
+    this.budget = budget;
+  }
+
+  declaration() {
+    return { ...super.declaration(), budget: this.budget };
+  }
+}
+
+/**
+ * Something to show or play once, which has no bearing on the match.
+ * @template {object} T
+ * @extends {Schema<T>}
+ */
+export class Event extends Schema {
+  /** @readonly */
+  noun = "event";
+  remedy = "`rules.declare()`";
+}

@@ -1,0 +1,96 @@
+const { fround } = Math;
+
+/**
+ * A point or a direction in map units; y grows downwards. It computes in 32-bit floats, as components store them, and
+ * so gives the same bits as the vectors of the other languages.
+ */
+export class Vec2 {
+  /** @readonly */
+  static ZERO = new Vec2(0, 0);
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   */
+  constructor(x, y) {
+    /** @readonly */
+    this.x = fround(x);
+    /** @readonly */
+    this.y = fround(y);
+  }
+
+  /** @param {{x: number, y: number}} point */
+  static from({ x, y }) {
+    return new Vec2(x, y);
+  }
+
+  /** @param {number} radians Clockwise from the right. */
+  static fromAngle(radians) {
+    return new Vec2(Math.cos(radians), Math.sin(radians));
+  }
+
+  /** @param {Vec2} other */
+  plus(other) {
+    return new Vec2(this.x + other.x, this.y + other.y);
+  }
+
+  /** @param {Vec2} other */
+  minus(other) {
+    return new Vec2(this.x - other.x, this.y - other.y);
+  }
+
+  /** @param {number} factor */
+  times(factor) {
+    return new Vec2(this.x * fround(factor), this.y * fround(factor));
+  }
+
+  /** @param {Vec2} other */
+  dot(other) {
+    return fround(fround(this.x * other.x) + fround(this.y * other.y));
+  }
+
+  /** @param {Vec2} other */
+  equals(other) {
+    return this.x === other.x && this.y === other.y;
+  }
+
+  length() {
+    return fround(Math.sqrt(this.dot(this)));
+  }
+
+  /** @param {Vec2} other */
+  distance(other) {
+    return this.minus(other).length();
+  }
+
+  /** Radians, clockwise from the right. */
+  angle() {
+    return Math.atan2(this.y, this.x);
+  }
+
+  /** The same direction with length 1, or zero if it has none. */
+  normalized() {
+    const factor = fround(1 / this.length());
+    return Number.isFinite(factor) && factor > 0 ? this.times(factor) : Vec2.ZERO;
+  }
+
+  /**
+   * The same direction, no longer than this.
+   * @param {number} most
+   */
+  clampLength(most) {
+    if (!(this.dot(this) > fround(fround(most) ** 2))) return this;
+    const length = this.length();
+    return new Vec2(this.x / length, this.y / length).times(most);
+  }
+
+  toString() {
+    return `(${this.x}, ${this.y})`;
+  }
+}
+
+/**
+ * @param {number} x
+ * @param {number} y
+ */
+export const vec2 = (x, y) => new Vec2(x, y);

@@ -1,0 +1,57 @@
+"""What games and add-ons agree on. A game that uses these works with add-ons that do."""
+
+from .data import Component, Effect, Entity, Seat, Uint
+from .settings import Control
+from .vec2 import Vec2
+
+# Where a player wants to go.
+MOVE = Control(
+    "move", "stick", label="Move", keys=["KeyW", "KeyA", "KeyS", "KeyD", "ArrowUp", "ArrowLeft", "ArrowDown", "ArrowRight"]
+)
+# The point that a player aims at.
+AIM = Control("aim", "pointer", label="Aim")
+
+
+class Position(Component, name="position"):
+    """Where an entity is. The host searches by it, and pages draw at it."""
+
+    at: Vec2 = Vec2()
+
+
+class Velocity(Component, name="velocity"):
+    """How fast an entity moves. The game's systems in the `motion` stage act on it."""
+
+    per_second: Vec2 = Vec2()
+
+
+class Owner(Component, name="owner"):
+    """Whose an entity is."""
+
+    seat: Seat = 0
+    team: Uint = 0
+
+
+class Actor(Component, name="actor"):
+    """Marks an entity that casts its owner's abilities. Taking it away cancels its casts."""
+
+
+class Body(Component, name="body"):
+    """Makes an entity a circle that can be hit."""
+
+    radius: float = 0.0
+
+
+class Hurt(Effect, name="hurt"):
+    """Damage. As applied, `amount` is what the target really lost."""
+
+    source: Entity
+    target: Entity
+    amount: Uint
+
+
+class Heal(Effect, name="heal"):
+    """Healing. As applied, `amount` is what the target really gained."""
+
+    source: Entity
+    target: Entity
+    amount: Uint

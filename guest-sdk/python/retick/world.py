@@ -1,0 +1,214 @@
+"""What a system can do in a frame."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from ._host import call, host, indexes
+from .data import Component, Effect, Entity, Event, Seat, Tick
+from .settings import Control, ControlState
+from .vec2 import Vec2, f32
+
+C = TypeVar("C", bound=Component)
+E = TypeVar("E", bound=Effect)
+
+# The entity that holds the singletons.
+_MATCH = 1
+
+
+class Rect(NamedTuple):
+    min: Vec2
+    max: Vec2
+
+
+class Marker(NamedTuple):
+    name: str
+    at: Vec2
+
+
+class Map(NamedTuple):
+    name: str
+    # The bottom right corner. The top left is 0, 0.
+    size: Vec2
+    walls: list[Rect]
+    # Where players may begin, at least one for each seat.
+    starts: list[Vec2]
+    # By team. Empty if the map has too few.
+    start_boxes: list[Rect]
+    markers: list[Marker]
+
+
+class Hit(NamedTuple):
+    at: Vec2
+    normal: Vec2
+    distance: float
+
+
+class Neighbour(NamedTuple):
+    entity: Entity
+    at: Vec2
+
+
+class Player(NamedTuple):
+    seat: Seat
+    name: str
+    team: int
+    computer: bool
+    left: Literal["quit", "lost"] | None
+
+
+def _wit(point: Vec2) -> Any:
+    return host.types.Vec2(point.x, point.y)
+
+
+def _row(component: type[C], words: list[int] | None) -> C | None:
+    return None if words is None else component._load(words, 1)[0]
+
+
+def _column(component: type[C], ids: list[int], words: list[int]) -> list[tuple[Entity, C]]:
+    return list(zip(ids, component._load(words, len(ids))))
+
+
+@functools.cache
+def _map() -> Map:
+    raw = host.space.get_terrain()
+    walls, boxes = ([Rect(Vec2.of(r.min), Vec2.of(r.max)) for r in rects] for rects in (raw.walls, raw.start_boxes))
+    markers = [Marker(marker.name, Vec2.of(marker.at)) for marker in raw.markers]
+    return Map(raw.name, Vec2.of(raw.size), walls, [Vec2.of(start) for start in raw.starts], boxes, markers)
+
+
+class World:
+    """The match, as the running system sees it. Rows are copies: `set` stores a change.
+
+    Everything that a system touches must be declared with it; anything else is a fault.
+    """
+
+    @property
+    def tick(self) -> Tick:
+        """The current frame, counted from 0."""
+        return call.tick
+
+    @property
+    def dt(self) -> float:
+        """The length of a frame in seconds."""
+        return f32(call.frame_ms / 1000)
+
+    @property
+    def retiring(self) -> bool:
+        """Whether this is the script's last frame, because a live swap replaces or removes it."""
+        return bool(host.context.retiring())
+
+    @property
+    def map(self) -> Map:
+        """The map of this match."""
+        return _map()
+
+    def after(self, ms: float) -> Tick:
+        """The first tick by which so many milliseconds have passed."""
+        return call.tick + math.ceil(ms / call.frame_ms)
+
+    def get(self, entity: Entity, component: type[C]) -> C | None:
+        """An entity's component."""
+        return _row(component, host.entities.get(entity, indexes[component]))
+
+    def has(self, entity: Entity, component: type[Component]) -> bool:
+        return host.entities.get(entity, indexes[component]) is not None
+
+    def all(self, component: type[C]) -> list[tuple[Entity, C]]:
+        """Every entity that had a component when the system began, in order of creation."""
+        return _column(component, *host.entities.all(indexes[component]))
+
+    def get_seen(self, seat: Seat, entity: Entity, component: type[C]) -> C | None:
+        """An entity's component in the frame that a seat's player was seeing. The system declares it in `rewinds`."""
+        return _row(component, host.history.get_seen(seat, entity, indexes[component]))
+
+    def all_seen(self, seat: Seat, component: type[C]) -> list[tuple[Entity, C]]:
+        """Every entity that had a component in that frame. Some may be gone by now."""
+        return _column(component, *host.history.all_seen(seat, indexes[component]))
+
+    def set(self, entity: Entity, *components: Component) -> None:
+        """Gives an entity components, in place of any that it had."""
+        for component in components:
+            host.entities.set(entity, indexes[type(component)], component._store([component]))
+
+    def remove(self, entity: Entity, component: type[Component]) -> None:
+        host.entities.remove(entity, indexes[component])
+
+    def single(self, component: type[C]) -> C:
+        """A singleton component."""
+        if (row := self.get(_MATCH, component)) is None:
+            raise TypeError(f"`{component._name}` is not a singleton")
+        return row
+
+    def set_single(self, component: Component) -> None:
+        if not component._options["singleton"]:
+            raise TypeError(f"`{component._name}` is not a singleton")
+        self.set(_MATCH, component)
+
+    def spawn(self, *components: Component) -> Entity:
+        """Creates an entity with these components."""
+        entity: Entity = host.entities.spawn()
+        self.set(entity, *components)
+        return entity
+
+    def despawn(self, entity: Entity) -> None:
+        """Destroys an entity at the end of the frame."""
+        host.entities.despawn(entity)
+
+    def exists(self, entity: Entity) -> bool:
+        return bool(host.entities.exists(entity))
+
+    def post(self, effect: Effect) -> None:
+        """Asks for an effect. From the `adjust` stage on, it waits for the next frame."""
+        host.effects.post(indexes[type(effect)], effect._store([effect]))
+
+    def handle(self, effect: type[E], handle: Callable[[E], bool | None]) -> None:
+        """Goes through the pending effects, oldest first, in a system that adjusts or resolves them.
+
+        `handle` changes one, or returns False to cancel it.
+        """
+        if pending := host.effects.pending(indexes[effect]):
+            kept = [row for row in effect._load(pending) if handle(row) is not False]
+            host.effects.settle(indexes[effect], effect._store(kept))
+
+    def applied(self, effect: type[E]) -> list[E]:
+        """What the latest `resolve` stage applied of an effect."""
+        return effect._load(host.effects.applied(indexes[effect]))
+
+    def emit(self, event: Event) -> None:
+        """Shows or plays something once."""
+        host.effects.emit(indexes[type(event)], event._store([event]))
+
+    def raycast(self, start: Vec2, end: Vec2) -> Hit | None:
+        """The first wall or edge of the map on the line from `start` to `end`."""
+        hit = host.space.raycast(_wit(start), _wit(end))
+        return None if hit is None else Hit(Vec2.of(hit.at), Vec2.of(hit.normal), hit.distance)
+
+    def within(self, component: type[Component], centre: Vec2, radius: float, limit: int = 2**32 - 1) -> list[Neighbour]:
+        """The entities with a component within `radius` of `centre`, nearest first. It must read `Position` too."""
+        found = host.space.within(_wit(centre), float(radius), indexes[component], limit)
+        return [Neighbour(each.entity, Vec2.of(each.at)) for each in found]
+
+    def players(self) -> list[Player]:
+        """Who is in each seat."""
+        roster = enumerate(host.players.roster())
+        return [Player(seat, p.name, p.team, p.computer, p.left and p.left.name.lower()) for seat, p in roster]
+
+    def control(self, seat: Seat, control: Control) -> ControlState:
+        """A seat's control in this frame."""
+        state = host.players.control(seat, indexes[control])
+        return ControlState(state.active, Vec2.of(state.at), Vec2.of(state.origin))
+
+    def drive(self, seat: Seat, control: Control, state: ControlState = ControlState(True)) -> None:
+        """Operates a control of a computer seat for this frame. A person's seat is left alone."""
+        raw = host.players.ControlState(bool(state.active), _wit(state.at), _wit(state.origin))
+        host.players.drive(seat, indexes[control], raw)
+
+    def progress(self, fraction: float) -> None:
+        """Reports how much of the match has been played, from 0 to 1."""
+        host.referee.progress(float(fraction))
+
+    def finish(self, ranks: Sequence[int]) -> None:
+        """Ends the match with each team's rank: 0 for the winners, and equal for a tie."""
+        host.referee.finish([int(rank) for rank in ranks])

@@ -1,0 +1,66 @@
+// The game that a variant script offers.
+
+import { call, explain, required } from "./host.js";
+
+/**
+ * What a variant script's `game` function returns. It may read parameters, and throws if they make no game.
+ * @typedef {object} Game
+ * @property {string} modName What its variants have in common, for players who wish for a mod by name.
+ * @property {string} title
+ * @property {string} about One line that tells players what to do.
+ * @property {{mode: "duel" | "teams" | "ffa", teams: number[]}[]} lineUps The number of seats on each team.
+ * @property {string[]} maps
+ * @property {string[]} [abilities] Ability scripts that it needs.
+ * @property {number} [frameMs] 16 unless given.
+ * @property {"rollback" | "lockstep"} [netMode]
+ * @property {boolean} [predictAll] Whether a peer draws everything as predicted.
+ * @property {number} [rewindMs] How far back `getSeen` reaches: 220 unless given.
+ * @property {"resync" | "ask"} [recovery] What happens when machines fall out of step.
+ * @property {"computer" | "remove"} [leavePolicy] What happens when a person leaves.
+ * @property {boolean} [dropIn] Whether a person may take over a computer seat.
+ * @property {boolean} [ranked] Whether results change ratings.
+ * @property {string[]} [extras] Words for what sets it apart, which players can ask to have on or off.
+ * @property {{start: number, perMinute: number}} [ratingWindow] How far apart its players' ratings may be at once, and
+ *   what each minute of waiting adds.
+ */
+
+const USUAL = {
+  abilities: [],
+  frameMs: 16,
+  netMode: "rollback",
+  predictAll: false,
+  rewindMs: 220,
+  recovery: "resync",
+  leavePolicy: "computer",
+  dropIn: false,
+  ranked: false,
+  extras: [],
+  ratingWindow: undefined,
+};
+const NEEDED = ["modName", "title", "about", "lineUps", "maps"];
+
+/**
+ * The `definition` interface of a script.
+ * @param {Record<string, any>} main
+ */
+export function definitionOf(main) {
+  /** @type {() => Game} */
+  const describe = required(main, "game");
+  return {
+    /** @param {unknown[]} parameters */
+    define(parameters) {
+      Object.assign(call, { started: true, parameters });
+      try {
+        const game = describe();
+        const missing = NEEDED.find((key) => !(key in game));
+        const stray = Object.keys(game).find((key) => !(key in USUAL) && !NEEDED.includes(key));
+        if (missing || stray) throw new TypeError(missing ? `a game needs \`${missing}\`` : `a game has no \`${stray}\``);
+        const lineUps = game.lineUps.map(({ mode, teams }) => ({ mode, teams: Uint32Array.from(teams) }));
+        return { ...USUAL, ...game, lineUps };
+      } catch (error) {
+        // The bindings make the error case of a thrown string.
+        throw explain(error);
+      }
+    },
+  };
+}

@@ -1,0 +1,167 @@
+// Declaring a script: its systems, abilities, controls, parameters and assets.
+
+import { abilitySystem, timersOf } from "./caster.js";
+import { AIM, Actor, Body, Owner, Position } from "./common.js";
+import { call, exported, host, indexes, required } from "./host.js";
+import { keep } from "./keep.js";
+import { Asset, Beam, Burst, Notice, Popup, Shake, Sound } from "./view.js";
+import { World } from "./world.js";
+
+/** @import { Caster } from "./caster.js" */
+/** @import { Component, Effect, Event } from "./data.js" */
+/** @import { Control, Parameter } from "./settings.js" */
+
+/**
+ * A system's place in the frame, and what it may touch. The host enforces both.
+ * @typedef {object} Access
+ * @property {"setup" | "input" | "act" | "motion" | "adjust" | "resolve" | "react" | "show"} [stage] `act`, unless
+ *   `adjusts`, `resolves` or `drives` needs another.
+ * @property {string[]} [after] Other scripts' systems that run before it, as `SCRIPT.NAME`.
+ * @property {string[]} [before] Those that run after it.
+ * @property {Component<any>[]} [reads]
+ * @property {Component<any>[]} [rewinds] Read now, and as a player saw them.
+ * @property {Component<any>[]} [writes] Read, set and removed. Changes to the query's rows of these are stored.
+ * @property {Component<any>[]} [spawns] It creates entities, and writes these.
+ * @property {boolean} [despawns]
+ * @property {Effect<any>[]} [posts]
+ * @property {Effect<any>[]} [adjusts] Changed or cancelled, through `world.handle`.
+ * @property {Effect<any>[]} [resolves] Carried out by this system alone, through `world.handle`.
+ * @property {Effect<any>[]} [observes] Read through `world.applied`.
+ * @property {boolean} [drives] It operates the controls of computer seats.
+ * @property {boolean} [referees] It reports progress and ends the match. Only in a variant script.
+ */
+
+/**
+ * Every entity that has all the components of a query, in order of creation.
+ * @template {readonly Component<any>[]} Q
+ * @typedef {[entity: number, ...{-readonly [Nth in keyof Q]: Q[Nth] extends Component<infer T> ? T : never}][]} Rows
+ */
+
+/** @typedef {(entities: Uint32Array, columns: Uint32Array[]) => Uint32Array[] | Promise<Uint32Array[]>} Runner */
+
+const ACCESS =
+  "query stage after before reads rewinds writes spawns despawns posts adjusts resolves observes drives referees";
+
+/** @type {Record<string, any[]>} */
+const manifest = { components: [], effects: [], events: [], controls: [], parameters: [], assets: [], systems: [] };
+/** @type {number[]} */
+const rewound = [];
+/** @type {Runner[]} */
+const runners = [];
+
+/**
+ * The index of something in its list of the manifest, where it is added if it is new.
+ * @param {{noun: string, declaration: () => unknown}} item
+ */
+function intern(item, noun = item?.noun) {
+  if (!item?.noun || item.noun !== noun) throw new TypeError(`${item} is no ${noun ?? "declaration"}`);
+  if (!indexes.has(item)) indexes.set(item, manifest[`${noun}s`].push(item.declaration()) - 1);
+  return /** @type {number} */ (indexes.get(item));
+}
+
+/**
+ * @param {string} name
+ * @param {Access} access
+ * @param {(readonly [Component<any>, boolean])[]} columns
+ * @param {Runner} runner
+ */
+function addSystem(name, access, columns, runner) {
+  const stray = Object.keys(access).find((key) => !ACCESS.split(" ").includes(key));
+  if (stray) throw new TypeError(`the system \`${name}\` has the option \`${stray}\`; there are: ${ACCESS}`);
+  const list = (/** @type {string} */ noun, /** @type {(any[] | undefined)[]} */ ...lists) =>
+    Uint32Array.from(lists.flatMap((items = []) => items.map((item) => intern(item, noun))));
+  const { adjusts, resolves, drives, spawns } = access;
+  rewound.push(...list("component", access.rewinds));
+  runners.push(runner);
+  manifest.systems.push({
+    name,
+    stage: access.stage ?? (adjusts ? "adjust" : resolves ? "resolve" : drives ? "input" : "act"),
+    after: access.after ?? [],
+    before: access.before ?? [],
+    columns: columns.map(([component, write]) => ({ component: intern(component, "component"), write })),
+    reads: list("component", access.reads, access.rewinds),
+    writes: list("component", access.writes, spawns),
+    posts: list("effect", access.posts),
+    handles: list("effect", adjusts, resolves),
+    observes: list("effect", access.observes),
+    powers: { spawn: !!spawns, despawn: !!access.despawns, drive: !!drives, referee: !!access.referees },
+  });
+}
+
+/** Collects what a script declares. Within a stage, its systems run in the order that they are added. */
+export class Rules {
+  /**
+   * Adds a system, which runs once in every frame.
+   * @template {readonly Component<any>[]} const Q
+   * @param {string} name
+   * @param {Access & {query?: Q}} access
+   * @param {(world: World, rows: Rows<Q>) => void} system
+   */
+  system(name, access, system) {
+    const world = new World();
+    const columns = (access.query ?? []).map((type) => /** @type {const} */ ([type, !!access.writes?.includes(type)]));
+    addSystem(name, access, columns, (entities, words) => {
+      /** @type {any[]} */
+      const rows = Array.from(entities, (id, row) => [id, ...columns.map(([type], nth) => type.load(words[nth], row))]);
+      if (/** @type {unknown} */ (system(world, [...rows])) instanceof Promise) {
+        throw new TypeError(`the system \`${name}\` is async, which only an ability may be`);
+      }
+      return columns.flatMap(([type, write], nth) => (write ? [type.encode(rows.map((row) => row[nth + 1]))] : []));
+    });
+  }
+
+  /**
+   * Adds an ability: a system, named after its control, that runs `cast` for each `Actor` whose seat operates the
+   * control while it is neither casting it nor cooling down. It may read `Position`, `Owner`, `Body` and `Actor`.
+   * @param {Control} control
+   * @param {Access} access
+   * @param {(me: Caster) => unknown} cast
+   */
+  ability(control, access, cast) {
+    const timers = timersOf(control);
+    this.declare(AIM, control);
+    const more = { reads: [Position, Body, ...(access.reads ?? [])], writes: [timers, ...(access.writes ?? [])] };
+    const columns = [Actor, Owner].map((type) => /** @type {const} */ ([type, false]));
+    addSystem(control.name, { ...access, ...more }, columns, abilitySystem(control, timers, cast));
+  }
+
+  /**
+   * Declares controls, in the order that players see them, parameters, assets and events of your own.
+   * @param {(Control | Parameter<any> | Asset | Event<any>)[]} items
+   */
+  declare(...items) {
+    for (const item of items) {
+      if (item instanceof Asset) manifest.assets.push(item.fileName);
+      else intern(item);
+    }
+  }
+
+  /**
+   * Declares private state that the script's next version takes over in a live swap, property by property. One that
+   * is new, or whose initial value has another type, starts afresh. Values may be JSON, `Map`, `Set` and `Vec2`.
+   * @param {string} name
+   * @param {Record<string, unknown>} state
+   */
+  keep(name, state) {
+    keep(name, state);
+  }
+}
+
+/**
+ * The `systems` interface of a script.
+ * @param {Record<string, any>} main
+ */
+export function systemsOf(main) {
+  const rules = new Rules();
+  rules.declare(Sound, Beam, Burst, Popup, Notice, Shake);
+  required(main, "rules")(rules);
+  /** @type {(system: number, tick: number, entities: Uint32Array, columns: Uint32Array[]) => ReturnType<Runner>} */
+  const run = (system, tick, entities, columns) => {
+    call.inFrame = true;
+    call.tick = tick;
+    call.random = undefined;
+    call.frameMs ||= host.context.frameMs();
+    return runners[system](entities, columns);
+  };
+  return { describe: exported(() => ({ ...manifest, rewound: Uint32Array.from(rewound) })), run: exported(run) };
+}

@@ -1,0 +1,166 @@
+"""Declaring a script: its systems, abilities, controls, parameters and assets."""
+
+import collections
+import inspect
+import typing
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Generic, Literal, TypedDict, TypeVarTuple, Unpack
+
+from . import view
+from ._host import host, indexes
+from .caster import AbilitySystem, Cast, Caster, timers_of
+from .common import AIM, Actor, Body, Owner, Position
+from .data import Component, Effect, Entity, Event
+from .settings import Control, Parameter
+from .world import World
+
+Parts = TypeVarTuple("Parts")
+Components = Sequence[type[Component]]
+Effects = Sequence[type[Effect]]
+Runner = Callable[[list[int], list[list[int]]], list[list[int]]]
+
+
+class Query(Generic[*Parts]):
+    """Every entity that has all of some components, in order of creation. A system's annotation declares it.
+
+    def drift(world: World, bodies: Query[Position, Velocity]) -> None:
+        for entity, position, velocity in bodies:
+            position.at += velocity.per_second * world.dt
+    """
+
+    def __init__(self, entities: list[Entity], columns: list[list[Any]]) -> None:
+        self._entities, self._columns = entities, columns
+
+    def __iter__(self) -> Iterator[tuple[Entity, *Parts]]:
+        return zip(self._entities, *self._columns)
+
+    def __len__(self) -> int:
+        return len(self._entities)
+
+
+class Access(TypedDict, total=False):
+    """A system's place in the frame, and what it may touch. The host enforces both."""
+
+    # `act`, unless `adjusts`, `resolves` or `drives` needs another.
+    stage: Literal["setup", "input", "act", "motion", "adjust", "resolve", "react", "show"]
+    # Other scripts' systems that run before it, and after it, as `SCRIPT.NAME`.
+    after: list[str]
+    before: list[str]
+    reads: Components
+    # Read now, and as a player saw them.
+    rewinds: Components
+    # Read, set and removed. Changes to the query's rows of these are stored.
+    writes: Components
+    # It creates entities, and writes these.
+    spawns: Components
+    despawns: bool
+    posts: Effects
+    # Changed or cancelled, or else carried out by this system alone, through `world.handle`.
+    adjusts: Effects
+    resolves: Effects
+    # Read through `world.applied`.
+    observes: Effects
+    # It operates the controls of computer seats.
+    drives: bool
+    # It reports progress and ends the match. Only in a variant script.
+    referees: bool
+
+
+class Rules:
+    """Collects what a script declares. Within a stage, its systems run in the order that they are added."""
+
+    def __init__(self) -> None:
+        self._lists: dict[str, list[Any]] = collections.defaultdict(list)
+        self._runners: list[Runner] = []
+        # By item name: its owner, its attribute and its shape.
+        self._kept: dict[str, tuple[object, str, str]] = {}
+        self.declare(view.Sound, view.Beam, view.Burst, view.Popup, view.Notice, view.Shake)
+
+    def system(
+        self,
+        name: str,
+        system: Callable[[World], None] | Callable[[World, Any], None],
+        **access: Unpack[Access],
+    ) -> None:
+        """Adds a system, which runs once in every frame. It takes the `World`, and perhaps a `Query`."""
+        if inspect.iscoroutinefunction(system):
+            raise TypeError(f"the system `{name}` is async, which only an ability may be")
+        second = list(inspect.signature(system, eval_str=True).parameters.values())[1:]
+        if second and typing.get_origin(second[0].annotation) is not Query:
+            raise TypeError(f"the system `{name}` needs an annotation such as `{second[0].name}: Query[Position]`")
+        query = typing.get_args(second[0].annotation) if second else ()
+        written, world, body = access.get("writes", ()), World(), typing.cast(Callable[..., None], system)
+
+        def run(entities: list[int], words: list[list[int]]) -> list[list[int]]:
+            columns = [component._load(column, len(entities)) for component, column in zip(query, words)]
+            body(world, Query(entities, columns)) if query else body(world)
+            return [component._store(rows) for component, rows in zip(query, columns) if component in written]
+
+        self._add(name, access, [(component, component in written) for component in query], run)
+
+    def ability(self, control: Control, cast: Callable[[Caster], Cast], **access: Unpack[Access]) -> None:
+        """Adds an ability: a system, named after its control, that runs an async function.
+
+        It starts for each `Actor` whose seat operates the control while it is neither casting it nor cooling down. It
+        may read `Position`, `Owner`, `Body` and `Actor`.
+        """
+        if inspect.isfunction(cast) and cast.__name__ != "<lambda>" and not inspect.iscoroutinefunction(cast):
+            raise TypeError(f"the ability `{cast.__name__}` must be an `async def`")
+        timers = timers_of(control)
+        self.declare(AIM, control)
+        access["reads"] = [Position, Body, *access.get("reads", ())]
+        access["writes"] = [timers, *access.get("writes", ())]
+        self._add(control._name, access, [(Actor, False), (Owner, False)], AbilitySystem(control, timers, cast))
+
+    def declare(self, *items: Control | Parameter[Any] | view.Asset | type[Event]) -> None:
+        """Declares controls, in the order that players see them, parameters, assets and events of your own."""
+        for item in items:
+            if isinstance(item, view.Asset):
+                self._lists["asset"].append(item.file_name)
+            else:
+                self._intern(item, getattr(item, "_noun", "declaration"))
+
+    def keep(self, name: str, state: object) -> None:
+        """Declares private state that the script's next version takes over in a live swap, attribute by attribute.
+
+        One that is new, or whose initial value has another type, starts afresh. Values are pickled.
+        """
+        for attribute, value in vars(state).items():
+            self._kept[f"{name}.{attribute}"] = (state, attribute, f"pickle {type(value).__name__}")
+
+    def _intern(self, item: Any, noun: str) -> int:
+        if getattr(item, "_noun", None) != noun:
+            raise TypeError(f"{item!r} is no {noun}")
+        if item not in indexes:
+            indexes[item] = len(self._lists[noun])
+            self._lists[noun].append(item._declaration())
+        return indexes[item]
+
+    def _add(self, name: str, access: Any, columns: list[tuple[Any, bool]], runner: Runner) -> None:
+        if stray := access.keys() - Access.__optional_keys__:
+            known = ", ".join(sorted(Access.__optional_keys__))
+            raise TypeError(f"the system `{name}` has the option `{min(stray)}`; there are: {known}")
+
+        def listed(noun: str, *keys: str) -> list[int]:
+            return [self._intern(item, noun) for key in keys for item in access.get(key, ())]
+
+        wit = host.declarations
+        stages = {"adjusts": "adjust", "resolves": "resolve", "drives": "input"}
+        stage = access.get("stage") or next((stages[key] for key in stages if access.get(key)), "act")
+        powers = ["spawns" in access, *(access.get(key) for key in ("despawns", "drives", "referees"))]
+        self._lists["rewound"] += listed("component", "rewinds")
+        self._runners.append(runner)
+        system = wit.System(
+            name=name,
+            stage=wit.Stage[stage.upper()],
+            after=list(access.get("after", ())),
+            before=list(access.get("before", ())),
+            columns=[wit.Column(self._intern(component, "component"), write) for component, write in columns],
+            reads=listed("component", "reads", "rewinds"),
+            writes=listed("component", "writes", "spawns"),
+            posts=listed("effect", "posts"),
+            handles=listed("effect", "adjusts", "resolves"),
+            observes=listed("effect", "observes"),
+            powers=wit.Powers(sum(bool(power) << bit for bit, power in enumerate(powers))),
+        )
+        self._lists["system"].append(system)

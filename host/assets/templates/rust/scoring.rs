@@ -1,0 +1,19 @@
+//! What players can wish for in the queue. This takes the place of the built-in scoring script.
+
+use retick_sdk::Mode;
+use retick_sdk::scoring::Attribute;
+
+retick_sdk::scoring!(attributes);
+
+fn attributes() -> Vec<Attribute> {
+    vec![
+        Attribute::plain("1v1", "One against one", |game| game.mode == Mode::Duel),
+        Attribute::plain("crowd", "The more players, the better", |game| game.players as f32 / 8.0),
+        Attribute::plain("small map", "Close quarters", |game| game.map_tags.iter().any(|tag| tag == "small")),
+        Attribute::number("player count", "How many play", |game, comparison, wished| {
+            comparison.holds(game.players.into(), wished)
+        }),
+        Attribute::map("map", "A particular map", |game, wished| game.map_name.eq_ignore_ascii_case(wished)),
+        Attribute::mod_name("mod", "A particular game", |game, wished| game.mod_name.eq_ignore_ascii_case(wished)),
+    ]
+}

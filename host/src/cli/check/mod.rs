@@ -1,0 +1,145 @@
+//! `retick check`: whether a script loads, plays without faults, rolls back and reloads, and what it costs.
+
+mod play;
+mod scoring;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::Verdict;
+use super::project::{Game, Project, USUAL_GAME};
+use crate::script::{Kind, check_name};
+use crate::toml_file::fold_name;
+use crate::{Engine, EngineOptions, Fault, Library};
+
+/// The variant that is made up for an ability script without one.
+const VARIANT: &str = "retick-check";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A project, which is built first, or a .wasm file
+    #[arg(value_name = "PATH", default_value = ".")]
+    path: PathBuf,
+    /// The variant to try an ability script in [default: the project's own, or arena]
+    #[arg(long = "for", value_name = "GAME")]
+    game: Option<String>,
+    /// A folder of scripts, maps and variant files, over the built-in ones
+    #[arg(long, value_name = "DIR")]
+    scripts: Vec<PathBuf>,
+    /// The number of seats [default: the most that the game has, up to 8]
+    #[arg(long, value_name = "N")]
+    players: Option<usize>,
+    /// How many frames to play
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(2..))]
+    frames: u32,
+    /// Before every true frame, run this many on wrong inputs and roll them back
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    rollback: u32,
+    /// Decides the map, the inputs and all randomness in the match
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Default, Serialize)]
+struct Summary {
+    script: String,
+    passed: bool,
+    /// What failed, other than faults.
+    problems: Vec<String>,
+    faults: Vec<Fault>,
+    #[serde(flatten)]
+    played: Option<play::Played>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    attributes: Vec<scoring::Rated>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Verdict> {
+    let mut summary = Summary::default();
+    let is_file = arguments.path.is_file() && arguments.path.extension().is_none_or(|extension| extension != "toml");
+    anyhow::ensure!(arguments.path.exists(), "there is no {}", arguments.path.display());
+    if is_file {
+        summary.script = name_of(&arguments.path)?;
+        let component = super::read_file(&arguments.path).with_context(|| arguments.path.display().to_string())?;
+        check(arguments, None, &component, &mut summary)?;
+    } else {
+        let project = Project::open(&arguments.path)?;
+        summary.script = project.manifest.script_name().into();
+        match super::build::build(&project)? {
+            Ok(component) => check(arguments, Some(&project), &component, &mut summary)?,
+            Err(errors) => summary.problems.push(format!("it does not build:\n{errors}")),
+        }
+    }
+    summary.passed = summary.problems.is_empty() && summary.faults.is_empty();
+    super::print(&summary, arguments.json, describe(&summary))?;
+    Ok(if summary.passed { Verdict::Fine } else { Verdict::CheckFailed })
+}
+
+fn name_of(file: &Path) -> Result<String> {
+    let name = fold_name(&file.file_stem().unwrap_or_default().to_string_lossy()).replace(' ', "-");
+    check_name(&name).map(|()| name).map_err(|why| anyhow::anyhow!("{}: {why}", file.display()))
+}
+
+/// What is wrong with the script goes into the summary, and what is wrong with the request is an error.
+fn check(arguments: &Arguments, project: Option<&Project>, component: &[u8], summary: &mut Summary) -> Result<()> {
+    let (engine, name) = (Engine::new(EngineOptions::default())?, summary.script.clone());
+    let script = match engine.script(component) {
+        Ok(script) => script,
+        Err(error) => return Ok(summary.problems.push(error.to_string())),
+    };
+    let made_up = tempfile::tempdir()?;
+    let mut folders = arguments.scripts.clone();
+    folders.extend(project.map(|project| project.root.clone()));
+    if project.is_none() {
+        let file = if script.kind == Kind::Scoring { "scoring" } else { &name };
+        fs::write(made_up.path().join(format!("{file}.wasm")), component)?;
+    }
+
+    let has_variant = project.is_some_and(|project| project.root.join(format!("variants/{name}.toml")).is_file());
+    let mut variant = name.as_str();
+    if script.kind == Kind::Ability && (arguments.game.is_some() || !has_variant) {
+        let game = arguments.game.as_deref().or(project.and_then(|project| project.manifest.game.as_deref()));
+        let game = Game::load(&engine, &folders, game.unwrap_or(USUAL_GAME))?;
+        fs::write(made_up.path().join(format!("{VARIANT}.toml")), game.variant_file(&name))?;
+        variant = VARIANT;
+    }
+    folders.push(made_up.path().into());
+    let library = Library::load(&engine, &folders)?;
+
+    if script.kind == Kind::Scoring {
+        (summary.attributes, summary.problems) = scoring::rate_all(&library);
+        return Ok(());
+    }
+    match library.variant(variant) {
+        Ok(variant) => play::play(arguments, &engine, &library, variant, summary),
+        Err(error) => {
+            let made_up = format!("{}: ", made_up.path().join(format!("{VARIANT}.toml")).display());
+            Ok(summary.problems.push(error.to_string().replace(&made_up, "")))
+        }
+    }
+}
+
+fn describe(summary: &Summary) -> String {
+    let mut lines = Vec::from_iter(summary.played.as_ref().map(ToString::to_string));
+    lines.extend((!summary.attributes.is_empty()).then(|| scoring::table(&summary.attributes)));
+    lines.extend(summary.faults.iter().map(ToString::to_string));
+    lines.extend(summary.problems.iter().cloned());
+    lines.push(format!("`{}` {}", summary.script, if summary.passed { "passed" } else { "failed" }));
+    lines.join("\n")
+}
+
+/// Columns that are as wide as their cells: the first flush left, and the rest flush right.
+fn table<const N: usize>(rows: &[[String; N]]) -> String {
+    let widths: [usize; N] =
+        std::array::from_fn(|nth| rows.iter().map(|row| row[nth].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let rest: String = row.iter().zip(widths).skip(1).map(|(cell, width)| format!("  {cell:>width$}")).collect();
+        format!("  {:<width$}{rest}", row[0], width = widths[0])
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}

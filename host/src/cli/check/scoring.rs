@@ -1,0 +1,81 @@
+//! Trying each attribute of a scoring script on the games of a library.
+
+use std::time::Instant;
+
+use serde::Serialize;
+
+use crate::{Candidate, Comparison, Condition, Library, Operand};
+
+#[derive(Serialize)]
+pub struct Rated {
+    name: String,
+    /// Wishes times games.
+    ratings: usize,
+    /// From 0 to 1.
+    mean_share: f32,
+    /// For one wish, over all the games.
+    mean_micros: f64,
+}
+
+/// The attributes that worked, and what went wrong with the rest.
+pub fn rate_all(library: &Library) -> (Vec<Rated>, Vec<String>) {
+    let mut scorer = match library.scorer() {
+        Ok(scorer) => scorer,
+        Err(error) => return (Vec::new(), vec![error.to_string()]),
+    };
+    let (games, mut rated, mut problems) = (candidates(library), Vec::new(), Vec::new());
+    for (index, attribute) in scorer.attributes().to_vec().into_iter().enumerate() {
+        let (wishes, start) = (wishes(attribute.operand, &games), Instant::now());
+        match wishes.iter().map(|wish| scorer.rate(index, wish, &games)).collect::<Result<Vec<_>, _>>() {
+            Ok(shares) => {
+                let (shares, micros) = (shares.concat(), start.elapsed().as_secs_f64() * 1e6);
+                let mean_share = shares.iter().sum::<f32>() / shares.len().max(1) as f32;
+                let mean_micros = micros / wishes.len() as f64;
+                rated.push(Rated { name: attribute.name, ratings: shares.len(), mean_share, mean_micros });
+            }
+            Err(error) => problems.push(format!("attribute `{}`: {error}", attribute.name)),
+        }
+    }
+    if scorer.attributes().is_empty() {
+        problems.push("it offers no attribute".into());
+    }
+    (rated, problems)
+}
+
+fn candidates(library: &Library) -> Vec<Candidate> {
+    let mut games = Vec::new();
+    for variant in library.variants() {
+        for (line_up, map) in variant.line_ups().iter().zip(variant.maps().iter().cycle()) {
+            games.push(Candidate {
+                variant: variant.name().into(),
+                mod_name: variant.mod_name().into(),
+                mode: line_up.mode,
+                players: line_up.seats() as u32,
+                map: map.name.clone(),
+                map_tags: map.tags.clone(),
+            });
+        }
+    }
+    games
+}
+
+fn wishes(operand: Operand, games: &[Candidate]) -> Vec<Condition> {
+    use Comparison::*;
+    let named = |name: fn(&Candidate) -> &str| {
+        games.first().map(name).into_iter().chain(["nowhere"]).map(|name| Condition::Name(name.into())).collect()
+    };
+    match operand {
+        Operand::None => vec![Condition::None],
+        Operand::Number => [Less, AtMost, Equal, AtLeast, Greater].map(|how| Condition::Number(how, 4.0)).into(),
+        Operand::MapName => named(|game| &game.map),
+        Operand::ModName => named(|game| &game.mod_name),
+    }
+}
+
+pub fn table(rated: &[Rated]) -> String {
+    let mut rows = vec![["attribute", "ratings", "mean share", "mean µs a wish"].map(String::from)];
+    rows.extend(rated.iter().map(|Rated { name, ratings, mean_share, mean_micros }| {
+        [name.clone(), ratings.to_string(), format!("{mean_share:.2}"), format!("{mean_micros:.0}")]
+    }));
+    super::table(&rows)
+}

@@ -1,0 +1,14 @@
+// What players can wish for in the queue. This takes the place of the built-in scoring script.
+
+import { Attribute, holds } from "../sdk/retick.js";
+
+export function attributes() {
+  return [
+    Attribute.plain("1v1", "One against one", (game) => game.mode === "duel"),
+    Attribute.plain("crowd", "The more players, the better", (game) => game.players / 8),
+    Attribute.plain("small map", "Close quarters", (game) => game.mapTags.includes("small")),
+    Attribute.number("player count", "How many play", (game, how, wished) => holds(game.players, how, wished)),
+    Attribute.map("map", "A particular map", (game, wished) => game.mapName === wished.toLowerCase()),
+    Attribute.mod("mod", "A particular game", (game, wished) => game.modName.toLowerCase() === wished.toLowerCase()),
+  ];
+}
