@@ -18,7 +18,7 @@ use super::view::Feed;
 use crate::log::{LeaveReason, Seat};
 use crate::net::Hello;
 use crate::net::quic::line::Line;
-use crate::queue::{Opening, Placement, Queue, Ticket, TicketId};
+use crate::queue::old::{Opening, Placement, Queue, Ticket, TicketId};
 use crate::session::Connection;
 use crate::text::printable;
 

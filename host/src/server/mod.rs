@@ -45,7 +45,7 @@ use axum::serve::ListenerExt;
 pub use config::Config;
 pub(crate) use replays::ReplayServer;
 
-use crate::queue::{Game, Queue, QueueOptions, Rater, TicketId};
+use crate::queue::old::{Game, Queue, QueueOptions, Rater, TicketId};
 use crate::{Engine, EngineOptions, FileError};
 
 /// A server that has its port and its games, and is ready to run.

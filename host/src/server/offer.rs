@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::protocol::{Card, Offer};
-use crate::queue::Game;
+use crate::queue::old::Game;
 use crate::{Attribute, Candidate, Library, Variant};
 
 /// The variant that a newcomer is offered first, where there is one of this name.

@@ -11,7 +11,7 @@ use super::runner::{Command, Inbox, MatchId, News, Runner};
 use super::seats::{Change, Progress, Turn};
 use super::view::{self, Feed};
 use crate::log::{LeaveReason, Seat};
-use crate::queue::{Chair, Game, Opening, TicketId, next_seat};
+use crate::queue::old::{Chair, Game, Opening, TicketId, next_seat};
 use crate::session::Patience;
 
 pub struct Room {

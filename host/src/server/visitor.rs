@@ -11,7 +11,7 @@ use super::protocol::{self, Offer, Reply, Request, TicketForm, WishForm};
 use super::runner::{Command, Inbox};
 use super::view::Viewer;
 use crate::log::{LeaveReason, MAX_NAME_BYTES, Seat};
-use crate::queue::{Ticket, TicketId, Wish};
+use crate::queue::old::{Ticket, TicketId, Wish};
 use crate::{Comparison, Condition};
 
 pub async fn serve(link: Link, id: TicketId, lobby: LobbyHandle, signpost: Signpost, offer: &Offer) {
