@@ -1,5 +1,281 @@
-//! Turns tickets into matches.
+//! Turns tickets into matches. It has no socket or clock: tickets and the time go in, and events come out.
+//!
+//! ```
+//! use std::time::Duration;
+//! use retick::queue::{Event, Member, Offer, PlayerId, Queue, QueueOptions, Ticket, TicketId};
+//! use retick::{Engine, EngineOptions, Library};
+//!
+//! let library = Library::builtin(&Engine::new(EngineOptions::default())?);
+//! let offer = Offer::of(library.variants());
+//! let mut queue = Queue::new(offer, Some(Box::new(library.scorer()?)), QueueOptions::default());
+//! let now = Duration::ZERO;
+//! for (id, name, order) in [(1, "Ada", "1v1 +10, mod = arena +5"), (2, "Bo", "map = canyon required")] {
+//!     queue.join(Ticket::new(TicketId(id), vec![Member::new(PlayerId(id), name)], order.parse()?), now)?;
+//! }
+//! let Some(Event::Start(start)) = queue.poll(now, &[], 1) else { panic!("they suit each other") };
+//! assert_eq!((start.game.map.as_str(), start.game.seats()), ("canyon", 2));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod boxes;
+mod catalogue;
+mod check;
+mod event;
+mod exact;
+mod explain;
+mod fill;
+mod hold;
+mod judge;
+mod launch_file;
+mod menu;
+mod offer;
 pub mod old;
+mod order_text;
+mod pass;
+mod plan;
+mod pool;
+mod profile;
+mod rating;
+mod rooms;
+mod seating;
+mod terms;
+#[cfg(test)]
+mod tests;
+mod ticket;
+mod wish;
 
-pub use old::TicketId;
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::time::Duration;
+
+pub use boxes::{Layout, TeamMode};
+pub use catalogue::{Catalogue, MapEntry};
+pub use event::{Event, Running, Start, time_left};
+pub use explain::{Nearest, Status};
+pub use launch_file::LaunchFile;
+pub use menu::Menu;
+pub use offer::{Game, Listing, Offer};
+pub use rating::{Rating, RatingWindow};
+pub use rooms::{Room, RoomId};
+pub use terms::Rater;
+pub use ticket::{MAX_DEADLINE, MAX_WISHES, Member, Order, PlayerId, Size, Ticket, TicketError, TicketId};
+pub use wish::{MAX_WEIGHT, Need, Wish};
+
+use crate::Attribute;
+use crate::text::printable;
+use check::{Penalty, Proposal};
+use hold::Hold;
+use pool::{Entry, Pool, Time, time};
+use terms::Terms;
+
+/// The people who wait for a match.
+///
+/// After any change, and at [`next_poll`](Self::next_poll), call [`poll`](Self::poll) until it gives nothing. The time
+/// is from any fixed moment, and must not go back.
+pub struct Queue {
+    options: QueueOptions,
+    terms: Terms,
+    pool: Pool,
+    /// The ticket of everyone who waits, or is being asked whether they are ready.
+    players: HashMap<PlayerId, TicketId>,
+    /// Ready games that wait for more players. Their tickets are in the pool.
+    holds: Vec<Hold>,
+    /// Games that are about to start, oldest first. Their tickets are not in the pool.
+    proposals: VecDeque<Proposal>,
+    penalties: HashMap<PlayerId, Penalty>,
+    /// The variants that start no match for now, and until when.
+    suspended: Vec<(String, Time)>,
+    /// The tickets for which a running match, or one with computer players, has yet to be sought.
+    to_drop_in: BTreeSet<(Time, TicketId)>,
+    to_fill: BTreeSet<(Time, TicketId)>,
+    events: VecDeque<Event>,
+    /// Changes when the running matches do, in a way that matters.
+    running_hash: u64,
+    /// Whether the server had no room for a match at the last poll.
+    is_full: bool,
+    next_full_pass: Time,
+    matches_formed: u64,
+    passes: u64,
+}
+
+/// How a [`Queue`] behaves.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct QueueOptions {
+    /// The longest that a ready game is held for others. 30 s by default.
+    pub hold: Duration,
+    /// How long a ready game that could be bigger waits for people to join its room. None by default.
+    pub room_wait: Duration,
+    /// How long people have to say that they are ready. By default they are not asked.
+    pub ready_check: Option<Duration>,
+    /// How long someone who declines is not matched. It doubles with each time, up to 16-fold. 60 s by default.
+    pub penalty: Duration,
+    /// The variant that wins a tie.
+    pub favourite: Option<String>,
+    /// The most tickets that may wait. 100,000 by default.
+    pub max_tickets: usize,
+    /// Breaks other ties, and seeds the matches.
+    pub seed: u64,
+}
+
+impl Default for QueueOptions {
+    fn default() -> Self {
+        Self {
+            hold: Duration::from_secs(30),
+            room_wait: Duration::ZERO,
+            ready_check: None,
+            penalty: Duration::from_secs(60),
+            favourite: None,
+            max_tickets: 100_000,
+            seed: 0,
+        }
+    }
+}
+
+impl Queue {
+    /// An empty queue. Without a rater there is nothing to wish for.
+    pub fn new(offer: Offer, rater: Option<Box<dyn Rater>>, options: QueueOptions) -> Self {
+        Self {
+            terms: Terms::new(&offer, rater),
+            pool: Pool::new(offer),
+            options,
+            players: HashMap::new(),
+            holds: Vec::new(),
+            proposals: VecDeque::new(),
+            penalties: HashMap::new(),
+            suspended: Vec::new(),
+            to_drop_in: BTreeSet::new(),
+            to_fill: BTreeSet::new(),
+            events: VecDeque::new(),
+            running_hash: 0,
+            is_full: false,
+            next_full_pass: 0,
+            matches_formed: 0,
+            passes: 0,
+        }
+    }
+
+    /// The games on offer.
+    pub fn offer(&self) -> &Offer {
+        &self.pool.offer
+    }
+
+    /// What can be wished for.
+    pub fn attributes(&self) -> &[Attribute] {
+        self.terms.attributes()
+    }
+
+    /// How many tickets wait, or are being asked whether they are ready.
+    pub fn waiting(&self) -> usize {
+        self.pool.len() + self.proposals.iter().map(|proposal| proposal.entries.len()).sum::<usize>()
+    }
+
+    /// How many times the queue has looked for games.
+    pub fn passes(&self) -> u64 {
+        self.passes
+    }
+
+    /// A ticket that is in the queue, with the time that it has waited by now.
+    pub fn ticket(&self, id: TicketId, now: Duration) -> Option<Ticket> {
+        self.entry(id).map(|entry| entry.ticket_at(time(now)))
+    }
+
+    /// Takes a ticket. If one with its id waits already, this one replaces it and keeps its waiting time, unless it is
+    /// refused. A wish for a map or a mod that is not on offer is no fault: it earns nothing, and its [`Status`] says so.
+    pub fn join(&mut self, ticket: Ticket, now: Duration) -> Result<(), TicketError> {
+        ticket.check_limits()?;
+        self.terms.check(&ticket.order, &self.pool.offer)?;
+        self.restore(ticket, now)
+    }
+
+    /// Takes a ticket that was accepted once, after a restart or a match that could not start. It may name what is no
+    /// longer on offer.
+    pub fn restore(&mut self, ticket: Ticket, now: Duration) -> Result<(), TicketError> {
+        ticket.check_limits()?;
+        let (now, earlier) = (time(now), self.pool.slot(ticket.id));
+        if earlier.is_none() && self.proposed(ticket.id).is_some() {
+            return Err(TicketError::Matched);
+        }
+        if earlier.is_none() && self.pool.len() >= self.options.max_tickets {
+            return Err(TicketError::Full(self.options.max_tickets));
+        }
+        for (index, member) in ticket.members.iter().enumerate() {
+            let is_elsewhere = self.players.get(&member.id).is_some_and(|other| *other != ticket.id);
+            if is_elsewhere || ticket.members[..index].iter().any(|other| other.id == member.id) {
+                return Err(TicketError::Twice(printable(&member.name, crate::MAX_NAME_BYTES)));
+            }
+        }
+        let profile = self.terms.profile(&ticket, &self.pool.offer);
+        let mut entry = Entry::new(ticket, profile, now);
+        if let Some(earlier) = earlier.map(|slot| self.withdraw(slot)) {
+            (entry.since, entry.held_since) = (earlier.since.min(entry.since), earlier.held_since);
+            entry.passed_over = earlier.passed_over;
+        }
+        self.admit(entry, now);
+        Ok(())
+    }
+
+    /// Takes a ticket out, if it is there. During a ready check, that declines for those on it who have not answered.
+    pub fn cancel(&mut self, id: TicketId, now: Duration) {
+        match self.pool.slot(id) {
+            Some(slot) => _ = self.withdraw(slot),
+            None => self.cancel_proposed(id, time(now)),
+        }
+    }
+
+    /// Starts no match of a variant before a time, as when its script has failed to set one up.
+    pub fn suspend(&mut self, variant: &str, until: Duration, now: Duration) {
+        self.suspended.retain(|(name, _)| name != variant);
+        self.suspended.push((variant.into(), time(until)));
+        self.call_off_where(|game| game.variant == variant, time(now));
+        self.apply_suspensions();
+    }
+
+    /// Replaces the games and the scoring script. Tickets keep their place and their orders. It returns what to tell
+    /// those whose orders name something that has now gone. Suspensions end.
+    pub fn set_offer(&mut self, offer: Offer, rater: Option<Box<dyn Rater>>, now: Duration) -> Vec<(TicketId, String)> {
+        let now = time(now);
+        self.call_off_where(|_| true, now);
+        self.holds.clear();
+        self.suspended.clear();
+        self.terms = Terms::new(&offer, rater);
+        let mut news = Vec::new();
+        for mut entry in std::mem::replace(&mut self.pool, Pool::new(offer)).into_entries() {
+            let profile = self.terms.profile(&entry.ticket, &self.pool.offer);
+            let fresh = profile.notes.iter().filter(|note| !entry.profile.notes.contains(note));
+            news.extend(fresh.map(|note| (entry.ticket.id, note.clone())));
+            entry.profile = profile;
+            self.admit(entry, now);
+        }
+        news
+    }
+
+    fn entry(&self, id: TicketId) -> Option<&Entry> {
+        let proposed = || self.proposals.iter().flat_map(|proposal| &proposal.entries).find(|e| e.ticket.id == id);
+        self.pool.slot(id).map(|slot| &self.pool[slot]).or_else(proposed)
+    }
+
+    fn admit(&mut self, mut entry: Entry, now: Time) {
+        let ids = || entry.ticket.members.iter().map(|member| member.id);
+        self.players.extend(ids().map(|id| (id, entry.ticket.id)));
+        let penalties = ids().filter_map(|id| self.penalties.get(&id));
+        entry.benched_until = penalties.map(|penalty| penalty.until).max().unwrap_or(Time::MIN);
+        if self.pool.len() == 0 {
+            self.next_full_pass = now.saturating_add(pass::FULL_PASS_EVERY);
+        }
+        self.pool.insert(entry, now);
+    }
+
+    /// Takes a ticket out of the pool for good. A game that was held with it, or for it, is looked at again.
+    fn withdraw(&mut self, slot: pool::Slot) -> Entry {
+        let entry = self.pool.remove(slot);
+        self.forget(&entry.ticket);
+        if self.holds.iter().any(|hold| hold.concerns(entry.ticket.id)) {
+            self.reconsider_holds();
+        }
+        entry
+    }
+
+    fn forget(&mut self, ticket: &Ticket) {
+        ticket.members.iter().for_each(|member| _ = self.players.remove(&member.id));
+    }
+}

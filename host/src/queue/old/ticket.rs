@@ -10,9 +10,7 @@ pub const MAX_WEIGHT: i64 = 10;
 /// The most wishes on a ticket.
 pub const MAX_WISHES: usize = 64;
 
-/// Tells tickets apart. The caller chooses it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TicketId(pub u64);
+pub use crate::queue::TicketId;
 
 /// One person's request for a match.
 #[derive(Clone, Debug, Default)]

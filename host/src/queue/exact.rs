@@ -1,0 +1,122 @@
+//! The best way to divide a few tickets into games, by trying every one.
+
+use super::judge::{Judge, Worth, highest};
+use super::offer::Cell;
+use super::pool::{Entry, ones};
+use super::seating::can_seat;
+
+/// The most tickets that are divided exactly. The work grows threefold with each.
+pub const MAX_EXACT: usize = 12;
+
+/// A game, its worth, and the positions of its tickets.
+pub type Part = (Cell, Worth, Vec<usize>);
+
+/// The games with the greatest worth in all. The tickets come oldest first, and of equal plans the one with the older
+/// ones is chosen.
+pub fn divide(judge: &Judge<'_>, entries: &[&Entry]) -> Vec<Part> {
+    let games = worth_of_groups(judge, entries);
+    // For each set of tickets: the best that can be done with it, who is placed by that, and the game of its oldest.
+    let mut best = vec![(Worth::default(), 0_usize, 0); games.len()];
+    let by_age = |placed: usize| placed.reverse_bits();
+    for set in 1..games.len() {
+        let (oldest, rest) = (set & set.wrapping_neg(), set & (set - 1));
+        best[set] = (best[rest].0, best[rest].1, 0);
+        let mut others = rest;
+        loop {
+            let group = others | oldest;
+            if let Some(worth) = games[group] {
+                let (worth, placed) = (worth + best[set ^ group].0, group | best[set ^ group].1);
+                if (worth, by_age(placed)) > (best[set].0, by_age(best[set].1)) {
+                    best[set] = (worth, placed, group);
+                }
+            }
+            if others == 0 {
+                break;
+            }
+            others = (others - 1) & rest;
+        }
+    }
+    let (mut parts, mut set) = (Vec::new(), games.len() - 1);
+    while set != 0 {
+        let group = best[set].2;
+        let positions: Vec<_> = ones(group as u64).collect();
+        let members: Vec<_> = positions.iter().map(|position| entries[*position]).collect();
+        parts.extend(judge.best_game(&members).map(|(cell, worth)| (cell, worth, positions)));
+        set = if group == 0 { set & (set - 1) } else { set ^ group };
+    }
+    parts
+}
+
+/// For each set of tickets, as bits, the worth of the best game that they fill.
+fn worth_of_groups(judge: &Judge<'_>, entries: &[&Entry]) -> Vec<Option<Worth>> {
+    let maps = judge.offer.maps.len();
+    let mut search = Search { judge, entries, shape: 0, rows: Vec::new(), most: vec![-1.0; 1 << entries.len()] };
+    let (mut points, mut sums) = (vec![0; maps], Vec::new());
+    for shape in judge.open_shapes() {
+        let seats = judge.offer.shapes[shape].seats;
+        let willing = (0..entries.len()).filter(|position| judge.may_accept(entries[*position], shape));
+        if willing.clone().map(|position| entries[position].size()).sum::<u32>() < seats {
+            continue;
+        }
+        let (mut people, mut rows) = (vec![0; maps], Vec::new());
+        for position in willing {
+            let (mut row, size) = (vec![0.0; maps], entries[position].size());
+            judge.satisfaction(entries[position], shape, &mut points, &mut row);
+            people.iter_mut().zip(&row).for_each(|(people, own)| *people += if *own >= 0.0 { size } else { 0 });
+            rows.push((position, row));
+        }
+        for (_, row) in &mut rows {
+            let mut people = people.iter();
+            row.retain(|_| people.next().is_some_and(|people| *people >= seats));
+        }
+        rows.retain(|(_, row)| highest(row).is_some());
+        sums.clear();
+        sums.resize(rows.first().map_or(0, |(_, row)| row.len()) * (rows.len() + 1), 0.0);
+        (search.shape, search.rows) = (shape, rows);
+        search.extend(0, 0, seats, &mut sums);
+    }
+    let members = |set: usize| ones(set as u64).map(|position| entries[position]);
+    let worth = |(set, most): (usize, f32)| (most >= 0.0).then(|| Worth::of(members(set), most));
+    search.most.into_iter().enumerate().map(worth).collect()
+}
+
+struct Search<'a> {
+    judge: &'a Judge<'a>,
+    entries: &'a [&'a Entry],
+    shape: usize,
+    /// The position of each ticket that could play the shape, and its satisfaction on the maps that enough accept.
+    rows: Vec<(usize, Vec<f32>)>,
+    most: Vec<f32>,
+}
+
+impl Search<'_> {
+    /// Adds tickets from `start` on to a set that leaves seats `free`. `sums` begins with the set's satisfaction on each
+    /// map, and has room for those of the sets that follow.
+    fn extend(&mut self, set: usize, start: usize, free: u32, sums: &mut [f32]) {
+        let size = |row: &(usize, Vec<f32>)| self.entries[row.0].size();
+        let mut left: u32 = self.rows[start..].iter().map(size).sum();
+        for next in start..self.rows.len() {
+            let (position, row) = &self.rows[next];
+            let (bigger, size) = (set | 1 << position, self.entries[*position].size());
+            if left < free {
+                return;
+            }
+            left -= size;
+            if size > free {
+                continue;
+            }
+            let (own, later) = sums.split_at_mut(row.len());
+            later.iter_mut().zip(own.iter().zip(row)).for_each(|(sum, (before, more))| *sum = before + more);
+            match highest(&later[..row.len()]) {
+                Some(_) if size < free => self.extend(bigger, next + 1, free - size, later),
+                Some(most) if most > self.most[bigger] => {
+                    let members: Vec<_> = ones(bigger as u64).map(|position| self.entries[position]).collect();
+                    if can_seat(self.judge.offer, self.shape, &members, self.judge.setting.at) {
+                        self.most[bigger] = most;
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}

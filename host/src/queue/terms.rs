@@ -1,0 +1,186 @@
+//! Asks the scoring script about each distinct wish once, and keeps its answers.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::offer::{Cell, RANKED};
+use super::profile::{Profile, Term, WHOLE};
+use super::rooms::is_in_room;
+use super::wish::same;
+use super::{Offer, Order, Size, Ticket, TicketError, Wish};
+use crate::text::{printable, unknown};
+use crate::{Attribute, Candidate, Comparison, Condition, Mode, Operand, Scorer, ScriptError};
+
+/// The candidates in one call, so that its fuel does not depend on the size of the offer.
+const BATCH: usize = 512;
+/// With so many answers kept, all are forgotten. Tickets keep those that they use.
+const MAX_KEPT: usize = 4096;
+
+/// What the queue needs of a scoring script.
+pub trait Rater: Send {
+    /// What can be wished for.
+    fn attributes(&self) -> &[Attribute];
+
+    /// How far each candidate grants a wish for the attribute with this index, from 0 to 1.
+    fn rate(&mut self, attribute: usize, condition: &Condition, games: &[Candidate]) -> Result<Vec<f32>, ScriptError>;
+}
+
+impl Rater for Scorer {
+    fn attributes(&self) -> &[Attribute] {
+        Scorer::attributes(self)
+    }
+
+    fn rate(&mut self, attribute: usize, condition: &Condition, games: &[Candidate]) -> Result<Vec<f32>, ScriptError> {
+        Scorer::rate(self, attribute, condition, games)
+    }
+}
+
+pub struct Terms {
+    rater: Option<Box<dyn Rater>>,
+    candidates: Vec<Candidate>,
+    /// The proper spelling of each map, by its name or its title without case or spaces.
+    maps: HashMap<String, String>,
+    /// By the attribute's index and the condition. A fault is kept too, so that it costs its fuel once.
+    kept: HashMap<(usize, String), Option<Arc<Term>>>,
+}
+
+/// What a wish asks the script.
+enum Question {
+    Ask(usize, Condition),
+    /// It names a map or a mod that no game has, as this says.
+    Absent(String),
+}
+
+impl Terms {
+    pub fn new(offer: &Offer, rater: Option<Box<dyn Rater>>) -> Self {
+        let titles = offer.maps.iter().rev().map(|map| (squash(&map.title), map.name.clone()));
+        let maps = titles.chain(offer.maps.iter().map(|map| (squash(&map.name), map.name.clone()))).collect();
+        let candidates = offer.cells().map(|cell| offer.candidate(cell)).collect();
+        Self { rater, candidates, maps, kept: HashMap::new() }
+    }
+
+    pub fn attributes(&self) -> &[Attribute] {
+        self.rater.as_ref().map_or(&[], |rater| rater.attributes())
+    }
+
+    /// Refuses an order that names an attribute, a variant, an extra or a room that there is not.
+    pub fn check(&self, order: &Order, offer: &Offer) -> Result<(), TicketError> {
+        order.wishes.iter().try_for_each(|wish| self.question(wish, offer).map(drop))?;
+        unknown_ticks(order, offer).into_iter().next().map_or(Ok(()), |why| Err(TicketError::Unknown(why)))
+    }
+
+    /// What each game is worth to a ticket.
+    pub fn profile(&mut self, ticket: &Ticket, offer: &Offer) -> Profile {
+        let mut notes = unknown_ticks(&ticket.order, offer);
+        let mut terms = Vec::with_capacity(ticket.order.wishes.len());
+        for wish in &ticket.order.wishes {
+            let (term, trouble) = match self.question(wish, offer) {
+                Ok(Question::Ask(attribute, condition)) => match self.term(attribute, &condition, offer) {
+                    Some(term) => (Some(term), None),
+                    None => (None, Some("the scoring script fails on it".into())),
+                },
+                Ok(Question::Absent(why)) => (Some(Arc::new(Term::Never)), Some(why)),
+                Err(error) => (None, Some(error.to_string())),
+            };
+            let effect = if term.is_none() && wish.need.is_some() { "rules out every game" } else { "meets no game" };
+            notes.extend(trouble.map(|why| format!("`{}` {effect}, as {why}", printable(&wish.to_string(), 120))));
+            terms.push(term);
+        }
+        Profile::new(offer, &ticket.order.wishes, terms, notes, |shape| allows(ticket, offer, shape), |map| {
+            ticket.order.room.as_ref().and_then(|room| room.map()).is_none_or(|name| name == offer.maps[map].name)
+        })
+    }
+
+    fn question(&self, wish: &Wish, offer: &Offer) -> Result<Question, TicketError> {
+        let attributes = self.attributes();
+        let exact = attributes.iter().position(|known| known.name == wish.attribute);
+        let Some(index) = exact.or_else(|| attributes.iter().position(|known| same(&known.name, &wish.attribute))) else {
+            let names = attributes.iter().map(|known| known.name.as_str());
+            return Err(TicketError::Unknown(unknown("attribute", &wish.attribute, names)));
+        };
+        let comparison = wish.comparison.unwrap_or(Comparison::Equal);
+        let name = |noun: &str| {
+            let name = wish.name.clone().or(wish.number.map(|number| number.to_string()));
+            let problem = || wish.refuse(format!("needs `=` and the name of a {noun}"));
+            name.filter(|_| comparison == Comparison::Equal).ok_or_else(problem)
+        };
+        let condition = match attributes[index].operand {
+            Operand::None if wish.name.is_none() && wish.number.is_none() => Condition::None,
+            Operand::None => return Err(wish.refuse("takes no comparison")),
+            Operand::Number => match wish.number.or_else(|| wish.name.as_ref()?.parse().ok()) {
+                Some(number) if f64::is_finite(number) => Condition::Number(comparison, number),
+                _ => return Err(wish.refuse("needs a comparison and a number, such as `>= 4`")),
+            },
+            Operand::MapName => {
+                let name = name("map")?;
+                match self.maps.get(&squash(&name)) {
+                    Some(known) => Condition::Name(known.clone()),
+                    None => return Ok(Question::Absent(unknown("map", &name, offer.maps()))),
+                }
+            }
+            Operand::ModName => {
+                let name = name("mod")?;
+                match offer.listings().iter().find(|listing| same(&listing.mod_name, &name)) {
+                    Some(listing) => Condition::Name(listing.mod_name.clone()),
+                    None => return Ok(Question::Absent(unknown("mod", &name, offer.mods()))),
+                }
+            }
+        };
+        Ok(Question::Ask(index, condition))
+    }
+
+    fn term(&mut self, attribute: usize, condition: &Condition, offer: &Offer) -> Option<Arc<Term>> {
+        let key = (attribute, format!("{condition:?}"));
+        if let Some(term) = self.kept.get(&key) {
+            return term.clone();
+        }
+        if self.kept.len() >= MAX_KEPT {
+            self.kept.clear();
+        }
+        let rated = self.rate(attribute, condition);
+        let rated = rated.inspect_err(|error| tracing::warn!("the scoring script has failed on a wish: {error}"));
+        let term = rated.ok().map(|shares| Arc::new(Term::new(offer, offer.cells().zip(shares).collect())));
+        self.kept.insert(key, term.clone());
+        term
+    }
+
+    fn rate(&mut self, attribute: usize, condition: &Condition) -> Result<Vec<i16>, ScriptError> {
+        let mut shares = Vec::with_capacity(self.candidates.len());
+        let Some(rater) = &mut self.rater else { return Ok(shares) };
+        for batch in self.candidates.chunks(BATCH) {
+            let rated = rater.rate(attribute, condition, batch)?.into_iter().chain(std::iter::repeat(0.0));
+            shares.extend(rated.take(batch.len()).map(|share| (share.clamp(0.0, 1.0) * WHOLE as f32).round() as i16));
+        }
+        Ok(shares)
+    }
+}
+
+/// Whether a ticket's ticks allow a line-up of a variant, and its party fits in it.
+fn allows(ticket: &Ticket, offer: &Offer, index: usize) -> bool {
+    let (order, listing, shape) = (&ticket.order, offer.listing(index), &offer.shapes[index]);
+    let party = ticket.members.len() as u32;
+    // A party would be opponents in these, who could give each other rating.
+    let is_divided = shape.line_up.mode == Mode::Duel || shape.line_up.mode == Mode::Ffa && listing.ranked;
+    (party == 1 || !is_divided && shape.benches.iter().any(|seats| *seats >= party))
+        && (order.variants.is_empty() || order.variants.iter().any(|name| same(name, &listing.name)))
+        && (order.sizes.is_empty() || order.sizes.contains(&Size::of(&shape.line_up)))
+        && order.extras.iter().all(|(name, on)| listing.all_extras().any(|extra| same(extra, name)) == *on)
+        && order.room.as_ref().is_none_or(|room| room.has_line_up(&listing.name, shape.line_up.mode))
+}
+
+/// What an order ticks that is not on offer.
+fn unknown_ticks(order: &Order, offer: &Offer) -> Vec<String> {
+    let variants = || offer.listings().iter().map(|listing| listing.name.as_str());
+    let extras = || offer.listings().iter().flat_map(|listing| listing.all_extras()).chain([RANKED]);
+    let lost = order.variants.iter().filter(|name| !variants().any(|known| same(known, name)));
+    let mut notes: Vec<_> = lost.map(|name| unknown("game", name, variants())).collect();
+    let lost = order.extras.keys().filter(|name| !extras().any(|known| same(known, name)));
+    notes.extend(lost.map(|name| unknown("extra", name, offer.extras())));
+    let lost = order.room.iter().filter(|room| !offer.cells().any(|cell: Cell| is_in_room(offer, cell, room)));
+    notes.extend(lost.map(|room| format!("there is no room `{}`", printable(&room.0, 200))));
+    notes
+}
+
+fn squash(name: &str) -> String {
+    name.chars().filter(|letter| !letter.is_whitespace()).flat_map(char::to_lowercase).collect()
+}
