@@ -32,6 +32,9 @@ pub struct Variant {
     pub(super) line_ups: Vec<LineUp>,
     pub(super) maps: Vec<Arc<Map>>,
     pub(super) drop_in: bool,
+    pub(super) ranked: bool,
+    pub(super) extras: Vec<String>,
+    pub(super) rating_window: Option<(f64, f64)>,
     /// Keeps the engine from forgetting their compiled code.
     pub(super) _scripts: Vec<Arc<Script>>,
 }
@@ -70,6 +73,21 @@ impl Variant {
     /// Whether a person may take over a computer seat while a match runs.
     pub fn drop_in(&self) -> bool {
         self.drop_in
+    }
+
+    /// Whether its results change ratings.
+    pub fn ranked(&self) -> bool {
+        self.ranked
+    }
+
+    /// Words for what sets it apart, in lower case, which players can ask to have on or off.
+    pub fn extras(&self) -> &[String] {
+        &self.extras
+    }
+
+    /// How far apart its players' ratings may be at once, and what each minute of waiting adds.
+    pub fn rating_window(&self) -> Option<(f64, f64)> {
+        self.rating_window
     }
 
     /// A launch with the computer in every seat. Seats are numbered team by team.

@@ -20,6 +20,9 @@ use crate::text::{printable, unknown};
 use crate::toml_file::{FileError, TomlFile, fold_name};
 
 const MAX_LINE_UPS: usize = 256;
+const MAX_EXTRAS: usize = 16;
+/// The parameter by which a script takes its line-ups as text.
+const LINE_UPS: &str = "line-ups";
 
 type Name = Spanned<String>;
 
@@ -43,7 +46,18 @@ struct Settings {
     recovery: Option<Name>,
     on_leave: Option<Name>,
     drop_in: Option<bool>,
+    ranked: Option<bool>,
+    extras: Option<Spanned<Vec<String>>>,
+    rating_window: Option<Spanned<Window>>,
     parameters: BTreeMap<Name, Parameters>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Window {
+    start: f64,
+    #[serde(default)]
+    per_minute: f64,
 }
 
 /// The values for one script.
@@ -72,6 +86,16 @@ pub fn define(library: &Library, name: &str, file: Option<&File>) -> Result<Vari
     let settings: Settings = source.parse(&["parameters"])?;
     source.check_version(settings.version.clone(), 1)?;
     Definer { library, source, settings }.define(name)
+}
+
+impl Library {
+    /// What a variant script offers when its parameter `line-ups` is this text, whatever its maps have room for.
+    pub(crate) fn line_ups(&self, script: &str, text: &str) -> Result<Vec<LineUp>, FileError> {
+        let value = Parameters(vec![(unplaced(LINE_UPS), Spanned::new(0..0, text.into()))]);
+        let settings = Settings { parameters: [(unplaced(&fold_name(script)), value)].into(), ..Settings::default() };
+        let definer = Definer { library: self, source: TomlFile::new(script, b"")?, settings };
+        definer.line_ups(&definer.game(&definer.script(&unplaced(script), Kind::Variant)?)?, MAX_SEATS)
+    }
 }
 
 /// A name that stands in no line of the file.
@@ -129,15 +153,19 @@ impl Definer<'_> {
             scripts: scripts.iter().map(|(used, _)| used.clone()).collect(),
             map: NamedFile { name: maps[0].name.clone(), hash: maps[0].hash },
             assets: self.assets(&scripts)?,
+            start_boxes: Vec::new(),
             lineage: None,
         };
         Ok(Variant {
             template,
             about: text(&settings.about, &game.about),
             mod_name: text(&settings.mod_name, &game.mod_name),
-            line_ups: self.line_ups(&game, &maps)?,
+            line_ups: self.line_ups(&game, maps.iter().map(|map| map.max_players).max().unwrap_or(0))?,
             maps,
             drop_in: settings.drop_in.unwrap_or(game.drop_in),
+            ranked: settings.ranked.unwrap_or(game.ranked),
+            extras: self.extras(&game)?,
+            rating_window: self.rating_window(&game)?,
             _scripts: scripts.into_iter().map(|(_, script)| script).collect(),
         })
     }
@@ -191,7 +219,7 @@ impl Definer<'_> {
         if maps.is_empty() { Err(self.error(0..0, "the variant has no maps".into())) } else { Ok(maps) }
     }
 
-    fn line_ups(&self, game: &Game, maps: &[Arc<Map>]) -> Result<Vec<LineUp>, FileError> {
+    fn line_ups(&self, game: &Game, room: usize) -> Result<Vec<LineUp>, FileError> {
         let Settings { mode, players, .. } = &self.settings;
         let line_up = |offered: &definition::LineUp| LineUp {
             mode: Mode::ALL[offered.mode as usize].0,
@@ -210,7 +238,6 @@ impl Definer<'_> {
                 return Err(self.error(written.span(), format!("the script has no line-up for the mode `{wanted}`")));
             }
         }
-        let room = maps.iter().map(|map| map.max_players).max().unwrap_or(0);
         line_ups.retain(|line_up| line_up.seats() <= room);
         if let Some(players) = players {
             let sizes: std::collections::BTreeSet<_> = line_ups.iter().map(LineUp::seats).collect();
@@ -226,6 +253,36 @@ impl Definer<'_> {
             return Err(self.error(0..0, format!("no line-up fits the maps, which have room for {room} players")));
         }
         Ok(line_ups)
+    }
+
+    fn extras(&self, game: &Game) -> Result<Vec<String>, FileError> {
+        let written = self.settings.extras.clone().unwrap_or_else(|| Spanned::new(0..0, game.extras.clone()));
+        let extras: std::collections::BTreeSet<_> = written.get_ref().iter().map(|name| fold_name(name)).collect();
+        let is_plain = |name: &String| {
+            (1..=32).contains(&name.len())
+                && name.chars().all(|letter| letter.is_alphanumeric() || " -_".contains(letter))
+        };
+        let problem = if extras.len() > MAX_EXTRAS || !extras.iter().all(is_plain) {
+            format!("a variant has at most {MAX_EXTRAS} extras, each of 1 to 32 letters, digits, spaces and dashes")
+        } else if extras.contains("ranked") {
+            "`ranked` is an extra of every variant that has `ranked = true`".into()
+        } else {
+            return Ok(extras.into_iter().collect());
+        };
+        Err(self.error(written.span(), problem))
+    }
+
+    fn rating_window(&self, game: &Game) -> Result<Option<(f64, f64)>, FileError> {
+        let scripts =
+            game.rating_window.map(|own| Window { start: own.start.into(), per_minute: own.per_minute.into() });
+        let Some(written) = self.settings.rating_window.clone().or(scripts.map(|own| Spanned::new(0..0, own))) else {
+            return Ok(None);
+        };
+        let Window { start, per_minute } = *written.get_ref();
+        match [start, per_minute].iter().all(|number| (0.0..=1e6).contains(number)) {
+            true => Ok(Some((start, per_minute))),
+            false => Err(self.error(written.span(), "a rating window's numbers are from 0 to a million".into())),
+        }
     }
 
     fn assets(&self, scripts: &[(ScriptUse, Arc<Script>)]) -> Result<Vec<NamedFile>, FileError> {

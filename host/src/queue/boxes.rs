@@ -45,9 +45,16 @@ impl FromStr for TeamMode {
         match text.trim().to_lowercase().trim_end_matches("teams").trim_end_matches([' ', '-']) {
             "ffa" => Ok(Self::Ffa),
             "1v1" => Ok(Self::Teams(2)),
-            number => number.parse().ok().filter(|teams| (1..=MAX_SEATS as u32).contains(teams)).map(Self::Teams).ok_or_else(|| {
-                format!("the team mode `{}` is not `ffa`, or from `1 teams` to `{MAX_SEATS} teams`", printable(text, 40))
-            }),
+            number => {
+                number.parse().ok().filter(|teams| (1..=MAX_SEATS as u32).contains(teams)).map(Self::Teams).ok_or_else(
+                    || {
+                        format!(
+                            "the team mode `{}` is not `ffa`, or from `1 teams` to `{MAX_SEATS} teams`",
+                            printable(text, 40)
+                        )
+                    },
+                )
+            }
         }
     }
 }

@@ -55,7 +55,10 @@ impl Catalogue {
     /// The maps of some variants.
     pub fn of<'a>(variants: impl IntoIterator<Item = &'a Arc<Variant>>) -> Self {
         let mut catalogue = Self::default();
-        variants.into_iter().flat_map(|variant| variant.maps()).for_each(|map| _ = catalogue.insert(map.as_ref().into()));
+        variants
+            .into_iter()
+            .flat_map(|variant| variant.maps())
+            .for_each(|map| _ = catalogue.insert(map.as_ref().into()));
         catalogue
     }
 
@@ -77,114 +80,5 @@ impl Catalogue {
             Err(index) => self.0.insert(index, Arc::new(map)),
         }
         true
-    }
-}
-
-#[cfg(feature = "server")]
-mod import {
-    use std::collections::{BTreeSet, HashMap};
-
-    use serde::Deserialize;
-
-    use super::{Catalogue, Layout, MapEntry};
-    use crate::queue::TeamMode;
-    use crate::text::printable;
-    use crate::toml_file::{FileError, fold_name};
-
-    const MAX_BYTES: usize = 8 << 20;
-    const MAX_MAPS: usize = 4096;
-    const MAX_TAGS: usize = 64;
-    /// The side of the grid that boxes are given on.
-    const GRID: f32 = 200.0;
-    /// The format has no size, so the number of players stands for it.
-    const SMALL_UP_TO: usize = 6;
-    const BIG_FROM: usize = 16;
-
-    #[derive(Deserialize)]
-    struct Listed {
-        name: String,
-        archive: Option<String>,
-        #[serde(default)]
-        terrain: Vec<String>,
-        max_players: usize,
-        start_boxes: Option<Vec<Boxes>>,
-    }
-
-    #[derive(Deserialize)]
-    struct Boxes {
-        boxes: Vec<[f32; 4]>,
-    }
-
-    impl Catalogue {
-        /// Adds the maps of a JSON list, in the format that `docs/queue.md` describes, and returns how many. None of them
-        /// is playable. If anything is wrong with the list, nothing is added.
-        pub fn import(&mut self, origin: &str, bytes: &[u8]) -> Result<usize, FileError> {
-            let refuse = |why: String| FileError::new(origin, printable(&why, 500));
-            if bytes.len() > MAX_BYTES {
-                return Err(refuse("the file is larger than the limit of 8 MiB".into()));
-            }
-            let text = crate::toml_file::decode(bytes).map_err(refuse)?;
-            let listed: Vec<Listed> = serde_json::from_str(&text).map_err(|error| refuse(error.to_string()))?;
-            if listed.len() + self.0.len() > 2 * MAX_MAPS || listed.len() > MAX_MAPS {
-                return Err(refuse(format!("a list has at most {MAX_MAPS} maps, and a catalogue twice as many")));
-            }
-            let (mut titles, mut maps) = (HashMap::<_, usize>::new(), Vec::<MapEntry>::new());
-            listed.iter().for_each(|map| *titles.entry(fold_name(&map.name)).or_default() += 1);
-            let mut names = BTreeSet::new();
-            for (number, map) in (1..).zip(&listed) {
-                let place = |why: String| refuse(format!("map {number}, `{}`: {why}", printable(&map.name, 80)));
-                let entry = map.entry(titles[&fold_name(&map.name)] > 1).map_err(place)?;
-                if !names.insert(entry.name.clone()) {
-                    return Err(place("an earlier map has the same name and archive".into()));
-                }
-                maps.push(entry);
-            }
-            Ok(maps.into_iter().map(|map| usize::from(self.insert(map))).sum())
-        }
-    }
-
-    impl Listed {
-        fn entry(&self, shares_title: bool) -> Result<MapEntry, String> {
-            let name = self.archive.as_ref().filter(|_| shares_title).unwrap_or(&self.name).trim();
-            if name.is_empty() || self.max_players == 0 || self.terrain.len() > MAX_TAGS {
-                return Err(format!("it needs a name, room for a player, and at most {MAX_TAGS} kinds of terrain"));
-            }
-            let area = |&[x1, y1, x2, y2]: &[f32; 4]| [x1.min(x2), y1.min(y2), (x2 - x1).abs(), (y2 - y1).abs()];
-            let layouts = self.start_boxes.iter().flatten().map(|layout| Layout(layout.boxes.iter().map(area).collect()));
-            let layouts: Vec<_> = layouts.collect();
-            layouts.iter().try_for_each(|layout| layout.check([GRID; 2], TeamMode::Ffa))?;
-            let finest = layouts.iter().max_by_key(|layout| layout.0.len()).map_or(&[][..], |layout| &layout.0);
-            Ok(MapEntry {
-                name: printable(name, 100),
-                title: printable(self.name.trim(), 100),
-                tags: self.tags(),
-                max_players: self.max_players.min(crate::MAX_SEATS),
-                size: [GRID; 2],
-                starts: finest.iter().map(|[x, y, width, height]| [x + width / 2.0, y + height / 2.0]).collect(),
-                layouts,
-                playable: false,
-            })
-        }
-
-        /// Its own words, and the words of our map files that they amount to.
-        fn tags(&self) -> Vec<String> {
-            let mut tags: BTreeSet<_> = self.terrain.iter().map(|tag| printable(&fold_name(tag), 64)).collect();
-            let has = |words: &[&str]| words.iter().any(|word| tags.contains(*word));
-            let wetness = match (has(&["sea", "island"]), has(&["water", "shallows"])) {
-                (true, _) => "water",
-                (false, true) => "mixed",
-                (false, false) => "land",
-            };
-            let others = [
-                (has(&["hills"]), "hilly"),
-                (has(&["metal"]), "speed"),
-                (self.max_players <= SMALL_UP_TO, "small"),
-                (self.max_players >= BIG_FROM, "big"),
-            ];
-            // There it means that a map has some, and here that it is mostly so.
-            tags.remove("water");
-            tags.extend(others.iter().filter(|(holds, _)| *holds).map(|(_, tag)| *tag).chain([wetness]).map(String::from));
-            tags.into_iter().collect()
-        }
     }
 }

@@ -42,7 +42,9 @@ impl Queue {
     /// Takes someone's answer to a [ready check](Event::ReadyCheck). It is ignored if none is awaited from them.
     pub fn answer(&mut self, player: PlayerId, is_ready: bool, now: Duration) {
         self.expire_checks(time(now));
-        let Some(index) = self.proposals.iter().position(|proposal| proposal.unanswered.contains(&player)) else { return };
+        let Some(index) = self.proposals.iter().position(|proposal| proposal.unanswered.contains(&player)) else {
+            return;
+        };
         match is_ready {
             true => self.proposals[index].unanswered.retain(|other| *other != player),
             false => self.call_off(index, &[player], None, time(now)),
@@ -96,7 +98,8 @@ impl Queue {
         if self.options.ready_check.is_none() {
             return;
         }
-        while let Some(index) = self.proposals.iter().position(|proposal| proposal.expiry().is_some_and(|at| at <= now)) {
+        while let Some(index) = self.proposals.iter().position(|proposal| proposal.expiry().is_some_and(|at| at <= now))
+        {
             let silent = self.proposals[index].unanswered.clone();
             self.call_off(index, &silent, None, now);
         }
@@ -111,7 +114,8 @@ impl Queue {
     }
 
     pub(super) fn call_off_where(&mut self, is_gone: impl Fn(&Game) -> bool, now: Time) {
-        while let Some(index) = self.proposals.iter().position(|proposal| is_gone(&self.pool.offer.game(proposal.cell))) {
+        while let Some(index) = self.proposals.iter().position(|proposal| is_gone(&self.pool.offer.game(proposal.cell)))
+        {
             self.call_off(index, &[], None, now);
         }
     }
@@ -149,7 +153,9 @@ impl Queue {
     }
 
     fn unsent_check(&self, player: PlayerId) -> Option<usize> {
-        self.events.iter().position(|event| matches!(event, Event::ReadyCheck { players, .. } if players.contains(&player)))
+        self.events
+            .iter()
+            .position(|event| matches!(event, Event::ReadyCheck { players, .. } if players.contains(&player)))
     }
 
     fn penalise(&mut self, player: PlayerId, now: Time) -> Duration {

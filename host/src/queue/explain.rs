@@ -71,7 +71,8 @@ impl Queue {
             (Some(nearest), None) if chosen.is_some() => format!("{} starts once everyone is ready.", nearest.game),
             _ if self.pool.offer.shapes.is_empty() => "This server has no games.".into(),
             _ if is_barred(max) => {
-                let party = if entry.size() > 1 { format!(" and seats a party of {}", entry.size()) } else { "".into() };
+                let party =
+                    if entry.size() > 1 { format!(" and seats a party of {}", entry.size()) } else { "".into() };
                 let notes: String = entry.profile.notes.iter().map(|note| format!("; {note}")).collect();
                 format!("No game on offer passes your filters{party}{notes}.")
             }
@@ -134,7 +135,9 @@ impl Queue {
         let (floor, size) = (entry.floor_at(now), entry.size() as i32);
         let (mut row, mut best) = (vec![0; offer.maps.len()], None);
         let least = if looks_ahead { 0 } else { floor };
-        for shape in (0..offer.shapes.len()).filter(|shape| entry.profile.best[*shape] >= least && !self.pool.closed[*shape]) {
+        for shape in
+            (0..offer.shapes.len()).filter(|shape| entry.profile.best[*shape] >= least && !self.pool.closed[*shape])
+        {
             entry.profile.row(offer, shape, &mut row);
             let own = &offer.shapes[shape];
             for (map, (&points, &count)) in row.iter().zip(self.pool.counts(shape)).enumerate() {
@@ -154,7 +157,8 @@ impl Queue {
         let earned = profile.points(offer, cell);
         let best_shape = profile.best.iter().position(|best| *best == profile.max).unwrap_or(cell.shape);
         let mut maps = (0..offer.maps.len()).map(|map| Cell { shape: best_shape, map });
-        let ideal = maps.find(|cell| earned < profile.max && profile.points(offer, *cell) == profile.max).unwrap_or(cell);
+        let ideal =
+            maps.find(|cell| earned < profile.max && profile.points(offer, *cell) == profile.max).unwrap_or(cell);
         let unmet = entry.ticket.order.wishes.iter().zip(&profile.terms).filter(|(wish, term)| {
             term.as_ref().is_some_and(|term| i64::from(term.share(cell) - term.share(ideal)) * wish.weight < 0)
         });
@@ -171,7 +175,10 @@ impl Queue {
         let has_window = |listing: &super::Listing| listing.name == game.variant && listing.rating_window.is_some();
         match missing_players {
             0 if *accepted_in > 0.0 => {
-                format!("{game} has its players, and earns {points} points, which you accept in {} s.", accepted_in.ceil())
+                format!(
+                    "{game} has its players, and earns {points} points, which you accept in {} s.",
+                    accepted_in.ceil()
+                )
             }
             0 if self.is_full => format!("{game} has its players, but the server has no room for another match yet."),
             0 if self.pool.offer.listings().iter().any(has_window) => {

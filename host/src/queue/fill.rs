@@ -56,7 +56,8 @@ impl Queue {
             let Some(slot) = self.pool.slot(id).filter(|slot| !self.is_held(*slot)) else { continue };
             let entry = &self.pool[slot];
             let choices = open.iter().filter(|_| entry.ticket.order.drop_in).filter_map(|(own, cell)| {
-                let points = Some(entry.profile.points(&self.pool.offer, *cell)).filter(|points| *points >= entry.floor)?;
+                let points =
+                    Some(entry.profile.points(&self.pool.offer, *cell)).filter(|points| *points >= entry.floor)?;
                 Some((points, own.id, teams_for(own, entry.size())?))
             });
             if let Some((_, into, teams)) = choices.max_by_key(|(points, id, _)| (*points, Reverse(*id))) {
@@ -131,7 +132,8 @@ fn best_with_computers(judge: &Judge<'_>, entries: &[&Entry], must: usize) -> Op
                 false => _ = members.pop(),
             }
         }
-        let own = |entry: &&Entry| entry.profile.satisfaction(entry.profile.points(offer, cell)) * f64::from(entry.size());
+        let own =
+            |entry: &&Entry| entry.profile.satisfaction(entry.profile.points(offer, cell)) * f64::from(entry.size());
         let worth = Worth::of(members.iter().copied(), members.iter().map(own).sum::<f64>() as f32);
         if worth.players == 1 && seats > 1 && members[0].ticket.order.never_alone {
             return None;

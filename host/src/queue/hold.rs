@@ -44,11 +44,14 @@ impl Hold {
 impl Queue {
     /// The tickets that players of matches that are about to end would come back with.
     pub(super) fn returning(&mut self, running: &[Running], now: Time) -> Vec<Entry> {
-        let ending = running.iter().filter_map(|own| Some((own, own.ends_in.filter(|left| *left < self.options.hold)?)));
+        let ending =
+            running.iter().filter_map(|own| Some((own, own.ends_in.filter(|left| *left < self.options.hold)?)));
         let tickets = ending.flat_map(|(own, left)| own.tickets.iter().map(move |ticket| (ticket, left)));
         let is_away = |ticket: &Ticket| ticket.members.iter().all(|member| !self.players.contains_key(&member.id));
         let mut entries = Vec::new();
-        for (ticket, left) in tickets.filter(|(ticket, _)| is_away(ticket) && ticket.check_limits().is_ok()).take(OUTLOOK) {
+        for (ticket, left) in
+            tickets.filter(|(ticket, _)| is_away(ticket) && ticket.check_limits().is_ok()).take(OUTLOOK)
+        {
             let fresh = Ticket::new(ticket.id, ticket.members.clone(), ticket.order.clone());
             let mut entry = Entry::new(fresh, self.terms.profile(ticket, &self.pool.offer), now + time(left));
             entry.benched_until = entry.since;
@@ -72,8 +75,8 @@ impl Queue {
         let hold = |cause, until, awaited| Hold { cell: group.cell, members: ids(&members), awaited, cause, until };
         if let Some(until) = limit(self.options.hold) {
             let (judge, mut others) = (judge(until), self.outsiders(now, until));
-            let bigger = |others: &[&Entry]| bigger_game(&judge, &members, others, |_, _| true);
-            if let Some(awaited) = bigger(&others).or_else(|| more_games(&judge, &members, &others)) {
+            let bigger = bigger_game(&judge, &members, &others, |_, _| true);
+            if let Some(awaited) = bigger.or_else(|| more_games(&judge, &members, &others)) {
                 return Some(hold(Cause::Others, until, ids(&awaited)));
             }
             // They can play among themselves, so it is worth a wait only if someone likes the bigger game more.
@@ -128,9 +131,11 @@ fn bigger_game<'a>(
         }
         let floors: Vec<_> = willing.iter().map(|other| other.floor_at(at)).collect();
         for cell in (0..sums.len()).filter(|map| sums[*map] >= 0.0).map(|map| Cell { shape, map }) {
-            let keen = willing.iter().zip(&floors).filter(|(other, floor)| other.profile.points(offer, cell) >= **floor);
+            let keen =
+                willing.iter().zip(&floors).filter(|(other, floor)| other.profile.points(offer, cell) >= **floor);
             let entries: Vec<_> = members.iter().chain(keen.map(|(other, _)| other)).copied().collect();
-            let picked = (people(&entries) >= offer.shapes[shape].seats).then(|| pick(offer, shape, &entries, members.len(), at));
+            let picked = (people(&entries) >= offer.shapes[shape].seats)
+                .then(|| pick(offer, shape, &entries, members.len(), at));
             let Some(picked) = picked.flatten() else { continue };
             let picked: Vec<_> = picked.into_iter().map(|position| entries[position]).collect();
             if is_wanted(cell, &picked) {

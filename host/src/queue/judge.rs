@@ -33,7 +33,8 @@ impl Worth {
     /// That of one game, given the sum of its players' satisfaction.
     pub fn of<'a>(entries: impl Iterator<Item = &'a Entry>, satisfaction: f32) -> Self {
         let empty = Self { satisfaction: (satisfaction * PARTS).round() as i64, games: -1, ..Self::default() };
-        entries.fold(empty, |sum, entry| sum + Self { overdue: overdue(entry), players: entry.size(), ..Self::default() })
+        entries
+            .fold(empty, |sum, entry| sum + Self { overdue: overdue(entry), players: entry.size(), ..Self::default() })
     }
 }
 

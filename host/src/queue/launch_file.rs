@@ -66,7 +66,8 @@ impl LaunchFile {
     /// The text of the file for a launch.
     pub fn write(launch: &Launch) -> String {
         let quoted = |text: &str| toml::Value::from(text).to_string();
-        let seed = i64::try_from(launch.seed).map_or_else(|_| quoted(&launch.seed.to_string()), |seed| seed.to_string());
+        let seed =
+            i64::try_from(launch.seed).map_or_else(|_| quoted(&launch.seed.to_string()), |seed| seed.to_string());
         let (variant, map) = (quoted(&launch.variant), quoted(&launch.map.name));
         let mut text = format!("version = {VERSION}\nvariant = {variant}\nmap = {map}\nseed = {seed}\n");
         // Writing to a string cannot fail.
@@ -105,7 +106,9 @@ impl LaunchFile {
     pub fn launch(&self, variant: &Variant) -> Result<Launch, FileError> {
         let keys = &self.keys;
         if fold_name(self.variant()) != variant.name() {
-            return Err(self.source.error(keys.variant.span(), &format!("this is not the variant `{}`", variant.name())));
+            return Err(self
+                .source
+                .error(keys.variant.span(), &format!("this is not the variant `{}`", variant.name())));
         }
         let (players, seed) = (self.players()?, self.seed()?);
         let line_up = self.line_up(variant, &players)?;
@@ -118,7 +121,8 @@ impl LaunchFile {
             None => maps.find(|map| map.max_players >= players.len()).unwrap_or(&variant.maps()[0]),
         };
         let place = keys.map.as_ref().map_or(0..0, Spanned::span);
-        let mut launch = variant.launch(line_up, map, seed).map_err(|error| self.source.error(place, &error.to_string()))?;
+        let mut launch =
+            variant.launch(line_up, map, seed).map_err(|error| self.source.error(place, &error.to_string()))?;
         launch.players = players;
         if let Some(hash) = &keys.map_hash {
             self.check_hash(hash, &map.name, map.hash)?;
@@ -126,7 +130,9 @@ impl LaunchFile {
         for (name, hash) in &keys.scripts {
             let Some(script) = launch.scripts.iter().find(|script| script.name == *name.get_ref()) else {
                 let known = launch.scripts.iter().map(|script| script.name.as_str());
-                return Err(self.source.error(name.span(), &unknown("script in this variant named", name.get_ref(), known)));
+                return Err(self
+                    .source
+                    .error(name.span(), &unknown("script in this variant named", name.get_ref(), known)));
             };
             self.check_hash(hash, &script.name, script.hash.0)?;
         }
@@ -148,7 +154,8 @@ impl LaunchFile {
     fn players(&self) -> Result<Vec<Player>, FileError> {
         let player = |(seat, written): (u32, &Spanned<SeatKeys>)| {
             let SeatKeys { name, team, computer } = written.get_ref();
-            let name = name.clone().unwrap_or_else(|| format!("{} {}", if *computer { "Bot" } else { "Player" }, seat + 1));
+            let name =
+                name.clone().unwrap_or_else(|| format!("{} {}", if *computer { "Bot" } else { "Player" }, seat + 1));
             let team = team.unwrap_or(seat);
             let problem = if name.len() > MAX_NAME_BYTES || name.contains(char::is_control) {
                 format!("a name is one line of at most {MAX_NAME_BYTES} bytes")
@@ -179,7 +186,12 @@ impl LaunchFile {
             let shown = |teams: &[u32]| teams.iter().map(u32::to_string).collect::<Vec<_>>().join("v");
             let known: Vec<_> = variant.line_ups().iter().map(|line_up| shown(&line_up.teams)).collect();
             let place: Range<_> = self.keys.seat.first().map_or(0..0, Spanned::span);
-            let why = format!("the seats make `{}`, and `{}` is played as {}", shown(&teams), variant.name(), known.join(", "));
+            let why = format!(
+                "the seats make `{}`, and `{}` is played as {}",
+                shown(&teams),
+                variant.name(),
+                known.join(", ")
+            );
             self.source.error(place, &why)
         })
     }

@@ -35,17 +35,25 @@ impl Menu {
     /// and names may stand for numbers.
     pub fn play(&self, text: &str, offer: &Offer) -> Result<Order, TicketError> {
         let entries = self.entries(offer);
-        let menu = || printable(&entries.iter().map(|(number, name)| format!("{number} {name}")).collect::<Vec<_>>().join(", "), 600);
+        let menu = || {
+            printable(
+                &entries.iter().map(|(number, name)| format!("{number} {name}")).collect::<Vec<_>>().join(", "),
+                600,
+            )
+        };
         let words = text.split(|letter: char| letter == ',' || letter == ';' || letter.is_whitespace());
         let mut words = words.filter(|word| !word.is_empty()).peekable();
         words.next_if(|word| same(word, "!play"));
         let mut order = Order { always_ready: true, ..Order::default() };
         for word in words.take(4 * MAX_WISHES) {
             let number = word.parse::<u32>().ok();
-            let found = entries.iter().find(|(own, name)| number.map_or_else(|| same(name, word), |number| number == *own));
+            let found =
+                entries.iter().find(|(own, name)| number.map_or_else(|| same(name, word), |number| number == *own));
             let Some((_, name)) = found else {
                 return Err(TicketError::Unknown(match number.map(|number| (number, self.0.get(&number))) {
-                    Some((number, Some(name))) => format!("game {number}, `{name}`, is no longer on offer; there are: {}", menu()),
+                    Some((number, Some(name))) => {
+                        format!("game {number}, `{name}`, is no longer on offer; there are: {}", menu())
+                    }
                     Some((number, None)) => format!("there is no game {number}; there are: {}", menu()),
                     None => unknown("game", word, entries.iter().map(|(_, name)| *name)),
                 }));

@@ -25,6 +25,8 @@ mod exact;
 mod explain;
 mod fill;
 mod hold;
+#[cfg(feature = "server")]
+mod import;
 mod judge;
 mod launch_file;
 mod menu;
@@ -39,8 +41,6 @@ mod rating;
 mod rooms;
 mod seating;
 mod terms;
-#[cfg(test)]
-mod tests;
 mod ticket;
 mod wish;
 

@@ -49,7 +49,8 @@ impl Order {
         let (word, rest) = (word.to_lowercase(), rest.trim_start_matches(is_gap));
         // A scoring script may have an attribute such as `game length`, whose wishes have a sign or a mark.
         let wish = part.parse::<Wish>();
-        let is_marked = wish.as_ref().is_ok_and(|wish| wish.need.is_some() || rest.contains('+') || rest.contains(" -"));
+        let is_marked =
+            wish.as_ref().is_ok_and(|wish| wish.need.is_some() || rest.contains('+') || rest.contains(" -"));
         match word.as_str() {
             _ if is_marked => self.wishes.push(wish?),
             "deadline" => self.deadline = deadline(rest)?,

@@ -124,7 +124,8 @@ impl Queue {
         for (index, group) in plan.groups.into_iter().enumerate() {
             if room == 0 {
                 later.extend(group.slots);
-            } else if let Some(hold) = (index < MAX_HOLDS).then(|| self.hold_for(&group, &mut returning, now)).flatten() {
+            } else if let Some(hold) = (index < MAX_HOLDS).then(|| self.hold_for(&group, &mut returning, now)).flatten()
+            {
                 group.slots.iter().for_each(|slot| _ = self.pool[*slot].held_since.get_or_insert(now));
                 self.holds.push(hold);
             } else {
@@ -143,7 +144,8 @@ impl Queue {
             self.pool[slot].held_since = None;
             self.await_wider_window(slot, now);
         }
-        let held: Vec<_> = self.holds.iter().flat_map(|hold| &hold.members).filter_map(|id| self.pool.slot(*id)).collect();
+        let held: Vec<_> =
+            self.holds.iter().flat_map(|hold| &hold.members).filter_map(|id| self.pool.slot(*id)).collect();
         held.into_iter().for_each(|slot| self.pool.put_back(slot));
         later.retain(|slot| self.pool.get(*slot).is_some());
         for slot in later {

@@ -175,7 +175,10 @@ impl Planner<'_> {
         };
         // The best map of each shape comes first, so that the few that are compared differ in more than the map.
         let shapes = quorums.chunk_by(|a, b| a.0.shape == b.0.shape);
-        let mut first: Vec<_> = shapes.filter_map(|row| row.iter().max_by_key(|(_, points, count)| (*points, *count))).map(promise).collect();
+        let mut first: Vec<_> = shapes
+            .filter_map(|row| row.iter().max_by_key(|(_, points, count)| (*points, *count)))
+            .map(promise)
+            .collect();
         first.sort_unstable();
         let first: Vec<_> = first.into_iter().map(|(_, cell)| cell).collect();
         let wanted = if self.is_few { GAMES_WHEN_FEW } else { GAMES_WHEN_MANY };

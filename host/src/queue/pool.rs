@@ -364,9 +364,10 @@ impl Pool {
     /// The tickets that accept a game, by slot, with its points.
     pub fn acceptors(&self, cell: Cell) -> impl Iterator<Item = (Slot, i32)> {
         let words = self.shape_bits[cell.shape].iter().zip(&self.map_bits[cell.map]).map(|(a, b)| a & b);
-        let slots = words.enumerate().filter(|(_, word)| *word != 0).flat_map(|(index, word)| {
-            ones(word).map(move |bit| index * 64 + bit)
-        });
+        let slots = words
+            .enumerate()
+            .filter(|(_, word)| *word != 0)
+            .flat_map(|(index, word)| ones(word).map(move |bit| index * 64 + bit));
         let rated = slots.map(move |slot| (slot, self[slot].profile.points(&self.offer, cell)));
         rated.filter(|(slot, points)| *points >= self[*slot].floor)
     }

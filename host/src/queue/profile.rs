@@ -127,7 +127,8 @@ impl Profile {
 
     fn best_of_shapes(&self, offer: &Offer) -> Vec<i32> {
         if self.by_game.is_empty() {
-            let best_map = |ground: &Vec<i32>| self.by_map.iter().zip(ground).map(|(a, b)| a + b).fold(BARRED, i32::max);
+            let best_map =
+                |ground: &Vec<i32>| self.by_map.iter().zip(ground).map(|(a, b)| a + b).fold(BARRED, i32::max);
             let grounds: Vec<_> = offer.grounds.iter().map(best_map).collect();
             return offer.shapes.iter().zip(&self.by_shape).map(|(shape, own)| own + grounds[shape.ground]).collect();
         }

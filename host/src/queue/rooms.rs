@@ -79,7 +79,9 @@ impl Queue {
             let nearest = || self.nearest(slot, now, false).map(|(cell, _)| cell);
             let Some(cell) = hold.map(|hold| hold.cell).or_else(nearest) else { continue };
             let game = offer.game(cell);
-            let room = open.entry(RoomId::of(&game)).or_insert_with_key(|id| empty(id.clone(), &game.variant, Some(game.clone())));
+            let room = open
+                .entry(RoomId::of(&game))
+                .or_insert_with_key(|id| empty(id.clone(), &game.variant, Some(game.clone())));
             if let Some(hold) = hold {
                 (room.game, room.starts_in) = (Some(game), Some(duration(hold.until - now).as_secs_f64()));
             }

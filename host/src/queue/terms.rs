@@ -86,15 +86,23 @@ impl Terms {
             notes.extend(trouble.map(|why| format!("`{}` {effect}, as {why}", printable(&wish.to_string(), 120))));
             terms.push(term);
         }
-        Profile::new(offer, &ticket.order.wishes, terms, notes, |shape| allows(ticket, offer, shape), |map| {
-            ticket.order.room.as_ref().and_then(|room| room.map()).is_none_or(|name| name == offer.maps[map].name)
-        })
+        Profile::new(
+            offer,
+            &ticket.order.wishes,
+            terms,
+            notes,
+            |shape| allows(ticket, offer, shape),
+            |map| {
+                ticket.order.room.as_ref().and_then(|room| room.map()).is_none_or(|name| name == offer.maps[map].name)
+            },
+        )
     }
 
     fn question(&self, wish: &Wish, offer: &Offer) -> Result<Question, TicketError> {
         let attributes = self.attributes();
         let exact = attributes.iter().position(|known| known.name == wish.attribute);
-        let Some(index) = exact.or_else(|| attributes.iter().position(|known| same(&known.name, &wish.attribute))) else {
+        let Some(index) = exact.or_else(|| attributes.iter().position(|known| same(&known.name, &wish.attribute)))
+        else {
             let names = attributes.iter().map(|known| known.name.as_str());
             return Err(TicketError::Unknown(unknown("attribute", &wish.attribute, names)));
         };

@@ -305,7 +305,7 @@ impl World for Call {
     }
 
     fn get_terrain(&mut self) -> Answer<Terrain> {
-        let terrain = self.state.setting.map.terrain(self.state.setting.launch.teams());
+        let terrain = self.state.setting.map.terrain(&self.state.setting.launch);
         self.cost += 16 * (terrain.walls.len() + terrain.starts.len()) as u64 + 400 * terrain.markers.len() as u64;
         Ok(terrain)
     }

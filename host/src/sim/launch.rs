@@ -52,6 +52,8 @@ pub struct Launch {
     pub map: NamedFile,
     /// The images and sounds of the scripts.
     pub assets: Vec<NamedFile>,
+    /// Where each team is to begin. If there are none, the map's own apply.
+    pub start_boxes: Vec<super::Rect>,
     pub(crate) lineage: Option<Lineage>,
 }
 
@@ -205,6 +207,9 @@ impl Launch {
         within("the host's seat", self.host.map_or(0, Seat::index), 0..=self.players.len() - 1)?;
         for player in &self.players {
             within("the length of a player's name", player.name.len(), 0..=MAX_NAME_BYTES)?;
+        }
+        if self.start_boxes.len() > MAX_SEATS || !self.start_boxes.iter().all(super::Rect::is_sound) {
+            return Err(format!("it may have up to {MAX_SEATS} start boxes, each with a width and a height"));
         }
         let files = self.assets.iter().chain([&self.map]).map(|file| &file.name);
         files

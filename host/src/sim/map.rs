@@ -15,7 +15,7 @@ const MAX_SIDE: f32 = 65_536.0;
 const MAX_ITEMS: usize = 4096;
 
 /// An area with sides parallel to the map's.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rect {
     /// The top left corner.
     pub min: [f32; 2],
@@ -133,8 +133,9 @@ impl Map {
         })
     }
 
-    /// The map as scripts see it in a match of so many teams.
-    pub(super) fn terrain(&self, teams: usize) -> space::Terrain {
+    /// The map as scripts see it in a match.
+    pub(super) fn terrain(&self, launch: &super::Launch) -> space::Terrain {
+        let boxes = if launch.start_boxes.is_empty() { &self.start_boxes } else { &launch.start_boxes };
         let rect = |rect: &Rect| types::Rect { min: vec2(rect.min), max: vec2(rect.max) };
         let markers = self.markers.iter().flat_map(|(name, points)| points.iter().map(move |at| (name, at)));
         space::Terrain {
@@ -142,7 +143,7 @@ impl Map {
             size: vec2(self.size),
             walls: self.walls.iter().map(rect).collect(),
             starts: self.starts.iter().copied().map(vec2).collect(),
-            start_boxes: self.start_boxes.get(..teams).unwrap_or_default().iter().map(rect).collect(),
+            start_boxes: boxes.get(..launch.teams()).unwrap_or_default().iter().map(rect).collect(),
             markers: markers.map(|(name, at)| space::Marker { name: name.clone(), at: vec2(*at) }).collect(),
         }
     }
@@ -167,6 +168,11 @@ impl Map {
 }
 
 impl Rect {
+    pub(super) fn is_sound(&self) -> bool {
+        let is_near = |place: f32| place.abs() <= 2.0 * MAX_SIDE;
+        [0, 1].iter().all(|&axis| is_near(self.min[axis]) && is_near(self.max[axis]) && self.min[axis] < self.max[axis])
+    }
+
     fn surrounds(&self, at: [f32; 2]) -> bool {
         [0, 1].iter().all(|&axis| self.min[axis] < at[axis] && at[axis] < self.max[axis])
     }

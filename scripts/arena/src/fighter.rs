@@ -55,16 +55,30 @@ pub fn kill(world: World, fighter: Entity) {
     world.set(fighter, (Velocity::default(), Dead { until: world.tick() + RESPAWN_DELAY }));
 }
 
-/// Deals the map's starts to the teams in turn. The fighters become actors when the countdown ends.
+/// Puts each team in its start box, or else deals the map's starts to the teams in turn. The fighters become actors
+/// when the countdown ends.
 fn enter(world: World) {
     let players = world.players();
     let teams = players.iter().map(|(_, player)| player.team + 1).max().unwrap_or(1);
     let starts = &world.map().starts;
     for (seat, player) in &players {
         let earlier_mates = players.iter().filter(|(other, mate)| other < seat && mate.team == player.team).count();
-        let start = starts[(earlier_mates * teams as usize + player.team as usize) % starts.len()];
+        let dealt = starts[(earlier_mates * teams as usize + player.team as usize) % starts.len()];
+        let start = start_in_box(world, player.team, earlier_mates).unwrap_or(dealt);
         world.spawn((life(world, start), Owner { seat: *seat, team: player.team }));
     }
+}
+
+/// The starts in a team's box come first, and then places on its diagonal that are clear of walls.
+fn start_in_box(world: World, team: u32, place: usize) -> Option<Vec2> {
+    let map = world.map();
+    let area = map.start_boxes.get(team as usize)?;
+    let is_within = |at: Vec2, min: Vec2, max: Vec2| (min.x..=max.x).contains(&at.x) && (min.y..=max.y).contains(&at.y);
+    let margin = Vec2::new(RADIUS, RADIUS);
+    let is_clear = |at: &Vec2| !map.walls.iter().any(|wall| is_within(*at, wall.min - margin, wall.max + margin));
+    let diagonal = [0.5, 0.25, 0.75, 0.125, 0.875, 0.375, 0.625].map(|share| area.min + (area.max - area.min) * share);
+    let starts = map.starts.iter().copied().filter(|at| is_within(*at, area.min, area.max));
+    starts.chain(diagonal.into_iter().filter(is_clear)).cycle().nth(place)
 }
 
 fn respawn(world: World, dead: &mut Query<(&Dead, &Owner)>) {

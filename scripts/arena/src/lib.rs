@@ -21,18 +21,14 @@ use retick_sdk::prelude::*;
 
 retick_sdk::variant!(rules, define);
 
+const LINE_UPS: Parameter<String> =
+    Parameter::new("line-ups", "1v1, ffa 3-8, 2v2, 3v3, 4v4", "The ways to fill the game");
+
 fn define() -> Result<Game, String> {
-    let mut game = Game::new("arena", "Arena", "Shoot, dash and blast your way to the top of the board.")
+    Game::new("arena", "Arena", "Shoot, dash and blast your way to the top of the board.")
         .maps(&["foundry", "glacier", "canyon"])
         .drop_in()
-        .line_up(Mode::Duel, &[1, 1]);
-    for players in 3..=8 {
-        game = game.line_up(Mode::Ffa, &vec![1; players]);
-    }
-    for side in 2..=4 {
-        game = game.line_up(Mode::Teams, &[side, side]);
-    }
-    Ok(game)
+        .line_ups(&LINE_UPS.get())
 }
 
 /// Within a stage, systems run in the order that they are declared here.
@@ -49,4 +45,5 @@ fn rules(rules: &mut Rules) {
     hud::rules(rules);
     bots::rules(rules);
     look::rules(rules);
+    rules.parameter(LINE_UPS);
 }

@@ -24,6 +24,9 @@ use retick_sdk::{LeavePolicy, NetMode, Recovery};
 
 retick_sdk::variant!(rules, define);
 
+const LINE_UPS: Parameter<String> =
+    Parameter::new("line-ups", "1v1, 2v2, 3v3, 4v4, 5v5, 6v6, 7v7, 8v8, ffa 3-8, ffa 16", "The ways to fill the game");
+
 fn rules(rules: &mut Rules) {
     setup::declare(rules);
     computer::declare(rules);
@@ -36,22 +39,16 @@ fn rules(rules: &mut Rules) {
     referee::declare(rules);
     look::declare(rules);
     hud::declare(rules);
+    rules.parameter(LINE_UPS);
 }
 
 fn define() -> Result<Game, String> {
-    let mut game = Game::new("skirmish", "Skirmish", "Raise an army, take the sites and raze every other base.")
+    Game::new("skirmish", "Skirmish", "Raise an army, take the sites and raze every other base.")
         .maps(&["ford", "quarry", "steppe"])
         .frame_ms(50)
         .net(NetMode::Lockstep, Recovery::Ask)
         .rewind_ms(0)
         .on_leave(LeavePolicy::Computer)
         .drop_in()
-        .line_up(Mode::Duel, &[1, 1]);
-    for side in 2..=8 {
-        game = game.line_up(Mode::Teams, &[side, side]);
-    }
-    for seats in (3..=8).chain([16]) {
-        game = game.line_up(Mode::Ffa, &vec![1; seats]);
-    }
-    Ok(game)
+        .line_ups(&LINE_UPS.get())
 }
