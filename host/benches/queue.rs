@@ -106,7 +106,7 @@ fn play_ours(listings: &[Listing], visits: &[Visit], tally: &mut Tally) {
         for start in starts(&mut queue, now) {
             tally.placed += start.tickets.len();
             tally.satisfaction += start.satisfaction.iter().sum::<f64>();
-            tally.waited += start.tickets.iter().map(|ticket| ticket.waited).sum();
+            tally.waited += start.tickets.iter().map(|ticket| ticket.waited).sum::<Duration>();
         }
     }
 }
@@ -137,7 +137,7 @@ fn play_first_fit(games: &[(Game, Vec<String>)], visits: &[Visit], tally: &mut T
             waiting.retain(|who| !players.contains(who));
             tally.placed += players.len();
             tally.satisfaction += players.iter().map(|who| tastes[*who].satisfaction(game)).sum::<f64>();
-            tally.waited += players.iter().map(|who| now - visits[*who].at).sum();
+            tally.waited += players.iter().map(|who| now - visits[*who].at).sum::<Duration>();
         }
     }
 }

@@ -61,7 +61,7 @@ pub fn listing(name: &str, mod_name: &str, mode: Mode, sizes: &[u32], maps: &[Ar
 pub fn random_maps(dice: &mut Dice, count: usize) -> Vec<Arc<MapEntry>> {
     let one = |index| {
         let (size, room) = *dice.pick(&[("small", 6), ("small", 8), ("big", 16), ("big", 16)]);
-        let mut tags = vec![size, dice.pick(&["land", "land", "water", "mixed"]), dice.pick(&["flat", "hilly"])];
+        let mut tags = vec![size, *dice.pick(&["land", "land", "water", "mixed"]), *dice.pick(&["flat", "hilly"])];
         tags.extend(dice.chance(0.1).then_some("speed"));
         map(&format!("map{index}"), &tags, room)
     };
