@@ -33,6 +33,9 @@ impl Game {
             recovery: Recovery::Resync,
             leave_policy: LeavePolicy::Computer,
             drop_in: false,
+            ranked: false,
+            extras: Vec::new(),
+            rating_window: None,
         })
     }
 
@@ -41,6 +44,24 @@ impl Game {
     pub fn line_up(mut self, mode: Mode, teams: &[u32]) -> Self {
         self.0.line_ups.push(definition::LineUp { mode, teams: teams.into() });
         self
+    }
+
+    /// Adds the line-ups that some text lists, such as a parameter's. Commas divide them. Each is the seats of its teams,
+    /// as in `1v1` or `2v2v2`; or `ffa N`; or `teams N`, for two teams with so many seats in all. `N` may be a range.
+    ///
+    /// ```
+    /// # use retick_sdk::prelude::*;
+    /// assert!(Game::new("tag", "Tag", "Catch the others.").line_ups("1v1, ffa 3-8, 2v2v2, teams 5").is_ok());
+    /// assert!(Game::new("tag", "Tag", "Catch the others.").line_ups("ffa 1000").is_err());
+    /// ```
+    pub fn line_ups(mut self, text: &str) -> Result<Self, String> {
+        for part in text.split(',').map(str::trim).filter(|part| !part.is_empty()) {
+            let wrong = || {
+                format!("`{part}` is not a line-up such as `1v1`, `2v2v2`, `ffa 3-8` or `teams 6`, of 1 to 64 seats")
+            };
+            self.0.line_ups.extend(read_line_ups(&part.to_ascii_lowercase()).ok_or_else(wrong)?);
+        }
+        Ok(self)
     }
 
     /// Adds maps by name.
@@ -90,4 +111,47 @@ impl Game {
         self.0.drop_in = true;
         self
     }
+
+    /// Has results change ratings, in matches with no computer player.
+    pub fn ranked(mut self) -> Self {
+        self.0.ranked = true;
+        self
+    }
+
+    /// Adds words for what sets it apart, which players can ask to have on or off.
+    pub fn extras(mut self, names: &[&str]) -> Self {
+        self.0.extras.extend(names.iter().map(|name| (*name).into()));
+        self
+    }
+
+    /// Sets how far apart its players' ratings may be at once, and what each minute of waiting adds.
+    pub fn rating_window(mut self, start: f32, per_minute: f32) -> Self {
+        self.0.rating_window = Some(definition::RatingWindow { start, per_minute });
+        self
+    }
+}
+
+fn read_line_ups(text: &str) -> Option<Vec<definition::LineUp>> {
+    let seats = |text: &str| text.trim().parse().ok().filter(|seats: &u32| (1..=64).contains(seats));
+    let range = |text: &str| {
+        let (least, most) = text.split_once('-').unwrap_or((text, text));
+        Some(seats(least)?..=seats(most)?).filter(|range| !range.is_empty())
+    };
+    let line_up = |mode, teams| definition::LineUp { mode, teams };
+    if let Some(sizes) = text.strip_prefix("ffa") {
+        return Some(range(sizes)?.map(|size| line_up(Mode::Ffa, vec![1; size as usize])).collect());
+    }
+    if let Some(sizes) = text.strip_prefix("teams") {
+        return range(sizes)?
+            .map(|size| (size > 1).then(|| line_up(Mode::Teams, vec![size.div_ceil(2), size / 2])))
+            .collect();
+    }
+    let teams: Vec<_> = text.split('v').map(seats).collect::<Option<_>>()?;
+    let mode = match teams[..] {
+        [_] => return None,
+        [1, 1] => Mode::Duel,
+        _ if teams.iter().all(|seats| *seats == 1) => Mode::Ffa,
+        _ => Mode::Teams,
+    };
+    Some(vec![line_up(mode, teams)])
 }
