@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed};
 use super::hold::MAX_HOLDS;
 use super::judge::Setting;
 use super::plan::plan;
-use super::pool::{Slot, Time, duration, time};
+use super::pool::{Entry, Slot, Time, duration, time};
 use super::rating::reach;
 use super::{Event, Queue, Running};
 
@@ -133,10 +133,12 @@ impl Queue {
                 room -= 1;
             }
         }
-        if self.proposals.len() > proposals_before {
+        let placed = self.proposals.iter().skip(proposals_before).flat_map(|proposal| &proposal.entries);
+        if let Some(youngest) = placed.map(Entry::age).max() {
+            let is_older = |slot: Slot| self.pool.get(slot).is_some_and(|entry| entry.age() < youngest);
+            plan.contenders.retain(|slot| is_older(*slot) && !self.pool.is_lifted(*slot));
             plan.contenders.sort_unstable();
             plan.contenders.dedup();
-            plan.contenders.retain(|slot| self.pool.get(*slot).is_some() && !self.pool.is_lifted(*slot));
             plan.contenders.iter().for_each(|slot| self.pool[*slot].passed_over += 1);
         }
         marked.retain(|slot| self.pool.get(*slot).is_some() && !self.pool.is_lifted(*slot));

@@ -37,7 +37,7 @@ pub struct Entry {
     /// Since when it has been in a game that could start.
     pub held_since: Option<Time>,
     pub benched_until: Time,
-    /// How often a game that it could have had has gone to others.
+    /// How often a game that it could have had has gone to someone younger.
     pub passed_over: u32,
     /// The threshold as the index has it.
     pub floor: i32,

@@ -73,9 +73,9 @@ fn a_population_is_generated_from_the_seed_and_summed_up_by_percentile() {
 #[test]
 fn a_mistake_in_a_scenario_is_named_with_its_line() {
     for (from, to, expected) in [
-        (">= 8 +10", ">= 8 +11", ":20: the wish `player count >= 8 +11` has the weight 11"),
-        ("player count", "player cuont", ":20: there is no attribute `player cuont`"),
-        ("deadline = 60", "deadline = -1", ":19: a time is a number of seconds"),
+        (">= 8 +10", ">= 8 +11", ":19: the wish `player count >= 8 +11` has the weight 11"),
+        ("player count", "player cuont", ":19: there is no attribute `player cuont`"),
+        ("deadline = 60", "deadline = -1", ":18: a time is a number of seconds"),
     ] {
         let output = simulate(&HOLD.replace(from, to), &["--json"]);
         let error = String::from_utf8_lossy(&output.stderr);
