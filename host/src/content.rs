@@ -72,6 +72,12 @@ impl Content {
         Some(())
     }
 
+    /// Adds a file whose hash is already known.
+    pub(crate) fn insert_hashed(&mut self, hash: ContentHash, bytes: Arc<[u8]>) -> ContentHash {
+        self.0.insert(hash, bytes);
+        hash
+    }
+
     /// The file with this hash.
     pub fn get(&self, hash: ContentHash) -> Option<&Arc<[u8]>> {
         self.0.get(&hash)

@@ -1,13 +1,16 @@
 //! Finding and reading the files of a library.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+use std::{fmt, fs};
 
 use include_dir::{Dir, DirEntry, include_dir};
+use serde::{Deserialize, Serialize};
 
+use super::pack;
+use crate::content::ContentHash;
 use crate::script::{Limits, ScriptError, check_name};
 use crate::text::printable;
 use crate::toml_file::{self, FileError, fold_name};
@@ -18,143 +21,215 @@ const ASSET_EXTENSIONS: [&str; 8] = ["png", "svg", "webp", "jpg", "jpeg", "wav",
 const MAX_ASSET_BYTES: usize = 8 << 20;
 const MAX_DEPTH: usize = 4;
 /// The most files and folders that are looked at under one folder, and the most that is read of them.
-const MAX_ENTRIES: usize = 10_000;
-const MAX_TOTAL_BYTES: usize = 1 << 30;
+pub const MAX_ENTRIES: usize = 10_000;
+pub const MAX_TOTAL_BYTES: u64 = 1 << 30;
 
+/// What a file is for. Each needs only those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Asset,
+    Map,
+    Script,
+    Pack,
+    Variant,
+}
+
+/// What a library knows a file by. It prints as `script/grapple`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Key {
+    pub role: Role,
+    pub name: String,
+}
+
+#[derive(Clone)]
 pub struct File {
     /// Where it is, for messages.
     pub origin: String,
     pub bytes: Result<Arc<[u8]>, FileError>,
+    /// That of the bytes, if there are any.
+    pub hash: Option<ContentHash>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Files {
-    pub scripts: BTreeMap<String, File>,
-    pub maps: BTreeMap<String, File>,
-    pub variants: BTreeMap<String, File>,
-    pub assets: BTreeMap<String, File>,
+    pub by_key: BTreeMap<Key, File>,
     /// Files that were meant for the library but have no usable name.
     pub skipped: Vec<FileError>,
 }
 
-#[derive(Clone, Copy)]
-enum Role {
-    Script,
-    Map,
-    Variant,
-    Asset,
+/// What lies under a folder, but for hidden files and build output.
+pub struct Found {
+    /// The folder itself and those in it.
+    pub folders: Vec<PathBuf>,
+    /// The files that a library has a use for, in order.
+    pub files: Vec<(PathBuf, Key)>,
+}
+
+impl Role {
+    /// What a file with this extension is for, if it lies in the right folder. TOML may also be a map.
+    pub fn by_extension(path: &Path) -> Option<Self> {
+        match fold_name(&path.extension()?.to_string_lossy()).as_str() {
+            "wasm" => Some(Self::Script),
+            "toml" => Some(Self::Variant),
+            pack::EXTENSION => Some(Self::Pack),
+            other => ASSET_EXTENSIONS.contains(&other).then_some(Self::Asset),
+        }
+    }
+
+    pub fn limit_bytes(self, limits: &Limits) -> usize {
+        match self {
+            Self::Script => limits.file_bytes,
+            Self::Map | Self::Variant => toml_file::MAX_BYTES,
+            Self::Asset => MAX_ASSET_BYTES,
+            Self::Pack => pack::MAX_BYTES,
+        }
+    }
+}
+
+impl Key {
+    pub fn new(role: Role, name: &str) -> Self {
+        Self { role, name: name.into() }
+    }
+
+    /// What a file is for and what it is called, from its path within a library.
+    pub fn of(path: &Path) -> Option<Self> {
+        let folded = |part: &std::ffi::OsStr| fold_name(&part.to_string_lossy());
+        let (stem, extension) = (folded(path.file_stem()?).replace(' ', "-"), folded(path.extension()?));
+        let folders: Vec<_> = path.parent()?.iter().map(folded).collect();
+        let under = |name: &str| folders.iter().any(|folder| folder == name);
+        let is_a_tools = ["cargo", "pyproject", "retick"].contains(&&*stem);
+        let (role, name) = match Role::by_extension(path)? {
+            Role::Variant if under("maps") => (Role::Map, stem),
+            Role::Variant if !under("variants") && (!folders.is_empty() || is_a_tools) => return None,
+            Role::Asset => (Role::Asset, under("assets").then(|| format!("{stem}.{extension}"))?),
+            role => (role, stem),
+        };
+        Some(Self { role, name })
+    }
+
+    /// A path at which a library would know a file by this key.
+    pub fn path(&self) -> String {
+        let name = &self.name;
+        match self.role {
+            Role::Asset => format!("assets/{name}"),
+            Role::Map => format!("maps/{name}.toml"),
+            Role::Script => format!("{name}.wasm"),
+            Role::Pack => format!("{name}.{}", pack::EXTENSION),
+            Role::Variant => format!("variants/{name}.toml"),
+        }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}", ["asset", "map", "script", "pack", "variant"][self.role as usize], self.name)
+    }
+}
+
+impl File {
+    pub fn new(origin: String, bytes: Result<Arc<[u8]>, FileError>) -> Self {
+        Self { origin, hash: bytes.as_deref().ok().map(ContentHash::of), bytes }
+    }
+
+    pub fn read(path: &Path, role: Role, limits: &Limits) -> Self {
+        let origin = shown(path);
+        let bytes = read_file(path, role.limit_bytes(limits)).map_err(|why| FileError::new(&origin, why));
+        Self::new(origin, bytes)
+    }
+
+    pub fn hashed(&self) -> Result<(ContentHash, Arc<[u8]>), FileError> {
+        self.bytes.clone().map(|bytes| (self.hash.unwrap_or_else(|| ContentHash::of(&bytes)), bytes))
+    }
 }
 
 impl Files {
-    pub fn builtin() -> Self {
-        let (mut files, mut folders) = (Self::default(), vec![&BUILTIN]);
-        while let Some(folder) = folders.pop() {
-            for entry in folder.entries() {
-                match (entry, classify(entry.path())) {
-                    (DirEntry::Dir(inner), _) => folders.push(inner),
-                    (DirEntry::File(file), Some((role, name))) => {
-                        let origin = format!("built-in {}", file.path().display());
-                        files.add(role, name, File { origin, bytes: Ok(file.contents().into()) });
+    pub fn builtin() -> &'static Self {
+        static FILES: LazyLock<Files> = LazyLock::new(|| {
+            let (mut files, mut folders) = (Files::default(), vec![&BUILTIN]);
+            while let Some(folder) = folders.pop() {
+                for entry in folder.entries() {
+                    match (entry, Key::of(entry.path())) {
+                        (DirEntry::Dir(inner), _) => folders.push(inner),
+                        (DirEntry::File(file), Some(key)) => {
+                            let origin = format!("built-in {}", file.path().display());
+                            files.add(key, File::new(origin, Ok(file.contents().into())));
+                        }
+                        _ => {}
                     }
-                    _ => {}
                 }
             }
-        }
-        files
+            files
+        });
+        &FILES
     }
 
     pub fn read(root: &Path, limits: &Limits) -> Result<Self, FileError> {
-        let (mut files, mut total_bytes) = (Self::default(), 0);
-        for path in search(root)? {
-            let Some((role, name)) = classify(path.strip_prefix(root).unwrap_or(&path)) else { continue };
-            let limit_bytes = match role {
-                Role::Script => limits.file_bytes,
-                Role::Map | Role::Variant => toml_file::MAX_BYTES,
-                Role::Asset => MAX_ASSET_BYTES,
-            };
-            let origin = shown(&path);
-            let bytes = read_file(&path, limit_bytes).map_err(|why| FileError::new(&origin, why));
-            total_bytes += bytes.as_ref().map_or(0, |bytes| bytes.len());
-            if total_bytes > MAX_TOTAL_BYTES {
-                return Err(FileError::new(shown(root), "its files come to more than the limit of 1 GiB"));
-            }
-            files.add(role, name, File { origin, bytes });
+        let mut files = Self::default();
+        for (path, key) in Found::under(root, limits)?.files {
+            let file = File::read(&path, key.role, limits);
+            files.add(key, file);
         }
         Ok(files)
     }
 
     pub fn overlay(&mut self, over: Self) {
-        self.scripts.extend(over.scripts);
-        self.maps.extend(over.maps);
-        self.variants.extend(over.variants);
-        self.assets.extend(over.assets);
+        self.by_key.extend(over.by_key);
         self.skipped.extend(over.skipped);
     }
 
-    fn add(&mut self, role: Role, name: String, mut file: File) {
-        if let Err(why) = check_name(&name) {
+    pub fn add(&mut self, key: Key, mut file: File) {
+        if let Err(why) = check_name(&key.name) {
             return self.skipped.push(FileError::new(file.origin, format_args!("it is left out, as {why}")));
         }
-        let files = match role {
-            Role::Script => &mut self.scripts,
-            Role::Map => &mut self.maps,
-            Role::Variant => &mut self.variants,
-            Role::Asset => &mut self.assets,
-        };
-        if let Some(first) = files.get(&name).filter(|first| first.bytes != file.bytes) {
-            file.bytes =
-                Err(FileError::new(&file.origin, format_args!("{} has the same name; rename one", first.origin)));
+        if let Some(first) = self.by_key.get(&key).filter(|first| first.hash != file.hash) {
+            let clash = FileError::new(&file.origin, format_args!("{} has the same name; rename one", first.origin));
+            file = File::new(file.origin, Err(clash));
         }
-        files.insert(name, file);
+        self.by_key.insert(key, file);
+    }
+
+    /// The files of one role, by name.
+    pub fn of_role(&self, role: Role) -> impl Iterator<Item = (&String, &File)> {
+        self.by_key.iter().filter(move |(key, _)| key.role == role).map(|(key, file)| (&key.name, file))
     }
 }
 
-/// What a file is for and what it is called, from its path within a library.
-fn classify(path: &Path) -> Option<(Role, String)> {
-    let folded = |part: &std::ffi::OsStr| fold_name(&part.to_string_lossy());
-    let (stem, extension) = (folded(path.file_stem()?).replace(' ', "-"), folded(path.extension()?));
-    let folders: Vec<_> = path.parent()?.iter().map(folded).collect();
-    let under = |name: &str| folders.iter().any(|folder| folder == name);
-    match extension.as_str() {
-        "wasm" => Some((Role::Script, stem)),
-        "toml" if under("maps") => Some((Role::Map, stem)),
-        "toml" if under("variants") || folders.is_empty() && !["cargo", "pyproject", "retick"].contains(&&*stem) => {
-            Some((Role::Variant, stem))
+impl Found {
+    pub fn under(root: &Path, limits: &Limits) -> Result<Self, FileError> {
+        let mut found = Self { folders: Vec::new(), files: Vec::new() };
+        let (mut folders, mut entries, mut total_bytes) = (vec![(root.to_owned(), 0)], 0, 0);
+        while let Some((folder, depth)) = folders.pop() {
+            let unreadable = |error| FileError::new(shown(&folder), format_args!("the folder cannot be read: {error}"));
+            for entry in fs::read_dir(&folder).map_err(unreadable)? {
+                let entry = entry.map_err(unreadable)?;
+                entries += 1;
+                if entries > MAX_ENTRIES {
+                    let why = format!("it holds more than {MAX_ENTRIES} files and folders");
+                    return Err(FileError::new(shown(root), why));
+                }
+                let (name, path) = (entry.file_name(), entry.path());
+                if name.as_encoded_bytes().starts_with(b".") || name == "target" || name == "node_modules" {
+                    continue;
+                }
+                let metadata = fs::metadata(&path).ok();
+                if metadata.as_ref().is_some_and(fs::Metadata::is_dir) {
+                    folders.extend((depth < MAX_DEPTH).then_some((path, depth + 1)));
+                } else if let Some(key) = Key::of(path.strip_prefix(root).unwrap_or(&path)) {
+                    // A file that is over its own limit is never read.
+                    let len = metadata.map(|metadata| metadata.len());
+                    total_bytes += len.filter(|len| *len <= key.role.limit_bytes(limits) as u64).unwrap_or(0);
+                    found.files.push((path, key));
+                }
+            }
+            found.folders.push(folder);
         }
-        _ if under("assets") && ASSET_EXTENSIONS.contains(&&*extension) => {
-            Some((Role::Asset, format!("{stem}.{extension}")))
+        if total_bytes > MAX_TOTAL_BYTES {
+            return Err(FileError::new(shown(root), "its files come to more than the limit of 1 GiB"));
         }
-        _ => None,
+        found.files.sort();
+        Ok(found)
     }
-}
-
-/// Everything under a folder that is not a folder, in order, but for hidden files and build output.
-fn search(root: &Path) -> Result<Vec<PathBuf>, FileError> {
-    let (mut found, mut folders, mut entries) = (Vec::new(), vec![(root.to_owned(), 0)], 0);
-    while let Some((folder, depth)) = folders.pop() {
-        let unreadable = |error| FileError::new(shown(&folder), format_args!("the folder cannot be read: {error}"));
-        for entry in fs::read_dir(&folder).map_err(unreadable)? {
-            let entry = entry.map_err(unreadable)?;
-            entries += 1;
-            if entries > MAX_ENTRIES {
-                return Err(FileError::new(
-                    shown(root),
-                    format_args!("it holds more than {MAX_ENTRIES} files and folders"),
-                ));
-            }
-            let (name, path) = (entry.file_name(), entry.path());
-            if name.as_encoded_bytes().starts_with(b".") || name == "target" || name == "node_modules" {
-                continue;
-            }
-            match path.is_dir() {
-                true if depth < MAX_DEPTH => folders.push((path, depth + 1)),
-                true => {}
-                false => found.push(path),
-            }
-        }
-    }
-    found.sort();
-    Ok(found)
 }
 
 fn read_file(path: &Path, limit_bytes: usize) -> Result<Arc<[u8]>, String> {

@@ -1,14 +1,19 @@
-//! Folders of scripts, maps, variant files and assets, and the games that they offer.
+//! Folders of scripts, maps, variant files, assets and packs, and the games that they offer.
 
-mod files;
+pub(crate) mod files;
+pub(crate) mod pack;
+#[cfg(feature = "server")]
+mod revision;
 mod variant;
 mod variant_file;
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use files::{File, Files};
+use files::{File, Files, Role};
+use pack::Packs;
 pub use variant::{LineUp, Variant};
 
 use crate::content::{Content, ContentHash};
@@ -28,61 +33,75 @@ type Loaded<T> = Result<Arc<T>, FileError>;
 pub struct Library {
     engine: Engine,
     content: Content,
-    scripts: BTreeMap<String, ScriptFile>,
+    /// What it was made of, over the built-in files.
+    given: Files,
+    packs: Packs,
+    scripts: BTreeMap<String, Arc<ScriptFile>>,
     maps: BTreeMap<String, Loaded<Map>>,
     assets: BTreeMap<String, Result<ContentHash, FileError>>,
     variant_files: BTreeMap<String, File>,
     /// A place for each variant file, and for each script, which may be a variant by itself.
     variants: BTreeMap<String, OnceLock<Loaded<Variant>>>,
-    skipped: Vec<FileError>,
+    /// Variants that are not offered.
+    off: BTreeSet<String>,
 }
 
 struct ScriptFile {
     origin: String,
-    component: Result<ContentHash, FileError>,
+    /// The hash of the file, which may be a core module.
+    source: Option<ContentHash>,
+    component: Result<(ContentHash, Arc<[u8]>), FileError>,
     compiled: OnceLock<Loaded<Script>>,
 }
 
 impl Library {
     /// The built-in games alone.
     pub fn builtin(engine: &Engine) -> Self {
-        Self::new(engine, Files::builtin())
+        Self::new(engine, Files::default(), None)
     }
 
     /// The built-in games and those in some folders. A file replaces one of its name and kind that is
-    /// built in or in an earlier folder. It fails only if a folder cannot be searched.
+    /// built in, in a pack or in an earlier folder. It fails only if a folder cannot be searched.
     pub fn load(engine: &Engine, folders: &[impl AsRef<Path>]) -> Result<Self, FileError> {
-        let mut files = Files::builtin();
+        let mut files = Files::default();
         for folder in folders {
             files.overlay(Files::read(folder.as_ref(), engine.limits())?);
         }
-        Ok(Self::new(engine, files))
+        Ok(Self::new(engine, files, None))
     }
 
-    fn new(engine: &Engine, files: Files) -> Self {
+    /// Scripts and packs that an earlier library has too are not read or compiled again.
+    pub(crate) fn new(engine: &Engine, given: Files, earlier: Option<&Self>) -> Self {
+        let packs = Packs::open(&given, engine.limits(), earlier.map(|earlier| &earlier.packs));
+        let mut files = Files::builtin().clone();
+        files.overlay(packs.files());
+        files.overlay(given.clone());
+
         let mut content = Content::default();
         let mut scripts = BTreeMap::new();
-        for (name, File { origin, bytes }) in files.scripts {
-            let component = bytes.and_then(|bytes| match to_component(&bytes, engine.limits()) {
-                Ok(component) => Ok(content.insert(component)),
-                Err(error) => Err(FileError::new(&origin, error)),
-            });
-            scripts.insert(name, ScriptFile { origin, component, compiled: OnceLock::new() });
+        for (name, file) in files.of_role(Role::Script) {
+            let same = |known: &&Arc<ScriptFile>| {
+                file.hash.is_some() && known.source == file.hash && known.origin == file.origin
+            };
+            let known = earlier.and_then(|earlier| earlier.scripts.get(name)).filter(same).cloned();
+            let script = known.unwrap_or_else(|| Arc::new(ScriptFile::new(engine, file)));
+            if let Ok((hash, bytes)) = &script.component {
+                content.insert_hashed(*hash, bytes.clone());
+            }
+            scripts.insert(name.clone(), script);
         }
+        let mut keep = |file: &File| file.hashed().map(|(hash, bytes)| content.insert_hashed(hash, bytes));
         let mut maps = BTreeMap::new();
-        for (name, File { origin, bytes }) in files.maps {
-            let map = bytes.and_then(|bytes| Map::parse(&name, &origin, &bytes).inspect(|_| _ = content.insert(bytes)));
-            maps.insert(name, map.map(Arc::new));
+        for (name, file) in files.of_role(Role::Map) {
+            let map = file.bytes.clone().and_then(|bytes| Map::parse(name, &file.origin, &bytes));
+            maps.insert(name.clone(), keep(file).and(map).map(Arc::new));
         }
-        let assets = files
-            .assets
-            .into_iter()
-            .map(|(name, file)| (name, file.bytes.map(|bytes| content.insert(bytes))))
-            .collect();
-        let variants =
-            files.variants.keys().chain(scripts.keys()).map(|name| (name.clone(), OnceLock::new())).collect();
-        let (variant_files, skipped) = (files.variants, files.skipped);
-        Self { engine: engine.clone(), content, scripts, maps, assets, variant_files, variants, skipped }
+        let assets = files.of_role(Role::Asset).map(|(name, file)| (name.clone(), keep(file))).collect();
+        let variant_files: BTreeMap<_, _> =
+            files.of_role(Role::Variant).map(|(name, file)| (name.clone(), file.clone())).collect();
+        let variants = variant_files.keys().chain(scripts.keys()).map(|name| (name.clone(), OnceLock::new())).collect();
+        let (engine, off) = (engine.clone(), BTreeSet::new());
+        Self { engine, content, given, packs, scripts, maps, assets, variant_files, variants, off }
     }
 
     /// A variant by name: that of a variant file, or else that of a variant script.
@@ -95,18 +114,19 @@ impl Library {
     }
 
     /// The variants that work, by name: one for each variant file, and one for each variant script that
-    /// no such file uses.
+    /// no such file uses. A server leaves out those that its admin has switched off.
     pub fn variants(&self) -> impl Iterator<Item = &Arc<Variant>> {
-        self.offered().filter_map(Result::ok)
+        self.offered().filter(|(name, _)| !self.off.contains(*name)).filter_map(|(_, variant)| variant.ok())
     }
 
     /// What is wrong with any of the files. This compiles every script.
     pub fn problems(&self) -> Vec<FileError> {
-        let mut problems = self.skipped.clone();
+        let mut problems = self.given.skipped.clone();
+        problems.extend(self.packs.names().filter_map(|name| self.pack_flaw(name)));
         problems.extend(self.scripts.values().filter_map(|file| self.compile(file).err()));
         problems.extend(self.maps.values().filter_map(|map| map.clone().err()));
         problems.extend(self.assets.values().filter_map(|asset| asset.clone().err()));
-        for problem in self.offered().filter_map(Result::err).chain(self.scorer().err()) {
+        for problem in self.offered().filter_map(|(_, variant)| variant.err()).chain(self.scorer().err()) {
             if !problems.contains(&problem) {
                 problems.push(problem);
             }
@@ -125,14 +145,21 @@ impl Library {
         &self.content
     }
 
-    fn offered(&self) -> impl Iterator<Item = Result<&Arc<Variant>, FileError>> {
+    /// Every variant, whether or not it works or is switched on.
+    pub(crate) fn offered(&self) -> impl Iterator<Item = (&String, Result<&Arc<Variant>, FileError>)> {
         let from_files = self.variant_files.keys().filter_map(|name| self.variant(name).ok());
         let used: Vec<_> = from_files.map(|variant| variant.script_name()).collect();
         let is_offered = move |name: &&String| {
             self.variant_files.contains_key(*name)
                 || !used.contains(&name.as_str()) && self.script(name, Kind::Variant, FileError::general).is_ok()
         };
-        self.variants.keys().filter(is_offered).map(|name| self.variant(name))
+        self.variants.keys().filter(is_offered).map(|name| (name, self.variant(name)))
+    }
+
+    /// Why a pack cannot be read, or what it lacks here.
+    fn pack_flaw(&self, name: &str) -> Option<FileError> {
+        let pack = self.packs.get(name)?;
+        pack.clone().and_then(|pack| pack.check_needs(self.scripts.keys().map(String::as_str))).err()
     }
 
     /// A script of one kind. `place` says who asked for it, if the fault lies with the name.
@@ -149,9 +176,20 @@ impl Library {
 
     fn compile(&self, file: &ScriptFile) -> Loaded<Script> {
         let compile = || {
-            let component = self.content.get(file.component.clone()?).expect("it was inserted with its hash");
-            self.engine.script(component).map_err(|error| FileError::new(&file.origin, error))
+            let (_, component) = file.component.clone()?;
+            self.engine.script(&component).map_err(|error| FileError::new(&file.origin, error))
         };
         file.compiled.get_or_init(compile).clone()
+    }
+}
+
+impl ScriptFile {
+    fn new(engine: &Engine, file: &File) -> Self {
+        let component = file.hashed().and_then(|(hash, bytes)| match to_component(&bytes, engine.limits()) {
+            Ok(Cow::Borrowed(_)) => Ok((hash, bytes.clone())),
+            Ok(Cow::Owned(component)) => Ok((ContentHash::of(&component), component.into())),
+            Err(error) => Err(FileError::new(&file.origin, error)),
+        });
+        Self { origin: file.origin.clone(), source: file.hash, component, compiled: OnceLock::new() }
     }
 }

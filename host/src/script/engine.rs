@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use wasmtime::component::{Component, Linker};
-use wasmtime::{Config, OperatorCost, WasmFeatures};
+use wasmtime::{Cache, CacheConfig, Config, OperatorCost, WasmFeatures};
 
 use super::sandbox::{Context, Program, Sandbox};
 use super::wit::{Manifest, definition::Game, types::Value};
@@ -13,6 +14,9 @@ use super::{Kind, Limits, ScriptError, imports, inspect, manifest, memory, rewri
 use crate::content::{ContentHash, ScriptHash};
 use crate::journal::Image;
 use crate::text::printable;
+
+/// Scripts are tried on the background threads' own stacks.
+const BACKGROUND_STACK_BYTES: usize = 8 << 20;
 
 /// How to set up an [`Engine`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -55,12 +59,31 @@ struct Shared {
     tracking: Tracking,
     /// wasmtime compiles on the ambient pool, where it would hold up systems that fork.
     compilers: rayon::ThreadPool,
+    /// Threads of low priority, started when they are first needed.
+    background: OnceLock<Option<rayon::ThreadPool>>,
     scripts: Mutex<HashMap<ScriptHash, Weak<Script>>>,
 }
 
 impl Engine {
     /// Sets up the compiler and chooses how to track writes, which it logs.
     pub fn new(options: EngineOptions) -> std::io::Result<Self> {
+        Self::build(options, None)
+    }
+
+    /// An engine that keeps about 512 MiB of compiled code in `compiled` under a folder, and so compiles
+    /// a script once for all runs. Whoever can write there can run native code in this process.
+    /// If the folder cannot be made, that is logged and nothing is kept.
+    pub fn with_cache(options: EngineOptions, folder: &Path) -> std::io::Result<Self> {
+        // wasmtime deletes files that it does not know, so it gets a folder to itself.
+        let folder = std::path::absolute(folder.join("compiled"))?;
+        let mut config = CacheConfig::new();
+        // Compressing harder later would take a core for many seconds while matches run.
+        config.with_directory(&folder).with_baseline_compression_level(1).with_optimized_compression_level(1);
+        let cache = Cache::new(config).inspect_err(|error| tracing::warn!("compiled code is not kept: {error:#}"));
+        Self::build(options, cache.ok())
+    }
+
+    fn build(options: EngineOptions, cache: Option<Cache>) -> std::io::Result<Self> {
         // Growing memory leaves compiled code, and takes as long as a call to the host.
         let costs = OperatorCost { MemoryGrow: 200, ..OperatorCost::new() };
         let mut config = Config::new();
@@ -71,6 +94,7 @@ impl Engine {
             .operator_cost(costs)
             .cranelift_nan_canonicalization(true)
             .relaxed_simd_deterministic(true)
+            .cache(cache)
             .max_wasm_stack(options.limits.stack_bytes);
         let refusal = memory::configure(&mut config, options.portable);
         let tracking = refusal.map_or(Tracking::Kernel, |reason| Tracking::Portable { reason });
@@ -80,7 +104,27 @@ impl Engine {
         let linker = linker.map_err(|error| std::io::Error::other(format!("{error:#}")))?;
         let compilers = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("compile-{index}")).build();
         let compilers = compilers.map_err(std::io::Error::other)?;
-        Ok(Self(Arc::new(Shared { linker, limits: options.limits, tracking, compilers, scripts: Mutex::default() })))
+        let (background, scripts) = Default::default();
+        Ok(Self(Arc::new(Shared { linker, limits: options.limits, tracking, compilers, background, scripts })))
+    }
+
+    /// Does some work, and any compiling that it needs, on threads that give way to running matches.
+    /// It waits for the result.
+    pub fn in_background<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        let start = || {
+            let builder = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("background-{index}"));
+            builder.stack_size(BACKGROUND_STACK_BYTES).start_handler(|_| give_way()).build().ok()
+        };
+        match self.0.background.get_or_init(start) {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
+    }
+
+    /// The pool that compiles for this thread.
+    fn compilers(&self) -> &rayon::ThreadPool {
+        let background = self.0.background.get().and_then(Option::as_ref);
+        background.filter(|pool| pool.current_thread_index().is_some()).unwrap_or(&self.0.compilers)
     }
 
     /// What each script may use.
@@ -116,7 +160,7 @@ impl Engine {
         let describe = |error: wasmtime::Error| printable(&format!("{error:#}"), 1000);
         let (kind, types) = inspect::inspect(original)?;
         let (rewritten, slots) = rewrite::rewrite(original, &types)?;
-        let component = self.0.compilers.install(|| Component::new(self.0.linker.engine(), &rewritten));
+        let component = self.compilers().install(|| Component::new(self.0.linker.engine(), &rewritten));
         let component = component.map_err(|error| ScriptError::Invalid(describe(error)))?;
         let linked =
             self.0.linker.instantiate_pre(&component).map_err(|error| ScriptError::Foreign(describe(error)))?;
@@ -131,6 +175,15 @@ impl Engine {
             manifest::check(&manifest, kind).map_err(ScriptError::Declaration)?;
         }
         Ok(Script { hash, kind, manifest, program, images })
+    }
+}
+
+/// Lowers this thread's priority. Elsewhere than on Linux, the call would lower the whole process's.
+fn give_way() {
+    // At the lowest priority of all, a machine that is busy with other things would never finish.
+    #[cfg(target_os = "linux")]
+    if let Err(error) = rustix::process::nice(10) {
+        tracing::debug!("compiling keeps its priority: {error}");
     }
 }
 

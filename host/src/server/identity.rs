@@ -74,7 +74,7 @@ fn generate(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// The file is never readable by others, and never there in part.
-fn keep(path: &Path, pem: &[u8]) -> io::Result<()> {
+pub fn keep(path: &Path, pem: &[u8]) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let draft = path.with_extension(format!("{}.tmp", std::process::id()));
     let mut options = File::options();

@@ -6,7 +6,7 @@
 //! `view` feed. `page`, `link` and `view` know nothing of the rest, and also serve a `peer`'s page
 //! and `replays`.
 
-mod admin;
+pub(crate) mod admin;
 mod archive;
 mod config;
 mod depot;
@@ -87,6 +87,7 @@ struct Shared {
     config: Config,
     engine: Engine,
     depot: depot::Depot,
+    admin_token: admin::Token,
     assets: page::Assets,
     archive: archive::Archive,
     metrics: metrics::Metrics,
@@ -108,7 +109,9 @@ impl Server {
         let (listener, udp) = bind_both(&config)?;
         let identity = identity::Identity::load(&config)?;
         tracing::info!("peers connect to UDP {}, and pin {}", udp.local_addr()?, identity.pin);
-        let engine = Engine::new(EngineOptions { limits: config.limits, ..EngineOptions::default() })?;
+        let admin_token = admin::Token::load(&config)?;
+        let options = EngineOptions { limits: config.limits, ..EngineOptions::default() };
+        let engine = Engine::with_cache(options, &config.data)?;
         let depot = depot::Depot::open(&engine, &config)?;
         let library = depot.library();
         let scorer =
@@ -124,7 +127,8 @@ impl Server {
         let options = QueueOptions { gather: config.gather, max_tickets: config.max_tickets, seed };
         let queue = Queue::new(games, scorer.map(|scorer| Box::new(scorer) as Box<dyn Rater>), options);
         let (archive, metrics) = (archive::Archive::new(&config), metrics::Metrics::new());
-        let shared = Arc::new(Shared { config, engine, depot, assets: page::Assets::default(), archive, metrics });
+        let shared =
+            Arc::new(Shared { config, engine, depot, admin_token, assets: page::Assets::default(), archive, metrics });
         Ok(Self { address: listener.local_addr()?, listener, udp, identity, shared, queue, offer })
     }
 

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use super::Shared;
 use super::archive::{self, Tape};
+use super::depot::Meter;
 use super::lobby::Caller;
 use super::monitor::Monitor;
 use super::protocol::Motion;
@@ -207,6 +208,7 @@ struct Live {
     tape: Option<Tape>,
     note: Option<Note>,
     monitor: Monitor,
+    meter: Meter,
     stepped_at: Instant,
     stopped_at: Option<Instant>,
     frames_since_outcome: u32,
@@ -248,6 +250,7 @@ impl Live {
             tape: Some(tape),
             note: Some(note),
             monitor: Monitor::new(shared.metrics.clone(), launch.frame_ms),
+            meter: shared.depot.meter(id),
             seats: Seats::new(launch.players.len()),
             driver,
             epoch: Instant::now(),
@@ -297,6 +300,7 @@ impl Live {
             self.tape.iter_mut().for_each(|tape| tape.record(&step.log, step.checksum));
             self.stage.set_notice(None);
             self.stage.stepped(game, &step.report);
+            self.meter.frame(game, &step.report);
             if let Some(figures) = self.monitor.frame(&step.log, &step.report, began.elapsed()) {
                 self.stage.set_figures(figures);
                 let (progress, out) = (game.progress(), game.players().iter().filter(|it| it.left.is_some()).count());

@@ -1,12 +1,164 @@
-//! The admin's routes.
+//! The admin's routes, under `/admin/api`. The page that uses them is `web/admin`, and holds no secret.
+//!
+//! A change is answered with `{"done": …}` and a refusal with `{"error": …}`, each a sentence for the admin.
+
+mod files;
+mod token;
 
 use std::sync::Arc;
 
-use axum::Router;
+use axum::body::{Body, Bytes};
+use axum::extract::{FromRequest, Query, Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+pub use token::{TOKEN_FILE, Token, read_token};
 
 use super::Shared;
+use super::depot::Actor;
+use super::link::is_own_origin;
 use super::lobby::LobbyHandle;
+use crate::script::size;
+use crate::text::printable;
 
-pub fn routes(_: Arc<Shared>, _: LobbyHandle) -> Router {
+pub const MAX_UPLOAD_BYTES: usize = 64 << 20;
+const MAX_FORM_BYTES: usize = 64 << 10;
+
+#[derive(Clone)]
+struct Admin {
+    shared: Arc<Shared>,
+    lobby: LobbyHandle,
+}
+
+type Answer = Result<Json<Value>, Refusal>;
+
+struct Refusal(StatusCode, String);
+
+/// A JSON body.
+struct Form<T>(T);
+
+/// A file as the body, with its name in the query.
+struct Upload {
+    name: String,
+    bytes: Bytes,
+}
+
+pub(super) fn routes(shared: Arc<Shared>, lobby: LobbyHandle) -> Router {
+    let admin = Admin { shared, lobby };
+    let api = Router::new()
+        .route("/files", get(files::list))
+        .route("/upload", post(files::upload))
+        .route("/revert", post(files::revert))
+        .route("/variant", post(files::switch))
+        .route("/usage", get(files::usage))
+        .route("/audit", get(files::audit))
+        .route("/reports", get(files::reports))
+        .route("/report", get(files::report))
+        .layer(from_fn_with_state(admin.clone(), guard))
+        .with_state(admin);
     Router::new()
+        .nest("/admin/api", api)
+        .route("/admin", get(async || Redirect::temporary("admin/index.html")))
+        .route("/admin/", get(async || Redirect::temporary("index.html")))
+}
+
+/// Lies round every route, and reads no body.
+async fn guard(State(admin): State<Admin>, request: Request, next: Next) -> Response {
+    let mut response = if !is_own_origin(request.headers()) {
+        Refusal(StatusCode::FORBIDDEN, "the Origin header does not match the Host header".into()).into_response()
+    } else if !admin.shared.admin_token.is_in(request.headers()) {
+        let why =
+            format!("the token is missing or wrong; it is in the file `{TOKEN_FILE}` of the server's data folder");
+        ([(header::WWW_AUTHENTICATE, "Bearer")], Refusal(StatusCode::UNAUTHORIZED, why)).into_response()
+    } else {
+        next.run(request).await
+    };
+    response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}
+
+impl Admin {
+    /// Does what may wait for the disk or the compiler.
+    async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Shared) -> Result<T, String> + Send + 'static,
+    ) -> Result<T, String> {
+        let shared = self.shared.clone();
+        tokio::task::spawn_blocking(move || work(&shared)).await.unwrap_or_else(|_| Err("the server has a bug".into()))
+    }
+
+    /// Enters what was done in the audit log, or that the wish was refused.
+    fn record(&self, wish: &str, outcome: Result<String, String>) -> Answer {
+        match &outcome {
+            Ok(done) => self.shared.depot.audit().note(Actor::Admin, done, None),
+            Err(why) => self.shared.depot.audit().note(Actor::Admin, wish, Some(why)),
+        }
+        done(outcome)
+    }
+}
+
+fn done(outcome: Result<String, String>) -> Answer {
+    Ok(Json(json!({ "done": outcome? })))
+}
+
+impl From<String> for Refusal {
+    fn from(why: String) -> Self {
+        Self(StatusCode::UNPROCESSABLE_ENTITY, why)
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.0, Json(json!({ "error": self.1 }))).into_response()
+    }
+}
+
+impl<T: DeserializeOwned> FromRequest<Admin> for Form<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &Admin) -> Result<Self, Refusal> {
+        let body = read(request, MAX_FORM_BYTES).await?;
+        let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body).trim_ascii();
+        serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).map(Self).map_err(|error| {
+            Refusal(StatusCode::BAD_REQUEST, format!("the body does not fit: {}", printable(&error.to_string(), 400)))
+        })
+    }
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: String,
+}
+
+impl Named {
+    fn of(uri: &axum::http::Uri) -> Result<String, Refusal> {
+        let missing = |_| Refusal(StatusCode::BAD_REQUEST, "give the file's name as `?name=`".into());
+        Query::<Self>::try_from_uri(uri).map(|query| query.0.name).map_err(missing)
+    }
+}
+
+impl FromRequest<Admin> for Upload {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &Admin) -> Result<Self, Refusal> {
+        Ok(Self { name: Named::of(request.uri())?, bytes: read(request, MAX_UPLOAD_BYTES).await? })
+    }
+}
+
+async fn read(request: Request<Body>, limit_bytes: usize) -> Result<Bytes, Refusal> {
+    let refusal = |what: &str| {
+        Refusal(StatusCode::PAYLOAD_TOO_LARGE, format!("the body {what} the limit of {}", size(limit_bytes)))
+    };
+    let length = request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+    if length.is_some_and(|length: u64| length > limit_bytes as u64) {
+        return Err(refusal("is larger than"));
+    }
+    axum::body::to_bytes(request.into_body(), limit_bytes).await.map_err(|_| refusal("broke off, or is larger than"))
 }

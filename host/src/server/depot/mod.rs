@@ -1,32 +1,204 @@
-//! The scripts, variants and maps that new matches get.
+//! The scripts, variants and maps that new matches get, and their earlier versions.
+//!
+//! Changes come from the `watcher`, from the admin, and from the `meter` when a script keeps faulting.
+//! The `keeper` puts each through a `trial`, and enters those that pass in the `ledger`.
 
-use std::sync::Arc;
+mod audit;
+mod inventory;
+mod keeper;
+mod ledger;
+mod meter;
+mod trial;
+mod watcher;
 
-use tokio::sync::watch;
+use std::path::Path;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{SystemTime, UNIX_EPOCH};
 
+use tokio::sync::{broadcast, watch};
+
+pub use audit::{Actor, Audit};
+pub use inventory::Inventory;
+use keeper::Keeper;
+pub use meter::{Meter, Readings};
+use watcher::Watcher;
+
+use super::runner::{MatchId, STACK_BYTES};
 use super::{Config, ServerError};
-use crate::{Engine, Library};
+use crate::library::files::{File, Key, Role};
+use crate::library::pack::Pack;
+use crate::script::{check_name, size};
+use crate::text::{printable, unknown};
+use crate::toml_file::{TomlFile, fold_name};
+use crate::{Engine, Library, Limits, ScriptUse};
 
+/// Its methods that change something wait for the change before theirs, and for their own trial.
 pub struct Depot {
-    current: watch::Sender<Arc<Library>>,
+    keeper: Arc<Mutex<Keeper>>,
+    board: Arc<Board>,
+    limits: Limits,
+    wake: SyncSender<()>,
+}
+
+/// What can be read while the keeper is busy.
+struct Board {
+    library: watch::Sender<Arc<Library>>,
+    inventory: Mutex<Arc<Inventory>>,
+    /// The files that are on trial.
+    checking: Mutex<Vec<String>>,
+    readings: Arc<Mutex<Readings>>,
+    audit: Audit,
+    recalls: broadcast::Sender<ScriptUse>,
 }
 
 impl Depot {
     pub fn open(engine: &Engine, config: &Config) -> Result<Self, ServerError> {
-        let library = Library::load(engine, &config.scripts)?;
-        for problem in library.problems() {
-            tracing::warn!("{problem}");
-        }
-        Ok(Self { current: watch::Sender::new(Arc::new(library)) })
+        let (wake, woken) = sync_channel(1);
+        let mut watcher = Watcher::new(&config.scripts, &config.data, *engine.limits(), wake.clone());
+        let folders = watcher.first_look()?;
+        let board = Arc::new(Board {
+            library: watch::Sender::new(Arc::new(Library::builtin(engine))),
+            inventory: Mutex::default(),
+            checking: Mutex::default(),
+            readings: Arc::default(),
+            audit: Audit::open(&config.data),
+            recalls: broadcast::Sender::new(16),
+        });
+        let mut keeper = Keeper::open(engine, ledger::Vault::new(&config.data), board.clone())?;
+        keeper.follow(folders);
+        keeper.is_live = true;
+        keeper.publish();
+        keeper.library.problems().iter().for_each(|problem| tracing::warn!("{problem}"));
+
+        let keeper = Arc::new(Mutex::new(keeper));
+        let (weak, own_board) = (Arc::downgrade(&keeper), board.clone());
+        let thread = std::thread::Builder::new().name("depot".into()).stack_size(STACK_BYTES);
+        thread.spawn(move || tend(&weak, &own_board, watcher, &woken))?;
+        Ok(Self { keeper, board, limits: *engine.limits(), wake })
     }
 
     /// The library for new matches, with every script compiled. A running match keeps the one that it began with.
     pub fn library(&self) -> Arc<Library> {
-        self.current.borrow().clone()
+        self.board.library.borrow().clone()
     }
 
     /// Tells of each new library.
     pub fn subscribe(&self) -> watch::Receiver<Arc<Library>> {
-        self.current.subscribe()
+        self.board.library.subscribe()
     }
+
+    /// Tells of each script that has been reverted for its faults.
+    pub fn recalls(&self) -> broadcast::Receiver<ScriptUse> {
+        self.board.recalls.subscribe()
+    }
+
+    pub fn meter(&self, id: MatchId) -> Meter {
+        Meter::new(id, self.board.readings.clone(), self.wake.clone())
+    }
+
+    pub fn readings(&self) -> MutexGuard<'_, Readings> {
+        lock(&self.board.readings)
+    }
+
+    pub fn inventory(&self) -> Arc<Inventory> {
+        lock(&self.board.inventory).clone()
+    }
+
+    pub fn checking(&self) -> Vec<String> {
+        lock(&self.board.checking).clone()
+    }
+
+    pub fn audit(&self) -> &Audit {
+        &self.board.audit
+    }
+
+    /// Takes a file as the new version of its name. Like the other changes, it says what was done, or why not.
+    pub fn upload(&self, name: &str, bytes: Arc<[u8]>) -> Result<String, String> {
+        let file = File::new(printable(name, 200), Ok(bytes.clone()));
+        let key = self.key_for(name, &file, &bytes);
+        let key = key.inspect_err(|why| self.audit().note(Actor::Admin, "take an upload", Some(why)))?;
+        lock(&self.keeper).upload(key, file)
+    }
+
+    /// Goes to a version by its number, or else to the one before. Version 0 is the built-in one, or none.
+    pub fn revert(&self, name: &str, number: Option<u32>) -> Result<String, String> {
+        let key = self.find(name)?;
+        lock(&self.keeper).revert(&key, number)
+    }
+
+    pub fn switch(&self, variant: &str, on: bool) -> Result<String, String> {
+        lock(&self.keeper).switch(&fold_name(variant), on)
+    }
+
+    /// The file that the admin means by `script/grapple`, `grapple.wasm` or `grapple`.
+    fn find(&self, name: &str) -> Result<Key, String> {
+        let (name, inventory) = (fold_name(name), self.inventory());
+        let kept = || inventory.files.iter().filter(|file| !file.versions.is_empty()).map(|file| &file.key);
+        let is_meant = |key: &&Key| {
+            let path = key.path();
+            [&key.name, &key.to_string(), &path, path.rsplit('/').next().unwrap_or(&path)].contains(&name.as_str())
+        };
+        match kept().filter(is_meant).collect::<Vec<_>>()[..] {
+            [key] => Ok(key.clone()),
+            [] => Err(unknown("file with versions named", &name, kept().map(|key| key.name.as_str()))),
+            [first, second, ..] => Err(format!("say which: {first} or {second}")),
+        }
+    }
+
+    /// An upload has no folder to say what it is. A pack says its own name, and a map has a size.
+    fn key_for(&self, name: &str, file: &File, bytes: &[u8]) -> Result<Key, String> {
+        let path = Path::new(name.rsplit(['/', '\\']).next().unwrap_or(name));
+        let is_map = || {
+            let table = TomlFile::new(name, bytes).and_then(|file| file.parse::<toml::Table>(&[]));
+            table.is_ok_and(|table| table.contains_key("size") || table.contains_key("starts"))
+        };
+        let folder = match Role::by_extension(path) {
+            Some(Role::Asset) => "assets",
+            Some(Role::Variant) if is_map() || name.starts_with("maps/") => "maps",
+            _ => "variants",
+        };
+        let unknown = || format!("{}: this is no .wasm, .toml or .rtpack file, image or sound", file.origin);
+        let mut key = Key::of(&Path::new(folder).join(path)).ok_or_else(unknown)?;
+        let limit_bytes = key.role.limit_bytes(&self.limits);
+        if bytes.len() > limit_bytes {
+            return Err(format!("{}: the file is larger than the limit of {}", file.origin, size(limit_bytes)));
+        }
+        if key.role == Role::Pack {
+            key.name = Pack::read(file, &self.limits).map_err(|error| error.to_string())?.label.name;
+        }
+        check_name(&key.name).map(|()| key).map_err(|why| format!("{}: {why}", file.origin))
+    }
+}
+
+/// Follows the folders and answers alarms, for as long as there is a depot.
+fn tend(keeper: &Weak<Mutex<Keeper>>, board: &Board, mut watcher: Watcher, woken: &Receiver<()>) {
+    let mut trouble = None;
+    loop {
+        let _ = woken.recv_timeout(watcher.patience());
+        let Some(keeper) = keeper.upgrade() else { return };
+        let alarms = std::mem::take(&mut lock(&board.readings).alarms);
+        for alarm in alarms.into_iter().filter(|alarm| lock(&keeper).answer(alarm)) {
+            let _ = board.recalls.send(alarm.script);
+        }
+        // While a folder cannot be read, everything stays as it is.
+        let looked = watcher.look();
+        if looked.as_ref().err() != trouble.as_ref() {
+            trouble = looked.as_ref().err().cloned();
+            lock(&keeper).set_folder_problems(trouble.iter().cloned().collect());
+        }
+        if let Ok(Some(folders)) = looked {
+            lock(&keeper).follow(folders);
+        }
+        std::thread::sleep(watcher.rest());
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// In seconds since 1970.
+fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
 }

@@ -1,0 +1,112 @@
+//! Requests to a server's admin routes.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use axum::http::{Response, StatusCode, Uri};
+use serde_json::Value;
+use ureq::tls::TlsConfig;
+use ureq::{Agent, Body};
+
+use crate::net::quic::transport;
+use crate::script::size;
+use crate::server::Config;
+use crate::server::admin::MAX_UPLOAD_BYTES;
+use crate::text::printable;
+
+const CONNECT_TIME_OUT: Duration = Duration::from_secs(5);
+/// An upload is answered once it has been compiled, which a busy server does slowly.
+const TIME_OUT: Duration = Duration::from_secs(900);
+const MAX_ANSWER_BYTES: u64 = 1 << 30;
+
+pub struct Client {
+    /// The address of the players' page, without the last `/`.
+    pub site: String,
+    token: String,
+    agent: Agent,
+}
+
+/// The server understood, and said no.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refused(pub String);
+
+impl Client {
+    /// Without a scheme, the address is read as `--listen` reads one.
+    pub fn new(server: &str, token: String) -> Result<Self> {
+        let server = server.trim().trim_end_matches('/');
+        let site = match server.contains("://") {
+            true => server.trim_end_matches("/index.html").trim_end_matches("/admin").to_owned(),
+            false => format!("http://{}", Config::address(server).map_err(|why| anyhow!(why))?),
+        };
+        let is_web = site.parse::<Uri>().is_ok_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+        ensure!(is_web, "give the server's page as http://HOST:PORT or https://HOST");
+        ensure!(token.bytes().all(|byte| byte.is_ascii_graphic()), "a token is ASCII characters without spaces");
+        // The token goes to the server that was named, and to no proxy or other host.
+        let config = Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
+        let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(transport::provider()).build();
+        let config = config.timeout_connect(Some(CONNECT_TIME_OUT)).timeout_global(Some(TIME_OUT)).tls_config(tls);
+        Ok(Self { site, token, agent: config.build().into() })
+    }
+
+    pub fn page(&self) -> String {
+        format!("{}/admin#token={}", self.site, self.token)
+    }
+
+    pub fn get(&self, route: &str) -> Result<Value> {
+        self.json(self.agent.get(self.url(route)).header("Authorization", self.bearer()).call())
+    }
+
+    pub fn download(&self, route: &str, name: &str) -> Result<Vec<u8>> {
+        self.bytes(self.agent.get(self.url(route)).query("name", name).header("Authorization", self.bearer()).call())
+    }
+
+    pub fn post(&self, route: &str, form: &Value) -> Result<Value> {
+        let request = self.agent.post(self.url(route)).header("Authorization", self.bearer());
+        self.json(request.content_type("application/json").send(form.to_string()))
+    }
+
+    pub fn upload(&self, route: &str, file: &Path, name: &str) -> Result<Value> {
+        let unreadable = || format!("cannot read {}", file.display());
+        if std::fs::metadata(file).with_context(unreadable)?.len() > MAX_UPLOAD_BYTES as u64 {
+            bail!("{} is larger than the limit of {}", file.display(), size(MAX_UPLOAD_BYTES));
+        }
+        let bytes = crate::cli::read_file(file).with_context(unreadable)?;
+        // A refusal that comes in the middle of a large body would read as a broken connection.
+        self.get("usage")?;
+        let request = self.agent.post(self.url(route)).query("name", name).header("Authorization", self.bearer());
+        self.json(request.send(&bytes[..]))
+    }
+
+    fn url(&self, route: &str) -> String {
+        format!("{}/admin/api/{route}", self.site)
+    }
+
+    fn bearer(&self) -> String {
+        format!("Bearer {}", self.token)
+    }
+
+    fn json(&self, response: Result<Response<Body>, ureq::Error>) -> Result<Value> {
+        serde_json::from_slice(&self.bytes(response)?).map_err(|_| anyhow!("{} is not a Retick server", self.site))
+    }
+
+    fn bytes(&self, response: Result<Response<Body>, ureq::Error>) -> Result<Vec<u8>> {
+        let site = &self.site;
+        let unreachable = |error| anyhow!("cannot reach {site} ({error}); start the server, or name it with --server");
+        let mut response = response.map_err(unreachable)?;
+        let bytes = response.body_mut().with_config().limit(MAX_ANSWER_BYTES).read_to_vec().map_err(unreachable)?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(bytes);
+        }
+        let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let why =
+            answer["error"].as_str().with_context(|| format!("{site} is not a Retick server: it answered {status}"))?;
+        let why = why.lines().map(|line| printable(line, 2000)).collect::<Vec<_>>().join("\n");
+        match status {
+            StatusCode::UNPROCESSABLE_ENTITY => Err(Refused(why).into()),
+            _ => bail!(why),
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! `retick admin`.
+
+mod client;
+mod show;
+
+use std::io::{BufRead, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::{Verdict, print};
+use crate::library::files::Key;
+use crate::server::Config;
+use crate::server::admin::{TOKEN_FILE, read_token};
+use client::{Client, Refused};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    order: Order,
+    /// The server's page [default: http://127.0.0.1:7450]
+    #[arg(long, global = true, value_name = "URL", env = "RETICK_SERVER")]
+    server: Option<String>,
+    /// The admin's token [default: the one in the data folder]
+    #[arg(long, global = true, env = "RETICK_ADMIN_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// The server's data folder [default: retick-data]
+    #[arg(long, global = true, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// Print the server's answer as one JSON object
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Order {
+    /// Print the address of the admin page, with the token in it
+    Page,
+    /// List scripts, variant files, maps and packs, or the versions of one
+    Files {
+        /// Such as `grapple` or `variant/arena`
+        file: Option<String>,
+    },
+    /// Give new matches these scripts, variant files, maps, assets or packs
+    Upload {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Go back to a file's version before this one, or to one by number
+    Revert { file: String, version: Option<u32> },
+    /// Stop using a file; a built-in one of its name applies again
+    Remove { file: String },
+    /// List the variants
+    Variants,
+    /// Offer a variant to players
+    On { variant: String },
+    /// Stop offering a variant
+    Off { variant: String },
+    /// Show what the newest scripts would do to running matches, and then swap them in
+    Swap {
+        /// One match, and not all
+        #[arg(value_name = "MATCH")]
+        name: Option<String>,
+        /// Swap without asking; without it, and without a terminal, only the plan is shown
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Show each script's fuel and memory in play
+    Usage,
+    /// List scripts' recent faults
+    Faults,
+    /// List the running matches
+    Matches,
+    /// List those who wait for a match
+    Queue,
+    /// List the players, and the bans
+    Players,
+    /// Disconnect a player
+    Kick {
+        /// A name, or #ID
+        player: String,
+        #[arg(long, default_value = "")]
+        reason: String,
+    },
+    /// Keep a player out of chat
+    Mute {
+        player: String,
+        #[arg(long, default_value_t = 60)]
+        minutes: u32,
+    },
+    /// Let a player chat again
+    Unmute { player: String },
+    /// Disconnect a player, and keep them out
+    Ban {
+        player: String,
+        #[arg(long, default_value = "")]
+        reason: String,
+        /// [default: for good]
+        #[arg(long)]
+        minutes: Option<u32>,
+        /// Keep out everyone at their network address
+        #[arg(long)]
+        address: bool,
+    },
+    /// Lift a ban
+    Unban { player: String },
+    /// Say something to everyone
+    Announce {
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// End a match
+    End {
+        #[arg(value_name = "MATCH")]
+        name: String,
+        #[arg(long, default_value = "")]
+        reason: String,
+    },
+    /// Require an invite code of new players
+    Invite {
+        #[arg(required_unless_present = "off")]
+        code: Option<String>,
+        /// Let anyone in again
+        #[arg(long, conflicts_with = "code")]
+        off: bool,
+    },
+    /// Start a match from a launch file
+    Launch { file: PathBuf },
+    /// List the maps, with their start boxes
+    Maps,
+    /// Set the preferred start boxes of a map for a team mode; with no boxes, forget them
+    Boxes {
+        map: String,
+        /// `ffa`, or a number of teams
+        mode: String,
+        /// One for each team
+        #[arg(value_name = "X,Y,WIDTH,HEIGHT", value_parser = parse_box)]
+        boxes: Vec<[f32; 4]>,
+    },
+    /// Import a catalogue of maps
+    Import { file: PathBuf },
+    /// List the server's out-of-sync reports, or save one here
+    Reports { name: Option<String> },
+    /// Show the audit log
+    Audit,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Verdict> {
+    let usual = Config::default();
+    let token = match &arguments.token {
+        Some(token) => token.trim().to_owned(),
+        None => read_token(&arguments.data.as_ref().unwrap_or(&usual.data).join(TOKEN_FILE))
+            .context("give the server's data folder with --data, or its token in RETICK_ADMIN_TOKEN")?,
+    };
+    let client = Client::new(arguments.server.as_deref().unwrap_or(&usual.listen.to_string()), token)?;
+    match obey(&client, &arguments.order, arguments.json) {
+        Ok((answer, text)) => print(&answer, arguments.json, text).map(|()| Verdict::Fine),
+        Err(error) => {
+            let Refused(why) = error.downcast()?;
+            if arguments.json {
+                print(&json!({ "error": why }), true, String::new())?;
+            }
+            eprintln!("refused: {why}");
+            Ok(Verdict::CheckFailed)
+        }
+    }
+}
+
+/// The server's answer, and the same for people.
+fn obey(client: &Client, order: &Order, json: bool) -> Result<(Value, String)> {
+    let said = |answer: Value| (answer.clone(), show::text(&answer["done"]));
+    let post = |route, form: Value| client.post(route, &form).map(said);
+    let get = |route, show: &dyn Fn(&Value) -> String| client.get(route).map(|answer| (answer.clone(), show(&answer)));
+    match order {
+        Order::Page => client.get("files").map(|_| (json!({ "url": client.page() }), client.page())),
+        Order::Files { file: None } => get("files", &show::files),
+        Order::Files { file: Some(file) } => show::versions(&client.get("files")?, file),
+        Order::Upload { files } => upload(client, files),
+        Order::Revert { file, version } => post("revert", json!({ "file": file, "version": version })),
+        Order::Remove { file } => post("revert", json!({ "file": file, "version": 0 })),
+        Order::Variants => get("files", &show::variants),
+        Order::On { variant } => post("variant", json!({ "name": variant, "on": true })),
+        Order::Off { variant } => post("variant", json!({ "name": variant, "on": false })),
+        Order::Swap { name, yes } => swap(client, name.as_deref(), *yes, json),
+        Order::Usage => get("usage", &show::usage),
+        Order::Faults => get("usage", &show::faults),
+        Order::Matches => get("lobby", &|lobby| show::matches(lobby, &client.site)),
+        Order::Queue => get("lobby", &show::queue),
+        Order::Players => get("lobby", &show::players),
+        Order::Kick { player, reason } => post("kick", json!({ "player": player, "reason": reason })),
+        Order::Mute { player, minutes } => post("mute", json!({ "player": player, "minutes": minutes })),
+        Order::Unmute { player } => post("mute", json!({ "player": player, "minutes": 0 })),
+        Order::Ban { player, reason, minutes, address } => {
+            post("ban", json!({ "player": player, "reason": reason, "minutes": minutes, "address": address }))
+        }
+        Order::Unban { player } => post("unban", json!({ "player": player })),
+        Order::Announce { text } => post("announce", json!({ "text": text.join(" ") })),
+        Order::End { name, reason } => post("end", json!({ "match": name, "reason": reason })),
+        Order::Invite { code, .. } => post("invite", json!({ "code": code })),
+        Order::Launch { file } => client
+            .upload("launch", file, &name_of(file))
+            .map(|answer| (answer.clone(), show::launched(&answer, &client.site))),
+        Order::Maps => get("maps", &show::maps),
+        Order::Boxes { map, mode, boxes } => post("boxes", json!({ "map": map, "mode": mode, "boxes": boxes })),
+        Order::Import { file } => client.upload("catalogue", file, &name_of(file)).map(said),
+        Order::Reports { name: None } => get("reports", &show::reports),
+        Order::Reports { name: Some(name) } => {
+            let (bytes, path) = (client.download("report", name)?, name_of(Path::new(name)));
+            std::fs::write(&path, bytes).with_context(|| format!("cannot write {path}"))?;
+            Ok(said(json!({ "done": format!("saved {path}") })))
+        }
+        Order::Audit => get("audit", &show::audit),
+    }
+}
+
+/// Each file goes after those that it may need.
+fn upload(client: &Client, files: &[PathBuf]) -> Result<(Value, String)> {
+    let mut files: Vec<_> = files.iter().collect();
+    if let Some(missing) = files.iter().find(|file| !file.is_file()) {
+        anyhow::bail!("{} is not a file; `retick pack` makes one of a project", missing.display());
+    }
+    let role = |file: &Path| Key::of(file).or_else(|| Key::of(Path::new(&name_of(file)))).map(|key| key.role);
+    files.sort_by_key(|file| role(file));
+    let mut done = Vec::new();
+    for file in files {
+        let answer = client.upload("upload", file, &name_of(file));
+        done.push(show::text(&answer.inspect_err(|_| done.iter().for_each(|done| eprintln!("{done}")))?["done"]));
+    }
+    Ok((json!({ "done": done.join("; ") }), done.join("\n")))
+}
+
+fn swap(client: &Client, name: Option<&str>, yes: bool, json: bool) -> Result<(Value, String)> {
+    let planned = client.post("plan", &json!({ "match": name }))?;
+    let plans: Vec<_> = show::items(&planned["matches"]).filter_map(|plan| plan["id"].as_str()).collect();
+    let (text, can_ask) = (show::plans(&planned), std::io::stdin().is_terminal() && !json);
+    if plans.is_empty() {
+        return Ok((planned, text));
+    } else if !yes && !can_ask {
+        return Ok((planned, format!("{text}\nNothing was swapped; add --yes to swap.")));
+    }
+    eprintln!("{text}");
+    if !yes {
+        eprint!("Swap? [y/N] ");
+        std::io::stderr().flush()?;
+        let reply = std::io::stdin().lock().lines().next().transpose()?.unwrap_or_default();
+        if !["y", "yes"].contains(&reply.trim().to_lowercase().as_str()) {
+            return Ok((planned, "Nothing was swapped.".into()));
+        }
+    }
+    let mut answer = client.post("swap", &json!({ "plans": plans }))?;
+    answer["matches"] = planned["matches"].clone();
+    let text = show::text(&answer["done"]);
+    Ok((answer, text))
+}
+
+fn name_of(file: &Path) -> String {
+    file.file_name().unwrap_or_default().to_string_lossy().into()
+}
+
+fn parse_box(text: &str) -> Result<[f32; 4]> {
+    let numbers = text.trim_matches(['[', ']']).split(',').map(|number| number.trim().parse());
+    let numbers = numbers.collect::<Result<Vec<f32>, _>>()?;
+    ensure!(numbers.iter().all(|number| number.is_finite()), "the numbers must be finite");
+    numbers.try_into().ok().context("a box is four numbers")
+}

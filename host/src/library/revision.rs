@@ -1,0 +1,71 @@
+//! What a server asks of a library in order to change it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::files::{Files, Key, Role};
+use super::pack::Pack;
+use super::{Library, Variant};
+use crate::script::Script;
+use crate::sim::ScriptUse;
+use crate::toml_file::FileError;
+
+impl Library {
+    /// A library of other files, which shares what it can with this one.
+    pub(crate) fn revised(&self, given: Files, off: BTreeSet<String>) -> Self {
+        Self { off, ..Self::new(&self.engine, given, Some(self)) }
+    }
+
+    /// What it was made of, over the built-in files.
+    pub(crate) fn given(&self) -> &Files {
+        &self.given
+    }
+
+    /// What is wrong with a file by itself, whatever else there is.
+    pub(crate) fn flaw(&self, key: &Key) -> Option<FileError> {
+        let name = &key.name;
+        match key.role {
+            Role::Asset => self.assets.get(name)?.clone().err(),
+            Role::Map => self.maps.get(name)?.clone().err(),
+            Role::Script => self.compile(self.scripts.get(name)?).err(),
+            Role::Variant => self.variant_files.get(name)?.bytes.clone().err(),
+            Role::Pack => self.pack(name)?.files.by_key.keys().find_map(|key| self.flaw(key)),
+        }
+    }
+
+    /// The packs that cannot be read, clash with another or lack something.
+    pub(crate) fn bad_packs(&self) -> impl Iterator<Item = (&String, FileError)> {
+        self.packs.names().filter_map(|name| Some((name, self.pack_flaw(name)?)))
+    }
+
+    pub(crate) fn pack(&self, name: &str) -> Option<&Arc<Pack>> {
+        self.packs.get(name)?.as_ref().ok()
+    }
+
+    /// The pack that has this file, even if another is laid over it.
+    pub(crate) fn pack_with(&self, key: &Key) -> Option<&String> {
+        self.packs.names().find(|name| self.pack(name).is_some_and(|pack| pack.files.by_key.contains_key(key)))
+    }
+
+    /// The given file that is this one or holds it. There is none for a built-in file.
+    pub(crate) fn provider(&self, key: &Key) -> Option<Key> {
+        let loose = self.given.by_key.contains_key(key).then(|| key.clone());
+        loose.or_else(|| Some(Key::new(Role::Pack, self.pack_with(key)?)))
+    }
+
+    pub(crate) fn has_variant_file(&self, name: &str) -> bool {
+        self.variant_files.contains_key(name)
+    }
+
+    /// The scripts that compile, by name.
+    pub(crate) fn compiled(&self) -> impl Iterator<Item = (&String, Arc<Script>)> {
+        self.scripts.iter().filter_map(|(name, file)| Some((name, self.compile(file).ok()?)))
+    }
+}
+
+impl Variant {
+    /// The variant script, and then the ability scripts.
+    pub(crate) fn script_uses(&self) -> &[ScriptUse] {
+        &self.template.scripts
+    }
+}

@@ -1,0 +1,173 @@
+//! The versions of each file, and which of them is in use, as they are kept in the data folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use crate::library::files::{File, Key, MAX_TOTAL_BYTES};
+use crate::server::identity::keep;
+use crate::{ContentHash, FileError, Limits};
+
+const FORMAT: u32 = 1;
+const MAX_VERSIONS: usize = 10;
+
+/// The folder that holds the ledger, and each version's bytes under their hash.
+pub struct Vault(PathBuf);
+
+#[derive(Clone, Default)]
+pub struct Ledger {
+    /// Counts the changes.
+    pub changes: u64,
+    /// The variants that are switched off.
+    pub off: BTreeSet<String>,
+    pub items: BTreeMap<Key, Item>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Written {
+    version: u32,
+    changes: u64,
+    off: BTreeSet<String>,
+    items: Vec<(Key, Item)>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Item {
+    /// Oldest first.
+    pub versions: Vec<Version>,
+    /// The number of the version in use. Without one, a pack's file or the built-in one applies.
+    pub active: Option<u32>,
+    /// The hash of the file in the watched folders, as last dealt with.
+    pub in_folder: Option<String>,
+    /// The hash of a file in the watched folders that was refused.
+    pub refused: Option<String>,
+    /// The change that made the version in use, and when. A version that was reverted to has none.
+    pub arrival: Option<(u64, u64)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Version {
+    pub number: u32,
+    pub hash: String,
+    pub bytes: u64,
+    pub source: Source,
+    /// The path or name of its file.
+    pub origin: String,
+    /// In seconds since 1970.
+    pub at: u64,
+    /// Why it was reverted, if it was.
+    pub withdrawn: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Folder,
+    Upload,
+}
+
+impl Item {
+    pub fn version(&self, number: u32) -> Option<&Version> {
+        self.versions.iter().find(|version| version.number == number)
+    }
+
+    pub fn in_use(&self) -> Option<&Version> {
+        self.version(self.active?)
+    }
+
+    /// The newest version before the one in use that has not been reverted. After a removal, the newest of all.
+    pub fn earlier(&self) -> Option<&Version> {
+        let Some(active) = self.active else { return self.versions.last() };
+        self.versions.iter().rfind(|version| version.number < active && version.withdrawn.is_none())
+    }
+}
+
+impl Ledger {
+    /// Forgets the oldest versions that are not in use, down to the limits.
+    pub fn prune(&mut self) {
+        let mut spare = Vec::new();
+        for (key, item) in &mut self.items {
+            while item.versions.len() > MAX_VERSIONS {
+                item.versions.remove(usize::from(Some(item.versions[0].number) == item.active));
+            }
+            let unused = item.versions.iter().filter(|version| Some(version.number) != item.active);
+            spare.extend(unused.map(|version| (version.at, version.number, version.bytes, key.clone())));
+        }
+        spare.sort();
+        let mut total_bytes = 0;
+        for (count, (_, number, bytes, key)) in spare.into_iter().rev().enumerate() {
+            total_bytes += bytes;
+            if total_bytes > MAX_TOTAL_BYTES || count >= crate::library::files::MAX_ENTRIES {
+                self.items.entry(key).or_default().versions.retain(|version| version.number != number);
+            }
+        }
+        self.items.retain(|_, item| !item.versions.is_empty() || item.in_folder.is_some() || item.refused.is_some());
+    }
+
+    fn hashes(&self) -> BTreeSet<&str> {
+        self.items.values().flat_map(|item| &item.versions).map(|version| version.hash.as_str()).collect()
+    }
+}
+
+impl Vault {
+    pub fn new(data: &Path) -> Self {
+        Self(data.join("versions"))
+    }
+
+    pub fn load(&self) -> Result<Ledger, FileError> {
+        let path = self.ledger_path();
+        if !path.exists() {
+            return Ok(Ledger::default());
+        }
+        let refuse = |why: &dyn std::fmt::Display| {
+            FileError::new(
+                path.display(),
+                format_args!("{why}; restore the file, or move it away to start without uploads"),
+            )
+        };
+        let bytes = fs::read(&path).map_err(|error| refuse(&error))?;
+        let Written { version, changes, off, items } =
+            serde_json::from_slice(&bytes).map_err(|error| refuse(&error))?;
+        if version != FORMAT {
+            return Err(refuse(&format_args!("it is of version {version}, and this Retick reads version {FORMAT}")));
+        }
+        let ledger = Ledger { changes, off, items: items.into_iter().collect() };
+        ledger
+            .hashes()
+            .into_iter()
+            .try_for_each(|hash| hash.parse::<ContentHash>().map(drop))
+            .map_err(|error| refuse(&error))?;
+        Ok(ledger)
+    }
+
+    /// Writes the new files and then the ledger, and only then deletes what it no longer names.
+    pub fn save<'a>(&self, old: &Ledger, new: &Ledger, files: impl Iterator<Item = &'a File>) -> io::Result<()> {
+        for (hash, bytes) in files.filter_map(|file| file.hashed().ok()) {
+            keep(&self.0.join(hash.to_string()), &bytes)?;
+        }
+        let items = new.items.clone().into_iter().collect();
+        let written = Written { version: FORMAT, changes: new.changes, off: new.off.clone(), items };
+        keep(&self.ledger_path(), &serde_json::to_vec(&written)?)?;
+        for hash in old.hashes().difference(&new.hashes()) {
+            let _ = fs::remove_file(self.0.join(hash));
+        }
+        Ok(())
+    }
+
+    pub fn read(&self, key: &Key, version: &Version, limits: &Limits) -> File {
+        let file = File::read(&self.0.join(&version.hash), key.role, limits);
+        let why = match (&file.bytes, file.hash) {
+            (Err(error), _) => error.to_string(),
+            (_, Some(hash)) if hash.to_string() != version.hash => format!("{} is damaged", file.origin),
+            _ => return File { origin: version.origin.clone(), ..file },
+        };
+        File::new(version.origin.clone(), Err(FileError::new(format_args!("version {} of {key}", version.number), why)))
+    }
+
+    fn ledger_path(&self) -> PathBuf {
+        self.0.join("ledger.json")
+    }
+}

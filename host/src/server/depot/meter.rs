@@ -1,0 +1,174 @@
+//! What each script uses in play, and its faults.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::mpsc::SyncSender;
+use std::sync::{Arc, Mutex};
+
+use serde::Serialize;
+
+use super::{lock, now};
+use crate::server::runner::MatchId;
+use crate::{Fault, Match, Report, ScriptHash, ScriptUse};
+
+/// A script keeps faulting if it does so this often within this time, in all matches together.
+const MANY_FAULTS: usize = 5;
+const WINDOW_SECONDS: u64 = 600;
+const MAX_SCRIPTS: usize = 256;
+const MAX_FAULTS: usize = 200;
+
+/// The figures of all matches since the server started.
+#[derive(Default)]
+pub struct Readings {
+    scripts: HashMap<ScriptHash, Usage>,
+    faults: VecDeque<Incident>,
+    /// The scripts that each running match has now.
+    pub running: BTreeMap<MatchId, Vec<ScriptUse>>,
+    pub alarms: Vec<Alarm>,
+}
+
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Usage {
+    name: String,
+    hash: String,
+    frames: u64,
+    /// For a frame.
+    mean_fuel: u64,
+    peak_fuel: u64,
+    peak_memory_bytes: usize,
+    faults: u64,
+    /// In seconds since 1970.
+    last_run_at: u64,
+    #[serde(skip)]
+    fuel: u128,
+    /// The times of the faults that no alarm has yet told of.
+    #[serde(skip)]
+    strikes: Vec<u64>,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Incident {
+    at: u64,
+    match_id: u64,
+    variant: String,
+    script: String,
+    hash: String,
+    system: Option<String>,
+    frame: u32,
+    message: String,
+    switched_off: bool,
+}
+
+/// A script keeps faulting.
+pub struct Alarm {
+    pub variant: String,
+    pub script: ScriptUse,
+    pub why: String,
+}
+
+/// Measures one match, on its thread. It takes a lock once in a second of play, and on a fault.
+pub struct Meter {
+    id: MatchId,
+    readings: Arc<Mutex<Readings>>,
+    wake: SyncSender<()>,
+    tallies: Vec<(ScriptUse, Usage)>,
+    unreported_ms: u32,
+}
+
+impl Readings {
+    /// By name, and the latest version first.
+    pub fn scripts(&self) -> Vec<Usage> {
+        let mut scripts: Vec<_> = self.scripts.values().cloned().collect();
+        scripts.sort_by(|a, b| (&a.name, b.last_run_at, &a.hash).cmp(&(&b.name, a.last_run_at, &b.hash)));
+        scripts
+    }
+
+    /// Newest first.
+    pub fn faults(&self) -> Vec<Incident> {
+        self.faults.iter().rev().cloned().collect()
+    }
+
+    fn usage(&mut self, script: &ScriptUse) -> &mut Usage {
+        if self.scripts.len() >= MAX_SCRIPTS && !self.scripts.contains_key(&script.hash) {
+            let oldest = self.scripts.iter().min_by_key(|(_, usage)| usage.last_run_at).map(|(hash, _)| *hash);
+            self.scripts.retain(|hash, _| Some(*hash) != oldest);
+        }
+        let new = || Usage { name: script.name.clone(), hash: script.hash.to_string(), ..Usage::default() };
+        let usage = self.scripts.entry(script.hash).or_insert_with(new);
+        usage.last_run_at = now();
+        usage
+    }
+}
+
+impl Meter {
+    pub(super) fn new(id: MatchId, readings: Arc<Mutex<Readings>>, wake: SyncSender<()>) -> Self {
+        Self { id, readings, wake, tallies: Vec::new(), unreported_ms: 0 }
+    }
+
+    /// Notes a confirmed frame.
+    pub fn frame(&mut self, game: &Match, report: &Report) {
+        let launch = game.launch();
+        if !self.tallies.iter().map(|(script, _)| script).eq(&launch.scripts) {
+            self.report();
+            self.tallies = launch.scripts.iter().map(|script| (script.clone(), Usage::default())).collect();
+            lock(&self.readings).running.insert(self.id, launch.scripts.clone());
+        }
+        self.tallies.iter_mut().for_each(|(_, tally)| tally.frames += 1);
+        report.faults.iter().for_each(|fault| self.fault(&launch.variant, fault));
+        self.unreported_ms += launch.frame_ms;
+        if self.unreported_ms >= 1000 {
+            self.report();
+        }
+    }
+
+    fn fault(&self, variant: &str, fault: &Fault) {
+        let Some((script, _)) = self.tallies.get(usize::from(fault.index)) else { return };
+        let (mut readings, at) = (lock(&self.readings), now());
+        if readings.faults.len() == MAX_FAULTS {
+            readings.faults.pop_front();
+        }
+        readings.faults.push_back(Incident {
+            at,
+            match_id: self.id.0,
+            variant: variant.into(),
+            script: script.name.clone(),
+            hash: script.hash.to_string(),
+            system: fault.system.clone(),
+            frame: fault.frame.0,
+            message: fault.message.clone(),
+            switched_off: fault.switched_off,
+        });
+        let usage = readings.usage(script);
+        usage.faults += 1;
+        usage.strikes.retain(|then| at.saturating_sub(*then) <= WINDOW_SECONDS);
+        usage.strikes.push(at);
+        if usage.strikes.len() >= MANY_FAULTS || fault.switched_off {
+            usage.strikes.clear();
+            readings.alarms.retain(|alarm| alarm.script != *script || alarm.variant != variant);
+            let why = format!("as `{}` kept faulting: {}", script.name, fault.message);
+            readings.alarms.push(Alarm { variant: variant.into(), script: script.clone(), why });
+            let _ = self.wake.try_send(());
+        }
+    }
+
+    fn report(&mut self) {
+        let mut readings = lock(&self.readings);
+        for (script, tally) in self.tallies.iter_mut().filter(|(_, tally)| tally.frames > 0) {
+            let (usage, tally) = (readings.usage(script), std::mem::take(tally));
+            usage.frames += tally.frames;
+            usage.fuel += tally.fuel;
+            usage.mean_fuel = (usage.fuel / u128::from(usage.frames)) as u64;
+            usage.peak_fuel = usage.peak_fuel.max(tally.peak_fuel);
+            usage.peak_memory_bytes = usage.peak_memory_bytes.max(tally.peak_memory_bytes);
+        }
+        self.unreported_ms = 0;
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.report();
+        lock(&self.readings).running.remove(&self.id);
+    }
+}

@@ -1,0 +1,15 @@
+//! Hot swap and the admin's routes, on the real binary.
+
+#![cfg(feature = "server")]
+
+#[allow(dead_code)]
+#[path = "../server/harness.rs"]
+mod harness;
+#[path = "../engine/support.rs"]
+mod support;
+
+mod depot;
+mod guard;
+//mod packs;
+mod versions;
+mod watcher;

@@ -1,0 +1,194 @@
+//! Uploads, their trial, and going back.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::depot::{Depot, PROBED, find, printed, probe, probe_until, until, write};
+use crate::harness::retick;
+use crate::support::{YARD, assert_contains, embed_wit, repository};
+
+fn builtin(name: &str) -> Vec<u8> {
+    fs::read(repository().join("host/assets/scripts").join(name)).unwrap()
+}
+
+/// The same component under another hash.
+fn marked(component: &[u8]) -> Vec<u8> {
+    [component, b"\0\x05\x04mark"].concat()
+}
+
+#[test]
+fn new_matches_get_a_new_version_and_running_ones_keep_theirs() {
+    let depot = Depot::probed();
+    depot.upload("lonely.toml", format!("{PROBED}drop_in = false")).unwrap();
+    let _ann = depot.play("Ann", "lonely");
+    depot.await_log("probe says one.");
+
+    write(&depot.path("Probe.WASM"), probe("two"));
+    assert_eq!(depot.order(&["upload", "Probe.WASM"]), "took version 2 of script/probe from Probe.WASM\n");
+    depot.await_log("probe says one.");
+    assert!(!depot.log().contains("probe says two."));
+    let _bob = depot.play("Bob", "lonely");
+    depot.await_log("probe says two.");
+    depot.await_log("probe says one.");
+
+    let probes = until("both are measured", || {
+        let scripts = depot.read("usage")["scripts"].as_array().unwrap().clone();
+        Some(scripts.into_iter().filter(|script| script["name"] == "probe").collect::<Vec<_>>())
+            .filter(|probes| probes.len() == 2)
+    });
+    let arena = find(&depot.read("usage")["scripts"], |script| script["name"] == "arena");
+    assert!((1..arena["meanFuel"].as_u64().unwrap()).contains(&probes[0]["meanFuel"].as_u64().unwrap()));
+    assert!(probes[0]["peakFuel"].as_u64() > probes[0]["meanFuel"].as_u64());
+    assert_eq!(probes[0]["peakMemoryBytes"], 65536);
+    assert_contains(&depot.order(&["usage"]), "0.1 MiB");
+}
+
+#[test]
+fn every_kind_of_file_is_taken() {
+    let depot = Depot::start(&[]);
+    for (name, key, bytes) in [
+        ("arena.wasm", "script/arena", marked(&builtin("arena.wasm"))),
+        ("scoring.wasm", "script/scoring", marked(&builtin("scoring.wasm"))),
+        ("grapple.wasm", "script/grapple", marked(&builtin("grapple.wasm"))),
+        (
+            "My%20Yard.toml",
+            "map/my-yard",
+            format!("\u{feff}{}", YARD.replace('\n', "\r\n").replace("size", "Size")).into(),
+        ),
+        ("yard.toml", "variant/yard", b"script = 'arena'\nmaps = ['my-yard']".into()),
+        ("arena-bolt.svg", "asset/arena-bolt.svg", b"<svg/>".into()),
+    ] {
+        depot.upload(name, &bytes).unwrap();
+        assert_eq!(depot.await_use(key, &bytes), 1);
+        assert_contains(depot.upload(name, &bytes).unwrap()["done"].as_str().unwrap(), "already in use");
+    }
+    assert_eq!(depot.variant("yard")["maps"], json!(["my-yard"]));
+    assert_eq!(depot.order(&["revert", "arena.wasm"]), "reverted script/arena to the built-in one, by the admin\n");
+    assert_eq!(depot.file("script/arena")["using"], "built-in");
+}
+
+#[test]
+fn a_bad_version_changes_nothing_and_says_why() {
+    let depot = Depot::probed();
+    let before = depot.read("files");
+    for (name, bytes, why) in [
+        ("probe.wasm", b"<html>".to_vec(), "probe.wasm: this is not a WebAssembly file"),
+        ("probe.wasm", Vec::new(), "it is empty"),
+        ("probe.wasm", embed_wit("ability", "(module)"), "probe.wasm: this is not a Retick script"),
+        (
+            "probe.wasm",
+            probe_until("two", 250),
+            "in a trial of `probed` on `foundry`, script `probe` faulted on frame 250",
+        ),
+        ("probe.wasm", builtin("scoring.wasm"), "it would break the variant `probed`"),
+        ("scoring.wasm", probe("two"), "`scoring` is an ability script, not a scoring script"),
+        ("probed.toml", format!("{PROBED}titel = 'x'").into(), "probed.toml:5: unknown field `titel`"),
+        ("foundry.toml", b"size = [9, 9]\nstarts = [[10, 1]]".into(), "foundry.toml:2: this point is off the map"),
+        ("huge.toml", vec![b' '; (1 << 20) + 1], "larger than the limit of 1 MiB"),
+        ("mod.rtpack", b"PK".into(), "mod.rtpack: it is not a whole pack"),
+        ("notes.txt", Vec::new(), "notes.txt: this is no .wasm"),
+        ("a%24b.wasm", probe("two"), "the name `a$b` is not"),
+    ] {
+        assert_contains(&depot.upload(name, bytes).unwrap_err(), why);
+        assert!(depot.audit().last().unwrap().starts_with("admin: refused to take"));
+        assert_eq!(depot.read("files"), before);
+    }
+    write(&depot.path("probe.wasm"), "text");
+    let (status, text) = depot.admin(&["upload", "probe.wasm"]);
+    assert_eq!((status, text.starts_with("refused: probe.wasm: this is not")), (1, true), "{text}");
+    assert_eq!(depot.admin(&["upload", "absent.wasm"]).0, 2);
+    assert_contains(&depot.admin(&["remove", "probe"]).1, "it would break the variant `probed`");
+}
+
+#[test]
+fn versions_are_bounded_survive_a_crash_and_are_reverted_in_one_action() {
+    let depot = Depot::probed();
+    for number in 2..=13 {
+        depot.upload("probe.wasm", probe(&format!("v{number}"))).unwrap();
+    }
+    assert_eq!(depot.order(&["off", "Arena-Duel"]), "switched variant/arena-duel off\n");
+    let token = depot.token.clone();
+
+    // The upload is newer than the folder's file, and stays so.
+    let depot = Depot::run(depot.kill());
+    assert_eq!((&depot.token, depot.await_use("script/probe", probe("v13"))), (&token, 13));
+    assert_eq!(depot.file("script/probe")["versions"].as_array().unwrap().len(), 10);
+    assert_eq!(fs::read_dir(depot.path("retick-data/versions")).unwrap().count(), 10 + 1 + 1);
+    assert_eq!(depot.variant("arena-duel")["on"], false);
+    assert_eq!(depot.audit().last().unwrap(), "admin: switched variant/arena-duel off");
+
+    depot.order(&["revert", "probe"]);
+    assert_eq!(depot.await_use("script/probe", probe("v12")), 12);
+    // A version that was reverted is passed over next time.
+    depot.upload("probe.wasm", probe("v14")).unwrap();
+    assert_contains(&depot.order(&["revert", "script/probe"]), "to version 12");
+    assert_contains(&depot.order(&["files", "probe"]), "reverted by the admin");
+    assert_contains(&depot.admin(&["revert", "probe", "2"]).1, "script/probe has no version 2");
+    assert_contains(&depot.admin(&["revert", "prboe"]).1, "did you mean `probe`?");
+
+    let damaged = depot.path("retick-data/versions").join(retick::ContentHash::of(&probe("v6")).to_string());
+    fs::write(damaged, probe("v7")).unwrap();
+    assert_contains(&depot.admin(&["revert", "probe", "6"]).1, "is damaged");
+    depot.order(&["revert", "probe", "5"]);
+    let _page = depot.play("Ann", "probed");
+    depot.await_log("probe says v5.");
+
+    let folder = depot.kill();
+    write(&folder.path().join("retick-data/versions/ledger.json"), "{");
+    let (status, text) = printed(&retick(folder.path()).args(["serve", "--listen", "127.0.0.1:0"]).output().unwrap());
+    assert_eq!(status, 2);
+    assert_contains(&text, "ledger.json: EOF while parsing");
+}
+
+#[test]
+fn a_version_that_keeps_faulting_in_play_is_reverted() {
+    let depot = Depot::probed();
+    // The trial is over before this begins to fault.
+    depot.put("probe.wasm", probe_until("two", 310));
+    depot.await_use("script/probe", probe_until("two", 310));
+    let _page = depot.play("Ann", "probed");
+    assert_eq!(depot.await_use("script/probe", probe("one")), 1);
+    let reverted = "server: reverted script/probe to version 1, as `probe` kept faulting";
+    until("it is in the audit log", || depot.audit().into_iter().find(|line| line.starts_with(reverted)));
+    let faults = depot.read("usage")["faults"].as_array().unwrap().clone();
+    assert_eq!((faults.len(), &faults[0]["switchedOff"], &faults[4]["frame"]), (5, &json!(true), &json!(310)));
+    assert_contains(&depot.order(&["faults"]), "unreachable");
+
+    // The bad file is still in the folder.
+    assert_eq!(Depot::run(depot.kill()).await_use("script/probe", probe("one")), 1);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn after_a_thousand_swaps_memory_mappings_and_descriptors_have_levelled_off() {
+    let folder = Depot::folder();
+    // A thousand scripts have no place in the cache that the tests share.
+    fs::remove_file(folder.path().join("retick-data/compiled")).unwrap();
+    let depot = Depot::run(folder);
+    depot.upload("probe.wasm", probe("0")).unwrap();
+    depot.upload("probed.toml", PROBED).unwrap();
+    let process = std::path::PathBuf::from(format!("/proc/{}", depot.child.id()));
+    let measure = || {
+        let status = fs::read_to_string(process.join("status")).unwrap();
+        let kib = status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<usize>().unwrap();
+        [
+            kib,
+            fs::read_to_string(process.join("maps")).unwrap().lines().count(),
+            fs::read_dir(process.join("fd")).unwrap().count(),
+        ]
+    };
+    // Each script is so large that keeping them all would show in memory too.
+    let ballast = [&b"\0\x80\x80\x04\x01x"[..], &[7; 65534]].concat();
+    let swap =
+        |number: u32| depot.upload("probe.wasm", [probe(&number.to_string()), ballast.clone()].concat()).unwrap();
+    (1..=250).for_each(|number| _ = swap(number));
+    let early = measure();
+    (251..=1000).for_each(|number| _ = swap(number));
+    let late = measure();
+    println!("KiB, mappings and descriptors: {early:?} after 250 swaps, and {late:?} after 1,000");
+    assert_eq!(depot.file("script/probe")["active"], 1001);
+    for ((early, late), slack) in early.into_iter().zip(late).zip([16 << 10, 40, 6]) {
+        assert!(late <= early + slack, "{early} has grown to {late}");
+    }
+}

@@ -1,0 +1,87 @@
+// Running matches, the queue, launch files and out-of-sync reports.
+
+import { make } from "../dom.js";
+import { download, get, post, upload } from "./api.js";
+import { act, ask, button, field, fill, link, onFiles, say, size, table, tag, when } from "./parts.js";
+
+/**
+ * @typedef {object} Listing
+ * @property {string} name
+ * @property {string} title
+ * @property {string} map
+ * @property {number} seats
+ * @property {string[]} people
+ * @property {boolean} outdated
+ */
+/** @typedef {{ name: string, waitedMs: number, ticket: string }} Waiter */
+/** @typedef {{ name: string, at: number, bytes: number }} Report */
+/** @typedef {{ fate: string, text: string }} Change */
+/** @typedef {{ match: string, variant: string, id: string | null, changes: Change[], error: string | null }} Plan */
+
+/** @type {Record<string, string>} */
+const TONES = { refused: "bad", reset: "warm", dropped: "warm", kept: "good" };
+
+onFiles("launch-file", async ([file]) => {
+  /** @type {{ done: string, name: string, seats: { seat: number, name: string, token: string }[] } | null} */
+  const launched = await act(upload("launch", file));
+  if (!launched) return;
+  const rows = launched.seats.map(({ seat, name, token }) => {
+    const address = new URL(`../#seat=${token}`, location.href).href;
+    return [String(seat), name, link(address, address)];
+  });
+  fill("launched", table(["Seat", "Player", "Send them this link"], rows, "The computer has every seat."));
+});
+
+export async function showMatches() {
+  /** @type {[{ matches: Listing[], queue: Waiter[] }, { reports: Report[] }]} */
+  const [{ matches, queue }, { reports }] = await Promise.all([get("lobby"), get("reports")]);
+  const headings = ["Match", "Game", "Map", "People", "Scripts", ""];
+  fill("match-list", table(headings, matches.map(matchRow), "No match is running."));
+
+  const clock = (/** @type {number} */ ms) =>
+    `${Math.floor(ms / 60000)}:${String(Math.floor(ms / 1000) % 60).padStart(2, "0")}`;
+  const waiters = queue.map(({ name, waitedMs, ticket }) => [name, clock(waitedMs), ticket]);
+  fill("queue-list", table(["Player", "Waited", "Wants"], waiters, "Nobody is waiting."));
+
+  const rows = reports.map(({ name, at, bytes }) => [
+    name,
+    when(at),
+    size(bytes),
+    button("Download", name, () => act(download("report", name))),
+  ]);
+  fill("report-list", table(["Report", "Written", "Size", ""], rows, "No match has gone out of sync."));
+}
+
+/** @param {Listing} listing */
+function matchRow({ name, title, map, seats, people, outdated }) {
+  const end = async () => {
+    const form = await ask(`End the match ${name}?`, "End it", field("What its players are told", { name: "reason" }));
+    if (form) act(post("end", { match: name, reason: form.get("reason") }));
+  };
+  return [
+    make("code", "", name),
+    title,
+    map,
+    [people.join(", "), make("span", "hint", ` (${people.length} of ${seats})`)],
+    outdated ? [tag("older", "warm"), button("Swap", name, () => swap(name))] : "newest",
+    [link("Spectate", `../?watch=${encodeURIComponent(name)}`), button("End", name, end)],
+  ];
+}
+
+/**
+ * Shows what the newest scripts would do, and swaps them in if the admin agrees.
+ * @param {string | null} name one match, or all
+ */
+export async function swap(name) {
+  say("Making a plan…", "busy");
+  /** @type {{ done?: string, matches: Plan[] } | null} */
+  const answer = await act(post("plan", { match: name }));
+  if (!answer) return;
+  if (answer.matches.length === 0) return say("No running match has older scripts.", "good");
+  const plans = answer.matches.flatMap(({ id }) => id ?? []);
+  const parts = answer.matches.flatMap(({ match, variant, changes, error }) => {
+    const rows = changes.map(({ fate, text }) => [tag(fate, TONES[fate]), text]);
+    return [make("h3", "", `${match} (${variant})`), table(["Fate", "What"], rows, `It cannot be swapped: ${error}`)];
+  });
+  if (await ask("The plan", plans.length > 0 ? "Swap now" : null, ...parts)) act(post("swap", { plans }));
+}

@@ -1,0 +1,84 @@
+// Moderation.
+
+import { byId, setText } from "../dom.js";
+import { get, post } from "./api.js";
+import { act, ask, button, field, fill, table, tag, when } from "./parts.js";
+
+/** @typedef {{ id: number, name: string, address: string | null, doing: string, mutedUntil: number | null }} Player */
+/** @typedef {{ id: number, name: string, address: string | null, reason: string, until: number | null }} Ban */
+
+for (const [form, input, route, key] of [
+  ["announce", "announcement", "announce", "text"],
+  ["invite", "invite-code", "invite", "code"],
+]) {
+  byId(form).addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const box = byId(input, HTMLInputElement);
+    if (await act(post(route, { [key]: box.value }))) box.value = "";
+  });
+}
+byId("invite-off").addEventListener("click", () => act(post("invite", { code: null })));
+byId("ban-absent").addEventListener("click", () => ban(null, "someone who has left"));
+
+export async function showPlayers() {
+  /** @type {{ players: Player[], bans: Ban[], invite: string | null }} */
+  const { players, bans, invite } = await get("lobby");
+  fill("player-list", table(["Player", "Address", "Doing", ""], players.map(playerRow), "Nobody is here."));
+  const rows = bans.map(({ id, name, address, reason, until }) => [
+    name,
+    address ?? "",
+    reason,
+    until ? when(until / 1000) : "for good",
+    button("Unban", `${name} #${id}`, () => act(post("unban", { player: `#${id}` }))),
+  ]);
+  fill("ban-list", table(["Player", "Address", "Reason", "Until", ""], rows, "Nobody is banned."));
+  setText(byId("invite-state"), invite === null ? "Anyone may play." : `New players need the code ${invite}`);
+  byId("invite-off").hidden = invite === null;
+}
+
+/** @param {Player} player */
+function playerRow({ id, name, address, doing, mutedUntil }) {
+  const [player, subject, isMuted] = [`#${id}`, `${name} #${id}`, (mutedUntil ?? 0) > Date.now()];
+  const kick = async () => {
+    const form = await ask(`Kick ${name}?`, "Kick", reason());
+    if (form) act(post("kick", { player, reason: form.get("reason") }));
+  };
+  const mute = async () => {
+    const minutes = field("Minutes", { name: "minutes", type: "number", min: "1", value: "60", required: true });
+    const form = await ask(`Mute ${name}?`, "Mute", minutes);
+    if (form) act(post("mute", { player, minutes: Number(form.get("minutes")) }));
+  };
+  const unmute = () => act(post("mute", { player, minutes: 0 }));
+  return [
+    isMuted ? [name, " ", tag("muted", "warm")] : name,
+    address ?? "",
+    doing,
+    [
+      isMuted ? button("Unmute", subject, unmute) : button("Mute", subject, mute),
+      button("Kick", subject, kick),
+      button("Ban", subject, () => ban(player, name)),
+    ],
+  ];
+}
+
+/**
+ * @param {string | null} player
+ * @param {string} name
+ */
+async function ban(player, name) {
+  const form = await ask(
+    `Ban ${name}?`,
+    "Ban",
+    ...(player === null ? [field("Their name", { name: "player", required: true })] : []),
+    reason(),
+    field("Minutes, or empty for good", { name: "minutes", type: "number", min: "1" }),
+    field("Keep out everyone at their address", { name: "address", type: "checkbox" }),
+  );
+  if (!form) return;
+  const terms = { reason: form.get("reason"), minutes: Number(form.get("minutes")) || null };
+  act(post("ban", { player: player ?? form.get("player"), address: form.has("address"), ...terms }));
+}
+
+function reason() {
+  return field("The reason, which they are told", { name: "reason", maxLength: 200 });
+}
