@@ -10,6 +10,6 @@ mod support;
 
 mod depot;
 mod guard;
-//mod packs;
+mod packs;
 mod versions;
 mod watcher;

@@ -114,7 +114,12 @@ impl Meter {
             self.tallies = launch.scripts.iter().map(|script| (script.clone(), Usage::default())).collect();
             lock(&self.readings).running.insert(self.id, launch.scripts.clone());
         }
-        self.tallies.iter_mut().for_each(|(_, tally)| tally.frames += 1);
+        for ((_, tally), cost) in self.tallies.iter_mut().zip(game.usage()) {
+            tally.frames += 1;
+            tally.fuel += u128::from(cost.fuel);
+            tally.peak_fuel = tally.peak_fuel.max(cost.fuel);
+            tally.peak_memory_bytes = tally.peak_memory_bytes.max(cost.memory_bytes);
+        }
         report.faults.iter().for_each(|fault| self.fault(&launch.variant, fault));
         self.unreported_ms += launch.frame_ms;
         if self.unreported_ms >= 1000 {
