@@ -206,6 +206,11 @@ impl FrameLog {
         })
     }
 
+    /// The launch that the match goes on under after this frame, if it ends with a swap.
+    pub fn swaps(&self) -> Option<ContentHash> {
+        self.entries.iter().find_map(|entry| if let Entry::Swap { launch } = entry { Some(*launch) } else { None })
+    }
+
     /// The save to restore before this frame runs.
     pub fn loads(&self) -> Option<SaveNumber> {
         self.entries.iter().find_map(|entry| match entry {

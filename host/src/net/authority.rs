@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::guest::{Guest, Pass, Shelf};
 use super::handshake::{Down, Hello, Up};
 use super::native::save_both;
+use super::offer::Offers;
 use super::reference::Reference;
 use super::saves::Loan;
 use super::{Native, NetError, Storage};
@@ -16,10 +17,13 @@ use crate::session::{
     Authority, AuthorityEvent, AuthorityRequest, Closed, Connection, Controls, InputError, MAX_MESSAGE_BYTES, Message,
     Motion, Patience, SeatError, Settings, Time, Transmit, wire,
 };
-use crate::sim::{Launch, Match, MatchOptions, Report};
+use crate::sim::{Launch, Match, MatchError, MatchOptions, Report, Swap};
 
 /// The most connections that have not said hello. One more turns the oldest away.
 const MAX_STRANGERS: usize = 256;
+
+/// How long a swap waits for peers to fetch and compile its scripts.
+const SWAP_PATIENCE: Duration = Duration::from_secs(30);
 
 /// Runs a match for peers and local seats.
 ///
@@ -37,6 +41,9 @@ pub struct AuthorityDriver<N = ()> {
     reservations: Vec<Option<Reservation>>,
     guests: BTreeMap<Connection, Guest>,
     loans: BTreeMap<Connection, Loan>,
+    offers: Offers,
+    /// The swap that peers are getting ready for, and the waking time at which it is made without the rest.
+    swap: Option<(Swap, Duration)>,
     transmits: VecDeque<(Connection, Transmit)>,
     events: VecDeque<AuthorityEvent>,
 }
@@ -62,6 +69,7 @@ impl Default for AuthorityOptions {
 
 /// A frame that the authority has run. It is final.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Step {
     /// The frame that the match was at.
     pub frame: Frame,
@@ -71,6 +79,8 @@ pub struct Step {
     pub checksum: Checksum,
     /// Its cosmetic events, faults and log lines.
     pub report: Report,
+    /// The swap that it ended with, for [`Recorder::attach`](crate::Recorder::attach).
+    pub swap: Option<Swap>,
 }
 
 struct Reservation {
@@ -98,13 +108,15 @@ impl<N: Native> AuthorityDriver<N> {
         Ok(Self {
             session: new_session(settings, now, &game),
             settings,
-            reference: Reference::new(game, content, native, memory)?,
+            reference: Reference::new(game, native, memory)?,
             time: Time::new(now),
             max_spectators: options.max_spectators,
             finished: false,
             reservations: launch.players.iter().map(|_| None).collect(),
             guests: BTreeMap::new(),
             loans: BTreeMap::new(),
+            offers: Offers::default(),
+            swap: None,
             transmits: VecDeque::new(),
             events: VecDeque::new(),
         })
@@ -171,6 +183,35 @@ impl<N: Native> AuthorityDriver<N> {
     /// Has every machine save the next frame, whatever the policy and whoever is master.
     pub fn request_save(&mut self) {
         self.session.request_save();
+    }
+
+    /// Swaps the scripts once every peer has fetched and compiled them, or after 30 seconds. A peer that is not
+    /// ready by then connects again. It replaces a swap that still waits, and a load that changes the scripts drops it.
+    pub fn swap(&mut self, swap: Swap) -> Result<(), MatchError> {
+        self.reference.game.prepare(&swap)?;
+        self.swap = Some((swap, self.time.awake + SWAP_PATIENCE));
+        Ok(())
+    }
+
+    /// Offers peers the scripts that the match is about to need.
+    fn make_offers(&mut self) {
+        let swapped = self.swap.as_ref().map(|(swap, _)| &swap.edition);
+        let Some(edition) = self.reference.picked_edition().or(swapped) else { return };
+        for (connection, _) in self.session.connections() {
+            let offer = self.offers.make(connection, edition, self.settings.patience);
+            self.transmits.extend(offer.map(|offer| (connection, offer)));
+        }
+    }
+
+    /// The swap to make in a frame with this log.
+    fn due_swap(&mut self, log: &FrameLog) -> Option<Swap> {
+        let (swap, _) = self.swap.take_if(|(swap, deadline)| {
+            let is_ready = |(connection, _)| self.offers.is_ready(connection, &swap.edition);
+            let is_due = self.time.awake >= *deadline || self.session.connections().all(is_ready);
+            is_due && log.loads().is_none() && self.reference.picked_edition().is_none()
+        })?;
+        let prepared = self.reference.game.prepare(&swap);
+        prepared.inspect_err(|error| tracing::warn!("{error}")).ok().map(|()| swap)
     }
 
     /// Makes the outcome final: there are no more halts, and nothing is loaded.
@@ -256,6 +297,7 @@ impl<N: Native> AuthorityDriver<N> {
                 self.transmits.push_back((connection, answer));
             }
             Up::GotChunk => self.loans.get_mut(&connection)?.acknowledge().then_some(())?,
+            Up::Offer(inner) => self.offers.handle(connection, inner)?,
             Up::Fetch(_) | Up::Ready => return None,
         }
         Some(())
@@ -266,7 +308,10 @@ impl<N: Native> AuthorityDriver<N> {
         while let Some(event) = self.session.poll_event() {
             match event {
                 AuthorityEvent::Desync { frame, .. } => self.reference.report(frame),
-                AuthorityEvent::Closed { connection, .. } => drop(self.loans.remove(&connection)),
+                AuthorityEvent::Closed { connection, .. } => {
+                    self.loans.remove(&connection);
+                    self.offers.forget(connection);
+                }
                 _ => {}
             }
             self.events.push_back(event);
@@ -285,7 +330,7 @@ impl<N: Native> AuthorityDriver<N> {
             None if self.spectators() < self.max_spectators => {}
             None => return Err(format!("the match is limited to {} watching", self.max_spectators)),
         }
-        let shelf = Shelf::new(self.game().launch(), &self.reference.content, self.settings.patience);
+        let shelf = Shelf::new(self.game().launch(), self.game().content(), self.settings.patience);
         let (pass, welcome) = Pass::new(seat, shelf.map_err(|error| error.to_string())?);
         self.transmits.push_back((connection, welcome));
         self.guests.insert(connection, Guest { heard: self.time.awake, pass: Some(pass) });
@@ -337,6 +382,7 @@ impl<N: Native> AuthorityDriver<N> {
             self.close(connection, Closed::Lost);
         }
         self.session.handle_time(now);
+        self.make_offers();
         while let Some(request) = self.session.poll_request() {
             match request {
                 AuthorityRequest::Snapshot => {
@@ -346,7 +392,8 @@ impl<N: Native> AuthorityDriver<N> {
                     self.session.handle_verified(self.reference.verify(number).map_err(|error| error.to_string()));
                 }
                 AuthorityRequest::Advance { log, .. } => {
-                    return self.reference.advance(&mut self.session, log).map(Some);
+                    let swap = self.due_swap(&log);
+                    return self.reference.advance(&mut self.session, log, swap).map(Some);
                 }
             }
         }
@@ -385,7 +432,7 @@ impl<N: Native> AuthorityDriver<N> {
         let chunk = || guests.find_map(|(&connection, guest)| Some((connection, guest.pass.as_mut()?.next_chunk()?)));
         let mut loans = self.loans.iter_mut();
         let save = || loans.find_map(|(&connection, loan)| Some((connection, loan.next_chunk()?)));
-        self.transmits.pop_front().or_else(chunk).or_else(save).or_else(|| {
+        self.transmits.pop_front().or_else(chunk).or_else(save).or_else(|| self.offers.next_chunk()).or_else(|| {
             self.session.poll_transmit().map(|(connection, transmit)| match transmit {
                 Transmit::Message(inner) => (connection, Down::Session(&inner).transmit()),
                 other => (connection, other),

@@ -91,6 +91,8 @@ pub(super) enum Down<'a> {
     Save {
         bytes: u64,
     },
+    /// A welcome or a chunk of another launch, which the peer is to get ready for while it plays on.
+    Offer(&'a [u8]),
 }
 
 /// A message from a peer, after its hello.
@@ -104,6 +106,8 @@ pub(super) enum Up<'a> {
     Session(&'a [u8]),
     /// Asks for a save that was made before the peer came.
     WantSave(SaveNumber),
+    /// An answer to an offer, as it would be to a welcome.
+    Offer(&'a [u8]),
 }
 
 impl Down<'_> {

@@ -11,6 +11,7 @@ mod fetch;
 mod guest;
 mod handshake;
 mod native;
+mod offer;
 mod peer;
 #[cfg(feature = "client")]
 pub mod quic;

@@ -46,17 +46,22 @@ pub(super) fn save_both(game: &mut Match, native: &impl Native) -> Result<Vec<u8
     Ok(wire::encode(&(snapshot, native.save())))
 }
 
+/// Returns false, and loads nothing, if the scripts were swapped while this peer was being set up.
 pub(super) fn load_both(
     game: &mut Match,
     native: &mut impl Native,
     frame: Frame,
     bytes: &[u8],
-) -> Result<(), NetError> {
+) -> Result<bool, NetError> {
     let parts = wire::decode::<(&[u8], &[u8])>(bytes);
     let (snapshot, saved) = parts.map_err(|_| NetError::Snapshot("it is malformed".into()))?;
-    game.load(&Snapshot::from_bytes(snapshot).map_err(|error| NetError::Snapshot(error.to_string()))?)?;
+    let snapshot = Snapshot::from_bytes(snapshot).map_err(|error| NetError::Snapshot(error.to_string()))?;
+    if game.edition(snapshot.launch()).is_err() {
+        return Ok(false);
+    }
+    game.load(&snapshot)?;
     if game.frame() != frame {
         return Err(NetError::Snapshot(format!("it is of frame {}, not {frame}", game.frame())));
     }
-    native.load(saved).map_err(NetError::Native)
+    native.load(saved).map(|()| true).map_err(NetError::Native)
 }

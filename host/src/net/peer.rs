@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::fetch::Fetch;
 use super::guest::SET_UP_TIME_OUT;
 use super::handshake::{Briefing, Down, Hello, MAX_REASON_BYTES, Up};
+use super::offer::Preparation;
 use super::replica::{Kit, Replica};
 use super::saves::Keeper;
 use super::{Cache, Native, NetError, Storage};
@@ -37,6 +38,7 @@ pub struct PeerDriver<N = ()> {
     stage: Stage,
     seat: Option<Seat>,
     corruptions: Vec<Corruption>,
+    preparation: Preparation,
     /// These three outlast a connection.
     keeper: Keeper,
     content: Content,
@@ -130,6 +132,7 @@ impl<N: Native> PeerDriver<N> {
             stage: Stage::Greeting,
             seat: None,
             corruptions: Vec::new(),
+            preparation: Preparation::Idle,
             keeper: Keeper::default(),
             content: Content::default(),
             replica: None,
@@ -159,6 +162,7 @@ impl<N: Native> PeerDriver<N> {
         self.heard = self.time.awake;
         self.enter(Stage::Greeting);
         self.keeper.reconnect();
+        self.preparation = Preparation::Idle;
         self.transmits = [self.hello.transmit()].into();
     }
 
@@ -238,6 +242,9 @@ impl<N: Native> PeerDriver<N> {
                 self.transmits.extend(fetch.handle_chunk(chunk, &mut *self.cache)?);
             }
             (Ok(Down::Session(inner)), Stage::Session(session)) => session.handle_message(self.time.now, inner),
+            (Ok(Down::Offer(inner)), Stage::Session(_)) if let Some(replica) = &self.replica => {
+                self.transmits.extend(self.preparation.handle(inner, &replica.game, &mut *self.cache)?);
+            }
             (Ok(Down::Save { bytes }), Stage::Session(_)) => self.keeper.handle_answer(bytes)?,
             (Ok(Down::Chunk(chunk)), Stage::Session(_)) => {
                 self.keeper.handle_chunk(chunk, &self.content)?;
@@ -271,8 +278,11 @@ impl<N: Native> PeerDriver<N> {
         let Stage::Session(session) = &mut self.stage else { return Ok(()) };
         session.handle_time(self.time.now);
         let Some(replica) = &mut self.replica else { return Ok(()) };
-        let (native, content, news) = (&mut self.native, &self.content, &mut self.news);
-        replica.follow(session, Kit { native, keeper: self.seat.map(|_| &mut self.keeper), content, news })?;
+        if session.closed().is_none() {
+            self.transmits.extend(self.preparation.poll(&self.engine, &mut replica.game)?);
+        }
+        let (native, news) = (&mut self.native, &mut self.news);
+        replica.follow(session, Kit { native, keeper: self.seat.map(|_| &mut self.keeper), news })?;
         if let Some(confirmed) = session.confirmed_frame().filter(|_| self.seat.is_some() && session.closed().is_none())
         {
             self.transmits.extend(self.keeper.follow(session.told(), confirmed));
@@ -365,11 +375,6 @@ impl<N: Native> PeerDriver<N> {
     /// The seat that the token was for, once the authority has answered.
     pub fn seat(&self) -> Option<Seat> {
         self.seat
-    }
-
-    /// The launch's files, once the match is set up.
-    pub fn content(&self) -> &Content {
-        &self.content
     }
 
     /// The match, as far ahead as it is predicted, once a snapshot has been loaded.

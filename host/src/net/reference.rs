@@ -1,13 +1,14 @@
 //! The authority's copy of the match, with its saves and its reports.
 
+use std::collections::BTreeMap;
+
 use super::native::joint_checksum;
 use super::saves::{read_verified, restore_both, write_save};
 use super::storage::MemoryStorage;
 use super::{Native, NetError, Step, Storage};
-use crate::content::Content;
 use crate::log::{Checksum, Frame, FrameLog, SaveNumber};
 use crate::session::{Authority, SaveSlot};
-use crate::sim::{Match, Save, Witness};
+use crate::sim::{Edition, Match, Save, Swap, Witness};
 
 /// Peers that keep diverging, or say so, cost a match no more reports than this.
 const MAX_REPORTS: usize = 16;
@@ -16,32 +17,58 @@ pub(super) struct Reference<N> {
     pub(super) game: Match,
     pub(super) native: N,
     pub(super) checksum: Checksum,
-    pub(super) content: Content,
     pub(super) storage: Box<dyn Storage>,
     witness: Witness,
     /// The save of the countdown. It is held here, so that nothing can happen to it meanwhile.
     picked: Option<Save>,
+    /// The scripts of each save, which stay compiled for as long as it is kept.
+    editions: BTreeMap<SaveNumber, Edition>,
     reported: Vec<Frame>,
 }
 
 impl<N: Native> Reference<N> {
-    pub(super) fn new(mut game: Match, content: &Content, native: N, memory: usize) -> Result<Self, NetError> {
-        let (checksum, content) = (game.checksum(game.frame())?, content.clone());
+    pub(super) fn new(mut game: Match, native: N, memory: usize) -> Result<Self, NetError> {
+        let checksum = game.checksum(game.frame())?;
         let (storage, witness) = (Box::<MemoryStorage>::default(), Witness::new(memory));
-        Ok(Self { game, native, checksum, content, storage, witness, picked: None, reported: Vec::new() })
+        Ok(Self {
+            game,
+            native,
+            checksum,
+            storage,
+            witness,
+            picked: None,
+            editions: BTreeMap::new(),
+            reported: Vec::new(),
+        })
     }
 
     pub(super) fn verify(&mut self, number: SaveNumber) -> Result<(), NetError> {
-        self.picked = Some(read_verified(&mut *self.storage, &mut self.game, number)?);
+        self.editions.get(&number).into_iter().for_each(|edition| self.game.hold(edition.clone()));
+        let save = read_verified(&mut *self.storage, &mut self.game, number)?;
+        self.editions.extend(self.game.edition(save.launch().hash()).map(|edition| (number, edition)));
+        self.picked = Some(save);
         Ok(())
     }
 
+    /// The scripts of the save that is about to be loaded, if they are not the match's present ones.
+    pub(super) fn picked_edition(&self) -> Option<&Edition> {
+        let edition = self.editions.get(&self.picked.as_ref()?.number())?;
+        (edition.hash != self.game.current_edition().hash).then_some(edition)
+    }
+
     /// Answers a request to advance.
-    pub(super) fn advance(&mut self, session: &mut Authority, mut log: FrameLog) -> Result<Step, NetError> {
+    pub(super) fn advance(
+        &mut self,
+        session: &mut Authority,
+        mut log: FrameLog,
+        swap: Option<Swap>,
+    ) -> Result<Step, NetError> {
+        log.entries.extend(swap.as_ref().map(Swap::entry));
         let frame = self.game.frame();
         if let Some((number, timed)) = log.saves() {
             let save = Save::take(&mut self.game, number)?.with(timed, self.native.save());
-            if let Err(why) = write_save(&mut *self.storage, &save, &self.content) {
+            self.editions.insert(number, self.game.current_edition().clone());
+            if let Err(why) = write_save(&mut *self.storage, &save, self.game.content()) {
                 session.handle_save_failed(&why);
             }
         }
@@ -58,12 +85,14 @@ impl<N: Native> Reference<N> {
             for number in numbers.filter(|number| offered.iter().all(|slot| slot.number != *number)) {
                 self.storage.remove_save(number);
             }
+            self.editions.retain(|number, _| offered.iter().any(|slot| slot.number == *number));
         }
-        Ok(Step { frame, log, checksum: self.checksum, report })
+        Ok(Step { frame, log, checksum: self.checksum, report, swap })
     }
 
     fn run(&mut self, log: &FrameLog) -> Result<crate::sim::Report, NetError> {
         if let Some(number) = log.loads() {
+            self.editions.get(&number).into_iter().for_each(|edition| self.game.hold(edition.clone()));
             let save = match self.picked.take().filter(|save| save.number() == number) {
                 Some(save) => save,
                 None => read_verified(&mut *self.storage, &mut self.game, number)?,

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::native::{joint_checksum, load_both};
+use super::offer::require;
 use super::saves::{Keeper, read_verified, restore_both};
 use super::{Native, NetError, PeerNews};
 use crate::content::{Content, ContentHash};
@@ -26,7 +27,6 @@ pub(super) struct Kit<'a, N> {
     pub(super) native: &'a mut N,
     /// A spectator keeps no saves.
     pub(super) keeper: Option<&'a mut Keeper>,
-    pub(super) content: &'a Content,
     pub(super) news: &'a mut Vec<PeerNews>,
 }
 
@@ -48,7 +48,10 @@ impl Replica {
         while let Some(request) = session.poll_request() {
             match request {
                 PeerRequest::Load { frame, snapshot } => {
-                    load_both(&mut self.game, kit.native, frame, &snapshot)?;
+                    if !load_both(&mut self.game, kit.native, frame, &snapshot)? {
+                        session.close(Closed::Lost);
+                        return Ok(());
+                    }
                     self.confirmed = Some((frame, self.game.checksum(frame)?));
                     self.steps = [(kit.native.save(), Vec::new())].into();
                     self.witness.forget_from(frame);
@@ -101,16 +104,25 @@ impl Replica {
             return Ok(());
         }
         let save = Save::take(&mut self.game, number)?.with(timed, kit.native.save());
-        if let Err(why) = keeper.keep(&save, kit.content) {
+        if let Err(why) = keeper.keep(&save, self.game.content()) {
             kit.news.push(PeerNews::Message(Message::NotSaved(number, why)));
         }
         Ok(())
     }
 
+    /// Gets what a frame needs before it can run: the scripts that it swaps to, or the save that it starts from.
     fn restore(&mut self, log: &FrameLog, kit: &mut Kit<impl Native>) -> Result<(), Closed> {
+        if let Some(launch) = log.swaps() {
+            require(&mut self.game, launch)?;
+        }
         let Some(number) = log.loads() else { return Ok(()) };
         // One that came too late to have fetched the save connects again, and gets a snapshot.
         let keeper = kit.keeper.as_mut().filter(|keeper| keeper.knows(number)).ok_or(Closed::Lost)?;
+        if let Ok(save) = keeper.storage.read_save(number)
+            && save.launch().id() == self.game.launch().id()
+        {
+            require(&mut self.game, save.launch().hash())?;
+        }
         let save = read_verified(&mut *keeper.storage, &mut self.game, number).map_err(NetError::from);
         let restored = save.and_then(|save| restore_both(&mut self.game, kit.native, &save));
         restored.map_err(|error| Closed::CannotLoad(error.to_string()))

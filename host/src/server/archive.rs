@@ -10,7 +10,8 @@ use std::time::SystemTime;
 
 use super::config::Config;
 use super::runner::MatchId;
-use crate::log::{Checksum, Frame, FrameLog};
+use crate::log::Frame;
+use crate::net::Step;
 use crate::{Content, Launch, Recorder, Recording};
 
 const EXTENSION: &str = "retick";
@@ -132,9 +133,10 @@ fn is_ours(path: &Path) -> bool {
 }
 
 impl Tape {
-    pub fn record(&mut self, log: &FrameLog, checksum: Checksum) {
+    pub fn record(&mut self, step: &Step) {
         let Some(recorder) = &mut self.recorder else { return };
-        if let Err(error) = recorder.record(log, checksum) {
+        let attached = step.swap.iter().try_for_each(|swap| recorder.attach(swap));
+        if let Err(error) = attached.and_then(|()| recorder.record(&step.log, step.checksum)) {
             tracing::warn!("the rest of this match is not recorded: {}: {error}", self.path.display());
             self.recorder = None;
         } else if self.written.load(Ordering::Relaxed) > MAX_FILE_BYTES.min(self.archive.max_bytes) {

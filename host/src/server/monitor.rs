@@ -84,6 +84,7 @@ impl Monitor {
 
 fn log_entry(entry: &Entry) {
     match entry {
+        Entry::Swap { .. } => tracing::info!("its scripts were swapped"),
         Entry::Join { seat, name } => tracing::info!("`{}` took seat {seat}", printable(name, MAX_NAME_BYTES)),
         Entry::Leave { seat, reason: LeaveReason::Quit } => tracing::info!("seat {seat} quit"),
         Entry::Leave { seat, reason: LeaveReason::Lost } => tracing::info!("seat {seat} lost its connection"),

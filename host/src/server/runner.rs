@@ -9,11 +9,14 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use tokio::sync::oneshot;
+
 use super::Shared;
 use super::archive::{self, Tape};
 use super::depot::Meter;
 use super::lobby::Caller;
 use super::monitor::Monitor;
+use super::page::Assets;
 use super::protocol::Motion;
 use super::resume::{Interrupted, Note};
 use super::seats::{Change, Progress, Seats, Turn};
@@ -24,7 +27,7 @@ use crate::net::{AuthorityDriver, AuthorityOptions, FolderStorage};
 use crate::queue::TicketId;
 use crate::session::{AuthorityEvent, Connection, Controls};
 use crate::text::printable;
-use crate::{Launch, Library};
+use crate::{Content, Launch, Library, MatchError, Swap};
 
 /// How long a match plays on after its outcome.
 const AFTERMATH_MS: u32 = 4000;
@@ -66,6 +69,10 @@ pub enum Command {
     Announce(String),
     /// What the lobby needs to seat the people again after a crash. It replaces the note before.
     Note(String),
+    /// Asks for the launch as it is now, and its files.
+    Describe(oneshot::Sender<(Launch, Content)>),
+    /// The answer says whether the match has taken the swap on. It is made once the peers are ready.
+    Swap(Swap, oneshot::Sender<Result<(), MatchError>>),
     Begin,
     Stop,
 }
@@ -204,6 +211,7 @@ struct Live {
     epoch: Instant,
     seats: Seats,
     stage: Stage,
+    assets: Assets,
     /// These two go when the match is over, which may be before the games that split from it are.
     tape: Option<Tape>,
     note: Option<Note>,
@@ -246,7 +254,8 @@ impl Live {
         };
         shared.metrics.matches_started.inc();
         Ok(Self {
-            stage: Stage::new(outlet, driver.game(), shared.assets.publish(launch, content)),
+            stage: Stage::new(outlet, driver.game(), shared.assets.publish(driver.game().launch(), content)),
+            assets: shared.assets.clone(),
             tape: Some(tape),
             note: Some(note),
             monitor: Monitor::new(shared.metrics.clone(), launch.frame_ms),
@@ -283,6 +292,10 @@ impl Live {
             Command::Mute(seat, muted) => driver.mute(seat, muted),
             Command::Announce(text) => driver.announce(&text),
             Command::Note(text) => self.note.iter().for_each(|note| note.write(&text)),
+            Command::Describe(answer) => {
+                _ = answer.send((driver.game().launch().clone(), driver.game().content().clone()))
+            }
+            Command::Swap(swap, answer) => _ = answer.send(driver.swap(swap)),
             Command::Motion(..) | Command::Begin => {}
             Command::Stop => _ = self.stopped_at.get_or_insert_with(Instant::now),
         }
@@ -293,11 +306,13 @@ impl Live {
     fn advance(&mut self, tell: &impl Fn(News)) -> Result<(), Box<dyn Error>> {
         let began = Instant::now();
         let step = self.driver.step(began - self.epoch)?;
+        let game = self.driver.game();
+        self.stage.follow(game, || self.assets.publish(game.launch(), game.content()));
         self.send(tell);
         let game = self.driver.game();
         if let Some(step) = &step {
             self.stepped_at = began;
-            self.tape.iter_mut().for_each(|tape| tape.record(&step.log, step.checksum));
+            self.tape.iter_mut().for_each(|tape| tape.record(step));
             self.stage.set_notice(None);
             self.stage.stepped(game, &step.report);
             self.meter.frame(game, &step.report);

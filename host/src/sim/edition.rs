@@ -12,6 +12,8 @@ use crate::script::{Engine, Kind, Script, ScriptError};
 pub struct Edition {
     /// That of the launch.
     pub(crate) hash: ContentHash,
+    /// The launch as a file, and those of its files that were at hand.
+    pub(crate) content: Arc<Content>,
     pub(super) setting: Arc<Setting>,
     pub(super) scripts: Vec<Arc<Script>>,
 }
@@ -56,7 +58,9 @@ impl Edition {
         }
 
         let setting = Arc::new(Setting { launch: launch.clone(), plan, map, limits: *engine.limits() });
-        Ok(Self { hash: launch.hash(), setting, scripts })
+        let mut own = Content::default();
+        launch.content().into_iter().for_each(|hash| _ = own.share(content, hash));
+        Ok(Self { hash: own.insert(launch.file()), content: own.into(), setting, scripts })
     }
 
     pub(crate) fn launch(&self) -> &Launch {

@@ -103,7 +103,7 @@ impl Match {
     }
 
     /// The edition of this match whose launch has this hash, or why there is none.
-    fn edition(&mut self, hash: ContentHash) -> Result<Edition, String> {
+    pub(crate) fn edition(&mut self, hash: ContentHash) -> Result<Edition, String> {
         const FOREIGN: &str = "it is of another match: the scripts, map, seed, players or settings differ";
         let running = self.earlier.iter().chain([&self.live]).map(|live| &live.edition);
         if let Some(edition) = running.chain(&self.prepared).find(|edition| edition.hash == hash) {
@@ -118,8 +118,7 @@ impl Match {
 
     /// The edition that the log's first swap names, if it has one.
     fn next_edition(&mut self, log: &FrameLog) -> Result<Option<Edition>, MatchError> {
-        let named = |entry: &Entry| if let Entry::Swap { launch } = entry { Some(*launch) } else { None };
-        let Some(hash) = log.entries.iter().find_map(named) else { return Ok(None) };
+        let Some(hash) = log.swaps() else { return Ok(None) };
         let next = self.edition(hash).map_err(MatchError::Swap)?;
         swap::check(&self.live, &next).map(|()| Some(next))
     }
@@ -162,6 +161,8 @@ impl Match {
         self.live.commit()?;
         if let Some(next) = next {
             let live = self.live.succeed(&next, &log.entries, self.options.history, &mut faults)?;
+            // A save may bring the old scripts back.
+            self.hold(self.live.edition.clone());
             self.earlier.push_back(std::mem::replace(&mut self.live, live));
             migrate::events(&mut report.events, &next);
         }
@@ -334,6 +335,15 @@ impl Match {
     /// How the match started, with the scripts of the latest swap.
     pub fn launch(&self) -> &Launch {
         &self.live.edition.setting.launch
+    }
+
+    /// The files of that launch, as a peer or a recording needs them.
+    pub fn content(&self) -> &Content {
+        &self.live.edition.content
+    }
+
+    pub(crate) fn current_edition(&self) -> &Edition {
+        &self.live.edition
     }
 
     /// The map.

@@ -4,19 +4,22 @@
 //! little-endian bytes each, then eight of the hash of its data, then the data, compressed with zstd.
 //! The first chunk is the launch in postcard, and the files follow in the order of
 //! [`Launch::content`]. Every further chunk is some frames in postcard, and an empty one ends the file.
+//! Among them may be the files of swaps, each with the byte `F` before its compressed data.
 //! A writer that crashes loses only its last chunk.
 
+use std::collections::HashSet;
 use std::io::{self, Read, Write};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Launch;
 use super::format::{self, Format, FormatError};
-use crate::content::Content;
+use super::{Launch, Swap};
+use crate::content::{Content, ContentHash};
 use crate::log::{Checksum, FrameLog};
 use crate::script::Limits;
 
 const FORMAT: Format = Format { what: "recording", magic: *b"RetickRc", version: 1 };
+const FILE_MARK: &[u8] = b"F";
 const FRAMES_PER_CHUNK: usize = 64;
 /// A chunk of frames is written early at this size, and refused at the next.
 const FULL_CHUNK_BYTES: usize = 256 << 10;
@@ -29,6 +32,7 @@ pub struct Recorder<W: Write> {
     writer: W,
     frames: usize,
     buffer: Vec<u8>,
+    files: HashSet<ContentHash>,
 }
 
 impl<W: Write> Recorder<W> {
@@ -40,13 +44,19 @@ impl<W: Write> Recorder<W> {
             let file = content.get(hash).ok_or_else(|| io::Error::other(format!("the file {hash} is missing")))?;
             write_chunk(&mut writer, file)?;
         }
-        Ok(Self::append(writer))
+        Ok(Self { files: launch.content().into_iter().collect(), ..Self::append(writer) })
     }
 
     /// Carries on a recording that was cut short. The writer must stand at the end of its
     /// [`sound_bytes`](Recording::sound_bytes).
     pub fn append(writer: W) -> Self {
-        Self { writer, frames: 0, buffer: Vec::new() }
+        Self { writer, frames: 0, buffer: Vec::new(), files: HashSet::new() }
+    }
+
+    /// Adds the files of a swap that it lacks. Call it before recording the swap's frame.
+    pub fn attach(&mut self, swap: &Swap) -> io::Result<()> {
+        let mut files = swap.packed.iter().filter(|(hash, _)| self.files.insert(*hash));
+        files.try_for_each(|(_, packed)| write_packed(&mut self.writer, &[FILE_MARK, packed].concat()))
     }
 
     /// Adds the next frame: its log, with any verdicts, and the checksum after it has run.
@@ -73,9 +83,12 @@ impl<W: Write> Recorder<W> {
 }
 
 fn write_chunk(writer: &mut impl Write, data: &[u8]) -> io::Result<()> {
-    let packed = format::compress(data);
+    write_packed(writer, &format::compress(data))
+}
+
+fn write_packed(writer: &mut impl Write, packed: &[u8]) -> io::Result<()> {
     let len = (packed.len() as u32).to_le_bytes();
-    writer.write_all(&[&len[..], &len_hash(len), &xxh3_64(&packed).to_le_bytes(), &packed].concat())?;
+    writer.write_all(&[&len[..], &len_hash(len), &xxh3_64(packed).to_le_bytes(), packed].concat())?;
     writer.flush()
 }
 
@@ -121,6 +134,13 @@ impl Recording {
 
         let mut recording = Self { launch, content, chunks: Vec::new(), whole: false, sound_bytes: chunks.offset };
         while let Some(packed) = chunks.next()? {
+            if let Some(packed) = packed.strip_prefix(FILE_MARK) {
+                let file = format::decompress(packed, Limits::MAX.file_bytes.min(room));
+                let file = file.ok_or_else(|| FORMAT.damaged("a swap's file cannot be unpacked within the limits"))?;
+                room -= file.len();
+                recording.content.insert(file);
+                continue;
+            }
             recording.whole = format::decompress(packed, 0).is_some();
             if recording.whole {
                 break;
@@ -136,7 +156,7 @@ impl Recording {
         &self.launch
     }
 
-    /// Its scripts, map and assets.
+    /// Its scripts, map and assets, with those of its swaps.
     pub fn content(&self) -> &Content {
         &self.content
     }

@@ -60,7 +60,7 @@ impl Snapshot {
         parsed.ok_or_else(|| FORMAT.damaged("its list of parts cannot be read"))
     }
 
-    pub(super) fn launch(&self) -> ContentHash {
+    pub(crate) fn launch(&self) -> ContentHash {
         self.launch
     }
 

@@ -9,8 +9,8 @@ use super::edition::{Edition, blame};
 use super::launch::Lineage;
 use super::live::Live;
 use super::migrate::{self, Carry};
-use super::{Field, Launch, MatchError, Schema};
-use crate::content::Content;
+use super::{Field, Launch, MatchError, Schema, format};
+use crate::content::{Content, ContentHash};
 use crate::log::Entry;
 use crate::script::{Engine, fits, size};
 use crate::text::printable;
@@ -23,8 +23,9 @@ use crate::text::printable;
 #[derive(Clone)]
 pub struct Swap {
     pub(crate) edition: Edition,
-    content: Content,
     plan: Arc<[Change]>,
+    /// The files that are new to the match, compressed here so that recording them does not hold up a frame.
+    pub(super) packed: Arc<[(ContentHash, Vec<u8>)]>,
 }
 
 /// One line of a swap's plan.
@@ -76,17 +77,17 @@ impl Swap {
         })?;
         check_launch(&old, &edition)?;
 
-        let mut files = Content::default();
-        files.insert(launch.file());
-        for hash in launch.content() {
-            files.share(content, hash).ok_or(MatchError::Missing { name: "an asset".into(), hash })?;
+        if let Some(asset) = launch.assets.iter().find(|asset| content.get(asset.hash).is_none()) {
+            return Err(MatchError::Missing { name: asset.name.clone(), hash: asset.hash });
         }
         let mut plan = Vec::new();
         plan_settings(running, wanted, &mut plan);
         plan_scripts(&old, &edition, &mut plan)?;
         plan_components(&old, &edition, &mut plan);
         plan.sort_by_key(|change| change.fate);
-        Ok(Self { edition, content: files, plan: plan.into() })
+        let files = launch.content().into_iter().chain([edition.hash]).filter(|hash| old.content.get(*hash).is_none());
+        let packed = files.filter_map(|hash| Some((hash, format::compress(edition.content.get(hash)?)))).collect();
+        Ok(Self { edition, plan: plan.into(), packed })
     }
 
     /// What is refused, reset, dropped, replaced, added and kept, in that order.
@@ -106,7 +107,7 @@ impl Swap {
 
     /// The files that a peer or a recording needs for it.
     pub fn content(&self) -> &Content {
-        &self.content
+        &self.edition.content
     }
 }
 

@@ -10,6 +10,8 @@ mod real;
 mod recovery;
 mod seeded;
 mod shots;
+#[path = "../engine/support.rs"]
+mod support;
 mod survival;
 mod timing;
 

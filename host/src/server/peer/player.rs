@@ -70,7 +70,7 @@ pub fn run(mut client: Client, wiring: Wiring) -> Ending {
             screen = Screen::new(&client, &wiring);
         }
         if let Some(screen) = &mut screen {
-            screen.update(&client, &news);
+            screen.update(&client, &news, &wiring.assets);
         }
         if let Some(reason) = commentary.closed.take() {
             break Ok(if is_over { Closed::Ended } else { reason });
@@ -95,8 +95,8 @@ struct Screen {
 
 impl Screen {
     fn new(client: &Client, wiring: &Wiring) -> Option<Self> {
-        let (peer, game) = (client.peer(), client.peer().game()?);
-        let assets = wiring.assets.publish(game.launch(), peer.content());
+        let game = client.peer().game()?;
+        let assets = wiring.assets.publish(game.launch(), game.content());
         Some(Self {
             stage: Stage::new(wiring.outlet.clone(), game, assets),
             picture: Picture::default(),
@@ -105,8 +105,9 @@ impl Screen {
         })
     }
 
-    fn update(&mut self, client: &Client, news: &[PeerNews]) {
+    fn update(&mut self, client: &Client, news: &[PeerNews], assets: &Assets) {
         let Some(game) = client.peer().game() else { return };
+        self.stage.follow(game, || assets.publish(game.launch(), game.content()));
         let mut report = Report::default();
         for news in news {
             match news {

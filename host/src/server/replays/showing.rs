@@ -108,7 +108,7 @@ struct Deck<'a> {
     projector: Projector,
     stage: Stage,
     outlet: Outlet,
-    links: Vec<AssetLink>,
+    assets: Assets,
     teller: &'a watch::Sender<News>,
     order: u32,
     playing: bool,
@@ -131,14 +131,12 @@ impl<'a> Deck<'a> {
         teller: &'a watch::Sender<News>,
     ) -> Result<Self, Box<dyn Error>> {
         let reel = cinema.shelf.load(name)?;
-        let mut links = assets.publish(reel.recording.launch(), reel.recording.content());
-        links.iter_mut().for_each(|link| link.url.insert_str(0, "watch/"));
         let projector = Projector::new(cinema.engine()?, reel)?;
         Ok(Self {
-            stage: Stage::new(outlet.clone(), &projector.game, links.clone()),
+            stage: Stage::new(outlet.clone(), &projector.game, links(assets, &projector.game)),
             projector,
             outlet,
-            links,
+            assets: assets.clone(),
             teller,
             order: 0,
             playing: false,
@@ -193,7 +191,7 @@ impl<'a> Deck<'a> {
             return if self.heard.elapsed() >= PROGRESS { self.tell() } else { Ok(()) };
         }
         // A new stage has no past events, and makes the page start afresh.
-        self.stage = Stage::new(self.outlet.clone(), &self.projector.game, self.links.clone());
+        self.stage = Stage::new(self.outlet.clone(), &self.projector.game, links(&self.assets, &self.projector.game));
         (self.seeking, self.shown, self.due) = (None, self.projector.game.frame(), Instant::now());
         self.tell()
     }
@@ -205,6 +203,7 @@ impl<'a> Deck<'a> {
             return self.tell();
         };
         let game = &self.projector.game;
+        self.stage.follow(game, || links(&self.assets, game));
         self.stage.note(game.frame(), &report);
         let (length, now) = (game.launch().frame_length().div_f32(self.speed), Instant::now());
         // Time that was lost in a stall is let go.
@@ -218,6 +217,7 @@ impl<'a> Deck<'a> {
     fn show(&mut self) {
         let game = &self.projector.game;
         if self.shown != game.frame() {
+            self.stage.follow(game, || links(&self.assets, game));
             self.stage.publish(game);
             (self.shown, self.heard) = (game.frame(), Instant::now());
         }
@@ -233,4 +233,10 @@ impl<'a> Deck<'a> {
         self.heard = Instant::now();
         Ok(())
     }
+}
+
+fn links(assets: &Assets, game: &crate::Match) -> Vec<AssetLink> {
+    let mut links = assets.publish(game.launch(), game.content());
+    links.iter_mut().for_each(|link| link.url.insert_str(0, "watch/"));
+    links
 }

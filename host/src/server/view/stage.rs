@@ -8,7 +8,7 @@ use super::scene::{Batch, Happening, Packer, Rows, Scene, is_well_known};
 use crate::log::{Frame, Seat};
 use crate::server::protocol::{AssetLink, Council, Line, Setup, Status};
 use crate::session::{Message, Situation};
-use crate::{Match, Report, Schema};
+use crate::{ContentHash, Match, Report, Schema};
 
 /// About 30 scenes a second.
 const SCENE_MS: u32 = 33;
@@ -20,13 +20,17 @@ const MAX_EVENTS: usize = 20_000;
 const MAX_FAULTS: usize = 3;
 const MAX_LINES: usize = 64;
 
+/// For each of the match's events that pages know, its position in the set-up.
+type EventPackers = Vec<Option<(usize, Packer)>>;
+
 pub struct Stage {
     outlet: Outlet,
+    /// The launch that the set-up and the packers are for.
+    edition: ContentHash,
     setup: Arc<Setup>,
     status: Arc<Status>,
     component_packers: Vec<Packer>,
-    /// For each of the match's events that pages know, its position in the set-up.
-    event_packers: Vec<Option<(usize, Packer)>>,
+    event_packers: EventPackers,
     pending: Vec<Happening>,
     batches: VecDeque<Arc<Batch>>,
     batches_made: u64,
@@ -45,22 +49,11 @@ pub struct Cast {
 impl Stage {
     /// Publishes the first scene at once.
     pub fn new(outlet: Outlet, game: &Match, assets: Vec<AssetLink>) -> Self {
-        let schemas = game.columns().iter().map(|column| Schema::clone(column.schema()));
-        let components: Vec<_> = schemas.filter(|schema| is_well_known(&schema.name)).collect();
-        let (mut events, mut event_packers) = (Vec::new(), Vec::new());
-        for schema in game.event_schemas() {
-            event_packers.push(is_well_known(&schema.name).then(|| {
-                events.push(Schema::clone(schema));
-                (events.len() - 1, Packer::new(schema))
-            }));
-        }
-        let component_packers = components.iter().map(Packer::new).collect();
-        let (map, controls) = (game.map().into(), game.controls().to_vec());
-        let (title, frame_ms) = (game.launch().title.clone(), game.launch().frame_ms);
-        let launch = game.launch().hash().to_string();
+        let (setup, component_packers, event_packers) = set_up(game, assets);
         let mut stage = Self {
             outlet,
-            setup: Arc::new(Setup { title, frame_ms, launch, map, controls, components, events, assets }),
+            edition: game.current_edition().hash,
+            setup: Arc::new(setup),
             status: Arc::default(),
             component_packers,
             event_packers,
@@ -71,6 +64,21 @@ impl Stage {
         };
         stage.publish(game);
         stage
+    }
+
+    /// Call it whenever the match may have other scripts, before anything else. Pages start afresh only if
+    /// what they must know has changed.
+    pub fn follow(&mut self, game: &Match, assets: impl FnOnce() -> Vec<AssetLink>) {
+        if std::mem::replace(&mut self.edition, game.current_edition().hash) == self.edition {
+            return;
+        }
+        let setup;
+        (setup, self.component_packers, self.event_packers) = set_up(game, assets());
+        if serde_json::to_vec(&setup).ok() != serde_json::to_vec(&*self.setup).ok() {
+            (self.setup, self.last) = (Arc::new(setup), None);
+            self.pending.clear();
+            self.batches.clear();
+        }
     }
 
     /// Takes the events and faults of the step that led to the match's present frame, and
@@ -87,7 +95,9 @@ impl Stage {
     pub fn note(&mut self, frame: Frame, report: &Report) {
         let known = report.events.iter().filter_map(|event| {
             let (kind, packer) = self.event_packers.get(event.kind)?.as_ref()?;
-            Some(Happening { frame, kind: *kind, words: packer.pack(&event.words) })
+            // A peer may still hold an event from before a swap.
+            let is_current = self.setup.events[*kind] == *event.schema;
+            is_current.then(|| Happening { frame, kind: *kind, words: packer.pack(&event.words) })
         });
         let room = MAX_EVENTS - self.pending.len();
         self.pending.extend(known.take(room));
@@ -183,4 +193,21 @@ impl Stage {
             self.batches.pop_front();
         }
     }
+}
+
+fn set_up(game: &Match, assets: Vec<AssetLink>) -> (Setup, Vec<Packer>, EventPackers) {
+    let schemas = game.columns().iter().map(|column| Schema::clone(column.schema()));
+    let components: Vec<_> = schemas.filter(|schema| is_well_known(&schema.name)).collect();
+    let (mut events, mut event_packers) = (Vec::new(), Vec::new());
+    for schema in game.event_schemas() {
+        event_packers.push(is_well_known(&schema.name).then(|| {
+            events.push(Schema::clone(schema));
+            (events.len() - 1, Packer::new(schema))
+        }));
+    }
+    let component_packers = components.iter().map(Packer::new).collect();
+    let (map, controls) = (game.map().into(), game.controls().to_vec());
+    let (title, frame_ms) = (game.launch().title.clone(), game.launch().frame_ms);
+    let launch = game.launch().id().to_string();
+    (Setup { title, frame_ms, launch, map, controls, components, events, assets }, component_packers, event_packers)
 }

@@ -9,6 +9,7 @@ mod files;
 mod loading;
 mod master;
 mod resync;
+mod swaps;
 
 use std::fs;
 use std::ops::{Deref, DerefMut};
