@@ -40,8 +40,8 @@ pub struct Arguments {
     /// Where to serve this peer's page: HOST:PORT, or either alone [default: a free port of 127.0.0.1]
     #[arg(long, value_name = "ADDR", value_parser = Config::address, conflicts_with = "frames")]
     listen: Option<SocketAddr>,
-    /// Put this peer out of sync on purpose at this frame, to try recovery
-    #[arg(long, value_name = "FRAME", value_parser = clap::value_parser!(u32).range(1..))]
+    /// Put this peer out of sync on purpose after this many frames of play, to try recovery
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     corrupt: Option<u32>,
     /// The folder for saves, reports, and the cache of fetched scripts, maps and assets
     #[arg(long, value_name = "DIR", default_value = "retick-data")]
@@ -75,7 +75,7 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     let page = arguments.frames.is_none().then(|| PeerPage::bind(listen)).transpose()?;
     let address = address(arguments)?;
     let engine = Engine::new(EngineOptions { limits: Limits::LOOSE, ..EngineOptions::default() })?;
-    let (data, corrupt) = (Some(arguments.data.clone()), arguments.corrupt.map(Frame));
+    let (data, corrupt) = (Some(arguments.data.clone()), arguments.corrupt);
     let options =
         ClientOptions { cache: Some(arguments.data.join("cache")), data, corrupt, ..ClientOptions::default() };
     let client = Client::connect(&engine, &address, (), options)?;
@@ -157,7 +157,8 @@ fn play_unseen(mut client: Client, arguments: &Arguments, quit: &AtomicBool) -> 
             let (sent, received) = (rate(traffic.sent - before.sent), rate(traffic.received - before.received));
             (played.bytes_per_second, played.statistics) = (Traffic { sent, received }, statistics);
         }
-        if Some(played.frames) == arguments.frames || quit.load(Ordering::Relaxed) {
+        let is_stranded = commentary.decide_unseen(&mut client);
+        if Some(played.frames) == arguments.frames || quit.load(Ordering::Relaxed) || is_stranded {
             client.quit();
         } else if let Some((game, seat)) = client.peer().game().zip(played.seat)
             && operated.replace(game.frame()) != Some(game.frame())

@@ -151,7 +151,7 @@ impl<N: Native> PeerDriver<N> {
         self.keeper.storage = Box::new(storage);
     }
 
-    /// Puts this peer out of sync on purpose, to try recovery. Call it before the match is set up.
+    /// Puts this peer out of sync on purpose, to try recovery.
     pub fn corrupt(&mut self, corruption: Corruption) {
         self.corruptions.push(corruption);
     }
@@ -278,6 +278,7 @@ impl<N: Native> PeerDriver<N> {
         let Stage::Session(session) = &mut self.stage else { return Ok(()) };
         session.handle_time(self.time.now);
         let Some(replica) = &mut self.replica else { return Ok(()) };
+        self.corruptions.drain(..).try_for_each(|corruption| replica.game.corrupt(corruption))?;
         if session.closed().is_none() {
             self.transmits.extend(self.preparation.poll(&self.engine, &mut replica.game)?);
         }
@@ -315,9 +316,7 @@ impl<N: Native> PeerDriver<N> {
         let settings = super::settings(&launch, patience);
         let session = Peer::new(settings, self.time.now, self.seat).showing_prediction(launch.predict_all);
         if self.replica.as_ref().is_none_or(|replica| replica.briefing != fetch.briefing_hash) {
-            let mut replica = Replica::new(&self.engine, &launch, &fetch.content, &settings, fetch.briefing_hash)?;
-            self.corruptions.iter().try_for_each(|corruption| replica.game.corrupt(corruption.clone()))?;
-            self.replica = Some(replica);
+            self.replica = Some(Replica::new(&self.engine, &launch, &fetch.content, &settings, fetch.briefing_hash)?);
         }
         self.enter(Stage::Session(session.into()));
         self.transmits.push_back(Up::Ready.transmit());

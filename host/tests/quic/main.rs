@@ -5,5 +5,6 @@
 #[path = "../server/harness.rs"]
 mod harness;
 mod play;
+mod recovery;
 mod refusals;
 mod support;

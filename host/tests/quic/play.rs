@@ -139,14 +139,15 @@ impl Native for Stowaway {
 }
 
 #[test]
-fn a_desync_is_known_on_both_sides_and_names_its_frame() {
+fn a_desync_is_known_on_both_sides_and_a_peer_that_keeps_diverging_is_dropped() {
     let server = Server::start("gather_ms = 0", &[]);
     let address = server.book("Ann", "arena");
     let mut ann = Client::connect(&ENGINE, &address, Stowaway, ClientOptions::default()).unwrap();
     let desync = |news| if let PeerNews::Desync { frame } = news { Some(frame) } else { None };
     let frame = until("Ann is out of step", || ann.update().unwrap().into_iter().find_map(desync));
     server.await_log(&format!("the peer in seat 0 is out of step from frame {frame}"));
-    server.await_metric("retick_desyncs_total 1");
+    run_until(&mut ann, "Ann is dropped", |ann| ann.phase() == Phase::Closed(Closed::OutOfSync));
+    server.await_metric("retick_desyncs_total 4");
 }
 
 #[test]

@@ -41,6 +41,7 @@ pub struct Client<N: Native = ()> {
     peeked: Option<Report>,
     line: Option<Line>,
     patience: Duration,
+    corrupt: Option<u32>,
     /// When the connection was lost, until the peer is back in the session.
     outage: Option<Instant>,
     /// Whether the next update has work that needs no arrival.
@@ -57,8 +58,8 @@ pub struct ClientOptions {
     pub cache: Option<PathBuf>,
     /// The folder for saves and reports, as [`FolderStorage`] lays them out. Without one, saves are kept in memory.
     pub data: Option<PathBuf>,
-    /// Puts this peer out of sync on purpose at this frame, to try recovery.
-    pub corrupt: Option<Frame>,
+    /// Puts this peer out of sync on purpose, this many frames after it is first in step, to try recovery.
+    pub corrupt: Option<u32>,
     /// How long to go on trying after the connection is lost. A minute by default.
     pub reconnect: Duration,
 }
@@ -94,9 +95,6 @@ impl<N: Native> Client<N> {
         if let Some(folder) = options.cache {
             peer = peer.with_cache(FolderCache(folder));
         }
-        if let Some(frame) = options.corrupt {
-            peer.corrupt(Corruption { frame, damage: Damage::Position });
-        }
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).thread_name("quic").enable_all().build();
         let mut client = Self {
@@ -108,6 +106,7 @@ impl<N: Native> Client<N> {
             peeked: None,
             line: None,
             patience: options.reconnect,
+            corrupt: options.corrupt,
             outage: None,
             busy: false,
             news: Vec::new(),
@@ -167,6 +166,12 @@ impl<N: Native> Client<N> {
         }
         if matches!(self.peer.phase(), Phase::CatchingUp | Phase::Waiting | Phase::Playing) || self.has_ended() {
             self.outage = None;
+        }
+        if let Some(frames) = self.corrupt.take_if(|_| self.peer.phase() == Phase::Playing)
+            && let Some(game) = self.peer.game()
+        {
+            let frame = Frame(game.frame().0.saturating_add(frames.max(1)));
+            self.peer.corrupt(Corruption { frame, damage: Damage::Position });
         }
         Ok(std::mem::take(&mut self.news))
     }

@@ -16,7 +16,7 @@ use crate::net::{NetError, PeerDriver, PeerNews, Phase};
 use crate::server::page::Assets;
 use crate::server::protocol::Loading;
 use crate::server::view::{Outlet, Stage};
-use crate::session::{Closed, Controls, Motion, Progress};
+use crate::session::{Attendee, Closed, Controls, Motion, Progress, Standing};
 use crate::text::printable;
 use crate::{Match, NetMode, Report};
 
@@ -182,11 +182,25 @@ pub struct Commentary {
     pub desync: Option<Frame>,
     /// The bytes of files that the cache lacked.
     pub fetched: u64,
+    /// The frame of the latest halt that it has continued from.
+    continued: Option<Frame>,
     said: &'static str,
     progress_at: Option<Instant>,
 }
 
 impl Commentary {
+    /// Stands in for the dialog on a peer without a page: a master continues. Says whether there is no way on.
+    pub fn decide_unseen(&mut self, client: &mut Client) -> bool {
+        let situation = client.peer().situation();
+        let Some(halt) = &situation.halt else { return false };
+        let is_ours = situation.choices.carry_on && situation.master == client.peer().seat();
+        if is_ours && self.continued.replace(halt.frame) != Some(halt.frame) {
+            let _ = client.handle_motion(Motion::Continue);
+        }
+        let has_left = |player: &Attendee| Some(player.seat) == situation.master && player.standing == Standing::Quit;
+        halt.quit_in.is_zero() && situation.countdown.is_none() && halt.players.iter().any(has_left)
+    }
+
     /// Takes an update's news, and returns what a page without a match should say.
     pub fn follow(&mut self, client: &Client, news: &[PeerNews]) -> Loading {
         for news in news {
