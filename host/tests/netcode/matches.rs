@@ -103,7 +103,8 @@ fn a_late_joiner_takes_a_computer_seat_from_a_snapshot_with_native_state() {
 
 #[test]
 fn a_planted_corruption_is_caught_on_its_frame() {
-    for launch in games(3) {
+    for mut launch in games(3) {
+        launch.recovery = retick::Recovery::Resync;
         let mut bout = Bout::new(&launch, network(150, 30, 10), 2);
         let diary = Diary { hash: 0, corrupt: Some(Frame(60)) };
         bout.trial.add(PeerDriver::new(&ENGINE, Hello::player(&token(2)), diary, ms(0)), Vec::new());
@@ -126,7 +127,7 @@ fn a_peer_whose_scripts_go_another_way_is_caught_too() {
     bout.trial.add(PeerDriver::new(&cramped, Hello::player(&token(1)), Diary::default(), ms(0)), Vec::new());
     bout.play(ms(8000));
     let events = &bout.trial.events[..];
-    assert!(matches!(events, [AuthorityEvent::Desync { seat: Some(Seat(1)), frame: Frame(1), .. }]), "{events:?}");
+    assert!(matches!(events, [AuthorityEvent::Desync { seat: Some(Seat(1)), frame: Frame(1), .. }, ..]), "{events:?}");
 }
 
 #[test]

@@ -146,7 +146,9 @@ fn a_desync_is_known_on_both_sides_and_a_peer_that_keeps_diverging_is_dropped() 
     let desync = |news| if let PeerNews::Desync { frame } = news { Some(frame) } else { None };
     let frame = until("Ann is out of step", || ann.update().unwrap().into_iter().find_map(desync));
     server.await_log(&format!("the peer in seat 0 is out of step from frame {frame}"));
-    run_until(&mut ann, "Ann is dropped", |ann| ann.phase() == Phase::Closed(Closed::OutOfSync));
+    until("Ann is dropped", || {
+        ann.update().map(|_| (ann.phase() == Phase::Closed(Closed::OutOfSync)).then_some(())).unwrap()
+    });
     server.await_metric("retick_desyncs_total 4");
 }
 
