@@ -162,7 +162,9 @@ test("a recording that goes out of sync shows the plain box", async (t) => {
   const folder = mkdtempSync(path.join(tmpdir(), "retick-"));
   // Two plays of one launch, spliced after the first chunk of 64 frames.
   const [start, end] = [[], ["--rtt", "200"]].map((flags) => {
-    execFileSync(BINARY, ["sim", "skirmish", "--frames", "128", "--record", "a.retick", ...flags], { cwd: folder });
+    execFileSync(BINARY, [..."sim skirmish --frames 128 --record a.retick --log off".split(" "), ...flags], {
+      cwd: folder,
+    });
     const bytes = readFileSync(path.join(folder, "a.retick"));
     const chunks = [];
     for (let at = 12; at < bytes.length; at += 16 + bytes.readUInt32LE(at)) chunks.push(at);

@@ -230,7 +230,10 @@ fn frames_and_backlogs_larger_than_a_datagram_get_through() {
             let actions: Vec<_> = (0..=255).map(|control| far(control, round * 999 + i32::from(control))).collect();
             let controls = Controls { held: actions.clone(), presses: actions[..16].to_vec(), seen: None };
             (1..64).for_each(|seat| world.authority.handle_controls(Seat(seat), &controls).unwrap());
-            world.run_for(ms(60));
+            let frame = world.authority.frame();
+            while world.authority.frame() == frame {
+                world.run_for(ms(10));
+            }
             assert!(world.authority.backlog_bytes() > 30_000);
             (1..64).for_each(|seat| world.authority.handle_controls(Seat(seat), &Controls::default()).unwrap());
         }
