@@ -4,6 +4,7 @@ mod admin;
 mod booking;
 mod build;
 mod check;
+mod dev;
 mod diff;
 mod join;
 mod netsim;
@@ -59,6 +60,8 @@ enum Command {
     Build(build::Arguments),
     /// Play a script or project with computer players, and report its faults and costs
     Check(check::Arguments),
+    /// Play a project against the computer, and swap in each save
+    Dev(dev::Arguments),
     /// Make one file of a project, for an admin to drop in
     Pack(pack::Arguments),
 }
@@ -86,6 +89,7 @@ pub fn main() -> ExitCode {
         Command::New(arguments) => new::run(&arguments),
         Command::Build(arguments) => build::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Dev(arguments) => dev::run(&arguments),
         Command::Pack(arguments) => pack::run(&arguments),
     };
     result.map(|verdict| ExitCode::from(verdict as u8)).unwrap_or_else(|error| {

@@ -11,6 +11,7 @@ mod archive;
 mod config;
 mod depot;
 mod desk;
+pub(crate) mod dev;
 mod door;
 mod identity;
 mod link;

@@ -36,7 +36,7 @@ pub enum InputError {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct ControlQueue {
+pub(crate) struct ControlQueue {
     held: Vec<Action>,
     /// Controls that went down since the last frame. They count for one even if they are up again.
     taps: Vec<Action>,
@@ -47,7 +47,7 @@ pub(super) struct ControlQueue {
 }
 
 impl ControlQueue {
-    pub(super) fn push(&mut self, held: &[Action], presses: &[Action], seen: Frame) -> Result<(), InputError> {
+    pub(crate) fn push(&mut self, held: &[Action], presses: &[Action], seen: Frame) -> Result<(), InputError> {
         if self.presses.len() + presses.len() > MAX_WAITING_PRESSES {
             return Err(InputError::TooManyPresses);
         }
@@ -67,7 +67,7 @@ impl ControlQueue {
         }
     }
 
-    pub(super) fn take(&mut self, frame: Frame, max_behind: u8) -> Input {
+    pub(crate) fn take(&mut self, frame: Frame, max_behind: u8) -> Input {
         let behind = |seen: Frame| frame.since(seen).unwrap_or(0).min(max_behind.into()) as u8;
         self.behind = self.seen.take().map_or(self.behind, behind);
         let mut input = Input {

@@ -31,6 +31,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use authority::{Authority, AuthorityEvent, AuthorityRequest, SeatError};
+#[cfg(feature = "server")]
+pub(crate) use controls::ControlQueue;
 pub use controls::{Controls, InputError, MAX_HELD, MAX_PRESSES, MAX_WAITING_PRESSES};
 pub use peer::{Peer, PeerEvent};
 pub use situation::{

@@ -253,6 +253,12 @@ impl Match {
         self.live.rewind(back)
     }
 
+    /// Makes frames that are run again report their events and lines again.
+    #[cfg(feature = "server")]
+    pub(crate) fn retell(&mut self) {
+        self.once = Once::default();
+    }
+
     /// The hash of the whole state at a retained frame: the host's, and every script's memories and
     /// globals. It costs in proportion to what changed since the last one.
     pub fn checksum(&mut self, frame: Frame) -> Result<Checksum, MatchError> {

@@ -100,6 +100,14 @@ export class Match {
     this.#timeline.frameMs = this.#setup.frameMs / speed;
   }
 
+  /**
+   * The point of the map that lies under a point of the window.
+   * @param {[number, number]} point
+   */
+  toMap(point) {
+    return this.#camera.toMap(point);
+  }
+
   /** Forgets all but the camera, for views that start afresh at another time of the same match. */
   restart() {
     this.#decoder = new Decoder(this.#setup);
