@@ -1,5 +1,7 @@
 // Small helpers for building the page. Text only ever enters it as text nodes.
 
+const COPIED_MS = 1500;
+
 /**
  * The element with this id, which the page is known to hold.
  * @template {HTMLElement} [T=HTMLElement]
@@ -61,6 +63,75 @@ export function remember(store, key, value) {
   } catch {
     // See `recall`.
   }
+}
+
+/**
+ * Copies a field's text, and says so on its button.
+ * @param {HTMLInputElement} field
+ * @param {HTMLElement} button
+ */
+export async function copy(field, button) {
+  field.select();
+  try {
+    await navigator.clipboard.writeText(field.value);
+  } catch {
+    // A page on plain HTTP has only the older way.
+    if (!document.execCommand("copy")) return;
+  }
+  button.textContent = "Copied";
+  setTimeout(() => (button.textContent = "Copy"), COPIED_MS);
+}
+
+/**
+ * Makes a list show some items. Rows that have not changed stay, and so do the focus and a click that is under way.
+ * @template T
+ * @param {HTMLElement} list
+ * @param {T[]} items each of which must differ from the others, as JSON
+ * @param {(item: T) => HTMLElement} draw
+ */
+export function showList(list, items, draw) {
+  const old = new Map([...list.children].map((row) => [drawn.get(row), row]));
+  const focused = list.contains(document.activeElement) ? document.activeElement?.ariaLabel : null;
+  const rows = items.map((item) => {
+    const row = old.get(JSON.stringify(item)) ?? draw(item);
+    drawn.set(row, JSON.stringify(item));
+    return row;
+  });
+  for (const row of old.values()) if (!rows.includes(row)) row.remove();
+  rows.forEach((row, index) => list.children[index] === row || list.insertBefore(row, list.children[index] ?? null));
+  if (focused && !list.contains(document.activeElement)) {
+    [...list.querySelectorAll("button")].find((button) => button.ariaLabel === focused)?.focus({ preventScroll: true });
+  }
+}
+
+/** What each row of a list was drawn from. @type {WeakMap<Element, string>} */
+const drawn = new WeakMap();
+
+/**
+ * @param {string} text
+ * @param {string} ariaLabel
+ * @param {() => void} onclick
+ */
+export function smallButton(text, ariaLabel, onclick) {
+  return Object.assign(make("button", "small", text), { type: "button", ariaLabel, onclick });
+}
+
+/**
+ * @param {string} ariaLabel
+ * @param {string[][]} options values and what they read
+ * @param {string} value
+ */
+export function select(ariaLabel, options, value) {
+  const all = options.some(([known]) => known === value) ? options : [...options, [value, value]];
+  return Object.assign(make("select", "", ...all.map(([value, text]) => new Option(text, value))), {
+    ariaLabel,
+    value,
+  });
+}
+
+/** @param {string} text */
+export function capitalised(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 export const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");

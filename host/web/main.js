@@ -1,27 +1,31 @@
 // Moves the page between the lobby, the queue and a match, as the server says. A peer's page has only the match.
 
-import { byId, recall, remember } from "./dom.js";
+import { byId, capitalised, recall, remember } from "./dom.js";
 import { Link } from "./link.js";
-import { Lobby } from "./lobby.js";
+import { calm } from "./lobby/alert.js";
+import { invitation } from "./lobby/identity.js";
+import { Lobby } from "./lobby/lobby.js";
 import { NativePanel } from "./native.js";
 import { Match } from "./play/match.js";
 import { Speaker } from "./play/speaker.js";
 import { SETTLE_MS, offerRecording, showRecordings } from "./replay/list.js";
 
-/** @import { Reply, Request } from "./protocol.js" */
+/** @import { Reply } from "./protocol.js" */
 
-const lobby = new Lobby();
+const lobby = new Lobby((request) => link.send(request), entered);
 const native = new NativePanel();
 const speaker = new Speaker();
 /** @type {Match | null} */
 let match = null;
-/** The ticket in the queue, which is handed in again after a lost connection. @type {Request | null} */
-let ticket = null;
 /** What gets this tab its seat back. */
-let token = recall("sessionStorage", "token");
+let token = invitation.get("seat") ?? recall("sessionStorage", "token");
 /** The name of the match that this tab watches. */
-let watched = recall("sessionStorage", "watched");
+let watched = invitation.get("watch") ?? recall("sessionStorage", "watched");
 let isPeer = false;
+/** The port of the lobby that has sent this tab to a peer's page. */
+const home = invitation.get("lobby") ?? recall("sessionStorage", "lobby");
+remember("sessionStorage", "lobby", home);
+document.body.classList.toggle("homeless", home === null);
 const link = new Link({ opened, lost, reply, view: (bytes) => match?.view(bytes) });
 
 byId("ticket").addEventListener("submit", (event) => {
@@ -36,41 +40,38 @@ byId("cancel").addEventListener("click", (event) => event.detail < 2 && leave())
 byId("tools").addEventListener("click", (event) => event.detail > 0 && byId("stage").focus());
 addEventListener("keydown", (event) => {
   if (event.code !== "Escape") return;
-  if (ticket) leave();
+  if (lobby.isWaiting && !byId("talk").contains(document.activeElement)) leave();
   else if (match) byId(document.activeElement === byId("stage") ? "leave" : "stage").focus();
 });
 
 function opened() {
   byId("offline").hidden = true;
+  lobby.opened();
+}
+
+function entered() {
+  showRecordings(0);
   if (token) link.send({ type: "resume", token });
-  else if (ticket) link.send(ticket);
   else if (watched) link.send({ type: "watch", name: watched });
+  else if (invitation.has("again")) play();
+  invitation.delete("again");
 }
 
 function lost() {
   byId("offline").hidden = false;
-  byId("play", HTMLButtonElement).disabled = true;
+  if (!isPeer) lobby.lost();
 }
 
 /** @param {Reply} message */
 function reply(message) {
+  lobby.reply(message);
   switch (message.type) {
-    case "lobby":
-      lobby.show(message);
-      showRecordings(0);
-      byId("play", HTMLButtonElement).disabled = message.variants.length === 0;
-      if (document.activeElement === document.body && !match) byId("play").focus({ preventScroll: true });
-      break;
-    case "queued":
-      if (ticket && message.full) byId("news").textContent = "The server is full. You play as soon as there is room…";
-      break;
     case "seated":
-      // The answer to a ticket that has since been cancelled is no seat.
-      if (ticket || token) keep(message.token);
+      keep(message.token);
       native.offer(message);
       break;
-    case "matches":
-      lobby.showMatches(message.matches, (name) => link.send({ type: "watch", name }));
+    case "moved":
+      goTo(String(message.port), `lobby=${location.port || 80}`);
       break;
     case "watching":
       keepWatching(message.name);
@@ -82,7 +83,7 @@ function reply(message) {
       if (!match) showPeer(message.text, message.done);
       break;
     case "match":
-      ticket = null;
+      lobby.set(false);
       match?.close();
       byId("lobby").hidden = byId("peer").hidden = true;
       byId("match").hidden = false;
@@ -93,32 +94,52 @@ function reply(message) {
       match?.status(message);
       break;
     case "refused":
-      showLobby(null, message.reason);
+      showLobby(message.reason);
+      break;
+    case "dismissed":
+      showLobby("");
       break;
     case "ended":
+      // It may be about the match before the one that the player is waiting for.
+      if (!isPeer && !token && !watched && lobby.isWaiting) break;
       keep(null);
       if (match?.decided) offerRecording(match.launch);
       keepWatching(null);
       if (isPeer) endPeer(message.reason);
-      else if (!match?.decided && !ticket) showLobby(null, message.reason);
+      else if (!match?.decided) showLobby(message.reason);
       break;
     case "left":
-      if (match && !ticket) showLobby(null, "");
+      if (lobby.isWaiting || token) showLobby("");
       break;
   }
 }
 
 function play() {
-  if (ticket) return;
-  const request = lobby.ticket();
-  const patient = request.type === "play" && request.waitForPerson;
-  showLobby(request, patient ? "Waiting for another person…" : "Finding a match…");
-  link.send(request);
+  if (isPeer) return goHome("again");
+  if (lobby.isWaiting) return;
+  if (match) showLobby("");
+  lobby.play();
 }
 
 function leave() {
+  if (isPeer && home) return goHome("");
   link.send({ type: "leave" });
-  if (!isPeer) showLobby(null, "");
+  if (!isPeer) showLobby("");
+}
+
+/** @param {string} query */
+function goHome(query) {
+  link.send({ type: "leave" });
+  if (home) goTo(home, query);
+}
+
+/**
+ * Opens another page of the `retick join` that serves this one.
+ * @param {string} port
+ * @param {string} search
+ */
+function goTo(port, search) {
+  location.replace(Object.assign(new URL(location.href), { port, search }));
 }
 
 /**
@@ -140,6 +161,7 @@ function endPeer(reason) {
   link.close();
   byId("leave").hidden = true;
   if (match?.decided) return;
+  if (home) return goHome("");
   closeMatch();
   showPeer(reason, null);
   byId("peer-progress").hidden = true;
@@ -153,27 +175,17 @@ function closeMatch() {
   byId("match").hidden = true;
 }
 
-/** @param {string} text */
-function capitalised(text) {
-  return text.charAt(0).toUpperCase() + text.slice(1);
-}
-
-/**
- * @param {Request | null} queued
- * @param {string} news
- */
-function showLobby(queued, news) {
-  ticket = queued;
+/** @param {string} news */
+function showLobby(news) {
+  const wasHidden = byId("lobby").hidden;
   keep(null);
   keepWatching(null);
   closeMatch();
+  calm();
   byId("lobby").hidden = false;
-  byId("lobby").classList.toggle("queued", queued !== null);
-  byId("choices", HTMLFieldSetElement).disabled = byId("play").hidden = queued !== null;
-  byId("cancel").hidden = queued === null;
-  byId("news").textContent = capitalised(news);
+  lobby.set(false, news);
+  if (wasHidden) lobby.focus();
   showRecordings(SETTLE_MS);
-  byId(queued ? "cancel" : "play").focus({ preventScroll: true });
 }
 
 /** @param {string | null} value */

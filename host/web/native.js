@@ -1,8 +1,6 @@
 // The panel that gives join addresses, for playing or watching with `retick join`.
 
-import { byId } from "./dom.js";
-
-const COPIED_MS = 1500;
+import { byId, copy } from "./dom.js";
 
 export class NativePanel {
   #dialog = byId("native", HTMLDialogElement);
@@ -31,20 +29,4 @@ export class NativePanel {
   close() {
     this.#dialog.close();
   }
-}
-
-/**
- * @param {HTMLInputElement} field
- * @param {HTMLElement} button
- */
-async function copy(field, button) {
-  field.select();
-  try {
-    await navigator.clipboard.writeText(field.value);
-  } catch {
-    // A page on plain HTTP has only the older way.
-    if (!document.execCommand("copy")) return;
-  }
-  button.textContent = "Copied";
-  setTimeout(() => (button.textContent = "Copy"), COPIED_MS);
 }

@@ -22,12 +22,14 @@ const PATIENCE_MS = 60000;
 /**
  * @param {Record<string, string>} files the contents of a scripts folder
  * @param {string} listen
+ * @param {string} config
  */
-export async function startServer(files = {}, listen = "127.0.0.1:0") {
+export async function startServer(files = {}, listen = "127.0.0.1:0", config = "") {
   const folder = mkdtempSync(path.join(tmpdir(), "retick-"));
   mkdirSync(path.join(folder, "mods/maps"), { recursive: true });
   for (const [name, text] of Object.entries(files)) writeFileSync(path.join(folder, "mods", name), text);
-  return startRetick(["serve", "--listen", listen, "--scripts", "mods"], folder);
+  writeFileSync(path.join(folder, "retick.toml"), config);
+  return startRetick(["serve", "--listen", listen, "--scripts", "mods", "--config", "retick.toml"], folder);
 }
 
 /**
@@ -111,7 +113,7 @@ export class Tab {
   /**
    * The tab is closed when the test ends, and must not have logged an error.
    * @param {import("node:test").TestContext} test
-   * @param {import("playwright-core").Browser} browser
+   * @param {import("playwright-core").Browser | import("playwright-core").BrowserContext} browser
    * @param {string} url
    * @param {import("playwright-core").BrowserContextOptions} options
    */

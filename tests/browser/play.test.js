@@ -70,7 +70,7 @@ test("a second tab joins the same match, markup stays text, and a reload keeps t
 test("an add-on's control appears with its key and its cooldown", async (t) => {
   const { page } = await Tab.open(t, browser, server.url);
   await page.check("[name=variant][value=arena-hooks]");
-  await page.click("summary");
+  await page.click("#preferences summary");
   await page.getByLabel("map", { exact: true }).selectOption("canyon");
   await page.getByLabel("Weight of map", { exact: true }).fill("7");
   await page.dblclick("#play");
@@ -111,7 +111,7 @@ test("sounds play until they are muted", async (t) => {
 
 test("the lobby fits a phone", async (t) => {
   const { page } = await Tab.open(t, browser, server.url, { viewport: { width: 340, height: 640 } });
-  await page.click("summary");
+  await page.click("#preferences summary");
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 340);
   const play = await page.locator("#play").boundingBox();
   assert.ok(play.y + play.height <= 640, "Play needs no scrolling");

@@ -1,21 +1,32 @@
-//! Asks a server's HTTP routes for a join address.
+//! Gets a join address from a server: by waiting in its queue, or from its list of matches.
 
+use std::collections::HashMap;
+use std::fs::File;
 use std::io::{Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
-use std::time::Duration;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use axum::extract::Query;
 use axum::http::Uri;
 use serde_json::{Value, json};
+use tungstenite::protocol::WebSocketConfig;
+use tungstenite::{HandshakeError, Message};
 
 use crate::net::quic::JoinAddress;
-use crate::server::Config;
+use crate::server::anteroom::Socket;
+use crate::server::protocol::{Application, Greeting};
+use crate::server::{Config, keep_secret, random_word};
 use crate::text::printable;
 
+const KEY_FILE: &str = "player.key";
 const CONNECT_TIME_OUT: Duration = Duration::from_secs(4);
-const LIST_TIME_OUT: Duration = Duration::from_secs(10);
-/// A ticket may wait for another person, or for a match to end.
-const QUEUE_TIME_OUT: Duration = Duration::from_secs(3600);
+/// A server pings a waiting socket much more often.
+const SILENCE: Duration = Duration::from_secs(15);
+const REDIAL_PAUSE: Duration = Duration::from_millis(500);
+const REDIAL_TIME: Duration = Duration::from_secs(60);
+const EXPLAIN_EVERY: Duration = Duration::from_secs(10);
 const MAX_ANSWER_BYTES: u64 = 8 << 20;
 
 pub struct Site {
@@ -23,6 +34,7 @@ pub struct Site {
     server: String,
     /// What comes before the routes, behind a proxy.
     prefix: String,
+    parameters: HashMap<String, String>,
 }
 
 impl Site {
@@ -41,17 +53,112 @@ impl Site {
         let authority = uri.authority().filter(|authority| !authority.host().is_empty()).context(EXPECTED)?;
         let port = if authority.as_str() == authority.host() { Some(usual_port) } else { uri.port_u16() };
         let server = format!("{}:{}", authority.host(), port.context("the address needs a port up to 65535")?);
-        Ok(Self { server, prefix: uri.path().trim_end_matches('/').into() })
+        let Query(parameters) = Query::try_from_uri(&uri).ok().context(EXPECTED)?;
+        Ok(Self { server, prefix: uri.path().trim_end_matches('/').into(), parameters })
     }
 
-    pub fn book(&self, name: Option<&str>, variant: Option<&str>, wait_for_person: bool) -> Result<JoinAddress> {
+    pub fn url(&self) -> String {
+        format!("http://{}{}/", self.server, self.prefix)
+    }
+
+    /// The secret by which this server knows the player. Each server gets another, made from one in the data folder.
+    pub fn key(&self, data: &Path) -> Result<String> {
+        let path = data.join(KEY_FILE);
+        if !path.exists() {
+            let secret = random_word(32).map_err(anyhow::Error::msg)?;
+            if let Err(error) = keep_secret(&path, secret.as_bytes()) {
+                tracing::warn!("servers will take you for a newcomer next time: {}: {error}", path.display());
+                return Ok(secret);
+            }
+        }
+        let mut secret = Vec::new();
+        (File::open(&path).and_then(|file| file.take(1024).read_to_end(&mut secret)))
+            .with_context(|| path.display().to_string())?;
+        ensure!(secret.trim_ascii().len() >= 32, "{} holds no key; delete it to get a new one", path.display());
+        let key = blake3::derive_key("retick player key", secret.trim_ascii());
+        Ok(blake3::keyed_hash(&key, self.url().to_lowercase().as_bytes()).to_string())
+    }
+
+    /// Waits in the queue for a seat. If the server restarts meanwhile, the time that has been waited is kept.
+    pub fn book(&self, mut greeting: Greeting, application: &Application) -> Result<JoinAddress> {
+        let mut socket = self.socket()?;
         tracing::info!("waiting in the queue of {}", self.server);
-        let ticket = json!({ "name": name.unwrap_or_default(), "variant": variant, "waitForPerson": wait_for_person });
-        self.address_in(&self.ask("POST", "join", &ticket.to_string(), QUEUE_TIME_OUT)?)
+        loop {
+            if let Some(address) = self.wait(&mut socket, &mut greeting, application)? {
+                return Ok(address);
+            }
+            ensure!(greeting.slot.is_some(), "{} closed the connection without an answer", self.server);
+            tracing::warn!("the connection to {} was lost; trying again", self.server);
+            let lost_at = Instant::now();
+            socket = loop {
+                std::thread::sleep(REDIAL_PAUSE);
+                match self.socket() {
+                    Err(_) if lost_at.elapsed() < REDIAL_TIME => {}
+                    outcome => break outcome?,
+                }
+            };
+        }
+    }
+
+    /// It gives nothing if the connection is lost.
+    fn wait(&self, socket: &mut Socket, greeting: &mut Greeting, ticket: &Application) -> Result<Option<JoinAddress>> {
+        // A connection that has failed shows in the next read.
+        let send = |socket: &mut Socket, kind: &str, mut request: Value| {
+            request["type"] = kind.into();
+            let _ = socket.send(Message::text(request.to_string()));
+        };
+        send(socket, "hello", json!(greeting));
+        match self.parameter("party") {
+            Some(code) => send(socket, "party", json!({ "action": "join", "code": code })),
+            None => send(socket, "party", json!({ "action": "leave" })),
+        }
+        send(socket, "play", json!(ticket));
+        let mut explained_at = Instant::now();
+        while let Ok(message) = socket.read() {
+            let reply: Value = serde_json::from_str(message.to_text().unwrap_or_default()).unwrap_or_default();
+            let text = |key: &str| printable(reply[key].as_str().unwrap_or_default(), 1000);
+            match reply["type"].as_str().unwrap_or_default() {
+                "you" => greeting.slot = reply["slot"].as_u64().and_then(|slot| slot.try_into().ok()),
+                "ready-check" => send(socket, "ready", json!({ "ready": true })),
+                "note" => tracing::info!("{}", text("text")),
+                "standing" if explained_at.elapsed() >= EXPLAIN_EVERY => {
+                    tracing::info!("{}", text("reason"));
+                    explained_at = Instant::now();
+                }
+                "refused" | "dismissed" => bail!("refused by the server: {}", text("reason")),
+                "left" if self.parameter("party").is_some() => bail!("you are no longer in the party"),
+                "booked" => return self.address_in(&reply).map(Some),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// A parameter of the link that was given, such as a party's code.
+    pub fn parameter(&self, name: &str) -> Option<String> {
+        self.parameters.get(name).cloned()
+    }
+
+    pub fn socket(&self) -> Result<Socket> {
+        let (Self { server, prefix, .. }, stream) = (self, self.connect()?);
+        stream.set_read_timeout(Some(SILENCE))?;
+        stream.set_write_timeout(Some(SILENCE))?;
+        let config = WebSocketConfig::default().max_message_size(Some(MAX_ANSWER_BYTES as usize));
+        match tungstenite::client::client_with_config(format!("ws://{server}{prefix}/ws"), stream, Some(config)) {
+            Ok((socket, _)) => Ok(socket),
+            Err(HandshakeError::Failure(tungstenite::Error::Http(answer))) if answer.status() == 503 => {
+                bail!("{server} has as many connections as it allows")
+            }
+            Err(HandshakeError::Failure(tungstenite::Error::Http(answer))) => {
+                bail!("{server}{prefix} is not a Retick server's page: it answered `{}`", answer.status())
+            }
+            Err(HandshakeError::Interrupted(_)) => bail!("no answer from {server}"),
+            Err(error) => bail!("{server}{prefix} is not a Retick server's page: {error}"),
+        }
     }
 
     pub fn newest_match(&self, variant: Option<&str>) -> Result<JoinAddress> {
-        let answer = self.ask("GET", "matches", "", LIST_TIME_OUT)?;
+        let answer = self.get("matches")?;
         let is_wanted = |listing: &&Value| {
             variant.is_none_or(|wanted| listing["variant"].as_str().is_some_and(|it| it.eq_ignore_ascii_case(wanted)))
         };
@@ -69,14 +176,11 @@ impl Site {
     }
 
     /// HTTP/1.0 is answered without chunks, and the answer ends with the connection.
-    fn ask(&self, method: &str, route: &str, body: &str, time_out: Duration) -> Result<Value> {
-        let Self { server, prefix } = self;
-        let (mut stream, mut answer, length) = (self.connect()?, Vec::new(), body.len());
-        let request = format!(
-            "{method} {prefix}/{route} HTTP/1.0\r\nHost: {server}\r\n\
-            Content-Type: application/json\r\nContent-Length: {length}\r\n\r\n{body}"
-        );
-        (stream.set_read_timeout(Some(time_out)))
+    fn get(&self, route: &str) -> Result<Value> {
+        let Self { server, prefix, .. } = self;
+        let (mut stream, mut answer) = (self.connect()?, Vec::new());
+        let request = format!("GET {prefix}/{route} HTTP/1.0\r\nHost: {server}\r\n\r\n");
+        (stream.set_read_timeout(Some(SILENCE)))
             .and_then(|()| stream.write_all(request.as_bytes()))
             .and_then(|()| stream.take(MAX_ANSWER_BYTES).read_to_end(&mut answer))
             .with_context(|| format!("no answer from {server}"))?;
@@ -84,12 +188,8 @@ impl Site {
         let answer = String::from_utf8_lossy(&answer);
         let (head, body) = answer.split_once("\r\n\r\n").unwrap_or((&answer, ""));
         let status = printable(head.lines().next().unwrap_or_default(), 80);
-        let body: Value = serde_json::from_str(body)
-            .map_err(|_| anyhow!("{server}{prefix} is not a Retick server's page: it answered `{status}`"))?;
-        match body["error"].as_str() {
-            Some(reason) => bail!("refused by the server: {}", printable(reason, 1000)),
-            None => Ok(body),
-        }
+        serde_json::from_str(body)
+            .map_err(|_| anyhow!("{server}{prefix} is not a Retick server's page: it answered `{status}`"))
     }
 
     fn connect(&self) -> Result<TcpStream> {

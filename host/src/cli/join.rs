@@ -16,26 +16,25 @@ use super::Verdict;
 use super::booking::Site;
 use crate::net::quic::{Client, ClientOptions, JoinAddress, Traffic};
 use crate::net::{PeerNews, Phase};
+use crate::queue::{Size, Wish};
 use crate::server::Config;
+use crate::server::anteroom::{Anteroom, Remote};
 use crate::server::peer::{Commentary, Ending, PeerPage};
+use crate::server::protocol::{Application, Greeting, TicketForm};
 use crate::session::{Closed, Controls, Statistics};
 use crate::{Engine, EngineOptions, Frame, Limits, Seat, SeededInputs};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A server's page, http://HOST:PORT, or a join address, retick://…, in quotes
+    /// A server's page, http://HOST:PORT, a link to a party, or a join address, retick://…, in quotes
     url: String,
-    /// The game to ask the server's queue for, or to watch
-    #[arg(long)]
-    variant: Option<String>,
-    /// The name that others see
-    #[arg(long, conflicts_with = "spectate")]
-    name: Option<String>,
-    /// Stay in the queue until another person comes
-    #[arg(long, conflicts_with = "spectate")]
-    wait_for_person: bool,
+    #[command(flatten)]
+    ticket: TicketFlags,
+    /// The server's invite code, if it asks for one
+    #[arg(long, value_name = "CODE")]
+    invite: Option<String>,
     /// Watch instead of playing; given a server's page, its newest match
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["name", "wish", "size", "extra", "deadline", "people_only", "wait_for_person"])]
     spectate: bool,
     /// Where to serve this peer's page: HOST:PORT, or either alone [default: a free port of 127.0.0.1]
     #[arg(long, value_name = "ADDR", value_parser = Config::address, conflicts_with = "frames")]
@@ -43,7 +42,7 @@ pub struct Arguments {
     /// Put this peer out of sync on purpose after this many frames of play, to try recovery
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     corrupt: Option<u32>,
-    /// The folder for saves, reports, and the cache of fetched scripts, maps and assets
+    /// The folder for the player's identity, saves, reports, and the cache of fetched scripts, maps and assets
     #[arg(long, value_name = "DIR", default_value = "retick-data")]
     data: PathBuf,
     /// Show no page: play on seeded inputs for this many frames, or until the match ends, then quit
@@ -52,6 +51,49 @@ pub struct Arguments {
     /// Print the result of --frames as one JSON object
     #[arg(long, requires = "frames")]
     json: bool,
+}
+
+/// With any of these the peer queues at once. With none, its page shows the server's lobby.
+#[derive(clap::Args, Default, PartialEq)]
+struct TicketFlags {
+    /// The name that others see
+    #[arg(long)]
+    name: Option<String>,
+    /// A game that will do, or the one to watch; may be repeated
+    #[arg(long, value_delimiter = ',')]
+    variant: Vec<String>,
+    /// A wish and its weight, such as "FFA +4", "player count >= 6 +10" or "water map forbidden"; may be repeated
+    #[arg(long)]
+    wish: Vec<Wish>,
+    /// A size that will do: 1v1, small-teams, big-teams or ffa; may be repeated
+    #[arg(long, value_delimiter = ',', value_parser = size)]
+    size: Vec<Size>,
+    /// An extra that the game must have or lack, such as ranked=on; may be repeated
+    #[arg(long, value_name = "NAME=on|off", value_parser = extra)]
+    extra: Vec<(String, bool)>,
+    /// By when any game that is not disliked will do [default: at once]
+    #[arg(long, value_name = "SECONDS")]
+    deadline: Option<u32>,
+    /// Have no computer players fill up at the deadline
+    #[arg(long)]
+    people_only: bool,
+    /// Stay in the queue until another person comes
+    #[arg(long)]
+    wait_for_person: bool,
+}
+
+fn size(text: &str) -> Result<Size, String> {
+    let letters = |text: &str| text.to_lowercase().replace([' ', '-', '_'], "");
+    let found = Size::ALL.into_iter().find(|size| letters(&size.to_string()) == letters(text));
+    found.ok_or_else(|| "the sizes are 1v1, small-teams, big-teams and ffa".into())
+}
+
+fn extra(text: &str) -> Result<(String, bool), String> {
+    let (name, setting) = text.split_once('=').unwrap_or((text, "on"));
+    match setting.trim().to_lowercase().as_str() {
+        setting @ ("on" | "off") => Ok((name.trim().into(), setting == "on")),
+        _ => Err("an extra is NAME=on or NAME=off".into()),
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -72,12 +114,16 @@ struct Played {
 
 pub fn run(arguments: &Arguments) -> Result<Verdict> {
     let listen = arguments.listen.unwrap_or(([127, 0, 0, 1], 0).into());
-    let page = arguments.frames.is_none().then(|| PeerPage::bind(listen)).transpose()?;
-    let address = address(arguments)?;
     let engine = Engine::new(EngineOptions { limits: Limits::LOOSE, ..EngineOptions::default() })?;
     let (data, corrupt) = (Some(arguments.data.clone()), arguments.corrupt);
     let options =
         ClientOptions { cache: Some(arguments.data.join("cache")), data, corrupt, ..ClientOptions::default() };
+    let is_address = arguments.url.to_ascii_lowercase().contains("retick:/");
+    if !is_address && !arguments.spectate && arguments.frames.is_none() && arguments.ticket == TicketFlags::default() {
+        return show_lobby(arguments, listen, engine, options);
+    }
+    let page = arguments.frames.is_none().then(|| PeerPage::bind(listen)).transpose()?;
+    let address = if is_address { given_address(arguments)? } else { book(arguments)? };
     let client = Client::connect(&engine, &address, (), options)?;
     let role = client.peer().seat().map_or("as a spectator".into(), |seat| format!("in seat {seat}"));
     tracing::info!("joined match {} on {} {role}", address.match_name, address.server());
@@ -100,23 +146,60 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     Ok(if desync.is_some() { Verdict::CheckFailed } else { Verdict::Fine })
 }
 
-fn address(arguments: &Arguments) -> Result<JoinAddress> {
-    let Arguments { url, variant, name, wait_for_person, spectate, .. } = arguments;
-    if url.to_ascii_lowercase().contains("retick:/") {
-        let mut address: JoinAddress = url.parse()?;
-        ensure!(
-            variant.is_none() && name.is_none() && !wait_for_person,
-            "--variant, --name and --wait-for-person need a server's page: a join address already names its seat"
-        );
-        address.token.take_if(|_| *spectate);
-        return Ok(address);
+fn given_address(arguments: &Arguments) -> Result<JoinAddress> {
+    let mut address: JoinAddress = arguments.url.parse()?;
+    ensure!(
+        arguments.ticket == TicketFlags::default(),
+        "--name, --variant and the other flags of a ticket need a server's page: a join address already names its seat"
+    );
+    address.token.take_if(|_| arguments.spectate);
+    Ok(address)
+}
+
+fn book(arguments: &Arguments) -> Result<JoinAddress> {
+    let (site, flags) = (Site::new(&arguments.url)?, &arguments.ticket);
+    if arguments.spectate {
+        ensure!(flags.variant.len() <= 1, "--spectate takes one --variant at most");
+        return site.newest_match(flags.variant.first().map(String::as_str));
     }
-    let site = Site::new(url)?;
-    if *spectate {
-        site.newest_match(variant.as_deref())
-    } else {
-        site.book(name.as_deref(), variant.as_deref(), *wait_for_person)
-    }
+    let ticket = TicketForm {
+        variants: flags.variant.clone(),
+        sizes: flags.size.clone(),
+        extras: flags.extra.iter().cloned().collect(),
+        wishes: flags.wish.clone(),
+        deadline: flags.deadline.map(f64::from),
+        fill: !flags.people_only,
+        wait_for_person: flags.wait_for_person,
+        room: None,
+    };
+    let application = Application { name: flags.name.clone().unwrap_or_default(), variant: None, ticket };
+    site.book(greeting(arguments, &site)?, &application)
+}
+
+fn greeting(arguments: &Arguments, site: &Site) -> Result<Greeting> {
+    let invite = arguments.invite.clone().or_else(|| site.parameter("invite"));
+    Ok(Greeting { key: Some(site.key(&arguments.data)?), invite, native: true, ..Greeting::default() })
+}
+
+fn show_lobby(arguments: &Arguments, listen: SocketAddr, engine: Engine, options: ClientOptions) -> Result<Verdict> {
+    let site = Site::new(&arguments.url)?;
+    drop(site.socket()?);
+    let party = site.parameter("party").filter(|code| code.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+    let (greeting, url) = (greeting(arguments, &site)?, site.url());
+    let remote = Remote { url, greeting, dial: Box::new(move || site.socket().ok()) };
+    let anteroom = Anteroom::bind(listen, remote, engine, options)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let quit = watch_for_ctrl_c(&runtime);
+    tracing::info!("open this address in a browser, and press Ctrl-C to stop");
+    writeln!(
+        std::io::stdout(),
+        "{}{}",
+        anteroom.url(),
+        party.map(|code| format!("?party={code}")).unwrap_or_default()
+    )?;
+    runtime.block_on(anteroom.run(&quit))?;
+    runtime.shutdown_background();
+    Ok(Verdict::Fine)
 }
 
 /// The handler is in place when this returns.

@@ -31,7 +31,6 @@ mod judge;
 mod launch_file;
 mod menu;
 mod offer;
-pub mod old;
 mod order_text;
 mod pass;
 mod plan;

@@ -37,8 +37,18 @@ pub struct Config {
     pub scripts: Vec<PathBuf>,
     /// What each script may use.
     pub limits: Limits,
-    /// How long a ticket waits for others before its match starts.
+    /// The deadline of a ticket that names none.
     pub gather: Duration,
+    /// The longest that a ready game is held for more players.
+    pub hold: Duration,
+    /// How long a ready game that could be bigger waits for people to join its room.
+    pub room_wait: Duration,
+    /// How long people have to accept a match. With zero they are not asked.
+    pub ready_check: Duration,
+    /// How long someone who does not accept is passed over, the first time.
+    pub penalty: Duration,
+    /// The variant that is played when nothing else decides.
+    pub favourite: String,
     /// How long a seat is kept for a person whose connection was lost.
     pub reconnect: Duration,
     /// The time of play between a match's timed saves. With zero there are none.
@@ -70,6 +80,11 @@ impl Default for Config {
             scripts: Vec::new(),
             limits: Limits::DEFAULT,
             gather: Duration::from_millis(1200),
+            hold: Duration::from_secs(30),
+            room_wait: Duration::from_secs(5),
+            ready_check: Duration::ZERO,
+            penalty: Duration::from_secs(60),
+            favourite: "arena".into(),
             reconnect: Duration::from_secs(30),
             autosave: Duration::from_secs(60),
             max_matches: 32,
@@ -95,9 +110,21 @@ struct Written {
     reconnect_ms: Number,
     autosave_ms: Number,
     #[serde(default)]
+    queue: WrittenQueue,
+    #[serde(default)]
     quic: WrittenQuic,
     #[serde(default)]
     limits: WrittenLimits,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenQueue {
+    hold_ms: Number,
+    room_wait_ms: Number,
+    ready_check_ms: Number,
+    penalty_ms: Number,
+    favourite: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -141,9 +168,7 @@ enum Folders {
 impl Config {
     /// Reads a config file. Folders in it are relative to the file.
     pub fn read(path: &Path) -> Result<Self, FileError> {
-        let mut bytes = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(toml_file::MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
-        read.map_err(|error| FileError::new(path.display(), error))?;
+        let bytes = read_file(path)?;
         Self::parse(&TomlFile::new(&path.display().to_string(), &bytes)?, path.parent().unwrap_or(Path::new("")))
     }
 
@@ -166,7 +191,8 @@ impl Config {
     }
 
     fn parse(file: &TomlFile, folder: &Path) -> Result<Self, FileError> {
-        let Written { listen, data, scripts, gather_ms, reconnect_ms, autosave_ms, quic, limits } = file.parse(&[])?;
+        let Written { listen, data, scripts, gather_ms, reconnect_ms, autosave_ms, queue, quic, limits } =
+            file.parse(&[])?;
         let number = |key: &str, written: Number, range: RangeInclusive<usize>, default: usize| {
             let Some(written) = written else { return Ok(default) };
             let value = usize::try_from(*written.get_ref()).ok().filter(|value| range.contains(value));
@@ -219,6 +245,11 @@ impl Config {
                 ..usual.limits
             },
             gather: millis("gather_ms", gather_ms, usual.gather)?,
+            hold: millis("hold_ms", queue.hold_ms, usual.hold)?,
+            room_wait: millis("room_wait_ms", queue.room_wait_ms, usual.room_wait)?,
+            ready_check: millis("ready_check_ms", queue.ready_check_ms, usual.ready_check)?,
+            penalty: millis("penalty_ms", queue.penalty_ms, usual.penalty)?,
+            favourite: queue.favourite.as_deref().map_or(usual.favourite, toml_file::fold_name),
             reconnect: millis("reconnect_ms", reconnect_ms, usual.reconnect)?,
             autosave: millis("autosave_ms", autosave_ms, usual.autosave)?,
             max_matches: number("matches", limits.matches, 1..=4096, usual.max_matches)?,
@@ -231,6 +262,13 @@ impl Config {
                 * MIB as u64,
         })
     }
+}
+
+/// A TOML file's bytes, or enough of them to show that it is too large.
+pub fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(toml_file::MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
+    read.map(|_| bytes).map_err(|error| FileError::new(path.display(), error))
 }
 
 #[cfg(test)]
@@ -248,7 +286,8 @@ mod tests {
         let text = "\u{feff}Listen = 80\r\ndata = 'var'\r\nscripts = 'mods'\r\ngather-ms = 5\r\nreconnect_ms = 6\r\n[Limits]\r\n\
             fuel = 200_000\r\nmemory_MiB = 8\r\nentities = 900\r\nmatches = 1\r\nconnections = 2\r\ntickets = 3\r\n\
             recordings = 4\r\nrecordings_mib = 5\r\nreplays = 6\r\npeers = 7\r\n[QUIC]\r\nlisten = 81\r\naddress = 'a.test:82'\r\n\
-            certificate = 'c.pem'\r\nkey = 'k.pem'";
+            certificate = 'c.pem'\r\nkey = 'k.pem'\r\n[Queue]\r\nhold_ms = 7\r\nroom-wait-ms = 8\r\nready_check_ms = 9\r\n\
+            penalty_ms = 10\r\nfavourite = ' Duel'";
         let expected = Config {
             listen: "127.0.0.1:80".parse().unwrap(),
             quic_listen: "127.0.0.1:81".parse().ok(),
@@ -258,6 +297,11 @@ mod tests {
             scripts: vec![Path::new("etc").join("mods")],
             limits: Limits { fuel: 200_000, memory_bytes: 8 << 20, entities: 900, ..Limits::DEFAULT },
             gather: Duration::from_millis(5),
+            hold: Duration::from_millis(7),
+            room_wait: Duration::from_millis(8),
+            ready_check: Duration::from_millis(9),
+            penalty: Duration::from_millis(10),
+            favourite: "duel".into(),
             reconnect: Duration::from_millis(6),
             autosave: Duration::from_secs(60),
             max_matches: 1,

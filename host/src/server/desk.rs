@@ -1,41 +1,55 @@
 //! The routes by which a program gets a join address: `POST /join` and `GET /matches`.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::body::Bytes;
-use axum::extract::State;
+use axum::extract::{ConnectInfo, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
+use super::Site;
 use super::link::is_own_origin;
-use super::lobby::{Errand, LobbyHandle, Notice};
-use super::{Site, visitor};
-use crate::queue::TicketId;
+use super::lobby::{Errand, Notice, Rebuff};
+use super::protocol::{Cause, Greeting, Word};
 use crate::text::printable;
 
 pub const MAX_BODY_BYTES: usize = 16 << 10;
 
-/// Answers once the ticket in the body has a seat.
-pub async fn join(State(site): State<Arc<Site>>, headers: HeaderMap, body: Bytes) -> Response {
+/// Answers once the ticket in the body has a seat. A request that is abandoned takes it out of the queue.
+pub async fn join(
+    State(site): State<Arc<Site>>,
+    ConnectInfo(from): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     if !is_own_origin(&headers) {
         return refusal(StatusCode::FORBIDDEN, "the Origin header does not match the Host header");
     }
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body).trim_ascii();
-    let form = match serde_json::from_slice(if body.is_empty() { b"{}" } else { body }) {
-        Ok(form) => form,
+    let body = if body.is_empty() { b"{}" } else { body };
+    let read = serde_json::from_slice(body).and_then(|application| Ok((application, serde_json::from_slice(body)?)));
+    let (application, greeting) = match read {
+        Ok(read) => read,
         Err(error) => return refusal(StatusCode::BAD_REQUEST, &format!("the body is not a ticket: {error}")),
     };
-    let id = site.next_id();
-    let _waiting = Waiting(&site.lobby, id);
-    let mut notices = site.lobby.ask(id, Errand::Book(visitor::ticket(id, form))).await;
+    let mut visit = match site.lobby.enter(Greeting { native: true, ..greeting }, Some(from.ip())).await {
+        Ok(visit) => visit,
+        Err(Rebuff { cause: Cause::Failed, reason }) => return refusal(StatusCode::CONFLICT, &reason),
+        Err(Rebuff { reason, .. }) => return refusal(StatusCode::FORBIDDEN, &reason),
+    };
+    visit.ask(Errand::Play(application)).await;
     loop {
-        match notices.recv().await {
+        match visit.notices.recv().await {
             Some(Notice::Booked { match_name, token, seat }) => {
                 let address = site.signpost.seen_by(&headers).address(&match_name, Some(&token));
                 return answer(StatusCode::OK, &json!({ "address": address, "seat": seat }));
             }
-            Some(Notice::Refused(reason)) => return refusal(StatusCode::CONFLICT, &reason),
+            Some(Notice::Word(Word::ReadyCheck { .. })) => visit.ask(Errand::Ready(true)).await,
+            Some(Notice::Word(Word::Refused { reason } | Word::Dismissed { reason, .. })) => {
+                return refusal(StatusCode::CONFLICT, &reason);
+            }
             Some(_) => {}
             None => return refusal(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping"),
         }
@@ -43,22 +57,13 @@ pub async fn join(State(site): State<Arc<Site>>, headers: HeaderMap, body: Bytes
 }
 
 pub async fn matches(State(site): State<Arc<Site>>, headers: HeaderMap) -> Response {
-    let (signpost, listings) = (site.signpost.seen_by(&headers), site.lobby.listings().borrow().clone());
+    let (signpost, listings) = (site.signpost.seen_by(&headers), site.lobby.listings.borrow().clone());
     let matches = listings.iter().map(|listing| {
         let mut value = json!(listing);
         value["address"] = signpost.address(&listing.name, None).into();
         value
     });
     answer(StatusCode::OK, &json!({ "matches": matches.collect::<Vec<_>>() }))
-}
-
-/// Takes a ticket out of the queue when its request is abandoned.
-struct Waiting<'a>(&'a LobbyHandle, TicketId);
-
-impl Drop for Waiting<'_> {
-    fn drop(&mut self) {
-        self.0.withdraw(self.1);
-    }
 }
 
 fn refusal(status: StatusCode, reason: &str) -> Response {

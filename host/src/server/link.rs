@@ -17,7 +17,7 @@ use super::view::Viewer;
 use crate::session::{HALTED_HEARTBEAT, HALTED_SILENCE};
 use crate::text::printable;
 
-const MAX_MESSAGE_BYTES: usize = 16 << 10;
+pub const MAX_MESSAGE_BYTES: usize = 16 << 10;
 const MESSAGES_PER_SECOND: f64 = 250.0;
 const MESSAGE_BURST: f64 = 1000.0;
 

@@ -1,12 +1,14 @@
 //! The game server: the page, the queue behind it, and a thread for each match.
 //!
 //! Sockets are served on tokio, one task for each `visitor`'s page and for each peer at the `door`.
-//! The `lobby` thread owns the queue and hands out seats. Each match's `runner` thread drives an
+//! The `lobby` thread owns the queue and hands out seats, and keeps what must last in the `store`.
+//! Each match's `runner` thread drives an
 //! [`AuthorityDriver`](crate::net::AuthorityDriver), with pages as its local `seats`, and publishes to a
 //! `view` feed. `page`, `link` and `view` know nothing of the rest, and also serve a `peer`'s page
 //! and `replays`.
 
 pub(crate) mod admin;
+pub(crate) mod anteroom;
 mod archive;
 mod config;
 mod depot;
@@ -21,32 +23,33 @@ mod monitor;
 mod offer;
 mod page;
 pub(crate) mod peer;
-mod protocol;
+pub(crate) mod protocol;
 mod replays;
-#[allow(dead_code)]
 mod resume;
 mod room;
 mod runner;
 mod seats;
+mod store;
 mod view;
 mod visitor;
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
+use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, State, WebSocketUpgrade};
+use axum::extract::{ConnectInfo, DefaultBodyLimit, State, WebSocketUpgrade};
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 
 pub use config::Config;
+pub(crate) use identity::keep as keep_secret;
+pub(crate) use lobby::random_word;
 pub(crate) use replays::ReplayServer;
 
-use crate::queue::old::{Game, Queue, QueueOptions, Rater, TicketId};
 use crate::{Engine, EngineOptions, FileError};
 
 /// A server that has its port and its games, and is ready to run.
@@ -56,8 +59,7 @@ pub struct Server {
     udp: UdpSocket,
     identity: identity::Identity,
     shared: Arc<Shared>,
-    queue: Queue,
-    offer: protocol::Offer,
+    lobby: lobby::LobbyThread,
 }
 
 /// Why a server could not start or go on.
@@ -75,9 +77,12 @@ pub enum ServerError {
     /// The address cannot be used for another reason.
     #[error("cannot listen on {0}: {1}")]
     Listen(SocketAddr, io::Error),
-    /// A folder of scripts, a certificate or a key cannot be read.
+    /// A folder of scripts, the database, a certificate or a key cannot be read.
     #[error(transparent)]
     Library(#[from] FileError),
+    /// A launch file cannot be started.
+    #[error("{0}")]
+    Launch(String),
     /// The system refused a thread, a socket or randomness.
     #[error(transparent)]
     System(#[from] io::Error),
@@ -87,6 +92,7 @@ pub enum ServerError {
 struct Shared {
     config: Config,
     engine: Engine,
+    store: store::Store,
     depot: depot::Depot,
     admin_token: admin::Token,
     assets: page::Assets,
@@ -99,9 +105,7 @@ struct Site {
     gate: link::Gate,
     lobby: lobby::LobbyHandle,
     signpost: door::Signpost,
-    offer: protocol::Offer,
     metrics: metrics::Metrics,
-    visitors: AtomicU64,
 }
 
 impl Server {
@@ -110,27 +114,16 @@ impl Server {
         let (listener, udp) = bind_both(&config)?;
         let identity = identity::Identity::load(&config)?;
         tracing::info!("peers connect to UDP {}, and pin {}", udp.local_addr()?, identity.pin);
+        let store = store::Store::open(&config.data)?;
         let admin_token = admin::Token::load(&config)?;
         let options = EngineOptions { limits: config.limits, ..EngineOptions::default() };
         let engine = Engine::with_cache(options, &config.data)?;
         let depot = depot::Depot::open(&engine, &config)?;
-        let library = depot.library();
-        let scorer =
-            library.scorer().inspect_err(|error| tracing::warn!("players cannot state preferences: {error}")).ok();
-        let games = Game::all(&library);
-        let offer = offer::offer(&library, &games, scorer.as_ref().map_or(&[], |scorer| scorer.attributes()));
-        tracing::info!(
-            "variants: {}",
-            offer.variants.iter().map(|card| card.name.as_str()).collect::<Vec<_>>().join(", ")
-        );
-
-        let seed = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
-        let options = QueueOptions { gather: config.gather, max_tickets: config.max_tickets, seed };
-        let queue = Queue::new(games, scorer.map(|scorer| Box::new(scorer) as Box<dyn Rater>), options);
         let (archive, metrics) = (archive::Archive::new(&config), metrics::Metrics::new());
-        let shared =
-            Arc::new(Shared { config, engine, depot, admin_token, assets: page::Assets::default(), archive, metrics });
-        Ok(Self { address: listener.local_addr()?, listener, udp, identity, shared, queue, offer })
+        let assets = page::Assets::default();
+        let shared = Arc::new(Shared { config, engine, store, depot, admin_token, assets, archive, metrics });
+        let lobby = lobby::spawn(shared.clone())?;
+        Ok(Self { address: listener.local_addr()?, listener, udp, identity, shared, lobby })
     }
 
     /// Where a browser on this machine finds the page.
@@ -138,23 +131,30 @@ impl Server {
         format!("http://{}/", reachable(self.address))
     }
 
+    /// Starts a match from a launch file. It gives the address at which the match is watched, and then for each person
+    /// their name and the address that opens their seat.
+    pub async fn launch(&self, file: &Path) -> Result<(String, Vec<(String, String)>), ServerError> {
+        let launched = self.lobby.handle.launch(file.display().to_string(), config::read_file(file)?).await;
+        let (launched, url) = (launched.map_err(ServerError::Launch)?, self.url());
+        let seats = launched.seats.into_iter().map(|seat| (seat.name, format!("{url}#seat={}", seat.token)));
+        Ok((format!("{url}#watch={}", launched.name), seats.collect()))
+    }
+
     /// Serves on the current tokio runtime until `stop` is done. Then it ends the matches and
     /// finishes their recordings.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), ServerError> {
-        let Self { listener, udp, identity, shared, queue, offer, .. } = self;
+        let Self { listener, udp, identity, shared, lobby: lobby_thread, .. } = self;
         listener.set_nonblocking(true)?;
         // Views are small and urgent, and must not wait to be sent together.
         let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
         let signpost = door::Signpost::new(udp.local_addr()?, shared.config.quic_address.clone(), identity.pin);
         let door = door::Door::new(udp, &identity, shared.config.max_peers, shared.metrics.clone())?;
-        let (lobby, lobby_thread) = lobby::spawn(shared.clone(), queue)?;
+        let lobby = lobby_thread.handle.clone();
         let site = Site {
             gate: link::Gate::new(shared.config.max_connections, shared.metrics.traffic.clone()),
             lobby: lobby.clone(),
             signpost,
-            offer,
             metrics: shared.metrics.clone(),
-            visitors: AtomicU64::new(0),
         };
         let source = replays::Source::Archive(shared.archive.clone());
         let replays = replays::routes(source, site.gate.clone(), shared.config.max_replays);
@@ -169,20 +169,14 @@ impl Server {
             .merge(replays)
             .merge(page::routes(shared.assets.clone()));
         let served = tokio::select! {
-            served = axum::serve(listener, routes) => served,
+            served = axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>()) => served,
+            () = lobby.follow(shared.depot.subscribe()) => Err(io::Error::other("the lobby has a bug")),
             () = door.serve(&lobby) => Err(io::Error::other("the UDP socket has failed")),
             () = stop => Ok(()),
         };
-        lobby.stop();
-        let _ = tokio::task::spawn_blocking(move || lobby_thread.join()).await;
+        let _ = tokio::task::spawn_blocking(move || drop(lobby_thread)).await;
         door.close().await;
         Ok(served?)
-    }
-}
-
-impl Site {
-    fn next_id(&self) -> TicketId {
-        TicketId(self.visitors.fetch_add(1, Ordering::Relaxed) + 1)
     }
 }
 
@@ -215,10 +209,15 @@ fn reachable(mut address: SocketAddr) -> SocketAddr {
     address
 }
 
-async fn socket(State(site): State<Arc<Site>>, headers: HeaderMap, upgrade: WebSocketUpgrade) -> Response {
+async fn socket(
+    State(site): State<Arc<Site>>,
+    ConnectInfo(from): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
+    upgrade: WebSocketUpgrade,
+) -> Response {
     let signpost = site.signpost.seen_by(&headers);
     site.gate.clone().admit(&headers, upgrade, move |link| async move {
-        visitor::serve(link, site.next_id(), site.lobby.clone(), signpost, &site.offer).await;
+        visitor::serve(link, from.ip(), site.lobby.clone(), signpost).await;
     })
 }
 

@@ -1,41 +1,37 @@
-//! What the lobby shows, made from the library.
-
-use std::collections::BTreeSet;
+//! What the page offers, made from the library and the queue.
 
 use super::protocol::{Card, Offer};
-use crate::queue::old::Game;
-use crate::{Attribute, Candidate, Library, Variant};
+use crate::queue::{Menu, Queue, Size};
+use crate::{Library, LineUp, Variant};
 
-/// The variant that a newcomer is offered first, where there is one of this name.
-const FIRST_VARIANT: &str = "arena";
-
-/// The page preselects the first variant. The rest come by name.
-pub fn offer(library: &Library, games: &[Game], attributes: &[Attribute]) -> Offer {
-    let mut variants: Vec<_> = library.variants().filter_map(|variant| card(variant, games)).collect();
-    variants.sort_by_key(|card| (card.name != FIRST_VARIANT, card.name.clone()));
-    let distinct = |name: fn(&Candidate) -> &String| {
-        games.iter().map(|game| name(&game.candidate)).collect::<BTreeSet<_>>().into_iter().cloned().collect()
-    };
+/// The variants come in the order of their numbers.
+pub fn offer(library: &Library, queue: &Queue, menu: &Menu) -> Offer {
+    let entries = menu.entries(queue.offer()).into_iter();
+    let owned = |names: Vec<&str>| names.into_iter().map(str::to_owned).collect();
+    let sizes: Vec<_> = library.variants().flat_map(|variant| variant.line_ups()).map(Size::of).collect();
     Offer {
-        variants,
-        attributes: attributes.to_vec(),
-        maps: distinct(|game| &game.map),
-        mods: distinct(|game| &game.mod_name),
+        variants: entries.filter_map(|(number, name)| card(number, library.variant(name).ok()?)).collect(),
+        attributes: queue.attributes().to_vec(),
+        maps: owned(queue.offer().maps()),
+        mods: owned(queue.offer().mods()),
+        sizes: Size::ALL.into_iter().filter(|size| sizes.contains(size)).collect(),
+        extras: owned(queue.offer().extras()),
     }
 }
 
-fn card(variant: &Variant, games: &[Game]) -> Option<Card> {
-    let games = games.iter().map(|game| &game.candidate).filter(|game| game.variant == variant.name());
-    let mut modes: Vec<_> = games.clone().map(|game| game.mode).collect();
+fn card(number: u32, variant: &Variant) -> Option<Card> {
+    let mut modes: Vec<_> = variant.line_ups().iter().map(|line_up| line_up.mode).collect();
     modes.sort_by_key(|mode| *mode as u8);
     modes.dedup();
-    let sizes = games.map(|game| game.players);
+    let sizes = variant.line_ups().iter().map(LineUp::seats);
     Some(Card {
         name: variant.name().into(),
+        number,
         title: variant.title().into(),
         about: variant.about().into(),
         modes,
         players: [sizes.clone().min()?, sizes.max()?],
+        ranked: variant.ranked(),
         map: variant.maps().first().map(|map| map.as_ref().into()),
     })
 }

@@ -1,7 +1,7 @@
 //! The routes that serve the page and the assets of its matches. They need no queue and no match.
 
 use std::collections::HashMap;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock, Weak};
 
 use axum::Router;
 use axum::body::Bytes;
@@ -35,19 +35,27 @@ pub fn routes(assets: Assets) -> Router {
 #[derive(Clone, Default)]
 pub struct Assets(Arc<RwLock<HashMap<ContentHash, Asset>>>);
 
-#[derive(Clone)]
 struct Asset {
     content_type: &'static str,
-    bytes: Arc<[u8]>,
+    /// Each content that it was published from has its own.
+    copies: Vec<Weak<[u8]>>,
 }
 
 impl Assets {
-    /// Serves a match's assets from now on, and says where.
+    /// Serves a match's assets for as long as its content is kept, and says where.
     pub fn publish(&self, launch: &Launch, content: &Content) -> Vec<AssetLink> {
         let mut served = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        served.retain(|_, asset| {
+            asset.copies.retain(|copy| copy.strong_count() > 0);
+            !asset.copies.is_empty()
+        });
         let links = launch.assets.iter().filter_map(|NamedFile { name, hash }| {
             let content_type = media_type(name)?;
-            served.insert(*hash, Asset { content_type, bytes: content.get(*hash)?.clone() });
+            let copy = Arc::downgrade(content.get(*hash)?);
+            let copies = &mut served.entry(*hash).or_insert(Asset { content_type, copies: Vec::new() }).copies;
+            if !copies.iter().any(|known| known.ptr_eq(&copy)) {
+                copies.push(copy);
+            }
             Some(AssetLink { name: name.clone(), url: format!("assets/{hash}"), content_type })
         });
         links.collect()
@@ -56,7 +64,8 @@ impl Assets {
     /// The response for the asset with this hash.
     pub fn get(&self, hash: &str) -> Option<Response> {
         let served = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        let Asset { content_type, bytes } = served.get(&hash.parse().ok()?)?.clone();
+        let Asset { content_type, copies } = served.get(&hash.parse().ok()?)?;
+        let bytes = copies.iter().find_map(Weak::upgrade)?;
         Some(respond(content_type, ASSET_POLICY, "public, max-age=31536000, immutable", Bytes::from_owner(bytes)))
     }
 }

@@ -1,26 +1,28 @@
 //! The lobby's side of a running match: who holds each seat, and the tokens that get seats back.
 
-use std::error::Error;
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::Shared;
+use serde::{Deserialize, Serialize};
+
 use super::lobby::{Guest, Notice};
-use super::protocol::Listing;
-use super::runner::{Command, Inbox, MatchId, News, Runner};
+use super::runner::{Command, Inbox, Runner};
 use super::seats::{Change, Progress, Turn};
-use super::view::{self, Feed};
+use super::view::Feed;
 use crate::log::{LeaveReason, Seat};
-use crate::queue::old::{Chair, Game, Opening, TicketId, next_seat};
-use crate::session::Patience;
+use crate::queue::{PlayerId, TicketId};
+
+/// How long a match that has not begun waits for the rest, once the first of its people is there.
+const LATE_FOR_PAGE: Duration = Duration::from_secs(60);
+
+/// A peer gives up if it has no answer for a little longer than this.
+const LATE_FOR_PEER: Duration = Duration::from_secs(10);
 
 pub struct Room {
-    /// Its position in the queue's games.
-    game: usize,
-    /// All but the people.
-    listing: Listing,
-    takes_newcomers: bool,
-    decided: bool,
+    pub name: String,
+    /// Whether the match has been let go. Until then, this is when it will be without those who are still missing.
+    begins: Result<(), Option<Duration>>,
+    /// Whether it ends when nobody is in it.
+    needs_people: bool,
     stopping: bool,
     places: Vec<Place>,
     watchers: Vec<Guest>,
@@ -35,9 +37,18 @@ struct Place {
 }
 
 struct Holder {
-    name: String,
-    token: String,
+    claim: Claim,
     presence: Presence,
+}
+
+/// A person's right to a seat.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub name: String,
+    pub token: String,
+    pub player: Option<PlayerId>,
+    /// Whether a peer played it last, or is to.
+    pub is_native: bool,
 }
 
 enum Presence {
@@ -50,118 +61,103 @@ enum Presence {
 }
 
 impl Room {
-    /// Starts a match's thread, which waits for [`begin`](Self::begin).
-    pub fn open(
-        shared: &Arc<Shared>,
-        id: MatchId,
-        (index, game): (usize, &Game),
-        seed: u64,
-        tell: impl Fn(News) + Send + 'static,
-    ) -> Result<Self, Box<dyn Error>> {
-        let library = shared.depot.library();
-        let variant = library.variant(&game.candidate.variant)?;
-        let map = &variant.maps()[game.map];
-        let launch = variant.launch(&variant.line_ups()[game.line_up], map, seed)?;
-        let place = |team| Place { team, turn: Turn::default(), holder: None };
-        let places: Vec<_> = launch.players.iter().map(|player| place(player.team)).collect();
-        let listing = Listing {
-            // An address from before a restart must not lead to another match.
-            name: format!("{id}-{:06x}", getrandom::u32().map_err(|error| error.to_string())? >> 8),
-            variant: variant.name().into(),
-            title: variant.title().into(),
-            map: map.title.clone(),
-            seats: places.len(),
-            people: Vec::new(),
-        };
-        let (outlet, feed) = view::channel();
-        Ok(Self {
-            game: index,
-            listing,
-            takes_newcomers: variant.drop_in(),
-            decided: false,
-            stopping: false,
-            places,
-            watchers: Vec::new(),
-            feed,
-            runner: Runner::spawn(shared.clone(), id, (launch, library.clone()), outlet, tell)?,
-        })
+    /// The room of a match with seats on these teams, whose thread waits for [`begin`](Self::begin).
+    pub fn new(name: String, teams: impl Iterator<Item = u32>, runner: Runner, feed: Feed) -> Self {
+        let places = teams.map(|team| Place { team, turn: Turn::default(), holder: None }).collect();
+        let (begins, watchers) = (Err(None), Vec::new());
+        Self { name, begins, needs_people: false, stopping: false, places, watchers, feed, runner }
     }
 
-    /// Lets the match start. Those who were admitted before are in the launch.
-    pub fn begin(&self) {
-        self.runner.inbox.send(Command::Begin);
+    /// Lets the match start. Those who had a seat before are in the launch.
+    pub fn begin(&mut self) {
+        if std::mem::replace(&mut self.begins, Ok(())).is_err() {
+            self.runner.inbox.send(Command::Begin);
+        }
     }
 
     pub fn inbox(&self) -> Inbox {
         self.runner.inbox.clone()
     }
 
+    pub fn is_open(&self) -> bool {
+        !self.stopping
+    }
+
     pub fn is_called(&self, name: &str) -> bool {
-        !self.stopping && self.listing.name.eq_ignore_ascii_case(name)
+        !self.stopping && self.name.eq_ignore_ascii_case(name.trim())
     }
 
-    /// What the lobby shows of it, while there is something to watch.
-    pub fn listing(&self) -> Option<Listing> {
-        let people = self.places.iter().filter(|place| place.is_taken()).filter_map(|place| place.holder.as_ref());
-        let people = people.map(|holder| holder.name.clone());
-        (!self.decided && !self.stopping).then(|| Listing { people: people.collect(), ..self.listing.clone() })
+    /// The seats that are not free for newcomers.
+    pub fn holders(&self) -> impl Iterator<Item = (Seat, &Claim)> {
+        self.claims().filter(|(seat, _)| self.places[seat.index()].is_taken())
     }
 
-    /// The seats that newcomers could take. Nobody is put in a match that everyone has left.
-    pub fn opening(&self) -> Option<Opening> {
-        let seats = self.places.iter().filter(|place| !place.is_taken()).count();
-        let mut holders = self.places.iter().filter_map(|place| place.holder.as_ref());
-        let lively = holders.any(|holder| matches!(holder.presence, Presence::Page(_) | Presence::Peer));
-        (self.takes_newcomers && !self.decided && !self.stopping && lively)
-            .then_some(Opening { game: self.game, seats })
+    /// Every claim whose token still works.
+    pub fn claims(&self) -> impl Iterator<Item = (Seat, &Claim)> {
+        (0..=u8::MAX)
+            .map(Seat)
+            .zip(&self.places)
+            .filter_map(|(seat, place)| Some((seat, &place.holder.as_ref()?.claim)))
     }
 
-    pub fn mark_decided(&mut self) {
-        self.decided = true;
+    pub fn free_seats(&self, team: u32) -> impl Iterator<Item = Seat> {
+        let places = (0..=u8::MAX).map(Seat).zip(&self.places);
+        places.filter(move |(_, place)| place.team == team && !place.is_taken()).map(|(seat, _)| seat)
     }
 
-    pub fn admit(&mut self, name: String, guest: Guest, now: Duration) {
-        let chairs: Vec<_> =
-            self.places.iter().map(|place| Chair { team: place.team, taken: place.is_taken() }).collect();
-        let (seat, token) = match (next_seat(&chairs), new_token()) {
-            (Some(seat), Ok(token)) => (seat, token),
-            (None, _) => return guest.tell(Notice::Refused("the match is full".into())),
-            (_, Err(error)) => {
-                return guest.tell(Notice::Refused(format!("the server could not make a token: {error}")));
-            }
-        };
-        self.change(seat, Change::Reserve { name: name.clone(), token: token.clone() });
-        let presence = Presence::Expected(now + Patience::default().start);
-        self.places[seat.index()].holder = Some(Holder { name, token: token.clone(), presence });
-        if guest.is_peer {
-            guest.tell(Notice::Booked { match_name: self.listing.name.clone(), token, seat });
-        } else {
-            self.resume(seat, guest);
-        }
+    /// Whether anyone is connected to a seat.
+    pub fn is_lively(&self) -> bool {
+        self.places.iter().any(Place::is_present)
+    }
+
+    pub fn is_watched_by(&self, player: PlayerId) -> bool {
+        self.watchers.iter().any(|watcher| watcher.player == player)
+    }
+
+    /// Keeps a seat for someone until a time.
+    pub fn reserve(&mut self, seat: Seat, claim: Claim, until: Duration) {
+        self.change(seat, Change::Reserve { name: claim.name.clone(), token: claim.token.clone() });
+        self.places[seat.index()].holder = Some(Holder { claim, presence: Presence::Expected(until) });
+        self.needs_people = true;
     }
 
     pub fn seat_of(&self, token: &str) -> Option<Seat> {
         // Hashes compare in constant time.
         let hash = blake3::hash(token.as_bytes());
-        let holds =
-            |place: &Place| place.holder.as_ref().is_some_and(|holder| blake3::hash(holder.token.as_bytes()) == hash);
-        self.places.iter().position(holds).filter(|_| !self.stopping).map(|index| Seat(index as u8))
+        let holds = |(_, claim): &(Seat, &Claim)| blake3::hash(claim.token.as_bytes()) == hash;
+        self.claims().find(holds).filter(|_| !self.stopping).map(|(seat, _)| seat)
     }
 
-    /// Gives a held seat to this page. A peer, or a page that still has it, as just after a reload, loses it.
-    pub fn resume(&mut self, seat: Seat, guest: Guest) {
-        let Some(Holder { name, token, presence }) = self.places[seat.index()].holder.take() else { return };
-        self.change(seat, Change::Sit { name: name.clone(), page: guest.id });
-        if let Presence::Page(former) = presence {
+    /// Hands a seat that is held to a visitor, or gives it the token for its peer. A peer, or a page that still has the
+    /// seat, loses it to a page.
+    pub fn seat(&mut self, seat: Seat, guest: Guest) {
+        let Some(Holder { claim, .. }) = &self.places[seat.index()].holder else { return };
+        let (match_name, token) = (self.name.clone(), claim.token.clone());
+        if guest.is_native {
+            return guest.tell(Notice::Booked { match_name, token, seat });
+        }
+        let claim = Claim { is_native: false, player: Some(guest.player), ..claim.clone() };
+        self.change(seat, Change::Sit { name: claim.name.clone(), page: guest.id });
+        guest.tell(Notice::Seated { match_name, token, seat, feed: self.feed.clone(), inbox: self.inbox() });
+        let former = self.places[seat.index()].holder.replace(Holder { claim, presence: Presence::Page(guest) });
+        if let Some(Holder { presence: Presence::Page(former), .. }) = former {
             former.tell(Notice::Ended("your seat is now in another tab".into()));
         }
-        let (match_name, feed, inbox) = (self.listing.name.clone(), self.feed.clone(), self.inbox());
-        guest.tell(Notice::Seated { match_name, token: token.clone(), seat, feed, inbox });
-        self.places[seat.index()].holder = Some(Holder { name, token, presence: Presence::Page(guest) });
+    }
+
+    /// A peer has called with a seat's token.
+    pub fn expect_peer(&mut self, seat: Seat, now: Duration) {
+        if let Err(latest) = &mut self.begins {
+            *latest = Some(latest.map_or(now + LATE_FOR_PEER, |latest| latest.min(now + LATE_FOR_PEER)));
+            let holder = self.places[seat.index()].holder.as_mut();
+            if let Some(holder) = holder.filter(|holder| !matches!(holder.presence, Presence::Page(_))) {
+                holder.presence = Presence::Peer;
+            }
+        }
     }
 
     pub fn watch(&mut self, guest: Guest) {
-        guest.tell(Notice::Watching { match_name: self.listing.name.clone(), feed: self.feed.clone() });
+        guest.tell(Notice::Watching { match_name: self.name.clone(), feed: self.feed.clone() });
         self.watchers.push(guest);
     }
 
@@ -181,6 +177,7 @@ impl Room {
             (Progress::Coming | Progress::Gone(_), Presence::Page(_)) => {}
             (Progress::Gone(reason), _) => self.vacate(seat, reason, kept_until),
             (Progress::Coming | Progress::Seated, _) => {
+                holder.claim.is_native = true;
                 if let Presence::Page(former) = std::mem::replace(&mut holder.presence, Presence::Peer) {
                     former.tell(Notice::Ended("your seat is now in the native client".into()));
                 }
@@ -188,7 +185,7 @@ impl Room {
         }
     }
 
-    fn vacate(&mut self, seat: Seat, reason: LeaveReason, kept_until: Duration) {
+    pub fn vacate(&mut self, seat: Seat, reason: LeaveReason, kept_until: Duration) {
         let holder = &mut self.places[seat.index()].holder;
         let had_page = holder.as_ref().is_some_and(|holder| matches!(holder.presence, Presence::Page(_)));
         let kept = holder.take().filter(|_| reason == LeaveReason::Lost);
@@ -205,25 +202,35 @@ impl Room {
         self.runner.inbox.send(Command::Seat(seat, change));
     }
 
-    /// Gives up on those who are overdue, and stops a match that nobody is left in.
+    /// Gives up on those who are overdue, lets a match begin once its people are there, and stops one that nobody is
+    /// left in.
     pub fn expire(&mut self, now: Duration) {
         for holder in self.places.iter_mut().filter_map(|place| place.holder.as_mut()) {
             if matches!(holder.presence, Presence::Expected(until) if until <= now) {
                 holder.presence = Presence::Overdue;
             }
         }
-        if !self.places.iter().any(Place::is_taken) {
+        if let Err(latest) = self.begins {
+            let latest = latest.or(self.is_lively().then_some(now + LATE_FOR_PAGE));
+            self.begins = Err(latest);
+            let is_missing = |place: &Place| place.is_taken() && !place.is_present();
+            if !self.places.iter().any(is_missing) || latest.is_some_and(|latest| latest <= now) {
+                self.begin();
+            }
+        }
+        if self.needs_people && !self.places.iter().any(Place::is_taken) {
             self.stop();
         }
     }
 
     pub fn next_expiry(&self) -> Option<Duration> {
         let due = |holder: &Holder| if let Presence::Expected(until) = holder.presence { Some(until) } else { None };
-        self.places.iter().filter_map(|place| due(place.holder.as_ref()?)).min()
+        self.places.iter().filter_map(|place| due(place.holder.as_ref()?)).chain(self.begins.err().flatten()).min()
     }
 
     pub fn stop(&mut self) {
         if !std::mem::replace(&mut self.stopping, true) {
+            self.begin();
             self.runner.inbox.send(Command::Stop);
         }
     }
@@ -241,11 +248,11 @@ impl Place {
         self.holder.as_ref().is_some_and(|holder| !matches!(holder.presence, Presence::Overdue))
     }
 
+    fn is_present(&self) -> bool {
+        self.holder.as_ref().is_some_and(|holder| matches!(holder.presence, Presence::Page(_) | Presence::Peer))
+    }
+
     fn page(&self) -> Option<&Guest> {
         if let Presence::Page(guest) = &self.holder.as_ref()?.presence { Some(guest) } else { None }
     }
-}
-
-fn new_token() -> Result<String, getrandom::Error> {
-    Ok(format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?))
 }

@@ -56,7 +56,6 @@ impl fmt::Display for MatchId {
     }
 }
 
-#[allow(dead_code)]
 pub enum Command {
     Seat(Seat, Change),
     Controls(Seat, TicketId, Controls),
@@ -77,7 +76,6 @@ pub enum Command {
     Stop,
 }
 
-#[allow(dead_code)]
 pub enum News {
     Peer(Seat, Turn, Progress),
     /// How much of the match has been played, and how many people have left it.
@@ -129,7 +127,6 @@ impl Runner {
     }
 
     /// Carries a match on from its last save and its log. Its seats must be reserved again.
-    #[allow(dead_code)]
     pub fn resume(
         shared: Arc<Shared>,
         id: MatchId,

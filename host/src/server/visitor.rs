@@ -1,94 +1,167 @@
 //! One page's visit: from its socket to the lobby, and to its match.
 
+use std::convert::Infallible;
 use std::future::pending;
-
-use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use std::net::IpAddr;
+use std::time::Duration;
 
 use super::door::Signpost;
 use super::link::{Closed, Link, Next};
-use super::lobby::{Errand, LobbyHandle, Notice};
-use super::protocol::{self, Offer, Reply, Request, TicketForm, WishForm};
+use super::lobby::{Errand, LobbyHandle, Notice, Rebuff, Visit};
+use super::protocol::{self, Greeting, Reply, Request, Word};
 use super::runner::{Command, Inbox};
 use super::view::Viewer;
-use crate::log::{LeaveReason, MAX_NAME_BYTES, Seat};
-use crate::queue::old::{Ticket, TicketId, Wish};
-use crate::{Comparison, Condition};
+use crate::log::Seat;
 
-pub async fn serve(link: Link, id: TicketId, lobby: LobbyHandle, signpost: Signpost, offer: &Offer) {
+/// How long a visitor that was not let in waits before it is heard again.
+const RETRY: Duration = Duration::from_secs(1);
+
+pub async fn serve(link: Link, address: IpAddr, lobby: LobbyHandle, signpost: Signpost) {
     let mut visitor =
-        Visitor { link, id, lobby, signpost, notices: unbounded_channel().1, seat: None, in_match: false };
-    let Err(Closed) = visitor.run(offer).await;
-    visitor.ask(Errand::Leave(LeaveReason::Lost)).await;
+        Visitor { link, address, lobby, signpost, has_greeted: false, visit: None, seat: None, in_match: false };
+    let Err(Closed) = visitor.run().await;
 }
 
 struct Visitor {
     link: Link,
-    id: TicketId,
+    address: IpAddr,
     lobby: LobbyHandle,
     signpost: Signpost,
-    /// What has come of the latest errand.
-    notices: UnboundedReceiver<Notice>,
+    has_greeted: bool,
+    /// From the greeting until a dismissal.
+    visit: Option<Visit>,
     seat: Option<(Seat, Inbox)>,
     in_match: bool,
 }
 
+enum Change {
+    Notice(Notice),
+    Offer,
+    Hall,
+    Standing,
+    Listings,
+}
+
 impl Visitor {
-    async fn run(&mut self, offer: &Offer) -> Result<std::convert::Infallible, Closed> {
-        self.link.reply(Reply::Lobby(offer)).await?;
-        let mut listings = self.lobby.listings();
-        listings.mark_changed();
+    async fn run(&mut self) -> Result<Infallible, Closed> {
+        self.show(Change::Offer).await?;
+        self.lobby.listings.mark_changed();
+        self.lobby.hall.mark_changed();
         loop {
-            let notice = async {
+            let (LobbyHandle { offer, hall, listings, .. }, in_lobby) = (&mut self.lobby, !self.in_match);
+            let change = async {
+                let Some(Visit { notices, standing, .. }) = &mut self.visit else { return pending().await };
                 tokio::select! {
-                    Some(notice) = self.notices.recv() => Some(notice),
-                    Ok(()) = listings.changed(), if !self.in_match => None,
+                    biased;
+                    Some(notice) = notices.recv() => Change::Notice(notice),
+                    Ok(()) = offer.changed() => Change::Offer,
+                    Ok(()) = hall.changed(), if in_lobby => Change::Hall,
+                    Ok(()) = standing.changed(), if in_lobby => Change::Standing,
+                    Ok(()) = listings.changed(), if in_lobby => Change::Listings,
                     else => pending().await,
                 }
             };
-            match self.link.next(notice).await? {
+            match self.link.next(change).await? {
                 Next::Request(request) => self.request(request).await?,
-                Next::Other(Some(notice)) => self.notice(notice).await?,
-                Next::Other(None) => {
-                    let matches = listings.borrow_and_update().clone();
-                    self.link.reply(Reply::Matches { matches: &matches }).await?;
-                }
+                Next::Other(change) => self.show(change).await?,
             }
         }
     }
 
     async fn request(&mut self, request: Request) -> Result<(), Closed> {
-        match request {
-            Request::Play(form) => self.ask(Errand::Play(ticket(self.id, form))).await,
-            Request::Resume { token } => self.ask(Errand::Resume(token)).await,
-            Request::Watch { name } => self.ask(Errand::Watch(name)).await,
-            Request::Leave => {
-                self.ask(Errand::Leave(LeaveReason::Quit)).await;
-                self.link.reply(Reply::Left).await?;
-            }
+        let errand = match request {
+            Request::Hello(greeting) if self.visit.is_none() => return self.enter(greeting).await,
+            Request::Play(application) => Errand::Play(application),
+            Request::Prefer(application) => Errand::Prefer(application),
+            Request::Ready { ready } => Errand::Ready(ready),
+            Request::Fetched => Errand::Fetched,
+            Request::Party(request) => Errand::Party(request),
+            Request::Say { text, party } => Errand::Say { text, party },
+            Request::Ignore { player, ignored } => Errand::Ignore { player, ignored },
+            Request::Resume { token } => Errand::Resume(token),
+            Request::Watch { name } => Errand::Watch(name),
+            Request::Leave => Errand::Leave,
             Request::Input { held, presses, seen } => {
-                if let Some((seat, inbox)) = &self.seat {
-                    inbox.send(Command::Controls(*seat, self.id, protocol::controls(held, presses, seen)));
+                if let Some(((seat, inbox), visit)) = self.seat.as_ref().zip(self.visit.as_ref()) {
+                    inbox.send(Command::Controls(*seat, visit.id, protocol::controls(held, presses, seen)));
                 }
+                return Ok(());
             }
             Request::Motion { motion } => {
-                if let Some((seat, inbox)) = &self.seat {
-                    inbox.send(Command::Motion(*seat, self.id, motion));
+                if let Some(((seat, inbox), visit)) = self.seat.as_ref().zip(self.visit.as_ref()) {
+                    inbox.send(Command::Motion(*seat, visit.id, motion));
                 }
+                return Ok(());
             }
-            Request::Replay(_) | Request::Ack | Request::Ping { .. } => {}
+            Request::Hello(_) | Request::Replay(_) | Request::Ack | Request::Ping { .. } => return Ok(()),
+        };
+        if !std::mem::replace(&mut self.has_greeted, true) {
+            self.enter(Greeting::default()).await?;
+        }
+        if matches!(errand, Errand::Play(_) | Errand::Resume(_) | Errand::Watch(_) | Errand::Leave) {
+            self.stand();
+        }
+        if let Some(visit) = &mut self.visit {
+            visit.ask(errand).await;
         }
         Ok(())
     }
 
+    async fn enter(&mut self, greeting: Greeting) -> Result<(), Closed> {
+        self.has_greeted = true;
+        match self.lobby.enter(greeting, Some(self.address)).await {
+            Ok(visit) => self.visit = Some(visit),
+            Err(Rebuff { cause, reason }) => {
+                self.link.reply(Reply::Word(&Word::Dismissed { cause, reason })).await?;
+                // Invite codes must not be quick to guess.
+                tokio::time::sleep(RETRY).await;
+            }
+        }
+        Ok(())
+    }
+
+    async fn show(&mut self, change: Change) -> Result<(), Closed> {
+        match change {
+            Change::Notice(notice) => self.notice(notice).await,
+            Change::Offer => {
+                let offer = self.lobby.offer.borrow_and_update().clone();
+                self.link.reply(Reply::Lobby(&offer)).await
+            }
+            Change::Hall => {
+                let hall = self.lobby.hall.borrow_and_update().clone();
+                self.link.reply(Reply::Hall(&hall)).await
+            }
+            Change::Standing => {
+                match self.visit.as_mut().and_then(|visit| visit.standing.borrow_and_update().clone()) {
+                    Some(standing) => self.link.reply(Reply::Standing(&standing)).await,
+                    None => Ok(()),
+                }
+            }
+            Change::Listings => {
+                let matches = self.lobby.listings.borrow_and_update().clone();
+                self.link.reply(Reply::Matches { matches: &matches }).await
+            }
+        }
+    }
+
     async fn notice(&mut self, notice: Notice) -> Result<(), Closed> {
         match notice {
-            Notice::Queued { full } => self.link.reply(Reply::Queued { full }).await,
-            Notice::Refused(reason) => self.link.reply(Reply::Refused { reason: &reason }).await,
+            Notice::Word(word) => {
+                if matches!(word, Word::Queued { .. } | Word::Refused { .. } | Word::Left | Word::Dismissed { .. }) {
+                    self.stand();
+                }
+                self.visit.take_if(|_| matches!(word, Word::Dismissed { .. }));
+                self.link.reply(Reply::Word(&word)).await
+            }
             Notice::Seated { match_name, token, seat, feed, inbox } => {
                 (self.seat, self.in_match) = (Some((seat, inbox)), true);
                 self.link.watch(Some(Viewer::new(feed, Some(seat))));
                 let [play, watch] = [Some(&*token), None].map(|token| self.signpost.address(&match_name, token));
                 self.link.reply(Reply::Seated { token: &token, play: &play, watch: &watch }).await
+            }
+            Notice::Booked { match_name, token, seat } => {
+                let address = self.signpost.address(&match_name, Some(&token));
+                self.link.reply(Reply::Booked { address: &address, seat }).await
             }
             Notice::Watching { match_name, feed } => {
                 self.in_match = true;
@@ -96,7 +169,6 @@ impl Visitor {
                 let watch = self.signpost.address(&match_name, None);
                 self.link.reply(Reply::Watching { name: &match_name, watch: &watch }).await
             }
-            Notice::Booked { .. } => Ok(()),
             Notice::Ended(reason) => {
                 // A page that has fallen behind must still learn the outcome.
                 self.link.catch_up().await?;
@@ -106,54 +178,8 @@ impl Visitor {
         }
     }
 
-    async fn ask(&mut self, errand: Errand) {
-        self.stand();
-        self.notices = self.lobby.ask(self.id, errand).await;
-    }
-
     fn stand(&mut self) {
         (self.seat, self.in_match) = (None, false);
         self.link.watch(None);
-    }
-}
-
-pub fn ticket(id: TicketId, form: TicketForm) -> Ticket {
-    let wish = |WishForm { attribute, weight, comparison, number, name }| {
-        let condition = match (number, name) {
-            (Some(number), _) => Condition::Number(comparison.unwrap_or(Comparison::Equal), number),
-            (None, Some(name)) => Condition::Name(name),
-            (None, None) => Condition::None,
-        };
-        Wish { attribute, condition, weight }
-    };
-    Ticket {
-        id,
-        name: tidy_name(&form.name).unwrap_or_else(|| format!("Guest {}", id.0)),
-        variant: form.variant,
-        wishes: form.wishes.into_iter().map(wish).collect(),
-        wait_for_person: form.wait_for_person,
-    }
-}
-
-/// A name on one line, without the marks that would turn the text round it backwards.
-fn tidy_name(name: &str) -> Option<String> {
-    let unwanted = |letter: char| {
-        letter.is_whitespace()
-            || letter.is_control()
-            || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    let name = name.split(unwanted).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-    (!name.is_empty()).then(|| name[..name.floor_char_boundary(MAX_NAME_BYTES)].into())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_name_is_one_short_line() {
-        assert_eq!(tidy_name("  Zoë\r\n\u{202e}<b>\0 "), Some("Zoë <b>".into()));
-        assert_eq!(tidy_name(&"€".repeat(100)), Some("€".repeat(21)));
-        assert_eq!(tidy_name(" \t"), None);
     }
 }

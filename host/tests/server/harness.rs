@@ -1,7 +1,7 @@
 //! The real binary on a free loopback port, and a client that speaks as the page does.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -15,10 +15,20 @@ use tungstenite::{HandshakeError, Message, WebSocket};
 /// Only a test that is failing waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+const SERVE: &[&str] = &["serve", "--scripts", "mods", "--config", "retick.toml"];
+
 pub fn retick(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_retick"));
     command.current_dir(folder);
     command
+}
+
+fn read_line(child: &mut Child) -> String {
+    let (output, mut line, mut byte) = (child.stdout.as_mut().unwrap(), Vec::new(), [0]);
+    while output.read(&mut byte).unwrap() == 1 && byte != *b"\n" {
+        line.extend(byte);
+    }
+    String::from_utf8(line).unwrap()
 }
 
 pub struct Server {
@@ -37,7 +47,20 @@ impl Server {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, bytes).unwrap();
         }
-        Self::run(folder, &["serve", "--listen", "127.0.0.1:0", "--scripts", "mods", "--config", "retick.toml"])
+        Self::run(folder, &[SERVE, &["--listen", "127.0.0.1:0"]].concat())
+    }
+
+    /// Kills the server without warning, and starts another in its folder and on its port.
+    pub fn crash_and_restart(mut self, flags: &[&str]) -> Self {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+        let folder = std::mem::replace(&mut self.folder, tempfile::tempdir().unwrap());
+        Self::run(folder, &[SERVE, &["--listen", &self.address], flags].concat())
+    }
+
+    /// The next line of its standard output.
+    pub fn line(&mut self) -> String {
+        read_line(&mut self.child)
     }
 
     /// Runs a command that prints the address of a page.
@@ -48,8 +71,7 @@ impl Server {
             .stderr(fs::File::create(folder.path().join("log")).unwrap())
             .spawn()
             .unwrap();
-        let mut url = String::new();
-        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut url).unwrap();
+        let url = read_line(&mut child);
         let address = url.trim().trim_start_matches("http://").trim_end_matches('/').to_owned();
         let server = Self { address, folder, child };
         assert!(url.starts_with("http://127.0.0.1:"), "it printed `{url}` and logged: {}", server.log());
@@ -106,6 +128,22 @@ impl Server {
         }
     }
 
+    /// A new page of the browser with this key, and what it is told of itself. With a slot, it is a tab that returns.
+    pub fn greet(&self, key: &str, slot: Option<u8>) -> (Page, Value) {
+        let mut page = self.connect();
+        page.send(json!({ "type": "hello", "key": format!("{key:-<16}"), "slot": slot }));
+        let you = page.expect("you");
+        (page, you)
+    }
+
+    /// A new page of someone with this name, which is their key too.
+    pub fn visit(&self, name: &str) -> Page {
+        let mut page = self.greet(name, None).0;
+        page.send(json!({ "type": "prefer", "name": name }));
+        page.settle();
+        page
+    }
+
     /// A new page that has asked to play.
     pub fn play(&self, name: &str, variant: &str) -> Page {
         let mut page = self.connect();
@@ -138,6 +176,27 @@ pub struct Page {
 impl Page {
     pub fn send(&mut self, request: Value) {
         self.socket.send(Message::text(request.to_string())).unwrap();
+    }
+
+    /// Hands in a ticket, and reads on until it is acknowledged.
+    pub fn queue(&mut self, mut ticket: Value) {
+        ticket["type"] = "play".into();
+        self.send(ticket);
+        self.expect("queued");
+    }
+
+    pub fn say(&mut self, text: &str) {
+        self.send(json!({ "type": "say", "text": text }));
+    }
+
+    /// Reads on until the server has dealt with all that was sent.
+    pub fn settle(&mut self) {
+        self.say("!help");
+        self.expect_note("`!games` lists");
+    }
+
+    pub fn expect_note(&mut self, part: &str) -> Value {
+        self.expect_that("note", |note| note["text"].as_str().unwrap().contains(part))
     }
 
     /// Reads on to the next message of this type.

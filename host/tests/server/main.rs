@@ -2,6 +2,9 @@
 #![cfg(feature = "server")]
 
 mod harness;
+mod launch;
+mod lobby;
 mod play;
+mod queue;
 mod replays;
 mod routes;

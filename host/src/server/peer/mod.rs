@@ -41,7 +41,7 @@ const FAREWELL: Duration = Duration::from_secs(1);
 /// A port for the page, taken before the seat is.
 pub struct PeerPage {
     listener: TcpListener,
-    address: SocketAddr,
+    pub(super) address: SocketAddr,
 }
 
 /// What pages are told besides views.
@@ -115,7 +115,7 @@ impl PeerPage {
 }
 
 /// Another site can point its own name at this machine, and its pages would then pass the check of `Origin`.
-async fn check_host(request: HttpRequest, next: middleware::Next) -> Response {
+pub(super) async fn check_host(request: HttpRequest, next: middleware::Next) -> Response {
     let host = request.headers().get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let is_own =
         |host: &str| host.eq_ignore_ascii_case("localhost") || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();

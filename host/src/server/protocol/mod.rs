@@ -1,22 +1,44 @@
 //! The text messages between a page and its server, as JSON. `host/web/protocol.js` is the other side.
 
+mod lobby;
 mod play;
 
 use axum::extract::ws::Message;
 use serde::{Deserialize, Serialize};
 
+pub use lobby::*;
 pub use play::*;
 
 use super::replays::{Order, Playback};
 use crate::log::{Frame, Seat};
-use crate::{Attribute, Comparison, Mode};
+use crate::queue::PlayerId;
 
 /// What a page says.
 #[derive(Debug, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Request {
-    /// Gives up any seat or ticket, and joins the queue.
-    Play(TicketForm),
+    Hello(Greeting),
+    /// Gives up any seat and joins the queue, or changes the ticket that waits there.
+    Play(Application),
+    /// Changes the name and the ticket, and does not join the queue.
+    Prefer(Application),
+    /// Answers a ready check.
+    Ready {
+        ready: bool,
+    },
+    /// The assets of the match that was found have arrived.
+    Fetched,
+    Party(PartyRequest),
+    /// A line for the waiting room or the party, or a command such as `!play 1,2`.
+    Say {
+        text: String,
+        #[serde(default)]
+        party: bool,
+    },
+    Ignore {
+        player: PlayerId,
+        ignored: bool,
+    },
     /// Asks for a seat back.
     Resume {
         token: String,
@@ -46,35 +68,16 @@ pub enum Request {
     },
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct TicketForm {
-    pub name: String,
-    pub variant: Option<String>,
-    pub wishes: Vec<WishForm>,
-    pub wait_for_person: bool,
-}
-
-#[derive(Debug, Deserialize)]
-pub struct WishForm {
-    pub attribute: String,
-    pub weight: i64,
-    pub comparison: Option<Comparison>,
-    pub number: Option<f64>,
-    pub name: Option<String>,
-}
-
 /// What a page is told.
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Reply<'a> {
     Lobby(&'a Offer),
-    /// The ticket waits. If the server is `full`, that may be until a match ends.
+    Hall(&'a Hall),
+    Standing(&'a Standing),
+    /// A recording waits its turn to be shown.
     Queued {
         full: bool,
-    },
-    Refused {
-        reason: &'a str,
     },
     Matches {
         matches: &'a [Listing],
@@ -84,6 +87,11 @@ pub enum Reply<'a> {
         token: &'a str,
         play: &'a str,
         watch: &'a str,
+    },
+    /// A peer is to play the seat, at this join address.
+    Booked {
+        address: &'a str,
+        seat: Seat,
     },
     Watching {
         name: &'a str,
@@ -103,46 +111,15 @@ pub enum Reply<'a> {
     Ended {
         reason: &'a str,
     },
-    /// The answer to [`Request::Leave`].
-    Left,
     Pong {
         at: f64,
     },
+    #[serde(untagged)]
+    Word(&'a Word),
 }
 
 impl Reply<'_> {
     pub fn to_message(&self) -> Message {
         Message::text(serde_json::to_string(self).expect("replies have only text keys"))
     }
-}
-
-/// What the lobby shows.
-#[derive(Serialize)]
-pub struct Offer {
-    pub variants: Vec<Card>,
-    pub attributes: Vec<Attribute>,
-    pub maps: Vec<String>,
-    pub mods: Vec<String>,
-}
-
-/// A running match.
-#[derive(Clone, PartialEq, Eq, Serialize)]
-pub struct Listing {
-    pub name: String,
-    pub variant: String,
-    pub title: String,
-    pub map: String,
-    pub seats: usize,
-    pub people: Vec<String>,
-}
-
-#[derive(Serialize)]
-pub struct Card {
-    pub name: String,
-    pub title: String,
-    pub about: String,
-    pub modes: Vec<Mode>,
-    /// The fewest and the most.
-    pub players: [u32; 2],
-    pub map: Option<Terrain>,
 }

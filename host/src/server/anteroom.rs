@@ -1,0 +1,187 @@
+//! A server's lobby, shown on a player's own machine. The page's messages are passed to the server and back, and each
+//! seat that comes of them is played by a `peer`, whose page the browser is sent to.
+
+use std::io::ErrorKind;
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::time::Duration;
+
+use axum::extract::ws::{Message, WebSocket};
+use axum::extract::{State, WebSocketUpgrade};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Router, middleware};
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
+
+use super::link::{MAX_MESSAGE_BYTES, is_own_origin};
+use super::peer::{PeerPage, check_host};
+use super::protocol::Greeting;
+use super::{ServerError, page};
+use crate::Engine;
+use crate::net::quic::{Client, ClientOptions, JoinAddress};
+
+const MAX_PAGES: usize = 16;
+const MAX_MATCHES: usize = 16;
+
+/// The most messages on their way, in each direction.
+const BACKLOG: usize = 64;
+
+/// The longest that a message from the page waits while the server is silent.
+const TURN: Duration = Duration::from_millis(25);
+
+pub type Socket = tungstenite::WebSocket<TcpStream>;
+
+/// The server whose lobby is shown.
+pub struct Remote {
+    pub url: String,
+    /// It takes the place of the page's, as the player's identity is kept here.
+    pub greeting: Greeting,
+    pub dial: Box<dyn Fn() -> Option<Socket> + Send + Sync>,
+}
+
+pub struct Anteroom {
+    listener: TcpListener,
+    site: Arc<Site>,
+}
+
+struct Site {
+    address: SocketAddr,
+    remote: Remote,
+    engine: Engine,
+    options: ClientOptions,
+    places: Arc<Semaphore>,
+    /// Each with the flag that makes it quit.
+    peers: Mutex<Vec<(Arc<AtomicBool>, JoinHandle<()>)>>,
+}
+
+impl Anteroom {
+    pub fn bind(
+        address: SocketAddr,
+        remote: Remote,
+        engine: Engine,
+        options: ClientOptions,
+    ) -> Result<Self, ServerError> {
+        let listener = super::bind(address)?;
+        if !address.ip().is_loopback() {
+            tracing::warn!("anyone who can reach {address} can play as you");
+        }
+        let (address, places) = (listener.local_addr()?, Arc::new(Semaphore::new(MAX_PAGES)));
+        Ok(Self {
+            listener,
+            site: Arc::new(Site { address, remote, engine, options, places, peers: Mutex::default() }),
+        })
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}/", super::reachable(self.site.address))
+    }
+
+    /// Serves on the current tokio runtime until `quit` is set, and then leaves any match.
+    pub async fn run(self, quit: &AtomicBool) -> Result<(), ServerError> {
+        self.listener.set_nonblocking(true)?;
+        let routes = Router::new()
+            .route("/ws", get(socket))
+            .route("/recordings", get(async || "[]"))
+            .with_state(self.site.clone())
+            .merge(page::routes(page::Assets::default()))
+            .layer(middleware::from_fn(check_host));
+        let server = tokio::spawn(axum::serve(tokio::net::TcpListener::from_std(self.listener)?, routes).into_future());
+        while !quit.load(Ordering::Relaxed) {
+            tokio::time::sleep(4 * TURN).await;
+        }
+        server.abort();
+        let peers = std::mem::take(&mut *self.site.peers.lock().unwrap_or_else(PoisonError::into_inner));
+        for (quit, peer) in peers {
+            quit.store(true, Ordering::Relaxed);
+            let _ = peer.await;
+        }
+        Ok(())
+    }
+}
+
+async fn socket(State(site): State<Arc<Site>>, headers: HeaderMap, upgrade: WebSocketUpgrade) -> Response {
+    let Some(place) = site.places.clone().try_acquire_owned().ok().filter(|_| is_own_origin(&headers)) else {
+        return (StatusCode::FORBIDDEN, "The page is another site's, or too many are open.\n").into_response();
+    };
+    upgrade.max_message_size(MAX_MESSAGE_BYTES).on_upgrade(async move |page| {
+        pass_on(page, site).await;
+        drop(place);
+    })
+}
+
+/// The page's half of the relay. It ends when either side has gone.
+async fn pass_on(mut page: WebSocket, site: Arc<Site>) -> Option<()> {
+    let ((up, requests), (down, mut replies)) = (mpsc::sync_channel(BACKLOG), tokio::sync::mpsc::channel(BACKLOG));
+    tokio::task::spawn_blocking(move || site.relay(&requests, &down));
+    loop {
+        tokio::select! {
+            reply = replies.recv() => page.send(Message::text(reply?.to_string())).await.ok()?,
+            request = page.recv() => if let Message::Text(text) = request?.ok()? {
+                up.try_send(serde_json::from_str(&text).ok()?).ok()?;
+            },
+        }
+    }
+}
+
+impl Site {
+    /// The server's half.
+    fn relay(&self, requests: &mpsc::Receiver<Value>, replies: &tokio::sync::mpsc::Sender<Value>) -> Option<()> {
+        let mut server = (self.remote.dial)()?;
+        server.get_ref().set_read_timeout(Some(TURN)).ok()?;
+        replies.blocking_send(json!({ "type": "relayed", "url": self.remote.url })).ok()?;
+        while !replies.is_closed() {
+            for mut request in requests.try_iter() {
+                if request["type"] == "hello" {
+                    let Greeting { key, invite, .. } = &self.remote.greeting;
+                    let invite = request["invite"].as_str().or(invite.as_deref());
+                    let slot = &request["slot"];
+                    request = json!({ "type": "hello", "key": key, "slot": slot, "invite": invite, "native": true });
+                }
+                server.send(tungstenite::Message::text(request.to_string())).ok()?;
+            }
+            let reply: Value = match server.read() {
+                Ok(tungstenite::Message::Text(text)) => serde_json::from_str(&text).ok()?,
+                Ok(_) => continue,
+                Err(tungstenite::Error::Io(error))
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted) =>
+                {
+                    continue;
+                }
+                Err(_) => return None,
+            };
+            let address = match reply["type"].as_str()? {
+                "booked" => reply["address"].as_str(),
+                "watching" => reply["watch"].as_str(),
+                "match" | "status" => continue,
+                _ => None,
+            };
+            let reply = match address.map(|address| self.take(address)) {
+                None => reply,
+                Some(Ok(port)) => json!({ "type": "moved", "port": port }),
+                Some(Err(reason)) => json!({ "type": "refused", "reason": reason.to_string() }),
+            };
+            replies.blocking_send(reply).ok()?;
+        }
+        None
+    }
+
+    /// Joins a match, and gives the port of its page.
+    fn take(&self, address: &str) -> Result<u16, Box<dyn std::error::Error>> {
+        let mut peers = self.peers.lock().unwrap_or_else(PoisonError::into_inner);
+        peers.retain(|(_, peer)| !peer.is_finished());
+        if peers.len() >= MAX_MATCHES {
+            return Err(format!("this client is in {MAX_MATCHES} matches already").into());
+        }
+        let (address, page) = (address.parse::<JoinAddress>()?, PeerPage::bind((self.address.ip(), 0).into())?);
+        let client = Client::connect(&self.engine, &address, (), self.options.clone())?;
+        tracing::info!("joined match {} on {}", address.match_name, address.server());
+        let (port, quit) = (page.address.port(), Arc::new(AtomicBool::new(false)));
+        let played = page.run(client, quit.clone());
+        peers.push((quit, tokio::spawn(async { _ = played.await.inspect_err(|error| tracing::error!("{error}")) })));
+        Ok(port)
+    }
+}

@@ -1,0 +1,115 @@
+//! What visitors see of the lobby. Each part holds only its latest state, so a slow visitor costs nothing.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::Lobby;
+use crate::queue::TicketId;
+use crate::server::protocol::{Doing, Hall, Listing, Offer, OpenRoom, Standing};
+
+/// The board is redrawn no sooner than this after a change, and no later than this while anyone is here.
+const SOONEST: Duration = Duration::from_millis(200);
+const LATEST: Duration = Duration::from_secs(1);
+
+const MAX_PEOPLE_SHOWN: usize = 100;
+const MAX_NAMES_IN_ROOM: usize = 32;
+
+#[derive(Default)]
+pub struct Board {
+    pub offer: watch::Sender<Arc<Offer>>,
+    pub hall: watch::Sender<Arc<Hall>>,
+    pub listings: watch::Sender<Arc<[Listing]>>,
+    pub is_stale: bool,
+    drawn_at: Duration,
+    affinities: HashMap<(TicketId, TicketId), Option<f64>>,
+}
+
+impl Board {
+    pub fn show_offer(&mut self, offer: Offer) {
+        self.offer.send_replace(Arc::new(offer));
+        self.affinities.clear();
+        self.is_stale = true;
+    }
+
+    /// A ticket has changed or gone.
+    pub fn forget(&mut self, ticket: TicketId) {
+        self.affinities.retain(|(one, other), _| *one != ticket && *other != ticket);
+    }
+}
+
+impl Lobby {
+    pub(super) fn next_publication(&self) -> Option<Duration> {
+        let pause = if self.board.is_stale { Some(SOONEST) } else { (!self.people.is_empty()).then_some(LATEST) };
+        pause.map(|pause| self.board.drawn_at + pause)
+    }
+
+    pub(super) fn publish(&mut self) {
+        self.shared.metrics.tickets.set(self.queue.waiting() as i64);
+        self.shared.metrics.matches.set(self.matches.len() as i64);
+        replace(&self.board.listings, self.matches.values().filter_map(|live| live.listing()).collect());
+        if self.next_publication().is_none_or(|due| due > self.now()) {
+            return;
+        }
+        self.stop_waiting_for_absentees();
+        self.show_parties();
+        let hall = self.hall();
+        self.show_standings(&hall);
+        replace(&self.board.hall, Arc::new(hall));
+        (self.board.is_stale, self.board.drawn_at) = (false, self.now());
+    }
+
+    fn hall(&self) -> Hall {
+        let everyone = self.people.values().map(|person| self.presence(person));
+        let mut people: Vec<_> = everyone.filter(|person| person.doing != Doing::Away).collect();
+        people.sort_by_key(|person| person.doing);
+        let present = people.len();
+        people.truncate(MAX_PEOPLE_SHOWN);
+
+        let mut names: HashMap<_, Vec<_>> = HashMap::new();
+        for person in self.people.values() {
+            names.entry(person.ticket).or_default().push(&person.record.name);
+        }
+        let named = |tickets: &[TicketId]| {
+            let all = tickets.iter().filter_map(|ticket| names.get(&Some(*ticket))).flatten();
+            all.take(MAX_NAMES_IN_ROOM).map(|name| name.to_string()).collect()
+        };
+        let rooms = self.queue.rooms(self.now()).into_iter().map(|room| OpenRoom {
+            guests: named(&room.guests),
+            joined: named(&room.joined),
+            starts_in: room.starts_in.map(|seconds| seconds.ceil() as u64),
+            id: room.id,
+            variant: room.variant,
+            game: room.game,
+        });
+        Hall { people, present, rooms: rooms.collect() }
+    }
+
+    fn show_standings(&mut self, hall: &Hall) {
+        let now = self.now();
+        let shown = hall.people.iter().filter_map(|shown| Some((shown.id, self.people.get(&shown.id)?.ticket?)));
+        let shown: Vec<_> = shown.collect();
+        for person in self.people.values() {
+            let Some(guest) = &person.guest else { continue };
+            let standing = person.ticket.and_then(|own| {
+                let affinities = shown.iter().filter(|(_, other)| *other != own).filter_map(|&(id, other)| {
+                    let known = self.board.affinities.entry((own.min(other), own.max(other)));
+                    Some((id, ((*known.or_insert_with(|| self.queue.affinity(own, other)))? * 100.0).round() / 100.0))
+                });
+                let (status, deadline) = (self.queue.explain(own, now)?, self.queue.ticket(own, now)?.order.deadline);
+                Some(Arc::new(Standing { status, deadline: deadline.as_secs_f64(), affinities: affinities.collect() }))
+            });
+            if standing.is_some() || guest.standing.borrow().is_some() {
+                guest.standing.send_replace(standing);
+            }
+        }
+    }
+}
+
+fn replace<T: PartialEq + ?Sized>(shown: &watch::Sender<Arc<T>>, value: Arc<T>) {
+    if *shown.borrow() != value {
+        shown.send_replace(value);
+    }
+}

@@ -1,0 +1,128 @@
+//! The waiting room's chat, which the open rooms share, and its commands.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::Lobby;
+use super::people::{Person, one_line};
+use crate::queue::PlayerId;
+use crate::server::protocol::{Application, ChatLine, Named, TicketForm, Word};
+use crate::server::store::now_ms;
+
+pub const MAX_LINE_BYTES: usize = 500;
+
+/// One person's lines must be this far apart, once they have used up a burst of them.
+const LINE_GAP: Duration = Duration::from_secs(2);
+const LINE_BURST: u32 = 8;
+
+/// How many lines a newcomer is shown.
+const KEPT_LINES: usize = 30;
+const MAX_IGNORED: usize = 256;
+
+const HELP: &str = "`!games` lists the games, `!play 1,2,3` queues for any of those, and `!stop` leaves the queue";
+
+#[derive(Default)]
+pub struct Log {
+    lines: VecDeque<ChatLine>,
+    number: u64,
+}
+
+impl Lobby {
+    pub(super) fn say(&mut self, id: PlayerId, text: &str, party: bool) -> Result<(), String> {
+        if text.len() > MAX_LINE_BYTES {
+            return Err(format!("a line may have at most {MAX_LINE_BYTES} bytes"));
+        }
+        let Some(text) = one_line(text, MAX_LINE_BYTES) else { return Ok(()) };
+        if let Some(command) = text.strip_prefix('!').filter(|rest| rest.starts_with(char::is_alphabetic)) {
+            return self.obey(id, command);
+        }
+        let now = self.now();
+        let Some(person) = self.people.get_mut(&id) else { return Ok(()) };
+        if person.muted_until > now_ms() {
+            return Err("an admin has muted you".into());
+        }
+        if person.talks_until >= now + LINE_GAP * (LINE_BURST - 1) + LINE_GAP / 2 {
+            return Err("that was not sent, as you are writing too fast".into());
+        }
+        person.talks_until = person.talks_until.max(now) + LINE_GAP;
+        let code = person.record.party.as_ref().filter(|_| party).map(|party| party.code.clone());
+        if party && code.is_none() {
+            return Err("you are in no party".into());
+        }
+        let room = person.record.ticket.room.clone().filter(|_| person.ticket.is_some());
+        let name = person.record.name.clone();
+        self.spread(ChatLine { number: 0, from: Some(id), name, text, room, party }, code);
+        Ok(())
+    }
+
+    /// Sends a line to everyone, or to one party.
+    pub(super) fn spread(&mut self, mut line: ChatLine, party: Option<String>) {
+        // Numbers go on rising after a restart, so that a page can tell the lines that it has.
+        self.chat.number = (self.chat.number + 1).max(now_ms() as u64);
+        line.number = self.chat.number;
+        let is_in =
+            |person: &Person| party.is_none() || person.record.party.as_ref().map(|it| &it.code) == party.as_ref();
+        self.people.values().filter(|person| is_in(person)).for_each(|person| hear(person, &line));
+        if party.is_none() {
+            self.chat.lines.push_back(line);
+            self.chat.lines.drain(..self.chat.lines.len().saturating_sub(KEPT_LINES));
+        }
+    }
+
+    pub(super) fn replay_chat(&self, id: PlayerId) {
+        self.chat.lines.iter().for_each(|line| hear(&self.people[&id], line));
+    }
+
+    /// Keeps a player's lines from those who come later.
+    pub(super) fn strike_lines(&mut self, id: PlayerId) {
+        self.chat.lines.retain(|line| line.from != Some(id));
+    }
+
+    fn obey(&mut self, id: PlayerId, command: &str) -> Result<(), String> {
+        let (word, rest) =
+            command.split_at(command.find(|letter: char| !letter.is_alphabetic()).unwrap_or(command.len()));
+        match word.to_lowercase().as_str() {
+            "play" if !rest.is_empty() => {
+                let order = self.menu.play(rest, self.queue.offer()).map_err(|error| error.to_string())?;
+                let TicketForm { wishes, deadline, fill, wait_for_person, .. } = self.people[&id].record.ticket.clone();
+                let variants = order.variants;
+                let ticket = TicketForm { variants, wishes, deadline, fill, wait_for_person, ..TicketForm::default() };
+                self.play(id, Application { ticket, ..Application::default() });
+                self.introduce(id);
+            }
+            "play" | "games" => {
+                let entries = self.menu.entries(self.queue.offer()).into_iter();
+                self.note(id, entries.map(|(number, name)| format!("{number}: {name}")).collect::<Vec<_>>().join(", "));
+            }
+            "stop" if self.people[&id].is_ready => self.errand(id, super::Errand::Leave),
+            "stop" => return Err("you are not in the queue".into()),
+            "help" => self.note(id, HELP),
+            _ => return Err(format!("there is no command `!{word}`; {HELP}")),
+        }
+        Ok(())
+    }
+
+    pub(super) fn ignore(&mut self, id: PlayerId, other: PlayerId, ignored: bool) -> Result<(), String> {
+        let Some(person) = self.people.get_mut(&id).filter(|_| id != other) else { return Ok(()) };
+        if ignored && person.ignored.len() >= MAX_IGNORED {
+            return Err(format!("you can ignore at most {MAX_IGNORED} players"));
+        }
+        self.shared.store.ignore(id, other, ignored)?;
+        person.ignored = self.shared.store.ignored(id)?;
+        self.tell_ignored(id);
+        Ok(())
+    }
+
+    pub(super) fn tell_ignored(&self, id: PlayerId) {
+        let named = |(id, name): (&PlayerId, &String)| Named { id: *id, name: name.clone() };
+        self.tell(id, Word::Ignored { players: self.people[&id].ignored.iter().map(named).collect() });
+    }
+}
+
+fn hear(person: &Person, line: &ChatLine) {
+    if let Some(guest) = &person.guest
+        && !line.from.is_some_and(|from| person.ignored.contains_key(&from))
+    {
+        guest.tell(Word::Chat(line.clone()));
+    }
+}

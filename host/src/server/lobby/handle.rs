@@ -1,0 +1,207 @@
+//! The way into the lobby, for a visitor of any kind: a page's socket, a request to `/join`, or a bridge to a chat.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+use std::time::Duration;
+
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::{oneshot, watch};
+use tokio::time::Instant;
+
+use super::Lobby;
+use crate::Library;
+use crate::log::Seat;
+use crate::net::Hello;
+use crate::net::quic::line::Line;
+use crate::queue::{PlayerId, TicketId};
+use crate::server::protocol::{Application, Cause, Greeting, Hall, Listing, Offer, PartyRequest, Standing, Word};
+use crate::server::runner::Inbox;
+use crate::server::view::Feed;
+use crate::session::Connection;
+
+/// A visitor's errands are spaced this far apart, once it has used up a burst of them.
+const ERRAND_GAP: Duration = Duration::from_millis(100);
+const ERRAND_BURST: u32 = 50;
+
+/// What a visitor wants. The requests of the same names describe them.
+pub enum Errand {
+    Play(Application),
+    Prefer(Application),
+    Ready(bool),
+    Fetched,
+    Party(PartyRequest),
+    Say { text: String, party: bool },
+    Ignore { player: PlayerId, ignored: bool },
+    Resume(String),
+    Watch(String),
+    Leave,
+}
+
+/// What a visitor is told, in order.
+pub enum Notice {
+    Word(Word),
+    Seated {
+        match_name: String,
+        token: String,
+        seat: Seat,
+        feed: Feed,
+        inbox: Inbox,
+    },
+    /// The seat is for a peer to play.
+    Booked {
+        match_name: String,
+        token: String,
+        seat: Seat,
+    },
+    Watching {
+        match_name: String,
+        feed: Feed,
+    },
+    /// The visitor has no seat, and watches nothing.
+    Ended(String),
+}
+
+/// A visitor's end of its stay. Dropping it counts as a lost connection.
+pub struct Visit {
+    pub notices: UnboundedReceiver<Notice>,
+    /// While the player's ticket is in the queue.
+    pub standing: watch::Receiver<Option<Arc<Standing>>>,
+    pub id: TicketId,
+    player: PlayerId,
+    lobby: LobbyHandle,
+    /// When the errands so far would be over, were they evenly spaced.
+    busy_until: Instant,
+}
+
+/// The lobby's end of a visit.
+#[derive(Clone)]
+pub struct Guest {
+    /// Tells visits apart.
+    pub id: TicketId,
+    pub player: PlayerId,
+    pub is_native: bool,
+    pub(super) fetches: bool,
+    pub(super) standing: watch::Sender<Option<Arc<Standing>>>,
+    notices: UnboundedSender<Notice>,
+}
+
+/// Why a visitor was not let in.
+pub struct Rebuff {
+    pub cause: Cause,
+    pub reason: String,
+}
+
+/// A peer that has said hello.
+pub struct Caller {
+    pub id: Connection,
+    pub line: Line,
+    pub message: Vec<u8>,
+}
+
+/// The way to the caller's match, or its line back with the reason to refuse it.
+pub(super) type Answer = Result<Inbox, (Line, String)>;
+
+pub(super) type Task = Box<dyn FnOnce(&mut Lobby) + Send>;
+
+#[derive(Clone)]
+pub struct LobbyHandle {
+    pub(super) tasks: Sender<Task>,
+    pub offer: watch::Receiver<Arc<Offer>>,
+    pub hall: watch::Receiver<Arc<Hall>>,
+    /// The matches that can be watched, oldest first.
+    pub listings: watch::Receiver<Arc<[Listing]>>,
+}
+
+impl LobbyHandle {
+    pub async fn enter(&self, greeting: Greeting, address: Option<IpAddr>) -> Result<Visit, Rebuff> {
+        let handle = self.clone();
+        let entered = self.with(move |lobby| {
+            let (player, address) = lobby.identify(&greeting, address)?;
+            let ((sender, notices), (board, standing)) = (unbounded_channel(), watch::channel(None));
+            lobby.visits += 1;
+            let (id, Greeting { native, fetches, slot, .. }) = (TicketId(lobby.visits), greeting);
+            let guest = Guest { id, player, is_native: native, fetches, standing: board, notices: sender };
+            lobby.arrive(guest, address, slot.is_some());
+            // It is made here, so that it is dropped, and the lobby hears of that, if nobody waits for it any more.
+            Ok(Visit { notices, standing, id, player, lobby: handle, busy_until: Instant::now() })
+        });
+        entered.await.unwrap_or_else(|reason| Err(reason.into()))
+    }
+
+    /// Hands a peer to the match that it names. While the server stops there is no answer.
+    pub async fn call(&self, hello: Hello, caller: Caller) -> Option<Answer> {
+        self.with(move |lobby| lobby.call(&hello, caller)).await.ok()
+    }
+
+    /// Keeps the offer up to date with the library. It returns only if the lobby has stopped.
+    pub async fn follow(&self, mut library: watch::Receiver<Arc<Library>>) {
+        let catch_up = |lobby: &mut Lobby| {
+            if !Arc::ptr_eq(&lobby.library, &lobby.shared.depot.library()) {
+                lobby.follow_library();
+            }
+        };
+        // The offer's channel closes with the lobby's thread.
+        let mut offer = self.offer.clone();
+        while self.with(catch_up).await.is_ok() {
+            tokio::select! {
+                Ok(()) = library.changed() => {}
+                _ = offer.changed() => {}
+            }
+        }
+    }
+
+    /// Does something on the lobby's thread, and waits for it.
+    pub(super) async fn with<T: Send + 'static>(
+        &self,
+        task: impl FnOnce(&mut Lobby) -> T + Send + 'static,
+    ) -> Result<T, String> {
+        let (answer, answered) = oneshot::channel();
+        self.post(move |lobby| _ = answer.send(task(lobby)));
+        answered.await.map_err(|_| "the server is stopping".into())
+    }
+
+    pub(super) fn post(&self, task: impl FnOnce(&mut Lobby) + Send + 'static) {
+        // The lobby is gone only while the server stops.
+        let _ = self.tasks.send(Box::new(task));
+    }
+}
+
+impl Visit {
+    /// Waits until the lobby has dealt with the errand, so that no visitor can pile them up.
+    pub async fn ask(&mut self, errand: Errand) {
+        self.busy_until = self.busy_until.max(Instant::now()) + ERRAND_GAP;
+        let early = self.busy_until.saturating_duration_since(Instant::now() + ERRAND_GAP * ERRAND_BURST);
+        if !early.is_zero() {
+            tokio::time::sleep(early).await;
+        }
+        let (player, id) = (self.player, self.id);
+        let _ = self.lobby.with(move |lobby| lobby.is_visit(player, id).then(|| lobby.errand(player, errand))).await;
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        let (player, id) = (self.player, self.id);
+        self.lobby.post(move |lobby| _ = lobby.is_visit(player, id).then(|| lobby.depart(player)));
+    }
+}
+
+impl Guest {
+    pub fn tell(&self, notice: impl Into<Notice>) {
+        // A visitor that has stopped listening has said so, and the lobby is about to hear.
+        let _ = self.notices.send(notice.into());
+    }
+}
+
+impl From<Word> for Notice {
+    fn from(word: Word) -> Self {
+        Self::Word(word)
+    }
+}
+
+impl<T: ToString> From<T> for Rebuff {
+    fn from(failure: T) -> Self {
+        Self { cause: Cause::Failed, reason: failure.to_string() }
+    }
+}

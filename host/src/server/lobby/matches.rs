@@ -1,0 +1,311 @@
+//! Running matches: their seats, their results, and what the queue needs to know of them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::handle::Answer;
+use super::launch::{Plan, Starting};
+use super::{Caller, Lobby, Notice, random_word};
+use crate::log::{LeaveReason, Seat};
+use crate::net::Hello;
+use crate::queue::{Game, Layout, PlayerId, Rating, Running, Ticket, time_left};
+use crate::server::protocol::{Listing, Word};
+use crate::server::room::{Claim, Room};
+use crate::server::runner::{Command, MatchId, News, Runner};
+use crate::server::store::{Entrant, StoreError, now_ms};
+use crate::server::{resume, view};
+use crate::session::Patience;
+use crate::text::printable;
+
+pub struct Live {
+    pub room: Room,
+    pub ledger: Ledger,
+    /// Why an admin has ended it.
+    pub ending: Option<String>,
+    /// Those that it was formed from.
+    tickets: Arc<[Ticket]>,
+    past_lengths: Vec<Duration>,
+    opened_at: Duration,
+    /// How many players are out.
+    out: usize,
+    is_decided: bool,
+}
+
+/// All that the lobby needs to take a match up again after a crash.
+#[derive(Serialize, Deserialize)]
+pub struct Ledger {
+    /// All but the people.
+    pub listing: Listing,
+    pub private: bool,
+    game: Game,
+    rated: bool,
+    takes_newcomers: bool,
+    entrants: Vec<Entrant>,
+    claims: Vec<(Seat, Claim)>,
+}
+
+impl Live {
+    /// What the lobby shows of it, while there is something to watch.
+    pub fn listing(&self) -> Option<Listing> {
+        (!self.is_decided && self.room.is_open() && !self.ledger.private).then(|| self.describe())
+    }
+
+    pub fn describe(&self) -> Listing {
+        let people = self.room.holders().map(|(_, claim)| claim.name.clone()).collect();
+        Listing { people, ..self.ledger.listing.clone() }
+    }
+
+    /// Hands the match's thread the ledger, if the claims have changed.
+    pub fn keep_ledger(&mut self) {
+        if !self.room.claims().eq(self.ledger.claims.iter().map(|(seat, claim)| (*seat, claim))) {
+            self.ledger.claims = self.room.claims().map(|(seat, claim)| (seat, claim.clone())).collect();
+            let note = serde_json::to_string(&self.ledger).expect("a ledger has only text keys");
+            self.room.inbox().send(Command::Note(note));
+        }
+    }
+}
+
+impl Lobby {
+    /// Starts a match that the queue has formed.
+    pub(super) fn open(&mut self, id: MatchId, starting: &Starting) -> Result<(), String> {
+        let tokens: Vec<_> = starting.seats.iter().map(|_| random_word(32)).collect::<Result<_, _>>()?;
+        self.open_room(id, &starting.plan, &starting.seats, (starting.rated, starting.private))?;
+        for ((seat, player), token) in (0..=u8::MAX).map(Seat).zip(&starting.seats).zip(tokens) {
+            player.iter().for_each(|player| self.admit(id, seat, *player, token.clone()));
+        }
+        self.matches.entry(id).and_modify(|live| {
+            live.tickets = starting.tickets.clone().into();
+            live.room.begin();
+        });
+        Ok(())
+    }
+
+    /// Starts a match's thread and enters it in the history. Nobody has a seat yet.
+    pub(super) fn open_room(
+        &mut self,
+        id: MatchId,
+        plan: &Plan,
+        players: &[Option<PlayerId>],
+        (rated, private): (bool, bool),
+    ) -> Result<&mut Live, String> {
+        let Plan { launch, game, library, .. } = plan;
+        let variant = library.variant(&game.variant).map_err(|error| error.to_string())?;
+        let map = variant.maps().iter().find(|map| map.name == game.map).map_or(&game.map, |map| &map.title);
+        let (name, seats) = (Self::match_name(id, private)?, launch.players.len());
+        let (title, map, people) = (launch.title.clone(), map.clone(), Vec::new());
+        let listing = Listing { name: name.clone(), variant: game.variant.clone(), title, map, seats, people };
+        let people = (0..=u8::MAX).zip(&launch.players).filter(|(_, player)| !player.computer);
+        let entrants = people.map(|(seat, crate::Player { name, team, .. })| Entrant {
+            seat,
+            team: *team,
+            name: name.clone(),
+            player: players.get(usize::from(seat)).copied().flatten(),
+        });
+        let (entrants, takes_newcomers) = (entrants.collect::<Vec<_>>(), variant.drop_in() && !players.is_empty());
+
+        let (outlet, feed) = view::channel();
+        let runner = Runner::spawn(self.shared.clone(), id, (launch.clone(), library.clone()), outlet, self.ear(id));
+        let runner = runner.map_err(|error| error.to_string())?;
+        if let Err(error) = self.shared.store.begin_match(&name, game, Layout::of(launch), &entrants) {
+            tracing::error!("{error}");
+        }
+        if let Err(error) = plan.keep(&self.shared.config.data, &name) {
+            tracing::warn!("the launch file of match {name} is not kept: {error}");
+        }
+        let room = Room::new(name, launch.players.iter().map(|player| player.team), runner, feed);
+        let ledger =
+            Ledger { listing, private, game: game.clone(), rated, takes_newcomers, entrants, claims: Vec::new() };
+        Ok(self.follow(id, room, ledger))
+    }
+
+    /// Takes up the matches that a crash has interrupted, under their names and with their tokens.
+    pub(super) fn resume_matches(&mut self) {
+        for found in resume::interrupted(&self.shared) {
+            let Ok(mut ledger) = serde_json::from_str::<Ledger>(&found.note) else { continue };
+            let (id, (outlet, feed)) = (self.next_match(), view::channel());
+            let teams: Vec<_> = found.launch.players.iter().map(|player| player.team).collect();
+            let name = ledger.listing.name.clone();
+            match Runner::resume(self.shared.clone(), id, found, outlet, self.ear(id)) {
+                Ok(runner) => {
+                    let mut room = Room::new(name, teams.iter().copied(), runner, feed);
+                    let until = self.now() + self.shared.config.reconnect.max(Patience::default().start);
+                    let claims = ledger.claims.drain(..).filter(|(seat, _)| seat.index() < teams.len());
+                    claims.for_each(|(seat, claim)| room.reserve(seat, claim, until));
+                    room.begin();
+                    self.follow(id, room, ledger);
+                }
+                Err(error) => tracing::error!("match {} cannot be resumed: {error}", printable(&name, 80)),
+            }
+        }
+    }
+
+    fn follow(&mut self, id: MatchId, room: Room, ledger: Ledger) -> &mut Live {
+        let past_lengths = self.shared.store.past_lengths(&ledger.game).unwrap_or_default();
+        let (tickets, opened_at) = (Arc::default(), self.now());
+        let live = Live { room, ledger, ending: None, tickets, past_lengths, opened_at, out: 0, is_decided: false };
+        self.matches.entry(id).or_insert(live)
+    }
+
+    fn ear(&self, id: MatchId) -> impl Fn(News) + Send + use<> {
+        let handle = self.handle.clone();
+        move |news| handle.post(move |lobby| lobby.hear(id, news))
+    }
+
+    fn admit(&mut self, id: MatchId, seat: Seat, player: PlayerId, token: String) {
+        self.forget_wait(player);
+        let until = self.now() + Patience::default().start;
+        let Some((live, person)) = self.matches.get_mut(&id).zip(self.people.get(&player)) else { return };
+        let Some(guest) = person.guest.clone() else { return };
+        // The name may have changed since the match was formed.
+        let entrant = live.ledger.entrants.iter().find(|it| (it.seat, it.player) == (seat.0, Some(player)));
+        let name = entrant.map_or(&person.record.name, |entrant| &entrant.name).clone();
+        live.room.reserve(seat, Claim { name, token, player: Some(player), is_native: guest.is_native }, until);
+        live.room.seat(seat, guest);
+        self.mute_seats(player);
+    }
+
+    pub(super) fn drop_in(&mut self, into: u64, ticket: &Ticket, teams: &[u32]) {
+        for (member, team) in ticket.members.iter().zip(teams) {
+            let seat = self.matches.get(&MatchId(into)).and_then(|live| live.room.free_seats(*team).next());
+            match seat.ok_or_else(|| "the match is full".to_owned()).and_then(|seat| Ok((seat, random_word(32)?))) {
+                Ok((seat, token)) => self.admit(MatchId(into), seat, member.id, token),
+                Err(reason) => self.turn_away(&[member.id], &reason),
+            }
+        }
+    }
+
+    pub(super) fn resume(&mut self, id: PlayerId, token: &str) {
+        self.give_up(id);
+        let Some(guest) = self.guest(id).cloned() else { return };
+        match self.matches.values_mut().find_map(|live| Some((live.room.seat_of(token)?, live))) {
+            Some((seat, live)) => live.room.seat(seat, guest),
+            None => guest.tell(Notice::Ended("your match is over, or your seat has gone to someone else".into())),
+        }
+        self.mute_seats(id);
+    }
+
+    /// Gives someone who has closed their page, and opened another, the seat that is kept for them.
+    pub(super) fn reclaim_seat(&mut self, id: PlayerId) {
+        let own = self.claims_of(id).find(|(live, _, claim)| !claim.is_native && !live.is_decided);
+        if let Some(token) = own.map(|(_, _, claim)| claim.token.clone()) {
+            self.resume(id, &token);
+        }
+    }
+
+    pub(super) fn watch(&mut self, id: PlayerId, name: &str) {
+        self.give_up(id);
+        let Some(guest) = self.guest(id).cloned() else { return };
+        match self.matches.values_mut().find(|live| live.room.is_called(name)) {
+            Some(live) => live.room.watch(guest),
+            None => guest.tell(Notice::Ended("that match is over".into())),
+        }
+    }
+
+    /// Takes a player's page out of any match that it plays or watches.
+    pub(super) fn stand(&mut self, id: PlayerId, reason: LeaveReason) {
+        let kept_until = self.now() + self.shared.config.reconnect;
+        if let Some(visit) = self.guest(id).map(|guest| guest.id) {
+            self.matches.values_mut().for_each(|live| live.room.leave(visit, reason, kept_until));
+        }
+    }
+
+    fn claims_of(&self, id: PlayerId) -> impl Iterator<Item = (&Live, Seat, &Claim)> {
+        let open = self.matches.values().filter(|live| live.room.is_open());
+        let all = open.flat_map(|live| live.room.holders().map(move |(seat, claim)| (live, seat, claim)));
+        all.filter(move |(_, _, claim)| claim.player == Some(id))
+    }
+
+    pub(super) fn holds_seat(&self, id: PlayerId) -> bool {
+        self.claims_of(id).next().is_some()
+    }
+
+    pub(super) fn has_peer(&self, id: PlayerId) -> bool {
+        self.claims_of(id).any(|(live, _, claim)| claim.is_native && !live.is_decided)
+    }
+
+    /// Tells a player's matches whether they may chat.
+    pub(super) fn mute_seats(&self, id: PlayerId) {
+        let is_muted = self.people.get(&id).is_some_and(|person| person.muted_until > now_ms());
+        self.claims_of(id).for_each(|(live, seat, _)| live.room.inbox().send(Command::Mute(seat, is_muted)));
+    }
+
+    pub(super) fn call(&mut self, hello: &Hello, caller: Caller) -> Answer {
+        let now = self.now();
+        let Some(Live { room, .. }) = self.matches.values_mut().find(|live| live.room.is_called(&hello.match_name))
+        else {
+            let name = printable(&hello.match_name, 80);
+            return Err((caller.line, format!("there is no match `{name}`; it may be over")));
+        };
+        let seat = hello.token.as_ref().and_then(|token| room.seat_of(token));
+        if hello.token.is_some() && seat.is_none() {
+            return Err((caller.line, "the token is for no seat of this match".into()));
+        }
+        seat.into_iter().for_each(|seat| room.expect_peer(seat, now));
+        room.inbox().send(Command::Call(caller, seat));
+        Ok(room.inbox())
+    }
+
+    /// The matches whose seats or players the queue may count on. Nobody is put in one that everyone has left.
+    pub(super) fn running(&self) -> Vec<Running> {
+        let public = self.matches.iter().filter(|(_, live)| !live.ledger.private && live.room.is_open());
+        let running = public.map(|(id, live)| {
+            let Live { room, ledger: Ledger { game, listing, takes_newcomers, rated, .. }, .. } = live;
+            let mut running = Running::new(id.0, game.clone(), live.tickets.clone());
+            if *takes_newcomers && !rated && !live.is_decided && room.is_lively() {
+                running.free = (0..game.teams.len() as u32).map(|team| room.free_seats(team).count() as u32).collect();
+            }
+            running.ends_in = match live.is_decided {
+                true => Some(Duration::ZERO),
+                false => time_left(self.now() - live.opened_at, &live.past_lengths, listing.seats, live.out),
+            };
+            running
+        });
+        running.collect()
+    }
+
+    fn hear(&mut self, id: MatchId, news: News) {
+        let kept_until = self.now() + self.shared.config.reconnect;
+        let Some(live) = self.matches.get_mut(&id) else { return };
+        match news {
+            News::Peer(seat, turn, progress) => live.room.follow_peer(seat, turn, progress, kept_until),
+            News::Progress { out, .. } => live.out = out,
+            News::Decided { ranks, length, unranked } => {
+                live.is_decided = true;
+                if let Err(error) = self.settle(&self.matches[&id].ledger, (length, &ranks), &unranked) {
+                    tracing::error!("the result of match {id} is lost: {error}");
+                }
+            }
+            News::Over(reason) => {
+                if let Some(live) = self.matches.remove(&id) {
+                    live.room.close(&live.ending.unwrap_or(reason));
+                }
+            }
+        }
+    }
+
+    /// Records a result. Whoever began a rated match shares their team's result, even if they have left.
+    fn settle(&self, ledger: &Ledger, outcome: (Duration, &[u32]), unranked: &[Seat]) -> Result<(), StoreError> {
+        let (Ledger { game, listing, .. }, store) = (ledger, &self.shared.store);
+        let mut teams = vec![Vec::new(); game.teams.len()];
+        let is_rated = ledger.rated && outcome.1.len() == teams.len();
+        for entrant in ledger.entrants.iter().filter(|_| is_rated) {
+            if let Some((player, team)) = entrant.player.zip(teams.get_mut(entrant.team as usize)) {
+                let rating = store.ratings(player)?.get(&game.mod_name).copied().unwrap_or_default();
+                team.push((Seat(entrant.seat), player, rating));
+            }
+        }
+        let before: Vec<Vec<_>> = teams.iter().map(|team| team.iter().map(|member| member.2).collect()).collect();
+        let after = if is_rated { Rating::after_match(&before, outcome.1) } else { Vec::new() };
+        let changes = teams.iter().flatten().zip(after.iter().flatten());
+        let changes: Vec<_> = changes.filter(|((seat, ..), _)| !unranked.contains(seat)).collect();
+        let ratings: Vec<_> = changes.iter().map(|((_, player, _), after)| (*player, **after)).collect();
+        if store.finish_match(&listing.name, outcome, &game.mod_name, &ratings)? {
+            for (&(_, player, before), &after) in changes {
+                self.tell(player, Word::Rated { r#mod: game.mod_name.clone(), before, after });
+            }
+        }
+        Ok(())
+    }
+}

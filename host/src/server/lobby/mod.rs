@@ -1,0 +1,180 @@
+//! The thread that owns the queue and knows who is where. Scoring scripts and the database run on it, so that they
+//! hold up neither the network nor a match.
+//!
+//! Visitors come in through the `handle`, and become `people`. They `chat`, form `parties` and hand in `tickets`.
+//! What the queue forms goes through a `launch`, and is then one of the `matches`. The `board` shows all this.
+
+pub mod admin;
+mod board;
+mod chat;
+mod handle;
+mod launch;
+mod matches;
+mod parties;
+mod people;
+mod tickets;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, channel};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+pub use handle::{Caller, Errand, Guest, LobbyHandle, Notice, Rebuff, Visit};
+
+use super::Shared;
+use super::protocol::Word;
+use super::runner::MatchId;
+use crate::Library;
+use crate::log::LeaveReason;
+use crate::queue::{Menu, Offer, PlayerId, Queue, QueueOptions};
+use handle::Task;
+
+/// How long the lobby sleeps when nobody is there.
+const IDLE: Duration = Duration::from_secs(3600);
+
+/// The most tasks between two looks at the queue.
+const MAX_TASKS: usize = 64;
+
+struct Lobby {
+    shared: Arc<Shared>,
+    handle: LobbyHandle,
+    /// What the queue's offer was made from.
+    library: Arc<Library>,
+    queue: Queue,
+    menu: Menu,
+    /// Those who are here, hold a seat or are expected back.
+    people: BTreeMap<PlayerId, people::Person>,
+    starting: BTreeMap<MatchId, launch::Starting>,
+    matches: BTreeMap<MatchId, matches::Live>,
+    chat: chat::Log,
+    board: board::Board,
+    visits: u64,
+    matches_formed: u64,
+    epoch: Instant,
+    is_stopping: bool,
+}
+
+/// Dropping it ends every match, and waits for them.
+pub struct LobbyThread {
+    pub handle: LobbyHandle,
+    thread: Option<JoinHandle<()>>,
+}
+
+/// The first offer is ready when it returns.
+pub fn spawn(shared: Arc<Shared>) -> std::io::Result<LobbyThread> {
+    let ((sender, tasks), board) = (channel(), board::Board::default());
+    let (offer, hall, listings) = (board.offer.subscribe(), board.hall.subscribe(), board.listings.subscribe());
+    let handle = LobbyHandle { tasks: sender, offer, hall, listings };
+    let config = &shared.config;
+    let options = QueueOptions {
+        hold: config.hold,
+        room_wait: config.room_wait,
+        ready_check: Some(config.ready_check).filter(|time| !time.is_zero()),
+        penalty: config.penalty,
+        favourite: Some(config.favourite.clone()),
+        max_tickets: config.max_tickets,
+        seed: getrandom::u64().map_err(|error| std::io::Error::other(error.to_string()))?,
+    };
+    let mut lobby = Lobby {
+        queue: Queue::new(Offer::of([]), None, options),
+        menu: shared.store.setting(tickets::MENU).map_err(std::io::Error::other)?,
+        library: shared.depot.library(),
+        shared,
+        handle: handle.clone(),
+        people: BTreeMap::new(),
+        starting: BTreeMap::new(),
+        matches: BTreeMap::new(),
+        chat: chat::Log::default(),
+        board,
+        visits: 0,
+        matches_formed: 0,
+        epoch: Instant::now(),
+        is_stopping: false,
+    };
+    lobby.follow_library();
+    lobby.expect_people().map_err(std::io::Error::other)?;
+    lobby.resume_matches();
+    let thread = std::thread::Builder::new().name("lobby".into()).stack_size(super::runner::STACK_BYTES);
+    Ok(LobbyThread { handle, thread: Some(thread.spawn(move || lobby.run(&tasks))?) })
+}
+
+impl Drop for LobbyThread {
+    fn drop(&mut self) {
+        self.handle.post(|lobby| lobby.is_stopping = true);
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+impl Lobby {
+    fn run(mut self, tasks: &Receiver<Task>) {
+        while !self.is_stopping {
+            let now = self.now();
+            self.matches.values_mut().for_each(|live| live.room.expire(now));
+            self.tend_people();
+            self.start_what_is_ready();
+            self.place();
+            self.matches.values_mut().for_each(matches::Live::keep_ledger);
+            self.publish();
+            let rooms = self.matches.values().filter_map(|live| live.room.next_expiry());
+            let due = rooms.chain(self.queue.next_poll()).chain(self.next_publication()).min();
+            let first = tasks.recv_timeout(due.map_or(IDLE, |due| due.saturating_sub(self.now())));
+            for task in first.into_iter().chain(tasks.try_iter()).take(MAX_TASKS) {
+                task(&mut self);
+                self.board.is_stale = true;
+            }
+        }
+        self.matches.values_mut().for_each(|live| live.room.stop());
+        self.matches.into_values().for_each(|live| live.room.close("the server has stopped"));
+    }
+
+    fn now(&self) -> Duration {
+        self.epoch.elapsed()
+    }
+
+    fn errand(&mut self, id: PlayerId, errand: Errand) {
+        match errand {
+            Errand::Play(application) => self.play(id, application),
+            Errand::Prefer(application) => self.prefer(id, application),
+            Errand::Ready(ready) => _ = self.queue.answer(id, ready, self.now()),
+            Errand::Fetched => self.starting.values_mut().for_each(|starting| starting.fetched(id)),
+            Errand::Party(request) => self.party_request(id, request).unwrap_or_else(|why| self.note(id, why)),
+            Errand::Say { text, party } => self.say(id, &text, party).unwrap_or_else(|why| self.note(id, why)),
+            Errand::Ignore { player, ignored } => {
+                self.ignore(id, player, ignored).unwrap_or_else(|why| self.note(id, why));
+            }
+            Errand::Resume(token) => self.resume(id, &token),
+            Errand::Watch(name) => self.watch(id, &name),
+            Errand::Leave => {
+                self.give_up(id);
+                self.tell(id, Word::Left);
+            }
+        }
+    }
+
+    /// Gives up a player's ticket and seat, for good.
+    fn give_up(&mut self, id: PlayerId) {
+        self.stand(id, LeaveReason::Quit);
+        self.stop_waiting(id);
+    }
+
+    fn guest(&self, id: PlayerId) -> Option<&Guest> {
+        self.people.get(&id)?.guest.as_ref()
+    }
+
+    fn tell(&self, id: PlayerId, notice: impl Into<Notice>) {
+        if let Some(guest) = self.guest(id) {
+            guest.tell(notice);
+        }
+    }
+
+    fn note(&self, id: PlayerId, text: impl Into<String>) {
+        self.tell(id, Word::Note { text: text.into() });
+    }
+}
+
+/// A secret, or a name that cannot be guessed, of up to 32 hexadecimal digits.
+pub fn random_word(digits: usize) -> Result<String, String> {
+    let random = || getrandom::u64().map_err(|error| format!("the system gives no random numbers: {error}"));
+    Ok(format!("{:016x}{:016x}", random()?, random()?)[..digits].into())
+}

@@ -1,0 +1,283 @@
+//! Who is here: identities, names, and coming and going.
+
+use std::collections::{BTreeMap, HashSet};
+use std::net::{IpAddr, Ipv6Addr};
+use std::time::Duration;
+
+use super::{Guest, Lobby, Rebuff, random_word};
+use crate::log::{LeaveReason, MAX_NAME_BYTES};
+use crate::queue::{PlayerId, TicketId};
+use crate::server::protocol::{Cause, Doing, Greeting, Party, Presence, Word};
+use crate::server::store::{KeyHash, Record, StoreError, now_ms};
+
+/// How long someone who has gone keeps their waiting time and their place in a party.
+const KEPT: Duration = Duration::from_secs(600);
+
+/// The most that are kept so. Past it, those who go are forgotten at once.
+const MAX_KEPT: usize = 4096;
+
+/// The most players of one key. Further visitors with it are new guests.
+const MAX_SLOTS: u8 = 64;
+const KEY_BYTES: std::ops::RangeInclusive<usize> = 16..=256;
+
+/// The name of the setting that holds the invite code.
+pub const INVITE: &str = "invite";
+
+pub struct Person {
+    /// What the database holds.
+    pub record: Record,
+    pub guest: Option<Guest>,
+    pub left_at: Duration,
+    /// Has pressed Play. The ticket is in the queue once the rest of the party has too.
+    pub is_ready: bool,
+    /// The ticket that they are on, while the queue has it.
+    pub ticket: Option<TicketId>,
+    pub muted_until: i64,
+    pub ignored: BTreeMap<PlayerId, String>,
+    /// When their chat lines so far would be over, were they evenly spaced.
+    pub talks_until: Duration,
+    /// What they were last told of their party.
+    pub party_shown: Option<Party>,
+}
+
+impl Person {
+    fn new(record: Record, now: Duration) -> Self {
+        Self {
+            record,
+            guest: None,
+            left_at: now,
+            is_ready: false,
+            ticket: None,
+            muted_until: 0,
+            ignored: BTreeMap::new(),
+            talks_until: now,
+            party_shown: None,
+        }
+    }
+}
+
+impl Lobby {
+    /// Takes back those who were in the queue or in a party when the server last stopped.
+    pub(super) fn expect_people(&mut self) -> Result<(), StoreError> {
+        let (records, now) = (self.shared.store.expected_players()?, self.now());
+        self.people.extend(records.into_iter().map(|record| (record.id, Person::new(record, now))));
+        Ok(())
+    }
+
+    /// Finds or makes the player who greets, if they may come in. It also gives their address as bans know it.
+    pub(super) fn identify(
+        &mut self,
+        greeting: &Greeting,
+        address: Option<IpAddr>,
+    ) -> Result<(PlayerId, Option<String>), Rebuff> {
+        let (store, address) = (self.shared.store.clone(), address.map(subscriber));
+        let key = greeting.key.clone().map_or_else(|| random_word(32), Ok)?;
+        if !KEY_BYTES.contains(&key.len()) {
+            return Err(format!("a key has from {} to {} bytes", KEY_BYTES.start(), KEY_BYTES.end()).into());
+        }
+        let key_hash: KeyHash = blake3::hash(key.as_bytes()).into();
+        if let Some(ban) = store.ban_on(&key_hash, address.as_deref())? {
+            return Err(Rebuff { cause: Cause::Banned, reason: super::admin::ban_notice(&ban.reason, ban.until) });
+        }
+        let code: Option<String> = store.setting(INVITE)?;
+        let code = if code.is_some() && store.is_invited(&key_hash)? { None } else { code };
+        // Hashes compare in constant time.
+        let hash = |code: &str| blake3::hash(code.trim().to_lowercase().as_bytes());
+        if code.as_deref().is_some_and(|code| greeting.invite.as_deref().map(hash) != Some(hash(code))) {
+            let reason = match greeting.invite {
+                Some(_) => "that is not this server's invite code",
+                None => "this server asks for an invite code",
+            };
+            return Err(Rebuff { cause: Cause::Uninvited, reason: reason.into() });
+        }
+
+        let is_busy = |person: &&Person| person.guest.is_some() || self.has_peer(person.record.id);
+        let own = self.people.values().filter(|person| person.record.key_hash == key_hash);
+        let busy: Vec<_> = own.filter(is_busy).map(|person| person.record.slot).collect();
+        let free = (0..MAX_SLOTS).find(|slot| !busy.contains(slot));
+        let record = match greeting.slot.filter(|slot| *slot < MAX_SLOTS).or(free) {
+            Some(slot) => store.player(&key_hash, slot)?,
+            None => store.player(&blake3::hash(random_word(32)?.as_bytes()).into(), MAX_SLOTS)?,
+        };
+        if code.is_some() {
+            store.invite(&key_hash)?;
+        }
+        let (id, now) = (record.id, self.now());
+        let (muted_until, ignored) = (store.muted_until(&key_hash)?, store.ignored(id)?);
+        let person = self.people.entry(id).or_insert_with(|| Person::new(record, now));
+        (person.muted_until, person.ignored) = (muted_until, ignored);
+        Ok((id, address))
+    }
+
+    /// Someone who `returns` by the same tab or program goes back into the queue. Anyone else keeps the time that they
+    /// have waited, and is not put in a match before they ask for one.
+    pub(super) fn arrive(&mut self, guest: Guest, address: Option<String>, returns: bool) {
+        let id = guest.player;
+        self.dismiss(id, Cause::Replaced, "you have come in by another tab");
+        let Some(person) = self.people.get_mut(&id) else { return };
+        person.is_ready = returns && person.record.waiting_since.is_some();
+        (person.guest, person.record.address, person.party_shown) = (Some(guest), address, None);
+        let name = person.record.name.clone();
+        self.rename(id, &name);
+        self.save(id);
+        self.introduce(id);
+        self.tell_ignored(id);
+        self.replay_chat(id);
+        self.requeue(id);
+        if !returns {
+            self.reclaim_seat(id);
+        }
+    }
+
+    pub(super) fn is_visit(&self, player: PlayerId, visit: TicketId) -> bool {
+        self.guest(player).is_some_and(|guest| guest.id == visit)
+    }
+
+    /// The connection has gone. The seat, the waiting time and the place in a party are kept for a while.
+    pub(super) fn depart(&mut self, id: PlayerId) {
+        self.stand(id, LeaveReason::Lost);
+        let now = self.now();
+        let Some(person) = self.people.get_mut(&id) else { return };
+        (person.guest, person.left_at, person.is_ready) = (None, now, false);
+        self.requeue(id);
+    }
+
+    pub(super) fn dismiss(&mut self, id: PlayerId, cause: Cause, reason: &str) {
+        if self.guest(id).is_some() {
+            self.tell(id, Word::Dismissed { cause, reason: reason.into() });
+            self.depart(id);
+        }
+    }
+
+    /// Tells someone who they are, and what their ticket says.
+    pub(super) fn introduce(&self, id: PlayerId) {
+        let Some(Person { record, is_ready, .. }) = self.people.get(&id) else { return };
+        let (name, ticket) = (record.name.clone(), record.ticket.clone());
+        self.tell(id, Word::You { id, slot: record.slot, name, ticket, queued: *is_ready });
+    }
+
+    /// Gives someone a name, with a number after it if another who is here has it. It says whether the name that
+    /// they have now is another than they asked for.
+    pub(super) fn rename(&mut self, id: PlayerId, wanted: &str) -> bool {
+        let tidy = one_line(wanted, MAX_NAME_BYTES).unwrap_or_else(|| format!("Guest {}", id.0));
+        let present = self.people.values().filter(|other| other.guest.is_some() && other.record.id != id);
+        let seated = self.matches.values().flat_map(|live| live.room.holders());
+        let seated = seated.filter(|(_, claim)| claim.player != Some(id)).map(|(_, claim)| claim.name.as_str());
+        let name = unique(&tidy, &present.map(|other| other.record.name.as_str()).chain(seated).map(fold).collect());
+        if name != tidy {
+            self.note(id, format!("someone here is called {tidy} already, so you are {name}"));
+        }
+        let differs = name != wanted;
+        self.people.entry(id).and_modify(|person| person.record.name = name);
+        differs
+    }
+
+    /// Play goes on if the database fails, but the player must not believe that the change is safe.
+    pub(super) fn save(&self, id: PlayerId) {
+        if let Some(Err(error)) = self.people.get(&id).map(|person| self.shared.store.save_player(&person.record)) {
+            tracing::error!("{error}");
+            self.note(id, "the server could not save that, and will have forgotten it after a restart");
+        }
+    }
+
+    pub(super) fn presence(&self, person: &Person) -> Presence {
+        let id = person.record.id;
+        let doing = match () {
+            () if person.is_ready && self.is_starting(id) => Doing::Starting,
+            () if person.is_ready => Doing::Waiting,
+            () if self.holds_seat(id) => Doing::Playing,
+            () if person.guest.is_none() => Doing::Away,
+            () if self.matches.values().any(|live| live.room.is_watched_by(id)) => Doing::Watching,
+            () => Doing::Idle,
+        };
+        Presence { id, name: person.record.name.clone(), doing }
+    }
+
+    /// Ends mutes that have run out, and forgets those who are no longer expected.
+    pub(super) fn tend_people(&mut self) {
+        let (now, wall, is_crowded) =
+            (self.now(), now_ms(), self.people.len() > self.shared.config.max_connections + MAX_KEPT);
+        let (mut unmuted, mut gone) = (Vec::new(), Vec::new());
+        for (id, person) in &mut self.people {
+            if (1..wall).contains(&person.muted_until) {
+                person.muted_until = 0;
+                unmuted.push(*id);
+            }
+            let is_expected = person.record.waiting_since.is_some() || person.record.party.is_some();
+            if person.guest.is_none() && (!is_expected || is_crowded || now >= person.left_at + KEPT) {
+                gone.push(*id);
+            }
+        }
+        unmuted.into_iter().for_each(|id| self.mute_seats(id));
+        for id in gone {
+            if self.holds_seat(id) {
+                // The time counts from the end of the match.
+                self.people.entry(id).and_modify(|person| person.left_at = now);
+            } else {
+                self.people
+                    .entry(id)
+                    .and_modify(|person| (person.record.waiting_since, person.record.party) = (None, None));
+                self.save(id);
+                self.people.remove(&id);
+            }
+        }
+    }
+}
+
+/// Text on one line, without the marks that would turn the text round it backwards.
+pub fn one_line(text: &str, max_bytes: usize) -> Option<String> {
+    let unwanted = |letter: char| {
+        letter.is_whitespace()
+            || letter.is_control()
+            || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    let text = text.split(unwanted).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    (!fold(&text).is_empty()).then(|| text[..text.floor_char_boundary(max_bytes)].trim_end().into())
+}
+
+/// A name without its case, its spaces and the marks that cannot be seen.
+pub fn fold(name: &str) -> String {
+    let is_blank = |letter: &char| {
+        letter.is_whitespace()
+            || matches!(letter, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{3164}' | '\u{feff}')
+    };
+    name.chars().filter(|letter| !is_blank(letter)).flat_map(char::to_lowercase).collect()
+}
+
+fn unique(wanted: &str, taken: &HashSet<String>) -> String {
+    let numbered = |number: usize| {
+        let suffix = format!(" {number}");
+        format!("{}{suffix}", &wanted[..wanted.floor_char_boundary(MAX_NAME_BYTES - suffix.len())])
+    };
+    let mut names = [wanted.to_owned()].into_iter().chain((2..).map(numbered));
+    names.find(|name| !taken.contains(&fold(name))).expect("there are more numbers than people")
+}
+
+/// One subscriber has a whole /64 of IPv6.
+fn subscriber(address: IpAddr) -> String {
+    match address.to_canonical() {
+        IpAddr::V6(address) => format!("{}/64", Ipv6Addr::from_bits(address.to_bits() >> 64 << 64)),
+        address => address.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_one_short_line() {
+        let tidy = |name: &str| one_line(name, MAX_NAME_BYTES);
+        assert_eq!(tidy("  Zoë\r\n\u{202e}<b>\0 "), Some("Zoë <b>".into()));
+        assert_eq!(tidy(&"€".repeat(100)), Some("€".repeat(21)));
+        assert_eq!([tidy(" \t"), tidy("\u{200b}")], [None, None]);
+    }
+
+    #[test]
+    fn a_name_that_looks_like_another_gets_a_number() {
+        let taken = ["Ann", "ann2", &"€".repeat(21)].map(fold).into();
+        assert_eq!(unique("A\u{200b}NN", &taken), "A\u{200b}NN 3");
+        assert_eq!(unique(&"€".repeat(21), &taken), format!("{} 2", "€".repeat(20)));
+        assert_eq!(unique("Anne", &taken), "Anne");
+    }
+}

@@ -1,0 +1,242 @@
+//! Between people and the queue: tickets go in, and what the queue decides comes out.
+
+use std::time::Duration;
+
+use super::Lobby;
+use crate::log::LeaveReason;
+use crate::queue::{Event, MAX_DEADLINE, Member, Offer, Order, PlayerId, Rater, Ticket, TicketId};
+use crate::server::protocol::{Application, TicketForm, Word};
+use crate::server::store::now_ms;
+
+/// The name of the setting that holds the numbers of the variants.
+pub const MENU: &str = "menu";
+
+/// Someone who joins a room directly waits at least this long for it to fill.
+const LEAST_IN_ROOM: Duration = Duration::from_secs(30);
+
+impl Lobby {
+    pub(super) fn play(&mut self, id: PlayerId, application: Application) {
+        self.stand(id, LeaveReason::Quit);
+        self.hand_in(id, application, true);
+    }
+
+    pub(super) fn prefer(&mut self, id: PlayerId, application: Application) {
+        self.hand_in(id, application, false);
+    }
+
+    /// A change that is refused leaves the ticket as it was.
+    fn hand_in(&mut self, id: PlayerId, Application { name, variant, mut ticket }: Application, plays: bool) {
+        ticket.variants.extend(variant);
+        let is_renamed = !name.is_empty() && self.rename(id, &name);
+        let Some(person) = self.people.get_mut(&id) else { return };
+        let (was_ready, since) = (person.is_ready, person.record.waiting_since);
+        let former = std::mem::replace(&mut person.record.ticket, ticket);
+        if plays {
+            (person.is_ready, person.record.waiting_since) = (true, since.or(Some(now_ms())));
+        }
+        let is_starting = self.is_starting(id);
+        let taken = self.order(&self.people[&id].record.ticket).and_then(|_| match plays || was_ready {
+            true if !is_starting => self.enqueue(id, Some(id)),
+            _ => Ok(()),
+        });
+        if let Some(person) = self.people.get_mut(&id).filter(|_| taken.is_err()) {
+            (person.is_ready, person.record.waiting_since, person.record.ticket) = (was_ready, since, former);
+        }
+        self.save(id);
+        match taken {
+            Err(reason) if plays && !was_ready => self.tell(id, Word::Refused { reason }),
+            Err(reason) => self.note(id, format!("nothing has changed: {reason}")),
+            Ok(()) if plays && !self.is_starting(id) => self.tell(id, Word::Queued { full: self.free_places() == 0 }),
+            Ok(()) => {}
+        }
+        if is_renamed {
+            self.introduce(id);
+        }
+    }
+
+    pub(super) fn stop_waiting(&mut self, id: PlayerId) {
+        if self.forget_wait(id) {
+            self.requeue(id);
+        }
+    }
+
+    /// It says whether there was a wait to forget.
+    pub(super) fn forget_wait(&mut self, id: PlayerId) -> bool {
+        let Some(person) = self.people.get_mut(&id).filter(|person| person.record.waiting_since.is_some()) else {
+            return false;
+        };
+        (person.is_ready, person.record.waiting_since, person.record.ticket.room) = (false, None, None);
+        self.save(id);
+        true
+    }
+
+    /// Brings the queue up to date with a player and their party, after a change that is not to their ticket.
+    pub(super) fn requeue(&mut self, id: PlayerId) {
+        self.abandon_launches(id);
+        if let Err(reason) = self.enqueue(id, None) {
+            self.turn_away(&self.group(id), &reason);
+        }
+    }
+
+    pub(super) fn turn_away(&mut self, group: &[PlayerId], reason: &str) {
+        for id in group {
+            self.take_out(*id);
+            if self.forget_wait(*id) {
+                self.tell(*id, Word::Refused { reason: reason.into() });
+            }
+        }
+    }
+
+    /// Puts a player's group in the queue if all of it is ready, and otherwise takes it out. The leader's ticket is
+    /// checked against the offer if it is the `author` of the change, or has yet to be in the queue with the party.
+    fn enqueue(&mut self, id: PlayerId, author: Option<PlayerId>) -> Result<(), String> {
+        let (group, now) = (self.group(id), self.now());
+        if !group.contains(&id) {
+            self.take_out(id);
+        }
+        let is_free = |id: &PlayerId| self.people[id].is_ready && !self.is_starting(*id);
+        let Some(leader) = group.first().filter(|_| group.iter().all(is_free)).map(|id| &self.people[id].record) else {
+            group.iter().for_each(|id| self.take_out(*id));
+            return Ok(());
+        };
+        let since = group.iter().filter_map(|id| self.people[id].record.waiting_since).max().unwrap_or_default();
+        let ticket_of = |id: PlayerId, members: &[PlayerId], order| {
+            let members = members.iter().map(|id| self.member(*id)).collect();
+            let waited = Duration::from_millis((now_ms() - since).max(0) as u64);
+            Ticket { waited, ..Ticket::new(TicketId(id.0), members, order) }
+        };
+        if leader.party.as_ref().is_some_and(|party| party.private) {
+            // The leader chooses the game. A ticket each lets them be on different teams.
+            let order = Order { never_alone: false, ..self.order(&leader.ticket)? };
+            let tickets: Vec<_> = group.iter().map(|id| ticket_of(*id, &[*id], order.clone())).collect();
+            group.iter().for_each(|id| self.take_out(*id));
+            if self.free_places() == 0 {
+                return Err("the server is running as many matches as it allows; try again soon".into());
+            }
+            let start = self.queue.arrange(&tickets, now).map_err(|error| error.to_string())?;
+            return self.launch(&start, true);
+        }
+
+        let ticket = ticket_of(leader.id, &group, self.order(&leader.ticket)?);
+        let own = ticket.id;
+        for member in &group {
+            if self.people[member].ticket != Some(own) {
+                self.take_out(*member);
+            }
+        }
+        let taken = if author.is_some() { self.queue.join(ticket, now) } else { self.queue.restore(ticket, now) };
+        taken.map_err(|error| error.to_string())?;
+        for (id, person) in &mut self.people {
+            person.ticket = if group.contains(id) { Some(own) } else { person.ticket.filter(|other| *other != own) };
+        }
+        self.board.forget(own);
+        Ok(())
+    }
+
+    /// Takes the ticket that a player is on out of the queue.
+    pub(super) fn take_out(&mut self, id: PlayerId) {
+        if let Some(ticket) = self.people.get(&id).and_then(|person| person.ticket) {
+            self.queue.cancel(ticket, self.now());
+            self.release(ticket);
+        }
+    }
+
+    /// The queue no longer has this ticket.
+    fn release(&mut self, ticket: TicketId) {
+        self.people.values_mut().for_each(|person| _ = person.ticket.take_if(|own| *own == ticket));
+        self.board.forget(ticket);
+    }
+
+    fn member(&self, id: PlayerId) -> Member {
+        let ratings = self.shared.store.ratings(id).inspect_err(|error| tracing::error!("{error}"));
+        Member { ratings: ratings.unwrap_or_default(), ..Member::new(id, &self.people[&id].record.name) }
+    }
+
+    pub(super) fn order(&self, form: &TicketForm) -> Result<Order, String> {
+        let deadline = form.deadline.map_or(Ok(self.shared.config.gather), Duration::try_from_secs_f64);
+        let deadline = deadline.ok().filter(|deadline| *deadline <= MAX_DEADLINE);
+        let deadline = deadline.ok_or("the deadline is a number of seconds, from 0 to a year")?;
+        let TicketForm { variants, sizes, extras, wishes, fill, wait_for_person, room, .. } = form.clone();
+        let manner = Order { deadline, fill, never_alone: wait_for_person, drop_in: fill, ..Order::default() };
+        Ok(match room {
+            Some(_) => Order { room, deadline: deadline.max(LEAST_IN_ROOM), ..manner },
+            None => {
+                let always_ready = wishes.is_empty() && !variants.is_empty();
+                Order { variants, sizes, extras, wishes, always_ready, ..manner }
+            }
+        })
+    }
+
+    /// How many more matches may start.
+    pub(super) fn free_places(&self) -> usize {
+        self.shared.config.max_matches.saturating_sub(self.matches.len() + self.starting.len())
+    }
+
+    /// Does all that the queue wants done.
+    pub(super) fn place(&mut self) {
+        loop {
+            let now = self.now();
+            let running = if self.queue.waiting() > 0 { self.running() } else { Vec::new() };
+            let Some(event) = self.queue.poll(now, &running, self.free_places()) else { return };
+            self.board.is_stale = true;
+            match event {
+                Event::Start(start) => {
+                    start.tickets.iter().for_each(|ticket| self.release(ticket.id));
+                    if let Err(reason) = self.launch(&start, false) {
+                        let people: Vec<_> = start.seats.iter().flatten().map(|member| member.id).collect();
+                        self.fail_launch(&start.game.variant, &people, false, &reason);
+                    }
+                }
+                Event::DropIn { into, ticket, teams } => {
+                    self.release(ticket.id);
+                    self.drop_in(into, &ticket, &teams);
+                }
+                Event::ReadyCheck { game, players, until } => {
+                    let word = Word::ReadyCheck { game, seconds: until.saturating_sub(now).as_secs_f64() };
+                    players.into_iter().for_each(|id| self.tell(id, word.clone()));
+                }
+                Event::Declined { player, until, .. } => self.declined(player, until.saturating_sub(now)),
+                Event::CalledOff(tickets) => {
+                    for id in tickets.into_iter().flat_map(|ticket| self.on_ticket(ticket)) {
+                        self.note(id, "that match is off, and you have kept your place in the queue");
+                        self.tell(id, Word::Queued { full: false });
+                    }
+                }
+            }
+        }
+    }
+
+    fn declined(&mut self, id: PlayerId, penalty: Duration) {
+        let others = self.group(id).into_iter().filter(|other| *other != id);
+        others.for_each(|other| self.tell(other, Word::Queued { full: false }));
+        // Someone whose connection was lost keeps their waiting time.
+        if self.people.get(&id).is_some_and(|person| person.is_ready) {
+            self.stop_waiting(id);
+            let seconds = penalty.as_secs_f64().ceil();
+            let reason = format!("you did not accept the match, and will not be offered another for {seconds} seconds");
+            self.tell(id, Word::Refused { reason });
+        }
+    }
+
+    pub(super) fn on_ticket(&self, ticket: TicketId) -> Vec<PlayerId> {
+        self.people.iter().filter(|(_, person)| person.ticket == Some(ticket)).map(|(id, _)| *id).collect()
+    }
+
+    /// Offers what the depot has now. Tickets keep their place.
+    pub(super) fn follow_library(&mut self) {
+        self.library = self.shared.depot.library();
+        let scorer = self.library.scorer().inspect_err(|error| tracing::warn!("players cannot state wishes: {error}"));
+        let rater = scorer.ok().map(|scorer| Box::new(scorer) as Box<dyn Rater>);
+        for (ticket, text) in self.queue.set_offer(Offer::of(self.library.variants()), rater, self.now()) {
+            self.on_ticket(ticket).into_iter().for_each(|id| self.note(id, &text));
+        }
+        if self.menu.update(self.queue.offer())
+            && let Err(error) = self.shared.store.set(MENU, &self.menu)
+        {
+            tracing::error!("{error}");
+        }
+        let offer = crate::server::offer::offer(&self.library, &self.queue, &self.menu);
+        tracing::info!("variants: {}", offer.variants.iter().map(|card| &*card.name).collect::<Vec<_>>().join(", "));
+        self.board.show_offer(offer);
+    }
+}

@@ -1,0 +1,65 @@
+//! Bans, mutes and invitations. Each covers all the players of one key, so a second tab escapes none.
+
+use rusqlite::{OptionalExtension, Row, params};
+use serde::Serialize;
+
+use super::{KeyHash, Store, StoreError, now_ms, player_id};
+use crate::queue::PlayerId;
+
+#[derive(Serialize)]
+pub struct Ban {
+    pub id: PlayerId,
+    pub name: String,
+    /// Nobody else gets in from here either.
+    pub address: Option<String>,
+    pub reason: String,
+    /// In milliseconds since 1970.
+    pub until: Option<i64>,
+}
+
+const BANS: &str = "SELECT id, name, bans.address, reason, until FROM bans JOIN players ON id = player
+    WHERE (until IS NULL OR until > ?1)";
+
+impl Store {
+    pub fn ban(&self, id: PlayerId, address: Option<&str>, reason: &str, until: Option<i64>) -> Result<(), StoreError> {
+        let values = params![id.0 as i64, address, reason, until];
+        self.write(|db| db.execute("REPLACE INTO bans VALUES (?, ?, ?, ?)", values)).map(drop)
+    }
+
+    /// Whether there was a ban to lift.
+    pub fn unban(&self, key_hash: &KeyHash) -> Result<bool, StoreError> {
+        let change = "DELETE FROM bans WHERE player IN (SELECT id FROM players WHERE key_hash = ?)";
+        Ok(self.write(|db| db.execute(change, [key_hash]))? > 0)
+    }
+
+    pub fn bans(&self) -> Result<Vec<Ban>, StoreError> {
+        self.read(|db| db.prepare(BANS)?.query_map([now_ms()], ban)?.collect())
+    }
+
+    pub fn ban_on(&self, key_hash: &KeyHash, address: Option<&str>) -> Result<Option<Ban>, StoreError> {
+        let query = format!("{BANS} AND (key_hash = ?2 OR bans.address = ?3)");
+        self.read(|db| db.prepare_cached(&query)?.query_row(params![now_ms(), key_hash, address], ban).optional())
+    }
+
+    pub fn mute(&self, key_hash: &KeyHash, until: i64) -> Result<(), StoreError> {
+        let change = "UPDATE players SET muted_until = ? WHERE key_hash = ?";
+        self.write(|db| db.execute(change, params![until, key_hash])).map(drop)
+    }
+
+    pub fn muted_until(&self, key_hash: &KeyHash) -> Result<i64, StoreError> {
+        let query = "SELECT coalesce(max(muted_until), 0) FROM players WHERE key_hash = ?";
+        self.read(|db| db.prepare_cached(query)?.query_row([key_hash], |row| row.get(0)))
+    }
+
+    pub fn invite(&self, key_hash: &KeyHash) -> Result<(), StoreError> {
+        self.write(|db| db.execute("UPDATE players SET invited = 1 WHERE key_hash = ?", [key_hash])).map(drop)
+    }
+
+    pub fn is_invited(&self, key_hash: &KeyHash) -> Result<bool, StoreError> {
+        self.read(|db| db.prepare_cached("SELECT 1 FROM players WHERE key_hash = ? AND invited")?.exists([key_hash]))
+    }
+}
+
+fn ban(row: &Row) -> rusqlite::Result<Ban> {
+    Ok(Ban { id: player_id(row, 0)?, name: row.get(1)?, address: row.get(2)?, reason: row.get(3)?, until: row.get(4)? })
+}

@@ -1,0 +1,71 @@
+// The chat of the waiting room, the open rooms and the party.
+
+import { byId, capitalised, make } from "../dom.js";
+import { ignored } from "./ignored.js";
+import { title } from "./words.js";
+
+/** @import { Line, Send } from "./protocol.js" */
+
+const MOST_LINES = 200;
+
+export class Chat {
+  #lines = byId("lines");
+  /** The latest line's number. The server sends its last few again after a reconnection. */
+  #heard = 0;
+  #isAtEnd = true;
+
+  /** @param {Send} send */
+  constructor(send) {
+    const [field, audience] = [byId("line", HTMLInputElement), byId("audience", HTMLSelectElement)];
+    byId("talk").addEventListener("submit", (event) => {
+      event.preventDefault();
+      if (!field.value.trim() || !byId("offline").hidden) return;
+      send({ type: "say", text: field.value, party: !audience.hidden && audience.value === "party" });
+      field.value = "";
+      this.#isAtEnd = true;
+    });
+    const lines = this.#lines;
+    lines.addEventListener("scroll", () => {
+      if (lines.clientHeight > 0) this.#isAtEnd = lines.scrollTop + lines.clientHeight > lines.scrollHeight - 24;
+    });
+    // Lines come while a match hides the lobby too.
+    new ResizeObserver(() => this.#follow()).observe(lines);
+  }
+
+  /** @param {Line} line */
+  hear({ number, from, name, text, room, party }) {
+    if (number <= this.#heard) return;
+    this.#heard = number;
+    const place = party ? "party" : room ? `${title(room.split("/")[0] ?? room)} room` : "";
+    const row = make(
+      "p",
+      from === null ? "announcement" : "",
+      make("bdi", "name", name),
+      " ",
+      make("bdi", "said", text),
+    );
+    if (place) row.prepend(make("span", "place", place), " ");
+    row.dataset.from = String(from);
+    this.#add(row);
+  }
+
+  /** @param {string} text */
+  note(text) {
+    this.#add(make("p", "note", capitalised(text)));
+  }
+
+  dropIgnored() {
+    for (const row of this.#lines.querySelectorAll("p")) if (ignored.has(Number(row.dataset.from))) row.remove();
+  }
+
+  /** @param {HTMLElement} row */
+  #add(row) {
+    this.#lines.append(row);
+    if (this.#lines.childElementCount > MOST_LINES) this.#lines.firstElementChild?.remove();
+    this.#follow();
+  }
+
+  #follow() {
+    if (this.#isAtEnd) this.#lines.scrollTop = this.#lines.scrollHeight;
+  }
+}

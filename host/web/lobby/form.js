@@ -1,0 +1,145 @@
+// The form that makes a ticket: a name, a deadline, ticks and wishes.
+
+import { byId, capitalised, make, select } from "../dom.js";
+import { card, goneCard } from "./cards.js";
+import { readWishes, showWishes } from "./wishes.js";
+import { minutes, modeName } from "./words.js";
+
+/** @import { Offer, Ticket, You } from "./protocol.js" */
+
+const DEADLINES = new Map([
+  ["", "At once"],
+  ["15", "15 seconds"],
+  ["30", "30 seconds"],
+  ["60", "1 minute"],
+  ["120", "2 minutes"],
+  ["300", "5 minutes"],
+  ["600", "10 minutes"],
+  ["1800", "30 minutes"],
+  ["3600", "1 hour"],
+  ["10800", "3 hours"],
+]);
+const EXTRA_SETTINGS = [
+  ["", "Don’t care"],
+  ["true", "On"],
+  ["false", "Off"],
+];
+
+export class TicketForm {
+  /** Whether it has changed since it was last taken. */
+  isEdited = false;
+  /** @type {Offer | null} */
+  #offer = null;
+  #name = byId("name", HTMLInputElement);
+  #deadline = byId("deadline", HTMLSelectElement);
+  #fill = byId("fill", HTMLInputElement);
+  #waitForPerson = byId("wait-for-person", HTMLInputElement);
+
+  /** @param {() => void} changed called when a change is complete, as at the end of a drag */
+  constructor(changed) {
+    for (const part of [byId("ticket"), byId("choices")]) {
+      part.addEventListener("input", () => this.#edited());
+      part.addEventListener("change", changed);
+    }
+    byId("clear-wishes").addEventListener("click", () => {
+      this.#write({ ...this.#read(), wishes: [] });
+      this.#edited();
+      changed();
+    });
+    this.#write(this.#read());
+  }
+
+  /** @param {Offer} offer */
+  show(offer) {
+    // After a reconnection the offer is usually the same.
+    if (JSON.stringify(this.#offer) === JSON.stringify(offer)) return;
+    this.#offer = offer;
+    this.#write(this.#read());
+  }
+
+  /**
+   * Shows what the server remembers, unless the player has changed the form since.
+   * @param {You} you
+   */
+  restore({ id, name, ticket }) {
+    this.#name.placeholder = name;
+    if (this.isEdited) return;
+    this.#name.value = name === `Guest ${id}` ? "" : name;
+    this.#write(ticket);
+    if (ticket.wishes.length > 0) byId("preferences", HTMLDetailsElement).open = true;
+  }
+
+  take() {
+    this.isEdited = false;
+    return { name: this.#name.value.trim(), ...this.#read() };
+  }
+
+  /** @returns {Ticket} */
+  #read() {
+    const ticked = (/** @type {string} */ id) =>
+      [...byId(id).querySelectorAll("input")].filter((input) => input.checked).map((input) => input.value);
+    const extras = [...byId("extras").querySelectorAll("select")].filter((extra) => extra.value);
+    return {
+      variants: ticked("variants"),
+      sizes: ticked("sizes"),
+      extras: Object.fromEntries(extras.map((extra) => [extra.name, extra.value === "true"])),
+      wishes: readWishes(),
+      deadline: this.#deadline.value ? Number(this.#deadline.value) : null,
+      fill: this.#fill.checked,
+      waitForPerson: this.#waitForPerson.checked,
+      room: null,
+    };
+  }
+
+  /** @param {Ticket} ticket */
+  #write({ variants, sizes, extras, wishes, deadline, fill, waitForPerson }) {
+    const chosen = String(deadline ?? "");
+    const deadlines = DEADLINES.has(chosen) ? DEADLINES : [...DEADLINES, [chosen, minutes(Number(chosen))]];
+    this.#deadline.replaceChildren(...[...deadlines].map(([value, text]) => new Option(text, value)));
+    this.#deadline.value = chosen;
+    this.#fill.checked = fill;
+    this.#waitForPerson.checked = waitForPerson;
+    const offer = this.#offer;
+    if (!offer) return;
+
+    const cards = offer.variants.map((variant) => card(variant, variants.includes(variant.name)));
+    cards.push(...variants.filter((name) => !offer.variants.some((known) => known.name === name)).map(goneCard));
+    byId("variants").replaceChildren(
+      ...(cards.length > 0 ? cards : [make("p", "", "This server has no games. Its log says why.")]),
+    );
+    const sizeTicks = [...new Set([...offer.sizes, ...sizes])].map((value) => {
+      const tick = Object.assign(make("input"), {
+        type: "checkbox",
+        name: "size",
+        value,
+        checked: sizes.includes(value),
+      });
+      return make("label", "tick", tick, modeName(value));
+    });
+    byId("sizes").replaceChildren(make("span", "heading", "Sizes"), ...sizeTicks);
+    const settings = new Map(Object.entries(extras));
+    const extraFields = [...new Set([...offer.extras, ...settings.keys()])].map((name) => {
+      const setting = Object.assign(select(name, EXTRA_SETTINGS, String(settings.get(name) ?? "")), { name });
+      return make("label", "tick", capitalised(name), setting);
+    });
+    byId("extras").replaceChildren(make("span", "heading", "Extras"), ...extraFields);
+    byId("extras").hidden = extraFields.length === 0;
+    showWishes(offer, wishes);
+    this.#count();
+  }
+
+  #edited() {
+    this.isEdited = true;
+    this.#count();
+  }
+
+  #count() {
+    const { variants, wishes, fill } = this.#read();
+    byId("wish-count").textContent = wishes.length === 0 ? "Sliders for maps, sizes and more" : `${wishes.length} set`;
+    byId("game-hint").textContent =
+      variants.length === 0
+        ? "Tick those you would play. With no tick, any will do."
+        : "Only those that are ticked will do.";
+    this.#waitForPerson.disabled = !fill;
+  }
+}

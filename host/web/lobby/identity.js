@@ -1,0 +1,77 @@
+// Who this tab is. The browser keeps one secret key, and each of its tabs has a slot, which makes it a player of its own.
+
+import { byId, capitalised, recall, remember } from "../dom.js";
+
+/** @import { LobbyRequest, Send } from "./protocol.js" */
+
+/** What the link that opened the page says. It is taken out of the address, so that a reload does not act on it again. */
+export const invitation = new URLSearchParams(`${location.search.slice(1)}&${location.hash.slice(1)}`);
+if (invitation.size > 0) history.replaceState(null, "", location.pathname);
+
+export class Identity {
+  /** The player's number. */
+  id = 0;
+  #key = recall("localStorage", "key") ?? recall("sessionStorage", "key") ?? newKey();
+  #slot = recall("sessionStorage", "slot");
+  #invite = invitation.get("invite");
+  /** Someone who has been sent away does not come back without a click. */
+  #isBarred = false;
+  #send;
+
+  /** @param {Send} send */
+  constructor(send) {
+    this.#send = send;
+    remember("localStorage", "key", this.#key);
+    remember("sessionStorage", "key", this.#key);
+    byId("gate").addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.#invite = byId("invite", HTMLInputElement).value.trim() || null;
+      this.#isBarred = false;
+      this.greet();
+    });
+  }
+
+  greet() {
+    const slot = this.#slot === null ? null : Number(this.#slot);
+    /** @type {LobbyRequest} */
+    const hello = { type: "hello", key: this.#key, slot, invite: this.#invite, fetches: true };
+    if (!this.#isBarred) this.#send(hello);
+  }
+
+  /** @param {{ id: number, slot: number }} you */
+  welcome({ id, slot }) {
+    this.id = id;
+    this.#keepSlot(String(slot));
+    byId("lobby").classList.remove("barred");
+    byId("gate").hidden = true;
+  }
+
+  /**
+   * @param {string} cause
+   * @param {string} reason
+   */
+  dismissed(cause, reason) {
+    if (cause === "replaced") {
+      // A copy of this tab has its slot now.
+      this.#keepSlot(null);
+      return this.greet();
+    }
+    this.#isBarred = true;
+    byId("lobby").classList.add("barred");
+    byId("gate").hidden = false;
+    byId("gate-reason").textContent = capitalised(reason);
+    byId("gate-code").hidden = cause !== "uninvited";
+    byId("enter").textContent = cause === "uninvited" ? "Enter" : "Try again";
+    byId(cause === "uninvited" ? "invite" : "enter").focus();
+  }
+
+  /** @param {string | null} slot */
+  #keepSlot(slot) {
+    this.#slot = slot;
+    remember("sessionStorage", "slot", slot);
+  }
+}
+
+function newKey() {
+  return [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+}

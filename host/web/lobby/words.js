@@ -1,0 +1,51 @@
+// How the lobby words things.
+
+/** @import { Game, Offer } from "./protocol.js" */
+
+const MODES = new Map([
+  ["ffa", "FFA"],
+  ["teams", "Teams"],
+  ["small-teams", "Small teams"],
+  ["big-teams", "Big teams"],
+]);
+
+/** @type {Map<string, string>} */
+let titles = new Map();
+
+/** @param {Offer} offer */
+export function learnTitles(offer) {
+  titles = new Map(offer.variants.map(({ name, title }) => [name, title]));
+}
+
+/** @param {string} variant */
+export function title(variant) {
+  return titles.get(variant) ?? variant;
+}
+
+/** @param {string} mode or size */
+export function modeName(mode) {
+  return MODES.get(mode) ?? mode;
+}
+
+/**
+ * Such as "2v2 on canyon".
+ * @param {Game} game
+ */
+export function shape({ mode, teams, map }) {
+  return `${mode === "ffa" ? `FFA of ${teams.length}` : teams.join("v")} on ${map}`;
+}
+
+/** @param {Game} game */
+export function gameName(game) {
+  return `${title(game.variant)}, ${shape(game)}`;
+}
+
+/** @param {number} seconds */
+export function minutes(seconds) {
+  return `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+}
+
+/** @param {number} value */
+export function points(value) {
+  return String(Math.round(value * 10) / 10).replace("-", "−");
+}
