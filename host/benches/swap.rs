@@ -1,3 +1,189 @@
-//! What a swap costs.
+//! What a change of scripts costs: `tests/run languages`, which builds the Python script, and then
+//! `cargo bench --bench swap`.
+//! Words after `--` select the parts whose names contain them.
 
-fn main() {}
+#[path = "../tests/admin/depot.rs"]
+mod depot;
+#[allow(dead_code)]
+#[path = "../tests/server/harness.rs"]
+mod harness;
+#[path = "../tests/engine/support.rs"]
+mod support;
+
+use std::fs;
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, channel};
+use std::thread::{scope, sleep};
+use std::time::{Duration, Instant};
+
+use depot::{Depot, until, write};
+use harness::{Server, retick};
+use retick::{Engine, EngineOptions, Launch, Library, Match, MatchOptions, SeededInputs, Swap};
+use serde_json::json;
+use support::repository;
+
+const MATCHES: u64 = 4;
+const SEATS: usize = 8;
+const ROUNDS: u32 = 3;
+
+fn main() {
+    let filters: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for (name, bench) in [("dropped_wasm", dropped_wasm as fn()), ("saved_source", saved_source), ("swap_stall", swap_stall)] {
+        if filters.is_empty() || filters.iter().any(|filter| name.contains(filter)) {
+            bench();
+        }
+    }
+}
+
+/// The same component under a hash that no cache has seen.
+fn fresh(component: &[u8]) -> Vec<u8> {
+    let time = std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos();
+    [component, b"\0\x12\x01x", &time.to_le_bytes()].concat()
+}
+
+fn quantile(times: &mut [Duration], share: f64) -> f64 {
+    times.sort();
+    times[((times.len() - 1) as f64 * share).round() as usize].as_secs_f64() * 1000.0
+}
+
+/// From writing a Rust ability in the folder of a real server, on which a match runs it.
+fn dropped_wasm() {
+    let component = fs::read(repository().join("host/assets/scripts/grapple.wasm")).unwrap();
+    let depot = Depot::start(&[]);
+    let mut page = depot.play("Ann", "arena-hooks");
+    let (mut offered, mut running) = (Vec::new(), Vec::new());
+    for _ in 0..15 {
+        page.watch(30);
+        let (script, began) = (fresh(&component), Instant::now());
+        depot.put("grapple.wasm", &script);
+        depot.await_use("script/grapple", &script);
+        offered.push(began.elapsed());
+        let plan = depot.post("plan", json!({})).unwrap()["matches"][0]["id"].clone();
+        depot.post("swap", json!({ "plans": [plan] })).unwrap();
+        until("the match has it", || (depot.read("lobby")["matches"][0]["outdated"] == false).then_some(()));
+        running.push(began.elapsed());
+    }
+    for (what, times) in [("new matches get it", &mut offered), ("a running match has it", &mut running)] {
+        let [median, most] = [0.5, 1.0].map(|share| quantile(times, share));
+        println!("dropped_wasm, {} KiB: {what} after {median:.0} ms, and at most {most:.0}", component.len() >> 10);
+    }
+}
+
+/// From saving the source of the Rust template until the match of `retick dev` has logged the new code's line.
+fn saved_source() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(retick(folder.path()).args(["new", "blink", "--lang", "rust"]).output().unwrap().status.success());
+    let (source, log) = (folder.path().join("blink/src/lib.rs"), folder.path().join("log"));
+    let text = fs::read_to_string(&source).unwrap();
+    let save = |edit: u32| {
+        let say = format!("rules.system(\"say\", |_: World| log::info!(\"edit {edit}.\"));\nrules.parameter");
+        write(&source, text.replacen("rules.parameter", &say, 1));
+    };
+    save(0);
+    let tools = Command::new("bash").arg(repository().join("scripts/wasm-cargo")).arg("--bin-folder").output().unwrap();
+    let path = format!("{}:{}", String::from_utf8(tools.stdout).unwrap().trim(), std::env::var("PATH").unwrap());
+    let mut dev = retick(folder.path());
+    dev.env("PATH", path).env("CARGO_TARGET_DIR", repository().join("target/tools/rust-projects"));
+    dev.env_remove("LD_LIBRARY_PATH").env_remove("RUSTC").args(["dev", "blink", "--listen", "127.0.0.1:0"]);
+    let child = dev.stdout(Stdio::null()).stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
+    let dev = Server { address: String::new(), folder, child };
+    let time = |edit| {
+        let began = Instant::now();
+        save(edit);
+        until("the edit runs", || dev.log().contains(&format!("edit {edit}.")).then_some(()));
+        began.elapsed()
+    };
+    // The first build compiles the SDK too.
+    time(0);
+    let mut times: Vec<_> = (1..8).map(time).collect();
+    let [median, most] = [0.5, 1.0].map(|share| quantile(&mut times, share));
+    println!("saved_source: the match runs it after {median:.0} ms, and at most {most:.0}");
+}
+
+/// Matches that run a Python ability, each on its thread and at its own pace, as on a server. In one spell a new
+/// version is compiled and swapped in by the calls that the server makes. In the next, as long, nothing happens.
+fn swap_stall() {
+    let component = fs::read(repository().join("target/languages/python-ability/blink.wasm"));
+    let (component, folder) = (component.expect("`tests/run languages` builds this"), tempfile::tempdir().unwrap());
+    let engine = Engine::with_cache(EngineOptions::default(), &folder.path().join(".cache")).unwrap();
+    write(&folder.path().join("snake.toml"), "script = 'arena'\nabilities = ['python']");
+    let revise = || {
+        write(&folder.path().join("python.wasm"), fresh(&component));
+        let library = Library::load(&engine, &[folder.path()]).unwrap();
+        let launch = |seed| library.variant("snake").unwrap().launch_for(SEATS, seed).unwrap();
+        let launches: Vec<_> = (0..MATCHES).map(launch).collect();
+        (library, launches)
+    };
+    let (first, launches) = revise();
+    let spell = |meanwhile: &mut dyn FnMut() -> Vec<Swap>| {
+        let stop = AtomicBool::new(false);
+        scope(|scope| {
+            let start = |launch: &Launch| {
+                let game = Match::new(&engine, launch, first.content(), MatchOptions::default()).unwrap();
+                let ((sender, swaps), stop) = (channel(), &stop);
+                sleep(launch.frame_length() / MATCHES as u32);
+                (sender, scope.spawn(move || play(game, &swaps, stop)))
+            };
+            let (senders, threads): (Vec<_>, Vec<_>) = launches.iter().map(start).unzip();
+            sleep(Duration::from_secs(1));
+            senders.iter().zip(meanwhile()).for_each(|(sender, swap)| sender.send(swap).unwrap());
+            sleep(Duration::from_secs(1));
+            stop.store(true, Ordering::Relaxed);
+            threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect::<Vec<_>>()
+        })
+    };
+
+    let (mut swapping, mut quiet, mut took) = (Vec::new(), Vec::new(), Duration::ZERO);
+    for _ in 0..ROUNDS {
+        swapping.extend(spell(&mut || {
+            let began = Instant::now();
+            let swaps = engine.in_background(|| {
+                let ((next, wanted), mut content) = (revise(), first.content().clone());
+                wanted[0].content().iter().for_each(|hash| _ = content.insert(next.content().get(*hash).unwrap().clone()));
+                launches.iter().map(|running| Swap::new(&engine, running, &wanted[0], &content).unwrap()).collect()
+            });
+            took = began.elapsed();
+            swaps
+        }));
+        quiet.extend(spell(&mut || {
+            sleep(took);
+            Vec::new()
+        }));
+    }
+    assert_eq!(swapping.iter().filter(|frame| frame.has_swapped).count(), MATCHES as usize * ROUNDS as usize);
+    println!("{MATCHES} matches of {SEATS}; {:.1} MB compiled in {:.1} s", component.len() as f64 / 1e6, took.as_secs_f64());
+    let [above, below] = [("with a swap", swapping), ("without", quiet)].map(|(name, frames)| {
+        let (mut costs, mut delays): (Vec<_>, Vec<_>) = frames.iter().map(|frame| (frame.cost, frame.delay)).unzip();
+        let [median, high, most] = [0.5, 0.99, 1.0].map(|share| quantile(&mut costs, share));
+        let late = quantile(&mut delays, 0.99);
+        println!("  {name}: {} frames, median {median:.2} ms, 99% {high:.2}, most {most:.1}; 99% began within {late:.2}", frames.len());
+        high
+    });
+    println!("ratio swap_stall {:.2}", above / below);
+}
+
+struct Timing {
+    /// From when the frame was due until it began.
+    delay: Duration,
+    cost: Duration,
+    has_swapped: bool,
+}
+
+fn play(mut game: Match, swaps: &Receiver<Swap>, stop: &AtomicBool) -> Vec<Timing> {
+    let (inputs, mut due, mut timings) = (SeededInputs::new(&game, 1), Instant::now(), Vec::new());
+    while !stop.load(Ordering::Relaxed) {
+        due += game.launch().frame_length();
+        sleep(due.saturating_duration_since(Instant::now()));
+        let (mut log, began) = (inputs.log(game.frame()), Instant::now());
+        if let Ok(swap) = swaps.try_recv() {
+            game.prepare(&swap).unwrap();
+            log.entries.push(swap.entry());
+        }
+        assert_eq!(game.step(&log).unwrap().faults, []);
+        game.checksum(game.frame()).unwrap();
+        timings.push(Timing { delay: began - due, cost: began.elapsed(), has_swapped: !log.entries.is_empty() });
+    }
+    timings
+}
+

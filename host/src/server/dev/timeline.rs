@@ -16,10 +16,6 @@ pub struct Timeline {
     pub end: Frame,
     /// The swap for that frame.
     pending: Option<Swap>,
-    /// The files of the first launch.
-    content: Content,
-    /// The latest swap before `past`.
-    forgotten: Option<Swap>,
 }
 
 struct Played {
@@ -33,14 +29,7 @@ impl Timeline {
     pub fn new(engine: &Engine, launch: &Launch, content: &Content) -> Result<Self, MatchError> {
         let options = MatchOptions { history: (HISTORY_MS / launch.frame_ms) as usize, ..MatchOptions::default() };
         let game = Match::new(engine, launch, content, options)?;
-        Ok(Self {
-            game,
-            past: VecDeque::new(),
-            end: Frame(0),
-            pending: None,
-            content: content.clone(),
-            forgotten: None,
-        })
+        Ok(Self { game, past: VecDeque::new(), end: Frame(0), pending: None })
     }
 
     /// The earliest frame that can be gone to.
@@ -50,12 +39,6 @@ impl Timeline {
 
     pub fn is_in_past(&self) -> bool {
         self.game.frame() < self.end
-    }
-
-    /// The files of the scripts that run at present.
-    pub fn content(&self) -> &Content {
-        let swaps = self.past.range(..self.position()).filter_map(|played| played.swap.as_ref());
-        self.forgotten.iter().chain(swaps).next_back().map_or(&self.content, Swap::content)
     }
 
     /// Runs a frame. One of the past gets the input that it had, and a new one gets the first seat's from `input`.
@@ -81,7 +64,7 @@ impl Timeline {
         let log = FrameLog { inputs: vec![input], entries: swap.iter().map(Swap::entry).collect() };
         let report = self.game.step(&log)?;
         while self.start() < self.game.oldest_frame() {
-            self.forgotten = self.past.pop_front().and_then(|played| played.swap).or(self.forgotten.take());
+            self.past.pop_front();
         }
         Ok((report, !log.entries.is_empty()))
     }
@@ -110,7 +93,7 @@ impl Timeline {
     /// Makes the frames after this one run the scripts of `wanted`, whatever they ran before.
     /// Gives the swap, if it takes one.
     pub fn adopt(&mut self, engine: &Engine, wanted: &Launch, files: &Content) -> Result<Option<Swap>, MatchError> {
-        let (running, mut content, mut swap) = (self.game.launch(), self.content().clone(), None);
+        let (running, mut content, mut swap) = (self.game.launch(), self.game.content().clone(), None);
         if (&running.scripts, &running.assets) != (&wanted.scripts, &wanted.assets) {
             wanted.content().into_iter().for_each(|hash| _ = content.share(files, hash));
             let made = Swap::new(engine, running, wanted, &content)?;

@@ -309,5 +309,5 @@ impl Workshop {
 }
 
 fn stage(outlet: &Outlet, assets: &Assets, timeline: &Timeline) -> Stage {
-    Stage::new(outlet.clone(), &timeline.game, assets.publish(timeline.game.launch(), timeline.content()))
+    Stage::new(outlet.clone(), &timeline.game, assets.publish(timeline.game.launch(), timeline.game.content()))
 }
