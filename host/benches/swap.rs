@@ -29,7 +29,9 @@ const ROUNDS: u32 = 3;
 
 fn main() {
     let filters: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    for (name, bench) in [("dropped_wasm", dropped_wasm as fn()), ("saved_source", saved_source), ("swap_stall", swap_stall)] {
+    for (name, bench) in
+        [("dropped_wasm", dropped_wasm as fn()), ("saved_source", saved_source), ("swap_stall", swap_stall)]
+    {
         if filters.is_empty() || filters.iter().any(|filter| name.contains(filter)) {
             bench();
         }
@@ -140,7 +142,10 @@ fn swap_stall() {
             let began = Instant::now();
             let swaps = engine.in_background(|| {
                 let ((next, wanted), mut content) = (revise(), first.content().clone());
-                wanted[0].content().iter().for_each(|hash| _ = content.insert(next.content().get(*hash).unwrap().clone()));
+                wanted[0]
+                    .content()
+                    .iter()
+                    .for_each(|hash| _ = content.insert(next.content().get(*hash).unwrap().clone()));
                 launches.iter().map(|running| Swap::new(&engine, running, &wanted[0], &content).unwrap()).collect()
             });
             took = began.elapsed();
@@ -152,12 +157,19 @@ fn swap_stall() {
         }));
     }
     assert_eq!(swapping.iter().filter(|frame| frame.has_swapped).count(), MATCHES as usize * ROUNDS as usize);
-    println!("{MATCHES} matches of {SEATS}; {:.1} MB compiled in {:.1} s", component.len() as f64 / 1e6, took.as_secs_f64());
+    println!(
+        "{MATCHES} matches of {SEATS}; {:.1} MB compiled in {:.1} s",
+        component.len() as f64 / 1e6,
+        took.as_secs_f64()
+    );
     let [above, below] = [("with a swap", swapping), ("without", quiet)].map(|(name, frames)| {
         let (mut costs, mut delays): (Vec<_>, Vec<_>) = frames.iter().map(|frame| (frame.cost, frame.delay)).unzip();
         let [median, high, most] = [0.5, 0.99, 1.0].map(|share| quantile(&mut costs, share));
         let late = quantile(&mut delays, 0.99);
-        println!("  {name}: {} frames, median {median:.2} ms, 99% {high:.2}, most {most:.1}; 99% began within {late:.2}", frames.len());
+        println!(
+            "  {name}: {} frames, median {median:.2} ms, 99% {high:.2}, most {most:.1}; 99% began within {late:.2}",
+            frames.len()
+        );
         high
     });
     println!("ratio swap_stall {:.2}", above / below);
@@ -186,4 +198,3 @@ fn play(mut game: Match, swaps: &Receiver<Swap>, stop: &AtomicBool) -> Vec<Timin
     }
     timings
 }
-

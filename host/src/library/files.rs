@@ -61,6 +61,7 @@ pub struct Files {
 /// What lies under a folder, but for hidden files and build output.
 pub struct Found {
     /// The folder itself and those in it.
+    #[cfg_attr(not(feature = "server"), allow(dead_code))]
     pub folders: Vec<PathBuf>,
     /// The files that a library has a use for, in order.
     pub files: Vec<(PathBuf, Key)>,
@@ -88,6 +89,7 @@ impl Role {
 }
 
 impl Key {
+    #[cfg(feature = "server")]
     pub fn new(role: Role, name: &str) -> Self {
         Self { role, name: name.into() }
     }

@@ -7,7 +7,7 @@ use super::files::{Files, Key, Role};
 use super::pack::Pack;
 use super::{Library, Variant};
 use crate::script::Script;
-use crate::sim::ScriptUse;
+use crate::sim::{Launch, NamedFile, ScriptUse};
 use crate::toml_file::FileError;
 
 impl Library {
@@ -64,6 +64,13 @@ impl Library {
 }
 
 impl Variant {
+    /// Its scripts and settings, on its version of a running match's map. It has no players.
+    pub(crate) fn launch_like(&self, running: &Launch) -> Launch {
+        let own = self.maps.iter().find(|map| map.name == running.map.name);
+        let map = NamedFile { hash: own.map_or(running.map.hash, |map| map.hash), ..running.map.clone() };
+        Launch { map, ..self.template.clone() }
+    }
+
     /// The variant script, and then the ability scripts.
     pub(crate) fn script_uses(&self) -> &[ScriptUse] {
         &self.template.scripts

@@ -172,6 +172,7 @@ impl Server {
             served = axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>()) => served,
             () = lobby.follow(shared.depot.subscribe()) => Err(io::Error::other("the lobby has a bug")),
             () = door.serve(&lobby) => Err(io::Error::other("the UDP socket has failed")),
+            never = admin::follow_recalls(shared.clone(), lobby.clone()) => match never {},
             () = stop => Ok(()),
         };
         let _ = tokio::task::spawn_blocking(move || drop(lobby_thread)).await;

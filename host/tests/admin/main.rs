@@ -10,6 +10,7 @@ mod support;
 
 mod depot;
 mod guard;
+mod orders;
 mod packs;
 mod versions;
 mod watcher;

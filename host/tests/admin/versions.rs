@@ -155,6 +155,9 @@ fn a_version_that_keeps_faulting_in_play_is_reverted() {
     assert_eq!((faults.len(), &faults[0]["switchedOff"], &faults[4]["frame"]), (5, &json!(true), &json!(310)));
     assert_contains(&depot.order(&["faults"]), "unreachable");
 
+    // The match goes back too, and the script that was switched off runs again.
+    depot.await_log("probe says one.");
+
     // The bad file is still in the folder.
     assert_eq!(Depot::run(depot.kill()).await_use("script/probe", probe("one")), 1);
 }

@@ -16,6 +16,8 @@ const SOURCES = {
   none: "No boxes are saved, and the map has none of its own for this mode.",
 };
 
+const FFA_NOTE = " Each player needs a box, so a match with more players than boxes does not use them.";
+
 const [mapChoice, modeChoice] = [byId("map", HTMLSelectElement), byId("mode", HTMLSelectElement)];
 const editor = new BoxEditor(() => (byId("box-source").textContent = "These boxes are not saved yet."));
 /** @type {MapEntry[]} */
@@ -56,7 +58,7 @@ function showMode() {
   byId("editor").hidden = !mode;
   if (!map || !mode) return;
   editor.show(map, mode.boxes, mode.teams);
-  byId("box-source").textContent = SOURCES[mode.source];
+  byId("box-source").textContent = SOURCES[mode.source] + (mode.teams === null ? FFA_NOTE : "");
   byId("forget-boxes").hidden = mode.source !== "preferred";
 }
 

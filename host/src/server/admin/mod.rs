@@ -3,6 +3,9 @@
 //! A change is answered with `{"done": …}` and a refusal with `{"error": …}`, each a sentence for the admin.
 
 mod files;
+mod maps;
+mod people;
+mod swap;
 mod token;
 
 use std::sync::Arc;
@@ -18,6 +21,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+pub(super) use swap::follow_recalls;
 pub use token::{TOKEN_FILE, Token, read_token};
 
 use super::Shared;
@@ -60,6 +64,20 @@ pub(super) fn routes(shared: Arc<Shared>, lobby: LobbyHandle) -> Router {
         .route("/audit", get(files::audit))
         .route("/reports", get(files::reports))
         .route("/report", get(files::report))
+        .route("/plan", post(swap::plan))
+        .route("/swap", post(swap::swap))
+        .route("/lobby", get(people::overview))
+        .route("/kick", post(people::kick))
+        .route("/mute", post(people::mute))
+        .route("/ban", post(people::ban))
+        .route("/unban", post(people::unban))
+        .route("/announce", post(people::announce))
+        .route("/end", post(people::end))
+        .route("/invite", post(people::invite))
+        .route("/launch", post(people::launch))
+        .route("/maps", get(maps::list))
+        .route("/boxes", post(maps::prefer))
+        .route("/catalogue", post(maps::import))
         .layer(from_fn_with_state(admin.clone(), guard))
         .with_state(admin);
     Router::new()

@@ -167,8 +167,9 @@ impl Keeper {
 
     /// Gives the library to new matches, with everything in it compiled.
     pub fn publish(&self) {
-        self.show();
+        let inventory = Arc::new(inventory::take(self));
         self.board.library.send_replace(self.library.clone());
+        *lock(&self.board.inventory) = inventory;
     }
 
     fn show(&self) {

@@ -1,0 +1,110 @@
+//! The map catalogue, and the start boxes that the admin prefers.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Admin, Answer, Form, Upload};
+use crate::queue::{Catalogue, Layout, MapEntry, TeamMode};
+use crate::server::Shared;
+use crate::server::protocol::Terrain;
+use crate::text::{printable, unknown};
+use crate::{Library, Map, Variant};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Boxes {
+    map: String,
+    mode: TeamMode,
+    boxes: Vec<[f32; 4]>,
+}
+
+/// For each playable map, its file and the team modes in which a variant plays it.
+type Uses<'a> = HashMap<&'a str, (&'a Map, BTreeSet<TeamMode>)>;
+
+pub async fn list(State(admin): State<Admin>) -> Answer {
+    let list = |shared: &Shared| {
+        let library = shared.depot.library();
+        let (catalogue, uses) = (catalogue(shared, &library)?, uses(&library));
+        Ok(catalogue.maps().iter().map(|map| describe(shared, map, &uses)).collect::<Vec<_>>())
+    };
+    Ok(Json(json!({ "maps": admin.blocking(list).await? })))
+}
+
+pub async fn prefer(State(admin): State<Admin>, Form(Boxes { map, mode, boxes }): Form<Boxes>) -> Answer {
+    let wish = format!("set the start boxes of {map} for {mode}");
+    let prefer = move |shared: &Shared| {
+        let catalogue = catalogue(shared, &shared.depot.library())?;
+        let missing = || unknown("map", &map, catalogue.maps().iter().map(|map| map.name.as_str()));
+        let (map, layout) = (catalogue.get(&map).ok_or_else(missing)?, (!boxes.is_empty()).then_some(Layout(boxes)));
+        layout.iter().try_for_each(|layout| layout.check(map.size, mode))?;
+        shared.store.prefer_layout(&map.name, mode, layout.as_ref())?;
+        Ok(format!("{} the start boxes of {} for {mode}", if layout.is_some() { "saved" } else { "forgot" }, map.name))
+    };
+    admin.record(&wish, admin.blocking(prefer).await)
+}
+
+pub async fn import(State(admin): State<Admin>, Upload { name, bytes }: Upload) -> Answer {
+    let name = printable(&name, 200);
+    let wish = format!("import {name}");
+    let import = move |shared: &Shared| {
+        let mut imported = Catalogue::default();
+        imported.import(&name, &bytes).map_err(|error| error.to_string())?;
+        shared.store.catalogue(imported.maps())?;
+        Ok(format!("catalogued {} maps from {name}", imported.maps().len()))
+    };
+    admin.record(&wish, admin.blocking(import).await)
+}
+
+/// Those that are switched off too, so that their maps can be made ready first.
+fn variants(library: &Library) -> impl Iterator<Item = &Arc<Variant>> {
+    library.offered().filter_map(|(_, variant)| variant.ok())
+}
+
+fn catalogue(shared: &Shared, library: &Library) -> Result<Catalogue, String> {
+    let mut catalogue = Catalogue::of(variants(library));
+    for map in shared.store.catalogued()? {
+        // It may have had a file when it was stored.
+        catalogue.insert(MapEntry { playable: false, ..Arc::unwrap_or_clone(map) });
+    }
+    Ok(catalogue)
+}
+
+fn uses(library: &Library) -> Uses<'_> {
+    let mut uses = Uses::new();
+    for (variant, map) in variants(library).flat_map(|variant| variant.maps().iter().map(move |map| (variant, map))) {
+        let fitting = variant.line_ups().iter().filter(|line_up| line_up.seats() <= map.max_players);
+        let (_, modes) = uses.entry(&map.name).or_insert((map.as_ref(), BTreeSet::new()));
+        modes.extend(fitting.map(|line_up| TeamMode::of(line_up.mode, line_up.teams.len())));
+    }
+    uses
+}
+
+fn describe(shared: &Shared, map: &MapEntry, uses: &Uses<'_>) -> Value {
+    let used = uses.get(map.name.as_str());
+    let own = map.layouts.iter().map(|layout| TeamMode::Teams(layout.0.len() as u32));
+    let modes =
+        used.map_or_else(|| own.chain([TeamMode::Ffa, TeamMode::Teams(2)]).collect(), |(_, modes)| modes.clone());
+    let mode = |mode: TeamMode| {
+        let teams = if let TeamMode::Teams(teams) = mode { Some(teams as usize) } else { None };
+        let fitting = map.layouts.iter().filter(|own| own.0.len() >= teams.unwrap_or(1));
+        let own =
+            if teams.is_some() { fitting.min_by_key(|own| own.0.len()) } else { fitting.max_by_key(|own| own.0.len()) };
+        let (mut boxes, source) = match (shared.store.layout(&map.name, map.size, mode, teams.unwrap_or(1)), own) {
+            (Some((layout, true)), _) => (layout.0, "preferred"),
+            (Some((layout, false)), _) => (layout.0, "typical"),
+            (None, Some(own)) => (own.0.clone(), "map"),
+            (None, None) => (Vec::new(), "none"),
+        };
+        boxes.truncate(teams.unwrap_or(usize::MAX));
+        json!({ "mode": mode, "teams": teams, "boxes": boxes, "source": source })
+    };
+    let mut entry = json!(map);
+    entry["walls"] = used.map_or(json!([]), |(file, _)| json!(Terrain::from(*file))["walls"].take());
+    entry["modes"] = modes.into_iter().map(mode).collect();
+    entry
+}

@@ -1,0 +1,166 @@
+//! Swaps into running matches, moderation, maps and launches, through `retick admin`.
+
+use std::fs;
+use std::process::Stdio;
+
+use retick::{Entry, Recording};
+use serde_json::{Value, json};
+
+use crate::depot::{Depot, PROBED, find, probe, until, write};
+use crate::harness::retick;
+use crate::support::assert_contains;
+
+fn await_match(depot: &Depot, person: &str) -> String {
+    until("the match is listed", || {
+        let listing = find(&depot.read("lobby")["matches"], |listing| listing["people"][0] == person);
+        listing["name"].as_str().map(str::to_owned)
+    })
+}
+
+#[test]
+fn a_running_match_is_swapped_only_as_its_plan_was_shown() {
+    let depot = Depot::probed();
+    let mut page = depot.play("Ann", "probed");
+    page.watch(30);
+    let name = await_match(&depot, "Ann");
+    assert_eq!(depot.order(&["swap", "--yes"]), "No running match has older scripts.\n");
+    assert_contains(&depot.admin(&["swap", "99"]).1, "there is no running match `99`");
+
+    depot.upload("probe.wasm", probe("two")).unwrap();
+    depot.upload("probed.toml", PROBED.replace("frame_ms = 8", "frame_ms = 9")).unwrap();
+    page.watch(1);
+    assert_contains(&depot.order(&["matches"]), "older");
+    let plan = depot.order(&["swap", &name]);
+    for line in [
+        "refused  the change to the frame length",
+        "replaced the script `probe`",
+        "kept     the script `arena`",
+        "add --yes",
+    ] {
+        assert_contains(&plan, line);
+    }
+    let id = depot.post("plan", json!({})).unwrap()["matches"][0]["id"].clone();
+    depot.upload("probe.wasm", probe("three")).unwrap();
+    assert_contains(&depot.post("swap", json!({ "plans": [id] })).unwrap_err(), "ask for a new plan");
+    page.watch(1);
+    depot.await_log("probe says one.");
+
+    assert_contains(&depot.order(&["swap", "--yes"]), &format!("began to swap the newest scripts into {name}"));
+    depot.await_log("probe says three.");
+    page.watch(30);
+    assert_eq!(depot.read("lobby")["matches"][0]["outdated"], false);
+    assert!(!depot.log().contains("probe says two."));
+}
+
+#[test]
+fn a_page_and_a_peer_play_through_a_swap_and_its_recording_replays() {
+    let depot = Depot::probed();
+    let mut page = depot.play("Ann", "probed");
+    page.watch(10);
+    let (mut join, site) = (retick(depot.folder.path()), format!("http://{}", depot.address));
+    join.args(["--log", "off", "join", &site, "--variant", "probed", "--name", "Bob", "--data", "peer"]);
+    // It ends with the match, or with the server if this test fails.
+    let peer = join.args(["--frames", "100000", "--json"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut play_until = |text: &str| {
+        until(text, || {
+            page.watch(1);
+            depot.log().contains(text).then_some(())
+        });
+        page.watch(200);
+    };
+    play_until("`Bob` took seat");
+    depot.upload("probe.wasm", probe("two")).unwrap();
+    depot.order(&["swap", "--yes"]);
+    play_until("probe says two.");
+    depot.order(&["end", &await_match(&depot, "Ann")]);
+
+    let played: Value = serde_json::from_slice(&peer.wait_with_output().unwrap().stdout).unwrap();
+    depot.await_metric("retick_matches 0");
+    let file = &depot.recordings()[0];
+    let recording = Recording::read(fs::File::open(file).unwrap()).unwrap();
+    let (logs, checksums): (Vec<_>, Vec<_>) = recording.frames().map(Result::unwrap).unzip();
+    let first = |is_it: fn(&Entry) -> bool| logs.iter().position(|log| log.entries.iter().any(is_it));
+    let swapped = first(|entry| matches!(entry, Entry::Swap { .. })).unwrap();
+    assert!(first(|entry| matches!(entry, Entry::Leave { .. })).is_none_or(|left| left > swapped + 150));
+    let frame = played["frame"].as_u64().unwrap() as usize;
+    assert!(frame > swapped && played["desync_frame"].is_null(), "{played}");
+    assert_eq!(played["checksum"], checksums[frame - 1].to_string());
+    assert!(retick(depot.folder.path()).args(["--log", "off", "replay"]).arg(file).output().unwrap().status.success());
+}
+
+#[test]
+fn pages_are_offered_only_the_variants_that_are_on() {
+    let depot = Depot::start(&[]);
+    let mut page = depot.connect();
+    let has_duel = |offer: &Value| !find(&offer["variants"], |variant| variant["name"] == "arena-duel").is_null();
+    page.expect_that("lobby", has_duel);
+    depot.order(&["off", "arena-duel"]);
+    page.expect_that("lobby", |offer| !has_duel(offer));
+    assert_contains(&depot.order(&["variants"]), "arena-duel      off");
+    depot.order(&["on", "arena-duel"]);
+    page.expect_that("lobby", has_duel);
+    assert_contains(&depot.admin(&["off", "arena-dual"]).1, "did you mean `arena-duel`?");
+}
+
+#[test]
+fn moderation_reaches_the_players_and_the_audit_log() {
+    let depot = Depot::start(&[]);
+    let mut ann = depot.play("Ann", "arena");
+    ann.watch(1);
+    let name = await_match(&depot, "Ann");
+    depot.order(&["announce", "Back", "in\u{1b}[2J", "five"]);
+    ann.expect_that("status", |status| status["lines"][0]["kind"] == "announcement");
+    depot.order(&["mute", "ann", "--minutes", "10"]);
+    assert!(depot.order(&["players"]).lines().any(|line| line.contains("playing") && line.ends_with(" min")));
+    depot.order(&["unmute", "Ann"]);
+    depot.order(&["end", &name, "--reason", "enough"]);
+    assert_contains(ann.expect("ended")["reason"].as_str().unwrap(), "enough");
+    depot.order(&["kick", "Ann"]);
+    assert_eq!(depot.admin(&["kick", "Nobody"]), (1, "refused: there is no player `Nobody`\n".into()));
+    depot.order(&["ban", "Ann", "--reason", "spam", "--minutes", "90"]);
+    assert_contains(&depot.order(&["players"]), "min  spam");
+    depot.order(&["unban", "Ann"]);
+    depot.order(&["invite", "sesame"]);
+    assert_contains(&depot.order(&["players"]), "The invite code is sesame");
+    depot.order(&["invite", "--off"]);
+    let expected = [
+        "announced: Back in\\u{1b}[2J five",
+        "muted Ann for 10 min",
+        "unmuted Ann",
+        &format!("ended the match {name}: enough"),
+        "kicked Ann",
+        "refused to kick Nobody",
+        "banned Ann for 90 min: spam",
+        "unbanned Ann",
+        "required an invite code",
+        "opened the server to all",
+    ];
+    assert_eq!(depot.audit(), expected.map(|what| format!("admin: {what}")));
+    assert!(!depot.order(&["audit"]).contains('\u{1b}'));
+    assert_eq!(depot.order(&["queue"]), "Nobody is waiting.\n");
+}
+
+#[test]
+fn saved_boxes_are_in_the_launch_file_which_starts_a_match_by_hand() {
+    let depot = Depot::start(&[("duel.toml", b"script = 'arena'\nmode = '1v1'\nmaps = ['foundry']")]);
+    assert_contains(&depot.admin(&["boxes", "foundry", "2", "1,1,4,4"]).1, "2 teams need 2 boxes");
+    assert_contains(&depot.admin(&["boxes", "foundry", "2", "1,1,4,4", "1,1,4000,4"]).1, "box 2 must");
+    assert_contains(&depot.admin(&["boxes", "fondry", "ffa"]).1, "did you mean `foundry`?");
+    depot.order(&["boxes", "Foundry", "2", "1,1,4,4", "9, 1, 4.5, 4"]);
+    assert_contains(&depot.order(&["maps"]), "2 teams");
+
+    depot.play("Ann", "duel").watch(1);
+    let file = fs::read_dir(depot.path("retick-data/launches")).unwrap().next().unwrap().unwrap().path();
+    assert_contains(&fs::read_to_string(&file).unwrap(), "4.5");
+    let launched: Value = serde_json::from_str(&depot.order(&["launch", file.to_str().unwrap(), "--json"])).unwrap();
+    let mut page = depot.connect();
+    page.send(json!({ "type": "resume", "token": launched["seats"][0]["token"] }));
+    page.watch(10);
+
+    write(&depot.path("bad.toml"), "\nvariant = 7");
+    assert_contains(&depot.admin(&["launch", "bad.toml"]).1, "bad.toml:2");
+    write(&depot.path("maps.json"), r#"[{"name": "Long Lake", "terrain": ["water"], "max_players": 8}]"#);
+    depot.order(&["import", "maps.json"]);
+    let lake = find(&Depot::run(depot.kill()).read("maps")["maps"], |map| map["title"] == "Long Lake");
+    assert_eq!((&lake["playable"], &lake["tags"][0]), (&json!(false), &json!("water")));
+}
