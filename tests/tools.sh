@@ -46,6 +46,31 @@ need_chromium() {
   [ -n "${CHROMIUM:-}" ] || has chromium-browser || need chromium chromium fonts-dejavu-core
 }
 
+# The compilers of every language, for the tests and the benchmark that read LANGUAGE_TOOLS.
+need_languages() {
+  need_node
+  need_python_tools
+  local installers=() installer examples=scripts/examples
+  if [ ! -x "$tools/python/bin/componentize-py" ]; then
+    "$tools/python/bin/pip" install --quiet 'componentize-py==0.25.*' 'ziglang==0.17.*' &
+    installers+=($!)
+  fi
+  mkdir -p target/languages
+  if ! cmp -s $examples/js/package.json.in target/languages/installed; then
+    cp $examples/js/package.json.in target/languages/package.json
+    (cd target/languages && npm install --silent && cp package.json installed) &
+    installers+=($!)
+  fi
+  # `go:wasmexport` came in Go 1.24, which is newer than some of Debian's.
+  if ! go version 2>/dev/null | grep -Eq 'go1\.(2[4-9]|[3-9][0-9])' && [ ! -x "$tools/go/bin/go" ]; then
+    has micromamba || fail "please install Go 1.24 or later, from https://go.dev"
+    micromamba create -q -y -p "$tools/go" -c conda-forge 'go-nocgo>=1.24'
+  fi
+  LANGUAGE_TOOLS=$(cd scripts && ./wasm-cargo --bin-folder):$tools/go/bin
+  export LANGUAGE_TOOLS
+  for installer in "${installers[@]}"; do wait "$installer"; done
+}
+
 need_python_tools() {
   if [ ! -x "$tools/python/bin/mypy" ]; then
     python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv

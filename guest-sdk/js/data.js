@@ -212,7 +212,8 @@ export class Schema {
   encode(rows) {
     const words = new Uint32Array(rows.length * this.words);
     rows.forEach((/** @type {any} */ row, index) => {
-      for (const key in row) if (!(key in this.#fields)) throw new TypeError(`\`${this.name}\` has no field \`${key}\``);
+      for (const key in row)
+        if (!(key in this.#fields)) throw new TypeError(`\`${this.name}\` has no field \`${key}\``);
       for (const { key, type, at } of this.#layout) {
         try {
           type.store(words, index * this.words + at, row[key] === undefined ? type.initial : row[key]);

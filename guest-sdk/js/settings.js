@@ -64,9 +64,10 @@ export class Parameter {
    * @returns {T}
    */
   get value() {
-    if (!call.inFrame && !call.parameters) throw new Error(`the parameter \`${this.name}\` has no value before a match`);
+    if (!call.inFrame && !call.parameters)
+      throw new Error(`the parameter \`${this.name}\` has no value before a match`);
     const { tag, val } = call.parameters?.[indexOf(this)] ?? host.context.parameter(indexOf(this));
-    return tag === "integer" ? Number(val) : val;
+    return /** @type {T} */ (tag === "integer" ? Number(val) : val);
   }
 
   declaration() {

@@ -284,7 +284,9 @@ export class World {
    * @returns {Player[]}
    */
   players() {
-    return host.players.roster().map((/** @type {Player} */ player, /** @type {number} */ seat) => ({ ...player, seat }));
+    return host.players
+      .roster()
+      .map((/** @type {Player} */ player, /** @type {number} */ seat) => ({ ...player, seat }));
   }
 
   /**

@@ -109,7 +109,8 @@ static void run(const rt_query *actors, void *with) {
   for (size_t nth = 0; nth < actors->count; nth++) {
     rt_entity entity = actors->entities[nth];
     if (!*link || (*link)->me.id != entity) {
-      if (!rt_input(owners[nth].seat, of->ability.control).active || rt_now() < timers(of, entity).cooldown[1]) continue;
+      if (!rt_input(owners[nth].seat, of->ability.control).active) continue;
+      if (rt_now() < timers(of, entity).cooldown[1]) continue;
       struct cast *cast = rt_lasting_(sizeof *cast);
       *cast = (struct cast){{entity, owners[nth], 0, rt_now(), rt_lasting_(of->ability.state_bytes + 1)}, of};
       cast->next = *link, *link = cast;

@@ -40,8 +40,8 @@ typedef uint32_t rt_tick;
     Item *items;      \
     size_t count;     \
   }
-#define RT_EACH(item, ...)                                                         \
-  for (auto list_ = (__VA_ARGS__); list_.count; list_.count = 0)                   \
+#define RT_EACH(item, ...)                                       \
+  for (auto list_ = (__VA_ARGS__); list_.count; list_.count = 0) \
     for (auto item = list_.items; item < list_.items + list_.count; item++)
 
 enum : uint8_t { RT_INT_, RT_UINT_, RT_FLOAT_, RT_FLAG_, RT_ENTITY_, RT_TEXT_ };
@@ -69,22 +69,22 @@ typedef struct {
 } rt_schema;
 
 // The types for many rows: `TYPE_list` of effects, and `TYPE_column` of components with their entities.
-#define RT_LISTS_(Type)                \
-  typedef RT_LIST(Type) Type##_list;   \
-  typedef struct {                     \
-    const rt_entity *entities;         \
-    Type *rows;                        \
-    size_t count;                      \
+#define RT_LISTS_(Type)              \
+  typedef RT_LIST(Type) Type##_list; \
+  typedef struct {                   \
+    const rt_entity *entities;       \
+    Type *rows;                      \
+    size_t count;                    \
   } Type##_column
 
 // One definition, however many files include it.
 #define RT_SHARED_ __attribute__((weak))
 
-#define RT_ROW_(Type, name, role, ...)                                                                      \
-  typedef struct {                                                                                          \
-    RT_MAP_(RT_MEMBER_, Type, __VA_ARGS__)                                                                  \
-  } Type;                                                                                                   \
-  RT_SHARED_ rt_schema Type##_schema = {name, role, sizeof(Type),                                \
+#define RT_ROW_(Type, name, role, ...)                                                                           \
+  typedef struct {                                                                                               \
+    RT_MAP_(RT_MEMBER_, Type, __VA_ARGS__)                                                                       \
+  } Type;                                                                                                        \
+  RT_SHARED_ rt_schema Type##_schema = {name, role, sizeof(Type),                                                \
                                                    (const rt_field[]){RT_MAP_(RT_FIELD_, Type, __VA_ARGS__){}}}; \
   RT_LISTS_(Type)
 
@@ -109,7 +109,7 @@ typedef struct {
 #define RT_FIELD_(Type, field) RT_FIELD2_ field
 #define RT_FIELD2_(type, name, ...) {#name, RT_KIND_##type, sizeof(RT_TYPE_##type __VA_OPT__([__VA_ARGS__]))},
 
-// Applies a macro to each of up to 80 arguments.
+// Applies a macro to each of up to 256 arguments.
 #define RT_MAP_(apply, with, ...) __VA_OPT__(RT_SCAN_(RT_STEP_(apply, with, __VA_ARGS__)))
 #define RT_STEP_(apply, with, first, ...) apply(with, first) __VA_OPT__(RT_LATER_ RT_CALL_(apply, with, __VA_ARGS__))
 #define RT_LATER_() RT_STEP_

@@ -13,11 +13,11 @@ static struct {
 } manifest;
 
 // Adds a WIT record with these members to a list, and gives its index plus 1.
-#define APPEND(items, members, ...)                             \
-  ({                                                            \
-    struct members record = {__VA_ARGS__};                      \
+#define APPEND(items, members, ...)                                    \
+  ({                                                                   \
+    struct members record = {__VA_ARGS__};                             \
     memcpy(rt_append_(&items, sizeof record), &record, sizeof record); \
-    items.count;                                                \
+    items.count;                                                       \
   })
 
 struct field { list name; uint8_t kind; list initial; };
@@ -28,7 +28,12 @@ struct control { list name; uint8_t kind; list label, keys; };
 struct parameter { list name, about; struct rt_value_ initial; bool has_range; double low, high; };
 struct column { uint32_t component; bool write; };
 struct index { uint32_t index; };
-struct system { list name; uint8_t stage; list after, before, columns, reads, writes, posts, handles, observes; uint8_t powers; };
+struct system {
+  list name;
+  uint8_t stage;
+  list after, before, columns, reads, writes, posts, handles, observes;
+  uint8_t powers;
+};
 struct item { list name, shape, data; };
 struct runner { rt_runner_ run; void *with; };
 
@@ -54,7 +59,8 @@ uint32_t rt_declare_(rt_schema *schema, uint8_t role) {
     if (field->bytes % 4) FAIL("the length of `%s` in `%s` must be a multiple of 4", field->name, schema->name);
     APPEND(fields, field, shared_name(schema, field), field->kind, {initial, field->bytes / 4});
   }
-  schema->declared = role == RT_EFFECT_  ? APPEND(manifest.effects, effect, name, fields, schema->budget, schema->budget)
+  uint32_t budget = schema->budget;
+  schema->declared = role == RT_EFFECT_  ? APPEND(manifest.effects, effect, name, fields, budget > 0, budget)
                      : role == RT_EVENT_ ? APPEND(manifest.events, event, name, fields)
                                          : APPEND(manifest.components, component, name, fields, schema->role != role);
   return schema->declared - 1;
@@ -62,15 +68,16 @@ uint32_t rt_declare_(rt_schema *schema, uint8_t role) {
 
 void rt_add_control(rt_control *control) {
   if (control->declared_) return;
-  list keys = rt_strings_(control->keys, LENGTH(control->keys));
-  control->declared_ = APPEND(manifest.controls, control, string(control->name), control->kind, string(control->label), keys);
+  list label = string(control->label), keys = rt_strings_(control->keys, LENGTH(control->keys));
+  control->declared_ = APPEND(manifest.controls, control, string(control->name), control->kind, label, keys);
 }
 
 void rt_add_parameter(rt_parameter *parameter) {
   if (parameter->declared_) return;
   double low = parameter->range[0], high = parameter->range[1];
   list name = string(parameter->name), about = string(parameter->about);
-  parameter->declared_ = APPEND(manifest.parameters, parameter, name, about, parameter->initial, low || high, low, high);
+  parameter->declared_ =
+      APPEND(manifest.parameters, parameter, name, about, parameter->initial, low || high, low, high);
 }
 
 void rt_add_asset(const char *file_name) { *(list *)rt_append_(&manifest.assets, sizeof(list)) = string(file_name); }

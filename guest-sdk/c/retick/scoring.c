@@ -19,7 +19,8 @@ void rt_add_attribute(const char *name, const char *about, rt_operand operand, r
 
 bool rt_holds(const rt_wish *wish, double actual) {
   double wished = wish->number;
-  return (bool[]){actual < wished, actual <= wished, actual == wished, actual >= wished, actual > wished}[wish->comparison];
+  bool holds[] = {actual < wished, actual <= wished, actual == wished, actual >= wished, actual > wished};
+  return holds[wish->comparison];
 }
 
 EXPORT("scorer", "attributes") list *rt_attributes(void) {

@@ -37,11 +37,11 @@ IMPORT("referee", "progress") void rt_host_progress(float);
 IMPORT("referee", "finish") void rt_host_finish(const uint32_t *, size_t);
 
 // The result of an import that writes it through its last argument.
-#define ASK(Type, import, ...)                   \
-  ({                                             \
-    Type answer = {};                            \
-    import(__VA_ARGS__ __VA_OPT__(, ) &answer);  \
-    answer;                                      \
+#define ASK(Type, import, ...)                  \
+  ({                                            \
+    Type answer = {};                           \
+    import(__VA_ARGS__ __VA_OPT__(, ) &answer); \
+    answer;                                     \
   })
 
 static rt_tick now;

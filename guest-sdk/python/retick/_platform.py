@@ -32,7 +32,13 @@ class Log(io.TextIOBase):
         return len(text)
 
 
-class Datetime(datetime.datetime):
+class Date(datetime.date):
+    @classmethod
+    def today(cls) -> Self:
+        return cls.fromtimestamp(time.time())
+
+
+class Datetime(datetime.datetime, Date):
     @classmethod
     def now(cls, tz: datetime.tzinfo | None = None) -> Self:
         return cls.fromtimestamp(time.time(), tz)
@@ -40,12 +46,6 @@ class Datetime(datetime.datetime):
     @classmethod
     def utcnow(cls) -> Self:
         return cls.now()
-
-
-class Date(datetime.date):
-    @classmethod
-    def today(cls) -> Self:
-        return cls.fromtimestamp(time.time())
 
 
 class MatchRandom(random.Random):

@@ -6,7 +6,10 @@ from .vec2 import Vec2
 
 # Where a player wants to go.
 MOVE = Control(
-    "move", "stick", label="Move", keys=["KeyW", "KeyA", "KeyS", "KeyD", "ArrowUp", "ArrowLeft", "ArrowDown", "ArrowRight"]
+    "move",
+    "stick",
+    label="Move",
+    keys=["KeyW", "KeyA", "KeyS", "KeyD", "ArrowUp", "ArrowLeft", "ArrowDown", "ArrowRight"],
 )
 # The point that a player aims at.
 AIM = Control("aim", "pointer", label="Aim")

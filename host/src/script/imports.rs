@@ -89,6 +89,7 @@ world! {
     "players" {
         fn roster() -> Vec<Player>;
         fn control(seat: u32, control: u32) -> ControlState;
+        fn operating(control: u32) -> Vec<u32>;
         fn drive(seat: u32, control: u32, state: ControlState);
     }
     "referee" {

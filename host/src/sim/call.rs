@@ -352,6 +352,15 @@ impl World for Call {
         Ok(*self.output.driven.get(&place).unwrap_or(&self.state.scratch.controls[place]))
     }
 
+    fn operating(&mut self, control: u32) -> Answer<Vec<u32>> {
+        let mut seats = Vec::new();
+        for seat in 0..self.state.core.players.len() as u32 {
+            seats.extend(self.control(seat, control)?.active.then_some(seat));
+            self.cost += 10;
+        }
+        Ok(seats)
+    }
+
     fn drive(&mut self, seat: u32, control: u32, state: ControlState) -> Answer<()> {
         self.power(Powers::DRIVE, "drive controls")?;
         let (control, place) = self.control_of(seat, control)?;

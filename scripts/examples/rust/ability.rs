@@ -1,5 +1,10 @@
 //! Blink strike: channel, jump towards the aim, and hurt the foes at the far end.
 
+// Sends `println!` and `dbg!` to the host's log.
+#[allow(unused_imports)]
+#[macro_use]
+extern crate retick_sdk;
+
 use retick_sdk::prelude::*;
 
 /// The game's own components, effects and controls.

@@ -1,5 +1,5 @@
-// `retick build` runs this in the project, as `node sdk/build.js KIND WIT_FILE -o OUTPUT`. The sources are loaded as the
-// modules that they are, and not bundled, so that an error names its own file and line.
+// `retick build` runs this in the project, as `node sdk/build.js KIND WIT_FILE -o OUTPUT`. The sources are loaded as
+// the modules that they are, and not bundled, so that an error names its own file and line.
 
 import { readFileSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";

@@ -147,7 +147,9 @@ export class Caster extends World {
     const [start, direction] = [this.position(), offset.normalized()];
     const radius = this.get(this.id, Body)?.radius ?? 0;
     const wall = this.raycast(start, start.plus(offset).plus(direction.times(radius)));
-    this.set(this.id, Position, { at: start.plus(wall ? direction.times(Math.max(wall.distance - radius, 0)) : offset) });
+    this.set(this.id, Position, {
+      at: start.plus(wall ? direction.times(Math.max(wall.distance - radius, 0)) : offset),
+    });
   }
 
   /**
@@ -226,17 +228,19 @@ export function abilitySystem(control, timers, ability) {
   };
   return async (actors, [, owners]) => {
     if (casts.size) await cancel((entity) => !actors.includes(entity));
+    /** @type {Uint32Array} */
+    const seats = host.players.operating(indexOf(control));
+    if (!seats.length && !casts.size) return [];
     for (let index = 0; index < actors.length; index++) {
       const entity = actors[index];
       let cast = casts.get(entity);
       if (cast) {
         await cast.resume();
       } else {
-        const owner = Owner.load(owners, index);
-        if (!host.players.control(owner.seat, indexOf(control)).active) continue;
+        if (!seats.includes(owners[index * Owner.words])) continue;
         if (call.tick < (world.get(entity, timers)?.cooldown[1] ?? 0)) continue;
         casts.set(entity, (cast = new Cast()));
-        const me = new Caster(entity, owner, control, timers, cast);
+        const me = new Caster(entity, Owner.load(owners, index), control, timers, cast);
         await cast.start(() => ability(me));
       }
       if (cast.done) {

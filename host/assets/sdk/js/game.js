@@ -54,7 +54,8 @@ export function definitionOf(main) {
         const game = describe();
         const missing = NEEDED.find((key) => !(key in game));
         const stray = Object.keys(game).find((key) => !(key in USUAL) && !NEEDED.includes(key));
-        if (missing || stray) throw new TypeError(missing ? `a game needs \`${missing}\`` : `a game has no \`${stray}\``);
+        if (missing || stray)
+          throw new TypeError(missing ? `a game needs \`${missing}\`` : `a game has no \`${stray}\``);
         const lineUps = game.lineUps.map(({ mode, teams }) => ({ mode, teams: Uint32Array.from(teams) }));
         return { ...USUAL, ...game, lineUps };
       } catch (error) {

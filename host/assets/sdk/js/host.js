@@ -62,7 +62,7 @@ export function explain(error) {
  * An export whose errors become faults with their own words.
  * @template {unknown[]} A, R
  * @param {(...parameters: A) => R} body
- * @returns {(...parameters: A) => Promise<Awaited<R>>}
+ * @returns {(...parameters: A) => Promise<R>}
  */
 export function exported(body) {
   return async (...parameters) => {

@@ -16,7 +16,8 @@ import { exported, required } from "./host.js";
 /**
  * Makes an attribute. `rate` says how far a game grants the wish: true or false, or 0 to 1 for partial points.
  * @template {unknown[]} Wish
- * @typedef {(name: string, about: string, rate: (game: Candidate, ...wish: Wish) => number | boolean) => Attribute} Maker
+ * @typedef {(name: string, about: string, rate: (game: Candidate, ...wish: Wish) => number | boolean)
+ *   => Attribute} Maker
  */
 
 /** Something about a game that players can wish for. A scoring script's `attributes` function returns a list. */

@@ -1,5 +1,10 @@
 //! What players can wish for in the queue. This takes the place of the built-in scoring script.
 
+// Sends `println!` and `dbg!` to the host's log.
+#[allow(unused_imports)]
+#[macro_use]
+extern crate retick_sdk;
+
 use retick_sdk::Mode;
 use retick_sdk::scoring::Attribute;
 

@@ -1,5 +1,10 @@
 //! King of the hill: whoever is nearest to the middle scores, and the first to the goal wins.
 
+// Sends `println!` and `dbg!` to the host's log.
+#[allow(unused_imports)]
+#[macro_use]
+extern crate retick_sdk;
+
 use retick_sdk::prelude::*;
 use view::{Colour, Hud, Place, Shape};
 

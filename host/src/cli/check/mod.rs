@@ -90,7 +90,10 @@ fn check(arguments: &Arguments, project: Option<&Project>, component: &[u8], sum
     let (engine, name) = (Engine::new(EngineOptions::default())?, summary.script.clone());
     let script = match engine.script(component) {
         Ok(script) => script,
-        Err(error) => return Ok(summary.problems.push(error.to_string())),
+        Err(error) => {
+            summary.problems.push(error.to_string());
+            return Ok(());
+        }
     };
     let made_up = tempfile::tempdir()?;
     let mut folders = arguments.scripts.clone();
@@ -119,7 +122,8 @@ fn check(arguments: &Arguments, project: Option<&Project>, component: &[u8], sum
         Ok(variant) => play::play(arguments, &engine, &library, variant, summary),
         Err(error) => {
             let made_up = format!("{}: ", made_up.path().join(format!("{VARIANT}.toml")).display());
-            Ok(summary.problems.push(error.to_string().replace(&made_up, "")))
+            summary.problems.push(error.to_string().replace(&made_up, ""));
+            Ok(())
         }
     }
 }

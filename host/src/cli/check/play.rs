@@ -10,7 +10,7 @@ use crate::{Cost, Engine, Frame, Library, Match, MatchOptions, SeededInputs, Sna
 
 const USUAL_MOST_SEATS: usize = 8;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Played {
     game: String,
     players: usize,
@@ -52,7 +52,8 @@ pub fn play(
     // A game's bots know nothing of a new control, so the other seats operate every control at random.
     launch.players.iter_mut().skip(1).step_by(2).for_each(|player| player.computer = true);
     let Some(own) = launch.scripts.iter().position(|used| used.name == summary.script) else {
-        return Ok(summary.problems.push(format!("the variant `{}` does not use it", variant.name())));
+        summary.problems.push(format!("the variant `{}` does not use it", variant.name()));
+        return Ok(());
     };
     let script = engine.script(library.content().get(launch.scripts[own].hash.0).map_or(&[], |bytes| bytes))?;
 
@@ -63,15 +64,11 @@ pub fn play(
     let mut played = Played {
         game: launch.title.clone(),
         players: launch.players.len(),
-        frames: 0,
-        resimulated: 0,
-        reloaded: None,
-        snapshot_bytes: 0,
-        fuel: 0,
         fuel_limit: engine.limits().fuel,
         memory_bytes: script.memory_bytes(),
         memory_limit_bytes: engine.limits().memory_bytes,
         systems: systems.collect(),
+        ..Played::default()
     };
     let pair = Pair { straight: start(true)?, shaken: start(false)?, spare: start(false)? };
     summary.problems.extend(pair.play(arguments, own, &mut played, &mut summary.faults)?);
@@ -174,5 +171,33 @@ impl fmt::Display for Played {
             "\n{}\nAt most {fuel:.2}% of a frame's fuel, and {memory:.1}% of memory ({size})",
             table(&rows)
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+    use crate::{Corruption, Damage, EngineOptions};
+
+    #[derive(Parser)]
+    struct Line {
+        #[command(flatten)]
+        arguments: Arguments,
+    }
+
+    #[test]
+    fn a_bit_of_script_memory_that_differs_after_the_reload_is_found() {
+        let engine = Engine::new(EngineOptions::default()).unwrap();
+        let library = Library::builtin(&engine);
+        let launch = library.variant("arena").unwrap().launch_for(2, 1).unwrap();
+        let start = || Match::new(&engine, &launch, library.content(), MatchOptions::default()).unwrap();
+        let mut pair = Pair { straight: start(), shaken: start(), spare: start() };
+        pair.spare.corrupt(Corruption { frame: Frame(15), damage: Damage::Memory }).unwrap();
+
+        let arguments = Line::parse_from(["check", "--frames", "20"]).arguments;
+        let problem = pair.play(&arguments, 0, &mut Played::default(), &mut Vec::new()).unwrap();
+        assert_eq!(problem.unwrap(), "after frame 14, the match that was rolled back differs from the other");
     }
 }

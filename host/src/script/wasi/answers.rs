@@ -80,7 +80,7 @@ impl Links {
                 }
                 SUCCESS
             }
-            ("poll_oneoff", _, [I32]) => self.trap(code, "a script cannot sleep: return, and go on at a later tick"),
+            ("poll_oneoff", [I32, I32, I32, I32], [I32]) => self.poll_oneoff(code),
             ("proc_exit", _, []) => self.trap(code, "it exited"),
             (_, _, [I32]) if ["fd_", "path_", "sock_"].iter().any(|family| name.starts_with(family)) => BAD_DESCRIPTOR,
             ("proc_raise", _, [I32]) => NOT_IMPLEMENTED,
@@ -128,6 +128,21 @@ impl Links {
             code.local_get(piece).i32_const(8).i32_add().local_set(piece);
         });
         code.local_get(result).local_get(total).i32_store(at(0));
+        SUCCESS
+    }
+
+    /// A wait of less than the clock's resolution is over at once, as Go's collector needs. Any other is a fault.
+    fn poll_oneoff(&self, code: &mut InstructionSink<'_>) -> i32 {
+        let (subscription, event, result) = (0, 1, 3);
+        let (kind, timeout) = (8, 24);
+        code.local_get(subscription).i32_load8_u(at(kind));
+        code.local_get(subscription).i64_load(at(timeout)).i64_const(NANOS_PER_MS).i64_ge_u().i32_or();
+        code.if_(BlockType::Empty);
+        self.trap(code, "a script cannot sleep: return, and go on at a later tick, as with `rt_waited` in C");
+        code.end();
+        // The event is the subscription's own number, and zeros for success and for a clock.
+        code.local_get(event).local_get(subscription).i64_load(at(0)).i64_store(at(0));
+        code.local_get(event).i64_const(0).i64_store(at(8)).local_get(result).i32_const(1).i32_store(at(0));
         SUCCESS
     }
 

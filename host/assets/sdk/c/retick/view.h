@@ -7,7 +7,7 @@
 
 // An opaque colour from 0xRRGGBB. The colour 0 is transparent, and draws nothing.
 #define RT_RGB(rgb) ((uint32_t)(rgb) << 8 | 0xff)
-// For the field `only`, which is otherwise the one seat that an event reaches.
+// For the field `only`, which is otherwise the one seat that an event reaches. Left out, it is seat 0.
 #define RT_EVERYONE (-1)
 
 // The number by which rows refer to a file of `rt_add_asset`.

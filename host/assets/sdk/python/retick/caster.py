@@ -118,12 +118,12 @@ class AbilitySystem:
         self.casts: dict[Entity, Cast] = {}
 
     def __call__(self, actors: list[int], columns: list[list[int]]) -> list[list[int]]:
-        casts, owners, control = self.casts, columns[1], indexes[self.control]
+        casts, owners, seats = self.casts, columns[1], host.players.operating(indexes[self.control])
         if casts:
             self.close(casts.keys() - actors)
         for entity, seat, team in zip(actors, owners[::2], owners[1::2]):
             if entity not in casts:
-                if not host.players.control(seat, control).active or call.tick < self.ready_at(entity):
+                if seat not in seats or call.tick < self.ready_at(entity):
                     continue
                 casts[entity] = self.ability(Caster(entity, Owner(seat, team), self.control, self.timers))
             try:

@@ -90,7 +90,9 @@ def _codec(hint: Any) -> _Codec:
     if parts == (Entity, type(None)):
         return _Codec("ENTITY", "I", None, lambda values: next(values) or None, lambda entity: (entity or 0,))
     if parts == (Seat, type(None)):
-        return _Codec("INT", "i", None, lambda it: None if (s := next(it)) < 0 else s, lambda s: (-1 if s is None else s,))
+        return _Codec(
+            "INT", "i", None, lambda it: None if (s := next(it)) < 0 else s, lambda s: (-1 if s is None else s,)
+        )
     if isinstance(plain, enum.EnumType):
         members: list[Any] = list(plain)
         load = dict(enumerate(members)).get
@@ -149,7 +151,9 @@ class Row:
             if field.default_factory is not dataclasses.MISSING:
                 initial = field.default_factory()
             words = array("I", struct.pack("<" + codec.layout, *codec.store(initial))).tolist()
-            name = next((note.name for note in notes if isinstance(note, Named)), field.name.strip("_").replace("_", "-"))
+            name = next(
+                (note.name for note in notes if isinstance(note, Named)), field.name.strip("_").replace("_", "-")
+            )
             fields.append(wit.Field(name, wit.FieldKind[codec.kind], words))
         return getattr(wit, cls._noun.title())(cls._name, fields, **cls._options)
 

@@ -185,7 +185,9 @@ class World:
         hit = host.space.raycast(_wit(start), _wit(end))
         return None if hit is None else Hit(Vec2.of(hit.at), Vec2.of(hit.normal), hit.distance)
 
-    def within(self, component: type[Component], centre: Vec2, radius: float, limit: int = 2**32 - 1) -> list[Neighbour]:
+    def within(
+        self, component: type[Component], centre: Vec2, radius: float, limit: int = 2**32 - 1
+    ) -> list[Neighbour]:
         """The entities with a component within `radius` of `centre`, nearest first. It must read `Position` too."""
         found = host.space.within(_wit(centre), float(radius), indexes[component], limit)
         return [Neighbour(each.entity, Vec2.of(each.at)) for each in found]

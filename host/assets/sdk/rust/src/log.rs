@@ -5,6 +5,9 @@
 //! # let count = 3;
 //! log::info!("{count} crates left");
 //! ```
+//!
+//! In WebAssembly the standard library prints to nowhere. `#[macro_use] extern crate retick_sdk;` at the top of a
+//! crate makes its `println!`, `eprintln!` and `dbg!` write lines here.
 
 use std::sync::Once;
 
@@ -39,6 +42,35 @@ level!(
     warn, __log_warn, Warn, $
 );
 
+#[doc(hidden)]
+#[macro_export]
+macro_rules! println {
+    () => { $crate::log::info!("") };
+    ($($format:tt)*) => { $crate::log::info!($($format)*) };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! eprintln {
+    () => { $crate::log::warn!("") };
+    ($($format:tt)*) => { $crate::log::warn!($($format)*) };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! dbg {
+    () => { $crate::log::warn!("[{}:{}]", file!(), line!()) };
+    ($value:expr $(,)?) => {
+        match $value {
+            value => {
+                $crate::log::warn!("[{}:{}] {} = {:?}", file!(), line!(), stringify!($value), &value);
+                value
+            }
+        }
+    };
+    ($($value:expr),+ $(,)?) => { ($($crate::dbg!($value)),+) };
+}
+
 /// Sends the message and place of any later panic to the host, for its fault report.
 pub(crate) fn report_panics() {
     static HOOK: Once = Once::new();
@@ -46,6 +78,11 @@ pub(crate) fn report_panics() {
         std::panic::set_hook(Box::new(|panic| {
             let message = panic.payload_as_str().unwrap_or("panicked");
             match panic.location() {
+                // The standard library's own words, from a place that says nothing to a script's author.
+                _ if message.starts_with("time not implemented") => {
+                    host::panic("a script has no wall clock: use `world.tick()`, and add a `Duration` to it")
+                }
+                _ if message == "can't sleep" => host::panic("a script cannot sleep: await `me.wait()` in an ability"),
                 Some(place) => host::panic(&format!("{message} (at {}:{})", place.file(), place.line())),
                 None => host::panic(message),
             }

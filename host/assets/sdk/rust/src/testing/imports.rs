@@ -234,11 +234,11 @@ pub mod log {
     use super::generated;
 
     pub fn write(_: Level, message: &str) {
-        println!("{message}");
+        std::println!("{message}");
         crate::testing::state::LINES.with_borrow_mut(|lines| lines.push(message.into()));
     }
 
     pub fn panic(message: &str) {
-        eprintln!("{message}");
+        std::eprintln!("{message}");
     }
 }

@@ -1,0 +1,64 @@
+//! What a frame costs with the same ability in each language: `tests/run languages`, which builds them, and then
+//! `cargo bench --bench languages`.
+
+#[path = "../tests/languages/projects.rs"]
+mod projects;
+
+use std::time::Instant;
+
+use projects::{ENGINE, LANGUAGES, workshop};
+use retick::{Library, Match, MatchOptions, SeededInputs};
+
+const SEATS: usize = 8;
+const BURSTS: usize = 41;
+const FRAMES: u32 = 100;
+
+struct Side {
+    name: &'static str,
+    game: Match,
+    /// The mean time of a frame in each burst, in microseconds.
+    bursts: Vec<f64>,
+    fuel: u64,
+    memory_bytes: usize,
+}
+
+fn side(name: &'static str, library: &Library, variant: &str) -> Side {
+    let start = Instant::now();
+    let launch = library.variant(variant).unwrap().launch_for(SEATS, 1).unwrap();
+    println!("{name}: compiled in {:.2} s", start.elapsed().as_secs_f64());
+    let game = Match::new(&ENGINE, &launch, library.content(), MatchOptions::default()).unwrap();
+    Side { name, game, bursts: Vec::new(), fuel: 0, memory_bytes: 0 }
+}
+
+fn main() {
+    println!("{}", ENGINE.tracking());
+    let mut sides = vec![side("arena alone", &Library::builtin(&ENGINE), "arena")];
+    for language in LANGUAGES {
+        let folder = workshop().join(format!("{language}-ability"));
+        assert!(folder.join("blink.wasm").exists(), "run `tests/run languages` first");
+        sides.push(side(language, &Library::load(&ENGINE, &[folder]).unwrap(), "blink"));
+    }
+    // The sides take turns, so that all meet the same machine. A frame is a step with its snapshot, and a checksum.
+    for _ in 0..BURSTS {
+        for Side { game, bursts, fuel, memory_bytes, .. } in &mut sides {
+            let (inputs, start) = (SeededInputs::new(game, 1), Instant::now());
+            for _ in 0..FRAMES {
+                assert_eq!(game.step(&inputs.log(game.frame())).unwrap().faults, []);
+                game.checksum(game.frame()).unwrap();
+                if let Some(usage) = game.usage().nth(1) {
+                    (*fuel, *memory_bytes) = (*fuel + usage.fuel, usage.memory_bytes);
+                }
+            }
+            bursts.push(start.elapsed().as_secs_f64() * 1e6 / f64::from(FRAMES));
+        }
+    }
+    let median = |side: &mut Side| *side.bursts.select_nth_unstable_by(BURSTS / 2, f64::total_cmp).1;
+    let rust = median(&mut sides[1]);
+    for (nth, side) in sides.iter_mut().enumerate() {
+        let (micros, fuel) = (median(side), side.fuel / BURSTS as u64 / u64::from(FRAMES));
+        println!("{}: {micros:.0} us a frame, {fuel} fuel, {} KiB", side.name, side.memory_bytes / 1024);
+        if nth > 1 {
+            println!("ratio {}_vs_rust {:.2}", side.name, micros / rust);
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Scripts in every language, built with the real toolchains. `tests/run languages` installs those and runs this.
+
+mod examples;
+mod play;
+mod projects;
+mod tour;
+mod tutorial;

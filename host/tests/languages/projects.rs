@@ -1,0 +1,82 @@
+//! Projects in each language, made and built by the binary. The benchmark uses this too.
+
+#![allow(dead_code)]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+
+use retick::{Engine, EngineOptions};
+
+pub const LANGUAGES: [&str; 4] = ["rust", "c", "js", "python"];
+
+pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine::new(EngineOptions::default()).unwrap());
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// Where `tests/run languages` leaves the projects. Its `node_modules` serves them all.
+pub fn workshop() -> PathBuf {
+    repository().join("target/languages")
+}
+
+/// A command in a folder, with the toolchains that `tests/run` installs first on its path.
+pub fn command(program: &str, folder: &Path) -> Command {
+    let mut command = Command::new(program);
+    let binary = Path::new(env!("CARGO_BIN_EXE_retick")).parent().unwrap().display();
+    let tools = std::env::var("LANGUAGE_TOOLS").expect("run this through `tests/run languages`");
+    command.current_dir(folder).env("PATH", format!("{binary}:{tools}:{}", std::env::var("PATH").unwrap()));
+    for inherited in ["CARGO", "RUSTC", "RUSTUP_TOOLCHAIN", "LD_LIBRARY_PATH", "CARGO_PROFILE_DEV_OPT_LEVEL"] {
+        command.env_remove(inherited);
+    }
+    // Rust projects share their dependencies.
+    command.env("CARGO_TARGET_DIR", repository().join("target/tools/rust-projects"));
+    command
+}
+
+pub fn attempt(folder: &Path, line: &str) -> Output {
+    command("bash", folder).args(["-euc", line]).output().unwrap()
+}
+
+/// Runs a line of shell, and returns its standard output and error.
+#[track_caller]
+pub fn run(folder: &Path, line: &str) -> (String, String) {
+    let output = attempt(folder, line);
+    let [printed, errors] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    assert!(output.status.success(), "`{line}` failed in {}:\n{printed}{errors}", folder.display());
+    (printed, errors)
+}
+
+/// A new project in `LANGUAGE-LABEL`.
+pub fn new(language: &str, label: &str, flags: &str) -> PathBuf {
+    let folder = workshop().join(format!("{language}-{label}"));
+    _ = fs::remove_dir_all(&folder);
+    run(&workshop(), &format!("retick new {language}-{label} --lang {language} {flags}"));
+    folder
+}
+
+/// Builds a project, which must give no warning and pass its language's type checker.
+pub fn build(language: &str, folder: &Path) {
+    match language {
+        "js" => _ = run(folder, "../node_modules/.bin/tsc"),
+        "python" => _ = run(folder, "mypy --cache-dir ../mypy-$(basename $PWD)"),
+        _ => {}
+    }
+    assert_eq!(run(folder, "retick build").1, "", "{}", folder.display());
+}
+
+pub fn edit(file: &Path, from: &str, to: &str) {
+    let text = fs::read_to_string(file).unwrap();
+    assert!(text.contains(from), "there is no `{from}` in {}", file.display());
+    fs::write(file, text.replacen(from, to, 1)).unwrap();
+}
+
+/// The result for each language, worked out side by side.
+pub fn in_each<R: Send>(work: impl Fn(&'static str) -> R + Sync) -> [R; 4] {
+    std::thread::scope(|scope| {
+        let work = &work;
+        LANGUAGES.map(|language| scope.spawn(move || work(language))).map(|thread| thread.join().unwrap())
+    })
+}
