@@ -135,7 +135,7 @@ impl Storage for FolderStorage {
         }
         for (hash, file) in save.launch().content().into_iter().filter_map(|hash| Some((hash, content.get(hash)?))) {
             let path = files.join(hash.to_string());
-            if !path.exists() {
+            if !fs::metadata(&path).is_ok_and(|found| found.len() == file.len() as u64) {
                 write_atomically(&path, file)?;
             }
         }
@@ -170,14 +170,15 @@ impl Storage for FolderStorage {
     }
 }
 
-/// Writes beside the file and renames, so that it is either as it was or whole, even after a power cut.
+/// Writes beside the file and renames, so that it is either as it was or whole. It does not wait for the disk, which
+/// would hold up a frame, so a power cut may spoil what is new. Checksums find that, and older saves are other files.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let partial = path.with_added_extension("part");
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     let mut file = options.write(true).create(true).truncate(true).open(&partial)?;
-    let written = file.write_all(bytes).and_then(|()| file.sync_data());
+    let written = file.write_all(bytes);
     drop(file);
     written.and_then(|()| fs::rename(&partial, path)).inspect_err(|_| _ = fs::remove_file(&partial))
 }

@@ -46,6 +46,8 @@ pub struct Link {
     viewer: Option<Viewer>,
     heartbeat: Interval,
     silent_beats: u32,
+    /// Silence counts afresh as a halt begins or ends.
+    is_halted: bool,
     /// How many messages the page may send at once, as of `counted_at`.
     allowance: f64,
     counted_at: Instant,
@@ -97,6 +99,7 @@ impl Gate {
                 viewer: None,
                 heartbeat,
                 silent_beats: 0,
+                is_halted: false,
                 allowance,
                 counted_at,
                 traffic,
@@ -181,8 +184,9 @@ impl Link {
     }
 
     async fn beat(&mut self) -> Result<(), Closed> {
-        self.silent_beats += 1;
         let is_halted = self.viewer.as_ref().is_some_and(Viewer::is_halted);
+        let is_unchanged = std::mem::replace(&mut self.is_halted, is_halted) == is_halted;
+        self.silent_beats = if is_unchanged { self.silent_beats + 1 } else { 1 };
         if self.silent_beats > if is_halted { HALTED_SILENCE.as_secs() as u32 } else { MAX_SILENT_BEATS } {
             Err(Closed)
         } else {

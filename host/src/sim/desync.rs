@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::format::{self, Format, FormatError};
+use super::format::{self, Bytes, Format, FormatError};
 use super::state::State;
 use super::{Launch, Match, Schema, Snapshot};
 use crate::log::{Checksum, Frame, FrameLog};
@@ -94,8 +94,9 @@ impl DesyncReport {
 
     /// The report as a file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let states = self.states.iter().flat_map(|(snapshot, native)| format::encode(&(snapshot.to_bytes(), native)));
-        let parts = (format::encode(&self.heading), format::encode(&self.recent), states.collect::<Vec<_>>());
+        let state = |(snapshot, native): &(Snapshot, Vec<u8>)| format::encode(&(Bytes(&snapshot.to_bytes()), native));
+        let states = self.states.iter().map(state).collect::<Vec<_>>().concat();
+        let parts = (format::encode(&self.heading), format::encode(&self.recent), Bytes(&states));
         FORMAT.seal(&format::encode(&parts))
     }
 

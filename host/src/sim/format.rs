@@ -75,6 +75,15 @@ impl Format {
     }
 }
 
+/// Encodes as a list of bytes does, but in one copy.
+pub struct Bytes<'a>(pub &'a [u8]);
+
+impl Serialize for Bytes<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self.0)
+    }
+}
+
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_extend(value, Vec::with_capacity(256)).expect("our types encode, and a vector takes any length")
 }

@@ -4,7 +4,7 @@
 //! strings of bytes the launch, the snapshot and the game's own state. An exported save goes on with the files of
 //! [`Launch::content`], each compressed with zstd.
 
-use super::format::{self, Format, FormatError};
+use super::format::{self, Bytes, Format, FormatError};
 use super::{Launch, Match, MatchError, Snapshot};
 use crate::content::Content;
 use crate::log::{Frame, SaveNumber};
@@ -86,14 +86,14 @@ impl Save {
         let mut body = self.body();
         for hash in self.launch.content() {
             let file = content.get(hash).ok_or_else(|| FORMAT.damaged(format!("its file {hash} is missing")))?;
-            body.extend(format::encode(&format::compress(file)));
+            body.extend(format::encode(&Bytes(&format::compress(file))));
         }
         Ok(FORMAT.seal(&body))
     }
 
     fn body(&self) -> Vec<u8> {
         let Self { number, timed, tick, launch, snapshot, native, .. } = self;
-        format::encode(&(number, timed, tick, format::encode(launch), snapshot.to_bytes(), native))
+        format::encode(&(number, timed, tick, format::encode(launch), Bytes(&snapshot.to_bytes()), Bytes(native)))
     }
 
     /// Reads a save of either kind. [`Match::restore`] verifies the state.

@@ -7,7 +7,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::format::{self, Format, FormatError};
+use super::format::{self, Bytes, Format, FormatError};
 use crate::content::ContentHash;
 use crate::log::{Checksum, Frame};
 use crate::script::Limits;
@@ -45,7 +45,8 @@ impl Snapshot {
 
     /// The snapshot as a file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        FORMAT.seal(&format::encode(self))
+        let parts: Vec<_> = self.parts.iter().map(|part| Bytes(part)).collect();
+        FORMAT.seal(&format::encode(&(self.launch, self.frame, self.checksum, parts)))
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) gave. [`Match::load`](crate::Match::load) verifies the state.

@@ -42,3 +42,38 @@ fn a_master_without_a_page_continues_by_itself() {
     server.await_log("the match has split, and these seats are only relayed: 0");
     server.await_metric("retick_matches 0");
 }
+
+#[test]
+fn a_match_is_resumed_after_a_crash_with_its_page_its_peer_its_saves_and_its_recording() {
+    let server = Server::start("gather_ms = 0\nautosave_ms = 1000", &[]);
+    let mut ann = server.play("Ann", "skirmish");
+    let token = ann.expect("seated")["token"].clone();
+    ann.watch(1);
+    let mut bob = server.peer("bob", &[&server.book("Bob", "skirmish").to_string()]);
+    ann.expect_that("status", |status| status["players"].to_string().contains("Bob"));
+    ann.watch(45);
+    let crashed_at = ann.frame;
+
+    let server = server.crash_and_restart(&[]);
+    let mut ann = server.connect();
+    ann.send(json!({ "type": "resume", "token": token }));
+    let status = ann.expect_that("status", |status| status["council"]["saves"][0].is_object());
+    ann.watch(1);
+    assert!(ann.frame + 21 >= crashed_at, "the log reaches the last save: {} of {crashed_at}", ann.frame);
+    server.await_log("skirmish was resumed at frame");
+    let save = status["council"]["saves"].as_array().unwrap().last().unwrap()["number"].clone();
+    ann.watch(5);
+    ann.send(json!({ "type": "motion", "motion": { "type": "load", "save": save } }));
+    ann.expect_that("status", |status| status["lines"].to_string().contains("Loaded save"));
+    bob.await_log(&format!("Loaded save {save}"));
+    ann.watch(20);
+    bob.interrupt();
+    assert_eq!(bob.status(), Some(0), "it found no desync: {}", bob.log());
+    ann.send(json!({ "type": "leave" }));
+
+    assert!(server.history().1.len() > crashed_at as usize + 100);
+    let replayed = retick(server.folder.path()).args(["replay", "--json"]).args(server.recordings()).output().unwrap();
+    let replayed: Value = serde_json::from_slice(&replayed.stdout).unwrap();
+    assert_eq!((&replayed["desync_frame"], &replayed["truncated"]), (&json!(null), &json!(false)));
+    assert!(!files(&server, "retick-data/saves")[0].join("running").exists(), "it is not resumed again");
+}

@@ -1,6 +1,7 @@
 // All that passes between a match's players besides the game: chat, the options menu and the out-of-sync dialog.
 
 import { byId, make } from "../dom.js";
+import { isIgnored } from "../lobby/ignored.js";
 import { Chat, lineItem } from "./chat.js";
 import { Menu } from "./menu.js";
 import { OutOfSync } from "./out-of-sync.js";
@@ -45,6 +46,7 @@ export class TableTalk {
   /** @param {Status} status */
   status({ council, lines, players }) {
     for (const line of lines) {
+      if (line.name !== null && isIgnored(line.name)) continue;
       this.#chat.add(line);
       if (!this.#isFirst) this.#post(lineItem(line));
     }

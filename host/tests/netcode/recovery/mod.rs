@@ -9,6 +9,7 @@ mod files;
 mod loading;
 mod master;
 mod resync;
+mod seeded;
 mod swaps;
 
 use std::fs;
