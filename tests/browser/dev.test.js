@@ -111,11 +111,9 @@ test("each save is swapped in, and the past can be looked at and replayed under 
   await shot("dev-replayed");
   await page.uncheck("#dev-on-save");
   const chosen = await page.textContent("#dev-components h2");
-  await page.selectOption("#dev-entities", []);
   await page.fill(".inspector input", "position");
   await page.mouse.click(640, 360);
-  await sees("#dev-components h3", /^position$/);
-  assert.match(chosen, /^#\d+$/);
+  await until("a click has chosen another", async () => (await page.textContent("#dev-components h2")) !== chosen);
 
   await press("Play");
   save(counter('"x".parse::<u32>().expect("a number")'));

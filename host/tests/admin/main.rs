@@ -10,6 +10,8 @@ mod support;
 
 mod depot;
 mod guard;
+#[cfg(target_os = "linux")]
+mod leaks;
 mod orders;
 mod packs;
 mod versions;

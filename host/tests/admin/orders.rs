@@ -91,15 +91,64 @@ fn a_page_and_a_peer_play_through_a_swap_and_its_recording_replays() {
 #[test]
 fn pages_are_offered_only_the_variants_that_are_on() {
     let depot = Depot::start(&[]);
-    let mut page = depot.connect();
+    let mut page = depot.visit("Ann");
     let has_duel = |offer: &Value| !find(&offer["variants"], |variant| variant["name"] == "arena-duel").is_null();
-    page.expect_that("lobby", has_duel);
+    assert!(has_duel(&depot.connect().expect("lobby")));
     depot.order(&["off", "arena-duel"]);
     page.expect_that("lobby", |offer| !has_duel(offer));
     assert_contains(&depot.order(&["variants"]), "arena-duel      off");
     depot.order(&["on", "arena-duel"]);
     page.expect_that("lobby", has_duel);
     assert_contains(&depot.admin(&["off", "arena-dual"]).1, "did you mean `arena-duel`?");
+}
+
+#[test]
+fn queued_players_keep_their_place_and_one_whose_variant_has_gone_is_told() {
+    let depot = Depot::start(&[("duel.toml", b"script = 'arena'\nmode = '1v1'")]);
+    let [mut ann, mut bob] = ["Ann", "Bob"].map(|name| depot.visit(name));
+    ann.queue(json!({ "variants": ["duel"], "fill": false }));
+    bob.queue(json!({ "variants": ["arena-teams"], "fill": false }));
+    let waited = || find(&depot.read("lobby")["queue"], |row| row["name"] == "Ann")["waitedMs"].as_u64().unwrap();
+    let before = until("she has waited", || Some(waited()).filter(|waited| *waited > 1500));
+
+    depot.upload("duel.toml", "script = 'arena'\nmode = '1v1'\ntitle = 'Second'").unwrap();
+    depot.order(&["off", "arena-teams"]);
+    bob.expect_that("note", |note| note["text"].as_str().unwrap().contains("arena-teams"));
+    assert!(waited() >= before);
+    assert_contains(&depot.order(&["queue"]), "duel");
+    bob.queue(json!({ "variants": ["duel"], "fill": false }));
+    assert_eq!(ann.expect("match")["title"], "Second");
+}
+
+#[test]
+fn a_mute_a_ban_and_an_invite_code_hold_across_a_restart() {
+    let depot = Depot::start(&[]);
+    let [mut ann, mut bob, mut cy] = ["Ann", "Bob", "Cy"].map(|name| depot.visit(name));
+    depot.order(&["mute", "Ann"]);
+    ann.expect_note("muted");
+    depot.order(&["ban", "Bob", "--reason", "spam"]);
+    assert_eq!(bob.expect("dismissed")["cause"], "banned");
+    depot.order(&["invite", "sesame"]);
+    depot.order(&["kick", "Cy"]);
+    assert_eq!(cy.expect("dismissed")["cause"], "kicked");
+
+    let depot = Depot::run(depot.kill());
+    let knock = |key: &str, invite: &str| {
+        let mut page = depot.connect();
+        page.send(json!({ "type": "hello", "key": format!("{key:-<16}"), "invite": invite }));
+        page
+    };
+    assert_contains(knock("Bob", "sesame").expect("dismissed")["reason"].as_str().unwrap(), "spam");
+    assert_eq!(knock("Di", "barley").expect("dismissed")["cause"], "uninvited");
+    knock("Di", "sesame").expect("you");
+    let [mut ann, mut cy] = ["Ann", "Cy"].map(|name| depot.greet(name, None).0);
+    ann.say("unheard");
+    ann.expect_note("muted");
+    depot.order(&["unmute", "Ann"]);
+    ann.say("heard");
+    assert_eq!(cy.expect("chat")["text"], "heard");
+    depot.order(&["unban", "Bob"]);
+    knock("Bob", "sesame").expect("you");
 }
 
 #[test]
@@ -159,8 +208,8 @@ fn saved_boxes_are_in_the_launch_file_which_starts_a_match_by_hand() {
 
     write(&depot.path("bad.toml"), "\nvariant = 7");
     assert_contains(&depot.admin(&["launch", "bad.toml"]).1, "bad.toml:2");
-    write(&depot.path("maps.json"), r#"[{"name": "Long Lake", "terrain": ["water"], "max_players": 8}]"#);
+    write(&depot.path("maps.json"), r#"[{"name": "Long Lake", "terrain": ["sea"], "max_players": 8}]"#);
     depot.order(&["import", "maps.json"]);
     let lake = find(&Depot::run(depot.kill()).read("maps")["maps"], |map| map["title"] == "Long Lake");
-    assert_eq!((&lake["playable"], &lake["tags"][0]), (&json!(false), &json!("water")));
+    assert_eq!((&lake["playable"], find(&lake["tags"], |tag| tag == "water")), (&json!(false), json!("water")));
 }

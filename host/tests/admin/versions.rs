@@ -161,37 +161,3 @@ fn a_version_that_keeps_faulting_in_play_is_reverted() {
     // The bad file is still in the folder.
     assert_eq!(Depot::run(depot.kill()).await_use("script/probe", probe("one")), 1);
 }
-
-#[test]
-#[cfg(target_os = "linux")]
-fn after_a_thousand_swaps_memory_mappings_and_descriptors_have_levelled_off() {
-    let folder = Depot::folder();
-    // A thousand scripts have no place in the cache that the tests share.
-    fs::remove_file(folder.path().join("retick-data/compiled")).unwrap();
-    let depot = Depot::run(folder);
-    depot.upload("probe.wasm", probe("0")).unwrap();
-    depot.upload("probed.toml", PROBED).unwrap();
-    let process = std::path::PathBuf::from(format!("/proc/{}", depot.child.id()));
-    let measure = || {
-        let status = fs::read_to_string(process.join("status")).unwrap();
-        let kib = status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<usize>().unwrap();
-        [
-            kib,
-            fs::read_to_string(process.join("maps")).unwrap().lines().count(),
-            fs::read_dir(process.join("fd")).unwrap().count(),
-        ]
-    };
-    // Each script is so large that keeping them all would show in memory too.
-    let ballast = [&b"\0\x80\x80\x04\x01x"[..], &[7; 65534]].concat();
-    let swap =
-        |number: u32| depot.upload("probe.wasm", [probe(&number.to_string()), ballast.clone()].concat()).unwrap();
-    (1..=250).for_each(|number| _ = swap(number));
-    let early = measure();
-    (251..=1000).for_each(|number| _ = swap(number));
-    let late = measure();
-    println!("KiB, mappings and descriptors: {early:?} after 250 swaps, and {late:?} after 1,000");
-    assert_eq!(depot.file("script/probe")["active"], 1001);
-    for ((early, late), slack) in early.into_iter().zip(late).zip([16 << 10, 40, 6]) {
-        assert!(late <= early + slack, "{early} has grown to {late}");
-    }
-}

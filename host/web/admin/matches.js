@@ -7,7 +7,7 @@ import { act, ask, button, field, fill, link, onFiles, say, size, table, tag, wh
 /**
  * @typedef {object} Listing
  * @property {string} name
- * @property {string} title
+ * @property {string} variant
  * @property {string} map
  * @property {number} seats
  * @property {string[]} people
@@ -35,7 +35,7 @@ onFiles("launch-file", async ([file]) => {
 export async function showMatches() {
   /** @type {[{ matches: Listing[], queue: Waiter[] }, { reports: Report[] }]} */
   const [{ matches, queue }, { reports }] = await Promise.all([get("lobby"), get("reports")]);
-  const headings = ["Match", "Game", "Map", "People", "Scripts", ""];
+  const headings = ["Match", "Variant", "Map", "People", "Scripts", ""];
   fill("match-list", table(headings, matches.map(matchRow), "No match is running."));
 
   const clock = (/** @type {number} */ ms) =>
@@ -53,14 +53,14 @@ export async function showMatches() {
 }
 
 /** @param {Listing} listing */
-function matchRow({ name, title, map, seats, people, outdated }) {
+function matchRow({ name, variant, map, seats, people, outdated }) {
   const end = async () => {
     const form = await ask(`End the match ${name}?`, "End it", field("What its players are told", { name: "reason" }));
     if (form) act(post("end", { match: name, reason: form.get("reason") }));
   };
   return [
     make("code", "", name),
-    title,
+    variant,
     map,
     [people.join(", "), make("span", "hint", ` (${people.length} of ${seats})`)],
     outdated ? [tag("older", "warm"), button("Swap", name, () => swap(name))] : "newest",

@@ -32,7 +32,10 @@ export async function showPlayers() {
     button("Unban", `${name} #${id}`, () => act(post("unban", { player: `#${id}` }))),
   ]);
   fill("ban-list", table(["Player", "Address", "Reason", "Until", ""], rows, "Nobody is banned."));
-  setText(byId("invite-state"), invite === null ? "Anyone may play." : `New players need the code ${invite}`);
+  setText(
+    byId("invite-state"),
+    invite === null ? "Anyone may play." : `New players need the code ${invite}, or ${inviteLink(invite)}`,
+  );
   byId("invite-off").hidden = invite === null;
 }
 
@@ -77,6 +80,11 @@ async function ban(player, name) {
   if (!form) return;
   const terms = { reason: form.get("reason"), minutes: Number(form.get("minutes")) || null };
   act(post("ban", { player: player ?? form.get("player"), address: form.has("address"), ...terms }));
+}
+
+/** @param {string} code */
+function inviteLink(code) {
+  return new URL(`../?invite=${encodeURIComponent(code)}`, location.href).href;
 }
 
 function reason() {
