@@ -40,11 +40,10 @@ test("three players with different sliders see the right colours, chat, and land
   await wish(ann, "Ann", { "big map": 10, FFA: 1 });
   await wish(bob, "Bob", { "big map": 8 });
   await wish(cy, markup, { "big map": -10, "small map": 10 });
-  await ann.page.check("[name=variant][value=trio]");
   await bob.page.getByLabel("player count", { exact: true }).fill("3");
   await bob.page.getByLabel("Comparison of player count").selectOption("exactly");
   await bob.page.getByLabel("Whether player count is a must").selectOption("Require");
-  await bob.page.check("[name=variant][value=trio]");
+  for (const tab of [ann, bob, cy]) await tab.page.check("[name=variant][value=trio]");
   for (const tab of [ann, bob, cy]) await tab.page.click("#play");
 
   assert.deepEqual([await colour(ann, "Bob"), await colour(bob, "Ann")], Array(2).fill("green, great match"));
@@ -92,8 +91,9 @@ test("two tabs of one browser are two players, who meet in a private room by its
 
 test("a ready check is answered by keyboard, a ranked result changes the rating, and a kill keeps the wait", async (t) => {
   let own = await startServer(GAMES, undefined, `${PROMPT}queue.ready_check_ms = 60000`);
-  t.after(() => own.stop());
-  const [ann, bob] = await Promise.all([0, 1].map(() => Tab.open(t, browser, own.url)));
+  const [ann, bob] = await Promise.all([0, 1].map(() => Tab.open(t, browser, own.url))).finally(() =>
+    t.after(() => own.stop()),
+  );
   for (const [tab, name] of [
     [ann, "Ann"],
     [bob, "Bob"],

@@ -108,17 +108,21 @@ impl Site {
             let _ = socket.send(Message::text(request.to_string()));
         };
         send(socket, "hello", json!(greeting));
-        match self.parameter("party") {
-            Some(code) => send(socket, "party", json!({ "action": "join", "code": code })),
-            None => send(socket, "party", json!({ "action": "leave" })),
-        }
-        send(socket, "play", json!(ticket));
-        let mut explained_at = Instant::now();
+        let party = self.parameter("party").map(|code| code.trim().to_lowercase());
+        let (mut is_greeted, mut is_in_party, mut is_queued, mut explained_at) = (false, false, false, Instant::now());
         while let Ok(message) = socket.read() {
             let reply: Value = serde_json::from_str(message.to_text().unwrap_or_default()).unwrap_or_default();
             let text = |key: &str| printable(reply[key].as_str().unwrap_or_default(), 1000);
             match reply["type"].as_str().unwrap_or_default() {
-                "you" => greeting.slot = reply["slot"].as_u64().and_then(|slot| slot.try_into().ok()),
+                "you" if !is_greeted => {
+                    greeting.slot = reply["slot"].as_u64().and_then(|slot| slot.try_into().ok());
+                    (is_greeted, is_queued) = (true, reply["queued"] == true);
+                    let action = if party.is_some() { "join" } else { "leave" };
+                    send(socket, "party", json!({ "action": action, "code": party }));
+                }
+                "party" if party.is_some() && reply["party"]["code"].as_str() == party.as_deref() => is_in_party = true,
+                "party" if is_in_party => bail!("you are no longer in the party"),
+                "note" if is_greeted && party.is_some() && !is_in_party => bail!(text("text")),
                 "ready-check" => send(socket, "ready", json!({ "ready": true })),
                 "note" => tracing::info!("{}", text("text")),
                 "standing" if explained_at.elapsed() >= EXPLAIN_EVERY => {
@@ -126,9 +130,11 @@ impl Site {
                     explained_at = Instant::now();
                 }
                 "refused" | "dismissed" => bail!("refused by the server: {}", text("reason")),
-                "left" if self.parameter("party").is_some() => bail!("you are no longer in the party"),
                 "booked" => return self.address_in(&reply).map(Some),
                 _ => {}
+            }
+            if is_greeted && party.is_some() == is_in_party && !std::mem::replace(&mut is_queued, true) {
+                send(socket, "play", json!(ticket));
             }
         }
         Ok(None)

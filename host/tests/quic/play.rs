@@ -201,3 +201,29 @@ fn a_peers_page_answers_only_to_its_own_host_and_origin_and_ctrl_c_is_a_quit() {
     server.await_metric("retick_matches 0");
     assert!(!server.log().contains("lost"), "{}", server.log());
 }
+
+#[test]
+fn a_peer_queues_from_flags_and_keeps_its_waiting_time_over_a_restart() {
+    let server = Server::start("queue.room_wait_ms = 0", &[]);
+    let mut lost = server.peer("lost", &[&format!("{}/?party=none", server.url()), "--name", "Cy"]);
+    assert!(lost.status() == Some(2) && lost.log().contains("has closed"), "{}", lost.log());
+    let ticket = ["--name", "Ann", "--wish", "map = canyon +10", "--size", "1V1", "--extra", "ranked=off"];
+    let flags = ["--deadline", "600", "--frames", "30", "--json"];
+    let mut ann = server.peer("ann", &[&[server.url().as_str()][..], &ticket, &flags].concat());
+    server.await_metric("retick_tickets 1");
+    let since = |server: &Server| -> i64 {
+        let db = rusqlite::Connection::open(server.folder.path().join("retick-data/retick.db")).unwrap();
+        until("the ticket is stored", || {
+            db.query_row("SELECT max(waiting_since) FROM players", [], |row| row.get(0)).ok()
+        })
+    };
+    let before = since(&server);
+
+    let server = server.crash_and_restart(&[]);
+    server.await_metric("retick_tickets 1");
+    let mut bob = server.visit("Bob");
+    assert_eq!(since(&server), before);
+    bob.queue(json!({ "variants": ["arena"], "fill": false }));
+    assert_eq!(bob.expect("match")["map"]["title"], "Canyon");
+    assert_eq!(ann.result()["frames"], 30);
+}

@@ -53,6 +53,7 @@ impl Lobby {
         if self.next_publication().is_none_or(|due| due > self.now()) {
             return;
         }
+        self.tend_people();
         self.stop_waiting_for_absentees();
         self.show_parties();
         let hall = self.hall();

@@ -121,6 +121,7 @@ impl Lobby {
 
         let (id, handle) = (self.next_match(), self.handle.clone());
         plan.rehearse(&self.shared, move |result| handle.post(move |lobby| lobby.rehearsed(id, result)))?;
+        self.rehearsals += 1;
         let seats: Vec<_> = start.seats.iter().map(|seat| seat.as_ref().map(|member| member.id)).collect();
         let links = self.shared.assets.publish(&plan.launch, plan.library.content());
         let found = Word::Found { game: plan.game.clone(), assets: links.into_iter().map(|link| link.url).collect() };
@@ -148,6 +149,7 @@ impl Lobby {
     }
 
     fn rehearsed(&mut self, id: MatchId, result: Result<(), String>) {
+        self.rehearsals -= 1;
         match result {
             Ok(()) => _ = self.starting.entry(id).and_modify(|starting| starting.is_rehearsed = true),
             Err(reason) => {

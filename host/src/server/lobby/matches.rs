@@ -28,8 +28,9 @@ pub struct Live {
     tickets: Arc<[Ticket]>,
     past_lengths: Vec<Duration>,
     opened_at: Duration,
-    /// How many players are out.
+    /// How many players are out, and how far its script says that it has got, from 0 to 1.
     out: usize,
+    progress: f32,
     is_decided: bool,
 }
 
@@ -55,6 +56,15 @@ impl Live {
     pub fn describe(&self) -> Listing {
         let people = self.room.holders().map(|(_, claim)| claim.name.clone()).collect();
         Listing { people, ..self.ledger.listing.clone() }
+    }
+
+    /// Where neither the past nor the players who are out say anything, the script's own progress does.
+    fn ends_in(&self, now: Duration) -> Option<Duration> {
+        let elapsed = now - self.opened_at;
+        let by_pace =
+            || Duration::try_from_secs_f32(elapsed.as_secs_f32() * (1.0 - self.progress) / self.progress).ok();
+        let estimate = || time_left(elapsed, &self.past_lengths, self.ledger.listing.seats, self.out).or_else(by_pace);
+        self.is_decided.then_some(Duration::ZERO).or_else(estimate)
     }
 
     /// Hands the match's thread the ledger, if the claims have changed.
@@ -144,7 +154,17 @@ impl Lobby {
     fn follow(&mut self, id: MatchId, room: Room, ledger: Ledger) -> &mut Live {
         let past_lengths = self.shared.store.past_lengths(&ledger.game).unwrap_or_default();
         let (tickets, opened_at) = (Arc::default(), self.now());
-        let live = Live { room, ledger, ending: None, tickets, past_lengths, opened_at, out: 0, is_decided: false };
+        let live = Live {
+            room,
+            ledger,
+            ending: None,
+            tickets,
+            past_lengths,
+            opened_at,
+            out: 0,
+            progress: 0.0,
+            is_decided: false,
+        };
         self.matches.entry(id).or_insert(live)
     }
 
@@ -251,15 +271,12 @@ impl Lobby {
     pub(super) fn running(&self) -> Vec<Running> {
         let public = self.matches.iter().filter(|(_, live)| !live.ledger.private && live.room.is_open());
         let running = public.map(|(id, live)| {
-            let Live { room, ledger: Ledger { game, listing, takes_newcomers, rated, .. }, .. } = live;
+            let Live { room, ledger: Ledger { game, takes_newcomers, rated, .. }, .. } = live;
             let mut running = Running::new(id.0, game.clone(), live.tickets.clone());
             if *takes_newcomers && !rated && !live.is_decided && room.is_lively() {
                 running.free = (0..game.teams.len() as u32).map(|team| room.free_seats(team).count() as u32).collect();
             }
-            running.ends_in = match live.is_decided {
-                true => Some(Duration::ZERO),
-                false => time_left(self.now() - live.opened_at, &live.past_lengths, listing.seats, live.out),
-            };
+            running.ends_in = live.ends_in(self.now());
             running
         });
         running.collect()
@@ -270,7 +287,7 @@ impl Lobby {
         let Some(live) = self.matches.get_mut(&id) else { return };
         match news {
             News::Peer(seat, turn, progress) => live.room.follow_peer(seat, turn, progress, kept_until),
-            News::Progress { out, .. } => live.out = out,
+            News::Progress { out, progress } => (live.out, live.progress) = (out, progress),
             News::Decided { ranks, length, unranked } => {
                 live.is_decided = true;
                 if let Err(error) = self.settle(&self.matches[&id].ledger, (length, &ranks), &unranked) {

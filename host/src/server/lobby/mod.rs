@@ -49,6 +49,8 @@ struct Lobby {
     matches: BTreeMap<MatchId, matches::Live>,
     chat: chat::Log,
     board: board::Board,
+    /// Those that are under way, whether or not their match is still on.
+    rehearsals: usize,
     visits: u64,
     matches_formed: u64,
     epoch: Instant,
@@ -87,6 +89,7 @@ pub fn spawn(shared: Arc<Shared>) -> std::io::Result<LobbyThread> {
         matches: BTreeMap::new(),
         chat: chat::Log::default(),
         board,
+        rehearsals: 0,
         visits: 0,
         matches_formed: 0,
         epoch: Instant::now(),
@@ -111,7 +114,6 @@ impl Lobby {
         while !self.is_stopping {
             let now = self.now();
             self.matches.values_mut().for_each(|live| live.room.expire(now));
-            self.tend_people();
             self.start_what_is_ready();
             self.place();
             self.matches.values_mut().for_each(matches::Live::keep_ledger);

@@ -42,7 +42,10 @@ impl Lobby {
 
     /// Whoever moves stops waiting, so that nobody plays in company that they did not press Play for.
     pub(super) fn move_to(&mut self, id: PlayerId, party: Option<Membership>) {
-        let Some(person) = self.people.get(&id) else { return };
+        let Some(person) = self.people.get(&id).filter(|person| party.is_some() || person.record.party.is_some())
+        else {
+            return;
+        };
         let former = person.record.party.as_ref().map_or(Vec::new(), |party| self.members(&party.code));
         let companion = former.iter().map(|other| other.record.id).find(|other| *other != id);
         if person.is_ready {

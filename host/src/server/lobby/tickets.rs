@@ -169,7 +169,7 @@ impl Lobby {
 
     /// How many more matches may start.
     pub(super) fn free_places(&self) -> usize {
-        self.shared.config.max_matches.saturating_sub(self.matches.len() + self.starting.len())
+        self.shared.config.max_matches.saturating_sub(self.matches.len() + self.starting.len().max(self.rehearsals))
     }
 
     /// Does all that the queue wants done.

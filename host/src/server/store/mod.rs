@@ -46,7 +46,12 @@ impl Store {
     /// made, the server runs with one in memory.
     pub fn open(data: &Path) -> Result<Self, FileError> {
         let path = data.join(FILE_NAME);
+        // It holds players' addresses and the invite code.
+        let mut private = std::fs::File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
         let opened = std::fs::create_dir_all(data)
+            .map(|()| _ = private.write(true).create_new(true).open(&path))
             .map_err(|error| error.to_string())
             .and_then(|()| Connection::open(&path).map_err(|error| error.to_string()));
         let connection = match opened {
