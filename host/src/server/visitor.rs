@@ -49,16 +49,23 @@ impl Visitor {
         self.lobby.hall.mark_changed();
         loop {
             let (LobbyHandle { offer, hall, listings, .. }, in_lobby) = (&mut self.lobby, !self.in_match);
-            let change = async {
+            let own = async {
                 let Some(Visit { notices, standing, .. }) = &mut self.visit else { return pending().await };
                 tokio::select! {
                     biased;
                     Some(notice) = notices.recv() => Change::Notice(notice),
-                    Ok(()) = offer.changed() => Change::Offer,
                     Ok(()) = hall.changed(), if in_lobby => Change::Hall,
                     Ok(()) = standing.changed(), if in_lobby => Change::Standing,
-                    Ok(()) = listings.changed(), if in_lobby => Change::Listings,
                     else => pending().await,
+                }
+            };
+            // The games and the matches are public, so they need no greeting.
+            let change = async {
+                tokio::select! {
+                    biased;
+                    change = own => change,
+                    Ok(()) = offer.changed() => Change::Offer,
+                    Ok(()) = listings.changed(), if in_lobby => Change::Listings,
                 }
             };
             match self.link.next(change).await? {
