@@ -7,6 +7,8 @@ import { byId, capitalised, recall, remember } from "../dom.js";
 /** What the link that opened the page says. It is taken out of the address, so that a reload does not act on it again. */
 export const invitation = new URLSearchParams(`${location.search.slice(1)}&${location.hash.slice(1)}`);
 if (invitation.size > 0) history.replaceState(null, "", location.pathname);
+// A link that differs from the open page only after its `#` does not load it again.
+addEventListener("hashchange", () => location.reload());
 
 export class Identity {
   /** The player's number. */

@@ -70,7 +70,7 @@ export class Lobby {
     const ticket = this.#form.take();
     [this.#room, this.#waitsForPerson] = [room, ticket.waitForPerson];
     prepareAlert(ticket.deadline ?? 0);
-    byId("note").textContent = byId("rating").textContent = "";
+    byId("note").textContent = "";
     this.set(true);
     if (this.#isWelcome) this.#send({ type: "play", ...ticket, room });
   }
@@ -124,6 +124,9 @@ export class Lobby {
         // Someone who drops into a running match is given a seat at once.
         if (this.isWaiting && !this.#news) raiseAlert("Your match is starting", "You have a seat");
         return this.set(true, "Waiting for the other players…");
+      case "match":
+        byId("rating").textContent = "";
+        return;
       case "hall":
         this.#hall = message;
         return this.#showHall();
