@@ -1,7 +1,7 @@
 // The real server on a free loopback port, and Chromium tabs on its page.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -9,6 +9,7 @@ import path from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 
 import { chromium } from "playwright-core";
 
@@ -53,7 +54,9 @@ export async function startRetick(command, folder) {
     child.kill("SIGKILL");
     await closed;
   };
-  return { url, folder, stop, crash };
+  const admin = async (...order) =>
+    (await promisify(execFile)(BINARY, ["admin", "--server", url, ...order], { cwd: folder })).stdout;
+  return { url, folder, stop, crash, admin };
 }
 
 /**

@@ -1,6 +1,8 @@
 // The lobby: wishes, the waiting room, parties, the ready check, and a peer's copy of it all.
 
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import path from "node:path";
 import { after, before, test } from "node:test";
 
 import { Tab, startBrowser, startPeer, startRetick, startServer, until } from "./harness.js";
@@ -136,4 +138,28 @@ test("a peer's page shows the lobby, plays the match that is found, and queues a
     "the lobby remembers her",
     async () => tab.page.url() === peer.url && (await tab.page.inputValue("#name")) === "Eve",
   );
+});
+
+test("an invite code is asked for, a link opens a seat that was launched by hand, and a kick ends it", async (t) => {
+  writeFileSync(
+    path.join(server.folder, "game.toml"),
+    'variant = "arena"\n[[seat]]\nname = "Flo"\n[[seat]]\ncomputer = true',
+  );
+  await server.admin("invite", "sesame");
+  t.after(() => server.admin("invite", "--off"));
+  const [link] = (await server.admin("launch", "game.toml")).match(/http\S*#seat=\w+/);
+  const tab = await Tab.open(t, browser, link);
+  for (const [code, reason] of [
+    ["barley", "asks for an invite code"],
+    ["Sesame", "not this server's invite code"],
+  ]) {
+    await tab.page.getByText(reason).waitFor();
+    await tab.page.fill("#invite", code);
+    await tab.page.keyboard.press("Enter");
+  }
+  await tab.score("Flo");
+  await server.admin("kick", await tab.page.getAttribute("#name", "placeholder"));
+  await tab.page.getByText("An admin has removed you").waitFor();
+  await tab.page.click("#enter");
+  await tab.page.locator("#play:enabled").waitFor();
 });
