@@ -138,7 +138,7 @@ impl Lobby {
         match errand {
             Errand::Play(application) => self.play(id, application),
             Errand::Prefer(application) => self.prefer(id, application),
-            Errand::Ready(ready) => _ = self.queue.answer(id, ready, self.now()),
+            Errand::Ready(ready) => self.queue.answer(id, ready, self.now()),
             Errand::Fetched => self.starting.values_mut().for_each(|starting| starting.fetched(id)),
             Errand::Party(request) => self.party_request(id, request).unwrap_or_else(|why| self.note(id, why)),
             Errand::Say { text, party } => self.say(id, &text, party).unwrap_or_else(|why| self.note(id, why)),
