@@ -97,7 +97,8 @@ function reply(message) {
       showLobby(message.reason);
       break;
     case "dismissed":
-      showLobby("");
+      // The link to a seat or a match must still work once the code has been given.
+      if (match || message.cause !== "uninvited") showLobby("");
       break;
     case "ended":
       // It may be about the match before the one that the player is waiting for.
