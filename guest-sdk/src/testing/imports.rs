@@ -1,5 +1,7 @@
 //! The host's imports outside WebAssembly. Each module stands in for the generated one of its name.
 
+#![allow(missing_docs)]
+
 use super::state::{Column, State, with};
 use crate::bindings::ability::retick::rules as generated;
 use crate::bindings::declarations::{Powers, System};
