@@ -140,3 +140,14 @@ fn clocks_read_match_time_and_random_numbers_follow_the_seed() {
         assert_ne!(first.lines[1].text.split(' ').next(), other.lines[1].text.split(' ').next(), "{language}");
     }
 }
+
+/// With the engine's own thresholds it has 53 MiB by then, and passes the limit before it first collects.
+#[test]
+fn javascript_collects_its_garbage_in_time() {
+    let mut game = start(library("js"), &library("js").variant("tour").unwrap().launch_for(2, 1).unwrap());
+    let inputs = SeededInputs::new(&game, 1);
+    for _ in 0..3000 {
+        assert_eq!(game.step(&inputs.log(game.frame())).unwrap().faults, []);
+    }
+    assert!(game.usage().next().unwrap().memory_bytes < 40 << 20);
+}
