@@ -82,7 +82,7 @@ struct Tally {
 }
 
 /// Arrivals are random, and five times as frequent in the evening as at dawn. People give up at one and a half deadlines.
-fn day(dice: &mut Dice, listings: &[Listing], arrivals: f64) -> Vec<Visit> {
+fn day(dice: &mut Dice, listings: &[Listing], arrivals: f64, casual_share: f64) -> Vec<Visit> {
     let mut times = Vec::new();
     for _ in 0..(arrivals * 5.0 / 3.0) as usize {
         let when = dice.share();
@@ -90,7 +90,9 @@ fn day(dice: &mut Dice, listings: &[Listing], arrivals: f64) -> Vec<Visit> {
     }
     times.sort();
     let visit = |(order, at): (Order, Duration)| Visit { at, leaves: at + order.deadline * 3 / 2, order };
-    orders(dice, listings, times.len()).into_iter().zip(times).map(visit).collect()
+    let mut orders = orders(dice, listings, times.len());
+    orders.iter_mut().filter(|_| dice.chance(casual_share)).for_each(|order| order.wishes.clear());
+    orders.into_iter().zip(times).map(visit).collect()
 }
 
 fn play_ours(listings: &[Listing], visits: &[Visit], tally: &mut Tally) {
@@ -142,26 +144,29 @@ fn play_first_fit(games: &[(Game, Vec<String>)], visits: &[Visit], tally: &mut T
     }
 }
 
-/// Five days at each size of community, so that the one in the ratio can be seen among its neighbours.
+/// Five days of each of several communities, so that the one in the ratio can be seen among its neighbours.
 fn against_first_fit(key: &str) {
     let mut ratio = 0.0;
-    for arrivals in [0.25, 1.0, 4.0].map(|share| share * SMALL_COMMUNITY) {
+    for (size, casual_share) in [(0.25, 0.0), (1.0, 0.0), (4.0, 0.0), (1.0, 0.33)] {
+        let arrivals = size * SMALL_COMMUNITY;
         let (mut ours, mut theirs, mut visitors) = (Tally::default(), Tally::default(), 0);
         for seed in 0..5 {
             let mut dice = Dice::new(seed);
             let listings = small_offer(&mut dice);
-            let visits = day(&mut dice, &listings, arrivals);
+            let visits = day(&mut dice, &listings, arrivals, casual_share);
             play_ours(&listings, &visits, &mut ours);
             play_first_fit(&all_games(&listings), &visits, &mut theirs);
             visitors += visits.len();
         }
         let own = ours.satisfaction / theirs.satisfaction;
-        println!("{arrivals} arrivals a day, {visitors} in all: {own:.3} times the satisfaction of first-fit");
+        println!(
+            "{arrivals} arrivals a day, {casual_share} of them without wishes, {visitors} in all: {own:.3} times the satisfaction of first-fit"
+        );
         for (name, Tally { placed, satisfaction, waited }) in [("ours", ours), ("first-fit", theirs)] {
             let (mean, wait) = (satisfaction / placed as f64, waited.as_secs_f64() / placed as f64);
             println!("  {name:9} placed {placed}, mean satisfaction {mean:.3}, mean wait {wait:.0} s");
         }
-        if arrivals == SMALL_COMMUNITY {
+        if (size, casual_share) == (1.0, 0.0) {
             ratio = own;
         }
     }
@@ -205,8 +210,14 @@ fn full_pass(queue: &mut Queue, orders: &[Order], rounds: usize) -> Duration {
 
 fn pass_growth(key: &str) {
     let (mut queue, orders) = big_queue(&mut Dice::new(1), 100_000);
-    let small = full_pass(&mut queue, &orders[..10_000], 9);
-    println!("ratio {key} {:.2}", full_pass(&mut queue, &orders, 3).div_duration_f64(small));
+    // In turns, so that a busy moment of the machine falls on both.
+    let ratio = |_| {
+        let small = full_pass(&mut queue, &orders[..10_000], 5);
+        full_pass(&mut queue, &orders, 1).div_duration_f64(small)
+    };
+    let mut ratios = [0; 3].map(ratio);
+    ratios.sort_by(f64::total_cmp);
+    println!("ratio {key} {:.2}", ratios[1]);
 }
 
 /// Ten thousand of the usual people cannot stay in a pool, since they would be matched. So the joins are to a pool of so

@@ -14,31 +14,13 @@ pub type Part = (Cell, Worth, Vec<usize>);
 /// The games with the greatest worth in all. The tickets come oldest first, and of equal plans the one with the older
 /// ones is chosen.
 pub fn divide(judge: &Judge<'_>, entries: &[&Entry]) -> Vec<Part> {
-    let games = worth_of_groups(judge, entries);
-    // For each set of tickets: the best that can be done with it, who is placed by that, and the game of its oldest.
-    let mut best = vec![(Worth::default(), 0_usize, 0); games.len()];
-    let by_age = |placed: usize| placed.reverse_bits();
-    for set in 1..games.len() {
-        let (oldest, rest) = (set & set.wrapping_neg(), set & (set - 1));
-        best[set] = (best[rest].0, best[rest].1, 0);
-        let mut others = rest;
-        loop {
-            let group = others | oldest;
-            if let Some(worth) = games[group] {
-                let (worth, placed) = (worth + best[set ^ group].0, group | best[set ^ group].1);
-                if (worth, by_age(placed)) > (best[set].0, by_age(best[set].1)) {
-                    best[set] = (worth, placed, group);
-                }
-            }
-            if others == 0 {
-                break;
-            }
-            others = (others - 1) & rest;
-        }
+    let mut division = Division { groups: vec![Vec::new(); entries.len()], best: vec![None; 1 << entries.len()] };
+    for (group, worth) in worth_of_groups(judge, entries) {
+        division.groups[group.trailing_zeros() as usize].push((group, worth));
     }
-    let (mut parts, mut set) = (Vec::new(), games.len() - 1);
+    let (mut parts, mut set) = (Vec::new(), division.best.len() - 1);
     while set != 0 {
-        let group = best[set].2;
+        let group = division.best_of(set).first_group;
         let positions: Vec<_> = ones(group as u64).collect();
         let members: Vec<_> = positions.iter().map(|position| entries[*position]).collect();
         parts.extend(judge.best_game(&members).map(|(cell, worth)| (cell, worth, positions)));
@@ -47,8 +29,44 @@ pub fn divide(judge: &Judge<'_>, entries: &[&Entry]) -> Vec<Part> {
     parts
 }
 
-/// For each set of tickets, as bits, the worth of the best game that they fill.
-fn worth_of_groups(judge: &Judge<'_>, entries: &[&Entry]) -> Vec<Option<Worth>> {
+/// Sets of tickets are bits, with the oldest lowest.
+struct Division {
+    /// The sets that fill a game, by their oldest ticket.
+    groups: Vec<Vec<(usize, Worth)>>,
+    best: Vec<Option<Outcome>>,
+}
+
+/// The best that can be done with a set.
+#[derive(Clone, Copy, Default)]
+struct Outcome {
+    worth: Worth,
+    placed: usize,
+    /// Who plays with the set's oldest ticket, if that is placed.
+    first_group: usize,
+}
+
+impl Division {
+    fn best_of(&mut self, set: usize) -> Outcome {
+        if let Some(known) = self.best[set].or((set == 0).then(Outcome::default)) {
+            return known;
+        }
+        let merit = |outcome: &Outcome| (outcome.worth, outcome.placed.reverse_bits());
+        let oldest = set.trailing_zeros() as usize;
+        let mut best = Outcome { first_group: 0, ..self.best_of(set & (set - 1)) };
+        for index in 0..self.groups[oldest].len() {
+            let (group, worth) = self.groups[oldest][index];
+            if group & !set == 0 {
+                let rest = self.best_of(set ^ group);
+                let other = Outcome { worth: worth + rest.worth, placed: group | rest.placed, first_group: group };
+                best = std::cmp::max_by_key(other, best, merit);
+            }
+        }
+        *self.best[set].insert(best)
+    }
+}
+
+/// Each set of tickets that fills a game, with the worth of its best one.
+fn worth_of_groups(judge: &Judge<'_>, entries: &[&Entry]) -> Vec<(usize, Worth)> {
     let maps = judge.offer.maps.len();
     let mut search = Search { judge, entries, shape: 0, rows: Vec::new(), most: vec![-1.0; 1 << entries.len()] };
     let (mut points, mut sums) = (vec![0; maps], Vec::new());
@@ -76,8 +94,8 @@ fn worth_of_groups(judge: &Judge<'_>, entries: &[&Entry]) -> Vec<Option<Worth>> 
         search.extend(0, 0, seats, &mut sums);
     }
     let members = |set: usize| ones(set as u64).map(|position| entries[position]);
-    let worth = |(set, most): (usize, f32)| (most >= 0.0).then(|| Worth::of(members(set), most));
-    search.most.into_iter().enumerate().map(worth).collect()
+    let worth = |(set, most): (usize, f32)| (most >= 0.0).then(|| (set, Worth::of(members(set), most)));
+    search.most.into_iter().enumerate().filter_map(worth).collect()
 }
 
 struct Search<'a> {

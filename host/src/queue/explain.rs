@@ -99,20 +99,18 @@ impl Queue {
         })
     }
 
-    /// How well two tickets suit each other, from -1 to 1: the correlation of their points over all games. It is -1 if no
-    /// game would ever do for both, and 0 if one of them likes all games alike and the other does not.
+    /// How well two tickets suit each other, from -1 to 1: the correlation of their points over the games that the filters
+    /// of both allow. It is -1 if no game would ever do for both, 1 if both like those games alike, and 0 if one does.
     pub fn affinity(&self, one: TicketId, other: TicketId) -> Option<f64> {
-        /// What a game that is ruled out counts as.
-        const BARRED_POINTS: i32 = -10 * WHOLE;
         let (profiles, offer) = ([&self.entry(one)?.profile, &self.entry(other)?.profile], &self.pool.offer);
         let mut rows = [vec![0; offer.maps.len()], vec![0; offer.maps.len()]];
         let (mut games, mut sums, mut squares, mut products, mut share_one) = (0, [0_i128; 2], [0_i128; 2], 0, false);
         for shape in 0..offer.shapes.len() {
             [0, 1].into_iter().for_each(|side| profiles[side].row(offer, shape, &mut rows[side]));
-            for map in (0..offer.maps.len()).filter(|map| offer.ground(shape)[*map] == 0) {
-                let pair = [rows[0][map], rows[1][map]];
+            let pairs = rows[0].iter().zip(&rows[1]).map(|(a, b)| [*a, *b]);
+            for pair in pairs.filter(|pair| !pair.iter().any(|points| is_barred(*points))) {
                 share_one |= pair.iter().all(|points| *points >= 0);
-                let pair = pair.map(|points| i128::from(if is_barred(points) { BARRED_POINTS } else { points }));
+                let pair = pair.map(i128::from);
                 for side in 0..2 {
                     sums[side] += pair[side];
                     squares[side] += pair[side] * pair[side];

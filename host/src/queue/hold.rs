@@ -122,6 +122,7 @@ fn bigger_game<'a>(
 ) -> Option<Vec<&'a Entry>> {
     let (offer, at) = (judge.offer, judge.setting.at);
     let people = |entries: &[&Entry]| entries.iter().map(|entry| entry.size()).sum::<u32>();
+    let mut row = vec![0; offer.maps.len()];
     for shape in judge.open_shapes() {
         let Some(missing @ 1..) = offer.shapes[shape].seats.checked_sub(people(members)) else { continue };
         let Some(sums) = judge.sums(members, shape).filter(|sums| highest(sums).is_some()) else { continue };
@@ -130,13 +131,20 @@ fn bigger_game<'a>(
             continue;
         }
         let floors: Vec<_> = willing.iter().map(|other| other.floor_at(at)).collect();
-        for cell in (0..sums.len()).filter(|map| sums[*map] >= 0.0).map(|map| Cell { shape, map }) {
+        let mut keen = vec![0; sums.len()];
+        for (other, floor) in willing.iter().zip(&floors) {
+            other.profile.row(offer, shape, &mut row);
+            keen.iter_mut()
+                .zip(&row)
+                .for_each(|(keen, points)| *keen += if points >= floor { other.size() } else { 0 });
+        }
+        for cell in
+            (0..sums.len()).filter(|map| sums[*map] >= 0.0 && keen[*map] >= missing).map(|map| Cell { shape, map })
+        {
             let keen =
                 willing.iter().zip(&floors).filter(|(other, floor)| other.profile.points(offer, cell) >= **floor);
             let entries: Vec<_> = members.iter().chain(keen.map(|(other, _)| other)).copied().collect();
-            let picked = (people(&entries) >= offer.shapes[shape].seats)
-                .then(|| pick(offer, shape, &entries, members.len(), at));
-            let Some(picked) = picked.flatten() else { continue };
+            let Some(picked) = pick(offer, shape, &entries, members.len(), at) else { continue };
             let picked: Vec<_> = picked.into_iter().map(|position| entries[position]).collect();
             if is_wanted(cell, &picked) {
                 return Some(picked[members.len()..].into());
@@ -148,9 +156,28 @@ fn bigger_game<'a>(
 
 /// The others who would be placed, and otherwise not, if the members were divided afresh among several games.
 fn more_games<'a>(judge: &Judge<'_>, members: &[&'a Entry], others: &[&'a Entry]) -> Option<Vec<&'a Entry>> {
-    let shapes = || judge.open_shapes().filter(|shape| members.iter().any(|member| judge.may_accept(member, *shape)));
-    let shapes: Vec<_> = shapes().collect();
-    let near = others.iter().filter(|other| shapes.iter().any(|shape| judge.may_accept(other, *shape)));
+    let (offer, at) = (judge.offer, judge.setting.at);
+    // Only a game that has a member in it and that enough of them all accept can make a difference.
+    let everyone: Vec<_> = members.iter().chain(others).map(|entry| (*entry, entry.floor_at(at))).collect();
+    let (mut row, mut is_near) = (vec![0; offer.maps.len()], vec![false; everyone.len()]);
+    let has_place =
+        |shape: &usize| members.len() < MAX_EXACT && members.iter().any(|member| judge.may_accept(member, *shape));
+    for shape in judge.open_shapes().filter(has_place) {
+        let willing = everyone.iter().enumerate().filter(|(_, (entry, floor))| entry.profile.best[shape] >= *floor);
+        let mut keen = vec![0; row.len()];
+        for (position, (entry, floor)) in willing.clone() {
+            entry.profile.row(offer, shape, &mut row);
+            for (keen, points) in keen.iter_mut().zip(&row) {
+                *keen += if points >= floor && (position < members.len() || *keen > 0) { entry.size() } else { 0 };
+            }
+        }
+        let maps: Vec<_> = (0..keen.len()).filter(|map| keen[*map] >= offer.shapes[shape].seats).collect();
+        for (position, (entry, floor)) in willing.filter(|(position, _)| *position >= members.len()) {
+            is_near[position] |=
+                maps.iter().any(|map| entry.profile.points(offer, Cell { shape, map: *map }) >= *floor);
+        }
+    }
+    let near = everyone.iter().zip(is_near).filter(|(_, is_near)| *is_near).map(|((entry, _), _)| entry);
     let entries: Vec<_> = members.iter().chain(near).copied().take(MAX_EXACT).collect();
     if entries.len() <= members.len() {
         return None;

@@ -52,6 +52,8 @@ struct Planner<'a> {
     /// The most games to plan.
     limit: usize,
     is_few: bool,
+    /// No ticket before this slot can have a game any more. In a rush, that saves looking past all who have one.
+    start: Slot,
     /// Games that enough people accept, but whose seats their parties cannot fill.
     unfillable: HashSet<Cell>,
 }
@@ -59,7 +61,8 @@ struct Planner<'a> {
 /// Plans up to about `limit` games, around these tickets.
 pub fn plan(pool: &mut Pool, setting: Setting, mut marked: Vec<Slot>, limit: usize) -> Plan {
     marked.sort_by_cached_key(|slot| (Reverse(overdue(&pool[*slot])), pool[*slot].age()));
-    let mut planner = Planner { pool, setting, limit, is_few: marked.len() <= FEW, unfillable: HashSet::new() };
+    let mut planner =
+        Planner { pool, setting, limit, is_few: marked.len() <= FEW, start: 0, unfillable: HashSet::new() };
     if !planner.is_few {
         return planner.attempt(&marked, Goal::Satisfaction);
     }
@@ -100,6 +103,9 @@ impl Planner<'_> {
             if quorums.is_empty() {
                 continue;
             }
+            if !self.is_few {
+                self.start = self.pool.first_hopeful(self.start);
+            }
             let groups = match self.rivals(slot, &quorums) {
                 Some(rivals) => {
                     plan.contenders.extend(&rivals);
@@ -138,7 +144,7 @@ impl Planner<'_> {
                 }
             };
             for (cell, ..) in quorums.iter().filter(|(cell, ..)| seen.insert(*cell)) {
-                for (other, _) in self.pool.acceptors(*cell) {
+                for (other, _) in self.pool.acceptors(*cell, self.start) {
                     if !rivals.contains(&other) {
                         rivals.push(other);
                     }
@@ -210,7 +216,7 @@ impl Planner<'_> {
         let (pool, at) = (&*self.pool, self.setting.at);
         let rated = |(slot, points): (Slot, i32)| (slot, pool[slot].profile.satisfaction(points));
         let own = rated((slot, pool[slot].profile.points(&pool.offer, cell)));
-        let mut others = pool.acceptors(cell).filter(|(other, _)| *other != slot).map(rated);
+        let mut others = pool.acceptors(cell, self.start).filter(|(other, _)| *other != slot).map(rated);
         let (mut choice, mut more) = (vec![own], CHOICE * pool.offer.shapes[cell.shape].seats as usize);
         loop {
             let before = choice.len();

@@ -361,13 +361,18 @@ impl Pool {
         (0..self.peaks.len()).filter(move |shape| entry.profile.best[*shape] >= entry.floor && self.has_quorum(*shape))
     }
 
-    /// The tickets that accept a game, by slot, with its points.
-    pub fn acceptors(&self, cell: Cell) -> impl Iterator<Item = (Slot, i32)> {
-        let words = self.shape_bits[cell.shape].iter().zip(&self.map_bits[cell.map]).map(|(a, b)| a & b);
-        let slots = words
-            .enumerate()
-            .filter(|(_, word)| *word != 0)
-            .flat_map(|(index, word)| ones(word).map(move |bit| index * 64 + bit));
+    /// The first slot from `start` on whose ticket accepts a game with enough others, or the end.
+    pub fn first_hopeful(&self, start: Slot) -> Slot {
+        let is_hopeful =
+            |slot: &Slot| self.get(*slot).is_some_and(|entry| entry.is_indexed) && self.has_any_quorum(*slot);
+        (start..self.entries.len()).find(is_hopeful).unwrap_or(self.entries.len())
+    }
+
+    /// The tickets that accept a game, by slot, with its points. Those before `start` may be left out.
+    pub fn acceptors(&self, cell: Cell, start: Slot) -> impl Iterator<Item = (Slot, i32)> {
+        let rows = self.shape_bits[cell.shape][start / 64..].iter().zip(&self.map_bits[cell.map][start / 64..]);
+        let words = (start / 64..).zip(rows.map(|(a, b)| a & b)).filter(|(_, word)| *word != 0);
+        let slots = words.flat_map(|(index, word)| ones(word).map(move |bit| index * 64 + bit));
         let rated = slots.map(move |slot| (slot, self[slot].profile.points(&self.offer, cell)));
         rated.filter(|(slot, points)| *points >= self[*slot].floor)
     }

@@ -258,7 +258,9 @@ fn affinity_runs_from_opposite_wishes_to_the_same() {
     assert_eq!(affinity("mod = tag +10", "mod = tag -10"), -100.0);
     assert_eq!(affinity("game tag-duel", "game tag-ffa"), -100.0);
     assert_eq!(affinity("mod = tag +10", ""), 0.0);
-    assert!((30.0..95.0).contains(&affinity("mod = tag +10, map = moor +8", "game tag-ffa, game tag-duel")));
+    assert!((30.0..95.0).contains(&affinity("mod = tag +10, map = moor +8", "mod = tag +10")));
+    assert_eq!(affinity("game tag-ffa, big map +10", "big map -10"), -100.0);
+    assert_eq!(affinity("game tag-ffa", ""), 100.0);
 }
 
 #[test]
