@@ -1,6 +1,6 @@
 //! Scenario files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,7 +14,7 @@ use super::population::{Dice, Population};
 use super::world::{Arrival, Habits};
 use crate::queue::{
     Catalogue, Listing, MAX_DEADLINE, MapEntry, Member, Offer, Order, PlayerId, Queue, QueueOptions, Rater, Rating,
-    RatingWindow, Ticket, TicketId, Wish,
+    RatingWindow, Status, Ticket, TicketId, Wish,
 };
 use crate::text::{printable, unknown};
 use crate::toml_file::{FileError, TomlFile, fold_name};
@@ -123,6 +123,8 @@ pub struct Desk {
     pub source: TomlFile,
     pub queue: Queue,
     players: HashMap<String, PlayerId>,
+    /// The warnings that have been given.
+    noted: HashSet<String>,
 }
 
 impl TryFrom<f64> for Seconds {
@@ -172,7 +174,12 @@ impl Scenario {
             ..usual
         };
         let rater: Box<dyn Rater> = Box::new(library.scorer()?);
-        let mut desk = Desk { source, queue: Queue::new(offer, Some(rater), options), players: HashMap::new() };
+        let mut desk = Desk {
+            source,
+            queue: Queue::new(offer, Some(rater), options),
+            players: HashMap::new(),
+            noted: HashSet::new(),
+        };
         let mut arrivals = keys.ticket.iter().map(|ticket| ticket.arrival(&mut desk)).collect::<Result<Vec<_>, _>>()?;
         let mut dice = Dice::new(seed);
         for population in &keys.population {
@@ -333,7 +340,13 @@ impl Desk {
         place: Range<usize>,
     ) -> Result<Arrival, FileError> {
         let ticket = Ticket::new(TicketId(members[0].id.0), members, order);
-        let max_points = self.try_ticket(ticket.clone(), place)?;
+        let status = self.try_ticket(ticket.clone(), place)?;
+        for note in status.iter().flat_map(|status| &status.notes) {
+            if self.noted.insert(note.clone()) {
+                tracing::warn!("{note}");
+            }
+        }
+        let max_points = status.and_then(|status| status.max_points);
         Ok(Arrival { at, ticket, habits, max_points })
     }
 
@@ -341,13 +354,13 @@ impl Desk {
         self.try_ticket(Ticket::new(TicketId(0), vec![Member::new(PlayerId(0), "")], order), place).map(drop)
     }
 
-    /// Has the queue judge a ticket, so that a mistake is found before the run and with its line. It gives the most points.
-    fn try_ticket(&mut self, ticket: Ticket, place: Range<usize>) -> Result<Option<f64>, FileError> {
+    /// Has the queue judge a ticket, so that a mistake is found before the run and with its line.
+    fn try_ticket(&mut self, ticket: Ticket, place: Range<usize>) -> Result<Option<Status>, FileError> {
         let (id, now) = (ticket.id, Duration::ZERO);
         self.queue.join(ticket, now).map_err(|error| self.refuse(place, error))?;
-        let max_points = self.queue.explain(id, now).and_then(|status| status.max_points);
+        let status = self.queue.explain(id, now);
         self.queue.cancel(id, now);
-        Ok(max_points)
+        Ok(status)
     }
 
     fn refuse(&self, place: Range<usize>, error: crate::queue::TicketError) -> FileError {
