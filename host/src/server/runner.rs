@@ -111,7 +111,7 @@ impl Inbox {
 }
 
 enum Origin {
-    Launch(Launch, Arc<Library>),
+    Launch(Box<Launch>, Arc<Library>),
     Crash(Box<Interrupted>),
 }
 
@@ -123,7 +123,7 @@ impl Runner {
         outlet: Outlet,
         tell: impl Fn(News) + Send + 'static,
     ) -> std::io::Result<Self> {
-        Self::start(shared, id, Origin::Launch(launch, library), outlet, tell)
+        Self::start(shared, id, Origin::Launch(launch.into(), library), outlet, tell)
     }
 
     /// Carries a match on from its last save and its log. Its seats must be reserved again.
@@ -224,7 +224,7 @@ struct Live {
 impl Live {
     fn new(shared: &Shared, id: MatchId, origin: Origin, outlet: Outlet) -> Result<Self, Box<dyn Error>> {
         let (name, launch, content) = match &origin {
-            Origin::Launch(launch, library) => (archive::name(id, launch), launch, library.content()),
+            Origin::Launch(launch, library) => (archive::name(id, launch), &**launch, library.content()),
             Origin::Crash(found) => (found.name.clone(), &found.launch, &found.content),
         };
         let storage = FolderStorage::new(&shared.config.data, &name);

@@ -87,7 +87,7 @@ fn every_machine_saves_one_frame_under_one_number_on_request_and_on_a_timer() {
     for number in 1..=7 {
         let [server, first, second] =
             ["server", "0", "1"].map(|machine| fs::read(party.save_file(machine, number)).ok());
-        assert!(server == first && first == second && server.is_some() == ![2, 3].contains(&number), "save {number}");
+        assert!(server == first && first == second && server.is_none() == [2, 3].contains(&number), "save {number}");
     }
     assert_eq!(party.lines(1), ["Saved as number 1"]);
 }
