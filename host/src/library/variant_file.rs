@@ -22,6 +22,7 @@ use crate::toml_file::{FileError, TomlFile, fold_name};
 const MAX_LINE_UPS: usize = 256;
 const MAX_EXTRAS: usize = 16;
 /// The parameter by which a script takes its line-ups as text.
+#[cfg(feature = "server")]
 const LINE_UPS: &str = "line-ups";
 
 type Name = Spanned<String>;
@@ -88,6 +89,7 @@ pub fn define(library: &Library, name: &str, file: Option<&File>) -> Result<Vari
     Definer { library, source, settings }.define(name)
 }
 
+#[cfg(feature = "server")]
 impl Library {
     /// What a variant script offers when its parameter `line-ups` is this text, whatever its maps have room for.
     pub(crate) fn line_ups(&self, script: &str, text: &str) -> Result<Vec<LineUp>, FileError> {

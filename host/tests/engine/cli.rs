@@ -108,7 +108,7 @@ fn bad_input_exits_with_2_and_says_why() {
         ("sim arena --scripts absent", "absent: the folder cannot be read"),
         ("sim test --scripts .", "cut.wasm: the file is truncated"),
         ("sim arena --record absent/match.retick", "cannot write absent/match.retick"),
-        ("sim arena --load test.toml", "test.toml: this is not a Retick snapshot"),
+        ("sim arena --load test.toml", "test.toml: this is not a Retick save"),
         ("replay cut.wasm", "cut.wasm: this is not a Retick recording"),
         ("replay absent.retick", "absent.retick: "),
     ] {
