@@ -31,6 +31,15 @@ const SETUP = {
   events: [schema("view.burst", { at: POINT, radius: FLOAT, sparks: UINT, millis: UINT })],
   assets: [],
 };
+const STATUS = {
+  type: "status",
+  players: [],
+  ranks: null,
+  faults: ["<i>x</i> trapped"],
+  figures: [],
+  lines: [],
+  council: { master: null, saves: [], halt: null, countdown: null },
+};
 const [RED, GREEN, NAN, HUGE] = [0xff0000ff, 0x00ff00ff, -(2 ** 31), 2 ** 31 - 1];
 const units = (...numbers) => numbers.map((number) => number * 256);
 
@@ -63,9 +72,7 @@ async function show(t, view) {
       presses.push(...(request.presses ?? []));
     });
     socket.send(JSON.stringify(SETUP));
-    socket.send(
-      JSON.stringify({ type: "status", players: [], ranks: null, faults: ["<i>x</i> trapped"], figures: [] }),
-    );
+    socket.send(JSON.stringify(STATUS));
     socket.send(view);
   });
   await page.goto(server.url);

@@ -142,8 +142,8 @@ macro_rules! one_word {
 
             #[inline]
             fn store(&self, words: &mut [u32]) {
-                let store: fn(Self) -> u32 = $store;
-                words[0] = store(*self);
+                const STORE: fn($ty) -> u32 = $store;
+                words[0] = STORE(*self);
             }
         }
     };
