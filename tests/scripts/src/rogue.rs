@@ -70,7 +70,7 @@ fn misbehave(world: World) {
     }
 }
 
-#[allow(unconditional_recursion)]
+#[allow(unconditional_recursion, clippy::only_used_in_recursion)]
 #[inline(never)]
 fn recurse(depth: u64) -> u64 {
     recurse(depth + 1).rotate_left(1) ^ recurse(depth + 2)
