@@ -147,7 +147,8 @@ impl Server {
         listener.set_nonblocking(true)?;
         // Views are small and urgent, and must not wait to be sent together.
         let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
-        let signpost = door::Signpost::new(udp.local_addr()?, shared.config.quic_address.clone(), identity.pin);
+        let local = udp.local_addr()?;
+        let signpost = door::Signpost::new(local, shared.config.peer_address(local.port()), identity.pin);
         let door = door::Door::new(udp, &identity, shared.config.max_peers, shared.metrics.clone())?;
         let lobby = lobby_thread.handle.clone();
         let site = Site {

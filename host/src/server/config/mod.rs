@@ -1,78 +1,89 @@
 //! The server's settings, and the TOML file that changes them.
 
+pub mod bot;
+pub mod cluster;
+pub mod frames;
+mod reader;
+mod url;
+
 use std::fs::File;
 use std::io::Read;
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
-use toml::Spanned;
 
-use crate::net::quic::transport::split_server;
+pub use url::PublicUrl;
+
 use crate::text::printable;
 use crate::toml_file::{self, TomlFile};
 use crate::{FileError, Limits};
+use reader::{Key, Listen, MIB, Number, Reader};
 
 const PORT: u16 = 7450;
-const MIB: usize = 1 << 20;
 
-/// How a [`Server`](super::Server) is set up.
+/// How a [`Server`](super::Server) is set up. What has no field here is set in a file, with [`Config::read`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Config {
     /// Where the page is served.
     pub listen: SocketAddr,
+    /// The address by which players know the page.
+    pub(crate) public_url: Option<PublicUrl>,
     /// Where peers connect, over UDP. By default it is the page's address and port.
-    pub quic_listen: Option<SocketAddr>,
+    pub(crate) quic_listen: Option<SocketAddr>,
     /// The host and port to put in join addresses. By default they are the host by which the page was
     /// reached, and the port that peers connect to.
-    pub quic_address: Option<(String, u16)>,
+    pub(crate) quic_address: Option<(String, u16)>,
     /// The PEM files of a certificate and of its key, in place of the generated ones.
-    pub tls: Option<[PathBuf; 2]>,
+    pub(crate) tls: Option<[PathBuf; 2]>,
     /// The folder for what the server writes.
     pub data: PathBuf,
     /// Folders of scripts, variants, maps and assets, each laid over those before it.
     pub scripts: Vec<PathBuf>,
     /// What each script may use.
-    pub limits: Limits,
+    pub(crate) limits: Limits,
     /// The deadline of a ticket that names none.
-    pub gather: Duration,
+    pub(crate) gather: Duration,
     /// The longest that a ready game is held for more players.
-    pub hold: Duration,
+    pub(crate) hold: Duration,
     /// How long a ready game that could be bigger waits for people to join its room.
-    pub room_wait: Duration,
+    pub(crate) room_wait: Duration,
     /// How long people have to accept a match. With zero they are not asked.
-    pub ready_check: Duration,
+    pub(crate) ready_check: Duration,
     /// How long someone who does not accept is passed over, the first time.
-    pub penalty: Duration,
+    pub(crate) penalty: Duration,
     /// The variant that is played when nothing else decides.
-    pub favourite: String,
+    pub(crate) favourite: String,
     /// How long a seat is kept for a person whose connection was lost.
-    pub reconnect: Duration,
+    pub(crate) reconnect: Duration,
     /// The time of play between a match's timed saves. With zero there are none.
-    pub autosave: Duration,
+    pub(crate) autosave: Duration,
     /// The most matches at once.
-    pub max_matches: usize,
+    pub(crate) max_matches: usize,
     /// The most WebSockets at once.
-    pub max_connections: usize,
+    pub(crate) max_connections: usize,
     /// The most QUIC connections at once.
-    pub max_peers: usize,
+    pub(crate) max_peers: usize,
     /// The most tickets in the queue.
-    pub max_tickets: usize,
+    pub(crate) max_tickets: usize,
     /// The most recordings that are kept. With 0, none is made.
-    pub max_recordings: usize,
+    pub(crate) max_recordings: usize,
     /// The most that the recordings may take up.
-    pub max_recording_bytes: u64,
+    pub(crate) max_recording_bytes: u64,
     /// The most recordings that are watched at once. With 0, none can be listed, watched or downloaded.
-    pub max_replays: usize,
+    pub(crate) max_replays: usize,
+    pub(crate) frames: frames::Settings,
+    pub(crate) cluster: cluster::Settings,
+    pub(crate) bot: bot::Settings,
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self {
             listen: (Ipv4Addr::LOCALHOST, PORT).into(),
+            public_url: None,
             quic_listen: None,
             quic_address: None,
             tls: None,
@@ -94,16 +105,18 @@ impl Default for Config {
             max_recordings: 200,
             max_recording_bytes: 1024 * MIB as u64,
             max_replays: 4,
+            frames: frames::Settings::default(),
+            cluster: cluster::Settings::default(),
+            bot: bot::Settings::default(),
         }
     }
 }
 
-type Number = Option<Spanned<i64>>;
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
-    listen: Option<Spanned<Listen>>,
+    listen: Key<Listen>,
+    public_url: Key<String>,
     data: Option<PathBuf>,
     scripts: Option<Folders>,
     gather_ms: Number,
@@ -115,6 +128,9 @@ struct Written {
     quic: WrittenQuic,
     #[serde(default)]
     limits: WrittenLimits,
+    frames: Option<frames::Written>,
+    cluster: Option<cluster::Written>,
+    bot: Option<bot::Written>,
 }
 
 #[derive(Default, Deserialize)]
@@ -130,10 +146,10 @@ struct WrittenQueue {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct WrittenQuic {
-    listen: Option<Spanned<Listen>>,
-    address: Option<Spanned<String>>,
-    certificate: Option<Spanned<PathBuf>>,
-    key: Option<Spanned<PathBuf>>,
+    listen: Key<Listen>,
+    address: Key<String>,
+    certificate: Key<PathBuf>,
+    key: Key<PathBuf>,
 }
 
 #[derive(Default, Deserialize)]
@@ -152,13 +168,6 @@ struct WrittenLimits {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "expected an address in quotes, such as \"127.0.0.1:7450\", or a port")]
-enum Listen {
-    Port(i64),
-    Address(String),
-}
-
-#[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a folder in quotes, or a list of them")]
 enum Folders {
     One(PathBuf),
@@ -173,7 +182,7 @@ impl Config {
     }
 
     /// Reads `HOST:PORT`, or a host or a port alone. The host is then loopback, or the port 7450.
-    pub fn address(text: &str) -> Result<SocketAddr, String> {
+    pub(crate) fn address(text: &str) -> Result<SocketAddr, String> {
         let text = text.trim();
         let text = text.strip_prefix("http://").map_or(text, |rest| rest.trim_end_matches('/'));
         let port = text.strip_prefix(':').unwrap_or(text);
@@ -190,76 +199,54 @@ impl Config {
         })
     }
 
+    /// The host and port for join addresses, if the admin has chosen them. Peers are served on `port`.
+    pub(crate) fn peer_address(&self, port: u16) -> Option<(String, u16)> {
+        self.quic_address.clone().or_else(|| Some((self.public_url.as_ref()?.host().into(), port)))
+    }
+
     fn parse(file: &TomlFile, folder: &Path) -> Result<Self, FileError> {
-        let Written { listen, data, scripts, gather_ms, reconnect_ms, autosave_ms, queue, quic, limits } =
-            file.parse(&[])?;
-        let number = |key: &str, written: Number, range: RangeInclusive<usize>, default: usize| {
-            let Some(written) = written else { return Ok(default) };
-            let value = usize::try_from(*written.get_ref()).ok().filter(|value| range.contains(value));
-            value.ok_or_else(|| {
-                file.error(written.span(), &format!("`{key}` must be from {} to {}", range.start(), range.end()))
-            })
-        };
-        let millis = |key, written, default: Duration| {
-            number(key, written, 0..=600_000, default.as_millis() as usize)
-                .map(|millis| Duration::from_millis(millis as u64))
-        };
-        let address = |listen: Spanned<Listen>| {
-            let address = match listen.get_ref() {
-                Listen::Port(port) => u16::try_from(*port)
-                    .map_err(|_| "a port is from 0 to 65535".into())
-                    .and_then(|port| Self::address(&port.to_string())),
-                Listen::Address(text) => Self::address(text),
-            };
-            address.map_err(|why| file.error(listen.span(), &why))
-        };
+        let (written, read): (Written, _) = (file.parse(&[])?, Reader { file, folder });
+        let Written { queue, quic, limits, .. } = written;
         let (usual, most) = (Self::default(), Limits::MAX);
-        let memory_mib =
-            number("memory_mib", limits.memory_mib, 2..=most.memory_bytes / MIB, usual.limits.memory_bytes / MIB)?;
-        let recordings_mib = (usual.max_recording_bytes / MIB as u64) as usize;
-        let listen = listen.map_or(Ok(usual.listen), address)?;
-        let public = |text: Spanned<String>| {
-            split_server(text.get_ref().trim()).map_err(|why| file.error(text.span(), &format!("`address` {why}")))
-        };
+        let memory_mib = 2..=most.memory_bytes / MIB;
+        let memory_mib = read.number("memory_mib", limits.memory_mib, memory_mib, usual.limits.memory_bytes / MIB)?;
+        let fuel = read.number("fuel", limits.fuel, 100_000..=most.fuel as usize, usual.limits.fuel as usize)?;
         Ok(Self {
-            listen,
-            quic_listen: quic.listen.map(address).transpose()?,
-            quic_address: quic.address.map(public).transpose()?,
-            tls: match (quic.certificate, quic.key) {
-                (Some(certificate), Some(key)) => Some([certificate, key].map(|path| folder.join(path.get_ref()))),
-                (Some(one), None) | (None, Some(one)) => {
-                    return Err(file.error(one.span(), "give both `certificate` and `key`; they may be one file"));
-                }
-                (None, None) => None,
-            },
-            data: data.map_or(usual.data, |data| folder.join(data)),
-            scripts: match scripts {
+            listen: read.listen(written.listen)?.unwrap_or(usual.listen),
+            public_url: read.text("public_url", written.public_url, str::parse)?,
+            quic_listen: read.listen(quic.listen)?,
+            quic_address: read.host_and_port("address", quic.address)?,
+            tls: read.key_pair(quic.certificate, quic.key)?,
+            data: written.data.map_or(usual.data, |data| read.path(data)),
+            scripts: match written.scripts {
                 None => Vec::new(),
-                Some(Folders::One(one)) => vec![folder.join(one)],
-                Some(Folders::Several(several)) => several.iter().map(|one| folder.join(one)).collect(),
+                Some(Folders::One(one)) => vec![read.path(one)],
+                Some(Folders::Several(several)) => several.iter().map(|one| read.path(one)).collect(),
             },
             limits: Limits {
-                fuel: number("fuel", limits.fuel, 100_000..=most.fuel as usize, usual.limits.fuel as usize)? as u64,
+                fuel: fuel as u64,
                 memory_bytes: memory_mib * MIB,
-                entities: number("entities", limits.entities, 100..=most.entities, usual.limits.entities)?,
+                entities: read.number("entities", limits.entities, 100..=most.entities, usual.limits.entities)?,
                 ..usual.limits
             },
-            gather: millis("gather_ms", gather_ms, usual.gather)?,
-            hold: millis("hold_ms", queue.hold_ms, usual.hold)?,
-            room_wait: millis("room_wait_ms", queue.room_wait_ms, usual.room_wait)?,
-            ready_check: millis("ready_check_ms", queue.ready_check_ms, usual.ready_check)?,
-            penalty: millis("penalty_ms", queue.penalty_ms, usual.penalty)?,
+            gather: read.millis("gather_ms", written.gather_ms, usual.gather)?,
+            hold: read.millis("hold_ms", queue.hold_ms, usual.hold)?,
+            room_wait: read.millis("room_wait_ms", queue.room_wait_ms, usual.room_wait)?,
+            ready_check: read.millis("ready_check_ms", queue.ready_check_ms, usual.ready_check)?,
+            penalty: read.millis("penalty_ms", queue.penalty_ms, usual.penalty)?,
             favourite: queue.favourite.as_deref().map_or(usual.favourite, toml_file::fold_name),
-            reconnect: millis("reconnect_ms", reconnect_ms, usual.reconnect)?,
-            autosave: millis("autosave_ms", autosave_ms, usual.autosave)?,
-            max_matches: number("matches", limits.matches, 1..=4096, usual.max_matches)?,
-            max_connections: number("connections", limits.connections, 1..=100_000, usual.max_connections)?,
-            max_peers: number("peers", limits.peers, 1..=100_000, usual.max_peers)?,
-            max_tickets: number("tickets", limits.tickets, 1..=4096, usual.max_tickets)?,
-            max_replays: number("replays", limits.replays, 0..=1024, usual.max_replays)?,
-            max_recordings: number("recordings", limits.recordings, 0..=100_000, usual.max_recordings)?,
-            max_recording_bytes: number("recordings_mib", limits.recordings_mib, 1..=MIB, recordings_mib)? as u64
-                * MIB as u64,
+            reconnect: read.millis("reconnect_ms", written.reconnect_ms, usual.reconnect)?,
+            autosave: read.millis("autosave_ms", written.autosave_ms, usual.autosave)?,
+            max_matches: read.number("matches", limits.matches, 1..=4096, usual.max_matches)?,
+            max_connections: read.number("connections", limits.connections, 1..=100_000, usual.max_connections)?,
+            max_peers: read.number("peers", limits.peers, 1..=100_000, usual.max_peers)?,
+            max_tickets: read.number("tickets", limits.tickets, 1..=4096, usual.max_tickets)?,
+            max_replays: read.number("replays", limits.replays, 0..=1024, usual.max_replays)?,
+            max_recordings: read.number("recordings", limits.recordings, 0..=100_000, usual.max_recordings)?,
+            max_recording_bytes: read.mebibytes("recordings_mib", limits.recordings_mib, usual.max_recording_bytes)?,
+            frames: written.frames.map_or(Ok(usual.frames), |section| section.read(&read))?,
+            cluster: written.cluster.map_or(Ok(usual.cluster), |section| section.read(&read))?,
+            bot: written.bot.map_or(Ok(usual.bot), |section| section.read(&read))?,
         })
     }
 }
@@ -271,14 +258,16 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
     read.map(|_| bytes).map_err(|error| FileError::new(path.display(), error))
 }
 
+/// Reads this text as `etc/retick.toml`.
+#[cfg(test)]
+fn parse(text: &str) -> Result<Config, String> {
+    let file = TomlFile::new("retick.toml", text.as_bytes());
+    file.and_then(|file| Config::parse(&file, Path::new("etc"))).map_err(|error| error.to_string())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn parse(text: &str) -> Result<Config, String> {
-        let file = TomlFile::new("retick.toml", text.as_bytes());
-        file.and_then(|file| Config::parse(&file, Path::new("etc"))).map_err(|error| error.to_string())
-    }
 
     #[test]
     fn every_key_is_read_as_windows_saves_it() {
@@ -311,6 +300,7 @@ mod tests {
             max_recordings: 4,
             max_recording_bytes: 5 << 20,
             max_replays: 6,
+            ..Config::default()
         };
         assert_eq!(parse(text), Ok(expected));
     }
