@@ -142,7 +142,7 @@ impl Queue {
                 continue;
             }
             if entry.size() < size {
-                entry.profile = self.terms.profile(&entry.ticket, &self.pool.offer);
+                entry.profile = self.terms.profile(&entry.ticket, &self.pool.offer, &entry.profile.terms, now);
             }
             returned.push(ticket);
             self.admit(entry, now);

@@ -66,10 +66,13 @@ impl Queue {
                     Cause::Ending => "the players of a match that is about to end",
                     Cause::Room => "anyone who joins its room",
                 };
-                format!("{} is ready, and waits up to {} s for {why}.", nearest.game, left(hold.until))
+                format!("{} is ready, and waits up to {} s for {why}.", self.title(&nearest.game), left(hold.until))
             }
-            (Some(nearest), None) if chosen.is_some() => format!("{} starts once everyone is ready.", nearest.game),
+            (Some(nearest), None) if chosen.is_some() => {
+                format!("{} starts once everyone is ready.", self.title(&nearest.game))
+            }
             _ if self.pool.offer.shapes.is_empty() => "This server has no games.".into(),
+            _ if !entry.profile.is_finished => "Your wishes are new to this server, and are being scored.".into(),
             _ if is_barred(max) => {
                 let party =
                     if entry.size() > 1 { format!(" and seats a party of {}", entry.size()) } else { "".into() };
@@ -101,8 +104,12 @@ impl Queue {
 
     /// How well two tickets suit each other, from -1 to 1: the correlation of their points over the games that the filters
     /// of both allow. It is -1 if no game would ever do for both, 1 if both like those games alike, and 0 if one does.
+    /// There is none until the wishes of both have been scored.
     pub fn affinity(&self, one: TicketId, other: TicketId) -> Option<f64> {
         let (profiles, offer) = ([&self.entry(one)?.profile, &self.entry(other)?.profile], &self.pool.offer);
+        if profiles.iter().any(|profile| !profile.is_finished) {
+            return None;
+        }
         let mut rows = [vec![0; offer.maps.len()], vec![0; offer.maps.len()]];
         let (mut games, mut sums, mut squares, mut products, mut share_one) = (0, [0_i128; 2], [0_i128; 2], 0, false);
         for shape in 0..offer.shapes.len() {
@@ -169,8 +176,14 @@ impl Queue {
         }
     }
 
+    fn title(&self, game: &Game) -> String {
+        let listing = self.pool.offer.listings().iter().find(|listing| listing.name == game.variant);
+        game.titled(listing.map(|listing| &listing.title).filter(|title| !title.is_empty()).unwrap_or(&game.variant))
+    }
+
     fn lack(&self, Nearest { game, points, missing_players, accepted_in, .. }: &Nearest) -> String {
         let has_window = |listing: &super::Listing| listing.name == game.variant && listing.rating_window.is_some();
+        let game = self.title(game);
         match missing_players {
             0 if *accepted_in > 0.0 => {
                 format!(

@@ -25,7 +25,11 @@ impl Queue {
         for ticket in tickets.get(..tickets.len().min(crate::MAX_SEATS + 1)).unwrap_or_default() {
             ticket.check_limits()?;
             self.terms.check(&ticket.order, &self.pool.offer)?;
-            entries.push(Entry::new(ticket.clone(), self.terms.profile(ticket, &self.pool.offer), now));
+            let profile = self.terms.profile(ticket, &self.pool.offer, &[], now);
+            if !profile.is_finished {
+                return Err(TicketError::Unscored);
+            }
+            entries.push(Entry::new(ticket.clone(), profile, now));
         }
         // By then every threshold has fallen, and every rating window that widens is wide.
         let mut judge = self.judge(now);

@@ -53,7 +53,7 @@ impl Queue {
             tickets.filter(|(ticket, _)| is_away(ticket) && ticket.check_limits().is_ok()).take(OUTLOOK)
         {
             let fresh = Ticket::new(ticket.id, ticket.members.clone(), ticket.order.clone());
-            let mut entry = Entry::new(fresh, self.terms.profile(ticket, &self.pool.offer), now + time(left));
+            let mut entry = Entry::new(fresh, self.terms.profile(ticket, &self.pool.offer, &[], now), now + time(left));
             entry.benched_until = entry.since;
             entries.push(entry);
         }

@@ -86,6 +86,8 @@ pub struct Queue {
     /// The tickets for which a running match, or one with computer players, has yet to be sought.
     to_drop_in: BTreeSet<(Time, TicketId)>,
     to_fill: BTreeSet<(Time, TicketId)>,
+    /// The tickets with wishes that have yet to be scored, in the order of their turns.
+    to_score: VecDeque<TicketId>,
     events: VecDeque<Event>,
     /// Changes when the running matches do, in a way that matters.
     running_hash: u64,
@@ -112,6 +114,9 @@ pub struct QueueOptions {
     pub favourite: Option<String>,
     /// The most tickets that may wait. 100,000 by default.
     pub max_tickets: usize,
+    /// How many games a second the scoring script may be asked about. A wish that is new costs every game on offer, and
+    /// past the rate its ticket is not matched until its turn has come. By default every wish is scored at once.
+    pub scoring_rate: Option<u32>,
     /// Breaks other ties, and seeds the matches.
     pub seed: u64,
 }
@@ -125,6 +130,7 @@ impl Default for QueueOptions {
             penalty: Duration::from_secs(60),
             favourite: None,
             max_tickets: 100_000,
+            scoring_rate: None,
             seed: 0,
         }
     }
@@ -134,7 +140,7 @@ impl Queue {
     /// An empty queue. Without a rater there is nothing to wish for.
     pub fn new(offer: Offer, rater: Option<Box<dyn Rater>>, options: QueueOptions) -> Self {
         Self {
-            terms: Terms::new(&offer, rater),
+            terms: Terms::new(&offer, rater, options.scoring_rate),
             pool: Pool::new(offer),
             options,
             players: HashMap::new(),
@@ -144,6 +150,7 @@ impl Queue {
             suspended: Vec::new(),
             to_drop_in: BTreeSet::new(),
             to_fill: BTreeSet::new(),
+            to_score: VecDeque::new(),
             events: VecDeque::new(),
             running_hash: 0,
             is_full: false,
@@ -203,7 +210,7 @@ impl Queue {
                 return Err(TicketError::Twice(printable(&member.name, crate::MAX_NAME_BYTES)));
             }
         }
-        let profile = self.terms.profile(&ticket, &self.pool.offer);
+        let profile = self.terms.profile(&ticket, &self.pool.offer, &[], now);
         let mut entry = Entry::new(ticket, profile, now);
         if let Some(earlier) = earlier.map(|slot| self.withdraw(slot)) {
             (entry.since, entry.held_since) = (earlier.since.min(entry.since), earlier.held_since);
@@ -236,10 +243,11 @@ impl Queue {
         self.call_off_where(|_| true, now);
         self.holds.clear();
         self.suspended.clear();
-        self.terms = Terms::new(&offer, rater);
+        self.to_score.clear();
+        self.terms = Terms::new(&offer, rater, self.options.scoring_rate);
         let mut news = Vec::new();
         for mut entry in std::mem::replace(&mut self.pool, Pool::new(offer)).into_entries() {
-            let profile = self.terms.profile(&entry.ticket, &self.pool.offer);
+            let profile = self.terms.profile(&entry.ticket, &self.pool.offer, &[], now);
             let fresh = profile.notes.iter().filter(|note| !entry.profile.notes.contains(note));
             news.extend(fresh.map(|note| (entry.ticket.id, note.clone())));
             entry.profile = profile;
@@ -261,13 +269,26 @@ impl Queue {
         if self.pool.len() == 0 {
             self.next_full_pass = now.saturating_add(pass::FULL_PASS_EVERY);
         }
+        self.to_score.extend((!entry.profile.is_finished).then_some(entry.ticket.id));
         self.pool.insert(entry, now);
+    }
+
+    /// Gives tickets their turns at the scoring script, for as long as its rate allows.
+    fn score(&mut self, now: Time) {
+        while let Some(slot) = self.to_score.front().and_then(|id| self.pool.slot(*id))
+            && self.terms.rested_at() <= now
+        {
+            let mut entry = self.withdraw(slot);
+            entry.profile = self.terms.profile(&entry.ticket, &self.pool.offer, &entry.profile.terms, now);
+            self.admit(entry, now);
+        }
     }
 
     /// Takes a ticket out of the pool for good. A game that was held with it, or for it, is looked at again.
     fn withdraw(&mut self, slot: pool::Slot) -> Entry {
         let entry = self.pool.remove(slot);
         self.forget(&entry.ticket);
+        self.to_score.retain(|id| *id != entry.ticket.id);
         if self.holds.iter().any(|hold| hold.concerns(entry.ticket.id)) {
             self.reconsider_holds();
         }

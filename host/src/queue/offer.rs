@@ -36,6 +36,8 @@ pub struct Game {
 pub struct Listing {
     /// Its name.
     pub name: String,
+    /// What players read, if that is not its name.
+    pub title: String,
     /// What players wish for it by, and what their ratings are kept by.
     pub mod_name: String,
     /// The ways to fill it. Among those of one size, the first wins a tie.
@@ -89,15 +91,20 @@ impl Game {
     pub fn seats(&self) -> usize {
         self.teams.iter().map(|seats| *seats as usize).sum()
     }
-}
 
-impl fmt::Display for Game {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// What it prints as, with a title in place of the variant's name.
+    pub(crate) fn titled(&self, title: &str) -> String {
         let line_up = match self.mode {
             Mode::Ffa => format!("{}-player FFA", self.seats()),
             _ => self.teams.iter().map(u32::to_string).collect::<Vec<_>>().join("v"),
         };
-        write!(formatter, "{} {line_up} on {}", self.variant, self.map)
+        format!("{title} {line_up} on {}", self.map)
+    }
+}
+
+impl fmt::Display for Game {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.titled(&self.variant))
     }
 }
 
@@ -105,6 +112,7 @@ impl From<&Variant> for Listing {
     fn from(variant: &Variant) -> Self {
         Self {
             name: variant.name().into(),
+            title: variant.title().into(),
             mod_name: variant.mod_name().into(),
             line_ups: variant.line_ups().into(),
             maps: variant.maps().iter().map(|map| Arc::new(map.as_ref().into())).collect(),

@@ -27,6 +27,7 @@ impl Queue {
         if let Some(event) = self.events.pop_front().or_else(|| self.next_start(now, room)) {
             return Some(event);
         }
+        self.score(now);
         self.pool.tidy();
         self.follow_clock(now);
         self.follow_matches(running);
@@ -51,7 +52,8 @@ impl Queue {
         let holds = self.holds.iter().map(|hold| hold.until);
         let suspensions = self.suspended.iter().map(|(_, until)| *until);
         let clock = self.pool.next_wake().into_iter().chain((self.pool.len() > 0).then_some(self.next_full_pass));
-        checks.chain(holds).chain(suspensions).chain(clock).min().map(duration)
+        let scoring = (!self.to_score.is_empty()).then(|| self.terms.rested_at());
+        checks.chain(holds).chain(suspensions).chain(clock).chain(scoring).min().map(duration)
     }
 
     pub(super) fn setting(&self, now: Time) -> Setting {

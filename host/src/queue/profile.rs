@@ -92,6 +92,8 @@ pub struct Profile {
     pub terms: Vec<Option<Arc<Term>>>,
     /// What the order names that is not on offer, or cannot be scored.
     pub notes: Vec<String>,
+    /// Whether the scoring script has been asked about every wish.
+    pub is_finished: bool,
 }
 
 impl Profile {
@@ -119,7 +121,8 @@ impl Profile {
             }
         }
         by_shape.iter_mut().for_each(|points| *points += everywhere);
-        let mut profile = Self { by_shape, by_map, by_game, best: Vec::new(), max: BARRED, terms, notes };
+        let mut profile =
+            Self { by_shape, by_map, by_game, best: Vec::new(), max: BARRED, terms, notes, is_finished: true };
         profile.best = profile.best_of_shapes(offer);
         profile.max = profile.best.iter().copied().max().unwrap_or(BARRED);
         profile

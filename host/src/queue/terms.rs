@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::task::Poll;
 
 use super::offer::{Cell, RANKED};
+use super::pool::Time;
 use super::profile::{Profile, Term, WHOLE};
 use super::rooms::is_in_room;
 use super::wish::same;
@@ -15,6 +17,8 @@ use crate::{Attribute, Candidate, Comparison, Condition, Mode, Operand, Scorer, 
 const BATCH: usize = 512;
 /// With so many answers kept, all are forgotten. Tickets keep those that they use.
 const MAX_KEPT: usize = 4096;
+/// Scoring may run this far ahead of its rate.
+const LEAD: Time = 250_000_000;
 
 /// What the queue needs of a scoring script.
 pub trait Rater: Send {
@@ -42,6 +46,9 @@ pub struct Terms {
     maps: HashMap<String, String>,
     /// By the attribute's index and the condition. A fault is kept too, so that it costs its fuel once.
     kept: HashMap<(usize, String), Option<Arc<Term>>>,
+    /// What scoring one wish counts as, and when the scoring so far would be over at that rate.
+    wish_time: Time,
+    busy_until: Time,
 }
 
 /// What a wish asks the script.
@@ -52,11 +59,18 @@ enum Question {
 }
 
 impl Terms {
-    pub fn new(offer: &Offer, rater: Option<Box<dyn Rater>>) -> Self {
+    pub fn new(offer: &Offer, rater: Option<Box<dyn Rater>>, games_per_second: Option<u32>) -> Self {
         let titles = offer.maps.iter().rev().map(|map| (squash(&map.title), map.name.clone()));
         let maps = titles.chain(offer.maps.iter().map(|map| (squash(&map.name), map.name.clone()))).collect();
-        let candidates = offer.cells().map(|cell| offer.candidate(cell)).collect();
-        Self { rater, candidates, maps, kept: HashMap::new() }
+        let candidates: Vec<_> = offer.cells().map(|cell| offer.candidate(cell)).collect();
+        let game_time = games_per_second.map_or(0, |rate| 1_000_000_000 / Time::from(rate.max(1)));
+        let wish_time = game_time * candidates.len() as Time;
+        Self { rater, candidates, maps, kept: HashMap::new(), wish_time, busy_until: 0 }
+    }
+
+    /// When it is worth going on with wishes that have had to wait.
+    pub fn rested_at(&self) -> Time {
+        self.busy_until - LEAD / 2
     }
 
     pub fn attributes(&self) -> &[Attribute] {
@@ -69,15 +83,22 @@ impl Terms {
         unknown_ticks(order, offer).into_iter().next().map_or(Ok(()), |why| Err(TicketError::Unknown(why)))
     }
 
-    /// What each game is worth to a ticket.
-    pub fn profile(&mut self, ticket: &Ticket, offer: &Offer) -> Profile {
+    /// What each game is worth to a ticket. `known` has the terms of an earlier profile for the same order and offer. If
+    /// a wish must wait to be scored, the profile is unfinished, and rules out every game.
+    pub fn profile(&mut self, ticket: &Ticket, offer: &Offer, known: &[Option<Arc<Term>>], now: Time) -> Profile {
         let mut notes = unknown_ticks(&ticket.order, offer);
         let mut terms = Vec::with_capacity(ticket.order.wishes.len());
-        for wish in &ticket.order.wishes {
+        let mut is_finished = true;
+        for (index, wish) in ticket.order.wishes.iter().enumerate() {
             let (term, trouble) = match self.question(wish, offer) {
-                Ok(Question::Ask(attribute, condition)) => match self.term(attribute, &condition, offer) {
-                    Some(term) => (Some(term), None),
-                    None => (None, Some("the scoring script fails on it".into())),
+                Ok(Question::Ask(..)) if known.get(index).is_some_and(Option::is_some) => (known[index].clone(), None),
+                Ok(Question::Ask(attribute, condition)) => match self.term(attribute, &condition, offer, now) {
+                    Poll::Ready(Some(term)) => (Some(term), None),
+                    Poll::Ready(None) => (None, Some("the scoring script fails on it".into())),
+                    Poll::Pending => {
+                        is_finished = false;
+                        (None, None)
+                    }
                 },
                 Ok(Question::Absent(why)) => (Some(Arc::new(Term::Never)), Some(why)),
                 Err(error) => (None, Some(error.to_string())),
@@ -86,16 +107,18 @@ impl Terms {
             notes.extend(trouble.map(|why| format!("`{}` {effect}, as {why}", printable(&wish.to_string(), 120))));
             terms.push(term);
         }
-        Profile::new(
+        let mut profile = Profile::new(
             offer,
             &ticket.order.wishes,
             terms,
             notes,
-            |shape| allows(ticket, offer, shape),
+            |shape| is_finished && allows(ticket, offer, shape),
             |map| {
                 ticket.order.room.as_ref().and_then(|room| room.map()).is_none_or(|name| name == offer.maps[map].name)
             },
-        )
+        );
+        profile.is_finished = is_finished;
+        profile
     }
 
     fn question(&self, wish: &Wish, offer: &Offer) -> Result<Question, TicketError> {
@@ -137,11 +160,15 @@ impl Terms {
         Ok(Question::Ask(index, condition))
     }
 
-    fn term(&mut self, attribute: usize, condition: &Condition, offer: &Offer) -> Option<Arc<Term>> {
+    fn term(&mut self, attribute: usize, condition: &Condition, offer: &Offer, now: Time) -> Poll<Option<Arc<Term>>> {
         let key = (attribute, format!("{condition:?}"));
         if let Some(term) = self.kept.get(&key) {
-            return term.clone();
+            return Poll::Ready(term.clone());
         }
+        if self.wish_time > 0 && self.busy_until > now + LEAD {
+            return Poll::Pending;
+        }
+        self.busy_until = self.busy_until.max(now).saturating_add(self.wish_time);
         if self.kept.len() >= MAX_KEPT {
             self.kept.clear();
         }
@@ -149,7 +176,7 @@ impl Terms {
         let rated = rated.inspect_err(|error| tracing::warn!("the scoring script has failed on a wish: {error}"));
         let term = rated.ok().map(|shares| Arc::new(Term::new(offer, offer.cells().zip(shares).collect())));
         self.kept.insert(key, term.clone());
-        term
+        Poll::Ready(term)
     }
 
     fn rate(&mut self, attribute: usize, condition: &Condition) -> Result<Vec<i16>, ScriptError> {

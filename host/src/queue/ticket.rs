@@ -109,6 +109,10 @@ pub enum TicketError {
     /// The ticket has been found a match, and cannot be changed now.
     #[error("a match has been found already; accept it or decline it")]
     Matched,
+    /// Its wishes are new, and only some could be scored within the [rate](super::QueueOptions::scoring_rate). Only
+    /// [`arrange`](super::Queue::arrange) gives this, and gets further with each call.
+    #[error("the wishes are still being scored; try again in a moment")]
+    Unscored,
     /// One of its members is on another ticket.
     #[error("{0} is in the queue already")]
     Twice(String),

@@ -1,9 +1,11 @@
 //! Things that go wrong, or change, while people wait.
 
 use std::fs;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use retick::queue::*;
-use retick::{Library, Match, MatchOptions};
+use retick::{Attribute, Candidate, Condition, Library, Match, MatchOptions, Scorer, ScriptError};
 
 use crate::stage::*;
 
@@ -122,4 +124,58 @@ fn a_number_never_comes_to_mean_another_game() {
         let error = menu.play(text, &after).unwrap_err().to_string();
         assert!(error.starts_with(expected) && error.ends_with("1 tag-duel, 3 race-teams, 4 another"), "{error}");
     }
+}
+
+/// The shipped scoring script, and a count of the games that it is asked about.
+struct Counted(Scorer, Arc<AtomicUsize>);
+
+impl Rater for Counted {
+    fn attributes(&self) -> &[Attribute] {
+        self.0.attributes()
+    }
+
+    fn rate(&mut self, attribute: usize, condition: &Condition, games: &[Candidate]) -> Result<Vec<f32>, ScriptError> {
+        self.1.fetch_add(games.len(), Ordering::Relaxed);
+        self.0.rate(attribute, condition, games)
+    }
+}
+
+#[test]
+fn new_wishes_are_scored_in_turns_at_a_set_rate_and_hold_up_nobody_else() {
+    let (asked, offer, mut options) = (Arc::new(AtomicUsize::new(0)), Offer::new(usual()), QueueOptions::default());
+    let rater = || Some(Box::new(Counted(LIBRARY.scorer().unwrap(), asked.clone())) as Box<dyn Rater>);
+    let wishes = || asked.load(Ordering::Relaxed) / offer.games().count();
+    // Ten wishes a second.
+    options.scoring_rate = Some(10 * offer.games().count() as u32);
+    let mut stage = Stage::of(Queue::new(offer.clone(), rater(), options));
+    let novel = |from: u32| (from..from + 64).map(|least| format!("player count < {least} +1,")).collect::<String>();
+    stage.join([1], &novel(100));
+    stage.join([2], &novel(200));
+    stage.join(3..=4, "game race-teams");
+    stage.join(5..=6, "game race-teams, land map +1, deadline 0");
+    assert_eq!(wishes(), 3);
+    stage.says(1, "being scored");
+    assert_eq!(stage.queue.affinity(TicketId(1), TicketId(3)), None);
+    assert_eq!(stage.queue.arrange(&[ticket(9, &novel(300))], stage.now).unwrap_err(), TicketError::Unscored);
+
+    stage.run_to(5);
+    assert!((50..=53).contains(&wishes()), "{}", wishes());
+    assert!(matches!(&stage.matches()[..], [(..1.0, ids)] if *ids == [3, 4, 5, 6]), "{:?}", stage.matches());
+
+    // A swap makes every wish new again.
+    let before = wishes();
+    assert_eq!(stage.queue.set_offer(offer.clone(), rater(), stage.now), []);
+    assert_eq!((wishes() - before, stage.status(1).waited), (3, 5.0));
+    stage.run_to(60);
+    assert_eq!((wishes() - before, stage.matches()[1].1.clone()), (128, vec![1, 2]));
+}
+
+#[test]
+fn an_explanation_calls_a_game_by_its_title() {
+    let mut listings = usual();
+    listings[0].title = "Tag, You're It".into();
+    let mut stage = Stage::new(&listings, |_| {});
+    stage.join([1], "1v1 +1, map = moor +1");
+    stage.poll();
+    assert_eq!(stage.status(1).reason, "Tag, You're It 1v1 on moor needs 1 more player.");
 }

@@ -280,6 +280,7 @@ impl VariantKeys {
         }
         Ok(Listing {
             mod_name: self.mod_name.as_ref().map_or_else(|| name.clone(), |own| printable(own.trim(), 100)),
+            title: name.clone(),
             name,
             line_ups: line_ups.map_err(|error| source.error(place, &error.to_string()))?,
             maps: self
