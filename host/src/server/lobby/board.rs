@@ -1,6 +1,7 @@
 //! What visitors see of the lobby. Each part holds only its latest state, so a slow visitor costs nothing.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,7 +25,7 @@ pub struct Board {
     pub listings: watch::Sender<Arc<[Listing]>>,
     pub is_stale: bool,
     drawn_at: Duration,
-    affinities: HashMap<(TicketId, TicketId), Option<f64>>,
+    affinities: HashMap<(TicketId, TicketId), f64>,
 }
 
 impl Board {
@@ -96,8 +97,11 @@ impl Lobby {
             let Some(guest) = &person.guest else { continue };
             let standing = person.ticket.and_then(|own| {
                 let affinities = shown.iter().filter(|(_, other)| *other != own).filter_map(|&(id, other)| {
-                    let known = self.board.affinities.entry((own.min(other), own.max(other)));
-                    Some((id, ((*known.or_insert_with(|| self.queue.affinity(own, other)))? * 100.0).round() / 100.0))
+                    let affinity = match self.board.affinities.entry((own.min(other), own.max(other))) {
+                        Entry::Occupied(known) => *known.get(),
+                        Entry::Vacant(place) => *place.insert(self.queue.affinity(own, other)?),
+                    };
+                    Some((id, (affinity * 100.0).round() / 100.0))
                 });
                 let (status, deadline) = (self.queue.explain(own, now)?, self.queue.ticket(own, now)?.order.deadline);
                 Some(Arc::new(Standing { status, deadline: deadline.as_secs_f64(), affinities: affinities.collect() }))

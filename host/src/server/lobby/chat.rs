@@ -3,10 +3,12 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use tokio::sync::broadcast;
+
 use super::Lobby;
 use super::people::{Person, one_line};
-use crate::queue::PlayerId;
-use crate::server::protocol::{Application, ChatLine, Named, TicketForm, Word};
+use crate::queue::{PlayerId, RoomId};
+use crate::server::protocol::{ChatLine, Named, Offer, TicketForm, Word};
 use crate::server::store::now_ms;
 
 pub const MAX_LINE_BYTES: usize = 500;
@@ -21,10 +23,33 @@ const MAX_IGNORED: usize = 256;
 
 const HELP: &str = "`!games` lists the games, `!play 1,2,3` queues for any of those, and `!stop` leaves the queue";
 
-#[derive(Default)]
+/// How far a bot may fall behind before it misses lines.
+const OVERHEARD_LINES: usize = 64;
+
 pub struct Log {
     lines: VecDeque<ChatLine>,
     number: u64,
+    pub overheard: broadcast::Sender<Overheard>,
+}
+
+/// The outside channel in which a line was first said.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Source {
+    pub network: &'static str,
+    pub is_battle: bool,
+}
+
+/// A line that is for everyone.
+#[derive(Clone)]
+pub struct Overheard {
+    pub line: ChatLine,
+    pub source: Option<Source>,
+}
+
+impl Default for Log {
+    fn default() -> Self {
+        Self { lines: VecDeque::new(), number: 0, overheard: broadcast::Sender::new(OVERHEARD_LINES) }
+    }
 }
 
 impl Lobby {
@@ -36,8 +61,35 @@ impl Lobby {
         if let Some(command) = text.strip_prefix('!').filter(|rest| rest.starts_with(char::is_alphabetic)) {
             return self.obey(id, command);
         }
+        let Some(person) = self.people.get(&id) else { return Ok(()) };
+        let code = person.record.party.as_ref().filter(|_| party).map(|party| party.code.clone());
+        if party && code.is_none() {
+            return Err("you are in no party".into());
+        }
+        let room = person.record.ticket.room.clone().filter(|_| person.ticket.is_some());
+        let line = self.line(id, text, room)?;
+        self.deliver(ChatLine { party, ..line }, code, None);
+        Ok(())
+    }
+
+    /// Repeats what someone has said in an outside channel, which is never a command.
+    pub(super) fn relay(
+        &mut self,
+        id: PlayerId,
+        text: &str,
+        room: Option<RoomId>,
+        source: Source,
+    ) -> Result<(), String> {
+        let Some(text) = one_line(text, MAX_LINE_BYTES) else { return Ok(()) };
+        let line = self.line(id, text, room)?;
+        self.deliver(line, None, Some(source));
+        Ok(())
+    }
+
+    /// A player's line, if they may speak.
+    fn line(&mut self, id: PlayerId, text: String, room: Option<RoomId>) -> Result<ChatLine, String> {
         let now = self.now();
-        let Some(person) = self.people.get_mut(&id) else { return Ok(()) };
+        let person = self.people.get_mut(&id).ok_or("you are not here")?;
         if person.muted_until > now_ms() {
             return Err("an admin has muted you".into());
         }
@@ -45,18 +97,15 @@ impl Lobby {
             return Err("that was not sent, as you are writing too fast".into());
         }
         person.talks_until = person.talks_until.max(now) + LINE_GAP;
-        let code = person.record.party.as_ref().filter(|_| party).map(|party| party.code.clone());
-        if party && code.is_none() {
-            return Err("you are in no party".into());
-        }
-        let room = person.record.ticket.room.clone().filter(|_| person.ticket.is_some());
-        let name = person.record.name.clone();
-        self.spread(ChatLine { number: 0, from: Some(id), name, text, room, party }, code);
-        Ok(())
+        Ok(ChatLine { number: 0, from: Some(id), name: person.record.name.clone(), text, room, party: false })
     }
 
     /// Sends a line to everyone, or to one party.
-    pub(super) fn spread(&mut self, mut line: ChatLine, party: Option<String>) {
+    pub(super) fn spread(&mut self, line: ChatLine, party: Option<String>) {
+        self.deliver(line, party, None);
+    }
+
+    fn deliver(&mut self, mut line: ChatLine, party: Option<String>, source: Option<Source>) {
         // Numbers go on rising after a restart, so that a page can tell the lines that it has.
         self.chat.number = (self.chat.number + 1).max(now_ms() as u64);
         line.number = self.chat.number;
@@ -64,6 +113,8 @@ impl Lobby {
             |person: &Person| party.is_none() || person.record.party.as_ref().map(|it| &it.code) == party.as_ref();
         self.people.values().filter(|person| is_in(person)).for_each(|person| hear(person, &line));
         if party.is_none() {
+            // Without a bot, nobody listens.
+            let _ = self.chat.overheard.send(Overheard { line: line.clone(), source });
             self.chat.lines.push_back(line);
             self.chat.lines.drain(..self.chat.lines.len().saturating_sub(KEPT_LINES));
         }
@@ -83,17 +134,14 @@ impl Lobby {
             command.split_at(command.find(|letter: char| !letter.is_alphabetic()).unwrap_or(command.len()));
         match word.to_lowercase().as_str() {
             "play" if !rest.is_empty() => {
-                let order = self.menu.play(rest, self.queue.offer()).map_err(|error| error.to_string())?;
                 let TicketForm { wishes, deadline, fill, wait_for_person, .. } = self.people[&id].record.ticket.clone();
-                let variants = order.variants;
-                let ticket = TicketForm { variants, wishes, deadline, fill, wait_for_person, ..TicketForm::default() };
-                self.play(id, Application { ticket, ..Application::default() });
-                self.introduce(id);
+                self.apply(
+                    id,
+                    Some(rest),
+                    TicketForm { wishes, deadline, fill, wait_for_person, ..TicketForm::default() },
+                );
             }
-            "play" | "games" => {
-                let entries = self.menu.entries(self.queue.offer()).into_iter();
-                self.note(id, entries.map(|(number, name)| format!("{number}: {name}")).collect::<Vec<_>>().join(", "));
-            }
+            "play" | "games" => self.note(id, list_games(&self.board.offer.borrow())),
             "stop" if self.people[&id].is_ready => self.errand(id, super::Errand::Leave),
             "stop" => return Err("you are not in the queue".into()),
             "help" => self.note(id, HELP),
@@ -117,6 +165,13 @@ impl Lobby {
         let named = |(id, name): (&PlayerId, &String)| Named { id: *id, name: name.clone() };
         self.tell(id, Word::Ignored { players: self.people[&id].ignored.iter().map(named).collect() });
     }
+}
+
+/// The answer to `!games`.
+pub fn list_games(offer: &Offer) -> String {
+    let games: Vec<_> =
+        offer.variants.iter().map(|card| format!("{}: {} ({})", card.number, card.title, card.name)).collect();
+    if games.is_empty() { "this server has no games".into() } else { games.join(", ") }
 }
 
 fn hear(person: &Person, line: &ChatLine) {

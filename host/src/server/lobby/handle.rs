@@ -5,34 +5,59 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{broadcast, oneshot, watch};
 use tokio::time::Instant;
 
-use super::Lobby;
+use super::{Lobby, Overheard, Source};
 use crate::Library;
 use crate::log::Seat;
 use crate::net::Hello;
 use crate::net::quic::line::Line;
-use crate::queue::{PlayerId, TicketId};
-use crate::server::protocol::{Application, Cause, Greeting, Hall, Listing, Offer, PartyRequest, Standing, Word};
+use crate::queue::{PlayerId, RoomId, TicketId};
+use crate::server::protocol::{
+    Application, Cause, Greeting, Hall, Listing, Offer, PartyRequest, Standing, TicketForm, Word,
+};
 use crate::server::runner::Inbox;
 use crate::server::view::Feed;
-use crate::session::Connection;
+use crate::session::{Connection, Patience};
 
 /// A visitor's errands are spaced this far apart, once it has used up a burst of them.
 const ERRAND_GAP: Duration = Duration::from_millis(100);
 const ERRAND_BURST: u32 = 50;
 
+/// How long a seat is kept for someone who gets its address in a message, and has to read it first.
+pub const TIME_TO_READ: Duration = Duration::from_secs(120);
+
 /// What a visitor wants. The requests of the same names describe them.
 pub enum Errand {
     Play(Application),
     Prefer(Application),
+    /// Plays, with the games that `!play` has named if there are any. The answer is a [`Word::You`].
+    Apply {
+        games: Option<String>,
+        ticket: TicketForm,
+    },
+    Rename(String),
+    /// A line that was said in an outside channel.
+    Relay {
+        text: String,
+        room: Option<RoomId>,
+        source: Source,
+    },
     Ready(bool),
     Fetched,
     Party(PartyRequest),
-    Say { text: String, party: bool },
-    Ignore { player: PlayerId, ignored: bool },
+    Say {
+        text: String,
+        party: bool,
+    },
+    Ignore {
+        player: PlayerId,
+        ignored: bool,
+    },
     Resume(String),
     Watch(String),
     Leave,
@@ -82,6 +107,8 @@ pub struct Guest {
     pub player: PlayerId,
     pub is_native: bool,
     pub(super) fetches: bool,
+    /// How long a seat that is booked is kept.
+    pub(super) time_to_arrive: Duration,
     pub(super) standing: watch::Sender<Option<Arc<Standing>>>,
     notices: UnboundedSender<Notice>,
 }
@@ -115,18 +142,47 @@ pub struct LobbyHandle {
 
 impl LobbyHandle {
     pub async fn enter(&self, greeting: Greeting, address: Option<IpAddr>) -> Result<Visit, Rebuff> {
+        self.enter_as(greeting, address, None).await
+    }
+
+    /// Someone with a `chat_name` is in an outside lobby, and a bot speaks for them.
+    pub async fn enter_as(
+        &self,
+        greeting: Greeting,
+        address: Option<IpAddr>,
+        chat_name: Option<String>,
+    ) -> Result<Visit, Rebuff> {
         let handle = self.clone();
         let entered = self.with(move |lobby| {
             let (player, address) = lobby.identify(&greeting, address)?;
             let ((sender, notices), (board, standing)) = (unbounded_channel(), watch::channel(None));
             lobby.visits += 1;
             let (id, Greeting { native, fetches, slot, .. }) = (TicketId(lobby.visits), greeting);
-            let guest = Guest { id, player, is_native: native, fetches, standing: board, notices: sender };
+            let time_to_arrive = if chat_name.is_some() { TIME_TO_READ } else { Patience::default().start };
+            if let Some((person, name)) = lobby.people.get_mut(&player).zip(chat_name) {
+                person.record.name = name;
+            }
+            let guest =
+                Guest { id, player, is_native: native, fetches, time_to_arrive, standing: board, notices: sender };
             lobby.arrive(guest, address, slot.is_some());
             // It is made here, so that it is dropped, and the lobby hears of that, if nobody waits for it any more.
             Ok(Visit { notices, standing, id, player, lobby: handle, busy_until: Instant::now() })
         });
         entered.await.unwrap_or_else(|reason| Err(reason.into()))
+    }
+
+    /// The waiting room's chat from now on.
+    pub async fn overhear(&self) -> Result<broadcast::Receiver<Overheard>, String> {
+        self.with(|lobby| lobby.chat.overheard.subscribe()).await
+    }
+
+    /// One of the database's settings.
+    pub async fn recall<T: DeserializeOwned + Default + Send + 'static>(&self, name: String) -> Result<T, String> {
+        Ok(self.with(move |lobby| lobby.shared.store.setting(&name)).await??)
+    }
+
+    pub async fn remember(&self, name: String, value: impl Serialize + Send + 'static) -> Result<(), String> {
+        Ok(self.with(move |lobby| lobby.shared.store.set(&name, &value)).await??)
     }
 
     /// Hands a peer to the match that it names. While the server stops there is no answer.
@@ -188,6 +244,13 @@ impl Drop for Visit {
 }
 
 impl Guest {
+    /// The guest of a room that has no lobby, and what it is told.
+    pub fn apart(id: TicketId) -> (Self, UnboundedReceiver<Notice>) {
+        let ((notices, told), standing) = (unbounded_channel(), watch::Sender::new(None));
+        let time_to_arrive = Patience::default().start;
+        (Self { id, player: PlayerId(0), is_native: false, fetches: false, time_to_arrive, standing, notices }, told)
+    }
+
     pub fn tell(&self, notice: impl Into<Notice>) {
         // A visitor that has stopped listening has said so, and the lobby is about to hear.
         let _ = self.notices.send(notice.into());

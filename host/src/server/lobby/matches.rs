@@ -175,12 +175,13 @@ impl Lobby {
 
     fn admit(&mut self, id: MatchId, seat: Seat, player: PlayerId, token: String) {
         self.forget_wait(player);
-        let until = self.now() + Patience::default().start;
+        let now = self.now();
         let Some((live, person)) = self.matches.get_mut(&id).zip(self.people.get(&player)) else { return };
         let Some(guest) = person.guest.clone() else { return };
         // The name may have changed since the match was formed.
         let entrant = live.ledger.entrants.iter().find(|it| (it.seat, it.player) == (seat.0, Some(player)));
         let name = entrant.map_or(&person.record.name, |entrant| &entrant.name).clone();
+        let until = now + guest.time_to_arrive;
         live.room.reserve(seat, Claim { name, token, player: Some(player), is_native: guest.is_native }, until);
         live.room.seat(seat, guest);
         self.mute_seats(player);

@@ -20,7 +20,9 @@ use std::sync::mpsc::{Receiver, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-pub use handle::{Caller, Errand, Guest, LobbyHandle, Notice, Rebuff, Visit};
+pub use chat::{MAX_LINE_BYTES, Overheard, Source, list_games};
+pub use handle::{Caller, Errand, Guest, LobbyHandle, Notice, Rebuff, TIME_TO_READ, Visit};
+pub use people::one_line;
 
 use super::Shared;
 use super::protocol::Word;
@@ -76,6 +78,7 @@ pub fn spawn(shared: Arc<Shared>) -> std::io::Result<LobbyThread> {
         penalty: config.penalty,
         favourite: Some(config.favourite.clone()),
         max_tickets: config.max_tickets,
+        scoring_rate: Some(tickets::SCORING_RATE),
         seed: getrandom::u64().map_err(|error| std::io::Error::other(error.to_string()))?,
     };
     let mut lobby = Lobby {
@@ -138,6 +141,14 @@ impl Lobby {
         match errand {
             Errand::Play(application) => self.play(id, application),
             Errand::Prefer(application) => self.prefer(id, application),
+            Errand::Apply { games, ticket } => self.apply(id, games.as_deref(), ticket),
+            Errand::Rename(name) => {
+                self.rename(id, &name);
+                self.save(id);
+            }
+            Errand::Relay { text, room, source } => {
+                self.relay(id, &text, room, source).unwrap_or_else(|why| self.note(id, why));
+            }
             Errand::Ready(ready) => self.queue.answer(id, ready, self.now()),
             Errand::Fetched => self.starting.values_mut().for_each(|starting| starting.fetched(id)),
             Errand::Party(request) => self.party_request(id, request).unwrap_or_else(|why| self.note(id, why)),

@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use super::Lobby;
 use crate::log::LeaveReason;
-use crate::queue::{Event, MAX_DEADLINE, Member, Offer, Order, PlayerId, Rater, Ticket, TicketId};
+use crate::queue::{Event, MAX_DEADLINE, Member, Offer, Order, PlayerId, Rater, Ticket, TicketError, TicketId};
 use crate::server::protocol::{Application, TicketForm, Word};
 use crate::server::store::now_ms;
 
 /// The name of the setting that holds the numbers of the variants.
 pub const MENU: &str = "menu";
+
+/// Games a second. With the built-in scoring script that is about a fifth of the thread's time.
+pub const SCORING_RATE: u32 = 100_000;
 
 /// Someone who joins a room directly waits at least this long for it to fill.
 const LEAST_IN_ROOM: Duration = Duration::from_secs(30);
@@ -22,6 +25,17 @@ impl Lobby {
 
     pub(super) fn prefer(&mut self, id: PlayerId, application: Application) {
         self.hand_in(id, application, false);
+    }
+
+    /// Queues with a ticket and the games that `!play` has named, and then says what the player's ticket is.
+    pub(super) fn apply(&mut self, id: PlayerId, games: Option<&str>, mut ticket: TicketForm) {
+        match games.map(|games| self.menu.play(games, self.queue.offer())) {
+            Some(Err(error)) => return self.note(id, error.to_string()),
+            Some(Ok(order)) => ticket.variants = order.variants,
+            None => {}
+        }
+        self.play(id, Application { ticket, ..Application::default() });
+        self.introduce(id);
     }
 
     /// A change that is refused leaves the ticket as it was.
@@ -113,8 +127,11 @@ impl Lobby {
             if self.free_places() == 0 {
                 return Err("the server is running as many matches as it allows; try again soon".into());
             }
-            let start = self.queue.arrange(&tickets, now).map_err(|error| error.to_string())?;
-            return self.launch(&start, true);
+            return match self.queue.arrange(&tickets, now) {
+                // A party that is ready and has no ticket is tried again whenever the board is drawn.
+                Err(TicketError::Unscored) => Ok(()),
+                start => self.launch(&start.map_err(|error| error.to_string())?, true),
+            };
         }
 
         let ticket = ticket_of(leader.id, &group, self.order(&leader.ticket)?);
