@@ -35,7 +35,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // A snapshot carries the whole match, scripts' memory and all, to any other machine.
     let file = game.snapshot(game.frame())?.to_bytes();
     let mut copy = Match::new(&engine, &launch, library.content(), MatchOptions::default())?;
-    copy.load(&Snapshot::from_bytes(&file)?)?;
+    copy.load_snapshot(&Snapshot::from_bytes(&file)?)?;
     show(&copy, &format!("loaded from {} bytes", file.len()));
     assert_eq!(copy.checksum(Frame(120))?, game.checksum(Frame(120))?);
     Ok(())

@@ -6,8 +6,9 @@ use std::error::Error;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
-use retick::net::{AuthorityDriver, AuthorityOptions, Hello, Native, PeerDriver};
-use retick::session::{Closed, Connection, Controls, Transmit};
+use retick::net::{
+    AuthorityDriver, AuthorityOptions, Closed, Connection, Controls, Hello, Native, PeerDriver, Transmit,
+};
 use retick::{Action, Engine, EngineOptions, Frame, FrameLog, Library, Limits, Match, Seat};
 
 /// State of our own, which is rolled back with the match: how often each seat has pressed something.
@@ -49,7 +50,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let dash = authority.game().controls().iter().position(|control| control.name == "dash").ok_or("no dash")? as u8;
 
     // The peers have no files. They fetch the scripts and the map from the authority.
-    let peer_engine = Engine::new(EngineOptions { limits: Limits::LOOSE, ..EngineOptions::default() })?;
+    let peer_engine = Engine::new(EngineOptions::default().with_limits(Limits::LOOSE))?;
     let (to_authority, authority_inbox) = channel();
     let (mut players, mut to_players): (Vec<Player>, Vec<Sender<Transmit>>) = Default::default();
     for (seat, name, token) in [(0, "Ada", "a long random secret"), (1, "Bo", "and another")] {
@@ -85,7 +86,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         for (index, Player { peer, inbox }) in (0..).zip(&mut players) {
             if now.as_millis().is_multiple_of(1000 + 400 * u128::from(index)) {
                 let presses = vec![Action { control: dash, ..Action::default() }];
-                peer.handle_controls(&Controls { presses, ..Controls::default() })?;
+                peer.handle_controls(&Controls::new(Vec::new(), presses))?;
             }
             for arrival in inbox.try_iter() {
                 match arrival {

@@ -7,9 +7,8 @@ use std::error::Error;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use retick::net::PeerNews;
 use retick::net::quic::{Client, ClientOptions, JoinAddress};
-use retick::session::Controls;
+use retick::net::{Controls, PeerNews};
 use retick::{Engine, EngineOptions, Limits, SeededInputs};
 
 fn main() -> ExitCode {
@@ -18,7 +17,7 @@ fn main() -> ExitCode {
 
 fn play() -> Result<(), Box<dyn Error>> {
     let address: JoinAddress = std::env::args().nth(1).ok_or("give a join address")?.parse()?;
-    let engine = Engine::new(EngineOptions { limits: Limits::LOOSE, ..EngineOptions::default() })?;
+    let engine = Engine::new(EngineOptions::default().with_limits(Limits::LOOSE))?;
     let mut client = Client::connect(&engine, &address, (), ClientOptions::default())?;
 
     let (began, mut seconds) = (Instant::now(), 0);
@@ -45,7 +44,7 @@ fn play() -> Result<(), Box<dyn Error>> {
 
         let input = SeededInputs::new(game, 1).input(seat, game.frame());
         // Controls are refused during an outage, which does no harm.
-        let _ = client.handle_controls(&Controls { held: input.held, ..Controls::default() });
+        let _ = client.handle_controls(&Controls::new(input.held, input.presses));
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let library = Library::builtin(&engine);
     let mut launch = library.variant("arena")?.launch_for(4, 1)?;
     launch.players[1..].iter_mut().for_each(|player| player.computer = true);
-    let options = MatchOptions { history: 300, ..MatchOptions::default() };
+    let options = MatchOptions::default().with_history(300);
     let mut game = Match::new(&engine, &launch, library.content(), options)?;
 
     let [width, height] = game.map().size.map(|side| (side * SCALE) as usize);

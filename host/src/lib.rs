@@ -29,6 +29,21 @@
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! | For | See |
+//! |---|---|
+//! | Loading games | [`Engine`], [`Library`], [`Variant`] and [`Launch`] |
+//! | Running one, with rollback | [`Match`], [`FrameLog`] and [`Clock`] |
+//! | Drawing it | [`Column`], [`Event`] and [`Map`] |
+//! | Files | [`Snapshot`], [`Save`], [`Recorder`] and [`Recording`] |
+//! | Other scripts in a running match | [`Swap`] |
+//! | Playing between machines | [`net`], and with the feature `client`, `net::quic` |
+//! | Forming matches | [`queue`] |
+//! | All of it, with a page | `server`, with the feature of that name |
+//!
+//! What these pages show is stable. What they leave out, such as the module `unstable`, may change in any release.
+//! Options are `#[non_exhaustive]`: take the default, and set fields. What `serde` writes for a type is not a stable
+//! format, so keep a match in one of the files above.
 
 #![warn(missing_docs)]
 #![deny(unsafe_code)]
@@ -53,7 +68,7 @@ mod sim;
 
 mod library;
 
-pub mod session;
+mod session;
 
 pub mod queue;
 
@@ -63,22 +78,23 @@ pub mod net;
 pub mod server;
 
 #[cfg(feature = "server")]
+mod cli;
+
 #[doc(hidden)]
-pub mod cli;
+pub mod unstable;
 
 pub use content::{Content, ContentHash, ParseHashError, ScriptHash};
 pub use library::{Library, LineUp, Variant};
 pub use log::{
-    Action, Checksum, Entry, Frame, FrameLog, Input, LeaveReason, MAX_NAME_BYTES, MAX_SEATS, Point, SaveNumber, Seat,
+    Action, Checksum, Entry, Frame, FrameLog, Input, LeaveReason, MAX_NAME_BYTES, MAX_SEATS, NetMode, Point, Recovery,
+    SaveNumber, Seat,
 };
-pub use script::{
-    Attribute, Candidate, Comparison, Condition, Engine, EngineOptions, Limits, LogLevel, Mode, Operand, Scorer,
-    ScriptError, Tracking,
-};
+pub(crate) use script::{Attribute, Candidate, Comparison, Condition, Operand, Scorer};
+pub use script::{Engine, EngineOptions, Limits, LogLevel, Mode, ScriptError, Tracking};
 pub use sim::{
-    Change, Clock, Column, Control, ControlKind, Corruption, Cost, Damage, DesyncReport, Diagnosis, Difference, Entity,
-    Event, Fate, Fault, Field, FieldKind, FormatError, Launch, LeavePolicy, Line, Map, Match, MatchError, MatchOptions,
-    NamedFile, NetMode, Outcome, Player, Recorder, Recording, Recovery, Rect, Replayer, Report, Row,
-    SIMULATION_VERSION, Save, Schema, ScriptUse, SeededInputs, Snapshot, Swap, Usage, Value,
+    Clock, Column, Control, ControlKind, DesyncReport, Entity, Event, Fault, Field, FieldKind, FormatError, Launch,
+    LeavePolicy, LogLine, Map, Match, MatchError, MatchOptions, NamedFile, Outcome, ParameterValue, Player, Recorder,
+    Recording, Rect, Replayer, Report, Row, SIMULATION_VERSION, Save, Schema, ScriptUse, SeededInputs, Snapshot, Swap,
+    SwapChange, SwapFate, Usage,
 };
 pub use toml_file::FileError;

@@ -129,9 +129,32 @@ impl Input {
     }
 }
 
+/// How machines that run a match keep in step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum NetMode {
+    /// The authority waits for every remote seat's input, and peers run confirmed frames only.
+    Lockstep,
+    /// The authority never waits. Peers predict, and run frames again when they were wrong.
+    Rollback,
+}
+
+/// What happens when a seat's state differs from the authority's. A spectator is always resynced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Recovery {
+    /// The peer takes the authority's state, and nobody else is halted.
+    Resync,
+    /// The match halts, and the master decides.
+    Ask,
+}
+
 /// Why a person no longer holds a seat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum LeaveReason {
     /// They chose to go.
     Quit,
@@ -179,7 +202,7 @@ pub enum Entry {
         /// Whether the timer asked for it, and not a person.
         timed: bool,
     },
-    /// This frame starts from a save, which each machine [restores](crate::Match::restore) before it steps.
+    /// This frame starts from a save, which each machine [loads](crate::Match::load_save) before it steps.
     Load {
         /// The save.
         number: SaveNumber,
@@ -211,7 +234,7 @@ impl FrameLog {
         self.entries.iter().find_map(|entry| if let Entry::Swap { launch } = entry { Some(*launch) } else { None })
     }
 
-    /// The save to restore before this frame runs.
+    /// The save to load before this frame runs.
     pub fn loads(&self) -> Option<SaveNumber> {
         self.entries.iter().find_map(|entry| match entry {
             Entry::Load { number, .. } => Some(*number),

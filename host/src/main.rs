@@ -1,5 +1,5 @@
 //! The `retick` command.
 
 fn main() -> std::process::ExitCode {
-    retick::cli::main()
+    retick::unstable::main()
 }

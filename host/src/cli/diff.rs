@@ -15,8 +15,8 @@ pub struct Arguments {
     /// Another machine's report of the same desync
     b: PathBuf,
     /// The most differences to list, up to 1000
-    #[arg(long, value_name = "N", default_value_t = 20)]
-    limit: usize,
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u16).range(..=1000))]
+    limit: u16,
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
@@ -36,8 +36,8 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     if !differ && !overlap {
         bail!("the reports have no frame in common: one is about frame {}, and the other {}", a.frame(), b.frame());
     }
-    diagnosis.left_out += diagnosis.differences.len().saturating_sub(arguments.limit) as u64;
-    diagnosis.differences.truncate(arguments.limit);
+    diagnosis.left_out += diagnosis.differences.len().saturating_sub(arguments.limit.into()) as u64;
+    diagnosis.differences.truncate(arguments.limit.into());
 
     let mut lines = vec![format!("A: {}", describe(&a)), format!("B: {}", describe(&b))];
     lines.push(match (diagnosis.first_frame, diagnosis.state_frame) {

@@ -12,9 +12,9 @@ use super::{Verdict, sim};
 use crate::net::simulated::{Conditions, Direction, Outage, Trial};
 use crate::net::{AuthorityDriver, AuthorityOptions, FolderStorage, Hello, PeerDriver, PeerNews, Phase};
 use crate::session::{Controls, Motion};
+use crate::sim::{Corruption, Damage};
 use crate::{
-    Corruption, Damage, Engine, EngineOptions, Fault, Frame, Launch, Library, Limits, Outcome, Recorder, Recovery,
-    Seat, SeededInputs,
+    Engine, EngineOptions, Fault, Frame, Launch, Library, Limits, Outcome, Recorder, Recovery, Seat, SeededInputs,
 };
 
 /// How long peers get to reach the last frame, and then presses to land, once the outages are over.
@@ -177,7 +177,9 @@ fn set_up(arguments: &sim::Arguments, engine: &Engine, library: &Library, launch
         trial.authority.reserve(seat, &player.name, &seat.to_string())?;
         let outages = network.outage.iter().filter(|(whose, _)| *whose == seat).map(|(_, outage)| outage.clone());
         let mut peer = PeerDriver::new(&loose, hello, (), now).with_cache(library.content().clone());
-        storage(&format!("seat-{seat}")).into_iter().for_each(|storage| peer.set_storage(storage));
+        if let Some(storage) = storage(&format!("seat-{seat}")) {
+            peer = peer.with_storage(storage);
+        }
         network.corrupt.iter().filter(|(whose, _)| *whose == seat).for_each(|(_, it)| peer.corrupt(it.clone()));
         trial.add(peer, outages.collect());
     }
@@ -204,7 +206,7 @@ fn play(arguments: &sim::Arguments, library: &Library, launch: &Launch, trial: &
             let input = inputs.input(seat, beat);
             if trial.machines[seat.index()].peer.phase() == Phase::Playing {
                 // What a peer refuses, as a spectator does, was never pressed.
-                let controls = Controls { held: input.held, presses: input.presses, seen: None };
+                let controls = Controls::new(input.held, input.presses);
                 trial.handle_controls(seat.index(), &controls).ok();
             }
         }
@@ -299,7 +301,7 @@ impl Referee {
                 *since = now;
             }
         }
-        if trial.authority.session().situation().halt.is_none() {
+        if trial.authority.situation().halt.is_none() {
             self.running_at = now;
         }
         ensure!(now - self.running_at < Self::MAX_HALT, "the match is halted, and its master has gone");

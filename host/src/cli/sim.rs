@@ -18,7 +18,7 @@ use crate::{
 pub struct Arguments {
     /// The variant to play
     pub variant: String,
-    /// A folder of scripts, maps and variant files, over the built-in ones
+    /// A folder of scripts, maps and variant files, over the built-in ones. May be repeated
     #[arg(long, value_name = "DIR")]
     pub scripts: Vec<PathBuf>,
     /// The number of seats [default: the variant's first line-up]
@@ -118,7 +118,7 @@ fn play(arguments: &Arguments, engine: &Engine, library: &Library) -> Result<Sum
     }
     let mut game = Match::new(engine, &launch, content, options)?;
     if let Some(save) = &save {
-        game.load(save.snapshot())?;
+        game.load_snapshot(save.snapshot())?;
         ensure!(game.frame().0 <= arguments.frames, "the save is of frame {}, which is past --frames", game.frame());
     }
     let unwritable = |path: &Option<PathBuf>| format!("cannot write {}", path.clone().unwrap_or_default().display());

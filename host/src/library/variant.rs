@@ -86,7 +86,7 @@ impl Variant {
     }
 
     /// How far apart its players' ratings may be at once, and what each minute of waiting adds.
-    pub fn rating_window(&self) -> Option<(f64, f64)> {
+    pub(crate) fn rating_window(&self) -> Option<(f64, f64)> {
         self.rating_window
     }
 

@@ -9,12 +9,12 @@ use toml::Spanned;
 
 use super::files::File;
 use super::{Library, LineUp, Variant};
-use crate::log::MAX_SEATS;
+use crate::log::{MAX_SEATS, NetMode, Recovery};
 use crate::script::wit::definition::{self, Game};
 use crate::script::{Kind, Mode, Script};
 use crate::sim::{
-    FRAME_MS, Launch, LeavePolicy, MAX_SCRIPTS, Map, NamedFile, NetMode, Plan, REWIND_MS, Recovery, SIMULATION_VERSION,
-    ScriptUse, Value,
+    FRAME_MS, Launch, LeavePolicy, MAX_SCRIPTS, Map, NamedFile, ParameterValue, Plan, REWIND_MS, SIMULATION_VERSION,
+    ScriptUse,
 };
 use crate::text::{printable, unknown};
 use crate::toml_file::{FileError, TomlFile, fold_name};
@@ -177,7 +177,8 @@ impl Definer<'_> {
         let name = known_as(written, ".wasm", &self.library.scripts);
         let script = self.library.script(&name, kind, |why| self.error(written.span(), why))?;
         let declared = &script.manifest.parameters;
-        let mut parameters: Vec<_> = declared.iter().map(|parameter| Value::from_wit(&parameter.default)).collect();
+        let mut parameters: Vec<_> =
+            declared.iter().map(|parameter| ParameterValue::from_wit(&parameter.default)).collect();
         let tables = self.settings.parameters.iter().filter(|(script, _)| same_name(script.get_ref(), &name));
         for (key, given) in tables.flat_map(|(_, table)| &table.0) {
             let Some(index) = declared.iter().position(|parameter| same_name(&parameter.name, key.get_ref())) else {
@@ -187,12 +188,12 @@ impl Definer<'_> {
                 );
             };
             let value = match given.get_ref() {
-                toml::Value::Integer(integer) => Value::Integer(*integer),
-                toml::Value::Float(number) => Value::Number(*number),
-                toml::Value::Boolean(flag) => Value::Flag(*flag),
-                toml::Value::String(text) => Value::Text(text.clone()),
+                toml::Value::Integer(integer) => ParameterValue::Integer(*integer),
+                toml::Value::Float(number) => ParameterValue::Number(*number),
+                toml::Value::Boolean(flag) => ParameterValue::Flag(*flag),
+                toml::Value::String(text) => ParameterValue::Text(text.clone()),
                 // No parameter takes this, so it gets the message that says what is wanted.
-                _ => Value::Number(f64::NAN),
+                _ => ParameterValue::Number(f64::NAN),
             };
             let refuse = |wanted| self.error(given.span(), format!("`{name}.{key}` must be {wanted}"));
             parameters[index] = value.fit(&declared[index]).map_err(refuse)?;
@@ -201,7 +202,7 @@ impl Definer<'_> {
     }
 
     fn game(&self, (used, script): &(ScriptUse, Arc<Script>)) -> Result<Game, FileError> {
-        let parameters: Vec<_> = used.parameters.iter().map(Value::to_wit).collect();
+        let parameters: Vec<_> = used.parameters.iter().map(ParameterValue::to_wit).collect();
         let answer = script.define(&parameters).map_err(|error| error.to_string()).flatten();
         answer.map_err(|why| self.error(0..0, format!("the script `{}` defines no game: {why}", used.name)))
     }

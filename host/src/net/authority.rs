@@ -15,7 +15,7 @@ use crate::log::{Checksum, Frame, FrameLog, LeaveReason, Seat};
 use crate::script::Engine;
 use crate::session::{
     Authority, AuthorityEvent, AuthorityRequest, Closed, Connection, Controls, InputError, MAX_MESSAGE_BYTES, Message,
-    Motion, Patience, SeatError, Settings, Time, Transmit, wire,
+    Motion, Patience, SeatError, Settings, Situation, Statistics, Time, Transmit, wire,
 };
 use crate::sim::{Launch, Match, MatchError, MatchOptions, Report, Swap};
 
@@ -50,8 +50,9 @@ pub struct AuthorityDriver<N = ()> {
 
 /// How to set up an [`AuthorityDriver`].
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct AuthorityOptions {
-    /// How to run the match. It retains at least [`Settings::memory`] frames.
+    /// How to run the match. It retains at least the frames of 3 s, or 512 if that is fewer.
     pub game: MatchOptions,
     /// How long to wait for peers. They are told the time-out for seats, and use it too.
     pub patience: Patience,
@@ -471,7 +472,28 @@ impl<N: Native> AuthorityDriver<N> {
         &self.reference.native
     }
 
-    /// The session, for the situation, its connections, their statistics, and whom it is waiting for.
+    /// How the match stands, as local seats see it.
+    pub fn situation(&self) -> Situation {
+        self.session.situation()
+    }
+
+    /// The seats that keep the match from starting, or under lockstep from running a frame that is due.
+    pub fn waiting_for(&self) -> Vec<Seat> {
+        self.session.waiting_for()
+    }
+
+    /// Every connection that has been let into the match, with its seat unless it is a spectator's.
+    pub fn connections(&self) -> impl Iterator<Item = (Connection, Option<Seat>)> {
+        self.session.connections()
+    }
+
+    /// The state of one of those.
+    pub fn statistics(&self, connection: Connection) -> Option<Statistics> {
+        self.session.statistics(connection)
+    }
+
+    /// The protocol's state machine.
+    #[doc(hidden)]
     pub fn session(&self) -> &Authority {
         &self.session
     }

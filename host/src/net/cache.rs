@@ -17,6 +17,17 @@ pub trait Cache: Send {
     fn put(&mut self, hash: ContentHash, bytes: &Arc<[u8]>);
 }
 
+/// What a peer has by default. It then holds the files of its match, and not every file that it has ever fetched.
+pub(super) struct NoCache;
+
+impl Cache for NoCache {
+    fn get(&mut self, _: ContentHash) -> Option<Arc<[u8]>> {
+        None
+    }
+
+    fn put(&mut self, _: ContentHash, _: &Arc<[u8]>) {}
+}
+
 impl Cache for Content {
     fn get(&mut self, hash: ContentHash) -> Option<Arc<[u8]>> {
         Self::get(self, hash).cloned()
@@ -29,7 +40,14 @@ impl Cache for Content {
 
 /// A folder of files named by their hashes. It is created when first needed, and may be emptied at any time.
 #[derive(Clone, Debug)]
-pub struct FolderCache(pub PathBuf);
+pub struct FolderCache(PathBuf);
+
+impl FolderCache {
+    /// The cache in this folder.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self(folder.into())
+    }
+}
 
 impl Cache for FolderCache {
     fn get(&mut self, hash: ContentHash) -> Option<Arc<[u8]>> {

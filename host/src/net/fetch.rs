@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::Cache;
-use super::handshake::{self, Briefing, Up};
+use super::handshake::{Briefing, Up};
 use crate::content::{Content, ContentHash};
 use crate::session::transfer::Download;
 use crate::session::{Progress, Transmit, wire};
@@ -57,7 +57,7 @@ impl Fetch {
     fn read_briefing(&mut self, bytes: &[u8], cache: &mut dyn Cache) -> Result<Transmit, String> {
         let briefing: Briefing = wire::decode(bytes).map_err(|_| "the launch is malformed")?;
         briefing.launch.check()?;
-        let files = handshake::files(&briefing.launch);
+        let files = briefing.launch.content();
         let total = briefing.sizes.iter().fold(0u64, |total, &size| total.saturating_add(size));
         if files.len() != briefing.sizes.len() {
             return Err("the launch is malformed".into());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::NetError;
-use super::handshake::{self, Briefing, Down, Up};
+use super::handshake::{Briefing, Down, Up};
 use crate::content::{Content, ContentHash};
 use crate::log::Seat;
 use crate::session::transfer::Upload;
@@ -26,7 +26,7 @@ pub(super) struct Shelf {
 impl Shelf {
     pub(super) fn new(launch: &Launch, content: &Content, patience: Patience) -> Result<Self, NetError> {
         let file = |hash| content.get(hash).cloned().ok_or(NetError::MissingContent(hash));
-        let files = handshake::files(launch).into_iter().map(file).collect::<Result<Vec<_>, _>>()?;
+        let files = launch.content().into_iter().map(file).collect::<Result<Vec<_>, _>>()?;
         let briefing = wire::encode(&Briefing {
             launch: launch.clone(),
             sizes: files.iter().map(|file| file.len() as u64).collect(),

@@ -17,10 +17,13 @@ pub(super) const MAX_REASON_BYTES: usize = 500;
 
 /// A peer's first message.
 #[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Hello {
     /// The version of its wire format.
+    #[doc(hidden)]
     pub protocol: u8,
     /// The version of its simulation.
+    #[doc(hidden)]
     pub simulation: u32,
     /// The match that it wants. Drivers ignore this: it is for a server with several to choose by.
     pub match_name: String,
@@ -126,15 +129,7 @@ impl Up<'_> {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Briefing {
     pub(super) launch: Launch,
-    /// The size of each of [`files`].
+    /// The size of each of [`Launch::content`].
     pub(super) sizes: Vec<u64>,
     pub(super) time_out_ms: u32,
-}
-
-/// The files of a launch, once each, in the order that both sides count them.
-pub(super) fn files(launch: &Launch) -> Vec<ContentHash> {
-    let mut hashes = launch.content();
-    hashes.sort_unstable();
-    hashes.dedup();
-    hashes
 }

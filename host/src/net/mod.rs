@@ -3,7 +3,7 @@
 //! An [`AuthorityDriver`] runs the reference [`Match`] and a [`PeerDriver`] follows it. Neither has
 //! a socket or a clock: pass them what arrives and the time, and send what they yield. The transport
 //! must give each connection unreliable datagrams and one ordered channel of reliable messages, and
-//! should encrypt both. `examples/own_transport.rs` shows the whole loop.
+//! should encrypt both. Time is a [`Duration`] from any fixed moment. `examples/own_transport.rs` shows the whole loop.
 
 mod authority;
 mod cache;
@@ -18,7 +18,7 @@ pub mod quic;
 mod reference;
 mod replica;
 mod saves;
-pub mod simulated;
+pub(crate) mod simulated;
 mod storage;
 
 use std::time::Duration;
@@ -32,10 +32,15 @@ pub use peer::{PeerDriver, PeerNews, Phase};
 pub(crate) use storage::write_atomically;
 pub use storage::{FolderStorage, Storage};
 
-use crate::session::{Mode, Patience, Policy, Settings};
+use crate::session::Settings;
+pub use crate::session::{
+    Attendee, AuthorityEvent, Choices, Closed, Connection, Controls, Countdown, Halt, InputError, MAX_CHAT_BYTES,
+    MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, Message, Motion, PROTOCOL_VERSION, Pace, Patience, Progress, Refusal,
+    SaveSlot, SeatError, Situation, Standing, Statistics, Transmit,
+};
 #[cfg(doc)]
 use crate::sim::Match;
-use crate::sim::{Launch, MatchError, NetMode, Recovery};
+use crate::sim::{Launch, MatchError};
 
 /// Why a driver cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -60,17 +65,11 @@ pub enum NetError {
 
 fn settings(launch: &Launch, patience: Patience) -> Settings {
     Settings {
-        mode: match launch.net_mode {
-            NetMode::Lockstep => Mode::Lockstep,
-            NetMode::Rollback => Mode::Rollback,
-        },
+        mode: launch.net_mode,
         frame: launch.frame_length(),
         rewind: Duration::from_millis(launch.rewind_ms.into()),
         patience,
-        policy: match launch.recovery {
-            Recovery::Resync => Policy::Resync,
-            Recovery::Ask => Policy::Ask,
-        },
+        recovery: launch.recovery,
         autosave: None,
     }
 }

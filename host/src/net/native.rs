@@ -59,7 +59,7 @@ pub(super) fn load_both(
     if game.edition(snapshot.launch()).is_err() {
         return Ok(false);
     }
-    game.load(&snapshot)?;
+    game.load_snapshot(&snapshot)?;
     if game.frame() != frame {
         return Err(NetError::Snapshot(format!("it is of frame {}, not {frame}", game.frame())));
     }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::cache::NoCache;
 use super::fetch::Fetch;
 use super::guest::SET_UP_TIME_OUT;
 use super::handshake::{Briefing, Down, Hello, MAX_REASON_BYTES, Up};
@@ -56,6 +57,7 @@ enum Stage {
 
 /// Where a peer stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Phase {
     /// It awaits the authority's answer.
     Connecting,
@@ -125,7 +127,7 @@ impl<N: Native> PeerDriver<N> {
             engine: engine.clone(),
             transmits: [hello.transmit()].into(),
             hello,
-            cache: Box::new(Content::default()),
+            cache: Box::new(NoCache),
             native,
             time: Time::new(now),
             heard: Duration::ZERO,
@@ -146,12 +148,20 @@ impl<N: Native> PeerDriver<N> {
         Self { cache: Box::new(cache), ..self }
     }
 
-    /// Keeps the match's saves and reports here. Call it before the match is set up.
-    pub fn set_storage(&mut self, storage: impl Storage + 'static) {
+    /// Keeps the match's saves and reports here.
+    #[must_use]
+    pub fn with_storage(mut self, storage: impl Storage + 'static) -> Self {
+        self.set_storage(storage);
+        self
+    }
+
+    /// It is for before the match is set up.
+    pub(super) fn set_storage(&mut self, storage: impl Storage + 'static) {
         self.keeper.storage = Box::new(storage);
     }
 
     /// Puts this peer out of sync on purpose, to try recovery.
+    #[doc(hidden)]
     pub fn corrupt(&mut self, corruption: Corruption) {
         self.corruptions.push(corruption);
     }
@@ -161,6 +171,10 @@ impl<N: Native> PeerDriver<N> {
         self.time.set(now);
         self.heard = self.time.awake;
         self.enter(Stage::Greeting);
+        // Swaps have brought files since the last greeting.
+        if let Some(game) = self.replica.as_ref().map(|replica| &replica.game) {
+            game.launch().content().into_iter().for_each(|hash| _ = self.content.share(game.content(), hash));
+        }
         self.keeper.reconnect();
         self.preparation = Preparation::Idle;
         self.transmits = [self.hello.transmit()].into();

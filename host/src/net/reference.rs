@@ -131,7 +131,7 @@ impl<N: Native> Reference<N> {
             }
         }
         if let Some(save) = newest {
-            self.game.load(save.snapshot())?;
+            self.game.load_snapshot(save.snapshot())?;
             self.native.load(save.native()).map_err(NetError::Native)?;
             self.checksum = save.snapshot().checksum();
         }

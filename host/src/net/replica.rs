@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 
 use super::native::{joint_checksum, load_both};
 use super::offer::require;
-use super::saves::{Keeper, read_verified, restore_both};
+use super::saves::{Keeper, read_save, restore_both, verify};
 use super::{Native, NetError, PeerNews};
 use crate::content::{Content, ContentHash};
-use crate::log::{Checksum, Frame, FrameLog, Seat};
+use crate::log::{Checksum, Frame, FrameLog, NetMode, Seat};
 use crate::script::Engine;
-use crate::session::{Closed, Message, Mode, Peer, PeerRequest, Settings};
-use crate::sim::{DesyncReport, Fault, Launch, Match, MatchOptions, Save, Witness};
+use crate::session::{Closed, Message, Peer, PeerRequest, Settings};
+use crate::sim::{DesyncReport, Fault, Launch, Match, MatchError, MatchOptions, Save, Witness};
 
 pub(super) struct Replica {
     pub(super) briefing: ContentHash,
@@ -38,7 +38,7 @@ impl Replica {
         settings: &Settings,
         briefing: ContentHash,
     ) -> Result<Self, NetError> {
-        let predicted = if settings.mode == Mode::Rollback { settings.window() } else { 1 };
+        let predicted = if settings.mode == NetMode::Rollback { settings.window() } else { 1 };
         let options = MatchOptions { history: (predicted + settings.memory()) as usize, ..MatchOptions::default() };
         let (game, witness) = (Match::new(engine, launch, content, options)?, Witness::new(settings.memory() as usize));
         Ok(Self { briefing, game, confirmed: None, steps: VecDeque::new(), witness })
@@ -118,13 +118,13 @@ impl Replica {
         let Some(number) = log.loads() else { return Ok(()) };
         // One that came too late to have fetched the save connects again, and gets a snapshot.
         let keeper = kit.keeper.as_mut().filter(|keeper| keeper.knows(number)).ok_or(Closed::Lost)?;
-        if let Ok(save) = keeper.storage.read_save(number)
-            && save.launch().id() == self.game.launch().id()
-        {
+        let cannot_load = |error: MatchError| Closed::CannotLoad(error.to_string());
+        let save = read_save(&mut *keeper.storage, number).map_err(cannot_load)?;
+        if save.launch().id() == self.game.launch().id() {
             require(&mut self.game, save.launch().hash())?;
         }
-        let save = read_verified(&mut *keeper.storage, &mut self.game, number).map_err(NetError::from);
-        let restored = save.and_then(|save| restore_both(&mut self.game, kit.native, &save));
+        verify(&mut self.game, number, &save).map_err(cannot_load)?;
+        let restored = restore_both(&mut self.game, kit.native, &save);
         restored.map_err(|error| Closed::CannotLoad(error.to_string()))
     }
 

@@ -25,21 +25,30 @@ pub(super) fn read_verified(
     game: &mut Match,
     number: SaveNumber,
 ) -> Result<Save, MatchError> {
-    let save = storage.read_save(number).map_err(|error| MatchError::Save { number, why: error.to_string() })?;
-    game.verify(&save).map_err(|error| match error {
+    let save = read_save(storage, number)?;
+    verify(game, number, &save).map(|()| save)
+}
+
+pub(super) fn read_save(storage: &mut dyn Storage, number: SaveNumber) -> Result<Save, MatchError> {
+    storage.read_save(number).map_err(|error| MatchError::Save { number, why: error.to_string() })
+}
+
+/// Whether what was read as this number would load.
+pub(super) fn verify(game: &mut Match, number: SaveNumber, save: &Save) -> Result<(), MatchError> {
+    game.verify_save(save).map_err(|error| match error {
         MatchError::Save { why, .. } => MatchError::Save { number, why },
         other => other,
     })?;
     if save.number() != number {
         return Err(MatchError::Save { number, why: format!("its file holds save {}", save.number()) });
     }
-    Ok(save)
+    Ok(())
 }
 
 /// The match is restored last, as that is known to succeed.
 pub(super) fn restore_both(game: &mut Match, native: &mut impl Native, save: &Save) -> Result<(), NetError> {
     native.load(save.native()).map_err(NetError::Native)?;
-    Ok(game.restore(save)?)
+    Ok(game.load_save(save)?)
 }
 
 /// The authority's side of one peer's fetching.

@@ -22,12 +22,16 @@ pub struct MapEntry {
     /// The most seats that it is played with.
     pub max_players: usize,
     /// The bottom right corner. The top left is 0, 0.
+    #[doc(hidden)]
     pub size: [f32; 2],
     /// Where players may begin.
+    #[doc(hidden)]
     pub starts: Vec<[f32; 2]>,
     /// The start boxes that came with it.
+    #[doc(hidden)]
     pub layouts: Vec<Layout>,
     /// Whether there is a map file for it. Without one it serves simulations, and starts no match.
+    #[doc(hidden)]
     pub playable: bool,
 }
 

@@ -17,8 +17,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod boxes;
-mod catalogue;
+pub(crate) mod boxes;
+pub(crate) mod catalogue;
 mod check;
 mod event;
 mod exact;
@@ -28,8 +28,8 @@ mod hold;
 #[cfg(feature = "server")]
 mod import;
 mod judge;
-mod launch_file;
-mod menu;
+pub(crate) mod launch_file;
+pub(crate) mod menu;
 mod offer;
 mod order_text;
 mod pass;
@@ -46,12 +46,16 @@ mod wish;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::time::Duration;
 
-pub use boxes::{Layout, TeamMode};
-pub use catalogue::{Catalogue, MapEntry};
+pub(crate) use boxes::{Layout, TeamMode};
+#[cfg(feature = "server")]
+pub(crate) use catalogue::Catalogue;
+pub use catalogue::MapEntry;
 pub use event::{Event, Running, Start, time_left};
 pub use explain::{Nearest, Status};
-pub use launch_file::LaunchFile;
-pub use menu::Menu;
+#[cfg(feature = "server")]
+pub(crate) use launch_file::LaunchFile;
+#[cfg(feature = "server")]
+pub(crate) use menu::Menu;
 pub use offer::{Game, Listing, Offer};
 pub use rating::{Rating, RatingWindow};
 pub use rooms::{Room, RoomId};
@@ -59,7 +63,7 @@ pub use terms::Rater;
 pub use ticket::{MAX_DEADLINE, MAX_WISHES, Member, Order, PlayerId, Size, Ticket, TicketError, TicketId};
 pub use wish::{MAX_WEIGHT, Need, Wish};
 
-use crate::Attribute;
+pub use crate::script::{Attribute, Candidate, Comparison, Condition, Operand, Scorer};
 use crate::text::printable;
 use check::{Penalty, Proposal};
 use hold::Hold;
@@ -176,6 +180,7 @@ impl Queue {
     }
 
     /// How many times the queue has looked for games.
+    #[doc(hidden)]
     pub fn passes(&self) -> u64 {
         self.passes
     }

@@ -34,7 +34,7 @@ impl Default for Rating {
 #[cfg(feature = "server")]
 impl Rating {
     /// Everyone's rating after a match, given each team's ratings and its rank: 0 for the winners, and equal for a tie.
-    /// Without a rank for each team, nothing changes.
+    /// Without a rank for each team, nothing changes. It needs the feature `server`.
     pub fn after_match(teams: &[Vec<Self>], ranks: &[u32]) -> Vec<Vec<Self>> {
         use skillratings::MultiTeamOutcome;
         use skillratings::weng_lin::{WengLinConfig, WengLinRating, weng_lin_multi_team};

@@ -188,6 +188,7 @@ impl Default for Order {
 
 impl Size {
     /// Every size.
+    #[doc(hidden)]
     pub const ALL: [Self; 4] = [Self::Duel, Self::SmallTeams, Self::BigTeams, Self::Ffa];
 
     /// The size of a line-up.

@@ -54,6 +54,7 @@ pub struct Wish {
 /// A mark that makes a wish a filter, which never relaxes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Need {
     /// Only a game that grants the wish, at least in part, will do.
     Required,

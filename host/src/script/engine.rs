@@ -20,6 +20,7 @@ const BACKGROUND_STACK_BYTES: usize = 8 << 20;
 
 /// How to set up an [`Engine`].
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct EngineOptions {
     /// What each script may use.
     pub limits: Limits,
@@ -27,8 +28,17 @@ pub struct EngineOptions {
     pub portable: bool,
 }
 
+impl EngineOptions {
+    /// These options with other [`limits`](Self::limits).
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+}
+
 /// How snapshots find the pages that a script changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Tracking {
     /// The kernel names the pages that were written.
     Kernel,

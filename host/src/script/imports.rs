@@ -141,6 +141,7 @@ fn charge(store: &mut StoreContextMut<'_, Context>, cost: u64) -> wasmtime::Resu
 
 /// How much a script's log line matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum LogLevel {
     /// Detail for finding a fault.
     Debug,

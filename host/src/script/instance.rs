@@ -174,7 +174,7 @@ impl Instance {
     }
 
     /// The size of all its memories.
-    pub fn memory_size(&self) -> usize {
+    pub fn memory_bytes(&self) -> usize {
         (0..self.rearm.len()).map(|memory| self.sandbox.memory(memory).len()).sum()
     }
 
@@ -191,11 +191,6 @@ impl Instance {
     /// The whole state so many snapshots before the latest.
     pub fn regions(&self, back: usize) -> Vec<Vec<u8>> {
         self.journal.read_all(back)
-    }
-
-    /// The size of its memories.
-    pub fn memory_bytes(&self) -> usize {
-        (0..self.rearm.len()).map(|memory| self.journal.len(memory)).sum()
     }
 
     /// Changes the last byte of its first memory, which a script seldom has in use.

@@ -2,6 +2,7 @@
 
 /// Limits that apply to each script of a match. Going past one is a fault of that script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Limits {
     /// Fuel for one frame, shared by the script's systems. One unit is about one WebAssembly
     /// instruction, or one byte copied. Calls to the host cost fuel too.
@@ -24,7 +25,7 @@ const MIB: usize = 1 << 20;
 
 impl Limits {
     /// The limits of a server that sets none.
-    pub const DEFAULT: Self = Self {
+    pub(crate) const DEFAULT: Self = Self {
         fuel: 100_000_000,
         memory_bytes: 64 * MIB,
         stack_bytes: MIB / 4,

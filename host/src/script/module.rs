@@ -19,6 +19,7 @@ pub fn wrap(module: &[u8]) -> Result<Vec<u8>, ScriptError> {
     let types = validate(module)?;
     let (mut has_wit, mut has_wasi, mut is_command) = (false, false, false);
     let (mut imports, mut exports) = (BTreeSet::new(), BTreeSet::new());
+    let mut version = VERSION;
     for payload in Parser::new(0).parse_all(module) {
         match payload? {
             Payload::CustomSection(section) => has_wit |= section.name().starts_with("component-type"),
@@ -36,7 +37,11 @@ pub fn wrap(module: &[u8]) -> Result<Vec<u8>, ScriptError> {
                 for export in section {
                     let name = export?.name;
                     is_command |= name == "_start";
-                    exports.extend(interface(name.split('#').next().unwrap_or(name))?);
+                    let owner = name.split('#').next().unwrap_or(name);
+                    if let Some(name) = interface(owner)? {
+                        exports.insert(name);
+                        version = plain_version(owner).unwrap_or(version);
+                    }
                 }
             }
             _ => {}
@@ -56,7 +61,7 @@ pub fn wrap(module: &[u8]) -> Result<Vec<u8>, ScriptError> {
 
     let mut module = if has_wasi { wasi::answer(module, &types)? } else { module.to_vec() };
     if has_wit {
-        (imports, exports) = Default::default();
+        (imports, exports, version) = (BTreeSet::new(), BTreeSet::new(), VERSION);
     }
     if has_wasi {
         imports.extend(wasi::INTERFACES);
@@ -64,18 +69,30 @@ pub fn wrap(module: &[u8]) -> Result<Vec<u8>, ScriptError> {
     // The encoder asserts on some malformed WIT sections.
     let encoded = std::panic::catch_unwind(move || {
         if has_wasi || !has_wit {
-            embed_world(&mut module, &imports, &exports)?;
+            embed_world(&mut module, version, &imports, &exports)?;
         }
         ComponentEncoder::default().module(&module).and_then(|mut encoder| encoder.encode()).map_err(misfit)
     });
     encoded.map_err(|_| ScriptError::Invalid("its embedded WIT is damaged".into()))?
 }
 
-/// Adds a world with these interfaces of the contract.
-fn embed_world(module: &mut Vec<u8>, imports: &BTreeSet<&str>, exports: &BTreeSet<&str>) -> Result<(), ScriptError> {
+/// The version in the name of an interface, if it is numbers alone.
+fn plain_version(name: &str) -> Option<&str> {
+    name.split_once('@').map(|(_, version)| version).filter(|it| it.split('.').all(|part| part.parse::<u32>().is_ok()))
+}
+
+/// Adds a world with these interfaces of the contract. Exports are found by their exact names, so the contract
+/// takes the version that the module was built for.
+fn embed_world(
+    module: &mut Vec<u8>,
+    version: &str,
+    imports: &BTreeSet<&str>,
+    exports: &BTreeSet<&str>,
+) -> Result<(), ScriptError> {
     let mut sources = wit_parser::SourceMap::new();
     for file in WIT.files() {
-        sources.push(file.path(), file.contents_utf8().unwrap_or_default());
+        let source = file.contents_utf8().unwrap_or_default();
+        sources.push(file.path(), source.replace(&format!("rules@{VERSION};"), &format!("rules@{version};")));
     }
     let mut resolve = wit_parser::Resolve::new();
     let contract = resolve.push_group(sources.parse().map_err(|(_, error)| misfit(error))?).map_err(misfit)?;
@@ -85,7 +102,7 @@ fn embed_world(module: &mut Vec<u8>, imports: &BTreeSet<&str>, exports: &BTreeSe
             if !resolve.packages[contract].interfaces.contains_key(*name) {
                 return Err(misfit(format_args!("retick:rules has no interface `{name}` to {direction}")));
             }
-            world += &format!("{direction} retick:rules/%{name}@{VERSION};");
+            world += &format!("{direction} retick:rules/%{name}@{version};");
         }
     }
     let package = format!("package retick:wrapped; world module {{ {world} }}");

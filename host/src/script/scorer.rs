@@ -15,6 +15,7 @@ const MAX_ATTRIBUTES: usize = 256;
 /// How the seats of a game are divided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Mode {
     /// One against one.
     #[serde(rename = "1v1")]
@@ -50,6 +51,7 @@ pub struct Attribute {
 /// What a wish says besides its attribute's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Operand {
     /// Nothing.
     None,
@@ -83,6 +85,7 @@ pub enum Comparison {
 
 /// The rest of a wish, in the form that its attribute's [`Operand`] asks for.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Condition {
     /// Nothing more.
     None,

@@ -328,7 +328,7 @@ impl Live {
                 self.frames_since_outcome += 1;
             }
         } else if began - self.stepped_at >= NOTICEABLE {
-            let seats = self.driver.session().waiting_for();
+            let seats = self.driver.waiting_for();
             let names: Vec<_> = seats.iter().map(|seat| game.players()[seat.index()].name.as_str()).collect();
             self.stage.set_notice((!names.is_empty()).then(|| format!("Waiting for {}…", names.join(", "))));
         }
@@ -363,7 +363,7 @@ impl Live {
                 _ => {}
             }
         }
-        self.stage.set_situation(self.driver.session().situation());
+        self.stage.set_situation(self.driver.situation());
         while let Some((to, message)) = self.driver.poll_message() {
             self.stage.say(to, &message);
         }

@@ -139,7 +139,7 @@ impl Seats {
     /// Tells of each seat whose peer has got further, or gone, since the last call.
     pub fn report(&mut self, driver: &mut AuthorityDriver, mut tell: impl FnMut(Seat, Turn, Progress)) {
         for (seat, place) in (0..).map(Seat).zip(&mut self.places) {
-            let progress = if driver.session().connections().any(|(_, held)| held == Some(seat)) {
+            let progress = if driver.connections().any(|(_, held)| held == Some(seat)) {
                 Some(Progress::Seated)
             } else {
                 self.lines.values().any(|(_, held)| *held == Some(seat)).then_some(Progress::Coming)

@@ -83,6 +83,7 @@ pub enum AuthorityEvent {
 /// A seat that the match does not have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("there is no seat {seat} in a match of {seats} seats")]
+#[non_exhaustive]
 pub struct SeatError {
     /// The seat asked for.
     pub seat: Seat,

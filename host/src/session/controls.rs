@@ -15,6 +15,7 @@ pub const MAX_WAITING_PRESSES: usize = 4096;
 
 /// What a player is doing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Controls {
     /// The controls that are active now. They stay so until the next call says otherwise.
     pub held: Vec<Action>,
@@ -24,13 +25,21 @@ pub struct Controls {
     pub seen: Option<Frame>,
 }
 
+impl Controls {
+    /// Controls from a player who sees what this machine offers to draw.
+    pub fn new(held: Vec<Action>, presses: Vec<Action>) -> Self {
+        Self { held, presses, seen: None }
+    }
+}
+
 /// Why controls were not taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum InputError {
     /// They come from a spectator, or from someone who does not hold the seat at present.
     #[error("controls need a seat in the match")]
     NotSeated,
-    /// They would exceed [`MAX_WAITING_PRESSES`].
+    /// More than 4,096 presses would be waiting for a frame.
     #[error("more than {MAX_WAITING_PRESSES} presses are waiting for a frame")]
     TooManyPresses,
 }

@@ -11,7 +11,7 @@ use super::link::Link;
 use super::stream::Outbound;
 use super::transfer::Upload;
 use super::wire::{self, AuthorityMessage, AuthorityStatus, PeerStatus};
-use super::{Closed, HALTED_SILENCE, Mode, Settings, Statistics, Time, Transmit};
+use super::{Closed, HALTED_SILENCE, NetMode, Settings, Statistics, Time, Transmit};
 use crate::log::{Checksum, Frame, Input, Seat};
 
 /// A peer that falls this much further behind than it began gets a snapshot in place of the log.
@@ -341,7 +341,7 @@ impl Player {
     }
 
     pub(super) fn blocks(&self, settings: &Settings, frame: Frame) -> bool {
-        settings.mode == Mode::Lockstep && self.in_step && self.codec.next() <= frame
+        settings.mode == NetMode::Lockstep && self.in_step && self.codec.next() <= frame
     }
 
     pub(super) fn blame(&mut self, wait: Duration) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::link::RoundTrip;
 use super::wire::{Advice, AuthorityStatus};
-use super::{Mode, Pace, Settings};
+use super::{NetMode, Pace, Settings};
 use crate::log::Frame;
 
 /// Watches one seat's buffer of inputs on the authority.
@@ -38,8 +38,8 @@ impl Adviser {
         self.unrest += (change.unwrap_or(0.0).powi(2) - self.unrest) * weight(2000);
         let trip = settings.frames(round_trip.mean);
         match settings.mode {
-            Mode::Rollback => self.choose_pace(buffer, trip),
-            Mode::Lockstep => self.choose_margin(settings, buffer, trip, waited),
+            NetMode::Rollback => self.choose_pace(buffer, trip),
+            NetMode::Lockstep => self.choose_margin(settings, buffer, trip, waited),
         }
     }
 
@@ -70,7 +70,7 @@ impl Adviser {
     }
 
     pub(super) fn advice(&self, settings: &Settings, round_trip: Option<RoundTrip>) -> Advice {
-        let delay = round_trip.filter(|_| settings.mode == Mode::Lockstep).map_or(0, |trip| {
+        let delay = round_trip.filter(|_| settings.mode == NetMode::Lockstep).map_or(0, |trip| {
             (settings.frames(trip.mean + trip.deviation * 2) as u32 + 1 + self.margin).min(settings.max_ahead())
         });
         Advice { pace: self.pace, delay: delay as u8, buffer: self.buffer.unwrap_or(0.0) as i8 }

@@ -6,7 +6,7 @@
 //!
 //! The transport must give each connection datagrams, which it may lose, repeat and reorder, and
 //! one ordered channel of reliable messages. The drivers in the `net` module join these machines to
-//! a match, and are what most games want.
+//! a match, and that module exports the types that games use.
 
 mod authority;
 mod bits;
@@ -37,9 +37,11 @@ pub use controls::{Controls, InputError, MAX_HELD, MAX_PRESSES, MAX_WAITING_PRES
 pub use peer::{Peer, PeerEvent};
 pub use situation::{
     Attendee, COUNTDOWN, Choices, Countdown, HALTED_HEARTBEAT, HALTED_SILENCE, Halt, MAX_CHAT_BYTES, Message, Motion,
-    Policy, QUIT_DELAY, Refusal, SaveSlot, Situation, Standing,
+    QUIT_DELAY, Refusal, SaveSlot, Situation, Standing,
 };
 pub use timeline::PeerRequest;
+
+use crate::log::{NetMode, Recovery};
 
 /// The version of the wire format. Machines must agree on it.
 pub const PROTOCOL_VERSION: u8 = 1;
@@ -53,20 +55,11 @@ pub const MAX_MESSAGE_BYTES: usize = 17 * 1024;
 /// What IP, UDP and QUIC are taken to add to each datagram, for pacing and statistics.
 pub const DATAGRAM_OVERHEAD_BYTES: usize = 60;
 
-/// How machines keep in step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    /// The authority waits for every remote seat's input, and peers run confirmed frames only.
-    Lockstep,
-    /// The authority never waits. Peers predict, and run frames again when they were wrong.
-    Rollback,
-}
-
-/// The terms of a session. The mode, frame length, rewind and policy must be the same on every machine.
+/// The terms of a session. The mode, frame length, rewind and recovery must be the same on every machine.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
     /// How machines keep in step.
-    pub mode: Mode,
+    pub mode: NetMode,
     /// The length of a frame, from 1 ms.
     pub frame: Duration,
     /// The furthest back that an input may claim to have seen.
@@ -74,16 +67,16 @@ pub struct Settings {
     /// How long to wait for others.
     pub patience: Patience,
     /// What happens when a seat is out of sync.
-    pub policy: Policy,
+    pub recovery: Recovery,
     /// The time of play between saves that nobody asks for.
     pub autosave: Option<Duration>,
 }
 
 impl Settings {
     /// Settings with the usual rewind of 220 ms, the default patience, the `Resync` policy and no timed saves.
-    pub fn new(mode: Mode, frame: Duration) -> Self {
+    pub fn new(mode: NetMode, frame: Duration) -> Self {
         let (rewind, patience) = (Duration::from_millis(220), Patience::default());
-        Self { mode, frame, rewind, patience, policy: Policy::Resync, autosave: None }
+        Self { mode, frame, rewind, patience, recovery: Recovery::Resync, autosave: None }
     }
 
     /// The final frames that a machine retains, since another may yet find that one differs: those of 3 s,
@@ -122,6 +115,7 @@ impl Settings {
 
 /// How long a machine waits for others. Time in which it was itself not running does not count.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Patience {
     /// For the people in the launch to connect, before the match starts without them. 20 s by default.
     pub start: Duration,
@@ -147,7 +141,7 @@ impl fmt::Display for Connection {
     }
 }
 
-/// Work for the transport.
+/// Work for the transport. A transport must do all of it, so there will never be another kind.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Transmit {
     /// Send this unreliably. It may be dropped if the transport is busy.
@@ -194,6 +188,7 @@ pub enum Closed {
 /// How fast the authority wants a predicting peer's clock to run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Pace {
     /// At the authority's own rate.
     #[default]
@@ -206,6 +201,7 @@ pub enum Pace {
 
 /// The state of one connection, for an overlay. The counts of rollbacks are known to the peer alone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Statistics {
     /// The smoothed round trip.
     pub round_trip_ms: f32,

@@ -13,8 +13,8 @@ use super::timeline::{PeerRequest, Timeline};
 use super::transfer::Download;
 use super::wire::{self, AuthorityMessage, AuthorityStatus, PeerMessage, PeerStatus};
 use super::{
-    Closed, Controls, HALTED_SILENCE, InputError, MAX_CHAT_BYTES, Message, Mode, Motion, Policy, Progress, Refusal,
-    Settings, Situation, Statistics, Time, Transmit,
+    Closed, Controls, HALTED_SILENCE, InputError, MAX_CHAT_BYTES, Message, Motion, NetMode, Progress, Recovery,
+    Refusal, Settings, Situation, Statistics, Time, Transmit,
 };
 use crate::log::{Checksum, Frame, Seat};
 
@@ -71,7 +71,7 @@ pub struct Peer {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PeerEvent {
-    /// It is time to write a report. Under [`Policy::Ask`] every machine is told this, and of the same frame.
+    /// It is time to write a report. Under [`Recovery::Ask`] every machine is told this, and of the same frame.
     /// Otherwise our own state differs from the authority's, which is about to send its own.
     Desync {
         /// The first frame that was found to differ.
@@ -376,7 +376,7 @@ impl Peer {
             }
         } else if digest != Digest::from(checksum) && !std::mem::replace(&mut self.desynced, true) {
             self.say(&PeerMessage::Desync { frame, checksum });
-            if self.settings.policy == Policy::Resync || self.seat.is_none() {
+            if self.settings.recovery == Recovery::Resync || self.seat.is_none() {
                 self.events.push_back(PeerEvent::Desync { frame });
             }
             return true;
@@ -438,7 +438,7 @@ impl Peer {
     }
 
     fn predicts(&self) -> bool {
-        self.settings.mode == Mode::Rollback && self.seat.is_some()
+        self.settings.mode == NetMode::Rollback && self.seat.is_some()
     }
 
     /// The latest frame whose state is final, once a snapshot has been loaded.

@@ -22,15 +22,6 @@ pub const COUNTDOWN: Duration = Duration::from_secs(5);
 /// The longest line of chat.
 pub const MAX_CHAT_BYTES: usize = 400;
 
-/// What happens when a seat's state differs from the authority's. A spectator is always resynced.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Policy {
-    /// The peer takes the authority's state, and nobody else is halted.
-    Resync,
-    /// The match halts, and the master decides.
-    Ask,
-}
-
 /// What a player asks of the match, besides its controls. All but chat are the master's alone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -188,6 +179,7 @@ pub struct Attendee {
 /// How a player stands with this machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Standing {
     /// In step.
     Ok,

@@ -19,14 +19,14 @@ pub struct Clock {
 impl Clock {
     /// The most time that one call makes up for. The rest is let go, so that a machine that has
     /// stalled is not held back further by catching up.
-    pub const MAX_CATCH_UP: Duration = Duration::from_millis(250);
+    const MAX_CATCH_UP: Duration = Duration::from_millis(250);
 
     /// A clock for frames of this length, which is at least a millisecond.
     pub fn new(frame: Duration) -> Self {
         Self { frame: frame.max(Duration::from_millis(1)), remainder: Duration::ZERO }
     }
 
-    /// Adds the time since the last call, and returns how many frames are due.
+    /// Adds the time since the last call, and returns how many frames are due. After a stall it makes up 250 ms at most.
     pub fn advance(&mut self, elapsed: Duration) -> u32 {
         let total = self.remainder + elapsed.min(Self::MAX_CATCH_UP.max(self.frame * 2));
         let due = (total.as_nanos() / self.frame.as_nanos()) as u32;

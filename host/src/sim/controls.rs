@@ -9,6 +9,7 @@ use crate::script::wit::{self, players::ControlState};
 /// How a control is operated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum ControlKind {
     /// A button, active while it is down.
     Hold,

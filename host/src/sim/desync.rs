@@ -17,7 +17,7 @@ pub(super) const FORMAT: Format = Format { what: "report", magic: *b"RetickDs", 
 /// Older frames are left out of a report once the newer ones come to this.
 const MAX_RECENT_BYTES: usize = 2 << 20;
 
-/// One machine's account of a desync. [`compare`](Self::compare) says how two differ.
+/// One machine's account of a desync. `retick diff` says how two differ.
 #[derive(Clone, Debug)]
 pub struct DesyncReport {
     pub(super) heading: Heading,

@@ -65,6 +65,7 @@ impl fmt::Display for Difference {
 
 impl DesyncReport {
     /// Compares this report, as `a`, with another of the same match.
+    #[doc(hidden)]
     pub fn compare(&self, other: &Self) -> Result<Diagnosis, FormatError> {
         let mut diagnosis = Diagnosis::default();
         diagnosis.value("the match", self.launch().id(), other.launch().id());

@@ -56,7 +56,8 @@ pub enum MatchError {
         /// What is wrong with it.
         why: String,
     },
-    /// A [`Corruption`](crate::Corruption) names something that the match lacks.
+    /// A planted fault names something that the match lacks.
+    #[doc(hidden)]
     #[error("{0}")]
     Corruption(String),
 }

@@ -10,7 +10,7 @@ use super::call::{Call, Output};
 use super::join::Join;
 use super::plan::System;
 use super::state::{Setting, State};
-use super::{Cost, LeavePolicy, Line, MatchOptions, Outcome, Player, Report, controls};
+use super::{Cost, LeavePolicy, LogLine, MatchOptions, Outcome, Player, Report, controls};
 use crate::log::{Entry, Frame, FrameLog, LeaveReason, MAX_NAME_BYTES};
 use crate::script::wit::Stage;
 use crate::script::{Instance, LogLevel, size};
@@ -42,7 +42,7 @@ pub struct Failure {
     pub system: usize,
     pub message: String,
     /// What the faulting call logged, which its author will want to see.
-    pub lines: Vec<Line>,
+    pub lines: Vec<LogLine>,
 }
 
 /// A call that has returned.
@@ -155,7 +155,7 @@ impl Attempt<'_> {
         self.report.costs.extend(cost);
         let Setting { plan, limits, .. } = self.setting;
         let (system, frame) = (&plan.systems[index], self.frame);
-        let line = |(level, text)| Line { script: plan.scripts[system.script].name.clone(), frame, level, text };
+        let line = |(level, text)| LogLine { script: plan.scripts[system.script].name.clone(), frame, level, text };
         let lines = lines.into_iter().map(line);
         let state = exclusive(self.state);
         let stored = result.and_then(|(columns, mut output)| {
@@ -273,7 +273,7 @@ fn call(state: &Arc<State>, index: usize, runner: &mut Runner, measure: bool) ->
         system: system.name.clone(),
         fuel: runner.fuel_used[system.index as usize],
         time: began.elapsed(),
-        memory_bytes: runner.instance.memory_size(),
+        memory_bytes: runner.instance.memory_bytes(),
     });
     Finished { system: index, join, result, lines: ran.lines, cost }
 }

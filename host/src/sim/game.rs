@@ -25,6 +25,7 @@ const MAX_PREPARED: usize = 4;
 
 /// How one machine runs a match. None of it changes the result.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct MatchOptions {
     /// How many frames before the current one are retained, to rewind to or to read. Fewer are if
     /// what they changed comes to about 1 GiB.
@@ -32,13 +33,21 @@ pub struct MatchOptions {
     /// Systems that do not conflict run on rayon's threads when that would have saved this much fuel
     /// in the last frame. With `None` they never do.
     pub fork_above_fuel: Option<u64>,
-    /// Whether reports list the [`costs`](Report::costs) of systems.
-    pub measure: bool,
+    /// Whether reports list the cost of each system.
+    pub(crate) measure: bool,
 }
 
 impl Default for MatchOptions {
     fn default() -> Self {
         Self { history: 16, fork_above_fuel: Some(500_000), measure: false }
+    }
+}
+
+impl MatchOptions {
+    /// These options with another [`history`](Self::history).
+    #[must_use]
+    pub fn with_history(self, history: usize) -> Self {
+        Self { history, ..self }
     }
 }
 
@@ -206,6 +215,7 @@ impl Match {
     }
 
     /// Makes this copy of the match go wrong at a frame, however often that frame is run, to try recovery.
+    #[doc(hidden)]
     pub fn corrupt(&mut self, corruption: Corruption) -> Result<(), MatchError> {
         corruption.check(self.columns()).map_err(MatchError::Corruption)?;
         self.corruptions.push(corruption);
@@ -278,18 +288,18 @@ impl Match {
 
     /// Takes on the state and frame of a snapshot of this match, and the scripts that it had then. It is
     /// verified in full first, so after an error the match is as it was.
-    pub fn load(&mut self, snapshot: &Snapshot) -> Result<(), MatchError> {
+    pub fn load_snapshot(&mut self, snapshot: &Snapshot) -> Result<(), MatchError> {
         self.revive(snapshot, snapshot.frame()).map(|live| self.replace(live))
     }
 
     /// Takes on the state and the scripts of a save of this match. The frame stays as it is, the tick goes back, and
     /// no earlier frame is retained. The save is verified in full first, so after an error the match is as it was.
-    pub fn restore(&mut self, save: &Save) -> Result<(), MatchError> {
+    pub fn load_save(&mut self, save: &Save) -> Result<(), MatchError> {
         self.revive_save(save).map(|live| self.replace(live))
     }
 
-    /// Whether [`restore`](Self::restore) would succeed.
-    pub fn verify(&mut self, save: &Save) -> Result<(), MatchError> {
+    /// Whether [`load_save`](Self::load_save) would succeed.
+    pub fn verify_save(&mut self, save: &Save) -> Result<(), MatchError> {
         self.revive_save(save).map(drop)
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::content::{ContentHash, ScriptHash};
-use crate::log::{LeaveReason, MAX_NAME_BYTES, MAX_SEATS, Seat};
+use crate::log::{LeaveReason, MAX_NAME_BYTES, MAX_SEATS, NetMode, Recovery, Seat};
 use crate::script::{check_name, wit};
 
 /// Changes whenever one launch and log could lead to another checksum. Machines must agree on it.
@@ -69,6 +69,7 @@ pub(crate) struct Lineage {
 
 /// Who is in a seat.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Player {
     /// The name to show, of at most [`MAX_NAME_BYTES`].
     pub name: String,
@@ -82,17 +83,19 @@ pub struct Player {
 
 /// A script as one match uses it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct ScriptUse {
     /// Its file's name, without the extension.
     pub name: String,
     /// Its component.
     pub hash: ScriptHash,
     /// The value of each parameter that it declares, in that order.
-    pub parameters: Vec<Value>,
+    pub parameters: Vec<ParameterValue>,
 }
 
 /// A map or an asset.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct NamedFile {
     /// What scripts call it.
     pub name: String,
@@ -109,7 +112,8 @@ impl NamedFile {
 
 /// The value of a script's parameter.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Value {
+#[non_exhaustive]
+pub enum ParameterValue {
     /// A whole number.
     Integer(i64),
     /// A finite number.
@@ -120,29 +124,10 @@ pub enum Value {
     Text(String),
 }
 
-/// How machines that run a match keep in step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum NetMode {
-    /// A frame runs when every seat's input has arrived.
-    Lockstep,
-    /// Missing inputs are predicted, and frames are run again if that was wrong.
-    Rollback,
-}
-
-/// What a variant asks for when a machine's state differs from the others'.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Recovery {
-    /// It takes the server's state.
-    Resync,
-    /// The match halts and the players decide.
-    Ask,
-}
-
 /// What happens to the seat of a person who leaves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum LeavePolicy {
     /// It becomes a computer seat.
     Computer,
@@ -219,7 +204,7 @@ impl Launch {
     }
 }
 
-impl Value {
+impl ParameterValue {
     pub(crate) fn from_wit(value: &wit::types::Value) -> Self {
         match value {
             wit::types::Value::Integer(integer) => Self::Integer(*integer),

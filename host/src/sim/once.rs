@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Event, FieldKind, Line, Report};
+use super::{Event, FieldKind, LogLine, Report};
 use crate::log::Frame;
 
 /// What was let out for each frame that can still be run again.
@@ -40,7 +40,9 @@ impl Once {
             !repeated
         };
         report.events.retain(|event| is_new(event_key(event)));
-        report.lines.retain(|Line { script, text, .. }| is_new(xxh3_64(text.as_bytes()) ^ xxh3_64(script.as_bytes())));
+        report
+            .lines
+            .retain(|LogLine { script, text, .. }| is_new(xxh3_64(text.as_bytes()) ^ xxh3_64(script.as_bytes())));
     }
 }
 

@@ -35,7 +35,7 @@ impl Replayer {
         }
         if let Some(number) = log.loads() {
             let missing = || MatchError::Save { number, why: "the recording does not make it".into() };
-            game.restore(self.kept.get(&number).ok_or_else(missing)?)?;
+            game.load_save(self.kept.get(&number).ok_or_else(missing)?)?;
         }
         game.step(log)
     }

@@ -17,20 +17,21 @@ pub struct Report {
     /// Things to show or play. Those that an earlier run of the frame gave are left out.
     pub events: Vec<Event>,
     /// Lines that scripts logged, likewise.
-    pub lines: Vec<Line>,
+    pub lines: Vec<LogLine>,
     /// Scripts that the frame ran without. A fault in a frame that is later rolled back never happened,
     /// so report these only once the frame is confirmed.
     pub faults: Vec<Fault>,
     /// How many times systems ran side by side on threads.
+    #[doc(hidden)]
     pub forks: u32,
-    /// One for each system that ran, if [`MatchOptions::measure`](crate::MatchOptions::measure) is set.
-    pub costs: Vec<Cost>,
+    /// One for each system that ran, if the match measures them.
+    pub(crate) costs: Vec<Cost>,
 }
 
 /// What one system used in one frame.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Cost {
+#[cfg_attr(not(feature = "server"), allow(dead_code, reason = "`retick check` reads it"))]
+pub(crate) struct Cost {
     /// Its script's position in the launch.
     pub script: u8,
     /// Its name.
@@ -54,7 +55,7 @@ impl Report {
 
     /// Passes the lines and faults on to `tracing`.
     pub fn log(&self) {
-        for Line { script, frame, level, text } in &self.lines {
+        for LogLine { script, frame, level, text } in &self.lines {
             level.log(format_args!("{script}, frame {frame}"), text);
         }
         for fault in &self.faults {
@@ -85,7 +86,7 @@ impl Event {
 /// A line that a script logged.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Line {
+pub struct LogLine {
     /// The script's name.
     pub script: String,
     /// The frame.

@@ -96,7 +96,7 @@ impl Save {
         format::encode(&(number, timed, tick, format::encode(launch), Bytes(&snapshot.to_bytes()), Bytes(native)))
     }
 
-    /// Reads a save of either kind. [`Match::restore`] verifies the state.
+    /// Reads a save of either kind. [`Match::load_save`] verifies the state.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, FormatError> {
         let parts = postcard::take_from_bytes::<(_, _, _, &[u8], &[u8], &[u8])>(FORMAT.open(bytes)?);
         let ((number, timed, tick, launch, snapshot, native), files) =

@@ -10,6 +10,7 @@ use crate::script::wit;
 /// How the words of a field are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum FieldKind {
     /// Signed integers.
     Int,

@@ -5,8 +5,6 @@
 //! each after its length as four little-endian bytes. A script's regions are its memories and then
 //! its mutable globals, in order of core instance and index.
 
-use serde::{Deserialize, Serialize};
-
 use super::format::{self, Bytes, Format, FormatError};
 use crate::content::ContentHash;
 use crate::log::{Checksum, Frame};
@@ -19,7 +17,7 @@ const SLACK_BYTES: usize = 1 << 20;
 const MAX_REGIONS: usize = 1 << 18;
 
 /// A match's whole state at one frame, compressed. It does not depend on the machine that made it.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Snapshot {
     launch: ContentHash,
     frame: Frame,
@@ -49,7 +47,7 @@ impl Snapshot {
         FORMAT.seal(&format::encode(&(self.launch, self.frame, self.checksum, parts)))
     }
 
-    /// Reads what [`to_bytes`](Self::to_bytes) gave. [`Match::load`](crate::Match::load) verifies the state.
+    /// Reads what [`to_bytes`](Self::to_bytes) gave. [`Match::load_snapshot`](crate::Match::load_snapshot) verifies the state.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, FormatError> {
         let body = FORMAT.open(bytes)?;
         // Counted first, since an empty part takes one byte here and 24 in memory.
@@ -58,7 +56,9 @@ impl Snapshot {
             .ok()
             .filter(|(.., parts)| *parts <= super::MAX_SCRIPTS + 1)
             .and_then(|_| postcard::from_bytes(body).ok());
-        parsed.ok_or_else(|| FORMAT.damaged("its list of parts cannot be read"))
+        let (launch, frame, checksum, parts) =
+            parsed.ok_or_else(|| FORMAT.damaged("its list of parts cannot be read"))?;
+        Ok(Self { launch, frame, checksum, parts })
     }
 
     pub(crate) fn launch(&self) -> ContentHash {

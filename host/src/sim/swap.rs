@@ -23,7 +23,7 @@ use crate::text::printable;
 #[derive(Clone)]
 pub struct Swap {
     pub(crate) edition: Edition,
-    plan: Arc<[Change]>,
+    plan: Arc<[SwapChange]>,
     /// The files that are new to the match, compressed here so that recording them does not hold up a frame.
     pub(super) packed: Arc<[(ContentHash, Vec<u8>)]>,
 }
@@ -31,9 +31,9 @@ pub struct Swap {
 /// One line of a swap's plan.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Change {
+pub struct SwapChange {
     /// What happens.
-    pub fate: Fate,
+    pub fate: SwapFate,
     /// What it happens to, and how, for people to read.
     pub text: String,
 }
@@ -42,7 +42,7 @@ pub struct Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum Fate {
+pub enum SwapFate {
     /// The change cannot be made to a running match, which goes on without it.
     Refused,
     /// It starts again from its default.
@@ -91,7 +91,7 @@ impl Swap {
     }
 
     /// What is refused, reset, dropped, replaced, added and kept, in that order.
-    pub fn plan(&self) -> &[Change] {
+    pub fn plan(&self) -> &[SwapChange] {
         &self.plan
     }
 
@@ -117,7 +117,7 @@ impl fmt::Debug for Swap {
     }
 }
 
-impl fmt::Display for Change {
+impl fmt::Display for SwapChange {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}: {}", format!("{:?}", self.fate).to_lowercase(), self.text)
     }
@@ -147,11 +147,11 @@ fn check_launch(old: &Edition, new: &Edition) -> Result<(), MatchError> {
     }
 }
 
-fn note(plan: &mut Vec<Change>, fate: Fate, text: String) {
-    plan.push(Change { fate, text });
+fn note(plan: &mut Vec<SwapChange>, fate: SwapFate, text: String) {
+    plan.push(SwapChange { fate, text });
 }
 
-fn plan_settings(running: &Launch, wanted: &Launch, plan: &mut Vec<Change>) {
+fn plan_settings(running: &Launch, wanted: &Launch, plan: &mut Vec<SwapChange>) {
     let settings = [
         ("the frame length", running.frame_ms == wanted.frame_ms),
         ("the net mode", running.net_mode == wanted.net_mode && running.predict_all == wanted.predict_all),
@@ -161,58 +161,64 @@ fn plan_settings(running: &Launch, wanted: &Launch, plan: &mut Vec<Change>) {
         ("the map", running.map.name != wanted.map.name || running.map.hash == wanted.map.hash),
     ];
     for (setting, _) in settings.into_iter().filter(|(_, same)| !same) {
-        note(plan, Fate::Refused, format!("the change to {setting}, which only new matches get"));
+        note(plan, SwapFate::Refused, format!("the change to {setting}, which only new matches get"));
     }
     if running.assets != wanted.assets {
-        note(plan, Fate::Replaced, "images and sounds".into());
+        note(plan, SwapFate::Replaced, "images and sounds".into());
     }
 }
 
-fn plan_scripts(old: &Edition, new: &Edition, plan: &mut Vec<Change>) -> Result<(), MatchError> {
+fn plan_scripts(old: &Edition, new: &Edition, plan: &mut Vec<SwapChange>) -> Result<(), MatchError> {
     for used in old.launch().scripts.iter().filter(|used| new.script(&used.name).is_none()) {
-        note(plan, Fate::Dropped, format!("the script `{}`, and the entities that it created", used.name));
+        note(plan, SwapFate::Dropped, format!("the script `{}`, and the entities that it created", used.name));
     }
     for (used, script) in new.launch().scripts.iter().zip(&new.scripts) {
         let name = &used.name;
         let Some(last) = old.script(name) else {
-            note(plan, Fate::Added, format!("the script `{name}`"));
+            note(plan, SwapFate::Added, format!("the script `{name}`"));
             continue;
         };
         let (was, before) = (&old.launch().scripts[last], &old.scripts[last]);
         for (declared, value) in script.manifest.parameters.iter().zip(&used.parameters) {
             let mut known = before.manifest.parameters.iter().zip(&was.parameters);
             if known.any(|(known, was)| known.name == declared.name && was != value) {
-                note(plan, Fate::Replaced, format!("the value of the parameter `{name}.{}`", declared.name));
+                note(plan, SwapFate::Replaced, format!("the value of the parameter `{name}.{}`", declared.name));
             }
         }
         if before.hash == script.hash {
-            note(plan, Fate::Kept, format!("the script `{name}`, with all its state"));
+            note(plan, SwapFate::Kept, format!("the script `{name}`, with all its state"));
             continue;
         }
-        note(plan, Fate::Replaced, format!("the script `{name}`; its casts are cancelled, and its cooldowns run on"));
-        note(plan, Fate::Reset, format!("the private state of `{name}`, but for what it keeps"));
+        note(
+            plan,
+            SwapFate::Replaced,
+            format!("the script `{name}`; its casts are cancelled, and its cooldowns run on"),
+        );
+        note(plan, SwapFate::Reset, format!("the private state of `{name}`, but for what it keeps"));
         // An old version that cannot save must not stand in the way of one that mends it.
         let (items, wanted) = (before.kept().unwrap_or_default(), script.kept().map_err(blame(name))?);
         let subject = |item: &str| format!("`{}` in the private state of `{name}`", printable(item, 200));
         for item in &items {
             match (fits(item, &wanted), wanted.iter().any(|wanted| wanted.name == item.name)) {
-                (true, _) => note(plan, Fate::Kept, subject(&item.name)),
-                (false, true) => note(plan, Fate::Reset, format!("{}, whose type has changed", subject(&item.name))),
-                (false, false) => note(plan, Fate::Dropped, subject(&item.name)),
+                (true, _) => note(plan, SwapFate::Kept, subject(&item.name)),
+                (false, true) => {
+                    note(plan, SwapFate::Reset, format!("{}, whose type has changed", subject(&item.name)))
+                }
+                (false, false) => note(plan, SwapFate::Dropped, subject(&item.name)),
             }
         }
         for item in wanted.iter().filter(|wanted| items.iter().all(|item| item.name != wanted.name)) {
-            note(plan, Fate::Added, subject(&item.name));
+            note(plan, SwapFate::Added, subject(&item.name));
         }
     }
     Ok(())
 }
 
-fn plan_components(old: &Edition, new: &Edition, plan: &mut Vec<Change>) {
+fn plan_components(old: &Edition, new: &Edition, plan: &mut Vec<SwapChange>) {
     let (known, components) = (&old.setting.plan.components, &new.setting.plan.components);
     for name in known.iter().map(|known| &known.schema.name) {
         if components.iter().all(|component| component.schema.name != *name) {
-            note(plan, Fate::Dropped, format!("the component `{name}`"));
+            note(plan, SwapFate::Dropped, format!("the component `{name}`"));
         }
     }
     let mut same = 0;
@@ -222,25 +228,27 @@ fn plan_components(old: &Edition, new: &Edition, plan: &mut Vec<Change>) {
             Some(schema) if *schema == component.schema => same += 1,
             Some(schema) => plan_fields(schema, &component.schema, plan),
             None if known.iter().any(|known| known.schema.name == *name) => {
-                note(plan, Fate::Reset, format!("the component `{name}`, a singleton in one version only"));
+                note(plan, SwapFate::Reset, format!("the component `{name}`, a singleton in one version only"));
             }
-            None => note(plan, Fate::Added, format!("the component `{name}`")),
+            None => note(plan, SwapFate::Added, format!("the component `{name}`")),
         }
     }
-    note(plan, Fate::Kept, format!("unchanged components ({same}), and effects that wait to be resolved"));
+    note(plan, SwapFate::Kept, format!("unchanged components ({same}), and effects that wait to be resolved"));
 }
 
-fn plan_fields(old: &Schema, new: &Schema, plan: &mut Vec<Change>) {
+fn plan_fields(old: &Schema, new: &Schema, plan: &mut Vec<SwapChange>) {
     let subject = |field: &Field| format!("the field `{}` of `{}`", field.name, new.name);
     for field in old.fields.iter().filter(|field| new.find(&field.name).is_none()) {
-        note(plan, Fate::Dropped, subject(field));
+        note(plan, SwapFate::Dropped, subject(field));
     }
     for field in &new.fields {
         match old.fields.iter().find(|was| was.name == field.name).map(|was| migrate::carry(was, field)) {
-            None => note(plan, Fate::Added, format!("{}, with its default", subject(field))),
-            Some(Carry::Same) => note(plan, Fate::Kept, subject(field)),
-            Some(Carry::Converted) => note(plan, Fate::Kept, format!("{}, converted to its new type", subject(field))),
-            Some(Carry::Lost) => note(plan, Fate::Reset, format!("{}, whose type has changed", subject(field))),
+            None => note(plan, SwapFate::Added, format!("{}, with its default", subject(field))),
+            Some(Carry::Same) => note(plan, SwapFate::Kept, subject(field)),
+            Some(Carry::Converted) => {
+                note(plan, SwapFate::Kept, format!("{}, converted to its new type", subject(field)))
+            }
+            Some(Carry::Lost) => note(plan, SwapFate::Reset, format!("{}, whose type has changed", subject(field))),
         }
     }
 }

@@ -8,15 +8,10 @@ use crate::support::*;
 
 /// Limits that are quick to reach.
 static TIGHT: LazyLock<Engine> = LazyLock::new(|| {
-    let limits = Limits {
-        fuel: 30_000_000,
-        memory_bytes: 16 << 20,
-        output_bytes: 1 << 20,
-        entities: 2000,
-        store_bytes: 256 << 10,
-        ..Limits::DEFAULT
-    };
-    Engine::new(EngineOptions { limits, portable: false }).unwrap()
+    let mut limits = Limits::default();
+    (limits.fuel, limits.entities) = (30_000_000, 2000);
+    (limits.memory_bytes, limits.output_bytes, limits.store_bytes) = (16 << 20, 1 << 20, 256 << 10);
+    Engine::new(EngineOptions::default().with_limits(limits)).unwrap()
 });
 
 fn rogue(parameters: &str) -> Folder {

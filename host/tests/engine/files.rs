@@ -71,7 +71,7 @@ fn other_files_and_other_versions_are_named() {
 fn a_snapshot_of_another_match_is_refused() {
     let mut game = GAME.start_on(&ENGINE, MatchOptions::default(), |launch| launch.seed += 1);
     assert_contains(
-        &game.load(&Snapshot::from_bytes(&saved()).unwrap()).unwrap_err().to_string(),
+        &game.load_snapshot(&Snapshot::from_bytes(&saved()).unwrap()).unwrap_err().to_string(),
         "it is of another match",
     );
 }
@@ -107,7 +107,7 @@ proptest! {
         let mut game = GAME.start();
         idle(&mut game, 2);
         let before = checksum(&mut game);
-        prop_assert!(game.load(&forged).is_err());
+        prop_assert!(game.load_snapshot(&forged).is_err());
         prop_assert_eq!((game.frame(), checksum(&mut game)), (Frame(2), before));
     }
 }

@@ -164,7 +164,11 @@ fn systems_fork_when_it_pays_with_the_same_result() {
             rounds / 2
         );
         let folder = Folder::new(&["lab", "heavy"], &variant).with("twin.wasm", fixture("heavy"));
-        let mut game = folder.start_on(&ENGINE, MatchOptions { fork_above_fuel, ..MatchOptions::default() }, |_| {});
+        let mut game = folder.start_on(
+            &ENGINE,
+            changed(MatchOptions::default(), |it| it.fork_above_fuel = fork_above_fuel),
+            |_| {},
+        );
         let reports = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap().install(|| idle(&mut game, 50));
         (reports.iter().map(|report| report.forks).sum::<u32>(), (checksum(&mut game), lines(&reports)))
     };
@@ -181,7 +185,7 @@ fn systems_that_conflict_never_fork() {
         &["lab", "rogue"],
         "script = 'lab'\nabilities = ['rogue', 'twin']\n[parameters]\nrogue.from = 99\ntwin.from = 99",
     );
-    let options = MatchOptions { fork_above_fuel: Some(0), ..MatchOptions::default() };
+    let options = changed(MatchOptions::default(), |it| it.fork_above_fuel = Some(0));
     let mut game = folder.with("twin.wasm", fixture("rogue")).start_on(&ENGINE, options, |_| {});
     let reports = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap().install(|| idle(&mut game, 3));
     assert_eq!(reports.iter().map(|report| report.forks).sum::<u32>(), 0);

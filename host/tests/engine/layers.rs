@@ -49,7 +49,7 @@ fn imports(code: &str) -> Vec<String> {
 fn a_module_uses_only_those_above_it() {
     assert_eq!(imports("use crate::{A, b::C};\n// crate::d\nfn f() { crate::e::f() }"), ["A", "b", "e"]);
     let source = repository().join("host/src");
-    let root = fs::read_to_string(source.join("lib.rs")).unwrap();
+    let root = fs::read_to_string(source.join("lib.rs")).unwrap().replace("pub(crate) ", "pub ");
     let modules = modules(&root);
     let home = |import: &str| modules.iter().position(|(name, exports)| *name == import || exports.contains(&import));
     assert!(home("Match") > home("Engine") && home("Engine").is_some());

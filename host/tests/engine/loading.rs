@@ -60,6 +60,20 @@ fn other_versions_of_the_contract() {
     assert!(step(&mut patched.start(), &[]).faults.is_empty());
 }
 
+/// A script stands to a host of another patch as it will to one of a later minor version: only the names differ.
+#[test]
+fn a_core_module_for_a_compatible_version_plays_with_or_without_its_wit_and_wasi() {
+    let seed = r#"(import "retick:rules/context@1.0.0" "seed" (func $seed (result i64)))"#;
+    let wasi = format!(r#"{seed} (import "wasi_snapshot_preview1" "sched_yield" (func (result i32)))"#);
+    for (imports, has_wit) in [(seed, true), (seed, false), (&wasi, true), (&wasi, false)] {
+        let script = replaced(&wat_script(1, imports, "(drop (call $seed))"), "@1.0.0", "@1.0.7");
+        let script = if has_wit { script } else { replaced(&script, "component-type", "something-else") };
+        let mut game = Folder::new(&[], "script = 'arena'\nabilities = ['old']").with("old.wasm", script).start();
+        assert_eq!(step(&mut game, &[]).faults, []);
+        assert!(game.usage().last().unwrap().fuel > 0);
+    }
+}
+
 #[test]
 fn truncated_files() {
     for script in [LIFESTEAL, &fixture("armour")] {

@@ -201,7 +201,7 @@ proptest! {
                     let frame = earlier(back);
                     let (snapshot, columns) = (game.snapshot(frame).unwrap(), game.columns_at(frame).unwrap());
                     if load {
-                        game.load(&Snapshot::from_bytes(&snapshot.to_bytes()).unwrap()).unwrap();
+                        game.load_snapshot(&Snapshot::from_bytes(&snapshot.to_bytes()).unwrap()).unwrap();
                     }
                     seen.push((frame, snapshot, columns));
                 }

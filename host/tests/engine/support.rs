@@ -16,7 +16,7 @@ pub const YARD: &str = "size = [20, 10]\nwalls = [[8, 2, 2, 4]]\nstarts = [[1, 1
 
 pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine::new(EngineOptions::default()).unwrap());
 pub static PORTABLE: LazyLock<Engine> =
-    LazyLock::new(|| Engine::new(EngineOptions { portable: true, ..EngineOptions::default() }).unwrap());
+    LazyLock::new(|| Engine::new(changed(EngineOptions::default(), |it| it.portable = true)).unwrap());
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -62,6 +62,12 @@ pub fn with_world(mut module: Vec<u8>, world: &str) -> Vec<u8> {
     let world = resolve.select_world(&[package], Some(world)).unwrap();
     wit_component::embed_component_metadata(&mut module, &resolve, world, wit_component::StringEncoding::UTF8).unwrap();
     module
+}
+
+/// A value with some of its fields set.
+pub fn changed<T>(mut value: T, change: impl FnOnce(&mut T)) -> T {
+    change(&mut value);
+    value
 }
 
 /// A scripts folder with the map `yard`.

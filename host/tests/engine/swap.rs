@@ -171,12 +171,12 @@ fn a_snapshot_from_either_side_of_a_swap_loads() {
     let (before, after) = (game.snapshot(Frame(5)).unwrap(), game.snapshot(Frame(6)).unwrap());
     let content = files(&[&second().library(&ENGINE)]);
     let mut late = Match::new(&ENGINE, game.launch(), &content, MatchOptions::default()).unwrap();
-    late.load(&after).unwrap();
+    late.load_snapshot(&after).unwrap();
     idle(&mut game, 60);
     idle(&mut late, 60);
     assert_eq!(checksum(&mut late), checksum(&mut game));
 
-    game.load(&before).unwrap();
+    game.load_snapshot(&before).unwrap();
     idle(&mut game, 60);
     assert_eq!((game.launch(), values(&game, "bangs", "old")), (first().start().launch(), vec![1]));
 }

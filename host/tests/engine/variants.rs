@@ -1,6 +1,7 @@
 //! Variant files, and the library around them.
 
-use retick::{Candidate, Comparison, Condition, Library, Mode, NetMode, Value};
+use retick::queue::{Candidate, Comparison, Condition};
+use retick::{Library, Mode, NetMode, ParameterValue};
 
 use crate::support::*;
 
@@ -19,7 +20,7 @@ fn a_file_sets_and_narrows_its_game() {
         (variant.title(), variant.line_ups().len(), launch.frame_ms, launch.net_mode),
         ("Mine", 1, 7, NetMode::Lockstep)
     );
-    assert_eq!(launch.scripts[0].parameters, [Value::Text("idle".into()), Value::Number(2.0)]);
+    assert_eq!(launch.scripts[0].parameters, [ParameterValue::Text("idle".into()), ParameterValue::Number(2.0)]);
     assert_eq!(
         variant.launch_for(2, 5).unwrap_err().to_string(),
         "the match cannot start: `test` is not played by 2; its sizes are 1"

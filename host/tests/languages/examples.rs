@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use retick::{Candidate, Comparison, Condition, Library, Mode};
+use retick::queue::{Candidate, Comparison, Condition};
+use retick::{Library, Mode};
 
 use crate::play::*;
 use crate::projects::*;

@@ -49,7 +49,7 @@ pub fn play(library: &Library, variant: &str, frames: u32) -> Vec<World> {
         if frame.0 == frames / 2 {
             let saved = shaken.snapshot(frame).unwrap().to_bytes();
             shaken = start(library, &launch);
-            shaken.load(&Snapshot::from_bytes(&saved).unwrap()).unwrap();
+            shaken.load_snapshot(&Snapshot::from_bytes(&saved).unwrap()).unwrap();
         }
         for _ in 0..=frame.0 % 3 {
             shaken.step(&wrong.log(shaken.frame())).unwrap();

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use retick::{FrameLog, Library, Report, SeededInputs, Swap, Value};
+use retick::{FrameLog, Library, ParameterValue, Report, SeededInputs, Swap};
 
 use crate::play::*;
 use crate::projects::*;
@@ -52,7 +52,7 @@ fn library(language: &str) -> &'static Library {
 /// The report of the frame on which a tour does this trick.
 fn trick(language: &str, trick: &str, seed: u64) -> Report {
     let mut launch = library(language).variant("tour").unwrap().launch_for(2, seed).unwrap();
-    launch.scripts[0].parameters[0] = Value::Text(trick.into());
+    launch.scripts[0].parameters[0] = ParameterValue::Text(trick.into());
     let mut game = start(library(language), &launch);
     (0..=10).map(|_| game.step(&FrameLog::default()).unwrap()).last().unwrap()
 }

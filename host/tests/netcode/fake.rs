@@ -3,9 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use retick::net::simulated::{Cable, Conditions, Outage};
-use retick::session::*;
-use retick::{Action, Checksum, Entry, Frame, FrameLog, Point, Seat};
+use retick::unstable::session::*;
+use retick::unstable::simulated::{Cable, Conditions, Outage};
+use retick::{Action, Checksum, Entry, Frame, FrameLog, NetMode, Point, Seat};
 
 use crate::{Random, ms};
 
@@ -65,7 +65,7 @@ pub struct World {
 
 impl World {
     /// A match whose seats are all taken by busy peers.
-    pub fn new(mode: Mode, frame_ms: u64, players: u8, conditions: Conditions, seed: u64) -> Self {
+    pub fn new(mode: NetMode, frame_ms: u64, players: u8, conditions: Conditions, seed: u64) -> Self {
         let mut world = Self::empty(Settings::new(mode, ms(frame_ms)), &vec![true; players.into()], conditions, seed);
         for seat in 0..players {
             world.add(Some(Seat(seat)), Vec::new());
@@ -140,7 +140,7 @@ impl World {
         let press = Action { control, at: Point { x: self.serial, y: 0 }, origin: None };
         let machine = &mut self.machines[index];
         let held = vec![Action { control: 0, at: machine.pointer, origin: None }];
-        machine.peer.handle_controls(&Controls { held, presses: vec![press], seen: None }).unwrap();
+        machine.peer.handle_controls(&Controls::new(held, vec![press])).unwrap();
         machine.presses.last_mut().unwrap().push((press, machine.peer.shown_frame()));
         press
     }
@@ -258,7 +258,7 @@ impl World {
             machine.pointer.x += self.random.below(513) as i32 - 256;
             machine.pointer.y += self.random.below(513) as i32 - 256;
             let held = vec![Action { control: 0, at: machine.pointer, origin: None }];
-            machine.peer.handle_controls(&Controls { held, ..Controls::default() }).unwrap();
+            machine.peer.handle_controls(&Controls::new(held, Vec::new())).unwrap();
             while self.random.below(20) == 0 {
                 let control = self.random.pick(&[1, 2]);
                 self.press(index, control);

@@ -1,7 +1,7 @@
 //! Damaged traffic, and peers that break the limits.
 
-use retick::session::*;
-use retick::{Checksum, Frame, Seat};
+use retick::unstable::session::*;
+use retick::{Checksum, Frame, NetMode, Seat};
 
 use crate::fake::World;
 use crate::{MODES, Random, ms, network};
@@ -79,7 +79,7 @@ fn damaged_traffic_panics_neither_side_and_the_match_goes_on() {
 #[test]
 fn an_input_too_far_ahead_ends_the_connection() {
     // A peer that has followed a match for a while sends its inputs to one that has just begun.
-    let mut world = World::new(Mode::Rollback, 16, 1, network(0, 0, 0), 1);
+    let mut world = World::new(NetMode::Rollback, 16, 1, network(0, 0, 0), 1);
     world.run_for(ms(10_000));
     let index = world.add(Some(Seat(0)), Vec::new());
     let mut young = Authority::new(world.settings, ms(0), Frame(0), &[true]);
@@ -107,7 +107,7 @@ fn messages_out_of_turn_end_the_connection() {
         (desync_at_frame_one, "a desync was reported twice"),
         (vec![0; 100_000], "a message is malformed"),
     ] {
-        let mut world = World::new(Mode::Rollback, 16, 2, network(20, 0, 0), 1);
+        let mut world = World::new(NetMode::Rollback, 16, 2, network(20, 0, 0), 1);
         world.run_for(ms(1000));
         for _ in 0..2 {
             world.authority.handle_message(world.now, world.machines[1].connection, &message);
@@ -120,7 +120,7 @@ fn messages_out_of_turn_end_the_connection() {
 
 #[test]
 fn a_match_that_ends_before_its_snapshot_comes_closes_the_peer() {
-    let mut world = World::new(Mode::Rollback, 16, 1, network(20, 0, 0), 1);
+    let mut world = World::new(NetMode::Rollback, 16, 1, network(20, 0, 0), 1);
     world.authority.close(world.machines[0].connection, Closed::Ended);
     world.run_for(ms(100));
     assert_eq!(world.machines[0].peer.closed(), Some(&Closed::Ended));
@@ -128,7 +128,7 @@ fn a_match_that_ends_before_its_snapshot_comes_closes_the_peer() {
 
 #[test]
 fn a_seat_that_the_match_lacks_is_refused() {
-    let mut authority = Authority::new(Settings::new(Mode::Rollback, ms(16)), ms(0), Frame(0), &[false; 2]);
+    let mut authority = Authority::new(Settings::new(NetMode::Rollback, ms(16)), ms(0), Frame(0), &[false; 2]);
     let error = authority.admit_player(Connection(0), Seat(2), "Nobody").unwrap_err();
     assert_eq!(error.to_string(), "there is no seat 2 in a match of 2 seats");
     assert_eq!(authority.admit_local(Seat(2), "Nobody"), Err(error));

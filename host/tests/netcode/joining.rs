@@ -1,12 +1,15 @@
 //! The handshake, tokens, files and limits of the drivers.
 
-use retick::net::simulated::Direction;
-use retick::net::{AuthorityDriver, AuthorityOptions, FolderCache, Hello, NetError, PeerDriver, Phase};
-use retick::session::{AuthorityEvent, Closed, Connection, Controls, InputError, PROTOCOL_VERSION, Progress, Transmit};
+use retick::net::{
+    AuthorityDriver, AuthorityEvent, AuthorityOptions, Closed, Connection, Controls, FolderCache, Hello, InputError,
+    NetError, PROTOCOL_VERSION, PeerDriver, Phase, Progress, Transmit,
+};
+use retick::unstable::simulated::Direction;
 use retick::{ContentHash, Seat};
 
 use crate::hostile::maybe_damaged;
 use crate::real::{Bout, ENGINE, LIBRARY, launch, token};
+use crate::support::changed;
 use crate::{Random, ms, network, outage};
 
 fn duel(peers: u8) -> Bout {
@@ -23,9 +26,9 @@ fn refusal(bout: &mut Bout, hello: Hello) -> String {
 #[test]
 fn a_version_mismatch_names_both_versions() {
     let (mut bout, ours) = (duel(0), Hello::spectator().simulation);
-    let reason = refusal(&mut bout, Hello { protocol: 200, ..Hello::spectator() });
+    let reason = refusal(&mut bout, changed(Hello::spectator(), |it| it.protocol = 200));
     assert_eq!(reason, format!("the peer has protocol version 200, and the server has {PROTOCOL_VERSION}"));
-    let reason = refusal(&mut bout, Hello { simulation: 9999, ..Hello::spectator() });
+    let reason = refusal(&mut bout, changed(Hello::spectator(), |it| it.simulation = 9999));
     assert_eq!(reason, format!("the peer has simulation version 9999, and the server has {ours}"));
 }
 
@@ -53,7 +56,7 @@ fn a_token_speaks_for_its_seat_alone() {
 
 #[test]
 fn spectators_past_the_limit_are_refused_and_players_are_not() {
-    let options = AuthorityOptions { max_spectators: 1, ..AuthorityOptions::default() };
+    let options = changed(AuthorityOptions::default(), |it| it.max_spectators = 1);
     let mut bout = Bout::empty(&LIBRARY, &launch(&LIBRARY, "arena", 2, 1), network(50, 0, 0), options);
     bout.add(Hello::spectator(), Vec::new());
     assert_eq!(refusal(&mut bout, Hello::spectator()), "the match is limited to 1 watching");
@@ -93,11 +96,11 @@ fn missing_files_are_fetched_with_progress_and_cached_and_a_damaged_one_is_fetch
     let launch = launch(&LIBRARY, "arena", 2, 1);
     let mut bout = Bout::new(&launch, network(50, 10, 0), 0);
     let folder = tempfile::tempdir().unwrap();
-    let cache = FolderCache(folder.path().join("not yet made"));
+    let cache = FolderCache::new(folder.path().join("not yet made"));
     let progress = fetch(&mut bout, &cache);
     assert!(progress.is_sorted_by_key(|progress| progress.received));
     assert!(progress.iter().any(|progress| 0 < progress.received && progress.received < progress.total));
-    let path = |hash: ContentHash| cache.0.join(hash.to_string());
+    let path = |hash: ContentHash| folder.path().join("not yet made").join(hash.to_string());
     for hash in launch.content() {
         assert_eq!(ContentHash::of(&std::fs::read(path(hash)).unwrap()), hash);
     }

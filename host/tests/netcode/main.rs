@@ -17,10 +17,10 @@ mod timing;
 
 use std::time::Duration;
 
-use retick::net::simulated::{Conditions, Direction, Outage};
-use retick::session::Mode;
+use retick::NetMode;
+use retick::unstable::simulated::{Conditions, Direction, Outage};
 
-const MODES: [Mode; 2] = [Mode::Rollback, Mode::Lockstep];
+const MODES: [NetMode; 2] = [NetMode::Rollback, NetMode::Lockstep];
 
 fn ms(count: u64) -> Duration {
     Duration::from_millis(count)

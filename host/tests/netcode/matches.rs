@@ -1,8 +1,7 @@
 //! Real matches that survive their players.
 
-use retick::net::simulated::Direction;
-use retick::net::{AuthorityDriver, Hello, PeerDriver, PeerNews, Phase};
-use retick::session::{AuthorityEvent, Closed};
+use retick::net::{AuthorityDriver, AuthorityEvent, Closed, Controls, Hello, PeerDriver, PeerNews, Phase};
+use retick::unstable::simulated::Direction;
 use retick::{Engine, EngineOptions, Entry, Frame, Launch, LeaveReason, Limits, NetMode, Seat};
 
 use crate::real::{Bout, Diary, ENGINE, LIBRARY, launch, token};
@@ -14,6 +13,12 @@ fn games(players: usize) -> [Launch; 2] {
     let games = ["arena", "skirmish"].map(|variant| launch(&LIBRARY, variant, players, 1));
     assert_eq!([games[0].net_mode, games[1].net_mode], [NetMode::Rollback, NetMode::Lockstep]);
     games
+}
+
+fn one_entity_engine() -> Engine {
+    let mut limits = Limits::default();
+    limits.entities = 1;
+    Engine::new(EngineOptions::default().with_limits(limits)).unwrap()
 }
 
 const LOST: Entry = Entry::Leave { seat: Seat(2), reason: LeaveReason::Lost };
@@ -121,8 +126,7 @@ fn a_planted_corruption_is_caught_on_its_frame() {
 
 #[test]
 fn a_peer_whose_scripts_go_another_way_is_caught_too() {
-    let cramped =
-        Engine::new(EngineOptions { limits: Limits { entities: 1, ..Limits::LOOSE }, portable: false }).unwrap();
+    let cramped = one_entity_engine();
     let mut bout = Bout::new(&launch(&LIBRARY, "arena", 2, 1), network(150, 30, 10), 1);
     bout.trial.add(PeerDriver::new(&cramped, Hello::player(&token(1)), Diary::default(), ms(0)), Vec::new());
     bout.play(ms(8000));
@@ -153,9 +157,7 @@ fn others_are_drawn_from_the_frame_that_inputs_name() {
         assert_eq!(peer.confirmed_columns().is_none(), predict_all);
 
         let press = bout.control("dash", [123.0, 45.0]);
-        bout.trial
-            .handle_controls(0, &retick::session::Controls { presses: vec![press], ..Default::default() })
-            .unwrap();
+        bout.trial.handle_controls(0, &Controls::new(Vec::new(), vec![press])).unwrap();
         bout.rest(ms(500));
         let step = bout.steps.iter().find(|step| step.log.inputs[0].presses.contains(&press)).unwrap();
         let named = step.frame.0 - u32::from(step.log.inputs[0].behind);
@@ -170,10 +172,10 @@ fn cosmetic_events_come_once_however_often_their_frame_is_run() {
     // Seat 1 keeps seat 0 rolling back with its pointer, while seat 0 dashes once.
     bout.trial.machines[0].news.clear();
     let (before, rollbacks) = (bout.steps.len(), bout.trial.machines[0].peer.statistics().rollbacks);
-    let dash = retick::session::Controls { presses: vec![bout.control("dash", [0.0; 2])], ..Default::default() };
+    let dash = Controls::new(Vec::new(), vec![bout.control("dash", [0.0; 2])]);
     for step in 0..60 {
         let held = vec![bout.control("aim", [step as f32, 0.0])];
-        bout.trial.handle_controls(1, &retick::session::Controls { held, ..Default::default() }).unwrap();
+        bout.trial.handle_controls(1, &Controls::new(held, Vec::new())).unwrap();
         if step == 20 {
             bout.trial.handle_controls(0, &dash).unwrap();
         }
@@ -191,8 +193,7 @@ fn cosmetic_events_come_once_however_often_their_frame_is_run() {
 #[test]
 fn peers_obey_and_report_the_faults_that_only_the_authority_found() {
     let launch = launch(&LIBRARY, "arena", 2, 1);
-    let strict =
-        Engine::new(EngineOptions { limits: Limits { entities: 1, ..Limits::DEFAULT }, portable: false }).unwrap();
+    let strict = one_entity_engine();
     let authority =
         AuthorityDriver::new(&strict, &launch, LIBRARY.content(), Diary::default(), Default::default(), ms(0));
     let mut bout = Bout::around(authority.unwrap(), network(150, 30, 10));

@@ -5,19 +5,20 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use retick::net::simulated::{Conditions, Outage, Trial};
-use retick::net::{AuthorityDriver, AuthorityOptions, Hello, Native, PeerDriver, PeerNews, Phase, Step};
-use retick::session::{Closed, Controls};
+use retick::net::{
+    AuthorityDriver, AuthorityOptions, Closed, Controls, Hello, Native, PeerDriver, PeerNews, Phase, Step,
+};
+use retick::unstable::simulated::{Conditions, Outage, Trial};
 use retick::{
-    Action, Engine, EngineOptions, Entry, Frame, FrameLog, Input, Launch, Library, Limits, Match, Point, Seat,
-    SeededInputs,
+    Action, Engine, EngineOptions, Entry, Frame, FrameLog, Input, Launch, Library, Limits, Match, MatchOptions, Point,
+    Recorder, Recording, Replayer, Seat, SeededInputs,
 };
 
 use crate::ms;
 
 /// One engine for every machine, so that each script is compiled once.
 pub static ENGINE: LazyLock<Engine> =
-    LazyLock::new(|| Engine::new(EngineOptions { limits: Limits::LOOSE, ..EngineOptions::default() }).unwrap());
+    LazyLock::new(|| Engine::new(EngineOptions::default().with_limits(Limits::LOOSE)).unwrap());
 
 pub static LIBRARY: LazyLock<Library> = LazyLock::new(|| Library::builtin(&ENGINE));
 
@@ -128,7 +129,7 @@ impl Bout {
             for index in 0..self.trial.machines.len() {
                 if let (Phase::Playing, Some(seat)) = (self.phase(index), self.trial.machines[index].peer.seat()) {
                     let Input { held, presses, .. } = inputs.input(seat, beat);
-                    self.trial.handle_controls(index, &Controls { held, presses, seen: None }).unwrap();
+                    self.trial.handle_controls(index, &Controls::new(held, presses)).unwrap();
                 }
             }
             self.rest(frame);
@@ -147,6 +148,23 @@ impl Bout {
             }
         }
         entries
+    }
+
+    /// Records the match, which began under this launch, and checks that every frame replays.
+    pub fn replays(&self, first: &Launch, library: &Library) {
+        let mut recorder = Recorder::new(Vec::new(), first, library.content()).unwrap();
+        for step in &self.steps {
+            step.swap.iter().for_each(|swap| recorder.attach(swap).unwrap());
+            recorder.record(&step.log, step.checksum).unwrap();
+        }
+        let recording = Recording::read(&recorder.finish().unwrap()[..]).unwrap();
+        let mut game = Match::new(&ENGINE, recording.launch(), recording.content(), MatchOptions::default()).unwrap();
+        let mut replayer = Replayer::new(&recording).unwrap();
+        for (log, checksum) in recording.frames().map(Result::unwrap) {
+            replayer.step(&mut game, &log).unwrap();
+            assert_eq!(game.checksum(game.frame()).unwrap(), checksum);
+        }
+        assert_eq!(game.frame(), self.trial.authority.game().frame());
     }
 
     /// Ends the match, and checks that no press went astray and that all who stayed agree on every frame.

@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use retick::Seat;
-use retick::net::simulated::Direction;
-use retick::session::{Closed, Settings};
+use retick::unstable::session::{Closed, Settings};
+use retick::unstable::simulated::Direction;
 
 use crate::fake::World;
 use crate::{MODES, Random, ms, network, outage};

@@ -1,10 +1,10 @@
 //! Favouring the attacker, in the real arena at 150 ms.
 
-use retick::net::{AuthorityOptions, Hello, Phase};
-use retick::session::Controls;
+use retick::net::{AuthorityOptions, Controls, Hello, Phase};
 use retick::{Column, Row, Seat};
 
 use crate::real::{Bout, launch, library_with, token};
+use crate::support::changed;
 use crate::{ms, network};
 
 /// A component of the fighter in seat 1.
@@ -47,16 +47,15 @@ fn damage(attacker: Attacker, rewind_ms: u32, dashes: bool) -> u32 {
 
     let steer = |bout: &mut Bout, y, dashes: bool| {
         let presses = dashes.then(|| bout.control("dash", [0.0; 2])).into_iter().collect();
-        let controls = Controls { held: vec![bout.control("move", [0.0, y])], presses, seen: None };
+        let controls = Controls::new(vec![bout.control("move", [0.0, y])], presses);
         bout.trial.handle_controls(victim, &controls).unwrap();
     };
     steer(&mut bout, 1.0, false);
     bout.rest(ms(1000));
     steer(&mut bout, -1.0, dashes);
-    let shoot = |bout: &Bout, at, seen| Controls {
-        held: vec![bout.control("aim", at), bout.control("shoot", [0.0; 2])],
-        presses: Vec::new(),
-        seen,
+    let shoot = |bout: &Bout, at, seen| {
+        let held = vec![bout.control("aim", at), bout.control("shoot", [0.0; 2])];
+        changed(Controls::new(held, Vec::new()), |it| it.seen = seen)
     };
     if attacker == Attacker::Peer {
         bout.rest(ms(48));
@@ -64,7 +63,7 @@ fn damage(attacker: Attacker, rewind_ms: u32, dashes: bool) -> u32 {
         assert!(f32::from_bits(target(&screen, "velocity").words()[1]) > 6.9, "the turn has not shown yet");
         let controls = shoot(&bout, position(&screen), None);
         bout.trial.handle_controls(1, &controls).unwrap();
-        bout.trial.handle_controls(1, &Controls { held: controls.held[..1].to_vec(), ..controls }).unwrap();
+        bout.trial.handle_controls(1, &changed(controls, |it| it.held.truncate(1))).unwrap();
     } else {
         let game = bout.trial.authority.game();
         let controls = shoot(&bout, position(game.columns()), Some(game.frame()));

@@ -1,8 +1,8 @@
 //! People who come, go, freeze and fall out of step.
 
-use retick::net::simulated::Direction;
-use retick::session::*;
-use retick::{Entry, Frame, LeaveReason, Seat};
+use retick::unstable::session::*;
+use retick::unstable::simulated::Direction;
+use retick::{Entry, Frame, LeaveReason, NetMode, Seat};
 
 use crate::fake::World;
 use crate::{MODES, ms, network, outage};
@@ -20,7 +20,7 @@ fn changes(world: &World) -> Vec<Entry> {
 }
 
 /// Three seats, of which the first two have peers.
-fn two_of_three(mode: Mode, third_is_awaited: bool) -> World {
+fn two_of_three(mode: NetMode, third_is_awaited: bool) -> World {
     let mut world = World::empty(Settings::new(mode, ms(16)), &[true, true, third_is_awaited], network(150, 30, 10), 1);
     world.add(Some(Seat(0)), Vec::new());
     world.add(Some(Seat(1)), Vec::new());
@@ -160,7 +160,7 @@ fn a_spectator_frozen_for_a_minute_slows_nobody_and_holds_bounded_memory() {
 
 #[test]
 fn a_spectator_that_never_wakes_is_dropped() {
-    let mut world = World::new(Mode::Rollback, 50, 1, network(50, 0, 0), 1);
+    let mut world = World::new(NetMode::Rollback, 50, 1, network(50, 0, 0), 1);
     let index = world.add(None, Vec::new());
     world.machines[index].frozen = true;
     world.run_for(ms(121_000));
@@ -170,7 +170,7 @@ fn a_spectator_that_never_wakes_is_dropped() {
 
 #[test]
 fn a_seat_that_keeps_stalling_a_lockstep_match_is_dropped() {
-    let mut world = World::new(Mode::Lockstep, 16, 2, network(20, 0, 0), 1);
+    let mut world = World::new(NetMode::Lockstep, 16, 2, network(20, 0, 0), 1);
     world.run_for(ms(1000));
     for _ in 0..12 {
         world.machines[1].frozen = true;
@@ -184,7 +184,7 @@ fn a_seat_that_keeps_stalling_a_lockstep_match_is_dropped() {
 
 #[test]
 fn an_authority_that_was_suspended_drops_nobody_and_does_not_race() {
-    let mut world = World::new(Mode::Rollback, 16, 2, network(50, 0, 0), 1);
+    let mut world = World::new(NetMode::Rollback, 16, 2, network(50, 0, 0), 1);
     world.run_for(ms(2000));
     let before = world.log.len();
     world.now += ms(60_000);

@@ -1,8 +1,8 @@
 //! Lead, pace, input delay, prediction and cost.
 
-use retick::net::simulated::{Conditions, Direction};
-use retick::session::*;
-use retick::{Action, Entry, Frame, Point, Seat};
+use retick::unstable::session::*;
+use retick::unstable::simulated::{Conditions, Direction};
+use retick::{Action, Entry, Frame, NetMode, Point, Seat};
 
 use crate::fake::{Habit, World};
 use crate::{MODES, ms, network, outage};
@@ -21,7 +21,7 @@ fn mean_lead(world: &mut World) -> f64 {
 #[test]
 fn a_peer_leads_by_half_the_round_trip_and_a_buffered_frame_and_more_under_jitter() {
     let lead = |conditions| {
-        let mut world = World::new(Mode::Rollback, 16, 2, conditions, 1);
+        let mut world = World::new(NetMode::Rollback, 16, 2, conditions, 1);
         world.set_habit(Habit::Still);
         world.run_for(ms(8000));
         mean_lead(&mut world)
@@ -36,7 +36,7 @@ fn a_peer_leads_by_half_the_round_trip_and_a_buffered_frame_and_more_under_jitte
 
 #[test]
 fn a_starved_buffer_speeds_the_peer_up_by_a_twentieth_until_it_refills() {
-    let mut world = World::new(Mode::Rollback, 16, 1, network(100, 0, 0), 1);
+    let mut world = World::new(NetMode::Rollback, 16, 1, network(100, 0, 0), 1);
     world.run_for(ms(5000));
     assert_eq!(world.machines[0].peer.statistics().pace, Pace::Steady);
     world.machines[0].cable.up.conditions = network(200, 0, 0);
@@ -67,7 +67,7 @@ fn a_starved_buffer_speeds_the_peer_up_by_a_twentieth_until_it_refills() {
 #[test]
 fn clocks_that_drift_stay_in_step() {
     for rate in [0.98, 1.02] {
-        let mut world = World::new(Mode::Rollback, 16, 2, network(150, 0, 0), 1);
+        let mut world = World::new(NetMode::Rollback, 16, 2, network(150, 0, 0), 1);
         world.machines[0].clock_rate = rate;
         world.run_for(ms(5000));
         world.watch(ms(60_000), |world| {
@@ -80,7 +80,7 @@ fn clocks_that_drift_stay_in_step() {
 
 #[test]
 fn a_confirmation_that_matches_costs_no_rollback() {
-    let mut world = World::new(Mode::Rollback, 16, 2, network(150, 0, 0), 1);
+    let mut world = World::new(NetMode::Rollback, 16, 2, network(150, 0, 0), 1);
     world.machines[1].habit = Habit::Still;
     world.run_for(ms(5000));
     let rollbacks = |world: &World| [0, 1].map(|index| world.machines[index].peer.statistics().rollbacks);
@@ -99,7 +99,7 @@ fn a_confirmation_that_matches_costs_no_rollback() {
 
 #[test]
 fn past_the_window_the_peer_waits() {
-    let mut world = World::empty(Settings::new(Mode::Rollback, ms(16)), &[true], network(100, 0, 0), 1);
+    let mut world = World::empty(Settings::new(NetMode::Rollback, ms(16)), &[true], network(100, 0, 0), 1);
     world.add(Some(Seat(0)), vec![outage(3000, 3000, Direction::Down)]);
     world.run_for(ms(4000));
     let confirmed = world.machines[0].peer.confirmed_frame();
@@ -115,7 +115,7 @@ fn past_the_window_the_peer_waits() {
 
 #[test]
 fn the_window_is_wide_enough_for_short_frames_on_a_terrible_network() {
-    let mut world = World::new(Mode::Rollback, 7, 4, network(400, 30, 30), 1);
+    let mut world = World::new(NetMode::Rollback, 7, 4, network(400, 30, 30), 1);
     world.run_for(ms(8000));
     let mut waits = 0;
     for _ in 0..2000 {
@@ -128,7 +128,7 @@ fn the_window_is_wide_enough_for_short_frames_on_a_terrible_network() {
 
 #[test]
 fn a_starved_authority_repeats_held_controls_and_lands_a_late_press_on_the_next_frame() {
-    let mut world = World::empty(Settings::new(Mode::Rollback, ms(16)), &[true], network(40, 0, 0), 1);
+    let mut world = World::empty(Settings::new(NetMode::Rollback, ms(16)), &[true], network(40, 0, 0), 1);
     world.add(Some(Seat(0)), vec![outage(2000, 130, Direction::Up)]);
     world.set_habit(Habit::Still);
     world.run_for(ms(1970));
@@ -150,7 +150,7 @@ fn a_starved_authority_repeats_held_controls_and_lands_a_late_press_on_the_next_
 
 #[test]
 fn lockstep_delay_follows_the_network_and_nothing_is_predicted() {
-    let mut world = World::new(Mode::Lockstep, 16, 3, network(30, 0, 0), 1);
+    let mut world = World::new(NetMode::Lockstep, 16, 3, network(30, 0, 0), 1);
     let mut settle = |conditions: Conditions| {
         world.set_conditions(conditions);
         world.run_for(ms(30_000));
@@ -168,7 +168,7 @@ fn lockstep_delay_follows_the_network_and_nothing_is_predicted() {
 
 #[test]
 fn lockstep_waits_for_a_remote_seat_and_says_which() {
-    let mut world = World::new(Mode::Lockstep, 50, 2, network(60, 0, 0), 1);
+    let mut world = World::new(NetMode::Lockstep, 50, 2, network(60, 0, 0), 1);
     world.run_for(ms(2000));
     world.machines[1].frozen = true;
     world.run_for(ms(500));
@@ -192,8 +192,8 @@ fn a_silent_local_seat_never_stalls_and_its_presses_land_once() {
         let frame = world.log.len();
         let action = |control, x| Action { control, at: Point { x, y: 0 }, origin: None };
         let seen = Frame(frame as u32 - 5);
-        let controls =
-            Controls { held: vec![action(0, 9)], presses: vec![action(1, 1), action(1, 2)], seen: Some(seen) };
+        let mut controls = Controls::new(vec![action(0, 9)], vec![action(1, 1), action(1, 2)]);
+        controls.seen = Some(seen);
         world.authority.handle_controls(Seat(1), &controls).unwrap();
         assert_eq!(world.authority.handle_controls(Seat(0), &controls), Err(InputError::NotSeated));
         world.run_for(ms(20_000));
@@ -208,7 +208,7 @@ fn a_silent_local_seat_never_stalls_and_its_presses_land_once() {
 
 #[test]
 fn a_verdict_reaches_peers_in_the_frame_that_it_is_about() {
-    let mut world = World::new(Mode::Rollback, 16, 2, network(150, 30, 10), 1);
+    let mut world = World::new(NetMode::Rollback, 16, 2, network(150, 30, 10), 1);
     world.verdict_at = Some(Frame(100));
     world.run_for(ms(4000));
     world.finish_in_step();
@@ -228,7 +228,7 @@ fn frames_and_backlogs_larger_than_a_datagram_get_through() {
         for round in 1..=3 {
             world.run_for(ms(3300));
             let actions: Vec<_> = (0..=255).map(|control| far(control, round * 999 + i32::from(control))).collect();
-            let controls = Controls { held: actions.clone(), presses: actions[..16].to_vec(), seen: None };
+            let controls = Controls::new(actions.clone(), actions[..16].to_vec());
             (1..64).for_each(|seat| world.authority.handle_controls(Seat(seat), &controls).unwrap());
             let frame = world.authority.frame();
             while world.authority.frame() == frame {
@@ -245,7 +245,7 @@ fn frames_and_backlogs_larger_than_a_datagram_get_through() {
 
 #[test]
 fn statistics_measure_the_network() {
-    let mut world = World::new(Mode::Rollback, 16, 2, network(150, 10, 20), 1);
+    let mut world = World::new(NetMode::Rollback, 16, 2, network(150, 10, 20), 1);
     world.run_for(ms(10_000));
     let before = world.machines[0].cable.up.datagram_bytes();
     world.run_for(ms(1000));
@@ -263,7 +263,7 @@ fn statistics_measure_the_network() {
 #[test]
 fn eight_moving_pointers_cost_under_16_kilobytes_a_second() {
     for conditions in [network(150, 0, 0), network(150, 30, 10)] {
-        let mut world = World::new(Mode::Rollback, 16, 8, conditions, 1);
+        let mut world = World::new(NetMode::Rollback, 16, 8, conditions, 1);
         world.run_for(ms(20_000));
         for cable in world.machines.iter().map(|machine| &machine.cable) {
             let rates = [cable.up.datagram_bytes() / 20, cable.down.datagram_bytes() / 20];

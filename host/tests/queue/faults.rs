@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use retick::queue::*;
-use retick::{Attribute, Candidate, Condition, Library, Match, MatchOptions, Scorer, ScriptError};
+use retick::unstable::queue::Menu;
+use retick::{Library, Match, MatchOptions, ScriptError};
 
 use crate::stage::*;
 

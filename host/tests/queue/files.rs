@@ -3,6 +3,7 @@
 use std::fs;
 
 use retick::queue::*;
+use retick::unstable::queue::*;
 use retick::{FrameLog, Launch, Library, Match, MatchOptions, Seat};
 
 use crate::stage::*;

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use retick::queue::*;
-use retick::{Comparison, Engine, EngineOptions, Library, LineUp, Mode};
+use retick::{Engine, EngineOptions, Library, LineUp, Mode};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine::new(EngineOptions::default()).unwrap());

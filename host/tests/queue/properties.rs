@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use retick::queue::*;
-use retick::{Attribute, Candidate, Condition, Mode, Operand, ScriptError};
+use retick::{Mode, ScriptError};
 
 use crate::stage::*;
 

@@ -2,14 +2,13 @@
 
 use std::sync::atomic::Ordering;
 
-use retick::net::quic::{Client, ClientOptions, JoinAddress};
-use retick::net::{Native, PeerNews, Phase};
-use retick::session::Closed;
+use retick::net::quic::{Client, ClientOptions};
+use retick::net::{Closed, Native, PeerNews, Phase};
 use retick::{Entry, Frame, FrameLog, LeaveReason, Match, Seat};
 use serde_json::json;
 
 use crate::harness::Server;
-use crate::support::{Cable, ENGINE, connect, request, run_until, until};
+use crate::support::{Cable, ENGINE, altered, connect, request, run_until, until};
 
 fn leave(seat: u8, reason: LeaveReason) -> Entry {
     Entry::Leave { seat: Seat(seat), reason }
@@ -104,7 +103,7 @@ fn a_peer_drops_in_and_finds_its_seat_again_after_an_outage() {
     server.await_metric("retick_peers 1");
     until("Ann plays", || ann.log().contains("playing").then_some(()));
     let (address, cable) = (server.book("Bob", "arena"), Cable::to(&server.address));
-    let mut bob = connect(&JoinAddress { port: cable.port, ..address }).unwrap();
+    let mut bob = connect(&altered(address, |it| it.port = cable.port)).unwrap();
     let is_seated = |bob: &Client| {
         let seated = bob.peer().game().is_some_and(|game| !game.players()[1].computer);
         seated && bob.phase() == Phase::Playing

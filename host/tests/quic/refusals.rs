@@ -8,7 +8,7 @@ use retick::net::Phase;
 use retick::net::quic::{JoinAddress, JoinError, Pin};
 
 use crate::harness::{Server, retick};
-use crate::support::{connect, request, run_until};
+use crate::support::{altered, connect, request, run_until};
 
 #[test]
 fn each_bad_address_gets_its_own_error_and_status_2() {
@@ -51,7 +51,7 @@ fn a_token_opens_its_own_seat_and_is_void_after_a_quit() {
     let mut ann = connect(&server.book("Ann", "arena")).unwrap();
     run_until(&mut ann, "Ann plays", |ann| ann.phase() == Phase::Playing);
     let [bobs, cys] = ["Bob", "Cy"].map(|name| server.book(name, "arena"));
-    let bob = connect(&JoinAddress { token: bobs.token.clone(), ..cys.clone() }).unwrap();
+    let bob = connect(&altered(cys.clone(), |it| it.token = bobs.token.clone())).unwrap();
     assert_eq!(bob.peer().seat(), Some(Seat(1)), "nothing but the token chooses the seat");
     drop(bob);
     run_until(&mut ann, "Bob's seat is free", |_| {
@@ -84,7 +84,7 @@ fn an_admins_certificate_is_pinned_and_a_bad_one_is_named() {
     assert_eq!(address.pin, Pin::of(own.cert.der()));
     let ann = connect(&address).unwrap();
     assert_eq!(ann.peer().seat(), Some(Seat(0)));
-    assert!(matches!(connect(&JoinAddress { token: None, ..address }), Err(JoinError::Full(_))));
+    assert!(matches!(connect(&altered(address, |it| it.token = None)), Err(JoinError::Full(_))));
 
     let taken = UdpSocket::bind("127.0.0.1:0").unwrap();
     for (keys, cause) in [

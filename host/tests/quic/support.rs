@@ -121,7 +121,12 @@ impl Drop for Peer {
 }
 
 pub static ENGINE: LazyLock<Engine> =
-    LazyLock::new(|| Engine::new(EngineOptions { limits: Limits::LOOSE, ..EngineOptions::default() }).unwrap());
+    LazyLock::new(|| Engine::new(EngineOptions::default().with_limits(Limits::LOOSE)).unwrap());
+
+pub fn altered(mut address: JoinAddress, change: impl FnOnce(&mut JoinAddress)) -> JoinAddress {
+    change(&mut address);
+    address
+}
 
 pub fn connect(address: &JoinAddress) -> Result<Client, JoinError> {
     Client::connect(&ENGINE, address, (), ClientOptions::default())

@@ -26,7 +26,7 @@ pub struct Arguments {
     /// The variant to try an ability script in [default: the project's own, or arena]
     #[arg(long = "for", value_name = "GAME")]
     game: Option<String>,
-    /// A folder of scripts, maps and variant files, over the built-in ones
+    /// A folder of scripts, maps and variant files, over the built-in ones. May be repeated
     #[arg(long, value_name = "DIR")]
     scripts: Vec<PathBuf>,
     /// The number of seats [default: the most that the game has, up to 8]
@@ -87,7 +87,12 @@ fn name_of(file: &Path) -> Result<String> {
 
 /// What is wrong with the script goes into the summary, and what is wrong with the request is an error.
 fn check(arguments: &Arguments, project: Option<&Project>, component: &[u8], summary: &mut Summary) -> Result<()> {
-    let (engine, name) = (Engine::new(EngineOptions::default())?, summary.script.clone());
+    // A project's compiled code is where `dev` and `pack` keep it. Nothing is left beside a lone file.
+    let engine = match project {
+        Some(project) => Engine::with_cache(EngineOptions::default(), &project.root.join("target"))?,
+        None => Engine::new(EngineOptions::default())?,
+    };
+    let name = summary.script.clone();
     let script = match engine.script(component) {
         Ok(script) => script,
         Err(error) => {

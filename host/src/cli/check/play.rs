@@ -6,7 +6,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Arguments, Summary, table};
-use crate::{Cost, Engine, Frame, Library, Match, MatchOptions, SeededInputs, Snapshot, Variant};
+use crate::sim::Cost;
+use crate::{Engine, Frame, Library, Match, MatchOptions, SeededInputs, Snapshot, Variant};
 
 const USUAL_MOST_SEATS: usize = 8;
 
@@ -96,7 +97,7 @@ impl Pair {
         for frame in (0..frames).map(Frame) {
             if frame.0 == frames / 2 {
                 let saved = self.shaken.snapshot(frame)?.to_bytes();
-                if let Err(error) = self.spare.load(&Snapshot::from_bytes(&saved)?) {
+                if let Err(error) = self.spare.load_snapshot(&Snapshot::from_bytes(&saved)?) {
                     return Ok(Some(format!("its save of frame {frame} does not load: {error}")));
                 }
                 std::mem::swap(&mut self.shaken, &mut self.spare);
@@ -179,7 +180,8 @@ mod tests {
     use clap::Parser;
 
     use super::*;
-    use crate::{Corruption, Damage, EngineOptions};
+    use crate::EngineOptions;
+    use crate::sim::{Corruption, Damage};
 
     #[derive(Parser)]
     struct Line {

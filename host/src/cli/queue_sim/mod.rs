@@ -19,13 +19,13 @@ pub struct Arguments {
     /// A JSON list of further maps
     #[arg(long, value_name = "FILE")]
     maps: Option<PathBuf>,
-    /// A folder over the built-in scripts, as for a scoring script of your own; it may be repeated
+    /// A folder over the built-in scripts, as for a scoring script of your own. May be repeated
     #[arg(long, value_name = "DIR")]
     scripts: Vec<PathBuf>,
     /// Breaks ties and generates populations, in place of the scenario's
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Print one JSON object
+    /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
 }

@@ -13,6 +13,7 @@ const MAX_ADDRESS_BYTES: usize = 1024;
 ///
 /// `Display` gives that text, token and all. `Debug` and errors leave the token out.
 #[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct JoinAddress {
     /// The server's name or IP address, without brackets.
     pub host: String,

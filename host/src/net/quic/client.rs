@@ -53,12 +53,14 @@ pub struct Client<N: Native = ()> {
 
 /// How to set up a [`Client`].
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct ClientOptions {
     /// The folder that keeps fetched files between runs. Without one they are fetched every time.
     pub cache: Option<PathBuf>,
     /// The folder for saves and reports, as [`FolderStorage`] lays them out. Without one, saves are kept in memory.
     pub data: Option<PathBuf>,
     /// Puts this peer out of sync on purpose, this many frames after it is first in step, to try recovery.
+    #[doc(hidden)]
     pub corrupt: Option<u32>,
     /// How long to go on trying after the connection is lost. A minute by default.
     pub reconnect: Duration,
@@ -72,6 +74,7 @@ impl Default for ClientOptions {
 
 /// Everything that has crossed the network, with QUIC's own packets and IPv4 and UDP headers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Traffic {
     /// Bytes to the server.
     pub sent: u64,
@@ -93,7 +96,7 @@ impl<N: Native> Client<N> {
             Hello { match_name: address.match_name.clone(), token: address.token.clone(), ..Hello::spectator() };
         let mut peer = PeerDriver::new(engine, hello, native, Duration::ZERO);
         if let Some(folder) = options.cache {
-            peer = peer.with_cache(FolderCache(folder));
+            peer = peer.with_cache(FolderCache::new(folder));
         }
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).thread_name("quic").enable_all().build();

@@ -14,7 +14,7 @@ use super::timeline::Timeline;
 use crate::server::page::Assets;
 use crate::server::view::{Outlet, Stage};
 use crate::session::{ControlQueue, Controls};
-use crate::{Change, Engine, Fault, Frame, Launch, Library, MatchError, Report};
+use crate::{Engine, Fault, Frame, Launch, Library, MatchError, Report, SwapChange};
 
 /// How long a match plays on after its outcome, before the next begins.
 const AFTERMATH_MS: u32 = 4000;
@@ -92,7 +92,7 @@ struct News {
     note: String,
     /// From the save to the new code's being in the match.
     took_ms: Option<u128>,
-    plan: Vec<Change>,
+    plan: Vec<SwapChange>,
     faults: Vec<Mishap>,
     lines: VecDeque<String>,
 }

@@ -81,7 +81,7 @@ impl Projector {
         let here = self.game.frame();
         match self.bookmarks.before(target) {
             Some((frame, snapshot)) if here > target || here < frame => {
-                self.game.load(&Snapshot::from_bytes(snapshot)?)?;
+                self.game.load_snapshot(&Snapshot::from_bytes(snapshot)?)?;
             }
             None if here > target => {
                 let recording = &self.reel.recording;

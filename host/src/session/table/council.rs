@@ -9,7 +9,7 @@ use crate::session::follower::{Follower, Opinion};
 use crate::session::seats::{Holder, SeatState};
 use crate::session::wire::AuthorityMessage;
 use crate::session::{
-    Attendee, AuthorityEvent, Choices, Closed, Connection, Countdown, Halt, Message, Motion, Policy, QUIT_DELAY,
+    Attendee, AuthorityEvent, Choices, Closed, Connection, Countdown, Halt, Message, Motion, QUIT_DELAY, Recovery,
     Refusal, Situation, Standing,
 };
 
@@ -39,7 +39,7 @@ impl Table {
         frame: Frame,
         checksum: Checksum,
     ) -> Result<(), Closed> {
-        let asks = self.settings.policy == Policy::Ask && !self.decided && !self.finished;
+        let asks = self.settings.recovery == Recovery::Ask && !self.decided && !self.finished;
         let Some(follower) = self.followers.get_mut(&connection).filter(|_| self.audit.is_none()) else {
             return Ok(());
         };
@@ -123,7 +123,7 @@ impl Table {
         let is_loading = self.saves.proposal.is_some() || self.saves.countdown.is_some();
         if self.decided || self.finished {
             Err(Refusal::Over)
-        } else if self.settings.policy == Policy::Resync && people > 1 {
+        } else if self.settings.recovery == Recovery::Resync && people > 1 {
             Err(Refusal::NotAlone)
         } else if is_loading || self.recess.as_ref().is_some_and(|recess| recess.continuing) {
             Err(Refusal::Busy)

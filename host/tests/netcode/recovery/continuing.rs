@@ -1,6 +1,6 @@
 //! Continue makes one game of each group that agrees.
 
-use retick::session::{AuthorityEvent, Closed};
+use retick::net::{AuthorityEvent, Closed};
 use retick::{Entry, LeavePolicy, LeaveReason};
 
 use super::*;
@@ -92,7 +92,7 @@ fn a_corrupted_master_splits_off_and_the_server_and_its_pages_follow_the_rest() 
     party.await_dialogs(&[0, 1]);
     party.rest(ms(2000));
     assert_eq!(party.list(0), "0 ok, 1 desynced, 2 desynced");
-    let seen_by_pages = party.trial.authority.session().situation().halt.unwrap().players;
+    let seen_by_pages = party.trial.authority.situation().halt.unwrap().players;
     assert!(seen_by_pages.iter().map(|it| it.standing).eq([Standing::Desynced, Standing::Ok, Standing::Ok]));
     carry_on(&mut party, &[0, 1]);
     party.ends_in_groups(&[&[1], &[0]]);

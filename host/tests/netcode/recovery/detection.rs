@@ -1,7 +1,8 @@
 //! Every machine finds one frame, and none finds one that is not there.
 
-use retick::session::{AuthorityEvent, Controls};
-use retick::{Difference, NetMode};
+use retick::NetMode;
+use retick::net::{AuthorityEvent, Controls};
+use retick::unstable::Difference;
 
 use super::*;
 
@@ -34,7 +35,7 @@ fn mispredicting_every_early_input_at_300_ms_raises_no_alarm() {
     for beat in 0..120 {
         for index in 0..2 {
             let held = vec![party.control("aim", [beat as f32 / 8.0, 3.0]), party.control("move", [1.0, 0.0])];
-            party.trial.handle_controls(index, &Controls { held, ..Controls::default() }).unwrap();
+            party.trial.handle_controls(index, &Controls::new(held, Vec::new())).unwrap();
         }
         party.rest(ms(16));
     }
@@ -68,9 +69,8 @@ fn a_comparison_finds_a_planted_field_a_byte_of_memory_and_the_games_own_state()
     party.seat(0, &[]);
     party.seat(1, &[(20, Damage::Field { component: "owner".into(), field: "team".into() })]);
     party.seat(2, &[(20, Damage::Memory)]);
-    let mut peer =
-        PeerDriver::new(&ENGINE, Hello::player(&token(3)), Diary { hash: 0, corrupt: Some(Frame(20)) }, ms(0));
-    peer.set_storage(FolderStorage::new(&party.folder(3), "match"));
+    let peer = PeerDriver::new(&ENGINE, Hello::player(&token(3)), Diary { hash: 0, corrupt: Some(Frame(20)) }, ms(0));
+    let peer = peer.with_storage(FolderStorage::new(&party.folder(3), "match"));
     party.trial.add(peer.with_cache(LIBRARY.content().clone()), Vec::new());
     party.await_dialogs(&[0, 1, 2, 3]);
     let differences = |machine: usize| {

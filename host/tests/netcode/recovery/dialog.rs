@@ -1,6 +1,7 @@
 //! The list, the chat, the heartbeats and quitting.
 
-use retick::session::{Closed, DATAGRAM_OVERHEAD_BYTES, Message};
+use retick::net::{Closed, Message};
+use retick::unstable::session::DATAGRAM_OVERHEAD_BYTES;
 use retick::{Entry, LeaveReason};
 
 use super::*;
@@ -54,7 +55,7 @@ fn no_frames_are_sent_and_each_side_sends_a_heartbeat_a_second() {
 }
 
 fn is_listed_as_quit(party: &Party, seat: usize) -> bool {
-    party.trial.authority.session().situation().halt.unwrap().players[seat].standing == Standing::Quit
+    party.trial.authority.situation().halt.unwrap().players[seat].standing == Standing::Quit
 }
 
 #[test]
@@ -83,7 +84,7 @@ fn silence_from_before_the_dialog_counts_from_its_opening() {
     let mut party = Party::new(&arena(3, Recovery::Ask), network(40, 0, 0), &[(2, 90)]);
     party.play_to(10);
     party.trial.machines[1].frozen = true;
-    while party.trial.authority.session().situation().halt.is_none() {
+    while party.trial.authority.situation().halt.is_none() {
         party.rest(ms(1));
     }
     party.rest(ms(24_900));

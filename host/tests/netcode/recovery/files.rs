@@ -2,8 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use retick::net::Storage;
-use retick::session::Closed;
+use retick::net::{Closed, Storage};
 use retick::{Match, MatchOptions, Save};
 
 use super::*;
@@ -92,7 +91,7 @@ fn a_save_names_its_scripts_which_lie_beside_it_and_an_exported_one_holds_them()
 
     let exported = Save::from_bytes(&FolderStorage::export(&path).unwrap()).unwrap();
     let mut game = Match::new(&ENGINE, exported.launch(), exported.content(), MatchOptions::default()).unwrap();
-    game.load(exported.snapshot()).unwrap();
+    game.load_snapshot(exported.snapshot()).unwrap();
     assert_eq!(game.checksum(save.frame()).unwrap(), party.steps[save.frame().0 as usize - 1].checksum);
 
     fs::remove_file(path.with_file_name("files").join(script.to_string())).unwrap();

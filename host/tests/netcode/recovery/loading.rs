@@ -1,7 +1,7 @@
 //! Saves, and going back to one.
 
-use retick::session::Closed;
-use retick::{Entry, LeavePolicy, Match, MatchOptions, Recorder, Recording, Replayer, Save};
+use retick::net::Closed;
+use retick::{Entry, LeavePolicy, Save};
 
 use super::*;
 
@@ -66,7 +66,7 @@ fn the_countdown_is_five_seconds_with_load_and_continue_disabled() {
 
 #[test]
 fn every_machine_saves_one_frame_under_one_number_on_request_and_on_a_timer() {
-    let options = AuthorityOptions { autosave: Some(ms(500)), ..AuthorityOptions::default() };
+    let options = changed(AuthorityOptions::default(), |it| it.autosave = Some(ms(500)));
     let mut party = Party::empty(&arena(2, Recovery::Ask), network(100, 20, 5), options);
     (0..2).for_each(|seat| _ = party.seat(seat, &[]));
     party.play_to(5);
@@ -162,17 +162,7 @@ fn a_running_match_runs_on_through_the_countdown_and_its_recording_replays() {
     assert!((100..=103).contains(&(loaded.0 - picked.0)), "{picked} to {loaded}");
     assert_eq!(party.trial.authority.game().tick(), saved.tick + party.frame().0 - loaded.0);
     assert!(party.halts(1).is_empty());
-
-    let mut recorder = Recorder::new(Vec::new(), &skirmish(2), LIBRARY.content()).unwrap();
-    party.steps.iter().for_each(|step| recorder.record(&step.log, step.checksum).unwrap());
-    let recording = Recording::read(&recorder.finish().unwrap()[..]).unwrap();
-    let mut game = Match::new(&ENGINE, recording.launch(), recording.content(), MatchOptions::default()).unwrap();
-    let mut replayer = Replayer::new(&recording).unwrap();
-    for (log, checksum) in recording.frames().map(Result::unwrap) {
-        replayer.step(&mut game, &log).unwrap();
-        assert_eq!(game.checksum(game.frame()).unwrap(), checksum);
-    }
-    assert_eq!(game.frame(), party.frame());
+    party.replays(&skirmish(2), &LIBRARY);
 }
 
 #[test]
@@ -227,7 +217,7 @@ fn a_restarted_authority_resumes_from_its_last_sound_save_and_its_log() {
     let resumed = restart(log().collect()).unwrap();
     let before = &party.trial.authority;
     assert_eq!((resumed.checksum(), resumed.native().hash), (before.checksum(), before.native().hash));
-    assert_eq!(numbers(&resumed.session().situation()), [1, 2]);
+    assert_eq!(numbers(&resumed.situation()), [1, 2]);
     let wrong = log().map(|(log, checksum)| (log, Checksum(checksum.0 ^ 1))).collect();
     assert!(restart(wrong).err().unwrap().to_string().contains("does not give the recorded checksum"));
 

@@ -16,13 +16,16 @@ use std::fs;
 use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 
-use retick::net::simulated::Conditions;
-use retick::net::{AuthorityDriver, AuthorityOptions, FolderStorage, Hello, PeerDriver, PeerNews, Phase};
-use retick::session::{Motion, Situation, Standing};
-use retick::{Checksum, Corruption, Damage, DesyncReport, Frame, Launch, Recovery, SaveNumber, Seat};
+use retick::net::{
+    AuthorityDriver, AuthorityOptions, FolderStorage, Hello, Motion, PeerDriver, PeerNews, Phase, Situation, Standing,
+};
+use retick::unstable::simulated::Conditions;
+use retick::unstable::{Corruption, Damage};
+use retick::{Checksum, DesyncReport, Frame, Launch, Recovery, SaveNumber, Seat};
 use tempfile::TempDir;
 
 use crate::real::{Bout, Diary, ENGINE, LIBRARY, launch, token};
+use crate::support::changed;
 use crate::{ms, network};
 
 /// Under lockstep, with frames of 50 ms.
@@ -75,8 +78,8 @@ impl Party {
     }
 
     fn join(&mut self, hello: Hello, corruptions: &[(u32, Damage)]) -> usize {
-        let mut peer = self.bout.peer(hello).with_cache(LIBRARY.content().clone());
-        peer.set_storage(FolderStorage::new(&self.folder(self.trial.machines.len()), "match"));
+        let storage = FolderStorage::new(&self.folder(self.trial.machines.len()), "match");
+        let mut peer = self.bout.peer(hello).with_cache(LIBRARY.content().clone()).with_storage(storage);
         for (frame, damage) in corruptions {
             peer.corrupt(Corruption { frame: Frame(*frame), damage: damage.clone() });
         }
@@ -173,7 +176,7 @@ impl Party {
     }
 
     fn master(&self) -> Option<Seat> {
-        self.trial.authority.session().situation().master
+        self.trial.authority.situation().master
     }
 
     /// Plays on for a second, and then checks which machines have one state. The first group is the server's.

@@ -1,6 +1,6 @@
 //! The odd machine takes the server's state.
 
-use retick::session::Closed;
+use retick::net::Closed;
 
 use super::*;
 

@@ -1,8 +1,8 @@
 //! Desyncs, decisions, saves and outages that follow from a seed.
 
 use retick::NetMode;
-use retick::net::simulated::Direction;
-use retick::session::Closed;
+use retick::net::Closed;
+use retick::unstable::simulated::Direction;
 
 use super::*;
 use crate::seeded::for_each_seed;
@@ -17,7 +17,7 @@ fn whatever_masters_decide_each_game_ends_in_step() {
         launch.recovery = random.pick(&[Recovery::Ask, Recovery::Ask, Recovery::Resync]);
         launch.frame_ms = 100;
         let conditions = network(random.pick(&[0, 150, 400]), random.pick(&[0, 60]), random.pick(&[0, 10, 30]));
-        let options = AuthorityOptions { autosave: Some(ms(1500)), ..AuthorityOptions::default() };
+        let options = changed(AuthorityOptions::default(), |it| it.autosave = Some(ms(1500)));
         let mut party = Party::empty(&launch, conditions, options);
         let seats = launch.players.len();
         for seat in 0..seats as u8 {

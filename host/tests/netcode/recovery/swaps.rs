@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use retick::session::{Closed, Controls};
-use retick::{Entry, Library, Match, MatchOptions, Recorder, Recording, Replayer, Swap};
+use retick::net::{Closed, Controls};
+use retick::{Entry, Library, Swap};
 
 use super::*;
 use crate::real::library_with;
@@ -65,7 +65,7 @@ fn timers_that_are_pending_at_a_swap_fire_once_on_every_peer_under_loss() {
     while party.swapped_at().is_none() {
         assert!(party.frame().0 < asked_at.0 + 600);
         if party.frame().0.is_multiple_of(10) {
-            party.trial.handle_controls(0, &Controls { presses: vec![light], ..Controls::default() }).unwrap();
+            party.trial.handle_controls(0, &Controls::new(Vec::new(), vec![light])).unwrap();
         }
         party.rest(ms(16));
     }
@@ -101,20 +101,7 @@ fn a_late_joiner_and_a_recording_follow_swaps_under_lockstep() {
     party.swap_to(&FIRST);
     party.until("the swap back", |party| !party.runs_second_version(late));
     party.finish_in_step();
-
-    let mut recorder = Recorder::new(Vec::new(), &first, FIRST.content()).unwrap();
-    for step in &party.steps {
-        step.swap.iter().for_each(|swap| recorder.attach(swap).unwrap());
-        recorder.record(&step.log, step.checksum).unwrap();
-    }
-    let recording = Recording::read(&recorder.finish().unwrap()[..]).unwrap();
-    let mut game = Match::new(&ENGINE, recording.launch(), recording.content(), MatchOptions::default()).unwrap();
-    let mut replayer = Replayer::new(&recording).unwrap();
-    for (log, checksum) in recording.frames().map(Result::unwrap) {
-        replayer.step(&mut game, &log).unwrap();
-        assert_eq!(game.checksum(game.frame()).unwrap(), checksum);
-    }
-    assert_eq!(game.frame(), party.frame());
+    party.replays(&first, &FIRST);
 }
 
 #[test]
