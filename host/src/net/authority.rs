@@ -44,6 +44,8 @@ pub struct AuthorityDriver<N = ()> {
     offers: Offers,
     /// The swap that peers are getting ready for, and the waking time at which it is made without the rest.
     swap: Option<(Swap, Duration)>,
+    /// What is to be done between the halves of a step, with the swap that its frame is to make.
+    pending: Option<(Option<Swap>, AuthorityRequest)>,
     transmits: VecDeque<(Connection, Transmit)>,
     events: VecDeque<AuthorityEvent>,
 }
@@ -84,6 +86,14 @@ pub struct Step {
     pub swap: Option<Swap>,
 }
 
+#[cfg(feature = "server")]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Work {
+    Frame,
+    /// It handles the whole state: a snapshot, or a frame with a save, a load or a swap.
+    Slow,
+}
+
 struct Reservation {
     name: String,
     /// Hashes compare in constant time, whatever the token's length.
@@ -118,6 +128,7 @@ impl<N: Native> AuthorityDriver<N> {
             loans: BTreeMap::new(),
             offers: Offers::default(),
             swap: None,
+            pending: None,
             transmits: VecDeque::new(),
             events: VecDeque::new(),
         })
@@ -377,6 +388,19 @@ impl<N: Native> AuthorityDriver<N> {
     /// Lets time pass, and runs the next frame if it is due. Calls with the same `now` run at most 250 ms
     /// of frames. After an error the match cannot go on.
     pub fn step(&mut self, now: Duration) -> Result<Option<Step>, NetError> {
+        loop {
+            self.look_ahead(now);
+            if self.pending.is_none() {
+                return Ok(None);
+            }
+            if let Some(step) = self.work()? {
+                return Ok(Some(step));
+            }
+        }
+    }
+
+    /// The first half of a step, which lets time pass and finds the next piece of work.
+    pub(crate) fn look_ahead(&mut self, now: Duration) {
         self.time.set(now);
         let overdue = self.guests.iter().filter(|(_, guest)| guest.is_overdue(self.time.awake));
         for connection in overdue.map(|(&connection, _)| connection).collect::<Vec<_>>() {
@@ -384,19 +408,35 @@ impl<N: Native> AuthorityDriver<N> {
         }
         self.session.handle_time(now);
         self.make_offers();
-        while let Some(request) = self.session.poll_request() {
-            match request {
-                AuthorityRequest::Snapshot => {
-                    self.session.handle_snapshot(&save_both(&mut self.reference.game, &self.reference.native)?);
-                }
-                AuthorityRequest::Verify(number) => {
-                    self.session.handle_verified(self.reference.verify(number).map_err(|error| error.to_string()));
-                }
-                AuthorityRequest::Advance { log, .. } => {
-                    let swap = self.due_swap(&log);
-                    return self.reference.advance(&mut self.session, log, swap).map(Some);
-                }
+        self.pending = self.session.poll_request().map(|request| match &request {
+            AuthorityRequest::Advance { log, .. } => (self.due_swap(log), request),
+            _ => (None, request),
+        });
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn next_work(&self) -> Option<Work> {
+        self.pending.as_ref().map(|pending| match pending {
+            (None, AuthorityRequest::Advance { log, .. }) if log.saves().is_none() && log.loads().is_none() => {
+                Work::Frame
             }
+            _ => Work::Slow,
+        })
+    }
+
+    /// The second half, which another thread may do. No other call that changes the driver may come between.
+    pub(crate) fn work(&mut self) -> Result<Option<Step>, NetError> {
+        match self.pending.take() {
+            Some((_, AuthorityRequest::Snapshot)) => {
+                self.session.handle_snapshot(&save_both(&mut self.reference.game, &self.reference.native)?);
+            }
+            Some((_, AuthorityRequest::Verify(number))) => {
+                self.session.handle_verified(self.reference.verify(number).map_err(|error| error.to_string()));
+            }
+            Some((swap, AuthorityRequest::Advance { log, .. })) => {
+                return self.reference.advance(&mut self.session, log, swap).map(Some);
+            }
+            None => {}
         }
         Ok(None)
     }

@@ -23,6 +23,8 @@ mod storage;
 
 use std::time::Duration;
 
+#[cfg(feature = "server")]
+pub(crate) use authority::Work;
 pub use authority::{AuthorityDriver, AuthorityOptions, Step};
 pub use cache::{Cache, FolderCache};
 pub use handshake::Hello;

@@ -101,7 +101,7 @@ impl FolderStorage {
         save.export(&content)
     }
 
-    fn path(&self, number: SaveNumber) -> PathBuf {
+    pub(crate) fn path(&self, number: SaveNumber) -> PathBuf {
         self.saves.join(format!("{number}.save"))
     }
 

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
@@ -19,6 +20,9 @@ const EXTENSION: &str = "retick";
 /// A recording stops at this size, and plays up to there.
 const MAX_FILE_BYTES: u64 = 128 << 20;
 
+/// The most of a recording that waits for the disk, besides a write that is under way.
+const MAX_WAITING_BYTES: usize = 4 << 20;
+
 /// Clones share the folder.
 #[derive(Clone)]
 pub struct Archive {
@@ -27,20 +31,29 @@ pub struct Archive {
     max_bytes: u64,
     /// Recordings of running matches, which are never deleted.
     open: Arc<Mutex<HashSet<PathBuf>>>,
+    /// The way to the thread that writes, so that no frame waits for the disk.
+    scribe: Sender<Arc<Spool>>,
 }
 
 /// The recording of one match. Dropping it finishes the file.
 pub struct Tape {
     archive: Archive,
     path: PathBuf,
-    recorder: Option<Recorder<Counted>>,
-    written: Arc<AtomicU64>,
+    reel: Option<(Recorder<Inlet>, Arc<Spool>)>,
 }
 
-struct Counted(File, Arc<AtomicU64>);
+/// A file, and what is on its way there.
+struct Spool {
+    file: Mutex<io::Result<File>>,
+    waiting: Mutex<Vec<u8>>,
+    length: AtomicU64,
+    has_failed: AtomicBool,
+}
+
+struct Inlet(Arc<Spool>);
 
 impl Archive {
-    pub fn new(config: &Config) -> Self {
+    pub fn new(config: &Config) -> io::Result<Self> {
         let folder = config.data.join("recordings");
         if config.max_recordings > 0 {
             match fs::create_dir_all(&folder) {
@@ -48,7 +61,12 @@ impl Archive {
                 Err(error) => tracing::warn!("matches cannot be recorded in {}: {error}", folder.display()),
             }
         }
-        Self { folder, max_files: config.max_recordings, max_bytes: config.max_recording_bytes, open: Arc::default() }
+        let (scribe, spools) = channel::<Arc<Spool>>();
+        // A failure is found by the tape.
+        let write = move || spools.into_iter().for_each(|spool| _ = spool.drain());
+        std::thread::Builder::new().name("scribe".into()).spawn(write)?;
+        let (max_files, max_bytes) = (config.max_recordings, config.max_recording_bytes);
+        Ok(Self { folder, max_files, max_bytes, open: Arc::default(), scribe })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -56,27 +74,32 @@ impl Archive {
     }
 
     pub fn begin(&self, name: &str, launch: &Launch, content: &Content) -> Tape {
-        self.tape(name, |tape| tape.create(launch, content))
+        self.tape(name, |path| {
+            fs::create_dir_all(&self.folder)?;
+            let spool = Spool::new(File::create_new(path)?, 0);
+            let recorder = Recorder::new(Inlet(spool.clone()), launch, content)?;
+            spool.drain().map(|()| (recorder, spool))
+        })
     }
 
     /// Carries on the recording of a match that is resumed at this frame.
     pub fn resume(&self, name: &str, recording: Option<&Recording>, frame: Frame) -> Tape {
-        self.tape(name, |tape| {
+        self.tape(name, |path| {
             let recording = recording.filter(|recording| recording.frames().count() == frame.0 as usize);
             let length = recording.ok_or_else(|| io::Error::other("it does not reach the last save"))?.sound_bytes();
-            let file = File::options().append(true).open(&tape.path)?;
+            let file = File::options().append(true).open(path)?;
             file.set_len(length)?;
-            tape.written.store(length, Ordering::Relaxed);
-            Ok(Recorder::append(Counted(file, tape.written.clone())))
+            let spool = Spool::new(file, length);
+            Ok((Recorder::append(Inlet(spool.clone())), spool))
         })
     }
 
-    fn tape(&self, name: &str, open: impl FnOnce(&Tape) -> io::Result<Recorder<Counted>>) -> Tape {
-        let mut tape = Tape { archive: self.clone(), path: self.path(name), recorder: None, written: Arc::default() };
+    fn tape(&self, name: &str, open: impl FnOnce(&Path) -> io::Result<(Recorder<Inlet>, Arc<Spool>)>) -> Tape {
+        let mut tape = Tape { archive: self.clone(), path: self.path(name), reel: None };
         if self.max_files > 0 {
             self.open().insert(tape.path.clone());
-            match open(&tape) {
-                Ok(recorder) => tape.recorder = Some(recorder),
+            match open(&tape.path) {
+                Ok(reel) => tape.reel = Some(reel),
                 Err(error) => tracing::warn!("this match is not recorded: {}: {error}", tape.path.display()),
             }
             self.prune();
@@ -116,7 +139,7 @@ impl Archive {
     }
 
     fn open(&self) -> MutexGuard<'_, HashSet<PathBuf>> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.open)
     }
 }
 
@@ -133,13 +156,22 @@ fn is_ours(path: &Path) -> bool {
 }
 
 impl Tape {
+    /// It waits for the disk only in a frame with a save or a swap. After a crash, the log must reach the last save.
     pub fn record(&mut self, step: &Step) {
-        let Some(recorder) = &mut self.recorder else { return };
+        let Some((recorder, spool)) = &mut self.reel else { return };
+        let before = spool.length.load(Ordering::Relaxed);
         let attached = step.swap.iter().try_for_each(|swap| recorder.attach(swap));
-        if let Err(error) = attached.and_then(|()| recorder.record(&step.log, step.checksum)) {
+        let recorded = attached.and_then(|()| recorder.record(&step.log, step.checksum));
+        let length = spool.length.load(Ordering::Relaxed);
+        let written = recorded.and_then(|()| match length > before {
+            false => Ok(()),
+            true if step.swap.is_some() || step.log.saves().is_some() => spool.drain(),
+            true => spool.check().map(|()| _ = self.archive.scribe.send(spool.clone())),
+        });
+        if let Err(error) = written {
             tracing::warn!("the rest of this match is not recorded: {}: {error}", self.path.display());
-            self.recorder = None;
-        } else if self.written.load(Ordering::Relaxed) > MAX_FILE_BYTES.min(self.archive.max_bytes) {
+            self.reel = None;
+        } else if length > MAX_FILE_BYTES.min(self.archive.max_bytes) {
             tracing::warn!(
                 "the rest of this match is not recorded: {} has reached the limit of size",
                 self.path.display()
@@ -148,15 +180,9 @@ impl Tape {
         }
     }
 
-    fn create(&self, launch: &Launch, content: &Content) -> io::Result<Recorder<Counted>> {
-        fs::create_dir_all(&self.archive.folder)?;
-        let file = Counted(File::create_new(&self.path)?, self.written.clone());
-        Recorder::new(file, launch, content)
-    }
-
     fn finish(&mut self) {
-        match self.recorder.take().map(Recorder::finish) {
-            Some(Ok(_)) => tracing::info!("recorded as {}", self.path.display()),
+        match self.reel.take().map(|(recorder, spool)| recorder.finish().and_then(|_| spool.drain())) {
+            Some(Ok(())) => tracing::info!("recorded as {}", self.path.display()),
             Some(Err(error)) => {
                 tracing::warn!("the end of this match is not recorded: {}: {error}", self.path.display())
             }
@@ -175,14 +201,45 @@ impl Drop for Tape {
     }
 }
 
-impl Write for Counted {
+impl Spool {
+    fn new(file: File, length: u64) -> Arc<Self> {
+        let (waiting, has_failed) = Default::default();
+        Arc::new(Self { file: Mutex::new(Ok(file)), waiting, length: length.into(), has_failed })
+    }
+
+    /// Writes what waits. After a failure nothing more is written, since it would follow a gap.
+    fn drain(&self) -> io::Result<()> {
+        let mut file = lock(&self.file);
+        let bytes = std::mem::take(&mut *lock(&self.waiting));
+        if let Ok(Err(error)) = file.as_mut().map(|file| file.write_all(&bytes)) {
+            *file = Err(error);
+            self.has_failed.store(true, Ordering::Relaxed);
+        }
+        file.as_ref().map(drop).map_err(|error| io::Error::new(error.kind(), error.to_string()))
+    }
+
+    /// Whether the recording can go on. It does not wait for a write.
+    fn check(&self) -> io::Result<()> {
+        if lock(&self.waiting).len() > MAX_WAITING_BYTES {
+            return Err(io::Error::other("the disk does not keep up"));
+        }
+        if self.has_failed.load(Ordering::Relaxed) { self.drain() } else { Ok(()) }
+    }
+}
+
+impl Write for Inlet {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes).inspect(|written| _ = self.1.fetch_add(*written as u64, Ordering::Relaxed))
+        self.0.length.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+        lock(&self.0.waiting).write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
+        Ok(())
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]
@@ -196,7 +253,7 @@ mod tests {
         let data = tempfile::tempdir().unwrap();
         let config =
             Config { data: data.path().into(), max_recordings: 3, max_recording_bytes: 1000, ..Config::default() };
-        let mut archive = Archive::new(&config);
+        let mut archive = Archive::new(&config).unwrap();
         let [running, old, middle, new] = [1, 2, 3, 4].map(|id| format!("1800000000-{id}-tag.retick"));
         let names = ["2026-05-final.retick", "1800000000-9-notes.txt", &running, &old, &middle, &new];
         for (age, name) in names.iter().enumerate() {

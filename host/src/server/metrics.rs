@@ -6,6 +6,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use super::link::Traffic;
+use super::runner::Figures;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -13,6 +14,7 @@ pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; cha
 #[derive(Clone)]
 pub struct Metrics {
     pub traffic: Traffic,
+    pub pool: Figures,
     pub peers: Gauge,
     pub peers_refused: Counter,
     pub desyncs: Counter,
@@ -27,6 +29,7 @@ impl Metrics {
     pub fn new() -> Self {
         Self {
             traffic: Traffic::default(),
+            pool: Figures::default(),
             peers: Gauge::default(),
             peers_refused: Counter::default(),
             desyncs: Counter::default(),
@@ -40,8 +43,18 @@ impl Metrics {
 
     /// The figures as OpenMetrics text.
     pub fn render(&self) -> String {
-        let Self { traffic, peers, peers_refused, desyncs, tickets, matches, matches_started, faults, frame_seconds } =
-            self.clone();
+        let Self {
+            traffic,
+            peers,
+            peers_refused,
+            desyncs,
+            tickets,
+            matches,
+            matches_started,
+            faults,
+            frame_seconds,
+            ..
+        } = self.clone();
         let mut registry = Registry::with_prefix("retick");
         registry.register("connections", "Open WebSockets", traffic.connections);
         registry.register(
@@ -58,6 +71,7 @@ impl Metrics {
         registry.register("matches_started", "Matches that have begun", matches_started);
         registry.register("script_faults", "Faults of scripts in matches", faults);
         registry.register("frame_seconds", "Time to run, record and publish a frame", frame_seconds);
+        self.pool.register(&mut registry);
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string takes any text");
         text

@@ -1,8 +1,8 @@
-//! The game server: the page, the queue behind it, and a thread for each match.
+//! The game server: the page, the queue behind it, and the matches.
 //!
 //! Sockets are served on tokio, one task for each `visitor`'s page and for each peer at the `door`.
 //! The `lobby` thread owns the queue and hands out seats, and keeps what must last in the `store`.
-//! Each match's `runner` thread drives an
+//! On a pool of threads, each match's `runner` drives an
 //! [`AuthorityDriver`](crate::net::AuthorityDriver), with pages as its local `seats`, and publishes to a
 //! `view` feed. `page`, `link` and `view` know nothing of the rest, and also serve a `peer`'s page
 //! and `replays`.
@@ -95,8 +95,7 @@ struct Shared {
     store: store::Store,
     depot: depot::Depot,
     admin_token: admin::Token,
-    assets: page::Assets,
-    archive: archive::Archive,
+    grounds: Arc<runner::Grounds>,
     metrics: metrics::Metrics,
 }
 
@@ -119,9 +118,9 @@ impl Server {
         let options = EngineOptions { limits: config.limits, ..EngineOptions::default() };
         let engine = Engine::with_cache(options, &config.data)?;
         let depot = depot::Depot::open(&engine, &config)?;
-        let (archive, metrics) = (archive::Archive::new(&config), metrics::Metrics::new());
-        let assets = page::Assets::default();
-        let shared = Arc::new(Shared { config, engine, store, depot, admin_token, assets, archive, metrics });
+        let metrics = metrics::Metrics::new();
+        let grounds = runner::Grounds::new(&config, engine.clone(), metrics.clone())?;
+        let shared = Arc::new(Shared { config, engine, store, depot, admin_token, grounds, metrics });
         let lobby = lobby::spawn(shared.clone())?;
         Ok(Self { address: listener.local_addr()?, listener, udp, identity, shared, lobby })
     }
@@ -150,6 +149,7 @@ impl Server {
         let local = udp.local_addr()?;
         let signpost = door::Signpost::new(local, shared.config.peer_address(local.port()), identity.pin);
         let door = door::Door::new(udp, &identity, shared.config.max_peers, shared.metrics.clone())?;
+        shared.grounds.pool.share_cores_with(tokio::runtime::Handle::current());
         let lobby = lobby_thread.handle.clone();
         let site = Site {
             gate: link::Gate::new(shared.config.max_connections, shared.metrics.traffic.clone()),
@@ -157,7 +157,7 @@ impl Server {
             signpost,
             metrics: shared.metrics.clone(),
         };
-        let source = replays::Source::Archive(shared.archive.clone());
+        let source = replays::Source::Archive(shared.grounds.archive.clone());
         let replays = replays::routes(source, site.gate.clone(), shared.config.max_replays);
         let routes = Router::new()
             .route("/ws", get(socket))
@@ -168,7 +168,7 @@ impl Server {
             .with_state(Arc::new(site))
             .merge(admin::routes(shared.clone(), lobby.clone()))
             .merge(replays)
-            .merge(page::routes(shared.assets.clone()));
+            .merge(page::routes(shared.grounds.assets.clone()));
         let served = tokio::select! {
             served = axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>()) => served,
             () = lobby.follow(shared.depot.subscribe()) => Err(io::Error::other("the lobby has a bug")),

@@ -45,7 +45,7 @@ fn read(shared: &Shared, Note(folder): &Note) -> Result<Interrupted, Box<dyn Err
     File::open(folder.join(FILE))?.take(MAX_NOTE_BYTES).read_to_string(&mut text)?;
     let note = text.strip_prefix(HEADER).ok_or("its note is damaged, or of another version")?.to_owned();
     let read = |file| Recording::read(file).inspect_err(|error| tracing::warn!("{name}: {error}")).ok();
-    let recording = File::open(shared.archive.path(&name)).ok().and_then(read);
+    let recording = File::open(shared.grounds.archive.path(&name)).ok().and_then(read);
     let (launch, content) = match &recording {
         Some(recording) => (recording.launch().clone(), recording.content().clone()),
         None => {

@@ -235,7 +235,7 @@ impl Room {
         }
     }
 
-    /// Tells every page that it is over, and waits for the thread, which must be on its way out.
+    /// Tells every page that it is over, and waits for the match, which must be on its way out.
     pub fn close(self, reason: &str) {
         let pages = self.places.iter().filter_map(Place::page).chain(&self.watchers);
         pages.for_each(|guest| guest.tell(Notice::Ended(reason.into())));

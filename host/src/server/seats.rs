@@ -1,4 +1,4 @@
-//! A match thread's side of who plays each seat: a page, a peer or nobody.
+//! A match's side of who plays each seat: a page, a peer or nobody.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

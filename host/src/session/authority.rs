@@ -267,6 +267,12 @@ impl Authority {
         self.tables().map(Table::deadline).fold(Duration::MAX, Duration::min)
     }
 
+    /// When the next frame is due, if nobody keeps it waiting.
+    #[cfg(feature = "server")]
+    pub(crate) fn due(&self) -> Option<Duration> {
+        self.main.due
+    }
+
     /// The frame that the simulation is at.
     pub fn frame(&self) -> Frame {
         self.main.frame()

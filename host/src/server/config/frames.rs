@@ -2,18 +2,57 @@
 
 use serde::Deserialize;
 
-use super::reader::Reader;
+use super::reader::{Number, Reader};
 use crate::FileError;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Settings {}
+const MAX_CORES: usize = 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// The cores that the server may count on.
+    pub cores: usize,
+    /// The share of them above which no match is started. With 100 the load is not looked at.
+    pub max_load_percent: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { cores: std::thread::available_parallelism().map_or(1, usize::from), max_load_percent: 75 }
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Written {}
+pub(super) struct Written {
+    cores: Number,
+    max_load_percent: Number,
+}
 
 impl Written {
-    pub(super) fn read(self, _: &Reader) -> Result<Settings, FileError> {
-        Ok(Settings {})
+    pub(super) fn read(self, read: &Reader) -> Result<Settings, FileError> {
+        let usual = Settings::default();
+        Ok(Settings {
+            cores: read.number("cores", self.cores, 1..=MAX_CORES, usual.cores)?,
+            max_load_percent: read.number(
+                "max_load_percent",
+                self.max_load_percent,
+                1..=100,
+                usual.max_load_percent,
+            )?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::parse;
+    use super::*;
+
+    #[test]
+    fn the_keys_are_read_and_bounded() {
+        let config = parse("[Frames]\r\nCores = 3\r\nmax-load-percent = 50").unwrap();
+        assert_eq!(config.frames, Settings { cores: 3, max_load_percent: 50 });
+        let error = parse("[frames]\ncores = 0").unwrap_err();
+        assert!(error.starts_with("retick.toml:2: `cores` must be from 1 to 1024"), "{error}");
     }
 }

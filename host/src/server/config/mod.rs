@@ -98,7 +98,7 @@ impl Default for Config {
             favourite: "arena".into(),
             reconnect: Duration::from_secs(30),
             autosave: Duration::from_secs(60),
-            max_matches: 32,
+            max_matches: 512,
             max_connections: 512,
             max_peers: 512,
             max_tickets: 256,

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{lock, now};
 use crate::server::runner::MatchId;
-use crate::{Fault, Match, Report, ScriptHash, ScriptUse};
+use crate::{Fault, Launch, Match, Report, ScriptHash, ScriptUse};
 
 /// A script keeps faulting if it does so this often within this time, in all matches together.
 const MANY_FAULTS: usize = 5;
@@ -67,7 +67,7 @@ pub struct Alarm {
     pub why: String,
 }
 
-/// Measures one match, on its thread. It takes a lock once in a second of play, and on a fault.
+/// Measures one match. It takes a lock once in a second of play, and on a fault.
 pub struct Meter {
     id: MatchId,
     readings: Arc<Mutex<Readings>>,
@@ -106,14 +106,19 @@ impl Meter {
         Self { id, readings, wake, tallies: Vec::new(), unreported_ms: 0 }
     }
 
-    /// Notes a confirmed frame.
-    pub fn frame(&mut self, game: &Match, report: &Report) {
-        let launch = game.launch();
+    /// Notes the scripts that the match has now.
+    pub fn follow(&mut self, launch: &Launch) {
         if !self.tallies.iter().map(|(script, _)| script).eq(&launch.scripts) {
             self.report();
             self.tallies = launch.scripts.iter().map(|script| (script.clone(), Usage::default())).collect();
             lock(&self.readings).running.insert(self.id, launch.scripts.clone());
         }
+    }
+
+    /// Notes a confirmed frame.
+    pub fn frame(&mut self, game: &Match, report: &Report) {
+        let launch = game.launch();
+        self.follow(launch);
         for ((_, tally), cost) in self.tallies.iter_mut().zip(game.usage()) {
             tally.frames += 1;
             tally.fuel += u128::from(cost.fuel);
@@ -127,7 +132,7 @@ impl Meter {
         }
     }
 
-    fn fault(&self, variant: &str, fault: &Fault) {
+    pub fn fault(&self, variant: &str, fault: &Fault) {
         let Some((script, _)) = self.tallies.get(usize::from(fault.index)) else { return };
         let (mut readings, at) = (lock(&self.readings), now());
         if readings.faults.len() == MAX_FAULTS {

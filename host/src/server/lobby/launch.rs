@@ -123,7 +123,7 @@ impl Lobby {
         plan.rehearse(&self.shared, move |result| handle.post(move |lobby| lobby.rehearsed(id, result)))?;
         self.rehearsals += 1;
         let seats: Vec<_> = start.seats.iter().map(|seat| seat.as_ref().map(|member| member.id)).collect();
-        let links = self.shared.assets.publish(&plan.launch, plan.library.content());
+        let links = self.shared.grounds.assets.publish(&plan.launch, plan.library.content());
         let found = Word::Found { game: plan.game.clone(), assets: links.into_iter().map(|link| link.url).collect() };
         let guests = seats.iter().flatten().filter_map(|id| self.guest(*id));
         guests.clone().for_each(|guest| guest.tell(found.clone()));

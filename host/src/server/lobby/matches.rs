@@ -116,8 +116,9 @@ impl Lobby {
         let (entrants, takes_newcomers) = (entrants.collect::<Vec<_>>(), variant.drop_in() && !players.is_empty());
 
         let (outlet, feed) = view::channel();
-        let runner = Runner::spawn(self.shared.clone(), id, (launch.clone(), library.clone()), outlet, self.ear(id));
-        let runner = runner.map_err(|error| error.to_string())?;
+        let (start, outlets) =
+            ((launch.clone(), library.content().clone()), (outlet, Some(self.shared.depot.meter(id))));
+        let runner = Runner::spawn(&self.shared.grounds, id, start, outlets, self.ear(id));
         if let Err(error) = self.shared.store.begin_match(&name, game, Layout::of(launch), &entrants) {
             tracing::error!("{error}");
         }
@@ -136,18 +137,14 @@ impl Lobby {
             let Ok(mut ledger) = serde_json::from_str::<Ledger>(&found.note) else { continue };
             let (id, (outlet, feed)) = (self.next_match(), view::channel());
             let teams: Vec<_> = found.launch.players.iter().map(|player| player.team).collect();
-            let name = ledger.listing.name.clone();
-            match Runner::resume(self.shared.clone(), id, found, outlet, self.ear(id)) {
-                Ok(runner) => {
-                    let mut room = Room::new(name, teams.iter().copied(), runner, feed);
-                    let until = self.now() + self.shared.config.reconnect.max(Patience::default().start);
-                    let claims = ledger.claims.drain(..).filter(|(seat, _)| seat.index() < teams.len());
-                    claims.for_each(|(seat, claim)| room.reserve(seat, claim, until));
-                    room.begin();
-                    self.follow(id, room, ledger);
-                }
-                Err(error) => tracing::error!("match {} cannot be resumed: {error}", printable(&name, 80)),
-            }
+            let outlets = (outlet, Some(self.shared.depot.meter(id)));
+            let runner = Runner::resume(&self.shared.grounds, id, found, outlets, self.ear(id));
+            let mut room = Room::new(ledger.listing.name.clone(), teams.iter().copied(), runner, feed);
+            let until = self.now() + self.shared.config.reconnect.max(Patience::default().start);
+            let claims = ledger.claims.drain(..).filter(|(seat, _)| seat.index() < teams.len());
+            claims.for_each(|(seat, claim)| room.reserve(seat, claim, until));
+            room.begin();
+            self.follow(id, room, ledger);
         }
     }
 
@@ -295,6 +292,7 @@ impl Lobby {
                     tracing::error!("the result of match {id} is lost: {error}");
                 }
             }
+            News::Saved(_) | News::Edition(..) | News::Fault(_) => {}
             News::Over(reason) => {
                 if let Some(live) = self.matches.remove(&id) {
                     live.room.close(&live.ending.unwrap_or(reason));

@@ -35,6 +35,8 @@ pub struct Stage {
     batches: VecDeque<Arc<Batch>>,
     batches_made: u64,
     last: Option<Arc<Scene>>,
+    is_on_demand: bool,
+    is_resting: bool,
 }
 
 /// What to show in place of the match's own state.
@@ -61,9 +63,29 @@ impl Stage {
             batches: VecDeque::new(),
             batches_made: 0,
             last: None,
+            is_on_demand: false,
+            is_resting: false,
         };
         stage.publish(game);
         stage
+    }
+
+    /// Makes scenes only while there is a feed besides the one that viewers' are cloned from.
+    pub fn on_demand(self) -> Self {
+        Self { is_on_demand: true, ..self }
+    }
+
+    /// Notices that the first viewer has come, or that the last has gone.
+    pub fn attend(&mut self, game: &Match) {
+        let is_alone = self.is_on_demand && self.outlet.receiver_count() <= 1;
+        match (std::mem::replace(&mut self.is_resting, is_alone), is_alone) {
+            (true, false) => self.publish(game),
+            (false, true) => {
+                (self.last, self.pending, self.batches) = Default::default();
+                self.outlet.send_replace(None);
+            }
+            _ => {}
+        }
     }
 
     /// Call it whenever the match may have other scripts, before anything else. Pages start afresh only if
@@ -99,7 +121,7 @@ impl Stage {
             let is_current = self.setup.events[*kind] == *event.schema;
             is_current.then(|| Happening { frame, kind: *kind, words: packer.pack(&event.words) })
         });
-        let room = MAX_EVENTS - self.pending.len();
+        let room = if self.is_resting { 0 } else { MAX_EVENTS - self.pending.len() };
         self.pending.extend(known.take(room));
         report.faults.iter().for_each(|fault| self.warn(fault.to_string()));
     }
@@ -153,6 +175,9 @@ impl Stage {
 
     /// Publishes the match's present frame, as the caller would have it seen.
     pub fn publish_cast(&mut self, game: &Match, cast: &Cast) {
+        if self.is_resting {
+            return;
+        }
         self.close_batch();
         let ranks = game.outcome().filter(|_| cast.is_decided).map(|outcome| &outcome.ranks);
         if self.status.players != game.players() || self.status.ranks.as_ref() != ranks {

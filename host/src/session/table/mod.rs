@@ -39,7 +39,7 @@ pub(super) struct Table {
     /// That of the reference simulation, once it has run a frame.
     checksum: Option<Checksum>,
     /// When the next frame is due, once the match has started.
-    due: Option<Duration>,
+    pub due: Option<Duration>,
     pub hold: Option<Frame>,
     decided: bool,
     finished: bool,
