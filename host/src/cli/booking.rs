@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -15,9 +15,10 @@ use tungstenite::protocol::WebSocketConfig;
 use tungstenite::{HandshakeError, Message};
 
 use crate::net::quic::JoinAddress;
-use crate::server::anteroom::Socket;
+use crate::server::anteroom::{Socket, Wire};
 use crate::server::protocol::{Application, Greeting};
-use crate::server::{Config, keep_secret, random_word};
+use crate::server::trust::Trust;
+use crate::server::{Config, KEY_HEADER, keep_secret, random_word};
 use crate::text::printable;
 
 const KEY_FILE: &str = "player.key";
@@ -32,6 +33,8 @@ const MAX_ANSWER_BYTES: u64 = 8 << 20;
 pub struct Site {
     /// `HOST:PORT`.
     server: String,
+    /// Whom to believe, if the server speaks HTTPS.
+    trust: Option<Trust>,
     /// What comes before the routes, behind a proxy.
     prefix: String,
     parameters: HashMap<String, String>,
@@ -39,26 +42,26 @@ pub struct Site {
 
 impl Site {
     /// Without a scheme, the port defaults to the server's own.
-    pub fn new(url: &str) -> Result<Self> {
-        const EXPECTED: &str = "give a server's page as http://HOST:PORT, or a join address as retick://…";
+    pub fn new(url: &str, trust: Option<&Path>) -> Result<Self> {
+        const EXPECTED: &str =
+            "give a server's page as http://HOST:PORT or https://HOST, or a join address as retick://…";
         let uri: Uri = url.trim().parse().ok().context(EXPECTED)?;
         let usual_port = match uri.scheme_str() {
             None => Config::default().listen.port(),
             Some("http") => 80,
-            Some("https") => {
-                bail!("https is not spoken here; open the page, press Play and then Native for an address")
-            }
+            Some("https") => 443,
             Some(_) => bail!(EXPECTED),
         };
         let authority = uri.authority().filter(|authority| !authority.host().is_empty()).context(EXPECTED)?;
         let port = if authority.as_str() == authority.host() { Some(usual_port) } else { uri.port_u16() };
         let server = format!("{}:{}", authority.host(), port.context("the address needs a port up to 65535")?);
         let Query(parameters) = Query::try_from_uri(&uri).ok().context(EXPECTED)?;
-        Ok(Self { server, prefix: uri.path().trim_end_matches('/').into(), parameters })
+        let trust = (uri.scheme_str() == Some("https")).then(|| Trust::new(trust)).transpose()?;
+        Ok(Self { server, trust, prefix: uri.path().trim_end_matches('/').into(), parameters })
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}{}/", self.server, self.prefix)
+        format!("http{}://{}{}/", if self.trust.is_some() { "s" } else { "" }, self.server, self.prefix)
     }
 
     /// The secret by which this server knows the player. Each server gets another, made from one in the data folder.
@@ -147,13 +150,17 @@ impl Site {
 
     pub fn socket(&self) -> Result<Socket> {
         let (Self { server, prefix, .. }, stream) = (self, self.connect()?);
-        stream.set_read_timeout(Some(SILENCE))?;
-        stream.set_write_timeout(Some(SILENCE))?;
         let config = WebSocketConfig::default().max_message_size(Some(MAX_ANSWER_BYTES as usize));
         match tungstenite::client::client_with_config(format!("ws://{server}{prefix}/ws"), stream, Some(config)) {
             Ok((socket, _)) => Ok(socket),
             Err(HandshakeError::Failure(tungstenite::Error::Http(answer))) if answer.status() == 503 => {
                 bail!("{server} has as many connections as it allows")
+            }
+            Err(HandshakeError::Failure(tungstenite::Error::Http(answer))) if answer.status() == 429 => {
+                bail!("{server} has had as many connections from your address as it allows; try again soon")
+            }
+            Err(HandshakeError::Failure(tungstenite::Error::Http(answer))) if answer.status().is_redirection() => {
+                bail!("{server}{prefix} points elsewhere; it may want https://")
             }
             Err(HandshakeError::Failure(tungstenite::Error::Http(answer))) => {
                 bail!("{server}{prefix} is not a Retick server's page: it answered `{}`", answer.status())
@@ -163,8 +170,31 @@ impl Site {
         }
     }
 
-    pub fn newest_match(&self, variant: Option<&str>) -> Result<JoinAddress> {
-        let answer = self.get("matches")?;
+    /// Comes in and goes again, after which a private server knows the key.
+    fn enter(&self, greeting: &Greeting) -> Result<()> {
+        let (mut socket, mut hello) = (self.socket()?, json!(greeting));
+        hello["type"] = "hello".into();
+        let silent = || format!("{} closed the connection without an answer", self.server);
+        socket.send(Message::text(hello.to_string())).with_context(silent)?;
+        loop {
+            let message = socket.read().with_context(silent)?;
+            let reply: Value = serde_json::from_str(message.to_text().unwrap_or_default()).unwrap_or_default();
+            let reason = printable(reply["reason"].as_str().unwrap_or_default(), 1000);
+            match reply["type"].as_str().unwrap_or_default() {
+                "you" => return Ok(()),
+                "dismissed" => bail!("refused by the server: {reason}"),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn newest_match(&self, greeting: &Greeting, variant: Option<&str>) -> Result<JoinAddress> {
+        let key = greeting.key.as_deref().unwrap_or_default();
+        let mut answer = self.get("matches", key)?;
+        if answer["error"].is_string() {
+            self.enter(greeting)?;
+            answer = self.get("matches", key)?;
+        }
         let is_wanted = |listing: &&Value| {
             variant.is_none_or(|wanted| listing["variant"].as_str().is_some_and(|it| it.eq_ignore_ascii_case(wanted)))
         };
@@ -182,13 +212,14 @@ impl Site {
     }
 
     /// HTTP/1.0 is answered without chunks, and the answer ends with the connection.
-    fn get(&self, route: &str) -> Result<Value> {
+    fn get(&self, route: &str, key: &str) -> Result<Value> {
         let Self { server, prefix, .. } = self;
         let (mut stream, mut answer) = (self.connect()?, Vec::new());
-        let request = format!("GET {prefix}/{route} HTTP/1.0\r\nHost: {server}\r\n\r\n");
-        (stream.set_read_timeout(Some(SILENCE)))
-            .and_then(|()| stream.write_all(request.as_bytes()))
+        let request = format!("GET {prefix}/{route} HTTP/1.0\r\nHost: {server}\r\n{KEY_HEADER}: {key}\r\n\r\n");
+        (stream.write_all(request.as_bytes()))
             .and_then(|()| stream.take(MAX_ANSWER_BYTES).read_to_end(&mut answer))
+            // Some proxies close without ending TLS first, and JSON shows by itself whether it is whole.
+            .or_else(|error| if error.kind() == ErrorKind::UnexpectedEof { Ok(0) } else { Err(error) })
             .with_context(|| format!("no answer from {server}"))?;
         ensure!(!answer.is_empty(), "{server} closed the connection without an answer");
         let answer = String::from_utf8_lossy(&answer);
@@ -198,12 +229,18 @@ impl Site {
             .map_err(|_| anyhow!("{server}{prefix} is not a Retick server's page: it answered `{status}`"))
     }
 
-    fn connect(&self) -> Result<TcpStream> {
+    fn connect(&self) -> Result<Box<dyn Wire>> {
         let found = self.server.to_socket_addrs().with_context(|| format!("cannot find the server {}", self.server))?;
-        let mut outcome = Err(std::io::ErrorKind::NotFound.into());
+        let mut outcome = Err(ErrorKind::NotFound.into());
         for address in found.take(4) {
             outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, CONNECT_TIME_OUT));
         }
-        outcome.with_context(|| format!("cannot reach {}; check that the server is running", self.server))
+        let stream =
+            outcome.with_context(|| format!("cannot reach {}; check that the server is running", self.server))?;
+        stream.set_read_timeout(Some(SILENCE))?;
+        stream.set_write_timeout(Some(SILENCE))?;
+        let Some(trust) = &self.trust else { return Ok(Box::new(stream)) };
+        let host = self.server.rsplit_once(':').map_or("", |(host, _)| host);
+        Ok(Box::new(trust.secure(host, stream).with_context(|| self.url())?))
     }
 }

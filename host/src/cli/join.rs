@@ -26,13 +26,16 @@ use crate::{Engine, EngineOptions, Frame, Limits, Seat, SeededInputs};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A server's page, http://HOST:PORT, a link to a party, or a join address, retick://…, in quotes
+    /// A server's page, http://HOST:PORT or https://HOST, a link to a party, or a join address, retick://…, in quotes
     url: String,
     #[command(flatten)]
     ticket: TicketFlags,
     /// The server's invite code, if it asks for one
     #[arg(long, value_name = "CODE")]
     invite: Option<String>,
+    /// A PEM file with the server's private certificate for HTTPS, or its issuer's
+    #[arg(long, value_name = "FILE", env = "RETICK_TRUST")]
+    trust: Option<PathBuf>,
     /// Watch instead of playing; given a server's page, its newest match
     #[arg(long, conflicts_with_all = ["name", "wish", "size", "extra", "deadline", "people_only", "wait_for_person"])]
     spectate: bool,
@@ -157,10 +160,10 @@ fn given_address(arguments: &Arguments) -> Result<JoinAddress> {
 }
 
 fn book(arguments: &Arguments) -> Result<JoinAddress> {
-    let (site, flags) = (Site::new(&arguments.url)?, &arguments.ticket);
+    let (site, flags) = (Site::new(&arguments.url, arguments.trust.as_deref())?, &arguments.ticket);
     if arguments.spectate {
         ensure!(flags.variant.len() <= 1, "--spectate takes one --variant at most");
-        return site.newest_match(flags.variant.first().map(String::as_str));
+        return site.newest_match(&greeting(arguments, &site)?, flags.variant.first().map(String::as_str));
     }
     let ticket = TicketForm {
         variants: flags.variant.clone(),
@@ -182,7 +185,7 @@ fn greeting(arguments: &Arguments, site: &Site) -> Result<Greeting> {
 }
 
 fn show_lobby(arguments: &Arguments, listen: SocketAddr, engine: Engine, options: ClientOptions) -> Result<Verdict> {
-    let site = Site::new(&arguments.url)?;
+    let site = Site::new(&arguments.url, arguments.trust.as_deref())?;
     drop(site.socket()?);
     let party = site.parameter("party").filter(|code| code.bytes().all(|byte| byte.is_ascii_alphanumeric()));
     let (greeting, url) = (greeting(arguments, &site)?, site.url());

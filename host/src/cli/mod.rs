@@ -14,6 +14,7 @@ mod project;
 mod queue_sim;
 mod replay;
 mod serve;
+mod signals;
 mod sim;
 
 use std::io::{IsTerminal, Write};
@@ -34,8 +35,18 @@ struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
     /// How much to log: off, error, warn, info or debug
-    #[arg(long, global = true, value_name = "LEVEL", default_value = "info")]
+    #[arg(long, global = true, value_name = "LEVEL", env = "RETICK_LOG", default_value = "info")]
     log: LevelFilter,
+    /// Log lines for people, or one JSON object on each line
+    #[arg(long, global = true, value_name = "FORMAT", env = "RETICK_LOG_FORMAT", default_value = "text")]
+    #[arg(ignore_case = true)]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
 }
 
 #[derive(Subcommand)]
@@ -76,8 +87,7 @@ enum Verdict {
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    let log = tracing_subscriber::fmt().with_max_level(arguments.log).with_target(false);
-    log.with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).init();
+    start_log(arguments.log, arguments.log_format);
     let result = match arguments.command.unwrap_or_else(|| Command::Serve(serve::Arguments::default())) {
         Command::Serve(arguments) => serve::run(arguments),
         Command::Join(arguments) => join::run(&arguments),
@@ -93,9 +103,26 @@ pub fn main() -> ExitCode {
         Command::Pack(arguments) => pack::run(&arguments),
     };
     result.map(|verdict| ExitCode::from(verdict as u8)).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        if arguments.log_format == LogFormat::Json && arguments.log != LevelFilter::OFF {
+            tracing::error!("{error:#}");
+        } else {
+            eprintln!("error: {error:#}");
+        }
         ExitCode::from(2)
     })
+}
+
+fn start_log(level: LevelFilter, format: LogFormat) {
+    let log = tracing_subscriber::fmt().with_max_level(level).with_target(false).with_writer(std::io::stderr);
+    // Complaining of a log that has been closed would panic.
+    let log = log.log_internal_errors(false);
+    match format {
+        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => {
+            log.json().flatten_event(true).with_span_list(false).init();
+            std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
+        }
+    }
 }
 
 /// The library for one variant. What is wrong with other files of the folders is only a warning.

@@ -3,12 +3,10 @@
 use std::io::Write;
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::pin::pin;
-use std::task::Poll;
 
 use anyhow::Result;
 
-use super::Verdict;
+use super::{Verdict, signals};
 use crate::server::{Config, Server};
 use crate::text::printable;
 
@@ -29,6 +27,9 @@ pub struct Arguments {
     /// Start the match in a launch file, and print a link to each of its seats; may be repeated
     #[arg(long, value_name = "FILE")]
     launch: Vec<PathBuf>,
+    /// Check the config and the files that it names, and do not start
+    #[arg(long, conflicts_with = "launch")]
+    check: bool,
 }
 
 pub fn run(arguments: Arguments) -> Result<Verdict> {
@@ -36,14 +37,15 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
     config.listen = arguments.listen.unwrap_or(config.listen);
     config.data = arguments.data.unwrap_or(config.data);
     config.scripts.extend(arguments.scripts);
+    if arguments.check {
+        return check(&config);
+    }
+    #[cfg(target_os = "linux")]
+    allow_more_files();
     let server = Server::new(config)?;
     tokio::runtime::Runtime::new()?.block_on(async {
-        // The first poll installs the handler, which must be there before anyone has the address.
-        let mut interrupt = pin!(tokio::signal::ctrl_c());
-        if let Poll::Ready(result) = std::future::poll_fn(|context| Poll::Ready(interrupt.as_mut().poll(context))).await
-        {
-            return Ok(result?);
-        }
+        // The handlers must be there before anyone has the address.
+        let (drain, stop) = signals::install()?;
         let mut links = String::new();
         for file in &arguments.launch {
             let (watch, seats) = server.launch(file).await?;
@@ -52,7 +54,25 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
         }
         tracing::info!("ready: open this address in a browser, and press Ctrl-C to stop");
         write!(std::io::stdout(), "{}\n{links}", server.url())?;
-        server.run(async { _ = interrupt.await }).await.map_err(anyhow::Error::from)
+        server.run(drain, stop).await.map_err(anyhow::Error::from)
     })?;
     Ok(Verdict::Fine)
+}
+
+fn check(config: &Config) -> Result<Verdict> {
+    Server::check(config)?;
+    tracing::debug!("{config:?}");
+    let (peers, data) = (config.quic_listen.unwrap_or(config.listen), config.data.display());
+    let (page, protocol) = (config.listen, if config.http.tls.is_some() { "HTTPS" } else { "HTTP" });
+    let public = config.public_url.as_ref().map(|url| format!(", known as {url}")).unwrap_or_default();
+    writeln!(std::io::stdout(), "fine: {protocol} on TCP {page}{public}; peers on UDP {peers}; data in {data}")?;
+    Ok(Verdict::Fine)
+}
+
+/// Each connection and each recording is an open file, and the usual soft limit of 1,024 is too low for them.
+#[cfg(target_os = "linux")]
+fn allow_more_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
 }

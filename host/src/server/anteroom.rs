@@ -1,7 +1,7 @@
 //! A server's lobby, shown on a player's own machine. The page's messages are passed to the server and back, and each
 //! seat that comes of them is played by a `peer`, whose page the browser is sent to.
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
@@ -20,6 +20,7 @@ use tokio::task::JoinHandle;
 use super::link::{MAX_MESSAGE_BYTES, is_own_origin};
 use super::peer::{PeerPage, check_host};
 use super::protocol::Greeting;
+use super::trust::Secured;
 use super::{ServerError, page};
 use crate::Engine;
 use crate::net::quic::{Client, ClientOptions, JoinAddress};
@@ -33,7 +34,24 @@ const BACKLOG: usize = 64;
 /// The longest that a message from the page waits while the server is silent.
 const TURN: Duration = Duration::from_millis(25);
 
-pub type Socket = tungstenite::WebSocket<TcpStream>;
+pub type Socket = tungstenite::WebSocket<Box<dyn Wire>>;
+
+/// A connection to a server, with or without TLS.
+pub trait Wire: Read + Write + Send {
+    fn socket(&self) -> &TcpStream;
+}
+
+impl Wire for TcpStream {
+    fn socket(&self) -> &TcpStream {
+        self
+    }
+}
+
+impl Wire for Secured<TcpStream> {
+    fn socket(&self) -> &TcpStream {
+        &self.sock
+    }
+}
 
 /// The server whose lobby is shown.
 pub struct Remote {
@@ -131,7 +149,7 @@ impl Site {
     /// The server's half.
     fn relay(&self, requests: &mpsc::Receiver<Value>, replies: &tokio::sync::mpsc::Sender<Value>) -> Option<()> {
         let mut server = (self.remote.dial)()?;
-        server.get_ref().set_read_timeout(Some(TURN)).ok()?;
+        server.get_ref().socket().set_read_timeout(Some(TURN)).ok()?;
         replies.blocking_send(json!({ "type": "relayed", "url": self.remote.url })).ok()?;
         while !replies.is_closed() {
             for mut request in requests.try_iter() {

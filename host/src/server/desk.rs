@@ -9,10 +9,9 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use super::Site;
-use super::link::is_own_origin;
 use super::lobby::{Errand, Notice, Rebuff};
 use super::protocol::{Cause, Greeting, Word};
+use super::{Site, drain};
 use crate::text::printable;
 
 pub const MAX_BODY_BYTES: usize = 16 << 10;
@@ -24,8 +23,8 @@ pub async fn join(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    if !is_own_origin(&headers) {
-        return refusal(StatusCode::FORBIDDEN, "the Origin header does not match the Host header");
+    if site.drain.is_on() {
+        return refusal(StatusCode::SERVICE_UNAVAILABLE, drain::REFUSAL);
     }
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body).trim_ascii();
     let body = if body.is_empty() { b"{}" } else { body };

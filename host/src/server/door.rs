@@ -1,9 +1,8 @@
 //! Where peers come in: the QUIC listener, its limits, and the addresses that lead to it.
 
-use std::collections::HashMap;
 use std::io;
-use std::net::{IpAddr, Ipv6Addr, SocketAddr, UdpSocket};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::net::{SocketAddr, UdpSocket};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::uri::Authority;
@@ -11,10 +10,12 @@ use axum::http::{HeaderMap, header};
 use quinn::{Endpoint, EndpointConfig, Incoming, ServerConfig, TokioRuntime};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::Config;
+use super::front::{Crowd, Place};
 use super::identity::Identity;
 use super::lobby::{Caller, LobbyHandle};
 use super::metrics::Metrics;
-use super::runner::Command;
+use super::runner::{Command, Inbox};
 use crate::net::Hello;
 use crate::net::quic::line::{Line, read_message};
 use crate::net::quic::{JoinAddress, Pin, transport};
@@ -40,8 +41,21 @@ const FAREWELL: Duration = Duration::from_secs(1);
 pub struct Door {
     endpoint: Endpoint,
     places: Arc<Semaphore>,
-    handshakes: Handshakes,
+    handshakes: Crowd,
+    peers: Crowd,
     metrics: Metrics,
+}
+
+/// Whoever knows the matches behind a door.
+pub trait Host: Clone + Send + Sync + 'static {
+    /// The way to the caller's match, or its line back with the reason to refuse it. While it stops there is no answer.
+    fn call(&self, hello: Hello, caller: Caller) -> impl Future<Output = Option<Result<Inbox, (Line, String)>>> + Send;
+}
+
+impl Host for LobbyHandle {
+    async fn call(&self, hello: Hello, caller: Caller) -> Option<Result<Inbox, (Line, String)>> {
+        LobbyHandle::call(self, hello, caller).await
+    }
 }
 
 /// Makes join addresses.
@@ -56,15 +70,21 @@ pub struct Signpost {
 
 impl Door {
     /// It must be called on a tokio runtime.
-    pub fn new(socket: UdpSocket, identity: &Identity, max_peers: usize, metrics: Metrics) -> io::Result<Self> {
-        let mut config = ServerConfig::with_crypto(identity.tls.clone());
-        config.transport_config(transport::config(1)).max_incoming(MAX_UNSEEN).incoming_buffer_size(MAX_UNSEEN_BYTES);
-        let endpoint = Endpoint::new(EndpointConfig::default(), Some(config), socket, Arc::new(TokioRuntime))?;
-        Ok(Self { endpoint, places: Arc::new(Semaphore::new(max_peers)), handshakes: Handshakes::default(), metrics })
+    pub fn new(socket: UdpSocket, identity: &Identity, config: &Config, metrics: Metrics) -> io::Result<Self> {
+        let mut quic = ServerConfig::with_crypto(identity.tls.clone());
+        quic.transport_config(transport::config(1)).max_incoming(MAX_UNSEEN).incoming_buffer_size(MAX_UNSEEN_BYTES);
+        let endpoint = Endpoint::new(EndpointConfig::default(), Some(quic), socket, Arc::new(TokioRuntime))?;
+        Ok(Self {
+            endpoint,
+            places: Arc::new(Semaphore::new(config.max_peers)),
+            handshakes: Crowd::new(MAX_HANDSHAKES, MAX_HANDSHAKES_PER_ADDRESS),
+            peers: Crowd::new(usize::MAX, config.max_per_address),
+            metrics,
+        })
     }
 
     /// Lets peers in until it is cancelled. Those who are in stay.
-    pub async fn serve(&self, lobby: &LobbyHandle) {
+    pub async fn serve(&self, host: &impl Host) {
         let mut count = 0;
         while let Some(incoming) = self.endpoint.accept().await {
             // A forged address must not be able to use up the places, so the test comes well before the limits.
@@ -74,15 +94,20 @@ impl Door {
                 continue;
             }
             let place = self.places.clone().try_acquire_owned().ok();
-            let Some((place, handshake)) = place.zip(self.handshakes.begin(incoming.remote_address().ip())) else {
+            let Some((place, handshake)) = place.zip(self.handshakes.enter(Some(incoming.remote_address().ip())))
+            else {
                 self.metrics.peers_refused.inc();
                 incoming.refuse();
                 continue;
             };
             count += 1;
-            let visit =
-                Visit { id: Connection(count), lobby: lobby.clone(), metrics: self.metrics.clone(), _place: place };
-            tokio::spawn(visit.run(incoming, handshake));
+            let visit = Visit {
+                id: Connection(count),
+                peers: self.peers.clone(),
+                metrics: self.metrics.clone(),
+                _place: place,
+            };
+            tokio::spawn(visit.run(host.clone(), incoming, handshake));
         }
     }
 
@@ -95,13 +120,13 @@ impl Door {
 
 struct Visit {
     id: Connection,
-    lobby: LobbyHandle,
+    peers: Crowd,
     metrics: Metrics,
     _place: OwnedSemaphorePermit,
 }
 
 impl Visit {
-    async fn run(self, incoming: Incoming, handshake: Handshake) {
+    async fn run(self, host: impl Host, incoming: Incoming, handshake: Place) {
         let from = incoming.remote_address();
         let greeting = async {
             let connection = incoming.await.ok()?;
@@ -115,8 +140,11 @@ impl Visit {
         };
         drop(handshake);
         let (line, carrier) = Line::new(connection);
+        // Only now is it certain that the address is the peer's own.
+        let place = self.peers.enter(Some(from.ip()));
         let answer = match Hello::from_message(&message) {
-            Ok(hello) => self.lobby.call(hello, Caller { id: self.id, line, message }).await,
+            Ok(_) if place.is_none() => Some(Err((line, "your address has as many connections as it may".into()))),
+            Ok(hello) => host.call(hello, Caller { id: self.id, line, message }).await,
             Err(reason) => Some(Err((line, reason))),
         };
         match answer {
@@ -132,41 +160,6 @@ impl Visit {
                 Hello::refuse(&reason).into_iter().for_each(|transmit| line.send(transmit));
                 carrier.run(streams, drop).await;
             }
-        }
-    }
-}
-
-/// How many are under way from each address.
-#[derive(Clone, Default)]
-struct Handshakes(Arc<Mutex<HashMap<IpAddr, usize>>>);
-
-struct Handshake(Handshakes, IpAddr);
-
-impl Handshakes {
-    fn count(&self) -> usize {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).values().sum()
-    }
-
-    fn begin(&self, address: IpAddr) -> Option<Handshake> {
-        // One subscriber has a whole /64 of IPv6.
-        let address = match address.to_canonical() {
-            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-            address => address,
-        };
-        let mut counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let own = counts.get(&address).copied().unwrap_or(0);
-        (own < MAX_HANDSHAKES_PER_ADDRESS && counts.values().sum::<usize>() < MAX_HANDSHAKES).then(|| {
-            counts.insert(address, own + 1);
-            Handshake(self.clone(), address)
-        })
-    }
-}
-
-impl Drop for Handshake {
-    fn drop(&mut self) {
-        let mut counts = self.0.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(count @ 2..) = counts.remove(&self.1) {
-            counts.insert(self.1, count - 1);
         }
     }
 }
@@ -196,18 +189,6 @@ impl Signpost {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn handshakes_are_limited_for_each_subscriber_and_in_all() {
-        let handshakes = Handshakes::default();
-        let crowd = |network: u16| -> Vec<_> {
-            (0..100).filter_map(|host| handshakes.begin([0xfd00, network, 0, 0, 0, 0, 0, host].into())).collect()
-        };
-        let crowds: Vec<_> = (0..5).map(crowd).collect();
-        assert_eq!(crowds.iter().map(Vec::len).collect::<Vec<_>>(), [32, 32, 32, 32, 0]);
-        drop(crowds);
-        assert!(handshakes.0.lock().unwrap().is_empty());
-    }
 
     #[test]
     fn an_address_has_the_host_that_was_asked_for_unless_the_admin_names_one() {

@@ -1,8 +1,8 @@
-//! The certificate that the server shows to peers.
+//! The certificate that the server shows to peers, and the files that certificates come in.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use quinn::crypto::rustls::QuicServerConfig;
@@ -15,7 +15,7 @@ use crate::FileError;
 use crate::net::quic::{Pin, transport};
 
 /// The generated certificate and its key, in the data folder.
-const FILE_NAME: &str = "identity.pem";
+pub const FILE_NAME: &str = "identity.pem";
 const MAX_BYTES: u64 = 1 << 20;
 
 pub struct Identity {
@@ -23,37 +23,63 @@ pub struct Identity {
     pub tls: Arc<QuicServerConfig>,
 }
 
+/// The files of a certificate and of its key, each with its path.
+#[derive(PartialEq, Eq)]
+pub struct Pems([(PathBuf, Vec<u8>); 2]);
+
 impl Identity {
     /// The admin's own, or else the one in the data folder, which is generated the first time.
     pub fn load(config: &Config) -> Result<Self, ServerError> {
-        if let Some([certificate, key]) = &config.tls {
-            return Ok(Self::parse((certificate, &read(certificate)?), (key, &read(key)?))?);
-        }
         let path = config.data.join(FILE_NAME);
-        let pem = if path.exists() { read(&path)? } else { generate(&path)? };
-        Ok(Self::parse((&path, &pem), (&path, &pem))?)
+        let pems = match &config.tls {
+            Some(paths) => Pems::read(paths)?,
+            None => {
+                let pem = if path.exists() { read(&path)? } else { generate(&path)? };
+                Pems([(path.clone(), pem.clone()), (path, pem)])
+            }
+        };
+        let (tls, pin) = pems.server(&[&rustls::version::TLS13], transport::ALPN)?;
+        Ok(Self { pin, tls: Arc::new(tls.try_into().map_err(io::Error::other)?) })
+    }
+}
+
+impl Pems {
+    pub fn read([certificate, key]: &[PathBuf; 2]) -> Result<Self, FileError> {
+        Ok(Self([(certificate.clone(), read(certificate)?), (key.clone(), read(key)?)]))
     }
 
-    fn parse((chain_path, chain): (&Path, &[u8]), (key_path, key): (&Path, &[u8])) -> Result<Self, FileError> {
-        let chain: Vec<_> = CertificateDer::pem_slice_iter(chain).collect::<Result<_, _>>().unwrap_or_default();
-        let pin = chain.first().map(|certificate| Pin::of(certificate));
-        let pin = pin.ok_or_else(|| FileError::new(chain_path.display(), "it holds no certificate in PEM form"))?;
+    /// The settings of a server that shows the certificate, and its pin.
+    pub fn server(
+        &self,
+        versions: &[&'static rustls::SupportedProtocolVersion],
+        protocol: &[u8],
+    ) -> Result<(rustls::ServerConfig, Pin), FileError> {
+        let [(chain_path, chain), (key_path, key)] = &self.0;
+        let chain = certificates(chain_path, chain)?;
+        let pin = Pin::of(&chain[0]);
         let key = PrivateKeyDer::from_pem_slice(key)
             .map_err(|_| FileError::new(key_path.display(), "it holds no unencrypted private key in PEM form"))?;
-        let unusable = |error: &dyn std::error::Error| {
+        let unusable = |error| {
             let chain = chain_path.display();
             FileError::new(key_path.display(), format!("the key does not go with the certificate in {chain}: {error}"))
         };
         let mut tls = rustls::ServerConfig::builder_with_provider(transport::provider())
-            .with_protocol_versions(&[&rustls::version::TLS13])
+            .with_protocol_versions(versions)
             .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
-            .map_err(|error| unusable(&error))?;
-        tls.alpn_protocols = vec![transport::ALPN.into()];
-        Ok(Self { pin, tls: Arc::new(tls.try_into().map_err(|error| unusable(&error))?) })
+            .map_err(unusable)?;
+        tls.alpn_protocols = vec![protocol.into()];
+        Ok((tls, pin))
     }
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, FileError> {
+/// Those in the file at this path, of which there is at least one.
+pub fn certificates(path: &Path, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, FileError> {
+    let found: Option<Vec<_>> = CertificateDer::pem_slice_iter(pem).collect::<Result<_, _>>().ok();
+    let found = found.filter(|found| !found.is_empty());
+    found.ok_or_else(|| FileError::new(path.display(), "it holds no certificate in PEM form"))
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
     if read.map_err(|error| FileError::new(path.display(), error))? as u64 > MAX_BYTES {

@@ -1,8 +1,10 @@
 //! The figures behind `/metrics`.
 
 use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::Registry;
 
 use super::link::Traffic;
@@ -10,11 +12,16 @@ use super::runner::Figures;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
+/// A label's name and its value.
+type Label = [(&'static str, &'static str); 1];
+
 /// Clones share the figures.
 #[derive(Clone)]
 pub struct Metrics {
     pub traffic: Traffic,
     pub pool: Figures,
+    pub sockets: Gauge,
+    http_refused: Family<Label, Counter>,
     pub peers: Gauge,
     pub peers_refused: Counter,
     pub desyncs: Counter,
@@ -23,6 +30,8 @@ pub struct Metrics {
     pub matches_started: Counter,
     pub faults: Counter,
     pub frame_seconds: Histogram,
+    pub draining: Gauge,
+    disk_bytes: Family<Label, Gauge>,
 }
 
 impl Metrics {
@@ -30,6 +39,8 @@ impl Metrics {
         Self {
             traffic: Traffic::default(),
             pool: Figures::default(),
+            sockets: Gauge::default(),
+            http_refused: Family::default(),
             peers: Gauge::default(),
             peers_refused: Counter::default(),
             desyncs: Counter::default(),
@@ -38,39 +49,40 @@ impl Metrics {
             matches_started: Counter::default(),
             faults: Counter::default(),
             frame_seconds: Histogram::new(exponential_buckets(0.000_125, 2.0, 10)),
+            draining: Gauge::default(),
+            disk_bytes: Family::default(),
         }
+    }
+
+    /// Counts an HTTP connection or request that was turned away.
+    pub fn refuse(&self, reason: &'static str) {
+        self.http_refused.get_or_create(&[("reason", reason)]).inc();
+    }
+
+    /// Notes what a part of the data folder takes up.
+    pub fn weigh(&self, part: &'static str, bytes: u64) {
+        self.disk_bytes.get_or_create(&[("part", part)]).set(bytes as i64);
     }
 
     /// The figures as OpenMetrics text.
     pub fn render(&self) -> String {
-        let Self {
-            traffic,
-            peers,
-            peers_refused,
-            desyncs,
-            tickets,
-            matches,
-            matches_started,
-            faults,
-            frame_seconds,
-            ..
-        } = self.clone();
-        let mut registry = Registry::with_prefix("retick");
-        registry.register("connections", "Open WebSockets", traffic.connections);
-        registry.register(
-            "connections_refused",
-            "WebSockets turned away, or closed for breaking a limit",
-            traffic.refused,
-        );
-        registry.register("view_bytes", "Bytes of views sent to pages", traffic.view_bytes);
-        registry.register("peers", "QUIC connections to matches", peers);
-        registry.register("peers_refused", "QUIC connections turned away before they reached a match", peers_refused);
-        registry.register("desyncs", "Times that a peer fell out of step", desyncs);
-        registry.register("tickets", "Tickets in the queue", tickets);
-        registry.register("matches", "Matches that are running", matches);
-        registry.register("matches_started", "Matches that have begun", matches_started);
-        registry.register("script_faults", "Faults of scripts in matches", faults);
-        registry.register("frame_seconds", "Time to run, record and publish a frame", frame_seconds);
+        let (all, mut registry) = (self.clone(), Registry::with_prefix("retick"));
+        registry.register("build", "The server's version", Info::new([("version", env!("CARGO_PKG_VERSION"))]));
+        registry.register("draining", "Whether the server is about to stop", all.draining);
+        registry.register("sockets", "Open TCP connections, WebSockets among them", all.sockets);
+        registry.register("http_refused", "Connections and requests turned away before any route", all.http_refused);
+        registry.register("connections", "Open WebSockets", all.traffic.connections);
+        registry.register("connections_refused", "WebSockets that broke a limit", all.traffic.refused);
+        registry.register("view_bytes", "Bytes of views sent to pages", all.traffic.view_bytes);
+        registry.register("peers", "QUIC connections to matches", all.peers);
+        registry.register("peers_refused", "QUIC connections turned away before any match", all.peers_refused);
+        registry.register("desyncs", "Times that a peer fell out of step", all.desyncs);
+        registry.register("tickets", "Tickets in the queue", all.tickets);
+        registry.register("matches", "Matches that are running", all.matches);
+        registry.register("matches_started", "Matches that have begun", all.matches_started);
+        registry.register("script_faults", "Faults of scripts in matches", all.faults);
+        registry.register("frame_seconds", "Time to run, record and publish a frame", all.frame_seconds);
+        registry.register("disk_bytes", "What each part of the data folder takes up", all.disk_bytes);
         self.pool.register(&mut registry);
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string takes any text");

@@ -1,6 +1,6 @@
 //! The game server: the page, the queue behind it, and the matches.
 //!
-//! Sockets are served on tokio, one task for each `visitor`'s page and for each peer at the `door`.
+//! Sockets are served on tokio, behind the `front`: one task for each `visitor`'s page and for each peer at the `door`.
 //! The `lobby` thread owns the queue and hands out seats, and keeps what must last in the `store`.
 //! On a pool of threads, each match's `runner` drives an
 //! [`AuthorityDriver`](crate::net::AuthorityDriver), with pages as its local `seats`, and publishes to a
@@ -11,13 +11,17 @@ pub(crate) mod admin;
 pub(crate) mod anteroom;
 mod archive;
 mod config;
+pub(crate) mod data;
 mod depot;
 mod desk;
 pub(crate) mod dev;
 mod door;
+mod drain;
+mod front;
 mod identity;
 mod link;
 mod lobby;
+mod members;
 mod metrics;
 mod monitor;
 mod offer;
@@ -30,6 +34,7 @@ mod room;
 mod runner;
 mod seats;
 mod store;
+pub(crate) mod trust;
 mod view;
 mod visitor;
 
@@ -37,20 +42,24 @@ use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{ConnectInfo, DefaultBodyLimit, State, WebSocketUpgrade};
-use axum::http::{HeaderMap, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::HeaderMap;
+use axum::response::Response;
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
 
 pub use config::Config;
 pub(crate) use identity::keep as keep_secret;
 pub(crate) use lobby::random_word;
+pub(crate) use members::KEY_HEADER;
 pub(crate) use replays::ReplayServer;
 
 use crate::{Engine, EngineOptions, FileError};
+
+/// How long pages have to hear that the server stops.
+const FAREWELL: Duration = Duration::from_millis(200);
 
 /// A server that has its port and its games, and is ready to run.
 pub struct Server {
@@ -58,8 +67,10 @@ pub struct Server {
     address: SocketAddr,
     udp: UdpSocket,
     identity: identity::Identity,
+    front: front::Front,
     shared: Arc<Shared>,
     lobby: lobby::LobbyThread,
+    lock: data::Lock,
 }
 
 /// Why a server could not start or go on.
@@ -97,6 +108,7 @@ struct Shared {
     admin_token: admin::Token,
     grounds: Arc<runner::Grounds>,
     metrics: metrics::Metrics,
+    drain: drain::Drain,
 }
 
 /// What the routes share.
@@ -104,13 +116,16 @@ struct Site {
     gate: link::Gate,
     lobby: lobby::LobbyHandle,
     signpost: door::Signpost,
-    metrics: metrics::Metrics,
+    drain: drain::Drain,
 }
 
 impl Server {
     /// Takes the port and compiles the scripts. Files that cannot be used are logged and left out.
     pub fn new(config: Config) -> Result<Self, ServerError> {
         let (listener, udp) = bind_both(&config)?;
+        let metrics = metrics::Metrics::new();
+        let (front, drain) = (front::Front::new(&config, &metrics)?, drain::Drain::new(&metrics));
+        let lock = data::Lock::take(&config.data)?;
         let identity = identity::Identity::load(&config)?;
         tracing::info!("peers connect to UDP {}, and pin {}", udp.local_addr()?, identity.pin);
         let store = store::Store::open(&config.data)?;
@@ -118,11 +133,19 @@ impl Server {
         let options = EngineOptions { limits: config.limits, ..EngineOptions::default() };
         let engine = Engine::with_cache(options, &config.data)?;
         let depot = depot::Depot::open(&engine, &config)?;
-        let metrics = metrics::Metrics::new();
         let grounds = runner::Grounds::new(&config, engine.clone(), metrics.clone())?;
-        let shared = Arc::new(Shared { config, engine, store, depot, admin_token, grounds, metrics });
+        let shared = Arc::new(Shared { config, engine, store, depot, admin_token, grounds, metrics, drain });
         let lobby = lobby::spawn(shared.clone())?;
-        Ok(Self { address: listener.local_addr()?, listener, udp, identity, shared, lobby })
+        Ok(Self { address: listener.local_addr()?, listener, udp, identity, front, shared, lobby, lock })
+    }
+
+    /// Checks the files and folders that a config names, and neither listens nor writes.
+    pub(crate) fn check(config: &Config) -> Result<(), FileError> {
+        for paths in config.tls.iter().chain(&config.http.tls) {
+            identity::Pems::read(paths)?.server(tokio_rustls::rustls::DEFAULT_VERSIONS, &[])?;
+        }
+        let readable = |folder: &Path| folder.read_dir().map_err(|error| FileError::new(folder.display(), error));
+        config.scripts.iter().try_for_each(|folder| readable(folder).map(drop))
     }
 
     /// Where a browser on this machine finds the page.
@@ -130,56 +153,67 @@ impl Server {
         format!("http://{}/", reachable(self.address))
     }
 
+    /// Where players find the page.
+    fn public_url(&self) -> String {
+        self.shared.config.public_url.as_ref().map_or_else(|| self.url(), ToString::to_string)
+    }
+
     /// Starts a match from a launch file. It gives the address at which the match is watched, and then for each person
     /// their name and the address that opens their seat.
-    pub async fn launch(&self, file: &Path) -> Result<(String, Vec<(String, String)>), ServerError> {
+    pub(crate) async fn launch(&self, file: &Path) -> Result<(String, Vec<(String, String)>), ServerError> {
         let launched = self.lobby.handle.launch(file.display().to_string(), config::read_file(file)?).await;
-        let (launched, url) = (launched.map_err(ServerError::Launch)?, self.url());
+        let (launched, url) = (launched.map_err(ServerError::Launch)?, self.public_url());
         let seats = launched.seats.into_iter().map(|seat| (seat.name, format!("{url}#seat={}", seat.token)));
         Ok((format!("{url}#watch={}", launched.name), seats.collect()))
     }
 
-    /// Serves on the current tokio runtime until `stop` is done. Then it ends the matches and
-    /// finishes their recordings.
-    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), ServerError> {
-        let Self { listener, udp, identity, shared, lobby: lobby_thread, .. } = self;
-        listener.set_nonblocking(true)?;
-        // Views are small and urgent, and must not wait to be sent together.
-        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
-        let local = udp.local_addr()?;
-        let signpost = door::Signpost::new(local, shared.config.peer_address(local.port()), identity.pin);
-        let door = door::Door::new(udp, &identity, shared.config.max_peers, shared.metrics.clone())?;
+    /// Serves on the current tokio runtime. Once `drain` is done it starts no more matches, and returns when the last
+    /// has finished or their time is up. Once `stop` is done it ends them and returns. Recordings are finished either
+    /// way.
+    pub async fn run(self, drain: impl Future<Output = ()>, stop: impl Future<Output = ()>) -> Result<(), ServerError> {
+        let Self { listener, udp, identity, front, shared, lobby: lobby_thread, lock: _lock, .. } = self;
+        let (Shared { config, metrics, .. }, local) = (&*shared, udp.local_addr()?);
+        let signpost = door::Signpost::new(local, config.peer_address(local.port()), identity.pin);
+        let door = door::Door::new(udp, &identity, config, metrics.clone())?;
         shared.grounds.pool.share_cores_with(tokio::runtime::Handle::current());
         let lobby = lobby_thread.handle.clone();
-        let site = Site {
-            gate: link::Gate::new(shared.config.max_connections, shared.metrics.traffic.clone()),
-            lobby: lobby.clone(),
-            signpost,
-            metrics: shared.metrics.clone(),
+        let drained = async {
+            drain.await;
+            lobby.drain(config.drain).await;
         };
-        let source = replays::Source::Archive(shared.grounds.archive.clone());
-        let replays = replays::routes(source, site.gate.clone(), shared.config.max_replays);
-        let routes = Router::new()
-            .route("/ws", get(socket))
-            .route("/join", post(desk::join).layer(DefaultBodyLimit::max(desk::MAX_BODY_BYTES)))
-            .route("/matches", get(desk::matches))
-            .route("/healthz", get(async || "ok\n"))
-            .route("/metrics", get(render_metrics))
-            .with_state(Arc::new(site))
-            .merge(admin::routes(shared.clone(), lobby.clone()))
-            .merge(replays)
-            .merge(page::routes(shared.grounds.assets.clone()));
         let served = tokio::select! {
-            served = axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>()) => served,
+            served = front.serve(listener, routes(&shared, &lobby, signpost)?) => served,
             () = lobby.follow(shared.depot.subscribe()) => Err(io::Error::other("the lobby has a bug")),
             () = door.serve(&lobby) => Err(io::Error::other("the UDP socket has failed")),
             never = admin::follow_recalls(shared.clone(), lobby.clone()) => match never {},
+            never = data::tend(config, metrics, &shared.grounds.assets) => match never {},
+            () = drained => Ok(()),
             () = stop => Ok(()),
         };
         let _ = tokio::task::spawn_blocking(move || drop(lobby_thread)).await;
-        door.close().await;
+        let farewell = if metrics.traffic.connections.get() > 0 { FAREWELL } else { Duration::ZERO };
+        tokio::join!(door.close(), tokio::time::sleep(farewell));
+        tracing::info!("stopped");
         Ok(served?)
     }
+}
+
+fn routes(shared: &Arc<Shared>, lobby: &lobby::LobbyHandle, signpost: door::Signpost) -> io::Result<Router> {
+    let Shared { config, metrics, drain, .. } = &**shared;
+    let gate = link::Gate::new(config.max_connections, metrics.traffic.clone());
+    let site = Arc::new(Site { gate: gate.clone(), lobby: lobby.clone(), signpost, drain: drain.clone() });
+    let spectating = Router::new()
+        .route("/matches", get(desk::matches))
+        .with_state(site.clone())
+        .merge(replays::routes(replays::Source::Archive(shared.grounds.archive.clone()), gate, config.max_replays));
+    Ok(Router::new()
+        .route("/ws", get(socket))
+        .route("/join", post(desk::join).layer(DefaultBodyLimit::max(desk::MAX_BODY_BYTES)))
+        .with_state(site)
+        .merge(members::only(spectating, shared.clone())?)
+        .merge(front::status_routes(config, metrics.clone(), drain.clone()))
+        .merge(admin::routes(shared.clone(), lobby.clone()))
+        .merge(page::routes(shared.grounds.assets.clone())))
 }
 
 fn bind(address: SocketAddr) -> Result<TcpListener, ServerError> {
@@ -204,7 +238,7 @@ fn bind_both(config: &Config) -> Result<(TcpListener, UdpSocket), ServerError> {
 }
 
 /// Where this machine finds a socket that is bound to this address.
-fn reachable(mut address: SocketAddr) -> SocketAddr {
+pub(crate) fn reachable(mut address: SocketAddr) -> SocketAddr {
     if address.ip().is_unspecified() {
         address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
     }
@@ -221,8 +255,4 @@ async fn socket(
     site.gate.clone().admit(&headers, upgrade, move |link| async move {
         visitor::serve(link, from.ip(), site.lobby.clone(), signpost).await;
     })
-}
-
-async fn render_metrics(State(site): State<Arc<Site>>) -> Response {
-    ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], site.metrics.render()).into_response()
 }

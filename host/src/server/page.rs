@@ -1,15 +1,18 @@
 //! The routes that serve the page and the assets of its matches. They need no queue and no match.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
 use std::sync::{Arc, PoisonError, RwLock, Weak};
 
 use axum::Router;
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use include_dir::{Dir, include_dir};
+use tokio::task::spawn_blocking;
 
 use super::protocol::AssetLink;
 use crate::{Content, ContentHash, Launch, NamedFile};
@@ -21,6 +24,8 @@ const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'sel
 
 /// Assets come from mods. An SVG that is opened on its own must not run script as this site.
 const ASSET_POLICY: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+
+const DOWNLOAD_PIECE_BYTES: u64 = 64 << 10;
 
 /// `/`, the files that it loads, and `/assets/HASH`.
 pub fn routes(assets: Assets) -> Router {
@@ -44,11 +49,8 @@ struct Asset {
 impl Assets {
     /// Serves a match's assets for as long as its content is kept, and says where.
     pub fn publish(&self, launch: &Launch, content: &Content) -> Vec<AssetLink> {
+        self.sweep();
         let mut served = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        served.retain(|_, asset| {
-            asset.copies.retain(|copy| copy.strong_count() > 0);
-            !asset.copies.is_empty()
-        });
         let links = launch.assets.iter().filter_map(|NamedFile { name, hash }| {
             let content_type = media_type(name)?;
             let copy = Arc::downgrade(content.get(*hash)?);
@@ -59,6 +61,14 @@ impl Assets {
             Some(AssetLink { name: name.clone(), url: format!("assets/{hash}"), content_type })
         });
         links.collect()
+    }
+
+    /// Forgets the assets whose content has gone. Until then their memory is held, though it cannot be read.
+    pub fn sweep(&self) {
+        self.0.write().unwrap_or_else(PoisonError::into_inner).retain(|_, asset| {
+            asset.copies.retain(|copy| copy.strong_count() > 0);
+            !asset.copies.is_empty()
+        });
     }
 
     /// The response for the asset with this hash.
@@ -79,6 +89,24 @@ async fn asset(State(assets): State<Assets>, Path(hash): Path<String>) -> Respon
 pub fn index_with(script: &str) -> Response {
     let page = WEB.get_file("index.html").and_then(|file| file.contents_utf8()).unwrap_or_default();
     respond("text/html; charset=utf-8", PAGE_POLICY, "no-cache", page.replacen("main.js", script, 1).into())
+}
+
+/// So many bytes of a file, as a download.
+pub fn attachment(file: File, length: u64) -> Response {
+    let read = |mut file: io::Take<File>| {
+        let mut piece = Vec::new();
+        let length = file.by_ref().take(DOWNLOAD_PIECE_BYTES).read_to_end(&mut piece)?;
+        io::Result::Ok((length > 0).then_some((piece, file)))
+    };
+    let pieces = futures_util::stream::try_unfold(file.take(length), move |file| async move {
+        spawn_blocking(move || read(file)).await.map_err(io::Error::other)?
+    });
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream"),
+        (header::CONTENT_DISPOSITION, "attachment"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    (headers, [(header::CONTENT_LENGTH, length.to_string())], Body::from_stream(pieces)).into_response()
 }
 
 fn file(path: &str) -> Response {

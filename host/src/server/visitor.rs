@@ -56,16 +56,16 @@ impl Visitor {
                     Some(notice) = notices.recv() => Change::Notice(notice),
                     Ok(()) = hall.changed(), if in_lobby => Change::Hall,
                     Ok(()) = standing.changed(), if in_lobby => Change::Standing,
+                    Ok(()) = listings.changed(), if in_lobby => Change::Listings,
                     else => pending().await,
                 }
             };
-            // The games and the matches are public, so they need no greeting.
+            // The games are public, so they need no greeting. A match's name lets anyone watch it.
             let change = async {
                 tokio::select! {
                     biased;
                     change = own => change,
                     Ok(()) = offer.changed() => Change::Offer,
-                    Ok(()) = listings.changed(), if in_lobby => Change::Listings,
                 }
             };
             match self.link.next(change).await? {

@@ -1,7 +1,7 @@
 // The lobby's list of recordings, and the link to the match that was just played.
 
 import { byId, make } from "../dom.js";
-import { clock, fileUrl } from "./names.js";
+import { clock, fetchRecordings, fileUrl } from "./names.js";
 
 /**
  * @typedef {{ launch: string, title: string, map: string, people: string[], seats: number, ms: number, whole: boolean }} Summary
@@ -52,10 +52,11 @@ export async function offerRecording(launch) {
 
 /** @returns {Promise<Listing[] | null>} */
 async function fetchList() {
-  // Only a server that offers games keeps recordings.
-  if (!byId("variants").hasChildNodes()) return null;
+  // Only a server that offers games keeps recordings, and it may show them only to those whom it has let in.
+  if (!byId("variants").hasChildNodes() || byId("lobby").classList.contains("barred")) return null;
   try {
-    return await (await fetch("recordings")).json();
+    const response = await fetchRecordings();
+    return response.ok ? await response.json() : [];
   } catch {
     // The page says by itself when the server cannot be reached.
     return null;

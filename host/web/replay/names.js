@@ -1,4 +1,12 @@
-// How recordings and their times are written.
+// Where recordings are, and how their times are written.
+
+import { recall } from "../dom.js";
+
+/** Asks for the list. A private server wants the player's key, and answers with a cookie that opens the recordings. */
+export function fetchRecordings() {
+  const key = recall("localStorage", "key") ?? recall("sessionStorage", "key");
+  return fetch("recordings", { headers: key === null ? {} : { "Retick-Key": key } });
+}
 
 /**
  * Where a recording is downloaded from.

@@ -4,7 +4,7 @@ import { byId } from "../dom.js";
 import { Link } from "../link.js";
 import { Match } from "../play/match.js";
 import { Speaker } from "../play/speaker.js";
-import { fileUrl } from "./names.js";
+import { fetchRecordings, fileUrl } from "./names.js";
 import { Transport } from "./transport.js";
 
 /** @import { Reply } from "../protocol.js" */
@@ -24,11 +24,16 @@ for (const id of ["leave", "to-lobby"]) byId(id).addEventListener("click", () =>
 byId("tools").addEventListener("click", (event) => event.detail > 0 && byId("stage").focus());
 showFoyer("Loading the recording…");
 
+const isBarred = (await fetchRecordings().catch(() => null))?.status === 403;
 const transport = new Transport(
   (order) => link.send(order),
   () => match?.playhead ?? 0,
 );
 const link = new Link({ opened, lost, reply, view: (bytes) => match?.view(bytes) }, `${fileUrl(name || "-")}/ws`);
+if (isBarred) {
+  link.close();
+  showFoyer("This server is private. Enter its lobby with the invite code, and then open this link again.");
+}
 
 function opened() {
   byId("offline").hidden = true;
@@ -37,6 +42,8 @@ function opened() {
 
 function lost() {
   byId("offline").hidden = false;
+  // A server that has restarted no longer takes its old cookie.
+  fetchRecordings().catch(() => null);
 }
 
 /** @param {Reply} message */

@@ -1,18 +1,20 @@
 //! `retick admin`.
 
+mod backup;
 mod client;
 mod show;
+mod tls;
 
 use std::io::{BufRead, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::{Verdict, print};
 use crate::library::files::Key;
-use crate::server::Config;
 use crate::server::admin::{TOKEN_FILE, read_token};
+use crate::server::{Config, data, reachable};
 use client::{Client, Refused};
 
 #[derive(clap::Args)]
@@ -28,6 +30,12 @@ pub struct Arguments {
     /// The server's data folder [default: retick-data]
     #[arg(long, global = true, value_name = "DIR")]
     data: Option<PathBuf>,
+    /// The config of a server on this machine, which gives its address and its data folder
+    #[arg(long, global = true, value_name = "FILE", env = "RETICK_CONFIG")]
+    config: Option<PathBuf>,
+    /// A PEM file with the server's private certificate for HTTPS, or its issuer's
+    #[arg(long, global = true, value_name = "FILE", env = "RETICK_TRUST")]
+    trust: Option<PathBuf>,
     /// Print the server's answer as one JSON object
     #[arg(long, global = true)]
     json: bool,
@@ -144,17 +152,25 @@ enum Order {
     Reports { name: Option<String> },
     /// Show the audit log
     Audit,
+    /// Save the database, the versions and the keys in a new file: from the data folder, or with --server from afar
+    Backup { file: PathBuf },
+    /// Put a backup in the data folder of a server that is stopped, and keep what it replaces
+    Restore { file: PathBuf },
 }
 
 pub fn run(arguments: &Arguments) -> Result<Verdict> {
-    let usual = Config::default();
-    let token = match &arguments.token {
-        Some(token) => token.trim().to_owned(),
-        None => read_token(&arguments.data.as_ref().unwrap_or(&usual.data).join(TOKEN_FILE))
-            .context("give the server's data folder with --data, or its token in RETICK_ADMIN_TOKEN")?,
+    let config = arguments.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+    let folder = arguments.data.as_ref().unwrap_or(&config.data);
+    let outcome = match &arguments.order {
+        Order::Backup { file } if arguments.server.is_none() => {
+            backup::save(file, |output| Ok(data::back_up(folder, output)?)).map(done)
+        }
+        Order::Restore { file } if arguments.server.is_none() || arguments.data.is_some() => {
+            backup::restore(file, folder).map(done)
+        }
+        order => obey(&connect(arguments, &config, folder)?, order, arguments.json),
     };
-    let client = Client::new(arguments.server.as_deref().unwrap_or(&usual.listen.to_string()), token)?;
-    match obey(&client, &arguments.order, arguments.json) {
+    match outcome {
         Ok((answer, text)) => print(&answer, arguments.json, text).map(|()| Verdict::Fine),
         Err(error) => {
             let Refused(why) = error.downcast()?;
@@ -165,6 +181,20 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
             Ok(Verdict::CheckFailed)
         }
     }
+}
+
+fn connect(arguments: &Arguments, config: &Config, folder: &Path) -> Result<Client> {
+    let token = match &arguments.token {
+        Some(token) => token.trim().to_owned(),
+        None => read_token(&folder.join(TOKEN_FILE))
+            .context("give the server's data folder with --data, or its token in RETICK_ADMIN_TOKEN")?,
+    };
+    let own = reachable(config.listen).to_string();
+    let mut client = Client::new(arguments.server.as_deref().unwrap_or(&own), token, arguments.trust.as_deref())?;
+    if let Some(url) = config.public_url.as_ref().filter(|_| arguments.server.is_none()) {
+        client.public_site = url.to_string().trim_end_matches('/').into();
+    }
+    Ok(client)
 }
 
 /// The server's answer, and the same for people.
@@ -185,7 +215,7 @@ fn obey(client: &Client, order: &Order, json: bool) -> Result<(Value, String)> {
         Order::Swap { name, yes } => swap(client, name.as_deref(), *yes, json),
         Order::Usage => get("usage", &show::usage),
         Order::Faults => get("usage", &show::faults),
-        Order::Matches => get("lobby", &|lobby| show::matches(lobby, &client.site)),
+        Order::Matches => get("lobby", &|lobby| show::matches(lobby, &client.public_site)),
         Order::Queue => get("lobby", &show::queue),
         Order::Players => get("lobby", &show::players),
         Order::Kick { player, reason } => post("kick", json!({ "player": player, "reason": reason })),
@@ -200,7 +230,7 @@ fn obey(client: &Client, order: &Order, json: bool) -> Result<(Value, String)> {
         Order::Invite { code, .. } => post("invite", json!({ "code": code })),
         Order::Launch { file } => client
             .upload("launch", file, &name_of(file))
-            .map(|answer| (answer.clone(), show::launched(&answer, &client.site))),
+            .map(|answer| (answer.clone(), show::launched(&answer, &client.public_site))),
         Order::Maps => get("maps", &show::maps),
         Order::Boxes { map, mode, boxes } => post("boxes", json!({ "map": map, "mode": mode, "boxes": boxes })),
         Order::Import { file } => client.upload("catalogue", file, &name_of(file)).map(said),
@@ -208,17 +238,25 @@ fn obey(client: &Client, order: &Order, json: bool) -> Result<(Value, String)> {
         Order::Reports { name: Some(name) } => {
             let (bytes, path) = (client.download("report", name)?, name_of(Path::new(name)));
             std::fs::write(&path, bytes).with_context(|| format!("cannot write {path}"))?;
-            Ok(said(json!({ "done": format!("saved {path}") })))
+            Ok(done(format!("saved {path}")))
         }
         Order::Audit => get("audit", &show::audit),
+        Order::Backup { file } => backup::save(file, |output| client.download_to("backup", output)).map(done),
+        Order::Restore { .. } => {
+            bail!("a restore needs the server stopped; run it on that machine with --data, and without --server")
+        }
     }
+}
+
+fn done(text: String) -> (Value, String) {
+    (json!({ "done": text }), text)
 }
 
 /// Each file goes after those that it may need.
 fn upload(client: &Client, files: &[PathBuf]) -> Result<(Value, String)> {
     let mut files: Vec<_> = files.iter().collect();
     if let Some(missing) = files.iter().find(|file| !file.is_file()) {
-        anyhow::bail!("{} is not a file; `retick pack` makes one of a project", missing.display());
+        bail!("{} is not a file; `retick pack` makes one of a project", missing.display());
     }
     let role = |file: &Path| Key::of(file).or_else(|| Key::of(Path::new(&name_of(file)))).map(|key| key.role);
     files.sort_by_key(|file| role(file));

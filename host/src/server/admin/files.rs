@@ -1,17 +1,20 @@
 //! Scripts and their versions, what they use in play, and what the server has written down.
 
 use std::fs;
+use std::io::{self, Seek};
 use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, Uri};
+use axum::response::Response;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Admin, Answer, Form, Named, Refusal, Upload, done};
-use crate::server::Shared;
+use crate::server::depot::Actor;
+use crate::server::{Shared, data, page};
 use crate::text::printable;
 
 #[derive(Deserialize)]
@@ -80,6 +83,19 @@ pub async fn report(State(admin): State<Admin>, uri: Uri) -> Result<Vec<u8>, Ref
         fs::read(path).map_err(|error| format!("the report cannot be read: {error}"))
     };
     admin.blocking(read).await.map_err(|why| Refusal(StatusCode::NOT_FOUND, why))
+}
+
+pub async fn backup(State(admin): State<Admin>) -> Result<Response, Refusal> {
+    let write = |shared: &Shared| {
+        let unwritten = |error: io::Error| format!("the backup cannot be written in the data folder: {error}");
+        let mut file = tempfile::tempfile_in(&shared.config.data).map_err(unwritten)?;
+        data::back_up(&shared.config.data, &mut file).map_err(|error| error.to_string())?;
+        let length = file.stream_position().map_err(unwritten)?;
+        file.rewind().map_err(unwritten)?;
+        shared.depot.audit().note(Actor::Admin, "took a backup", None);
+        Ok(page::attachment(file, length))
+    };
+    Ok(admin.blocking(write).await?)
 }
 
 fn report_files(shared: &Shared) -> impl Iterator<Item = (String, PathBuf)> {

@@ -26,7 +26,6 @@ pub use token::{TOKEN_FILE, Token, read_token};
 
 use super::Shared;
 use super::depot::Actor;
-use super::link::is_own_origin;
 use super::lobby::LobbyHandle;
 use crate::script::size;
 use crate::text::printable;
@@ -64,6 +63,7 @@ pub(super) fn routes(shared: Arc<Shared>, lobby: LobbyHandle) -> Router {
         .route("/audit", get(files::audit))
         .route("/reports", get(files::reports))
         .route("/report", get(files::report))
+        .route("/backup", get(files::backup))
         .route("/plan", post(swap::plan))
         .route("/swap", post(swap::swap))
         .route("/lobby", get(people::overview))
@@ -86,11 +86,9 @@ pub(super) fn routes(shared: Arc<Shared>, lobby: LobbyHandle) -> Router {
         .route("/admin/", get(async || Redirect::temporary("index.html")))
 }
 
-/// Lies round every route, and reads no body.
+/// Lies round every route, and reads no body. The origin has been checked by the front.
 async fn guard(State(admin): State<Admin>, request: Request, next: Next) -> Response {
-    let mut response = if !is_own_origin(request.headers()) {
-        Refusal(StatusCode::FORBIDDEN, "the Origin header does not match the Host header".into()).into_response()
-    } else if !admin.shared.admin_token.is_in(request.headers()) {
+    let mut response = if !admin.shared.admin_token.is_in(request.headers()) {
         let why =
             format!("the token is missing or wrong; it is in the file `{TOKEN_FILE}` of the server's data folder");
         ([(header::WWW_AUTHENTICATE, "Bearer")], Refusal(StatusCode::UNAUTHORIZED, why)).into_response()

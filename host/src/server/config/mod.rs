@@ -3,6 +3,7 @@
 pub mod bot;
 pub mod cluster;
 pub mod frames;
+mod http;
 mod reader;
 mod url;
 
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+pub use http::Networks;
 pub use url::PublicUrl;
 
 use crate::text::printable;
@@ -21,7 +23,9 @@ use crate::toml_file::{self, TomlFile};
 use crate::{FileError, Limits};
 use reader::{Key, Listen, MIB, Number, Reader};
 
+const FORMAT: u32 = 1;
 const PORT: u16 = 7450;
+const DAY_MS: usize = 24 * 3600 * 1000;
 
 /// How a [`Server`](super::Server) is set up. What has no field here is set in a file, with [`Config::read`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,20 +64,27 @@ pub struct Config {
     pub(crate) reconnect: Duration,
     /// The time of play between a match's timed saves. With zero there are none.
     pub(crate) autosave: Duration,
+    /// The longest that running matches may go on once the server drains.
+    pub(crate) drain: Duration,
     /// The most matches at once.
     pub(crate) max_matches: usize,
     /// The most WebSockets at once.
     pub(crate) max_connections: usize,
     /// The most QUIC connections at once.
     pub(crate) max_peers: usize,
+    /// The most WebSockets from one address, and the most QUIC connections.
+    pub(crate) max_per_address: usize,
     /// The most tickets in the queue.
     pub(crate) max_tickets: usize,
     /// The most recordings that are kept. With 0, none is made.
     pub(crate) max_recordings: usize,
     /// The most that the recordings may take up.
     pub(crate) max_recording_bytes: u64,
+    /// The most that the saves of finished matches may take up.
+    pub(crate) max_save_bytes: u64,
     /// The most recordings that are watched at once. With 0, none can be listed, watched or downloaded.
     pub(crate) max_replays: usize,
+    pub(crate) http: http::Settings,
     pub(crate) frames: frames::Settings,
     pub(crate) cluster: cluster::Settings,
     pub(crate) bot: bot::Settings,
@@ -98,13 +109,17 @@ impl Default for Config {
             favourite: "arena".into(),
             reconnect: Duration::from_secs(30),
             autosave: Duration::from_secs(60),
+            drain: Duration::from_secs(600),
             max_matches: 512,
             max_connections: 512,
             max_peers: 512,
+            max_per_address: 32,
             max_tickets: 256,
             max_recordings: 200,
             max_recording_bytes: 1024 * MIB as u64,
+            max_save_bytes: 1024 * MIB as u64,
             max_replays: 4,
+            http: http::Settings::default(),
             frames: frames::Settings::default(),
             cluster: cluster::Settings::default(),
             bot: bot::Settings::default(),
@@ -115,6 +130,7 @@ impl Default for Config {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
+    version: Key<u32>,
     listen: Key<Listen>,
     public_url: Key<String>,
     data: Option<PathBuf>,
@@ -122,6 +138,8 @@ struct Written {
     gather_ms: Number,
     reconnect_ms: Number,
     autosave_ms: Number,
+    drain_ms: Number,
+    http: Option<http::Written>,
     #[serde(default)]
     queue: WrittenQueue,
     #[serde(default)]
@@ -161,9 +179,11 @@ struct WrittenLimits {
     matches: Number,
     connections: Number,
     peers: Number,
+    per_address: Number,
     tickets: Number,
     recordings: Number,
     recordings_mib: Number,
+    saves_mib: Number,
     replays: Number,
 }
 
@@ -206,6 +226,7 @@ impl Config {
 
     fn parse(file: &TomlFile, folder: &Path) -> Result<Self, FileError> {
         let (written, read): (Written, _) = (file.parse(&[])?, Reader { file, folder });
+        file.check_version(written.version.clone(), FORMAT)?;
         let Written { queue, quic, limits, .. } = written;
         let (usual, most) = (Self::default(), Limits::MAX);
         let memory_mib = 2..=most.memory_bytes / MIB;
@@ -237,13 +258,17 @@ impl Config {
             favourite: queue.favourite.as_deref().map_or(usual.favourite, toml_file::fold_name),
             reconnect: read.millis("reconnect_ms", written.reconnect_ms, usual.reconnect)?,
             autosave: read.millis("autosave_ms", written.autosave_ms, usual.autosave)?,
+            drain: read.millis_in("drain_ms", written.drain_ms, 0..=DAY_MS, usual.drain)?,
             max_matches: read.number("matches", limits.matches, 1..=4096, usual.max_matches)?,
             max_connections: read.number("connections", limits.connections, 1..=100_000, usual.max_connections)?,
             max_peers: read.number("peers", limits.peers, 1..=100_000, usual.max_peers)?,
+            max_per_address: read.number("per_address", limits.per_address, 1..=100_000, usual.max_per_address)?,
             max_tickets: read.number("tickets", limits.tickets, 1..=4096, usual.max_tickets)?,
             max_replays: read.number("replays", limits.replays, 0..=1024, usual.max_replays)?,
             max_recordings: read.number("recordings", limits.recordings, 0..=100_000, usual.max_recordings)?,
             max_recording_bytes: read.mebibytes("recordings_mib", limits.recordings_mib, usual.max_recording_bytes)?,
+            max_save_bytes: read.mebibytes("saves_mib", limits.saves_mib, usual.max_save_bytes)?,
+            http: written.http.map_or(Ok(usual.http), |section| section.read(&read))?,
             frames: written.frames.map_or(Ok(usual.frames), |section| section.read(&read))?,
             cluster: written.cluster.map_or(Ok(usual.cluster), |section| section.read(&read))?,
             bot: written.bot.map_or(Ok(usual.bot), |section| section.read(&read))?,
@@ -260,7 +285,7 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
 
 /// Reads this text as `etc/retick.toml`.
 #[cfg(test)]
-fn parse(text: &str) -> Result<Config, String> {
+pub(super) fn parse(text: &str) -> Result<Config, String> {
     let file = TomlFile::new("retick.toml", text.as_bytes());
     file.and_then(|file| Config::parse(&file, Path::new("etc"))).map_err(|error| error.to_string())
 }
@@ -272,7 +297,8 @@ mod tests {
     #[test]
     fn every_key_is_read_as_windows_saves_it() {
         assert_eq!(parse(""), Ok(Config::default()));
-        let text = "\u{feff}Listen = 80\r\ndata = 'var'\r\nscripts = 'mods'\r\ngather-ms = 5\r\nreconnect_ms = 6\r\n[Limits]\r\n\
+        let text = "\u{feff}Listen = 80\r\ndata = 'var'\r\nscripts = 'mods'\r\ngather-ms = 5\r\nreconnect_ms = 6\r\n\
+            drain_ms = 11\r\nPublic-URL = 'https://a.test'\r\n[Limits]\r\nper_address = 12\r\nsaves_mib = 13\r\n\
             fuel = 200_000\r\nmemory_MiB = 8\r\nentities = 900\r\nmatches = 1\r\nconnections = 2\r\ntickets = 3\r\n\
             recordings = 4\r\nrecordings_mib = 5\r\nreplays = 6\r\npeers = 7\r\n[QUIC]\r\nlisten = 81\r\naddress = 'a.test:82'\r\n\
             certificate = 'c.pem'\r\nkey = 'k.pem'\r\n[Queue]\r\nhold_ms = 7\r\nroom-wait-ms = 8\r\nready_check_ms = 9\r\n\
@@ -300,6 +326,10 @@ mod tests {
             max_recordings: 4,
             max_recording_bytes: 5 << 20,
             max_replays: 6,
+            drain: Duration::from_millis(11),
+            public_url: "https://a.test/".parse().ok(),
+            max_per_address: 12,
+            max_save_bytes: 13 << 20,
             ..Config::default()
         };
         assert_eq!(parse(text), Ok(expected));
@@ -313,6 +343,8 @@ mod tests {
             ("\nlisten = '127.0.0.1:x'", "retick.toml:2: `127.0.0.1:x` is not an address"),
             ("\nquic.address = 'a.test'", "retick.toml:2: `address` has no port"),
             ("\nquic.key = 'k.pem'", "retick.toml:2: give both `certificate` and `key`"),
+            ("\npublic_url = 'a.test'", "retick.toml:2: `public_url` must be the address that players open"),
+            ("\nversion = 2", "retick.toml:2: the file is of version 2"),
             ("\nscripts = 3", "retick.toml:2: expected a folder in quotes"),
             ("\n\ngather = 1", "retick.toml:3: unknown field `gather`"),
         ] {

@@ -10,7 +10,6 @@ use crate::net::quic::transport::split_server;
 /// It is shown as a browser would show it, with a `/` at the end.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PublicUrl {
-    /// As in an `Origin` header.
     origin: String,
     host: String,
     /// Empty, or the folder under which a proxy serves the page, without the last `/`.
@@ -18,6 +17,15 @@ pub struct PublicUrl {
 }
 
 impl PublicUrl {
+    /// As in an `Origin` header.
+    pub fn origin(&self) -> &str {
+        &self.origin
+    }
+
+    pub fn is_https(&self) -> bool {
+        self.origin.starts_with("https:")
+    }
+
     /// The name or IP address, without brackets.
     pub fn host(&self) -> &str {
         &self.host

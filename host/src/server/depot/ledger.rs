@@ -13,6 +13,9 @@ use crate::{ContentHash, FileError, Limits};
 const FORMAT: u32 = 1;
 const MAX_VERSIONS: usize = 10;
 
+/// In the data folder.
+pub const VERSIONS: &str = "versions";
+
 /// The folder that holds the ledger, and each version's bytes under their hash.
 pub struct Vault(PathBuf);
 
@@ -107,14 +110,14 @@ impl Ledger {
         self.items.retain(|_, item| !item.versions.is_empty() || item.in_folder.is_some() || item.refused.is_some());
     }
 
-    fn hashes(&self) -> BTreeSet<&str> {
+    pub fn hashes(&self) -> BTreeSet<&str> {
         self.items.values().flat_map(|item| &item.versions).map(|version| version.hash.as_str()).collect()
     }
 }
 
 impl Vault {
     pub fn new(data: &Path) -> Self {
-        Self(data.join("versions"))
+        Self(data.join(VERSIONS))
     }
 
     pub fn load(&self) -> Result<Ledger, FileError> {

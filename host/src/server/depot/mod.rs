@@ -21,6 +21,7 @@ use tokio::sync::{broadcast, watch};
 pub use audit::{Actor, Audit};
 pub use inventory::Inventory;
 use keeper::Keeper;
+pub use ledger::{VERSIONS, Vault};
 pub use meter::{Meter, Readings};
 use watcher::Watcher;
 
@@ -65,7 +66,7 @@ impl Depot {
             audit: Audit::open(&config.data),
             recalls: broadcast::Sender::new(16),
         });
-        let mut keeper = Keeper::open(engine, ledger::Vault::new(&config.data), board.clone())?;
+        let mut keeper = Keeper::open(engine, Vault::new(&config.data), board.clone())?;
         keeper.follow(folders);
         keeper.is_live = true;
         keeper.publish();

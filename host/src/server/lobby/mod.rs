@@ -7,6 +7,7 @@
 pub mod admin;
 mod board;
 mod chat;
+mod drain;
 mod handle;
 mod launch;
 mod matches;
@@ -22,7 +23,7 @@ use std::time::{Duration, Instant};
 
 pub use chat::{MAX_LINE_BYTES, Overheard, Source, list_games};
 pub use handle::{Caller, Errand, Guest, LobbyHandle, Notice, Rebuff, TIME_TO_READ, Visit};
-pub use people::one_line;
+pub use people::{INVITE, one_line};
 
 use super::Shared;
 use super::protocol::Word;

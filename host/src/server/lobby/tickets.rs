@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Lobby;
 use crate::log::LeaveReason;
 use crate::queue::{Event, MAX_DEADLINE, Member, Offer, Order, PlayerId, Rater, Ticket, TicketError, TicketId};
+use crate::server::drain;
 use crate::server::protocol::{Application, TicketForm, Word};
 use crate::server::store::now_ms;
 
@@ -50,6 +51,7 @@ impl Lobby {
         }
         let is_starting = self.is_starting(id);
         let taken = self.order(&self.people[&id].record.ticket).and_then(|_| match plays || was_ready {
+            true if !was_ready && self.shared.drain.is_on() => Err(drain::REFUSAL.into()),
             true if !is_starting => self.enqueue(id, Some(id)),
             _ => Ok(()),
         });
@@ -186,6 +188,9 @@ impl Lobby {
 
     /// How many more matches may start.
     pub(super) fn free_places(&self) -> usize {
+        if self.shared.drain.is_on() {
+            return 0;
+        }
         self.shared.config.max_matches.saturating_sub(self.matches.len() + self.starting.len().max(self.rehearsals))
     }
 
@@ -193,7 +198,8 @@ impl Lobby {
     pub(super) fn place(&mut self) {
         loop {
             let now = self.now();
-            let running = if self.queue.waiting() > 0 { self.running() } else { Vec::new() };
+            let running =
+                if self.queue.waiting() > 0 && !self.shared.drain.is_on() { self.running() } else { Vec::new() };
             let Some(event) = self.queue.poll(now, &running, self.free_places()) else { return };
             self.board.is_stale = true;
             match event {

@@ -12,13 +12,11 @@ mod single;
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::Router;
-use axum::body::Body;
 use axum::extract::{Path, State, WebSocketUpgrade};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -37,8 +35,6 @@ use super::view::Viewer;
 use crate::{Engine, EngineOptions, Limits};
 use shelf::{Shelf, Summaries};
 use showing::{News, Showing};
-
-const DOWNLOAD_PIECE_BYTES: u64 = 64 << 10;
 
 /// What the routes and the showings share.
 struct Cinema {
@@ -102,25 +98,11 @@ async fn list(State(cinema): State<Arc<Cinema>>) -> Response {
 }
 
 async fn download(State(cinema): State<Arc<Cinema>>, Path(name): Path<String>) -> Response {
-    let (file, length) = match spawn_blocking(move || cinema.shelf.open(&name)).await {
-        Ok(Ok(opened)) => opened,
-        Ok(Err(error)) => return not_found(&error.to_string()),
-        Err(_) => return StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-    };
-    let read = |mut file: io::Take<File>| {
-        let mut piece = Vec::new();
-        let length = file.by_ref().take(DOWNLOAD_PIECE_BYTES).read_to_end(&mut piece)?;
-        io::Result::Ok((length > 0).then_some((piece, file)))
-    };
-    let pieces = futures_util::stream::try_unfold(file.take(length), move |file| async move {
-        spawn_blocking(move || read(file)).await.map_err(io::Error::other)?
-    });
-    let headers = [
-        (header::CONTENT_TYPE, "application/octet-stream"),
-        (header::CONTENT_DISPOSITION, "attachment"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-    ];
-    (headers, [(header::CONTENT_LENGTH, length.to_string())], Body::from_stream(pieces)).into_response()
+    match spawn_blocking(move || cinema.shelf.open(&name)).await {
+        Ok(Ok((file, length))) => page::attachment(file, length),
+        Ok(Err(error)) => not_found(&error.to_string()),
+        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
 }
 
 fn not_found(reason: &str) -> Response {

@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -79,6 +79,23 @@ impl Store {
         connection.execute_batch(pragmas).map_err(failed)?;
         connection.set_prepared_statement_cache_capacity(64);
         Ok(Self(Arc::new(Mutex::new(connection))))
+    }
+
+    /// Copies a data folder's database as it is at one moment, though a server may be writing to it.
+    pub fn copy(data: &Path, to: &Path) -> Result<(), FileError> {
+        let path = data.join(FILE_NAME);
+        let copy = || {
+            let source = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+            source.busy_timeout(PATIENCE)?;
+            source.execute("VACUUM INTO ?", [to.to_string_lossy()])
+        };
+        copy().map(drop).map_err(|error| FileError::new(path.display(), error))
+    }
+
+    /// Reads every page, and says what is damaged.
+    pub fn verify(&self) -> Result<(), String> {
+        let verdict: String = self.read(|db| db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0)))?;
+        if verdict == "ok" { Ok(()) } else { Err(format!("the database is damaged: {verdict}")) }
     }
 
     pub fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {

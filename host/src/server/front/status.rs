@@ -1,0 +1,29 @@
+//! The routes for a balancer and for Prometheus.
+
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Extension, Router};
+
+use super::refusal;
+use super::vetting::Client;
+use crate::server::Config;
+use crate::server::drain::Drain;
+use crate::server::metrics::{CONTENT_TYPE, Metrics};
+
+/// `/healthz` and `/metrics`. They need a [`Front`](super::Front).
+pub fn status_routes(config: &Config, metrics: Metrics, drain: Drain) -> Router {
+    let readers = config.http.metrics_readers.clone();
+    let health = async move || {
+        let (status, text) =
+            if drain.is_on() { (StatusCode::SERVICE_UNAVAILABLE, "draining\n") } else { (StatusCode::OK, "ok\n") };
+        (status, [(header::CACHE_CONTROL, "no-store")], text)
+    };
+    let figures = async move |Extension(client): Extension<Client>| -> Response {
+        if client.is_masked || !readers.contains(client.address) {
+            return refusal(StatusCode::FORBIDDEN, "only the addresses in `http.metrics_readers` may read the metrics");
+        }
+        ([(header::CONTENT_TYPE, CONTENT_TYPE), (header::CACHE_CONTROL, "no-store")], metrics.render()).into_response()
+    };
+    Router::new().route("/healthz", get(health)).route("/metrics", get(figures))
+}

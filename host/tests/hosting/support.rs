@@ -1,0 +1,162 @@
+//! Servers that start quickly, and clients with addresses of their own.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tungstenite::client::IntoClientRequest;
+use tungstenite::http::HeaderName;
+use tungstenite::{HandshakeError, Message, WebSocket};
+
+use crate::harness::{Server, retick};
+
+/// Only a test that is failing waits this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// A match of it is decided after two seconds.
+pub const SHORT: (&str, &[u8]) = ("mods/short.toml", b"script = 'arena'\nparameters.arena.time-limit = 2");
+
+#[track_caller]
+pub fn until<T>(what: &str, mut find: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(found) = find() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "`{part}` is not in: {text}");
+}
+
+/// With these files, and compiled code that the tests share.
+pub fn folder(files: &[(&str, &[u8])]) -> TempDir {
+    let (folder, cache) = (TempDir::new().unwrap(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiled"));
+    for path in [&cache, &folder.path().join("mods"), &folder.path().join("retick-data")] {
+        fs::create_dir_all(path).unwrap();
+    }
+    std::os::unix::fs::symlink(cache, folder.path().join("retick-data/compiled")).unwrap();
+    files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
+    folder
+}
+
+pub fn start(config: &str, files: &[(&str, &[u8])]) -> Server {
+    let config = format!("gather_ms = 0\n{config}");
+    start_in(folder(&[files, &[("retick.toml", config.as_bytes())]].concat()), &[])
+}
+
+pub fn start_in(folder: TempDir, flags: &[&str]) -> Server {
+    let serve = ["serve", "--listen", "0", "--data", "retick-data", "--scripts", "mods", "--config", "retick.toml"];
+    Server::run(folder, &[&serve, flags].concat())
+}
+
+/// The exit status, and all that it printed.
+pub fn run(folder: &Path, arguments: &[&str]) -> (i32, String) {
+    let output = retick(folder).args(arguments).output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+/// What a command that ends with this status printed.
+#[track_caller]
+pub fn expect_exit(status: i32, folder: &Path, arguments: &[&str]) -> String {
+    let (found, text) = run(folder, arguments);
+    assert_eq!(found, status, "{arguments:?}: {text}");
+    text
+}
+
+impl Server {
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    #[track_caller]
+    pub fn order(&self, arguments: &[&str]) -> String {
+        expect_exit(0, self.folder.path(), &[&["admin", "--server", &self.address], arguments].concat())
+    }
+
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    #[track_caller]
+    pub fn await_exit(&mut self) {
+        let status = until("the server exits", || self.child.try_wait().unwrap());
+        assert!(status.success(), "{status}: {}", self.log());
+    }
+
+    /// Kills it, if it still runs.
+    pub fn into_folder(mut self) -> TempDir {
+        std::mem::replace(&mut self.folder, TempDir::new().unwrap())
+    }
+
+    /// A connection from 127.0.0.`host`.
+    pub fn dial(&self, host: u8) -> TcpStream {
+        dial(host, &self.address)
+    }
+}
+
+pub fn dial(host: u8, to: &str) -> TcpStream {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+    let stream = runtime.block_on(async {
+        let socket = tokio::net::TcpSocket::new_v4().unwrap();
+        socket.bind(SocketAddr::from(([127, 0, 0, host], 0))).unwrap();
+        socket.connect(to.parse().unwrap()).await.unwrap().into_std().unwrap()
+    });
+    stream.set_nonblocking(false).unwrap();
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream
+}
+
+/// All that comes until the other side closes. It fails if that never happens.
+pub fn rest_of(mut stream: impl Read) -> String {
+    let mut answer = Vec::new();
+    if let Err(error) = stream.read_to_end(&mut answer) {
+        assert_ne!(error.kind(), std::io::ErrorKind::WouldBlock, "the connection stays open");
+    }
+    String::from_utf8_lossy(&answer).into()
+}
+
+/// The status, or 0 for none, and the whole answer to a request such as `GET /` with these lines in its head.
+pub fn ask(mut stream: impl Read + Write, request: &str, lines: &[&str]) -> (u16, String) {
+    let lines: String = lines.iter().map(|line| format!("{line}\r\n")).collect();
+    let _ = stream.write_all(format!("{request} HTTP/1.0\r\nHost: localhost\r\n{lines}\r\n").as_bytes());
+    let answer = rest_of(stream);
+    (answer.get(9..12).map_or(0, |status| status.parse().unwrap()), answer)
+}
+
+/// The error is the HTTP status.
+pub fn upgrade<S: Read + Write>(stream: S, path: &str, headers: &[(&str, &str)]) -> Result<WebSocket<S>, u16> {
+    let mut request = format!("ws://localhost{path}").into_client_request().unwrap();
+    for (name, value) in headers {
+        request.headers_mut().insert(name.parse::<HeaderName>().unwrap(), value.parse().unwrap());
+    }
+    match tungstenite::client(request, stream) {
+        Ok((socket, _)) => Ok(socket),
+        Err(HandshakeError::Failure(tungstenite::Error::Http(response))) => Err(response.status().as_u16()),
+        Err(error) => panic!("{error}"),
+    }
+}
+
+/// Sends a request, and reads on to a reply of one of these types.
+pub fn exchange<S: Read + Write>(socket: &mut WebSocket<S>, request: Value, kinds: &[&str]) -> Value {
+    socket.send(Message::text(request.to_string())).unwrap();
+    until("a reply comes", || {
+        let Message::Text(text) = socket.read().unwrap() else { return None };
+        serde_json::from_str(&text).ok().filter(|reply: &Value| kinds.iter().any(|kind| reply["type"] == *kind))
+    })
+}
+
+/// What a newcomer is told.
+pub fn hello<S: Read + Write>(socket: &mut WebSocket<S>) -> Value {
+    exchange(socket, json!({ "type": "hello" }), &["you", "dismissed"])
+}
