@@ -148,3 +148,22 @@ fn media_type(name: &str) -> Option<&'static str> {
 fn extension(name: &str) -> &str {
     name.rsplit_once('.').map_or("", |(_, extension)| extension)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_asset_is_forgotten_with_its_last_copy() {
+        let (assets, hash) = (Assets::default(), ContentHash::of(b"image"));
+        let mut copies: Vec<Arc<[u8]>> = vec![b"image"[..].into(), b"image"[..].into()];
+        let asset = Asset { content_type: "image/png", copies: copies.iter().map(Arc::downgrade).collect() };
+        assets.0.write().unwrap().insert(hash, asset);
+        for left in [Some(1), None] {
+            copies.pop();
+            assets.sweep();
+            assert_eq!(assets.0.read().unwrap().get(&hash).map(|asset| asset.copies.len()), left);
+            assert_eq!(assets.get(&hash.to_string()).is_some(), left.is_some());
+        }
+    }
+}

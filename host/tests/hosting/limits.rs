@@ -2,9 +2,13 @@
 
 use std::fs;
 use std::io::Write;
+use std::net::UdpSocket;
+use std::thread;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::harness::{Server, retick};
 use crate::support::{
     ask, assert_contains, exchange, expect_exit, folder, hello, rest_of, start, start_in, until, upgrade,
 };
@@ -34,6 +38,43 @@ fn an_address_is_limited_in_its_connections_and_their_pace_whatever_it_claims() 
     server.await_metric("retick_http_refused_total{reason=\"sockets\"} 1");
     drop(idle);
     server.await_metric("retick_sockets 1");
+}
+
+/// The port at which one peer reaches the server as 127.0.0.2, until either has been silent for a minute.
+fn disguise(server: &str) -> u16 {
+    let [near, far] = ["127.0.0.1:0", "127.0.0.2:0"].map(|address| UdpSocket::bind(address).unwrap());
+    far.connect(server).unwrap();
+    [&near, &far].iter().for_each(|socket| socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap());
+    let port = near.local_addr().unwrap().port();
+    let pass = |from: &UdpSocket, to: &UdpSocket| {
+        let mut packet = [0; 2048];
+        while from.recv(&mut packet).and_then(|length| to.send(&packet[..length])).is_ok() {}
+    };
+    thread::spawn(move || {
+        near.connect(near.peek_from(&mut [0]).unwrap().1).unwrap();
+        thread::scope(|scope| {
+            scope.spawn(|| pass(&far, &near));
+            pass(&near, &far);
+        });
+    });
+    port
+}
+
+#[test]
+fn an_address_is_limited_in_its_peers() {
+    let server = start("limits.per_address = 1", &[]);
+    let mut page = server.play("Ann", "arena");
+    let watch = page.expect("seated")["watch"].as_str().unwrap().to_owned();
+    let [first, second] =
+        [(); 2].map(|()| watch.replace(&server.address, &format!("127.0.0.1:{}", disguise(&server.address))));
+    let peer = Server {
+        child: retick(server.folder.path()).args(["join", &first, "--frames", "100000"]).spawn().unwrap(),
+        address: String::new(),
+        folder: tempfile::tempdir().unwrap(),
+    };
+    server.await_metric("retick_peers 1");
+    let refusal = expect_exit(2, peer.folder.path(), &["join", &second, "--frames", "1"]);
+    assert_contains(&refusal, "your address has as many connections as it may");
 }
 
 #[test]
@@ -68,11 +109,15 @@ fn metrics_are_for_those_who_are_named_and_tell_what_the_disk_holds() {
         fs::create_dir_all(&files).unwrap();
         fs::write(files.join("script"), vec![0; 600_000]).unwrap();
     }
+    let drafts = ["backup.part-old", "backup.part-new"].map(|name| folder.path().join("retick-data").join(name));
+    drafts.iter().for_each(|draft| fs::create_dir(draft).unwrap());
+    fs::File::open(&drafts[0]).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     let server = start_in(folder, &[]);
     let status = |host, lines: &[&str]| ask(server.dial(host), "GET /metrics", lines).0;
     assert_eq!([1, 2, 3].map(|host| status(host, &[])), [200, 403, 200]);
     assert_eq!([status(2, &["X-Forwarded-For: 127.0.0.1"]), status(1, &["X-Forwarded-For: 192.0.2.1"])], [403; 2]);
     server.await_metric("retick_disk_bytes{part=\"saves\"} 600000");
+    assert_eq!(drafts.map(|draft| draft.exists()), [false, true]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 import { recall, remember } from "../dom.js";
 
-export const MAX_UPLOAD_BYTES = 64 << 20;
+const MAX_UPLOAD_BYTES = 64 << 20;
 
 /** The server answered, and said no. */
 export class Refusal extends Error {

@@ -1,6 +1,6 @@
 // What the sections are made of: tables, buttons, questions, and the line that says what came of an action.
 
-import { byId, make } from "../dom.js";
+import { byId, capitalised, make } from "../dom.js";
 
 /** @typedef {Node | string | (Node | string)[]} Cell */
 
@@ -91,7 +91,7 @@ export function say(text, tone) {
 export async function act(request) {
   try {
     const answer = await request;
-    if (answer.done) say(answer.done.charAt(0).toUpperCase() + answer.done.slice(1), "good");
+    if (answer.done) say(capitalised(answer.done), "good");
     else byId("outcome").hidden = true;
     return answer;
   } catch (error) {

@@ -1,6 +1,6 @@
 // Runs the page at `watch?recording=NAME`, in the place of the lobby's script.
 
-import { byId } from "../dom.js";
+import { byId, capitalised } from "../dom.js";
 import { Link } from "../link.js";
 import { Match } from "../play/match.js";
 import { Speaker } from "../play/speaker.js";
@@ -69,7 +69,7 @@ function reply(message) {
       if (match) match.speed = message.speed;
       break;
     case "ended":
-      showFoyer(`${message.reason.charAt(0).toUpperCase()}${message.reason.slice(1)}.`);
+      showFoyer(capitalised(message.reason));
       break;
   }
 }

@@ -16,6 +16,9 @@ pub const FORMAT: u32 = 1;
 pub const LABEL_FILE: &str = "backup.json";
 pub const LEDGER_FILE: &str = "ledger.json";
 
+/// The start of the name of the folder in which a backup is gathered.
+pub const STAGE: &str = "backup.part-";
+
 /// What a backup holds, where it is there, besides the database and the versions.
 pub const LOOSE_FILES: [&str; 4] = [TOKEN_FILE, identity::FILE_NAME, "audit.old.jsonl", "audit.jsonl"];
 
@@ -39,8 +42,10 @@ pub fn back_up(data: &Path, output: impl Write) -> Result<(), FileError> {
         return Err(FileError::new(data.display(), "no server has kept its data here; name the folder with --data"));
     }
     // On the same file system, where versions can be linked in place of being copied.
-    let stage = tempfile::Builder::new().prefix("backup.").suffix(".part").tempdir_in(data);
-    let stage = stage.map_err(|error| FileError::new(data.display(), error))?;
+    let mut stage = tempfile::Builder::new();
+    #[cfg(unix)]
+    stage.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let stage = stage.prefix(STAGE).tempdir_in(data).map_err(|error| FileError::new(data.display(), error))?;
     Store::copy(data, &stage.path().join(store::FILE_NAME))?;
     let mut versions = gather_versions(data, stage.path());
     for _ in 1..ATTEMPTS {

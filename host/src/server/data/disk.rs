@@ -5,13 +5,16 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use super::SAVES;
+use super::{SAVES, backup, restore};
 use crate::server::depot::VERSIONS;
 use crate::server::metrics::Metrics;
 use crate::server::page::Assets;
 use crate::server::{Config, store};
 
 const ROUND_GAP: Duration = Duration::from_secs(30);
+
+/// A draft of this age belongs to a backup or a restore that was killed.
+const ABANDONED: Duration = Duration::from_secs(6 * 3600);
 
 /// Each is the start of the names of its files and folders.
 const PARTS: [&str; 8] = [store::FILE_NAME, "audit", "compiled", "launches", "recordings", "reports", SAVES, VERSIONS];
@@ -25,6 +28,7 @@ pub async fn tend(config: &Config, metrics: &Metrics, assets: &Assets) -> Infall
         let (data, most_bytes, metrics) = (config.data.clone(), config.max_save_bytes, metrics.clone());
         let round = move || {
             prune_saves(&data.join(SAVES), most_bytes);
+            prune_drafts(&data);
             for part in PARTS {
                 let own = entries(&data).filter(|entry| entry.file_name().to_string_lossy().starts_with(part));
                 metrics.weigh(part, own.map(|entry| weight(&entry)).sum());
@@ -49,6 +53,15 @@ fn prune_saves(saves: &Path, most_bytes: u64) {
             && let Err(error) = fs::remove_dir_all(path)
         {
             tracing::warn!("the old saves in {} cannot be deleted: {error}", path.display());
+        }
+    }
+}
+
+fn prune_drafts(data: &Path) {
+    let is_draft = |name: &str| name == restore::DRAFT || name.starts_with(backup::STAGE);
+    for entry in entries(data).filter(|entry| entry.file_name().to_str().is_some_and(is_draft)) {
+        if entry.metadata().and_then(|it| it.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|age| age > ABANDONED)) {
+            let _ = fs::remove_dir_all(entry.path());
         }
     }
 }

@@ -15,8 +15,8 @@ use crate::server::depot::{VERSIONS, Vault};
 use crate::server::store::{self, Store, now_ms};
 use crate::text::printable;
 
-const DRAFT: &str = "restore.part";
-const DECIDED: &str = "restore";
+pub const DRAFT: &str = "restore.part";
+const DECIDED: &str = "restore.decided";
 /// Within those: the backup's files until the old ones are out of the way, the same after that, and the old ones.
 const WAITING: &str = "waiting";
 const ENTERING: &str = "entering";
@@ -143,17 +143,17 @@ mod tests {
     #[test]
     fn a_restore_that_is_cut_short_at_any_step_is_finished_by_the_next_start() {
         let moves = [
-            ("retick.db", "restore/replaced/retick.db"),
-            ("retick.db-wal", "restore/replaced/retick.db-wal"),
-            ("admin-token", "restore/replaced/admin-token"),
-            ("restore/waiting", "restore/entering"),
-            ("restore/entering/retick.db", "retick.db"),
-            ("restore/entering/admin-token", "admin-token"),
+            ("retick.db", "restore.decided/replaced/retick.db"),
+            ("retick.db-wal", "restore.decided/replaced/retick.db-wal"),
+            ("admin-token", "restore.decided/replaced/admin-token"),
+            ("restore.decided/waiting", "restore.decided/entering"),
+            ("restore.decided/entering/retick.db", "retick.db"),
+            ("restore.decided/entering/admin-token", "admin-token"),
         ];
         for done in 0..=moves.len() {
             let folder = tempfile::tempdir().unwrap();
             let path = |name: &str| folder.path().join(name);
-            ["restore/waiting", "restore/replaced"]
+            ["restore.decided/waiting", "restore.decided/replaced"]
                 .map(|name| fs::create_dir_all(path(name)))
                 .into_iter()
                 .for_each(Result::unwrap);
@@ -161,8 +161,8 @@ mod tests {
                 "retick.db",
                 "retick.db-wal",
                 "admin-token",
-                "restore/waiting/retick.db",
-                "restore/waiting/admin-token",
+                "restore.decided/waiting/retick.db",
+                "restore.decided/waiting/admin-token",
             ] {
                 fs::write(path(name), if name.contains('/') { "new" } else { "old" }).unwrap();
             }
