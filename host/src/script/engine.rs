@@ -174,7 +174,7 @@ impl Engine {
         let component = component.map_err(|error| ScriptError::Invalid(describe(error)))?;
         let linked =
             self.0.linker.instantiate_pre(&component).map_err(|error| ScriptError::Foreign(describe(error)))?;
-        let program = Program { linked, slots, limits: self.0.limits };
+        let program = Program::new(linked, slots, self.0.limits);
 
         let mut sandbox = Sandbox::new(&program)?;
         let images = (0..sandbox.memories()).map(|index| Arc::new(Image::of(sandbox.memory(index)))).collect();

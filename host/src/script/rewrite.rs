@@ -44,6 +44,10 @@ pub fn rewrite(component: &[u8], types: &Types) -> Result<(Vec<u8>, usize), Scri
     // The core instances, each with its module unless it only gathers exports.
     let mut instances = Vec::new();
     for (id, mut data) in sections(component)? {
+        // Without its notes, a file that differs only in them is found in the compile cache.
+        if id == ComponentSectionId::CoreCustom as u8 {
+            continue;
+        }
         let exposed;
         if id == ComponentSectionId::CoreModule as u8 {
             let owned = owned_by(data)?;

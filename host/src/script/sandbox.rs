@@ -1,6 +1,7 @@
 //! One running copy of a script, within its limits.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use wasmtime::component::{ComponentNamedList, InstancePre, Lift, Lower, TypedFunc};
 use wasmtime::{ResourceLimiter, Store, Trap, WasmBacktrace, bail};
@@ -8,7 +9,7 @@ use wasmtime::{ResourceLimiter, Store, Trap, WasmBacktrace, bail};
 use super::imports::World;
 use super::inspect::VERSION;
 use super::lines::Lines;
-use super::memory::OwnedStore;
+use super::memory::{OwnedStore, Template};
 use super::{Limits, ScriptError, rewrite, size};
 use crate::text::printable;
 
@@ -22,6 +23,14 @@ pub struct Program {
     pub linked: InstancePre<Context>,
     pub slots: usize,
     pub limits: Limits,
+    /// Each memory as instantiation leaves it, which is the same every time.
+    templates: OnceLock<Vec<Option<Template>>>,
+}
+
+impl Program {
+    pub fn new(linked: InstancePre<Context>, slots: usize, limits: Limits) -> Self {
+        Self { linked, slots, limits, templates: OnceLock::new() }
+    }
 }
 
 /// What the imports can reach.
@@ -51,7 +60,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(program: &Program) -> Result<Self, ScriptError> {
-        let Program { linked, slots, limits } = program;
+        let Program { linked, slots, limits, templates } = program;
         let context = Context {
             world: None,
             lines: Lines::default(),
@@ -72,7 +81,10 @@ impl Sandbox {
             wasmtime::error::Ok((instance, sync, set, instance.get_typed_func(store, rewrite::GROW)?))
         });
         let (instance, sync, set, grow) = parts.map_err(|error| failed("start-up", &error, owned.store()))?;
-        Ok(Self { owned, instance, sync, set, grow })
+        let templates = templates.get_or_init(|| owned.templates());
+        let no_room =
+            |error| ScriptError::Failed { call: "start-up", cause: format!("no room for its memory: {error}") };
+        Ok(Self { owned: owned.share(templates).map_err(no_room)?, instance, sync, set, grow })
     }
 
     pub fn store(&mut self) -> &mut Store<Context> {

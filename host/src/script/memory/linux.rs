@@ -3,24 +3,30 @@
 //! Pages are write-protected through an asynchronous userfaultfd: the kernel lifts the protection
 //! itself at the first write, with no signal or handler thread. The `PAGEMAP_SCAN` ioctl then lists
 //! the unprotected pages, and can protect them again in the same pass.
+//!
+//! A template is a file in memory that is mapped privately, so the kernel copies a page only when it is written.
 
 use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use wasmtime::Config;
 
-use super::{Allocate, Pages};
+use super::{Allocate, Pages, Template};
 
 /// All that a 32-bit address reaches, so that compiled code needs no bounds checks.
 const RESERVATION: usize = 1 << 32;
 const GUARD: usize = 32 << 20;
 /// A WebAssembly page, which is a whole number of system pages.
 const WASM_PAGE: usize = 1 << 16;
+
+/// Pieces of a template that are all zeros take no room.
+const PIECE: usize = 4096;
 
 // From the kernel's linux/userfaultfd.h and linux/fs.h.
 const UFFD_USER_MODE_ONLY: libc::c_int = 1;
@@ -56,17 +62,25 @@ struct ScanArgument {
 
 pub fn configure(config: &mut Config) -> Result<Box<Allocate>, String> {
     let kernel = Arc::new(Kernel::open()?);
-    try_out(&kernel).map_err(|error| format!("write tracking does not work here: {error}"))?;
+    try_out(&kernel, false).map_err(|error| format!("write tracking does not work here: {error}"))?;
+    let sharing = try_out(&kernel, true).inspect_err(|error| tracing::warn!("scripts share no memory: {error}"));
+    let shares = sharing.is_ok();
     config.memory_reservation(RESERVATION as u64).memory_guard_size(GUARD as u64).memory_may_move(false);
-    Ok(Box::new(move || Ok(Arc::new(Mapping::new(kernel.clone())?))))
+    Ok(Box::new(move || Ok(Arc::new(Mapping::new(kernel.clone(), shares)?))))
 }
 
 /// Sandboxes may accept the calls and track nothing, so see that one write is found, and only that.
-fn try_out(kernel: &Arc<Kernel>) -> io::Result<()> {
-    let mapping = Mapping::new(kernel.clone())?;
+fn try_out(kernel: &Arc<Kernel>, shares: bool) -> io::Result<()> {
+    let mapping = Mapping::new(kernel.clone(), shares)?;
     mapping.grow(3 * WASM_PAGE)?;
-    // SAFETY: within the three pages just made accessible.
-    unsafe { mapping.base().add(WASM_PAGE).write_volatile(1) };
+    if shares {
+        mapping.adopt(&template_of(&vec![2; 2 * WASM_PAGE])?)?;
+    }
+    // SAFETY: within the three pages just made accessible. Reading a page must neither count nor hide a write.
+    unsafe {
+        let (first, second) = (mapping.base(), mapping.base().add(WASM_PAGE));
+        second.write_volatile(first.read_volatile() + second.read_volatile() + 1);
+    }
     let mut found = Vec::new();
     mapping.scan(true, &mut found)?;
     mapping.scan(true, &mut found)?;
@@ -74,6 +88,21 @@ fn try_out(kernel: &Arc<Kernel>) -> io::Result<()> {
         [range] if range.start == WASM_PAGE && range.end <= 2 * WASM_PAGE => Ok(()),
         _ => Err(io::Error::other("a trial write was not reported")),
     }
+}
+
+fn template_of(bytes: &[u8]) -> io::Result<Template> {
+    // SAFETY: the name is a C string.
+    let fd = checked(unsafe { libc::memfd_create(c"retick-script".as_ptr(), libc::MFD_CLOEXEC) })?;
+    // SAFETY: the descriptor is new, and nothing else owns it.
+    let file = unsafe { File::from_raw_fd(fd) };
+    file.set_len(bytes.len() as u64)?;
+    let mut pieces = (0..).step_by(PIECE).zip(bytes.chunks(PIECE)).filter(|(_, piece)| !is_blank(piece));
+    pieces.try_for_each(|(offset, piece)| file.write_all_at(piece, offset))?;
+    Ok(Template { file, len: bytes.len() })
+}
+
+fn is_blank(piece: &[u8]) -> bool {
+    piece == [0; PIECE]
 }
 
 struct Kernel {
@@ -101,24 +130,37 @@ struct Mapping {
     kernel: Arc<Kernel>,
     address: usize,
     len: AtomicUsize,
+    /// Whether writes to shared pages are known to be tracked.
+    shares: bool,
 }
 
 impl Mapping {
-    fn new(kernel: Arc<Kernel>) -> io::Result<Self> {
+    fn new(kernel: Arc<Kernel>, shares: bool) -> io::Result<Self> {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
         let base = unsafe { libc::mmap(std::ptr::null_mut(), RESERVATION + GUARD, libc::PROT_NONE, flags, -1, 0) };
         if base == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
-        let mapping = Self { kernel, address: base.expose_provenance(), len: AtomicUsize::new(0) };
+        let mapping = Self { kernel, address: base.expose_provenance(), len: AtomicUsize::new(0), shares };
+        mapping.register(RESERVATION + GUARD).map(|()| mapping)
+    }
+
+    /// Lets writes to the first `len` bytes be tracked.
+    fn register(&self, len: usize) -> io::Result<()> {
         // SAFETY: advice on our own mapping. A huge page would report 512 pages for one write, and
         // the call fails only on kernels that have none.
-        unsafe { libc::madvise(base, RESERVATION + GUARD, libc::MADV_NOHUGEPAGE) };
-        let mut register = [mapping.address as u64, (RESERVATION + GUARD) as u64, UFFDIO_REGISTER_MODE_WP, 0];
+        unsafe { libc::madvise(self.base().cast(), len, libc::MADV_NOHUGEPAGE) };
+        let mut register = [self.address as u64, len as u64, UFFDIO_REGISTER_MODE_WP, 0];
         // SAFETY: `struct uffdio_register` is four words: start, length, mode, ioctls.
-        unsafe { ioctl(&mapping.kernel.faults, UFFDIO_REGISTER, &mut register) }?;
-        Ok(mapping)
+        unsafe { ioctl(&self.kernel.faults, UFFDIO_REGISTER, &mut register) }.map(drop)
+    }
+
+    /// Protected from the start, new pages are not reported until they are really written.
+    fn protect(&self, range: Range<usize>) -> io::Result<()> {
+        let mut protect = [(self.address + range.start) as u64, range.len() as u64, UFFDIO_WRITEPROTECT_MODE_WP];
+        // SAFETY: `struct uffdio_writeprotect` is three words: start, length, mode.
+        unsafe { ioctl(&self.kernel.faults, UFFDIO_WRITEPROTECT, &mut protect) }.map(drop)
     }
 
     fn scan(&self, rearm: bool, ranges: &mut Vec<Range<usize>>) -> io::Result<()> {
@@ -172,10 +214,7 @@ unsafe impl Pages for Mapping {
             checked(unsafe {
                 libc::mprotect(self.base().add(old).cast(), len - old, libc::PROT_READ | libc::PROT_WRITE)
             })?;
-            // Protected from the start, new pages are not reported until they are really written.
-            let mut protect = [(self.address + old) as u64, (len - old) as u64, UFFDIO_WRITEPROTECT_MODE_WP];
-            // SAFETY: `struct uffdio_writeprotect` is three words: start, length, mode.
-            unsafe { ioctl(&self.kernel.faults, UFFDIO_WRITEPROTECT, &mut protect) }?;
+            self.protect(old..len)?;
             self.len.store(len, Relaxed);
         }
         Ok(())
@@ -186,6 +225,25 @@ unsafe impl Pages for Mapping {
             ranges.clear();
             ranges.push(0..self.len());
         }
+    }
+
+    fn template(&self, bytes: &[u8]) -> Option<Template> {
+        let used = bytes.chunks(PIECE).rposition(|piece| !is_blank(piece)).filter(|_| self.shares)?;
+        let template = template_of(&bytes[..((used + 1) * PIECE).next_multiple_of(WASM_PAGE)]);
+        template.inspect_err(|error| tracing::warn!("a script's instances share no memory: {error}")).ok()
+    }
+
+    fn adopt(&self, &Template { ref file, len }: &Template) -> io::Result<()> {
+        if len > self.len() {
+            return Err(io::ErrorKind::InvalidInput.into());
+        }
+        let (access, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_FIXED | libc::MAP_NORESERVE);
+        // SAFETY: it replaces accessible pages of our own mapping with as many, and the file is never written again.
+        if unsafe { libc::mmap(self.base().cast(), len, access, flags, file.as_raw_fd(), 0) } == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        self.register(len).and_then(|()| self.protect(0..len))
     }
 }
 

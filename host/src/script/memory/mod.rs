@@ -10,6 +10,7 @@ mod linux;
 mod portable;
 
 use std::cell::RefCell;
+use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -28,6 +29,24 @@ unsafe trait Pages: Send + Sync {
     fn grow(&self, len: usize) -> std::io::Result<()>;
     /// Lists byte ranges that cover every write since the last call with `rearm`.
     fn written(&self, rearm: bool, ranges: &mut Vec<Range<usize>>);
+
+    /// A template of these bytes, which are its own, if it can share pages and there are any to share.
+    fn template(&self, _bytes: &[u8]) -> Option<Template> {
+        None
+    }
+
+    /// Gives up its pages for those of a template that one of its kind made, until each is written. It then counts
+    /// as unwritten there. After an error it must not be used.
+    fn adopt(&self, _: &Template) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The start of a memory, in pages that any number of memories can have in common.
+#[cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), allow(dead_code))]
+pub struct Template {
+    file: File,
+    len: usize,
 }
 
 type Allocate = dyn Fn() -> std::io::Result<Arc<dyn Pages>> + Send + Sync;
@@ -134,6 +153,18 @@ impl<T> OwnedStore<T> {
         let pages = &self.memories[index];
         // SAFETY: valid by `Pages`; every other access goes through `self`, which is borrowed.
         unsafe { std::slice::from_raw_parts_mut(pages.base(), pages.len()) }
+    }
+
+    /// A template of each memory as it is now, where pages can be shared.
+    pub fn templates(&self) -> Vec<Option<Template>> {
+        self.memories.iter().enumerate().map(|(index, pages)| pages.template(self.memory(index))).collect()
+    }
+
+    /// Has the memories share the pages of templates, whose bytes they already have.
+    pub fn share(self, templates: &[Option<Template>]) -> std::io::Result<Self> {
+        let mut pairs = self.memories.iter().zip(templates);
+        pairs.try_for_each(|(pages, template)| template.iter().try_for_each(|template| pages.adopt(template)))?;
+        Ok(self)
     }
 
     /// Fills `ranges` with byte ranges that cover every write, by guest or host, since the last
