@@ -7,6 +7,7 @@ mod check;
 mod dev;
 mod diff;
 mod join;
+mod load;
 mod netsim;
 mod new;
 mod pack;
@@ -65,6 +66,8 @@ enum Command {
     QueueSim(queue_sim::Arguments),
     /// Manage a running server
     Admin(admin::Arguments),
+    /// Put made-up players on a server on this machine, and report how it bears them
+    Load(load::Arguments),
     /// Start a project for a script
     New(new::Arguments),
     /// Build a project into a component
@@ -96,6 +99,7 @@ pub fn main() -> ExitCode {
         Command::Diff(arguments) => diff::run(&arguments),
         Command::QueueSim(arguments) => queue_sim::run(&arguments),
         Command::Admin(arguments) => admin::run(&arguments),
+        Command::Load(arguments) => load::run(&arguments),
         Command::New(arguments) => new::run(&arguments),
         Command::Build(arguments) => build::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),

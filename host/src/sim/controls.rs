@@ -1,13 +1,13 @@
 //! The controls of a match, and their state in a frame.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::map::vec2;
 use crate::log::{Action, Input};
 use crate::script::wit::{self, players::ControlState};
 
 /// How a control is operated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum ControlKind {

@@ -22,6 +22,12 @@ impl SeededInputs {
         Self { seed, seats: game.players().len(), kinds, map_size: Point::from_units(game.map().size) }
     }
 
+    /// Inputs for one seat of a match that is not at hand.
+    #[cfg(feature = "server")]
+    pub(crate) fn for_one(kinds: Vec<ControlKind>, map_size: [f32; 2], seed: u64) -> Self {
+        Self { seed, seats: 1, kinds, map_size: Point::from_units(map_size.map(|side| side.max(1.0))) }
+    }
+
     /// Every seat's input for a frame.
     pub fn log(&self, frame: Frame) -> FrameLog {
         FrameLog {

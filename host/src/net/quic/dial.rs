@@ -45,9 +45,9 @@ pub(super) async fn run(address: JoinAddress, reports: Sender<Report>) {
     }
 }
 
-type Reached = (Endpoint, Connection, (SendStream, RecvStream));
+pub(super) type Reached = (Endpoint, Connection, (SendStream, RecvStream));
 
-async fn reach(address: &JoinAddress) -> Result<Reached, JoinError> {
+pub(super) async fn reach(address: &JoinAddress) -> Result<Reached, JoinError> {
     let found = tokio::net::lookup_host((address.host.as_str(), address.port)).await;
     let found = found.map_err(|cause| JoinError::Unknown { server: address.server(), cause })?;
     let mut attempts: JoinSet<_> =

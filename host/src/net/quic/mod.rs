@@ -6,6 +6,8 @@
 mod address;
 mod client;
 mod dial;
+#[cfg(feature = "server")]
+pub(crate) mod dummy;
 pub(crate) mod line;
 pub(crate) mod transport;
 

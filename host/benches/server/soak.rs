@@ -1,0 +1,79 @@
+//! A server under swaps, and matches and players that come and go, must level off.
+
+use std::collections::VecDeque;
+use std::fs;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use crate::CONFIG;
+use crate::rig::{Rig, kib};
+use crate::support::repository;
+
+const COMPUTER_MATCHES: usize = 30;
+const ROUND: Duration = Duration::from_secs(1);
+const ROUNDS_PER_SWAP: usize = 5;
+
+/// The first is for warming up. The second and the last are compared.
+const PARTS: usize = 5;
+
+/// Each with how much it may rise: by so much, and by this share.
+const GAUGES: [(&str, usize, f64); 4] =
+    [("KiB of memory", 4096, 0.1), ("mappings", 50, 0.1), ("descriptors", 10, 0.0), ("threads", 2, 0.0)];
+
+pub fn run(length: Duration) {
+    let script = fs::read(repository().join("host/assets/scripts/grapple.wasm")).unwrap();
+    let rig = Rig::start(CONFIG, &[("hooked", &script)]);
+    let seconds = length.as_secs() + 1;
+    let load = rig.load(&format!("--variant hooked --pages 20 --peers 18 --full-peers 2 --stay 8 --seconds {seconds}"));
+    let mut running: VecDeque<_> = (0..COMPUTER_MATCHES).map(|seed| rig.launch("hooked", seed).unwrap()).collect();
+
+    let (began, mut samples, mut swaps) = (Instant::now(), Vec::new(), 0);
+    while began.elapsed() < length {
+        let round = samples.len();
+        rig.end(&running.pop_front().unwrap());
+        running.push_back(rig.launch("hooked", COMPUTER_MATCHES + round).unwrap());
+        if round % ROUNDS_PER_SWAP == 0 {
+            // A custom section makes it another script.
+            let version = [&script[..], b"\0\x06\x01x", &(round as u32).to_le_bytes()].concat();
+            rig.post("upload?name=hooked.wasm", version).unwrap();
+            let plans = rig.post("plan", "{}").unwrap();
+            let plans: Vec<_> = plans["matches"].as_array().unwrap().iter().map(|plan| &plan["id"]).collect();
+            rig.post("swap", json!({ "plans": plans }).to_string()).unwrap();
+            swaps += 1;
+        }
+        sleep(ROUND);
+        samples.push(sample(&rig));
+    }
+
+    let ((status, summary), metrics) = (load.finish(), rig.metrics());
+    let swapped = rig.log().matches("its scripts were swapped").count();
+    let (matches, seats) = (metrics["matches_started_total"], &summary["seats"]);
+    println!(
+        "soak: {} s, {matches} matches, {seats} seats taken, {swaps} versions swapped in {swapped} times",
+        length.as_secs()
+    );
+    assert!(samples.len() >= 2 * PARTS, "it was too short to tell");
+    let has_grown = |&(gauge, (name, slack, share)): &(usize, (&str, usize, f64))| {
+        let median = |part: usize| {
+            let part = &samples[part * samples.len() / PARTS..(part + 1) * samples.len() / PARTS];
+            let mut values: Vec<_> = part.iter().map(|sample: &[usize; 4]| sample[gauge]).collect();
+            values.sort_unstable();
+            values[values.len() / 2]
+        };
+        let medians: [_; PARTS] = std::array::from_fn(median);
+        println!("  {name}: {medians:?}");
+        medians[PARTS - 1] > slack + (medians[1] as f64 * (1.0 + share)) as usize
+    };
+    let grown: Vec<_> = GAUGES.into_iter().enumerate().filter(has_grown).map(|(_, (name, ..))| name).collect();
+    assert!(grown.is_empty(), "these keep growing: {grown:?}");
+    assert!(status == 0 && swapped >= swaps * COMPUTER_MATCHES / 2, "the players or the swaps failed: {summary}");
+    assert_eq!([metrics["script_faults_total"], metrics["desyncs_total"]], [0.0; 2]);
+    println!("  nothing keeps growing");
+}
+
+fn sample(rig: &Rig) -> [usize; 4] {
+    let descriptors = fs::read_dir(format!("/proc/{}/fd", rig.child.id())).unwrap().count();
+    [kib(&rig.proc("smaps_rollup"), "Pss"), rig.proc("maps").lines().count(), descriptors, rig.threads().len()]
+}

@@ -1,0 +1,150 @@
+//! A peer that runs no simulation, so that one machine can be hundreds of them.
+//!
+//! On the wire it is like any other: it fetches the files and the snapshot, keeps its clock in step, sends inputs,
+//! acknowledges the log and gets ready for swaps. It compares no checksums, and so is never out of sync.
+
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use tokio::sync::mpsc::unbounded_channel;
+use tokio::time::{sleep, timeout};
+
+use super::line::{Arrival, Line};
+use super::{JoinAddress, JoinError, dial};
+use crate::content::Content;
+use crate::log::{Frame, Seat};
+use crate::net::fetch::Fetch;
+use crate::net::handshake::{Down, Up};
+use crate::net::{Hello, settings};
+use crate::session::{Closed, Controls, Patience, Peer, PeerRequest, Transmit, wire};
+
+const IDLE: Duration = Duration::from_millis(100);
+const FAREWELL: Duration = Duration::from_secs(1);
+
+struct Dummy<'a> {
+    line: Line,
+    files: &'a mut Content,
+    seat: Option<Seat>,
+    /// For the match, and once there is a session for a swap.
+    fetch: Option<Fetch>,
+    session: Option<Peer>,
+}
+
+/// Plays until the connection ends, or quits once `leave` is done. It asks `hands` after each confirmed frame.
+pub(crate) async fn play(
+    address: &JoinAddress,
+    files: &mut Content,
+    mut hands: impl FnMut(Frame) -> Controls,
+    leave: impl Future<Output = ()>,
+) -> Result<Closed, JoinError> {
+    let reached = timeout(dial::TIME_OUT, dial::reach(address)).await;
+    let (_endpoint, connection, streams) = reached.map_err(|_| JoinError::Unreachable(address.server()))??;
+    let ((line, carrier), (sender, mut parcels)) = (Line::new(connection), unbounded_channel());
+    let carrier = tokio::spawn(carrier.run(streams, move |parcel| _ = sender.send(parcel)));
+    let mut dummy = Dummy { line, files, seat: None, fetch: None, session: None };
+    let hello = Hello { match_name: address.match_name.clone(), token: address.token.clone(), ..Hello::spectator() };
+    dummy.line.send(hello.transmit());
+
+    let (epoch, mut leave, mut timer) = (Instant::now(), pin!(leave), pin!(sleep(IDLE)));
+    let reason = loop {
+        let taken = tokio::select! {
+            biased;
+            () = &mut leave => break dummy.quit(),
+            Some(parcel) = parcels.recv() => dummy.take(parcel.at.saturating_duration_since(epoch), parcel.arrival),
+            () = &mut timer => Ok(()),
+        };
+        match taken.and_then(|()| dummy.update(epoch.elapsed(), &mut hands)) {
+            Ok(deadline) => timer.as_mut().reset((epoch + deadline).into()),
+            Err(reason) => break reason,
+        }
+    };
+    drop(dummy);
+    let _ = timeout(FAREWELL, carrier).await;
+    Ok(reason)
+}
+
+impl Dummy<'_> {
+    fn take(&mut self, now: Duration, arrival: Arrival) -> Result<(), Closed> {
+        match (arrival, &mut self.session) {
+            (Arrival::Datagram(bytes), Some(session)) => session.handle_datagram(now, &bytes),
+            (Arrival::Datagram(_), None) => {}
+            (Arrival::Message(bytes), _) => self.read(now, &bytes)?,
+            (Arrival::Closed(reason), Some(session)) => session.close(reason),
+            (Arrival::Closed(reason), None) => return Err(reason),
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, now: Duration, bytes: &[u8]) -> Result<(), Closed> {
+        let answers = match (wire::decode(bytes), &mut self.session) {
+            (Ok(Down::Refused(why)), _) => return Err(Closed::Refused(why.into())),
+            (Ok(Down::Closed(reason)), _) => return Err(reason),
+            (Ok(Down::Session(inner)), Some(session)) => {
+                session.handle_message(now, inner);
+                return Ok(());
+            }
+            (Ok(Down::Offer(inner)), Some(_)) => {
+                let wrap = |answer| if let Transmit::Message(it) = answer { Up::Offer(&it).transmit() } else { answer };
+                self.fetch(now, inner).map_err(Closed::Violation)?.into_iter().map(wrap).collect()
+            }
+            _ => self.fetch(now, bytes).map_err(Closed::Violation)?,
+        };
+        answers.into_iter().for_each(|answer| self.line.send(answer));
+        Ok(())
+    }
+
+    /// Takes a welcome or a chunk, and gives the answers to it.
+    fn fetch(&mut self, now: Duration, bytes: &[u8]) -> Result<Vec<Transmit>, String> {
+        let mut answers = Vec::new();
+        match (wire::decode(bytes), &mut self.fetch) {
+            (Ok(Down::Welcome { seat, briefing, briefing_bytes }), None) => {
+                self.seat = self.seat.or(seat);
+                self.fetch = Some(Fetch::new(briefing, briefing_bytes, self.files.clone())?);
+            }
+            (Ok(Down::Chunk(chunk)), Some(fetch)) => answers = fetch.handle_chunk(chunk, &mut Content::default())?,
+            _ => return Err("a message is malformed or out of turn".into()),
+        }
+        if let Some(Fetch { briefing: Some(briefing), content, .. }) = self.fetch.take_if(|fetch| fetch.is_done()) {
+            let patience = Patience { seat: Duration::from_millis(briefing.time_out_ms.into()), ..Patience::default() };
+            self.session.get_or_insert_with(|| Peer::new(settings(&briefing.launch, patience), now, self.seat));
+            *self.files = content;
+            answers.push(Up::Ready.transmit());
+        }
+        Ok(answers)
+    }
+
+    /// Gives the time at which to call it again.
+    fn update(&mut self, now: Duration, hands: &mut impl FnMut(Frame) -> Controls) -> Result<Duration, Closed> {
+        let Some(session) = &mut self.session else { return Ok(now + IDLE) };
+        session.handle_time(now);
+        while let Some(request) = session.poll_request() {
+            if let PeerRequest::Confirm { frame, .. } = request {
+                // Presses past the limit are refused, which does no harm.
+                let _ = session.handle_controls(&hands(frame));
+            }
+        }
+        while session.poll_event().is_some() || session.poll_message().is_some() {}
+        let next = session.closed().cloned().map_or(Ok(()), Err);
+        self.flush();
+        next.map(|()| self.session.as_ref().and_then(Peer::deadline).unwrap_or(now + IDLE))
+    }
+
+    fn flush(&mut self) {
+        while let Some(transmit) = self.session.as_mut().and_then(Peer::poll_transmit) {
+            self.line.send(if let Transmit::Message(inner) = transmit {
+                Up::Session(&inner).transmit()
+            } else {
+                transmit
+            });
+        }
+    }
+
+    fn quit(&mut self) -> Closed {
+        match &mut self.session {
+            Some(session) => session.quit(),
+            None => self.line.quit(),
+        }
+        self.flush();
+        Closed::Quit
+    }
+}
