@@ -81,9 +81,10 @@ fn each_kind_of_made_up_player_takes_a_seat_and_plays() {
     let newest = rig.recordings().into_iter().max().unwrap();
     let recording = Recording::read(File::open(newest).unwrap()).unwrap();
     let logs: Vec<_> = recording.frames().map(|frame| frame.unwrap().0).collect();
-    let has_left = |log: &&retick::FrameLog| log.entries.iter().any(|entry| matches!(entry, Entry::Leave { .. }));
-    let last = logs.iter().rposition(|log| has_left(&log)).expect("the players quit");
-    let moving = logs[last.saturating_sub(100)..last].iter().flat_map(|log| log.inputs.iter().enumerate());
+    let is_leave = |entry: &Entry| matches!(entry, Entry::Leave { .. });
+    let end = logs.iter().position(|log| log.entries.iter().any(is_leave)).expect("the players quit");
+    // By then the peers have long had their seats.
+    let moving = logs[end.saturating_sub(60)..end].iter().flat_map(|log| log.inputs.iter().enumerate());
     let seats: BTreeSet<_> = moving.filter(|(_, input)| !input.held.is_empty()).map(|(seat, _)| seat).collect();
     assert_eq!((seats.len(), rig.metrics()["desyncs_total"]), (3, 0.0));
 }
