@@ -1,6 +1,7 @@
 //! The engine's speed, as ratios to a comparison in the same run: `cargo bench --bench engine`.
 //! Words after `--` select the ratios whose keys contain them.
 
+#[allow(dead_code)]
 #[path = "../../tests/scripts/src/orbit.rs"]
 mod orbit;
 #[path = "../tests/engine/support.rs"]

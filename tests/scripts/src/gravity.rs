@@ -1,5 +1,6 @@
 //! One system over many bodies, for the benchmarks. The parameter `rule` picks which has any.
 
+#[allow(dead_code)]
 mod orbit;
 
 use retick_sdk::prelude::*;

@@ -1,0 +1,214 @@
+//! Retick beside Lua, LuaJIT, Extism and GGRS: `cargo bench --bench peers`. Their sides are programs of the workspace
+//! `tests/peers`, which take turns with ours. Words after `--` select the ratios whose keys contain them.
+
+#[allow(dead_code)]
+#[path = "../../tests/scripts/src/orbit.rs"]
+mod orbit;
+#[path = "../tests/engine/support.rs"]
+mod support;
+
+use std::collections::VecDeque;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use retick::{Frame, FrameLog, Match, MatchOptions};
+use support::{ENGINE, Folder, repository};
+
+const IDLE: &FrameLog = &FrameLog { inputs: Vec::new(), entries: Vec::new() };
+const ROLLBACK: u32 = 8;
+const WORDS_IN_16_MIB: u32 = 4 << 20;
+
+/// What we do for each of the other side's frames.
+#[derive(Clone, Copy)]
+enum Work {
+    /// Run the frame.
+    Run,
+    /// Run it and take a snapshot, which the other side cannot.
+    Step,
+    /// Roll back, run the frames again, compare each one's checksum with its first, and run one more.
+    SyncTest,
+    /// The same, hashing only the frame that can no longer be rolled back, as a match does.
+    Rollback,
+}
+
+/// The key, the other side, the rule, its size, our work, and the frames in a burst.
+const CONTESTS: [(&str, &str, &str, u32, Work, u32); 14] = [
+    ("vs_lua54", "lua54", "fixed", 10_000, Work::Run, 8),
+    ("vs_lua54_double", "lua54", "double", 10_000, Work::Run, 8),
+    ("vs_lua54_with_snapshots", "lua54", "fixed", 10_000, Work::Step, 8),
+    ("vs_luajit", "luajit", "fixed", 10_000, Work::Run, 20),
+    ("vs_luajit_double", "luajit", "double", 10_000, Work::Run, 20),
+    ("vs_extism", "extism", "fixed", 64, Work::Run, 200),
+    ("vs_extism_double", "extism", "double", 64, Work::Run, 200),
+    ("vs_extism_with_snapshots", "extism", "fixed", 64, Work::Step, 200),
+    ("vs_ggrs_small", "ggrs", "fixed", 1000, Work::SyncTest, 20),
+    ("vs_ggrs_small_double", "ggrs", "double", 1000, Work::SyncTest, 20),
+    ("vs_ggrs_small_confirmed", "ggrs", "fixed", 1000, Work::Rollback, 20),
+    ("vs_ggrs_large", "ggrs", "contiguous", WORDS_IN_16_MIB, Work::SyncTest, 2),
+    ("vs_ggrs_scattered", "ggrs", "scattered", WORDS_IN_16_MIB, Work::SyncTest, 1),
+    ("vs_ggrs_scattered_confirmed", "ggrs", "scattered", WORDS_IN_16_MIB, Work::Rollback, 1),
+];
+
+fn main() {
+    let filters: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let is_wanted = |key: &str| filters.is_empty() || filters.iter().any(|filter| key.contains(filter));
+    println!("{}", ENGINE.tracking());
+    for (key, side, rule, size, work, frames) in CONTESTS.into_iter().filter(|contest| is_wanted(contest.0)) {
+        let (mut theirs, mut ours) = (Other::start(side, rule, size), Ours::start(rule, size));
+        // Ours has run its first frame with its set-up.
+        theirs.run(1);
+        let mut sides: [(_, &mut dyn FnMut(u32) -> _); 2] =
+            [(side, &mut |frames| theirs.run(frames)), ("Retick", &mut |frames| timed(frames, || ours.frame(work)))];
+        sides.iter_mut().for_each(|(_, run)| _ = run(2 * ROLLBACK));
+        compare(key, frames, sides);
+        assert_eq!(theirs.digest(), ours.digest(), "the two sides of {key} disagree");
+    }
+    if is_wanted("frame_growth") {
+        frame_growth();
+    }
+}
+
+fn timed(frames: u32, mut frame: impl FnMut()) -> Duration {
+    let began = Instant::now();
+    (0..frames).for_each(|_| frame());
+    began.elapsed()
+}
+
+/// Prints the ratio of two sides' times for a frame. They take turns in bursts, and the median burst counts.
+fn compare(key: &str, frames: u32, mut sides: [(&str, &mut dyn FnMut(u32) -> Duration); 2]) {
+    const BURSTS: usize = 41;
+    let mut bursts = [const { Vec::new() }; 2];
+    for _ in 0..BURSTS {
+        for ((_, run), bursts) in sides.iter_mut().zip(&mut bursts) {
+            // The first frames after the other side's turn meet cold caches.
+            run(frames / 4);
+            bursts.push(run(frames) / frames);
+        }
+    }
+    let [above, below] = bursts.map(|mut bursts| bursts.select_nth_unstable(BURSTS / 2).1.as_secs_f64() * 1e6);
+    println!("{key}: {} {above:.2} us, {} {below:.2} us", sides[0].0, sides[1].0);
+    println!("ratio {key} {:.2}", above / below);
+}
+
+/// A program that follows `tests/peers/side.rs`.
+struct Other {
+    child: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Other {
+    fn start(side: &str, rule: &str, size: u32) -> Self {
+        let mut build = Command::new("bash");
+        build.arg(repository().join("tests/peers/build")).arg(side).env("CARGO_TERM_QUIET", "true");
+        assert!(build.status().unwrap().success(), "{side} does not build");
+        let sides = repository().join("target/peers/sides");
+        let mut command = Command::new(sides.join(side));
+        command.arg(rule).arg(size.to_string()).env("PLUGIN", sides.join("plugin.wasm"));
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Self { answers: BufReader::new(child.stdout.take().unwrap()), child }
+    }
+
+    fn run(&mut self, frames: u32) -> Duration {
+        self.child.stdin.as_ref().unwrap().write_all(format!("{frames}\n").as_bytes()).unwrap();
+        Duration::from_nanos(self.answer())
+    }
+
+    fn digest(mut self) -> u32 {
+        assert!(self.child.wait().unwrap().success());
+        self.answer().try_into().unwrap()
+    }
+
+    fn answer(&mut self) -> u64 {
+        (&mut self.answers).lines().next().expect("the other side has failed").unwrap().parse().unwrap()
+    }
+}
+
+struct Ours {
+    game: Match,
+    /// The first checksum of each of the latest frames.
+    checksums: VecDeque<retick::Checksum>,
+}
+
+impl Ours {
+    fn start(rule: &str, size: u32) -> Self {
+        let (script, parameters) = match rule {
+            "fixed" => ("gravity", format!("bodies = {size}")),
+            "double" => ("comets", format!("bodies = {size}")),
+            _ => ("hoard", format!("words = {size}\nscattered = {}", rule == "scattered")),
+        };
+        let folder = Folder::new(&[script], &format!("script = '{script}'\n[parameters.{script}]\n{parameters}"));
+        let options = MatchOptions { history: ROLLBACK as usize, ..MatchOptions::default() };
+        let mut ours = Self { game: folder.start_on(&ENGINE, options, |_| {}), checksums: VecDeque::new() };
+        ours.step();
+        ours
+    }
+
+    fn step(&mut self) {
+        assert!(self.game.step(IDLE).unwrap().faults.is_empty());
+    }
+
+    fn frame(&mut self, work: Work) {
+        match work {
+            Work::Run => assert!(self.game.bench_run(IDLE)),
+            Work::Step => self.step(),
+            Work::SyncTest => {
+                self.go_back(self.checksums.len() as u32);
+                for nth in 0..self.checksums.len() {
+                    self.step();
+                    assert_eq!(support::checksum(&mut self.game), self.checksums[nth]);
+                }
+                self.step();
+                self.checksums.push_back(support::checksum(&mut self.game));
+                self.checksums.drain(..self.checksums.len().saturating_sub(ROLLBACK as usize));
+            }
+            Work::Rollback => {
+                let back = ROLLBACK.min(self.game.frame().0 - 1);
+                self.go_back(back);
+                support::checksum(&mut self.game);
+                (0..=back).for_each(|_| self.step());
+            }
+        }
+    }
+
+    fn go_back(&mut self, frames: u32) {
+        self.game.rewind(Frame(self.game.frame().0 - frames)).unwrap();
+    }
+
+    fn digest(mut self) -> u32 {
+        if let [Some(places), Some(speeds)] = ["place", "speed"].map(|name| self.game.column(name)) {
+            return orbit::digest(&[places.words(), speeds.words()].concat());
+        }
+        support::step(&mut self.game, &["digest"]);
+        support::values(&self.game, "tally", "count")[0]
+    }
+}
+
+/// Whole frames of `skirmish`, with their snapshots and checksums, while the computer marches two armies.
+fn frame_growth() {
+    let mut games = [50_000, 5000].map(|units| {
+        let side = |at_50_000: f64| (at_50_000 * (f64::from(units) / 50_000.0).sqrt()).round();
+        let [width, height, left, right, middle] = [640.0, 400.0, 160.0, 480.0, 200.0].map(side);
+        let map = format!("size = [{width}, {height}]\nstarts = [[{left}, {middle}], [{right}, {middle}]]");
+        let variant = format!(
+            "script = 'skirmish'\nmaps = ['field']\n[parameters.skirmish]\nstart-units = {units}\nunit-cap = 0"
+        );
+        let folder = Folder::new(&[], &variant).with("maps/field.toml", map);
+        let mut game = folder.start_on(&ENGINE, MatchOptions::default(), |launch| {
+            launch.players.iter_mut().for_each(|player| player.computer = true);
+        });
+        support::idle(&mut game, 40);
+        game
+    });
+    let [mut large, mut small] = games.each_mut().map(|game| {
+        move |frames| {
+            timed(frames, || {
+                assert!(game.step(IDLE).unwrap().faults.is_empty());
+                support::checksum(game);
+            })
+        }
+    });
+    compare("frame_growth", 8, [("50,000 units", &mut large), ("5,000 units", &mut small)]);
+    let [large, small] = games.map(|game| game.column("skirmish.unit").unwrap().entities().len());
+    println!("frame_growth: {large} and {small} units are left");
+}
