@@ -14,7 +14,7 @@ has() {
 apt_install() {
   local as_root=()
   [ "$(id -u)" = 0 ] || as_root=(sudo)
-  has apt-get || fail "please install $*, and run this again"
+  has apt-get || fail "please install ${*:-the servers that the README names}, and run this again"
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
@@ -22,6 +22,30 @@ apt_install() {
 # need COMMAND PACKAGE…
 need() {
   has "$1" || apt_install "${@:2}"
+}
+
+# need_daemon COMMAND PACKAGE…: unpacks the packages under target/tools, as installing them would start a service.
+need_daemon() {
+  local libraries package
+  export PATH=$PATH:/usr/sbin:$tools/daemons/usr/sbin:$tools/daemons/usr/bin
+  has "$1" && return
+  apt_install
+  mapfile -t libraries < <(apt-cache depends "${@:2}" | awk '$1 == "Depends:" && $2 ~ /^lib/ { print $2 }')
+  apt_install "${libraries[@]}"
+  mkdir -p "$tools/daemons"
+  (cd "$tools/daemons" && apt-get download -qq "${@:2}" 2>/dev/null) || fail "cannot download ${*:2}"
+  for package in "$tools"/daemons/*.deb; do dpkg -x "$package" "$tools/daemons" && rm "$package"; done
+}
+
+# The servers that tests start on loopback.
+need_servers() {
+  need_daemon nginx nginx
+  need_daemon ngircd ngircd
+  export PATH=$PATH:$tools/valkey/bin
+  if ! has valkey-server && ! has redis-server && has micromamba; then
+    micromamba create -q -y -p "$tools/valkey" -c conda-forge valkey-server
+  fi
+  has valkey-server || need_daemon redis-server redis-server redis-tools
 }
 
 need_rust() {

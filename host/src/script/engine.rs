@@ -96,13 +96,13 @@ impl Engine {
     fn build(options: EngineOptions, cache: Option<Cache>) -> std::io::Result<Self> {
         // Growing memory leaves compiled code, and takes as long as a call to the host.
         let costs = OperatorCost { MemoryGrow: 200, ..OperatorCost::new() };
+        // NaNs are made canonical by our own rewriting, which is faster than the compiler's.
         let mut config = Config::new();
         config
             .wasm_features(WasmFeatures::all(), false)
             .wasm_features(inspect::FEATURES, true)
             .consume_fuel(true)
             .operator_cost(costs)
-            .cranelift_nan_canonicalization(true)
             .relaxed_simd_deterministic(true)
             .cache(cache)
             .max_wasm_stack(options.limits.stack_bytes);

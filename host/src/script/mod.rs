@@ -2,6 +2,7 @@
 
 mod engine;
 mod error;
+mod floats;
 mod handover;
 mod imports;
 mod inspect;
