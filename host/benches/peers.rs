@@ -138,7 +138,7 @@ impl Ours {
             _ => ("hoard", format!("words = {size}\nscattered = {}", rule == "scattered")),
         };
         let folder = Folder::new(&[script], &format!("script = '{script}'\n[parameters.{script}]\n{parameters}"));
-        let options = MatchOptions { history: ROLLBACK as usize, ..MatchOptions::default() };
+        let options = MatchOptions::default().with_history(ROLLBACK as usize);
         let mut ours = Self { game: folder.start_on(&ENGINE, options, |_| {}), checksums: VecDeque::new() };
         ours.step();
         ours

@@ -16,7 +16,8 @@ const NUMBERS: [&str; 8] = ["nan:0x1234", "-nan:0x400321", "-nan", "inf", "-inf"
 /// What a module leaves in its memory, with the compiler's own canonical NaNs or without.
 fn run(module: &[u8], canonical: bool) -> Vec<u8> {
     static ENGINES: LazyLock<[Engine; 2]> = LazyLock::new(|| {
-        let engine = |on| Engine::new(Config::new().cranelift_nan_canonicalization(on).relaxed_simd_deterministic(true));
+        let engine =
+            |on| Engine::new(Config::new().cranelift_nan_canonicalization(on).relaxed_simd_deterministic(true));
         [false, true].map(|on| engine(on).unwrap())
     });
     let engine = &ENGINES[usize::from(canonical)];
@@ -171,7 +172,8 @@ fn every_kind_of_arithmetic_gives_the_canonical_nan() {
 #[test]
 fn only_results_that_can_be_seen_are_replaced() {
     let replaced = |body: &str| {
-        let module = wat::parse_str(format!("(module (memory 1) (func (param $x f32) (local $y f32) {body}))")).unwrap();
+        let module =
+            wat::parse_str(format!("(module (memory 1) (func (param $x f32) (local $y f32) {body}))")).unwrap();
         let count = |payload| match payload {
             Ok(Payload::CodeSectionEntry(body)) => Flow::of(&body).unwrap().exposed().len(),
             _ => 0,
