@@ -135,10 +135,10 @@ fn module(bodies: &[String]) -> Vec<u8> {
     text += &format!("(func $fill {start})");
     start = "(call $fill)".into();
     for (nth, body) in bodies.iter().enumerate() {
-        text += &format!("(func $f{nth} (param $again i32) {locals} {body})");
-        start += &format!("(call $f{nth} (i32.const 0))");
+        text += &format!("(func $body{nth} (param $again i32) {locals} {body})");
+        start += &format!("(call $body{nth} (i32.const 0))");
     }
-    wat::parse_str(format!("{text} (func $start {start}) (start $start))")).unwrap()
+    wat::parse_str(format!("{text}\n(func $start {start}) (start $start))")).unwrap()
 }
 
 #[test]
