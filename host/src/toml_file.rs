@@ -84,9 +84,14 @@ impl TomlFile {
         else {
             return FileError::new(&self.origin, message);
         };
+        let line = 1 + before.matches('\n').count();
+        let shown = self.text.lines().skip(line - 1).take(1 + self.text[span.clone()].matches('\n').count());
+        // Errors go into logs.
+        if shown.map(str::to_lowercase).any(|text| text.contains("passw") || text.contains("pasw")) {
+            return FileError::new(format_args!("{}:{line}", self.origin), message);
+        }
         let snippet = Snippet::source(&self.text).annotation(AnnotationKind::Primary.span(span));
         let excerpt = Renderer::plain().render(&[annotate_snippets::Group::with_level(Level::ERROR).element(snippet)]);
-        let line = 1 + before.matches('\n').count();
         FileError::new(format_args!("{}:{line}", self.origin), format_args!("{message}\n{excerpt}"))
     }
 

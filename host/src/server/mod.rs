@@ -10,6 +10,7 @@
 pub(crate) mod admin;
 pub(crate) mod anteroom;
 mod archive;
+mod bot;
 mod config;
 pub(crate) mod data;
 mod depot;
@@ -70,6 +71,7 @@ pub struct Server {
     front: front::Front,
     shared: Arc<Shared>,
     lobby: lobby::LobbyThread,
+    bots: bot::Bots,
     lock: data::Lock,
 }
 
@@ -122,6 +124,7 @@ struct Site {
 impl Server {
     /// Takes the port and compiles the scripts. Files that cannot be used are logged and left out.
     pub fn new(config: Config) -> Result<Self, ServerError> {
+        let bots = bot::Bots::new(&config)?;
         let (listener, udp) = bind_both(&config)?;
         let metrics = metrics::Metrics::new();
         let (front, drain) = (front::Front::new(&config, &metrics)?, drain::Drain::new(&metrics));
@@ -136,7 +139,7 @@ impl Server {
         let grounds = runner::Grounds::new(&config, engine.clone(), metrics.clone())?;
         let shared = Arc::new(Shared { config, engine, store, depot, admin_token, grounds, metrics, drain });
         let lobby = lobby::spawn(shared.clone())?;
-        Ok(Self { address: listener.local_addr()?, listener, udp, identity, front, shared, lobby, lock })
+        Ok(Self { address: listener.local_addr()?, listener, udp, identity, front, shared, lobby, bots, lock })
     }
 
     /// Checks the files and folders that a config names, and neither listens nor writes.
@@ -144,6 +147,7 @@ impl Server {
         for paths in config.tls.iter().chain(&config.http.tls) {
             identity::Pems::read(paths)?.server(tokio_rustls::rustls::DEFAULT_VERSIONS, &[])?;
         }
+        bot::Bots::new(config)?;
         let readable = |folder: &Path| folder.read_dir().map_err(|error| FileError::new(folder.display(), error));
         config.scripts.iter().try_for_each(|folder| readable(folder).map(drop))
     }
@@ -171,12 +175,14 @@ impl Server {
     /// has finished or their time is up. Once `stop` is done it ends them and returns. Recordings are finished either
     /// way.
     pub async fn run(self, drain: impl Future<Output = ()>, stop: impl Future<Output = ()>) -> Result<(), ServerError> {
-        let Self { listener, udp, identity, front, shared, lobby: lobby_thread, lock: _lock, .. } = self;
+        let page = self.shared.config.public_url.as_ref().map_or_else(|| self.url(), ToString::to_string);
+        let Self { listener, udp, identity, front, shared, lobby: lobby_thread, bots, lock: _lock, .. } = self;
         let (Shared { config, metrics, .. }, local) = (&*shared, udp.local_addr()?);
         let signpost = door::Signpost::new(local, config.peer_address(local.port()), identity.pin);
         let door = door::Door::new(udp, &identity, config, metrics.clone())?;
         shared.grounds.pool.share_cores_with(tokio::runtime::Handle::current());
         let lobby = lobby_thread.handle.clone();
+        let bots = bots.run(lobby.clone(), page, signpost.clone());
         let drained = async {
             drain.await;
             lobby.drain(config.drain).await;
@@ -187,6 +193,7 @@ impl Server {
             () = door.serve(&lobby) => Err(io::Error::other("the UDP socket has failed")),
             never = admin::follow_recalls(shared.clone(), lobby.clone()) => match never {},
             never = data::tend(config, metrics, &shared.grounds.assets) => match never {},
+            never = bots => match never {},
             () = drained => Ok(()),
             () = stop => Ok(()),
         };

@@ -1,14 +1,15 @@
-//! Which servers this program believes when it is the client of HTTPS.
+//! Which servers this program believes when it is the client of HTTPS, or a bot.
 
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
+use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::client::WebPkiServerVerifier;
 use tokio_rustls::rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use tokio_rustls::rustls::{
-    ClientConfig, ClientConnection, DigitallySignedStruct, Error, RootCertStore, SignatureScheme, StreamOwned,
+    ClientConfig, ClientConnection, DigitallySignedStruct, Error, RootCertStore, SignatureScheme, StreamOwned, crypto,
 };
 
 use super::identity;
@@ -46,6 +47,10 @@ impl Trust {
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(Verifier { given: given.unwrap_or_default(), by_issuer }));
         Ok(Self(Arc::new(config.with_no_client_auth())))
+    }
+
+    pub fn connector(self) -> TlsConnector {
+        self.0.into()
     }
 
     /// Shakes hands with the host at the other end. If that is not to be believed, the error is `InvalidData`.
@@ -102,10 +107,39 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.by_issuer.verify_tls13_signature(message, certificate, signature)
+        // Some servers make themselves a certificate of X.509 version 1, which rustls does not parse.
+        match public_key(certificate).filter(|_| self.given.iter().any(|given| given[..] == certificate[..])) {
+            Some(key) => {
+                let algorithms = transport::provider().signature_verification_algorithms;
+                crypto::verify_tls13_signature_with_raw_key(message, &key.into(), signature, &algorithms)
+            }
+            None => self.by_issuer.verify_tls13_signature(message, certificate, signature),
+        }
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.by_issuer.supported_verify_schemes()
     }
+}
+
+/// A certificate's `subjectPublicKeyInfo`, which follows an optional version and five other fields.
+fn public_key(certificate: &[u8]) -> Option<&[u8]> {
+    const VERSION_TAG: u8 = 0xa0;
+    let contents = |der| extent(der).and_then(|(start, end)| der.get(start..end));
+    let mut fields = contents(contents(certificate)?)?;
+    for _ in 0..5 + usize::from(fields.first() == Some(&VERSION_TAG)) {
+        fields = fields.get(extent(fields)?.1..)?;
+    }
+    fields.get(..extent(fields)?.1)
+}
+
+/// Where the contents of the first DER value start and end.
+fn extent(der: &[u8]) -> Option<(usize, usize)> {
+    let (start, length) = match *der.get(1..)? {
+        [length @ ..=0x7f, ..] => (2, length.into()),
+        [0x81, length, ..] => (3, length.into()),
+        [0x82, high, low, ..] => (4, u16::from_be_bytes([high, low])),
+        _ => return None,
+    };
+    Some((start, start + usize::from(length)))
 }

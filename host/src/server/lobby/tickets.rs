@@ -30,12 +30,13 @@ impl Lobby {
 
     /// Queues with a ticket and the games that `!play` has named, and then says what the player's ticket is.
     pub(super) fn apply(&mut self, id: PlayerId, games: Option<&str>, mut ticket: TicketForm) {
-        match games.map(|games| self.menu.play(games, self.queue.offer())) {
-            Some(Err(error)) => return self.note(id, error.to_string()),
-            Some(Ok(order)) => ticket.variants = order.variants,
-            None => {}
+        match games.map(|games| self.menu.play(games, self.queue.offer())).transpose() {
+            Err(error) => self.note(id, error.to_string()),
+            Ok(order) => {
+                ticket.variants = order.map_or(ticket.variants, |order| order.variants);
+                self.play(id, Application { ticket, ..Application::default() });
+            }
         }
-        self.play(id, Application { ticket, ..Application::default() });
         self.introduce(id);
     }
 

@@ -1,0 +1,12 @@
+//! The lobby bot in the real binary: on IRC with a real ngircd, and on the Spring protocol with a mock.
+#![cfg(all(feature = "server", unix))]
+
+#[allow(dead_code)]
+#[path = "../server/harness.rs"]
+mod harness;
+
+mod irc;
+mod mock;
+mod ngircd;
+mod spring;
+mod support;
