@@ -192,7 +192,9 @@ impl Lobby {
         if self.shared.drain.is_on() {
             return 0;
         }
-        self.shared.config.max_matches.saturating_sub(self.matches.len() + self.starting.len().max(self.rehearsals))
+        let promised = self.starting.len().max(self.rehearsals);
+        let by_number = self.shared.config.max_matches.saturating_sub(self.matches.len() + promised);
+        by_number.min(self.shared.grounds.pool.room(promised))
     }
 
     /// Does all that the queue wants done.
