@@ -26,7 +26,7 @@ async function open(t, files) {
     press: (name) => page.getByRole("button", { name, exact: typeof name === "string" }).click(),
     sees: (selector, hasText) => page.locator(selector, { hasText }).first().waitFor(),
     choose: (id, name, text) => page.setInputFiles(id, { name, mimeType: "text/plain", buffer: Buffer.from(text) }),
-    shot: (name) => process.env.SHOTS && page.screenshot({ path: path.join(process.env.SHOTS, `${name}.png`) }),
+    shot: (name) => tab.screenshot(name),
     /** The browser logs each refusal as an error. */
     expectRefusal: (status) => assert.match(tab.errors.splice(0).join(), new RegExp(`status of ${status}`)),
   };

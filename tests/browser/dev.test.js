@@ -8,11 +8,9 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 
-import { Tab, startBrowser, startRetick, until } from "./harness.js";
+import { BINARY, ROOT, Tab, startBrowser, startRetick, until } from "./harness.js";
 
-const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 /** The first build compiles the SDK. */
 const FIRST_BUILD_MS = 600000;
 
@@ -45,10 +43,9 @@ async fn count(me: Caster) {
 test("each save is swapped in, and the past can be looked at and replayed under it", async (t) => {
   const tools = execFileSync("./wasm-cargo", ["--bin-folder"], { cwd: path.join(ROOT, "scripts"), encoding: "utf8" });
   process.env.PATH = tools.trim() + path.delimiter + process.env.PATH;
-  const binary = path.resolve(process.env.RETICK ?? path.join(ROOT, "target/debug/retick"));
   process.env.CARGO_TARGET_DIR = path.join(ROOT, "target/tools/rust-projects");
   const folder = mkdtempSync(path.join(tmpdir(), "retick-"));
-  execFileSync(binary, ["new", "counter", "--lang", "rust"], { cwd: folder, stdio: "pipe" });
+  execFileSync(BINARY, ["new", "counter", "--lang", "rust"], { cwd: folder, stdio: "pipe" });
   const save = (text, file = "src/lib.rs") => writeFileSync(path.join(folder, "counter", file), text);
   // Long frames leave a slow machine time to act within the part that is replayed.
   const variant = `${readFileSync(path.join(folder, "counter/variants/counter.toml"), "utf8")}frame_ms = 40\n`;
@@ -57,13 +54,13 @@ test("each save is swapped in, and the past can be looked at and replayed under 
 
   const server = await startRetick(["dev", "counter", "--listen", "127.0.0.1:0", "--players", "2"], folder);
   const browser = await startBrowser();
-  const { page } = await Tab.open(t, browser, server.url, { viewport: { width: 1280, height: 720 } });
+  const tab = await Tab.open(t, browser, server.url, { viewport: { width: 1280, height: 720 } });
+  const { page } = tab;
   t.after(() => browser.close());
   t.after(server.stop);
   const sees = (selector, hasText, timeout) => page.locator(selector, { hasText }).waitFor({ timeout });
   const press = (name) => page.getByRole("button", { name, exact: true }).click();
   const state = async () => (await fetch(`${server.url}state`)).json();
-  const shot = (name) => process.env.SHOTS && page.screenshot({ path: path.join(process.env.SHOTS, `${name}.png`) });
   /** Presses F until the script logs this. A fighter may be dead, or the round not yet begun. */
   const countUntil = (text) =>
     until(`${text} is shown`, async () => {
@@ -75,7 +72,7 @@ test("each save is swapped in, and the past can be looked at and replayed under 
 
   await sees("#dev-troubles", "cannot find value `oops`", FIRST_BUILD_MS);
   await sees("#dev-troubles", "src/lib.rs:17");
-  await shot("dev-error");
+  await tab.screenshot("dev-error");
   save(counter("1"));
   await sees("#dev-status", "Build 1: the match has begun");
   await countUntil("<b>total");
@@ -108,7 +105,7 @@ test("each save is swapped in, and the past can be looked at and replayed under 
     .waitFor();
   await until("the replay has ended", async () => (await state()).pace === "paused");
   assert.equal((await state()).match.frame, end);
-  await shot("dev-replayed");
+  await tab.screenshot("dev-replayed");
   await page.uncheck("#dev-on-save");
   const chosen = await page.textContent("#dev-components h2");
   await page.fill(".inspector input", "position");
@@ -121,7 +118,7 @@ test("each save is swapped in, and the past can be looked at and replayed under 
   await countUntil("A script faulted");
   await sees("#dev-troubles strong", "src/lib.rs:17");
   await sees("#dev-troubles mark", '"x".parse');
-  await shot("dev-fault");
+  await tab.screenshot("dev-fault");
   assert.equal((await state()).pace, "stopped");
 
   save(counter("1000"));

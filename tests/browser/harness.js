@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
@@ -15,10 +15,18 @@ import { chromium } from "playwright-core";
 
 import { Decoder } from "../../host/web/view/decoder.js";
 
-const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const BINARY = path.resolve(process.env.RETICK ?? path.join(ROOT, "target/debug/retick"));
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export const BINARY = path.resolve(process.env.RETICK ?? path.join(ROOT, "target/debug/retick"));
 /** Only a test that is failing waits this long. */
 const PATIENCE_MS = 60000;
+/** The servers share their compiled scripts, so that only the first is slow to start. */
+const COMPILED = path.join(ROOT, "target/browser/compiled");
+
+/** Two people in an empty room, where the first kill wins. */
+export const RANGE = {
+  "range.toml": 'script = "arena"\nplayers = [2]\nmaps = ["range"]\nparameters.arena.score-limit = 1',
+  "maps/range.toml": 'title = "Range"\nsize = [14, 10]\nstarts = [[4, 3], [9, 5]]',
+};
 
 /**
  * @param {Record<string, string>} files the contents of a scripts folder
@@ -30,6 +38,8 @@ export async function startServer(files = {}, listen = "127.0.0.1:0", config = "
   mkdirSync(path.join(folder, "mods/maps"), { recursive: true });
   for (const [name, text] of Object.entries(files)) writeFileSync(path.join(folder, "mods", name), text);
   writeFileSync(path.join(folder, "retick.toml"), config);
+  for (const made of [COMPILED, path.join(folder, "retick-data")]) mkdirSync(made, { recursive: true, mode: 0o700 });
+  symlinkSync(COMPILED, path.join(folder, "retick-data/compiled"));
   return startRetick(["serve", "--listen", listen, "--scripts", "mods", "--config", "retick.toml"], folder);
 }
 
@@ -159,6 +169,15 @@ export class Tab {
     await this.page.fill("#name", name);
     if (variant) await this.page.check(`[name=variant][value=${variant}]`);
     await this.page.click("#play");
+  }
+
+  /**
+   * Leaves a picture in the folder that `SCREENSHOTS` names, if it is set.
+   * @param {string} name
+   */
+  async screenshot(name) {
+    if (process.env.SCREENSHOTS)
+      await this.page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });
   }
 
   /**

@@ -3,13 +3,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
-import { Tab, startBrowser, startPeer, startServer, until } from "./harness.js";
-
-/** Two people in an empty room, where the first kill wins. */
-const RANGE = {
-  "range.toml": 'script = "arena"\nplayers = [2]\nmaps = ["range"]\nparameters.arena.score-limit = 1',
-  "maps/range.toml": 'title = "Range"\nsize = [14, 10]\nstarts = [[4, 3], [9, 5]]',
-};
+import { RANGE, Tab, startBrowser, startPeer, startServer, until } from "./harness.js";
 
 let server;
 let browser;

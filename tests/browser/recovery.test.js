@@ -7,9 +7,8 @@ import path from "node:path";
 import { after, before, test } from "node:test";
 import { execFileSync } from "node:child_process";
 
-import { Tab, startBrowser, startPeer, startRetick, startServer, until } from "./harness.js";
+import { BINARY, Tab, startBrowser, startPeer, startRetick, startServer, until } from "./harness.js";
 
-const BINARY = path.resolve(process.env.RETICK ?? path.join(import.meta.dirname, "../../target/debug/retick"));
 const TRIO = { "trio.toml": 'script = "skirmish"\ntitle = "Trio"\nplayers = [3]\nmaps = ["quarry"]' };
 
 let browser;
@@ -46,23 +45,19 @@ async function playsOn(tab) {
   await until("the match plays on", () => tab.view.frame > frame + 10);
 }
 
-async function shoot(tab, name) {
-  if (process.env.SCREENSHOTS) await tab.page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });
-}
-
 test("a master saves, chats, and loads from the dialog while a peer's page waits", async (t) => {
   const server = await startServer(TRIO);
   const ann = await sit(t, server, "Ann");
   await button(ann, "Options").click();
   assert.equal(await button(ann, "Load Game").isDisabled(), true);
-  await shoot(ann, "options");
+  await ann.screenshot("options");
   await button(ann, "Save Game").click();
   await message(ann, "Saved as number 1");
 
   await ann.page.locator("#stage:focus").press("Enter");
   const sent = ann.inputs.length;
   await ann.page.keyboard.type("<b>qwerasdf 123");
-  await shoot(ann, "chat");
+  await ann.screenshot("chat");
   await ann.page.keyboard.press("Enter");
   await message(ann, "Ann: <b>qwerasdf 123");
   assert.deepEqual(
@@ -87,11 +82,11 @@ test("a master saves, chats, and loads from the dialog while a peer's page waits
   await bob.page.keyboard.press("Enter");
   await dialog(ann).getByText("Bob: was it me?").waitFor();
   await message(ann, "Bob: was it me?");
-  await Promise.all([shoot(ann, "master"), shoot(bob, "waiting")]);
+  await Promise.all([ann.screenshot("master"), bob.screenshot("waiting")]);
 
   const halted = ann.view;
   await dialog(ann).getByRole("button", { name: "Load Game" }).click();
-  await shoot(ann, "saves");
+  await ann.screenshot("saves");
   assert.equal(await dialog(bob).isVisible(), true);
   await button(ann, /^Save 1/).click();
   const counting = (tab) => dialog(tab).getByText(/Loading save 1 in [1-5]…/);
@@ -110,7 +105,7 @@ test("a master saves, chats, and loads from the dialog while a peer's page waits
   const behind = bob.view.frame - bob.view.tick;
   await button(ann, /^Save 1/).click();
   await ann.page.locator("#countdown", { hasText: "Loading save 1" }).waitFor();
-  await shoot(ann, "countdown");
+  await ann.screenshot("countdown");
   await until("the save is loaded again", () => bob.view.frame - bob.view.tick > behind);
   await playsOn(bob);
   assert.equal(peer.log().match(/out of sync from/g).length, 1);
@@ -128,7 +123,7 @@ test("a browser seat waits, may quit after a while, and Continue splits the matc
   assert.equal(await disabledAtFirst, true);
   await lists(cy, "★AnnOK, <i>CyOK, BobDesynced");
   await dialog(cy).getByText("Waiting for Ann to decide").waitFor();
-  await shoot(cy, "phone");
+  await cy.screenshot("phone");
   assert.equal(await button(ann, "Load Game").isDisabled(), true);
 
   await quit.click();
@@ -177,7 +172,7 @@ test("a recording that goes out of sync shows the plain box", async (t) => {
   const box = tab.page.getByRole("dialog", { name: "The game is out of sync." });
   await box.waitFor();
   assert.deepEqual(await box.getByRole("button").allTextContents(), ["Continue", "Stop"]);
-  await shoot(tab, "recording");
+  await tab.screenshot("recording");
   await box.getByRole("button", { name: "Stop" }).click();
   await until("it stands at the last true frame", () => tab.view.frame === 64);
   assert.equal(await box.isVisible(), false);

@@ -8,7 +8,7 @@ import { cssOr } from "./colour.js";
 /** @typedef {{ floor: string, grid: string, wall: string, edge: string }} Theme */
 
 /** @type {Theme} */
-export const PLAIN = { floor: "#14171d", grid: "#ffffff0b", wall: "#272c36", edge: "#4a5262" };
+const PLAIN = { floor: "#14171d", grid: "#ffffff0b", wall: "#272c36", edge: "#4a5262" };
 const LEAST_GRID_PX = 36;
 
 /**
