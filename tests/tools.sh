@@ -55,7 +55,7 @@ need_rust() {
 }
 
 need_node() {
-  if ! node -e 'process.exit(parseInt(process.versions.node) < 20)' 2>/dev/null; then
+  if ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; then
     if has micromamba; then
       [ -x "$tools/node/bin/node" ] || micromamba create -q -y -p "$tools/node" -c conda-forge 'nodejs>=20'
       export PATH=$tools/node/bin:$PATH

@@ -1,8 +1,8 @@
 // `retick build` runs this in the project, as `node sdk/build.js KIND WIT_FILE -o OUTPUT`. The sources are loaded as
 // the modules that they are, and not bundled, so that an error names its own file and line.
 
-import { readFileSync, writeFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { existsSync, mkdirSync, readFileSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { componentize } from "@bytecodealliance/componentize-js";
 
 /**
@@ -29,16 +29,60 @@ function tunedEngine() {
   return resolve("target/engine.wasm");
 }
 
+/**
+ * @param {string} path
+ * @param {string} text
+ */
+function write(path, text) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text);
+}
+
+/**
+ * TypeScript with spaces in place of its types, which leaves every line where it was.
+ * @param {string} path
+ */
+async function erased(path) {
+  const { default: blank } = await import("ts-blank-space");
+  const text = readFileSync(path, "utf8");
+  return blank(text, (node) => {
+    const before = text.slice(0, node.pos) + text.slice(node.pos).match(/^(\s|\/\/.*|\/\*[^]*?\*\/)*/)[0];
+    const remedy = "write this without an enum, a namespace, a parameter property or a `<Type>` cast";
+    throw new Error(`${path}:${before.split("\n").length}: only types are taken out of TypeScript, so ${remedy}`);
+  });
+}
+
+/** The main module, as the entry imports it. If there is any TypeScript, that is in a copy of `src` without types. */
+async function mainModule() {
+  const paths = readdirSync("src", { recursive: true }).map((name) => join("src", name));
+  const sources = paths.filter((path) => /(?<!\.d)\.(m?js|ts)$/.test(path) && existsSync(path));
+  if (!sources.some((path) => path.endsWith(".ts"))) return "../src/main.js";
+
+  rmSync("target/src", { recursive: true, force: true });
+  write("target/sdk/retick.js", 'export * from "../../sdk/retick.js";');
+  for (const path of sources.filter((path) => statSync(path).isFile())) {
+    const text = path.endsWith(".ts") ? await erased(path) : readFileSync(path, "utf8");
+    write(join("target", path), text);
+    if (!path.endsWith(".ts")) continue;
+    // TypeScript lets `./name.js` stand for `./name.ts`.
+    const alias = path.replace(/ts$/, "js");
+    if (sources.includes(alias)) throw new Error(`there are both ${path} and ${alias}: remove one`);
+    const exports = /\bexport\s+default\b|\bas\s+default\b/.test(text) ? ["*", "{ default }"] : ["*"];
+    write(join("target", alias), exports.map((what) => `export ${what} from "./${basename(path)}";`).join("\n"));
+  }
+  return "./src/main.js";
+}
+
 const [kind, wit, , output] = process.argv.slice(2);
 const entry = resolve("target/entry.js");
-writeFileSync(
-  entry,
-  `import { exportsOf } from "../sdk/worlds/${kind}.js";
-import * as main from "../src/main.js";
+try {
+  write(
+    entry,
+    `import { exportsOf } from "../sdk/worlds/${kind}.js";
+import * as main from "${await mainModule()}";
 export const { systems, definition, handover, scorer } = exportsOf(main);
 `,
-);
-try {
+  );
   const { component } = await componentize({
     engine: tunedEngine(),
     sourcePath: entry,
@@ -48,6 +92,7 @@ try {
   });
   writeFileSync(output, component);
 } catch (error) {
-  console.error(String(error.message ?? error).replace(/^Failed to initialize component.*\n/, ""));
+  const message = String(error.message ?? error).replace(/^Failed to initialize component.*\n/, "");
+  console.error(message.replaceAll("target/src/", "src/"));
   process.exitCode = 1;
 }

@@ -12,7 +12,7 @@ import { exported, required } from "./host.js";
  * @property {string} mapName
  * @property {string[]} mapTags In lower case.
  */
-/** @typedef {"less" | "at-most" | "equal" | "at-least" | "greater"} Comparison */
+/** @typedef {"less" | "at-most" | "equal" | "at-least" | "greater"} Comparison How a number must relate to a wish's. */
 /**
  * Makes an attribute. `rate` says how far a game grants the wish: true or false, or 0 to 1 for partial points.
  * @template {unknown[]} Wish
@@ -30,10 +30,8 @@ export class Attribute {
    * @param {(game: Candidate, ...wish: any[]) => number | boolean} rate
    */
   constructor(name, about, operand, rate) {
-    this.name = name;
-    this.about = about;
-    this.operand = operand;
-    this.rate = rate;
+    this._declaration = { name, about, operand };
+    this._rate = rate;
   }
 
   /** @type {Maker<[]>} One that is wished for by its name alone. */
@@ -43,7 +41,7 @@ export class Attribute {
   /** @type {Maker<[wished: string]>} One that names a map. */
   static map = (name, about, rate) => new Attribute(name, about, "map-name", rate);
   /** @type {Maker<[wished: string]>} One that names a mod. */
-  static mod = (name, about, rate) => new Attribute(name, about, "mod-name", rate);
+  static modName = (name, about, rate) => new Attribute(name, about, "mod-name", rate);
 }
 
 /**
@@ -67,7 +65,7 @@ export function scorerOf(main) {
   /** @type {(attribute: number, condition: {val?: unknown}, candidates: Candidate[]) => Float32Array} */
   const rate = (attribute, { val = [] }, candidates) =>
     Float32Array.from(candidates, (game) =>
-      Math.min(Math.max(Number(attributes[attribute].rate(game, ...[val].flat())), 0), 1),
+      Math.min(Math.max(Number(attributes[attribute]._rate(game, ...[val].flat())), 0), 1),
     );
-  return { attributes: exported(() => attributes), rate: exported(rate) };
+  return { attributes: exported(() => attributes.map((each) => each._declaration)), rate: exported(rate) };
 }

@@ -5,8 +5,9 @@ import { call, host, indexOf } from "./host.js";
 /** Something that a player operates. Scripts that use one name share it. */
 export class Control {
   /** @readonly */
-  noun = "control";
-  remedy = "`rules.declare()`";
+  _noun = "control";
+  _remedy = "`rules.control()`";
+  #declaration;
 
   /**
    * @param {string} name
@@ -16,16 +17,20 @@ export class Control {
    *   `MouseLeft`, `MouseMiddle` and `MouseRight`. A stick takes them in fours: up, left, down, right.
    */
   constructor(name, kind, { label = "", keys = [] } = {}) {
+    /** @readonly The name that scripts share it by. */
     this.name = name;
-    this.kind = kind;
-    this.label = label;
-    this.keys = keys;
+    this.#declaration = { name, kind, label, keys };
   }
 
-  declaration() {
-    return { name: this.name, kind: this.kind, label: this.label, keys: this.keys };
+  _declaration() {
+    return this.#declaration;
   }
 }
+
+/**
+ * Makes a parameter that an admin can set only within `range`, if that is given.
+ * @typedef {(name: string, initial: number, about: string, range?: [number, number]) => Parameter<number>} Ranged
+ */
 
 /**
  * A setting that an admin can change in a variant file, as `SCRIPT.NAME`.
@@ -33,8 +38,8 @@ export class Control {
  */
 export class Parameter {
   /** @readonly */
-  noun = "parameter";
-  remedy = "`rules.declare()`";
+  _noun = "parameter";
+  _remedy = "`rules.parameter()`";
   #declaration;
 
   /**
@@ -46,31 +51,32 @@ export class Parameter {
    * @param {[number, number]} [range]
    */
   constructor(name, tag, val, about, range) {
+    /** @readonly What follows the script's name in a variant file. */
     this.name = name;
     this.#declaration = { name, about, default: { tag, val }, range };
   }
 
-  /** @type {(name: string, initial: number, about: string, range?: [number, number]) => Parameter<number>} */
+  /** @type {Ranged} A whole number. */
   static integer = (name, initial, about, range) => new Parameter(name, "integer", BigInt(initial), about, range);
-  /** @type {(name: string, initial: number, about: string, range?: [number, number]) => Parameter<number>} */
+  /** @type {Ranged} Any number. */
   static number = (name, initial, about, range) => new Parameter(name, "number", initial, about, range);
-  /** @type {(name: string, initial: boolean, about: string) => Parameter<boolean>} */
+  /** @type {(name: string, initial: boolean, about: string) => Parameter<boolean>} True or false. */
   static flag = (name, initial, about) => new Parameter(name, "flag", initial, about);
-  /** @type {(name: string, initial: string, about: string) => Parameter<string>} */
+  /** @type {(name: string, initial: string, about: string) => Parameter<string>} Text. */
   static text = (name, initial, about) => new Parameter(name, "text", initial, about);
 
   /**
    * Its value in this match.
    * @returns {T}
    */
-  get value() {
+  get() {
     if (!call.inFrame && !call.parameters)
       throw new Error(`the parameter \`${this.name}\` has no value before a match`);
     const { tag, val } = call.parameters?.[indexOf(this)] ?? host.context.parameter(indexOf(this));
     return /** @type {T} */ (tag === "integer" ? Number(val) : val);
   }
 
-  declaration() {
+  _declaration() {
     return this.#declaration;
   }
 }

@@ -6,23 +6,50 @@ import { Vec2 } from "./vec2.js";
 /** @import { Component, Effect, Event } from "./data.js" */
 /** @import { Control } from "./settings.js" */
 
-/** @typedef {{min: Vec2, max: Vec2}} Rect */
+/** @typedef {{min: Vec2, max: Vec2}} Rect An area, by its top left and bottom right corners. */
+/** @typedef {{name: string, at: Vec2}} Marker A named point on the map. Several may share a name. */
 /**
- * @typedef {object} Terrain
+ * A map as its file describes it.
+ * @typedef {object} GameMap
  * @property {string} name
  * @property {Vec2} size The bottom right corner. The top left is 0, 0.
  * @property {Rect[]} walls
  * @property {Vec2[]} starts Where players may begin, at least one for each seat.
  * @property {Rect[]} startBoxes By team. Empty if the map has too few.
- * @property {{name: string, at: Vec2}[]} markers
+ * @property {Marker[]} markers
  */
-/** @typedef {{seat: number, name: string, team: number, computer: boolean, left?: "quit" | "lost"}} Player */
+/**
+ * Where a ray was stopped.
+ * @typedef {object} Hit
+ * @property {Vec2} at
+ * @property {Vec2} normal The unit vector out of the surface, or zero if the ray began inside it.
+ * @property {number} distance
+ */
+/** @typedef {{entity: number, at: Vec2}} Neighbour An entity found by distance, and its position. */
+/**
+ * Who is in a seat.
+ * @typedef {object} Player
+ * @property {number} seat
+ * @property {string} name
+ * @property {number} team
+ * @property {boolean} computer Whether scripts are to drive its controls.
+ * @property {"quit" | "lost"} [left] Set from the frame on which a person leaves until one joins.
+ */
+/**
+ * A control in this frame.
+ * @typedef {object} ControlState
+ * @property {boolean} active
+ * @property {Vec2} at A stick's direction, the point of a pointer or a press, or where a drag ended.
+ * @property {Vec2} origin Where a drag began.
+ */
 
 /** The entity that holds the singletons. */
 const MATCH = 1;
 
-/** @type {Terrain | undefined} */
+/** @type {GameMap | undefined} */
 let terrain;
+
+const point = (/** @type {{x: number, y: number}} */ { x, y }) => new Vec2(x, y);
 
 /**
  * @template {object} T
@@ -30,7 +57,7 @@ let terrain;
  * @param {[Uint32Array, Uint32Array]} column
  * @returns {[entity: number, row: T][]}
  */
-const paired = (component, [ids, words]) => Array.from(ids, (id, index) => [id, component.load(words, index)]);
+const paired = (component, [ids, words]) => Array.from(ids, (id, index) => [id, component._load(words, index)]);
 
 /**
  * The match, as the running system sees it. Entities and seats are numbers, and rows are copies: `set` stores a change.
@@ -72,10 +99,11 @@ export class World {
    */
   get(entity, component) {
     const words = host.entities.get(entity, indexOf(component));
-    return words && component.load(words, 0);
+    return words && component._load(words, 0);
   }
 
   /**
+   * Whether an entity has a component.
    * @param {number} entity
    * @param {Component<any>} component
    */
@@ -102,7 +130,7 @@ export class World {
    */
   getSeen(seat, entity, component) {
     const words = host.history.getSeen(seat, entity, indexOf(component));
-    return words && component.load(words, 0);
+    return words && component._load(words, 0);
   }
 
   /**
@@ -123,7 +151,7 @@ export class World {
    * @param {Partial<NoInfer<T>>} [row]
    */
   set(entity, component, row = {}) {
-    host.entities.set(entity, indexOf(component), component.encode([row]));
+    host.entities.set(entity, indexOf(component), component._encode([row]));
   }
 
   /**
@@ -141,6 +169,7 @@ export class World {
   }
 
   /**
+   * Takes a component from an entity, if it has it.
    * @param {number} entity
    * @param {Component<any>} component
    */
@@ -154,17 +183,18 @@ export class World {
    * @param {Component<T>} component
    */
   single(component) {
-    if (!component.singleton) throw new TypeError(`\`${component.name}\` is not a singleton`);
+    if (!component._singleton) throw new TypeError(`\`${component.name}\` is not a singleton`);
     return /** @type {T} */ (this.get(MATCH, component));
   }
 
   /**
+   * Replaces a singleton component.
    * @template {object} T
    * @param {Component<T>} component
    * @param {Partial<NoInfer<T>>} row
    */
   setSingle(component, row) {
-    if (!component.singleton) throw new TypeError(`\`${component.name}\` is not a singleton`);
+    if (!component._singleton) throw new TypeError(`\`${component.name}\` is not a singleton`);
     this.set(MATCH, component, row);
   }
 
@@ -189,6 +219,7 @@ export class World {
   }
 
   /**
+   * Whether an entity exists.
    * @param {number} entity
    * @returns {boolean}
    */
@@ -203,7 +234,7 @@ export class World {
    * @param {NoInfer<T>} row
    */
   post(effect, row) {
-    host.effects.post(indexOf(effect), effect.encode([row]));
+    host.effects.post(indexOf(effect), effect._encode([row]));
   }
 
   /**
@@ -213,9 +244,9 @@ export class World {
    * @param {(row: T) => boolean | void} handle Changes one, or returns false to cancel it.
    */
   handle(effect, handle) {
-    const pending = effect.decode(host.effects.pending(indexOf(effect)));
+    const pending = effect._decode(host.effects.pending(indexOf(effect)));
     if (!pending.length) return;
-    host.effects.settle(indexOf(effect), effect.encode(pending.filter((row) => handle(row) !== false)));
+    host.effects.settle(indexOf(effect), effect._encode(pending.filter((row) => handle(row) !== false)));
   }
 
   /**
@@ -224,7 +255,7 @@ export class World {
    * @param {Effect<T>} effect
    */
   applied(effect) {
-    return effect.decode(host.effects.applied(indexOf(effect)));
+    return effect._decode(host.effects.applied(indexOf(effect)));
   }
 
   /**
@@ -234,25 +265,25 @@ export class World {
    * @param {Partial<NoInfer<T>>} row
    */
   emit(event, row) {
-    host.effects.emit(indexOf(event), event.encode([row]));
+    host.effects.emit(indexOf(event), event._encode([row]));
   }
 
   /**
    * The map of this match.
-   * @returns {Terrain}
+   * @returns {GameMap}
    */
   get map() {
     if (terrain) return terrain;
-    /** @type {Terrain} */
+    /** @type {GameMap} */
     const map = host.space.getTerrain();
-    const rect = (/** @type {Rect} */ { min, max }) => ({ min: Vec2.from(min), max: Vec2.from(max) });
+    const rect = (/** @type {Rect} */ { min, max }) => ({ min: point(min), max: point(max) });
     return (terrain = {
       name: map.name,
-      size: Vec2.from(map.size),
+      size: point(map.size),
       walls: map.walls.map(rect),
-      starts: map.starts.map(Vec2.from),
+      starts: map.starts.map(point),
       startBoxes: map.startBoxes.map(rect),
-      markers: map.markers.map(({ name, at }) => ({ name, at: Vec2.from(at) })),
+      markers: map.markers.map(({ name, at }) => ({ name, at: point(at) })),
     });
   }
 
@@ -260,11 +291,11 @@ export class World {
    * The first wall or edge of the map on the line from `start` to `end`.
    * @param {Vec2} start
    * @param {Vec2} end
-   * @returns {{at: Vec2, normal: Vec2, distance: number} | undefined}
+   * @returns {Hit | undefined}
    */
   raycast(start, end) {
     const hit = host.space.raycast(start, end);
-    return hit && { at: Vec2.from(hit.at), normal: Vec2.from(hit.normal), distance: hit.distance };
+    return hit && { at: point(hit.at), normal: point(hit.normal), distance: hit.distance };
   }
 
   /**
@@ -273,10 +304,22 @@ export class World {
    * @param {Vec2} centre
    * @param {number} radius
    */
-  within(component, centre, radius, limit = 0xffffffff) {
-    /** @type {{entity: number, at: Vec2}[]} */
-    const found = host.space.within(centre, radius, indexOf(component), limit);
-    return found.map(({ entity, at }) => ({ entity, at: Vec2.from(at) }));
+  within(component, centre, radius) {
+    return this.nearest(component, centre, radius, 0xffffffff);
+  }
+
+  /**
+   * The first `count` of those that `within` gives.
+   * @param {Component<any>} component
+   * @param {Vec2} centre
+   * @param {number} radius
+   * @param {number} count
+   * @returns {Neighbour[]}
+   */
+  nearest(component, centre, radius, count) {
+    /** @type {Neighbour[]} */
+    const found = host.space.within(centre, radius, indexOf(component), count);
+    return found.map(({ entity, at }) => ({ entity, at: point(at) }));
   }
 
   /**
@@ -293,18 +336,18 @@ export class World {
    * A seat's control in this frame.
    * @param {number} seat
    * @param {Control} control
-   * @returns {{active: boolean, at: Vec2, origin: Vec2}}
+   * @returns {ControlState}
    */
   control(seat, control) {
     const { active, at, origin } = host.players.control(seat, indexOf(control));
-    return { active, at: Vec2.from(at), origin: Vec2.from(origin) };
+    return { active, at: point(at), origin: point(origin) };
   }
 
   /**
    * Operates a control of a computer seat for this frame. A person's seat is left alone.
    * @param {number} seat
    * @param {Control} control
-   * @param {{active?: boolean, at?: Vec2, origin?: Vec2}} [state]
+   * @param {Partial<ControlState>} [state]
    */
   drive(seat, control, { active = true, at = Vec2.ZERO, origin = Vec2.ZERO } = {}) {
     host.players.drive(seat, indexOf(control), { active, at, origin });

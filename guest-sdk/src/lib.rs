@@ -30,6 +30,9 @@
 //!
 //! [`Vec2`] and the `f32` functions give the same bits on every machine: they are compiled into the
 //! script, and the host makes NaNs canonical.
+//!
+//! What these pages show is stable, and [`Vec2`] is that of `glam`. Hidden items are for the macros, so
+//! implement [`Row`] and [`Keep`] only by their derives, and no other trait but [`Field`].
 
 #![warn(missing_docs)]
 

@@ -26,6 +26,7 @@ pub struct Map {
 
 /// A named point on the map.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Marker {
     /// What it marks.
     pub name: String,
@@ -44,6 +45,7 @@ pub struct Rect {
 
 /// Where a ray was stopped.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Hit {
     /// The point on the surface.
     pub at: Vec2,
@@ -55,6 +57,7 @@ pub struct Hit {
 
 /// An entity found by distance.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Neighbour {
     /// Which one.
     pub entity: Entity,

@@ -15,12 +15,12 @@ pub struct World(());
 
 /// Time and chance.
 impl World {
+    pub(crate) const NOW: Self = Self(());
+
     /// Whether this is the script's last frame, because a live swap replaces or removes it.
-    pub fn is_retiring(self) -> bool {
+    pub fn retiring(self) -> bool {
         crate::bindings::context::retiring()
     }
-
-    pub(crate) const NOW: Self = Self(());
 
     /// The current frame.
     pub fn tick(self) -> Tick {

@@ -4,14 +4,18 @@
 #[path = "../tests/languages/projects.rs"]
 mod projects;
 
+use std::sync::LazyLock;
 use std::time::Instant;
 
-use projects::{ENGINE, LANGUAGES, workshop};
-use retick::{Library, Match, MatchOptions, SeededInputs};
+use projects::{LANGUAGES, workshop};
+use retick::{Engine, EngineOptions, Library, Match, MatchOptions, SeededInputs};
 
 const SEATS: usize = 8;
 const BURSTS: usize = 41;
 const FRAMES: u32 = 100;
+
+/// With no cache, so that compiling is timed.
+static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine::new(EngineOptions::default()).unwrap());
 
 struct Side {
     name: &'static str,

@@ -33,7 +33,7 @@ static rt_step zap(rt_caster *me) {
     }
     rt_next_phase(me);
   }
-  if (me->phase < 4 || rt_now() % 8) return RT_AGAIN;
+  if (me->phase < 4 || rt_get_tick() % 8) return RT_AGAIN;
   rt_start_cooldown(me, 100);
   return RT_DONE;
 }
@@ -44,7 +44,7 @@ static void armour(const rt_query *) { rt_handle(Hurt, halve); }
 
 static void stun(const rt_query *pawns) {
   for (const rt_entity *pawn = pawns->entities; pawn < pawns->entities + pawns->count; pawn++) {
-    if (!rt_get(*pawn, Actor) && rt_chance(0.2)) rt_set(*pawn, Actor);
+    if (!rt_has(*pawn, Actor) && rt_random_chance(0.2)) rt_set(*pawn, Actor);
   }
   RT_EACH(hurt, rt_applied(Hurt)) {
     if (hurt->amount == 3) rt_remove(hurt->target, Actor);
@@ -52,37 +52,38 @@ static void stun(const rt_query *pawns) {
 }
 
 static void show(const rt_query *) {
-  rt_control_state lasso = rt_input(0, &ODD_LASSO);
+  rt_control_state lasso = rt_get_control(0, &ODD_LASSO);
   if (!lasso.active) return;
   Odd3dThing_column old = rt_all(Odd3dThing);
   for (size_t nth = 0; nth < old.count; nth++) rt_despawn(old.entities[nth]);
   Position_column seen = rt_all_seen(0, Position);
   rt_entity pawn = seen.entities[1], thing = rt_spawn();
-  rt_hit wall = rt_raycast(lasso.origin, rt_add(lasso.origin, (rt_vec2){100, 0}));
+  rt_hit wall = rt_raycast(lasso.origin, rt_plus(lasso.origin, (rt_vec2){100, 0}));
   uint32_t bell = rt_asset("arena-hit.wav");
   Label label = {.offset = wall.at};
   char text[64];
-  snprintf(text, sizeof text, "%s €€€€€€€€€", rt_map()->name);
+  snprintf(text, sizeof text, "%s €€€€€€€€€", rt_get_map()->name);
   memcpy(label.text, text, sizeof label.text);
 
-  rt_store(thing, Odd3dThing, Odd3dThing_schema.initial);
-  rt_set(thing, Velocity, rt_add(rt_sub(seen.rows[1].at, rt_get_seen(1, pawn, Position)->at), wall.normal));
-  rt_set(thing, Sprite, .image = bell, .size = rt_map()->walls.items[1].max, .angle = wall.distance);
+  Odd3dThing fresh = rt_defaults(Odd3dThing);
+  rt_store(thing, Odd3dThing, &fresh);
+  rt_set(thing, Velocity, rt_plus(rt_minus(seen.rows[1].at, rt_get_seen(1, pawn, Position)->at), wall.normal));
+  rt_set(thing, Sprite, .image = bell, .size = rt_get_map()->walls.items[1].max, .angle = wall.distance, .layer = 3);
   rt_store(thing, Label, &label);
-  rt_set(thing, Bar, .fraction = rt_dt(), .colour = 0xffffff7f);
+  rt_set(thing, Bar, .fraction = rt_dt(), .colour = RT_RGBA(0xffffff, 0.5));
   rt_set(thing, Attach, pawn, lasso.at);
   rt_set(thing, Focus, rt_single(ArenaShape)->cracks);
   rt_set(thing, Only, 1);
-  rt_set(RT_MATCH, Theme, .floor = diary.zaps);
+  rt_set_single(Theme, .floor = diary.zaps);
   rt_emit(OddPing, rt_after(17));
-  rt_emit(Sound, .sound = bell, .only = RT_EVERYONE);
-  rt_emit(Notice, .text = "né", .only = 1);
+  rt_emit(Sound, .sound = bell);
+  rt_emit(Notice, .text = "né", .only = RT_ONLY(1));
   rt_emit(Beam, .from = lasso.origin);
-  if (rt_flag(&LOUD) && rt_exists(thing)) printf("%s lassoes on %u\n", rt_players().items[0].name, rt_now());
+  if (rt_flag(&LOUD) && rt_exists(thing)) rt_log_info("%s lassoes on %u", rt_players().items[0].name, rt_get_tick());
 }
 
 static void trick(const rt_query *) {
-  const char *trick = rt_now() == 10 ? rt_text(&TRICK) : "";
+  const char *trick = rt_get_tick() == 10 ? rt_text(&TRICK) : "";
   if (!strcmp(trick, "throw")) rt_panic("no %s", "luck");
   if (!strcmp(trick, "undeclared")) rt_get(0, Fighter);
   if (!strcmp(trick, "sleep")) sleep(1);

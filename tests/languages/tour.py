@@ -28,7 +28,7 @@ diary = Diary()
 
 
 def tour(rules: Rules) -> None:
-    rules.declare(TRICK, REACH, LOUD, BELL, ODD_LASSO, OddPing)
+    rules.parameter(TRICK).parameter(REACH).parameter(LOUD).assets(BELL).control(ODD_LASSO).event(OddPing)
     rules.keep("diary", diary)
     rules.ability(ZAP, zap, posts=[Hurt, OddCrack], spawns=[Line], despawns=True)
     rules.system("armour", lambda world: world.handle(Hurt, halve), adjusts=[Hurt])
@@ -43,9 +43,9 @@ async def zap(me: Caster) -> None:
     try:
         await me.next_frame()
         await me.wait(40)
-        if await me.channel(200, me.held):
+        if await me.channel_while(200, me.held):
             diary.zaps.append(me.position())
-            for target in me.foes_within(REACH.value):
+            for target in me.foes_within(REACH.get()):
                 me.post(Hurt(me.id, target, random.below(8)))
                 me.post(OddCrack(me.id))
         await me.wait_until(lambda: me.tick % 8 == 0)
@@ -87,17 +87,18 @@ def show(world: World) -> None:
         Focus(world.single(ArenaShape).cracks),
         Only(1),
     )
+    world.update(thing, Sprite, lambda sprite: setattr(sprite, "layer", 3))
     world.set_single(Theme(floor=len(diary.zaps)))
     world.emit(OddPing(world.after(17)))
     world.emit(Sound(BELL.id))
     world.emit(Notice("né", only=1))
     world.emit(Beam(from_=lasso.origin))
-    if LOUD.value and world.exists(thing):
+    if LOUD.get() and world.exists(thing):
         print(world.players()[0].name, "lassoes on", world.tick)
 
 
 def trick(world: World) -> None:
-    match TRICK.value if world.tick == 10 else "":
+    match TRICK.get() if world.tick == 10 else "":
         case "throw":
             raise ValueError("no luck")
         case "undeclared":

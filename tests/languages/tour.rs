@@ -78,6 +78,7 @@ fn show(world: World) {
         Attach { to: pawn, offset: lasso.at },
         (Focus { width: world.single::<ArenaShape>().cracks as f32 }, Only { seat: Seat(1) }),
     ));
+    world.update(thing, |sprite: &mut Sprite| sprite.layer = 3);
     world.set_single(Theme { floor: Colour(DIARY.with(|diary| diary.zaps)), ..Theme::default() });
     world.emit(OddPing { tick: (world.tick() + millis(17)).0 });
     world.emit(Sound { sound: BELL, only: None, ..Sound::default() });

@@ -18,7 +18,7 @@ struct cast {
 
 struct running {
   rt_ability ability;
-  rt_schema timers;
+  rt_schema_ timers;
   // In entity order.
   struct cast *casts;
 };
@@ -41,13 +41,13 @@ static void end_channel(struct cast *cast) {
 void rt_start_cooldown(rt_caster *me, uint32_t ms) {
   struct running *of = ((struct cast *)me)->of;
   RtTimers changed = timers(of, me->id);
-  changed.cooldown[0] = rt_now(), changed.cooldown[1] = rt_after(ms);
+  changed.cooldown[0] = rt_get_tick(), changed.cooldown[1] = rt_after(ms);
   rt_set_(me->id, &of->timers, &changed);
 }
 
-static rt_tick end_of(const rt_caster *me, uint32_t ms) { return me->since + (rt_after(ms) - rt_now()); }
+static rt_tick end_of(const rt_caster *me, uint32_t ms) { return me->since + (rt_after(ms) - rt_get_tick()); }
 
-bool rt_waited(const rt_caster *me, uint32_t ms) { return rt_now() >= end_of(me, ms); }
+bool rt_waited(const rt_caster *me, uint32_t ms) { return rt_get_tick() >= end_of(me, ms); }
 
 bool rt_channelled(rt_caster *me, uint32_t ms) {
   struct cast *cast = (struct cast *)me;
@@ -56,16 +56,16 @@ bool rt_channelled(rt_caster *me, uint32_t ms) {
   return false;
 }
 
-void rt_next_phase(rt_caster *me) { end_channel((struct cast *)me), me->phase++, me->since = rt_now(); }
+void rt_next_phase(rt_caster *me) { end_channel((struct cast *)me), me->phase++, me->since = rt_get_tick(); }
 
 rt_vec2 rt_position(const rt_caster *me) { return (rt_get(me->id, Position) ?: &(Position){})->at; }
 
 rt_vec2 rt_aim(const rt_caster *me) {
-  rt_control_state aim = rt_input(me->owner.seat, &RT_AIM);
-  return aim.active ? rt_sub(aim.at, rt_position(me)) : (rt_vec2){};
+  rt_control_state aim = rt_get_control(me->seat, &RT_AIM);
+  return aim.active ? rt_minus(aim.at, rt_position(me)) : (rt_vec2){};
 }
 
-bool rt_held(const rt_caster *me) { return rt_input(me->owner.seat, ((struct cast *)me)->of->ability.control).active; }
+bool rt_held(const rt_caster *me) { return rt_get_control(me->seat, ((struct cast *)me)->of->ability.control).active; }
 
 rt_entities rt_foes_within(const rt_caster *me, float radius) {
   rt_neighbours bodies = rt_within(Body, rt_position(me), radius);
@@ -78,10 +78,11 @@ rt_entities rt_foes_within(const rt_caster *me, float radius) {
 }
 
 void rt_teleport(const rt_caster *me, rt_vec2 offset) {
-  rt_vec2 start = rt_position(me), direction = rt_normalized(offset);
+  rt_vec2 start = rt_position(me), direction = rt_normalize_or_zero(offset);
   float radius = (rt_get(me->id, Body) ?: &(Body){})->radius;
-  rt_hit wall = rt_raycast(start, rt_add(rt_add(start, offset), rt_scale(direction, radius)));
-  rt_set(me->id, Position, rt_add(start, wall.found ? rt_scale(direction, fmaxf(wall.distance - radius, 0)) : offset));
+  rt_hit wall = rt_raycast(start, rt_plus(rt_plus(start, offset), rt_times(direction, radius)));
+  if (wall.found) offset = rt_times(direction, fmaxf(wall.distance - radius, 0));
+  rt_set(me->id, Position, rt_plus(start, offset));
 }
 
 // Ends a cast and takes it out of its list.
@@ -109,10 +110,11 @@ static void run(const rt_query *actors, void *with) {
   for (size_t nth = 0; nth < actors->count; nth++) {
     rt_entity entity = actors->entities[nth];
     if (!*link || (*link)->me.id != entity) {
-      if (!rt_input(owners[nth].seat, of->ability.control).active) continue;
-      if (rt_now() < timers(of, entity).cooldown[1]) continue;
+      if (!rt_get_control(owners[nth].seat, of->ability.control).active) continue;
+      if (rt_get_tick() < timers(of, entity).cooldown[1]) continue;
       struct cast *cast = rt_lasting_(sizeof *cast);
-      *cast = (struct cast){{entity, owners[nth], 0, rt_now(), rt_lasting_(of->ability.state_bytes + 1)}, of};
+      void *state = rt_lasting_(of->ability.state_bytes + 1);
+      *cast = (struct cast){{entity, owners[nth].seat, owners[nth], 0, rt_get_tick(), state}, of};
       cast->next = *link, *link = cast;
     }
     if (of->ability.cast(&(*link)->me) == RT_DONE) end(link);
@@ -125,7 +127,7 @@ static void run(const rt_query *actors, void *with) {
 
 void rt_add_ability_(const rt_ability *ability, rt_access access) {
   struct running *of = rt_lasting_(sizeof *of);
-  *of = (struct running){*ability, RtTimers_schema};
+  *of = (struct running){*ability, RtTimers_schema_};
   size_t size = sizeof "ability." + strlen(ability->control->name);
   char *name = rt_lasting_(size);
   snprintf(name, size, "ability.%s", ability->control->name);
@@ -134,7 +136,7 @@ void rt_add_ability_(const rt_ability *ability, rt_access access) {
   rt_add_control(&RT_AIM);
   rt_add_control(ability->control);
   access.query = RT_OF(Actor, Owner);
-  rt_add_runner_(ability->control->name, run, of, access, RT_OF(Position, Body), (rt_schema *[]){&of->timers, NULL});
+  rt_add_runner_(ability->control->name, run, of, access, RT_OF(Position, Body), (rt_schema_ *[]){&of->timers, NULL});
 }
 
 #endif

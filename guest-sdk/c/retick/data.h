@@ -4,7 +4,7 @@
 //
 // A field is `(TYPE, NAME)`, or `(TYPE, NAME, LENGTH)` for an array. The types are `int`, `uint`, `float`, `flag`,
 // `entity`, `vec2` and `text`, whose length is in bytes and a multiple of 4. A field's shared name has `-` for `_`.
-// Scripts that use one name share the data, so give private ones a prefix. Names that end in `_` are the SDK's own.
+// Scripts that use one name share the data, so give private ones a prefix.
 
 #pragma once
 
@@ -20,6 +20,9 @@ typedef uint32_t rt_seat;
 // A frame of the match, counted from 0.
 typedef uint32_t rt_tick;
 
+// Each of these also defines the types for many rows: `TYPE_list`, with `items` and `count`, and `TYPE_column`, with
+// `entities`, `rows` and `count`.
+
 // Data that entities carry.
 #define RT_COMPONENT(Type, name, ...) RT_ROW_(Type, name, RT_COMPONENT_, __VA_ARGS__)
 // A component that exists exactly once. See `rt_single`.
@@ -32,7 +35,7 @@ typedef uint32_t rt_tick;
 #define RT_STATE(Type, ...) RT_ROW_(Type, #Type, RT_STATE_, __VA_ARGS__)
 
 // Some components or effects, as in `.reads = RT_OF(Position, Body)`.
-#define RT_OF(...) ((rt_schema *[]){RT_MAP_(RT_ADDRESS_, , __VA_ARGS__) NULL})
+#define RT_OF(...) ((rt_schema_ *[]){RT_MAP_(RT_ADDRESS_, , __VA_ARGS__) NULL})
 
 // A list that the SDK gives, and a loop over pointers to its items.
 #define RT_LIST(Item) \
@@ -44,6 +47,8 @@ typedef uint32_t rt_tick;
   for (auto list_ = (__VA_ARGS__); list_.count; list_.count = 0) \
     for (auto item = list_.items; item < list_.items + list_.count; item++)
 
+// The rest of this file is the SDK's own.
+
 enum : uint8_t { RT_INT_, RT_UINT_, RT_FLOAT_, RT_FLAG_, RT_ENTITY_, RT_TEXT_ };
 enum : uint8_t { RT_COMPONENT_, RT_SINGLETON_, RT_EFFECT_, RT_EVENT_, RT_STATE_ };
 
@@ -51,24 +56,23 @@ typedef struct {
   const char *name;
   uint8_t kind;
   size_t bytes;
-} rt_field;
+} rt_field_;
 
-// The layout of a row. The macros above define one as `TYPE_schema`.
+// The layout of a row. The macros above define one as `TYPE_schema_`.
 typedef struct {
   const char *name;
   uint8_t role;
   size_t bytes;
   // Ends with one that has no name.
-  const rt_field *fields;
+  const rt_field_ *fields;
   // Whether the fields' names are shared as they stand.
   bool verbatim;
   uint32_t budget;
   const void *initial;
   // Its index in the manifest, plus 1.
   uint32_t declared;
-} rt_schema;
+} rt_schema_;
 
-// The types for many rows: `TYPE_list` of effects, and `TYPE_column` of components with their entities.
 #define RT_LISTS_(Type)              \
   typedef RT_LIST(Type) Type##_list; \
   typedef struct {                   \
@@ -84,8 +88,8 @@ typedef struct {
   typedef struct {                                                                                               \
     RT_MAP_(RT_MEMBER_, Type, __VA_ARGS__)                                                                       \
   } Type;                                                                                                        \
-  RT_SHARED_ rt_schema Type##_schema = {name, role, sizeof(Type),                                                \
-                                                   (const rt_field[]){RT_MAP_(RT_FIELD_, Type, __VA_ARGS__){}}}; \
+  RT_SHARED_ rt_schema_ Type##_schema_ = {name, role, sizeof(Type),                                              \
+                                          (const rt_field_[]){RT_MAP_(RT_FIELD_, Type, __VA_ARGS__){}}};         \
   RT_LISTS_(Type)
 
 #define RT_TYPE_int int32_t
@@ -103,7 +107,7 @@ typedef struct {
 #define RT_KIND_vec2 RT_FLOAT_
 #define RT_KIND_text RT_TEXT_
 
-#define RT_ADDRESS_(unused, Type) &Type##_schema,
+#define RT_ADDRESS_(unused, Type) &Type##_schema_,
 #define RT_MEMBER_(Type, field) RT_MEMBER2_ field
 #define RT_MEMBER2_(type, name, ...) RT_TYPE_##type name __VA_OPT__([__VA_ARGS__]);
 #define RT_FIELD_(Type, field) RT_FIELD2_ field

@@ -29,34 +29,34 @@ EXPORT("definition", "define") void *rt_define(const struct rt_value_ *parameter
         uint8_t recovery, leave_policy;
         bool drop_in, ranked;
         list extras;
-        struct rt_rating_window rating_window;
+        struct rt_rating_window_ rating_window;
       } game;
     };
   } result;
   rt_start_();
   rt_given_ = parameters;
   line_ups.count = 0;
-  rt_game game = {.frame_ms = 16, .net_mode = RT_ROLLBACK, .rewind_ms = 220};
-  const char *why = define_game(&game);
+  rt_game own = {.frame_ms = 16, .net_mode = RT_ROLLBACK, .rewind_ms = 220};
+  const char *why = game(&own);
   result.refused = why;
   if (why) return result.why = string(why), &result;
   result.game = (struct offer){
-      .title = string(game.title),
-      .about = string(game.about),
-      .mod_name = string(game.mod_name),
+      .title = string(own.title),
+      .about = string(own.about),
+      .mod_name = string(own.mod_name),
       .line_ups = line_ups,
-      .maps = rt_strings_(game.maps, LENGTH(game.maps)),
-      .abilities = rt_strings_(game.abilities, LENGTH(game.abilities)),
-      .frame_ms = game.frame_ms,
-      .net_mode = game.net_mode,
-      .predict_all = game.predict_all,
-      .rewind_ms = game.rewind_ms,
-      .recovery = game.recovery,
-      .leave_policy = game.leave_policy,
-      .drop_in = game.drop_in,
-      .ranked = game.ranked,
-      .extras = rt_strings_(game.extras, LENGTH(game.extras)),
-      .rating_window = game.rating_window,
+      .maps = rt_strings_(own.maps, LENGTH(own.maps)),
+      .abilities = rt_strings_(own.abilities, LENGTH(own.abilities)),
+      .frame_ms = own.frame_ms,
+      .net_mode = own.net_mode,
+      .predict_all = own.predict_all,
+      .rewind_ms = own.rewind_ms,
+      .recovery = own.recovery,
+      .leave_policy = own.on_leave,
+      .drop_in = own.drop_in,
+      .ranked = own.ranked,
+      .extras = rt_strings_(own.extras, LENGTH(own.extras)),
+      .rating_window = own.rating_window,
   };
   return &result;
 }

@@ -44,6 +44,7 @@ typedef struct {
   uint32_t declared_;
 } rt_parameter;
 
+// A parameter's type and default.
 #define RT_INTEGER(value) {0, .integer = value}
 #define RT_NUMBER(value) {1, .number = value}
 #define RT_FLAG(value) {2, .flag = value}
@@ -62,7 +63,7 @@ typedef struct {
 } rt_query;
 
 // The query's rows of one component. Changes are stored if the system also lists it in `writes`.
-#define rt_rows(query, Type) ((Type *)rt_rows_(query, &Type##_schema))
+#define rt_rows(query, Type) ((Type *)rt_rows_(query, &Type##_schema_))
 
 // A system's place in the frame, and what it may touch. The host enforces both. The lists come from `RT_OF`.
 typedef struct {
@@ -70,20 +71,24 @@ typedef struct {
   enum : uint8_t { RT_SETUP = 1, RT_INPUT, RT_ACT, RT_MOTION, RT_ADJUST, RT_RESOLVE, RT_REACT, RT_SHOW } stage;
   // Other scripts' systems that run before it, and after it, as `SCRIPT.NAME`.
   const char *after[8], *before[8];
-  rt_schema **query;
-  rt_schema **reads;
+  // The components whose entities the system is given.
+  rt_schema_ **query;
+  // Read, beyond the query.
+  rt_schema_ **reads;
   // Read now, and as a player saw them.
-  rt_schema **rewinds;
+  rt_schema_ **rewinds;
   // Read, set and removed.
-  rt_schema **writes;
+  rt_schema_ **writes;
   // It creates entities, and writes these.
-  rt_schema **spawns;
+  rt_schema_ **spawns;
+  // It destroys entities.
   bool despawns;
-  rt_schema **posts;
+  // Asked for, through `rt_post`.
+  rt_schema_ **posts;
   // Changed or cancelled, or else carried out by this system alone, through `rt_handle`.
-  rt_schema **adjusts, **resolves;
+  rt_schema_ **adjusts, **resolves;
   // Read through `rt_applied`.
-  rt_schema **observes;
+  rt_schema_ **observes;
   // It operates the controls of computer seats.
   bool drives;
   // It reports progress and ends the match. Only in a variant script.
@@ -95,29 +100,32 @@ typedef struct {
 //   rt_add_system("drift", drift, .query = RT_OF(Position, Velocity), .writes = RT_OF(Position));
 #define rt_add_system(name, system, ...) rt_add_system_(name, system, (rt_access){__VA_ARGS__})
 
-// Players see the controls in the order that they are added.
+// Declares a control. Players see them in the order that they are added.
 void rt_add_control(rt_control *control);
+// Declares a parameter.
 void rt_add_parameter(rt_parameter *parameter);
 // An image or sound file in an `assets` folder. Rows refer to it by `rt_asset`.
 void rt_add_asset(const char *file_name);
 // A cosmetic event of your own. Those of `view.h` need no adding.
-#define rt_add_event(Type) rt_declare_(&Type##_schema, RT_EVENT_)
+#define rt_add_event(Type) rt_declare_(&Type##_schema_, RT_EVENT_)
 
 // Gives a singleton its first row, and any component the values of fields that a live swap adds. Call it before the
 // component is listed in a system.
 #define rt_set_defaults(Type, ...)              \
   do {                                          \
     static const Type initial_ = {__VA_ARGS__}; \
-    Type##_schema.initial = &initial_;          \
+    Type##_schema_.initial = &initial_;          \
   } while (0)
+// A row with those values, or with zeros if there are none. In `rt_set`, a member that is left out is always 0.
+#define rt_defaults(Type) (*((const Type *)Type##_schema_.initial ?: &(Type){}))
 // Lets at most so many of an effect be resolved in one frame. Call it before the effect is listed in a system.
-#define rt_set_budget(Type, most) (Type##_schema.budget = (most))
+#define rt_set_budget(Type, most) (Type##_schema_.budget = (most))
 
 // Has the script's next version take over a static of an `RT_STATE` type in a live swap, field by field. One that is
 // new, or whose type has changed, starts afresh.
-#define rt_keep(Type, variable) rt_keep_(#variable, &Type##_schema, (Type *){&variable})
+#define rt_keep(Type, variable) rt_keep_(#variable, &Type##_schema_, (Type *){&variable})
 
-void *rt_rows_(const rt_query *query, const rt_schema *schema);
+void *rt_rows_(const rt_query *query, const rt_schema_ *schema);
 void rt_add_system_(const char *name, void (*system)(const rt_query *), rt_access access);
-uint32_t rt_declare_(rt_schema *schema, uint8_t role);
-void rt_keep_(const char *name, const rt_schema *schema, void *state);
+uint32_t rt_declare_(rt_schema_ *schema, uint8_t role);
+void rt_keep_(const char *name, const rt_schema_ *schema, void *state);

@@ -4,6 +4,7 @@
 
 #include "game.h"
 
+// A word that describes a map.
 typedef struct {
   const char *name;
   size_t name_length;
@@ -26,6 +27,7 @@ typedef struct {
 // What a wish says besides the attribute's name.
 typedef enum : uint8_t { RT_NO_OPERAND, RT_NUMBER_OPERAND, RT_MAP_OPERAND, RT_MOD_OPERAND } rt_operand;
 
+// The rest of a wish, in the form that its attribute asks for.
 typedef struct {
   // For `RT_NUMBER_OPERAND`.
   enum { RT_LESS, RT_AT_MOST, RT_EQUAL, RT_AT_LEAST, RT_GREATER } comparison;
@@ -37,7 +39,7 @@ typedef struct {
 // A scoring script defines this, and adds its attributes in it.
 void attributes(void);
 
-// `rate` says how far a game grants the wish, from 0 to 1.
+// Adds something about a game that players can wish for. `rate` says how far a game grants the wish, from 0 to 1.
 void rt_add_attribute(const char *name, const char *about, rt_operand operand,
                       float (*rate)(const rt_candidate *game, const rt_wish *wish));
 

@@ -7,12 +7,21 @@
 
 // An opaque colour from 0xRRGGBB. The colour 0 is transparent, and draws nothing.
 #define RT_RGB(rgb) ((uint32_t)(rgb) << 8 | 0xff)
-// For the field `only`, which is otherwise the one seat that an event reaches. Left out, it is seat 0.
-#define RT_EVERYONE (-1)
+// The same with an opacity from 0 to 1.
+#define RT_RGBA(rgb, opacity) ((uint32_t)(rgb) << 8 | (uint8_t)((opacity) * 255))
+
+// Whom an event reaches: everyone if its `only` is left out, or one seat with `.only = RT_ONLY(seat)`.
+typedef struct {
+  uint32_t seat_plus_one_;
+} rt_audience;
+#define RT_ONLY(seat) ((rt_audience){(seat) + 1})
+#define RT_TYPE_audience rt_audience
+#define RT_KIND_audience RT_INT_
 
 // The number by which rows refer to a file of `rt_add_asset`.
 uint32_t rt_asset(const char *file_name);
 
+// The `form` of a `Shape`, and the `place` of a `Hud`.
 enum { RT_CIRCLE, RT_RECT, RT_TRIANGLE, RT_DIAMOND, RT_CROSS };
 enum { RT_TOP, RT_BOARD, RT_BOTTOM, RT_CENTRE };
 
@@ -40,7 +49,7 @@ RT_COMPONENT(Only, "view.only", (uint, seat));
 RT_SINGLETON(Theme, "view.theme", (uint, floor), (uint, grid), (uint, wall), (uint, edge));
 
 // Plays a sound.
-RT_EVENT(Sound, "view.sound", (uint, sound), (vec2, at), (float, volume), (int, only));
+RT_EVENT(Sound, "view.sound", (uint, sound), (vec2, at), (float, volume), (audience, only));
 // Shows a line that fades.
 RT_EVENT(Beam, "view.beam", (vec2, from), (vec2, to), (float, width), (uint, colour), (uint, millis));
 // Shows a ring that spreads and fades, with sparks.
@@ -48,6 +57,6 @@ RT_EVENT(Burst, "view.burst", (vec2, at), (float, radius), (uint, colour), (uint
 // Shows text that rises from a point and fades.
 RT_EVENT(Popup, "view.popup", (vec2, at), (text, text, 16), (uint, colour));
 // Adds a line to the list of messages.
-RT_EVENT(Notice, "view.notice", (text, text, 96), (uint, colour), (int, only));
+RT_EVENT(Notice, "view.notice", (text, text, 96), (uint, colour), (audience, only));
 // Shakes the screen.
-RT_EVENT(Shake, "view.shake", (float, strength), (int, only));
+RT_EVENT(Shake, "view.shake", (float, strength), (audience, only));

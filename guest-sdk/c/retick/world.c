@@ -27,7 +27,7 @@ IMPORT("effects", "pending") void rt_host_pending(uint32_t, list *);
 IMPORT("effects", "settle") void rt_host_settle(uint32_t, const void *, size_t);
 IMPORT("effects", "applied") void rt_host_applied(uint32_t, list *);
 IMPORT("effects", "emit") void rt_host_emit(uint32_t, const void *, size_t);
-IMPORT("space", "get-terrain") void rt_host_terrain(rt_terrain *);
+IMPORT("space", "get-terrain") void rt_host_terrain(rt_map *);
 IMPORT("space", "raycast") void rt_host_raycast(float, float, float, float, rt_hit *);
 IMPORT("space", "within") void rt_host_within(float, float, float, uint32_t, uint32_t, rt_neighbours *);
 IMPORT("players", "roster") void rt_host_roster(rt_roster *);
@@ -51,7 +51,7 @@ static uint64_t random_state;
 const struct rt_value_ *rt_given_;
 
 void rt_begin_frame_(rt_tick tick) { now = tick, seeded = false, frame_ms = frame_ms ?: rt_host_frame_ms(); }
-rt_tick rt_now(void) { return now; }
+rt_tick rt_get_tick(void) { return now; }
 float rt_dt(void) { return frame_ms / 1000.0f; }
 rt_tick rt_after(uint32_t ms) { return now + ms / frame_ms + (ms % frame_ms > 0); }
 bool rt_retiring(void) { return rt_host_retiring(); }
@@ -66,19 +66,20 @@ uint32_t rt_random_bits(void) {
 
 uint32_t rt_random_below(uint32_t count) { return (uint64_t)rt_random_bits() * count >> 32; }
 float rt_random_between(float low, float high) { return low + (high - low) * ((rt_random_bits() >> 8) / 0x1p24f); }
-bool rt_chance(float probability) { return rt_random_between(0, 1) < probability; }
+bool rt_random_chance(float probability) { return rt_random_between(0, 1) < probability; }
+rt_vec2 rt_random_direction(void) { return rt_from_angle(rt_random_between(0, 6.2831855f)); }
 
 static uint32_t index_of(uint32_t declared, const char *noun, const char *name, const char *remedy) {
   if (!declared) FAIL("the %s `%s` is not declared: add it with %s", noun, name, remedy);
   return declared - 1;
 }
 
-static uint32_t component(const rt_schema *schema) {
+static uint32_t component(const rt_schema_ *schema) {
   uint32_t declared = schema->role <= RT_SINGLETON_ ? schema->declared : 0;
   return index_of(declared, "component", schema->name, "`.reads` or `.writes` on the system");
 }
 
-static uint32_t effect(const rt_schema *schema) {
+static uint32_t effect(const rt_schema_ *schema) {
   uint32_t declared = schema->role == RT_EFFECT_ ? schema->declared : 0;
   return index_of(declared, "effect", schema->name, "`.posts`, `.adjusts`, `.resolves` or `.observes` on the system");
 }
@@ -98,41 +99,41 @@ double rt_number(const rt_parameter *parameter) { return value(parameter, 1).num
 bool rt_flag(const rt_parameter *parameter) { return value(parameter, 2).flag; }
 const char *rt_text(const rt_parameter *parameter) { return value(parameter, 3).text.chars; }
 
-void *rt_get_(rt_entity entity, const rt_schema *schema) {
+void *rt_get_(rt_entity entity, const rt_schema_ *schema) {
   maybe_row answer = ASK(maybe_row, rt_host_get, entity, component(schema));
   return answer.found ? answer.row.items : NULL;
 }
 
-void *rt_get_seen_(rt_seat seat, rt_entity entity, const rt_schema *schema) {
+void *rt_get_seen_(rt_seat seat, rt_entity entity, const rt_schema_ *schema) {
   maybe_row answer = ASK(maybe_row, rt_host_get_seen, seat, entity, component(schema));
   return answer.found ? answer.row.items : NULL;
 }
 
-void_column rt_all_(const rt_schema *schema) {
+rt_any_column_ rt_all_(const rt_schema_ *schema) {
   list answer[2];
   rt_host_all(component(schema), answer);
-  return (void_column){answer[0].items, answer[1].items, answer[0].count};
+  return (rt_any_column_){answer[0].items, answer[1].items, answer[0].count};
 }
 
-void_column rt_all_seen_(rt_seat seat, const rt_schema *schema) {
+rt_any_column_ rt_all_seen_(rt_seat seat, const rt_schema_ *schema) {
   list answer[2];
   rt_host_all_seen(seat, component(schema), answer);
-  return (void_column){answer[0].items, answer[1].items, answer[0].count};
+  return (rt_any_column_){answer[0].items, answer[1].items, answer[0].count};
 }
 
-void rt_set_(rt_entity entity, const rt_schema *schema, const void *row) {
+void rt_set_(rt_entity entity, const rt_schema_ *schema, const void *row) {
   // The host wants even an empty row aligned.
   rt_host_set(entity, component(schema), schema->bytes ? row : NULL, schema->bytes / 4);
 }
 
-void rt_remove_(rt_entity entity, const rt_schema *schema) { rt_host_remove(entity, component(schema)); }
+void rt_remove_(rt_entity entity, const rt_schema_ *schema) { rt_host_remove(entity, component(schema)); }
 rt_entity rt_spawn(void) { return rt_host_spawn(); }
 void rt_despawn(rt_entity entity) { rt_host_despawn(entity); }
 bool rt_exists(rt_entity entity) { return rt_host_exists(entity); }
 
-void rt_post_(const rt_schema *schema, const void *row) { rt_host_post(effect(schema), row, schema->bytes / 4); }
+void rt_post_(const rt_schema_ *schema, const void *row) { rt_host_post(effect(schema), row, schema->bytes / 4); }
 
-void rt_handle_(const rt_schema *schema, bool (*handle)(void *)) {
+void rt_handle_(const rt_schema_ *schema, bool (*handle)(void *)) {
   list pending = ASK(list, rt_host_pending, effect(schema));
   char *rows = pending.items, *kept = rows;
   for (char *row = rows; row < rows + 4 * pending.count; row += schema->bytes) {
@@ -141,12 +142,16 @@ void rt_handle_(const rt_schema *schema, bool (*handle)(void *)) {
   if (pending.count) rt_host_settle(effect(schema), rows, (kept - rows) / 4);
 }
 
-void_list rt_applied_(const rt_schema *schema) {
+rt_any_list_ rt_applied_(const rt_schema_ *schema) {
   list words = ASK(list, rt_host_applied, effect(schema));
-  return (void_list){words.items, 4 * words.count / schema->bytes};
+  return (rt_any_list_){words.items, 4 * words.count / schema->bytes};
 }
 
-void rt_emit_(const rt_schema *schema, const void *row) {
+void rt_emit_(const rt_schema_ *schema, void *row) {
+  // These end with an `rt_audience`, for which the host wants the seat or -1.
+  if (schema == &Sound_schema_ || schema == &Notice_schema_ || schema == &Shake_schema_) {
+    ((uint32_t *)row)[schema->bytes / 4 - 1]--;
+  }
   uint32_t declared = schema->role == RT_EVENT_ ? schema->declared : 0;
   rt_host_emit(index_of(declared, "event", schema->name, "`rt_add_event`"), row, schema->bytes / 4);
 }
@@ -157,21 +162,21 @@ uint32_t rt_asset(const char *file_name) {
   return id;
 }
 
-const rt_terrain *rt_map(void) {
-  static rt_terrain map;
+const rt_map *rt_get_map(void) {
+  static rt_map map;
   if (!map.name) rt_keep_answers_ = true, rt_host_terrain(&map), rt_keep_answers_ = false;
   return &map;
 }
 
 rt_hit rt_raycast(rt_vec2 start, rt_vec2 end) { return ASK(rt_hit, rt_host_raycast, start.x, start.y, end.x, end.y); }
 
-rt_neighbours rt_within_(const rt_schema *schema, rt_vec2 centre, float radius, uint32_t count) {
+rt_neighbours rt_within_(const rt_schema_ *schema, rt_vec2 centre, float radius, uint32_t count) {
   return ASK(rt_neighbours, rt_host_within, centre.x, centre.y, radius, component(schema), count);
 }
 
 rt_roster rt_players(void) { return ASK(rt_roster, rt_host_roster); }
 
-rt_control_state rt_input(rt_seat seat, const rt_control *control) {
+rt_control_state rt_get_control(rt_seat seat, const rt_control *control) {
   return ASK(rt_control_state, rt_host_control, seat, control_index(control));
 }
 

@@ -24,6 +24,21 @@ class Call:
 
 
 call = Call()
+# By log level, what has been printed since the last line feed.
+_unfinished: dict[int, str] = {}
+
+
+def print_text(level: int, text: str) -> None:
+    """Logs whole lines, as the runtime never frees the bytes that it would pass to `log.print`."""
+    *lines, _unfinished[level] = (_unfinished.get(level, "") + text).split("\n")
+    for line in lines:
+        host.log.write(host.log.Level(level), line.encode(errors="replace").decode())
+
+
+def finish_lines() -> None:
+    for level, text in _unfinished.items():
+        if text:
+            print_text(level, "\n")
 
 
 class Indexes(dict[Any, int]):
@@ -71,5 +86,7 @@ def exported(body: Callable[P, R]) -> Callable[P, R]:
         except BaseException as error:
             host.log.panic(explain(error))
             raise
+        finally:
+            finish_lines()
 
     return export

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from ._host import call, host
-from .vec2 import Vec2, f32
+from ._vec2 import Vec2, f32
+
+__all__ = ["below", "between", "bits", "chance", "direction", "pick"]
 
 T = TypeVar("T")
 _MASK = (1 << 64) - 1

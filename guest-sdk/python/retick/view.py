@@ -7,8 +7,32 @@ no declaring. Sizes are in map units, and angles in radians.
 import enum
 from typing import Annotated
 
-from .data import Component, Entity, Event, Length, Seat, Uint
-from .vec2 import Vec2
+from ._data import Component, Entity, Event, Length, Seat, Uint
+from ._vec2 import Vec2
+
+__all__ = [
+    "Asset",
+    "Attach",
+    "Bar",
+    "Beam",
+    "Burst",
+    "Colour",
+    "Focus",
+    "Form",
+    "Hud",
+    "Label",
+    "Line",
+    "Notice",
+    "Only",
+    "Place",
+    "Popup",
+    "Shake",
+    "Shape",
+    "Sound",
+    "Sprite",
+    "Theme",
+    "rgb",
+]
 
 # As 0xRRGGBBAA. 0 is transparent, and draws nothing.
 Colour = Uint
@@ -20,10 +44,10 @@ def rgb(colour: int, opacity: float = 1.0) -> Colour:
 
 
 class Asset:
-    """An image or sound file in an `assets` folder. Declare it with `rules.declare()`, and put its `id` in rows."""
+    """An image or sound file in an `assets` folder. Declare it with `rules.assets()`, and put its `id` in rows."""
 
     def __init__(self, file_name: str) -> None:
-        self.file_name, self.id = file_name, 0x811C9DC5
+        self._file_name, self.id = file_name, 0x811C9DC5
         for byte in file_name.encode():
             self.id = (self.id ^ byte) * 0x01000193 & 0xFFFFFFFF
 

@@ -18,7 +18,7 @@ pub struct Arguments {
     /// First write the SDK and the bindings to the game again, as this Retick has them
     #[arg(long)]
     refresh: bool,
-    /// Where --refresh finds a game that is not built in
+    /// A folder in which --refresh finds a game that is not built in; may be repeated
     #[arg(long, value_name = "DIR", requires = "refresh")]
     scripts: Vec<PathBuf>,
     /// Print the result as one JSON object
@@ -28,8 +28,9 @@ pub struct Arguments {
 
 #[derive(Serialize)]
 struct Summary {
-    /// The component, unless there are errors.
-    path: Option<PathBuf>,
+    /// What was written, unless there are errors.
+    file: Option<PathBuf>,
+    bytes: Option<usize>,
     errors: Option<String>,
 }
 
@@ -44,16 +45,19 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
         Ok(component) => {
             let (kibibytes, seconds) = (component.len().div_ceil(1024), start.elapsed().as_secs_f32());
             let line = format!("built {}, {kibibytes} KiB, in {seconds:.1} s", project.output().display());
-            super::print(&Summary { path: Some(project.output()), errors: None }, arguments.json, line)?;
+            let summary = Summary { file: Some(project.output()), bytes: Some(component.len()), errors: None };
+            super::print(&summary, arguments.json, line)?;
             Ok(Verdict::Fine)
         }
-        Err(errors) => {
-            eprintln!("{errors}");
-            let line = format!("`{}` does not build", project.manifest.name);
-            super::print(&Summary { path: None, errors: Some(errors) }, arguments.json, line)?;
-            Ok(Verdict::CheckFailed)
-        }
+        Err(errors) => failed(errors, arguments.json, format!("`{}` does not build", project.manifest.name)),
     }
+}
+
+/// Ends a command that has written no file.
+pub(super) fn failed(errors: String, json: bool, line: String) -> Result<Verdict> {
+    eprintln!("{errors}");
+    super::print(&Summary { file: None, bytes: None, errors: Some(errors) }, json, line)?;
+    Ok(Verdict::CheckFailed)
 }
 
 /// Builds, and shows the compiler's warnings. The inner error holds its errors.

@@ -35,7 +35,7 @@ pub struct Arguments {
     /// The variant to try an ability script in [default: the project's own, or arena]
     #[arg(long = "for", value_name = "GAME")]
     game: Option<String>,
-    /// A folder of scripts, maps and variant files, over the built-in ones
+    /// A folder of scripts, maps and variant files, over the built-in ones; may be repeated
     #[arg(long, value_name = "DIR")]
     scripts: Vec<PathBuf>,
     /// The number of seats, of which the computer has all but yours [default: the most that the game has, up to 4]
@@ -112,7 +112,7 @@ impl Builder {
         self.project.sources().unwrap_or_default().into_iter().map(stamp).collect()
     }
 
-    /// There is no build if no file's bytes have changed.
+    /// There is no build if no file's bytes have changed, unless the last one failed: a tool may have been missing.
     fn revise(&mut self, hatch: &Hatch, saved_at: Instant) -> Result<Option<Build>> {
         let (mut hashes, mut sources) = (BTreeMap::new(), BTreeMap::new());
         for (path, stamp) in self.stamps() {
@@ -133,7 +133,7 @@ impl Builder {
                 .collect::<Vec<_>>()
         };
         match self.seen.replace(hashes.clone()) {
-            Some(seen) if seen == hashes => return Ok(None),
+            Some(seen) if seen == hashes && self.compiled.is_some() => return Ok(None),
             Some(seen) if code(&seen) == code(&hashes) => {}
             _ => self.compiled = None,
         }

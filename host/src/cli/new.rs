@@ -27,7 +27,7 @@ pub struct Arguments {
     /// The script's name [default: the folder's]
     #[arg(long)]
     name: Option<String>,
-    /// A folder of scripts, maps and variant files, over the built-in ones
+    /// A folder of scripts, maps and variant files, over the built-in ones; may be repeated
     #[arg(long, value_name = "DIR")]
     scripts: Vec<PathBuf>,
 }
@@ -62,8 +62,11 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     let project = Project { root, manifest };
     project.create(game.as_ref()).with_context(|| format!("cannot write in {}", folder.display()))?;
 
-    let (shown, main) = (folder.display(), folder.join(lang.main_file()));
-    let next = format!("  retick check {shown}\n  retick serve --scripts {shown}");
-    super::print(&(), false, format!("Made `{}`. Edit {}, and then:\n{next}", project.manifest.name, main.display()))?;
+    let main = folder.join(lang.main_file());
+    let commands: &[&str] = if *kind == ScriptKind::Scoring { &["check", "pack"] } else { &["dev", "check", "pack"] };
+    let next: Vec<_> =
+        commands.iter().map(|command| format!("  retick {command} {}", project::quoted(folder))).collect();
+    let (name, next) = (&project.manifest.name, next.join("\n"));
+    super::print(&(), false, format!("Made `{name}`. Edit {}, and then:\n{next}", main.display()))?;
     Ok(Verdict::Fine)
 }

@@ -1,4 +1,4 @@
-//! `retick pack`.
+//! `retick pack`: a project as one file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -8,8 +8,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::project::{BuildError, MANIFEST, Project};
-use super::{Verdict, print, read_file};
+use super::project::{MANIFEST, Project, quoted};
+use super::{Verdict, build, print, read_file};
 use crate::library::files::{File, Files, Key, Role};
 use crate::library::pack::{EXTENSION, Label, MAX_BYTES, Pack, Requires};
 use crate::script::size;
@@ -22,7 +22,7 @@ const PAPERS: [&str; 5] = ["licence", "license", "copying", "notice", "readme"];
 pub struct Arguments {
     /// The project
     #[arg(value_name = "DIR", default_value = ".")]
-    project: PathBuf,
+    folder: PathBuf,
     /// Where to write the pack [default: DIR/target/NAME.rtpack]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -38,14 +38,16 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Verdict> {
-    let project = Project::open(&arguments.project)?;
+    let project = Project::open(&arguments.folder)?;
     let manifest = &project.manifest;
     let licence = manifest.licence.clone().with_context(|| {
         format!("a pack says how it may be used: add a line such as `licence = \"MIT\"` to {MANIFEST}")
     })?;
-    match (!arguments.no_build).then(|| project.build()) {
-        Some(Err(BuildError::Failed(output))) => return Ok(failed(&output)),
-        built => _ = built.transpose()?,
+    let failed = |errors| build::failed(errors, arguments.json, "nothing was packed".into());
+    if !arguments.no_build
+        && let Err(errors) = build::build(&project)?
+    {
+        return failed(errors);
     }
     ensure!(project.output().is_file(), "{} has not been built", project.output().display());
 
@@ -57,7 +59,7 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     }
     let scripts = match needs(&Library::new(&engine, all, None), &own) {
         Ok(scripts) => scripts.into_iter().chain(manifest.requires.clone()).collect::<BTreeSet<_>>(),
-        Err(problem) => return Ok(failed(&problem)),
+        Err(problem) => return failed(problem.to_string()),
     };
     let label = Label {
         name: manifest.name.clone(),
@@ -73,7 +75,7 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     }
     let bytes: Arc<[u8]> = Pack::write(&label, &files)?.into();
     ensure!(bytes.len() <= MAX_BYTES, "the pack would be larger than the limit of {}", size(MAX_BYTES));
-    let usual = || arguments.project.join("target").join(format!("{}.{EXTENSION}", label.name));
+    let usual = || arguments.folder.join("target").join(format!("{}.{EXTENSION}", label.name));
     let path = arguments.output.clone().unwrap_or_else(usual);
     let path = if path.is_dir() { path.join(format!("{}.{EXTENSION}", label.name)) } else { path };
     // What a server would refuse is not written.
@@ -85,18 +87,15 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
 
     let (names, shown): (Vec<_>, _) = (files.keys().map(String::as_str).collect(), path.display().to_string());
     let line = format!(
-        "packed {} {} ({}) as {shown}\nDrop it in a server's scripts folder, or run: retick admin upload {shown}",
+        "packed {} {} ({}) as {shown}\nDrop it in a server's scripts folder, or run: retick admin upload {}",
         label.name,
         label.version,
         names.join(", "),
+        quoted(&path),
     );
-    print(&json!({ "file": shown, "bytes": bytes.len(), "pack": label, "files": names }), arguments.json, line)?;
+    let summary = json!({ "file": shown, "bytes": bytes.len(), "errors": null, "pack": label, "files": names });
+    print(&summary, arguments.json, line)?;
     Ok(Verdict::Fine)
-}
-
-fn failed(why: &dyn std::fmt::Display) -> Verdict {
-    eprintln!("{why}\nNothing was packed.");
-    Verdict::CheckFailed
 }
 
 /// The project's script, variants, maps and assets. Other scripts in its folder are someone else's.

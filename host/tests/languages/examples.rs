@@ -8,6 +8,11 @@ use retick::{Library, Mode};
 use crate::play::*;
 use crate::projects::*;
 
+/// The example ability's, by the colour of its burst.
+fn count_casts(run: &[World]) -> usize {
+    run.iter().flat_map(|world| &world.events).filter(|(_, words)| words.contains(&0xb388_ffff)).count()
+}
+
 #[test]
 fn the_same_ability_gives_the_same_world() {
     let runs = in_each(|language| {
@@ -16,8 +21,7 @@ fn the_same_ability_gives_the_same_world() {
         play(&Library::load(&ENGINE, &[folder]).unwrap(), "blink", FRAMES)
     });
     assert_alike(&runs);
-    let casts = runs[0].iter().flat_map(|world| &world.events).filter(|(_, words)| words.contains(&0xb388_ffff));
-    assert!(casts.count() >= 10);
+    assert!(count_casts(&runs[0]) >= 10);
 
     // The comparison notices a jump that is longer by the least that a float can be.
     let planted = new("c", "planted", "--name blink");
@@ -70,6 +74,34 @@ fn a_mistake_is_shown_with_its_place() {
         assert!(errors.contains(&format!("src/{file}:7")) || errors.contains(&format!("{file}\", line 7")), "{errors}");
         assert!(errors.lines().count() < 25, "{errors}");
     });
+}
+
+#[test]
+fn typescript_is_checked_against_the_sdk() {
+    let folder = new("ts", "mistake", "--name blink");
+    edit(&folder.join("src/main.ts"), "amount: DAMAGE.get()", "amount: me.position()");
+    fs::write(folder.join("src/other.ts"), "// A comment.\n\nexport enum Kind { A }").unwrap();
+    let errors = String::from_utf8(attempt(&folder, "../node_modules/.bin/tsc").stdout).unwrap();
+    let errors: Vec<_> = errors.lines().collect();
+    assert!(errors.len() == 2 && errors[0].ends_with("'Vec2' is not assignable to type 'number'."), "{errors:?}");
+
+    let errors = String::from_utf8(attempt(&folder, "retick pack").stderr).unwrap();
+    assert!(errors.starts_with("src/other.ts:3: only types are taken out"), "{errors}");
+}
+
+#[test]
+fn a_project_is_built_before_it_is_packed() {
+    let folder = new("c", "packed", "--name frost");
+    let summary: serde_json::Value = serde_json::from_str(&run(&folder, "retick pack --json").0).unwrap();
+    assert_eq!(summary["files"], serde_json::json!(["frost.wasm", "variants/frost.toml"]));
+    let server = tempfile::tempdir().unwrap();
+    fs::copy(folder.join(summary["file"].as_str().unwrap()), server.path().join("frost.rtpack")).unwrap();
+    assert!(count_casts(&play(&Library::load(&ENGINE, &[server.path()]).unwrap(), "frost", 300)) > 0);
+
+    edit(&folder.join("src/main.c"), "RT_DONE", "RT_DOEN");
+    let output = attempt(&folder, "retick pack --json");
+    let summary: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(output.status.code() == Some(1) && summary["errors"].as_str().unwrap().contains("RT_DOEN"), "{summary}");
 }
 
 #[test]

@@ -5,13 +5,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use retick::{Engine, EngineOptions};
 
 pub const LANGUAGES: [&str; 4] = ["rust", "c", "js", "python"];
 
-pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine::new(EngineOptions::default()).unwrap());
+/// Its cache spares the swap test a second compiling.
+pub static ENGINE: LazyLock<Engine> =
+    LazyLock::new(|| Engine::with_cache(EngineOptions::default(), &workshop()).unwrap());
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -60,8 +62,13 @@ pub fn new(language: &str, label: &str, flags: &str) -> PathBuf {
 /// Builds a project, which must give no warning and pass its language's type checker.
 pub fn build(language: &str, folder: &Path) {
     match language {
-        "js" => _ = run(folder, "../node_modules/.bin/tsc"),
-        "python" => _ = run(folder, "mypy --cache-dir ../mypy-$(basename $PWD)"),
+        "js" | "ts" => _ = run(folder, "../node_modules/.bin/tsc"),
+        "python" => {
+            // They take turns at one cache, so that the standard library is checked once.
+            static CACHE: Mutex<()> = Mutex::new(());
+            let _turn = CACHE.lock();
+            run(folder, "mypy --cache-dir ../mypy");
+        }
         _ => {}
     }
     assert_eq!(run(folder, "retick build").1, "", "{}", folder.display());

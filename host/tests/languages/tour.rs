@@ -14,7 +14,8 @@ static TOURS: LazyLock<[(PathBuf, Library); 4]> = LazyLock::new(|| {
     fs::copy(repository().join("tests/languages/odd.rs"), odd.join("src/lib.rs")).unwrap();
     build("rust", &odd);
     in_each(|language| {
-        let folder = make(language, &odd);
+        // The other tests have JavaScript as it is.
+        let folder = make(if language == "js" { "ts" } else { language }, &odd);
         let library = Library::load(&ENGINE, &[&folder]).unwrap();
         library.variant("tour").unwrap_or_else(|error| panic!("{language}: {error}"));
         (folder, library)
@@ -27,13 +28,13 @@ fn make(language: &str, odd: &Path) -> PathBuf {
             ("lib.rs", "rs", "rs", "fn rules(rules: &mut Rules) {", "mod tour; pub mod odd; @ tour::rules(rules);")
         }
         "c" => ("main.c", "c", "h", "void rules(void) {", "void tour(void); @ tour();"),
-        "js" => ("main.js", "js", "js", "export function rules(rules) {", "@ tour(rules);"),
+        "ts" => ("main.ts", "ts", "js", "export function rules(rules: Rules) {", "@ tour(rules);"),
         _ => ("main.py", "py", "py", "def rules(rules: Rules) -> None:", "from tour import tour\n@\n    tour(rules)"),
     };
     let folder = new(language, "tour", "--kind variant --name hill");
     let (main, source) = (folder.join("src").join(main), folder.join("src"));
     edit(&main, opening, &joined.replace('@', opening));
-    if language == "js" {
+    if language == "ts" {
         edit(&main, "import {", "import { tour } from './tour.js';\nimport {");
     }
     fs::copy(repository().join(format!("tests/languages/tour.{tour}")), source.join(format!("tour.{tour}"))).unwrap();
@@ -106,10 +107,13 @@ fn a_swap_ends_casts_and_hands_private_state_over() {
 #[test]
 fn faults_give_the_cause_the_line_and_the_remedy() {
     let undeclared = "the component `arena.fighter` is not declared: add it with";
+    let source = fs::read_to_string(repository().join("tests/languages/tour.ts")).unwrap();
+    let line = 1 + source.lines().position(|line| line.contains("no luck")).unwrap();
+    let thrown = format!("Error: no luck (at src/tour.ts:{line})");
     for (language, name, expected) in [
         ("rust", "throw", "no luck (at src/tour.rs:"),
         ("c", "throw", "no luck (at src/tour.c:"),
-        ("js", "throw", "Error: no luck (at src/tour.js:"),
+        ("js", "throw", thrown.as_str()),
         ("python", "throw", "ValueError: no luck (at src/tour.py:"),
         ("rust", "undeclared", undeclared),
         ("c", "undeclared", undeclared),
@@ -144,10 +148,24 @@ fn clocks_read_match_time_and_random_numbers_follow_the_seed() {
 /// With the engine's own thresholds it has 53 MiB by then, and passes the limit before it first collects.
 #[test]
 fn javascript_collects_its_garbage_in_time() {
-    let mut game = start(library("js"), &library("js").variant("tour").unwrap().launch_for(2, 1).unwrap());
+    assert!(memory_after("js", [3000])[0] < 40 << 20);
+}
+
+/// As componentize-py leaves it, it loses a block to every empty list.
+#[test]
+fn python_does_not_leak() {
+    let [early, late] = memory_after("python", [1000, 5000]);
+    assert!(late - early <= 128 << 10, "it grew from {early} to {late} bytes");
+}
+
+/// The size of a tour's memory on each of these frames.
+fn memory_after<const N: usize>(language: &str, frames: [u32; N]) -> [usize; N] {
+    let mut game = start(library(language), &library(language).variant("tour").unwrap().launch_for(2, 1).unwrap());
     let inputs = SeededInputs::new(&game, 1);
-    for _ in 0..3000 {
-        assert_eq!(game.step(&inputs.log(game.frame())).unwrap().faults, []);
-    }
-    assert!(game.usage().next().unwrap().memory_bytes < 40 << 20);
+    frames.map(|frame| {
+        while game.frame().0 < frame {
+            assert_eq!(game.step(&inputs.log(game.frame())).unwrap().faults, []);
+        }
+        game.usage().next().unwrap().memory_bytes
+    })
 }

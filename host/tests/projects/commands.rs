@@ -28,7 +28,7 @@ fn a_missing_toolchain_is_named_with_its_install_command() {
     for (language, expected) in [
         ("rust", "Rust is not installed. Install it with:\n    curl"),
         ("c", "pip install \"ziglang=="),
-        ("JavaScript", "Node 20 or later is not installed"),
+        ("JavaScript", "Node 20.19 or later is not installed"),
         ("python", "pip install \"componentize-py=="),
     ] {
         assert_eq!(retick(home.path(), &format!("new {language} --lang {language} --kind scoring")).0, 0);
@@ -50,12 +50,12 @@ fn a_new_project_is_bound_to_its_game_and_can_be_refreshed() {
     assert_contains(&bindings, "class Fighter(Component, name=\"arena.fighter\"):\n    health: Uint = 0\n");
     assert_contains(&bindings, "class LifestealOwed(");
 
-    for path in ["src/game.py", "src/main.py", "sdk/retick/world.py"] {
+    for path in ["src/game.py", "src/main.py", "sdk/retick/_world.py"] {
         fs::write(home.path().join("Frost").join(path), "edited").unwrap();
     }
     retick(home.path(), "build Frost --refresh");
     assert_eq!((read("src/game.py"), read("src/main.py")), (bindings, "edited".into()));
-    assert_contains(&read("sdk/retick/world.py"), "class World");
+    assert_contains(&read("sdk/retick/_world.py"), "class World");
 }
 
 #[test]

@@ -23,7 +23,7 @@ const TEAMS: [(&str, u32); 8] = [
 ];
 
 pub const BOLT: Asset = Asset::new("arena-bolt.svg");
-pub const FIGHTER: Asset = Asset::new("arena-fighter.svg");
+const FIGHTER: Asset = Asset::new("arena-fighter.svg");
 pub const MEDKIT: Asset = Asset::new("arena-medkit.svg");
 pub const ROCKET: Asset = Asset::new("arena-rocket.svg");
 pub const SCORCH: Asset = Asset::new("arena-scorch.svg");

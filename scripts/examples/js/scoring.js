@@ -9,6 +9,10 @@ export function attributes() {
     Attribute.plain("small map", "Close quarters", (game) => game.mapTags.includes("small")),
     Attribute.number("player count", "How many play", (game, how, wished) => holds(game.players, how, wished)),
     Attribute.map("map", "A particular map", (game, wished) => game.mapName === wished.toLowerCase()),
-    Attribute.mod("mod", "A particular game", (game, wished) => game.modName.toLowerCase() === wished.toLowerCase()),
+    Attribute.modName(
+      "mod",
+      "A particular game",
+      (game, wished) => game.modName.toLowerCase() === wished.toLowerCase(),
+    ),
   ];
 }

@@ -27,14 +27,14 @@ export function game() {
 
 /** @param {Rules} rules */
 export function rules(rules) {
-  rules.declare(MOVE, GOAL);
+  rules.control(MOVE).parameter(GOAL);
   rules.system("enter", { stage: "setup", spawns: [Position, Owner, Actor, Body, Score, Shape, Hud] }, enter);
 
   // Heads for somewhere on the hill. Driving a person's seat does nothing.
   rules.system("bots", { query: [Position, Owner], drives: true }, (world, pawns) => {
     for (const [, position, owner] of pawns) {
       const stray = vec2(random.between(-HILL, HILL), random.between(-HILL, HILL));
-      world.drive(owner.seat, MOVE, { at: world.map.size.times(0.5).plus(stray).minus(position.at).normalized() });
+      world.drive(owner.seat, MOVE, { at: world.map.size.times(0.5).plus(stray).minus(position.at).normalizeOrZero() });
     }
   });
 
@@ -49,15 +49,15 @@ export function rules(rules) {
     "score",
     { stage: "react", query: [Score, Hud], reads: [Position], writes: [Score, Hud], referees: true },
     (world, pawns) => {
-      const [king] = world.within(Score, world.map.size.times(0.5), HILL, 1);
+      const [king] = world.nearest(Score, world.map.size.times(0.5), HILL, 1);
       for (const [pawn, score, hud] of pawns) {
         if (pawn === king?.entity) score.points += 1;
         hud.value = `${score.points}`;
       }
       const points = pawns.map(([, score]) => score.points);
       const best = Math.max(...points);
-      world.progress(best / GOAL.value);
-      if (best >= GOAL.value) world.finish(points.map((own) => (own < best ? 1 : 0)));
+      world.progress(best / GOAL.get());
+      if (best >= GOAL.get()) world.finish(points.map((own) => (own < best ? 1 : 0)));
     },
   );
 }

@@ -8,7 +8,7 @@ use crate::terrain::Terrain;
 pub const SELECT: Control = Control::drag("select").label("Select").keys(&["MouseLeft"]);
 pub const ORDER: Control = Control::press("order").label("Attack-move").keys(&["MouseRight"]);
 pub const SELECT_ALL: Control = Control::press("select-all").label("Select all").keys(&["Space"]);
-pub const STOP: Control = Control::press("stop").label("Stop").keys(&["KeyX"]);
+const STOP: Control = Control::press("stop").label("Stop").keys(&["KeyX"]);
 /// In the order of [`Kind::ALL`].
 pub const BUILD: [Control; 3] = [
     Control::press("build-raiders").label("Raiders").keys(&["Digit1"]),

@@ -96,6 +96,7 @@ export class Caster extends World {
   #cast;
 
   /**
+   * Only the SDK makes one.
    * @param {number} id
    * @param {{seat: number, team: number}} owner
    * @param {Control} control
@@ -108,6 +109,7 @@ export class Caster extends World {
     this.id = id;
     /** Its seat and team, to put on what it creates. */
     this.owner = owner;
+    /** Its player's seat. */
     this.seat = owner.seat;
     this.#control = control;
     this.#timers = timers;
@@ -144,7 +146,7 @@ export class Caster extends World {
    * @param {Vec2} offset
    */
   teleport(offset) {
-    const [start, direction] = [this.position(), offset.normalized()];
+    const [start, direction] = [this.position(), offset.normalizeOrZero()];
     const radius = this.get(this.id, Body)?.radius ?? 0;
     const wall = this.raycast(start, start.plus(offset).plus(direction.times(radius)));
     this.set(this.id, Position, {
@@ -184,11 +186,19 @@ export class Caster extends World {
   }
 
   /**
-   * Waits, and shows players the progress. Returns whether it got to the end.
+   * Like `wait`, and shows players the progress.
    * @param {number} ms
-   * @param {() => boolean} [unbroken] Asked in each frame.
    */
-  async channel(ms, unbroken = () => true) {
+  async channel(ms) {
+    await this.channelWhile(ms, () => true);
+  }
+
+  /**
+   * Channels for as long as `unbroken` is true. Returns whether it got to the end.
+   * @param {number} ms
+   * @param {() => boolean} unbroken Asked in each frame.
+   */
+  async channelWhile(ms, unbroken) {
     const end = this.after(ms);
     let whole = true;
     this.#setTimer("channel", [this.tick, end]);
@@ -237,10 +247,10 @@ export function abilitySystem(control, timers, ability) {
       if (cast) {
         await cast.resume();
       } else {
-        if (!seats.includes(owners[index * Owner.words])) continue;
+        if (!seats.includes(owners[index * Owner._words])) continue;
         if (call.tick < (world.get(entity, timers)?.cooldown[1] ?? 0)) continue;
         casts.set(entity, (cast = new Cast()));
-        const me = new Caster(entity, Owner.load(owners, index), control, timers, cast);
+        const me = new Caster(entity, Owner._load(owners, index), control, timers, cast);
         await cast.start(() => ability(me));
       }
       if (cast.done) {

@@ -21,12 +21,12 @@ export class FieldType {
    * @param {string} [name]
    */
   constructor(kind, words, initial, load, store, name) {
-    this.kind = kind;
-    this.words = words;
-    this.initial = initial;
-    this.load = load;
-    this.store = store;
-    this.name = name;
+    this._kind = kind;
+    this._words = words;
+    this._initial = initial;
+    this._load = load;
+    this._store = store;
+    this._name = name;
   }
 
   /**
@@ -34,7 +34,7 @@ export class FieldType {
    * @param {T} initial
    */
   default(initial) {
-    return new FieldType(this.kind, this.words, initial, this.load, this.store, this.name);
+    return new FieldType(this._kind, this._words, initial, this._load, this._store, this._name);
   }
 
   /**
@@ -42,19 +42,19 @@ export class FieldType {
    * @param {string} name
    */
   named(name) {
-    return new FieldType(this.kind, this.words, this.initial, this.load, this.store, name);
+    return new FieldType(this._kind, this._words, this._initial, this._load, this._store, name);
   }
 }
 
 /**
  * @template T
- * @param {FieldType<T>["kind"]} kind
+ * @param {FieldType<T>["_kind"]} kind
  * @param {T} initial
  * @param {(word: number) => T} load
  * @param {(value: T) => number} store
  */
 function oneWord(kind, initial, load, store) {
-  /** @type {FieldType<T>["store"]} */
+  /** @type {FieldType<T>["_store"]} */
   const checked = (words, at, value) => {
     const word = store(value);
     if (!Number.isFinite(word)) throw new TypeError(`${value} does not fit`);
@@ -69,13 +69,13 @@ const uint = oneWord("uint", 0, same, (value) => (value >= 0 ? value : NaN));
 
 /** The types of fields. A whole number drops its fraction. */
 export const field = {
-  /** @type {FieldType<number>} */
+  /** @type {FieldType<number>} A whole number of 32 bits, with a sign. */
   int: oneWord("int", 0, (word) => word | 0, same),
-  /** Also a seat, a tick, a colour or an asset. */
+  /** One without a sign. Also a seat, a tick, a colour or an asset. */
   uint,
-  /** @type {FieldType<number>} */
+  /** @type {FieldType<number>} A float of 32 bits. */
   float: oneWord("float", 0, toFloat, toBits),
-  /** @type {FieldType<boolean>} */
+  /** @type {FieldType<boolean>} True or false. */
   flag: oneWord("flag", false, Boolean, (value) => (value ? 1 : 0)),
   /** @type {FieldType<number>} 0 is no entity. */
   entity: oneWord("entity", 0, same, same),
@@ -86,6 +86,7 @@ export const field = {
     (word) => (word === 0xffffffff ? null : word),
     (seat) => seat ?? -1,
   ),
+  /** A point or a direction. */
   vec2: new FieldType(
     "float",
     2,
@@ -140,13 +141,13 @@ export const field = {
    */
   array(item, length) {
     return new FieldType(
-      item.kind,
-      item.words * length,
-      Array(length).fill(item.initial),
-      (words, at) => Array.from({ length }, (_, index) => item.load(words, at + index * item.words)),
+      item._kind,
+      item._words * length,
+      Array(length).fill(item._initial),
+      (words, at) => Array.from({ length }, (_, index) => item._load(words, at + index * item._words)),
       (words, at, items) => {
         if (items.length !== length) throw new TypeError(`expected ${length} items, not ${items.length}`);
-        items.forEach((value, index) => item.store(words, at + index * item.words, value));
+        items.forEach((value, index) => item._store(words, at + index * item._words, value));
       },
     );
   },
@@ -173,13 +174,14 @@ export class Schema {
    * @param {Fields<T>} fields
    */
   constructor(name, fields) {
+    /** @readonly The name that scripts share it by. */
     this.name = name;
-    this.words = 0;
+    this._words = 0;
     this.#fields = fields;
     for (const [key, type] of Object.entries(fields)) {
       if (!(type instanceof FieldType)) throw new TypeError(`\`${name}.${key}\` needs a type, such as \`field.int\``);
-      this.#layout.push({ key, type, at: this.words });
-      this.words += type.words;
+      this.#layout.push({ key, type, at: this._words });
+      this._words += type._words;
     }
   }
 
@@ -188,7 +190,7 @@ export class Schema {
    * @param {Partial<T>} [row]
    */
   make(row = {}) {
-    return this.load(this.encode([row]), 0);
+    return this._load(this._encode([row]), 0);
   }
 
   /**
@@ -196,27 +198,27 @@ export class Schema {
    * @param {number} index
    * @returns {T}
    */
-  load(words, index) {
+  _load(words, index) {
     /** @type {any} */
     const row = {};
-    for (const { key, type, at } of this.#layout) row[key] = type.load(words, index * this.words + at);
+    for (const { key, type, at } of this.#layout) row[key] = type._load(words, index * this._words + at);
     return row;
   }
 
   /** @param {Uint32Array} words */
-  decode(words) {
-    return Array.from({ length: words.length / this.words }, (_, index) => this.load(words, index));
+  _decode(words) {
+    return Array.from({ length: words.length / this._words }, (_, index) => this._load(words, index));
   }
 
   /** @param {Partial<T>[]} rows */
-  encode(rows) {
-    const words = new Uint32Array(rows.length * this.words);
+  _encode(rows) {
+    const words = new Uint32Array(rows.length * this._words);
     rows.forEach((/** @type {any} */ row, index) => {
       for (const key in row)
         if (!(key in this.#fields)) throw new TypeError(`\`${this.name}\` has no field \`${key}\``);
       for (const { key, type, at } of this.#layout) {
         try {
-          type.store(words, index * this.words + at, row[key] === undefined ? type.initial : row[key]);
+          type._store(words, index * this._words + at, row[key] === undefined ? type._initial : row[key]);
         } catch (error) {
           throw new TypeError(`the field \`${key}\` of \`${this.name}\`: ${/** @type {Error} */ (error).message}`);
         }
@@ -225,12 +227,12 @@ export class Schema {
     return words;
   }
 
-  declaration() {
-    const initial = this.encode([{}]);
+  _declaration() {
+    const initial = this._encode([{}]);
     const fields = this.#layout.map(({ key, type, at }) => ({
-      name: type.name ?? key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`),
-      kind: type.kind,
-      initial: initial.slice(at, at + type.words),
+      name: type._name ?? key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`),
+      kind: type._kind,
+      initial: initial.slice(at, at + type._words),
     }));
     return { name: this.name, fields };
   }
@@ -243,8 +245,8 @@ export class Schema {
  */
 export class Component extends Schema {
   /** @readonly */
-  noun = "component";
-  remedy = "`reads` or `writes` on the system";
+  _noun = "component";
+  _remedy = "`reads` or `writes` on the system";
 
   /**
    * @param {string} name
@@ -253,11 +255,11 @@ export class Component extends Schema {
    */
   constructor(name, fields, { singleton = false } = {}) {
     super(name, fields);
-    this.singleton = singleton;
+    this._singleton = singleton;
   }
 
-  declaration() {
-    return { ...super.declaration(), singleton: this.singleton };
+  _declaration() {
+    return { ...super._declaration(), singleton: this._singleton };
   }
 }
 
@@ -268,8 +270,8 @@ export class Component extends Schema {
  */
 export class Effect extends Schema {
   /** @readonly */
-  noun = "effect";
-  remedy = "`posts`, `adjusts`, `resolves` or `observes` on the system";
+  _noun = "effect";
+  _remedy = "`posts`, `adjusts`, `resolves` or `observes` on the system";
 
   /**
    * @param {string} name
@@ -278,11 +280,11 @@ export class Effect extends Schema {
    */
   constructor(name, fields, { budget } = {}) {
     super(name, fields);
-    this.budget = budget;
+    this._budget = budget;
   }
 
-  declaration() {
-    return { ...super.declaration(), budget: this.budget };
+  _declaration() {
+    return { ...super._declaration(), budget: this._budget };
   }
 }
 
@@ -293,6 +295,6 @@ export class Effect extends Schema {
  */
 export class Event extends Schema {
   /** @readonly */
-  noun = "event";
-  remedy = "`rules.declare()`";
+  _noun = "event";
+  _remedy = "`rules.event()`";
 }

@@ -6,17 +6,17 @@ import { call, explain, required } from "./host.js";
  * What a variant script's `game` function returns. It may read parameters, and throws if they make no game.
  * @typedef {object} Game
  * @property {string} modName What its variants have in common, for players who wish for a mod by name.
- * @property {string} title
+ * @property {string} title The name that players see.
  * @property {string} about One line that tells players what to do.
  * @property {{mode: "duel" | "teams" | "ffa", teams: number[]}[]} lineUps The number of seats on each team.
- * @property {string[]} maps
+ * @property {string[]} maps The names of its maps.
  * @property {string[]} [abilities] Ability scripts that it needs.
  * @property {number} [frameMs] 16 unless given.
- * @property {"rollback" | "lockstep"} [netMode]
+ * @property {"rollback" | "lockstep"} [netMode] How machines keep in step.
  * @property {boolean} [predictAll] Whether a peer draws everything as predicted.
  * @property {number} [rewindMs] How far back `getSeen` reaches: 220 unless given.
  * @property {"resync" | "ask"} [recovery] What happens when machines fall out of step.
- * @property {"computer" | "remove"} [leavePolicy] What happens when a person leaves.
+ * @property {"computer" | "remove"} [onLeave] What happens when a person leaves.
  * @property {boolean} [dropIn] Whether a person may take over a computer seat.
  * @property {boolean} [ranked] Whether results change ratings.
  * @property {string[]} [extras] Words for what sets it apart, which players can ask to have on or off.
@@ -31,7 +31,7 @@ const USUAL = {
   predictAll: false,
   rewindMs: 220,
   recovery: "resync",
-  leavePolicy: "computer",
+  onLeave: "computer",
   dropIn: false,
   ranked: false,
   extras: [],
@@ -57,7 +57,8 @@ export function definitionOf(main) {
         if (missing || stray)
           throw new TypeError(missing ? `a game needs \`${missing}\`` : `a game has no \`${stray}\``);
         const lineUps = game.lineUps.map(({ mode, teams }) => ({ mode, teams: Uint32Array.from(teams) }));
-        return { ...USUAL, ...game, lineUps };
+        const { onLeave: leavePolicy, ...rest } = { ...USUAL, ...game };
+        return { ...rest, leavePolicy, lineUps };
       } catch (error) {
         // The bindings make the error case of a thrown string.
         throw explain(error);

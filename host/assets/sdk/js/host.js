@@ -21,12 +21,12 @@ export const call = {
 /** @type {Map<object, number>} The index in the manifest of all that the script declares. */
 export const indexes = new Map();
 
-/** @param {{name: string, noun: string, remedy: string}} declared */
+/** @param {{name: string, _noun: string, _remedy: string}} declared */
 export function indexOf(declared) {
   const index = indexes.get(declared);
   if (index !== undefined) return index;
-  if (!declared?.noun) throw new TypeError(`expected a component, effect, event, control or parameter: ${declared}`);
-  throw new Error(`the ${declared.noun} \`${declared.name}\` is not declared: add it with ${declared.remedy}`);
+  if (!declared?._noun) throw new TypeError(`expected a component, effect, event, control or parameter: ${declared}`);
+  throw new Error(`the ${declared._noun} \`${declared.name}\` is not declared: add it with ${declared._remedy}`);
 }
 
 /** @param {unknown} value */
@@ -47,7 +47,14 @@ const logger =
   };
 
 /** Lines for the host's log, as are those of `console`. Each is written once, however often its frame is run. */
-export const log = { debug: logger("debug"), info: logger("info"), warn: logger("warn") };
+export const log = {
+  /** Detail for finding a fault. */
+  debug: logger("debug"),
+  /** Normal operation. */
+  info: logger("info"),
+  /** Something is wrong. */
+  warn: logger("warn"),
+};
 
 /**
  * An error's message, and the innermost line of the script's own code.
@@ -82,6 +89,6 @@ export function exported(body) {
  * @param {string} name
  */
 export function required(main, name) {
-  if (typeof main[name] !== "function") throw new Error(`src/main.js must export a function named \`${name}\``);
+  if (typeof main[name] !== "function") throw new Error(`the main module must export a function named \`${name}\``);
   return main[name];
 }

@@ -4,12 +4,13 @@ import { abilitySystem, timersOf } from "./caster.js";
 import { AIM, Actor, Body, Owner, Position } from "./common.js";
 import { call, exported, host, indexes, required } from "./host.js";
 import { keep } from "./keep.js";
-import { Asset, Beam, Burst, Notice, Popup, Shake, Sound } from "./view.js";
+import { Beam, Burst, Notice, Popup, Shake, Sound } from "./view.js";
 import { World } from "./world.js";
 
 /** @import { Caster } from "./caster.js" */
 /** @import { Component, Effect, Event } from "./data.js" */
 /** @import { Control, Parameter } from "./settings.js" */
+/** @import { Asset } from "./view.js" */
 
 /**
  * A system's place in the frame, and what it may touch. The host enforces both.
@@ -18,12 +19,12 @@ import { World } from "./world.js";
  *   `adjusts`, `resolves` or `drives` needs another.
  * @property {string[]} [after] Other scripts' systems that run before it, as `SCRIPT.NAME`.
  * @property {string[]} [before] Those that run after it.
- * @property {Component<any>[]} [reads]
+ * @property {Component<any>[]} [reads] Read, beyond the query.
  * @property {Component<any>[]} [rewinds] Read now, and as a player saw them.
  * @property {Component<any>[]} [writes] Read, set and removed. Changes to the query's rows of these are stored.
  * @property {Component<any>[]} [spawns] It creates entities, and writes these.
- * @property {boolean} [despawns]
- * @property {Effect<any>[]} [posts]
+ * @property {boolean} [despawns] It destroys entities.
+ * @property {Effect<any>[]} [posts] Asked for, through `world.post`.
  * @property {Effect<any>[]} [adjusts] Changed or cancelled, through `world.handle`.
  * @property {Effect<any>[]} [resolves] Carried out by this system alone, through `world.handle`.
  * @property {Effect<any>[]} [observes] Read through `world.applied`.
@@ -34,7 +35,7 @@ import { World } from "./world.js";
 /**
  * Every entity that has all the components of a query, in order of creation.
  * @template {readonly Component<any>[]} Q
- * @typedef {[entity: number, ...{-readonly [Nth in keyof Q]: Q[Nth] extends Component<infer T> ? T : never}][]} Rows
+ * @typedef {[entity: number, ...{-readonly [Nth in keyof Q]: Q[Nth] extends Component<infer T> ? T : never}][]} Query
  */
 
 /** @typedef {(entities: Uint32Array, columns: Uint32Array[]) => Uint32Array[] | Promise<Uint32Array[]>} Runner */
@@ -51,11 +52,12 @@ const runners = [];
 
 /**
  * The index of something in its list of the manifest, where it is added if it is new.
- * @param {{noun: string, declaration: () => unknown}} item
+ * @param {{name: string, _noun: string, _declaration: () => unknown}} item
+ * @param {string} noun
  */
-function intern(item, noun = item?.noun) {
-  if (!item?.noun || item.noun !== noun) throw new TypeError(`${item} is no ${noun ?? "declaration"}`);
-  if (!indexes.has(item)) indexes.set(item, manifest[`${noun}s`].push(item.declaration()) - 1);
+function intern(item, noun) {
+  if (item?._noun !== noun) throw new TypeError(`\`${item?.name ?? item}\` is no ${noun}`);
+  if (!indexes.has(item)) indexes.set(item, manifest[`${noun}s`].push(item._declaration()) - 1);
   return /** @type {number} */ (indexes.get(item));
 }
 
@@ -95,18 +97,21 @@ export class Rules {
    * @template {readonly Component<any>[]} const Q
    * @param {string} name
    * @param {Access & {query?: Q}} access
-   * @param {(world: World, rows: Rows<Q>) => void} system
+   * @param {(world: World, rows: Query<Q>) => void} system
    */
   system(name, access, system) {
     const world = new World();
     const columns = (access.query ?? []).map((type) => /** @type {const} */ ([type, !!access.writes?.includes(type)]));
     addSystem(name, access, columns, (entities, words) => {
       /** @type {any[]} */
-      const rows = Array.from(entities, (id, row) => [id, ...columns.map(([type], nth) => type.load(words[nth], row))]);
+      const rows = Array.from(entities, (id, row) => [
+        id,
+        ...columns.map(([type], nth) => type._load(words[nth], row)),
+      ]);
       if (/** @type {unknown} */ (system(world, [...rows])) instanceof Promise) {
         throw new TypeError(`the system \`${name}\` is async, which only an ability may be`);
       }
-      return columns.flatMap(([type, write], nth) => (write ? [type.encode(rows.map((row) => row[nth + 1]))] : []));
+      return columns.flatMap(([type, write], nth) => (write ? [type._encode(rows.map((row) => row[nth + 1]))] : []));
     });
   }
 
@@ -119,21 +124,46 @@ export class Rules {
    */
   ability(control, access, cast) {
     const timers = timersOf(control);
-    this.declare(AIM, control);
+    this.control(AIM).control(control);
     const more = { reads: [Position, Body, ...(access.reads ?? [])], writes: [timers, ...(access.writes ?? [])] };
     const columns = [Actor, Owner].map((type) => /** @type {const} */ ([type, false]));
     addSystem(control.name, { ...access, ...more }, columns, abilitySystem(control, timers, cast));
   }
 
   /**
-   * Declares controls, in the order that players see them, parameters, assets and events of your own.
-   * @param {(Control | Parameter<any> | Asset | Event<any>)[]} items
+   * Declares a control. Players see them in the order that they are declared.
+   * @param {Control} control
    */
-  declare(...items) {
-    for (const item of items) {
-      if (item instanceof Asset) manifest.assets.push(item.fileName);
-      else intern(item);
-    }
+  control(control) {
+    intern(control, "control");
+    return this;
+  }
+
+  /**
+   * Declares a parameter.
+   * @param {Parameter<any>} parameter
+   */
+  parameter(parameter) {
+    intern(parameter, "parameter");
+    return this;
+  }
+
+  /**
+   * Declares images and sounds.
+   * @param {Asset[]} assets
+   */
+  assets(...assets) {
+    manifest.assets.push(...assets.map((asset) => asset._fileName));
+    return this;
+  }
+
+  /**
+   * Declares a cosmetic event of your own. Those of `view` need no declaring.
+   * @param {Event<any>} event
+   */
+  event(event) {
+    intern(event, "event");
+    return this;
   }
 
   /**
@@ -144,6 +174,7 @@ export class Rules {
    */
   keep(name, state) {
     keep(name, state);
+    return this;
   }
 }
 
@@ -153,7 +184,7 @@ export class Rules {
  */
 export function systemsOf(main) {
   const rules = new Rules();
-  rules.declare(Sound, Beam, Burst, Popup, Notice, Shake);
+  for (const event of [Sound, Beam, Burst, Popup, Notice, Shake]) rules.event(event);
   required(main, "rules")(rules);
   /** @type {(system: number, tick: number, entities: Uint32Array, columns: Uint32Array[]) => ReturnType<Runner>} */
   const run = (system, tick, entities, columns) => {

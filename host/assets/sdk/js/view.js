@@ -11,11 +11,12 @@ const { choice, entity, float, int, optionalSeat: only, text, uint, vec2 } = fie
  */
 export const rgb = (colour, opacity = 1) => ((colour << 8) | (opacity * 255)) >>> 0;
 
-/** An image or sound file in an `assets` folder. Declare it with `rules.declare()`, and put its `id` in rows. */
+/** An image or sound file in an `assets` folder. Declare it with `rules.assets()`, and put its `id` in rows. */
 export class Asset {
   /** @param {string} fileName In lower case. */
   constructor(fileName) {
-    this.fileName = fileName;
+    this._fileName = fileName;
+    /** @readonly The number by which rows refer to it. */
     this.id = [...fileName].reduce((id, letter) => Math.imul(id ^ letter.charCodeAt(0), 0x01000193), 0x811c9dc5) >>> 0;
   }
 }

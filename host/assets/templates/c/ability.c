@@ -11,7 +11,7 @@ static rt_parameter DAMAGE = {"damage", "What each foe loses", RT_INTEGER(40), .
 // It is called in every frame of a cast.
 static rt_step strike(rt_caster *me) {
   if (!rt_channelled(me, 300)) return RT_AGAIN;
-  rt_teleport(me, rt_clamp_length(rt_aim(me), 6));
+  rt_teleport(me, rt_clamp_length_max(rt_aim(me), 6));
   RT_EACH(foe, rt_foes_within(me, 2)) {
     rt_post(Hurt, .source = me->id, .target = *foe, .amount = rt_integer(&DAMAGE));
   }

@@ -9,17 +9,17 @@ static const uint32_t COLOURS[4] = {0x4fc3f7, 0xff8a65, 0xaed581, 0xffd54f};
 
 RT_COMPONENT(Score, "blink.score", (uint, points));
 
-const char *define_game(rt_game *game) {
-  game->mod_name = "blink";
-  game->title = "Blink";
-  game->about = "Stay nearest to the middle.";
-  game->maps[0] = "blink";
+const char *game(rt_game *offer) {
+  offer->mod_name = "blink";
+  offer->title = "Blink";
+  offer->about = "Stay nearest to the middle.";
+  offer->maps[0] = "blink";
   rt_add_line_up(RT_DUEL, 1, 1);
   rt_add_line_up(RT_FFA, 1, 1, 1, 1);
   return NULL;
 }
 
-static rt_vec2 middle(void) { return rt_scale(rt_map()->size, 0.5); }
+static rt_vec2 middle(void) { return rt_times(rt_get_map()->size, 0.5); }
 
 static void enter(const rt_query *) {
   rt_entity hill = rt_spawn();
@@ -28,7 +28,7 @@ static void enter(const rt_query *) {
   rt_roster players = rt_players();
   for (rt_seat seat = 0; seat < players.count; seat++) {
     rt_entity pawn = rt_spawn();
-    rt_set(pawn, Position, .at = rt_map()->starts.items[seat]);
+    rt_set(pawn, Position, .at = rt_get_map()->starts.items[seat]);
     rt_set(pawn, Owner, .seat = seat, .team = players.items[seat].team);
     rt_set(pawn, Actor);
     rt_set(pawn, Body, .radius = 0.5);
@@ -44,16 +44,17 @@ static void enter(const rt_query *) {
 static void bots(const rt_query *pawns) {
   for (size_t nth = 0; nth < pawns->count; nth++) {
     float x = rt_random_between(-HILL, HILL), y = rt_random_between(-HILL, HILL);
-    rt_vec2 way = rt_sub(rt_add(middle(), (rt_vec2){x, y}), rt_rows(pawns, Position)[nth].at);
-    rt_drive(rt_rows(pawns, Owner)[nth].seat, &RT_MOVE, (rt_control_state){.active = true, .at = rt_normalized(way)});
+    rt_vec2 way = rt_minus(rt_plus(middle(), (rt_vec2){x, y}), rt_rows(pawns, Position)[nth].at);
+    rt_control_state stick = {.active = true, .at = rt_normalize_or_zero(way)};
+    rt_drive(rt_rows(pawns, Owner)[nth].seat, &RT_MOVE, stick);
   }
 }
 
 static void walk(const rt_query *pawns) {
   Position *positions = rt_rows(pawns, Position);
   for (size_t nth = 0; nth < pawns->count; nth++) {
-    rt_vec2 stick = rt_input(rt_rows(pawns, Owner)[nth].seat, &RT_MOVE).at;
-    rt_vec2 to = rt_add(positions[nth].at, rt_scale(rt_scale(stick, SPEED), rt_dt()));
+    rt_vec2 stick = rt_get_control(rt_rows(pawns, Owner)[nth].seat, &RT_MOVE).at;
+    rt_vec2 to = rt_plus(positions[nth].at, rt_times(rt_times(stick, SPEED), rt_dt()));
     if (!rt_raycast(positions[nth].at, to).found) positions[nth].at = to;
   }
 }

@@ -10,5 +10,5 @@ def attributes() -> list[Attribute]:
         Attribute.plain("small map", "Close quarters", lambda game: "small" in game.map_tags),
         Attribute.number("player count", "How many play", lambda game, how, wished: how.holds(game.players, wished)),
         Attribute.map("map", "A particular map", lambda game, wished: game.map_name == wished.lower()),
-        Attribute.mod("mod", "A particular game", lambda game, wished: game.mod_name.lower() == wished.lower()),
+        Attribute.mod_name("mod", "A particular game", lambda game, wished: game.mod_name.lower() == wished.lower()),
     ]

@@ -41,7 +41,7 @@ def game() -> Game:
 
 
 def rules(rules: Rules) -> None:
-    rules.declare(MOVE, GOAL)
+    rules.control(MOVE).parameter(GOAL)
     rules.system("enter", enter, stage="setup", spawns=[Position, Owner, Actor, Body, Score, Shape, Hud])
     rules.system("bots", bots, drives=True)
     rules.system("walk", walk, stage="motion", writes=[Position])
@@ -68,7 +68,7 @@ def bots(world: World, pawns: Query[Position, Owner]) -> None:
     for _, position, owner in pawns:
         stray = Vec2(random.between(-HILL, HILL), random.between(-HILL, HILL))
         way = world.map.size * 0.5 + stray - position.at
-        world.drive(owner.seat, MOVE, ControlState(active=True, at=way.normalized()))
+        world.drive(owner.seat, MOVE, ControlState(active=True, at=way.normalize_or_zero()))
 
 
 def walk(world: World, pawns: Query[Position, Owner]) -> None:
@@ -79,12 +79,12 @@ def walk(world: World, pawns: Query[Position, Owner]) -> None:
 
 
 def score(world: World, pawns: Query[Score, Hud]) -> None:
-    kings = [king.entity for king in world.within(Score, world.map.size * 0.5, HILL, limit=1)]
+    kings = [king.entity for king in world.nearest(Score, world.map.size * 0.5, HILL, 1)]
     for pawn, own, hud in pawns:
         own.points += pawn in kings
         hud.value = str(own.points)
     points = [own.points for _, own, _ in pawns]
     best = max(points)
-    world.progress(best / GOAL.value)
-    if best >= GOAL.value:
+    world.progress(best / GOAL.get())
+    if best >= GOAL.get():
         world.finish([int(own < best) for own in points])

@@ -32,8 +32,10 @@ pub struct Manifest {
 pub enum Language {
     Rust,
     C,
-    #[value(aliases = ["javascript", "ts", "typescript"])]
+    #[value(alias = "javascript")]
     Js,
+    #[value(alias = "typescript")]
+    Ts,
     #[value(alias = "py")]
     Python,
 }

@@ -6,6 +6,7 @@
 mod bindings;
 mod game;
 mod manifest;
+mod realloc;
 mod scaffold;
 mod toolchain;
 
@@ -16,7 +17,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use game::{Game, USUAL_GAME};
 pub use manifest::{Language, Manifest, ScriptKind};
 pub use scaffold::MAX_NEW_NAME;
-pub use toolchain::BuildError;
+pub use toolchain::{BuildError, quoted};
 
 use crate::Limits;
 use crate::script::to_component;
@@ -80,8 +81,8 @@ impl Project {
         Ok(found)
     }
 
-    /// Whether a path, which need not exist, is one that [`sources`](Self::sources) would look at.
-    pub fn is_source(&self, path: &Path) -> bool {
+    /// Whether a path is one that [`sources`](Self::sources) would look at.
+    fn is_source(&self, path: &Path) -> bool {
         const MADE: [&str; 6] = ["target", "node_modules", "__pycache__", "retick-data", "venv", "Cargo.lock"];
         let is_edited = |name: &str| !name.starts_with('.') && !name.ends_with('~') && !MADE.contains(&name);
         let inner = path.strip_prefix(&self.root);

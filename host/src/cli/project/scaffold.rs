@@ -22,8 +22,14 @@ impl Language {
             Self::Rust => "rs",
             Self::C => "c",
             Self::Js => "js",
+            Self::Ts => "ts",
             Self::Python => "py",
         }
+    }
+
+    /// The language whose SDK, templates and bindings it uses.
+    fn base(self) -> Self {
+        if self == Self::Ts { Self::Js } else { self }
     }
 
     /// The file that a script starts from.
@@ -36,19 +42,17 @@ impl Project {
     /// Writes a whole project. An ability script needs its game.
     pub fn create(&self, game: Option<&Game>) -> Result<()> {
         let (name, language) = (&self.manifest.name, self.manifest.language);
-        let script = format!("{}.{}", word(self.manifest.kind), language.extension());
+        let script = format!("{}.{}", word(self.manifest.kind), language.base().extension());
         let (first, rest) = name.split_at(1);
-        for file in embedded(&TEMPLATES, &word(language)).files() {
+        for file in embedded(&TEMPLATES, &word(language.base())).files() {
             let (file_name, text) = (file.path().file_name().unwrap_or_default(), file.contents_utf8().unwrap_or(""));
             if let Some(path) = file_name.to_string_lossy().strip_suffix(".in") {
                 self.write(path, text)?;
             } else if *file_name == *script {
                 // The examples are named `blink`, in their string literals alone.
                 let titled = format!("\"{}{}\"", first.to_uppercase(), rest.replace(['-', '_'], " "));
-                self.write(
-                    language.main_file(),
-                    text.replace("\"blink", &format!("\"{name}")).replace("\"Blink\"", &titled),
-                )?;
+                let text = text.replace("\"blink", &format!("\"{name}")).replace("\"Blink\"", &titled);
+                self.write(language.main_file(), if language == Language::Ts { typescript(&text) } else { text })?;
             }
         }
         if let Some(game) = game {
@@ -68,7 +72,7 @@ impl Project {
 
     /// Writes what is not the author's: `sdk`, and the bindings to an ability script's game.
     pub fn refresh(&self, game: Option<&Game>) -> Result<()> {
-        let language = self.manifest.language;
+        let language = self.manifest.language.base();
         if self.root.join("sdk").exists() {
             fs::remove_dir_all(self.root.join("sdk"))?;
         }
@@ -94,6 +98,25 @@ impl Project {
         fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
         fs::write(path, contents)
     }
+}
+
+/// A JavaScript template, with the types of its comments written in place.
+fn typescript(template: &str) -> String {
+    let (mut code, mut change) = (String::new(), None);
+    for line in template.lines() {
+        let tag = |name: &str| line.strip_prefix(&format!("/** @{name} "))?.strip_suffix(" */");
+        if let Some(import) = tag("import") {
+            code += &format!("import type {import};\n");
+        } else if let Some((ty, name)) = tag("param").and_then(|rest| rest.split_once(' ')) {
+            change = Some((format!("({name})"), format!("({name}: {})", ty.trim_matches(['{', '}']))));
+        } else if let Some(ty) = tag("returns") {
+            change = Some((") {".into(), format!("): {} {{", ty.trim_matches(['{', '}']))));
+        } else {
+            code += &change.take().map_or(line.into(), |(from, to)| line.replacen(&from, &to, 1));
+            code.push('\n');
+        }
+    }
+    code
 }
 
 fn embedded(root: &'static Dir<'static>, language: &str) -> &'static Dir<'static> {

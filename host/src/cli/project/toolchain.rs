@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::manifest::word;
-use super::{Language, Project, ScriptKind};
+use super::{Language, Project, ScriptKind, realloc};
 
 const RUST_TARGET: &str = "wasm32-unknown-unknown";
 /// The default of 1 MiB in Rust, or 16 MiB in C, would be most of a script's memory.
@@ -28,10 +28,13 @@ pub enum BuildError {
 type Compiled = Result<(Vec<u8>, String), BuildError>;
 
 pub fn compile(project: &Project) -> Compiled {
+    if !project.root.join("sdk").is_dir() {
+        return Err(BuildError::Failed("the project has no `sdk` folder; `retick build --refresh` writes it".into()));
+    }
     match project.manifest.language {
         Language::Rust => rust(project),
         Language::C => c(project),
-        Language::Js => javascript(project),
+        Language::Js | Language::Ts => javascript(project),
         Language::Python => python(project),
     }
 }
@@ -78,7 +81,7 @@ fn c(project: &Project) -> Compiled {
 
 fn javascript(project: &Project) -> Compiled {
     let mut command = Command::new(find(project, "node").ok_or_else(|| BuildError::MissingTool {
-        tool: "Node 20 or later",
+        tool: "Node 20.19 or later",
         install: "sudo apt install nodejs npm    # or from https://nodejs.org".into(),
     })?);
     if !project.root.ancestors().any(|folder| folder.join("node_modules/@bytecodealliance/componentize-js").is_dir()) {
@@ -93,11 +96,14 @@ fn python(project: &Project) -> Compiled {
     let mut command =
         Command::new(tool.ok_or_else(|| from_pypi(project, "componentize-py", "componentize-py==0.25.*"))?);
     command.args(["--quiet", "--wit-path", world(project)?, "--world", "script", "componentize", "--stub-wasi"]);
-    command.args(["--python-path", "src", "--python-path", "sdk", &format!("retick._{}", word(project.manifest.kind))]);
+    command.args(["--python-path", "src", "--python-path", "sdk"]);
+    command.arg(format!("retick._worlds.{}", word(project.manifest.kind)));
     if project.root.join(".venv").is_dir() {
         command.env("VIRTUAL_ENV", project.root.join(".venv"));
     }
-    output_of(project, command.env("RUST_BACKTRACE", "0"))
+    let (component, warnings) = output_of(project, command.env("RUST_BACKTRACE", "0"))?;
+    let damaged = |error| BuildError::Failed(format!("componentize-py made a damaged file: {error}"));
+    Ok((realloc::without_empty_blocks(&component).map_err(damaged)?, warnings))
 }
 
 /// A file with the project's copy of the contract, and the world `script`: all that the SDK exports for its kind.
@@ -118,7 +124,8 @@ fn from_pypi(project: &Project, tool: &'static str, requirement: &str) -> BuildE
     BuildError::MissingTool { tool, install }
 }
 
-fn quoted(path: &Path) -> String {
+/// A path as a shell would take it.
+pub fn quoted(path: &Path) -> String {
     let path = path.display().to_string();
     let is_plain = path.chars().all(|character| character.is_alphanumeric() || r"/\:._-".contains(character));
     if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) }

@@ -1,16 +1,34 @@
-// Memory for the host's answers, and panics.
+// Memory for the host's answers, the log and panics.
 
 #include "abi.h"
 
 #include <stdarg.h>
 
+IMPORT("log", "write") void rt_host_write(uint32_t level, const char *message, size_t length);
 IMPORT("log", "panic") void rt_host_panic(const char *message, size_t length);
 
-void rt_panic_(const char *file, int line, const char *format, ...) {
-  static char message[1024];
+static char message[1024];
+
+// Cuts a longer message between characters, as the host takes only UTF-8.
+static void compose(const char *format, va_list values) {
+  size_t end = 900;
+  if (vsnprintf(message, end + 2, format, values) <= (int)end) return;
+  while (end && (message[end] & 0xc0) == 0x80) end--;
+  message[end] = 0;
+}
+
+void rt_log_(uint8_t level, const char *format, ...) {
   va_list values;
   va_start(values, format);
-  vsnprintf(message, 900, format, values);
+  compose(format, values);
+  va_end(values);
+  rt_host_write(level, message, strlen(message));
+}
+
+void rt_panic_(const char *file, int line, const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  compose(format, values);
   va_end(values);
   if (file) snprintf(message + strlen(message), 124, " (at %s:%d)", file, line);
   rt_host_panic(message, strlen(message));

@@ -14,7 +14,7 @@
 #define FAIL(...) rt_panic_(NULL, 0, __VA_ARGS__)
 
 // A WIT list or string.
-typedef void_list list;
+typedef rt_any_list_ list;
 
 static inline list string(const char *text) { return (list){(void *)text, text ? strlen(text) : 0}; }
 
@@ -32,10 +32,10 @@ list rt_strings_(const char *const *texts, size_t most);
 void rt_begin_frame_(rt_tick tick);
 // Runs the script's `rules`, the first time.
 void rt_start_(void);
-// The parameters of `define_game`, which has no match to ask.
+// The parameters of `game`, which has no match to ask.
 extern const struct rt_value_ *rt_given_;
 
 typedef void (*rt_runner_)(const rt_query *query, void *with);
 // `reads` and `writes` are in addition to those of `access`.
-void rt_add_runner_(const char *name, rt_runner_ run, void *with, rt_access access, rt_schema **reads,
-                    rt_schema **writes);
+void rt_add_runner_(const char *name, rt_runner_ run, void *with, rt_access access, rt_schema_ **reads,
+                    rt_schema_ **writes);

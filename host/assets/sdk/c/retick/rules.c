@@ -39,7 +39,7 @@ struct runner { rt_runner_ run; void *with; };
 
 static list runners, kept;
 
-static list shared_name(const rt_schema *schema, const rt_field *field) {
+static list shared_name(const rt_schema_ *schema, const rt_field_ *field) {
   char *name = strdup(field->name);
   for (char *letter = name; *letter && !schema->verbatim; letter++) {
     if (*letter == '_') *letter = '-';
@@ -47,7 +47,7 @@ static list shared_name(const rt_schema *schema, const rt_field *field) {
   return string(name);
 }
 
-uint32_t rt_declare_(rt_schema *schema, uint8_t role) {
+uint32_t rt_declare_(rt_schema_ *schema, uint8_t role) {
   if ((schema->role == RT_SINGLETON_ ? RT_COMPONENT_ : schema->role) != role) {
     FAIL("`%s` is no %s", schema->name, role == RT_EFFECT_ ? "effect" : role == RT_EVENT_ ? "event" : "component");
   }
@@ -55,7 +55,7 @@ uint32_t rt_declare_(rt_schema *schema, uint8_t role) {
 
   list name = string(schema->name), fields = {};
   char *initial = (char *)schema->initial ?: rt_lasting_(schema->bytes + 1);
-  for (const rt_field *field = schema->fields; field->name; initial += field++->bytes) {
+  for (const rt_field_ *field = schema->fields; field->name; initial += field++->bytes) {
     if (field->bytes % 4) FAIL("the length of `%s` in `%s` must be a multiple of 4", field->name, schema->name);
     APPEND(fields, field, shared_name(schema, field), field->kind, {initial, field->bytes / 4});
   }
@@ -82,13 +82,13 @@ void rt_add_parameter(rt_parameter *parameter) {
 
 void rt_add_asset(const char *file_name) { *(list *)rt_append_(&manifest.assets, sizeof(list)) = string(file_name); }
 
-static list declare_all(list indexes, rt_schema **schemas, uint8_t role) {
+static list declare_all(list indexes, rt_schema_ **schemas, uint8_t role) {
   for (; schemas && *schemas; schemas++) APPEND(indexes, index, rt_declare_(*schemas, role));
   return indexes;
 }
 
-void rt_add_runner_(const char *name, rt_runner_ run, void *with, rt_access access, rt_schema **reads,
-                    rt_schema **writes) {
+void rt_add_runner_(const char *name, rt_runner_ run, void *with, rt_access access, rt_schema_ **reads,
+                    rt_schema_ **writes) {
   uint8_t usual = access.adjusts ? RT_ADJUST : access.resolves ? RT_RESOLVE : access.drives ? RT_INPUT : RT_ACT;
   struct system system = {
       .name = string(name),
@@ -97,14 +97,14 @@ void rt_add_runner_(const char *name, rt_runner_ run, void *with, rt_access acce
       .before = rt_strings_(access.before, LENGTH(access.before)),
       .powers = !!access.spawns | access.despawns << 1 | access.drives << 2 | access.referees << 3,
   };
-  for (rt_schema **column = access.query; column && *column; column++) {
+  for (rt_schema_ **column = access.query; column && *column; column++) {
     bool write = false;
-    for (rt_schema **written = access.writes; written && *written && !reads; written++) write |= *written == *column;
+    for (rt_schema_ **written = access.writes; written && *written && !reads; written++) write |= *written == *column;
     APPEND(system.columns, column, rt_declare_(*column, RT_COMPONENT_), write);
   }
   struct {
     list *indexes;
-    rt_schema **schemas;
+    rt_schema_ **schemas;
     uint8_t role;
   } lists[] = {
       {&system.reads, reads},
@@ -150,7 +150,7 @@ struct query {
   list *columns;
 };
 
-void *rt_rows_(const rt_query *query, const rt_schema *schema) {
+void *rt_rows_(const rt_query *query, const rt_schema_ *schema) {
   const struct query *whole = (const struct query *)query;
   const struct column *columns = whole->system->columns.items;
   for (size_t nth = 0; nth < whole->system->columns.count; nth++) {
@@ -176,8 +176,8 @@ list *rt_run(uint32_t index, rt_tick tick, const rt_entity *entities, size_t cou
   return &written;
 }
 
-void rt_keep_(const char *name, const rt_schema *schema, void *state) {
-  for (const rt_field *field = schema->fields; field->name; state = (char *)state + field++->bytes) {
+void rt_keep_(const char *name, const rt_schema_ *schema, void *state) {
+  for (const rt_field_ *field = schema->fields; field->name; state = (char *)state + field++->bytes) {
     size_t size = strlen(name) + strlen(field->name) + 2;
     char *path = rt_lasting_(size), *shape = rt_lasting_(16);
     snprintf(path, size, "%s.%s", name, field->name);

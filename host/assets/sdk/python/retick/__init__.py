@@ -4,23 +4,24 @@ A script is ordinary code with ordinary state. The host snapshots the interprete
 suspended coroutines all roll back, save and replay by themselves.
 
 `src/main.py` defines `rules` for an ability script, `rules` and `game` for a variant script, or `attributes` for a
-scoring script. Durations are in milliseconds of match time.
+scoring script. Durations are in milliseconds of match time. Names that begin with `_` are the SDK's own.
 """
 
 from . import log, random, view
-from .caster import Caster
-from .common import AIM, MOVE, Actor, Body, Heal, Hurt, Owner, Position, Velocity
-from .data import Component, Effect, Entity, Event, Length, Named, Seat, Tick, Uint
-from .game import Game, LineUp
-from .rules import Query, Rules
-from .scoring import Attribute, Candidate, Comparison
-from .settings import Control, ControlState, Parameter
-from .vec2 import Vec2
-from .world import World
+from ._caster import Caster
+from ._common import AIM, MOVE, Actor, Body, Heal, Hurt, Owner, Position, Velocity
+from ._data import Component, Effect, Entity, Event, Length, Named, Seat, Tick, Uint
+from ._game import Game, LineUp, Mode
+from ._rules import Access, Query, Rules
+from ._scoring import Attribute, Candidate, Comparison
+from ._settings import Control, ControlState, Parameter
+from ._vec2 import Vec2
+from ._world import Hit, Map, Marker, Neighbour, Player, Rect, World
 
 __all__ = [
     "AIM",
     "MOVE",
+    "Access",
     "Actor",
     "Attribute",
     "Body",
@@ -35,14 +36,21 @@ __all__ = [
     "Event",
     "Game",
     "Heal",
+    "Hit",
     "Hurt",
     "Length",
     "LineUp",
+    "Map",
+    "Marker",
+    "Mode",
     "Named",
+    "Neighbour",
     "Owner",
     "Parameter",
+    "Player",
     "Position",
     "Query",
+    "Rect",
     "Rules",
     "Seat",
     "Tick",

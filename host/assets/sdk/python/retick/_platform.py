@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from typing import Any, Self
 
-from ._host import call, host
+from ._host import call, print_text
 from .random import below, bits
 
 # `time.time` reads the start of the year 2000 at tick 0.
@@ -25,7 +25,7 @@ class Log(io.TextIOBase):
 
     def write(self, text: str) -> int:
         if call.started:
-            host.log.print(host.log.Level(self.level), text.encode(errors="replace"))
+            print_text(self.level, text)
         else:
             self.during_build.write(text)
             self.during_build.flush()

@@ -2,6 +2,8 @@
 
 from ._host import call, host
 
+__all__ = ["debug", "info", "warn"]
+
 
 def _write(level: int, message: object) -> None:
     if call.started:

@@ -172,7 +172,7 @@ pub fn system<Cast: Future<Output = ()> + 'static>(
                 casts.remove(index);
             }
         });
-        if !casts.is_empty() && world.is_retiring() {
+        if !casts.is_empty() && world.retiring() {
             casts.clear();
         }
     }

@@ -61,6 +61,7 @@ impl PartialEq for Asset {
 
 /// The outline of a [`Shape`].
 #[derive(Field, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Form {
     /// A circle or an ellipse.
     #[default]
@@ -175,6 +176,7 @@ pub struct Focus {
 
 /// A place on the screen.
 #[derive(Field, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Place {
     /// A row along the top, for the clock and the like.
     #[default]

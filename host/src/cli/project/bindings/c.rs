@@ -23,8 +23,8 @@ pub fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String 
             if fields.iter().all(Field::is_zero) { "NULL".into() } else { format!("(uint32_t[]){{{words}}}") };
         code += &format!(
             "\ntypedef struct {{\n{members}}} {identifier};\nRT_LISTS_({identifier});\n\
-             RT_SHARED_ rt_schema {identifier}_schema = {{\n    \"{name}\", RT_{role}_, sizeof({identifier}),\n    \
-             (const rt_field[]){{{layout}{{}}}},\n    .verbatim = true, .budget = {budget}, .initial = {initial}}};\n"
+             RT_SHARED_ rt_schema_ {identifier}_schema_ = {{\n    \"{name}\", RT_{role}_, sizeof({identifier}),\n    \
+             (const rt_field_[]){{{layout}{{}}}},\n    .verbatim = true, .budget = {budget}, .initial = {initial}}};\n"
         );
     }
     code

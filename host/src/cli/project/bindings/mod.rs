@@ -149,7 +149,7 @@ fn write(game: &str, prefix: &str, manifests: &[&wit::Manifest], language: Langu
     match language {
         Language::Rust => rust::write(&about, &rows, &controls),
         Language::C => c::write(&about, &rows, &controls),
-        Language::Js => javascript::write(&about, &rows, &controls),
+        Language::Js | Language::Ts => javascript::write(&about, &rows, &controls),
         Language::Python => python::write(&about, &rows, &controls),
     }
 }

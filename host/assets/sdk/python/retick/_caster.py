@@ -4,12 +4,12 @@ import types
 from collections.abc import Callable, Coroutine, Generator
 from typing import Annotated, Any
 
+from ._common import AIM, Body, Owner, Position
+from ._data import Component, Entity, Length, Tick
 from ._host import call, host, indexes
-from .common import AIM, Body, Owner, Position
-from .data import Component, Entity, Length, Tick
-from .settings import Control
-from .vec2 import Vec2
-from .world import World
+from ._settings import Control
+from ._vec2 import Vec2
+from ._world import World
 
 Cast = Coroutine[Any, None, None]
 # What a cast yields to wait for a frame.
@@ -42,6 +42,8 @@ class Caster(World):
     """
 
     def __init__(self, entity: Entity, owner: Owner, control: Control, timers: type[Component]) -> None:
+        """Only the SDK makes one."""
+        # The entity.
         self.id = entity
         # Its seat and team, to put on what it creates.
         self.owner = owner
@@ -68,7 +70,7 @@ class Caster(World):
 
     def teleport(self, offset: Vec2) -> None:
         """Moves it by `offset`, or until it meets a wall. The ability must write `Position`."""
-        start, direction = self.position(), offset.normalized()
+        start, direction = self.position(), offset.normalize_or_zero()
         radius = (self.get(self.id, Body) or Body()).radius
         wall = self.raycast(start, start + offset + direction * radius)
         self.set(self.id, Position(start + (direction * max(wall.distance - radius, 0) if wall else offset)))
@@ -91,8 +93,12 @@ class Caster(World):
         while not ready():
             await _park()
 
-    async def channel(self, ms: float, unbroken: Callable[[], object] = lambda: True) -> bool:
-        """Waits while `unbroken` is true, and shows players the progress. Returns whether it got to the end."""
+    async def channel(self, ms: float) -> None:
+        """Like `wait`, and shows players the progress."""
+        await self.channel_while(ms, lambda: True)
+
+    async def channel_while(self, ms: float, unbroken: Callable[[], object]) -> bool:
+        """Channels for as long as `unbroken` is true. Returns whether it got to the end."""
         end = self.after(ms)
         self._set_timer("channel", self.tick, end)
         try:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+# How the seats are divided.
 Mode = Literal["duel", "teams", "ffa"]
 
 
@@ -21,14 +22,18 @@ class Game:
 
     # What its variants have in common, for players who wish for a mod by name.
     mod_name: str
+    # The name that players see.
     title: str
     # One line that tells players what to do.
     about: str
+    # Of several with the same size, the first is the usual one.
     line_ups: Sequence[LineUp]
     maps: Sequence[str]
     # Ability scripts that it needs.
     abilities: Sequence[str] = ()
+    # The length of a frame, 1 to 250.
     frame_ms: int = 16
+    # How machines keep in step.
     net_mode: Literal["lockstep", "rollback"] = "rollback"
     # Whether a peer draws everything as predicted.
     predict_all: bool = False
@@ -36,7 +41,7 @@ class Game:
     rewind_ms: int = 220
     # What happens when machines fall out of step, and when a person leaves.
     recovery: Literal["resync", "ask"] = "resync"
-    leave_policy: Literal["computer", "remove"] = "computer"
+    on_leave: Literal["computer", "remove"] = "computer"
     # Whether a person may take over a computer seat.
     drop_in: bool = False
     # Whether its results change ratings.

@@ -3,9 +3,9 @@
 import importlib
 from typing import Any
 
-from ._ability import Handover, Systems, main
-from ._host import bind, call, explain, host, required
-from .game import Game
+from .._game import Game
+from .._host import bind, call, explain, finish_lines, host, required
+from .ability import Handover, Systems, main
 
 __all__ = ["Definition", "Handover", "Systems"]
 
@@ -21,11 +21,12 @@ def to_wit(game: Game) -> Any:
         "line_ups": [wit.LineUp(host.types.Mode[mode.upper()], list(teams)) for mode, teams in game.line_ups],
         "net_mode": wit.NetMode[game.net_mode.upper()],
         "recovery": wit.Recovery[game.recovery.upper()],
-        "leave_policy": wit.LeavePolicy[game.leave_policy.upper()],
+        "leave_policy": wit.LeavePolicy[game.on_leave.upper()],
         "rating_window": game.rating_window and wit.RatingWindow(*map(float, game.rating_window)),
     }
     lists = {name: list(getattr(game, name)) for name in ("maps", "abilities", "extras")}
-    return wit.Game(**vars(game) | converted | lists)
+    rest = {name: value for name, value in vars(game).items() if name != "on_leave"}
+    return wit.Game(**rest | converted | lists)
 
 
 class Definition:
@@ -35,3 +36,5 @@ class Definition:
             return to_wit(describe())
         except Exception as error:
             raise Refusal(explain(error)) from None
+        finally:
+            finish_lines()

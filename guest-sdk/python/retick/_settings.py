@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from ._host import call, host, indexes
-from .vec2 import Vec2
+from ._vec2 import Vec2
 
 T = TypeVar("T", bool, int, float, str)
 
@@ -18,7 +18,7 @@ class Control:
     """
 
     _noun = "control"
-    _remedy = "`rules.declare()`"
+    _remedy = "`rules.control()`"
 
     def __init__(
         self,
@@ -50,14 +50,13 @@ class Parameter(Generic[T]):
     """A setting that an admin can change in a variant file, as `SCRIPT.NAME`. It has the type of its default."""
 
     _noun = "parameter"
-    _remedy = "`rules.declare()`"
+    _remedy = "`rules.parameter()`"
 
     def __init__(self, name: str, default: T, about: str, *, range: tuple[float, float] | None = None) -> None:
         self._name, self._about, self._range = name, about, range and (float(range[0]), float(range[1]))
         self._default: T = default
 
-    @property
-    def value(self) -> T:
+    def get(self) -> T:
         """Its value in this match."""
         if call.parameters is None and not call.in_frame:
             raise RuntimeError(f"the parameter `{self._name}` has no value before a match")

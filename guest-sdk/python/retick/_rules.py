@@ -4,15 +4,15 @@ import collections
 import inspect
 import typing
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Generic, Literal, TypedDict, TypeVarTuple, Unpack
+from typing import Any, Generic, Literal, Self, TypedDict, TypeVarTuple, Unpack
 
 from . import view
+from ._caster import AbilitySystem, Cast, Caster, timers_of
+from ._common import AIM, Actor, Body, Owner, Position
+from ._data import Component, Effect, Entity, Event
 from ._host import host, indexes
-from .caster import AbilitySystem, Cast, Caster, timers_of
-from .common import AIM, Actor, Body, Owner, Position
-from .data import Component, Effect, Entity, Event
-from .settings import Control, Parameter
-from .world import World
+from ._settings import Control, Parameter
+from ._world import World
 
 Parts = TypeVarTuple("Parts")
 Components = Sequence[type[Component]]
@@ -46,6 +46,7 @@ class Access(TypedDict, total=False):
     # Other scripts' systems that run before it, and after it, as `SCRIPT.NAME`.
     after: list[str]
     before: list[str]
+    # Read, beyond the query.
     reads: Components
     # Read now, and as a player saw them.
     rewinds: Components
@@ -53,7 +54,9 @@ class Access(TypedDict, total=False):
     writes: Components
     # It creates entities, and writes these.
     spawns: Components
+    # It destroys entities.
     despawns: bool
+    # Asked for, through `world.post`.
     posts: Effects
     # Changed or cancelled, or else carried out by this system alone, through `world.handle`.
     adjusts: Effects
@@ -74,7 +77,8 @@ class Rules:
         self._runners: list[Runner] = []
         # By item name: its owner, its attribute and its shape.
         self._kept: dict[str, tuple[object, str, str]] = {}
-        self.declare(view.Sound, view.Beam, view.Burst, view.Popup, view.Notice, view.Shake)
+        for event in (view.Sound, view.Beam, view.Burst, view.Popup, view.Notice, view.Shake):
+            self.event(event)
 
     def system(
         self,
@@ -107,26 +111,39 @@ class Rules:
         if inspect.isfunction(cast) and cast.__name__ != "<lambda>" and not inspect.iscoroutinefunction(cast):
             raise TypeError(f"the ability `{cast.__name__}` must be an `async def`")
         timers = timers_of(control)
-        self.declare(AIM, control)
+        self.control(AIM).control(control)
         access["reads"] = [Position, Body, *access.get("reads", ())]
         access["writes"] = [timers, *access.get("writes", ())]
         self._add(control._name, access, [(Actor, False), (Owner, False)], AbilitySystem(control, timers, cast))
 
-    def declare(self, *items: Control | Parameter[Any] | view.Asset | type[Event]) -> None:
-        """Declares controls, in the order that players see them, parameters, assets and events of your own."""
-        for item in items:
-            if isinstance(item, view.Asset):
-                self._lists["asset"].append(item.file_name)
-            else:
-                self._intern(item, getattr(item, "_noun", "declaration"))
+    def control(self, control: Control) -> Self:
+        """Declares a control. Players see them in the order that they are declared."""
+        self._intern(control, "control")
+        return self
 
-    def keep(self, name: str, state: object) -> None:
+    def parameter(self, parameter: Parameter[Any]) -> Self:
+        """Declares a parameter."""
+        self._intern(parameter, "parameter")
+        return self
+
+    def assets(self, *assets: view.Asset) -> Self:
+        """Declares images and sounds."""
+        self._lists["asset"] += [asset._file_name for asset in assets]
+        return self
+
+    def event(self, event: type[Event]) -> Self:
+        """Declares a cosmetic event of your own. Those of `view` need no declaring."""
+        self._intern(event, "event")
+        return self
+
+    def keep(self, name: str, state: object) -> Self:
         """Declares private state that the script's next version takes over in a live swap, attribute by attribute.
 
         One that is new, or whose initial value has another type, starts afresh. Values are pickled.
         """
         for attribute, value in vars(state).items():
             self._kept[f"{name}.{attribute}"] = (state, attribute, f"pickle {type(value).__name__}")
+        return self
 
     def _intern(self, item: Any, noun: str) -> int:
         if getattr(item, "_noun", None) != noun:

@@ -1,8 +1,8 @@
 // Does what tour.rs does.
 
 import { Actor, Control, Hurt, Owner, Parameter, Position, Velocity, random, vec2, view } from "../sdk/retick.js";
+import type { Caster, Row, Rules, World } from "../sdk/retick.js";
 import { ArenaShape, Fighter, ODD_LASSO, Odd3dThing, OddCrack, OddPing } from "./odd.js";
-/** @import { Caster, Rules, World } from "../sdk/retick.js" */
 
 const { Attach, Bar, Beam, Focus, Label, Line, Notice, Only, Sound, Sprite, Theme } = view;
 const ZAP = new Control("zap", "hold", { label: "Zap", keys: ["KeyZ", "MouseLeft"] });
@@ -13,12 +13,11 @@ const BELL = new view.Asset("arena-hit.wav");
 
 const diary = { zaps: new Map([[0, 0]]) };
 
-/** @param {Rules} rules */
-export function tour(rules) {
-  rules.declare(TRICK, REACH, LOUD, BELL, ODD_LASSO, OddPing);
+export function tour(rules: Rules) {
+  rules.parameter(TRICK).parameter(REACH).parameter(LOUD).assets(BELL).control(ODD_LASSO).event(OddPing);
   rules.keep("diary", diary);
   rules.ability(ZAP, { posts: [Hurt, OddCrack], spawns: [Line], despawns: true }, zap);
-  rules.system("armour", { adjusts: [Hurt] }, (world) => world.handle(Hurt, (hurt) => (hurt.amount >>= 1) > 0));
+  rules.system("armour", { adjusts: [Hurt] }, (world) => world.handle(Hurt, halve));
   rules.system(
     "stun",
     { stage: "react", after: ["odd.count"], query: [Owner], observes: [Hurt], writes: [Actor] },
@@ -32,15 +31,14 @@ export function tour(rules) {
   rules.system("trick", {}, trick);
 }
 
-/** @param {Caster} me */
-async function zap(me) {
+async function zap(me: Caster) {
   const line = me.spawn([Line, { to: me.aim(), target: me.id, layer: -2 }]);
   try {
     await Promise.race([me.nextFrame(), me.wait(5000)]);
     await Promise.all([me.wait(40), me.wait(20)]);
-    if (await me.channel(200, () => me.held())) {
+    if (await me.channelWhile(200, () => me.held())) {
       diary.zaps.set(0, (diary.zaps.get(0) ?? 0) + 1);
-      for (const target of me.foesWithin(REACH.value)) {
+      for (const target of me.foesWithin(REACH.get())) {
         me.post(Hurt, { source: me.id, target, amount: random.below(8) });
         me.post(OddCrack, { source: me.id });
       }
@@ -52,8 +50,11 @@ async function zap(me) {
   }
 }
 
-/** @param {World} world */
-function show(world) {
+function halve(hurt: Row<typeof Hurt>): boolean {
+  return (hurt.amount >>= 1) > 0;
+}
+
+function show(world: World) {
   const lasso = world.control(0, ODD_LASSO);
   if (!lasso.active) return;
   for (const [old] of world.all(Odd3dThing)) world.despawn(old);
@@ -73,17 +74,17 @@ function show(world) {
     [Focus, { width: world.single(ArenaShape).cracks }],
     [Only, { seat: 1 }],
   );
+  world.update(thing, Sprite, (sprite) => (sprite.layer = 3));
   world.setSingle(Theme, { floor: diary.zaps.get(0) });
   world.emit(OddPing, { tick: world.after(17) });
   world.emit(Sound, { sound: BELL.id });
   world.emit(Notice, { text: "né", only: 1 });
   world.emit(Beam, { from: lasso.origin });
-  if (LOUD.value && world.exists(thing)) console.log(world.players()[0].name, "lassoes on", world.tick);
+  if (LOUD.get() && world.exists(thing)) console.log(world.players()[0].name, "lassoes on", world.tick);
 }
 
-/** @param {World} world */
-function trick(world) {
-  const trick = world.tick === 10 && TRICK.value;
+function trick(world: World) {
+  const trick = world.tick === 10 && TRICK.get();
   if (trick === "throw") throw new Error("no luck");
   if (trick === "undeclared") world.has(0, Fighter);
   if (trick === "sleep") setTimeout(() => {}, 1000);

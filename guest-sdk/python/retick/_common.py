@@ -1,8 +1,8 @@
 """What games and add-ons agree on. A game that uses these works with add-ons that do."""
 
-from .data import Component, Effect, Entity, Seat, Uint
-from .settings import Control
-from .vec2 import Vec2
+from ._data import Component, Effect, Entity, Seat, Uint
+from ._settings import Control
+from ._vec2 import Vec2
 
 # Where a player wants to go.
 MOVE = Control(

@@ -3,9 +3,9 @@
 import pickle
 from typing import Any
 
-from ._host import bind, call, exported, host, required
-from ._platform import load
-from .rules import Rules
+from .._host import bind, call, exported, host, required
+from .._platform import load
+from .._rules import Rules
 
 bind("imports", "context", "declarations", "effects", "entities", "history", "log", "players", "space", "types")
 bind("exports", "handover")

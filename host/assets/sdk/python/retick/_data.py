@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 from ._host import host
-from .vec2 import Vec2
+from ._vec2 import Vec2
 
 
 class _Kind(enum.Enum):
@@ -20,7 +20,9 @@ class _Kind(enum.Enum):
 
 # `int` is signed. These are not.
 Uint = Annotated[int, _Kind.UINT]
+# A player's place in the match, counted from 0.
 Seat = Uint
+# A frame of the match, counted from 0.
 Tick = Uint
 # A thing in the match. 0 is none.
 Entity = Annotated[int, _Kind.ENTITY]
@@ -193,7 +195,7 @@ class Event(Row):
     """Something to show or play once, which has no bearing on the match."""
 
     _noun = "event"
-    _remedy = "`rules.declare()`"
+    _remedy = "`rules.event()`"
 
     def __init_subclass__(cls, *, name: str) -> None:
         cls._define(name)

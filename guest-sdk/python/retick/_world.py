@@ -5,10 +5,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from ._data import Component, Effect, Entity, Event, Seat, Tick
 from ._host import call, host, indexes
-from .data import Component, Effect, Entity, Event, Seat, Tick
-from .settings import Control, ControlState
-from .vec2 import Vec2, f32
+from ._settings import Control, ControlState
+from ._vec2 import Vec2, f32
 
 C = TypeVar("C", bound=Component)
 E = TypeVar("E", bound=Effect)
@@ -18,16 +18,22 @@ _MATCH = 1
 
 
 class Rect(NamedTuple):
+    """An area, by its top left and bottom right corners."""
+
     min: Vec2
     max: Vec2
 
 
 class Marker(NamedTuple):
+    """A named point on the map. Several may share a name."""
+
     name: str
     at: Vec2
 
 
 class Map(NamedTuple):
+    """A map as its file describes it."""
+
     name: str
     # The bottom right corner. The top left is 0, 0.
     size: Vec2
@@ -40,22 +46,35 @@ class Map(NamedTuple):
 
 
 class Hit(NamedTuple):
+    """Where a ray was stopped."""
+
     at: Vec2
+    # The unit vector out of the surface, or zero if the ray began inside it.
     normal: Vec2
     distance: float
 
 
 class Neighbour(NamedTuple):
+    """An entity found by distance, and its position."""
+
     entity: Entity
     at: Vec2
 
 
 class Player(NamedTuple):
+    """Who is in a seat."""
+
     seat: Seat
     name: str
     team: int
+    # Whether scripts are to drive its controls.
     computer: bool
+    # Set from the frame on which a person leaves until one joins.
     left: Literal["quit", "lost"] | None
+
+
+def _point(raw: Any) -> Vec2:
+    return Vec2(raw.x, raw.y)
 
 
 def _wit(point: Vec2) -> Any:
@@ -73,9 +92,9 @@ def _column(component: type[C], ids: list[int], words: list[int]) -> list[tuple[
 @functools.cache
 def _map() -> Map:
     raw = host.space.get_terrain()
-    walls, boxes = ([Rect(Vec2.of(r.min), Vec2.of(r.max)) for r in rects] for rects in (raw.walls, raw.start_boxes))
-    markers = [Marker(marker.name, Vec2.of(marker.at)) for marker in raw.markers]
-    return Map(raw.name, Vec2.of(raw.size), walls, [Vec2.of(start) for start in raw.starts], boxes, markers)
+    walls, boxes = ([Rect(_point(r.min), _point(r.max)) for r in rects] for rects in (raw.walls, raw.start_boxes))
+    markers = [Marker(marker.name, _point(marker.at)) for marker in raw.markers]
+    return Map(raw.name, _point(raw.size), walls, [_point(start) for start in raw.starts], boxes, markers)
 
 
 class World:
@@ -113,6 +132,7 @@ class World:
         return _row(component, host.entities.get(entity, indexes[component]))
 
     def has(self, entity: Entity, component: type[Component]) -> bool:
+        """Whether an entity has a component."""
         return host.entities.get(entity, indexes[component]) is not None
 
     def all(self, component: type[C]) -> list[tuple[Entity, C]]:
@@ -132,7 +152,14 @@ class World:
         for component in components:
             host.entities.set(entity, indexes[type(component)], component._store([component]))
 
+    def update(self, entity: Entity, component: type[C], change: Callable[[C], object]) -> None:
+        """Changes an entity's component, if it has it."""
+        if (row := self.get(entity, component)) is not None:
+            change(row)
+            self.set(entity, row)
+
     def remove(self, entity: Entity, component: type[Component]) -> None:
+        """Takes a component from an entity, if it has it."""
         host.entities.remove(entity, indexes[component])
 
     def single(self, component: type[C]) -> C:
@@ -142,6 +169,7 @@ class World:
         return row
 
     def set_single(self, component: Component) -> None:
+        """Replaces a singleton component."""
         if not component._options["singleton"]:
             raise TypeError(f"`{component._name}` is not a singleton")
         self.set(_MATCH, component)
@@ -157,6 +185,7 @@ class World:
         host.entities.despawn(entity)
 
     def exists(self, entity: Entity) -> bool:
+        """Whether an entity exists."""
         return bool(host.entities.exists(entity))
 
     def post(self, effect: Effect) -> None:
@@ -183,14 +212,16 @@ class World:
     def raycast(self, start: Vec2, end: Vec2) -> Hit | None:
         """The first wall or edge of the map on the line from `start` to `end`."""
         hit = host.space.raycast(_wit(start), _wit(end))
-        return None if hit is None else Hit(Vec2.of(hit.at), Vec2.of(hit.normal), hit.distance)
+        return None if hit is None else Hit(_point(hit.at), _point(hit.normal), hit.distance)
 
-    def within(
-        self, component: type[Component], centre: Vec2, radius: float, limit: int = 2**32 - 1
-    ) -> list[Neighbour]:
+    def within(self, component: type[Component], centre: Vec2, radius: float) -> list[Neighbour]:
         """The entities with a component within `radius` of `centre`, nearest first. It must read `Position` too."""
-        found = host.space.within(_wit(centre), float(radius), indexes[component], limit)
-        return [Neighbour(each.entity, Vec2.of(each.at)) for each in found]
+        return self.nearest(component, centre, radius, 2**32 - 1)
+
+    def nearest(self, component: type[Component], centre: Vec2, radius: float, count: int) -> list[Neighbour]:
+        """The first `count` of those that `within` gives."""
+        found = host.space.within(_wit(centre), float(radius), indexes[component], count)
+        return [Neighbour(each.entity, _point(each.at)) for each in found]
 
     def players(self) -> list[Player]:
         """Who is in each seat."""
@@ -200,7 +231,7 @@ class World:
     def control(self, seat: Seat, control: Control) -> ControlState:
         """A seat's control in this frame."""
         state = host.players.control(seat, indexes[control])
-        return ControlState(state.active, Vec2.of(state.at), Vec2.of(state.origin))
+        return ControlState(state.active, _point(state.at), _point(state.origin))
 
     def drive(self, seat: Seat, control: Control, state: ControlState = ControlState(True)) -> None:
         """Operates a control of a computer seat for this frame. A person's seat is left alone."""

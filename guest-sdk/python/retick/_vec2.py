@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Iterator
-from typing import Any
+from typing import ClassVar
 
 
 def f32(number: float) -> float:
@@ -18,22 +18,20 @@ class Vec2:
     """
 
     __slots__ = ("_x", "_y")
+    ZERO: ClassVar["Vec2"]
 
     def __init__(self, x: float = 0.0, y: float = 0.0) -> None:
         self._x, self._y = array("f", (x, y))
 
     @property
     def x(self) -> float:
+        """How far to the right."""
         return self._x
 
     @property
     def y(self) -> float:
+        """How far down."""
         return self._y
-
-    @staticmethod
-    def of(point: Any) -> "Vec2":
-        """From anything with an `x` and a `y`."""
-        return Vec2(point.x, point.y)
 
     @staticmethod
     def from_angle(radians: float) -> "Vec2":
@@ -72,23 +70,29 @@ class Vec2:
         return f"Vec2({self._x}, {self._y})"
 
     def dot(self, other: "Vec2") -> float:
+        """The dot product."""
         return f32(f32(self._x * other._x) + f32(self._y * other._y))
 
     def length(self) -> float:
+        """Its distance from 0, 0."""
         return f32(math.sqrt(self.dot(self)))
 
     def distance(self, other: "Vec2") -> float:
+        """Its distance from another point."""
         return (self - other).length()
 
-    def angle(self) -> float:
+    def to_angle(self) -> float:
         """Radians, clockwise from the right."""
         return math.atan2(self._y, self._x)
 
-    def normalized(self) -> "Vec2":
+    def normalize_or_zero(self) -> "Vec2":
         """The same direction with length 1, or zero if it has none."""
         factor = f32(1 / length) if (length := self.length()) else 0
         return self * factor if 0 < factor < math.inf else Vec2()
 
-    def clamp_length(self, most: float) -> "Vec2":
+    def clamp_length_max(self, most: float) -> "Vec2":
         """The same direction, no longer than this."""
         return self / self.length() * most if self.dot(self) > f32(f32(most) ** 2) else self
+
+
+Vec2.ZERO = Vec2()
