@@ -13,9 +13,7 @@ use crate::net::simulated::{Conditions, Direction, Outage, Trial};
 use crate::net::{AuthorityDriver, AuthorityOptions, FolderStorage, Hello, PeerDriver, PeerNews, Phase};
 use crate::session::{Controls, Motion};
 use crate::sim::{Corruption, Damage};
-use crate::{
-    Engine, EngineOptions, Fault, Frame, Launch, Library, Limits, Outcome, Recorder, Recovery, Seat, SeededInputs,
-};
+use crate::{Engine, Fault, Frame, Launch, Library, Outcome, Recorder, Recovery, Seat, SeededInputs};
 
 /// How long peers get to reach the last frame, and then presses to land, once the outages are over.
 const GRACE: Duration = Duration::from_secs(120);
@@ -170,13 +168,13 @@ fn set_up(arguments: &sim::Arguments, engine: &Engine, library: &Library, launch
     }
     authority.hold_at(Some(Frame(arguments.frames)));
     let mut trial = Trial::new(authority, network.conditions(), arguments.seed);
-    let loose = Engine::new(EngineOptions { limits: Limits::LOOSE, portable: arguments.portable })?;
+    // Peers share the engine, and so its compiled code. On one machine, they find no fault that it does not.
     for (seat, player) in (0..).map(Seat).zip(&launch.players) {
         // The machine of a computer seat watches.
         let hello = if player.computer { Hello::spectator() } else { Hello::player(&seat.to_string()) };
         trial.authority.reserve(seat, &player.name, &seat.to_string())?;
         let outages = network.outage.iter().filter(|(whose, _)| *whose == seat).map(|(_, outage)| outage.clone());
-        let mut peer = PeerDriver::new(&loose, hello, (), now).with_cache(library.content().clone());
+        let mut peer = PeerDriver::new(engine, hello, (), now).with_cache(library.content().clone());
         if let Some(storage) = storage(&format!("seat-{seat}")) {
             peer = peer.with_storage(storage);
         }

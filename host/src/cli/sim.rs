@@ -50,7 +50,7 @@ pub struct Arguments {
     threads: Option<u8>,
     /// Compare every page for snapshots, as on systems without write tracking
     #[arg(long)]
-    pub portable: bool,
+    portable: bool,
     /// Print the result as one JSON object
     #[arg(long)]
     pub json: bool,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::files::{Files, Key, Role};
 use super::pack::Pack;
 use super::{Library, Variant};
-use crate::script::Script;
+use crate::script::{Candidate, Script};
 use crate::sim::{Launch, NamedFile, ScriptUse};
 use crate::toml_file::FileError;
 
@@ -69,6 +69,18 @@ impl Variant {
         let own = self.maps.iter().find(|map| map.name == running.map.name);
         let map = NamedFile { hash: own.map_or(running.map.hash, |map| map.hash), ..running.map.clone() };
         Launch { map, ..self.template.clone() }
+    }
+
+    /// A game of each line-up, on one map or another, to try a scoring script on.
+    pub(crate) fn sample_games(&self) -> impl Iterator<Item = Candidate> {
+        self.line_ups.iter().zip(self.maps.iter().cycle()).map(|(line_up, map)| Candidate {
+            variant: self.name().into(),
+            mod_name: self.mod_name.clone(),
+            mode: line_up.mode,
+            players: line_up.seats() as u32,
+            map: map.name.clone(),
+            map_tags: map.tags.clone(),
+        })
     }
 
     /// The variant script, and then the ability scripts.

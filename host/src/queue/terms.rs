@@ -8,7 +8,7 @@ use super::offer::{Cell, RANKED};
 use super::pool::Time;
 use super::profile::{Profile, Term, WHOLE};
 use super::rooms::is_in_room;
-use super::wish::same;
+use super::wish::{letters, same};
 use super::{Offer, Order, Size, Ticket, TicketError, Wish};
 use crate::text::{printable, unknown};
 use crate::{Attribute, Candidate, Comparison, Condition, Mode, Operand, Scorer, ScriptError};
@@ -217,5 +217,5 @@ fn unknown_ticks(order: &Order, offer: &Offer) -> Vec<String> {
 }
 
 fn squash(name: &str) -> String {
-    name.chars().filter(|letter| !letter.is_whitespace()).flat_map(char::to_lowercase).collect()
+    letters(name).collect()
 }

@@ -179,8 +179,10 @@ fn refuse(wish: &str, problem: impl Into<String>) -> TicketError {
 
 /// Whether two names differ in case and spacing alone.
 pub(crate) fn same(one: &str, other: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars().filter(|letter| !letter.is_whitespace()).flat_map(char::to_lowercase)
-    }
     one == other || letters(one).eq(letters(other))
+}
+
+/// A name without its case and spacing.
+pub(super) fn letters(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|letter| !letter.is_whitespace()).flat_map(char::to_lowercase)
 }

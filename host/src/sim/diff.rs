@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::desync::{FORMAT, Layout};
 use super::snapshot::Unpacked;
-use super::state::Core;
+use super::state::{Core, to_words};
 use super::{DesyncReport, Entity, FieldKind, FormatError, Schema, Snapshot, format};
 use crate::log::Frame;
 use crate::script::Limits;
@@ -143,7 +143,7 @@ impl Diagnosis {
         let mut regions = a.iter().zip(b).map(|(a, b)| [&a[..], &b[..]]);
         let cores = regions.next()?.map(format::decode_short::<Core>);
         for (schema, _) in &layout.components {
-            let (ids, rows) = (regions.next()?.map(words), regions.next()?.map(words));
+            let (ids, rows) = (regions.next()?.map(to_words), regions.next()?.map(to_words));
             self.column(schema, &ids, &rows)?;
         }
         let [a, b] = cores;
@@ -246,10 +246,6 @@ fn ranges<'a>(a: &'a [u8], b: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 
         }
         Some(start..end)
     })
-}
-
-fn words(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }
 
 fn hex(bytes: &[u8]) -> String {

@@ -206,9 +206,7 @@ impl Plan {
             systems,
         })
     }
-}
 
-impl Plan {
     /// Puts each control where it is in this list of names, so that inputs made before a swap mean the same
     /// after it. Other controls take the unnamed places and then new ones. Places that are left are idle.
     pub(super) fn order_controls(&mut self, order: &[String]) -> Result<(), String> {

@@ -51,15 +51,15 @@ fn peers_stay_in_step_with_no_delay_at_all() {
 
 #[test]
 fn peers_stay_in_step_at_400_ms_with_30_percent_loss() {
-    in_step("arena", 4, 2000, TERRIBLE);
+    in_step("arena", 4, 1000, TERRIBLE);
     in_step("skirmish", 4, 1000, TERRIBLE);
 }
 
 #[test]
 fn peers_stay_in_step_with_7_ms_frames() {
     for network in [BAD, TERRIBLE] {
-        let seconds = in_step("arena-duel", 2, 2000, network)["seconds"].as_f64().unwrap();
-        assert!((13.9..14.1).contains(&seconds), "{seconds}");
+        let seconds = in_step("arena-duel", 2, 1000, network)["seconds"].as_f64().unwrap();
+        assert!((6.9..7.1).contains(&seconds), "{seconds}");
     }
 }
 

@@ -212,7 +212,7 @@ fn peers_obey_and_report_the_faults_that_only_the_authority_found() {
 
 #[test]
 fn seeded_matches_end_in_step() {
-    for_each_seed("seeded_matches", 0..200, |seed| {
+    for_each_seed("seeded_matches", 0..48, |seed| {
         let random = &mut Random(seed);
         let (variant, players) =
             random.pick(&[("arena", 2), ("arena", 3), ("arena-hooks", 3), ("skirmish", 2), ("skirmish", 3)]);

@@ -156,7 +156,7 @@ fn everyone_ends_on_the_same_frame_and_a_page_can_watch() {
     let variant = b"script = 'arena'\nparameters.arena.time-limit = 2";
     let server = Server::start("gather_ms = 0", &[("mods/short.toml", variant)]);
     let address = server.book("Ann", "short");
-    let mut page = server.connect();
+    let mut page = server.greet("watcher", None).0;
     let listed = page.expect_that("matches", |reply| reply["matches"][0].is_object())["matches"][0].clone();
     assert_eq!((&listed["name"], &listed["people"]), (&json!(address.match_name), &json!(["Ann"])));
     page.send(json!({ "type": "watch", "name": listed["name"] }));

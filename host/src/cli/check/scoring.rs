@@ -23,7 +23,8 @@ pub fn rate_all(library: &Library) -> (Vec<Rated>, Vec<String>) {
         Ok(scorer) => scorer,
         Err(error) => return (Vec::new(), vec![error.to_string()]),
     };
-    let (games, mut rated, mut problems) = (candidates(library), Vec::new(), Vec::new());
+    let games: Vec<_> = library.variants().flat_map(|variant| variant.sample_games()).collect();
+    let (mut rated, mut problems) = (Vec::new(), Vec::new());
     for (index, attribute) in scorer.attributes().to_vec().into_iter().enumerate() {
         let (wishes, start) = (wishes(attribute.operand, &games), Instant::now());
         match wishes.iter().map(|wish| scorer.rate(index, wish, &games)).collect::<Result<Vec<_>, _>>() {
@@ -40,23 +41,6 @@ pub fn rate_all(library: &Library) -> (Vec<Rated>, Vec<String>) {
         problems.push("it offers no attribute".into());
     }
     (rated, problems)
-}
-
-fn candidates(library: &Library) -> Vec<Candidate> {
-    let mut games = Vec::new();
-    for variant in library.variants() {
-        for (line_up, map) in variant.line_ups().iter().zip(variant.maps().iter().cycle()) {
-            games.push(Candidate {
-                variant: variant.name().into(),
-                mod_name: variant.mod_name().into(),
-                mode: line_up.mode,
-                players: line_up.seats() as u32,
-                map: map.name.clone(),
-                map_tags: map.tags.clone(),
-            });
-        }
-    }
-    games
 }
 
 fn wishes(operand: Operand, games: &[Candidate]) -> Vec<Condition> {

@@ -16,7 +16,6 @@ use std::io;
 pub use address::{AddressError, JoinAddress, Pin};
 pub use client::{Client, ClientOptions, Traffic};
 
-use super::NetError;
 use crate::session::Closed;
 
 /// Why a [`Client`] could not join a match.
@@ -59,9 +58,6 @@ pub enum JoinError {
     /// The server refused the match, the token or this version, or went away.
     #[error(transparent)]
     Closed(#[from] Closed),
-    /// The match could not be set up.
-    #[error(transparent)]
-    Net(#[from] NetError),
     /// The system refused a thread or a socket.
     #[error("cannot open a connection: {0}")]
     System(io::Error),
