@@ -1,0 +1,65 @@
+//! Files that each release made, in a folder named for it, which every later one must open.
+//!
+//! `RETICK_RELEASE=1 cargo test --test releases this_version` adds the folder of this version.
+
+#![cfg(feature = "server")]
+
+#[allow(dead_code, reason = "the server's own tests use the rest")]
+#[path = "../server/harness.rs"]
+mod harness;
+mod make;
+mod open;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const CONFIG: &str = "version = 1\ngather_ms = 0\n\n[queue]\nroom_wait_ms = 0\n";
+const RANKED: &str = "version = 1\nscript = 'arena'\nmode = '1v1'\nranked = true\nparameters.arena.time-limit = 1\n";
+
+fn home() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/releases")
+}
+
+fn copy(from: &Path, to: &Path) {
+    if from.is_file() {
+        fs::create_dir_all(to.parent().unwrap()).unwrap();
+        fs::copy(from, to).unwrap();
+        return;
+    }
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        copy(&entry.path(), &to.join(entry.file_name()));
+    }
+}
+
+/// Has Ann and Bob play a ranked match, and gives what Ann is told of her rating.
+fn play_ranked(ann: &mut harness::Page, bob: &mut harness::Page) -> serde_json::Value {
+    for page in [&mut *ann, bob] {
+        page.queue(serde_json::json!({ "variants": ["ranked"], "fill": false }));
+    }
+    ann.expect("rated")
+}
+
+#[test]
+fn the_files_of_every_release_open() {
+    let entries = fs::read_dir(home()).unwrap().map(|entry| entry.unwrap().path());
+    let releases: Vec<_> = entries.filter(|path| path.is_dir()).collect();
+    assert!(!releases.is_empty());
+    for release in releases {
+        println!("opening {}", release.display());
+        open::all(&release);
+    }
+}
+
+#[test]
+fn the_files_of_this_version_open() {
+    let place = std::env::var_os("RETICK_RELEASE").map(|_| home().join(env!("CARGO_PKG_VERSION")));
+    if let Some(place) = &place {
+        assert!(!place.exists(), "{} exists, and the files of a release never change", place.display());
+    }
+    let folder = tempfile::tempdir().unwrap();
+    make::all(folder.path());
+    open::all(folder.path());
+    if let Some(place) = &place {
+        copy(folder.path(), place);
+    }
+}
