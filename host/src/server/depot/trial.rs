@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::library::files::{Key, Role};
 use crate::{
-    Candidate, Comparison, Condition, Engine, Frame, Launch, Library, Match, MatchOptions, Operand, SeededInputs,
+    Comparison, Condition, Engine, Frame, Launch, Library, Match, MatchOptions, Operand, SeededInputs,
     Variant,
 };
 
@@ -105,7 +105,7 @@ impl Trial<'_> {
             return Ok(());
         }
         let mut scorer = self.new.scorer().map_err(|error| error.to_string())?;
-        let games: Vec<_> = self.new.variants().flat_map(|variant| candidates(variant)).take(MAX_CANDIDATES).collect();
+        let games: Vec<_> = self.new.variants().flat_map(|variant| variant.sample_games()).take(MAX_CANDIDATES).collect();
         let Some(first) = games.first().filter(|_| self.play) else { return Ok(()) };
         for (index, attribute) in scorer.attributes().to_vec().into_iter().enumerate() {
             let condition = match attribute.operand {
@@ -130,17 +130,6 @@ fn launches(variant: &Variant) -> Vec<Launch> {
         Some(launch)
     };
     variant.maps().iter().filter_map(on).collect()
-}
-
-fn candidates(variant: &Variant) -> impl Iterator<Item = Candidate> {
-    variant.line_ups().iter().zip(variant.maps().iter().cycle()).map(|(line_up, map)| Candidate {
-        variant: variant.name().into(),
-        mod_name: variant.mod_name().into(),
-        mode: line_up.mode,
-        players: line_up.seats() as u32,
-        map: map.name.clone(),
-        map_tags: map.tags.clone(),
-    })
 }
 
 /// The error has the position of the script that faulted, if one did.
