@@ -101,9 +101,25 @@ fn python(project: &Project) -> Compiled {
     if project.root.join(".venv").is_dir() {
         command.env("VIRTUAL_ENV", project.root.join(".venv"));
     }
-    let (component, warnings) = output_of(project, command.env("RUST_BACKTRACE", "0"))?;
+    let (component, warnings) = match output_of(project, command.env("RUST_BACKTRACE", "0")) {
+        Err(BuildError::Failed(errors)) => return Err(BuildError::Failed(own_traceback(&errors).unwrap_or(errors))),
+        compiled => compiled?,
+    };
     let damaged = |error| BuildError::Failed(format!("componentize-py made a damaged file: {error}"));
     Ok((realloc::without_empty_blocks(&component).map_err(damaged)?, warnings))
+}
+
+/// The script's error among componentize-py's, with only the frames in `src`, which that knows as `/0`.
+fn own_traceback(errors: &str) -> Option<String> {
+    let (_, traceback) = errors.split_once("AssertionError: Traceback (most recent call last):\n")?;
+    let (mut lines, mut is_kept) = (Vec::new(), true);
+    for line in traceback.lines().take_while(|line| *line != "Caused by:") {
+        if !line.starts_with("    ") {
+            is_kept = !line.starts_with("  File \"") || line.starts_with("  File \"/0/");
+        }
+        lines.extend(is_kept.then(|| line.replace("  File \"/0/", "  File \"src/")));
+    }
+    Some(lines.join("\n").trim_end().into())
 }
 
 /// A file with the project's copy of the contract, and the world `script`: all that the SDK exports for its kind.
@@ -158,5 +174,30 @@ fn run(project: &Project, command: &mut Command) -> Result<(String, String), Bui
         _ if output.status.success() => Ok((printed, errors)),
         "" => Err(BuildError::Failed(format!("{program} ended with {}", output.status))),
         errors => Err(BuildError::Failed(errors.into())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::own_traceback;
+
+    #[test]
+    fn a_python_error_keeps_only_the_scripts_frames() {
+        let errors = r#"Traceback (most recent call last):
+  File "/bin/componentize-py", line 8, in <module>
+    sys.exit(script())
+AssertionError: Traceback (most recent call last):
+  File "/1/retick/_platform.py", line 129, in load
+    main = importlib.import_module("main")
+  File "/0/main.py", line 19
+    x = = 3
+        ^
+SyntaxError: invalid syntax
+
+Caused by:
+    SyntaxError: invalid syntax (main.py, line 19)"#;
+        let expected = "  File \"src/main.py\", line 19\n    x = = 3\n        ^\nSyntaxError: invalid syntax";
+        assert_eq!(own_traceback(errors).unwrap(), expected);
+        assert_eq!(own_traceback("error: no such world"), None);
     }
 }
