@@ -87,7 +87,10 @@ impl TomlFile {
         let line = 1 + before.matches('\n').count();
         let shown = self.text.lines().skip(line - 1).take(1 + self.text[span.clone()].matches('\n').count());
         // Errors go into logs.
-        if shown.map(str::to_lowercase).any(|text| text.contains("passw") || text.contains("pasw")) {
+        let marks = ["passw", "pasw", "redis", "valkey", "://:"];
+        let has_secret =
+            |text: String| marks.iter().any(|mark| text.contains(mark)) || text.contains("://") && text.contains('@');
+        if shown.map(str::to_lowercase).any(has_secret) {
             return FileError::new(format_args!("{}:{line}", self.origin), message);
         }
         let snippet = Snippet::source(&self.text).annotation(AnnotationKind::Primary.span(span));

@@ -73,7 +73,7 @@ export class Assets {
  * How rows refer to a file: the 32-bit FNV-1a hash of its name.
  * @param {string} name
  */
-export function assetId(name) {
+function assetId(name) {
   return new TextEncoder().encode(name).reduce((hash, byte) => Math.imul(hash ^ byte, 0x01000193), 0x811c9dc5) >>> 0;
 }
 

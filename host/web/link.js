@@ -25,16 +25,17 @@ export class Link {
   #failures = 0;
   #unanswered = 0;
   #closed = false;
+  #pinging;
 
   /**
    * @param {Listener} listener
-   * @param {string} path
+   * @param {string} path on this server, or a node's whole address
    */
   constructor(listener, path = "ws") {
     this.#path = path;
     this.#listener = listener;
     this.#connect();
-    setInterval(() => this.#ping(), PING_MS);
+    this.#pinging = setInterval(() => this.#ping(), PING_MS);
   }
 
   /**
@@ -48,12 +49,14 @@ export class Link {
   /** Closes the link for good. */
   close() {
     this.#closed = true;
+    clearInterval(this.#pinging);
     this.#drop();
   }
 
   #connect() {
+    if (this.#closed) return;
     const url = new URL(this.#path, location.href);
-    url.protocol = location.protocol === "https:" ? "wss:" : "ws:";
+    url.protocol = url.protocol.replace("http", "ws");
     const socket = (this.#socket = new WebSocket(url));
     socket.binaryType = "arraybuffer";
     this.#unanswered = 0;

@@ -6,6 +6,7 @@ import { calm } from "./lobby/alert.js";
 import { invitation } from "./lobby/identity.js";
 import { Lobby } from "./lobby/lobby.js";
 import { NativePanel } from "./native.js";
+import { NodeLink } from "./node.js";
 import { Match } from "./play/match.js";
 import { Speaker } from "./play/speaker.js";
 import { SETTLE_MS, offerRecording, showRecordings } from "./replay/list.js";
@@ -26,7 +27,13 @@ let isPeer = false;
 const home = invitation.get("lobby") ?? recall("sessionStorage", "lobby");
 remember("sessionStorage", "lobby", home);
 document.body.classList.toggle("homeless", home === null);
-const link = new Link({ opened, lost, reply, view: (bytes) => match?.view(bytes) });
+/** Whether each socket is down. */
+const isDown = { server: false, node: false };
+/** Whether this is a peer's page, whose peer is back in the queue and answers once it has a match. */
+let isRequeued = false;
+const view = (/** @type {Uint8Array} */ bytes) => match?.view(bytes);
+const link = new Link({ opened, lost, reply, view });
+const node = new NodeLink({ lost: () => setDown("node", true), reply, view });
 
 byId("ticket").addEventListener("submit", (event) => {
   event.preventDefault();
@@ -45,7 +52,8 @@ addEventListener("keydown", (event) => {
 });
 
 function opened() {
-  byId("offline").hidden = true;
+  isRequeued = false;
+  setDown("server", false);
   lobby.opened();
 }
 
@@ -58,8 +66,23 @@ function entered() {
 }
 
 function lost() {
-  byId("offline").hidden = false;
+  setDown("server", !isRequeued);
   if (!isPeer) lobby.lost();
+}
+
+/**
+ * A match on a node goes on without the lobby, so only its own socket counts then.
+ * @param {"server" | "node"} socket
+ * @param {boolean} value
+ */
+function setDown(socket, value) {
+  isDown[socket] = value;
+  byId("offline").hidden = !isDown[node.link ? "node" : "server"];
+}
+
+function closeNode() {
+  node.close();
+  setDown("node", false);
 }
 
 /** @param {Reply} message */
@@ -69,6 +92,19 @@ function reply(message) {
     case "seated":
       keep(message.token);
       native.offer(message);
+      break;
+    case "referred": {
+      const problem = token || watched ? node.follow(message) : null;
+      if (problem) {
+        link.send({ type: "leave" });
+        showLobby(problem);
+      }
+      break;
+    }
+    case "requeued":
+      isRequeued = true;
+      closeMatch();
+      showPeer(message.reason, null);
       break;
     case "moved":
       goTo(String(message.port), `lobby=${location.port || 80}`);
@@ -87,7 +123,8 @@ function reply(message) {
       match?.close();
       byId("lobby").hidden = byId("peer").hidden = true;
       byId("match").hidden = false;
-      match = new Match(message, link, speaker);
+      setDown("node", false);
+      match = new Match(message, node.link ?? link, speaker);
       offerRecording(null);
       break;
     case "status":
@@ -104,6 +141,7 @@ function reply(message) {
       // It may be about the match before the one that the player is waiting for.
       if (!isPeer && !token && !watched && lobby.isWaiting) break;
       keep(null);
+      closeNode();
       if (match?.decided) offerRecording(match.launch);
       keepWatching(null);
       if (isPeer) endPeer(message.reason);
@@ -124,7 +162,7 @@ function play() {
 
 function leave() {
   if (isPeer && home) return goHome("");
-  link.send({ type: "leave" });
+  for (const socket of [link, node.link]) socket?.send({ type: "leave" });
   if (!isPeer) showLobby("");
 }
 
@@ -181,6 +219,7 @@ function showLobby(news) {
   const wasHidden = byId("lobby").hidden;
   keep(null);
   keepWatching(null);
+  closeNode();
   closeMatch();
   calm();
   byId("lobby").hidden = false;

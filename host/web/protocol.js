@@ -3,12 +3,15 @@
 /** @import { Action, Motion, Order, Playback, Setup, Status } from "./play/protocol.js" */
 /** @import { LobbyReply, LobbyRequest } from "./lobby/protocol.js" */
 
+/** @typedef {{ type: "referred", url: string, ticket: string, stay: string }} Referred */
+
 /**
- * @typedef {LobbyReply | Setup | Status | Playback
+ * @typedef {LobbyReply | Setup | Status | Playback | Referred
  *   | { type: "seated", token: string, play: string, watch: string }
  *   | { type: "watching", name: string, watch: string }
  *   | { type: "peer", text: string, done: number | null }
  *   | { type: "ended", reason: string }
+ *   | { type: "requeued", reason: string }
  *   | { type: "pong", at: number }} Reply
  */
 

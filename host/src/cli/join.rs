@@ -11,15 +11,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
 
 use super::Verdict;
 use super::booking::Site;
-use crate::net::quic::{Client, ClientOptions, JoinAddress, Traffic};
+use crate::net::quic::{Client, ClientOptions, JoinAddress, JoinError, Traffic};
 use crate::net::{PeerNews, Phase};
 use crate::queue::{Size, Wish};
 use crate::server::Config;
 use crate::server::anteroom::{Anteroom, Remote};
-use crate::server::peer::{Commentary, Ending, PeerPage};
+use crate::server::peer::{Commentary, Ending, PeerPage, requeued};
 use crate::server::protocol::{Application, Greeting, TicketForm};
 use crate::session::{Closed, Controls, Statistics};
 use crate::{Engine, EngineOptions, Frame, Limits, Seat, SeededInputs};
@@ -126,20 +127,36 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
         return show_lobby(arguments, listen, engine, options);
     }
     let page = arguments.frames.is_none().then(|| PeerPage::bind(listen)).transpose()?;
-    let address = if is_address { given_address(arguments)? } else { book(arguments)? };
-    let client = Client::connect(&engine, &address, (), options)?;
-    let role = client.peer().seat().map_or("as a spectator".into(), |seat| format!("in seat {seat}"));
-    tracing::info!("joined match {} on {} {role}", address.match_name, address.server());
-
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let quit = watch_for_ctrl_c(&runtime);
-    let Ending { reason, desync } = match page {
-        Some(page) => {
-            tracing::info!("open this address in a browser, and press Ctrl-C to leave");
-            writeln!(std::io::stdout(), "{}", page.url())?;
-            runtime.block_on(page.run(client, quit))?
+    let (queues, mut quit) = (!is_address && !arguments.spectate, None::<Arc<AtomicBool>>);
+    let Ending { reason, desync } = loop {
+        let address =
+            if is_address { given_address(arguments)? } else { book_until(arguments, quit.is_some(), &runtime)? };
+        let client = match Client::connect(&engine, &address, (), options.clone()) {
+            Err(JoinError::Closed(ref closed)) if let Some(why) = requeued(closed).filter(|_| queues) => {
+                tracing::warn!("{why}");
+                continue;
+            }
+            client => client?,
+        };
+        let role = client.peer().seat().map_or("as a spectator".into(), |seat| format!("in seat {seat}"));
+        tracing::info!("joined match {} on {} {role}", address.match_name, address.server());
+        let is_first = quit.is_none();
+        let quit = quit.get_or_insert_with(|| watch_for_ctrl_c(&runtime)).clone();
+        let ending = match &page {
+            Some(page) => {
+                if is_first {
+                    tracing::info!("open this address in a browser, and press Ctrl-C to leave");
+                    writeln!(std::io::stdout(), "{}", page.url())?;
+                }
+                runtime.block_on(page.lend(queues)?.run(client, quit))?
+            }
+            None => play_unseen(client, arguments, &quit, queues)?,
+        };
+        match ending.requeued().filter(|_| queues) {
+            Some(why) => tracing::warn!("{why}"),
+            None => break ending,
         }
-        None => play_unseen(client, arguments, &quit)?,
     };
     match reason? {
         Closed::Quit => tracing::info!("left the match"),
@@ -157,6 +174,15 @@ fn given_address(arguments: &Arguments) -> Result<JoinAddress> {
     );
     address.token.take_if(|_| arguments.spectate);
     Ok(address)
+}
+
+/// Once Ctrl-C has a handler it no longer ends the process by itself, as it must during a wait in the queue.
+fn book_until(arguments: &Arguments, has_handler: bool, runtime: &Runtime) -> Result<JoinAddress> {
+    let exit = async { tokio::signal::ctrl_c().await.map(|()| std::process::exit(Verdict::Fine as i32)) };
+    let watcher = has_handler.then(|| runtime.spawn(exit));
+    let address = book(arguments);
+    watcher.iter().for_each(JoinHandle::abort);
+    address
 }
 
 fn book(arguments: &Arguments) -> Result<JoinAddress> {
@@ -216,7 +242,7 @@ fn watch_for_ctrl_c(runtime: &Runtime) -> Arc<AtomicBool> {
     quit
 }
 
-fn play_unseen(mut client: Client, arguments: &Arguments, quit: &AtomicBool) -> Result<Ending> {
+fn play_unseen(mut client: Client, arguments: &Arguments, quit: &AtomicBool, queues: bool) -> Result<Ending> {
     let mut played = Played { seat: client.peer().seat(), ..Played::default() };
     let (mut commentary, mut operated, mut began) = (Commentary::default(), None, None);
     let reason = loop {
@@ -259,6 +285,9 @@ fn play_unseen(mut client: Client, arguments: &Arguments, quit: &AtomicBool) -> 
     let checksum = checksum.as_deref().unwrap_or("none");
     let line =
         format!("{frames} frames to frame {frame}, checksum {checksum}, {sent} B/s sent, {received} B/s received");
-    super::print(&played, arguments.json, line)?;
+    // The result is that of the last match.
+    if !queues || requeued(&reason).is_none() {
+        super::print(&played, arguments.json, line)?;
+    }
     Ok(Ending { reason: Ok(reason), desync: commentary.desync })
 }

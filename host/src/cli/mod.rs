@@ -10,6 +10,7 @@ mod join;
 mod load;
 mod netsim;
 mod new;
+mod node;
 mod pack;
 mod project;
 mod queue_sim;
@@ -54,6 +55,8 @@ enum LogFormat {
 enum Command {
     /// Serve the page and its matches; bare `retick` does this
     Serve(serve::Arguments),
+    /// Host matches for a server of several machines
+    Node(node::Arguments),
     /// Play or watch on a server as a peer, which runs the whole match and shows it on a page of its own
     Join(join::Arguments),
     /// Play a match without a screen, on seeded inputs
@@ -93,6 +96,7 @@ pub fn main() -> ExitCode {
     start_log(arguments.log, arguments.log_format);
     let result = match arguments.command.unwrap_or_else(|| Command::Serve(serve::Arguments::default())) {
         Command::Serve(arguments) => serve::run(arguments),
+        Command::Node(arguments) => node::run(arguments),
         Command::Join(arguments) => join::run(&arguments),
         Command::Sim(arguments) => sim::run(&arguments),
         Command::Replay(arguments) => replay::run(&arguments),

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::node::StoreFlag;
 use super::{Verdict, signals};
 use crate::server::{Config, Server};
 use crate::text::printable;
@@ -24,6 +25,8 @@ pub struct Arguments {
     /// A TOML file of settings, which these flags override
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    #[command(flatten)]
+    store: StoreFlag,
     /// Start the match in a launch file, and print a link to each of its seats; may be repeated
     #[arg(long, value_name = "FILE")]
     launch: Vec<PathBuf>,
@@ -37,6 +40,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
     config.listen = arguments.listen.unwrap_or(config.listen);
     config.data = arguments.data.unwrap_or(config.data);
     config.scripts.extend(arguments.scripts);
+    arguments.store.apply(&mut config)?;
     if arguments.check {
         return check(&config);
     }
@@ -71,7 +75,7 @@ fn check(config: &Config) -> Result<Verdict> {
 
 /// Each connection and each recording is an open file, and the usual soft limit of 1,024 is too low for them.
 #[cfg(target_os = "linux")]
-fn allow_more_files() {
+pub fn allow_more_files() {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });

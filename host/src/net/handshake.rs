@@ -64,9 +64,19 @@ impl Hello {
         [Down::Refused(&printable(reason, MAX_REASON_BYTES)).transmit(), Transmit::Close]
     }
 
-    pub(super) fn transmit(&self) -> Transmit {
+    /// What to send to pass a peer on to a join address, or without one to have it ask again where it first did.
+    #[cfg(feature = "server")]
+    pub(crate) fn refer(address: Option<&str>) -> [Transmit; 2] {
+        [Down::Referred(address).transmit(), Transmit::Close]
+    }
+
+    pub(crate) fn to_message(&self) -> Vec<u8> {
         let rest = wire::encode(&(self.simulation, &self.match_name, &self.token));
-        Transmit::Message([MAGIC, &[self.protocol], &rest].concat())
+        [MAGIC, &[self.protocol], &rest].concat()
+    }
+
+    pub(super) fn transmit(&self) -> Transmit {
+        Transmit::Message(self.to_message())
     }
 }
 
@@ -96,6 +106,8 @@ pub(super) enum Down<'a> {
     },
     /// A welcome or a chunk of another launch, which the peer is to get ready for while it plays on.
     Offer(&'a [u8]),
+    /// In place of a welcome: the join address of the machine that has the match, if one has it now.
+    Referred(Option<&'a str>),
 }
 
 /// A message from a peer, after its hello.

@@ -180,6 +180,12 @@ impl<N: Native> PeerDriver<N> {
         self.transmits = [self.hello.transmit()].into();
     }
 
+    /// The token for the next connection.
+    #[cfg(feature = "client")]
+    pub(super) fn set_token(&mut self, token: Option<String>) {
+        self.hello.token = token;
+    }
+
     fn enter(&mut self, stage: Stage) {
         if let Stage::Fetching(fetch) = std::mem::replace(&mut self.stage, stage) {
             self.content = fetch.content;

@@ -26,6 +26,7 @@ pub struct Metrics {
     pub peers_refused: Counter,
     pub desyncs: Counter,
     pub tickets: Gauge,
+    pub nodes: Gauge,
     pub matches: Gauge,
     pub matches_started: Counter,
     pub faults: Counter,
@@ -45,6 +46,7 @@ impl Metrics {
             peers_refused: Counter::default(),
             desyncs: Counter::default(),
             tickets: Gauge::default(),
+            nodes: Gauge::default(),
             matches: Gauge::default(),
             matches_started: Counter::default(),
             faults: Counter::default(),
@@ -78,6 +80,7 @@ impl Metrics {
         registry.register("peers_refused", "QUIC connections turned away before any match", all.peers_refused);
         registry.register("desyncs", "Times that a peer fell out of step", all.desyncs);
         registry.register("tickets", "Tickets in the queue", all.tickets);
+        registry.register("nodes", "Nodes that the lobby finds in its store", all.nodes);
         registry.register("matches", "Matches that are running", all.matches);
         registry.register("matches_started", "Matches that have begun", all.matches_started);
         registry.register("script_faults", "Faults of scripts in matches", all.faults);

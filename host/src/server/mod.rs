@@ -5,12 +5,13 @@
 //! On a pool of threads, each match's `runner` drives an
 //! [`AuthorityDriver`](crate::net::AuthorityDriver), with pages as its local `seats`, and publishes to a
 //! `view` feed. `page`, `link` and `view` know nothing of the rest, and also serve a `peer`'s page
-//! and `replays`.
+//! and `replays`. In a `cluster`, the matches run on other machines than the lobby.
 
 pub(crate) mod admin;
 pub(crate) mod anteroom;
 mod archive;
 mod bot;
+mod cluster;
 mod config;
 pub(crate) mod data;
 mod depot;
@@ -51,7 +52,9 @@ use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::routing::{get, post};
 
+pub(crate) use cluster::Node;
 pub use config::Config;
+pub(crate) use config::cluster::word as node_name;
 pub(crate) use identity::keep as keep_secret;
 pub(crate) use lobby::random_word;
 pub(crate) use members::KEY_HEADER;
@@ -220,7 +223,7 @@ fn routes(shared: &Arc<Shared>, lobby: &lobby::LobbyHandle, signpost: door::Sign
         .merge(members::only(spectating, shared.clone())?)
         .merge(front::status_routes(config, metrics.clone(), drain.clone()))
         .merge(admin::routes(shared.clone(), lobby.clone()))
-        .merge(page::routes(shared.grounds.assets.clone())))
+        .merge(cluster::allow_nodes(config, page::routes(shared.grounds.assets.clone()))))
 }
 
 fn bind(address: SocketAddr) -> Result<TcpListener, ServerError> {

@@ -27,6 +27,17 @@ pub struct Interrupted {
     pub(super) recording: Option<Recording>,
 }
 
+impl Interrupted {
+    /// A match that another machine has played as far as this save, which is kept here under `name`. It comes with
+    /// the save's file.
+    pub fn adopt(data: &Path, name: String, save: &Save, content: &Content) -> std::io::Result<(Self, PathBuf)> {
+        let mut storage = FolderStorage::new(data, &name);
+        storage.write_save(save, content)?;
+        let (launch, content, file) = (save.launch().clone(), content.clone(), format!("{}.save", save.number()));
+        Ok((Self { launch, note: String::new(), name, content, recording: None }, storage.folder().join(file)))
+    }
+}
+
 /// Each is found once: a match that brings the server down while it is resumed does not do so again.
 pub fn interrupted(shared: &Shared) -> Vec<Interrupted> {
     let folders = fs::read_dir(shared.config.data.join("saves")).into_iter().flatten().flatten();

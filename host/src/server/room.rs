@@ -1,13 +1,16 @@
 //! The lobby's side of a running match: who holds each seat, and the tokens that get seats back.
+//!
+//! A match on a node has a room there, and another in the lobby, which is [`away`](Room::away).
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::lobby::{Guest, Notice};
+use super::lobby::{Caller, Guest, Notice};
+use super::protocol::Word;
 use super::runner::{Command, Inbox, Runner};
 use super::seats::{Change, Progress, Turn};
-use super::view::Feed;
+use super::view::{self, Feed};
 use crate::log::{LeaveReason, Seat};
 use crate::queue::{PlayerId, TicketId};
 
@@ -27,7 +30,11 @@ pub struct Room {
     places: Vec<Place>,
     watchers: Vec<Guest>,
     feed: Feed,
-    runner: Runner,
+    inbox: Inbox,
+    /// A room that is away has none.
+    runner: Option<Runner>,
+    /// The pages of a room that is away, until they have been told where the match is.
+    unreferred: Vec<TicketId>,
 }
 
 struct Place {
@@ -39,6 +46,17 @@ struct Place {
 struct Holder {
     claim: Claim,
     presence: Presence,
+    /// What the node says of the seat, if the room is away.
+    reported: Option<Attendance>,
+}
+
+/// Who is in a seat that is held.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Attendance {
+    Page,
+    Peer,
+    Expected,
+    Overdue,
 }
 
 /// A person's right to a seat.
@@ -63,20 +81,39 @@ enum Presence {
 impl Room {
     /// The room of a match with seats on these teams, whose thread waits for [`begin`](Self::begin).
     pub fn new(name: String, teams: impl Iterator<Item = u32>, runner: Runner, feed: Feed) -> Self {
-        let places = teams.map(|team| Place { team, turn: Turn::default(), holder: None }).collect();
-        let (begins, watchers) = (Err(None), Vec::new());
-        Self { name, begins, needs_people: false, stopping: false, places, watchers, feed, runner }
+        let away = Self::away(name, teams, runner.inbox.clone());
+        Self { feed, runner: Some(runner), ..away }
+    }
+
+    /// The room of a match on a node. It gives out seats, and leaves it to the node to say who is in them.
+    pub fn away(name: String, teams: impl Iterator<Item = u32>, inbox: Inbox) -> Self {
+        Self {
+            name,
+            begins: Err(None),
+            needs_people: false,
+            stopping: false,
+            places: teams.map(|team| Place { team, turn: Turn::default(), holder: None }).collect(),
+            watchers: Vec::new(),
+            feed: view::channel().1,
+            inbox,
+            runner: None,
+            unreferred: Vec::new(),
+        }
     }
 
     /// Lets the match start. Those who had a seat before are in the launch.
     pub fn begin(&mut self) {
         if std::mem::replace(&mut self.begins, Ok(())).is_err() {
-            self.runner.inbox.send(Command::Begin);
+            self.inbox.send(Command::Begin);
         }
     }
 
     pub fn inbox(&self) -> Inbox {
-        self.runner.inbox.clone()
+        self.inbox.clone()
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.begins.is_ok()
     }
 
     pub fn is_open(&self) -> bool {
@@ -105,6 +142,18 @@ impl Room {
         places.filter(move |(_, place)| place.team == team && !place.is_taken()).map(|(seat, _)| seat)
     }
 
+    pub fn attendance(&self, seat: Seat) -> Option<Attendance> {
+        self.places.get(seat.index())?.attendance()
+    }
+
+    pub fn kept_until(&self, seat: Seat) -> Option<Duration> {
+        self.places[seat.index()].kept_until()
+    }
+
+    pub fn is_seated(&self, seat: Seat, visit: TicketId) -> bool {
+        self.places[seat.index()].page().is_some_and(|guest| guest.id == visit)
+    }
+
     /// Whether anyone is connected to a seat.
     pub fn is_lively(&self) -> bool {
         self.places.iter().any(Place::is_present)
@@ -117,7 +166,7 @@ impl Room {
     /// Keeps a seat for someone until a time.
     pub fn reserve(&mut self, seat: Seat, claim: Claim, until: Duration) {
         self.change(seat, Change::Reserve { name: claim.name.clone(), token: claim.token.clone() });
-        self.places[seat.index()].holder = Some(Holder { claim, presence: Presence::Expected(until) });
+        self.places[seat.index()].holder = Some(Holder { claim, presence: Presence::Expected(until), reported: None });
         self.needs_people = true;
     }
 
@@ -131,22 +180,31 @@ impl Room {
     /// Hands a seat that is held to a visitor, or gives it the token for its peer. A peer, or a page that still has the
     /// seat, loses it to a page.
     pub fn seat(&mut self, seat: Seat, guest: Guest) {
-        let Some(Holder { claim, .. }) = &self.places[seat.index()].holder else { return };
-        let (match_name, token) = (self.name.clone(), claim.token.clone());
+        let Some(Holder { claim, reported, .. }) = &self.places[seat.index()].holder else { return };
+        let (match_name, token, reported, id) = (self.name.clone(), claim.token.clone(), *reported, guest.id);
         if guest.is_native {
             return guest.tell(Notice::Booked { match_name, token, seat });
         }
         let claim = Claim { is_native: false, player: Some(guest.player), ..claim.clone() };
         self.change(seat, Change::Sit { name: claim.name.clone(), page: guest.id });
         guest.tell(Notice::Seated { match_name, token, seat, feed: self.feed.clone(), inbox: self.inbox() });
-        let former = self.places[seat.index()].holder.replace(Holder { claim, presence: Presence::Page(guest) });
-        if let Some(Holder { presence: Presence::Page(former), .. }) = former {
+        self.await_referral(&guest);
+        let holder = Holder { claim, presence: Presence::Page(guest), reported };
+        if let Some(Holder { presence: Presence::Page(former), .. }) = self.places[seat.index()].holder.replace(holder)
+            && former.id != id
+        {
             former.tell(Notice::Ended("your seat is now in another tab".into()));
         }
     }
 
-    /// A peer has called with a seat's token.
-    pub fn expect_peer(&mut self, seat: Seat, now: Duration) {
+    /// Hands the match a peer that has the token of this seat, or none, and gives the way for the rest that it says.
+    pub fn call(&mut self, caller: Caller, seat: Option<Seat>, now: Duration) -> Inbox {
+        seat.into_iter().for_each(|seat| self.expect_peer(seat, now));
+        self.inbox.send(Command::Call(caller, seat));
+        self.inbox()
+    }
+
+    fn expect_peer(&mut self, seat: Seat, now: Duration) {
         if let Err(latest) = &mut self.begins {
             *latest = Some(latest.map_or(now + LATE_FOR_PEER, |latest| latest.min(now + LATE_FOR_PEER)));
             let holder = self.places[seat.index()].holder.as_mut();
@@ -158,7 +216,52 @@ impl Room {
 
     pub fn watch(&mut self, guest: Guest) {
         guest.tell(Notice::Watching { match_name: self.name.clone(), feed: self.feed.clone() });
+        self.await_referral(&guest);
         self.watchers.push(guest);
+    }
+
+    fn await_referral(&mut self, guest: &Guest) {
+        if self.runner.is_none() && !guest.is_native && !self.unreferred.contains(&guest.id) {
+            self.unreferred.push(guest.id);
+        }
+    }
+
+    /// Tells the pages that wait for it where the match is, as far as there is a word for their seats.
+    pub fn refer(&mut self, referral: impl Fn(Option<Seat>) -> Option<Word>) {
+        let mut unreferred = std::mem::take(&mut self.unreferred);
+        unreferred.retain(|id| {
+            let page = self.pages().find(|(_, guest)| guest.id == *id);
+            page.is_some_and(|(seat, guest)| referral(seat).map(|word| guest.tell(word)).is_none())
+        });
+        self.unreferred = unreferred;
+    }
+
+    /// The match has gone to another node.
+    pub fn refer_anew(&mut self) {
+        self.unreferred = self.pages().filter(|(_, guest)| !guest.is_native).map(|(_, guest)| guest.id).collect();
+    }
+
+    fn pages(&self) -> impl Iterator<Item = (Option<Seat>, &Guest)> {
+        let seated = (0..=u8::MAX).zip(&self.places).filter_map(|(seat, it)| Some((Some(Seat(seat)), it.page()?)));
+        seated.chain(self.watchers.iter().map(|guest| (None, guest)))
+    }
+
+    /// Takes the node's word on a seat, which is none once its holder has quit.
+    pub fn follow_node(&mut self, seat: Seat, attendance: Option<Attendance>) {
+        let Some(holder) = &mut self.places[seat.index()].holder else { return };
+        if attendance.is_none() {
+            self.evict(seat, "you have left the match");
+        } else if std::mem::replace(&mut holder.reported, attendance) != attendance
+            && attendance == Some(Attendance::Peer)
+        {
+            holder.yield_to_peer();
+        }
+    }
+
+    /// Frees a seat, and tells its page why.
+    pub fn evict(&mut self, seat: Seat, reason: &str) {
+        self.places[seat.index()].page().into_iter().for_each(|guest| guest.tell(Notice::Ended(reason.into())));
+        self.vacate(seat, LeaveReason::Quit, Duration::ZERO);
     }
 
     /// Frees this visitor's seat, if it has one here. After a lost connection the seat is kept for a while.
@@ -176,12 +279,7 @@ impl Room {
         match (progress, &holder.presence) {
             (Progress::Coming | Progress::Gone(_), Presence::Page(_)) => {}
             (Progress::Gone(reason), _) => self.vacate(seat, reason, kept_until),
-            (Progress::Coming | Progress::Seated, _) => {
-                holder.claim.is_native = true;
-                if let Presence::Page(former) = std::mem::replace(&mut holder.presence, Presence::Peer) {
-                    former.tell(Notice::Ended("your seat is now in the native client".into()));
-                }
-            }
+            (Progress::Coming | Progress::Seated, _) => holder.yield_to_peer(),
         }
     }
 
@@ -199,12 +297,21 @@ impl Room {
 
     fn change(&mut self, seat: Seat, change: Change) {
         self.places[seat.index()].turn.follow(&change);
-        self.runner.inbox.send(Command::Seat(seat, change));
+        self.inbox.send(Command::Seat(seat, change));
     }
 
     /// Gives up on those who are overdue, lets a match begin once its people are there, and stops one that nobody is
     /// left in.
     pub fn expire(&mut self, now: Duration) {
+        if self.runner.is_some() {
+            self.keep_time(now);
+        }
+        if self.needs_people && !self.places.iter().any(Place::is_taken) {
+            self.stop();
+        }
+    }
+
+    fn keep_time(&mut self, now: Duration) {
         for holder in self.places.iter_mut().filter_map(|place| place.holder.as_mut()) {
             if matches!(holder.presence, Presence::Expected(until) if until <= now) {
                 holder.presence = Presence::Overdue;
@@ -218,38 +325,64 @@ impl Room {
                 self.begin();
             }
         }
-        if self.needs_people && !self.places.iter().any(Place::is_taken) {
-            self.stop();
-        }
     }
 
     pub fn next_expiry(&self) -> Option<Duration> {
-        let due = |holder: &Holder| if let Presence::Expected(until) = holder.presence { Some(until) } else { None };
-        self.places.iter().filter_map(|place| due(place.holder.as_ref()?)).chain(self.begins.err().flatten()).min()
+        self.runner.as_ref()?;
+        self.places.iter().filter_map(Place::kept_until).chain(self.begins.err().flatten()).min()
+    }
+
+    /// Stops the match, and lets go of its pages without a word.
+    pub fn desert(&mut self) {
+        self.stop();
+        self.watchers.clear();
+        self.places.iter_mut().for_each(|place| place.holder = None);
     }
 
     pub fn stop(&mut self) {
         if !std::mem::replace(&mut self.stopping, true) {
             self.begin();
-            self.runner.inbox.send(Command::Stop);
+            self.inbox.send(Command::Stop);
         }
     }
 
     /// Tells every page that it is over, and waits for the match, which must be on its way out.
     pub fn close(self, reason: &str) {
-        let pages = self.places.iter().filter_map(Place::page).chain(&self.watchers);
-        pages.for_each(|guest| guest.tell(Notice::Ended(reason.into())));
-        self.runner.join();
+        self.pages().for_each(|(_, guest)| guest.tell(Notice::Ended(reason.into())));
+        self.runner.into_iter().for_each(Runner::join);
+    }
+}
+
+impl Holder {
+    fn yield_to_peer(&mut self) {
+        self.claim.is_native = true;
+        if let Presence::Page(former) = std::mem::replace(&mut self.presence, Presence::Peer) {
+            former.tell(Notice::Ended("your seat is now in the native client".into()));
+        }
     }
 }
 
 impl Place {
+    fn attendance(&self) -> Option<Attendance> {
+        let holder = self.holder.as_ref()?;
+        Some(holder.reported.unwrap_or(match holder.presence {
+            Presence::Page(_) => Attendance::Page,
+            Presence::Peer => Attendance::Peer,
+            Presence::Expected(_) => Attendance::Expected,
+            Presence::Overdue => Attendance::Overdue,
+        }))
+    }
+
     fn is_taken(&self) -> bool {
-        self.holder.as_ref().is_some_and(|holder| !matches!(holder.presence, Presence::Overdue))
+        self.attendance().is_some_and(|attendance| attendance != Attendance::Overdue)
     }
 
     fn is_present(&self) -> bool {
-        self.holder.as_ref().is_some_and(|holder| matches!(holder.presence, Presence::Page(_) | Presence::Peer))
+        matches!(self.attendance(), Some(Attendance::Page | Attendance::Peer))
+    }
+
+    fn kept_until(&self) -> Option<Duration> {
+        if let Presence::Expected(until) = self.holder.as_ref()?.presence { Some(until) } else { None }
     }
 
     fn page(&self) -> Option<&Guest> {

@@ -12,6 +12,7 @@ use super::protocol::{self, Greeting, Reply, Request, Word};
 use super::runner::{Command, Inbox};
 use super::view::Viewer;
 use crate::log::Seat;
+use crate::queue::TicketId;
 
 /// How long a visitor that was not let in waits before it is heard again.
 const RETRY: Duration = Duration::from_secs(1);
@@ -20,6 +21,18 @@ pub async fn serve(link: Link, address: IpAddr, lobby: LobbyHandle, signpost: Si
     let mut visitor =
         Visitor { link, address, lobby, signpost, has_greeted: false, visit: None, seat: None, in_match: false };
     let Err(Closed) = visitor.run().await;
+}
+
+/// Passes a page's controls or motion to the match in which it has a seat.
+pub fn operate(seat: Option<&(Seat, Inbox)>, page: TicketId, request: Request) {
+    let Some((seat, inbox)) = seat else { return };
+    match request {
+        Request::Input { held, presses, seen } => {
+            inbox.send(Command::Controls(*seat, page, protocol::controls(held, presses, seen)));
+        }
+        Request::Motion { motion } => inbox.send(Command::Motion(*seat, page, motion)),
+        _ => {}
+    }
 }
 
 struct Visitor {
@@ -88,15 +101,9 @@ impl Visitor {
             Request::Resume { token } => Errand::Resume(token),
             Request::Watch { name } => Errand::Watch(name),
             Request::Leave => Errand::Leave,
-            Request::Input { held, presses, seen } => {
-                if let Some(((seat, inbox), visit)) = self.seat.as_ref().zip(self.visit.as_ref()) {
-                    inbox.send(Command::Controls(*seat, visit.id, protocol::controls(held, presses, seen)));
-                }
-                return Ok(());
-            }
-            Request::Motion { motion } => {
-                if let Some(((seat, inbox), visit)) = self.seat.as_ref().zip(self.visit.as_ref()) {
-                    inbox.send(Command::Motion(*seat, visit.id, motion));
+            Request::Input { .. } | Request::Motion { .. } => {
+                if let Some(visit) = &self.visit {
+                    operate(self.seat.as_ref(), visit.id, request);
                 }
                 return Ok(());
             }

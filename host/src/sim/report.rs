@@ -98,7 +98,7 @@ pub struct LogLine {
 }
 
 /// A script's fault. Nothing that the script did in the frame has any effect.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Fault {
     /// The script's name.

@@ -1,6 +1,6 @@
 // Running matches, the queue, launch files and out-of-sync reports.
 
-import { make } from "../dom.js";
+import { byId, make } from "../dom.js";
 import { download, get, post, upload } from "./api.js";
 import { act, ask, button, field, fill, link, onFiles, say, size, table, tag, when } from "./parts.js";
 
@@ -12,7 +12,10 @@ import { act, ask, button, field, fill, link, onFiles, say, size, table, tag, wh
  * @property {number} seats
  * @property {string[]} people
  * @property {boolean} outdated
+ * @property {string | null} node
  */
+/** @typedef {{ name: string, url: string, version: string, matches: number, room: number, load: number, draining: boolean }} Machine */
+/** @typedef {{ store: string, connected: boolean, nodes: Machine[] }} Cluster */
 /** @typedef {{ name: string, waitedMs: number, ticket: string }} Waiter */
 /** @typedef {{ name: string, at: number, bytes: number }} Report */
 /** @typedef {{ fate: string, text: string }} Change */
@@ -33,10 +36,12 @@ onFiles("launch-file", async ([file]) => {
 });
 
 export async function showMatches() {
-  /** @type {[{ matches: Listing[], queue: Waiter[] }, { reports: Report[] }]} */
-  const [{ matches, queue }, { reports }] = await Promise.all([get("lobby"), get("reports")]);
+  /** @type {[{ matches: Listing[], queue: Waiter[], cluster: Cluster | null }, { reports: Report[] }]} */
+  const [{ matches, queue, cluster }, { reports }] = await Promise.all([get("lobby"), get("reports")]);
   const headings = ["Match", "Variant", "Map", "People", "Scripts", ""];
   fill("match-list", table(headings, matches.map(matchRow), "No match is running."));
+  byId("cluster").hidden = !cluster;
+  if (cluster) showNodes(cluster);
 
   const clock = (/** @type {number} */ ms) =>
     `${Math.floor(ms / 60000)}:${String(Math.floor(ms / 1000) % 60).padStart(2, "0")}`;
@@ -52,14 +57,28 @@ export async function showMatches() {
   fill("report-list", table(["Report", "Written", "Size", ""], rows, "No match has gone out of sync."));
 }
 
+/** @param {Cluster} cluster */
+function showNodes({ store, connected, nodes }) {
+  const rows = nodes.map(({ name, url, version, matches, room, load, draining }) => [
+    name,
+    String(matches),
+    draining ? tag("draining", "warm") : String(room),
+    `${Math.round(load * 100)}%`,
+    version,
+    make("code", "", url),
+  ]);
+  const none = connected ? "No node is here, so no match can start." : `The store ${store} cannot be reached.`;
+  fill("node-list", table(["Node", "Matches", "Room", "Load", "Version", "Address"], rows, none));
+}
+
 /** @param {Listing} listing */
-function matchRow({ name, variant, map, seats, people, outdated }) {
+function matchRow({ name, variant, map, seats, people, outdated, node }) {
   const end = async () => {
     const form = await ask(`End the match ${name}?`, "End it", field("What its players are told", { name: "reason" }));
     if (form) act(post("end", { match: name, reason: form.get("reason") }));
   };
   return [
-    make("code", "", name),
+    [make("code", "", name), make("span", "hint", node ? ` on ${node}` : "")],
     variant,
     map,
     [people.join(", "), make("span", "hint", ` (${people.length} of ${seats})`)],

@@ -80,6 +80,8 @@ enum Order {
     Faults,
     /// List the running matches
     Matches,
+    /// List the nodes of a server of several machines
+    Nodes,
     /// List those who wait for a match
     Queue,
     /// List the players, and the bans
@@ -216,6 +218,7 @@ fn obey(client: &Client, order: &Order, json: bool) -> Result<(Value, String)> {
         Order::Usage => get("usage", &show::usage),
         Order::Faults => get("usage", &show::faults),
         Order::Matches => get("lobby", &|lobby| show::matches(lobby, &client.public_site)),
+        Order::Nodes => get("lobby", &show::nodes),
         Order::Queue => get("lobby", &show::queue),
         Order::Players => get("lobby", &show::players),
         Order::Kick { player, reason } => post("kick", json!({ "player": player, "reason": reason })),

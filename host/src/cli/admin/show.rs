@@ -110,13 +110,29 @@ pub fn matches(lobby: &Value, site: &str) -> String {
         let [name, variant, map, people] = ["name", "variant", "map", "people"].map(|key| text(&listing[key]));
         let (scripts, link) =
             (if listing["outdated"] == true { "older" } else { "newest" }, format!("{site}/?watch={name}"));
-        [name, variant, map, people, scripts.into(), link]
+        let node = if listing["node"].is_null() { "-".into() } else { text(&listing["node"]) };
+        [name, variant, map, people, scripts.into(), node, link]
     };
     table(
-        ["MATCH", "VARIANT", "MAP", "PEOPLE", "SCRIPTS", "WATCH"],
+        ["MATCH", "VARIANT", "MAP", "PEOPLE", "SCRIPTS", "NODE", "WATCH"],
         items(&lobby["matches"]).map(row),
         "No match is running.",
     )
+}
+
+pub fn nodes(lobby: &Value) -> String {
+    let cluster = &lobby["cluster"];
+    let row = |node: &Value| {
+        let room = if node["draining"] == true { "draining".into() } else { node["room"].to_string() };
+        let load = format!("{:.0}%", node["load"].as_f64().unwrap_or(0.0) * 100.0);
+        [text(&node["name"]), node["matches"].to_string(), room, load, text(&node["version"]), text(&node["url"])]
+    };
+    let if_empty = match cluster["connected"].as_bool() {
+        None => "This server has no store, and hosts its matches itself.".into(),
+        Some(false) => format!("The store {} cannot be reached.", text(&cluster["store"])),
+        Some(true) => format!("No node is at the store {}, so no match can start.", text(&cluster["store"])),
+    };
+    table(["NODE", "MATCHES", "ROOM", "LOAD", "VERSION", "ADDRESS"], items(&cluster["nodes"]).map(row), &if_empty)
 }
 
 pub fn queue(lobby: &Value) -> String {

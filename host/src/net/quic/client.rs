@@ -11,9 +11,10 @@ use super::dial::{self, Report};
 use super::line::{Arrival, Line};
 use super::{JoinAddress, JoinError};
 use crate::log::Frame;
+use crate::net::handshake::Down;
 use crate::net::{FolderCache, FolderStorage, Hello, Native, NetError, PeerDriver, PeerNews, Phase};
 use crate::script::Engine;
-use crate::session::{Closed, Controls, InputError, Motion};
+use crate::session::{Closed, Controls, InputError, Motion, wire};
 use crate::sim::{Corruption, Damage};
 
 /// How long a server that has shaken hands has to answer the hello.
@@ -30,9 +31,14 @@ const IP_AND_UDP_BYTES: u64 = 28;
 /// The match runs on the caller's thread, inside [`update`](Self::update). Call that for every
 /// picture, or after each [`wait`](Self::wait), and read the match through [`peer`](Self::peer).
 /// Dropping a client is a quit, and takes up to a second.
+///
+/// A server of several machines passes it on to the one that has the match, and again if the match moves.
 pub struct Client<N: Native = ()> {
     peer: PeerDriver<N>,
     address: JoinAddress,
+    /// Where the server last passed it on to, and whether the latest attempt to connect went there.
+    node: Option<JoinAddress>,
+    is_at_node: bool,
     epoch: Instant,
     /// It is taken only when the client is dropped.
     runtime: Option<Runtime>,
@@ -103,6 +109,8 @@ impl<N: Native> Client<N> {
         let mut client = Self {
             peer,
             address: address.clone(),
+            node: None,
+            is_at_node: false,
             epoch: Instant::now(),
             runtime: Some(runtime.map_err(JoinError::System)?),
             reports: channel().1,
@@ -117,13 +125,15 @@ impl<N: Native> Client<N> {
         };
         client.dial(Duration::ZERO);
         while client.peer.phase() == Phase::Connecting {
-            let left = (dial::TIME_OUT + WELCOME_TIME_OUT).saturating_sub(client.epoch.elapsed());
+            let patience = if client.outage.is_some() { client.patience } else { Duration::ZERO };
+            let left = (dial::TIME_OUT + WELCOME_TIME_OUT + patience).saturating_sub(client.epoch.elapsed());
             match client.reports.recv_timeout(left).map_err(|_| JoinError::Unreachable(address.server()))? {
-                Report::Failed(error) => return Err(error),
+                Report::Failed(error) if client.outage.is_none() => return Err(error),
                 report => client.handle(report),
             }
             client.flush();
         }
+        client.outage = None;
         if let Some(data) = &options.data {
             // Several peers may share a folder.
             let machine = client.peer.seat().map_or("spectator".into(), |seat| format!("seat-{seat}"));
@@ -187,13 +197,18 @@ impl<N: Native> Client<N> {
                 self.peer.reconnect(self.epoch.elapsed());
             }
             Report::Failed(_) if self.outage.is_none() => {}
-            Report::Failed(error @ JoinError::WrongPin { .. }) => self.give_up(Closed::Refused(error.to_string())),
+            Report::Failed(error @ JoinError::WrongPin { .. }) if self.node.is_none() => {
+                self.give_up(Closed::Refused(error.to_string()));
+            }
             Report::Failed(_) => self.recover(),
             Report::Parcel(parcel) => {
                 let now = parcel.at.saturating_duration_since(self.epoch);
                 match parcel.arrival {
                     Arrival::Datagram(bytes) => self.peer.handle_datagram(now, &bytes),
-                    Arrival::Message(bytes) => self.peer.handle_message(now, &bytes),
+                    Arrival::Message(bytes) => match wire::decode(&bytes) {
+                        Ok(Down::Referred(address)) if self.peer.phase() == Phase::Connecting => self.follow(address),
+                        _ => self.peer.handle_message(now, &bytes),
+                    },
                     Arrival::Closed(reason) => self.peer.close(reason),
                 }
             }
@@ -208,13 +223,26 @@ impl<N: Native> Client<N> {
         }
     }
 
+    /// Only the server's word is taken for where the match is. A node's means that it is no longer there.
+    fn follow(&mut self, address: Option<&str>) {
+        self.node = address.filter(|_| !self.is_at_node).and_then(|address| address.parse().ok());
+        self.redial(if self.node.is_some() { Duration::ZERO } else { REDIAL_PAUSE });
+    }
+
     fn recover(&mut self) {
+        self.redial(REDIAL_PAUSE);
+    }
+
+    /// It tries the server and the node in turn, as either may be the one that has gone.
+    fn redial(&mut self, pause: Duration) {
+        self.is_at_node = self.node.is_some() && !self.is_at_node;
         self.earlier = self.traffic();
         self.line = None;
-        if self.outage.get_or_insert_with(Instant::now).elapsed() >= self.patience {
+        // A fresh referral is followed even by a client that has no patience for outages.
+        if self.outage.get_or_insert_with(Instant::now).elapsed() >= self.patience && !pause.is_zero() {
             self.give_up(Closed::Lost);
         } else {
-            self.dial(REDIAL_PAUSE);
+            self.dial(pause);
         }
     }
 
@@ -224,7 +252,9 @@ impl<N: Native> Client<N> {
     }
 
     fn dial(&mut self, pause: Duration) {
-        let ((sender, reports), address) = (channel(), self.address.clone());
+        let address = self.node.as_ref().filter(|_| self.is_at_node).unwrap_or(&self.address).clone();
+        let (sender, reports) = channel();
+        self.peer.set_token(address.token.clone());
         self.reports = reports;
         if let Some(runtime) = &self.runtime {
             runtime.spawn(async move {

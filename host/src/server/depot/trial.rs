@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::library::files::{Key, Role};
 use crate::{
-    Comparison, Condition, Engine, Frame, Launch, Library, Match, MatchOptions, Operand, SeededInputs,
-    Variant,
+    Comparison, Condition, Engine, Frame, Launch, Library, Match, MatchOptions, Operand, SeededInputs, Variant,
 };
 
 /// A changed variant is played for this many frames, or for this long if that comes first.
@@ -105,7 +104,8 @@ impl Trial<'_> {
             return Ok(());
         }
         let mut scorer = self.new.scorer().map_err(|error| error.to_string())?;
-        let games: Vec<_> = self.new.variants().flat_map(|variant| variant.sample_games()).take(MAX_CANDIDATES).collect();
+        let games: Vec<_> =
+            self.new.variants().flat_map(|variant| variant.sample_games()).take(MAX_CANDIDATES).collect();
         let Some(first) = games.first().filter(|_| self.play) else { return Ok(()) };
         for (index, attribute) in scorer.attributes().to_vec().into_iter().enumerate() {
             let condition = match attribute.operand {

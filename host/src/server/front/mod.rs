@@ -90,7 +90,6 @@ impl Front {
     }
 
     /// For routes that any page may use, as they go by nothing but what the request itself shows.
-    #[allow(dead_code)]
     pub fn allow_any_origin(mut self) -> Self {
         self.vetting.allows_any_origin = true;
         self

@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 use super::chat::MAX_LINE_BYTES;
 use super::launch::Plan;
 use super::people::{INVITE, fold, one_line};
+use super::remote::{ClusterRow, Remote};
 use super::{Lobby, LobbyHandle, random_word};
 use crate::log::{LeaveReason, Seat};
 use crate::queue::{PlayerId, Status};
@@ -31,6 +32,8 @@ pub struct Overview {
     pub matches: Vec<MatchRow>,
     pub bans: Vec<Ban>,
     pub invite: Option<String>,
+    /// With a store.
+    pub cluster: Option<ClusterRow>,
 }
 
 #[derive(Serialize)]
@@ -62,6 +65,8 @@ pub struct MatchRow {
     #[serde(flatten)]
     pub listing: Listing,
     pub private: bool,
+    /// The name of the node that hosts it.
+    pub node: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -236,10 +241,16 @@ impl Lobby {
             players: players.collect(),
             queue,
             matches: open
-                .map(|(id, live)| MatchRow { id: id.0, listing: live.describe(), private: live.ledger.private })
+                .map(|(id, live)| MatchRow {
+                    id: id.0,
+                    listing: live.describe(),
+                    private: live.ledger.private,
+                    node: live.remote.as_ref().and_then(Remote::host),
+                })
                 .collect(),
             bans: self.shared.store.bans()?,
             invite: self.shared.store.setting(INVITE)?,
+            cluster: self.cluster_row(),
         })
     }
 
@@ -270,7 +281,12 @@ impl Lobby {
 
     fn launch_by_hand(&mut self, plan: &Plan) -> Result<Launched, String> {
         if self.free_places() == 0 {
-            return Err("the server is running as many matches as it allows".into());
+            let is_full = if self.cluster.is_some() {
+                "no node has room"
+            } else {
+                "the server is running as many matches as it allows"
+            };
+            return Err(is_full.into());
         }
         let people = (0..=u8::MAX).map(Seat).zip(&plan.launch.players).filter(|(_, player)| !player.computer);
         let seats =

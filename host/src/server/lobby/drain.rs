@@ -17,9 +17,13 @@ impl LobbyHandle {
         let end = Instant::now() + limit;
         let matches = self.with(Lobby::begin_drain).await.unwrap_or(0);
         tracing::info!(matches, limit_seconds = limit.as_secs(), "draining: no new match starts");
+        // Matches on nodes play on, so there is nothing to tell them.
+        let is_alone = self.with(|lobby| lobby.cluster.is_none()).await.unwrap_or(true);
         let (mut is_warned, time) = (limit < 2 * LAST_CALL, in_words(limit));
         let news = format!("The server is about to stop. No new match starts, and running ones have {time} to finish.");
-        let _ = self.announce(news).await;
+        if is_alone {
+            let _ = self.announce(news).await;
+        }
         while let Ok(matches @ 1..) = self.with(|lobby| lobby.unfinished()).await {
             let left = end.saturating_duration_since(Instant::now());
             if left.is_zero() {
@@ -44,7 +48,7 @@ impl Lobby {
     }
 
     fn unfinished(&self) -> usize {
-        self.matches.len() + self.starting.len()
+        self.matches.values().filter(|live| live.remote.is_none()).count() + self.starting.len()
     }
 }
 

@@ -175,12 +175,16 @@ impl Lobby {
     pub(super) fn fail_launch(&mut self, variant: &str, people: &[PlayerId], private: bool, reason: &str) {
         let reason = format!("`{variant}` could not start: {}", printable(reason, 1000));
         tracing::error!("{reason}");
-        self.queue.suspend(variant, self.now() + SUSPENSION, self.now());
+        self.suspend(variant);
         if private {
             self.turn_away(people, &reason);
         } else {
             self.send_back(people, &format!("you have kept your place in the queue, as {reason}"));
         }
+    }
+
+    pub(super) fn suspend(&mut self, variant: &str) {
+        self.queue.suspend(variant, self.now() + SUSPENSION, self.now());
     }
 
     /// Calls off the match that a player was about to start, if they are no longer ready for it.

@@ -1,5 +1,6 @@
 //! Running matches: their seats, their results, and what the queue needs to know of them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,10 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::handle::Answer;
 use super::launch::{Plan, Starting};
+use super::remote::Remote;
 use super::{Caller, Lobby, Notice, random_word};
 use crate::log::{LeaveReason, Seat};
 use crate::net::Hello;
 use crate::queue::{Game, Layout, PlayerId, Rating, Running, Ticket, time_left};
+use crate::server::cluster::{self, Posting};
 use crate::server::protocol::{Listing, Word};
 use crate::server::room::{Claim, Room};
 use crate::server::runner::{Command, MatchId, News, Runner};
@@ -22,6 +25,8 @@ use crate::text::printable;
 pub struct Live {
     pub room: Room,
     pub ledger: Ledger,
+    /// That of a match on a node.
+    pub remote: Option<Remote>,
     /// Why an admin has ended it.
     pub ending: Option<String>,
     /// Those that it was formed from.
@@ -31,7 +36,7 @@ pub struct Live {
     /// How many players are out, and how far its script says that it has got, from 0 to 1.
     out: usize,
     progress: f32,
-    is_decided: bool,
+    pub is_decided: bool,
 }
 
 /// All that the lobby needs to take a match up again after a crash.
@@ -45,6 +50,20 @@ pub struct Ledger {
     takes_newcomers: bool,
     entrants: Vec<Entrant>,
     claims: Vec<(Seat, Claim)>,
+    /// How many milliseconds the holder of each seat had waited in the queue.
+    pub waits: BTreeMap<u8, i64>,
+}
+
+impl Ledger {
+    /// Gives the claims back to the room of a match that is taken up again.
+    pub fn reserve_seats(&mut self, room: &mut Room, until: Duration) {
+        let claims = self.claims.drain(..).filter(|(seat, _)| seat.index() < self.listing.seats);
+        claims.for_each(|(seat, claim)| room.reserve(seat, claim, until));
+    }
+
+    fn note(&self) -> String {
+        serde_json::to_string(self).expect("a ledger has only text and numbers as keys")
+    }
 }
 
 impl Live {
@@ -67,12 +86,14 @@ impl Live {
         self.is_decided.then_some(Duration::ZERO).or_else(estimate)
     }
 
-    /// Hands the match's thread the ledger, if the claims have changed.
-    pub fn keep_ledger(&mut self) {
+    /// Hands the ledger to the match or its posting, if the claims have changed.
+    pub fn keep_ledger(&mut self, now: Duration) {
         if !self.room.claims().eq(self.ledger.claims.iter().map(|(seat, claim)| (*seat, claim))) {
             self.ledger.claims = self.room.claims().map(|(seat, claim)| (seat, claim.clone())).collect();
-            let note = serde_json::to_string(&self.ledger).expect("a ledger has only text keys");
-            self.room.inbox().send(Command::Note(note));
+            match &mut self.remote {
+                Some(remote) => remote.posting.book(self.ledger.note(), &self.room, now),
+                None => self.room.inbox().send(Command::Note(self.ledger.note())),
+            }
         }
     }
 }
@@ -115,45 +136,55 @@ impl Lobby {
         });
         let (entrants, takes_newcomers) = (entrants.collect::<Vec<_>>(), variant.drop_in() && !players.is_empty());
 
-        let (outlet, feed) = view::channel();
-        let (start, outlets) =
-            ((launch.clone(), library.content().clone()), (outlet, Some(self.shared.depot.meter(id))));
-        let runner = Runner::spawn(&self.shared.grounds, id, start, outlets, self.ear(id));
-        if let Err(error) = self.shared.store.begin_match(&name, game, Layout::of(launch), &entrants) {
+        let (claims, waits) = Default::default();
+        let ledger = Ledger { listing, private, game: game.clone(), rated, takes_newcomers, entrants, claims, waits };
+        let (room, remote) = if self.cluster.is_some() {
+            let data = &self.shared.config.data;
+            let (room, remote) =
+                self.stand_in(id, Posting::new(data, &name, ledger.note(), launch.clone(), library.content())?);
+            (room, Some(remote))
+        } else {
+            let (outlet, feed) = view::channel();
+            let (start, outlets) =
+                ((launch.clone(), library.content().clone()), (outlet, Some(self.shared.depot.meter(id))));
+            let runner = Runner::spawn(&self.shared.grounds, id, start, outlets, self.ear(id));
+            (Room::new(name.clone(), launch.players.iter().map(|player| player.team), runner, feed), None)
+        };
+        if let Err(error) = self.shared.store.begin_match(&name, game, Layout::of(launch), &ledger.entrants) {
             tracing::error!("{error}");
         }
         if let Err(error) = plan.keep(&self.shared.config.data, &name) {
             tracing::warn!("the launch file of match {name} is not kept: {error}");
         }
-        let room = Room::new(name, launch.players.iter().map(|player| player.team), runner, feed);
-        let ledger =
-            Ledger { listing, private, game: game.clone(), rated, takes_newcomers, entrants, claims: Vec::new() };
-        Ok(self.follow(id, room, ledger))
+        let live = self.follow(id, room, ledger);
+        live.remote = remote;
+        Ok(live)
     }
 
     /// Takes up the matches that a crash has interrupted, under their names and with their tokens.
     pub(super) fn resume_matches(&mut self) {
         for found in resume::interrupted(&self.shared) {
-            let Ok(mut ledger) = serde_json::from_str::<Ledger>(&found.note) else { continue };
+            let ledger = serde_json::from_str::<Ledger>(&found.note).ok();
+            let Some(mut ledger) = ledger.filter(|it| it.listing.seats == found.launch.players.len()) else { continue };
             let (id, (outlet, feed)) = (self.next_match(), view::channel());
             let teams: Vec<_> = found.launch.players.iter().map(|player| player.team).collect();
             let outlets = (outlet, Some(self.shared.depot.meter(id)));
             let runner = Runner::resume(&self.shared.grounds, id, found, outlets, self.ear(id));
             let mut room = Room::new(ledger.listing.name.clone(), teams.iter().copied(), runner, feed);
             let until = self.now() + self.shared.config.reconnect.max(Patience::default().start);
-            let claims = ledger.claims.drain(..).filter(|(seat, _)| seat.index() < teams.len());
-            claims.for_each(|(seat, claim)| room.reserve(seat, claim, until));
+            ledger.reserve_seats(&mut room, until);
             room.begin();
             self.follow(id, room, ledger);
         }
     }
 
-    fn follow(&mut self, id: MatchId, room: Room, ledger: Ledger) -> &mut Live {
+    pub(super) fn follow(&mut self, id: MatchId, room: Room, ledger: Ledger) -> &mut Live {
         let past_lengths = self.shared.store.past_lengths(&ledger.game).unwrap_or_default();
         let (tickets, opened_at) = (Arc::default(), self.now());
         let live = Live {
             room,
             ledger,
+            remote: None,
             ending: None,
             tickets,
             past_lengths,
@@ -171,6 +202,7 @@ impl Lobby {
     }
 
     fn admit(&mut self, id: MatchId, seat: Seat, player: PlayerId, token: String) {
+        let since = self.people.get(&player).and_then(|person| person.record.waiting_since);
         self.forget_wait(player);
         let now = self.now();
         let Some((live, person)) = self.matches.get_mut(&id).zip(self.people.get(&player)) else { return };
@@ -181,6 +213,7 @@ impl Lobby {
         let until = now + guest.time_to_arrive;
         live.room.reserve(seat, Claim { name, token, player: Some(player), is_native: guest.is_native }, until);
         live.room.seat(seat, guest);
+        live.ledger.waits.insert(seat.0, since.map_or(0, |since| now_ms() - since));
         self.mute_seats(player);
     }
 
@@ -195,8 +228,11 @@ impl Lobby {
     }
 
     pub(super) fn resume(&mut self, id: PlayerId, token: &str) {
-        self.give_up(id);
-        let Some(guest) = self.guest(id).cloned() else { return };
+        let Some(guest) = self.guest(id).cloned().filter(|_| !self.refuse_lost_seat(id, token)) else { return };
+        let has_it = |live: &Live| live.room.seat_of(token).is_some_and(|seat| live.room.is_seated(seat, guest.id));
+        if !self.matches.values().any(has_it) {
+            self.give_up(id);
+        }
         match self.matches.values_mut().find_map(|live| Some((live.room.seat_of(token)?, live))) {
             Some((seat, live)) => live.room.seat(seat, guest),
             None => guest.tell(Notice::Ended("your match is over, or your seat has gone to someone else".into())),
@@ -251,18 +287,20 @@ impl Lobby {
 
     pub(super) fn call(&mut self, hello: &Hello, caller: Caller) -> Answer {
         let now = self.now();
-        let Some(Live { room, .. }) = self.matches.values_mut().find(|live| live.room.is_called(&hello.match_name))
-        else {
-            let name = printable(&hello.match_name, 80);
-            return Err((caller.line, format!("there is no match `{name}`; it may be over")));
+        let found = self.matches.values_mut().find(|live| live.room.is_called(&hello.match_name));
+        let Some(Live { room, remote, .. }) = found else {
+            let loss = self.cluster.as_ref().and_then(|cluster| cluster.loss_of_match(&hello.match_name));
+            let usual = || format!("there is no match `{}`; it may be over", printable(&hello.match_name, 80));
+            return Err((caller.line, loss.map_or_else(usual, str::to_owned)));
         };
         let seat = hello.token.as_ref().and_then(|token| room.seat_of(token));
         if hello.token.is_some() && seat.is_none() {
             return Err((caller.line, "the token is for no seat of this match".into()));
         }
-        seat.into_iter().for_each(|seat| room.expect_peer(seat, now));
-        room.inbox().send(Command::Call(caller, seat));
-        Ok(room.inbox())
+        Ok(match remote {
+            Some(remote) => cluster::refer(caller, remote.posting.refer_peer(seat, self.shared.config.cluster.ticket)),
+            None => room.call(caller, seat, now),
+        })
     }
 
     /// The matches whose seats or players the queue may count on. Nobody is put in one that everyone has left.
@@ -271,7 +309,7 @@ impl Lobby {
         let running = public.map(|(id, live)| {
             let Live { room, ledger: Ledger { game, takes_newcomers, rated, .. }, .. } = live;
             let mut running = Running::new(id.0, game.clone(), live.tickets.clone());
-            if *takes_newcomers && !rated && !live.is_decided && room.is_lively() {
+            if *takes_newcomers && !rated && !live.is_decided && room.is_lively() && self.may_grow(live) {
                 running.free = (0..game.teams.len() as u32).map(|team| room.free_seats(team).count() as u32).collect();
             }
             running.ends_in = live.ends_in(self.now());
@@ -280,7 +318,7 @@ impl Lobby {
         running.collect()
     }
 
-    fn hear(&mut self, id: MatchId, news: News) {
+    pub(super) fn hear(&mut self, id: MatchId, news: News) {
         let kept_until = self.now() + self.shared.config.reconnect;
         let Some(live) = self.matches.get_mut(&id) else { return };
         match news {

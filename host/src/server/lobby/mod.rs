@@ -2,7 +2,8 @@
 //! hold up neither the network nor a match.
 //!
 //! Visitors come in through the `handle`, and become `people`. They `chat`, form `parties` and hand in `tickets`.
-//! What the queue forms goes through a `launch`, and is then one of the `matches`. The `board` shows all this.
+//! What the queue forms goes through a `launch`, and is then one of the `matches`. With a store they are
+//! `remote`. The `board` shows all this.
 
 pub mod admin;
 mod board;
@@ -13,6 +14,7 @@ mod launch;
 mod matches;
 mod parties;
 mod people;
+mod remote;
 mod tickets;
 
 use std::collections::BTreeMap;
@@ -50,6 +52,7 @@ struct Lobby {
     people: BTreeMap<PlayerId, people::Person>,
     starting: BTreeMap<MatchId, launch::Starting>,
     matches: BTreeMap<MatchId, matches::Live>,
+    cluster: Option<remote::Cluster>,
     chat: chat::Log,
     board: board::Board,
     /// Those that are under way, whether or not their match is still on.
@@ -60,7 +63,7 @@ struct Lobby {
     is_stopping: bool,
 }
 
-/// Dropping it ends every match, and waits for them.
+/// Dropping it ends every match that is not on a node, and waits for them.
 pub struct LobbyThread {
     pub handle: LobbyHandle,
     thread: Option<JoinHandle<()>>,
@@ -91,6 +94,7 @@ pub fn spawn(shared: Arc<Shared>) -> std::io::Result<LobbyThread> {
         people: BTreeMap::new(),
         starting: BTreeMap::new(),
         matches: BTreeMap::new(),
+        cluster: None,
         chat: chat::Log::default(),
         board,
         rehearsals: 0,
@@ -101,6 +105,7 @@ pub fn spawn(shared: Arc<Shared>) -> std::io::Result<LobbyThread> {
     };
     lobby.follow_library();
     lobby.expect_people().map_err(std::io::Error::other)?;
+    lobby.join_cluster()?;
     lobby.resume_matches();
     let thread = std::thread::Builder::new().name("lobby".into()).stack_size(super::runner::STACK_BYTES);
     Ok(LobbyThread { handle, thread: Some(thread.spawn(move || lobby.run(&tasks))?) })
@@ -120,7 +125,8 @@ impl Lobby {
             self.matches.values_mut().for_each(|live| live.room.expire(now));
             self.start_what_is_ready();
             self.place();
-            self.matches.values_mut().for_each(matches::Live::keep_ledger);
+            self.matches.values_mut().for_each(|live| live.keep_ledger(now));
+            self.tend_postings();
             self.publish();
             let rooms = self.matches.values().filter_map(|live| live.room.next_expiry());
             let due = rooms.chain(self.queue.next_poll()).chain(self.next_publication()).min();
@@ -130,6 +136,7 @@ impl Lobby {
                 self.board.is_stale = true;
             }
         }
+        self.matches.retain(|_, live| live.remote.is_none());
         self.matches.values_mut().for_each(|live| live.room.stop());
         self.matches.into_values().for_each(|live| live.room.close("the server has stopped"));
     }

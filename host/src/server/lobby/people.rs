@@ -41,7 +41,7 @@ pub struct Person {
 }
 
 impl Person {
-    fn new(record: Record, now: Duration) -> Self {
+    pub fn new(record: Record, now: Duration) -> Self {
         Self {
             record,
             guest: None,
@@ -123,6 +123,7 @@ impl Lobby {
         self.introduce(id);
         self.tell_ignored(id);
         self.replay_chat(id);
+        self.explain_loss(id);
         self.requeue(id);
         if !returns {
             self.reclaim_seat(id);

@@ -193,6 +193,9 @@ impl Lobby {
             return 0;
         }
         let promised = self.starting.len().max(self.rehearsals);
+        if let Some(room) = self.room_on_nodes() {
+            return room.saturating_sub(promised);
+        }
         let by_number = self.shared.config.max_matches.saturating_sub(self.matches.len() + promised);
         by_number.min(self.shared.grounds.pool.room(promised))
     }
@@ -251,6 +254,7 @@ impl Lobby {
     /// Offers what the depot has now. Tickets keep their place.
     pub(super) fn follow_library(&mut self) {
         self.library = self.shared.depot.library();
+        self.cluster.iter().for_each(|cluster| cluster.dispatch.publish(self.library.clone()));
         let scorer = self.library.scorer().inspect_err(|error| tracing::warn!("players cannot state wishes: {error}"));
         let rater = scorer.ok().map(|scorer| Box::new(scorer) as Box<dyn Rater>);
         for (ticket, text) in self.queue.set_offer(Offer::of(self.library.variants()), rater, self.now()) {

@@ -21,7 +21,7 @@ use axum::routing::get;
 use axum::serve::ListenerExt;
 use tokio::sync::watch;
 
-pub use player::{Commentary, Ending};
+pub use player::{Commentary, Ending, requeued};
 
 use super::link::{Closed, Gate, Link, Next, Traffic};
 use super::protocol::{self, Loading, Reply, Request};
@@ -42,6 +42,8 @@ const FAREWELL: Duration = Duration::from_secs(1);
 pub struct PeerPage {
     listener: TcpListener,
     pub(super) address: SocketAddr,
+    /// Whether the port will also show the next match, should this one be lost.
+    stays: bool,
 }
 
 /// What pages are told besides views.
@@ -49,6 +51,7 @@ pub struct PeerPage {
 enum Bulletin {
     Loading(Loading),
     Ended(String),
+    Requeued(String),
 }
 
 struct Site {
@@ -67,7 +70,12 @@ impl PeerPage {
         if !address.ip().is_loopback() {
             tracing::warn!("anyone who can reach {address} can play this seat");
         }
-        Ok(Self { address: listener.local_addr()?, listener })
+        Ok(Self { address: listener.local_addr()?, listener, stays: false })
+    }
+
+    /// The same port, for one match. It `stays` if it is to show the next, should that one be lost.
+    pub fn lend(&self, stays: bool) -> std::io::Result<Self> {
+        Ok(Self { listener: self.listener.try_clone()?, address: self.address, stays })
     }
 
     pub fn url(&self) -> String {
@@ -107,7 +115,10 @@ impl PeerPage {
             crate::session::Closed::Quit => "you have left the match".into(),
             reason => reason.to_string(),
         });
-        bulletin.send_replace(Bulletin::Ended(reason));
+        bulletin.send_replace(match ending.requeued().filter(|_| self.stays) {
+            Some(why) => Bulletin::Requeued(why.into()),
+            None => Bulletin::Ended(reason),
+        });
         let _ = tokio::time::timeout(FAREWELL, bulletin.closed()).await;
         server.abort();
         Ok(ending)
@@ -155,6 +166,8 @@ async fn serve(mut link: Link, site: &Site, is_holding: &mut bool) -> Result<(),
                 let now = bulletin.borrow_and_update().clone();
                 match now {
                     Bulletin::Loading(loading) => link.reply(Reply::Peer(&loading)).await?,
+                    // The page connects again, and is answered once there is a match.
+                    Bulletin::Requeued(reason) => return link.reply(Reply::Requeued { reason: &reason }).await,
                     Bulletin::Ended(reason) => {
                         link.catch_up().await?;
                         link.reply(Reply::Ended { reason: &reason }).await?;

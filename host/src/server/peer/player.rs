@@ -13,6 +13,7 @@ use super::picture::Picture;
 use crate::log::Frame;
 use crate::net::quic::{Client, Traffic};
 use crate::net::{NetError, PeerDriver, PeerNews, Phase};
+use crate::server::cluster::REQUEUED;
 use crate::server::page::Assets;
 use crate::server::protocol::Loading;
 use crate::server::view::{Outlet, Stage};
@@ -43,6 +44,17 @@ pub struct Ending {
     pub reason: Result<Closed, NetError>,
     /// The first frame at which the match was out of sync.
     pub desync: Option<Frame>,
+}
+
+impl Ending {
+    /// The server's reason, if the match was lost with its machine and the player has their waiting time back.
+    pub fn requeued(&self) -> Option<&str> {
+        requeued(self.reason.as_ref().ok()?)
+    }
+}
+
+pub fn requeued(closed: &Closed) -> Option<&str> {
+    if let Closed::Refused(why) = closed { why.ends_with(REQUEUED).then_some(why.as_str()) } else { None }
 }
 
 pub fn run(mut client: Client, wiring: Wiring) -> Ending {

@@ -122,6 +122,13 @@ pub enum Word {
         game: Game,
         assets: Vec<String>,
     },
+    /// The page's match is on a node. It is to open a WebSocket at `url`, and resume there with the ticket as its
+    /// token. A socket that it has for the same `stay` serves on.
+    Referred {
+        url: String,
+        ticket: String,
+        stay: String,
+    },
     Rated {
         r#mod: String,
         before: Rating,

@@ -111,6 +111,10 @@ pub enum Reply<'a> {
     Ended {
         reason: &'a str,
     },
+    /// A peer's match is lost, and the peer is back in the queue.
+    Requeued {
+        reason: &'a str,
+    },
     Pong {
         at: f64,
     },

@@ -1,0 +1,309 @@
+//! The keys of the store, and every command that is sent to it. Each key expires, and each stream has a limit.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use redis::streams::StreamReadReply;
+use redis::{Client, Connection, ErrorKind, RedisError, Script, cmd, pipe};
+
+use super::records::{Brief, Report, Status, VERSION, decode, encode};
+use crate::server::config::cluster::{Settings, StoreAddress};
+use crate::text::printable;
+use crate::{Content, ContentHash};
+
+/// How long a match, a file or a stream outlasts its last use.
+pub const KEPT: Duration = Duration::from_secs(24 * 3600);
+const KEPT_MS: u64 = KEPT.as_millis() as u64;
+
+/// Entries only say which match to look at, and a reader that was away looks at all of them.
+const MAX_ENTRIES: usize = 10_000;
+
+const LEAST_TIME_OUT: Duration = Duration::from_secs(3);
+const LONGEST_BLOCK_MS: u64 = 1000;
+
+/// KEYS: the lobby. ARGV: its id, the lease, whether it is ready, the scripts.
+static CLAIM: LazyLock<Script> = LazyLock::new(|| {
+    Script::new(
+        "local holder = redis.call('HGET', KEYS[1], 'id')
+        if holder and holder ~= ARGV[1] then return -1 end
+        redis.call('HSET', KEYS[1], 'id', ARGV[1], 'ready', holder and ARGV[3] or 0, 'scripts', ARGV[4])
+        redis.call('PEXPIRE', KEYS[1], ARGV[2])
+        return holder and 1 or 0",
+    )
+});
+
+/// KEYS: the match, a stream. ARGV: the match's name, the node, the fence, a field, its value, the expiry, the
+/// stream's limit, and whether the lobby writes, which sets the node and the fence. A node is checked against them.
+static WRITE: LazyLock<Script> = LazyLock::new(|| {
+    Script::new(
+        "local owner = redis.call('HMGET', KEYS[1], 'node', 'fence')
+        if owner[1] ~= ARGV[2] or owner[2] ~= ARGV[3] then
+            if ARGV[8] ~= '1' then return 0 end
+            redis.call('HSET', KEYS[1], 'node', ARGV[2], 'fence', ARGV[3])
+            redis.call('HDEL', KEYS[1], 'report')
+        end
+        redis.call('HSET', KEYS[1], ARGV[4], ARGV[5])
+        redis.call('PEXPIRE', KEYS[1], ARGV[6])
+        redis.call('XADD', KEYS[2], 'MAXLEN', '~', ARGV[7], '*', 'match', ARGV[1])
+        redis.call('PEXPIRE', KEYS[2], ARGV[6])
+        return 1",
+    )
+});
+
+#[derive(Debug, thiserror::Error)]
+pub enum Trouble {
+    #[error("{}", printable(&.0.to_string(), 300))]
+    Store(#[from] RedisError),
+    #[error("another `retick serve` uses it; stop that, or give this one another `cluster.prefix`")]
+    OtherLobby,
+}
+
+pub type Outcome<T> = Result<T, Trouble>;
+
+/// The way to the store.
+#[derive(Clone)]
+pub struct Exchange {
+    pub address: StoreAddress,
+    pub lease: Duration,
+    client: Client,
+    prefix: String,
+}
+
+/// One connection.
+pub struct Session {
+    connection: Connection,
+    prefix: String,
+    lease_ms: u64,
+}
+
+/// Who may host a match. The fence rises each time that the match is given to a node.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Tenure {
+    pub node: String,
+    pub fence: u64,
+}
+
+/// What a node learns with each beat.
+pub struct Echo {
+    /// Whether its lease had not lapsed.
+    pub was_listed: bool,
+    /// Whether there is a lobby, and it has written all its matches.
+    pub is_complete: bool,
+    pub scripts: Option<Vec<ContentHash>>,
+    /// For each match that was asked about, its tenure and whether it has a report.
+    pub matches: Vec<(Option<Tenure>, bool)>,
+}
+
+impl Trouble {
+    /// Whether waiting may mend it, as against a wrong password, say.
+    pub fn may_pass(&self) -> bool {
+        let Self::Store(error) = self else { return false };
+        let is_tls = error.to_string().contains("certificate");
+        error.kind() == ErrorKind::Io && !is_tls || error.code() == Some("LOADING")
+    }
+}
+
+impl Exchange {
+    pub fn new(address: &StoreAddress, settings: &Settings) -> Self {
+        let (client, prefix) = (address.client(), format!("{}:{VERSION}:", settings.prefix));
+        Self { address: address.clone(), lease: settings.lease, client, prefix }
+    }
+
+    /// The time between beats.
+    pub fn period(&self) -> Duration {
+        (self.lease / 5).min(Duration::from_secs(1))
+    }
+
+    pub fn connect(&self) -> Outcome<Session> {
+        let time_out = self.lease.max(LEAST_TIME_OUT);
+        let connection = self.client.get_connection_with_timeout(time_out)?;
+        connection.set_read_timeout(Some(time_out))?;
+        connection.set_write_timeout(Some(time_out))?;
+        Ok(Session { connection, prefix: self.prefix.clone(), lease_ms: self.lease.as_millis() as u64 })
+    }
+
+    /// A first attempt, whose failure stops the start unless it may pass.
+    pub fn try_out<T>(&self, attempt: impl FnOnce(&mut Session) -> Outcome<T>) -> std::io::Result<Option<T>> {
+        match self.connect().and_then(|mut session| attempt(&mut session)) {
+            Ok(answer) => Ok(Some(answer)),
+            Err(trouble) if trouble.may_pass() => Ok(None),
+            Err(trouble) => Err(std::io::Error::other(format!("the store {} cannot be used: {trouble}", self.address))),
+        }
+    }
+}
+
+/// The stream that names the matches with a new report.
+pub const NEWS: &str = "news";
+
+/// The stream that names a node's matches with a new brief.
+pub fn orders(node: &str) -> String {
+    format!("orders:{node}")
+}
+
+impl Session {
+    fn key(&self, name: &str) -> String {
+        format!("{}{name}", self.prefix)
+    }
+
+    fn item(&self, kind: &str, name: impl std::fmt::Display) -> String {
+        format!("{}{kind}:{name}", self.prefix)
+    }
+
+    pub fn ping(&mut self) -> Outcome<()> {
+        Ok(cmd("PING").exec(&mut self.connection)?)
+    }
+
+    /// Takes or renews the lobby's lease, and says whether it had it already.
+    pub fn claim(&mut self, lobby: &str, is_ready: bool, scripts: &[ContentHash]) -> Outcome<bool> {
+        let mut call = CLAIM.key(self.key("lobby"));
+        call.arg(lobby).arg(self.lease_ms).arg(is_ready).arg(encode(&scripts));
+        match call.invoke::<i64>(&mut self.connection)? {
+            -1 => Err(Trouble::OtherLobby),
+            held => Ok(held == 1),
+        }
+    }
+
+    /// The nodes whose leases have not lapsed.
+    pub fn nodes(&mut self) -> Outcome<Vec<Status>> {
+        let ids: Vec<String> = cmd("SMEMBERS").arg(self.key("nodes")).query(&mut self.connection)?;
+        let mut nodes = Vec::new();
+        for id in ids {
+            match cmd("GET").arg(self.item("node", &id)).query::<Option<Vec<u8>>>(&mut self.connection)? {
+                Some(status) => nodes.extend(decode::<Status>("a node's status", &status)),
+                None => cmd("SREM").arg(self.key("nodes")).arg(id).exec(&mut self.connection)?,
+            }
+        }
+        nodes.sort_by(|one, other| one.site.name.cmp(&other.site.name));
+        Ok(nodes)
+    }
+
+    /// Renews a node's lease, and asks about its matches in the same instant.
+    pub fn beat(&mut self, status: &Status, matches: &[String]) -> Outcome<Echo> {
+        let (own, mut batch) = (self.item("node", &status.site.id), pipe());
+        batch.atomic().cmd("EXISTS").arg(&own);
+        batch.cmd("SET").arg(&own).arg(encode(status)).arg("PX").arg(self.lease_ms).ignore();
+        batch.cmd("SADD").arg(self.key("nodes")).arg(&status.site.id).ignore();
+        batch.cmd("PEXPIRE").arg(self.key("nodes")).arg(KEPT_MS).ignore();
+        batch.cmd("HGET").arg(self.key("lobby")).arg("ready").cmd("HGET").arg(self.key("lobby")).arg("scripts");
+        for key in matches.iter().map(|name| self.item("match", name)) {
+            batch.cmd("HMGET").arg(&key).arg(&["node", "fence"]).cmd("HEXISTS").arg(&key).arg("report");
+        }
+        let mut values = batch.query::<Vec<redis::Value>>(&mut self.connection)?.into_iter();
+        let (was_listed, ready, scripts): (bool, Option<bool>, Option<Vec<u8>>) =
+            (next(&mut values)?, next(&mut values)?, next(&mut values)?);
+        let matches = matches.iter().map(|_| {
+            let (node, fence) = next(&mut values)?;
+            Ok((tenure(node, fence), next(&mut values)?))
+        });
+        let scripts = scripts.and_then(|scripts| decode("the list of scripts", &scripts));
+        Ok(Echo { was_listed, is_complete: ready == Some(true), scripts, matches: matches.collect::<Outcome<_>>()? })
+    }
+
+    pub fn sign_off(&mut self, node: &str) -> Outcome<()> {
+        Ok(cmd("DEL").arg(self.item("node", node)).arg(self.key(&orders(node))).exec(&mut self.connection)?)
+    }
+
+    /// Gives a match to a node, or brings its brief up to date.
+    pub fn put_brief(&mut self, name: &str, tenure: &Tenure, brief: &[u8]) -> Outcome<()> {
+        self.write(name, tenure, ("brief", brief), &orders(&tenure.node)).map(drop)
+    }
+
+    /// Nothing is written, and it says so, unless the node still has this tenure.
+    pub fn put_report(&mut self, name: &str, tenure: &Tenure, report: &Report) -> Outcome<bool> {
+        self.write(name, tenure, ("report", &encode(report)), NEWS)
+    }
+
+    pub fn put_save(&mut self, name: &str, tenure: &Tenure, save: &[u8]) -> Outcome<bool> {
+        self.write(name, tenure, ("save", save), NEWS)
+    }
+
+    fn write(&mut self, name: &str, tenure: &Tenure, field: (&str, &[u8]), stream: &str) -> Outcome<bool> {
+        let mut call = WRITE.key(self.item("match", name));
+        call.key(self.key(stream)).arg(name).arg(&tenure.node).arg(tenure.fence).arg(field.0).arg(field.1);
+        Ok(call.arg(KEPT_MS).arg(MAX_ENTRIES).arg(stream != NEWS).invoke(&mut self.connection)?)
+    }
+
+    pub fn brief(&mut self, name: &str) -> Outcome<Option<(Tenure, Brief)>> {
+        Ok(self.read(name, "brief")?.and_then(|(tenure, bytes)| Some((tenure, decode("a brief", &bytes)?))))
+    }
+
+    pub fn report(&mut self, name: &str) -> Outcome<Option<(Tenure, Report)>> {
+        Ok(self.read(name, "report")?.and_then(|(tenure, bytes)| Some((tenure, decode("a report", &bytes)?))))
+    }
+
+    pub fn save(&mut self, name: &str) -> Outcome<Option<Vec<u8>>> {
+        Ok(self.read(name, "save")?.map(|(_, bytes)| bytes))
+    }
+
+    fn read(&mut self, name: &str, field: &str) -> Outcome<Option<(Tenure, Vec<u8>)>> {
+        let (node, fence, bytes): (_, _, Option<Vec<u8>>) =
+            cmd("HMGET").arg(self.item("match", name)).arg(&["node", "fence", field]).query(&mut self.connection)?;
+        Ok(tenure(node, fence).zip(bytes))
+    }
+
+    pub fn release(&mut self, name: &str) -> Outcome<()> {
+        Ok(cmd("DEL").arg(self.item("match", name)).exec(&mut self.connection)?)
+    }
+
+    pub fn match_names(&mut self) -> Outcome<Vec<String>> {
+        let (start, mut cursor, mut names) = (self.item("match", ""), 0, Vec::new());
+        loop {
+            let mut scan = cmd("SCAN");
+            scan.arg(cursor).arg("MATCH").arg(format!("{start}*")).arg("COUNT").arg(1000);
+            let (next, keys): (u64, Vec<String>) = scan.query(&mut self.connection)?;
+            names.extend(keys.iter().filter_map(|key| key.strip_prefix(&start)).map(str::to_owned));
+            if next == 0 {
+                return Ok(names);
+            }
+            cursor = next;
+        }
+    }
+
+    /// Keeps these files for another while, and uploads those that the store lacks.
+    pub fn offer(&mut self, hashes: &[ContentHash], content: &Content) -> Outcome<()> {
+        let mut batch = pipe();
+        hashes.iter().for_each(|hash| _ = batch.cmd("PEXPIRE").arg(self.item("file", hash)).arg(KEPT_MS));
+        let present: Vec<bool> = if hashes.is_empty() { Vec::new() } else { batch.query(&mut self.connection)? };
+        for (hash, _) in hashes.iter().zip(present).filter(|(_, is_present)| !is_present) {
+            if let Some(file) = content.get(*hash) {
+                let key = self.item("file", hash);
+                cmd("SET").arg(key).arg(&**file).arg("PX").arg(KEPT_MS).exec(&mut self.connection)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A file that does not have its hash is deleted, so that the next offer puts it right.
+    pub fn file(&mut self, hash: ContentHash) -> Outcome<Option<Vec<u8>>> {
+        let key = self.item("file", hash);
+        let file: Option<Vec<u8>> = cmd("GET").arg(&key).query(&mut self.connection)?;
+        if file.as_ref().is_some_and(|file| ContentHash::of(file) != hash) {
+            tracing::warn!("the store's copy of the file {hash} is damaged, and is deleted");
+            cmd("DEL").arg(key).exec(&mut self.connection)?;
+            return Ok(None);
+        }
+        Ok(file)
+    }
+
+    /// Waits a second at most for entries of a stream, hands over the names in them, and then deletes them.
+    pub fn listen(&mut self, stream: &str, hand_over: impl FnOnce(Vec<String>)) -> Outcome<()> {
+        let (key, mut read) = (self.key(stream), cmd("XREAD"));
+        read.arg("COUNT").arg(512).arg("BLOCK").arg(LONGEST_BLOCK_MS).arg("STREAMS").arg(&key).arg(0);
+        let reply: Option<StreamReadReply> = read.query(&mut self.connection)?;
+        let entries: Vec<_> = reply.into_iter().flat_map(|reply| reply.keys).flat_map(|stream| stream.ids).collect();
+        if !entries.is_empty() {
+            hand_over(entries.iter().filter_map(|entry| entry.get("match")).collect());
+            let ids: Vec<_> = entries.into_iter().map(|entry| entry.id).collect();
+            cmd("XDEL").arg(key).arg(ids).exec(&mut self.connection)?;
+        }
+        Ok(())
+    }
+}
+
+fn tenure(node: Option<String>, fence: Option<u64>) -> Option<Tenure> {
+    Some(Tenure { node: node?, fence: fence? })
+}
+
+fn next<T: redis::FromRedisValue>(values: &mut impl Iterator<Item = redis::Value>) -> Outcome<T> {
+    Ok(redis::from_redis_value(values.next().unwrap_or(redis::Value::Nil)).map_err(RedisError::from)?)
+}

@@ -1,0 +1,376 @@
+//! The lobby's side of a match on a node: its brief, who has it, and when to give it to another.
+//!
+//! It is in a file before the store hears of a change, so a lobby that restarts never gives out a fence twice.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
+
+use super::dispatcher::{Assignment, Roll};
+use super::exchange::Tenure;
+use super::records::{Booking, Brief, Phase, Report, Site, decode, encode, push_recent};
+use super::ticket::{Signer, Ticket};
+use crate::log::Seat;
+use crate::net::quic::JoinAddress;
+use crate::net::write_atomically;
+use crate::server::protocol::Word;
+use crate::server::room::{Attendance, Room};
+use crate::server::store::now_ms;
+use crate::{Content, ContentHash, Fault, Launch, MatchError, Swap};
+
+const FOLDER: &str = "postings";
+const HEADER: &[u8] = b"Retick posting 1\n";
+
+/// A match may be the cause of its nodes' deaths, or be one that none can set up.
+const MAX_FAILURES: usize = 3;
+
+/// A store that stands still for a moment may lose a lease that is about to be renewed.
+const MISSED_ROLLS: u32 = 2;
+
+pub struct Posting {
+    kept: Kept,
+    path: PathBuf,
+    content: Content,
+    /// Whether the file is behind, and whether the store is.
+    is_unkept: bool,
+    is_unsent: bool,
+    missed_rolls: u32,
+    /// Since when it has waited for a node, or for its node's first report.
+    waiting_since: Option<Duration>,
+    swapping: Option<oneshot::Sender<Result<(), MatchError>>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    name: String,
+    /// The lobby's own note of the match.
+    note: String,
+    signer: Signer,
+    brief: Brief,
+    fence: u64,
+    node: Option<Site>,
+    /// The latest from any of its nodes, with the phase of the present one.
+    report: Report,
+    /// The ids of the nodes that have failed it.
+    failures: Vec<String>,
+}
+
+pub enum Standing {
+    /// It is hosted, or a node is setting it up.
+    Placed,
+    /// It waits for a node with room.
+    Homeless,
+    /// It cannot go on, for this reason.
+    Lost(String),
+}
+
+impl Posting {
+    pub fn new(data: &Path, name: &str, note: String, launch: Launch, content: &Content) -> Result<Self, String> {
+        let signer = Signer::new()?;
+        let brief = Brief {
+            seats: vec![None; launch.players.len()],
+            launch,
+            resumes: false,
+            begins: false,
+            key: signer.public_key(),
+            announcements: Vec::new(),
+            swap: None,
+            ending: None,
+        };
+        let (report, failures) = Default::default();
+        let kept = Kept { name: name.into(), note, signer, brief, fence: 0, node: None, report, failures };
+        Ok(Self::from_kept(kept, data.join(FOLDER).join(name), content))
+    }
+
+    /// Those that were left when the lobby last stopped. `content` is the library's.
+    pub fn left_over(data: &Path, content: &Content) -> Vec<Self> {
+        let entries = fs::read_dir(data.join(FOLDER)).into_iter().flatten().flatten();
+        let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+        paths.sort();
+        let read = |path: PathBuf| {
+            let bytes = fs::read(&path).ok().filter(|_| path.extension().is_none()).unwrap_or_default();
+            let kept = bytes.strip_prefix(HEADER).and_then(|bytes| decode(&path.display().to_string(), bytes));
+            if kept.is_none() {
+                tracing::warn!("{} is damaged, or of another version, and is deleted", path.display());
+                let _ = fs::remove_file(&path);
+            }
+            Some(Self::from_kept(kept?, path, content))
+        };
+        paths.into_iter().filter_map(read).collect()
+    }
+
+    fn from_kept(kept: Kept, path: PathBuf, content: &Content) -> Self {
+        let mut posting = Self {
+            kept,
+            path,
+            content: Content::default(),
+            is_unkept: true,
+            is_unsent: false,
+            missed_rolls: 0,
+            waiting_since: None,
+            swapping: None,
+        };
+        posting.gather(content);
+        posting
+    }
+
+    pub fn name(&self) -> &str {
+        &self.kept.name
+    }
+
+    pub fn note(&self) -> &str {
+        &self.kept.note
+    }
+
+    pub fn report(&self) -> &Report {
+        &self.kept.report
+    }
+
+    pub fn begins(&self) -> bool {
+        self.kept.brief.begins
+    }
+
+    pub fn ending(&self) -> Option<&str> {
+        self.kept.brief.ending.as_deref()
+    }
+
+    /// The launch as it is now, and its files.
+    pub fn edition(&self) -> (&Launch, &Content) {
+        (self.kept.report.edition.as_ref().unwrap_or(&self.kept.brief.launch), &self.content)
+    }
+
+    /// The id and the name of the node that has it, or is setting it up.
+    pub fn node(&self) -> Option<(&str, &str)> {
+        let has_it = matches!(self.kept.report.phase, Phase::Offered | Phase::Hosted);
+        let node = self.kept.node.as_ref().filter(|_| has_it && self.missed_rolls < MISSED_ROLLS)?;
+        Some((&node.id, &node.name))
+    }
+
+    pub fn is_hosted(&self) -> bool {
+        self.node().is_some() && self.kept.report.phase == Phase::Hosted
+    }
+
+    fn files(&self) -> Vec<ContentHash> {
+        let Kept { brief, report, .. } = &self.kept;
+        let launches = [Some(&brief.launch), report.edition.as_ref(), brief.swap.as_ref().map(|(_, launch)| launch)];
+        let mut files: Vec<_> = launches.into_iter().flatten().flat_map(Launch::content).collect();
+        files.sort_unstable();
+        files.dedup();
+        files
+    }
+
+    /// Keeps the files that it needs, from its own and these.
+    pub fn gather(&mut self, more: &Content) {
+        let (own, files) = (std::mem::take(&mut self.content), self.files());
+        for hash in files {
+            self.content.share(&own, hash).or_else(|| self.content.share(more, hash));
+        }
+    }
+
+    pub(super) fn assignment(&self) -> Option<Assignment> {
+        let tenure = Tenure { node: self.kept.node.as_ref()?.id.clone(), fence: self.kept.fence };
+        Some(Assignment { tenure, brief: encode(&self.kept.brief), files: self.files(), content: self.content.clone() })
+    }
+
+    fn amend(&mut self) -> &mut Brief {
+        (self.is_unkept, self.is_unsent) = (true, true);
+        &mut self.kept.brief
+    }
+
+    /// Takes the lobby's new note, and the claims that it is about.
+    pub fn book(&mut self, note: String, room: &Room, now: Duration) {
+        self.kept.note = note;
+        let seats = &mut self.amend().seats;
+        let mut former = std::mem::replace(seats, vec![None; seats.len()]);
+        for (seat, claim) in room.claims() {
+            let (id, kept) = (booking_id(&claim.token), room.kept_until(seat).unwrap_or(now).saturating_sub(now));
+            let known = former[seat.index()].take().filter(|booking| booking.id == id);
+            seats[seat.index()] = known.or(Some(Booking { id, name: claim.name.clone(), is_muted: false, kept }));
+        }
+    }
+
+    pub fn begin(&mut self) {
+        self.amend().begins = true;
+    }
+
+    pub fn end(&mut self, reason: &str) {
+        self.amend().ending = Some(reason.into());
+    }
+
+    pub fn mute(&mut self, seat: Seat, is_muted: bool) {
+        if self.booking(seat).is_some_and(|booking| booking.is_muted != is_muted) {
+            self.amend().seats[seat.index()].iter_mut().for_each(|booking| booking.is_muted = is_muted);
+        }
+    }
+
+    pub fn announce(&mut self, text: String) {
+        push_recent(&mut self.amend().announcements, |last| (last.map_or(1, |(number, _)| number + 1), text));
+    }
+
+    pub fn swap(&mut self, swap: &Swap, answer: oneshot::Sender<Result<(), MatchError>>) {
+        let brief = self.amend();
+        brief.swap = Some((brief.swap.as_ref().map_or(1, |(number, _)| number + 1), swap.launch().clone()));
+        self.swapping = Some(answer);
+        self.gather(swap.content());
+    }
+
+    fn booking(&self, seat: Seat) -> Option<&Booking> {
+        self.kept.brief.seats.get(seat.index())?.as_ref()
+    }
+
+    /// Takes a report, unless it is from a node that has lost the match. It gives the faults that are new.
+    pub fn hear(&mut self, fence: u64, mut report: Report) -> Option<Vec<Fault>> {
+        if fence != self.kept.fence {
+            return None;
+        }
+        let last = &mut self.kept.report;
+        if matches!(report.phase, Phase::Declined | Phase::Failed(_)) {
+            report = Report { phase: report.phase, ..last.clone() };
+        }
+        let last = std::mem::replace(last, report);
+        let report = &self.kept.report;
+        let gist = |it: &Report| (it.phase.clone(), it.is_played, it.is_saved, it.outcome.is_some(), it.faults.len());
+        self.is_unkept |= gist(report) != gist(&last) || report.edition != last.edition;
+        if report.phase == Phase::Hosted {
+            (self.missed_rolls, self.waiting_since) = (0, None);
+        }
+        if let Some(((answered, outcome), (asked, _))) = report.swap.as_ref().zip(self.kept.brief.swap.as_ref())
+            && let Some(answer) = self.swapping.take_if(|_| answered == asked)
+        {
+            let _ = answer.send(outcome.clone().map_err(MatchError::Swap));
+        }
+        let seen = last.faults.last().map_or(0, |(number, ..)| *number);
+        let faults = report.faults.iter().filter(|(number, ..)| *number > seen).map(|(_, index, fault)| {
+            let mut fault = fault.clone();
+            fault.index = *index;
+            fault
+        });
+        let faults = faults.collect();
+        // Sending it again has the files fetched.
+        self.is_unsent |= report.edition != last.edition;
+        Some(faults)
+    }
+
+    /// What the node says of each booking that still stands: nothing, once the person has quit.
+    pub fn attendances(&self, room: &Room) -> Vec<(Seat, Option<Attendance>)> {
+        let stands = |seat, id: &str| room.claims().any(|(at, claim)| at == seat && booking_id(&claim.token) == id);
+        let seats = self.kept.report.seats.iter().filter(|(seat, id, _)| stands(*seat, id));
+        seats.map(|(seat, _, attendance)| (*seat, *attendance)).collect()
+    }
+
+    pub fn follow_roll(&mut self, roll: &Roll) {
+        let Some(own) = &self.kept.node else { return };
+        if roll.nodes.iter().any(|node| node.site.id == own.id) {
+            self.missed_rolls = 0;
+        } else if roll.is_sure {
+            self.missed_rolls = self.missed_rolls.saturating_add(1);
+        }
+    }
+
+    /// `patience` is how long it waits for a node with room, and then for that node's first report.
+    pub fn standing(&mut self, roll: &Roll, now: Duration, patience: Duration) -> Standing {
+        if self.is_hosted() {
+            self.waiting_since = None;
+            return Standing::Placed;
+        }
+        let mut is_overdue = now >= *self.waiting_since.get_or_insert(now) + patience;
+        if self.node().is_some() && is_overdue {
+            self.kept.report.phase = Phase::Failed("no answer came".into());
+            (self.waiting_since, is_overdue) = (Some(now), false);
+        }
+        if self.node().is_some() {
+            return Standing::Placed;
+        }
+        let Kept { report, failures, .. } = &self.kept;
+        let is_hopeless = failures.len() + usize::from(self.failure().is_some()) >= MAX_FAILURES;
+        match &report.phase {
+            Phase::Failed(why) if is_overdue || is_hopeless || !roll.nodes.iter().any(|it| self.suits(&it.site)) => {
+                Standing::Lost(format!("no machine could set the match up ({why})"))
+            }
+            _ if report.is_played && !report.is_saved => {
+                Standing::Lost("the match's machine has gone before its first save".into())
+            }
+            _ if is_hopeless => Standing::Lost("one machine after another has failed with the match".into()),
+            _ if is_overdue && report.is_played => {
+                Standing::Lost("the match's machine has gone, and no other has room".into())
+            }
+            _ if is_overdue => Standing::Lost("no machine has room for the match".into()),
+            _ => Standing::Homeless,
+        }
+    }
+
+    /// The id of its latest node, if that has failed it, as against declining it or handing it back.
+    fn failure(&self) -> Option<&str> {
+        let is_blameless = matches!(self.kept.report.phase, Phase::Declined | Phase::Returned);
+        self.kept.node.as_ref().filter(|_| !is_blameless).map(|node| node.id.as_str())
+    }
+
+    pub fn suits(&self, node: &Site) -> bool {
+        self.failure() != Some(&node.id) && !self.kept.failures.contains(&node.id)
+    }
+
+    /// Gives it to a node, and so takes it from any other.
+    pub fn give_to(&mut self, node: &Site, now: Duration) {
+        if self.kept.report.phase != Phase::Declined {
+            self.waiting_since = Some(now);
+        }
+        self.kept.failures.extend(self.failure().map(str::to_owned));
+        self.amend().resumes = self.kept.report.is_saved;
+        let Kept { fence, node: own, report, .. } = &mut self.kept;
+        (*fence, *own, self.missed_rolls) = (*fence + 1, Some(node.clone()), 0);
+        (report.phase, report.seats, report.faults) = Default::default();
+    }
+
+    /// Writes the file if it is behind, and says whether the store is.
+    pub fn keep(&mut self) -> bool {
+        if std::mem::take(&mut self.is_unkept) {
+            let written = (self.path.parent().map_or(Ok(()), fs::create_dir_all))
+                .and_then(|()| write_atomically(&self.path, &[HEADER, &encode(&self.kept)].concat()));
+            if let Err(error) = written {
+                tracing::warn!("match {} will not outlast a restart: {}: {error}", self.name(), self.path.display());
+            }
+        }
+        std::mem::take(&mut self.is_unsent)
+    }
+
+    pub fn discard(&self) {
+        // It may never have been written.
+        let _ = fs::remove_file(&self.path);
+    }
+
+    /// A ticket for a seat or a watcher, once the node would take it.
+    fn ticket(&self, seat: Option<Seat>, life: Duration) -> Option<(&Site, String)> {
+        let Kept { name, signer, fence, node, report, .. } = &self.kept;
+        let node = node.as_ref().filter(|_| self.is_hosted())?;
+        let booking = seat.map_or(Some(""), |seat| {
+            let id = self.booking(seat)?.id.as_str();
+            report.seats.iter().any(|(at, known, _)| (*at, known.as_str()) == (seat, id)).then_some(id)
+        })?;
+        let expires = now_ms() + life.as_millis() as i64;
+        Some((node, signer.sign(&Ticket { match_name: name.clone(), fence: *fence, seat, expires }, booking)))
+    }
+
+    pub fn refer_page(&self, seat: Option<Seat>, life: Duration) -> Option<Word> {
+        let (node, ticket) = self.ticket(seat, life)?;
+        let seat = seat.map(|seat| seat.to_string()).unwrap_or_default();
+        Some(Word::Referred {
+            url: node.url.clone(),
+            ticket,
+            stay: format!("{} {} {seat}", self.name(), self.kept.fence),
+        })
+    }
+
+    pub fn refer_peer(&self, seat: Option<Seat>, life: Duration) -> Option<JoinAddress> {
+        let (node, ticket) = self.ticket(seat, life)?;
+        let mut address: JoinAddress = node.address.parse().ok()?;
+        (address.match_name, address.token) = (self.name().into(), Some(ticket));
+        Some(address)
+    }
+}
+
+fn booking_id(token: &str) -> String {
+    blake3::hash(format!("Retick booking {token}").as_bytes()).to_hex()[..32].into()
+}

@@ -1,0 +1,379 @@
+//! Matches that are played on nodes: giving them out, following their reports, and what happens when one is lost.
+
+use std::collections::{HashMap, VecDeque};
+use std::io;
+
+use serde::Serialize;
+
+use super::matches::{Ledger, Live};
+use super::people::Person;
+use super::{Lobby, Notice, random_word};
+use crate::queue::PlayerId;
+use crate::server::cluster::{Dispatch, Event, Outcome, Phase, Posting, REQUEUED, Report, Roll, Standing, Status};
+use crate::server::depot::Meter;
+use crate::server::protocol::Word;
+use crate::server::room::Room;
+use crate::server::runner::{Command, Inbox, MatchId, News};
+use crate::server::store::now_ms;
+
+/// The name of the setting that tells this lobby from others.
+const LOBBY_ID: &str = "cluster";
+
+/// How many lost matches are remembered, for players who come to ask.
+const MAX_LOSSES: usize = 1024;
+
+const OVER: &str = "the match is over";
+
+pub struct Cluster {
+    pub dispatch: Dispatch,
+    roll: Roll,
+    losses: VecDeque<Loss>,
+}
+
+/// The lobby's stand-in for a match's runner.
+pub struct Remote {
+    pub posting: Posting,
+    meter: Meter,
+}
+
+struct Loss {
+    match_name: String,
+    reason: String,
+    tokens: Vec<blake3::Hash>,
+    /// Those who were not here to be told.
+    untold: Vec<PlayerId>,
+}
+
+#[derive(Serialize)]
+pub struct ClusterRow {
+    /// Without its password.
+    pub store: String,
+    pub connected: bool,
+    pub nodes: Vec<NodeRow>,
+}
+
+#[derive(Serialize)]
+pub struct NodeRow {
+    pub name: String,
+    pub url: String,
+    pub version: String,
+    pub matches: usize,
+    /// How many more it would take.
+    pub room: usize,
+    pub load: f32,
+    pub draining: bool,
+}
+
+impl Cluster {
+    /// Why the match of this name was lost, if it was.
+    pub fn loss_of_match(&self, name: &str) -> Option<&str> {
+        self.losses.iter().find(|loss| loss.match_name.eq_ignore_ascii_case(name)).map(|loss| loss.reason.as_str())
+    }
+
+    pub fn loss_of_seat(&self, token: &str) -> Option<&str> {
+        let hash = blake3::hash(token.as_bytes());
+        self.losses.iter().find(|loss| loss.tokens.contains(&hash)).map(|loss| loss.reason.as_str())
+    }
+}
+
+impl Lobby {
+    /// Takes up the matches that were on nodes when the lobby last stopped, and begins to give out new ones.
+    pub(super) fn join_cluster(&mut self) -> io::Result<()> {
+        let (shared, handle) = (self.shared.clone(), self.handle.clone());
+        let Some(address) = &shared.config.cluster.store else { return Ok(()) };
+        for posting in Posting::left_over(&shared.config.data, self.library.content()) {
+            let Ok(mut ledger) = serde_json::from_str::<Ledger>(posting.note()) else {
+                posting.discard();
+                continue;
+            };
+            let id = self.next_match();
+            let (mut room, remote) = self.stand_in(id, posting);
+            ledger.reserve_seats(&mut room, self.now());
+            if remote.posting.begins() {
+                room.begin();
+            }
+            let ending = remote.posting.ending().map(str::to_owned).inspect(|_| room.stop());
+            let live = self.follow(id, room, ledger);
+            live.is_decided = remote.posting.report().outcome.is_some();
+            (live.remote, live.ending) = (Some(remote), ending);
+        }
+        let known: Option<String> = shared.store.setting(LOBBY_ID).map_err(io::Error::other)?;
+        let lobby = known.map_or_else(|| random_word(16), Ok).map_err(io::Error::other)?;
+        shared.store.set(LOBBY_ID, &lobby).map_err(io::Error::other)?;
+        let postings = self.matches.values().filter_map(|live| Some(&live.remote.as_ref()?.posting));
+        let tell = move |event| handle.post(move |lobby| lobby.hear_cluster(event));
+        let (dispatch, roll) =
+            Dispatch::start((address, &shared.config.cluster), lobby, self.library.clone(), postings, tell)?;
+        self.cluster = Some(Cluster { dispatch, roll: Roll::default(), losses: VecDeque::new() });
+        self.take_roll(roll);
+        Ok(())
+    }
+
+    /// A room whose commands go into the posting.
+    pub(super) fn stand_in(&self, id: MatchId, posting: Posting) -> (Room, Remote) {
+        let handle = self.handle.clone();
+        let inbox = Inbox::new(move |command| {
+            if matches!(command, Command::Mute(..) | Command::Announce(_) | Command::Describe(_) | Command::Swap(..)) {
+                handle.post(move |lobby| lobby.pass_on(id, command));
+            }
+        });
+        let teams = posting.edition().0.players.iter().map(|player| player.team);
+        let room = Room::away(posting.name().into(), teams, inbox);
+        let mut remote = Remote { posting, meter: self.shared.depot.meter(id) };
+        remote.show_edition(self);
+        (room, remote)
+    }
+
+    fn pass_on(&mut self, id: MatchId, command: Command) {
+        let now = self.now();
+        let Some(live) = self.matches.get_mut(&id) else { return };
+        // A mute may be for a booking that is new in this turn of the lobby.
+        live.keep_ledger(now);
+        let Some(Remote { posting, .. }) = &mut live.remote else { return };
+        match command {
+            Command::Mute(seat, is_muted) => posting.mute(seat, is_muted),
+            Command::Announce(text) => posting.announce(text),
+            Command::Describe(answer) => {
+                let (launch, content) = posting.edition();
+                let _ = answer.send((launch.clone(), content.clone()));
+            }
+            Command::Swap(swap, answer) => posting.swap(&swap, answer),
+            _ => {}
+        }
+    }
+
+    fn hear_cluster(&mut self, event: Event) {
+        let named = |lobby: &Self, name: &str| lobby.matches.iter().find(|it| it.1.room.name == name).map(|it| *it.0);
+        match event {
+            Event::Roll(roll) => self.take_roll(roll),
+            Event::Report(name, fence, report) => {
+                if let Some(id) = named(self, &name) {
+                    self.take_report(id, fence, *report);
+                }
+            }
+            Event::Files(name, content) => {
+                if let Some(id) = named(self, &name) {
+                    self.with_remote(id, |remote, lobby| {
+                        remote.posting.gather(&content);
+                        remote.show_edition(lobby);
+                    });
+                }
+            }
+        }
+    }
+
+    fn with_remote<T>(&mut self, id: MatchId, work: impl FnOnce(&mut Remote, &mut Self) -> T) -> Option<T> {
+        let mut remote = self.matches.get_mut(&id)?.remote.take()?;
+        let result = work(&mut remote, self);
+        self.matches.get_mut(&id)?.remote = Some(remote);
+        Some(result)
+    }
+
+    fn take_roll(&mut self, roll: Roll) {
+        let Some(cluster) = &mut self.cluster else { return };
+        let lacks = |nodes: &[Status], node: &Status| nodes.iter().all(|other| other.site.id != node.site.id);
+        for node in roll.nodes.iter().filter(|node| lacks(&cluster.roll.nodes, node)) {
+            tracing::info!("node {} is here, with room for {} matches", node.site.name, node.room);
+        }
+        for node in cluster.roll.nodes.iter().filter(|node| roll.is_connected && lacks(&roll.nodes, node)) {
+            tracing::warn!("node {} has gone", node.site.name);
+        }
+        let remotes = self.matches.values_mut().filter_map(|live| live.remote.as_mut());
+        remotes.for_each(|remote| remote.posting.follow_roll(&roll));
+        self.shared.grounds.metrics.nodes.set(roll.nodes.len() as i64);
+        cluster.roll = roll;
+    }
+
+    fn take_report(&mut self, id: MatchId, fence: u64, report: Report) {
+        let Report { phase, progress, out, outcome, .. } = report.clone();
+        let taken = self.with_remote(id, |remote, lobby| {
+            let (node, edition) =
+                (remote.posting.node().map(|it| it.0.to_owned()), remote.posting.report().edition.clone());
+            let faults = remote.posting.hear(fence, report)?;
+            if edition != remote.posting.report().edition {
+                remote.show_edition(lobby);
+            }
+            faults.iter().for_each(|fault| remote.meter.fault(&remote.posting.edition().0.variant, fault));
+            let (room, nodes) = (&mut lobby.matches.get_mut(&id)?.room, &mut lobby.cluster.as_mut()?.roll.nodes);
+            remote.posting.attendances(room).into_iter().for_each(|(seat, it)| room.follow_node(seat, it));
+            // Until the next roll says otherwise, a node that has declined is full.
+            for full in nodes.iter_mut().filter(|it| phase == Phase::Declined && Some(&it.site.id) == node.as_ref()) {
+                (full.matches, full.room) = (0, 0);
+            }
+            Some(())
+        });
+        if taken.flatten().is_none() {
+            return;
+        }
+        self.hear(id, News::Progress { progress, out });
+        if let Some(Outcome { ranks, length, unranked }) = outcome.filter(|_| !self.matches[&id].is_decided) {
+            self.hear(id, News::Decided { ranks, length, unranked });
+        }
+        if let Phase::Over(reason) = phase {
+            self.retire(id, &reason);
+        }
+    }
+
+    /// How many more matches each node of the roll would take, counting those that it has yet to hear of.
+    fn node_rooms(&self) -> Vec<usize> {
+        let mut given: HashMap<&str, usize> = HashMap::new();
+        let nodes = self.matches.values().filter_map(|live| live.remote.as_ref()?.posting.node());
+        nodes.for_each(|(id, _)| *given.entry(id).or_default() += 1);
+        let room = |node: &Status| {
+            let most = if node.is_draining { 0 } else { node.matches + node.room };
+            most.saturating_sub(given.get(node.site.id.as_str()).copied().unwrap_or(0))
+        };
+        self.cluster.iter().flat_map(|cluster| &cluster.roll.nodes).map(room).collect()
+    }
+
+    /// How many more matches the nodes would take, if there is a store. Those that have lost their node come first.
+    pub(super) fn room_on_nodes(&self) -> Option<usize> {
+        self.cluster.as_ref()?;
+        let postings = self.matches.values().filter_map(|live| Some(&live.remote.as_ref()?.posting));
+        let homeless = postings.filter(|posting| posting.node().is_none()).count();
+        Some(self.node_rooms().into_iter().sum::<usize>().saturating_sub(homeless))
+    }
+
+    /// Newcomers would keep a node that drains from ever finishing, and gain nothing from one that has gone.
+    pub(super) fn may_grow(&self, live: &Live) -> bool {
+        let Some((remote, cluster)) = live.remote.as_ref().zip(self.cluster.as_ref()) else { return true };
+        let serves = |id: &str| cluster.roll.nodes.iter().any(|node| node.site.id == id && !node.is_draining);
+        remote.posting.node().is_some_and(|(id, _)| serves(id))
+    }
+
+    /// Finds a node for each match that needs one, and sends out briefs and tickets.
+    pub(super) fn tend_postings(&mut self) {
+        let Some(cluster) = &self.cluster else { return };
+        let (now, settings, mut rooms) = (self.now(), &self.shared.config.cluster, self.node_rooms());
+        let mut over = Vec::new();
+        for (id, Live { room, remote, ending, is_decided, .. }) in &mut self.matches {
+            let Some(Remote { posting, .. }) = remote else { continue };
+            if room.has_begun() && !posting.begins() {
+                posting.begin();
+            }
+            if !room.is_open() && posting.ending().is_none() {
+                posting.end(ending.as_deref().unwrap_or(OVER));
+            }
+            match posting.standing(&cluster.roll, now, settings.patience) {
+                Standing::Placed => {}
+                _ if *is_decided || !room.is_open() => over.push((*id, None)),
+                Standing::Lost(why) => over.push((*id, Some(why))),
+                Standing::Homeless => {
+                    let nodes = cluster.roll.nodes.iter().zip(&mut rooms);
+                    let free = nodes.filter(|(node, room)| **room > 0 && posting.suits(&node.site));
+                    // The first of equals, so that the choice is the same each time.
+                    if let Some((node, free)) = free.rev().max_by_key(|(_, room)| **room) {
+                        tracing::info!("match {} goes to node {}", room.name, node.site.name);
+                        *free -= 1;
+                        posting.give_to(&node.site, now);
+                        room.refer_anew();
+                    }
+                }
+            }
+            if posting.keep() {
+                cluster.dispatch.assign(posting);
+            }
+            room.refer(|seat| posting.refer_page(seat, settings.ticket));
+        }
+        for (id, loss) in over {
+            match loss {
+                Some(why) => self.lose_match(id, &why),
+                None => self.retire(id, OVER),
+            }
+        }
+    }
+
+    fn retire(&mut self, id: MatchId, reason: &str) {
+        if let Some((Live { remote: Some(Remote { posting, .. }), .. }, cluster)) =
+            self.matches.get(&id).zip(self.cluster.as_ref())
+        {
+            posting.discard();
+            cluster.dispatch.release(posting.name());
+        }
+        self.hear(id, News::Over(reason.into()));
+    }
+
+    /// Gives a match's people back the time that they had waited for it, and puts those who are here in the queue.
+    fn lose_match(&mut self, id: MatchId, why: &str) {
+        let Live { room, ledger, remote, .. } = &self.matches[&id];
+        tracing::error!("match {} is lost: {why}", room.name);
+        let waits = room.holders().filter_map(|(seat, claim)| Some((claim.player?, *ledger.waits.get(&seat.0)?)));
+        let (waits, match_name): (Vec<_>, _) = (waits.collect(), room.name.clone());
+        let tokens = room.claims().map(|(_, claim)| blake3::hash(claim.token.as_bytes())).collect();
+        let reason = if waits.is_empty() { why.to_owned() } else { format!("{why}, and {REQUEUED}") };
+        let has_failed = remote.as_ref().is_some_and(|it| matches!(it.posting.report().phase, Phase::Failed(_)));
+        if has_failed && !remote.as_ref().is_some_and(|remote| remote.posting.report().is_played) {
+            self.suspend(&ledger.listing.variant.clone());
+        }
+        self.retire(id, &reason);
+
+        let (now, mut present, mut untold) = (self.now(), Vec::new(), Vec::new());
+        for (player, waited_ms) in waits {
+            // A peer has no reason to come back to a lobby that has restarted.
+            if let Ok(Some(record)) = self.shared.store.find_player(Some(player), "") {
+                self.people.entry(player).or_insert_with(|| Person::new(record, now));
+            }
+            let is_elsewhere = self.holds_seat(player);
+            let Some(person) = self.people.get_mut(&player).filter(|it| !it.is_ready && !is_elsewhere) else {
+                continue;
+            };
+            (person.record.waiting_since, person.is_ready) = (Some(now_ms() - waited_ms), person.guest.is_some());
+            person.left_at = now;
+            if person.is_ready { &mut present } else { &mut untold }.push(player);
+            self.save(player);
+        }
+        self.send_back(&present, &reason);
+        if let Some(Cluster { losses, .. }) = &mut self.cluster {
+            losses.push_front(Loss { match_name, reason, tokens, untold });
+            losses.truncate(MAX_LOSSES);
+        }
+    }
+
+    /// Tells someone who has come back why their match is gone, if it was lost while they were away.
+    pub(super) fn explain_loss(&mut self, id: PlayerId) {
+        let mut losses = self.cluster.iter_mut().flat_map(|cluster| &mut cluster.losses);
+        if let Some(loss) = losses.find(|loss| loss.untold.contains(&id)) {
+            loss.untold.retain(|other| *other != id);
+            let text = loss.reason.clone();
+            self.note(id, text);
+        }
+    }
+
+    /// Answers a page that asks for a seat of a lost match, without costing it its place, and says whether it did.
+    pub(super) fn refuse_lost_seat(&self, id: PlayerId, token: &str) -> bool {
+        let Some(reason) = self.cluster.as_ref().and_then(|cluster| cluster.loss_of_seat(token)) else { return false };
+        self.tell(id, Notice::Ended(reason.into()));
+        if self.people.get(&id).is_some_and(|person| person.is_ready) {
+            self.tell(id, Word::Queued { full: self.free_places() == 0 });
+        }
+        true
+    }
+
+    pub(super) fn cluster_row(&self) -> Option<ClusterRow> {
+        let (roll, store) = (&self.cluster.as_ref()?.roll, self.shared.config.cluster.store.as_ref()?.to_string());
+        let nodes = roll.nodes.iter().zip(self.node_rooms()).map(|(node, room)| NodeRow {
+            name: node.site.name.clone(),
+            url: node.site.url.clone(),
+            version: node.version.clone(),
+            matches: node.matches,
+            room,
+            load: node.load,
+            draining: node.is_draining,
+        });
+        Some(ClusterRow { store, connected: roll.is_connected, nodes: nodes.collect() })
+    }
+}
+
+impl Remote {
+    /// The name of the node that has acknowledged the match.
+    pub fn host(&self) -> Option<String> {
+        self.posting.node().filter(|_| self.posting.is_hosted()).map(|(_, name)| name.into())
+    }
+
+    /// Pages get a match's assets from the lobby, and the admin sees there which scripts it has.
+    fn show_edition(&mut self, lobby: &Lobby) {
+        let (launch, content) = self.posting.edition();
+        lobby.shared.grounds.assets.publish(launch, content);
+        self.meter.follow(launch);
+    }
+}

@@ -1,0 +1,174 @@
+//! Nodes, the store and the lobby are killed, paused and restarted.
+
+use serde_json::json;
+
+use crate::peers::until;
+use crate::rig::{Player, Rig, kept_alive, referral, rest, show, signal};
+
+/// A rated duel that is decided after this many seconds.
+fn ranked(seconds: u32) -> String {
+    format!("script = 'arena'\nmode = '1v1'\nranked = true\nparameters.arena.time-limit = {seconds}")
+}
+
+#[test]
+fn a_node_killed_before_it_acknowledges_loses_the_match_to_another_and_nobody_is_in_two() {
+    let rig = Rig::start("", &[]);
+    let (mut doomed, heir) = (rig.node("doomed", 9), rig.node("heir", 5));
+    // The match waits for Ann's assets, so it is given out the moment after the node has frozen.
+    let (mut ann, mut bob) = (kept_alive(rig.lobby.connect()), rig.visit("Bob"));
+    ann.send(json!({ "type": "hello", "fetches": true }));
+    bob.queue(json!({ "variants": ["arena-duel"], "fill": false }));
+    ann.queue(json!({ "name": "Ann", "variants": ["arena-duel"], "fill": false }));
+    ann.expect("found");
+    signal(&doomed, "STOP");
+    ann.send(json!({ "type": "fetched" }));
+    rig.lobby.await_log("goes to node doomed");
+    let name = rig.only_match();
+    rig.store.await_field(&name, "brief");
+    doomed.child.kill().unwrap();
+
+    let mut players = [ann, bob].map(|page| Player::seated(page, &heir));
+    let setups = players.each_mut().map(|player| player.node.expect("match"));
+    assert!(setups[0]["launch"] == setups[1]["launch"] && setups[0]["seat"] != setups[1]["seat"]);
+    players.iter_mut().for_each(|player| player.node.watch(10));
+    let overview = rig.overview();
+    assert_eq!(
+        (rig.only_match(), &overview["matches"][0]["node"], &overview["queue"]),
+        (name, &json!("heir"), &json!([]))
+    );
+    assert_eq!(overview["matches"][0]["people"].as_array().unwrap().len(), 2);
+    heir.await_metric("retick_matches_started_total 1");
+}
+
+#[test]
+fn a_node_killed_in_mid_match_leaves_it_to_another_from_its_last_save() {
+    let rig = Rig::start("autosave_ms = 1000", &[]);
+    let (mut doomed, heir) = (rig.node("doomed", 9), rig.node("heir", 5));
+    let [mut ann] = rig.play(["Ann"], "arena", &doomed);
+    let mut peer = rig
+        .lobby
+        .peer("bob", &[&rig.lobby.url(), "--name", "Bob", "--variant", "arena", "--frames", "99999", "--json"]);
+    until("the peer plays", || {
+        ann.node.watch(1);
+        peer.log().contains("playing").then_some(())
+    });
+    // Two more saves, so that the last is later than this frame.
+    let (early, key) = (ann.node.frame, format!("retick:1:match:{}", rig.only_match()));
+    let save = || rig.store.ask::<Option<Vec<u8>>>(&["HGET", &key, "save"]);
+    for last in (0..2).map(|_| save()) {
+        until("there is another save", || {
+            ann.node.watch(1);
+            (save() != last).then_some(())
+        });
+    }
+    doomed.child.kill().unwrap();
+    doomed.child.wait().unwrap();
+    let saved = retick::Save::from_bytes(&save().unwrap()).unwrap().frame().0;
+
+    ann.move_to(&heir);
+    ann.expect_line("has moved");
+    heir.await_log(&format!("was resumed at frame {saved}"));
+    until("the peer plays again", || peer.log().split_once("reconnecting")?.1.contains("playing").then_some(()));
+    ann.node.watch(1);
+    assert!(ann.node.frame >= saved && saved > early, "{early} {saved} {}", ann.node.frame);
+    ann.node.watch(60);
+    peer.interrupt();
+    let played = peer.result();
+    assert!(played["frame"].as_u64() > Some(saved.into()) && played["desync_frame"].is_null(), "{played}");
+}
+
+#[test]
+fn a_node_killed_before_a_save_sends_its_players_back_with_their_waiting_time_and_the_reason() {
+    let rig = Rig::start("autosave_ms = 0", &[]);
+    let mut doomed = rig.node("doomed", 1);
+    let mut ann = rig.visit("Ann");
+    ann.queue(json!({ "variants": ["arena-duel"], "fill": false }));
+    let waited = ann.expect_that("standing", |it| it["waited"].as_f64() > Some(2.0))["waited"].as_f64();
+    let url = rig.lobby.url();
+    let flags = [url.as_str(), "--name", "Bob", "--variant", "arena-duel", "--people-only", "--frames", "99999"];
+    let mut peer = rig.lobby.peer("bob", &flags);
+    let mut ann = Player::seated(ann, &doomed);
+    ann.node.watch(100);
+    let lost = rig.only_match();
+    doomed.child.kill().unwrap();
+
+    let reason = "the match's machine has gone before its first save, and you have kept your place in the queue";
+    assert_eq!(ann.lobby.expect("ended")["reason"], reason);
+    ann.lobby.expect("queued");
+    assert!(ann.lobby.expect("standing")["waited"].as_f64() >= waited);
+    // A page that missed the news asks for its seat, and that must not cost it its place.
+    ann.lobby.send(json!({ "type": "resume", "token": ann.seated["token"] }));
+    assert_eq!(ann.lobby.expect("ended")["reason"], reason);
+    ann.lobby.expect_that("hall", |hall| hall["people"][1]["doing"] == "waiting");
+    peer.await_log(reason);
+
+    let heir = rig.node("heir", 1);
+    Player::seated(ann.lobby, &heir).node.watch(10);
+    assert_ne!(rig.only_match(), lost);
+    assert_eq!(rig.overview()["matches"][0]["people"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_node_that_was_only_paused_neither_hosts_on_nor_reports_a_result() {
+    let rig = Rig::start("autosave_ms = 1000", &[("ranked.toml", ranked(6).as_bytes())]);
+    let (sleeper, heir) = (rig.node("sleeper", 9), rig.node("heir", 5));
+    let [mut ann, mut bob] = rig.play(["Ann", "Bob"], "ranked", &sleeper);
+    let (name, stale) = (rig.only_match(), ann.ticket.clone());
+    rig.store.await_field(&name, "save");
+    signal(&sleeper, "STOP");
+    let ticket = referral(&mut ann.lobby, &heir);
+    bob.move_to(&heir);
+    signal(&sleeper, "CONT");
+    sleeper.await_log("is no longer this node's");
+    assert!(!rest(&mut ann.node).contains("ended"), "the page is left to the lobby");
+    assert_eq!(rest(&mut show(&sleeper, &stale)), "");
+    assert_eq!(rest(&mut show(&heir, &stale)), "");
+    sleeper.await_metric("retick_matches 0");
+
+    ann.node = show(&heir, &ticket);
+    let rated = ann.lobby.expect("rated");
+    ann.lobby.expect("ended");
+    let (ranks, deviations) = rig.results();
+    assert_eq!((ranks.len(), deviations[0]), (1, rated["after"]["deviation"].as_f64().unwrap()));
+    until("the node serves again", || (rig.listed("sleeper")["room"] == 9).then_some(()));
+}
+
+#[test]
+fn matches_play_on_through_restarts_of_the_store_and_the_lobby_and_each_result_counts_once() {
+    let mut rig = Rig::start("autosave_ms = 1000", &[("ranked.toml", ranked(5).as_bytes())]);
+    let node = rig.node("one", 9);
+    let [mut cy] = rig.play(["Cy"], "arena-duel", &node);
+    let long = rig.only_match();
+    let [mut ann, _bob] = rig.play(["Ann", "Bob"], "ranked", &node);
+
+    // The rated match is decided while there is neither a store nor a lobby.
+    rig.store.kill();
+    rig.lobby.child.kill().unwrap();
+    ann.node.expect_that("status", |status| !status["ranks"].is_null());
+    cy.node.watch(10);
+    assert!(rig.results().0.is_empty());
+    rig.store.restart();
+    rig = rig.restart_lobby();
+    let counted = until("the result is in", || Some(rig.results()).filter(|(ranks, _)| !ranks.is_empty()));
+    assert_eq!((counted.0.len(), counted.1.len()), (1, 2));
+
+    // Until the match is over, its node says the result again to each lobby and store that is new.
+    rig = rig.restart_lobby();
+    rig.store.await_field(&long, "save");
+    rig.store.kill();
+    cy.node.watch(10);
+    rig.store.restart();
+    rig.store.await_field(&long, "save");
+    let (mut page, _) = rig.lobby.greet("Cy", Some(0));
+    page.send(json!({ "type": "resume", "token": cy.seated["token"] }));
+    referral(&mut page, &node);
+    ann.node.expect("ended");
+    rig.lobby.await_metric("retick_matches 1");
+    assert_eq!((rig.results(), rig.only_match()), (counted, long));
+
+    // Cy's first socket has served throughout.
+    rig.order(&["announce", "Still here"]);
+    cy.expect_line("Still here");
+    node.await_metric("retick_matches_started_total 2");
+    assert!(!node.log().contains("no longer this node's"));
+}

@@ -1,0 +1,44 @@
+// The second socket, to the node that hosts this tab's match when the server has several machines.
+
+import { Link } from "./link.js";
+
+/** @import { Listener } from "./link.js" */
+/** @import { Referred } from "./protocol.js" */
+
+export class NodeLink {
+  /** @type {Link | null} */
+  link = null;
+  /** @type {Referred | null} */
+  #referral = null;
+  #listener;
+
+  /** @param {Omit<Listener, "opened">} listener */
+  constructor(listener) {
+    this.#listener = listener;
+  }
+
+  /**
+   * Goes where the lobby says. It keeps trying there, with no need of the lobby, until it is told otherwise.
+   * @param {Referred} referral
+   * @returns {string | null} why it cannot
+   */
+  follow(referral) {
+    const stays = referral.stay === this.#referral?.stay;
+    if (!stays) this.close();
+    this.#referral = referral;
+    if (stays) return null;
+    const opened = () => this.link?.send({ type: "resume", token: this.#referral?.ticket ?? "" });
+    try {
+      this.link = new Link({ ...this.#listener, opened }, referral.url);
+      return null;
+    } catch {
+      // A page that came by HTTPS may open no plain socket.
+      return `the browser will not connect to the match's machine at ${referral.url}; tell the server's admin`;
+    }
+  }
+
+  close() {
+    this.link?.close();
+    this.link = this.#referral = null;
+  }
+}

@@ -1,0 +1,86 @@
+// The page on a server of several machines: a lobby, two nodes and a real store.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { test } from "node:test";
+
+import { Tab, startBrowser, startRetick, until } from "./harness.js";
+
+/** Valkey if there is one on the PATH, and else Redis. It gives the address. */
+async function startStore(t) {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  const folders = process.env.PATH.split(path.delimiter);
+  const places = ["valkey-server", "redis-server"].flatMap((name) => folders.map((folder) => path.join(folder, name)));
+  assert.ok(places.some(existsSync), "this test needs valkey-server or redis-server on the PATH");
+  const child = spawn(places.find(existsSync), ["--bind", "127.0.0.1", "--port", port, "--save", ""], {
+    cwd: tmpdir(),
+  });
+  t.after(() => child.kill("SIGKILL"));
+  let log = "";
+  child.stdout.on("data", (text) => (log += text));
+  await until("the store is up", () => log.includes("Ready to accept"));
+  return `redis://127.0.0.1:${port}`;
+}
+
+test("a page plays on a node, through a reload, the node's death and the lobby's restart", async (t) => {
+  const config = `autosave_ms = 1000\nframes.max_load_percent = 100\ncluster.store = "${await startStore(t)}"`;
+  const start = async (command, folder = mkdtempSync(path.join(tmpdir(), "retick-"))) => {
+    writeFileSync(path.join(folder, "retick.toml"), config);
+    const started = await startRetick([...command, "--config", "retick.toml"], folder);
+    t.after(() => started.crash().then(started.stop));
+    return started;
+  };
+  const browser = await startBrowser();
+  t.after(() => browser.close());
+  let lobby = await start(["serve", "--listen", "0"]);
+  const first = await start(["node", "--name", "first"]);
+  const ann = new Tab(await browser.newPage({ viewport: { width: 960, height: 540 } }));
+  const viewsCome = async () => {
+    const frame = ann.view?.frame ?? 0;
+    await until("views come", () => ann.view?.frame > frame + 10);
+  };
+  const moves = async (key) => {
+    await ann.page.keyboard.down(key);
+    const from = ann.position();
+    await until("Ann moves", () => ann.position().some((to, axis) => Math.abs(to - from[axis]) > 0.3));
+    await ann.page.keyboard.up(key);
+  };
+  await ann.page.goto(lobby.url);
+  await ann.play("Ann", "arena");
+  assert.equal(await ann.score("Ann"), "0");
+  await moves("KeyS");
+  const { launch, seat } = ann.setup;
+  await ann.page.reload();
+  await ann.score("Ann");
+  await viewsCome();
+
+  await start(["node", "--name", "second"]);
+  await first.crash();
+  await ann.page.locator("#offline").waitFor();
+  await ann.page.getByText("The match has moved to another machine").first().waitFor();
+  await ann.page.locator("#offline").waitFor({ state: "hidden" });
+  assert.deepEqual([ann.setup.launch, ann.setup.seat], [launch, seat]);
+  assert.match(await lobby.admin("matches"), /second/);
+
+  await lobby.crash();
+  await viewsCome();
+  await moves("KeyW");
+  assert.equal(await ann.page.isVisible("#offline"), false);
+  lobby = await start(["serve", "--listen", new URL(lobby.url).host], lobby.folder);
+  await until("Ann is back in the lobby", async () => /Ann +127\S+ +playing/.test(await lobby.admin("players")));
+  await ann.page.dispatchEvent("#leave", "click");
+  await until("the match is over", async () => /No match is running/.test(await lobby.admin("matches")));
+  const isOutage = (error) => /WebSocket connection|ERR_CONNECTION/.test(error);
+  assert.deepEqual(
+    ann.errors.filter((error) => !isOutage(error)),
+    [],
+  );
+});
