@@ -156,4 +156,8 @@ fn a_swap_that_takes_an_attribute_or_a_variant_away_is_told_and_costs_nobody_the
     server.await_metric("retick_tickets 2");
     ann.ask("game bout, deadline 0, fill", "Play at https://play.test/retick/#seat=");
     assert_eq!(ann.heard.iter().filter(|line| line.contains("rules out every game")).count(), 1);
+
+    // Her first match has nobody in it, and ends when she queues again.
+    ann.ask("game arena-teams", "You are in the queue: game arena-teams");
+    server.await_metric("retick_matches 0");
 }

@@ -132,10 +132,10 @@ pub struct Mock {
 }
 
 impl Mock {
-    /// Its certificate is as uberserver makes its own: self-signed, for another name, and of version 1.
+    /// Its certificate is as uberserver makes its own: self-signed, for no name, and of version 1.
     pub fn start(users: &[(&str, u32)]) -> Self {
         let (made, provider) =
-            (rcgen::generate_simple_self_signed(["other.test".into()]).unwrap(), ring::default_provider());
+            (rcgen::generate_simple_self_signed(Vec::<String>::new()).unwrap(), ring::default_provider());
         let mut der = made.cert.der().to_vec();
         let version = der.windows(5).position(|bytes| bytes == [0xa0, 3, 2, 1, 2]).unwrap();
         der.drain(version..version + 5);

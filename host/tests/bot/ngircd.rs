@@ -146,8 +146,9 @@ impl Person {
     pub fn expect(&mut self, part: &str) -> String {
         let deadline = Instant::now() + PATIENCE;
         loop {
-            let mut line = String::new();
-            let is_read = self.stream.read_line(&mut line).is_ok_and(|count| count > 0);
+            let mut line = Vec::new();
+            let is_read = self.stream.read_until(b'\n', &mut line).is_ok_and(|count| count > 0);
+            let line = String::from_utf8_lossy(&line);
             assert!(is_read && Instant::now() < deadline, "`{part}` never came after {:#?}", self.heard);
             self.heard.push(line.trim_end().into());
             if line.contains(part) {

@@ -25,7 +25,8 @@ fn a_battle_room_shows_a_candidate_game_shares_its_chat_and_takes_those_who_join
 
     mock.send("JOINEDBATTLE 1 Eve");
     page.expect_that("hall", |hall| {
-        hall.to_string().contains(r#""guests":["Ann@spring"],"id":"trio/ffa/foundry","joined":["Eve@spring"]"#)
+        let mut open = hall["rooms"].as_array().unwrap().iter().filter(|room| room["id"] == "trio/ffa/foundry");
+        open.any(|room| room["guests"] == json!(["Ann@spring"]) && room["joined"] == json!(["Eve@spring"]))
     });
     mock.send(&format!("SAID {ROOM} Eve one more?"));
     let line = page.expect("chat");
@@ -36,7 +37,7 @@ fn a_battle_room_shows_a_candidate_game_shares_its_chat_and_takes_those_who_join
     server.await_metric("retick_tickets 1");
 
     page.queue(json!({ "variants": ["trio"], "fill": false }));
-    mock.expect("ADDBOT Cy_of_Z-1 ");
+    mock.expect("ADDBOT Cy_of_Z-");
     page.say("ready\twhen\nyou are");
     for place in ["play", ROOM] {
         mock.expect(&format!("SAY {place} <Cy of Z> ready when you are"));

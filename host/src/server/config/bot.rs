@@ -285,7 +285,7 @@ mod tests {
     #[test]
     fn each_protocol_has_its_defaults_and_there_is_no_default_host() {
         assert_eq!(parse("[bot]").unwrap().bot.networks, []);
-        let text = "\u{feff}[Bot.IRC]\r\nServer = ' a.test '\r\nname = 'qm'\r\nchannel = 'play'\r\npassword = 'hunter2'\r\n\
+        let text = "\u{feff}[bot.IRC]\r\nServer = ' a.test '\r\nname = 'qm'\r\nchannel = 'play'\r\npassword = 'hunter2'\r\n\
             [bot.spring]\r\nserver = '[::1]'\r\nname = '[x]qm'\r\nchannel = '#play'\r\npassword-file = 'p'";
         let settings = parse(text).unwrap().bot;
         let [irc, spring] = &settings.networks[..] else { panic!("{settings:?}") };

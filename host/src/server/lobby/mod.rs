@@ -150,10 +150,7 @@ impl Lobby {
             Errand::Play(application) => self.play(id, application),
             Errand::Prefer(application) => self.prefer(id, application),
             Errand::Apply { games, ticket } => self.apply(id, games.as_deref(), ticket),
-            Errand::Rename(name) => {
-                self.rename(id, &name);
-                self.save(id);
-            }
+            Errand::Rename(name) => self.take_name(id, &name),
             Errand::Relay { text, room, source } => {
                 self.relay(id, &text, room, source).unwrap_or_else(|why| self.note(id, why));
             }

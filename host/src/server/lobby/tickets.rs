@@ -35,9 +35,30 @@ impl Lobby {
             Ok(order) => {
                 ticket.variants = order.map_or(ticket.variants, |order| order.variants);
                 self.play(id, Application { ticket, ..Application::default() });
+                self.give_up_bookings(id);
             }
         }
         self.introduce(id);
+    }
+
+    /// Someone who waits again keeps no seat in a match that nobody has come to, or they could fill the server with such.
+    fn give_up_bookings(&mut self, id: PlayerId) {
+        let is_waiting = self.people.get(&id).is_some_and(|person| person.is_ready);
+        for live in self.matches.values_mut().filter(|live| is_waiting && !live.room.is_lively()) {
+            let own = live.room.claims().find(|(_, claim)| claim.player == Some(id)).map(|(seat, _)| seat);
+            if let Some(seat) = own {
+                live.room.vacate(seat, LeaveReason::Quit, Duration::ZERO);
+            }
+        }
+    }
+
+    pub(super) fn take_name(&mut self, id: PlayerId, name: &str) {
+        self.rename(id, name);
+        self.save(id);
+        if self.people.get(&id).is_some_and(|person| person.ticket.is_some()) {
+            // During a ready check the ticket cannot change, and keeps the old name.
+            let _ = self.enqueue(id, None);
+        }
     }
 
     /// A change that is refused leaves the ticket as it was.

@@ -143,7 +143,9 @@ impl Member {
     }
 
     pub fn stop_waiting(&mut self) {
-        (self.is_waiting, self.waits_in_battle, self.standing, self.check_until) = (false, false, None, None);
+        (self.is_waiting, self.standing, self.check_until) = (false, None, None);
+        // Someone who has left the battle and come back has asked again.
+        self.waits_in_battle &= self.asked.is_some();
         self.noted.clear();
     }
 

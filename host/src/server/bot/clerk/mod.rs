@@ -21,7 +21,7 @@ use super::message::{Heard, MAX_CHECKED, Speech, User};
 use super::pace::Pace;
 use crate::queue::Game;
 use crate::server::config::bot::Network;
-use crate::server::lobby::Errand;
+use crate::server::lobby::{Errand, one_line};
 use crate::server::protocol::{Hall, Offer};
 use members::{Delivery, Member};
 
@@ -31,6 +31,9 @@ const CHECK_TIME: Duration = Duration::from_secs(10);
 
 /// How many seats' owners are checked at once. The last one's address follows only a few lines after the answer.
 const SEATS_CHECKED: usize = 3;
+
+/// The most that a message spends on naming a game.
+const GAME_BYTES: usize = 120;
 
 /// Tells a member's visits apart, and those of different members.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -190,6 +193,6 @@ impl Clerk {
     }
 
     fn describe(&self, game: &Game) -> String {
-        game.titled(self.title(&game.variant))
+        one_line(&game.titled(self.title(&game.variant)), GAME_BYTES).unwrap_or_default()
     }
 }

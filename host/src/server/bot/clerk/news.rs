@@ -55,7 +55,7 @@ impl Clerk {
         match word {
             Word::You { id, ticket, queued, .. } => member.introduce(id, ticket, queued),
             Word::Queued { full } => {
-                (member.is_waiting, member.game, member.check_until) = (true, None, None);
+                (member.is_waiting, member.game, member.check_until, member.seat) = (true, None, None, None);
                 if full {
                     member.tell("The server is full, so your match may have to wait for another to end.");
                 }

@@ -70,7 +70,9 @@ fn after_a_lost_connection_those_who_are_still_there_get_their_place_or_their_se
     assert_eq!(rig.tasks(), ["1 departs", "2 departs", "3 departs"]);
     rig.book(3);
     rig.log_in();
-    rig.feed(":s 302 qm1 :Cy=+cy@home\n:s 302 qm1 :Ann=+ann@home Bob=+eve@elsewhere");
+    // The first check of the seat's owner has had no answer in time.
+    assert_eq!(rig.lines(0), ["USERHOST Cy", "USERHOST Ann Bob"]);
+    rig.feed(":s 302 qm1 :Cy=+cy@home\n:s 302 qm1 :Cy=+cy@home\n:s 302 qm1 :Ann=+ann@home Bob=+eve@elsewhere");
     assert_eq!(rig.tasks(), ["4 enters as Ann@irc, ann@home 0"]);
     rig.introduce(4, false);
     let lines = rig.lines(5);
