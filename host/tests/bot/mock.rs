@@ -133,6 +133,7 @@ pub struct Mock {
 
 impl Mock {
     /// Its certificate is as uberserver makes its own: self-signed, for no name, and of version 1.
+    #[allow(deprecated, reason = "a test needs no post-quantum key exchange")]
     pub fn start(users: &[(&str, u32)]) -> Self {
         let (made, provider) =
             (rcgen::generate_simple_self_signed(Vec::<String>::new()).unwrap(), ring::default_provider());

@@ -18,9 +18,9 @@ pub const PROMPT: &str = "queue.hold_ms = 0\nqueue.room_wait_ms = 0";
 /// Its servers share their compiled code.
 pub fn start(config: &str, files: &[(&str, &[u8])]) -> Server {
     let (folder, cache) = (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiled"));
-    [&cache, &folder.path().join("mods"), &folder.path().join("retick-data")]
-        .map(fs::create_dir_all)
-        .map(Result::unwrap);
+    for path in [&cache, &folder.path().join("mods"), &folder.path().join("retick-data")] {
+        fs::create_dir_all(path).unwrap();
+    }
     std::os::unix::fs::symlink(cache, folder.path().join("retick-data/compiled")).unwrap();
     for (name, bytes) in files.iter().chain(&[("retick.toml", config.as_bytes()), ("mods/duel.toml", DUEL.as_bytes())])
     {
