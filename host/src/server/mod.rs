@@ -178,7 +178,7 @@ impl Server {
     /// has finished or their time is up. Once `stop` is done it ends them and returns. Recordings are finished either
     /// way.
     pub async fn run(self, drain: impl Future<Output = ()>, stop: impl Future<Output = ()>) -> Result<(), ServerError> {
-        let page = self.shared.config.public_url.as_ref().map_or_else(|| self.url(), ToString::to_string);
+        let page = self.public_url();
         let Self { listener, udp, identity, front, shared, lobby: lobby_thread, bots, lock: _lock, .. } = self;
         let (Shared { config, metrics, .. }, local) = (&*shared, udp.local_addr()?);
         let signpost = door::Signpost::new(local, config.peer_address(local.port()), identity.pin);

@@ -9,7 +9,8 @@ use crate::harness::{Server, retick};
 
 #[test]
 fn the_page_and_its_assets_are_served_with_their_policies() {
-    let server = Server::start("gather_ms = 0", &[("mods/broken.toml", b"script = 'nowhere'")]);
+    let server =
+        Server::start("gather_ms = 0\nqueue.favourite = 'areena'", &[("mods/broken.toml", b"script = 'nowhere'")]);
     let (head, body) = server.get("/");
     assert!(
         head.contains("content-type: text/html") && head.contains("default-src 'none'; script-src 'self'"),
@@ -23,6 +24,7 @@ fn the_page_and_its_assets_are_served_with_their_policies() {
     }
     let log = server.log();
     assert!(log.contains("snapshots ") && log.contains("broken.toml"), "{log}");
+    assert!(log.contains("`queue.favourite` has no effect") && log.contains("areena"), "{log}");
 
     let mut page = server.play("Ann", "arena");
     assert_eq!(page.expect("lobby")["variants"][0]["name"], "arena");

@@ -17,6 +17,8 @@ use crate::server::admin::{TOKEN_FILE, read_token};
 use crate::server::{Config, data, reachable};
 use client::{Client, Refused};
 
+const RESTORE_FROM_AFAR: &str = "a restore is made on the server's machine, once it has stopped; give --data";
+
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
@@ -170,6 +172,7 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
         Order::Restore { file } if arguments.server.is_none() || arguments.data.is_some() => {
             backup::restore(file, folder).map(done)
         }
+        Order::Restore { .. } => bail!(RESTORE_FROM_AFAR),
         order => obey(&connect(arguments, &config, folder)?, order, arguments.json),
     };
     match outcome {
@@ -245,9 +248,7 @@ fn obey(client: &Client, order: &Order, json: bool) -> Result<(Value, String)> {
         }
         Order::Audit => get("audit", &show::audit),
         Order::Backup { file } => backup::save(file, |output| client.download_to("backup", output)).map(done),
-        Order::Restore { .. } => {
-            bail!("a restore needs the server stopped; run it on that machine with --data, and without --server")
-        }
+        Order::Restore { .. } => bail!(RESTORE_FROM_AFAR),
     }
 }
 

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Admin, Answer, Form, Refusal, Upload};
+use crate::server::drain;
 use crate::server::runner::MatchId;
 
 const USUAL_MUTE_MINUTES: u32 = 60;
@@ -98,7 +99,10 @@ pub async fn invite(State(admin): State<Admin>, Form(Invite { code }): Form<Invi
 }
 
 pub async fn launch(State(admin): State<Admin>, Upload { name, bytes }: Upload) -> Answer {
-    let launched = admin.lobby.launch(name.clone(), bytes.into()).await;
+    let launched = match admin.shared.drain.is_on() {
+        true => Err(drain::REFUSAL.into()),
+        false => admin.lobby.launch(name.clone(), bytes.into()).await,
+    };
     let outcome = launched.as_ref().map(|launched| format!("started the match {} from {name}", launched.name));
     let Json(done) = admin.record(&format!("launch {name}"), outcome.map_err(Clone::clone))?;
     let mut answer = json!(launched.map_err(Refusal::from)?);

@@ -71,6 +71,9 @@ impl Depot {
         keeper.is_live = true;
         keeper.publish();
         keeper.library.problems().iter().for_each(|problem| tracing::warn!("{problem}"));
+        if let Err(error) = keeper.library.variant(&config.favourite) {
+            tracing::warn!("`queue.favourite` has no effect: {error}");
+        }
 
         let keeper = Arc::new(Mutex::new(keeper));
         let (weak, own_board) = (Arc::downgrade(&keeper), board.clone());
