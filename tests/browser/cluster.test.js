@@ -65,7 +65,7 @@ test("a page plays on a node, through a reload, the node's death and the lobby's
   await start(["node", "--name", "second"]);
   await first.crash();
   await ann.page.locator("#offline").waitFor();
-  await ann.page.getByText("The match has moved to another machine").first().waitFor();
+  await ann.page.locator("#notices").getByText("The match has moved to another machine").waitFor();
   await ann.page.locator("#offline").waitFor({ state: "hidden" });
   assert.deepEqual([ann.setup.launch, ann.setup.seat], [launch, seat]);
   assert.match(await lobby.admin("matches"), /second/);

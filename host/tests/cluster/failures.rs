@@ -71,6 +71,7 @@ fn a_node_killed_in_mid_match_leaves_it_to_another_from_its_last_save() {
     until("the peer plays again", || peer.log().split_once("reconnecting")?.1.contains("playing").then_some(()));
     ann.node.watch(1);
     assert!(ann.node.frame >= saved && saved > early, "{early} {saved} {}", ann.node.frame);
+    peer.await_log("has moved");
     ann.node.watch(60);
     peer.interrupt();
     let played = peer.result();

@@ -1,6 +1,6 @@
 //! One match on a node: it brings the room into line with the brief, and the report into line with the room.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -14,8 +14,9 @@ use crate::server::cluster::courier::Courier;
 use crate::server::cluster::records::{Booking, Brief, Outcome, Phase, Report, push_recent};
 use crate::server::cluster::ticket::Shown;
 use crate::server::lobby::Caller;
-use crate::server::room::{Claim, Room};
+use crate::server::room::{Attendance, Claim, Room};
 use crate::server::runner::{Command, Inbox, MatchId, News};
+use crate::server::seats::Progress;
 use crate::server::store::now_ms;
 use crate::session::Patience;
 use crate::{Content, Launch, MatchError, Swap};
@@ -27,6 +28,8 @@ const PROGRESS_GAP: Duration = Duration::from_secs(5);
 const MAX_USED: usize = 4;
 const MAX_USED_TO_WATCH: usize = 256;
 
+/// A page shows only the lines that come after its first view.
+const SETTLING: Duration = Duration::from_secs(2);
 const MOVED: &str = "The match has moved to another machine, and goes on from its last save.";
 
 pub struct Hosted {
@@ -47,6 +50,10 @@ pub struct Hosted {
     /// The signatures of tickets that came in time. They stay good for reconnecting, which so needs no lobby.
     used: BTreeMap<Option<Seat>, VecDeque<[u8; 64]>>,
     peers: Vec<quinn::Connection>,
+    /// The seats whose peers are still fetching and compiling.
+    coming: BTreeSet<Seat>,
+    /// When to say that the match has moved. It is put off for as long as anyone is on their way.
+    tells_of_move: Option<Duration>,
     _stock: Stock,
 }
 
@@ -78,6 +85,8 @@ impl Hosted {
             swapping: None,
             used: BTreeMap::new(),
             peers: Vec::new(),
+            coming: BTreeSet::new(),
+            tells_of_move: None,
             _stock: stock,
         }
     }
@@ -88,9 +97,7 @@ impl Hosted {
         for (seat, _) in seats.filter(|(_, booking)| booking.is_none()) {
             self.room.vacate(seat, LeaveReason::Quit, now);
         }
-        if brief.resumes {
-            self.room.inbox().send(Command::Announce(MOVED.into()));
-        }
+        self.tells_of_move = brief.resumes.then_some(now + SETTLING);
         self.follow(brief, now, reconnect);
     }
 
@@ -163,7 +170,11 @@ impl Hosted {
     /// Once the match is over, it gives the reason for players.
     pub fn hear(&mut self, news: News, kept_until: Duration, courier: &Courier<Order>) -> Option<String> {
         match news {
-            News::Peer(seat, turn, progress) => self.room.follow_peer(seat, turn, progress, kept_until),
+            News::Peer(seat, turn, progress) => {
+                self.coming.remove(&seat);
+                self.coming.extend((progress == Progress::Coming).then_some(seat));
+                self.room.follow_peer(seat, turn, progress, kept_until);
+            }
             News::Progress { progress, out } => (self.report.progress, self.report.out) = (progress, out),
             News::Decided { ranks, length, unranked } => {
                 let all = || (0..=u8::MAX).map(Seat).take(self.brief.seats.len()).collect();
@@ -183,6 +194,7 @@ impl Hosted {
     /// Lets time pass, and reports what has changed.
     pub fn tend(&mut self, now: Duration, courier: &Courier<Order>) {
         self.room.expire(now);
+        self.tell_of_move(now);
         if let Some((number, answered)) = &mut self.swapping
             && let Ok(outcome) = answered.try_recv()
         {
@@ -201,6 +213,18 @@ impl Hosted {
             courier.send(Order::Report(self.room.name.clone(), self.fence, self.report.clone().into()));
         } else {
             self.sent.0.progress = progress;
+        }
+    }
+
+    fn tell_of_move(&mut self, now: Duration) {
+        let Some(at) = self.tells_of_move else { return };
+        let is_awaited =
+            |seat: Seat| self.coming.contains(&seat) || self.room.attendance(seat) == Some(Attendance::Expected);
+        if self.room.claims().any(|(seat, _)| is_awaited(seat)) {
+            self.tells_of_move = Some(now + SETTLING);
+        } else if now >= at {
+            self.tells_of_move = None;
+            self.room.inbox().send(Command::Announce(MOVED.into()));
         }
     }
 
