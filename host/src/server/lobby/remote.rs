@@ -137,7 +137,11 @@ impl Lobby {
                 let (launch, content) = posting.edition();
                 let _ = answer.send((launch.clone(), content.clone()));
             }
-            Command::Swap(swap, answer) => posting.swap(&swap, answer),
+            Command::Swap(swap, answer) => {
+                // Pages ask for the new assets before the node's report is here.
+                self.shared.grounds.assets.publish(swap.launch(), swap.content());
+                posting.swap(&swap, answer);
+            }
             _ => {}
         }
     }
