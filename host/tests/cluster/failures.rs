@@ -135,6 +135,26 @@ fn a_node_that_was_only_paused_neither_hosts_on_nor_reports_a_result() {
 }
 
 #[test]
+fn a_result_from_a_node_that_was_cut_off_does_not_count() {
+    let rig = Rig::start("autosave_ms = 1000", &[("ranked.toml", ranked(4).as_bytes())]);
+    let (outcast, heir) = (rig.node("outcast", 9), rig.node("heir", 5));
+    let mut players = rig.play(["Ann", "Bob"], "ranked", &outcast);
+    rig.store.await_field(&rig.only_match(), "save");
+    rig.store.ask::<()>(&["ACL", "SETUSER", "outcast", "off"]);
+    rig.store.ask::<()>(&["CLIENT", "KILL", "USER", "outcast"]);
+    players[0].node.expect_that("status", |status| !status["ranks"].is_null());
+    let tickets = players.each_mut().map(|player| referral(&mut player.lobby, &heir));
+
+    rig.store.ask::<()>(&["ACL", "SETUSER", "outcast", "on"]);
+    outcast.await_log("is back");
+    until("the lobby lists it again", || (!rig.listed("outcast").is_null()).then_some(()));
+    assert!(rig.results().0.is_empty() && rig.overview()["matches"][0]["node"] == "heir");
+    let _pages = tickets.map(|ticket| show(&heir, &ticket));
+    players[0].lobby.expect("rated");
+    assert_eq!(rig.results().0.len(), 1);
+}
+
+#[test]
 fn matches_play_on_through_restarts_of_the_store_and_the_lobby_and_each_result_counts_once() {
     let mut rig = Rig::start("autosave_ms = 1000", &[("ranked.toml", ranked(5).as_bytes())]);
     let node = rig.node("one", 9);

@@ -256,7 +256,8 @@ impl Host {
             return self.begin_swap(name);
         }
         if let Some((_, latest)) = self.coming.get_mut(&name).filter(|(own, _)| *own == fence) {
-            return *latest = brief;
+            *latest = brief;
+            return;
         }
         if self.past.get(&name).is_some_and(|(own, _)| *own == fence) {
             return;
