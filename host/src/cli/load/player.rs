@@ -10,11 +10,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until, timeout_at};
-use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::{WebSocketStream, client_async_with_config};
 use tungstenite::Message;
 use tungstenite::protocol::WebSocketConfig;
 
 use super::Crowd;
+use super::target::Target;
 use crate::log::{Action, Frame, Seat};
 use crate::net::PeerNews;
 use crate::net::quic::{Client, ClientOptions, JoinAddress, dummy};
@@ -47,6 +48,10 @@ enum Reply {
         full: bool,
     },
     ReadyCheck,
+    Referred {
+        url: String,
+        ticket: String,
+    },
     Seated {
         play: String,
     },
@@ -134,12 +139,7 @@ impl Player {
     /// Gives the page once it shows a match, with the join address of its seat. The match may also end before that.
     async fn queue(&self) -> Result<Option<(Page, String, SeededInputs)>> {
         let Crowd { target, key, variant, .. } = &*self.crowd;
-        let stream = TcpStream::connect(target.address()).await.context("cannot connect")?;
-        stream.set_nodelay(true)?;
-        let (url, config) =
-            (format!("ws://{}/ws", target.address()), WebSocketConfig::default().read_buffer_size(4096));
-        let opened = tokio_tungstenite::client_async_with_config(url, stream, Some(config)).await;
-        let mut page = Page { socket: opened.context("cannot open a WebSocket")?.0, frame: Frame(0) };
+        let mut page = Page::open(*target).await?;
         page.send(json!({ "type": "hello", "key": format!("{key}-{}", self.number) })).await?;
         page.send(json!({ "type": "play", "name": format!("Load {}", self.number + 1), "variant": variant })).await?;
         let mut address = String::new();
@@ -147,6 +147,10 @@ impl Player {
             match page.read(&self.crowd).await? {
                 Reply::Queued { full } => _ = self.crowd.told_full.fetch_add(full.into(), Relaxed),
                 Reply::ReadyCheck => page.send(json!({ "type": "ready", "ready": true })).await?,
+                Reply::Referred { url, ticket } => {
+                    page = Page::open(target.node(&url)?).await?;
+                    page.send(json!({ "type": "resume", "token": ticket })).await?;
+                }
                 Reply::Seated { play } => address = play,
                 Reply::Match(Setup { controls, map }) => {
                     let kinds = controls.iter().map(|control| control.kind).collect();
@@ -199,6 +203,14 @@ fn controls(hands: &SeededInputs, frame: Frame) -> Controls {
 }
 
 impl Page {
+    async fn open(target: Target) -> Result<Self> {
+        let stream = TcpStream::connect(target.address()).await.context("cannot connect")?;
+        stream.set_nodelay(true)?;
+        let config = WebSocketConfig::default().read_buffer_size(4096);
+        let opened = client_async_with_config(format!("ws://{}/ws", target.address()), stream, Some(config)).await;
+        Ok(Self { socket: opened.context("cannot open a WebSocket")?.0, frame: Frame(0) })
+    }
+
     /// Returns when it no longer has its seat.
     async fn play(&mut self, crowd: &Crowd, hands: &SeededInputs) -> Result<()> {
         let (mut screen, mut drawn) = (interval(INPUT_EVERY), Frame(0));

@@ -43,6 +43,13 @@ impl Target {
         Ok(address)
     }
 
+    /// The same holds for the WebSocket of a node.
+    pub fn node(self, url: &str) -> Result<Self> {
+        let uri = url.parse::<Uri>().ok().filter(|uri| uri.scheme_str() == Some("ws"));
+        let uri = uri.with_context(|| format!("a node is at {url}, and only plain ws is spoken here"))?;
+        Ok(Self(SocketAddr::new(uri.host().and_then(loopback).unwrap_or(self.0.ip()), uri.port_u16().unwrap_or(80))))
+    }
+
     pub fn get(self, route: &str) -> Result<String> {
         let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).timeout_global(Some(PATIENCE));
         let agent = ureq::Agent::from(config.build());
@@ -92,9 +99,10 @@ mod tests {
     }
 
     #[test]
-    fn a_join_address_cannot_lead_elsewhere() {
+    fn a_server_cannot_lead_players_elsewhere() {
         let target = Target::new("127.0.0.1:1").unwrap();
         for (host, used) in [("play.invalid", "127.0.0.1"), ("192.0.2.1", "127.0.0.1"), ("127.0.0.3", "127.0.0.3")] {
+            assert_eq!(target.node(&format!("ws://{host}:2/ws")).unwrap().0.to_string(), format!("{used}:2"));
             let pin = crate::net::quic::Pin::of(b"");
             let given = JoinAddress { host: host.into(), port: 2, match_name: "m".into(), token: None, pin };
             assert_eq!(target.join_address(&given.to_string()).unwrap(), JoinAddress { host: used.into(), ..given });
