@@ -1,7 +1,7 @@
 //! How many matches a server holds: `cargo bench --bench server`. It reads `/proc`, and so needs Linux.
 //!
-//! Words after `--` select the parts whose names contain them. `soak` runs only if it is named in full. A number
-//! sets the seconds of each measurement, or of the soak.
+//! Words after `--` select the parts whose names contain them. `soak` runs only if it is named in full.
+//! `seconds=N` sets the length of each measurement, and `matches=N` the matches of a part or of its first trial.
 
 #[allow(dead_code)]
 #[path = "../../tests/server/harness.rs"]
@@ -20,7 +20,6 @@ use retick::{FrameLog, Library, Match, MatchOptions};
 use rig::{FOUR, Rig, heavy_script, kib};
 use support::ENGINE;
 
-const MATCHES: usize = 500;
 const MOST_LATE: f64 = 0.001;
 const TRIALS: usize = 5;
 
@@ -29,22 +28,25 @@ const CONFIG: &str = "autosave_ms = 10000\n[frames]\ncores = 2\nmax_load_percent
     [limits]\nmatches = 4096\nconnections = 8192\npeers = 8192\ntickets = 4096\n";
 
 fn main() {
-    let words: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let (numbers, filters): (Vec<_>, Vec<_>) = words.into_iter().partition(|word| word.parse::<u64>().is_ok());
-    let length = |usual| Duration::from_secs(numbers.first().map_or(usual, |number| number.parse().unwrap()));
-    for (name, bench) in [
-        ("overhead", overhead as fn(Duration)),
-        ("memory", memory),
-        ("heavy", heavy),
-        ("capacity_computers", capacity_computers),
-        ("capacity_clients", capacity_clients),
+    let words = std::env::args().skip(1).filter(|argument| !argument.starts_with('-'));
+    let (settings, filters): (Vec<_>, Vec<_>) = words.partition(|word| word.contains('='));
+    assert!(settings.iter().all(|it| it.starts_with("seconds=") || it.starts_with("matches=")), "{settings:?}");
+    let setting = |key: &str, usual: usize| {
+        let given = settings.iter().find_map(|setting| setting.strip_prefix(key));
+        given.map_or(usual, |number| number.parse().expect("a setting is a whole number"))
+    };
+    for (name, bench, matches, seconds) in [
+        ("overhead", overhead as fn(usize, Duration), 500, 10),
+        ("memory", memory, 100, 10),
+        ("heavy", heavy, 100, 10),
+        ("capacity_computers", capacity_computers, 200, 10),
+        ("capacity_clients", capacity_clients, 45, 10),
+        ("soak", soak::run, 30, 1800),
     ] {
-        if filters.is_empty() || filters.iter().any(|filter| name.contains(filter)) {
-            bench(length(10));
+        let is_meant = |filter: &String| if name == "soak" { name == filter } else { name.contains(filter) };
+        if filters.iter().any(is_meant) || filters.is_empty() && name != "soak" {
+            bench(setting("matches=", matches), Duration::from_secs(setting("seconds=", seconds) as u64));
         }
-    }
-    if filters.iter().any(|filter| filter == "soak") {
-        soak::run(length(1800));
     }
 }
 
@@ -111,7 +113,7 @@ fn fill(rig: &Rig, matches: usize) {
 }
 
 /// The same matches in a server, and as bare simulations on one thread, which are measured before and after it.
-fn overhead(length: Duration) {
+fn overhead(matches: usize, length: Duration) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("four.toml"), FOUR).unwrap();
     let library = Library::load(&ENGINE, &[folder.path()]).unwrap();
@@ -122,7 +124,7 @@ fn overhead(length: Duration) {
         let history = 3000_u32.div_ceil(launch.frame_ms) as usize;
         Match::new(&ENGINE, &launch, library.content(), MatchOptions::default().with_history(history)).unwrap()
     };
-    let (mut games, log) = ((0..MATCHES as u64).map(start).collect::<Vec<_>>(), FrameLog::default());
+    let (mut games, log) = ((0..matches as u64).map(start).collect::<Vec<_>>(), FrameLog::default());
     let mut bare = |frames: usize| {
         let began = ThreadTime::now();
         for _ in 0..frames {
@@ -131,25 +133,25 @@ fn overhead(length: Duration) {
                 game.checksum(game.frame()).unwrap();
             }
         }
-        began.elapsed().as_secs_f64() / (frames * MATCHES) as f64
+        began.elapsed().as_secs_f64() / (frames * matches) as f64
     };
     bare(250);
     let before = bare(100);
     let rig = Rig::start(CONFIG, &[]);
-    fill(&rig, MATCHES);
-    let settled = rig.metrics()["frames_total"] + 250.0 * MATCHES as f64;
+    fill(&rig, matches);
+    let settled = rig.metrics()["frames_total"] + 250.0 * matches as f64;
     rig.until(|now| now["frames_total"] >= settled);
     let spell = Spell::of(&rig, length);
     drop(rig);
     let after = bare(100);
-    println!("overhead: {MATCHES} bare matches took {:.0} us a frame, and then {:.0}", before * 1e6, after * 1e6);
+    println!("overhead: {matches} bare matches took {:.0} us a frame, and then {:.0}", before * 1e6, after * 1e6);
     println!("  in a server: {spell}");
     println!("ratio server_overhead {:.2}", spell.cpu_seconds / spell.frames / ((before + after) / 2.0));
 }
 
 /// What each further match adds, once its ring is full and it has been saved.
-fn memory(length: Duration) {
-    let (rig, matches) = (Rig::start(CONFIG, &[]), 100);
+fn memory(matches: usize, length: Duration) {
+    let rig = Rig::start(CONFIG, &[]);
     let mebibytes = || kib(&rig.proc("smaps_rollup"), "Pss") as f64 / 1024.0;
     let tables = || kib(&rig.proc("status"), "VmPTE") as f64 / 1024.0;
     let idle = (mebibytes(), tables());
@@ -162,8 +164,8 @@ fn memory(length: Duration) {
     );
 }
 
-fn heavy(length: Duration) {
-    let (rig, matches) = (Rig::start(CONFIG, &[("heavy", &heavy_script())]), 100);
+fn heavy(matches: usize, length: Duration) {
+    let rig = Rig::start(CONFIG, &[("heavy", &heavy_script())]);
     fill(&rig, matches);
     println!("heavy: {matches} matches alone: {}", Spell::of(&rig, length));
     rig.launch("heavy", 0).unwrap();
@@ -189,8 +191,8 @@ fn search(name: &str, first: usize, holds: impl Fn(usize) -> bool) {
     println!("{name}: the most matches with under 0.1% late frames: {passed}; the fewest with more: {failed}");
 }
 
-fn capacity_computers(length: Duration) {
-    search("capacity_computers", 300, |matches| {
+fn capacity_computers(first: usize, length: Duration) {
+    search("capacity_computers", first, |matches| {
         let rig = Rig::start(CONFIG, &[]);
         fill(&rig, matches);
         let spell = Spell::of(&rig, length);
@@ -200,10 +202,10 @@ fn capacity_computers(length: Duration) {
 }
 
 /// Half are pages and half peers. They run on the server's own cores.
-fn capacity_clients(length: Duration) {
+fn capacity_clients(first: usize, length: Duration) {
     const ARRIVALS: usize = 100;
     const SETTLING: u64 = 3;
-    search("capacity_clients", 60, |matches| {
+    search("capacity_clients", first, |matches| {
         let (rig, half, seconds) = (Rig::start(CONFIG, &[]), 2 * matches, SETTLING + length.as_secs() + 1);
         let load = rig
             .load(&format!("--variant four --pages {half} --peers {half} --arrivals {ARRIVALS} --seconds {seconds}"));

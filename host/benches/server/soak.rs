@@ -11,7 +11,6 @@ use crate::CONFIG;
 use crate::rig::{Rig, kib};
 use crate::support::repository;
 
-const COMPUTER_MATCHES: usize = 30;
 const ROUND: Duration = Duration::from_secs(1);
 const ROUNDS_PER_SWAP: usize = 5;
 
@@ -22,18 +21,20 @@ const PARTS: usize = 5;
 const GAUGES: [(&str, usize, f64); 4] =
     [("KiB of memory", 4096, 0.1), ("mappings", 50, 0.1), ("descriptors", 10, 0.0), ("threads", 2, 0.0)];
 
-pub fn run(length: Duration) {
+/// It has so many matches of computer players, and about as many players.
+pub fn run(computers: usize, length: Duration) {
     let script = fs::read(repository().join("host/assets/scripts/grapple.wasm")).unwrap();
     let rig = Rig::start(CONFIG, &[("hooked", &script)]);
-    let seconds = length.as_secs() + 1;
-    let load = rig.load(&format!("--variant hooked --pages 20 --peers 18 --full-peers 2 --stay 8 --seconds {seconds}"));
-    let mut running: VecDeque<_> = (0..COMPUTER_MATCHES).map(|seed| rig.launch("hooked", seed).unwrap()).collect();
+    let (seconds, half) = (length.as_secs() + 1, computers.div_ceil(2));
+    let load = rig
+        .load(&format!("--variant hooked --pages {half} --peers {half} --full-peers 1 --stay 8 --seconds {seconds}"));
+    let mut running: VecDeque<_> = (0..computers).map(|seed| rig.launch("hooked", seed).unwrap()).collect();
 
     let (began, mut samples, mut swaps) = (Instant::now(), Vec::new(), 0);
     while began.elapsed() < length {
         let round = samples.len();
         rig.end(&running.pop_front().unwrap());
-        running.push_back(rig.launch("hooked", COMPUTER_MATCHES + round).unwrap());
+        running.push_back(rig.launch("hooked", computers + round).unwrap());
         if round % ROUNDS_PER_SWAP == 0 {
             // A custom section makes it another script.
             let version = [&script[..], b"\0\x06\x01x", &(round as u32).to_le_bytes()].concat();
@@ -68,7 +69,7 @@ pub fn run(length: Duration) {
     };
     let grown: Vec<_> = GAUGES.into_iter().enumerate().filter(has_grown).map(|(_, (name, ..))| name).collect();
     assert!(grown.is_empty(), "these keep growing: {grown:?}");
-    assert!(status == 0 && swapped >= swaps * COMPUTER_MATCHES / 2, "the players or the swaps failed: {summary}");
+    assert!(status == 0 && swapped >= swaps * computers / 2, "the players or the swaps failed: {summary}");
     assert_eq!([metrics["script_faults_total"], metrics["desyncs_total"]], [0.0; 2]);
     println!("  nothing keeps growing");
 }
