@@ -88,6 +88,10 @@ impl Queue {
                 format!("After a declined match, you are not matched for {} s more.", left(entry.benched_until))
             }
             (None, _) => "The games that you accept could not be started, and will be tried again shortly.".into(),
+            // Computer players could make up the number, so the lack of people is not the whole reason.
+            (Some(nearest), None) if self.is_full && nearest.missing_players > 0 => {
+                format!("The server has no room for another match yet. {}", self.lack(nearest))
+            }
             (Some(nearest), None) => self.lack(nearest),
         };
         let (whole, waited) = (entry.ticket.order.deadline.as_secs_f64(), duration(now - entry.since).as_secs_f64());
