@@ -137,7 +137,7 @@ fn a_node_that_was_only_paused_neither_hosts_on_nor_reports_a_result() {
 #[test]
 fn a_result_from_a_node_that_was_cut_off_does_not_count() {
     let rig = Rig::start("autosave_ms = 1000", &[("ranked.toml", ranked(4).as_bytes())]);
-    let (outcast, heir) = (rig.node("outcast", 9), rig.node("heir", 5));
+    let (outcast, heir) = (rig.node_as_user("outcast", 9), rig.node("heir", 5));
     let mut players = rig.play(["Ann", "Bob"], "ranked", &outcast);
     rig.store.await_field(&rig.only_match(), "save");
     rig.store.ask::<()>(&["ACL", "SETUSER", "outcast", "off"]);

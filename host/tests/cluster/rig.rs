@@ -109,10 +109,17 @@ impl Rig {
 
     /// Starts a node, and waits until the lobby knows of it. A new match goes to the one with the most room.
     pub fn node(&self, name: &str, room: usize) -> Server {
-        let folder = Depot::folder();
-        // As a user of its own, it can be shut out of the store. It needs no key outside the prefix.
+        self.node_with(name, room, &self.config)
+    }
+
+    /// A node that is a user of its own at the store, and so can be shut out. It needs no key outside the prefix.
+    pub fn node_as_user(&self, name: &str, room: usize) -> Server {
         self.store.ask::<()>(&["ACL", "SETUSER", name, "on", &format!(">{PASSWORD}"), "~retick:1:*", "+@all"]);
-        let config = self.config.replace("redis://:", &format!("valkey://{name}:"));
+        self.node_with(name, room, &self.config.replace("redis://:", &format!("valkey://{name}:")))
+    }
+
+    fn node_with(&self, name: &str, room: usize, config: &str) -> Server {
+        let folder = Depot::folder();
         fs::write(folder.path().join("retick.toml"), format!("{config}limits.matches = {room}")).unwrap();
         let node = Server::run(folder, &["node", "--name", name, "--data", "retick-data", "--config", "retick.toml"]);
         until("the lobby lists the node", || (!self.listed(name).is_null()).then_some(()));

@@ -228,7 +228,9 @@ impl Session {
     }
 
     pub fn report(&mut self, name: &str) -> Outcome<Option<(Tenure, Report)>> {
-        Ok(self.read(name, "report")?.and_then(|(tenure, bytes)| Some((tenure, decode("a report", &bytes)?))))
+        let Some((tenure, bytes)) = self.read(name, "report")? else { return Ok(None) };
+        let is_saved: bool = cmd("HEXISTS").arg(self.item("match", name)).arg("save").query(&mut self.connection)?;
+        Ok(decode::<Report>("a report", &bytes).map(|report| (tenure, Report { is_saved, ..report })))
     }
 
     pub fn save(&mut self, name: &str) -> Outcome<Option<Vec<u8>>> {

@@ -75,6 +75,7 @@ pub struct Report {
     pub seats: Vec<(Seat, String, Option<Attendance>)>,
     /// Whether anyone has come, so that starting afresh would undo their play.
     pub is_played: bool,
+    /// Whether the store has a save. The lobby fills it in, since a node may die between a save and a report.
     pub is_saved: bool,
     pub progress: f32,
     pub out: usize,

@@ -159,7 +159,7 @@ impl Hosted {
 
     pub fn follow_save(&mut self, file: PathBuf, courier: &Courier<Order>) {
         courier.send(Order::Save(self.room.name.clone(), self.fence, file));
-        (self.report.is_saved, self.is_saving) = (true, false);
+        self.is_saving = false;
     }
 
     pub fn save(&mut self) {
