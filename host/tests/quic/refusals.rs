@@ -94,7 +94,8 @@ fn an_admins_certificate_is_pinned_and_a_bad_one_is_named() {
         ("certificate = 'absent.pem'\nkey = 'key.pem'", "absent.pem"),
         (&format!("listen = '{}'", taken.local_addr().unwrap()), "cannot listen for peers on UDP"),
     ] {
-        fs::write(server.folder.path().join("bad.toml"), format!("listen = 0\n[quic]\n{keys}")).unwrap();
+        fs::write(server.folder.path().join("bad.toml"), format!("listen = 0\ndata = 'other'\n[quic]\n{keys}"))
+            .unwrap();
         let output = retick(server.folder.path()).args(["serve", "--config", "bad.toml"]).output().unwrap();
         let error = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.code() == Some(2) && error.contains(cause), "{error}");
