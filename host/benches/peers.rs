@@ -12,7 +12,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use retick::{Frame, FrameLog, Match, MatchOptions};
+use retick::{Engine, EngineOptions, Frame, FrameLog, Limits, Match, MatchOptions};
 use support::{ENGINE, Folder, repository};
 
 const IDLE: &FrameLog = &FrameLog { inputs: Vec::new(), entries: Vec::new() };
@@ -186,6 +186,7 @@ impl Ours {
 
 /// Whole frames of `skirmish`, with their snapshots and checksums, while the computer marches two armies.
 fn frame_growth() {
+    let engine = Engine::new(EngineOptions::default().with_limits(Limits::LOOSE)).unwrap();
     let mut games = [50_000, 5000].map(|units| {
         let side = |at_50_000: f64| (at_50_000 * (f64::from(units) / 50_000.0).sqrt()).round();
         let [width, height, left, right, middle] = [640.0, 400.0, 160.0, 480.0, 200.0].map(side);
@@ -194,7 +195,7 @@ fn frame_growth() {
             "script = 'skirmish'\nmaps = ['field']\n[parameters.skirmish]\nstart-units = {units}\nunit-cap = 0"
         );
         let folder = Folder::new(&[], &variant).with("maps/field.toml", map);
-        let mut game = folder.start_on(&ENGINE, MatchOptions::default(), |launch| {
+        let mut game = folder.start_on(&engine, MatchOptions::default(), |launch| {
             launch.players.iter_mut().for_each(|player| player.computer = true);
         });
         support::idle(&mut game, 40);

@@ -96,6 +96,8 @@ impl Engine {
     fn build(options: EngineOptions, cache: Option<Cache>) -> std::io::Result<Self> {
         // Growing memory leaves compiled code, and takes as long as a call to the host.
         let costs = OperatorCost { MemoryGrow: 200, ..OperatorCost::new() };
+        // These make up for what `floats` adds. They do no work by themselves: each `select` needs a paid condition.
+        let costs = OperatorCost { F32Const: 0, F64Const: 0, V128Const: 0, LocalTee: 0, Select: 0, ..costs };
         // NaNs are made canonical by our own rewriting, which is faster than the compiler's.
         let mut config = Config::new();
         config
