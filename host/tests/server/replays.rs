@@ -191,8 +191,12 @@ fn a_watcher_past_the_limit_waits_for_a_place() {
     first.expect("playback");
     let mut second = watch(&server, "a.retick");
     assert_eq!(second.expect("queued")["full"], true);
+    // An order that is given while it waits is obeyed.
+    second.send(json!({ "type": "replay", "number": 7, "speed": 2 }));
+    second.send(json!({ "type": "ping", "at": 1 }));
+    second.expect("pong");
     drop(first);
-    second.expect("playback");
+    assert_eq!(second.expect_that("playback", |now| now["order"] == 7)["speed"], 2.0);
 
     let private = serve("limits.replays = 0", &[("a.retick", &TAPE)]);
     assert!(list(&private).is_empty() && refusal(&private, "a.retick").contains("no such recording"));

@@ -130,21 +130,31 @@ async fn visit(mut link: Link, cinema: Arc<Cinema>, name: String) -> Result<Infa
     }
 }
 
+/// So many of the latest orders are kept for a showing that has yet to begin.
+const MAX_EARLY_ORDERS: usize = 16;
+
 /// Waits for a place, and then serves a showing. Returns why it cannot go on.
 async fn watch(link: &mut Link, cinema: Arc<Cinema>, name: String) -> Result<String, Closed> {
     if cinema.places.available_permits() == 0 {
         link.reply(Reply::Queued { full: true }).await?;
     }
     let mut turn = pin!(cinema.places.clone().acquire_owned());
+    let mut early = Vec::new();
     let place = loop {
-        if let Next::Other(place) = link.next(&mut turn).await? {
-            break place.map_err(|_| Closed)?;
+        match link.next(&mut turn).await? {
+            Next::Other(place) => break place.map_err(|_| Closed)?,
+            Next::Request(Request::Replay(order)) => {
+                early.drain(..early.len().saturating_sub(MAX_EARLY_ORDERS - 1));
+                early.push(order);
+            }
+            Next::Request(_) => {}
         }
     };
     let Showing { orders, mut news, feed } = match Showing::spawn(cinema, name, place) {
         Ok(showing) => showing,
         Err(error) => return Ok(format!("the server cannot start a thread: {error}")),
     };
+    early.into_iter().for_each(|order| _ = orders.send(order));
     link.watch(Some(Viewer::new(feed, None)));
     loop {
         match link.next(news.changed()).await? {
