@@ -50,6 +50,7 @@ export async function startServer(files = {}, listen = "127.0.0.1:0", config = "
  */
 export async function startRetick(command, folder) {
   const child = spawn(BINARY, command, { cwd: folder });
+
   let log = "";
   child.stderr.on("data", (text) => (log += text));
   const closed = once(child, "close");
@@ -134,8 +135,12 @@ export class Tab {
     const page = await browser.newPage({ viewport: { width: 960, height: 540 }, ...options });
     const tab = new Tab(page);
     test.after(async () => {
-      if (await page.isVisible("#leave")) await page.dispatchEvent("#leave", "click");
-      await page.close();
+      // A replay has no seat to give up, and its Leave would load another page while this one closes.
+      if (!(await page.isVisible("#transport")) && (await page.isVisible("#leave"))) {
+        await page.dispatchEvent("#leave", "click");
+      }
+      // Closing has no time limit of its own.
+      await Promise.race([page.close(), setTimeout(PATIENCE_MS, undefined, { ref: false })]);
       assert.deepEqual(tab.errors, []);
     });
     await page.goto(url);

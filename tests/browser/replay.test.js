@@ -106,5 +106,6 @@ test("the recording of a server that was killed plays up to the cut, and goes on
   tab.view = null;
   single = await startRetick([...command, "--listen", new URL(single.url).host], server.folder);
   await standsAt(tab, 100);
-  tab.errors = tab.errors.filter((error) => !error.startsWith("WebSocket connection"));
+  // While the server was gone, the page tried its socket and its list.
+  tab.errors = tab.errors.filter((error) => !/^WebSocket connection|ERR_CONNECTION_REFUSED/.test(error));
 });

@@ -69,7 +69,7 @@ function reply(message) {
       if (match) match.speed = message.speed;
       break;
     case "ended":
-      showFoyer(capitalised(message.reason));
+      showFoyer(`${capitalised(message.reason)}.`);
       break;
   }
 }
