@@ -11,6 +11,7 @@ mod harness;
 mod support;
 
 use std::fs;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, channel};
@@ -38,10 +39,19 @@ fn main() {
     }
 }
 
-/// The same component under a hash that no cache has seen.
+/// The same component with an unused module that no cache has seen. A custom section of its own would not do, as the
+/// compile cache passes over those.
 fn fresh(component: &[u8]) -> Vec<u8> {
     let time = std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos();
-    [component, b"\0\x12\x01x", &time.to_le_bytes()].concat()
+    [component, b"\x01\x1c\0asm\x01\0\0\0\0\x12\x01x", &time.to_le_bytes()].concat()
+}
+
+/// The size of the files in a folder, and in those within it.
+fn weight(path: &Path) -> u64 {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| weight(&entry.path())).sum(),
+        Err(_) => fs::metadata(path).map_or(0, |file| file.len()),
+    }
 }
 
 fn quantile(times: &mut [Duration], share: f64) -> f64 {
@@ -139,7 +149,7 @@ fn swap_stall() {
     let (mut swapping, mut quiet, mut took) = (Vec::new(), Vec::new(), Duration::ZERO);
     for _ in 0..ROUNDS {
         swapping.extend(spell(&mut || {
-            let began = Instant::now();
+            let (cached, began) = (weight(&folder.path().join(".cache")), Instant::now());
             let swaps = engine.in_background(|| {
                 let ((next, wanted), mut content) = (revise(), first.content().clone());
                 wanted[0]
@@ -149,6 +159,7 @@ fn swap_stall() {
                 launches.iter().map(|running| Swap::new(&engine, running, &wanted[0], &content).unwrap()).collect()
             });
             took = began.elapsed();
+            assert!(weight(&folder.path().join(".cache")) > cached + (1 << 20), "nothing was compiled");
             swaps
         }));
         quiet.extend(spell(&mut || {
