@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -11,6 +12,8 @@ use crate::text::printable;
 
 /// The largest TOML file that is read.
 pub const MAX_BYTES: usize = 1 << 20;
+/// The version that every format in TOML is at, and that a file without the key `version` has.
+pub const VERSION: u32 = 1;
 
 /// What is wrong with a file. It prints the file's name, and the line where there is one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -57,23 +60,21 @@ impl TomlFile {
     }
 
     /// Reads the file. Keys are put in lower case, and `-` in them is read as `_`, except within
-    /// the top-level tables in `named`, whose keys are the user's own names.
+    /// the top-level tables in `named`, whose keys are the user's own names. The key `version`
+    /// is checked and taken out first, as a later version may have keys that this one lacks.
     pub fn parse<T: DeserializeOwned>(&self, named: &[&str]) -> Result<T, FileError> {
         let located = |error: toml::de::Error| self.error(error.span().unwrap_or_default(), error.message());
         let mut table = DeTable::parse(&self.text).map_err(located)?;
         self.fold_keys(table.get_mut(), named, true)?;
-        T::deserialize(toml::Deserializer::from(table)).map_err(located)
-    }
-
-    /// Refuses a `version` key that is not this format's. A file without one is version 1.
-    pub fn check_version(&self, version: Option<Spanned<u32>>, ours: u32) -> Result<(), FileError> {
-        match version {
-            Some(version) if *version.get_ref() != ours => {
-                let message = format!("the file is of version {version}, and this Retick reads version {ours}");
-                Err(self.error(version.span(), &message))
+        if let Some(written) = table.get_mut().remove("version") {
+            let span = written.span();
+            let version = u32::deserialize(written.into_deserializer()).map_err(located)?;
+            if version != VERSION {
+                let why = format!("the file is of version {version}, and this Retick reads version {VERSION}");
+                return Err(self.error(span, &why));
             }
-            _ => Ok(()),
         }
+        T::deserialize(toml::Deserializer::from(table)).map_err(located)
     }
 
     /// An error that points at these bytes of the file, or at the file if there are none.

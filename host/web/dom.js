@@ -134,4 +134,13 @@ export function capitalised(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
+/**
+ * A length of time as minutes and seconds.
+ * @param {number} ms
+ */
+export function clock(ms) {
+  const seconds = Math.floor(ms / 1000);
+  return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+}
+
 export const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");

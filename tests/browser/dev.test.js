@@ -113,9 +113,16 @@ test("each save is swapped in, and the past can be looked at and replayed under 
   await until("a click has chosen another", async () => (await page.textContent("#dev-components h2")) !== chosen);
 
   await press("Play");
+  // An editor empties a file and then writes it. The build that began in between does not count.
+  save("");
+  await until("it builds", async () => {
+    const { news } = await state();
+    return news.building || news.error;
+  });
   save(counter('"x".parse::<u32>().expect("a number")'));
   await sees("#dev-status", "Build 3: the new code is swapped in");
   await countUntil("A script faulted");
+  assert.equal((await state()).news.builds, 3);
   await sees("#dev-troubles strong", "src/lib.rs:17");
   await sees("#dev-troubles mark", '"x".parse');
   await tab.screenshot("dev-fault");

@@ -39,6 +39,7 @@ test("a player on a peer's page moves, sees the figures, shoots and wins", async
   await ann.page.getByRole("heading", { name: "Victory" }).waitFor();
   await bob.page.getByRole("heading", { name: "Defeat" }).waitFor();
   assert.equal(await peer.exited, 0, peer.log());
+  assert.doesNotMatch(peer.log(), /out of sync/);
   assert.match(peer.log(), /the match is over/);
   assert.deepEqual([await ann.page.isVisible("#results"), await ann.page.isVisible("#offline")], [true, false]);
 });
@@ -70,5 +71,6 @@ test("a page hands its seat to a peer, watches that match, and sees the peer lea
   await own.page.click("#leave");
   await own.page.getByText("You have left the match").waitFor();
   assert.equal(await peer.exited, 0, peer.log());
+  assert.doesNotMatch(peer.log(), /out of sync/);
   await page.getByText("The match is over").waitFor();
 });

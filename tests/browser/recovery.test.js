@@ -25,7 +25,7 @@ async function sit(t, server, name) {
 
 /** Seats Bob, a peer that goes wrong two seconds later, and opens his page. */
 async function seatOddPeer(t, server) {
-  const peer = await startPeer(t, [server.url, "--variant", "trio", "--name", "Bob", "--corrupt", "40"]);
+  const peer = await startPeer(t, [server.url, "--variant", "trio", "--name", "Bob", "--corrupt-after", "40"]);
   return [peer, await Tab.open(t, browser, peer.url)];
 }
 
@@ -150,7 +150,7 @@ test("when the master quits the dialog, the others can only quit", async (t) => 
   assert.equal(await dialog(bob).locator(".actions button:visible").count(), 1);
   await button(bob, /^Quit/).click();
   await bob.page.getByText("You have left the match").waitFor();
-  assert.equal(await peer.exited, 1, "it found a desync");
+  assert.equal(await peer.exited, 1, "it left out of sync");
 });
 
 test("a recording that goes out of sync shows the plain box", async (t) => {

@@ -11,10 +11,10 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, ensure};
 
 use super::Verdict;
-use super::project::{Game, MANIFEST, Project, ScriptKind, USUAL_GAME};
-use crate::library::files::{File, Files, Key, Role};
+use super::project::{MANIFEST, Project, ScriptKind, Trial};
+use crate::library::files::{Files, Key, Role};
 use crate::server::Config;
-use crate::server::dev::{Build, DevServer, Hatch};
+use crate::server::dev::{self, Build, Hatch};
 use crate::text::unknown;
 use crate::toml_file::fold_name;
 use crate::{ContentHash, Engine, EngineOptions, Launch, Library, Variant};
@@ -24,16 +24,14 @@ const POLL: Duration = Duration::from_millis(30);
 const USUAL_MOST_SEATS: usize = 4;
 /// Larger files are not source code, and are told apart by their size and time.
 const MAX_SOURCE_BYTES: u64 = 1 << 20;
-/// The variant that is made up for an ability script without one.
-const VARIANT: &str = "retick-dev";
 
 #[derive(clap::Args, Clone)]
 pub struct Arguments {
     /// The project
     #[arg(value_name = "DIR", default_value = ".")]
     folder: PathBuf,
-    /// The variant to try an ability script in [default: the project's own, or arena]
-    #[arg(long = "for", value_name = "GAME")]
+    /// The variant to try the script in [default: the project's own, or arena]
+    #[arg(long = "for", value_name = "VARIANT")]
     game: Option<String>,
     /// A folder of scripts, maps and variant files, over the built-in ones; may be repeated
     #[arg(long, value_name = "DIR")]
@@ -60,7 +58,7 @@ struct Builder {
     engine: Engine,
     project: Project,
     /// The hash of each file as it was last seen.
-    seen: Option<BTreeMap<String, ContentHash>>,
+    seen: Option<BTreeMap<PathBuf, ContentHash>>,
     /// The compiler's warnings, unless the code has changed since it last compiled.
     compiled: Option<String>,
     library: Option<Arc<Library>>,
@@ -73,11 +71,11 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
         "a scoring script plays no part in a match; try it with `retick check` or `retick queue-sim`"
     );
     let engine = Engine::with_cache(EngineOptions::default(), &project.root.join("target"))?;
-    let (server, hatch) = DevServer::new(&engine, arguments.listen)?;
+    let (server, hatch) = dev::server(&engine, arguments.listen)?;
     let builder = Builder { arguments: arguments.clone(), engine, project, seen: None, compiled: None, library: None };
     std::thread::Builder::new().name("builder".into()).spawn(move || builder.follow(&hatch))?;
     tracing::info!("open this address in a browser, save to rebuild, and press Ctrl-C to stop");
-    writeln!(std::io::stdout(), "{}", server.url())?;
+    writeln!(std::io::stdout(), "{}", server.port.url())?;
     tokio::runtime::Runtime::new()?.block_on(server.run())?;
     Ok(Verdict::Fine)
 }
@@ -85,21 +83,27 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
 impl Builder {
     /// Builds whenever the files have changed and then stood still for a moment.
     fn follow(mut self, hatch: &Hatch) {
-        let (mut built, mut last, mut quiet_at) = (None, None, Instant::now());
+        let (mut built, mut last, mut quiet_at, mut is_withheld) = (None, None, Instant::now(), false);
         loop {
             let began = Instant::now();
-            let stamps = Some(self.stamps());
+            let stamps = self.stamps();
             let cost = began.elapsed();
-            if stamps == built {
+            if built.as_ref() == Some(&stamps) {
                 quiet_at = began;
-            } else if stamps == last {
-                if let Some(outcome) = self.revise(hatch, quiet_at).transpose() {
+            } else if last.as_ref() == Some(&stamps) {
+                let outcome = self.revise(hatch, quiet_at).transpose();
+                // A compiler may have read any part of a save that landed while it ran, so its word is on no one
+                // version. That is withheld, though not twice in a row, or steady saving would show nothing.
+                let is_overtaken = outcome.is_some() && !self.code(&stamps).eq(self.code(&self.stamps()));
+                is_withheld = is_overtaken && !is_withheld;
+                if let Some(outcome) = outcome.filter(|_| !is_withheld) {
                     let outcome = outcome.map_err(|error| format!("{error:#}"));
                     hatch.built(outcome.inspect_err(|error| eprintln!("{error}")));
                 }
-                (built, quiet_at) = (stamps.clone(), began);
+                self.compiled.take_if(|_| is_overtaken);
+                (built, quiet_at) = ((!is_overtaken).then(|| stamps.clone()), began);
             }
-            last = stamps;
+            last = Some(stamps);
             std::thread::sleep(POLL.max(cost * 10));
         }
     }
@@ -112,6 +116,12 @@ impl Builder {
         self.project.sources().unwrap_or_default().into_iter().map(stamp).collect()
     }
 
+    /// Those of some files that a compiler may read.
+    fn code<'a, T>(&self, files: &'a BTreeMap<PathBuf, T>) -> impl Iterator<Item = (&'a PathBuf, &'a T)> + use<'a, T> {
+        let data = ["variants", "maps", "assets"].map(|folder| self.project.root.join(folder));
+        files.iter().filter(move |(path, _)| !data.iter().any(|folder| path.starts_with(folder)))
+    }
+
     /// There is no build if no file's bytes have changed, unless the last one failed: a tool may have been missing.
     fn revise(&mut self, hatch: &Hatch, saved_at: Instant) -> Result<Option<Build>> {
         let (mut hashes, mut sources) = (BTreeMap::new(), BTreeMap::new());
@@ -119,22 +129,14 @@ impl Builder {
             let name = path.strip_prefix(&self.project.root)?.to_string_lossy().replace('\\', "/");
             let is_small = path.is_file() && stamp.is_some_and(|(len, _)| len <= MAX_SOURCE_BYTES);
             let bytes = is_small.then(|| fs::read(&path).ok()).flatten();
-            hashes.insert(name.clone(), ContentHash::of(bytes.as_deref().unwrap_or(format!("{stamp:?}").as_bytes())));
+            hashes.insert(path, ContentHash::of(bytes.as_deref().unwrap_or(format!("{stamp:?}").as_bytes())));
             // A fault within the SDK is of more use where the project called it.
             let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|_| !name.starts_with("sdk/"));
             sources.extend(text.map(|text| (name, text)));
         }
-        let code = |hashes: &BTreeMap<String, ContentHash>| {
-            let is_data = |name: &str| ["variants/", "maps/", "assets/"].iter().any(|folder| name.starts_with(folder));
-            hashes
-                .iter()
-                .filter(|(name, _)| !is_data(name))
-                .map(|(name, hash)| (name.clone(), *hash))
-                .collect::<Vec<_>>()
-        };
         match self.seen.replace(hashes.clone()) {
             Some(seen) if seen == hashes && self.compiled.is_some() => return Ok(None),
-            Some(seen) if code(&seen) == code(&hashes) => {}
+            Some(seen) if self.code(&seen).eq(self.code(&hashes)) => {}
             _ => self.compiled = None,
         }
         hatch.building();
@@ -152,25 +154,19 @@ impl Builder {
 
     /// The library, and the name of the variant to play.
     fn load(&self) -> Result<(Arc<Library>, String)> {
-        let Self { arguments, engine, project, .. } = self;
-        let (name, mut files) = (&project.manifest.name, Files::default());
-        let folders: Vec<_> = arguments.scripts.iter().chain([&project.root]).cloned().collect();
-        for folder in &folders {
-            files.overlay(Files::read(folder, engine.limits())?);
-        }
-        let has_variant = files.by_key.contains_key(&Key::new(Role::Variant, name));
-        let library = Library::new(engine, files.clone(), self.library.as_deref());
-        library.flaw(&Key::new(Role::Script, name)).map_or(Ok(()), Err)?;
-        if project.manifest.kind != ScriptKind::Ability || has_variant && arguments.game.is_none() {
-            return Ok((Arc::new(library), arguments.game.as_ref().unwrap_or(name).clone()));
-        }
-        let game = arguments.game.as_deref().or(project.manifest.game.as_deref()).unwrap_or(USUAL_GAME);
-        let text = Game::load(engine, &folders, game)?.variant_file(name);
-        files.add(
-            Key::new(Role::Variant, VARIANT),
-            File::new(format!("{game} with {name}"), Ok(text.as_bytes().into())),
-        );
-        Ok((Arc::new(Library::new(engine, files, Some(&library))), VARIANT.into()))
+        let Self { arguments, engine, project: Project { root, manifest }, .. } = self;
+        let folders: Vec<_> = arguments.scripts.iter().chain([root]).cloned().collect();
+        let mut files = Files::read_all(&folders, engine.limits())?;
+        let trial = Trial {
+            script: &manifest.name,
+            is_ability: manifest.kind == ScriptKind::Ability,
+            wanted: arguments.game.as_deref(),
+            written_for: manifest.game.as_deref(),
+        };
+        let variant = trial.variant(engine, &folders, &mut files)?;
+        let library = Library::new(engine, files, self.library.as_deref());
+        library.flaw(&Key::new(Role::Script, &manifest.name)).map_or(Ok(()), Err)?;
+        Ok((Arc::new(library), variant))
     }
 
     fn launch(&self, variant: &Variant) -> Result<Launch> {

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
@@ -15,14 +16,14 @@ use tokio::task::JoinHandle;
 
 use super::Verdict;
 use super::booking::Site;
-use crate::net::quic::{Client, ClientOptions, JoinAddress, JoinError, Traffic};
+use crate::net::quic::{Client, ClientOptions, JoinAddress, JoinError};
 use crate::net::{PeerNews, Phase};
 use crate::queue::{Size, Wish};
 use crate::server::Config;
 use crate::server::anteroom::{Anteroom, Remote};
 use crate::server::peer::{Commentary, Ending, PeerPage, requeued};
 use crate::server::protocol::{Application, Greeting, TicketForm};
-use crate::session::{Closed, Controls, Statistics};
+use crate::session::{Closed, Controls};
 use crate::{Engine, EngineOptions, Frame, Limits, Seat, SeededInputs};
 
 #[derive(clap::Args)]
@@ -45,7 +46,7 @@ pub struct Arguments {
     listen: Option<SocketAddr>,
     /// Put this peer out of sync on purpose after this many frames of play, to try recovery
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    corrupt: Option<u32>,
+    corrupt_after: Option<u32>,
     /// The folder for the player's identity, saves, reports, and the cache of fetched scripts, maps and assets
     #[arg(long, value_name = "DIR", default_value = "retick-data")]
     data: PathBuf,
@@ -70,7 +71,7 @@ struct TicketFlags {
     #[arg(long)]
     wish: Vec<Wish>,
     /// A size that will do: 1v1, small-teams, big-teams or ffa; may be repeated
-    #[arg(long, value_delimiter = ',', value_parser = size)]
+    #[arg(long, value_delimiter = ',', value_parser = Size::from_str)]
     size: Vec<Size>,
     /// An extra that the game must have or lack, such as ranked=on; may be repeated
     #[arg(long, value_name = "NAME=on|off", value_parser = extra)]
@@ -84,12 +85,6 @@ struct TicketFlags {
     /// Stay in the queue until another person comes
     #[arg(long)]
     wait_for_person: bool,
-}
-
-fn size(text: &str) -> Result<Size, String> {
-    let letters = |text: &str| text.to_lowercase().replace([' ', '-', '_'], "");
-    let found = Size::ALL.into_iter().find(|size| letters(&size.to_string()) == letters(text));
-    found.ok_or_else(|| "the sizes are 1v1, small-teams, big-teams and ffa".into())
 }
 
 fn extra(text: &str) -> Result<(String, bool), String> {
@@ -112,14 +107,17 @@ struct Played {
     fetched_bytes: u64,
     snapshots: u32,
     /// From when the peer was first in step.
-    bytes_per_second: Traffic,
-    statistics: Statistics,
+    bytes_per_second_up: u64,
+    bytes_per_second_down: u64,
+    round_trip_ms: f32,
+    /// On the last connection.
+    resimulated: u64,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Verdict> {
     let listen = arguments.listen.unwrap_or(([127, 0, 0, 1], 0).into());
     let engine = Engine::new(EngineOptions { limits: Limits::LOOSE, ..EngineOptions::default() })?;
-    let (data, corrupt) = (Some(arguments.data.clone()), arguments.corrupt);
+    let (data, corrupt) = (Some(arguments.data.clone()), arguments.corrupt_after);
     let options =
         ClientOptions { cache: Some(arguments.data.join("cache")), data, corrupt, ..ClientOptions::default() };
     let is_address = arguments.url.to_ascii_lowercase().contains("retick:/");
@@ -129,7 +127,7 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     let page = arguments.frames.is_none().then(|| PeerPage::bind(listen)).transpose()?;
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let (queues, mut quit) = (!is_address && !arguments.spectate, None::<Arc<AtomicBool>>);
-    let Ending { reason, desync } = loop {
+    let Ending { reason, is_out_of_sync } = loop {
         let address =
             if is_address { given_address(arguments)? } else { book_until(arguments, quit.is_some(), &runtime)? };
         let client = match Client::connect(&engine, &address, (), options.clone()) {
@@ -147,7 +145,7 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
             Some(page) => {
                 if is_first {
                     tracing::info!("open this address in a browser, and press Ctrl-C to leave");
-                    writeln!(std::io::stdout(), "{}", page.url())?;
+                    writeln!(std::io::stdout(), "{}", page.port.url())?;
                 }
                 runtime.block_on(page.lend(queues)?.run(client, quit))?
             }
@@ -161,9 +159,10 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     match reason? {
         Closed::Quit => tracing::info!("left the match"),
         reason @ (Closed::Ended | Closed::Replaced) => tracing::info!("{reason}"),
+        reason @ Closed::OutOfSync => tracing::error!("{reason}"),
         reason => bail!(reason),
     }
-    Ok(if desync.is_some() { Verdict::CheckFailed } else { Verdict::Fine })
+    Ok(if is_out_of_sync { Verdict::CheckFailed } else { Verdict::Fine })
 }
 
 fn given_address(arguments: &Arguments) -> Result<JoinAddress> {
@@ -223,7 +222,7 @@ fn show_lobby(arguments: &Arguments, listen: SocketAddr, engine: Engine, options
     writeln!(
         std::io::stdout(),
         "{}{}",
-        anteroom.url(),
+        anteroom.port.url(),
         party.map(|code| format!("?party={code}")).unwrap_or_default()
     )?;
     runtime.block_on(anteroom.run(&quit))?;
@@ -266,8 +265,9 @@ fn play_unseen(mut client: Client, arguments: &Arguments, quit: &AtomicBool, que
             let (traffic, statistics) = (client.traffic(), client.peer().statistics());
             let (at, before) = *began.get_or_insert((Instant::now(), traffic));
             let rate = |bytes: u64| (bytes as f64 / at.elapsed().as_secs_f64().max(0.001)) as u64;
-            let (sent, received) = (rate(traffic.sent - before.sent), rate(traffic.received - before.received));
-            (played.bytes_per_second, played.statistics) = (Traffic { sent, received }, statistics);
+            played.bytes_per_second_up = rate(traffic.sent - before.sent);
+            played.bytes_per_second_down = rate(traffic.received - before.received);
+            (played.round_trip_ms, played.resimulated) = (statistics.round_trip_ms, statistics.resimulated);
         }
         let is_stranded = commentary.decide_unseen(&mut client);
         if Some(played.frames) == arguments.frames || quit.load(Ordering::Relaxed) || is_stranded {
@@ -281,13 +281,14 @@ fn play_unseen(mut client: Client, arguments: &Arguments, quit: &AtomicBool, que
         }
     };
     (played.desync_frame, played.fetched_bytes) = (commentary.desync, commentary.fetched);
-    let Played { frames, frame, checksum, bytes_per_second: Traffic { sent, received }, .. } = &played;
+    let Played { frames, frame, checksum, bytes_per_second_up: up, bytes_per_second_down: down, .. } = &played;
     let checksum = checksum.as_deref().unwrap_or("none");
-    let line =
-        format!("{frames} frames to frame {frame}, checksum {checksum}, {sent} B/s sent, {received} B/s received");
+    let line = format!("{frames} frames to frame {frame}, checksum {checksum}, {up} B/s up and {down} B/s down");
     // The result is that of the last match.
     if !queues || requeued(&reason).is_none() {
         super::print(&played, arguments.json, line)?;
     }
-    Ok(Ending { reason: Ok(reason), desync: commentary.desync })
+    // Without a page this is a check, which a desync fails even if it was put right.
+    let is_unplanned = commentary.desync.is_some() && arguments.corrupt_after.is_none();
+    Ok(Ending { reason: Ok(reason), is_out_of_sync: is_unplanned || client.peer().is_desynced() })
 }

@@ -32,16 +32,21 @@ use crate::{Engine, Fault, Library};
 
 /// A game server whose rules are WebAssembly components, with exact rollback.
 #[derive(Parser)]
-#[command(name = "retick", version, after_help = "Exit status: 0 fine, 1 a check failed, 2 bad input.")]
+#[command(
+    name = "retick",
+    version,
+    after_help = "Exit status: 0 fine, 1 a check failed, 2 bad input or another error."
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
     /// How much to log: off, error, warn, info or debug
     #[arg(long, global = true, value_name = "LEVEL", env = "RETICK_LOG", default_value = "info")]
+    #[arg(help_heading = "Logging")]
     log: LevelFilter,
     /// Log lines for people, or one JSON object on each line
     #[arg(long, global = true, value_name = "FORMAT", env = "RETICK_LOG_FORMAT", default_value = "text")]
-    #[arg(ignore_case = true)]
+    #[arg(ignore_case = true, help_heading = "Logging")]
     log_format: LogFormat,
 }
 

@@ -37,11 +37,11 @@ pub struct Arguments {
     /// The datagrams that are held back by up to 100 ms [default: a fifth of --loss]
     #[arg(long, value_name = "PERCENT", value_parser = chance)]
     reorder: Option<f64>,
-    /// Cut a seat off, in milliseconds from the start; add :up or :down for one direction. May be repeated
+    /// Cut a seat off, in milliseconds from the start; add :up or :down for one direction; may be repeated
     #[arg(long, value_name = "SEAT@START+LENGTH", value_parser = outage)]
     outage: Vec<(Seat, Outage)>,
     /// Put a seat's peer out of sync at a frame, by moving an entity a little; add :COMPONENT.FIELD or :memory to
-    /// change that instead. May be repeated
+    /// change that instead; may be repeated
     #[arg(long, value_name = "SEAT@FRAME", value_parser = corruption)]
     corrupt: Vec<(Seat, Corruption)>,
     /// What happens on a desync [default: the variant's policy, with `continue` for `ask`]

@@ -22,7 +22,7 @@ pub struct Arguments {
     #[arg(long, default_value = "ability", ignore_case = true)]
     kind: ScriptKind,
     /// The variant that an ability is for, whose components and effects it gets bindings to [default: arena]
-    #[arg(long = "for", value_name = "GAME")]
+    #[arg(long = "for", value_name = "VARIANT")]
     game: Option<String>,
     /// The script's name [default: the folder's]
     #[arg(long)]

@@ -17,6 +17,8 @@ use crate::{Engine, EngineOptions, FileError, Library};
 
 /// Files at the top of a project whose names begin so go along, for people to read.
 const PAPERS: [&str; 5] = ["licence", "license", "copying", "notice", "readme"];
+/// A patch release adds nothing that a pack could need.
+const MINOR_VERSION: &str = concat!(env!("CARGO_PKG_VERSION_MAJOR"), ".", env!("CARGO_PKG_VERSION_MINOR"));
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -53,10 +55,8 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
 
     let engine = Engine::with_cache(EngineOptions::default(), &project.root.join("target"))?;
     let own = own_files(&project, &engine)?;
-    let mut all = Files::default();
-    for folder in arguments.scripts.iter().chain([&project.root]) {
-        all.overlay(Files::read(folder, engine.limits())?);
-    }
+    let folders: Vec<_> = arguments.scripts.iter().chain([&project.root]).collect();
+    let all = Files::read_all(&folders, engine.limits())?;
     let scripts = match needs(&Library::new(&engine, all, None), &own) {
         Ok(scripts) => scripts.into_iter().chain(manifest.requires.clone()).collect::<BTreeSet<_>>(),
         Err(problem) => return failed(problem.to_string()),
@@ -66,7 +66,7 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
         version: manifest.version.clone(),
         licence,
         about: manifest.about.clone().unwrap_or_default(),
-        requires: Requires { retick: env!("CARGO_PKG_VERSION").into(), scripts: scripts.into_iter().collect() },
+        requires: Requires { retick: MINOR_VERSION.into(), scripts: scripts.into_iter().collect() },
     };
 
     let mut files = papers(&project.root)?;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::Verdict;
-use crate::server::{Config, ReplayServer};
+use crate::server::{Config, replay_server};
 use crate::{Engine, EngineOptions, Fault, Frame, Limits, Match, MatchOptions, Outcome, Recording, Replayer};
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Arguments {
     /// Serve a page that shows the recording, and print its address
     #[arg(long, conflicts_with = "json")]
     watch: bool,
-    /// Where to serve the page: HOST:PORT, or either alone [default: a free port on 127.0.0.1]
+    /// Where to serve the page: HOST:PORT, or either alone [default: a free port of 127.0.0.1]
     #[arg(long, value_name = "ADDR", value_parser = Config::address, requires = "watch")]
     listen: Option<SocketAddr>,
 }
@@ -58,10 +58,10 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
 
 fn watch(arguments: &Arguments) -> Result<Verdict> {
     let listen = arguments.listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
-    let server = ReplayServer::new(&arguments.file, listen).map_err(anyhow::Error::from_boxed)?;
+    let server = replay_server(&arguments.file, listen).map_err(anyhow::Error::from_boxed)?;
     let serve = async {
         tracing::info!("ready: open this address in a browser, and press Ctrl-C to stop");
-        writeln!(std::io::stdout(), "{}", server.url())?;
+        writeln!(std::io::stdout(), "{}", server.port.url())?;
         server.run().await
     };
     tokio::runtime::Runtime::new()?.block_on(async {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::Verdict;
 use crate::net::{FolderStorage, write_atomically};
 use crate::text::printable;
+use crate::toml_file::fold_name;
 use crate::{
     Engine, EngineOptions, Fault, Frame, Launch, Library, Match, MatchOptions, Outcome, Recorder, Save, SaveNumber,
     SeededInputs,
@@ -18,7 +19,7 @@ use crate::{
 pub struct Arguments {
     /// The variant to play
     pub variant: String,
-    /// A folder of scripts, maps and variant files, over the built-in ones. May be repeated
+    /// A folder of scripts, maps and variant files, over the built-in ones; may be repeated
     #[arg(long, value_name = "DIR")]
     pub scripts: Vec<PathBuf>,
     /// The number of seats [default: the variant's first line-up]
@@ -42,14 +43,14 @@ pub struct Arguments {
     /// Write a save of the last frame, which holds its scripts
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
-    /// Start from a save of the variant, with its seats, seed and scripts
+    /// Start from a save of the variant, with its seats, map and scripts; --seed then decides only the inputs
     #[arg(long, value_name = "FILE")]
     load: Option<PathBuf>,
     /// Run systems that do not conflict on this many threads, whether or not it pays
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
+    #[arg(long, hide = true, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
     threads: Option<u8>,
     /// Compare every page for snapshots, as on systems without write tracking
-    #[arg(long)]
+    #[arg(long, hide = true)]
     portable: bool,
     /// Print the result as one JSON object
     #[arg(long)]
@@ -63,14 +64,20 @@ struct Summary {
     frames: u32,
     checksum: String,
     resimulated: u64,
-    forks: u64,
+    /// Only with `--threads`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    forks: Option<u64>,
     faults: Vec<Fault>,
     outcome: Option<Outcome>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Verdict> {
     let engine = Engine::new(EngineOptions { portable: arguments.portable, ..EngineOptions::default() })?;
-    let library = super::library_for(&engine, &arguments.scripts, &arguments.variant)?;
+    // A save holds its scripts, so its variant need not be on this machine.
+    let library = match arguments.load {
+        Some(_) => Library::builtin(&engine),
+        None => super::library_for(&engine, &arguments.scripts, &arguments.variant)?,
+    };
     if arguments.network.is_given() {
         return super::netsim::run(arguments, &engine, &library);
     }
@@ -110,7 +117,7 @@ fn play(arguments: &Arguments, engine: &Engine, library: &Library) -> Result<Sum
         Some(save) => save.launch().clone(),
         None => arguments.launch(library)?,
     };
-    ensure!(launch.variant == arguments.variant, "the save is of `{}`", printable(&launch.variant, 80));
+    ensure!(launch.variant == fold_name(&arguments.variant), "the save is of `{}`", printable(&launch.variant, 80));
     let content = save.as_ref().map_or(library.content(), Save::content);
     let mut options = MatchOptions { history: arguments.rollback as usize, ..MatchOptions::default() };
     if arguments.threads.is_some() {
@@ -156,6 +163,7 @@ fn play(arguments: &Arguments, engine: &Engine, library: &Library) -> Result<Sum
         write_atomically(path, &bytes).with_context(|| unwritable(&arguments.save))?;
     }
     let checksum = game.checksum(game.frame())?.to_string();
+    let forks = arguments.threads.map(|_| forks);
     Ok(Summary { frames: game.frame().0, checksum, resimulated, forks, faults, outcome: game.outcome().cloned() })
 }
 

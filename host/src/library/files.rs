@@ -175,6 +175,15 @@ impl Files {
         Ok(files)
     }
 
+    /// Each folder is laid over those before it.
+    pub fn read_all(folders: &[impl AsRef<Path>], limits: &Limits) -> Result<Self, FileError> {
+        let mut files = Self::default();
+        for folder in folders {
+            files.overlay(Self::read(folder.as_ref(), limits)?);
+        }
+        Ok(files)
+    }
+
     pub fn overlay(&mut self, over: Self) {
         self.by_key.extend(over.by_key);
         self.skipped.extend(over.skipped);

@@ -63,11 +63,7 @@ impl Library {
     /// The built-in games and those in some folders. A file replaces one of its name and kind that is
     /// built in, in a pack or in an earlier folder. It fails only if a folder cannot be searched.
     pub fn load(engine: &Engine, folders: &[impl AsRef<Path>]) -> Result<Self, FileError> {
-        let mut files = Files::default();
-        for folder in folders {
-            files.overlay(Files::read(folder.as_ref(), engine.limits())?);
-        }
-        Ok(Self::new(engine, files, None))
+        Ok(Self::new(engine, Files::read_all(folders, engine.limits())?, None))
     }
 
     /// Scripts and packs that an earlier library has too are not read or compiled again.

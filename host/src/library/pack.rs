@@ -6,7 +6,6 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use toml::Spanned;
 
 use super::Loaded;
 use super::files::{File, Files, Key, Role};
@@ -22,7 +21,6 @@ const MAX_UNPACKED_BYTES: u64 = 256 << 20;
 const MAX_TOTAL_BYTES: u64 = 1 << 30;
 const MAX_ENTRIES: usize = 2048;
 const LABEL: &str = "pack.toml";
-const FORMAT: u32 = 1;
 
 /// What a pack says of itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +44,8 @@ pub struct Requires {
 
 #[derive(Serialize, Deserialize)]
 struct LabelFile {
-    version: Option<Spanned<u32>>,
+    #[serde(skip_deserializing)]
+    version: u32,
     pack: Label,
 }
 
@@ -65,7 +64,7 @@ impl Pack {
     /// A pack of files with these paths. The same files always give the same bytes.
     #[cfg(feature = "server")]
     pub fn write(label: &Label, files: &BTreeMap<String, Arc<[u8]>>) -> io::Result<Vec<u8>> {
-        let label = LabelFile { version: Some(Spanned::new(0..0, FORMAT)), pack: label.clone() };
+        let label = LabelFile { version: toml_file::VERSION, pack: label.clone() };
         let label = toml::to_string(&label).map_err(io::Error::other)?;
         let mut encoder = zstd::Encoder::new(Vec::new(), 9)?;
         encoder.include_checksum(true)?;
@@ -161,8 +160,7 @@ fn read_entries(
 
 impl Label {
     fn parse(file: &TomlFile) -> Result<Self, FileError> {
-        let LabelFile { version, pack: mut label } = file.parse(&[])?;
-        file.check_version(version, FORMAT)?;
+        let mut label = file.parse::<LabelFile>(&[])?.pack;
         for name in label.requires.scripts.iter_mut().chain([&mut label.name]) {
             *name = fold_name(name);
             check_name(name).map_err(|why| file.error(0..0, &why))?;

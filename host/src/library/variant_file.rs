@@ -30,7 +30,6 @@ type Name = Spanned<String>;
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 struct Settings {
-    version: Option<Spanned<u32>>,
     script: Option<Name>,
     title: Option<String>,
     about: Option<String>,
@@ -85,12 +84,17 @@ pub fn define(library: &Library, name: &str, file: Option<&File>) -> Result<Vari
         None => TomlFile::new(&library.scripts[name].origin, b"")?,
     };
     let settings: Settings = source.parse(&["parameters"])?;
-    source.check_version(settings.version.clone(), 1)?;
     Definer { library, source, settings }.define(name)
 }
 
 #[cfg(feature = "server")]
 impl Library {
+    /// The keys of a variant's file, if it has one.
+    pub(crate) fn settings(&self, variant: &str) -> Result<toml::Table, FileError> {
+        let Some(file) = self.variant_files.get(variant) else { return Ok(toml::Table::new()) };
+        TomlFile::new(&file.origin, &file.bytes.clone()?)?.parse(&["parameters"])
+    }
+
     /// What a variant script offers when its parameter `line-ups` is this text, whatever its maps have room for.
     pub(crate) fn line_ups(&self, script: &str, text: &str) -> Result<Vec<LineUp>, FileError> {
         let value = Parameters(vec![(unplaced(LINE_UPS), Spanned::new(0..0, text.into()))]);

@@ -391,6 +391,12 @@ impl<N: Native> PeerDriver<N> {
         situation
     }
 
+    /// Whether its state is known to differ from the authority's, and no recovery has put that right.
+    #[cfg(feature = "server")]
+    pub(crate) fn is_desynced(&self) -> bool {
+        matches!(&self.stage, Stage::Session(session) if session.is_desynced())
+    }
+
     /// The seat that the token was for, once the authority has answered.
     pub fn seat(&self) -> Option<Seat> {
         self.seat

@@ -9,10 +9,8 @@ use toml::Spanned;
 
 use super::{Layout, Start, TeamMode};
 use crate::text::unknown;
-use crate::toml_file::{FileError, TomlFile, fold_name};
+use crate::toml_file::{FileError, TomlFile, VERSION, fold_name};
 use crate::{ContentHash, Launch, LineUp, MAX_NAME_BYTES, MatchError, Player, Seat, Variant};
-
-const VERSION: u32 = 1;
 
 /// The seats, teams, boxes, seed, hashes and host of one match. Its other settings are its variant's.
 pub struct LaunchFile {
@@ -23,13 +21,12 @@ pub struct LaunchFile {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Keys {
-    version: Option<Spanned<u32>>,
     variant: Spanned<String>,
     map: Option<Spanned<String>>,
     map_hash: Option<Spanned<String>>,
     seed: Option<Spanned<toml::Value>>,
     host: Option<Spanned<u8>>,
-    boxes: Option<Spanned<Vec<[f32; 4]>>>,
+    start_boxes: Option<Spanned<Vec<[f32; 4]>>>,
     #[serde(default)]
     scripts: BTreeMap<Spanned<String>, Spanned<String>>,
     #[serde(alias = "seats")]
@@ -75,7 +72,7 @@ impl LaunchFile {
             _ = writeln!(text, "host = {host}");
         }
         if let Some(Layout(boxes)) = Layout::of(launch) {
-            _ = writeln!(text, "boxes = {boxes:?}");
+            _ = writeln!(text, "start_boxes = {boxes:?}");
         }
         text += "\n# Take a hash out to play whichever version is there.\n";
         _ = writeln!(text, "map_hash = \"{}\"\n\n[scripts]", launch.map.hash);
@@ -93,7 +90,6 @@ impl LaunchFile {
     pub fn parse(origin: &str, bytes: &[u8]) -> Result<Self, FileError> {
         let source = TomlFile::new(origin, bytes)?;
         let keys: Keys = source.parse(&["scripts"])?;
-        source.check_version(keys.version.clone(), VERSION)?;
         Ok(Self { source, keys })
     }
 
@@ -136,7 +132,7 @@ impl LaunchFile {
             };
             self.check_hash(hash, &script.name, script.hash.0)?;
         }
-        if let Some(boxes) = keys.boxes.as_ref().filter(|boxes| !boxes.get_ref().is_empty()) {
+        if let Some(boxes) = keys.start_boxes.as_ref().filter(|boxes| !boxes.get_ref().is_empty()) {
             let (layout, teams) = (Layout(boxes.get_ref().clone()), launch.teams());
             let mode = if layout.0.len() < teams { TeamMode::Teams(teams as u32) } else { TeamMode::Ffa };
             layout.check(map.size, mode).map_err(|why| self.source.error(boxes.span(), &why))?;

@@ -21,7 +21,7 @@ pub struct RatingWindow {
     /// The difference that is allowed at once.
     pub start: f64,
     /// What each minute adds.
-    #[serde(default, alias = "per-minute")]
+    #[serde(default)]
     pub per_minute: f64,
 }
 

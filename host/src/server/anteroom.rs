@@ -2,14 +2,14 @@
 //! seat that comes of them is played by a `peer`, whose page the browser is sent to.
 
 use std::io::{ErrorKind, Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
 use axum::extract::ws::{Message, WebSocket};
 use axum::extract::{State, WebSocketUpgrade};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Router, middleware};
@@ -17,8 +17,9 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
-use super::link::{MAX_MESSAGE_BYTES, is_own_origin};
-use super::peer::{PeerPage, check_host};
+use super::link::MAX_MESSAGE_BYTES;
+use super::local::{LocalServer, Port, guard};
+use super::peer::PeerPage;
 use super::protocol::Greeting;
 use super::trust::Secured;
 use super::{ServerError, page};
@@ -62,7 +63,7 @@ pub struct Remote {
 }
 
 pub struct Anteroom {
-    listener: TcpListener,
+    pub port: Port,
     site: Arc<Site>,
 }
 
@@ -83,31 +84,23 @@ impl Anteroom {
         engine: Engine,
         options: ClientOptions,
     ) -> Result<Self, ServerError> {
-        let listener = super::bind(address)?;
+        let port = Port::bind(address)?;
         if !address.ip().is_loopback() {
             tracing::warn!("anyone who can reach {address} can play as you");
         }
-        let (address, places) = (listener.local_addr()?, Arc::new(Semaphore::new(MAX_PAGES)));
-        Ok(Self {
-            listener,
-            site: Arc::new(Site { address, remote, engine, options, places, peers: Mutex::default() }),
-        })
-    }
-
-    pub fn url(&self) -> String {
-        format!("http://{}/", super::reachable(self.site.address))
+        let (address, places) = (port.address, Arc::new(Semaphore::new(MAX_PAGES)));
+        Ok(Self { port, site: Arc::new(Site { address, remote, engine, options, places, peers: Mutex::default() }) })
     }
 
     /// Serves on the current tokio runtime until `quit` is set, and then leaves any match.
     pub async fn run(self, quit: &AtomicBool) -> Result<(), ServerError> {
-        self.listener.set_nonblocking(true)?;
         let routes = Router::new()
             .route("/ws", get(socket))
-            .route("/recordings", get(async || "[]"))
+            .route("/recordings", get(async || r#"{"recordings":[]}"#))
             .with_state(self.site.clone())
             .merge(page::routes(page::Assets::default()))
-            .layer(middleware::from_fn(check_host));
-        let server = tokio::spawn(axum::serve(tokio::net::TcpListener::from_std(self.listener)?, routes).into_future());
+            .layer(middleware::from_fn(guard));
+        let server = tokio::spawn(LocalServer { port: self.port, routes }.run());
         while !quit.load(Ordering::Relaxed) {
             tokio::time::sleep(4 * TURN).await;
         }
@@ -121,9 +114,9 @@ impl Anteroom {
     }
 }
 
-async fn socket(State(site): State<Arc<Site>>, headers: HeaderMap, upgrade: WebSocketUpgrade) -> Response {
-    let Some(place) = site.places.clone().try_acquire_owned().ok().filter(|_| is_own_origin(&headers)) else {
-        return (StatusCode::FORBIDDEN, "The page is another site's, or too many are open.\n").into_response();
+async fn socket(State(site): State<Arc<Site>>, upgrade: WebSocketUpgrade) -> Response {
+    let Ok(place) = site.places.clone().try_acquire_owned() else {
+        return (StatusCode::SERVICE_UNAVAILABLE, "Too many pages are open.\n").into_response();
     };
     upgrade.max_message_size(MAX_MESSAGE_BYTES).on_upgrade(async move |page| {
         pass_on(page, site).await;
@@ -197,7 +190,7 @@ impl Site {
         let (address, page) = (address.parse::<JoinAddress>()?, PeerPage::bind((self.address.ip(), 0).into())?);
         let client = Client::connect(&self.engine, &address, (), self.options.clone())?;
         tracing::info!("joined match {} on {}", address.match_name, address.server());
-        let (port, quit) = (page.address.port(), Arc::new(AtomicBool::new(false)));
+        let (port, quit) = (page.port.address.port(), Arc::new(AtomicBool::new(false)));
         let played = page.run(client, quit.clone());
         peers.push((quit, tokio::spawn(async { _ = played.await.inspect_err(|error| tracing::error!("{error}")) })));
         Ok(port)

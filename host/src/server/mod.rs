@@ -23,6 +23,7 @@ mod front;
 mod identity;
 mod link;
 mod lobby;
+mod local;
 mod members;
 mod metrics;
 mod monitor;
@@ -58,7 +59,7 @@ pub(crate) use config::cluster::word as node_name;
 pub(crate) use identity::keep as keep_secret;
 pub(crate) use lobby::random_word;
 pub(crate) use members::KEY_HEADER;
-pub(crate) use replays::ReplayServer;
+pub(crate) use replays::replay_server;
 
 use crate::{Engine, EngineOptions, FileError};
 

@@ -55,7 +55,6 @@ type Numbers = Spanned<Vec<f32>>;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct MapFile {
-    version: Option<Spanned<u32>>,
     title: Option<String>,
     size: Numbers,
     #[serde(default)]
@@ -74,7 +73,6 @@ impl Map {
     pub(crate) fn parse(name: &str, origin: &str, bytes: &[u8]) -> Result<Self, FileError> {
         let source = TomlFile::new(origin, bytes)?;
         let file: MapFile = source.parse(&["markers"])?;
-        source.check_version(file.version, 1)?;
         let size = match file.size.get_ref()[..] {
             [width, height] if [width, height].iter().all(|side| (1.0..=MAX_SIDE).contains(side)) => [width, height],
             _ => return Err(source.error(file.size.span(), "the size is [width, height], each from 1 to 65536")),

@@ -83,10 +83,10 @@ fn check_reports_each_system() {
     let folder = Folder::new(&[], "").with("Hook.wasm", include_bytes!("../../assets/scripts/grapple.wasm"));
     let (status, summary) = check(&folder, "Hook.wasm");
     assert_eq!((status, &summary["passed"]), (0, &Value::Bool(true)), "{summary}");
-    assert_eq!(["frames", "resimulated", "reloaded"].map(|key| summary[key].as_u64().unwrap()), [120, 480, 60]);
+    assert_eq!(["frames", "resimulated", "reloaded_frame"].map(|key| summary[key].as_u64().unwrap()), [120, 480, 60]);
     for (system, name) in summary["systems"].as_array().unwrap().iter().zip(["grapple", "bots"]) {
         assert_eq!((system["name"].as_str(), system["calls"].as_u64()), (Some(name), Some(120)));
-        assert!(["mean_fuel", "most_fuel", "mean_micros"].iter().all(|key| system[key].as_f64().unwrap() > 0.0));
+        assert!(["mean_fuel", "peak_fuel", "mean_micros"].iter().all(|key| system[key].as_f64().unwrap() > 0.0));
     }
 
     let growing =
@@ -96,6 +96,19 @@ fn check_reports_each_system() {
         (&summary["systems"][0]["grown_bytes"], &summary["memory_bytes"]),
         (&(3 << 16).into(), &(4 << 16).into())
     );
+}
+
+#[test]
+fn an_ability_is_tried_under_the_settings_of_its_game() {
+    let game = "script = 'arena'\nplayers = [3]\nranked = true\nparameters.arena.score-limit = 7";
+    let folder = Folder::new(&[], game).with("Hook.wasm", include_bytes!("../../assets/scripts/grapple.wasm"));
+    let (status, summary) = check(&folder, "Hook.wasm --for test --scripts .");
+    assert_eq!((status, &summary["players"]), (0, &3.into()), "{summary}");
+
+    assert_eq!(retick(folder.path(), "new frost --for test --scripts .").0, 0);
+    let variant = fs::read_to_string(folder.path().join("frost/variants/frost.toml")).unwrap();
+    assert!(variant.contains("players = [3]") && variant.contains("score-limit = 7"), "{variant}");
+    assert!(!variant.contains("ranked"), "{variant}");
 }
 
 #[test]

@@ -99,7 +99,8 @@ fn a_launch_file_gives_the_same_match_with_each_team_in_its_box() {
 fn a_mistake_in_a_launch_file_is_shown_on_its_line() {
     let (launch, text) = (formed(), LaunchFile::write(&formed()));
     for (from, to, expected) in [
-        ("version = 1", "version = 2", ":1: the file is of version 2"),
+        ("version = 1", "version = 2\nnovelty = true", ":1: the file is of version 2"),
+        ("version = 1", "version = 'one'", ":1: invalid type"),
         ("foundry", "Twin 1", ":3: there is no playable map"),
         ("\"18446744073709551615\"", "-1", ":4: the seed is"),
         ("host = 0", "host = 1", ":5: the host must be the seat of a person"),

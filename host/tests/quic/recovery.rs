@@ -15,9 +15,8 @@ fn files(server: &Server, folder: &str) -> Vec<PathBuf> {
 fn a_peer_is_resynced_and_its_report_and_the_servers_name_the_field_and_no_address() {
     let server = Server::start("gather_ms = 0", &[]);
     let address = server.book("Ann", "arena");
-    let mut ann = server.peer("ann", &[&address.to_string(), "--corrupt", "10", "--frames", "400", "--json"]);
-    assert_eq!(ann.status(), Some(1), "{}", ann.log());
-    let played: Value = serde_json::from_str(&ann.line()).unwrap();
+    let mut ann = server.peer("ann", &[&address.to_string(), "--corrupt-after", "10", "--frames", "400", "--json"]);
+    let played = ann.result();
     let (_, checksums) = server.history();
     let truth = checksums[played["frame"].as_u64().unwrap() as usize - 1];
     assert_eq!((&played["snapshots"], &played["checksum"]), (&json!(2), &json!(truth.to_string())));
@@ -36,9 +35,8 @@ fn a_peer_is_resynced_and_its_report_and_the_servers_name_the_field_and_no_addre
 fn a_master_without_a_page_continues_by_itself() {
     let server = Server::start("gather_ms = 0", &[]);
     let address = server.book("Ann", "skirmish").to_string();
-    let mut ann = server.peer("ann", &[&address, "--corrupt", "5", "--frames", "60", "--json"]);
-    assert_eq!(ann.status(), Some(1), "{}", ann.log());
-    assert_eq!(serde_json::from_str::<Value>(&ann.line()).unwrap()["frames"], 60);
+    let mut ann = server.peer("ann", &[&address, "--corrupt-after", "5", "--frames", "60", "--json"]);
+    assert_eq!(ann.result()["frames"], 60);
     server.await_log("the match has split, and these seats are only relayed: 0");
     server.await_metric("retick_matches 0");
 }
@@ -68,7 +66,7 @@ fn a_match_is_resumed_after_a_crash_with_its_page_its_peer_its_saves_and_its_rec
     bob.await_log(&format!("Loaded save {save}"));
     ann.watch(20);
     bob.interrupt();
-    assert_eq!(bob.status(), Some(0), "it found no desync: {}", bob.log());
+    assert!(bob.status() == Some(0) && !bob.log().contains("out of sync"), "{}", bob.log());
     ann.send(json!({ "type": "leave" }));
 
     assert!(server.history().1.len() > crashed_at as usize + 100);

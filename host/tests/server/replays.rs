@@ -38,7 +38,7 @@ fn serve(config: &str, recordings: &[(&str, &[u8])]) -> Server {
 }
 
 fn list(server: &Server) -> Vec<Value> {
-    serde_json::from_slice(&server.get("/recordings").1).unwrap()
+    serde_json::from_slice::<Value>(&server.get("/recordings").1).unwrap()["recordings"].as_array().unwrap().clone()
 }
 
 fn watch(server: &Server, name: &str) -> Page {
@@ -150,7 +150,7 @@ fn a_killed_servers_recording_plays_up_to_the_cut() {
     let mut page = watch(&server, name);
     let end = steer(&mut page, 1, json!({ "playing": true, "speed": 8 }));
     assert!(page.frame + 64 > bob.frame, "at most one chunk is lost: {end}");
-    assert_eq!(listed["ms"], page.frame * 16);
+    assert_eq!(listed["length_ms"], page.frame * 16);
     assert_eq!(end["checksum"], checksum(&Recording::read(&bytes[..]).unwrap(), page.frame));
     assert!(end["flaw"].as_str().unwrap().contains("cut short"));
 }

@@ -1,5 +1,7 @@
 // How the lobby words things.
 
+import { clock } from "../dom.js";
+
 /** @import { Game, Offer } from "./protocol.js" */
 
 const MODES = new Map([
@@ -42,7 +44,7 @@ export function gameName(game) {
 
 /** @param {number} seconds */
 export function minutes(seconds) {
-  return `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+  return clock(seconds * 1000);
 }
 
 /** @param {number} value */

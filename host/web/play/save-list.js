@@ -1,7 +1,6 @@
 // The list from which the master picks a save.
 
-import { make } from "../dom.js";
-import { clock } from "../replay/names.js";
+import { clock, make } from "../dom.js";
 
 /** @import { Motion, SaveSlot } from "./protocol.js" */
 

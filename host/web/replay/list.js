@@ -1,11 +1,11 @@
 // The lobby's list of recordings, and the link to the match that was just played.
 
-import { byId, make } from "../dom.js";
-import { clock, fetchRecordings, fileUrl } from "./names.js";
+import { byId, clock, make } from "../dom.js";
+import { fetchRecordings, fileUrl } from "./names.js";
 
 /**
- * @typedef {{ launch: string, title: string, map: string, people: string[], seats: number, ms: number, whole: boolean }} Summary
- * @typedef {{ name: string, time: number } & (Summary | { problem: string })} Listing
+ * @typedef {{ launch: string, title: string, map: string, people: string[], seats: number, length_ms: number, whole: boolean }} Summary
+ * @typedef {{ name: string, at: number } & (Summary | { problem: string })} Listing
  */
 
 /** A match that was just left takes a moment to end, and others end while the lobby is open. */
@@ -56,7 +56,7 @@ async function fetchList() {
   if (!byId("variants").hasChildNodes() || byId("lobby").classList.contains("barred")) return null;
   try {
     const response = await fetchRecordings();
-    return response.ok ? await response.json() : [];
+    return response.ok ? (await response.json()).recordings : [];
   } catch {
     // The page says by itself when the server cannot be reached.
     return null;
@@ -70,13 +70,13 @@ function pageUrl(name) {
 
 /** @param {Listing} listing */
 function row(listing) {
-  const when = make("time", "", WHEN.format(listing.time * 1000));
+  const when = make("time", "", WHEN.format(listing.at * 1000));
   const download = Object.assign(make("a", "", "Download"), { href: fileUrl(listing.name), download: listing.name });
   if ("problem" in listing) {
     const what = make("span", "what", make("strong", "", listing.name), make("span", "problem", listing.problem));
     return make("li", "", what, when, make("span", "length"), make("span", "links", download));
   }
-  const { name, title, map, people, seats, ms, whole } = listing;
+  const { name, title, map, people, seats, length_ms: ms, whole } = listing;
   const who = make("span", "", `${people.join(", ") || "The computer"} · ${seats} seats · ${map}`);
   const watch = Object.assign(make("a", "watch", "Watch"), { href: pageUrl(name) });
   return make(

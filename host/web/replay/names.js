@@ -1,4 +1,4 @@
-// Where recordings are, and how their times are written.
+// Where recordings are.
 
 import { recall } from "../dom.js";
 
@@ -14,13 +14,4 @@ export function fetchRecordings() {
  */
 export function fileUrl(name) {
   return `recordings/${encodeURIComponent(name)}`;
-}
-
-/**
- * A length of time as minutes and seconds.
- * @param {number} ms
- */
-export function clock(ms) {
-  const seconds = Math.floor(ms / 1000);
-  return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 }

@@ -1,9 +1,8 @@
 // The bar that steers a recording, and its keys.
 
-import { byId, make, setText } from "../dom.js";
+import { byId, clock, make, setText } from "../dom.js";
 import { makeDialog } from "../play/dialog.js";
 import { clamp } from "../view/table.js";
-import { clock } from "./names.js";
 
 /** @import { Request } from "../protocol.js" */
 /** @import { Order, Playback } from "../play/protocol.js" */

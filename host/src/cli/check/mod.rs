@@ -3,30 +3,27 @@
 mod play;
 mod scoring;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::Verdict;
-use super::project::{Game, Project, USUAL_GAME};
+use super::project::{Project, Trial};
+use crate::library::files::{File, Files, Key, Role};
 use crate::script::{Kind, check_name};
 use crate::toml_file::fold_name;
 use crate::{Engine, EngineOptions, Fault, Library};
-
-/// The variant that is made up for an ability script without one.
-const VARIANT: &str = "retick-check";
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A project, which is built first, or a .wasm file
     #[arg(value_name = "PATH", default_value = ".")]
     path: PathBuf,
-    /// The variant to try an ability script in [default: the project's own, or arena]
-    #[arg(long = "for", value_name = "GAME")]
+    /// The variant to try the script in [default: the project's own, or arena]
+    #[arg(long = "for", value_name = "VARIANT")]
     game: Option<String>,
-    /// A folder of scripts, maps and variant files, over the built-in ones. May be repeated
+    /// A folder of scripts, maps and variant files, over the built-in ones; may be repeated
     #[arg(long, value_name = "DIR")]
     scripts: Vec<PathBuf>,
     /// The number of seats [default: the most that the game has, up to 8]
@@ -100,34 +97,29 @@ fn check(arguments: &Arguments, project: Option<&Project>, component: &[u8], sum
             return Ok(());
         }
     };
-    let made_up = tempfile::tempdir()?;
     let mut folders = arguments.scripts.clone();
     folders.extend(project.map(|project| project.root.clone()));
+    let mut files = Files::read_all(&folders, engine.limits())?;
     if project.is_none() {
-        let file = if script.kind == Kind::Scoring { "scoring" } else { &name };
-        fs::write(made_up.path().join(format!("{file}.wasm")), component)?;
+        let key = Key::new(Role::Script, if script.kind == Kind::Scoring { "scoring" } else { &name });
+        files.by_key.insert(key, File::new(arguments.path.display().to_string(), Ok(component.into())));
     }
-
-    let has_variant = project.is_some_and(|project| project.root.join(format!("variants/{name}.toml")).is_file());
-    let mut variant = name.as_str();
-    if script.kind == Kind::Ability && (arguments.game.is_some() || !has_variant) {
-        let game = arguments.game.as_deref().or(project.and_then(|project| project.manifest.game.as_deref()));
-        let game = Game::load(&engine, &folders, game.unwrap_or(USUAL_GAME))?;
-        fs::write(made_up.path().join(format!("{VARIANT}.toml")), game.variant_file(&name))?;
-        variant = VARIANT;
-    }
-    folders.push(made_up.path().into());
-    let library = Library::load(&engine, &folders)?;
-
+    let trial = Trial {
+        script: &name,
+        is_ability: script.kind == Kind::Ability,
+        wanted: arguments.game.as_deref(),
+        written_for: project.and_then(|project| project.manifest.game.as_deref()),
+    };
+    let variant = trial.variant(&engine, &folders, &mut files)?;
+    let library = Library::new(&engine, files, None);
     if script.kind == Kind::Scoring {
         (summary.attributes, summary.problems) = scoring::rate_all(&library);
         return Ok(());
     }
-    match library.variant(variant) {
+    match library.variant(&variant) {
         Ok(variant) => play::play(arguments, &engine, &library, variant, summary),
         Err(error) => {
-            let made_up = format!("{}: ", made_up.path().join(format!("{VARIANT}.toml")).display());
-            summary.problems.push(error.to_string().replace(&made_up, ""));
+            summary.problems.push(error.to_string());
             Ok(())
         }
     }

@@ -13,15 +13,15 @@ const USUAL_MOST_SEATS: usize = 8;
 
 #[derive(Default, Serialize)]
 pub struct Played {
-    game: String,
+    title: String,
     players: usize,
     frames: u32,
     resimulated: u64,
     /// The frame at which the match was saved and reloaded, if it got there.
-    reloaded: Option<u32>,
+    reloaded_frame: Option<u32>,
     snapshot_bytes: usize,
     /// The most that the script used in a frame, and its limit.
-    fuel: u64,
+    peak_fuel: u64,
     fuel_limit: u64,
     memory_bytes: usize,
     memory_limit_bytes: usize,
@@ -33,9 +33,9 @@ struct System {
     name: String,
     calls: u32,
     mean_fuel: f64,
-    most_fuel: u64,
+    peak_fuel: u64,
     mean_micros: f64,
-    most_micros: f64,
+    peak_micros: f64,
     /// How much the script's memory grew in its calls.
     grown_bytes: usize,
 }
@@ -63,7 +63,7 @@ pub fn play(
     let systems =
         script.manifest.systems.iter().map(|system| System { name: system.name.clone(), ..System::default() });
     let mut played = Played {
-        game: launch.title.clone(),
+        title: launch.title.clone(),
         players: launch.players.len(),
         fuel_limit: engine.limits().fuel,
         memory_bytes: script.memory_bytes(),
@@ -101,7 +101,7 @@ impl Pair {
                     return Ok(Some(format!("its save of frame {frame} does not load: {error}")));
                 }
                 std::mem::swap(&mut self.shaken, &mut self.spare);
-                (played.reloaded, played.snapshot_bytes) = (Some(frame.0), saved.len());
+                (played.reloaded_frame, played.snapshot_bytes) = (Some(frame.0), saved.len());
             }
             let wrong = SeededInputs::new(&self.shaken, !seed ^ u64::from(frame.0) << 20);
             for _ in 0..rollback {
@@ -134,21 +134,21 @@ impl Played {
             system.calls += 1;
             system.mean_fuel += (cost.fuel as f64 - system.mean_fuel) / f64::from(system.calls);
             system.mean_micros += (micros - system.mean_micros) / f64::from(system.calls);
-            (system.most_fuel, system.most_micros) = (system.most_fuel.max(cost.fuel), system.most_micros.max(micros));
+            (system.peak_fuel, system.peak_micros) = (system.peak_fuel.max(cost.fuel), system.peak_micros.max(micros));
             system.grown_bytes += cost.memory_bytes.saturating_sub(self.memory_bytes);
             self.memory_bytes = self.memory_bytes.max(cost.memory_bytes);
             fuel += cost.fuel;
         }
-        (self.frames, self.fuel) = (self.frames + 1, self.fuel.max(fuel));
+        (self.frames, self.peak_fuel) = (self.frames + 1, self.peak_fuel.max(fuel));
     }
 }
 
 impl fmt::Display for Played {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { game, players, frames, resimulated, .. } = self;
+        let Self { title, players, frames, resimulated, .. } = self;
         let kibibytes = |bytes: usize| format!("{} KiB", bytes.div_ceil(1024));
-        write!(formatter, "{game}, {players} seats: {frames} frames, and {resimulated} rolled back")?;
-        if let Some(frame) = self.reloaded {
+        write!(formatter, "{title}, {players} seats: {frames} frames, and {resimulated} rolled back")?;
+        if let Some(frame) = self.reloaded_frame {
             write!(formatter, "; saved ({}) and reloaded at {frame}", kibibytes(self.snapshot_bytes))?;
         }
         let mut rows =
@@ -158,13 +158,13 @@ impl fmt::Display for Played {
                 system.name.clone(),
                 system.calls.to_string(),
                 format!("{:.0}", system.mean_fuel),
-                system.most_fuel.to_string(),
+                system.peak_fuel.to_string(),
                 format!("{:.1}", system.mean_micros),
-                format!("{:.0}", system.most_micros),
+                format!("{:.0}", system.peak_micros),
                 kibibytes(system.grown_bytes),
             ]
         }));
-        let fuel = 100.0 * self.fuel as f64 / self.fuel_limit as f64;
+        let fuel = 100.0 * self.peak_fuel as f64 / self.fuel_limit as f64;
         let memory = 100.0 * self.memory_bytes as f64 / self.memory_limit_bytes as f64;
         let size = kibibytes(self.memory_bytes);
         write!(

@@ -6,9 +6,8 @@ use toml::Spanned;
 
 use crate::script::check_name;
 use crate::text::unknown;
-use crate::toml_file::{FileError, TomlFile, fold_name};
+use crate::toml_file::{FileError, TomlFile, VERSION, fold_name};
 
-const VERSION: u32 = 1;
 const MAX_TEXT_BYTES: usize = 200;
 const MAX_REQUIREMENTS: usize = 32;
 
@@ -51,7 +50,6 @@ pub enum ScriptKind {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    version: Option<Spanned<u32>>,
     project: Keys,
 }
 
@@ -73,8 +71,7 @@ struct Keys {
 impl Manifest {
     pub fn parse(origin: &str, bytes: &[u8]) -> Result<Self, FileError> {
         let source = TomlFile::new(origin, bytes)?;
-        let File { version, project: keys } = source.parse(&[])?;
-        source.check_version(version, VERSION)?;
+        let File { project: keys } = source.parse(&[])?;
         let name = |name: &Spanned<String>| {
             let folded = fold_name(name.get_ref());
             check_name(&folded).map(|()| folded).map_err(|why| source.error(name.span(), &why))
@@ -149,7 +146,7 @@ mod tests {
             (PLAIN.replace("js", "pyton"), "retick.toml:4: there is no language `pyton`; did you mean `python`?"),
             (PLAIN.replace("blink", "../x"), "retick.toml:2: the name `../x` is not"),
             (format!("{PLAIN}kind = 'map'"), "retick.toml:6: there is no kind `map`; there are: ability, variant"),
-            (format!("version = 2\n{PLAIN}"), "retick.toml:1: the file is of version 2"),
+            (format!("version = 2\n{PLAIN}novelty = 1"), "retick.toml:1: the file is of version 2"),
         ] {
             let error = Manifest::parse("retick.toml", text.as_bytes()).unwrap_err().to_string();
             assert!(error.starts_with(expected), "{error}");

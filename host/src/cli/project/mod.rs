@@ -14,7 +14,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-pub use game::{Game, USUAL_GAME};
+pub use game::{Game, Trial, USUAL_GAME};
 pub use manifest::{Language, Manifest, ScriptKind};
 pub use scaffold::MAX_NEW_NAME;
 pub use toolchain::{BuildError, quoted};
@@ -64,7 +64,7 @@ impl Project {
         Ok(Built { component: component.into_owned(), warnings })
     }
 
-    /// The files that a person edits, in order: all but hidden ones, installed tools and what a build writes.
+    /// The files that a person edits, in order: all but hidden ones, logs, installed tools and what a build writes.
     pub fn sources(&self) -> Result<Vec<PathBuf>> {
         let (mut found, mut folders, mut entries) = (Vec::new(), vec![self.root.clone()], 0);
         while let Some(folder) = folders.pop() {
@@ -84,7 +84,9 @@ impl Project {
     /// Whether a path is one that [`sources`](Self::sources) would look at.
     fn is_source(&self, path: &Path) -> bool {
         const MADE: [&str; 6] = ["target", "node_modules", "__pycache__", "retick-data", "venv", "Cargo.lock"];
-        let is_edited = |name: &str| !name.starts_with('.') && !name.ends_with('~') && !MADE.contains(&name);
+        let is_edited = |name: &str| {
+            !name.starts_with('.') && !name.ends_with('~') && !name.ends_with(".log") && !MADE.contains(&name)
+        };
         let inner = path.strip_prefix(&self.root);
         path != self.output() && inner.is_ok_and(|inner| inner.iter().all(|part| is_edited(&part.to_string_lossy())))
     }

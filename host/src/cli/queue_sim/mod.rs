@@ -19,7 +19,7 @@ pub struct Arguments {
     /// A JSON list of further maps
     #[arg(long, value_name = "FILE")]
     maps: Option<PathBuf>,
-    /// A folder over the built-in scripts, as for a scoring script of your own. May be repeated
+    /// A folder over the built-in scripts, as for a scoring script of your own; may be repeated
     #[arg(long, value_name = "DIR")]
     scripts: Vec<PathBuf>,
     /// Breaks ties and generates populations, in place of the scenario's

@@ -33,7 +33,6 @@ pub struct Seconds(pub Duration);
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Keys {
-    version: Option<Spanned<u32>>,
     until: Seconds,
     #[serde(default)]
     seed: u64,
@@ -153,7 +152,6 @@ impl Scenario {
     pub fn load(arguments: &Arguments) -> Result<Self> {
         let source = TomlFile::new(&arguments.file.to_string_lossy(), &read(&arguments.file)?)?;
         let keys: Keys = source.parse(&[])?;
-        source.check_version(keys.version.clone(), 1)?;
         let beside = |path: &PathBuf| arguments.file.parent().unwrap_or(Path::new("")).join(path);
         let folders: Vec<_> = keys.scripts.iter().map(beside).chain(arguments.scripts.iter().cloned()).collect();
         let library = Library::load(&Engine::new(EngineOptions::default())?, &folders)?;

@@ -23,7 +23,6 @@ use crate::toml_file::{self, TomlFile};
 use crate::{FileError, Limits};
 use reader::{Key, Listen, MIB, Number, Reader};
 
-const FORMAT: u32 = 1;
 const PORT: u16 = 7450;
 const DAY_MS: usize = 24 * 3600 * 1000;
 
@@ -130,7 +129,6 @@ impl Default for Config {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
-    version: Key<u32>,
     listen: Key<Listen>,
     public_url: Key<String>,
     data: Option<PathBuf>,
@@ -226,7 +224,6 @@ impl Config {
 
     fn parse(file: &TomlFile, folder: &Path) -> Result<Self, FileError> {
         let (written, read): (Written, _) = (file.parse(&[])?, Reader { file, folder });
-        file.check_version(written.version.clone(), FORMAT)?;
         let Written { queue, quic, limits, .. } = written;
         let (usual, most) = (Self::default(), Limits::MAX);
         let memory_mib = 2..=most.memory_bytes / MIB;

@@ -5,25 +5,24 @@
 mod picture;
 mod player;
 
-use std::net::{IpAddr, SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{Request as HttpRequest, State, WebSocketUpgrade};
-use axum::http::uri::Authority;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::extract::{State, WebSocketUpgrade};
+use axum::http::HeaderMap;
 use axum::middleware;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use axum::routing::get;
-use axum::serve::ListenerExt;
 use tokio::sync::watch;
 
 pub use player::{Commentary, Ending, requeued};
 
 use super::link::{Closed, Gate, Link, Next, Traffic};
+use super::local::{LocalServer, Port, guard};
 use super::protocol::{self, Loading, Reply, Request};
 use super::view::{self, Feed, Viewer};
 use super::{ServerError, page, runner};
@@ -40,8 +39,7 @@ const FAREWELL: Duration = Duration::from_secs(1);
 
 /// A port for the page, taken before the seat is.
 pub struct PeerPage {
-    listener: TcpListener,
-    pub(super) address: SocketAddr,
+    pub port: Port,
     /// Whether the port will also show the next match, should this one be lost.
     stays: bool,
 }
@@ -66,26 +64,20 @@ struct Site {
 
 impl PeerPage {
     pub fn bind(address: SocketAddr) -> Result<Self, ServerError> {
-        let listener = super::bind(address)?;
+        let port = Port::bind(address)?;
         if !address.ip().is_loopback() {
             tracing::warn!("anyone who can reach {address} can play this seat");
         }
-        Ok(Self { address: listener.local_addr()?, listener, stays: false })
+        Ok(Self { port, stays: false })
     }
 
     /// The same port, for one match. It `stays` if it is to show the next, should that one be lost.
     pub fn lend(&self, stays: bool) -> std::io::Result<Self> {
-        Ok(Self { listener: self.listener.try_clone()?, address: self.address, stays })
-    }
-
-    pub fn url(&self) -> String {
-        format!("http://{}/", super::reachable(self.address))
+        Ok(Self { port: self.port.try_clone()?, stays })
     }
 
     /// Plays on the current tokio runtime until the connection ends. Setting `quit` leaves the match.
     pub async fn run(self, client: Client, quit: Arc<AtomicBool>) -> Result<Ending, ServerError> {
-        self.listener.set_nonblocking(true)?;
-        let listener = tokio::net::TcpListener::from_std(self.listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
         let ((outlet, feed), (controls, inbox)) = (view::channel(), sync_channel(WAITING_CONTROLS));
         let (assets, bulletin) = (page::Assets::default(), watch::Sender::new(Bulletin::Loading(Loading::default())));
         let gate = Gate::new(MAX_PAGES, Traffic::default());
@@ -103,8 +95,8 @@ impl PeerPage {
             .route("/ws", get(socket))
             .with_state(Arc::new(site))
             .merge(page::routes(assets.clone()))
-            .layer(middleware::from_fn(check_host));
-        let server = tokio::spawn(axum::serve(listener, routes).into_future());
+            .layer(middleware::from_fn(guard));
+        let server = tokio::spawn(LocalServer { port: self.port, routes }.run());
 
         let wiring = player::Wiring { outlet, assets, bulletin: bulletin.clone(), inbox, motions: moved, quit };
         let thread = std::thread::Builder::new().name("match".into()).stack_size(runner::STACK_BYTES);
@@ -122,18 +114,6 @@ impl PeerPage {
         let _ = tokio::time::timeout(FAREWELL, bulletin.closed()).await;
         server.abort();
         Ok(ending)
-    }
-}
-
-/// Another site can point its own name at this machine, and its pages would then pass the check of `Origin`.
-pub(super) async fn check_host(request: HttpRequest, next: middleware::Next) -> Response {
-    let host = request.headers().get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let is_own =
-        |host: &str| host.eq_ignore_ascii_case("localhost") || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
-    if host.is_some_and(|host| is_own(host.host())) {
-        next.run(request).await
-    } else {
-        (StatusCode::FORBIDDEN, "The Host header must be `localhost` or an IP address.\n").into_response()
     }
 }
 

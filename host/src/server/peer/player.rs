@@ -42,8 +42,8 @@ pub struct Wiring {
 /// How a peer's part in a match ended.
 pub struct Ending {
     pub reason: Result<Closed, NetError>,
-    /// The first frame at which the match was out of sync.
-    pub desync: Option<Frame>,
+    /// Whether it left with a state that is known to be wrong.
+    pub is_out_of_sync: bool,
 }
 
 impl Ending {
@@ -88,7 +88,7 @@ pub fn run(mut client: Client, wiring: Wiring) -> Ending {
             break Ok(if is_over { Closed::Ended } else { reason });
         }
     };
-    Ending { reason, desync: commentary.desync }
+    Ending { reason, is_out_of_sync: client.peer().is_desynced() }
 }
 
 fn is_relayed_and_over(peer: &PeerDriver) -> bool {
@@ -191,6 +191,7 @@ impl Screen {
 pub struct Commentary {
     /// Why the connection ended, once it has.
     pub closed: Option<Closed>,
+    /// The first frame at which the match was out of sync.
     pub desync: Option<Frame>,
     /// The bytes of files that the cache lacked.
     pub fetched: u64,

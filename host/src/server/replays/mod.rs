@@ -16,17 +16,18 @@ use std::io;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use axum::Router;
 use axum::extract::{Path, State, WebSocketUpgrade};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use axum::{Json, Router};
+use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
 pub use shelf::Source;
 pub use showing::{Order, Playback};
-pub use single::ReplayServer;
+pub use single::replay_server;
 
 use super::link::{Closed, Gate, Link, Next};
 use super::page::{self, Assets};
@@ -89,11 +90,11 @@ async fn asset(State(cinema): State<Arc<Cinema>>, Path(hash): Path<String>) -> R
 
 async fn list(State(cinema): State<Arc<Cinema>>) -> Response {
     let mut summaries = cinema.summaries.clone().lock_owned().await;
-    match spawn_blocking(move || serde_json::to_string(&cinema.shelf.recent(&mut summaries))).await {
-        Ok(Ok(json)) => {
-            ([(header::CONTENT_TYPE, "application/json"), (header::CACHE_CONTROL, "no-store")], json).into_response()
+    match spawn_blocking(move || cinema.shelf.recent(&mut summaries)).await {
+        Ok(recordings) => {
+            ([(header::CACHE_CONTROL, "no-store")], Json(json!({ "recordings": recordings }))).into_response()
         }
-        _ => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
 }
 

@@ -54,7 +54,7 @@ pub struct Stamp {
 pub struct Listing {
     name: String,
     /// When the match ended, in seconds since 1970.
-    time: u64,
+    at: u64,
     #[serde(flatten)]
     summary: Summary,
 }
@@ -62,8 +62,18 @@ pub struct Listing {
 #[derive(Clone, Serialize)]
 #[serde(untagged)]
 pub enum Summary {
-    Playable { launch: String, title: String, map: String, people: Vec<String>, seats: usize, ms: u64, whole: bool },
-    Unplayable { problem: String },
+    Playable {
+        launch: String,
+        title: String,
+        map: String,
+        people: Vec<String>,
+        seats: usize,
+        length_ms: u64,
+        whole: bool,
+    },
+    Unplayable {
+        problem: String,
+    },
 }
 
 impl Shelf {
@@ -79,7 +89,7 @@ impl Shelf {
         summaries.retain(|stamp, _| stamps.contains(stamp));
         let listing = |stamp: Stamp| Listing {
             summary: summaries.entry(stamp.clone()).or_insert_with(|| self.summarise(&stamp.name)).clone(),
-            time: stamp.modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs(),
+            at: stamp.modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs(),
             name: stamp.name,
         };
         stamps.into_iter().map(listing).collect()
@@ -111,7 +121,7 @@ impl Shelf {
             title: printable(&launch.title, 100),
             map: printable(&launch.map.name, 100),
             seats: launch.players.len(),
-            ms: u64::from(reel.end.0) * u64::from(launch.frame_ms),
+            length_ms: u64::from(reel.end.0) * u64::from(launch.frame_ms),
             whole: reel.recording.is_whole(),
             people: reel.people,
         }

@@ -15,11 +15,9 @@ use super::projector::Projector;
 use crate::log::Frame;
 use crate::server::page::Assets;
 use crate::server::protocol::AssetLink;
+use crate::server::runner::STACK_BYTES;
 use crate::server::view::{self, Feed, Outlet, Stage};
 use crate::text::printable;
-
-/// Scripts run on the thread's own stack.
-const STACK_BYTES: usize = 8 << 20;
 
 const SLOWEST: f32 = 0.25;
 const FASTEST: f32 = 8.0;

@@ -64,6 +64,14 @@ fn diff_names_the_frame_and_the_field_or_the_memory() {
 }
 
 #[test]
+fn a_save_plays_on_where_its_variant_is_unknown() {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("mine.toml"), "script = 'arena'").unwrap();
+    let (_, made) = retick(folder.path(), "sim mine --scripts . --frames 20 --save mine.save");
+    assert_eq!(retick(folder.path(), "sim Mine --frames 20 --load mine.save"), (0, made));
+}
+
+#[test]
 fn a_corruption_that_makes_no_sense_is_refused() {
     for (flags, why) in [
         ("--corrupt 1", "write it as in 1@500"),
