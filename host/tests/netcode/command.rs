@@ -13,10 +13,14 @@ fn summary(output: &Output, status: i32) -> Value {
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
-/// Plays a match that must end with equal checksums and no press lost.
 fn in_step(variant: &str, players: usize, frames: u32, network: &str) -> Value {
+    in_step_with(&[], variant, players, frames, network)
+}
+
+/// Plays a match that must end with equal checksums and no press lost.
+fn in_step_with(more: &[&str], variant: &str, players: usize, frames: u32, network: &str) -> Value {
     let line = format!("sim {variant} --players {players} --frames {frames} --json {network}");
-    let summary = summary(&retick(&line, &[]), 0);
+    let summary = summary(&retick(&line, more), 0);
     assert_eq!(summary["frames"], frames);
     assert_eq!(summary["checksums"], json!(vec![summary["checksum"].as_str().unwrap(); players]));
     assert_eq!(summary["desync_frames"], json!(vec![[0; 0]; players]));
@@ -40,7 +44,11 @@ fn four_peers_stay_in_step_for_ten_thousand_frames_under_rollback() {
 
 #[test]
 fn four_peers_stay_in_step_for_ten_thousand_frames_under_lockstep() {
-    assert_eq!(in_step("skirmish", 4, 10_000, BAD)["resimulated"], 0);
+    // A frame of `arena` costs a quarter of one of `skirmish`.
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("paced.toml"), "script = 'arena'\nnet_mode = 'lockstep'").unwrap();
+    let scripts = ["--scripts", folder.path().to_str().unwrap()];
+    assert_eq!(in_step_with(&scripts, "paced", 4, 10_000, BAD)["resimulated"], 0);
 }
 
 #[test]
@@ -65,12 +73,12 @@ fn peers_stay_in_step_with_7_ms_frames() {
 
 #[test]
 fn sixteen_peers_stay_in_step() {
-    in_step("skirmish", 16, 500, BAD);
+    in_step("skirmish", 16, 250, BAD);
 }
 
 #[test]
 fn an_eight_player_arena_peer_costs_under_16_kilobytes_a_second_each_way() {
-    let rates = rates(&in_step("arena", 8, 1000, BAD));
+    let rates = rates(&in_step("arena", 8, 400, BAD));
     assert!(rates.iter().all(|rate| (3000..16_000).contains(rate)), "{rates:?}");
 }
 

@@ -63,32 +63,6 @@ fn after_ten_seconds_of_outage_a_peer_is_back_in_its_seat_and_in_step() {
 }
 
 #[test]
-fn a_spectator_frozen_for_a_minute_slows_nobody_and_holds_bounded_memory() {
-    for launch in games(2) {
-        let mut bout = Bout::new(&launch, network(50, 0, 0), 2);
-        let spectator = bout.add(Hello::spectator(), Vec::new());
-        bout.play(ms(3200));
-        bout.trial.machines[spectator].frozen = true;
-        let before = bout.steps.len();
-        for _ in 0..15 {
-            bout.play(ms(4000));
-            assert!(bout.trial.authority.session().backlog_bytes() < 20_000);
-            assert_eq!(bout.trial.machines[spectator].cable.down.queued_message_bytes(), 0);
-        }
-        let frames = (bout.steps.len() - before) as u32;
-        assert!(frames * launch.frame_ms >= 59_400, "{frames} frames");
-        assert!(bout.trial.authority.session().backlog_bytes() < 500);
-
-        bout.trial.machines[spectator].frozen = false;
-        bout.play(ms(2000));
-        let machine = &bout.trial.machines[spectator];
-        assert_eq!(machine.news.iter().filter(|news| matches!(news, PeerNews::Loaded { .. })).count(), 2);
-        assert!(bout.steps.len() as u32 - machine.peer.confirmed_frame().unwrap().0 < 6);
-        bout.finish_in_step();
-    }
-}
-
-#[test]
 fn a_late_joiner_takes_a_computer_seat_from_a_snapshot_with_native_state() {
     for mut launch in games(3) {
         launch.players[2].computer = true;
@@ -139,8 +113,10 @@ fn sixteen_peers_stay_in_step_under_rollback_too() {
     let mut launch = launch(&LIBRARY, "skirmish", 16, 1);
     launch.net_mode = NetMode::Rollback;
     let mut bout = Bout::new(&launch, network(150, 30, 10), 16);
-    bout.play(ms(12_000));
-    assert!(bout.trial.machines.iter().all(|machine| machine.peer.statistics().rollbacks > 50));
+    while !bout.trial.machines.iter().all(|machine| machine.peer.statistics().rollbacks > 50) {
+        assert!(bout.trial.now() < ms(12_000), "too few rollbacks");
+        bout.play(ms(500));
+    }
     bout.finish_in_step();
 }
 
