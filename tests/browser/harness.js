@@ -56,11 +56,7 @@ export async function startRetick(command, folder) {
   const closed = once(child, "close");
   const [url] = await Promise.race([once(createInterface(child.stdout), "line"), closed]);
   assert.match(String(url), /^http:/, log);
-  const stop = async () => {
-    child.kill("SIGINT");
-    await closed;
-    rmSync(folder, { recursive: true, force: true });
-  };
+  const stop = () => interrupt(child, closed, folder, () => log);
   const crash = async () => {
     child.kill("SIGKILL");
     await closed;
@@ -81,14 +77,39 @@ export async function startPeer(test, flags) {
   let log = "";
   child.stderr.on("data", (text) => (log += text));
   const exited = once(child, "close").then(([status]) => status);
-  test.after(async () => {
-    child.kill("SIGINT");
-    await exited;
-    rmSync(folder, { recursive: true, force: true });
-  });
+  test.after(() => interrupt(child, exited, folder, () => log));
   const url = await Promise.race([once(createInterface(child.stdout), "line").then(([line]) => line), exited]);
   assert.match(String(url), /^http:/, log);
   return { url, exited, log: () => log };
+}
+
+/**
+ * Stops a process as Ctrl-C does, and deletes its folder. One that stays fails the test, and does not hang it.
+ * @param {import("node:child_process").ChildProcess} child
+ * @param {Promise<unknown>} closed
+ * @param {string} folder
+ * @param {() => string} log
+ */
+async function interrupt(child, closed, folder, log) {
+  child.kill("SIGINT");
+  try {
+    await inTime(closed, () => `retick has stopped:\n${log()}`);
+  } finally {
+    child.kill("SIGKILL");
+  }
+  rmSync(folder, { recursive: true, force: true });
+}
+
+/**
+ * Waits for something that has no time limit of its own.
+ * @template T
+ * @param {Promise<T>} promise
+ * @param {() => string} what
+ */
+export function inTime(promise, what) {
+  const late = setTimeout(PATIENCE_MS, undefined, { ref: false });
+  const giveUp = () => assert.fail(`gave up waiting until ${what()}`);
+  return Promise.race([promise, late.then(giveUp)]);
 }
 
 export function startBrowser() {

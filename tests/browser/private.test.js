@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
-import { Tab, startBrowser, startServer, until } from "./harness.js";
+import { Tab, inTime, startBrowser, startServer, until } from "./harness.js";
 
 let browser;
 before(async () => (browser = await startBrowser()));
@@ -23,7 +23,7 @@ test("a recording is watched and downloaded by a player who gave the code, and b
   await tab.page.reload();
   await until("it plays", async () => Number(await tab.page.inputValue("#seek")) > 10);
   const [download] = await Promise.all([tab.page.waitForEvent("download"), tab.page.click("#download")]);
-  assert.equal(await download.failure(), null);
+  assert.equal(await inTime(download.failure(), () => "the download has ended"), null);
 
   const stranger = new Tab(await browser.newPage());
   await stranger.page.goto(tab.page.url());
