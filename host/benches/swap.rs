@@ -18,8 +18,8 @@ use std::sync::mpsc::{Receiver, channel};
 use std::thread::{scope, sleep};
 use std::time::{Duration, Instant};
 
-use depot::{Depot, until, write};
-use harness::{Server, retick};
+use depot::Depot;
+use harness::{Server, retick, until, write};
 use retick::{Engine, EngineOptions, Launch, Library, Match, MatchOptions, SeededInputs, Swap};
 use serde_json::json;
 use support::repository;

@@ -1,5 +1,6 @@
 // The second socket, to the node that hosts this tab's match when the server has several machines.
 
+import { recall, remember } from "./dom.js";
 import { Link } from "./link.js";
 
 /** @import { Listener } from "./link.js" */
@@ -15,6 +16,9 @@ export class NodeLink {
   /** @param {Omit<Listener, "opened">} listener */
   constructor(listener) {
     this.#listener = listener;
+    addEventListener("securitypolicyviolation", ({ effectiveDirective }) => {
+      if (effectiveDirective === "connect-src") this.#reload();
+    });
   }
 
   /**
@@ -32,9 +36,23 @@ export class NodeLink {
       this.link = new Link({ ...this.#listener, opened }, referral.url);
       return null;
     } catch {
+      // Some browsers throw where others report a violation.
+      if (this.#reload()) return null;
       // A page that came by HTTPS may open no plain socket.
       return `the browser will not connect to the match's machine at ${referral.url}; tell the server's admin`;
     }
+  }
+
+  /**
+   * The page may connect only to the nodes that there were when it was loaded. The tab keeps its seat through a reload.
+   * @returns {boolean} whether that was still worth trying
+   */
+  #reload() {
+    const stay = this.#referral?.stay;
+    if (stay === undefined || recall("sessionStorage", "reloaded") === stay) return false;
+    remember("sessionStorage", "reloaded", stay);
+    location.reload();
+    return true;
   }
 
   close() {

@@ -41,7 +41,6 @@ test("a page plays on a node, through a reload, the node's death and the lobby's
   const browser = await startBrowser();
   t.after(() => browser.close());
   let lobby = await start(["serve", "--listen", "0"]);
-  const first = await start(["node", "--name", "first"]);
   const ann = new Tab(await browser.newPage({ viewport: { width: 960, height: 540 } }));
   const viewsCome = async () => {
     const frame = ann.view?.frame ?? 0;
@@ -53,9 +52,12 @@ test("a page plays on a node, through a reload, the node's death and the lobby's
     await until("Ann moves", () => ann.position().some((to, axis) => Math.abs(to - from[axis]) > 0.3));
     await ann.page.keyboard.up(key);
   };
+  // The page is older than the node, so its policy does not let it connect there until it has loaded itself again.
   await ann.page.goto(lobby.url);
+  const first = await start(["node", "--name", "first"]);
   await ann.play("Ann", "arena");
   assert.equal(await ann.score("Ann"), "0");
+  assert.match(ann.errors.splice(0).join(), /Content Security Policy/);
   await moves("KeyS");
   const { launch, seat } = ann.setup;
   await ann.page.reload();

@@ -38,7 +38,7 @@ async function pacer(t) {
   await tab.page.evaluate(() => {
     const socket = new WebSocket(`ws://${location.host}/ws`);
     window.say = (request) => socket.send(JSON.stringify(request));
-    socket.onopen = () => window.say({ type: "play", name: "Bob", variant: "gallery", waitForPerson: true });
+    socket.onopen = () => window.say({ type: "play", name: "Bob", variant: "gallery", never_alone: true });
     socket.onmessage = ({ data }) => typeof data !== "string" && window.say({ type: "ack" });
   });
   let way = 0;

@@ -25,7 +25,7 @@ const TRIALS: usize = 5;
 
 /// Nothing is turned away. Saves come six times as often as usual, so that a short measurement has some.
 const CONFIG: &str = "autosave_ms = 10000\n[frames]\ncores = 2\nmax_load_percent = 100\n\
-    [limits]\nmatches = 4096\nconnections = 8192\npeers = 8192\ntickets = 4096\n";
+    [limits]\nmatches = 4096\nwebsockets = 8192\npeers = 8192\ntickets = 4096\n";
 
 fn main() {
     let words = std::env::args().skip(1).filter(|argument| !argument.starts_with('-'));

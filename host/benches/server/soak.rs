@@ -38,10 +38,10 @@ pub fn run(computers: usize, length: Duration) {
         if round % ROUNDS_PER_SWAP == 0 {
             // A custom section makes it another script.
             let version = [&script[..], b"\0\x06\x01x", &(round as u32).to_le_bytes()].concat();
-            rig.post("upload?name=hooked.wasm", version).unwrap();
-            let plans = rig.post("plan", "{}").unwrap();
+            rig.upload("hooked.wasm", version).unwrap();
+            let plans = rig.post("plan", json!({})).unwrap();
             let plans: Vec<_> = plans["matches"].as_array().unwrap().iter().map(|plan| &plan["id"]).collect();
-            rig.post("swap", json!({ "plans": plans }).to_string()).unwrap();
+            rig.post("swap", json!({ "plans": plans })).unwrap();
             swaps += 1;
         }
         sleep(ROUND);

@@ -39,7 +39,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", env = "RETICK_TRUST")]
     trust: Option<PathBuf>,
     /// Watch instead of playing; given a server's page, its newest match
-    #[arg(long, conflicts_with_all = ["name", "wish", "size", "extra", "deadline", "people_only", "wait_for_person"])]
+    #[arg(long, conflicts_with_all = ["name", "wish", "size", "extra", "deadline", "people_only", "never_alone"])]
     spectate: bool,
     /// Where to serve this peer's page: HOST:PORT, or either alone [default: a free port of 127.0.0.1]
     #[arg(long, value_name = "ADDR", value_parser = Config::address, conflicts_with = "frames")]
@@ -84,7 +84,7 @@ struct TicketFlags {
     people_only: bool,
     /// Stay in the queue until another person comes
     #[arg(long)]
-    wait_for_person: bool,
+    never_alone: bool,
 }
 
 fn extra(text: &str) -> Result<(String, bool), String> {
@@ -197,7 +197,7 @@ fn book(arguments: &Arguments) -> Result<JoinAddress> {
         wishes: flags.wish.clone(),
         deadline: flags.deadline.map(f64::from),
         fill: !flags.people_only,
-        wait_for_person: flags.wait_for_person,
+        never_alone: flags.never_alone,
         room: None,
     };
     let application = Application { name: flags.name.clone().unwrap_or_default(), variant: None, ticket };

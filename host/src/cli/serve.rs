@@ -4,9 +4,8 @@ use std::io::Write;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
-use super::node::StoreFlag;
 use super::{Verdict, signals};
 use crate::server::{Config, Server};
 use crate::text::printable;
@@ -22,11 +21,9 @@ pub struct Arguments {
     /// A folder of scripts, variants, maps and assets to add to the built-in ones; may be repeated
     #[arg(long, value_name = "DIR")]
     scripts: Vec<PathBuf>,
-    /// A TOML file of settings, which these flags override
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+
     #[command(flatten)]
-    store: StoreFlag,
+    source: Source,
     /// Start the match in a launch file, and print a link to each of its seats; may be repeated
     #[arg(long, value_name = "FILE")]
     launch: Vec<PathBuf>,
@@ -35,12 +32,40 @@ pub struct Arguments {
     check: bool,
 }
 
+// The flags that `node` has too.
+#[derive(clap::Args)]
+pub struct Source {
+    /// A TOML file of settings, which the other flags override
+    #[arg(long, value_name = "FILE", env = "RETICK_CONFIG")]
+    config: Option<PathBuf>,
+    /// The Valkey or Redis server that joins a lobby to its nodes: redis://[:PASSWORD@]HOST[:PORT], or rediss:// for TLS
+    // It is read later, as clap would repeat a wrong one, password and all.
+    #[arg(long, value_name = "URL", env = "RETICK_STORE", hide_env_values = true)]
+    store: Option<String>,
+}
+
+/// That of bare `retick`.
+impl Default for Source {
+    fn default() -> Self {
+        Self { config: std::env::var_os("RETICK_CONFIG").map(Into::into), store: std::env::var("RETICK_STORE").ok() }
+    }
+}
+
+impl Source {
+    pub fn read(self) -> Result<Config> {
+        let mut config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+        if let Some(text) = self.store.filter(|text| !text.trim().is_empty()) {
+            config.cluster.store = Some(text.parse().map_err(|why| anyhow!("--store or RETICK_STORE {why}"))?);
+        }
+        Ok(config)
+    }
+}
+
 pub fn run(arguments: Arguments) -> Result<Verdict> {
-    let mut config = arguments.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+    let mut config = arguments.source.read()?;
     config.listen = arguments.listen.unwrap_or(config.listen);
     config.data = arguments.data.unwrap_or(config.data);
     config.scripts.extend(arguments.scripts);
-    arguments.store.apply(&mut config)?;
     if arguments.check {
         return check(&config);
     }

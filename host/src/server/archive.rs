@@ -6,11 +6,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::SystemTime;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::config::Config;
+use super::lock;
 use super::runner::MatchId;
+use super::store::now_seconds;
 use crate::log::Frame;
 use crate::net::Step;
 use crate::{Content, Launch, Recorder, Recording};
@@ -145,7 +146,7 @@ impl Archive {
 
 /// What a match that begins now calls its recording, its folder of saves and its reports.
 pub fn name(id: MatchId, launch: &Launch) -> String {
-    format!("{}-{id}-{}", SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(), launch.variant)
+    format!("{}-{id}-{}", now_seconds(), launch.variant)
 }
 
 /// Whether a file is named as the server names them. One that an admin has renamed is kept.
@@ -238,13 +239,9 @@ impl Write for Inlet {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
+    use std::time::{Duration, SystemTime};
 
     use super::*;
 

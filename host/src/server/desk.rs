@@ -3,16 +3,17 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{ConnectInfo, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::front::refusal;
 use super::lobby::{Errand, Notice, Rebuff};
 use super::protocol::{Cause, Greeting, Word};
 use super::{Site, drain};
-use crate::text::printable;
 
 pub const MAX_BODY_BYTES: usize = 16 << 10;
 
@@ -43,7 +44,7 @@ pub async fn join(
         match visit.notices.recv().await {
             Some(Notice::Booked { match_name, token, seat }) => {
                 let address = site.signpost.seen_by(&headers).address(&match_name, Some(&token));
-                return answer(StatusCode::OK, &json!({ "address": address, "seat": seat }));
+                return answer(json!({ "address": address, "seat": seat }));
             }
             Some(Notice::Word(Word::ReadyCheck { .. })) => visit.ask(Errand::Ready(true)).await,
             Some(Notice::Word(Word::Refused { reason } | Word::Dismissed { reason, .. })) => {
@@ -62,14 +63,9 @@ pub async fn matches(State(site): State<Arc<Site>>, headers: HeaderMap) -> Respo
         value["address"] = signpost.address(&listing.name, None).into();
         value
     });
-    answer(StatusCode::OK, &json!({ "matches": matches.collect::<Vec<_>>() }))
+    answer(json!({ "matches": matches.collect::<Vec<_>>() }))
 }
 
-fn refusal(status: StatusCode, reason: &str) -> Response {
-    answer(status, &json!({ "error": printable(reason, 1000) }))
-}
-
-fn answer(status: StatusCode, body: &serde_json::Value) -> Response {
-    let headers = [(header::CONTENT_TYPE, "application/json"), (header::CACHE_CONTROL, "no-store")];
-    (status, headers, format!("{body}\n")).into_response()
+fn answer(body: Value) -> Response {
+    ([(header::CACHE_CONTROL, "no-store")], Json(body)).into_response()
 }

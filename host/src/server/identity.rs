@@ -100,13 +100,28 @@ fn generate(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// The file is never readable by others, and never there in part.
-pub fn keep(path: &Path, pem: &[u8]) -> io::Result<()> {
+pub fn keep(path: &Path, bytes: &[u8]) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let draft = path.with_extension(format!("{}.tmp", std::process::id()));
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.write(true).create_new(true).open(&draft)?;
-    let kept = file.write_all(pem).and_then(|()| file.sync_all()).and_then(|()| fs::rename(&draft, path));
-    kept.inspect_err(|_| _ = fs::remove_file(&draft))
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // The name is random, so that a draft which a crash has left is never in the way.
+    let mut draft = tempfile::Builder::new().suffix(".part").tempfile_in(folder)?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(path).map(drop)?)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::MetadataExt;
+
+    use super::*;
+
+    #[test]
+    fn a_kept_file_is_private_and_replaces_the_one_before() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("new/secret");
+        ["one", "two"].iter().for_each(|text| keep(&path, text.as_bytes()).unwrap());
+        assert_eq!((fs::read(&path).unwrap(), path.metadata().unwrap().mode() & 0o777), (b"two".into(), 0o600));
+        assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
+    }
 }

@@ -35,7 +35,7 @@ pub struct Gate {
 
 #[derive(Clone, Default)]
 pub struct Traffic {
-    pub connections: Gauge,
+    pub websockets: Gauge,
     /// Sockets that were turned away, or closed for breaking a limit.
     pub refused: Counter,
     pub view_bytes: Counter,
@@ -65,8 +65,8 @@ pub enum Next<T> {
 }
 
 impl Gate {
-    pub fn new(max_connections: usize, traffic: Traffic) -> Self {
-        Self { places: Arc::new(Semaphore::new(max_connections)), traffic }
+    pub fn new(max_websockets: usize, traffic: Traffic) -> Self {
+        Self { places: Arc::new(Semaphore::new(max_websockets)), traffic }
     }
 
     /// Answers a request for a WebSocket, and runs `serve` on it if it is allowed.
@@ -92,7 +92,7 @@ impl Gate {
             let mut heartbeat = interval(HEARTBEAT);
             heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
             heartbeat.reset();
-            traffic.connections.inc();
+            traffic.websockets.inc();
             let (allowance, counted_at) = (MESSAGE_BURST, Instant::now());
             serve(Link {
                 socket,
@@ -212,6 +212,6 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        self.traffic.connections.dec();
+        self.traffic.websockets.dec();
     }
 }

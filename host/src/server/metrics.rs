@@ -20,7 +20,7 @@ type Label = [(&'static str, &'static str); 1];
 pub struct Metrics {
     pub traffic: Traffic,
     pub pool: Figures,
-    pub sockets: Gauge,
+    pub tcp_connections: Gauge,
     http_refused: Family<Label, Counter>,
     pub peers: Gauge,
     pub peers_refused: Counter,
@@ -40,7 +40,7 @@ impl Metrics {
         Self {
             traffic: Traffic::default(),
             pool: Figures::default(),
-            sockets: Gauge::default(),
+            tcp_connections: Gauge::default(),
             http_refused: Family::default(),
             peers: Gauge::default(),
             peers_refused: Counter::default(),
@@ -71,10 +71,10 @@ impl Metrics {
         let (all, mut registry) = (self.clone(), Registry::with_prefix("retick"));
         registry.register("build", "The server's version", Info::new([("version", env!("CARGO_PKG_VERSION"))]));
         registry.register("draining", "Whether the server is about to stop", all.draining);
-        registry.register("sockets", "Open TCP connections, WebSockets among them", all.sockets);
+        registry.register("tcp_connections", "Open TCP connections, WebSockets among them", all.tcp_connections);
         registry.register("http_refused", "Connections and requests turned away before any route", all.http_refused);
-        registry.register("connections", "Open WebSockets", all.traffic.connections);
-        registry.register("connections_refused", "WebSockets that broke a limit", all.traffic.refused);
+        registry.register("websockets", "Open WebSockets", all.traffic.websockets);
+        registry.register("websockets_refused", "WebSockets that broke a limit", all.traffic.refused);
         registry.register("view_bytes", "Bytes of views sent to pages", all.traffic.view_bytes);
         registry.register("peers", "QUIC connections to matches", all.peers);
         registry.register("peers_refused", "QUIC connections turned away before any match", all.peers_refused);

@@ -44,7 +44,7 @@ mod visitor;
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::Router;
@@ -96,7 +96,7 @@ pub enum ServerError {
     Listen(SocketAddr, io::Error),
     /// A folder of scripts, the database, a certificate or a key cannot be read.
     #[error(transparent)]
-    Library(#[from] FileError),
+    File(#[from] FileError),
     /// A launch file cannot be started.
     #[error("{0}")]
     Launch(String),
@@ -115,6 +115,7 @@ struct Shared {
     grounds: Arc<runner::Grounds>,
     metrics: metrics::Metrics,
     drain: drain::Drain,
+    node_hosts: cluster::NodeHosts,
 }
 
 /// What the routes share.
@@ -141,7 +142,9 @@ impl Server {
         let engine = Engine::with_cache(options, &config.data)?;
         let depot = depot::Depot::open(&engine, &config)?;
         let grounds = runner::Grounds::new(&config, engine.clone(), metrics.clone())?;
-        let shared = Arc::new(Shared { config, engine, store, depot, admin_token, grounds, metrics, drain });
+        let node_hosts = cluster::NodeHosts::default();
+        let shared =
+            Arc::new(Shared { config, engine, store, depot, admin_token, grounds, metrics, drain, node_hosts });
         let lobby = lobby::spawn(shared.clone())?;
         Ok(Self { address: listener.local_addr()?, listener, udp, identity, front, shared, lobby, bots, lock })
     }
@@ -202,7 +205,7 @@ impl Server {
             () = stop => Ok(()),
         };
         let _ = tokio::task::spawn_blocking(move || drop(lobby_thread)).await;
-        let farewell = if metrics.traffic.connections.get() > 0 { FAREWELL } else { Duration::ZERO };
+        let farewell = if metrics.traffic.websockets.get() > 0 { FAREWELL } else { Duration::ZERO };
         tokio::join!(door.close(), tokio::time::sleep(farewell));
         tracing::info!("stopped");
         Ok(served?)
@@ -211,7 +214,7 @@ impl Server {
 
 fn routes(shared: &Arc<Shared>, lobby: &lobby::LobbyHandle, signpost: door::Signpost) -> io::Result<Router> {
     let Shared { config, metrics, drain, .. } = &**shared;
-    let gate = link::Gate::new(config.max_connections, metrics.traffic.clone());
+    let gate = link::Gate::new(config.max_websockets, metrics.traffic.clone());
     let site = Arc::new(Site { gate: gate.clone(), lobby: lobby.clone(), signpost, drain: drain.clone() });
     let spectating = Router::new()
         .route("/matches", get(desk::matches))
@@ -224,7 +227,7 @@ fn routes(shared: &Arc<Shared>, lobby: &lobby::LobbyHandle, signpost: door::Sign
         .merge(members::only(spectating, shared.clone())?)
         .merge(front::status_routes(config, metrics.clone(), drain.clone()))
         .merge(admin::routes(shared.clone(), lobby.clone()))
-        .merge(cluster::allow_nodes(config, page::routes(shared.grounds.assets.clone()))))
+        .merge(shared.node_hosts.allow(page::routes(shared.grounds.assets.clone()))))
 }
 
 fn bind(address: SocketAddr) -> Result<TcpListener, ServerError> {
@@ -254,6 +257,10 @@ pub(crate) fn reachable(mut address: SocketAddr) -> SocketAddr {
         address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
     }
     address
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 async fn socket(

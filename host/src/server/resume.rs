@@ -9,11 +9,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::Shared;
+use super::data::Format;
 use crate::net::{FolderStorage, Storage, write_atomically};
 use crate::{Content, Launch, Recording, Save};
 
 const FILE: &str = "running";
-const HEADER: &str = "Retick note 1\n";
+const FORMAT: Format = Format { kind: "note", version: 1 };
 const MAX_NOTE_BYTES: u64 = 1 << 20;
 
 /// A match that can be given to [`Runner::resume`](super::runner::Runner::resume).
@@ -52,9 +53,9 @@ pub fn interrupted(shared: &Shared) -> Vec<Interrupted> {
 
 fn read(shared: &Shared, Note(folder): &Note) -> Result<Interrupted, Box<dyn Error>> {
     let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let mut text = String::new();
-    File::open(folder.join(FILE))?.take(MAX_NOTE_BYTES).read_to_string(&mut text)?;
-    let note = text.strip_prefix(HEADER).ok_or("its note is damaged, or of another version")?.to_owned();
+    let mut bytes = Vec::new();
+    File::open(folder.join(FILE))?.take(MAX_NOTE_BYTES).read_to_end(&mut bytes)?;
+    let note = String::from_utf8(FORMAT.body(&bytes)?.into())?;
     let read = |file| Recording::read(file).inspect_err(|error| tracing::warn!("{name}: {error}")).ok();
     let recording = File::open(shared.grounds.archive.path(&name)).ok().and_then(read);
     let (launch, content) = match &recording {
@@ -80,7 +81,7 @@ impl Note {
 
     pub fn write(&self, text: &str) {
         let written = fs::create_dir_all(&self.0)
-            .and_then(|()| write_atomically(&self.0.join(FILE), format!("{HEADER}{text}").as_bytes()));
+            .and_then(|()| write_atomically(&self.0.join(FILE), &FORMAT.wrap(text.as_bytes())));
         if let Err(error) = written {
             tracing::warn!("this match cannot be resumed after a crash: {}: {error}", self.0.display());
         }

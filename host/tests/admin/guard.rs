@@ -4,7 +4,10 @@ use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use crate::depot::{Depot, write};
+use serde_json::json;
+
+use crate::depot::Depot;
+use crate::harness::write;
 use crate::support::{assert_contains, repository};
 
 /// Each route's method and name, read from where they are made, so that none can be left out.
@@ -24,7 +27,7 @@ fn routes() -> Vec<(String, String)> {
 #[test]
 fn every_route_refuses_a_missing_or_wrong_token_and_another_origin() {
     let depot = Depot::start(&[]);
-    let (token, own_origin) = (&depot.token, format!("http://{}", depot.address));
+    let (token, own_origin) = (&depot.token(), format!("http://{}", depot.address));
     let right = format!("Bearer {token}");
     let wrong = [
         format!("Bearer {}", &token[1..]),
@@ -68,7 +71,7 @@ fn a_body_over_the_limit_is_refused_before_it_is_sent() {
     for (route, length) in [("upload?name=big.wasm", (64 << 20) + 1), ("revert", (64 << 10) + 1)] {
         let mut stream = TcpStream::connect(&depot.address).unwrap();
         let head =
-            format!("Host: {}\r\nAuthorization: Bearer {}\r\nContent-Length: {length}", depot.address, depot.token);
+            format!("Host: {}\r\nAuthorization: Bearer {}\r\nContent-Length: {length}", depot.address, depot.token());
         write!(stream, "POST /admin/api/{route} HTTP/1.1\r\n{head}\r\nConnection: close\r\n\r\n").unwrap();
         let mut answer = String::new();
         stream.read_to_string(&mut answer).unwrap();
@@ -79,8 +82,22 @@ fn a_body_over_the_limit_is_refused_before_it_is_sent() {
 }
 
 #[test]
+fn a_key_or_a_route_that_means_nothing_is_refused() {
+    let depot = Depot::start(&[]);
+    for (route, form, why) in [
+        ("kick", json!({ "player": "Ann", "minutes": 5 }), "unknown field `minutes`"),
+        ("ban", json!({ "player": "Ann", "minutes": 0 }), "nonzero"),
+        ("invite", json!({}), "missing field `code`"),
+        ("dance", json!({}), "there is no such route in this server"),
+    ] {
+        assert_contains(&depot.post(route, form).unwrap_err(), why);
+    }
+    assert_eq!(depot.order(&["queue", "--json"]), "{\"queue\":[]}\n");
+}
+
+#[test]
 fn an_admins_own_token_is_read_as_it_was_saved() {
-    let folder = Depot::folder();
+    let folder = crate::harness::folder(&[]);
     write(&folder.path().join("retick-data/admin-token"), "\u{feff}correct-horse-battery\r\n");
     let depot = Depot::run(folder);
     assert_eq!(depot.order(&["page"]), format!("http://{}/admin#token=correct-horse-battery\n", depot.address));

@@ -6,7 +6,8 @@ use std::process::Command;
 
 use retick::{Content, FrameLog, Match, MatchOptions, ScriptHash, Swap};
 
-use crate::depot::{Depot, PROBED, printed, probe};
+use crate::depot::{Depot, PROBED, probe};
+use crate::harness::printed;
 use crate::support::{ENGINE, Folder, assert_contains};
 
 /// A script of its own for each number, and so large that keeping them all would show in memory too.
@@ -33,7 +34,7 @@ fn assert_levels_off(process: u32, mut swap: impl FnMut(u32)) {
 
 #[test]
 fn in_a_server_that_takes_new_versions() {
-    let folder = Depot::folder();
+    let folder = crate::harness::folder(&[]);
     // A thousand scripts have no place in the cache that the tests share.
     fs::remove_file(folder.path().join("retick-data/compiled")).unwrap();
     let depot = Depot::run(folder);

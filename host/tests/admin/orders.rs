@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::process::Stdio;
+use std::time::UNIX_EPOCH;
 
 use retick::{Entry, Recording};
 use serde_json::{Value, json};
 
-use crate::depot::{Depot, PROBED, find, probe, until, write};
-use crate::harness::retick;
+use crate::depot::{Depot, PROBED, find, probe};
+use crate::harness::{retick, until, write};
 use crate::support::assert_contains;
 
 fn await_match(depot: &Depot, person: &str) -> String {
@@ -108,7 +109,7 @@ fn queued_players_keep_their_place_and_one_whose_variant_has_gone_is_told() {
     let [mut ann, mut bob] = ["Ann", "Bob"].map(|name| depot.visit(name));
     ann.queue(json!({ "variants": ["duel"], "fill": false }));
     bob.queue(json!({ "variants": ["arena-teams"], "fill": false }));
-    let waited = || find(&depot.read("lobby")["queue"], |row| row["name"] == "Ann")["waitedMs"].as_u64().unwrap();
+    let waited = || find(&depot.read("lobby")["queue"], |row| row["name"] == "Ann")["waited_ms"].as_u64().unwrap();
     let before = until("she has waited", || Some(waited()).filter(|waited| *waited > 1500));
 
     depot.upload("duel.toml", "script = 'arena'\nmode = '1v1'\ntitle = 'Second'").unwrap();
@@ -168,6 +169,8 @@ fn moderation_reaches_the_players_and_the_audit_log() {
     assert_eq!(depot.admin(&["kick", "Nobody"]), (1, "refused: there is no player `Nobody`\n".into()));
     depot.order(&["ban", "Ann", "--reason", "spam", "--minutes", "90"]);
     assert_contains(&depot.order(&["players"]), "min  spam");
+    let left = depot.read("lobby")["bans"][0]["until"].as_u64().unwrap() - UNIX_EPOCH.elapsed().unwrap().as_secs();
+    assert!((5000..=5400).contains(&left), "{left}");
     depot.order(&["unban", "Ann"]);
     depot.order(&["invite", "sesame"]);
     assert_contains(&depot.order(&["players"]), "The invite code is sesame");
@@ -209,7 +212,7 @@ fn saved_boxes_are_in_the_launch_file_which_starts_a_match_by_hand() {
     write(&depot.path("bad.toml"), "\nvariant = 7");
     assert_contains(&depot.admin(&["launch", "bad.toml"]).1, "bad.toml:2");
     write(&depot.path("maps.json"), r#"[{"name": "Long Lake", "terrain": ["sea"], "max_players": 8}]"#);
-    depot.order(&["import", "maps.json"]);
+    depot.order(&["catalogue", "maps.json"]);
     let lake = find(&Depot::run(depot.kill()).read("maps")["maps"], |map| map["title"] == "Long Lake");
     assert_eq!((&lake["playable"], find(&lake["tags"], |tag| tag == "water")), (&json!(false), json!("water")));
 }

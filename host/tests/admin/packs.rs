@@ -6,8 +6,8 @@ use std::path::Path;
 use retick::Library;
 use serde_json::json;
 
-use crate::depot::{Depot, PROBED, printed, probe, until, write};
-use crate::harness::retick;
+use crate::depot::{Depot, PROBED, probe};
+use crate::harness::{printed, retick, until, write};
 use crate::support::{ENGINE, YARD, assert_contains};
 
 const MANIFEST: &str = "[project]\nname = 'probe'\nlanguage = 'c'\n";

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::depot::{Depot, PROBED, find, printed, probe, probe_until, until, write};
-use crate::harness::retick;
+use crate::depot::{Depot, PROBED, find, probe, probe_until};
+use crate::harness::{printed, retick, until, write};
 use crate::support::{YARD, assert_contains, embed_wit, repository};
 
 fn builtin(name: &str) -> Vec<u8> {
@@ -38,9 +38,9 @@ fn new_matches_get_a_new_version_and_running_ones_keep_theirs() {
             .filter(|probes| probes.len() == 2)
     });
     let arena = find(&depot.read("usage")["scripts"], |script| script["name"] == "arena");
-    assert!((1..arena["meanFuel"].as_u64().unwrap()).contains(&probes[0]["meanFuel"].as_u64().unwrap()));
-    assert!(probes[0]["peakFuel"].as_u64() > probes[0]["meanFuel"].as_u64());
-    assert_eq!(probes[0]["peakMemoryBytes"], 65536);
+    assert!((1..arena["mean_fuel"].as_u64().unwrap()).contains(&probes[0]["mean_fuel"].as_u64().unwrap()));
+    assert!(probes[0]["peak_fuel"].as_u64() > probes[0]["mean_fuel"].as_u64());
+    assert_eq!(probes[0]["peak_memory_bytes"], 65536);
     assert_contains(&depot.order(&["usage"]), "0.1 MiB");
 }
 
@@ -65,6 +65,7 @@ fn every_kind_of_file_is_taken() {
     }
     assert_eq!(depot.variant("yard")["maps"], json!(["my-yard"]));
     assert_eq!(depot.order(&["revert", "arena.wasm"]), "reverted script/arena to the built-in one, by the admin\n");
+    assert_contains(&depot.admin(&["revert", "arena.wasm"]).1, "to bring back its latest, revert to version 1");
     assert_eq!(depot.file("script/arena")["using"], "built-in");
 }
 
@@ -108,11 +109,11 @@ fn versions_are_bounded_survive_a_crash_and_are_reverted_in_one_action() {
         depot.upload("probe.wasm", probe(&format!("v{number}"))).unwrap();
     }
     assert_eq!(depot.order(&["off", "Arena-Duel"]), "switched variant/arena-duel off\n");
-    let token = depot.token.clone();
+    let token = depot.token();
 
     // The upload is newer than the folder's file, and stays so.
     let depot = Depot::run(depot.kill());
-    assert_eq!((&depot.token, depot.await_use("script/probe", probe("v13"))), (&token, 13));
+    assert_eq!((depot.token(), depot.await_use("script/probe", probe("v13"))), (token, 13));
     assert_eq!(depot.file("script/probe")["versions"].as_array().unwrap().len(), 10);
     assert_eq!(fs::read_dir(depot.path("retick-data/versions")).unwrap().count(), 10 + 1 + 1);
     assert_eq!(depot.variant("arena-duel")["on"], false);
@@ -135,10 +136,12 @@ fn versions_are_bounded_survive_a_crash_and_are_reverted_in_one_action() {
     depot.await_log("probe says v5.");
 
     let folder = depot.kill();
-    write(&folder.path().join("retick-data/versions/ledger.json"), "{");
-    let (status, text) = printed(&retick(folder.path()).args(["serve", "--listen", "127.0.0.1:0"]).output().unwrap());
-    assert_eq!(status, 2);
-    assert_contains(&text, "ledger.json: EOF while parsing");
+    for (ledger, why) in [("{", "EOF while parsing"), (r#"{"version":2}"#, "it is of version 2, and this Retick")] {
+        write(&folder.path().join("retick-data/versions/ledger.json"), ledger);
+        let (status, text) = printed(&retick(folder.path()).args(["serve", "--listen", "0"]).output().unwrap());
+        assert_eq!(status, 2);
+        assert_contains(&text, &format!("ledger.json: {why}"));
+    }
 }
 
 #[test]
@@ -152,7 +155,7 @@ fn a_version_that_keeps_faulting_in_play_is_reverted() {
     let reverted = "server: reverted script/probe to version 1, as `probe` kept faulting";
     until("it is in the audit log", || depot.audit().into_iter().find(|line| line.starts_with(reverted)));
     let faults = depot.read("usage")["faults"].as_array().unwrap().clone();
-    assert_eq!((faults.len(), &faults[0]["switchedOff"], &faults[4]["frame"]), (5, &json!(true), &json!(310)));
+    assert_eq!((faults.len(), &faults[0]["switched_off"], &faults[4]["frame"]), (5, &json!(true), &json!(310)));
     assert_contains(&depot.order(&["faults"]), "unreachable");
 
     // The match goes back too, and the script that was switched off runs again.

@@ -5,7 +5,8 @@ use std::io::Write;
 use std::thread::sleep;
 use std::time::{Duration, SystemTime};
 
-use crate::depot::{Depot, PROBED, probe, probe_until, until, write};
+use crate::depot::{Depot, PROBED, probe, probe_until};
+use crate::harness::{until, write};
 use crate::support::{YARD, assert_contains};
 
 /// Waits until the server has looked at all that has happened so far.
@@ -68,7 +69,7 @@ fn saving_by_rename_and_by_delete_and_recreate_are_seen() {
 #[test]
 #[cfg(unix)]
 fn a_flipped_symlink_is_seen() {
-    let folder = Depot::folder();
+    let folder = crate::harness::folder(&[]);
     let root = folder.path().to_owned();
     let flip = |link: &str, target: &str| {
         std::os::unix::fs::symlink(root.join(target), root.join("new-link")).unwrap();

@@ -72,22 +72,22 @@ fn chat_goes_both_ways_once_and_obeys_the_admin() {
     assert_eq!(pieces.concat(), long);
     assert!(!ann.heard.iter().any(|line| line.contains("Ann@irc") || line.contains("secret")), "{:?}", ann.heard);
 
-    admin(&server, &["mute", "Ann@irc"]);
+    server.order(&["mute", "Ann@irc"]);
     ann.ask("!status", "not in the queue");
     ann.send("NICK Anna\r\nPRIVMSG #play :muted");
     ann.expect("An admin has muted you.");
     bob.send("PRIVMSG #play :heard");
     assert_eq!(page.expect_that("chat", |line| line["name"] != "Cy QUIT")["text"], "heard");
-    admin(&server, &["announce", "Back soon"]);
+    server.order(&["announce", "Back soon"]);
     ann.expect("PRIVMSG #play :* Admin: Back soon");
 
     bob.ask("game duel", "You are in the queue");
-    admin(&server, &["ban", "Bob@irc"]);
+    server.order(&["ban", "Bob@irc"]);
     bob.expect("You are banned from this server");
     server.await_metric("retick_tickets 0");
     irc.connect("Bobby", "bob").ask("!play duel", "You are banned from this server");
 
-    admin(&server, &["invite", "Sesame"]);
+    server.order(&["invite", "Sesame"]);
     let mut di = irc.connect("Di", "di");
     di.ask("game duel", "This server asks for an invite code. Send `!invite CODE` first.");
     di.ask("!invite barley", "That is not this server's invite code.");

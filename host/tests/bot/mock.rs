@@ -12,7 +12,7 @@ use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 use tokio_rustls::rustls::sign::{CertifiedKey, SingleCertAndKey};
 use tokio_rustls::rustls::{ServerConfig, ServerConnection, StreamOwned};
 
-use crate::support::{PATIENCE, until};
+use crate::harness::{PATIENCE, until};
 
 pub const GREETING: &str = "TASSERVER 0.38 * 8201 0";
 pub const NAME: &str = "[x]qm";
@@ -160,7 +160,7 @@ impl Mock {
     pub fn section(&self, password: &str) -> String {
         let address = self.listener.local_addr().unwrap();
         format!(
-            "[bot.spring]\nserver = '{address}'\nname = '{NAME}'\npassword = '{password}'\nca_file = 'ca.pem'\n\
+            "[bot.spring]\nserver = '{address}'\nname = '{NAME}'\npassword = '{password}'\ntrust = 'ca.pem'\n\
             channel = 'play'\nretry_ms = 50\nline_gap_ms = 50\n"
         )
     }
@@ -179,7 +179,7 @@ impl Mock {
                 stream.set_nonblocking(false).and(stream.set_read_timeout(Some(PATIENCE))).unwrap();
                 (stream.try_clone().unwrap(), Box::new(stream) as _)
             });
-            self.connection.is_some()
+            self.connection.as_ref().map(drop)
         });
         self.rules = Rules { users: std::mem::take(&mut self.rules.users), ..Rules::default() };
         self.send(GREETING);

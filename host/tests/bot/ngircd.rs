@@ -10,7 +10,7 @@ use std::time::Instant;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tempfile::TempDir;
 
-use crate::support::{PATIENCE, until};
+use crate::harness::{PATIENCE, until};
 
 pub const PASSWORD: &str = "open-sesame";
 
@@ -69,7 +69,7 @@ impl Ngircd {
     /// The config of a bot that reaches it over TLS, given the files of [`files`](Self::files).
     pub fn section(&self) -> String {
         format!(
-            "[bot.irc]\nserver = '127.0.0.1:{}'\nname = 'qm'\nchannel = '#play'\nca_file = 'ca.pem'\n\
+            "[bot.irc]\nserver = '127.0.0.1:{}'\nname = 'qm'\nchannel = '#play'\ntrust = 'ca.pem'\n\
             password_file = 'password'\nline_gap_ms = 1\nretry_ms = 50\n",
             self.tls_port
         )
@@ -115,7 +115,7 @@ fn spawn(folder: &TempDir, port: u16) -> Child {
     let config = folder.path().join("config");
     let run = |program| Command::new(program).arg("-nf").arg(&config).stdout(Stdio::null()).spawn();
     let child = run("ngircd").or_else(|_| run("/usr/sbin/ngircd")).expect("these tests need `ngircd`");
-    until("ngircd listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+    until("ngircd listens", || TcpStream::connect(("127.0.0.1", port)).ok());
     child
 }
 

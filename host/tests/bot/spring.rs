@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::harness::until;
 use crate::mock::{Mock, PASSWORD, ROOM};
 use crate::support::*;
 
@@ -79,12 +80,12 @@ fn an_account_keeps_its_place_over_a_lost_connection_and_its_ban_under_another_n
         page.expect("standing");
         mock.send("SAIDPRIVATE Ann !status");
         waited = mock.expect("SAYPRIVATE Ann You").split(' ').nth(5).and_then(|word| word.parse().ok()).unwrap_or(-1);
-        waited >= 0
+        (waited >= 0).then_some(())
     });
     assert!(waited >= 2 && !mock.lines.iter().any(|(_, line)| line.contains("Bob")), "{:?}", mock.lines);
     server.await_metric("retick_tickets 2");
 
-    admin(&server, &["ban", "ann@spring"]);
+    server.order(&["ban", "ann@spring"]);
     mock.expect("SAYPRIVATE Ann You are banned");
     mock.remove_user("Ann");
     mock.add_user("Anna", 11);

@@ -1,55 +1,28 @@
 //! A server with a bot, and what both protocols' tests do with it.
 
-use std::fs;
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::json;
 
-use crate::harness::{Page, Server, retick};
-
-/// Only a test that is failing waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(90);
+use crate::harness::{PATIENCE, Page, Server, folder, until};
 
 /// Its number is the same on every new server.
 pub const DUEL: &str = "script = 'arena'\ntitle = 'Face-off'\nmode = '1v1'\nmaps = ['foundry']";
 pub const PROMPT: &str = "queue.hold_ms = 0\nqueue.room_wait_ms = 0";
 
-/// Its servers share their compiled code.
 pub fn start(config: &str, files: &[(&str, &[u8])]) -> Server {
-    let (folder, cache) = (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiled"));
-    for path in [&cache, &folder.path().join("mods"), &folder.path().join("retick-data")] {
-        fs::create_dir_all(path).unwrap();
-    }
-    std::os::unix::fs::symlink(cache, folder.path().join("retick-data/compiled")).unwrap();
-    for (name, bytes) in files.iter().chain(&[("retick.toml", config.as_bytes()), ("mods/duel.toml", DUEL.as_bytes())])
-    {
-        fs::write(folder.path().join(name), bytes).unwrap();
-    }
-    let serve = ["--log", "debug", "serve", "--listen", "127.0.0.1:0", "--scripts", "mods", "--config", "retick.toml"];
-    Server::run(folder, &serve)
-}
-
-#[track_caller]
-pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !holds() {
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    let own = [("retick.toml", config.as_bytes()), ("mods/duel.toml", DUEL.as_bytes())];
+    Server::start_in(folder(&[files, &own].concat()), &["--log", "debug"])
 }
 
 #[track_caller]
 pub fn await_log(server: &Server, text: &str, times: usize) {
-    let deadline = Instant::now() + PATIENCE;
-    until(text, || server.log().matches(text).count() >= times || Instant::now() + Duration::from_secs(1) > deadline);
-    assert!(server.log().matches(text).count() >= times, "`{text}` is not in: {}", server.log());
-}
-
-pub fn admin(server: &Server, order: &[&str]) {
-    let site = format!("http://{}", server.address);
-    let output = retick(server.folder.path()).args(["admin", "--server", &site]).args(order).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let deadline = Instant::now() + PATIENCE / 2;
+    until(text, || {
+        let log = server.log();
+        assert!(Instant::now() < deadline, "`{text}` is not in: {log}");
+        (log.matches(text).count() >= times).then_some(())
+    });
 }
 
 /// The word of a message that starts so.

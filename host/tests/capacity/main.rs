@@ -17,7 +17,8 @@ use support::{assert_contains, wat_script};
 
 #[test]
 fn a_heavy_match_fills_the_server_and_everyone_is_told() {
-    let rig = Rig::start("gather_ms = 0\n[frames]\ncores = 1\nmax_load_percent = 2", &[("heavy", &heavy_script())]);
+    let rig =
+        Rig::start("queue.deadline_ms = 0\n[frames]\ncores = 1\nmax_load_percent = 2", &[("heavy", &heavy_script())]);
     let name = rig.launch("heavy", 1).unwrap();
     rig.until(|now| (now["heavy_matches"], now["full"]) == (1.0, 1.0) && now["heavy_frames_late_total"] > 10.0);
     rig.until(|_| rig.log().contains("the server is full, at a load of"));

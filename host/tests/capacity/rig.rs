@@ -18,17 +18,13 @@ use crate::support::wat_script;
 pub const FOUR: &str = "script = 'arena'\nplayers = [4]\nmode = 'ffa'\n\
     parameters.arena = { score-limit = 10000, time-limit = 86400 }\n";
 
-pub struct Rig {
-    server: Server,
-    token: String,
-    agent: ureq::Agent,
-}
+pub struct Rig(Server);
 
 impl Deref for Rig {
     type Target = Server;
 
     fn deref(&self) -> &Server {
-        &self.server
+        &self.0
     }
 }
 
@@ -40,29 +36,17 @@ impl Rig {
             files.push((format!("mods/{name}.wasm"), script.to_vec()));
             files.push((format!("mods/{name}.toml"), format!("{FOUR}abilities = ['{name}']").into()));
         }
-        let server = Server::start(config, &files.iter().map(|(name, bytes)| (&**name, &**bytes)).collect::<Vec<_>>());
-        let token = fs::read_to_string(server.folder.path().join("retick-data/admin-token")).unwrap().trim().into();
-        let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
-        Self { server, token, agent }
-    }
-
-    /// The error is the server's reason.
-    pub fn post(&self, route: &str, body: impl AsRef<[u8]>) -> Result<Value, String> {
-        let request = self.agent.post(format!("http://{}/admin/api/{route}", self.address));
-        let mut response =
-            request.header("Authorization", format!("Bearer {}", self.token)).send(body.as_ref()).unwrap();
-        let answer: Value = serde_json::from_slice(&response.body_mut().read_to_vec().unwrap()).unwrap();
-        if response.status() == 200 { Ok(answer) } else { Err(answer["error"].as_str().unwrap().into()) }
+        Self(Server::start(config, &files.iter().map(|(name, bytes)| (&**name, &**bytes)).collect::<Vec<_>>()))
     }
 
     /// Starts a match of four computer players, and gives its name.
     pub fn launch(&self, variant: &str, seed: usize) -> Result<String, String> {
         let file = format!("variant = '{variant}'\nseed = {seed}\n{}", "[[seat]]\ncomputer = true\n".repeat(4));
-        Ok(self.post("launch?name=four.toml", file)?["name"].as_str().unwrap().into())
+        Ok(self.send("POST", "launch?name=four.toml", file.as_bytes())?["name"].as_str().unwrap().into())
     }
 
     pub fn end(&self, name: &str) {
-        self.post("end", json!({ "match": name }).to_string()).unwrap();
+        self.post("end", json!({ "match": name })).unwrap();
     }
 
     /// Without their prefix.

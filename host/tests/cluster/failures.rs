@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::peers::until;
-use crate::rig::{Player, Rig, kept_alive, referral, rest, show, signal};
+use crate::harness::until;
+use crate::rig::{Player, Rig, kept_alive, referral, rest, show};
 
 /// A rated duel that is decided after this many seconds.
 fn ranked(seconds: u32) -> String {
@@ -20,7 +20,7 @@ fn a_node_killed_before_it_acknowledges_loses_the_match_to_another_and_nobody_is
     bob.queue(json!({ "variants": ["arena-duel"], "fill": false }));
     ann.queue(json!({ "name": "Ann", "variants": ["arena-duel"], "fill": false }));
     ann.expect("found");
-    signal(&doomed, "STOP");
+    doomed.signal("STOP");
     ann.send(json!({ "type": "fetched" }));
     rig.lobby.await_log("goes to node doomed");
     let name = rig.only_match();
@@ -116,10 +116,10 @@ fn a_node_that_was_only_paused_neither_hosts_on_nor_reports_a_result() {
     let [mut ann, mut bob] = rig.play(["Ann", "Bob"], "ranked", &sleeper);
     let (name, stale) = (rig.only_match(), ann.ticket.clone());
     rig.store.await_field(&name, "save");
-    signal(&sleeper, "STOP");
+    sleeper.signal("STOP");
     let ticket = referral(&mut ann.lobby, &heir);
     bob.move_to(&heir);
-    signal(&sleeper, "CONT");
+    sleeper.signal("CONT");
     sleeper.await_log("is no longer this node's");
     assert!(!rest(&mut ann.node).contains("ended"), "the page is left to the lobby");
     assert_eq!(rest(&mut show(&sleeper, &stale)), "");
@@ -188,7 +188,7 @@ fn matches_play_on_through_restarts_of_the_store_and_the_lobby_and_each_result_c
     assert_eq!((rig.results(), rig.only_match()), (counted, long));
 
     // Cy's first socket has served throughout.
-    rig.order(&["announce", "Still here"]);
+    rig.lobby.order(&["announce", "Still here"]);
     cy.expect_line("Still here");
     node.await_metric("retick_matches_started_total 2");
     assert!(!node.log().contains("no longer this node's"));

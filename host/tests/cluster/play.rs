@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::depot::{Depot, PROBED, printed, probe, probe_until};
-use crate::harness::retick;
-use crate::peers::until;
-use crate::rig::{PASSWORD, Player, Rig, referral, rest, show, signal};
+use crate::depot::{PROBED, probe, probe_until};
+use crate::harness::{printed, retick, until};
+use crate::rig::{PASSWORD, Player, Rig, referral, rest, show};
 
 #[test]
 fn pages_and_peers_play_and_watch_on_a_node_and_the_admin_rules_there() {
@@ -16,16 +15,18 @@ fn pages_and_peers_play_and_watch_on_a_node_and_the_admin_rules_there() {
     let mut early = rig.visit("Ann");
     early.send(json!({ "type": "play", "variants": ["arena"] }));
     assert_eq!(early.expect("queued")["full"], true, "there is no node yet");
+    assert!(rig.lobby.get("/").0.contains("connect-src 'self';"));
     let node = rig.node("one", 2);
+    assert!(rig.lobby.get("/").0.contains("connect-src 'self' ws://127.0.0.1:*;"));
     let mut ann = Player::seated(early, &node);
     let assets = ann.node.expect("match")["assets"].clone();
     assert!(rig.lobby.get(&format!("/{}", assets[0]["url"].as_str().unwrap())).0.starts_with("http/1.1 200"));
     ann.node.watch(5);
     let name = rig.only_match();
-    assert!(rig.order(&["matches"]).contains(" one "));
+    assert!(rig.lobby.order(&["matches"]).contains(" one "));
     until("the node reports its match", || (rig.listed("one")["matches"] == 1).then_some(()));
     assert_eq!(rig.listed("one")["room"], 1);
-    assert!(rig.order(&["nodes"]).contains(&node.address));
+    assert!(rig.lobby.order(&["nodes"]).contains(&node.address));
 
     let [mut bob] = rig.play(["Bob"], "arena", &node);
     assert_eq!(rig.only_match(), name, "he drops in");
@@ -43,25 +44,28 @@ fn pages_and_peers_play_and_watch_on_a_node_and_the_admin_rules_there() {
         (rig.overview()["matches"][0]["people"] == json!(["Ann", "Bob"])).then_some(())
     });
 
-    rig.order(&["mute", "Bob"]);
-    rig.order(&["announce", "Tea is ready"]);
+    rig.lobby.order(&["mute", "Bob"]);
+    rig.lobby.order(&["announce", "Tea is ready"]);
     bob.expect_line("Tea is ready");
     bob.say("Boo");
     bob.expect_line("muted");
-    rig.order(&["kick", "Bob"]);
+    rig.lobby.order(&["kick", "Bob"]);
     bob.node.expect("ended");
     assert!(show(&node, &bob.ticket).expect("ended")["reason"].as_str().unwrap().contains("for no seat"));
 
     for key in rig.store.ask::<Vec<String>>(&["KEYS", "*"]) {
-        assert!(key.starts_with("retick:1:") && rig.store.ask::<i64>(&["PTTL", &key]) != -1, "{key} must expire");
+        assert!(
+            (key.starts_with("retick:1:") || key == "retick:version") && rig.store.ask::<i64>(&["PTTL", &key]) != -1,
+            "{key} must expire"
+        );
     }
-    rig.order(&["end", &name, "--reason", "bedtime"]);
+    rig.lobby.order(&["end", &name, "--reason", "bedtime"]);
     for page in [&mut ann.node, &mut ann.lobby, &mut watcher] {
         assert_eq!(page.expect("ended")["reason"], "an admin has ended the match: bedtime");
     }
     until("the store forgets the match", || (!rig.store.has(&name, "brief")).then_some(()));
     rig.lobby.await_metric("retick_view_bytes_total 0");
-    assert!(!(rig.lobby.log() + &node.log() + &rig.order(&["--json", "nodes"])).contains(&PASSWORD[..7]));
+    assert!(!(rig.lobby.log() + &node.log() + &rig.lobby.order(&["--json", "nodes"])).contains(&PASSWORD[..7]));
 }
 
 #[test]
@@ -101,20 +105,20 @@ fn a_node_follows_new_versions_live_swaps_and_recalls_and_checks_what_it_fetches
     await_node("probe says one", 1);
     let upload = |script| {
         fs::write(rig.lobby.folder.path().join("probe.wasm"), script).unwrap();
-        rig.order(&["upload", "probe.wasm"]);
+        rig.lobby.order(&["upload", "probe.wasm"]);
     };
     upload(probe("two"));
     await_node("has been through", 2);
-    assert!(!node.log().contains("probe says two") && rig.order(&["matches"]).contains("older"));
-    assert!(rig.order(&["swap", "--yes"]).contains("began to swap"));
+    assert!(!node.log().contains("probe says two") && rig.lobby.order(&["matches"]).contains("older"));
+    assert!(rig.lobby.order(&["swap", "--yes"]).contains("began to swap"));
     await_node("probe says two", 1);
-    until("the admin sees it", || rig.order(&["matches"]).contains("newest").then_some(()));
+    until("the admin sees it", || rig.lobby.order(&["matches"]).contains("newest").then_some(()));
 
     let tick = node.log().matches("probe says").count() as u32 * 20;
     upload(probe_until("three", tick.max(400)));
-    rig.order(&["swap", "--yes"]);
+    rig.lobby.order(&["swap", "--yes"]);
     await_node("its scripts were swapped", 3);
-    assert!(rig.order(&["audit"]).contains("kept faulting") && rig.order(&["faults"]).contains("probe"));
+    assert!(rig.lobby.order(&["audit"]).contains("kept faulting") && rig.lobby.order(&["faults"]).contains("probe"));
 }
 
 #[test]
@@ -122,7 +126,7 @@ fn a_node_that_drains_finishes_its_match_and_one_that_stops_hands_it_over() {
     let rig = Rig::start("autosave_ms = 0", &[]);
     let (mut first, mut second) = (rig.node("first", 9), rig.node("second", 5));
     let [mut ann] = rig.play(["Ann"], "arena-duel", &first);
-    signal(&first, "TERM");
+    first.signal("TERM");
     until("it is seen to drain", || (rig.listed("first")["draining"] == true).then_some(()));
     let [mut bob] = rig.play(["Bob"], "arena-duel", &second);
     ann.node.watch(100);
@@ -132,7 +136,7 @@ fn a_node_that_drains_finishes_its_match_and_one_that_stops_hands_it_over() {
     let third = rig.node("third", 1);
     bob.node.watch(100);
     let frame = bob.node.frame;
-    signal(&second, "INT");
+    second.signal("INT");
     assert!(!rest(&mut bob.node).contains("ended"));
     bob.move_to(&third);
     bob.expect_line("has moved");
@@ -153,8 +157,22 @@ fn a_set_up_that_cannot_work_is_refused_at_the_start_without_the_password() {
         (&["node", "--store", &address, "--data", taken.to_str().unwrap()][..], "is using this data folder"),
         (&["serve", "--listen", "0", "--store", &address][..], "another `retick serve` uses it"),
     ] {
-        let folder = Depot::folder();
-        let (status, text) = printed(&retick(folder.path()).env_remove("RETICK_STORE").args(flags).output().unwrap());
+        let folder = crate::harness::folder(&[]);
+        let (status, text) = printed(&retick(folder.path()).args(flags).output().unwrap());
         assert!(status == 2 && text.contains(cause) && !text.contains("hunter2"), "{flags:?}: {text}");
     }
+}
+
+#[test]
+fn a_node_says_so_if_its_lobby_has_another_version() {
+    let mut rig = Rig::start("", &[]);
+    let node = rig.node("one", 1);
+    rig.lobby.child.kill().unwrap();
+    rig.lobby.child.wait().unwrap();
+    assert_eq!(rig.store.ask::<u32>(&["GETSET", "retick:version", "2"]), 1);
+    let why = "its lobby speaks version 2 of the format, and this node version 1";
+    node.await_log(why);
+    let mut another = retick(rig.lobby.folder.path());
+    let (status, text) = printed(&another.arg("node").env("RETICK_CONFIG", "retick.toml").output().unwrap());
+    assert!(status == 2 && text.contains(why), "{text}");
 }

@@ -10,9 +10,8 @@ use redis::FromRedisValue;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::depot::{Depot, printed};
-use crate::harness::{Page, Server, retick};
-use crate::peers::{request, until};
+use crate::harness::{Page, Server, folder, until};
+use crate::issued::Issued;
 
 pub const PASSWORD: &str = "hunter2/+=";
 
@@ -95,31 +94,41 @@ pub struct Rig {
 impl Rig {
     /// Every machine gets `settings`, and the lobby has these files in its scripts folder.
     pub fn start(settings: &str, files: &[(&str, &[u8])]) -> Self {
-        let (store, folder) = (Store::start(), Depot::folder());
+        let (store, folder) = (Store::start(), folder(&[]));
         let config = format!(
-            "gather_ms = 0\nqueue.room_wait_ms = 0\nframes.max_load_percent = 100\n\
+            "queue.deadline_ms = 0\nqueue.room_wait_ms = 0\nframes.max_load_percent = 100\n\
             cluster.lease_ms = 3000\ncluster.store = '{}'\n{settings}\n",
             store.address()
         );
         files.iter().for_each(|(name, bytes)| fs::write(folder.path().join("mods").join(name), bytes).unwrap());
         fs::write(folder.path().join("retick.toml"), &config).unwrap();
-        let flags = ["serve", "--listen", "127.0.0.1:0", "--scripts", "mods", "--config", "retick.toml"];
-        Self { lobby: Server::run(folder, &flags), store, config }
+        Self { lobby: Server::start_in(folder, &[]), store, config }
     }
 
     /// Starts a node, and waits until the lobby knows of it. A new match goes to the one with the most room.
     pub fn node(&self, name: &str, room: usize) -> Server {
-        self.node_with(name, room, &self.config)
+        self.node_with(name, room, &self.config, &[])
     }
 
     /// A node that is a user of its own at the store, and so can be shut out. It needs no key outside the prefix.
     pub fn node_as_user(&self, name: &str, room: usize) -> Server {
-        self.store.ask::<()>(&["ACL", "SETUSER", name, "on", &format!(">{PASSWORD}"), "~retick:1:*", "+@all"]);
-        self.node_with(name, room, &self.config.replace("redis://:", &format!("valkey://{name}:")))
+        self.store.ask::<()>(&["ACL", "SETUSER", name, "on", &format!(">{PASSWORD}"), "~retick:*", "+@all"]);
+        self.node_with(name, room, &self.config.replace("redis://:", &format!("valkey://{name}:")), &[])
     }
 
-    fn node_with(&self, name: &str, room: usize, config: &str) -> Server {
-        let folder = Depot::folder();
+    /// A node that lacks one of the lobby's settings.
+    pub fn node_without(&self, setting: &str) -> Server {
+        self.node_with("odd", 1, &self.config.replace(setting, ""), &[])
+    }
+
+    /// A node that speaks HTTPS and WSS.
+    pub fn secure_node(&self, name: &str, issued: &Issued) -> Server {
+        let config = format!("http.certificate = 'chain.pem'\nhttp.key = 'key.pem'\n{}", self.config);
+        self.node_with(name, 9, &config, &issued.files())
+    }
+
+    fn node_with(&self, name: &str, room: usize, config: &str, files: &[(&str, &[u8])]) -> Server {
+        let folder = folder(files);
         fs::write(folder.path().join("retick.toml"), format!("{config}limits.matches = {room}")).unwrap();
         let node = Server::run(folder, &["node", "--name", name, "--data", "retick-data", "--config", "retick.toml"]);
         until("the lobby lists the node", || (!self.listed(name).is_null()).then_some(()));
@@ -131,9 +140,7 @@ impl Rig {
     }
 
     pub fn overview(&self) -> Value {
-        let token = fs::read_to_string(self.lobby.folder.path().join("retick-data/admin-token")).unwrap();
-        let head = format!("GET /admin/api/lobby HTTP/1.0\r\nAuthorization: Bearer {}", token.trim());
-        serde_json::from_str(&request(&self.lobby.address, &head, "").1).unwrap()
+        self.lobby.read("lobby")
     }
 
     /// What the admin sees of a node, or null.
@@ -147,16 +154,6 @@ impl Rig {
         let matches = self.overview()["matches"].take();
         assert_eq!(matches.as_array().unwrap().len(), 1, "{matches}");
         matches[0]["name"].as_str().unwrap().into()
-    }
-
-    /// What a `retick admin` that must succeed printed.
-    #[track_caller]
-    pub fn order(&self, arguments: &[&str]) -> String {
-        let mut command = retick(self.lobby.folder.path());
-        command.env_remove("RETICK_ADMIN_TOKEN").args(["admin", "--server", &self.lobby.address]).args(arguments);
-        let (status, text) = printed(&command.output().unwrap());
-        assert_eq!(status, 0, "{arguments:?}: {text}");
-        text
     }
 
     pub fn visit(&self, name: &str) -> Page {
@@ -245,10 +242,4 @@ pub fn rest(page: &mut Page) -> String {
         text += if message.is_text() { message.to_text().unwrap() } else { "" };
     }
     text
-}
-
-pub fn signal(process: &Server, name: &str) {
-    assert!(
-        Command::new("sh").args(["-c", &format!("kill -{name} {}", process.child.id())]).status().unwrap().success()
-    );
 }

@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::harness::Server;
-use crate::support::{assert_contains, expect_exit, start, start_in};
+use crate::support::{assert_contains, expect_exit, start};
 
 const VARIANT: &str = "script = 'arena'\nframe_ms = 20";
 
@@ -51,7 +51,7 @@ fn a_restore_brings_back_players_versions_and_keys_and_keeps_what_it_replaces() 
     let aside = folder.path().join(said.trim().rsplit(' ').next().unwrap());
     assert_eq!([keys(&folder.path().join("retick-data")), keys(&aside)], [own_keys, other_keys]);
 
-    let restored = start_in(folder, &[]);
+    let restored = Server::start_in(folder, &[]);
     assert_contains(&restored.order(&["variants"]), "slow");
     assert_contains(&restored.order(&["audit"]), "took version 1 of variant/slow");
     assert_contains(&restored.order(&["unban", "Rogue"]), "Rogue");

@@ -5,8 +5,8 @@ use std::fs::File;
 use retick::Recording;
 use serde_json::{Value, json};
 
-use crate::harness::{Page, Server};
-use crate::support::{SHORT, ask, assert_contains, folder, start, start_in};
+use crate::harness::{Page, Server, folder};
+use crate::support::{SHORT, ask, assert_contains, start};
 
 fn expect_warning(page: &mut Page, part: &str) {
     page.expect_that("chat", |line| line["text"].as_str().is_some_and(|text| text.contains(part)));
@@ -21,8 +21,8 @@ fn recorded_frames(server: &Server) -> u32 {
 
 #[test]
 fn a_drain_admits_nothing_new_and_lets_a_match_finish() {
-    let folder = folder(&[SHORT, ("retick.toml", b"gather_ms = 0")]);
-    let mut server = start_in(folder, &["--log-format", "json"]);
+    let folder = folder(&[SHORT, ("retick.toml", b"queue.deadline_ms = 0")]);
+    let mut server = Server::start_in(folder, &["--log-format", "json"]);
     let [mut idle, mut ann] = ["Idle", "Ann"].map(|name| server.visit(name));
     ann.queue(json!({ "variant": "short" }));
     ann.expect("match");
@@ -46,7 +46,7 @@ fn during_a_drain_a_player_can_come_back_and_a_second_signal_loses_nothing() {
     let mut ann = server.play("Ann", "arena");
     let token = ann.expect("seated")["token"].clone();
     let mut bob = server.visit("Bob");
-    bob.queue(json!({ "variant": "skirmish", "deadline": 3600, "fill": false, "waitForPerson": true }));
+    bob.queue(json!({ "variant": "skirmish", "deadline": 3600, "fill": false, "never_alone": true }));
     assert_eq!(ask(server.dial(2), "GET /healthz", &[]).0, 200);
     server.signal("TERM");
     bob.expect_note("you keep your place in the queue");
@@ -64,7 +64,7 @@ fn during_a_drain_a_player_can_come_back_and_a_second_signal_loses_nothing() {
     assert_eq!(ann.expect("ended")["reason"], "the server has stopped");
     server.await_exit();
     assert!(recorded_frames(&server) >= ann.frame);
-    assert_eq!(start_in(server.into_folder(), &[]).greet("Bob", Some(0)).1["queued"], true);
+    assert_eq!(Server::start_in(server.into_folder(), &[]).greet("Bob", Some(0)).1["queued"], true);
 }
 
 #[test]

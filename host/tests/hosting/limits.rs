@@ -8,10 +8,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Server, retick};
-use crate::support::{
-    ask, assert_contains, exchange, expect_exit, folder, hello, rest_of, start, start_in, until, upgrade,
-};
+use crate::harness::{Server, folder, retick, until};
+use crate::support::{ask, assert_contains, exchange, expect_exit, hello, rest_of, start, upgrade};
 
 #[test]
 fn an_address_is_limited_in_its_connections_and_their_pace_whatever_it_claims() {
@@ -35,9 +33,9 @@ fn an_address_is_limited_in_its_connections_and_their_pace_whatever_it_claims() 
 
     let idle: Vec<_> = (0..16).map(|_| server.dial(4)).collect();
     assert_eq!([4, 5].map(|host| ask(server.dial(host), "GET /healthz", &[]).0), [0, 200]);
-    server.await_metric("retick_http_refused_total{reason=\"sockets\"} 1");
+    server.await_metric("retick_http_refused_total{reason=\"connections\"} 1");
     drop(idle);
-    server.await_metric("retick_sockets 1");
+    server.await_metric("retick_tcp_connections 1");
 }
 
 /// The port at which one peer reaches the server as 127.0.0.2, until either has been silent for a minute.
@@ -112,7 +110,7 @@ fn metrics_are_for_those_who_are_named_and_tell_what_the_disk_holds() {
     let drafts = ["backup.part-old", "backup.part-new"].map(|name| folder.path().join("retick-data").join(name));
     drafts.iter().for_each(|draft| fs::create_dir(draft).unwrap());
     fs::File::open(&drafts[0]).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
-    let server = start_in(folder, &[]);
+    let server = Server::start_in(folder, &[]);
     let status = |host, lines: &[&str]| ask(server.dial(host), "GET /metrics", lines).0;
     assert_eq!([1, 2, 3].map(|host| status(host, &[])), [200, 403, 200]);
     assert_eq!([status(2, &["X-Forwarded-For: 127.0.0.1"]), status(1, &["X-Forwarded-For: 192.0.2.1"])], [403; 2]);

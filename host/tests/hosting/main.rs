@@ -11,6 +11,7 @@ mod harness;
 mod backup;
 mod drain;
 mod https;
+mod issued;
 mod limits;
 mod private;
 mod proxy;

@@ -5,7 +5,8 @@ use std::fs;
 use serde_json::json;
 use tungstenite::Message;
 
-use crate::support::{ask, assert_contains, expect_exit, start, until, upgrade};
+use crate::harness::until;
+use crate::support::{ask, assert_contains, expect_exit, start, upgrade};
 
 #[test]
 fn only_those_who_were_let_in_see_matches_and_recordings() {
@@ -28,8 +29,7 @@ fn only_those_who_were_let_in_see_matches_and_recordings() {
         Some(ask(server.dial(1), "GET /matches", &[key]).1).filter(|it| it.contains(&name))
     });
     let cookie = format!("Cookie: a=b; {}", answer.split("set-cookie: ").nth(1).unwrap().split(';').next().unwrap());
-    let token =
-        format!("Authorization: Bearer {}", fs::read_to_string(server.path("retick-data/admin-token")).unwrap());
+    let token = format!("Authorization: Bearer {}", server.token());
     for line in [key, &cookie, token.trim()] {
         assert_eq!(statuses(&[line]), [200; 4], "{line}");
     }

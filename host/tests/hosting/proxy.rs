@@ -7,8 +7,9 @@ use std::process::{Child, Command};
 
 use serde_json::{Value, json};
 
-use crate::https::Issued;
-use crate::support::{ask, assert_contains, dial, exchange, expect_exit, hello, start, until, upgrade};
+use crate::harness::until;
+use crate::issued::Issued;
+use crate::support::{ask, assert_contains, dial, exchange, expect_exit, hello, start, upgrade};
 
 /// What nginx has round a site's file, with nothing outside its folder.
 const SURROUNDINGS: &str = "daemon off; master_process off; pid nginx.pid; events {}

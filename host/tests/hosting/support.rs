@@ -1,102 +1,41 @@
-//! Servers that start quickly, and clients with addresses of their own.
+//! Clients with addresses of their own.
 
-use std::fs;
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::{Duration, Instant};
+use std::path::Path;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use tungstenite::client::IntoClientRequest;
 use tungstenite::http::HeaderName;
 use tungstenite::{HandshakeError, Message, WebSocket};
 
-use crate::harness::{Server, retick};
-
-/// Only a test that is failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+use crate::harness::{PATIENCE, Server, printed, retick, until};
 
 /// A match of it is decided after two seconds.
 pub const SHORT: (&str, &[u8]) = ("mods/short.toml", b"script = 'arena'\nparameters.arena.time-limit = 2");
-
-#[track_caller]
-pub fn until<T>(what: &str, mut find: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
-    loop {
-        if let Some(found) = find() {
-            return found;
-        }
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
 
 #[track_caller]
 pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in: {text}");
 }
 
-/// With these files, and compiled code that the tests share.
-pub fn folder(files: &[(&str, &[u8])]) -> TempDir {
-    let (folder, cache) = (TempDir::new().unwrap(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiled"));
-    for path in [&cache, &folder.path().join("mods"), &folder.path().join("retick-data")] {
-        fs::create_dir_all(path).unwrap();
-    }
-    std::os::unix::fs::symlink(cache, folder.path().join("retick-data/compiled")).unwrap();
-    files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
-    folder
-}
-
 pub fn start(config: &str, files: &[(&str, &[u8])]) -> Server {
-    let config = format!("gather_ms = 0\n{config}");
-    start_in(folder(&[files, &[("retick.toml", config.as_bytes())]].concat()), &[])
-}
-
-pub fn start_in(folder: TempDir, flags: &[&str]) -> Server {
-    let serve = ["serve", "--listen", "0", "--data", "retick-data", "--scripts", "mods", "--config", "retick.toml"];
-    Server::run(folder, &[&serve, flags].concat())
-}
-
-/// The exit status, and all that it printed.
-pub fn run(folder: &Path, arguments: &[&str]) -> (i32, String) {
-    let output = retick(folder).args(arguments).output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    Server::start(&format!("queue.deadline_ms = 0\n{config}"), files)
 }
 
 /// What a command that ends with this status printed.
 #[track_caller]
 pub fn expect_exit(status: i32, folder: &Path, arguments: &[&str]) -> String {
-    let (found, text) = run(folder, arguments);
+    let (found, text) = printed(&retick(folder).args(arguments).output().unwrap());
     assert_eq!(found, status, "{arguments:?}: {text}");
     text
 }
 
 impl Server {
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
-    #[track_caller]
-    pub fn order(&self, arguments: &[&str]) -> String {
-        expect_exit(0, self.folder.path(), &[&["admin", "--server", &self.address], arguments].concat())
-    }
-
-    pub fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-    }
-
     #[track_caller]
     pub fn await_exit(&mut self) {
         let status = until("the server exits", || self.child.try_wait().unwrap());
         assert!(status.success(), "{status}: {}", self.log());
-    }
-
-    /// Kills it, if it still runs.
-    pub fn into_folder(mut self) -> TempDir {
-        std::mem::replace(&mut self.folder, TempDir::new().unwrap())
     }
 
     /// A connection from 127.0.0.`host`.

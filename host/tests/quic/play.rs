@@ -17,10 +17,10 @@ fn leave(seat: u8, reason: LeaveReason) -> Entry {
 /// Ann and Bob play, and a spectator comes late. Bob is killed and comes back, and then both quit.
 #[cfg(unix)]
 fn two_peers_and_a_spectator(variant: &str) {
-    let server = Server::start("gather_ms = 0\nreconnect_ms = 600000", &[]);
+    let server = Server::start("queue.deadline_ms = 0\nreconnect_ms = 600000", &[]);
     let url = server.url();
     let forever = ["--frames", "1000000", "--json"];
-    let queue = [&url, "--variant", variant, "--name", "Ann", "--wait-for-person"];
+    let queue = [&url, "--variant", variant, "--name", "Ann", "--never-alone"];
     let mut ann = server.peer("ann", &[&queue[..], &forever].concat());
     server.await_metric("retick_tickets 1");
     let address = server.book("Bob", variant);
@@ -71,9 +71,9 @@ fn skirmish_is_played_in_lockstep() {
 
 #[test]
 fn a_silent_page_does_not_stall_a_lockstep_peer_and_can_hand_its_seat_to_one() {
-    let server = Server::start("gather_ms = 0", &[]);
+    let server = Server::start("queue.deadline_ms = 0", &[]);
     let mut page = server.connect();
-    page.send(json!({ "type": "play", "name": "Ann", "variant": "skirmish", "waitForPerson": true }));
+    page.send(json!({ "type": "play", "name": "Ann", "variant": "skirmish", "never_alone": true }));
     page.expect("queued");
     let mut bob = connect(&server.book("Bob", "skirmish")).unwrap();
     let seated = page.expect("seated");
@@ -98,7 +98,7 @@ fn a_silent_page_does_not_stall_a_lockstep_peer_and_can_hand_its_seat_to_one() {
 
 #[test]
 fn a_peer_drops_in_and_finds_its_seat_again_after_an_outage() {
-    let server = Server::start("gather_ms = 0\nreconnect_ms = 600000", &[]);
+    let server = Server::start("queue.deadline_ms = 0\nreconnect_ms = 600000", &[]);
     let ann = server.peer("ann", &[&server.url(), "--variant", "arena", "--frames", "1000000"]);
     server.await_metric("retick_peers 1");
     until("Ann plays", || ann.log().contains("playing").then_some(()));
@@ -139,7 +139,7 @@ impl Native for Stowaway {
 
 #[test]
 fn a_desync_is_known_on_both_sides_and_a_peer_that_keeps_diverging_is_dropped() {
-    let server = Server::start("gather_ms = 0", &[]);
+    let server = Server::start("queue.deadline_ms = 0", &[]);
     let address = server.book("Ann", "arena");
     let mut ann = Client::connect(&ENGINE, &address, Stowaway, ClientOptions::default()).unwrap();
     let desync = |news| if let PeerNews::Desync { frame } = news { Some(frame) } else { None };
@@ -154,7 +154,7 @@ fn a_desync_is_known_on_both_sides_and_a_peer_that_keeps_diverging_is_dropped() 
 #[test]
 fn everyone_ends_on_the_same_frame_and_a_page_can_watch() {
     let variant = b"script = 'arena'\nparameters.arena.time-limit = 2";
-    let server = Server::start("gather_ms = 0", &[("mods/short.toml", variant)]);
+    let server = Server::start("queue.deadline_ms = 0", &[("mods/short.toml", variant)]);
     let address = server.book("Ann", "short");
     let mut page = server.greet("watcher", None).0;
     let listed = page.expect_that("matches", |reply| reply["matches"][0].is_object())["matches"][0].clone();
@@ -180,7 +180,7 @@ fn everyone_ends_on_the_same_frame_and_a_page_can_watch() {
 #[cfg(unix)]
 #[test]
 fn a_peers_page_answers_only_to_its_own_host_and_origin_and_ctrl_c_is_a_quit() {
-    let server = Server::start("gather_ms = 0", &[]);
+    let server = Server::start("queue.deadline_ms = 0", &[]);
     let mut peer = server.peer("ann", &[&server.url(), "--variant", "arena"]);
     let url = peer.line();
     let address = url.trim_start_matches("http://").trim_end_matches('/');

@@ -13,7 +13,7 @@ fn files(server: &Server, folder: &str) -> Vec<PathBuf> {
 
 #[test]
 fn a_peer_is_resynced_and_its_report_and_the_servers_name_the_field_and_no_address() {
-    let server = Server::start("gather_ms = 0", &[]);
+    let server = Server::start("queue.deadline_ms = 0", &[]);
     let address = server.book("Ann", "arena");
     let mut ann = server.peer("ann", &[&address.to_string(), "--corrupt-after", "10", "--frames", "400", "--json"]);
     let played = ann.result();
@@ -33,7 +33,7 @@ fn a_peer_is_resynced_and_its_report_and_the_servers_name_the_field_and_no_addre
 
 #[test]
 fn a_master_without_a_page_continues_by_itself() {
-    let server = Server::start("gather_ms = 0", &[]);
+    let server = Server::start("queue.deadline_ms = 0", &[]);
     let address = server.book("Ann", "skirmish").to_string();
     let mut ann = server.peer("ann", &[&address, "--corrupt-after", "5", "--frames", "60", "--json"]);
     assert_eq!(ann.result()["frames"], 60);
@@ -43,7 +43,7 @@ fn a_master_without_a_page_continues_by_itself() {
 
 #[test]
 fn a_match_is_resumed_after_a_crash_with_its_page_its_peer_its_saves_and_its_recording() {
-    let server = Server::start("gather_ms = 0\nautosave_ms = 1000", &[]);
+    let server = Server::start("queue.deadline_ms = 0\nautosave_ms = 1000", &[]);
     let mut ann = server.play("Ann", "skirmish");
     let token = ann.expect("seated")["token"].clone();
     ann.watch(1);

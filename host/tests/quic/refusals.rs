@@ -12,7 +12,7 @@ use crate::support::{altered, connect, request, run_until};
 
 #[test]
 fn each_bad_address_gets_its_own_error_and_status_2() {
-    let server = Server::start("gather_ms = 0", &[]);
+    let server = Server::start("queue.deadline_ms = 0", &[]);
     let (good, other) = (server.book("Ann", "arena"), server.book("Bob", "skirmish"));
     let silent = UdpSocket::bind("127.0.0.1:0").unwrap();
     let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
@@ -47,7 +47,7 @@ fn each_bad_address_gets_its_own_error_and_status_2() {
 
 #[test]
 fn a_token_opens_its_own_seat_and_is_void_after_a_quit() {
-    let server = Server::start("gather_ms = 0\nreconnect_ms = 600000", &[]);
+    let server = Server::start("queue.deadline_ms = 0\nreconnect_ms = 600000", &[]);
     let mut ann = connect(&server.book("Ann", "arena")).unwrap();
     run_until(&mut ann, "Ann plays", |ann| ann.phase() == Phase::Playing);
     let [bobs, cys] = ["Bob", "Cy"].map(|name| server.book(name, "arena"));
@@ -64,11 +64,11 @@ fn a_token_opens_its_own_seat_and_is_void_after_a_quit() {
 
 #[test]
 fn the_generated_certificate_is_private_and_outlasts_a_restart() {
-    let server = Server::start("gather_ms = 0", &[]);
+    let server = Server::start("queue.deadline_ms = 0", &[]);
     let path = server.folder.path().join("retick-data/identity.pem");
     #[cfg(unix)]
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o777, 0o600);
-    let again = Server::start("gather_ms = 0", &[("retick-data/identity.pem", &fs::read(path).unwrap())]);
+    let again = Server::start("queue.deadline_ms = 0", &[("retick-data/identity.pem", &fs::read(path).unwrap())]);
     assert_eq!(again.book("Ann", "arena").pin, server.book("Ann", "arena").pin);
 }
 
@@ -78,7 +78,8 @@ fn an_admins_certificate_is_pinned_and_a_bad_one_is_named() {
     let chain = format!("\u{feff}{}{}", own.cert.pem(), other.cert.pem()).replace('\n', "\r\n");
     let [key, wrong_key] = [&own, &other].map(|made| made.signing_key.serialize_pem());
     let files = [("chain.pem", chain.as_bytes()), ("key.pem", key.as_bytes()), ("wrong.pem", wrong_key.as_bytes())];
-    let config = "gather_ms = 0\nlimits.peers = 1\n[quic]\nlisten = 0\ncertificate = 'chain.pem'\nkey = 'key.pem'";
+    let config =
+        "queue.deadline_ms = 0\nlimits.peers = 1\n[quic]\nlisten = 0\ncertificate = 'chain.pem'\nkey = 'key.pem'";
     let server = Server::start(config, &files);
     let address = server.book("Ann", "arena");
     assert_eq!(address.pin, Pin::of(own.cert.der()));
@@ -104,7 +105,7 @@ fn an_admins_certificate_is_pinned_and_a_bad_one_is_named() {
 
 #[test]
 fn the_join_route_refuses_bad_requests_and_forgets_abandoned_ones() {
-    let server = Server::start("gather_ms = 0", &[]);
+    let server = Server::start("queue.deadline_ms = 0", &[]);
     for (head, body, status) in [
         ("\r\nHost: a.test\r\nOrigin: http://b.test", "{}", 403),
         ("", "{", 400),
@@ -113,7 +114,7 @@ fn the_join_route_refuses_bad_requests_and_forgets_abandoned_ones() {
         let answer = request(&server.address, &format!("POST /join HTTP/1.0{head}"), body);
         assert!(answer.0 == status && answer.1.starts_with(r#"{"error":"#), "{answer:?}");
     }
-    let waiting = server.peer("cache", &[&server.url(), "--wait-for-person"]);
+    let waiting = server.peer("cache", &[&server.url(), "--never-alone"]);
     server.await_metric("retick_tickets 1");
     drop(waiting);
     server.await_metric("retick_tickets 0");

@@ -13,7 +13,7 @@ mod open;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const CONFIG: &str = "version = 1\ngather_ms = 0\n\n[queue]\nroom_wait_ms = 0\n";
+const CONFIG: &str = "version = 1\n\n[queue]\ndeadline_ms = 0\nroom_wait_ms = 0\n";
 const RANKED: &str = "version = 1\nscript = 'arena'\nmode = '1v1'\nranked = true\nparameters.arena.time-limit = 1\n";
 
 fn home() -> PathBuf {

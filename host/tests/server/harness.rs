@@ -1,10 +1,10 @@
-//! The real binary on a free loopback port, and a client that speaks as the page does.
+//! The real binary on a free loopback port, its admin, and a client that speaks as the page does.
 
 use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -13,14 +13,52 @@ use tungstenite::client::IntoClientRequest;
 use tungstenite::{HandshakeError, Message, WebSocket};
 
 /// Only a test that is failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 const SERVE: &[&str] = &["serve", "--scripts", "mods", "--config", "retick.toml"];
 
 pub fn retick(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_retick"));
-    command.current_dir(folder);
+    command.current_dir(folder).env_remove("RETICK_CONFIG").env_remove("RETICK_STORE").env_remove("RETICK_ADMIN_TOKEN");
     command
+}
+
+/// The exit status, and all that it printed.
+pub fn printed(output: &Output) -> (i32, String) {
+    (output.status.code().unwrap(), String::from_utf8([&output.stdout[..], &output.stderr].concat()).unwrap())
+}
+
+/// Waits until something is found.
+#[track_caller]
+pub fn until<T>(what: &str, mut find: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(found) = find() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, bytes).unwrap();
+}
+
+/// A server's folder with these files, a scripts folder `mods`, and compiled code that all tests share.
+pub fn folder(files: &[(&str, &[u8])]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    fs::create_dir(folder.path().join("mods")).unwrap();
+    files.iter().for_each(|(name, bytes)| write(&folder.path().join(name), bytes));
+    // A test may have put a file in the data folder's place.
+    #[cfg(unix)]
+    if fs::create_dir_all(folder.path().join("retick-data")).is_ok() {
+        let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiled");
+        fs::create_dir_all(&cache).unwrap();
+        std::os::unix::fs::symlink(cache, folder.path().join("retick-data/compiled")).unwrap();
+    }
+    folder
 }
 
 fn read_line(child: &mut Child) -> String {
@@ -40,22 +78,20 @@ pub struct Server {
 impl Server {
     /// Starts in a new folder that holds this config and these files. Its `mods` is a scripts folder.
     pub fn start(config: &str, files: &[(&str, &[u8])]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        fs::create_dir(folder.path().join("mods")).unwrap();
-        for (name, bytes) in files.iter().chain([&("retick.toml", config.as_bytes())]) {
-            let path = folder.path().join(name);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, bytes).unwrap();
-        }
-        Self::run(folder, &[SERVE, &["--listen", "127.0.0.1:0"]].concat())
+        Self::start_in(folder(&[files, &[("retick.toml", config.as_bytes())]].concat()), &[])
+    }
+
+    /// Starts in a folder that has its `retick.toml` and `mods`.
+    pub fn start_in(folder: TempDir, flags: &[&str]) -> Self {
+        Self::run(folder, &[SERVE, &["--listen", "127.0.0.1:0", "--data", "retick-data"], flags].concat())
     }
 
     /// Kills the server without warning, and starts another in its folder and on its port.
     pub fn crash_and_restart(mut self, flags: &[&str]) -> Self {
         self.child.kill().unwrap();
         self.child.wait().unwrap();
-        let folder = std::mem::replace(&mut self.folder, tempfile::tempdir().unwrap());
-        Self::run(folder, &[SERVE, &["--listen", &self.address], flags].concat())
+        let address = self.address.clone();
+        Self::run(self.into_folder(), &[SERVE, &["--listen", &address], flags].concat())
     }
 
     /// The next line of its standard output.
@@ -72,10 +108,24 @@ impl Server {
             .spawn()
             .unwrap();
         let url = read_line(&mut child);
-        let address = url.trim().trim_start_matches("http://").trim_end_matches('/').to_owned();
+        let address = url.split('/').nth(2).unwrap_or_default().to_owned();
         let server = Self { address, folder, child };
-        assert!(url.starts_with("http://127.0.0.1:"), "it printed `{url}` and logged: {}", server.log());
+        assert!(server.address.starts_with("127.0.0.1:"), "it printed `{url}` and logged: {}", server.log());
         server
+    }
+
+    /// Kills it, if it still runs.
+    pub fn into_folder(mut self) -> TempDir {
+        std::mem::replace(&mut self.folder, TempDir::new().unwrap())
+    }
+
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
     }
 
     pub fn log(&self) -> String {
@@ -155,6 +205,58 @@ impl Server {
         let stream = TcpStream::connect(&self.address).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         stream
+    }
+}
+
+/// What its admin does.
+impl Server {
+    pub fn token(&self) -> String {
+        fs::read_to_string(self.path("retick-data/admin-token")).unwrap().trim().into()
+    }
+
+    /// The status and the body of an answer of the admin's API.
+    pub fn request(&self, method: &str, route: &str, headers: &[(&str, &str)], body: &[u8]) -> (u16, Value) {
+        let agent = ureq::Agent::from(ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build());
+        let request =
+            ureq::http::Request::builder().method(method).uri(format!("http://{}/admin/api/{route}", self.address));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let mut response = agent.run(request.body(body).unwrap()).unwrap();
+        let body = response.body_mut().read_to_vec().unwrap();
+        (response.status().as_u16(), serde_json::from_slice(&body).unwrap_or_default())
+    }
+
+    /// The same with the token. The error is the server's reason.
+    pub fn send(&self, method: &str, route: &str, body: &[u8]) -> Result<Value, String> {
+        match self.request(method, route, &[("Authorization", &format!("Bearer {}", self.token()))], body) {
+            (200, answer) => Ok(answer),
+            (status, answer) => Err(answer["error"].as_str().unwrap_or_else(|| panic!("{route}: {status}")).into()),
+        }
+    }
+
+    pub fn read(&self, route: &str) -> Value {
+        self.send("GET", route, b"").unwrap()
+    }
+
+    pub fn post(&self, route: &str, form: Value) -> Result<Value, String> {
+        self.send("POST", route, form.to_string().as_bytes())
+    }
+
+    pub fn upload(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<Value, String> {
+        self.send("POST", &format!("upload?name={name}"), bytes.as_ref())
+    }
+
+    /// Runs `retick admin` beside it. Gives the exit status, and all that it printed.
+    pub fn admin(&self, arguments: &[&str]) -> (i32, String) {
+        let mut command = retick(self.folder.path());
+        printed(&command.args(["admin", "--server", &self.address]).args(arguments).output().unwrap())
+    }
+
+    /// What a `retick admin` that must succeed printed.
+    #[track_caller]
+    pub fn order(&self, arguments: &[&str]) -> String {
+        let (status, text) = self.admin(arguments);
+        assert_eq!(status, 0, "{arguments:?}: {text}");
+        text
     }
 }
 

@@ -54,7 +54,7 @@ fn a_match_waits_for_a_page_to_fetch_its_assets_and_is_off_if_that_page_leaves()
 
 #[test]
 fn the_launch_file_of_a_match_starts_the_same_match_by_hand() {
-    let server = Server::start("gather_ms = 0", &[]);
+    let server = Server::start("queue.deadline_ms = 0", &[]);
     let mut page = server.play("Ann", "arena");
     let launch = page.expect("match")["launch"].clone();
     page.send(json!({ "type": "leave" }));

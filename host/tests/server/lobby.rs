@@ -49,7 +49,7 @@ fn chat_is_one_line_at_a_fair_pace_and_does_not_reach_one_who_ignores_the_speake
 
 #[test]
 fn a_kill_loses_no_player_ticket_party_rating_or_result_and_the_waiting_time_is_kept() {
-    let server = Server::start("gather_ms = 0\nqueue.room_wait_ms = 0", &[("mods/ranked.toml", RANKED)]);
+    let server = Server::start("queue.deadline_ms = 0\nqueue.room_wait_ms = 0", &[("mods/ranked.toml", RANKED)]);
     let [mut ann, mut bob, mut cy, mut di] = ["Ann", "Bob", "Cy", "Di"].map(|name| server.visit(name));
     let wishes = json!([{ "attribute": "map", "name": "canyon", "weight": 7, "need": "required" }]);
     cy.queue(json!({ "wishes": wishes, "sizes": ["ffa"], "deadline": 1000 }));

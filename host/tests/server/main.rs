@@ -1,6 +1,7 @@
 //! `retick serve`, through its real sockets.
 #![cfg(feature = "server")]
 
+#[allow(dead_code, reason = "other suites use the rest")]
 mod harness;
 mod launch;
 mod lobby;

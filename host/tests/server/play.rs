@@ -22,7 +22,7 @@ fn replay(recording: &Path) -> u64 {
 
 #[test]
 fn two_people_share_a_match_and_its_recording_holds_all_they_did() {
-    let server = Server::start("gather_ms = 0", &[]);
+    let server = Server::start("queue.deadline_ms = 0", &[]);
     let mut ann = server.play("Ann", "arena");
     let setup = ann.expect("match");
     let mut bob = server.play("Bob", "arena");
@@ -89,8 +89,10 @@ fn two_people_share_a_match_and_its_recording_holds_all_they_did() {
 #[test]
 fn a_match_goes_on_past_a_faulting_script_and_ends_after_its_outcome() {
     let variant = b"script = 'arena'\nabilities = ['tripwire']\nparameters.arena.time-limit = 1";
-    let server =
-        Server::start("gather_ms = 0", &[("mods/tripwire.wasm", &faulty_script()), ("mods/short.toml", variant)]);
+    let server = Server::start(
+        "queue.deadline_ms = 0",
+        &[("mods/tripwire.wasm", &faulty_script()), ("mods/short.toml", variant)],
+    );
     let mut page = server.play("Ann", "short");
     let fault = page.expect_that("status", |status| status["faults"][0].is_string())["faults"][0].clone();
     let fault = fault.as_str().unwrap();
@@ -111,9 +113,9 @@ fn a_match_goes_on_past_a_faulting_script_and_ends_after_its_outcome() {
 
 #[test]
 fn wishes_choose_the_game_and_a_person_can_be_waited_for() {
-    let server = Server::start("gather_ms = 0\nreconnect_ms = 0\nlimits.matches = 1\nlimits.tickets = 2", &[]);
+    let server = Server::start("queue.deadline_ms = 0\nreconnect_ms = 0\nlimits.matches = 1\nlimits.tickets = 2", &[]);
     let mut ann = server.connect();
-    let ticket = |wishes| json!({ "type": "play", "variant": "arena-teams", "wishes": wishes, "waitForPerson": true });
+    let ticket = |wishes| json!({ "type": "play", "variant": "arena-teams", "wishes": wishes, "never_alone": true });
     ann.send(ticket(json!([{ "attribute": "FFA", "weight": 11 }])));
     let reason = ann.expect("refused")["reason"].to_string();
     assert!(reason.contains("FFA") && reason.contains("11"), "{reason}");
@@ -141,7 +143,7 @@ fn wishes_choose_the_game_and_a_person_can_be_waited_for() {
 
 #[test]
 fn a_frozen_page_is_sent_little_and_slows_nobody_even_when_nothing_can_be_recorded() {
-    let server = Server::start("gather_ms = 0", &[("retick-data", b"a file, where the folder should be")]);
+    let server = Server::start("queue.deadline_ms = 0", &[("retick-data", b"a file, where the folder should be")]);
     let mut frozen = server.play("Ann", "arena");
     frozen.acknowledges = false;
     frozen.expect("match");
@@ -163,11 +165,10 @@ fn a_frozen_page_is_sent_little_and_slows_nobody_even_when_nothing_can_be_record
 #[cfg(unix)]
 #[test]
 fn ctrl_c_finishes_the_recordings() {
-    let mut server = Server::start("gather_ms = 0", &[]);
+    let mut server = Server::start("queue.deadline_ms = 0", &[]);
     let mut page = server.play("Ann", "arena");
     page.watch(10);
-    let interrupt = format!("kill -INT {}", server.child.id());
-    assert!(std::process::Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
+    server.signal("INT");
     assert!(server.child.wait().unwrap().success());
     assert!(logs(&server.recordings()[0]).len() >= page.frame as usize);
 }

@@ -9,7 +9,7 @@ const SMALL: &[(&str, &[u8])] = &[
     ("mods/pairs.toml", b"script = 'arena'\nmode = 'teams'\nplayers = [4]\nmaps = ['foundry']"),
     ("mods/duel.toml", b"script = 'arena'\nmode = '1v1'\nmaps = ['foundry']"),
 ];
-const PROMPT: &str = "gather_ms = 0\nqueue.hold_ms = 0\nqueue.room_wait_ms = 0";
+const PROMPT: &str = "queue.deadline_ms = 0\nqueue.hold_ms = 0\nqueue.room_wait_ms = 0";
 
 /// The name and the team of each person in a page's match.
 fn line_up(page: &mut Page) -> Vec<(String, u64)> {

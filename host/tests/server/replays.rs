@@ -127,7 +127,7 @@ fn a_recording_that_goes_out_of_step_stops_at_its_last_good_frame() {
 
 #[test]
 fn a_killed_servers_recording_plays_up_to_the_cut() {
-    let mut crashed = Server::start("gather_ms = 0", &[]);
+    let mut crashed = Server::start("queue.deadline_ms = 0", &[]);
     let mut ann = crashed.play("Ann", "arena");
     let launch = ann.expect("match")["launch"].clone();
     let mut bob = crashed.play("Bob", "arena");

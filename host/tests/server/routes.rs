@@ -9,8 +9,10 @@ use crate::harness::{Server, retick};
 
 #[test]
 fn the_page_and_its_assets_are_served_with_their_policies() {
-    let server =
-        Server::start("gather_ms = 0\nqueue.favourite = 'areena'", &[("mods/broken.toml", b"script = 'nowhere'")]);
+    let server = Server::start(
+        "queue.deadline_ms = 0\nqueue.favourite = 'areena'",
+        &[("mods/broken.toml", b"script = 'nowhere'")],
+    );
     let (head, body) = server.get("/");
     assert!(
         head.contains("content-type: text/html") && head.contains("default-src 'none'; script-src 'self'"),
@@ -47,7 +49,7 @@ fn the_page_and_its_assets_are_served_with_their_policies() {
 
 #[test]
 fn a_socket_that_breaks_a_rule_is_told_why_and_harms_nobody() {
-    let server = Server::start("gather_ms = 0\nlimits.connections = 2", &[]);
+    let server = Server::start("queue.deadline_ms = 0\nlimits.websockets = 2", &[]);
     for origin in ["http://elsewhere.invalid", "null", "http://127.0.0.1:1"] {
         assert_eq!(server.connect_from(origin).err(), Some(403));
     }
@@ -71,7 +73,7 @@ fn a_socket_that_breaks_a_rule_is_told_why_and_harms_nobody() {
         let given = page.dismissal();
         assert!(given.contains(reason), "{given}");
         drop(page);
-        server.await_metric("retick_connections 1");
+        server.await_metric("retick_websockets 1");
         player.watch(1);
     }
 
@@ -84,7 +86,7 @@ fn a_socket_that_breaks_a_rule_is_told_why_and_harms_nobody() {
 #[test]
 fn a_bad_start_names_its_cause() {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("retick.toml"), "gather_ms = 5\n[limits]\nfuel = 1").unwrap();
+    std::fs::write(folder.path().join("retick.toml"), "queue.deadline_ms = 5\n[limits]\nfuel = 1").unwrap();
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let busy = taken.local_addr().unwrap().to_string();
     for (arguments, cause) in [

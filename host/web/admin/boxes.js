@@ -4,7 +4,7 @@ import { byId, make } from "../dom.js";
 import { button, table } from "./parts.js";
 
 /** @typedef {number[]} Box x, y, width and height, in the map's units */
-/** @typedef {{ size: number[], walls: Box[], starts: number[][], maxPlayers: number }} Ground */
+/** @typedef {{ size: number[], walls: Box[], starts: number[][], max_players: number }} Ground */
 
 const COLOURS = ["#5eb3ff", "#ff8a7a", "#7fd6a4", "#ffc15e", "#c99bff", "#6fe0e0", "#ff9ad5", "#d3dc6a"];
 const NUMBERS = ["x", "y", "width", "height"];
@@ -14,7 +14,7 @@ export class BoxEditor {
   boxes = [];
   isChanged = false;
   /** @type {Ground} */
-  #ground = { size: [1, 1], walls: [], starts: [], maxPlayers: 0 };
+  #ground = { size: [1, 1], walls: [], starts: [], max_players: 0 };
   #most = 0;
   #svg = /** @type {SVGSVGElement} */ (document.querySelector("#ground"));
   #layer = shape("g", {});
@@ -42,7 +42,7 @@ export class BoxEditor {
    * @param {number | null} teams how many boxes there must be, if that is fixed
    */
   show(ground, boxes, teams) {
-    [this.#ground, this.#most] = [ground, teams ?? ground.maxPlayers];
+    [this.#ground, this.#most] = [ground, teams ?? ground.max_players];
     [this.boxes, this.isChanged] = [boxes.map((box) => [...box]), false];
     this.#svg.setAttribute("viewBox", `0 0 ${ground.size.join(" ")}`);
     this.#svg.replaceChildren(

@@ -16,7 +16,7 @@ import { act, ask, button, field, fill, link, onFiles, say, size, table, tag, wh
  */
 /** @typedef {{ name: string, url: string, version: string, matches: number, room: number, load: number, draining: boolean }} Machine */
 /** @typedef {{ store: string, connected: boolean, nodes: Machine[] }} Cluster */
-/** @typedef {{ name: string, waitedMs: number, ticket: string }} Waiter */
+/** @typedef {{ name: string, waited_ms: number, ticket: string }} Waiter */
 /** @typedef {{ name: string, at: number, bytes: number }} Report */
 /** @typedef {{ fate: string, text: string }} Change */
 /** @typedef {{ match: string, variant: string, id: string | null, changes: Change[], error: string | null }} Plan */
@@ -45,7 +45,7 @@ export async function showMatches() {
 
   const clock = (/** @type {number} */ ms) =>
     `${Math.floor(ms / 60000)}:${String(Math.floor(ms / 1000) % 60).padStart(2, "0")}`;
-  const waiters = queue.map(({ name, waitedMs, ticket }) => [name, clock(waitedMs), ticket]);
+  const waiters = queue.map(({ name, waited_ms, ticket }) => [name, clock(waited_ms), ticket]);
   fill("queue-list", table(["Player", "Waited", "Wants"], waiters, "Nobody is waiting."));
 
   const rows = reports.map(({ name, at, bytes }) => [

@@ -4,7 +4,7 @@ import { byId, setText } from "../dom.js";
 import { get, post } from "./api.js";
 import { act, ask, button, field, fill, table, tag, when } from "./parts.js";
 
-/** @typedef {{ id: number, name: string, address: string | null, doing: string, mutedUntil: number | null }} Player */
+/** @typedef {{ id: number, name: string, address: string | null, doing: string, muted_until: number | null }} Player */
 /** @typedef {{ id: number, name: string, address: string | null, reason: string, until: number | null }} Ban */
 
 for (const [form, input, route, key] of [
@@ -28,7 +28,7 @@ export async function showPlayers() {
     name,
     address ?? "",
     reason,
-    until ? when(until / 1000) : "for good",
+    until ? when(until) : "for good",
     button("Unban", `${name} #${id}`, () => act(post("unban", { player: `#${id}` }))),
   ]);
   fill("ban-list", table(["Player", "Address", "Reason", "Until", ""], rows, "Nobody is banned."));
@@ -40,8 +40,8 @@ export async function showPlayers() {
 }
 
 /** @param {Player} player */
-function playerRow({ id, name, address, doing, mutedUntil }) {
-  const [player, subject, isMuted] = [`#${id}`, `${name} #${id}`, (mutedUntil ?? 0) > Date.now()];
+function playerRow({ id, name, address, doing, muted_until }) {
+  const [player, subject, isMuted] = [`#${id}`, `${name} #${id}`, (muted_until ?? 0) > Date.now() / 1000];
   const kick = async () => {
     const form = await ask(`Kick ${name}?`, "Kick", reason());
     if (form) act(post("kick", { player, reason: form.get("reason") }));

@@ -9,34 +9,34 @@ import { fill, short, size, table, tag, when } from "./parts.js";
  * @property {string} name
  * @property {string} hash
  * @property {number} frames
- * @property {number} meanFuel
- * @property {number} peakFuel
- * @property {number} peakMemoryBytes
+ * @property {number} mean_fuel
+ * @property {number} peak_fuel
+ * @property {number} peak_memory_bytes
  * @property {number} faults
  */
 /**
  * @typedef {object} Fault
  * @property {number} at
- * @property {number} matchId
+ * @property {number} match_id
  * @property {string} script
  * @property {string} hash
  * @property {string | null} system
  * @property {number} frame
  * @property {string} message
- * @property {boolean} switchedOff
+ * @property {boolean} switched_off
  */
 
 export async function showUsage() {
-  /** @type {{ scripts: Usage[], faults: Fault[], limits: { fuel: number, memoryBytes: number } }} */
+  /** @type {{ scripts: Usage[], faults: Fault[], limits: { fuel: number, memory_bytes: number } }} */
   const { scripts, faults, limits } = await get("usage");
-  const allowed = `${limits.fuel.toLocaleString()} fuel in a frame and ${size(limits.memoryBytes)}`;
+  const allowed = `${limits.fuel.toLocaleString()} fuel in a frame and ${size(limits.memory_bytes)}`;
   setText(byId("limits"), `Since the server started, for each version. A script may use ${allowed}.`);
   const rows = scripts.map((script) => [
     [script.name, " ", short(script.hash)],
     script.frames.toLocaleString(),
-    script.meanFuel.toLocaleString(),
-    [gauge(script.peakFuel / limits.fuel), script.peakFuel.toLocaleString()],
-    [gauge(script.peakMemoryBytes / limits.memoryBytes), size(script.peakMemoryBytes)],
+    script.mean_fuel.toLocaleString(),
+    [gauge(script.peak_fuel / limits.fuel), script.peak_fuel.toLocaleString()],
+    [gauge(script.peak_memory_bytes / limits.memory_bytes), size(script.peak_memory_bytes)],
     script.faults > 0 ? tag(String(script.faults), "bad") : "0",
   ]);
   const headings = ["Script", "Frames", "Mean fuel", "Peak fuel", "Peak memory", "Faults"];
@@ -46,8 +46,8 @@ export async function showUsage() {
     when(fault.at),
     [fault.script, " ", short(fault.hash)],
     fault.system ?? "",
-    `${fault.matchId}, frame ${fault.frame}`,
-    [make("pre", "", fault.message), fault.switchedOff ? tag("switched off", "bad") : ""],
+    `${fault.match_id}, frame ${fault.frame}`,
+    [make("pre", "", fault.message), fault.switched_off ? tag("switched off", "bad") : ""],
   ]);
   fill("fault-list", table(["When", "Script", "System", "Match", "Cause"], incidents, "No script has faulted."));
 }

@@ -22,10 +22,10 @@ import { act, actions, button, fill, onFiles, reasonOf, say, short, size, table,
  * @property {number | null} active
  * @property {string | null} pack
  * @property {Version[]} versions
- * @property {boolean} canRevert
+ * @property {boolean} can_revert
  * @property {string | null} refused
  * @property {string | null} kind
- * @property {string[]} usedBy
+ * @property {string[]} used_by
  * @property {{ version: string, licence: string, about: string } | null} label
  */
 /** @typedef {{ name: string, title: string, on: boolean, scripts: string[], problem: string | null }} Variant */
@@ -102,7 +102,7 @@ export async function showScripts() {
 }
 
 /** @param {Entry} entry */
-function fileRows({ role, name, using, active, pack, versions, canRevert, kind, usedBy, label }) {
+function fileRows({ role, name, using, active, pack, versions, can_revert, kind, used_by, label }) {
   const file = `${role}/${name}`;
   const revert = (/** @type {number | null} */ version) => () => act(post("revert", { file, version }));
   const toggle = button(`Versions (${versions.length})`, file, () => {
@@ -111,14 +111,15 @@ function fileRows({ role, name, using, active, pack, versions, canRevert, kind, 
   });
   toggle.ariaExpanded = String(opened.has(file));
   const states = { version: `version ${active}`, pack: `from the pack ${pack}`, "built-in": "built in" };
-  const users = usedBy.length > 0 ? `in ${usedBy.join(", ")}` : kind === "ability" ? "no variant uses it" : "";
+  const users = used_by.length > 0 ? `in ${used_by.join(", ")}` : kind === "ability" ? "no variant uses it" : "";
   const row = [
     make("strong", "", name),
     kind ? `${kind} script` : role === "variant" ? "variant file" : role,
     using ? states[using] : tag("removed"),
     make("span", "hint", label ? [label.version, label.licence, label.about].filter(Boolean).join(" · ") : users),
     [
-      canRevert ? button(active === null ? "Restore" : "Revert", file, revert(null)) : "",
+      can_revert ? button("Revert", file, revert(null)) : "",
+      active === null && versions.length > 0 ? button("Restore", file, revert(versions[0].number)) : "",
       active === null ? "" : button("Remove", file, revert(0)),
       versions.length > 0 ? toggle : "",
     ],

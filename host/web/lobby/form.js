@@ -33,7 +33,7 @@ export class TicketForm {
   #name = byId("name", HTMLInputElement);
   #deadline = byId("deadline", HTMLSelectElement);
   #fill = byId("fill", HTMLInputElement);
-  #waitForPerson = byId("wait-for-person", HTMLInputElement);
+  #neverAlone = byId("wait-for-person", HTMLInputElement);
 
   /** @param {() => void} changed called when a change is complete, as at the end of a drag */
   constructor(changed) {
@@ -86,19 +86,19 @@ export class TicketForm {
       wishes: readWishes(),
       deadline: this.#deadline.value ? Number(this.#deadline.value) : null,
       fill: this.#fill.checked,
-      waitForPerson: this.#waitForPerson.checked,
+      never_alone: this.#neverAlone.checked,
       room: null,
     };
   }
 
   /** @param {Ticket} ticket */
-  #write({ variants, sizes, extras, wishes, deadline, fill, waitForPerson }) {
+  #write({ variants, sizes, extras, wishes, deadline, fill, never_alone }) {
     const chosen = String(deadline ?? "");
     const deadlines = DEADLINES.has(chosen) ? DEADLINES : [...DEADLINES, [chosen, minutes(Number(chosen))]];
     this.#deadline.replaceChildren(...[...deadlines].map(([value, text]) => new Option(text, value)));
     this.#deadline.value = chosen;
     this.#fill.checked = fill;
-    this.#waitForPerson.checked = waitForPerson;
+    this.#neverAlone.checked = never_alone;
     const offer = this.#offer;
     if (!offer) return;
 
@@ -140,6 +140,6 @@ export class TicketForm {
       variants.length === 0
         ? "Tick those you would play. With no tick, any will do."
         : "Only those that are ticked will do.";
-    this.#waitForPerson.disabled = !fill;
+    this.#neverAlone.disabled = !fill;
   }
 }

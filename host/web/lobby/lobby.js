@@ -68,7 +68,7 @@ export class Lobby {
   /** @param {string | null} room one to join directly */
   play(room = null) {
     const ticket = this.#form.take();
-    [this.#room, this.#waitsForPerson] = [room, ticket.waitForPerson];
+    [this.#room, this.#waitsForPerson] = [room, ticket.never_alone];
     prepareAlert(ticket.deadline ?? 0);
     byId("note").textContent = "";
     this.set(true);
@@ -164,7 +164,7 @@ export class Lobby {
     this.#form.restore(you);
     byId("play", HTMLButtonElement).disabled = false;
     if (isFirst || !isGreeting) {
-      [this.#room, this.#waitsForPerson] = [you.queued ? you.ticket.room : null, you.ticket.waitForPerson];
+      [this.#room, this.#waitsForPerson] = [you.queued ? you.ticket.room : null, you.ticket.never_alone];
     }
     if (!isGreeting) return;
     // What the player has done while the connection was down counts.
@@ -182,7 +182,7 @@ export class Lobby {
   #prefer() {
     if (!this.#isWelcome) return;
     const ticket = this.#form.take();
-    this.#waitsForPerson = ticket.waitForPerson;
+    this.#waitsForPerson = ticket.never_alone;
     byId("note").textContent = "";
     this.#send({ type: "prefer", ...ticket, room: this.#room });
     this.#showNews();

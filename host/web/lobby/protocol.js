@@ -40,7 +40,7 @@
  * @property {Wish[]} wishes
  * @property {number | null} deadline in seconds
  * @property {boolean} fill
- * @property {boolean} waitForPerson
+ * @property {boolean} never_alone
  * @property {string | null} room
  */
 

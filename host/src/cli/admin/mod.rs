@@ -6,6 +6,7 @@ mod show;
 mod tls;
 
 use std::io::{BufRead, IsTerminal, Write};
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -110,7 +111,7 @@ enum Order {
         reason: String,
         /// [default: for good]
         #[arg(long)]
-        minutes: Option<u32>,
+        minutes: Option<NonZeroU32>,
         /// Keep out everyone at their network address
         #[arg(long)]
         address: bool,
@@ -150,8 +151,8 @@ enum Order {
         #[arg(value_name = "X,Y,WIDTH,HEIGHT", value_parser = parse_box)]
         boxes: Vec<[f32; 4]>,
     },
-    /// Import a catalogue of maps
-    Import { file: PathBuf },
+    /// Add a list of maps to the catalogue
+    Catalogue { file: PathBuf },
     /// List the server's out-of-sync reports, or save one here
     Reports { name: Option<String> },
     /// Show the audit log
@@ -206,24 +207,28 @@ fn connect(arguments: &Arguments, config: &Config, folder: &Path) -> Result<Clie
 fn obey(client: &Client, order: &Order, json: bool) -> Result<(Value, String)> {
     let said = |answer: Value| (answer.clone(), show::text(&answer["done"]));
     let post = |route, form: Value| client.post(route, &form).map(said);
-    let get = |route, show: &dyn Fn(&Value) -> String| client.get(route).map(|answer| (answer.clone(), show(&answer)));
+    // Several commands share a route, and each gives only its own keys of the answer.
+    let get = |route, keys: &[&str], show: &dyn Fn(&Value) -> String| {
+        let answer = client.get(route)?;
+        anyhow::Ok((keys.iter().map(|key| (*key, answer[key].clone())).collect::<Value>(), show(&answer)))
+    };
     match order {
         Order::Page => client.get("files").map(|_| (json!({ "url": client.page() }), client.page())),
-        Order::Files { file: None } => get("files", &show::files),
+        Order::Files { file: None } => get("files", &["files", "problems", "checking"], &show::files),
         Order::Files { file: Some(file) } => show::versions(&client.get("files")?, file),
         Order::Upload { files } => upload(client, files),
         Order::Revert { file, version } => post("revert", json!({ "file": file, "version": version })),
         Order::Remove { file } => post("revert", json!({ "file": file, "version": 0 })),
-        Order::Variants => get("files", &show::variants),
+        Order::Variants => get("files", &["variants"], &show::variants),
         Order::On { variant } => post("variant", json!({ "name": variant, "on": true })),
         Order::Off { variant } => post("variant", json!({ "name": variant, "on": false })),
         Order::Swap { name, yes } => swap(client, name.as_deref(), *yes, json),
-        Order::Usage => get("usage", &show::usage),
-        Order::Faults => get("usage", &show::faults),
-        Order::Matches => get("lobby", &|lobby| show::matches(lobby, &client.public_site)),
-        Order::Nodes => get("lobby", &show::nodes),
-        Order::Queue => get("lobby", &show::queue),
-        Order::Players => get("lobby", &show::players),
+        Order::Usage => get("usage", &["scripts", "limits"], &show::usage),
+        Order::Faults => get("usage", &["faults"], &show::faults),
+        Order::Matches => get("lobby", &["matches"], &|lobby| show::matches(lobby, &client.public_site)),
+        Order::Nodes => get("lobby", &["cluster"], &show::nodes),
+        Order::Queue => get("lobby", &["queue"], &show::queue),
+        Order::Players => get("lobby", &["players", "bans", "invite"], &show::players),
         Order::Kick { player, reason } => post("kick", json!({ "player": player, "reason": reason })),
         Order::Mute { player, minutes } => post("mute", json!({ "player": player, "minutes": minutes })),
         Order::Unmute { player } => post("mute", json!({ "player": player, "minutes": 0 })),
@@ -237,16 +242,16 @@ fn obey(client: &Client, order: &Order, json: bool) -> Result<(Value, String)> {
         Order::Launch { file } => client
             .upload("launch", file, &name_of(file))
             .map(|answer| (answer.clone(), show::launched(&answer, &client.public_site))),
-        Order::Maps => get("maps", &show::maps),
+        Order::Maps => get("maps", &["maps"], &show::maps),
         Order::Boxes { map, mode, boxes } => post("boxes", json!({ "map": map, "mode": mode, "boxes": boxes })),
-        Order::Import { file } => client.upload("catalogue", file, &name_of(file)).map(said),
-        Order::Reports { name: None } => get("reports", &show::reports),
+        Order::Catalogue { file } => client.upload("catalogue", file, &name_of(file)).map(said),
+        Order::Reports { name: None } => get("reports", &["reports"], &show::reports),
         Order::Reports { name: Some(name) } => {
             let (bytes, path) = (client.download("report", name)?, name_of(Path::new(name)));
             std::fs::write(&path, bytes).with_context(|| format!("cannot write {path}"))?;
             Ok(done(format!("saved {path}")))
         }
-        Order::Audit => get("audit", &show::audit),
+        Order::Audit => get("audit", &["entries"], &show::audit),
         Order::Backup { file } => backup::save(file, |output| client.download_to("backup", output)).map(done),
         Order::Restore { .. } => bail!(RESTORE_FROM_AFAR),
     }

@@ -32,7 +32,7 @@ pub fn files(answer: &Value) -> String {
         };
         let label = &file["label"];
         let note =
-            if label.is_null() { text(&file["usedBy"]) } else { text(&json!([label["version"], label["licence"]])) };
+            if label.is_null() { text(&file["used_by"]) } else { text(&json!([label["version"], label["licence"]])) };
         [key(file), using, items(&file["versions"]).count().to_string(), note]
     };
     let mut report =
@@ -86,9 +86,9 @@ pub fn variants(answer: &Value) -> String {
 
 pub fn usage(answer: &Value) -> String {
     let row = |script: &Value| {
-        let memory = format!("{:.1} MiB", script["peakMemoryBytes"].as_f64().unwrap_or(0.0) / f64::from(1 << 20));
+        let memory = format!("{:.1} MiB", script["peak_memory_bytes"].as_f64().unwrap_or(0.0) / f64::from(1 << 20));
         let [name, frames, mean, peak, faults] =
-            ["name", "frames", "meanFuel", "peakFuel", "faults"].map(|key| text(&script[key]));
+            ["name", "frames", "mean_fuel", "peak_fuel", "faults"].map(|key| text(&script[key]));
         [name, short(&script["hash"]), frames, mean, peak, memory, faults]
     };
     let headings = ["SCRIPT", "HASH", "FRAMES", "MEAN FUEL", "PEAK FUEL", "MEMORY", "FAULTS"];
@@ -98,7 +98,7 @@ pub fn usage(answer: &Value) -> String {
 pub fn faults(answer: &Value) -> String {
     let row = |fault: &Value| {
         let [script, system, id, frame, message] =
-            ["script", "system", "matchId", "frame", "message"].map(|key| text(&fault[key]));
+            ["script", "system", "match_id", "frame", "message"].map(|key| text(&fault[key]));
         [ago(&fault["at"]), script, system, id, frame, message]
     };
     let headings = ["WHEN", "SCRIPT", "SYSTEM", "MATCH", "FRAME", "CAUSE"];
@@ -109,7 +109,7 @@ pub fn matches(lobby: &Value, site: &str) -> String {
     let row = |listing: &Value| {
         let [name, variant, map, people] = ["name", "variant", "map", "people"].map(|key| text(&listing[key]));
         let (scripts, link) =
-            (if listing["outdated"] == true { "older" } else { "newest" }, format!("{site}/?watch={name}"));
+            (if listing["outdated"] == true { "older" } else { "newest" }, format!("{site}/#watch={name}"));
         let node = if listing["node"].is_null() { "-".into() } else { text(&listing["node"]) };
         [name, variant, map, people, scripts.into(), node, link]
     };
@@ -137,16 +137,16 @@ pub fn nodes(lobby: &Value) -> String {
 
 pub fn queue(lobby: &Value) -> String {
     let row = |entry: &Value| {
-        [text(&entry["name"]), span(entry["waitedMs"].as_u64().unwrap_or(0) / 1000), text(&entry["ticket"])]
+        [text(&entry["name"]), span(entry["waited_ms"].as_u64().unwrap_or(0) / 1000), text(&entry["ticket"])]
     };
     table(["PLAYER", "WAITED", "WANTS"], items(&lobby["queue"]).map(row), "Nobody is waiting.")
 }
 
 pub fn players(lobby: &Value) -> String {
-    let left = |until: &Value| until.as_u64().and_then(|until| (until / 1000).checked_sub(now())).map(span);
+    let left = |until: &Value| until.as_u64().and_then(|until| until.checked_sub(now())).map(span);
     let player = |player: &Value| {
         let [name, address, doing] = ["name", "address", "doing"].map(|key| text(&player[key]));
-        [format!("#{}", player["id"]), name, address, doing, left(&player["mutedUntil"]).unwrap_or_default()]
+        [format!("#{}", player["id"]), name, address, doing, left(&player["muted_until"]).unwrap_or_default()]
     };
     let ban = |ban: &Value| {
         let [name, address, reason] = ["name", "address", "reason"].map(|key| text(&ban[key]));
@@ -189,7 +189,7 @@ pub fn maps(answer: &Value) -> String {
     let row = |map: &Value| {
         let drawn = items(&map["modes"]).filter(|mode| mode["source"] == "preferred").map(|mode| mode["mode"].clone());
         let playable = if map["playable"] == true { "yes" } else { "no" };
-        [text(&map["name"]), playable.into(), text(&map["maxPlayers"]), text(&map["tags"]), text(&drawn.collect())]
+        [text(&map["name"]), playable.into(), text(&map["max_players"]), text(&map["tags"]), text(&drawn.collect())]
     };
     table(["MAP", "PLAYABLE", "SEATS", "TAGS", "BOXES SET FOR"], items(&answer["maps"]).map(row), "There are no maps.")
 }

@@ -1,17 +1,19 @@
 //! `retick load`: many made-up players against a server on this machine.
 
 mod player;
+mod strain;
 mod target;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use player::{Kind, Player};
 use serde::Serialize;
+use strain::Strain;
 use target::Target;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout_at};
@@ -32,6 +34,7 @@ const FAREWELL: Duration = Duration::from_secs(5);
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The server's page, which must be on loopback, as in http://127.0.0.1:7450
+    #[arg(value_name = "URL")]
     server: String,
     /// Players in a page, over WebSockets
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(..=MAX_PLAYERS))]
@@ -62,6 +65,8 @@ pub struct Arguments {
 /// What the players share.
 struct Crowd {
     target: Target,
+    /// Those that players have been sent to.
+    nodes: Mutex<BTreeSet<Target>>,
     variant: String,
     stay: Option<Duration>,
     end: Instant,
@@ -85,16 +90,6 @@ struct Summary {
     server: Option<Strain>,
 }
 
-/// What the server's metrics say of the time after the last arrival.
-#[derive(Serialize)]
-struct Strain {
-    frames: u64,
-    late_frames: u64,
-    /// These two are as of the end.
-    matches: u64,
-    load: f64,
-}
-
 pub fn run(arguments: &Arguments) -> Result<Verdict> {
     let target = Target::new(&arguments.server)?;
     let kinds = [(Kind::Page, arguments.pages), (Kind::Peer, arguments.peers), (Kind::FullPeer, arguments.full_peers)];
@@ -111,6 +106,7 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     let all_here = began + gap * kinds.len() as u32;
     let crowd = Arc::new(Crowd {
         target,
+        nodes: Mutex::default(),
         variant: arguments.variant.clone(),
         stay: arguments.stay.map(Duration::from_secs),
         end: all_here + Duration::from_secs(arguments.seconds),
@@ -127,12 +123,12 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
         let players = (0..).zip(kinds).map(|(number, kind)| Player::new(crowd.clone(), kind, number));
         let mut players: JoinSet<_> = (0..).zip(players).map(|(turn, player)| player.run(began + gap * turn)).collect();
         sleep_until(all_here).await;
-        let before = crowd.target.metrics();
+
         // The reading must not see them go.
-        sleep_until(crowd.end - Duration::from_millis(200)).await;
-        let after = crowd.target.metrics();
+        let strain =
+            Strain::until(crowd.end - Duration::from_millis(200), crowd.target, || crowd.nodes().clone()).await;
         let _ = timeout_at(crowd.end + FAREWELL, async { while players.join_next().await.is_some() {} }).await;
-        Strain::between(&before, &after)
+        strain
     });
     runtime.shutdown_background();
 
@@ -150,6 +146,10 @@ fn mingle(counts: &[(Kind, u32)]) -> Vec<Kind> {
 }
 
 impl Crowd {
+    fn nodes(&self) -> MutexGuard<'_, BTreeSet<Target>> {
+        self.nodes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn fail(&self, why: &anyhow::Error) {
         let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
         let why = printable(&format!("{why:#}"), 300);
@@ -166,18 +166,6 @@ impl Crowd {
         let [seats, views, peer_frames, told_full] = counts.map(|count| count.load(Ordering::Relaxed));
         let failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner).clone();
         Summary { seats, views, peer_frames, told_full, failures, server }
-    }
-}
-
-impl Strain {
-    fn between(before: &BTreeMap<String, f64>, after: &BTreeMap<String, f64>) -> Option<Self> {
-        let rise = |name: &str| Some((after.get(name)? - before.get(name)?) as u64);
-        Some(Self {
-            frames: rise("retick_frames_total")?,
-            late_frames: rise("retick_frames_late_total")?,
-            matches: *after.get("retick_matches")? as u64,
-            load: *after.get("retick_load")?,
-        })
     }
 }
 

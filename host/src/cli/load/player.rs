@@ -84,6 +84,7 @@ struct Terrain {
 }
 
 struct Page {
+    server: Target,
     socket: WebSocketStream<TcpStream>,
     /// That of the latest view.
     frame: Frame,
@@ -119,7 +120,12 @@ impl Player {
                 Err(_) => page.leave().await,
             };
         }
-        let address = crowd.target.join_address(&address)?;
+        let mut address = crowd.target.join_address(&address)?;
+        // A peer that followed the referral by itself would go to whatever host that names.
+        if page.server != crowd.target {
+            let referral = dummy::referral(&address).await?.context("a peer was not told where its match is")?;
+            address = crowd.target.join_address(&referral)?;
+        }
         let peer = self.peer(address, hands.clone(), until);
         let mut peer = std::pin::pin!(peer);
         // The page plays on until the peer has the seat, and is then closed.
@@ -148,7 +154,9 @@ impl Player {
                 Reply::Queued { full } => _ = self.crowd.told_full.fetch_add(full.into(), Relaxed),
                 Reply::ReadyCheck => page.send(json!({ "type": "ready", "ready": true })).await?,
                 Reply::Referred { url, ticket } => {
-                    page = Page::open(target.node(&url)?).await?;
+                    let node = target.node(&url)?;
+                    page = Page::open(node).await?;
+                    self.crowd.nodes().insert(node);
                     page.send(json!({ "type": "resume", "token": ticket })).await?;
                 }
                 Reply::Seated { play } => address = play,
@@ -208,7 +216,7 @@ impl Page {
         stream.set_nodelay(true)?;
         let config = WebSocketConfig::default().read_buffer_size(4096);
         let opened = client_async_with_config(format!("ws://{}/ws", target.address()), stream, Some(config)).await;
-        Ok(Self { socket: opened.context("cannot open a WebSocket")?.0, frame: Frame(0) })
+        Ok(Self { server: target, socket: opened.context("cannot open a WebSocket")?.0, frame: Frame(0) })
     }
 
     /// Returns when it no longer has its seat.

@@ -14,7 +14,7 @@ use crate::text::printable;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target(SocketAddr);
 
 impl Target {
@@ -43,11 +43,11 @@ impl Target {
         Ok(address)
     }
 
-    /// The same holds for the WebSocket of a node.
+    /// The same holds for the WebSocket of a node, which speaks plainly to its own machine even if it has a certificate.
     pub fn node(self, url: &str) -> Result<Self> {
-        let uri = url.parse::<Uri>().ok().filter(|uri| uri.scheme_str() == Some("ws"));
-        let uri = uri.with_context(|| format!("a node is at {url}, and only plain ws is spoken here"))?;
-        Ok(Self(SocketAddr::new(uri.host().and_then(loopback).unwrap_or(self.0.ip()), uri.port_u16().unwrap_or(80))))
+        let uri: Uri = url.parse().context("the server gave a bad address for a node")?;
+        let port = uri.port_u16().unwrap_or(if uri.scheme_str() == Some("wss") { 443 } else { 80 });
+        Ok(Self(SocketAddr::new(uri.host().and_then(loopback).unwrap_or(self.0.ip()), port)))
     }
 
     pub fn get(self, route: &str) -> Result<String> {

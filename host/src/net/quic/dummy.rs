@@ -6,10 +6,11 @@
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use tokio::sync::mpsc::unbounded_channel;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
-use super::line::{Arrival, Line};
+use super::line::{Arrival, Line, Parcel};
 use super::{JoinAddress, JoinError, dial};
 use crate::content::Content;
 use crate::log::{Frame, Seat};
@@ -37,13 +38,8 @@ pub(crate) async fn play(
     mut hands: impl FnMut(Frame) -> Controls,
     leave: impl Future<Output = ()>,
 ) -> Result<Closed, JoinError> {
-    let reached = timeout(dial::TIME_OUT, dial::reach(address)).await;
-    let (_endpoint, connection, streams) = reached.map_err(|_| JoinError::Unreachable(address.server()))??;
-    let ((line, carrier), (sender, mut parcels)) = (Line::new(connection), unbounded_channel());
-    let carrier = tokio::spawn(carrier.run(streams, move |parcel| _ = sender.send(parcel)));
+    let (line, mut parcels, carrier) = greet(address).await?;
     let mut dummy = Dummy { line, files, seat: None, fetch: None, session: None };
-    let hello = Hello { match_name: address.match_name.clone(), token: address.token.clone(), ..Hello::spectator() };
-    dummy.line.send(hello.transmit());
 
     let (epoch, mut leave, mut timer) = (Instant::now(), pin!(leave), pin!(sleep(IDLE)));
     let reason = loop {
@@ -61,6 +57,30 @@ pub(crate) async fn play(
     drop(dummy);
     let _ = timeout(FAREWELL, carrier).await;
     Ok(reason)
+}
+
+/// Asks a lobby for the join address of the node that has the match. Any other answer gives none.
+pub(crate) async fn referral(address: &JoinAddress) -> Result<Option<String>, JoinError> {
+    let (_line, mut parcels, _) = greet(address).await?;
+    let Ok(Some(Parcel { arrival: Arrival::Message(bytes), .. })) = timeout(dial::TIME_OUT, parcels.recv()).await
+    else {
+        return Ok(None);
+    };
+    Ok(if let Ok(Down::Referred(address)) = wire::decode(&bytes) { address.map(str::to_owned) } else { None })
+}
+
+/// Connects and says hello. The task carries the line until that is dropped.
+async fn greet(address: &JoinAddress) -> Result<(Line, UnboundedReceiver<Parcel>, JoinHandle<()>), JoinError> {
+    let reached = timeout(dial::TIME_OUT, dial::reach(address)).await;
+    let (endpoint, connection, streams) = reached.map_err(|_| JoinError::Unreachable(address.server()))??;
+    let ((mut line, carrier), (sender, parcels)) = (Line::new(connection), unbounded_channel());
+    let carrier = tokio::spawn(async move {
+        carrier.run(streams, move |parcel| _ = sender.send(parcel)).await;
+        drop(endpoint);
+    });
+    let hello = Hello { match_name: address.match_name.clone(), token: address.token.clone(), ..Hello::spectator() };
+    line.send(hello.transmit());
+    Ok((line, parcels, carrier))
 }
 
 impl Dummy<'_> {

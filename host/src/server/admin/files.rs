@@ -54,7 +54,7 @@ pub async fn usage(State(admin): State<Admin>) -> Answer {
     let (limits, readings) = (admin.shared.engine.limits(), admin.shared.depot.readings());
     let (scripts, faults) = (readings.scripts(), readings.faults());
     drop(readings);
-    let limits = json!({ "fuel": limits.fuel, "memoryBytes": limits.memory_bytes });
+    let limits = json!({ "fuel": limits.fuel, "memory_bytes": limits.memory_bytes });
     Ok(Json(json!({ "scripts": scripts, "faults": faults, "limits": limits })))
 }
 

@@ -103,8 +103,15 @@ fn describe(shared: &Shared, map: &MapEntry, uses: &Uses<'_>) -> Value {
         boxes.truncate(teams.unwrap_or(usize::MAX));
         json!({ "mode": mode, "teams": teams, "boxes": boxes, "source": source })
     };
-    let mut entry = json!(map);
-    entry["walls"] = used.map_or(json!([]), |(file, _)| json!(Terrain::from(*file))["walls"].take());
-    entry["modes"] = modes.into_iter().map(mode).collect();
-    entry
+    json!({
+        "name": map.name,
+        "title": map.title,
+        "tags": map.tags,
+        "max_players": map.max_players,
+        "playable": map.playable,
+        "size": map.size,
+        "starts": map.starts,
+        "walls": used.map_or(json!([]), |(file, _)| json!(Terrain::from(*file))["walls"].take()),
+        "modes": modes.into_iter().map(mode).collect::<Value>(),
+    })
 }

@@ -15,7 +15,7 @@ use axum::extract::{FromRequest, Query, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::routing::{get, post};
+use axum::routing::{any, get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -32,6 +32,9 @@ use crate::text::printable;
 
 pub const MAX_UPLOAD_BYTES: usize = 64 << 20;
 const MAX_FORM_BYTES: usize = 64 << 10;
+
+const ANY_OTHER: &str = "/{*route}";
+const NO_ROUTE: &str = concat!("there is no such route in this server, which is Retick ", env!("CARGO_PKG_VERSION"));
 
 #[derive(Clone)]
 struct Admin {
@@ -78,6 +81,7 @@ pub(super) fn routes(shared: Arc<Shared>, lobby: LobbyHandle) -> Router {
         .route("/maps", get(maps::list))
         .route("/boxes", post(maps::prefer))
         .route("/catalogue", post(maps::import))
+        .route(ANY_OTHER, any(async || Refusal(StatusCode::NOT_FOUND, NO_ROUTE.into())))
         .layer(from_fn_with_state(admin.clone(), guard))
         .with_state(admin);
     Router::new()

@@ -1,5 +1,6 @@
 //! Players, the queue and running matches, through the lobby.
 
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use axum::Json;
@@ -15,13 +16,34 @@ const USUAL_MUTE_MINUTES: u32 = 60;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Sanction {
+pub struct Kick {
     player: String,
     #[serde(default)]
     reason: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mute {
+    player: String,
     minutes: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ban {
+    player: String,
+    #[serde(default)]
+    reason: String,
+    minutes: Option<NonZeroU32>,
     #[serde(default)]
     address: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Unban {
+    player: String,
 }
 
 #[derive(Deserialize)]
@@ -42,6 +64,8 @@ pub struct Ending {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Invite {
+    /// It must be there, so that an empty body does not open the server.
+    #[serde(deserialize_with = "Option::deserialize")]
     code: Option<String>,
 }
 
@@ -57,27 +81,27 @@ pub async fn overview(State(admin): State<Admin>) -> Answer {
     Ok(Json(overview))
 }
 
-pub async fn kick(State(admin): State<Admin>, Form(Sanction { player, reason, .. }): Form<Sanction>) -> Answer {
+pub async fn kick(State(admin): State<Admin>, Form(Kick { player, reason }): Form<Kick>) -> Answer {
     let kicked = admin.lobby.kick(player.clone(), reason.clone()).await;
     admin.record(&format!("kick {player}"), kicked.map(|name| format!("kicked {name}{}", because(&reason))))
 }
 
-pub async fn mute(State(admin): State<Admin>, Form(Sanction { player, minutes, .. }): Form<Sanction>) -> Answer {
+pub async fn mute(State(admin): State<Admin>, Form(Mute { player, minutes }): Form<Mute>) -> Answer {
     let minutes = minutes.unwrap_or(USUAL_MUTE_MINUTES);
     let muted = admin.lobby.mute(player.clone(), span(minutes)).await;
     let done = |name| if minutes == 0 { format!("unmuted {name}") } else { format!("muted {name} for {minutes} min") };
     admin.record(&format!("mute {player}"), muted.map(done))
 }
 
-pub async fn ban(State(admin): State<Admin>, Form(sanction): Form<Sanction>) -> Answer {
-    let Sanction { player, reason, minutes, address } = sanction;
+pub async fn ban(State(admin): State<Admin>, Form(Ban { player, reason, minutes, address }): Form<Ban>) -> Answer {
+    let minutes = minutes.map(NonZeroU32::get);
     let banned = admin.lobby.ban(player.clone(), reason.clone(), minutes.map(span), address).await;
     let term = minutes.map(|minutes| format!(" for {minutes} min")).unwrap_or_default();
     let reach = if address { " and their address" } else { "" };
     admin.record(&format!("ban {player}"), banned.map(|name| format!("banned {name}{reach}{term}{}", because(&reason))))
 }
 
-pub async fn unban(State(admin): State<Admin>, Form(Sanction { player, .. }): Form<Sanction>) -> Answer {
+pub async fn unban(State(admin): State<Admin>, Form(Unban { player }): Form<Unban>) -> Answer {
     let lifted = admin.lobby.unban(player.clone()).await;
     admin.record(&format!("unban {player}"), lifted.map(|name| format!("unbanned {name}")))
 }

@@ -40,11 +40,11 @@ pub struct Link {
 impl Link {
     pub fn new(network: &Network) -> Result<Self, FileError> {
         let password = network.password.as_ref().map(|password| password.read()).transpose()?;
-        let trust = |Tls { ca_file }: &Tls| {
-            let no_roots = || FileError::new(network, "this system knows no certificate authority; give `ca_file`");
-            Trust::new(ca_file.as_deref()).map_err(|error| if ca_file.is_some() { error } else { no_roots() })
+        let load = |Tls { trust }: &Tls| {
+            let no_roots = || FileError::new(network, "this system knows no certificate authority; give `trust`");
+            Trust::new(trust.as_deref()).map_err(|error| if trust.is_some() { error } else { no_roots() })
         };
-        let tls = network.tls.as_ref().map(trust).transpose()?.map(Trust::connector);
+        let tls = network.tls.as_ref().map(load).transpose()?.map(Trust::connector);
         Ok(Self { password, tls, network: network.clone() })
     }
 

@@ -21,13 +21,14 @@ const MAX_ENTRIES: usize = 10_000;
 const LEAST_TIME_OUT: Duration = Duration::from_secs(3);
 const LONGEST_BLOCK_MS: u64 = 1000;
 
-/// KEYS: the lobby. ARGV: its id, the lease, whether it is ready, the scripts.
+/// KEYS: the lobby, its version. ARGV: its id, the lease, whether it is ready, the scripts, the version.
 static CLAIM: LazyLock<Script> = LazyLock::new(|| {
     Script::new(
         "local holder = redis.call('HGET', KEYS[1], 'id')
         if holder and holder ~= ARGV[1] then return -1 end
         redis.call('HSET', KEYS[1], 'id', ARGV[1], 'ready', holder and ARGV[3] or 0, 'scripts', ARGV[4])
         redis.call('PEXPIRE', KEYS[1], ARGV[2])
+        redis.call('SET', KEYS[2], ARGV[5], 'PX', ARGV[2])
         return holder and 1 or 0",
     )
 });
@@ -56,6 +57,8 @@ pub enum Trouble {
     Store(#[from] RedisError),
     #[error("another `retick serve` uses it; stop that, or give this one another `cluster.prefix`")]
     OtherLobby,
+    #[error("its lobby speaks version {0} of the format, and this node version {VERSION}; run the same Retick on both")]
+    OtherVersion(u32),
 }
 
 pub type Outcome<T> = Result<T, Trouble>;
@@ -105,7 +108,7 @@ impl Trouble {
 
 impl Exchange {
     pub fn new(address: &StoreAddress, settings: &Settings) -> Self {
-        let (client, prefix) = (address.client(), format!("{}:{VERSION}:", settings.prefix));
+        let (client, prefix) = (address.client(), settings.prefix.clone());
         Self { address: address.clone(), lease: settings.lease, client, prefix }
     }
 
@@ -142,21 +145,27 @@ pub fn orders(node: &str) -> String {
 
 impl Session {
     fn key(&self, name: &str) -> String {
-        format!("{}{name}", self.prefix)
+        format!("{}:{VERSION}:{name}", self.prefix)
+    }
+
+    fn version_key(&self) -> String {
+        format!("{}:version", self.prefix)
     }
 
     fn item(&self, kind: &str, name: impl std::fmt::Display) -> String {
-        format!("{}{kind}:{name}", self.prefix)
+        self.key(&format!("{kind}:{name}"))
     }
 
-    pub fn ping(&mut self) -> Outcome<()> {
-        Ok(cmd("PING").exec(&mut self.connection)?)
+    /// Refuses a lobby of another version, which would never see this node.
+    pub fn check_version(&mut self) -> Outcome<()> {
+        let found: Option<u32> = cmd("GET").arg(self.version_key()).query(&mut self.connection)?;
+        found.filter(|found| *found != VERSION).map_or(Ok(()), |found| Err(Trouble::OtherVersion(found)))
     }
 
     /// Takes or renews the lobby's lease, and says whether it had it already.
     pub fn claim(&mut self, lobby: &str, is_ready: bool, scripts: &[ContentHash]) -> Outcome<bool> {
         let mut call = CLAIM.key(self.key("lobby"));
-        call.arg(lobby).arg(self.lease_ms).arg(is_ready).arg(encode(&scripts));
+        call.key(self.version_key()).arg(lobby).arg(self.lease_ms).arg(is_ready).arg(encode(&scripts)).arg(VERSION);
         match call.invoke::<i64>(&mut self.connection)? {
             -1 => Err(Trouble::OtherLobby),
             held => Ok(held == 1),

@@ -7,22 +7,18 @@
 mod courier;
 mod dispatcher;
 mod exchange;
+mod hosts;
 mod node;
 mod posting;
 mod records;
 mod ticket;
 
-use axum::Router;
-use axum::http::{HeaderValue, header};
-use axum::middleware::map_response;
-use axum::response::Response;
-
 pub use dispatcher::{Dispatch, Event, Roll};
+pub use hosts::NodeHosts;
 pub use node::Node;
 pub use posting::{Posting, Standing};
 pub use records::{Outcome, Phase, Report, Status};
 
-use super::Config;
 use super::lobby::Caller;
 use super::runner::Inbox;
 use crate::net::Hello;
@@ -31,24 +27,14 @@ use crate::net::quic::JoinAddress;
 /// How the reason ends when a match is lost and its players have their waiting time back.
 pub const REQUEUED: &str = "you have kept your place in the queue";
 
+/// The WebSocket of the machine whose routes are under this address.
+pub fn socket_url(site: &str) -> String {
+    format!("{}ws", site.replacen("http", "ws", 1))
+}
+
 /// Passes a peer on to a node, or without one has it ask the lobby again. Whatever else it says goes nowhere.
 pub fn refer(mut caller: Caller, address: Option<JoinAddress>) -> Inbox {
     let address = address.map(|address| address.to_string());
     Hello::refer(address.as_deref()).into_iter().for_each(|transmit| caller.line.send(transmit));
     Inbox::new(drop)
-}
-
-/// Lets a page open a socket to any node, since nodes come and go while it is open.
-pub fn allow_nodes(config: &Config, page: Router) -> Router {
-    if config.cluster.store.is_some() { page.layer(map_response(widen_policy)) } else { page }
-}
-
-async fn widen_policy(mut response: Response) -> Response {
-    if let Some(policy) = response.headers_mut().get_mut(header::CONTENT_SECURITY_POLICY)
-        && let Ok(text) = policy.to_str()
-        && let Ok(wider) = HeaderValue::try_from(text.replace("connect-src 'self'", "connect-src 'self' ws: wss:"))
-    {
-        *policy = wider;
-    }
-    response
 }

@@ -11,18 +11,19 @@ use tokio::sync::oneshot;
 
 use super::dispatcher::{Assignment, Roll};
 use super::exchange::Tenure;
-use super::records::{Booking, Brief, Phase, Report, Site, decode, encode, push_recent};
+use super::records::{Booking, Brief, Phase, Report, Site, VERSION, encode, push_recent};
 use super::ticket::{Signer, Ticket};
 use crate::log::Seat;
 use crate::net::quic::JoinAddress;
 use crate::net::write_atomically;
+use crate::server::data::Format;
 use crate::server::protocol::Word;
 use crate::server::room::{Attendance, Room};
 use crate::server::store::now_ms;
 use crate::{Content, ContentHash, Fault, Launch, MatchError, Swap};
 
 const FOLDER: &str = "postings";
-const HEADER: &[u8] = b"Retick posting 1\n";
+const FORMAT: Format = Format { kind: "posting", version: VERSION };
 
 /// A match may be the cause of its nodes' deaths, or be one that none can set up.
 const MAX_FAILURES: usize = 3;
@@ -92,12 +93,13 @@ impl Posting {
         paths.sort();
         let read = |path: PathBuf| {
             let bytes = fs::read(&path).ok().filter(|_| path.extension().is_none()).unwrap_or_default();
-            let kept = bytes.strip_prefix(HEADER).and_then(|bytes| decode(&path.display().to_string(), bytes));
-            if kept.is_none() {
-                tracing::warn!("{} is damaged, or of another version, and is deleted", path.display());
+            let kept =
+                FORMAT.body(&bytes).and_then(|body| postcard::from_bytes(body).map_err(|_| "it is damaged".into()));
+            let kept = kept.inspect_err(|why| {
+                tracing::warn!("{} is deleted, as {why}", path.display());
                 let _ = fs::remove_file(&path);
-            }
-            Some(Self::from_kept(kept?, path, content))
+            });
+            Some(Self::from_kept(kept.ok()?, path, content))
         };
         paths.into_iter().filter_map(read).collect()
     }
@@ -147,6 +149,11 @@ impl Posting {
         let has_it = matches!(self.kept.report.phase, Phase::Offered | Phase::Hosted);
         let node = self.kept.node.as_ref().filter(|_| has_it && self.missed_rolls < MISSED_ROLLS)?;
         Some((&node.id, &node.name))
+    }
+
+    /// Where its latest node takes pages.
+    pub fn node_url(&self) -> Option<&str> {
+        Some(&self.kept.node.as_ref()?.url)
     }
 
     pub fn is_hosted(&self) -> bool {
@@ -328,7 +335,7 @@ impl Posting {
     pub fn keep(&mut self) -> bool {
         if std::mem::take(&mut self.is_unkept) {
             let written = (self.path.parent().map_or(Ok(()), fs::create_dir_all))
-                .and_then(|()| write_atomically(&self.path, &[HEADER, &encode(&self.kept)].concat()));
+                .and_then(|()| write_atomically(&self.path, &FORMAT.wrap(&encode(&self.kept))));
             if let Err(error) = written {
                 tracing::warn!("match {} will not outlast a restart: {}: {error}", self.name(), self.path.display());
             }

@@ -9,7 +9,7 @@ use crate::log::Seat;
 use crate::server::room::Attendance;
 use crate::{Fault, Launch};
 
-/// It is part of every key, so that versions pass each other by.
+/// It is part of every key but the one that tells it, so that no version reads what another has left.
 pub const VERSION: u32 = 1;
 
 /// How a node stands.

@@ -52,7 +52,7 @@ pub enum Protocol {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tls {
     /// In place of the system's authorities.
-    pub ca_file: Option<PathBuf>,
+    pub trust: Option<PathBuf>,
 }
 
 /// Only a server that runs the bot reads a file or a variable.
@@ -79,7 +79,7 @@ struct WrittenNetwork {
     server: Spanned<String>,
     name: Spanned<String>,
     tls: Key<bool>,
-    ca_file: Key<PathBuf>,
+    trust: Key<PathBuf>,
     password: Key<Quoted>,
     password_file: Key<PathBuf>,
     password_env: Key<String>,
@@ -90,7 +90,7 @@ struct WrittenNetwork {
     battles: Key<bool>,
     engine: Key<String>,
     deadline_ms: Number,
-    waiting: Number,
+    max_waiting: Number,
     line_gap_ms: Number,
     retry_ms: Number,
     ping_ms: Number,
@@ -137,7 +137,7 @@ impl WrittenNetwork {
             channel_password: self.channel_password.map(key).transpose()?,
             ignore: self.ignore.iter().map(|nick| nick.trim().into()).collect(),
             deadline: read.millis("deadline_ms", self.deadline_ms, seconds(30))?,
-            max_waiting: read.number("waiting", self.waiting, 1..=1024, 64)?,
+            max_waiting: read.number("max_waiting", self.max_waiting, 1..=1024, 64)?,
             line_gap: read.millis_in(
                 "line_gap_ms",
                 self.line_gap_ms,
@@ -157,9 +157,9 @@ impl WrittenNetwork {
     }
 
     fn tls(&self, read: &Reader) -> Result<Option<Tls>, FileError> {
-        match (self.tls.as_ref().is_none_or(|tls| *tls.get_ref()), &self.ca_file) {
-            (true, file) => Ok(Some(Tls { ca_file: file.as_ref().map(|file| read.path(file.get_ref())) })),
-            (false, Some(file)) => Err(read.error(file, "`ca_file` needs `tls`")),
+        match (self.tls.as_ref().is_none_or(|tls| *tls.get_ref()), &self.trust) {
+            (true, file) => Ok(Some(Tls { trust: file.as_ref().map(|file| read.path(file.get_ref())) })),
+            (false, Some(file)) => Err(read.error(file, "`trust` needs `tls`")),
             (false, None) => Ok(None),
         }
     }
@@ -292,7 +292,7 @@ mod tests {
         assert_eq!((irc.to_string(), irc.channel.as_deref()), ("irc bot qm at a.test:6697".into(), Some("#play")));
         assert_eq!(
             (spring.port, spring.channel.as_deref(), &spring.tls),
-            (8200, Some("play"), &Some(Tls { ca_file: None }))
+            (8200, Some("play"), &Some(Tls { trust: None }))
         );
         assert!(irc.battle_engine.is_none() && spring.battle_engine.is_some());
         assert!(!format!("{settings:?}").contains("hunter2"));
@@ -308,7 +308,7 @@ mod tests {
             ("irc", "Pasword = 'hunter2'", "4: unknown field"),
             ("irc", "channel_password = 'hunter2 x'", "4: `channel_password` must be one word"),
             ("irc", "password = 'hunter2'\npassword_env = 'P'", "3: give only one"),
-            ("irc", "tls = false\nca_file = 'ca.pem'", "5: `ca_file` needs `tls`"),
+            ("irc", "tls = false\ntrust = 'ca.pem'", "5: `trust` needs `tls`"),
             ("irc", "battles = true", "4: IRC has no battle rooms"),
             ("spring", "", "3: the account needs"),
             ("spring", "password = 'hunter2'\ntls = false\nbattles = true", "6: hosting a battle needs `tls`"),

@@ -19,7 +19,7 @@ pub struct Settings {
     /// What every key begins with.
     pub prefix: String,
     /// What the admin sees a node as.
-    pub name: Option<String>,
+    pub node_name: Option<String>,
     /// How long a machine may be silent before it counts as gone.
     pub lease: Duration,
     /// How long a match waits for a node with room, and then for that node to set it up.
@@ -31,7 +31,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         let [lease, patience, ticket] = [5, 30, 120].map(Duration::from_secs);
-        Self { store: None, prefix: "retick".into(), name: None, lease, patience, ticket }
+        Self { store: None, prefix: "retick".into(), node_name: None, lease, patience, ticket }
     }
 }
 
@@ -47,7 +47,7 @@ pub struct StoreAddress {
 pub(super) struct Written {
     store: Key<String>,
     prefix: Key<String>,
-    name: Key<String>,
+    node_name: Key<String>,
     lease_ms: Number,
     patience_ms: Number,
     ticket_ms: Number,
@@ -59,7 +59,7 @@ impl Written {
         Ok(Settings {
             store: read.text("store", self.store, str::parse)?,
             prefix: read.text("prefix", self.prefix, word)?.unwrap_or(usual.prefix),
-            name: read.text("name", self.name, word)?,
+            node_name: read.text("node_name", self.node_name, word)?,
             lease: read.millis_in("lease_ms", self.lease_ms, 500..=60_000, usual.lease)?,
             patience: read.millis_in("patience_ms", self.patience_ms, 500..=600_000, usual.patience)?,
             ticket: read.millis_in("ticket_ms", self.ticket_ms, 1..=600_000, usual.ticket)?,
@@ -139,12 +139,12 @@ mod tests {
 
     #[test]
     fn every_key_is_read_and_an_error_names_the_line_without_the_password() {
-        let text = "[Cluster]\nstore = 'redis://h'\nprefix = 'eu'\nname = 'a-1'\nlease-ms = 600\npatience_ms = 700\nticket_ms = 8";
+        let text = "[Cluster]\nstore = 'redis://h'\nprefix = 'eu'\nnode_name = 'a-1'\nlease-ms = 600\npatience_ms = 700\nticket_ms = 8";
         let [lease, patience, ticket] = [600, 700, 8].map(Duration::from_millis);
-        let (store, name) = ("redis://h".parse().ok(), Some("a-1".into()));
+        let (store, node_name) = ("redis://h".parse().ok(), Some("a-1".into()));
         assert_eq!(
             parse(text).unwrap().cluster,
-            Settings { store, prefix: "eu".into(), name, lease, patience, ticket }
+            Settings { store, prefix: "eu".into(), node_name, lease, patience, ticket }
         );
         for (line, start) in [
             ("store = 'http://:hunter2@h'", "`store` must be such as"),

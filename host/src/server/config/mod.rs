@@ -18,6 +18,7 @@ use serde::Deserialize;
 pub use http::Networks;
 pub use url::PublicUrl;
 
+use crate::net::quic::transport::split_server;
 use crate::text::printable;
 use crate::toml_file::{self, TomlFile};
 use crate::{FileError, Limits};
@@ -48,7 +49,7 @@ pub struct Config {
     /// What each script may use.
     pub(crate) limits: Limits,
     /// The deadline of a ticket that names none.
-    pub(crate) gather: Duration,
+    pub(crate) deadline: Duration,
     /// The longest that a ready game is held for more players.
     pub(crate) hold: Duration,
     /// How long a ready game that could be bigger waits for people to join its room.
@@ -68,7 +69,7 @@ pub struct Config {
     /// The most matches at once.
     pub(crate) max_matches: usize,
     /// The most WebSockets at once.
-    pub(crate) max_connections: usize,
+    pub(crate) max_websockets: usize,
     /// The most QUIC connections at once.
     pub(crate) max_peers: usize,
     /// The most WebSockets from one address, and the most QUIC connections.
@@ -100,7 +101,7 @@ impl Default for Config {
             data: "retick-data".into(),
             scripts: Vec::new(),
             limits: Limits::DEFAULT,
-            gather: Duration::from_millis(1200),
+            deadline: Duration::from_millis(1200),
             hold: Duration::from_secs(30),
             room_wait: Duration::from_secs(5),
             ready_check: Duration::ZERO,
@@ -110,7 +111,7 @@ impl Default for Config {
             autosave: Duration::from_secs(60),
             drain: Duration::from_secs(600),
             max_matches: 512,
-            max_connections: 512,
+            max_websockets: 512,
             max_peers: 512,
             max_per_address: 32,
             max_tickets: 256,
@@ -133,7 +134,6 @@ struct Written {
     public_url: Key<String>,
     data: Option<PathBuf>,
     scripts: Option<Folders>,
-    gather_ms: Number,
     reconnect_ms: Number,
     autosave_ms: Number,
     drain_ms: Number,
@@ -152,6 +152,7 @@ struct Written {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct WrittenQueue {
+    deadline_ms: Number,
     hold_ms: Number,
     room_wait_ms: Number,
     ready_check_ms: Number,
@@ -163,7 +164,7 @@ struct WrittenQueue {
 #[serde(deny_unknown_fields)]
 struct WrittenQuic {
     listen: Key<Listen>,
-    address: Key<String>,
+    public_address: Key<String>,
     certificate: Key<PathBuf>,
     key: Key<PathBuf>,
 }
@@ -175,7 +176,7 @@ struct WrittenLimits {
     memory_mib: Number,
     entities: Number,
     matches: Number,
-    connections: Number,
+    websockets: Number,
     peers: Number,
     per_address: Number,
     tickets: Number,
@@ -233,7 +234,7 @@ impl Config {
             listen: read.listen(written.listen)?.unwrap_or(usual.listen),
             public_url: read.text("public_url", written.public_url, str::parse)?,
             quic_listen: read.listen(quic.listen)?,
-            quic_address: read.host_and_port("address", quic.address)?,
+            quic_address: read.text("public_address", quic.public_address, split_server)?,
             tls: read.key_pair(quic.certificate, quic.key)?,
             data: written.data.map_or(usual.data, |data| read.path(data)),
             scripts: match written.scripts {
@@ -247,7 +248,7 @@ impl Config {
                 entities: read.number("entities", limits.entities, 100..=most.entities, usual.limits.entities)?,
                 ..usual.limits
             },
-            gather: read.millis("gather_ms", written.gather_ms, usual.gather)?,
+            deadline: read.millis("deadline_ms", queue.deadline_ms, usual.deadline)?,
             hold: read.millis("hold_ms", queue.hold_ms, usual.hold)?,
             room_wait: read.millis("room_wait_ms", queue.room_wait_ms, usual.room_wait)?,
             ready_check: read.millis("ready_check_ms", queue.ready_check_ms, usual.ready_check)?,
@@ -257,7 +258,7 @@ impl Config {
             autosave: read.millis("autosave_ms", written.autosave_ms, usual.autosave)?,
             drain: read.millis_in("drain_ms", written.drain_ms, 0..=DAY_MS, usual.drain)?,
             max_matches: read.number("matches", limits.matches, 1..=4096, usual.max_matches)?,
-            max_connections: read.number("connections", limits.connections, 1..=100_000, usual.max_connections)?,
+            max_websockets: read.number("websockets", limits.websockets, 1..=100_000, usual.max_websockets)?,
             max_peers: read.number("peers", limits.peers, 1..=100_000, usual.max_peers)?,
             max_per_address: read.number("per_address", limits.per_address, 1..=100_000, usual.max_per_address)?,
             max_tickets: read.number("tickets", limits.tickets, 1..=4096, usual.max_tickets)?,
@@ -294,11 +295,11 @@ mod tests {
     #[test]
     fn every_key_is_read_as_windows_saves_it() {
         assert_eq!(parse(""), Ok(Config::default()));
-        let text = "\u{feff}Listen = 80\r\ndata = 'var'\r\nscripts = 'mods'\r\ngather-ms = 5\r\nreconnect_ms = 6\r\n\
+        let text = "\u{feff}Listen = 80\r\ndata = 'var'\r\nscripts = 'mods'\r\nreconnect_ms = 6\r\n\
             drain_ms = 11\r\nPublic-URL = 'https://a.test'\r\n[Limits]\r\nper_address = 12\r\nsaves_mib = 13\r\n\
-            fuel = 200_000\r\nmemory_MiB = 8\r\nentities = 900\r\nmatches = 1\r\nconnections = 2\r\ntickets = 3\r\n\
-            recordings = 4\r\nrecordings_mib = 5\r\nreplays = 6\r\npeers = 7\r\n[QUIC]\r\nlisten = 81\r\naddress = 'a.test:82'\r\n\
-            certificate = 'c.pem'\r\nkey = 'k.pem'\r\n[Queue]\r\nhold_ms = 7\r\nroom-wait-ms = 8\r\nready_check_ms = 9\r\n\
+            fuel = 200_000\r\nmemory_MiB = 8\r\nentities = 900\r\nmatches = 1\r\nwebsockets = 2\r\ntickets = 3\r\n\
+            recordings = 4\r\nrecordings_mib = 5\r\nreplays = 6\r\npeers = 7\r\n[QUIC]\r\nlisten = 81\r\npublic_address = 'a.test:82'\r\n\
+            certificate = 'c.pem'\r\nkey = 'k.pem'\r\n[Queue]\r\ndeadline-ms = 5\r\nhold_ms = 7\r\nroom-wait-ms = 8\r\nready_check_ms = 9\r\n\
             penalty_ms = 10\r\nfavourite = ' Duel'";
         let expected = Config {
             listen: "127.0.0.1:80".parse().unwrap(),
@@ -308,7 +309,7 @@ mod tests {
             data: Path::new("etc").join("var"),
             scripts: vec![Path::new("etc").join("mods")],
             limits: Limits { fuel: 200_000, memory_bytes: 8 << 20, entities: 900, ..Limits::DEFAULT },
-            gather: Duration::from_millis(5),
+            deadline: Duration::from_millis(5),
             hold: Duration::from_millis(7),
             room_wait: Duration::from_millis(8),
             ready_check: Duration::from_millis(9),
@@ -317,7 +318,7 @@ mod tests {
             reconnect: Duration::from_millis(6),
             autosave: Duration::from_secs(60),
             max_matches: 1,
-            max_connections: 2,
+            max_websockets: 2,
             max_peers: 7,
             max_tickets: 3,
             max_recordings: 4,
@@ -338,12 +339,12 @@ mod tests {
             ("\n[limits]\nmatches = 0", "retick.toml:3: `matches` must be from 1 to 4096"),
             ("\nlisten = 70000", "retick.toml:2: a port is from 0 to 65535"),
             ("\nlisten = '127.0.0.1:x'", "retick.toml:2: `127.0.0.1:x` is not an address"),
-            ("\nquic.address = 'a.test'", "retick.toml:2: `address` has no port"),
+            ("\nquic.public_address = 'a.test'", "retick.toml:2: `public_address` has no port"),
             ("\nquic.key = 'k.pem'", "retick.toml:2: give both `certificate` and `key`"),
             ("\npublic_url = 'a.test'", "retick.toml:2: `public_url` must be the address that players open"),
             ("\nversion = 2", "retick.toml:2: the file is of version 2"),
             ("\nscripts = 3", "retick.toml:2: expected a folder in quotes"),
-            ("\n\ngather = 1", "retick.toml:3: unknown field `gather`"),
+            ("\n\ndrain = 1", "retick.toml:3: unknown field `drain`"),
         ] {
             let error = parse(text).unwrap_err();
             assert!(error.starts_with(start), "{error}");

@@ -11,7 +11,6 @@ use toml::Spanned;
 
 use super::Config;
 use crate::FileError;
-use crate::net::quic::transport::split_server;
 use crate::toml_file::TomlFile;
 
 pub const MIB: usize = 1 << 20;
@@ -82,11 +81,6 @@ impl Reader<'_> {
             parse(text.get_ref().trim()).map_err(|why| self.error(&text, format!("`{key}` {why}")))
         };
         written.map(parsed).transpose()
-    }
-
-    /// `HOST:PORT`, which is not looked up.
-    pub fn host_and_port(&self, key: &str, written: Key<String>) -> Result<Option<(String, u16)>, FileError> {
-        self.text(key, written, split_server)
     }
 
     pub fn listen(&self, written: Key<Listen>) -> Result<Option<SocketAddr>, FileError> {

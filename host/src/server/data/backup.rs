@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::server::admin::TOKEN_FILE;
 use crate::server::depot::{VERSIONS, Vault};
 use crate::server::identity;
-use crate::server::store::{self, Store, now_ms};
+use crate::server::store::{self, Store, now_seconds};
 use crate::{ContentHash, FileError};
 
 pub const FORMAT: u32 = 1;
@@ -56,7 +56,7 @@ pub fn back_up(data: &Path, output: impl Write) -> Result<(), FileError> {
     files.extend(LOOSE_FILES.iter().filter(|name| data.join(name).exists()).map(|name| (name.to_string(), data)));
 
     let unwritten = |error: io::Error| FileError::general(format!("the backup cannot be written: {error}"));
-    let label = Label { version: FORMAT, retick: env!("CARGO_PKG_VERSION").into(), at: now_ms() as u64 / 1000 };
+    let label = Label { version: FORMAT, retick: env!("CARGO_PKG_VERSION").into(), at: now_seconds() };
     let text = serde_json::to_vec(&label).expect("a label has only text keys");
     let mut encoder = zstd::Encoder::new(output, 0).map_err(unwritten)?;
     encoder.include_checksum(true).map_err(unwritten)?;

@@ -2,6 +2,7 @@
 
 mod backup;
 mod disk;
+mod format;
 mod restore;
 
 use std::fs::{self, File, TryLockError};
@@ -9,6 +10,7 @@ use std::path::Path;
 
 pub use backup::back_up;
 pub use disk::tend;
+pub use format::{Format, check_version};
 pub use restore::restore;
 
 use crate::FileError;

@@ -9,7 +9,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::backup::{FORMAT, LABEL_FILE, LOOSE_FILES, Label, is_part};
-use super::{LOCK_FILE, Lock, SAVES};
+use super::{LOCK_FILE, Lock, SAVES, check_version};
 use crate::FileError;
 use crate::server::depot::{VERSIONS, Vault};
 use crate::server::store::{self, Store, now_ms};
@@ -54,9 +54,7 @@ fn unpack(file: File, folder: &Path) -> Result<(), Box<dyn Error>> {
     let label = entries.next().and_then(Result::ok).filter(|entry| *entry.path_bytes() == *LABEL_FILE.as_bytes());
     let label = label.and_then(|entry| serde_json::from_reader(entry.take(MAX_LABEL_BYTES)).ok());
     let Label { version, .. } = label.ok_or(FOREIGN)?;
-    if version != FORMAT {
-        return Err(format!("it is of version {version}, and this Retick reads version {FORMAT}").into());
-    }
+    check_version(version, FORMAT)?;
     let mut total_bytes = 0u64;
     for (count, entry) in entries.enumerate() {
         let mut entry = entry.map_err(damaged)?;

@@ -8,7 +8,8 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use super::{lock, now};
+use crate::server::lock;
+use crate::server::store::now_seconds;
 use crate::text::printable;
 
 /// At this size the file replaces the one before it, and a new one is begun.
@@ -68,7 +69,7 @@ impl Audit {
             None if by == Actor::Server => tracing::warn!("{what}"),
             None => tracing::info!("{what}"),
         }
-        let deed = Deed { at: now(), by, what, refused };
+        let deed = Deed { at: now_seconds(), by, what, refused };
         let mut recent = lock(&self.recent);
         if let Err(error) = serde_json::to_string(&deed).map_err(io::Error::from).and_then(|line| self.append(&line)) {
             tracing::warn!("{}: {error}", self.path.display());

@@ -18,7 +18,6 @@ pub struct Inventory {
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct FileEntry {
     #[serde(flatten)]
     pub key: Key,

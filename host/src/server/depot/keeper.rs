@@ -7,8 +7,10 @@ use super::audit::Actor;
 use super::ledger::{Ledger, Source, Vault, Version};
 use super::meter::Alarm;
 use super::trial::{Refusal, Trial};
-use super::{Board, inventory, lock, now};
+use super::{Board, inventory};
 use crate::library::files::{File, Files, Key, MAX_ENTRIES, MAX_TOTAL_BYTES, Role};
+use crate::server::lock;
+use crate::server::store::now_seconds;
 use crate::text::unknown;
 use crate::{Engine, FileError, Library};
 
@@ -124,6 +126,13 @@ impl Keeper {
         let why = "by the admin";
         let item = self.ledger.items.get(key).ok_or_else(|| format!("{key} has no versions"))?;
         let to = match number {
+            // Reverting twice must not bring back what the first time took away.
+            None if item.active.is_none() => {
+                let last = item.versions.last().map_or(1, |version| version.number);
+                return Err(format!(
+                    "no version of {key} is in use; to bring back its latest, revert to version {last}"
+                ));
+            }
             None => return self.undo(Actor::Admin, key, why),
             Some(0) => None,
             Some(number) => Some(item.version(number).ok_or_else(|| format!("{key} has no version {number}"))?.number),
@@ -159,7 +168,7 @@ impl Keeper {
         let suspects = [Key::new(Role::Variant, &alarm.variant), Key::new(Role::Script, &alarm.script.name)];
         let suspects = suspects.iter().filter_map(|key| self.library.provider(key)).filter_map(|key| {
             let (change, at) = self.ledger.items.get(&key)?.arrival?;
-            (now().saturating_sub(at) <= PROBATION_SECONDS).then_some((change, key))
+            (now_seconds().saturating_sub(at) <= PROBATION_SECONDS).then_some((change, key))
         });
         let suspect = suspects.filter(|(_, key)| self.way_back(key).is_some()).max_by_key(|(change, _)| *change);
         suspect.is_some_and(|(_, key)| self.undo(Actor::Server, &key, &alarm.why).is_ok())
@@ -377,7 +386,7 @@ impl Keeper {
             {
                 let number = item.versions.last().map_or(1, |version| version.number + 1);
                 let (bytes, origin, at) =
-                    (file.bytes.as_ref().map_or(0, |bytes| bytes.len() as u64), file.origin.clone(), now());
+                    (file.bytes.as_ref().map_or(0, |bytes| bytes.len() as u64), file.origin.clone(), now_seconds());
                 item.versions.push(Version { number, hash, bytes, source: *source, origin, at, withdrawn: None });
                 (item.active, item.arrival) = (Some(number), Some((ledger.changes, at)));
                 Some(format!("took version {number} of {key} from {}", file.origin))

@@ -7,6 +7,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use crate::library::files::{File, Key, MAX_TOTAL_BYTES};
+use crate::server::data::check_version;
 use crate::server::identity::keep;
 use crate::{ContentHash, FileError, Limits};
 
@@ -26,6 +27,12 @@ pub struct Ledger {
     /// The variants that are switched off.
     pub off: BTreeSet<String>,
     pub items: BTreeMap<Key, Item>,
+}
+
+/// All that can be known of a ledger of any version.
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,9 +88,9 @@ impl Item {
         self.version(self.active?)
     }
 
-    /// The newest version before the one in use that has not been reverted. After a removal, the newest of all.
+    /// The newest version before the one in use that has not been reverted.
     pub fn earlier(&self) -> Option<&Version> {
-        let Some(active) = self.active else { return self.versions.last() };
+        let active = self.active?;
         self.versions.iter().rfind(|version| version.number < active && version.withdrawn.is_none())
     }
 }
@@ -132,11 +139,9 @@ impl Vault {
             )
         };
         let bytes = fs::read(&path).map_err(|error| refuse(&error))?;
-        let Written { version, changes, off, items } =
-            serde_json::from_slice(&bytes).map_err(|error| refuse(&error))?;
-        if version != FORMAT {
-            return Err(refuse(&format_args!("it is of version {version}, and this Retick reads version {FORMAT}")));
-        }
+        let Versioned { version } = serde_json::from_slice(&bytes).map_err(|error| refuse(&error))?;
+        check_version(version, FORMAT).map_err(|why| refuse(&why))?;
+        let Written { changes, off, items, .. } = serde_json::from_slice(&bytes).map_err(|error| refuse(&error))?;
         let ledger = Ledger { changes, off, items: items.into_iter().collect() };
         ledger
             .hashes()

@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 
-use super::{lock, now};
+use crate::server::lock;
 use crate::server::runner::MatchId;
+use crate::server::store::now_seconds;
 use crate::{Fault, Launch, Match, Report, ScriptHash, ScriptUse};
 
 /// A script keeps faulting if it does so this often within this time, in all matches together.
@@ -27,7 +28,6 @@ pub struct Readings {
 }
 
 #[derive(Clone, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Usage {
     name: String,
     hash: String,
@@ -47,7 +47,6 @@ pub struct Usage {
 }
 
 #[derive(Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Incident {
     at: u64,
     match_id: u64,
@@ -96,7 +95,7 @@ impl Readings {
         }
         let new = || Usage { name: script.name.clone(), hash: script.hash.to_string(), ..Usage::default() };
         let usage = self.scripts.entry(script.hash).or_insert_with(new);
-        usage.last_run_at = now();
+        usage.last_run_at = now_seconds();
         usage
     }
 }
@@ -134,7 +133,7 @@ impl Meter {
 
     pub fn fault(&self, variant: &str, fault: &Fault) {
         let Some((script, _)) = self.tallies.get(usize::from(fault.index)) else { return };
-        let (mut readings, at) = (lock(&self.readings), now());
+        let (mut readings, at) = (lock(&self.readings), now_seconds());
         if readings.faults.len() == MAX_FAULTS {
             readings.faults.pop_front();
         }

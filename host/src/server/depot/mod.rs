@@ -13,8 +13,7 @@ mod watcher;
 
 use std::path::Path;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use tokio::sync::{broadcast, watch};
 
@@ -26,7 +25,7 @@ pub use meter::{Meter, Readings};
 use watcher::Watcher;
 
 use super::runner::{MatchId, STACK_BYTES};
-use super::{Config, ServerError};
+use super::{Config, ServerError, lock};
 use crate::library::files::{File, Key, Role};
 use crate::library::pack::Pack;
 use crate::script::{check_name, size};
@@ -196,13 +195,4 @@ fn tend(keeper: &Weak<Mutex<Keeper>>, board: &Board, mut watcher: Watcher, woken
         }
         std::thread::sleep(watcher.rest());
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// In seconds since 1970.
-fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
 }

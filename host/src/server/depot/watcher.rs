@@ -14,8 +14,8 @@ use std::time::{Duration, Instant, SystemTime};
 use notify::event::{AccessKind, AccessMode, CreateKind, ModifyKind};
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use super::lock;
 use crate::library::files::{File, Files, Found, Key, Role};
+use crate::server::lock;
 use crate::{FileError, Limits};
 
 const POLL: Duration = Duration::from_secs(1);

@@ -38,6 +38,7 @@ pub use status::status_routes;
 use super::Config;
 use super::metrics::Metrics;
 use crate::FileError;
+use crate::text::printable;
 use certificate::Certificate;
 use crowd::{Pace, is_own_machine};
 use stream::Stream;
@@ -77,7 +78,7 @@ struct Line {
 impl Front {
     /// Reads the certificate, if the config names one.
     pub fn new(config: &Config, metrics: &Metrics) -> Result<Self, FileError> {
-        let (most, each) = (2 * config.max_connections + SPARE_SOCKETS, config.max_per_address);
+        let (most, each) = (2 * config.max_websockets + SPARE_SOCKETS, config.max_per_address);
         Ok(Self {
             certificate: config.http.tls.clone().map(Certificate::load).transpose()?,
             vetting: Vetting::new(config),
@@ -107,7 +108,7 @@ impl Front {
             match accepted {
                 Ok((socket, from)) => match front.admit(from) {
                     Some(line) => _ = tasks.spawn(front.clone().greet(socket, line, routes.clone())),
-                    None => front.metrics.refuse("sockets"),
+                    None => front.metrics.refuse("connections"),
                 },
                 Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
                 Err(error) => {
@@ -122,7 +123,7 @@ impl Front {
 
     fn admit(&self, from: SocketAddr) -> Option<Arc<Line>> {
         let place = self.sockets.enter(Some(from.ip()).filter(|address| !self.vetting.is_proxy(*address)))?;
-        self.metrics.sockets.inc();
+        self.metrics.tcp_connections.inc();
         Some(Arc::new(Line { from, visit: Mutex::default(), metrics: self.metrics.clone(), _socket: place }))
     }
 
@@ -210,11 +211,11 @@ impl Front {
 
 impl Drop for Line {
     fn drop(&mut self) {
-        self.metrics.sockets.dec();
+        self.metrics.tcp_connections.dec();
     }
 }
 
 /// An answer that says why a request is not served.
 pub fn refusal(status: StatusCode, why: &str) -> Response {
-    (status, [(header::CACHE_CONTROL, "no-store")], Json(json!({ "error": why }))).into_response()
+    (status, [(header::CACHE_CONTROL, "no-store")], Json(json!({ "error": printable(why, 1000) }))).into_response()
 }

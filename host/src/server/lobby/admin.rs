@@ -13,7 +13,7 @@ use super::people::{INVITE, fold, one_line};
 use super::remote::{ClusterRow, Remote};
 use super::{Lobby, LobbyHandle, random_word};
 use crate::log::{LeaveReason, Seat};
-use crate::queue::{PlayerId, Status};
+use crate::queue::PlayerId;
 use crate::server::protocol::{Cause, ChatLine, Listing, Presence};
 use crate::server::room::Claim;
 use crate::server::runner::{Command, Inbox, MatchId};
@@ -37,17 +37,15 @@ pub struct Overview {
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct PlayerRow {
     #[serde(flatten)]
     pub presence: Presence,
     pub address: Option<String>,
-    /// In milliseconds since 1970.
+    /// In seconds since 1970.
     pub muted_until: Option<i64>,
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct TicketRow {
     pub id: u64,
     /// Those of a party are joined by commas.
@@ -56,7 +54,8 @@ pub struct TicketRow {
     pub deadline_ms: u64,
     /// As text.
     pub ticket: String,
-    pub standing: Option<Status>,
+    /// Why it is not playing yet.
+    pub reason: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -221,7 +220,7 @@ impl Lobby {
         let players = self.people.values().map(|person| PlayerRow {
             presence: self.presence(person),
             address: person.record.address.clone(),
-            muted_until: Some(person.muted_until).filter(|until| *until > 0),
+            muted_until: (person.muted_until > 0).then_some(person.muted_until / 1000),
         });
         let tickets: std::collections::BTreeSet<_> = self.people.values().filter_map(|person| person.ticket).collect();
         let tickets = tickets.into_iter().filter_map(|id| self.queue.ticket(id, self.now()));
@@ -232,7 +231,7 @@ impl Lobby {
                 waited_ms: ticket.waited.as_millis() as u64,
                 deadline_ms: ticket.order.deadline.as_millis() as u64,
                 ticket: ticket.order.to_string(),
-                standing: self.queue.explain(ticket.id, self.now()),
+                reason: self.queue.explain(ticket.id, self.now()).map(|status| status.reason),
             })
             .collect();
         queue.sort_by_key(|row| std::cmp::Reverse(row.waited_ms));

@@ -134,12 +134,8 @@ impl Lobby {
             command.split_at(command.find(|letter: char| !letter.is_alphabetic()).unwrap_or(command.len()));
         match word.to_lowercase().as_str() {
             "play" if !rest.is_empty() => {
-                let TicketForm { wishes, deadline, fill, wait_for_person, .. } = self.people[&id].record.ticket.clone();
-                self.apply(
-                    id,
-                    Some(rest),
-                    TicketForm { wishes, deadline, fill, wait_for_person, ..TicketForm::default() },
-                );
+                let TicketForm { wishes, deadline, fill, never_alone, .. } = self.people[&id].record.ticket.clone();
+                self.apply(id, Some(rest), TicketForm { wishes, deadline, fill, never_alone, ..TicketForm::default() });
             }
             "play" | "games" => self.note(id, list_games(&self.board.offer.borrow())),
             "stop" if self.people[&id].is_ready => self.errand(id, super::Errand::Leave),

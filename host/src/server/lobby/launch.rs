@@ -81,7 +81,7 @@ impl Plan {
     /// Keeps the file in the data folder, and deletes the oldest there.
     pub fn keep(&self, data: &Path, match_name: &str) -> std::io::Result<()> {
         let folder = data.join("launches");
-        let name = format!("{}-{match_name}-{}.toml", crate::server::store::now_ms() / 1000, self.game.variant);
+        let name = format!("{}-{match_name}-{}.toml", crate::server::store::now_seconds(), self.game.variant);
         std::fs::create_dir_all(&folder)?;
         std::fs::write(folder.join(name), &self.text)?;
         let is_ours = |name: &String| {

@@ -197,7 +197,7 @@ impl Lobby {
     /// Ends mutes that have run out, and forgets those who are no longer expected.
     pub(super) fn tend_people(&mut self) {
         let (now, wall, is_crowded) =
-            (self.now(), now_ms(), self.people.len() > self.shared.config.max_connections + MAX_KEPT);
+            (self.now(), now_ms(), self.people.len() > self.shared.config.max_websockets + MAX_KEPT);
         let (mut unmuted, mut gone) = (Vec::new(), Vec::new());
         for (id, person) in &mut self.people {
             if (1..wall).contains(&person.muted_until) {

@@ -9,7 +9,10 @@ use super::matches::{Ledger, Live};
 use super::people::Person;
 use super::{Lobby, Notice, random_word};
 use crate::queue::PlayerId;
-use crate::server::cluster::{Dispatch, Event, Outcome, Phase, Posting, REQUEUED, Report, Roll, Standing, Status};
+use crate::server::cluster::{
+    Dispatch, Event, Outcome, Phase, Posting, REQUEUED, Report, Roll, Standing, Status, socket_url,
+};
+use crate::server::config::PublicUrl;
 use crate::server::depot::Meter;
 use crate::server::protocol::Word;
 use crate::server::room::Room;
@@ -178,12 +181,18 @@ impl Lobby {
         let lacks = |nodes: &[Status], node: &Status| nodes.iter().all(|other| other.site.id != node.site.id);
         for node in roll.nodes.iter().filter(|node| lacks(&cluster.roll.nodes, node)) {
             tracing::info!("node {} is here, with room for {} matches", node.site.name, node.room);
+            if let Some(why) = misfit(self.shared.config.public_url.as_ref(), &node.site.url) {
+                tracing::warn!("pages cannot play on node {}, as {why}", node.site.name);
+            }
         }
         for node in cluster.roll.nodes.iter().filter(|node| roll.is_connected && lacks(&roll.nodes, node)) {
             tracing::warn!("node {} has gone", node.site.name);
         }
         let remotes = self.matches.values_mut().filter_map(|live| live.remote.as_mut());
         remotes.for_each(|remote| remote.posting.follow_roll(&roll));
+        // A match plays on while its node is missing from the roll.
+        let hosting = self.matches.values().filter_map(|live| live.remote.as_ref()?.posting.node_url());
+        self.shared.node_hosts.set(roll.nodes.iter().map(|node| node.site.url.as_str()).chain(hosting));
         self.shared.grounds.metrics.nodes.set(roll.nodes.len() as i64);
         cluster.roll = roll;
     }
@@ -380,4 +389,12 @@ impl Remote {
         lobby.shared.grounds.assets.publish(launch, content);
         self.meter.follow(launch);
     }
+}
+
+/// Why a page from the lobby's address could not play on the node at this one.
+fn misfit(lobby: Option<&PublicUrl>, node: &str) -> Option<&'static str> {
+    if socket_url(&lobby?.to_string()) == node {
+        return Some("it has the lobby's `public_url`; give it its own");
+    }
+    (lobby?.is_https() && node.starts_with("ws:")).then_some("the lobby has HTTPS and the node has not")
 }

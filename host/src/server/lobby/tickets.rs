@@ -194,11 +194,11 @@ impl Lobby {
     }
 
     pub(super) fn order(&self, form: &TicketForm) -> Result<Order, String> {
-        let deadline = form.deadline.map_or(Ok(self.shared.config.gather), Duration::try_from_secs_f64);
+        let deadline = form.deadline.map_or(Ok(self.shared.config.deadline), Duration::try_from_secs_f64);
         let deadline = deadline.ok().filter(|deadline| *deadline <= MAX_DEADLINE);
         let deadline = deadline.ok_or("the deadline is a number of seconds, from 0 to a year")?;
-        let TicketForm { variants, sizes, extras, wishes, fill, wait_for_person, room, .. } = form.clone();
-        let manner = Order { deadline, fill, never_alone: wait_for_person, drop_in: fill, ..Order::default() };
+        let TicketForm { variants, sizes, extras, wishes, fill, never_alone, room, .. } = form.clone();
+        let manner = Order { deadline, fill, never_alone, drop_in: fill, ..Order::default() };
         Ok(match room {
             Some(_) => Order { room, deadline: deadline.max(LEAST_IN_ROOM), ..manner },
             None => {

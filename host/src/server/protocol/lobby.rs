@@ -25,7 +25,7 @@ pub struct Greeting {
 
 /// What a player asks of the queue. It is remembered between visits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default)]
 pub struct TicketForm {
     pub variants: Vec<String>,
     pub sizes: Vec<Size>,
@@ -34,7 +34,7 @@ pub struct TicketForm {
     /// In seconds. Without one, it is the server's time for gathering.
     pub deadline: Option<f64>,
     pub fill: bool,
-    pub wait_for_person: bool,
+    pub never_alone: bool,
     /// A room to join directly, in place of the ticks and the wishes.
     pub room: Option<RoomId>,
 }
@@ -48,7 +48,7 @@ impl Default for TicketForm {
             wishes: Vec::new(),
             deadline: None,
             fill: true,
-            wait_for_person: false,
+            never_alone: false,
             room: None,
         }
     }

@@ -18,8 +18,8 @@ pub fn replay_server(file: &Path, listen: SocketAddr) -> Result<LocalServer, Box
     let (shelf, name) = (Shelf(Source::File(file.into())), name_of(file));
     shelf.load(&name).map_err(|error| format!("{}: {error}", file.display()))?;
     let start = format!("watch?only&recording={}", escape(&name));
-    let Config { max_connections, max_replays, .. } = Config::default();
-    let routes = super::routes(shelf.0, Gate::new(max_connections, Traffic::default()), max_replays)
+    let Config { max_websockets, max_replays, .. } = Config::default();
+    let routes = super::routes(shelf.0, Gate::new(max_websockets, Traffic::default()), max_replays)
         .route("/", get(async move || Redirect::temporary(&start)))
         .fallback_service(page::routes(page::Assets::default()));
     Ok(LocalServer { port: Port::bind(listen)?, routes })

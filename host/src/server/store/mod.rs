@@ -136,6 +136,11 @@ pub fn now_ms() -> i64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64
 }
 
+/// The time as files and the admin's API give it, in seconds since 1970.
+pub fn now_seconds() -> u64 {
+    now_ms() as u64 / 1000
+}
+
 fn migrate(connection: &mut Connection, steps: &[&[&str]]) -> Result<(), Box<dyn std::error::Error>> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let number = |query: &str| transaction.query_row(query, [], |row| row.get::<_, i32>(0));

@@ -1,7 +1,7 @@
 //! Bans, mutes and invitations. Each covers all the players of one key, so a second tab escapes none.
 
 use rusqlite::{OptionalExtension, Row, params};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::{KeyHash, Store, StoreError, now_ms, player_id};
 use crate::queue::PlayerId;
@@ -13,7 +13,8 @@ pub struct Ban {
     /// Nobody else gets in from here either.
     pub address: Option<String>,
     pub reason: String,
-    /// In milliseconds since 1970.
+    /// In milliseconds since 1970. The admin is given seconds.
+    #[serde(serialize_with = "as_seconds")]
     pub until: Option<i64>,
 }
 
@@ -58,6 +59,10 @@ impl Store {
     pub fn is_invited(&self, key_hash: &KeyHash) -> Result<bool, StoreError> {
         self.read(|db| db.prepare_cached("SELECT 1 FROM players WHERE key_hash = ? AND invited")?.exists([key_hash]))
     }
+}
+
+fn as_seconds<S: Serializer>(ms: &Option<i64>, serializer: S) -> Result<S::Ok, S::Error> {
+    ms.map(|ms| ms / 1000).serialize(serializer)
 }
 
 fn ban(row: &Row) -> rusqlite::Result<Ban> {

@@ -144,7 +144,7 @@ impl Clerk {
         (member.is_in_battle, member.is_invited_to_battle, member.is_engaged) = (true, true, true);
         if !has_place && self.admit_command(who, now) {
             let deadline = Some(self.network.deadline.as_secs_f64());
-            let ticket = TicketForm { room: Some(id), deadline, wait_for_person: true, ..TicketForm::default() };
+            let ticket = TicketForm { room: Some(id), deadline, never_alone: true, ..TicketForm::default() };
             self.members[who].waits_in_battle = self.apply(who, None, ticket, false);
         }
     }

@@ -117,8 +117,8 @@ impl Clerk {
         if drop_in && !fill {
             return Err("Here `drop in` is a part of `fill`, so ask for that".into());
         }
-        let (deadline, wait_for_person) = (Some(deadline.as_secs_f64()), never_alone);
-        let ticket = TicketForm { variants, sizes, extras, wishes, deadline, fill, wait_for_person, room };
+        let deadline = Some(deadline.as_secs_f64());
+        let ticket = TicketForm { variants, sizes, extras, wishes, deadline, fill, never_alone, room };
         self.apply(who, None, ticket, always_ready);
         Ok(())
     }

@@ -111,9 +111,9 @@ impl Member {
         }
         (self.is_waiting, self.is_engaged) = (is_queued, self.is_engaged || is_queued);
         if is_queued && self.asked.is_none() {
-            let TicketForm { variants, sizes, extras, wishes, deadline, fill, wait_for_person, room } = ticket;
+            let TicketForm { variants, sizes, extras, wishes, deadline, fill, never_alone, room } = ticket;
             let deadline = deadline.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or_default();
-            let (never_alone, drop_in, always_ready) = (wait_for_person, false, self.is_always_ready);
+            let (drop_in, always_ready) = (false, self.is_always_ready);
             let order =
                 Order { wishes, deadline, variants, sizes, extras, room, fill, never_alone, drop_in, always_ready };
             self.tell(format!("You are in the queue: {order}"));

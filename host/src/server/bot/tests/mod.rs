@@ -32,7 +32,7 @@ fn network(protocol: Protocol) -> Network {
         protocol,
         host: "lobby.test".into(),
         port: 1,
-        tls: Some(Tls { ca_file: None }),
+        tls: Some(Tls { trust: None }),
         name: "qm1".into(),
         password: None,
         channel: Some(if is_irc { "#play" } else { "play" }.into()),

@@ -122,6 +122,7 @@ impl Errands for Agent {
     }
 
     fn beat(&mut self, session: &mut Session) -> Outcome<()> {
+        session.check_version()?;
         let names: Vec<_> = self.charges.keys().cloned().collect();
         let echo = session.beat(&self.status, &names)?;
         let is_fresh = !echo.was_listed || self.listed_since.is_none();

@@ -48,14 +48,14 @@ impl Node {
         let exchange = Exchange::new(config.cluster.store.as_ref().ok_or(io::Error::other(missing))?, &config.cluster);
         let (lock, (listener, udp)) = (data::Lock::take(&config.data)?, bind_both(&config)?);
         let (url, local) = (url(&config, listener.local_addr()?)?, udp.local_addr()?);
-        exchange.try_out(Session::ping)?;
+        exchange.try_out(Session::check_version)?;
         let (identity, metrics) = (Identity::load(&config)?, Metrics::new());
         let (front, drain) = (Front::new(&config, &metrics)?.allow_any_origin(), Drain::new(&metrics));
         let usual_name = || url.split('/').nth(2).unwrap_or_default().to_owned();
         let site = Site {
             id: random_word(16).map_err(io::Error::other)?,
-            name: config.cluster.name.clone().unwrap_or_else(usual_name),
-            url: format!("{}ws", url.replacen("http", "ws", 1)),
+            name: config.cluster.node_name.clone().unwrap_or_else(usual_name),
+            url: super::socket_url(&url),
             address: Signpost::new(local, config.peer_address(local.port()), identity.pin).address("match", None),
         };
         tracing::info!("node {} takes pages at {}, and peers at UDP {local}", site.name, site.url);
@@ -77,7 +77,7 @@ impl Node {
         let Grounds { metrics, assets, pool, .. } = &*self.grounds;
         pool.share_cores_with(tokio::runtime::Handle::current());
         let door = Door::new(udp, &self.identity, config, metrics.clone())?;
-        let gate = Gate::new(config.max_connections, metrics.traffic.clone());
+        let gate = Gate::new(config.max_websockets, metrics.traffic.clone());
         let routes =
             socket::routes(gate, host.clone()).merge(status_routes(config, metrics.clone(), self.drain.clone()));
         let drained = async {
