@@ -68,7 +68,8 @@ static void show(const rt_query *) {
   Odd3dThing fresh = rt_defaults(Odd3dThing);
   rt_store(thing, Odd3dThing, &fresh);
   rt_set(thing, Velocity, rt_plus(rt_minus(seen.rows[1].at, rt_get_seen(1, pawn, Position)->at), wall.normal));
-  rt_set(thing, Sprite, .image = bell, .size = rt_get_map()->walls.items[1].max, .angle = wall.distance, .layer = 3);
+  rt_set(thing, Sprite, .image = bell, .size = rt_get_map()->walls.items[1].max, .angle = wall.distance,
+         .tint = RT_RGBA(0x102030, 1.5), .layer = 3);
   rt_store(thing, Label, &label);
   rt_set(thing, Bar, .fraction = rt_dt(), .colour = RT_RGBA(0xffffff, 0.5));
   rt_set(thing, Attach, pawn, lasso.at);
@@ -78,7 +79,7 @@ static void show(const rt_query *) {
   rt_emit(OddPing, rt_after(17));
   rt_emit(Sound, .sound = bell);
   rt_emit(Notice, .text = "né", .only = RT_ONLY(1));
-  rt_emit(Beam, .from = lasso.origin);
+  rt_emit(Beam, .from = lasso.origin, .colour = RT_RGBA(0x102030, -0.5));
   if (rt_flag(&LOUD) && rt_exists(thing)) rt_log_info("%s lassoes on %u", rt_players().items[0].name, rt_get_tick());
 }
 
@@ -86,6 +87,8 @@ static void trick(const rt_query *) {
   const char *trick = rt_get_tick() == 10 ? rt_text(&TRICK) : "";
   if (!strcmp(trick, "throw")) rt_panic("no %s", "luck");
   if (!strcmp(trick, "undeclared")) rt_get(0, Fighter);
+  if (!strcmp(trick, "confused")) rt_emit(Hurt);
+  if (!strcmp(trick, "single")) rt_single(Position);
   if (!strcmp(trick, "sleep")) sleep(1);
   if (!strcmp(trick, "platform")) {
     struct timespec now;

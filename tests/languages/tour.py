@@ -80,7 +80,7 @@ def show(world: World) -> None:
     thing = world.spawn(
         Odd3dThing(),
         Velocity(seen.at - other.at + wall.normal),
-        Sprite(image=BELL.id, size=world.map.walls[1].max, angle=wall.distance),
+        Sprite(image=BELL.id, size=world.map.walls[1].max, angle=wall.distance, tint=rgb(0x102030, 1.5)),
         Label(text=f"{world.map.name} {'€' * 20}", offset=wall.at),
         Bar(fraction=world.dt, colour=rgb(0xFFFFFF, 0.5)),
         Attach(pawn, lasso.at),
@@ -92,7 +92,7 @@ def show(world: World) -> None:
     world.emit(OddPing(world.after(17)))
     world.emit(Sound(BELL.id))
     world.emit(Notice("né", only=1))
-    world.emit(Beam(from_=lasso.origin))
+    world.emit(Beam(from_=lasso.origin, colour=rgb(0x102030, -0.5)))
     if LOUD.get() and world.exists(thing):
         print(world.players()[0].name, "lassoes on", world.tick)
 
@@ -103,6 +103,12 @@ def trick(world: World) -> None:
             raise ValueError("no luck")
         case "undeclared":
             world.has(0, Fighter)
+        case "confused":
+            world.emit(Hurt(0, 0, 0))  # type: ignore[arg-type]
+        case "single":
+            world.single(Position)
+        case "overflow":
+            world.emit(OddPing(2**32))
         case "sleep":
             time.sleep(1)
         case "file":

@@ -69,10 +69,11 @@ fn show(world: World) {
     world.all::<Odd3dThing>().into_iter().for_each(|(old, _)| world.despawn(old));
     let (pawn, seen) = world.all_seen::<Position>(Seat(0))[1];
     let wall = world.raycast(lasso.origin, lasso.origin + vec2(100.0, 0.0)).unwrap();
+    let (tint, colour) = (Colour::rgb(0x102030).opacity(1.5), Colour::rgb(0x102030).opacity(-0.5));
     let thing = world.spawn((
         Odd3dThing::default(),
         Velocity { per_second: seen.at - world.get_seen::<Position>(Seat(1), pawn).unwrap().at + wall.normal },
-        Sprite { image: BELL, size: world.map().walls[1].max, angle: wall.distance, ..Sprite::default() },
+        Sprite { image: BELL, size: world.map().walls[1].max, angle: wall.distance, tint, layer: 0 },
         Label { text: text!("{} {}", world.map().name, "€".repeat(20)), offset: wall.at, ..Label::default() },
         Bar { fraction: world.dt(), colour: Colour::WHITE.opacity(0.5), ..Bar::default() },
         Attach { to: pawn, offset: lasso.at },
@@ -83,7 +84,7 @@ fn show(world: World) {
     world.emit(OddPing { tick: (world.tick() + millis(17)).0 });
     world.emit(Sound { sound: BELL, only: None, ..Sound::default() });
     world.emit(Notice { text: "né".into(), only: Some(Seat(1)), ..Notice::default() });
-    world.emit(Beam { from: lasso.origin, ..Beam::default() });
+    world.emit(Beam { from: lasso.origin, colour, ..Beam::default() });
     if LOUD.get() && world.exists(thing) {
         println!("{} lassoes on {}", world.players()[0].1.name, world.tick().0);
     }

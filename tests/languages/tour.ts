@@ -67,7 +67,7 @@ function show(world: World) {
   const thing = world.spawn(
     [Odd3dThing],
     [Velocity, { perSecond: seen.at.minus(other.at).plus(wall.normal) }],
-    [Sprite, { image: BELL.id, size: world.map.walls[1].max, angle: wall.distance }],
+    [Sprite, { image: BELL.id, size: world.map.walls[1].max, angle: wall.distance, tint: view.rgb(0x102030, 1.5) }],
     [Label, { text: `${world.map.name} ${"€".repeat(20)}`, offset: wall.at }],
     [Bar, { fraction: world.dt, colour: view.rgb(0xffffff, 0.5) }],
     [Attach, { to: pawn, offset: lasso.at }],
@@ -77,9 +77,11 @@ function show(world: World) {
   world.update(thing, Sprite, (sprite) => (sprite.layer = 3));
   world.setSingle(Theme, { floor: diary.zaps.get(0) });
   world.emit(OddPing, { tick: world.after(17) });
+  // Changing a result leaves the default of `at` alone.
+  Object.assign(vec2(0, 0).normalizeOrZero(), { x: 9 });
   world.emit(Sound, { sound: BELL.id });
   world.emit(Notice, { text: "né", only: 1 });
-  world.emit(Beam, { from: lasso.origin });
+  world.emit(Beam, { from: lasso.origin, colour: view.rgb(0x102030, -0.5) });
   if (LOUD.get() && world.exists(thing)) console.log(world.players()[0].name, "lassoes on", world.tick);
 }
 
@@ -87,6 +89,10 @@ function trick(world: World) {
   const trick = world.tick === 10 && TRICK.get();
   if (trick === "throw") throw new Error("no luck");
   if (trick === "undeclared") world.has(0, Fighter);
+  // @ts-expect-error: it is an effect.
+  if (trick === "confused") world.emit(Hurt, {});
+  if (trick === "single") world.single(Position);
+  if (trick === "overflow") world.emit(OddPing, { tick: 2 ** 32 });
   if (trick === "sleep") setTimeout(() => {}, 1000);
   // @ts-expect-error: the types catch this too.
   if (trick === "misspelt") world.emit(OddPing, { tock: 1 });
