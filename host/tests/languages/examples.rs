@@ -31,6 +31,33 @@ fn the_same_ability_gives_the_same_world() {
 }
 
 #[test]
+fn the_ability_in_the_readme_jumps_and_cools_down() {
+    let readme = fs::read_to_string(repository().join("README.md")).unwrap();
+    let script = readme.split("```").find_map(|block| block.strip_prefix("rust")).unwrap();
+    let folder = new("rust", "readme", "--name blink");
+    fs::write(folder.join("src/lib.rs"), script).unwrap();
+    build("rust", &folder);
+
+    let worlds = play(&Library::load(&ENGINE, &[folder]).unwrap(), "blink", 300);
+    let place = |world: &World, entity: &u32| {
+        let (entities, words) = &world.columns["position"];
+        [0, 1].map(|axis| f32::from_bits(words[2 * entities.binary_search(entity).unwrap() + axis]))
+    };
+    // How far each caster moved on the frame when its cooldown of 500 frames began.
+    let mut jumps = Vec::new();
+    for (tick, pair) in (1..).zip(worlds.windows(2)) {
+        let Some((casters, timers)) = pair[1].columns.get("ability.blink") else { continue };
+        for (caster, _) in casters.iter().zip(timers.chunks(4)).filter(|(_, timers)| timers[..2] == [tick, tick + 500])
+        {
+            let ([x, y], [to_x, to_y]) = (place(&pair[0], caster), place(&pair[1], caster));
+            jumps.push((to_x - x).hypot(to_y - y));
+        }
+    }
+    // The arena itself moves a fighter by less than 1 in a frame.
+    assert!(jumps.iter().any(|jump| *jump > 2.0) && jumps.iter().all(|jump| *jump < 7.0), "{jumps:?}");
+}
+
+#[test]
 fn the_same_scoring_rules_give_the_same_shares() {
     let game = |mode, players, map: &str, tags: &[&str]| Candidate {
         variant: "arena-duel".into(),
