@@ -4,6 +4,7 @@
 //! what each seal replaced: the lines of a block that changed, or the block if most did.
 //! It never sees live memory except through [`record`](Journal::record).
 //! Blocks are hashed when a checksum is asked for, so frames that are rolled back first cost nothing.
+//! While every version's is asked for, they are hashed as they are recorded, and so are read from memory only once.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -33,8 +34,10 @@ impl Bytes {
         if live.len() == BLOCK && [0, 13, 26, 39, 52, 63].iter().all(|&line| own[line] != lines[line]) {
             return None;
         }
-        let last = u64::from(!rest.is_empty() && !own[lines.len()].starts_with(rest));
-        Some(own.iter().zip(lines).rev().fold(last, |mask, (own, live)| mask << 1 | u64::from(own != live)))
+        // Forwards, which is the way that the processor fetches ahead.
+        let mask = own.iter().zip(lines).fold(0, |mask, (own, live)| mask >> 1 | u64::from(own != live) << 63);
+        let last = !rest.is_empty() && !own[lines.len()].starts_with(rest);
+        Some(mask.unbounded_shr(64 - lines.len() as u32) | u64::from(last).unbounded_shl(lines.len() as u32))
     }
 
     fn put_back(&mut self, mask: u64, lines: &[Line]) {
@@ -89,7 +92,7 @@ struct Slot {
     block: Block,
     /// What this block last added to the region's sum.
     term: u64,
-    /// Whether `term` may not be that of `block`. Such slots are listed in `Journal::stale`.
+    /// Whether `term` may not be that of `block`. Such slots are among those in `Journal::stale`.
     stale: bool,
     /// Whether the current rewind has listed it.
     listed: bool,
@@ -100,6 +103,18 @@ struct Region {
     len: usize,
     slots: Vec<Slot>,
     sum: u64,
+}
+
+impl Region {
+    fn set_term(&mut self, index: usize, term: u64) {
+        self.sum = self.sum.wrapping_add(term).wrapping_sub(mem::replace(&mut self.slots[index].term, term));
+    }
+
+    /// Hashes a block as it is now, for a region of this length.
+    fn refresh(&mut self, index: usize, len: usize) {
+        self.set_term(index, self.image.term(self.slots[index].block.as_deref(), index, len));
+        self.slots[index].stale = false;
+    }
 }
 
 /// A block's place: its region, and its index there.
@@ -159,6 +174,8 @@ pub struct Journal {
     depth: Depth,
     ring_bytes: usize,
     stale: Vec<Place>,
+    /// Whether the latest version's checksum was asked for, and whether that of the one before was.
+    asked: [bool; 2],
     #[allow(clippy::vec_box, reason = "the boxes move to and from slots")]
     spare_blocks: Vec<Box<Bytes>>,
 }
@@ -174,6 +191,7 @@ impl Journal {
             depth,
             ring_bytes: 0,
             stale: Vec::new(),
+            asked: [false; 2],
             spare_blocks: Vec::new(),
         }
     }
@@ -222,17 +240,29 @@ impl Journal {
             return false;
         }
         self.keep(place, block_of(live, index));
+        if self.asked == [true; 2] {
+            let region = &mut self.regions[place.0];
+            region.refresh(index, region.len);
+        } else {
+            self.touch(place);
+        }
         true
     }
 
     fn keep(&mut self, place @ (region, index): Place, live: &[u8]) {
-        self.touch(place);
         let block = &mut self.regions[region].slots[index].block;
         if let Some(bytes) = block
             && let Some(mask) = bytes.differences(live)
         {
-            self.open.lines.extend(ones(mask).map(|line| bytes.0.as_chunks().0[line]));
-            bytes.0[..live.len()].copy_from_slice(live);
+            let (own, (lines, rest)) = (bytes.0.as_chunks_mut::<LINE>().0, live.as_chunks::<LINE>());
+            self.open.lines.extend(ones(mask).map(|line| {
+                let was = own[line];
+                match lines.get(line) {
+                    Some(bytes) => own[line] = *bytes,
+                    None => own[line][..rest.len()].copy_from_slice(rest),
+                }
+                was
+            }));
             return self.open.push(place, Was::Lines(mask));
         }
         let mut copy = self.spare_blocks.pop().unwrap_or_else(|| Box::new(Bytes([0; BLOCK])));
@@ -261,6 +291,7 @@ impl Journal {
         let undo = Undo { changes: exact(changes), lines: exact(lines), lens: exact(lens), bytes: mem::take(bytes) };
         self.ring_bytes += undo.bytes;
         self.ring.push_back(undo);
+        self.asked = [false, self.asked[0]];
         while self.ring.len() > self.depth.seals || self.ring_bytes > self.depth.bytes {
             self.forget_oldest();
         }
@@ -349,24 +380,21 @@ impl Journal {
     /// The hash of every region's length and bytes so many seals ago.
     pub fn checksum(&mut self, back: usize) -> u64 {
         let lens = self.lens(back);
-        let Self { regions, ring, stale, .. } = self;
+        let Self { regions, ring, stale, asked, .. } = self;
+        asked[0] |= back == 0;
         let (past, mut scratch) = (past(ring, back, |_| true), Bytes([0; BLOCK]));
-        for (region, index) in stale.drain(..) {
-            let Region { image, slots, sum, .. } = &mut regions[region];
-            let slot = &mut slots[index];
-            slot.stale = false;
-            if past.binary_search_by_key(&(region, index), |(place, ..)| *place).is_err() {
-                let term = image.term(slot.block.as_deref(), index, lens[region]);
-                *sum = sum.wrapping_add(term).wrapping_sub(mem::replace(&mut slot.term, term));
+        for place @ (region, index) in stale.drain(..) {
+            if regions[region].slots[index].stale && past.binary_search_by_key(&place, |(place, ..)| *place).is_err() {
+                regions[region].refresh(index, lens[region]);
             }
         }
         for changes in past.chunk_by(|a, b| a.0 == b.0) {
-            let (region, index) = changes[0].0;
-            let Region { image, slots, sum, .. } = &mut regions[region];
-            let term = image.term(before(changes, &slots[index].block, &mut scratch), index, lens[region]);
-            *sum = sum.wrapping_add(term).wrapping_sub(mem::replace(&mut slots[index].term, term));
-            slots[index].stale = true;
-            stale.push((region, index));
+            let place @ (number, index) = changes[0].0;
+            let region = &mut regions[number];
+            let old = before(changes, &region.slots[index].block, &mut scratch);
+            region.set_term(index, region.image.term(old, index, lens[number]));
+            region.slots[index].stale = true;
+            stale.push(place);
         }
         let parts: Vec<[u64; 2]> = regions.iter().zip(lens).map(|(region, len)| [len as u64, region.sum]).collect();
         xxh3_64(bytemuck::cast_slice(&parts))

@@ -34,7 +34,7 @@ proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn it_agrees_with_whole_copies(steps in prop::collection::vec(step(), 1..40)) {
+    fn it_agrees_with_whole_copies(steps in prop::collection::vec(step(), 1..40), checks_every_version: bool) {
         let image = [[1; BLOCK], [0; BLOCK]].concat();
         let mut live = vec![image.clone(), Vec::new()];
         let mut journal = journal_of(&live, &image);
@@ -50,6 +50,9 @@ proptest! {
                     journal.record_all(region, bytes);
                     journal.seal();
                     copies.push(live.clone());
+                    if checks_every_version {
+                        prop_assert_eq!(journal.checksum(0), journal_of(&live, &[]).checksum(0));
+                    }
                 }
                 Step::Rewind(back) => {
                     let (back, mut touched) = (back.min(journal.retained()), Vec::new());
