@@ -62,7 +62,9 @@ impl Live {
         let note = Note::beside(storage.folder());
         // Forks would take a match to threads where it is neither measured nor kept from the others.
         let game = MatchOptions { fork_above_fuel: None, ..MatchOptions::default() };
-        let options = AuthorityOptions { game, autosave: grounds.autosave, ..AuthorityOptions::default() };
+        // Up to a quarter sooner, or matches that begin together, as after a restart, would always save together.
+        let autosave = grounds.autosave.map(|time| time - time * (id.0 % 101 * 39 % 101) as u32 / 404);
+        let options = AuthorityOptions { game, autosave, ..AuthorityOptions::default() };
         let driver = AuthorityDriver::new(&grounds.engine, launch, content, (), options, Duration::ZERO)?;
         let (mut driver, mut unranked) = (driver.with_storage(storage.clone()), BTreeSet::new());
         let tape = if let Origin::Crash(found) = &origin {

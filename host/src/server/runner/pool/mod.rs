@@ -17,6 +17,7 @@ pub use figures::Figures;
 use load::{Account, Load};
 
 use super::STACK_BYTES;
+use crate::script::give_way;
 use crate::server::config::frames::Settings;
 
 /// Threads wake on these marks, so that one waking serves all the matches that have come due since the last.
@@ -24,6 +25,9 @@ const TICK_MICROS: u64 = 1000;
 
 /// A frame cannot be interrupted, so a lane needs a second thread for when one proves heavy.
 const LEAST_THREADS: usize = 2;
+
+/// It leaves the slow lane about a quarter of a core that another thread wants.
+const SLOW_NICENESS: i32 = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lane {
@@ -175,7 +179,7 @@ impl Alarm {
 impl Core {
     fn work(&self, lane: Lane) {
         if lane == Lane::Slow {
-            give_way();
+            give_way(SLOW_NICENESS);
         }
         // Time on the CPU, unlike time on the clock, does not blame a match for a busy machine.
         let cpu = || ThreadTime::try_now().map(|time| time.as_duration()).unwrap_or_default();
@@ -261,15 +265,6 @@ impl State {
         (slot.job, slot.asked, slot.place) = (Some(job), turn.lane, (lane, at));
         self.queues[lane as usize].waiting.insert((at, key));
         Some(lane)
-    }
-}
-
-/// Leaves this thread about a quarter of a core that another wants. Elsewhere than on Linux, the call would lower
-/// the whole process's priority.
-fn give_way() {
-    #[cfg(target_os = "linux")]
-    if let Err(error) = rustix::process::nice(5) {
-        tracing::debug!("heavy matches keep their priority: {error}");
     }
 }
 
