@@ -17,6 +17,11 @@ use crate::text::printable;
 
 /// Scripts are tried on the background threads' own stacks.
 const BACKGROUND_STACK_BYTES: usize = 8 << 20;
+/// At the lowest priority of all, a machine that is busy with other things would never finish.
+const BACKGROUND_NICENESS: i32 = 10;
+
+/// Scripts that bring an interpreter are larger than this.
+const SLOW_TO_COMPILE_BYTES: usize = 4 << 20;
 
 /// How to set up an [`Engine`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -125,7 +130,7 @@ impl Engine {
     pub fn in_background<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         let start = || {
             let builder = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("background-{index}"));
-            builder.stack_size(BACKGROUND_STACK_BYTES).start_handler(|_| give_way()).build().ok()
+            builder.stack_size(BACKGROUND_STACK_BYTES).start_handler(|_| give_way(BACKGROUND_NICENESS)).build().ok()
         };
         match self.0.background.get_or_init(start) {
             Some(pool) => pool.install(work),
@@ -172,6 +177,9 @@ impl Engine {
         let describe = |error: wasmtime::Error| printable(&format!("{error:#}"), 1000);
         let (kind, types) = inspect::inspect(original)?;
         let (rewritten, slots) = rewrite::rewrite(original, &types)?;
+        if original.len() > SLOW_TO_COMPILE_BYTES {
+            tracing::info!("loading a script of {} MiB, which may take a minute the first time", original.len() >> 20);
+        }
         let component = self.compilers().install(|| Component::new(self.0.linker.engine(), &rewritten));
         let component = component.map_err(|error| ScriptError::Invalid(describe(error)))?;
         let linked =
@@ -191,11 +199,11 @@ impl Engine {
 }
 
 /// Lowers this thread's priority. Elsewhere than on Linux, the call would lower the whole process's.
-fn give_way() {
-    // At the lowest priority of all, a machine that is busy with other things would never finish.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn give_way(niceness: i32) {
     #[cfg(target_os = "linux")]
-    if let Err(error) = rustix::process::nice(10) {
-        tracing::debug!("compiling keeps its priority: {error}");
+    if let Err(error) = rustix::process::nice(niceness) {
+        tracing::debug!("a thread that is to give way keeps its priority: {error}");
     }
 }
 

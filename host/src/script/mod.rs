@@ -19,6 +19,8 @@ mod scorer;
 mod wasi;
 
 pub(crate) use engine::Script;
+#[cfg(feature = "server")]
+pub(crate) use engine::give_way;
 pub use engine::{Engine, EngineOptions, Tracking};
 pub use error::ScriptError;
 pub(crate) use handover::{Item, fits};

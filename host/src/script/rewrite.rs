@@ -44,7 +44,7 @@ pub fn rewrite(component: &[u8], types: &Types) -> Result<(Vec<u8>, usize), Scri
     // The core instances, each with its module unless it only gathers exports.
     let mut instances = Vec::new();
     for (id, mut data) in sections(component)? {
-        // Without its notes, a file that differs only in them is found in the compile cache.
+        // Notes do not affect the code, and so should not keep a file from being found in the compile cache.
         if id == ComponentSectionId::CoreCustom as u8 {
             continue;
         }

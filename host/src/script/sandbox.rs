@@ -210,7 +210,9 @@ pub fn explain(error: &wasmtime::Error, store: &mut Store<Context>) -> String {
         (_, cause) => cause,
     };
     let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
-    let place = frames.first().and_then(|frame| frame.func_name()).map(|name| format!(", in `{name}`"));
+    // A toolchain's own adapters mean nothing to the script's author.
+    let function = frames.first().and_then(|frame| frame.func_name()).filter(|name| !name.starts_with("adapter "));
+    let place = function.map(|name| format!(", in `{name}`"));
     printable(&(cause + &place.unwrap_or_default()), 1000)
 }
 

@@ -69,7 +69,12 @@ impl Call {
 
     fn readable(&self, local: u32) -> Answer<usize> {
         let component = lookup("component", &self.links().components, local)?;
-        permit(&self.system().reads, component, "read the component", &self.plan().components[component].schema)
+        permit(
+            &self.system().reads,
+            component,
+            ("read the component", "reads"),
+            &self.plan().components[component].schema,
+        )
     }
 
     /// A component that the system may change on this entity.
@@ -79,21 +84,17 @@ impl Call {
         if declared.singleton && (removing || entity != MATCH_ENTITY) {
             return Err(format!("the singleton `{}` cannot be removed, or put on an entity", declared.schema.name));
         }
-        permit(&self.system().writes, component, "write the component", &declared.schema)
+        permit(&self.system().writes, component, ("write the component", "writes"), &declared.schema)
     }
 
-    fn effect(&self, local: u32, permitted: &Set, verb: &str) -> Answer<(usize, &Schema)> {
+    fn effect(&self, local: u32, permitted: &Set, deed: Deed) -> Answer<(usize, &Schema)> {
         let effect = lookup("effect", &self.links().effects, local)?;
         let schema = &self.plan().effects[effect].schema;
-        Ok((permit(permitted, effect, verb, schema)?, schema))
+        Ok((permit(permitted, effect, deed, schema)?, schema))
     }
 
-    fn power(&self, power: Powers, name: &str) -> Answer<()> {
-        if self.system().powers.contains(power) {
-            Ok(())
-        } else {
-            Err(format!("it has not declared that it may {name}"))
-        }
+    fn power(&self, power: Powers, (deed, option): Deed) -> Answer<()> {
+        if self.system().powers.contains(power) { Ok(()) } else { Err(undeclared(deed, option)) }
     }
 
     fn seat(&self, seat: u32) -> Answer<usize> {
@@ -148,12 +149,15 @@ fn lookup(noun: &str, links: &[usize], local: u32) -> Answer<usize> {
     links.get(local as usize).copied().ok_or_else(|| format!("it has declared no {noun} with the index {local}"))
 }
 
-fn permit(permitted: &Set, index: usize, verb: &str, schema: &Schema) -> Answer<usize> {
-    if permitted.has(index) {
-        Ok(index)
-    } else {
-        Err(format!("it has not declared that it may {verb} `{}`", schema.name))
-    }
+/// What a system is about to do, and the option of every SDK that declares it.
+type Deed = (&'static str, &'static str);
+
+fn permit(permitted: &Set, index: usize, (verb, option): Deed, schema: &Schema) -> Answer<usize> {
+    if permitted.has(index) { Ok(index) } else { Err(undeclared(&format!("{verb} `{}`", schema.name), option)) }
+}
+
+fn undeclared(deed: &str, option: &str) -> String {
+    format!("it has not declared that it may {deed}: add `{option}` to the system")
 }
 
 fn check_row(schema: &Schema, row: &[u32]) -> Answer<()> {
@@ -228,7 +232,7 @@ impl World for Call {
     }
 
     fn spawn(&mut self) -> Answer<u32> {
-        self.power(Powers::SPAWN, "spawn entities")?;
+        self.power(Powers::SPAWN, ("spawn entities", "spawns"))?;
         let entity = self.state.core.next_entity + self.output.spawned;
         if entity == Entity::MAX {
             return Err("the match has used up its entity ids".into());
@@ -238,7 +242,7 @@ impl World for Call {
     }
 
     fn despawn(&mut self, entity: u32) -> Answer<()> {
-        self.power(Powers::DESPAWN, "despawn entities")?;
+        self.power(Powers::DESPAWN, ("despawn entities", "despawns"))?;
         if entity == MATCH_ENTITY {
             return Err("entity 1 is the match itself, and cannot be despawned".into());
         }
@@ -264,20 +268,22 @@ impl World for Call {
     }
 
     fn post(&mut self, effect: u32, row: Vec<u32>) -> Answer<()> {
-        let (effect, schema) = self.effect(effect, &self.system().posts, "post the effect")?;
+        let (effect, schema) = self.effect(effect, &self.system().posts, ("post the effect", "posts"))?;
         check_row(schema, &row)?;
         self.output.posted.entry(effect).or_default().extend(&row);
         self.keep(row.len())
     }
 
     fn pending(&mut self, effect: u32) -> Answer<Vec<u32>> {
-        let (effect, _) = self.effect(effect, &self.system().handles, "handle the effect")?;
+        let (effect, _) =
+            self.effect(effect, &self.system().handles, ("handle the effect", "adjusts` or `resolves"))?;
         let rows = self.output.settled.get(&effect).unwrap_or(&self.state.queues[effect].pending).clone();
         Ok(self.give(rows))
     }
 
     fn settle(&mut self, effect: u32, rows: Vec<u32>) -> Answer<()> {
-        let (effect, schema) = self.effect(effect, &self.system().handles, "handle the effect")?;
+        let (effect, schema) =
+            self.effect(effect, &self.system().handles, ("handle the effect", "adjusts` or `resolves"))?;
         let most = self.state.queues[effect].pending.len();
         if rows.len() > most || !rows.len().is_multiple_of(schema.words) {
             let (name, most, width) = (&schema.name, most / schema.words, schema.words);
@@ -289,7 +295,7 @@ impl World for Call {
     }
 
     fn applied(&mut self, effect: u32) -> Answer<Vec<u32>> {
-        let (effect, _) = self.effect(effect, &self.system().observes, "observe the effect")?;
+        let (effect, _) = self.effect(effect, &self.system().observes, ("observe the effect", "observes"))?;
         Ok(self.give(self.state.queues[effect].applied.to_vec()))
     }
 
@@ -325,7 +331,7 @@ impl World for Call {
         }
         let State { setting, columns, scratch, .. } = &*self.state;
         let grid = scratch.grids[component]
-            .get_or_init(|| Grid::new(setting.map.size, &columns[position], &columns[component]));
+            .get_or_init(|| Grid::new(setting.map.size, &columns[position], &columns[component]).into());
         let (found, work) = grid.within(centre, radius, limit as usize);
         // Each call pays for the grid, as which of them happens to build it may depend on threads.
         let building = if self.searched.insert(component) { columns[component].entities().len() } else { 0 };
@@ -362,7 +368,7 @@ impl World for Call {
     }
 
     fn drive(&mut self, seat: u32, control: u32, state: ControlState) -> Answer<()> {
-        self.power(Powers::DRIVE, "drive controls")?;
+        self.power(Powers::DRIVE, ("drive controls", "drives"))?;
         let (control, place) = self.control_of(seat, control)?;
         let operated =
             self.plan().controls[control].operated(finite("a control", state.at)?, finite("a control", state.origin)?);
@@ -373,7 +379,7 @@ impl World for Call {
     }
 
     fn progress(&mut self, fraction: f32) -> Answer<()> {
-        self.power(Powers::REFEREE, "referee")?;
+        self.power(Powers::REFEREE, ("referee", "referees"))?;
         if fraction.is_nan() {
             return Err("the progress is not a number".into());
         }
@@ -382,7 +388,7 @@ impl World for Call {
     }
 
     fn finish(&mut self, ranks: Vec<u32>) -> Answer<()> {
-        self.power(Powers::REFEREE, "referee")?;
+        self.power(Powers::REFEREE, ("referee", "referees"))?;
         let teams = self.state.setting.launch.teams();
         if ranks.len() != teams {
             return Err(format!("it finished the match with {} ranks for {teams} teams", ranks.len()));

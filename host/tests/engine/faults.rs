@@ -40,7 +40,7 @@ fn each_misdeed_is_undone_and_named() {
         ("post", "not declared that it may post the effect `stain`"),
         ("observe", "not declared that it may observe the effect `hurt`"),
         ("handle", "not declared that it may handle the effect `hurt`"),
-        ("despawn", "not declared that it may despawn entities"),
+        ("despawn", "not declared that it may despawn entities: add `despawns` to the system"),
         ("seat", "there is no seat 9 among 2"),
         ("ray", "the start of a ray is not finite"),
         ("finish", "not declared that it may referee"),
