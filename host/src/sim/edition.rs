@@ -1,6 +1,7 @@
 //! A launch with its scripts compiled and linked.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use super::state::Setting;
 use super::{Launch, Map, MatchError, Plan};
@@ -50,13 +51,7 @@ impl Edition {
             }
             scripts.push(script);
         }
-        let manifests: Vec<_> =
-            launch.scripts.iter().zip(&scripts).map(|(used, script)| (&*used.name, &script.manifest)).collect();
-        let mut plan = Plan::new(&manifests).map_err(MatchError::Launch)?;
-        if let Some(lineage) = &launch.lineage {
-            plan.order_controls(&lineage.controls).map_err(MatchError::Launch)?;
-        }
-
+        let plan = shared_plan(launch, &scripts).map_err(MatchError::Launch)?;
         let setting = Arc::new(Setting { launch: launch.clone(), plan, map, limits: *engine.limits() });
         let mut own = Content::default();
         launch.content().into_iter().for_each(|hash| _ = own.share(content, hash));
@@ -80,6 +75,25 @@ impl Edition {
         };
         (0..scripts.len()).filter(|index| !stays(*index)).collect()
     }
+}
+
+/// Matches of the same scripts have one plan, which so stays in the processor's cache while they take turns.
+fn shared_plan(launch: &Launch, scripts: &[Arc<Script>]) -> Result<Arc<Plan>, String> {
+    /// By all that a plan follows from.
+    static PLANS: Mutex<BTreeMap<Vec<u8>, Weak<Plan>>> = Mutex::new(BTreeMap::new());
+    let plans = || PLANS.lock().unwrap_or_else(PoisonError::into_inner);
+    let order = launch.lineage.as_ref().map(|lineage| &lineage.controls);
+    let named = || launch.scripts.iter().zip(scripts).map(|(used, script)| (&*used.name, script));
+    let key = super::format::encode(&(named().map(|(name, script)| (name, script.hash)).collect::<Vec<_>>(), order));
+    if let Some(plan) = plans().get(&key).and_then(Weak::upgrade) {
+        return Ok(plan);
+    }
+    let mut plan = Plan::new(&named().map(|(name, script)| (name, &script.manifest)).collect::<Vec<_>>())?;
+    order.into_iter().try_for_each(|order| plan.order_controls(order))?;
+    let (plan, mut plans) = (Arc::new(plan), plans());
+    plans.retain(|_, plan| plan.strong_count() > 0);
+    plans.insert(key, Arc::downgrade(&plan));
+    Ok(plan)
 }
 
 pub(super) fn blame(name: &str) -> impl FnOnce(ScriptError) -> MatchError {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::call::{Call, Output};
-use super::join::Join;
+use super::join::{Join, PerColumn};
 use super::plan::System;
 use super::state::{Setting, State};
 use super::{Cost, LeavePolicy, LogLine, MatchOptions, Outcome, Player, Report, controls};
@@ -164,14 +164,14 @@ impl Attempt<'_> {
             for ((nth, (component, _)), rows) in written.zip(columns) {
                 join.scatter(nth, state.column_mut(*component), rows);
             }
-            let (spawned, before) = (output.spawned > 0, (!output.changes.is_empty()).then(|| state.store_bytes()));
-            store(state, system.script, output);
+            let spawned = output.spawned > 0;
+            let has_grown = store(state, system.script, output);
             let own =
                 || state.entities.words().iter().skip(1).filter(|script| **script as usize == system.script).count();
             if spawned && state.entities.entities().len() > limits.entities && own() > limits.entities {
                 return Err(format!("it has more entities than the limit of {}", limits.entities));
             }
-            if before.is_some_and(|before| state.store_bytes() > before.max(limits.store_bytes)) {
+            if has_grown && state.store_bytes() > limits.store_bytes {
                 return Err(format!("it took the match's components past the limit of {}", size(limits.store_bytes)));
             }
             Ok(())
@@ -243,10 +243,10 @@ fn seat_person(player: &mut Player, name: &str) {
 fn call(state: &Arc<State>, index: usize, runner: &mut Runner, measure: bool) -> Finished {
     let began = measure.then(Instant::now);
     let system = &state.setting.plan.systems[index];
-    let columns: Vec<_> = system.columns.iter().map(|(component, _)| &state.columns[*component]).collect();
+    let columns: PerColumn<_> = system.columns.iter().map(|(component, _)| &state.columns[*component]).collect();
     let (join, entities) = Join::new(&columns);
-    let rows: Vec<_> = columns.iter().enumerate().map(|(nth, column)| join.gather(nth, column)).collect();
-    let rows: Vec<&[u32]> = rows.iter().map(|rows| &**rows).collect();
+    let rows: PerColumn<_> = columns.iter().enumerate().map(|(nth, column)| join.gather(nth, column)).collect();
+    let rows: PerColumn<&[u32]> = rows.iter().map(|rows| &**rows).collect();
 
     // The tuple is paid for, so that many systems over a large one cannot hold the host for long.
     let joined = columns.len() * columns.iter().map(|column| column.entities().len()).min().unwrap_or(0);
@@ -278,14 +278,17 @@ fn call(state: &Arc<State>, index: usize, runner: &mut Runner, measure: bool) ->
     Finished { system: index, join, result, lines: ran.lines, cost }
 }
 
-/// Carries out what a call asked for.
-fn store(state: &mut State, script: usize, output: Output) {
+/// Carries out what a call asked for, and says whether the components now take more room.
+fn store(state: &mut State, script: usize, output: Output) -> bool {
     for _ in 0..output.spawned {
         state.entities.push(state.core.next_entity, &[script as u32]);
         state.core.next_entity += 1;
     }
-    for (component, changes) in &output.changes {
-        state.column_mut(*component).apply(changes, &output.rows);
+    let (mut before, mut after) = (0, 0);
+    for (&component, changes) in &output.changes {
+        before += state.component_bytes(component);
+        state.column_mut(component).apply(changes, &output.rows);
+        after += state.component_bytes(component);
     }
     state.scratch.doomed.extend(output.despawned);
     for (effect, rows) in output.posted {
@@ -301,6 +304,7 @@ fn store(state: &mut State, script: usize, output: Output) {
     if let Some(ranks) = output.ranks {
         state.core.outcome.get_or_insert(Outcome { ranks, tick: state.core.tick });
     }
+    after > before
 }
 
 fn enqueue(queue: &mut Vec<u32>, rows: &[u32], width: usize) {

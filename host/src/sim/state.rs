@@ -16,7 +16,7 @@ use crate::script::wit::players::ControlState;
 /// What only a swap changes during a match.
 pub struct Setting {
     pub launch: Launch,
-    pub plan: Plan,
+    pub plan: Arc<Plan>,
     pub map: Map,
     pub limits: Limits,
 }
@@ -82,7 +82,7 @@ pub struct Scratch {
     /// The scripts whose last frame this is.
     pub retiring: Vec<usize>,
     /// For each component, its entities by position, built when first searched.
-    pub grids: Vec<OnceLock<Grid>>,
+    pub grids: Vec<OnceLock<Box<Grid>>>,
 }
 
 /// In the journal, region 0 is the core and the rest are `State::regions`.
@@ -155,11 +155,12 @@ impl State {
 
     pub fn commit(&mut self, journal: &mut Journal) {
         journal.record_all(CORE, &super::format::encode(&self.core));
-        for (region, words) in (CORE + 1..).zip(self.regions()) {
+        // A `for` loop over the chained iterators is several times as slow.
+        self.regions().enumerate().for_each(|(nth, words)| {
             if words.take_dirty() {
-                journal.record_all(region, bytemuck::cast_slice(words));
+                journal.record_all(CORE + 1 + nth, bytemuck::cast_slice(words));
             }
-        }
+        });
         journal.seal();
     }
 
@@ -203,7 +204,12 @@ impl State {
 
     /// The size of the components, with the history that they will have.
     pub fn store_bytes(&self) -> usize {
-        self.columns.iter().zip(&self.history).map(|(column, past)| column.bytes() * (1 + past.len())).sum()
+        (0..self.columns.len()).map(|component| self.component_bytes(component)).sum()
+    }
+
+    /// One component's part of that.
+    pub fn component_bytes(&self, component: usize) -> usize {
+        self.columns[component].bytes() * (1 + self.history[component].len())
     }
 
     /// A column for changing. Searches by distance will see the change.

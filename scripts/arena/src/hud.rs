@@ -84,6 +84,10 @@ fn lay_hud(world: World) {
 fn roster() -> impl FnMut(World) {
     let mut known: Vec<(String, bool)> = Vec::new();
     move |world| {
+        // Names are costly to fetch, and nobody sees a delay this short.
+        if !world.tick().0.is_multiple_of(8) {
+            return;
+        }
         let players = world.players();
         let current = players.iter().map(|(_, player)| (&player.name, player.computer));
         if current.eq(known.iter().map(|(name, computer)| (name, *computer))) {
