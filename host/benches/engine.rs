@@ -4,24 +4,24 @@
 #[allow(dead_code)]
 #[path = "../../tests/scripts/src/orbit.rs"]
 mod orbit;
+mod shared;
 #[path = "../tests/engine/support.rs"]
 mod support;
 
 use std::hint::black_box;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use retick::{Frame, FrameLog, Match};
+use retick::{Frame, Match};
+use shared::{IDLE, is_wanted, timed};
 use support::{ENGINE, Folder, checksum, embed_wit};
 use xxhash_rust::xxh3::xxh3_64;
 
 const PAGE: usize = 4096;
 const MIB: usize = 1 << 20;
-const IDLE: &FrameLog = &FrameLog { inputs: Vec::new(), entries: Vec::new() };
 
 type Bench = fn(key: &str);
 
 fn main() {
-    let filters: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     println!("{}", ENGINE.tracking());
     let benches: [(&str, Bench); 7] = [
         ("snapshot_1mib", |key| snapshots(key, MIB, 8, false)),
@@ -32,35 +32,14 @@ fn main() {
         ("system_vs_native_addition", |key| system(key, "add", |value| value, |at, speed| orbit::add(at, speed))),
         ("rollback_overhead", rollback),
     ];
-    for (key, bench) in benches {
-        if filters.is_empty() || filters.iter().any(|filter| key.contains(filter)) {
-            bench(key);
-        }
-    }
+    benches.into_iter().filter(|(key, _)| is_wanted(key)).for_each(|(key, bench)| bench(key));
 }
 
-fn timed<R>(work: impl FnOnce() -> R) -> Duration {
-    let start = Instant::now();
-    black_box(work());
-    start.elapsed()
-}
-
-/// Prints the ratio of two sides' mean times for a frame. They take turns in short bursts, so that both
-/// meet the same machine, and the median burst counts, so that a cost that comes every few frames does.
-fn compare(key: &str, mut sides: [(&str, &mut dyn FnMut() -> Duration); 2]) {
-    const BURSTS: usize = 61;
-    const FRAMES: u32 = 40;
-    let mut bursts = [const { Vec::new() }; 2];
-    for _ in 0..BURSTS {
-        for ((_, frame), bursts) in sides.iter_mut().zip(&mut bursts) {
-            // The first frames after the other side's turn meet cold caches.
-            (0..FRAMES / 4).for_each(|_| _ = frame());
-            bursts.push((0..FRAMES).map(|_| frame()).sum::<Duration>() / FRAMES);
-        }
-    }
-    let [above, below] = bursts.map(|mut bursts| bursts.select_nth_unstable(BURSTS / 2).1.as_secs_f64() * 1e6);
-    println!("{key}: {} {above:.2} us, {} {below:.2} us", sides[0].0, sides[1].0);
-    println!("ratio {key} {:.2}", above / below);
+/// Each side times one frame.
+fn compare(key: &str, [(first, above), (second, below)]: [(&str, &mut dyn FnMut() -> Duration); 2]) {
+    let mut above = |frames| (0..frames).map(|_| above()).sum();
+    let mut below = |frames| (0..frames).map(|_| below()).sum();
+    shared::compare(key, 40, [(first, &mut above), (second, &mut below)]);
 }
 
 /// The address of a frame's `nth` write, in the same or in random pages, given the next random number.

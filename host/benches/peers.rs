@@ -4,18 +4,19 @@
 #[allow(dead_code)]
 #[path = "../../tests/scripts/src/orbit.rs"]
 mod orbit;
+mod shared;
 #[path = "../tests/engine/support.rs"]
 mod support;
 
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use retick::{Engine, EngineOptions, Frame, FrameLog, Limits, Match, MatchOptions};
+use retick::{Engine, EngineOptions, Frame, Limits, Match, MatchOptions};
+use shared::{IDLE, Side, compare, is_wanted, timed};
 use support::{ENGINE, Folder, repository};
 
-const IDLE: &FrameLog = &FrameLog { inputs: Vec::new(), entries: Vec::new() };
 const ROLLBACK: u32 = 8;
 const WORDS_IN_16_MIB: u32 = 4 << 20;
 
@@ -33,11 +34,13 @@ enum Work {
 }
 
 /// The key, the other side, the rule, its size, our work, and the frames in a burst.
-const CONTESTS: [(&str, &str, &str, u32, Work, u32); 14] = [
-    ("vs_lua54", "lua54", "fixed", 10_000, Work::Run, 8),
+const CONTESTS: [(&str, &str, &str, u32, Work, u32); 16] = [
+    ("vs_lua54", "lua54", "floored", 10_000, Work::Run, 8),
+    ("vs_lua54_integer", "lua54", "fixed", 10_000, Work::Run, 8),
     ("vs_lua54_double", "lua54", "double", 10_000, Work::Run, 8),
-    ("vs_lua54_with_snapshots", "lua54", "fixed", 10_000, Work::Step, 8),
-    ("vs_luajit", "luajit", "fixed", 10_000, Work::Run, 20),
+    ("vs_lua54_with_snapshots", "lua54", "floored", 10_000, Work::Step, 8),
+    ("vs_luajit", "luajit", "floored", 10_000, Work::Run, 20),
+    ("vs_luajit_integer", "luajit", "fixed", 10_000, Work::Run, 20),
     ("vs_luajit_double", "luajit", "double", 10_000, Work::Run, 20),
     ("vs_extism", "extism", "fixed", 64, Work::Run, 200),
     ("vs_extism_double", "extism", "double", 64, Work::Run, 200),
@@ -51,15 +54,13 @@ const CONTESTS: [(&str, &str, &str, u32, Work, u32); 14] = [
 ];
 
 fn main() {
-    let filters: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let is_wanted = |key: &str| filters.is_empty() || filters.iter().any(|filter| key.contains(filter));
     println!("{}", ENGINE.tracking());
     for (key, side, rule, size, work, frames) in CONTESTS.into_iter().filter(|contest| is_wanted(contest.0)) {
         let (mut theirs, mut ours) = (Other::start(side, rule, size), Ours::start(rule, size));
         // Ours has run its first frame with its set-up.
         theirs.run(1);
-        let mut sides: [(_, &mut dyn FnMut(u32) -> _); 2] =
-            [(side, &mut |frames| theirs.run(frames)), ("Retick", &mut |frames| timed(frames, || ours.frame(work)))];
+        let mut run_ours = |frames| timed(|| (0..frames).for_each(|_| ours.frame(work)));
+        let mut sides: [Side<'_>; 2] = [(side, &mut |frames| theirs.run(frames)), ("Retick", &mut run_ours)];
         sides.iter_mut().for_each(|(_, run)| _ = run(2 * ROLLBACK));
         compare(key, frames, sides);
         assert_eq!(theirs.digest(), ours.digest(), "the two sides of {key} disagree");
@@ -67,28 +68,6 @@ fn main() {
     if is_wanted("frame_growth") {
         frame_growth();
     }
-}
-
-fn timed(frames: u32, mut frame: impl FnMut()) -> Duration {
-    let began = Instant::now();
-    (0..frames).for_each(|_| frame());
-    began.elapsed()
-}
-
-/// Prints the ratio of two sides' times for a frame. They take turns in bursts, and the median burst counts.
-fn compare(key: &str, frames: u32, mut sides: [(&str, &mut dyn FnMut(u32) -> Duration); 2]) {
-    const BURSTS: usize = 41;
-    let mut bursts = [const { Vec::new() }; 2];
-    for _ in 0..BURSTS {
-        for ((_, run), bursts) in sides.iter_mut().zip(&mut bursts) {
-            // The first frames after the other side's turn meet cold caches.
-            run(frames / 4);
-            bursts.push(run(frames) / frames);
-        }
-    }
-    let [above, below] = bursts.map(|mut bursts| bursts.select_nth_unstable(BURSTS / 2).1.as_secs_f64() * 1e6);
-    println!("{key}: {} {above:.2} us, {} {below:.2} us", sides[0].0, sides[1].0);
-    println!("ratio {key} {:.2}", above / below);
 }
 
 /// A program that follows `tests/peers/side.rs`.
@@ -134,6 +113,7 @@ impl Ours {
     fn start(rule: &str, size: u32) -> Self {
         let (script, parameters) = match rule {
             "fixed" => ("gravity", format!("bodies = {size}")),
+            "floored" => ("gravity", format!("bodies = {size}\nrule = 'floored'")),
             "double" => ("comets", format!("bodies = {size}")),
             _ => ("hoard", format!("words = {size}\nscattered = {}", rule == "scattered")),
         };
@@ -184,8 +164,11 @@ impl Ours {
     }
 }
 
-/// Whole frames of `skirmish`, with their snapshots and checksums, while the computer marches two armies.
+/// Whole frames of `skirmish`, with their snapshots and checksums, while the computer marches two armies. Both matches
+/// go over the same frames again and again, as the smaller armies would meet sooner.
 fn frame_growth() {
+    const FIRST: u32 = 40;
+    const FRAMES: u32 = 12;
     let engine = Engine::new(EngineOptions::default().with_limits(Limits::LOOSE)).unwrap();
     let mut games = [50_000, 5000].map(|units| {
         let side = |at_50_000: f64| (at_50_000 * (f64::from(units) / 50_000.0).sqrt()).round();
@@ -198,18 +181,25 @@ fn frame_growth() {
         let mut game = folder.start_on(&engine, MatchOptions::default(), |launch| {
             launch.players.iter_mut().for_each(|player| player.computer = true);
         });
-        support::idle(&mut game, 40);
+        support::idle(&mut game, FIRST as _);
         game
     });
     let [mut large, mut small] = games.each_mut().map(|game| {
         move |frames| {
-            timed(frames, || {
+            if frames < FRAMES {
+                game.rewind(Frame(FIRST)).unwrap();
+            }
+            let frame = |_| {
                 assert!(game.step(IDLE).unwrap().faults.is_empty());
                 support::checksum(game);
-            })
+            };
+            timed(|| (0..frames).for_each(frame))
         }
     });
-    compare("frame_growth", 8, [("50,000 units", &mut large), ("5,000 units", &mut small)]);
-    let [large, small] = games.map(|game| game.column("skirmish.unit").unwrap().entities().len());
-    println!("frame_growth: {large} and {small} units are left");
+    compare("frame_growth", FRAMES, [("50,000 units", &mut large), ("5,000 units", &mut small)]);
+    for game in games {
+        let units = game.column("skirmish.unit").unwrap();
+        let marching = units.rows().filter(|(_, unit)| unit.uint("stance") == Some(1)).count();
+        println!("frame_growth: {marching} of {} units are marching", units.entities().len());
+    }
 }

@@ -3,6 +3,7 @@
 
 #[path = "../tests/queue/model.rs"]
 mod model;
+mod shared;
 
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
@@ -17,18 +18,13 @@ const SMALL_COMMUNITY: f64 = 1000.0;
 type Bench = fn(key: &str);
 
 fn main() {
-    let filters: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let benches: [(&str, Bench); 4] = [
         ("quality_vs_optimal", against_optimum),
         ("quality_vs_first_fit", against_first_fit),
         ("pass_growth", pass_growth),
         ("join_vs_pass", join_against_pass),
     ];
-    for (key, bench) in benches {
-        if filters.is_empty() || filters.iter().any(|filter| key.contains(filter)) {
-            bench(key);
-        }
-    }
+    benches.into_iter().filter(|(key, _)| shared::is_wanted(key)).for_each(|(key, bench)| bench(key));
 }
 
 /// Three mods in three modes each, on twelve maps.

@@ -7,6 +7,7 @@ mod depot;
 #[allow(dead_code)]
 #[path = "../tests/server/harness.rs"]
 mod harness;
+mod shared;
 #[path = "../tests/engine/support.rs"]
 mod support;
 
@@ -22,6 +23,7 @@ use depot::Depot;
 use harness::{Server, retick, until, write};
 use retick::{Engine, EngineOptions, Launch, Library, Match, MatchOptions, SeededInputs, Swap};
 use serde_json::json;
+use shared::{fresh, is_wanted};
 use support::repository;
 
 const MATCHES: u64 = 4;
@@ -29,21 +31,13 @@ const SEATS: usize = 8;
 const ROUNDS: u32 = 3;
 
 fn main() {
-    let filters: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     for (name, bench) in
         [("dropped_wasm", dropped_wasm as fn()), ("saved_source", saved_source), ("swap_stall", swap_stall)]
     {
-        if filters.is_empty() || filters.iter().any(|filter| name.contains(filter)) {
+        if is_wanted(name) {
             bench();
         }
     }
-}
-
-/// The same component with an unused module that no cache has seen. A custom section of its own would not do, as the
-/// compile cache passes over those.
-fn fresh(component: &[u8]) -> Vec<u8> {
-    let time = std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos();
-    [component, b"\x01\x1c\0asm\x01\0\0\0\0\x12\x01x", &time.to_le_bytes()].concat()
 }
 
 /// The size of the files in a folder, and in those within it.

@@ -8,6 +8,8 @@
 mod harness;
 #[path = "../../tests/capacity/rig.rs"]
 mod rig;
+#[path = "../shared/mod.rs"]
+mod shared;
 mod soak;
 #[path = "../../tests/engine/support.rs"]
 mod support;

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::CONFIG;
 use crate::rig::{Rig, kib};
+use crate::shared::fresh;
 use crate::support::repository;
 
 const ROUND: Duration = Duration::from_secs(1);
@@ -36,9 +37,7 @@ pub fn run(computers: usize, length: Duration) {
         rig.end(&running.pop_front().unwrap());
         running.push_back(rig.launch("hooked", computers + round).unwrap());
         if round % ROUNDS_PER_SWAP == 0 {
-            // A custom section makes it another script.
-            let version = [&script[..], b"\0\x06\x01x", &(round as u32).to_le_bytes()].concat();
-            rig.upload("hooked.wasm", version).unwrap();
+            rig.upload("hooked.wasm", fresh(&script)).unwrap();
             let plans = rig.post("plan", json!({})).unwrap();
             let plans: Vec<_> = plans["matches"].as_array().unwrap().iter().map(|plan| &plan["id"]).collect();
             rig.post("swap", json!({ "plans": plans })).unwrap();

@@ -31,7 +31,7 @@ impl side::Side for Script {
 
 fn main() {
     let ((rule, count), lua) = (side::arguments(), Lua::new());
-    let (is_fixed, bodies) = (rule == "fixed", side::bodies::<i64>(count));
+    let (is_fixed, bodies) = (rule != "double", side::bodies::<i64>(count));
     let (places, speeds) = bodies.split_at(count as usize);
     let fields = [(places, 0), (places, 1), (speeds, 0), (speeds, 1)].map(|(pairs, axis)| {
         let numbers = pairs.iter().map(|pair| pair[axis]);
