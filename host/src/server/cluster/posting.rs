@@ -16,13 +16,12 @@ use super::ticket::{Signer, Ticket};
 use crate::log::Seat;
 use crate::net::quic::JoinAddress;
 use crate::net::write_atomically;
-use crate::server::data::Format;
+use crate::server::data::{Format, POSTINGS};
 use crate::server::protocol::Word;
 use crate::server::room::{Attendance, Room};
 use crate::server::store::now_ms;
 use crate::{Content, ContentHash, Fault, Launch, MatchError, Swap};
 
-const FOLDER: &str = "postings";
 const FORMAT: Format = Format { kind: "posting", version: VERSION };
 
 /// A match may be the cause of its nodes' deaths, or be one that none can set up.
@@ -83,12 +82,12 @@ impl Posting {
         };
         let (report, failures) = Default::default();
         let kept = Kept { name: name.into(), note, signer, brief, fence: 0, node: None, report, failures };
-        Ok(Self::from_kept(kept, data.join(FOLDER).join(name), content))
+        Ok(Self::from_kept(kept, data.join(POSTINGS).join(name), content))
     }
 
     /// Those that were left when the lobby last stopped. `content` is the library's.
     pub fn left_over(data: &Path, content: &Content) -> Vec<Self> {
-        let entries = fs::read_dir(data.join(FOLDER)).into_iter().flatten().flatten();
+        let entries = fs::read_dir(data.join(POSTINGS)).into_iter().flatten().flatten();
         let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
         paths.sort();
         let read = |path: PathBuf| {

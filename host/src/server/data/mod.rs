@@ -18,6 +18,9 @@ use crate::FileError;
 const LOCK_FILE: &str = "lock";
 const SAVES: &str = "saves";
 
+/// The folder of the lobby's notes on the matches that are on nodes.
+pub const POSTINGS: &str = "postings";
+
 /// The right to change a data folder, until it is dropped or the process ends.
 pub struct Lock(#[expect(dead_code, reason = "it is held open")] Option<File>);
 

@@ -9,7 +9,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::backup::{FORMAT, LABEL_FILE, LOOSE_FILES, Label, is_part};
-use super::{LOCK_FILE, Lock, SAVES, check_version};
+use super::{LOCK_FILE, Lock, POSTINGS, SAVES, check_version};
 use crate::FileError;
 use crate::server::depot::{VERSIONS, Vault};
 use crate::server::store::{self, Store, now_ms};
@@ -110,9 +110,9 @@ pub fn finish(data: &Path) -> Result<Option<PathBuf>, FileError> {
     let [waiting, entering, replaced] = [WAITING, ENTERING, REPLACED].map(|name| decided.join(name));
     let steps = || {
         if waiting.is_dir() {
-            // The saves go too, as those of interrupted matches name players of the old database.
+            // Saves and postings go too, as those of unfinished matches name players of the old database.
             let database = ["", "-wal", "-shm", "-journal"].map(|end| format!("{}{end}", store::FILE_NAME));
-            let old = database.iter().map(String::as_str).chain(LOOSE_FILES).chain([VERSIONS, SAVES]);
+            let old = database.iter().map(String::as_str).chain(LOOSE_FILES).chain([VERSIONS, SAVES, POSTINGS]);
             for name in old.filter(|name| data.join(name).symlink_metadata().is_ok()) {
                 fs::rename(data.join(name), replaced.join(name))?;
             }
@@ -137,6 +137,18 @@ pub fn finish(data: &Path) -> Result<Option<PathBuf>, FileError> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn unfinished_matches_go_with_the_database_whose_players_they_name() {
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["restore.decided/waiting", "restore.decided/replaced", SAVES, POSTINGS] {
+            fs::create_dir_all(folder.path().join(name)).unwrap();
+        }
+        let aside = finish(folder.path()).unwrap().unwrap();
+        for name in [SAVES, POSTINGS] {
+            assert!(aside.join(name).is_dir() && !folder.path().join(name).exists(), "{name}");
+        }
+    }
 
     #[test]
     fn a_restore_that_is_cut_short_at_any_step_is_finished_by_the_next_start() {
