@@ -58,8 +58,8 @@ impl Lobby {
             return Err(format!("a line may have at most {MAX_LINE_BYTES} bytes"));
         }
         let Some(text) = one_line(text, MAX_LINE_BYTES) else { return Ok(()) };
-        if let Some(command) = text.strip_prefix('!').filter(|rest| rest.starts_with(char::is_alphabetic)) {
-            return self.obey(id, command);
+        if let Some((word, rest)) = command(&text) {
+            return self.obey(id, &word, rest);
         }
         let Some(person) = self.people.get(&id) else { return Ok(()) };
         let code = person.record.party.as_ref().filter(|_| party).map(|party| party.code.clone());
@@ -129,10 +129,8 @@ impl Lobby {
         self.chat.lines.retain(|line| line.from != Some(id));
     }
 
-    fn obey(&mut self, id: PlayerId, command: &str) -> Result<(), String> {
-        let (word, rest) =
-            command.split_at(command.find(|letter: char| !letter.is_alphabetic()).unwrap_or(command.len()));
-        match word.to_lowercase().as_str() {
+    fn obey(&mut self, id: PlayerId, word: &str, rest: &str) -> Result<(), String> {
+        match word {
             "play" if !rest.is_empty() => {
                 let TicketForm { wishes, deadline, fill, never_alone, .. } = self.people[&id].record.ticket.clone();
                 self.apply(id, Some(rest), TicketForm { wishes, deadline, fill, never_alone, ..TicketForm::default() });
@@ -161,6 +159,13 @@ impl Lobby {
         let named = |(id, name): (&PlayerId, &String)| Named { id: *id, name: name.clone() };
         self.tell(id, Word::Ignored { players: self.people[&id].ignored.iter().map(named).collect() });
     }
+}
+
+/// The word after `!` in lower case, and the rest, if the text is a command.
+pub fn command(text: &str) -> Option<(String, &str)> {
+    let text = text.trim().strip_prefix('!').filter(|rest| rest.starts_with(char::is_alphabetic))?;
+    let (word, rest) = text.split_at(text.find(|letter: char| !letter.is_alphabetic()).unwrap_or(text.len()));
+    Some((word.to_lowercase(), rest.trim()))
 }
 
 /// The answer to `!games`.

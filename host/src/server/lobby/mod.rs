@@ -23,7 +23,7 @@ use std::sync::mpsc::{Receiver, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-pub use chat::{MAX_LINE_BYTES, Overheard, Source, list_games};
+pub use chat::{MAX_LINE_BYTES, Overheard, Source, command, list_games};
 pub use handle::{Caller, Errand, Guest, LobbyHandle, Notice, Rebuff, TIME_TO_READ, Visit};
 pub use people::{INVITE, one_line};
 

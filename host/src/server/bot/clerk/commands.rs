@@ -6,7 +6,7 @@ use super::Clerk;
 use super::members::Delivery;
 use crate::Operand;
 use crate::queue::Order;
-use crate::server::lobby::{Errand, list_games, one_line};
+use crate::server::lobby::{Errand, command, list_games, one_line};
 use crate::server::protocol::TicketForm;
 use crate::text::printable;
 
@@ -20,13 +20,6 @@ const WARNING_GAP: Duration = Duration::from_secs(60);
 const HELP: &str = "I find you a match, and send you its address. `!games` lists the games, and `!play 1,2,3` queues for \
     any of those. Or send wishes, as in `1v1 +5, player count >= 4 -2, deadline 2m, fill`, where `fill` lets computers \
     take spare seats; `!wishes` lists them. Also: `!status`, `!rooms`, `!stop`, `!seat`.";
-
-/// The word after `!` in lower case, and the rest, if the text is a command.
-pub fn command(text: &str) -> Option<(String, &str)> {
-    let text = text.trim().strip_prefix('!').filter(|rest| rest.starts_with(char::is_alphabetic))?;
-    let (word, rest) = text.split_at(text.find(|letter: char| !letter.is_alphabetic()).unwrap_or(text.len()));
-    Some((word.to_lowercase(), rest.trim()))
-}
 
 impl Clerk {
     pub(super) fn obey(&mut self, who: usize, text: &str, now: Duration) {

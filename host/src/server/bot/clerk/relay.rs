@@ -4,10 +4,9 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Clerk;
-use super::commands::command;
 use crate::server::bot::message::{Place, Speech, TEXT_BYTES, User, wrap};
 use crate::server::bot::pace::Pace;
-use crate::server::lobby::{Errand, MAX_LINE_BYTES, Overheard, Source, one_line};
+use crate::server::lobby::{Errand, MAX_LINE_BYTES, Overheard, Source, command, one_line};
 
 /// The most lines that wait to go out. The oldest give way.
 const MAX_WAITING: usize = 24;
