@@ -160,8 +160,8 @@ impl LobbyHandle {
         let text = text.ok_or_else(|| format!("an announcement has from 1 to {MAX_LINE_BYTES} bytes"))?;
         self.with(move |lobby| {
             lobby.matches.values().for_each(|live| live.room.inbox().send(Command::Announce(text.clone())));
-            lobby
-                .spread(ChatLine { number: 0, from: None, name: "Admin".into(), text, room: None, party: false }, None);
+            let line = ChatLine { number: 0, from: None, name: "Admin".into(), text, room: None, party: false };
+            lobby.deliver(line, None, None);
         })
         .await
     }

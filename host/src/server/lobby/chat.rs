@@ -101,11 +101,7 @@ impl Lobby {
     }
 
     /// Sends a line to everyone, or to one party.
-    pub(super) fn spread(&mut self, line: ChatLine, party: Option<String>) {
-        self.deliver(line, party, None);
-    }
-
-    fn deliver(&mut self, mut line: ChatLine, party: Option<String>, source: Option<Source>) {
+    pub(super) fn deliver(&mut self, mut line: ChatLine, party: Option<String>, source: Option<Source>) {
         // Numbers go on rising after a restart, so that a page can tell the lines that it has.
         self.chat.number = (self.chat.number + 1).max(now_ms() as u64);
         line.number = self.chat.number;

@@ -57,7 +57,7 @@ impl Lobby {
         self.save(id);
         if self.people.get(&id).is_some_and(|person| person.ticket.is_some()) {
             // During a ready check the ticket cannot change, and keeps the old name.
-            let _ = self.enqueue(id, None);
+            let _ = self.enqueue(id, false);
         }
     }
 
@@ -74,7 +74,7 @@ impl Lobby {
         let is_starting = self.is_starting(id);
         let taken = self.order(&self.people[&id].record.ticket).and_then(|_| match plays || was_ready {
             true if !was_ready && self.shared.drain.is_on() => Err(drain::REFUSAL.into()),
-            true if !is_starting => self.enqueue(id, Some(id)),
+            true if !is_starting => self.enqueue(id, true),
             _ => Ok(()),
         });
         if let Some(person) = self.people.get_mut(&id).filter(|_| taken.is_err()) {
@@ -111,7 +111,7 @@ impl Lobby {
     /// Brings the queue up to date with a player and their party, after a change that is not to their ticket.
     pub(super) fn requeue(&mut self, id: PlayerId) {
         self.abandon_launches(id);
-        if let Err(reason) = self.enqueue(id, None) {
+        if let Err(reason) = self.enqueue(id, false) {
             self.turn_away(&self.group(id), &reason);
         }
     }
@@ -126,8 +126,8 @@ impl Lobby {
     }
 
     /// Puts a player's group in the queue if all of it is ready, and otherwise takes it out. The leader's ticket is
-    /// checked against the offer if it is the `author` of the change, or has yet to be in the queue with the party.
-    fn enqueue(&mut self, id: PlayerId, author: Option<PlayerId>) -> Result<(), String> {
+    /// checked against the offer only if a member has just handed theirs in.
+    fn enqueue(&mut self, id: PlayerId, is_handed_in: bool) -> Result<(), String> {
         let (group, now) = (self.group(id), self.now());
         if !group.contains(&id) {
             self.take_out(id);
@@ -165,7 +165,7 @@ impl Lobby {
                 self.take_out(*member);
             }
         }
-        let taken = if author.is_some() { self.queue.join(ticket, now) } else { self.queue.restore(ticket, now) };
+        let taken = if is_handed_in { self.queue.join(ticket, now) } else { self.queue.restore(ticket, now) };
         taken.map_err(|error| error.to_string())?;
         for (id, person) in &mut self.people {
             person.ticket = if group.contains(id) { Some(own) } else { person.ticket.filter(|other| *other != own) };
