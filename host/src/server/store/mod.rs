@@ -8,7 +8,7 @@ mod moderation;
 mod players;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior};
@@ -19,6 +19,7 @@ pub use history::Entrant;
 pub use moderation::Ban;
 pub use players::{KeyHash, Membership, Record};
 
+use super::lock;
 use crate::FileError;
 use crate::queue::PlayerId;
 
@@ -99,12 +100,12 @@ impl Store {
     }
 
     pub fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
-        Ok(query(&self.lock())?)
+        Ok(query(&lock(&self.0))?)
     }
 
     /// Makes all of the changes, or none.
     pub fn write<T>(&self, change: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Result<T, StoreError> {
-        let mut connection = self.lock();
+        let mut connection = lock(&self.0);
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let value = change(&transaction)?;
         transaction.commit()?;
@@ -118,10 +119,6 @@ impl Store {
 
     pub fn set(&self, name: &str, value: &impl Serialize) -> Result<(), StoreError> {
         self.write(|db| db.execute("REPLACE INTO settings VALUES (?, ?)", [name, &to_json(value)])).map(drop)
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Connection> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use crate::script::Script;
 use crate::server::cluster::exchange::{Exchange, Session};
+use crate::server::lock;
 use crate::server::runner::STACK_BYTES;
 use crate::text::printable;
 use crate::{Content, ContentHash, Engine, Launch, Save};
@@ -69,14 +70,12 @@ impl Fetcher {
     }
 
     fn file(&mut self, hash: ContentHash) -> Result<Arc<[u8]>, Failure> {
-        let shelf = self.shelf.clone();
-        let shelf = || shelf.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(file) = shelf().get(&hash).and_then(Weak::upgrade) {
+        if let Some(file) = lock(&self.shelf.0).get(&hash).and_then(Weak::upgrade) {
             return Ok(file);
         }
         let missing = || format!("the store has no sound copy of the file {hash}");
         let file: Arc<[u8]> = self.session()?.file(hash)?.ok_or_else(missing)?.into();
-        let mut shelf = shelf();
+        let mut shelf = lock(&self.shelf.0);
         shelf.retain(|_, file| file.strong_count() > 0);
         shelf.insert(hash, Arc::downgrade(&file));
         Ok(file)
