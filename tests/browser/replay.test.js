@@ -77,6 +77,32 @@ test("a match is watched from its results, steered, listed and downloaded", asyn
   await page.getByText("This is not a Retick recording.").waitFor();
 });
 
+test("a recording is shown on both sides of a swap that adds things to draw", async (t) => {
+  const server = await startServer({ "plain.toml": 'script = "arena"' });
+  const tab = await Tab.open(t, browser, server.url);
+  t.after(server.stop);
+  const { page } = tab;
+  await tab.play("Ann", "plain");
+  await until("the match has run for a while", () => tab.view?.frame > 30);
+  writeFileSync(path.join(server.folder, "plain.toml"), 'script = "arena"\nabilities = ["grapple"]');
+  await server.admin("upload", "plain.toml");
+  await server.admin("swap", "--yes");
+  await page.mouse.move(300, 200);
+  const hooked = await until("a hook is thrown", async () => {
+    await page.keyboard.press("KeyQ");
+    return tab.view.tables.get("ability.grapple")?.length > 0 && tab.view.frame;
+  });
+
+  await page.click("#leave");
+  await page.locator("#recording-list").getByRole("link", { name: "Watch" }).click();
+  await until("it plays by itself", async () => Number(await page.inputValue("#seek")) > 10);
+  await page.keyboard.press(",");
+  for (const frame of [hooked, 5, hooked]) {
+    await page.locator("#seek").fill(String(frame));
+    await standsAt(tab, frame);
+  }
+});
+
 test("the recording of a server that was killed plays up to the cut, and goes on after a lost connection", async (t) => {
   const server = await startServer();
   t.after(server.crash);

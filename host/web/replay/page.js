@@ -14,6 +14,8 @@ const name = query.get("recording") ?? "";
 const speaker = new Speaker();
 /** @type {Match | null} */
 let match = null;
+/** What the match on screen was set up with. */
+let setup = "";
 
 byId("lobby").hidden = true;
 byId("match").classList.add("replay");
@@ -56,8 +58,13 @@ function reply(message) {
       byId("foyer").hidden = true;
       byId("match").hidden = false;
       document.title = `${message.title} · Retick`;
-      if (match) match.restart();
-      else match = new Match(message, link, speaker);
+      // On the other side of a swap there may be other things to draw.
+      if (match && JSON.stringify(message) === setup) match.restart();
+      else {
+        match?.close();
+        match = new Match(message, link, speaker);
+        setup = JSON.stringify(message);
+      }
       match.speed = transport.speed;
       transport.frameMs = message.frameMs;
       break;
