@@ -1,6 +1,8 @@
 //! Listing, watching and downloading recordings.
 
 use std::fs;
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::sync::LazyLock;
 
 use retick::{Checksum, Recorder, Recording};
@@ -214,6 +216,11 @@ fn one_file_is_served_with_its_own_assets() {
     assert!(String::from_utf8(server.get("/watch").1).unwrap().contains(r#"src="replay/page.js""#));
     assert_eq!(server.get("/recordings/my%20%231%20match").1, *TAPE);
     assert!(refusal(&server, "other.retick").contains("no such recording"));
+
+    let (mut stream, mut answer) = (TcpStream::connect(&server.address).unwrap(), String::new());
+    stream.write_all(b"GET /recordings HTTP/1.1\r\nHost: elsewhere.invalid\r\nConnection: close\r\n\r\n").unwrap();
+    stream.read_to_string(&mut answer).unwrap();
+    assert!(answer.starts_with("HTTP/1.1 403"), "{answer}");
 
     let (mut page, recording) = (watch(&server, "my%20%231%20match"), recording());
     let (head, body) = server.get(&format!("/{}", page.expect("match")["assets"][0]["url"].as_str().unwrap()));

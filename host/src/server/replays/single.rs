@@ -5,12 +5,13 @@ use std::fmt::Write;
 use std::net::SocketAddr;
 use std::path::Path;
 
+use axum::middleware::from_fn;
 use axum::response::Redirect;
 use axum::routing::get;
 
 use super::shelf::{Shelf, Source, name_of};
 use crate::server::link::{Gate, Traffic};
-use crate::server::local::{LocalServer, Port};
+use crate::server::local::{LocalServer, Port, guard};
 use crate::server::{Config, page};
 
 /// Checks the file for damage, and takes the port.
@@ -21,7 +22,8 @@ pub fn replay_server(file: &Path, listen: SocketAddr) -> Result<LocalServer, Box
     let Config { max_websockets, max_replays, .. } = Config::default();
     let routes = super::routes(shelf.0, Gate::new(max_websockets, Traffic::default()), max_replays)
         .route("/", get(async move || Redirect::temporary(&start)))
-        .fallback_service(page::routes(page::Assets::default()));
+        .fallback_service(page::routes(page::Assets::default()))
+        .layer(from_fn(guard));
     Ok(LocalServer { port: Port::bind(listen)?, routes })
 }
 
