@@ -1,6 +1,6 @@
 // Running matches, the queue, launch files and out-of-sync reports.
 
-import { byId, make } from "../dom.js";
+import { byId, clock, make } from "../dom.js";
 import { download, get, post, upload } from "./api.js";
 import { act, ask, button, field, fill, link, onFiles, say, size, table, tag, when } from "./parts.js";
 
@@ -43,8 +43,6 @@ export async function showMatches() {
   byId("cluster").hidden = !cluster;
   if (cluster) showNodes(cluster);
 
-  const clock = (/** @type {number} */ ms) =>
-    `${Math.floor(ms / 60000)}:${String(Math.floor(ms / 1000) % 60).padStart(2, "0")}`;
   const waiters = queue.map(({ name, waited_ms, ticket }) => [name, clock(waited_ms), ticket]);
   fill("queue-list", table(["Player", "Waited", "Wants"], waiters, "Nobody is waiting."));
 
