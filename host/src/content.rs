@@ -33,6 +33,7 @@ impl fmt::Debug for ContentHash {
 /// Text that is not a [`ContentHash`].
 #[derive(Debug, thiserror::Error)]
 #[error("a content hash is 64 hexadecimal digits")]
+#[non_exhaustive]
 pub struct ParseHashError;
 
 impl FromStr for ContentHash {
