@@ -50,6 +50,8 @@ pub struct Client<N: Native = ()> {
     corrupt: Option<u32>,
     /// When the connection was lost, until the peer is back in the session.
     outage: Option<Instant>,
+    /// Why it stopped trying to connect. The peer does not know, and may still await a welcome.
+    given_up: Option<Closed>,
     /// Whether the next update has work that needs no arrival.
     busy: bool,
     news: Vec<PeerNews>,
@@ -98,31 +100,7 @@ impl<N: Native> Client<N> {
         native: N,
         options: ClientOptions,
     ) -> Result<Self, JoinError> {
-        let hello =
-            Hello { match_name: address.match_name.clone(), token: address.token.clone(), ..Hello::spectator() };
-        let mut peer = PeerDriver::new(engine, hello, native, Duration::ZERO);
-        if let Some(folder) = options.cache {
-            peer = peer.with_cache(FolderCache::new(folder));
-        }
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().worker_threads(1).thread_name("quic").enable_all().build();
-        let mut client = Self {
-            peer,
-            address: address.clone(),
-            node: None,
-            is_at_node: false,
-            epoch: Instant::now(),
-            runtime: Some(runtime.map_err(JoinError::System)?),
-            reports: channel().1,
-            peeked: None,
-            line: None,
-            patience: options.reconnect,
-            corrupt: options.corrupt,
-            outage: None,
-            busy: false,
-            news: Vec::new(),
-            earlier: Traffic::default(),
-        };
+        let mut client = Self::new(engine, address, native, &options)?;
         client.dial(Duration::ZERO);
         while client.peer.phase() == Phase::Connecting {
             let patience = if client.outage.is_some() { client.patience } else { Duration::ZERO };
@@ -143,6 +121,35 @@ impl<N: Native> Client<N> {
             Phase::Closed(reason) => Err(reason.into()),
             _ => Ok(client),
         }
+    }
+
+    fn new(engine: &Engine, address: &JoinAddress, native: N, options: &ClientOptions) -> Result<Self, JoinError> {
+        let hello =
+            Hello { match_name: address.match_name.clone(), token: address.token.clone(), ..Hello::spectator() };
+        let mut peer = PeerDriver::new(engine, hello, native, Duration::ZERO);
+        if let Some(folder) = &options.cache {
+            peer = peer.with_cache(FolderCache::new(folder));
+        }
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).thread_name("quic").enable_all().build();
+        Ok(Self {
+            peer,
+            address: address.clone(),
+            node: None,
+            is_at_node: false,
+            epoch: Instant::now(),
+            runtime: Some(runtime.map_err(JoinError::System)?),
+            reports: channel().1,
+            peeked: None,
+            line: None,
+            patience: options.reconnect,
+            corrupt: options.corrupt,
+            outage: None,
+            given_up: None,
+            busy: false,
+            news: Vec::new(),
+            earlier: Traffic::default(),
+        })
     }
 
     /// Takes the player's controls, for the next input. They are refused while the peer is not in the session.
@@ -173,6 +180,7 @@ impl<N: Native> Client<N> {
         self.flush();
         for news in news? {
             match news {
+                PeerNews::Closed(_) if self.given_up.is_some() => {}
                 PeerNews::Closed(Closed::Lost) => self.recover(),
                 news => self.news.push(news),
             }
@@ -248,6 +256,7 @@ impl<N: Native> Client<N> {
 
     fn give_up(&mut self, reason: Closed) {
         (self.outage, self.reports) = (None, channel().1);
+        self.given_up = Some(reason.clone());
         self.news.push(PeerNews::Closed(reason));
     }
 
@@ -296,7 +305,7 @@ impl<N: Native> Client<N> {
 
     /// Where the peer stands. Between connections that is [`Phase::Connecting`].
     pub fn phase(&self) -> Phase {
-        match self.peer.phase() {
+        match self.given_up.clone().map_or_else(|| self.peer.phase(), Phase::Closed) {
             Phase::Closed(Closed::Lost) if self.outage.is_some() => Phase::Connecting,
             phase => phase,
         }
@@ -329,6 +338,34 @@ impl<N: Native> Drop for Client<N> {
         }
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::script::EngineOptions;
+
+    #[test]
+    fn a_client_that_ends_between_referrals_says_so_once_and_stays_closed() {
+        let engine = Engine::new(EngineOptions::default()).unwrap();
+        let address: JoinAddress = format!("retick://127.0.0.1:1/m?pin={}", "0".repeat(64)).parse().unwrap();
+        for reason in [Closed::Lost, Closed::Quit] {
+            let options = ClientOptions { reconnect: Duration::ZERO, ..ClientOptions::default() };
+            // Nothing is dialled, and the peer awaits a welcome, as it does after a referral.
+            let mut client = Client::new(&engine, &address, (), &options).unwrap();
+            client.outage = Some(Instant::now());
+            if reason == Closed::Lost {
+                client.follow(None);
+            } else {
+                client.quit();
+            }
+            let news = client.update().unwrap();
+            assert!(matches!(&news[..], [PeerNews::Closed(said)] if *said == reason), "{news:?}");
+            assert_eq!(client.phase(), Phase::Closed(reason));
+            client.quit();
+            assert!(client.update().unwrap().is_empty());
         }
     }
 }
