@@ -181,6 +181,13 @@ impl Lobby {
     pub(super) fn follow(&mut self, id: MatchId, room: Room, ledger: Ledger) -> &mut Live {
         let past_lengths = self.shared.store.past_lengths(&ledger.game).unwrap_or_default();
         let (tickets, opened_at) = (Arc::default(), self.now());
+        // After a restart these come back by their seats' tokens, and may never greet the lobby.
+        for (seat, player) in room.claims().filter_map(|(seat, claim)| Some((seat, claim.player?))) {
+            match self.recall(player) {
+                Ok(is_muted) => room.inbox().send(Command::Mute(seat, is_muted)),
+                Err(error) => tracing::error!("{error}"),
+            }
+        }
         let live = Live {
             room,
             ledger,

@@ -64,6 +64,16 @@ impl Lobby {
         Ok(())
     }
 
+    /// Takes back someone who had a seat when the server last stopped, and says whether they are muted.
+    pub(super) fn recall(&mut self, id: PlayerId) -> Result<bool, StoreError> {
+        let Some(record) = self.shared.store.find_player(Some(id), "")?.filter(|record| record.id == id) else {
+            return Ok(false);
+        };
+        let (muted_until, now) = (self.shared.store.muted_until(&record.key_hash)?, self.now());
+        self.people.entry(id).or_insert_with(|| Person::new(record, now)).muted_until = muted_until;
+        Ok(muted_until > now_ms())
+    }
+
     /// Finds or makes the player who greets, if they may come in. It also gives their address as bans know it.
     pub(super) fn identify(
         &mut self,
