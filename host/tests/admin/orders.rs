@@ -153,6 +153,18 @@ fn a_mute_a_ban_and_an_invite_code_hold_across_a_restart() {
 }
 
 #[test]
+fn a_name_that_looks_like_a_number_does_not_catch_another_players_pardon() {
+    let depot = Depot::start(&[]);
+    let _ann = depot.visit("Ann");
+    let number = |name: &str| format!("#{}", find(&depot.read("lobby")["players"], |row| row["name"] == name)["id"]);
+    let ann = number("Ann");
+    let _impostor = depot.visit(&ann);
+    depot.order(&["ban", &number(&ann)]);
+    depot.order(&["ban", &ann]);
+    assert_eq!(depot.order(&["unban", &ann]), "unbanned Ann\n");
+}
+
+#[test]
 fn moderation_reaches_the_players_and_the_audit_log() {
     let depot = Depot::start(&[]);
     let mut ann = depot.play("Ann", "arena");

@@ -147,7 +147,8 @@ impl LobbyHandle {
     pub async fn unban(&self, who: String) -> Result<String, String> {
         self.with(move |lobby| {
             // Someone else may have taken the name since.
-            let ban = lobby.shared.store.bans()?.into_iter().find(|ban| fold(&ban.name) == fold(&who));
+            let mut bans = lobby.shared.store.bans()?.into_iter().filter(|_| number(&who).is_none());
+            let ban = bans.find(|ban| fold(&ban.name) == fold(&who));
             let Record { key_hash, name, .. } = lobby.find(&ban.map_or(who, |ban| format!("#{}", ban.id.0)))?;
             if lobby.shared.store.unban(&key_hash)? { Ok(name) } else { Err(format!("{name} is not banned")) }
         })
@@ -257,8 +258,7 @@ impl Lobby {
         let (who, folded) = (who.trim(), fold(who));
         let named = self.people.values().filter(|person| fold(&person.record.name) == folded);
         let named = named.max_by_key(|person| (person.guest.is_some(), self.holds_seat(person.record.id)));
-        let id = who.strip_prefix('#').and_then(|number| number.parse().ok()).map(PlayerId);
-        let found = self.shared.store.find_player(id.or(named.map(|person| person.record.id)), who)?;
+        let found = self.shared.store.find_player(number(who).or(named.map(|person| person.record.id)), who)?;
         found.filter(|_| !who.is_empty()).ok_or_else(|| format!("there is no player `{}`", printable(who, 80)))
     }
 
@@ -307,6 +307,11 @@ impl Lobby {
 pub(super) fn ban_notice(reason: &str, until: Option<i64>) -> String {
     let minutes = until.map(|until| format!(" for {} more minutes", (until - now_ms()).max(0) / 60_000 + 1));
     with_reason(&format!("you are banned from this server{}", minutes.unwrap_or_default()), reason)
+}
+
+/// The player that `#ID` stands for, whoever may have taken that as a name.
+fn number(who: &str) -> Option<PlayerId> {
+    who.trim().strip_prefix('#')?.parse().ok().map(PlayerId)
 }
 
 fn with_reason(what: &str, reason: &str) -> String {
