@@ -51,6 +51,10 @@ fn a_running_match_is_swapped_only_as_its_plan_was_shown() {
     page.watch(30);
     assert_eq!(depot.read("lobby")["matches"][0]["outdated"], false);
     assert!(!depot.log().contains("probe says two."));
+
+    depot.upload("probed.toml", "script = 'skirmish'").unwrap();
+    let (status, text) = depot.admin(&["swap", &name, "--yes"]);
+    assert!(status == 1 && text.contains("cannot be swapped"), "{status}: {text}");
 }
 
 #[test]

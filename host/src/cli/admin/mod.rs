@@ -281,7 +281,9 @@ fn swap(client: &Client, name: Option<&str>, yes: bool, json: bool) -> Result<(V
     let planned = client.post("plan", &json!({ "match": name }))?;
     let plans: Vec<_> = show::items(&planned["matches"]).filter_map(|plan| plan["id"].as_str()).collect();
     let (text, can_ask) = (show::plans(&planned), std::io::stdin().is_terminal() && !json);
-    if plans.is_empty() {
+    if plans.is_empty() && yes && show::items(&planned["matches"]).next().is_some() {
+        return Err(Refused(text).into());
+    } else if plans.is_empty() {
         return Ok((planned, text));
     } else if !yes && !can_ask {
         return Ok((planned, format!("{text}\nNothing was swapped; add --yes to swap.")));
