@@ -4,7 +4,7 @@
 use std::io::{ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use axum::extract::ws::{Message, WebSocket};
@@ -22,7 +22,7 @@ use super::local::{LocalServer, Port, guard};
 use super::peer::PeerPage;
 use super::protocol::Greeting;
 use super::trust::Secured;
-use super::{ServerError, page};
+use super::{ServerError, lock, page};
 use crate::Engine;
 use crate::net::quic::{Client, ClientOptions, JoinAddress};
 
@@ -105,7 +105,7 @@ impl Anteroom {
             tokio::time::sleep(4 * TURN).await;
         }
         server.abort();
-        let peers = std::mem::take(&mut *self.site.peers.lock().unwrap_or_else(PoisonError::into_inner));
+        let peers = std::mem::take(&mut *lock(&self.site.peers));
         for (quit, peer) in peers {
             quit.store(true, Ordering::Relaxed);
             let _ = peer.await;
@@ -182,7 +182,7 @@ impl Site {
 
     /// Joins a match, and gives the port of its page.
     fn take(&self, address: &str) -> Result<u16, Box<dyn std::error::Error>> {
-        let mut peers = self.peers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut peers = lock(&self.peers);
         peers.retain(|(_, peer)| !peer.is_finished());
         if peers.len() >= MAX_MATCHES {
             return Err(format!("this client is in {MAX_MATCHES} matches already").into());

@@ -11,13 +11,12 @@ use tokio::sync::oneshot;
 
 use super::inspect::{self, Excerpt, Focus};
 use super::timeline::Timeline;
+use crate::server::AFTERMATH_MS;
 use crate::server::page::Assets;
 use crate::server::view::{Outlet, Stage};
 use crate::session::{ControlQueue, Controls};
 use crate::{Engine, Fault, Frame, Launch, Library, MatchError, Report, SwapChange};
 
-/// How long a match plays on after its outcome, before the next begins.
-const AFTERMATH_MS: u32 = 4000;
 /// Time that was lost in a longer stall is let go.
 const MAX_LAG: Duration = Duration::from_millis(200);
 const MAX_FAULTS: usize = 5;

@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
+
+use crate::server::lock;
 
 /// A full server still has these places for its own machine, so that the admin gets in.
 const RESERVE: usize = 64;
@@ -58,7 +60,7 @@ impl Crowd {
     }
 
     fn counts(&self) -> MutexGuard<'_, Counts> {
-        self.counts.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.counts)
     }
 }
 
@@ -83,7 +85,7 @@ impl Pace {
 
     fn allows_at(&self, address: IpAddr, now: Instant) -> bool {
         let Some(address) = subscriber(address) else { return true };
-        let mut known = self.busy_until.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.busy_until);
         if known.len() >= MAX_PACED {
             known.clear();
         }

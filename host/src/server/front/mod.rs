@@ -13,7 +13,7 @@ mod vetting;
 use std::convert::Infallible;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::body::Body;
@@ -35,8 +35,8 @@ use tokio::time::timeout;
 pub use crowd::{Crowd, Place};
 pub use status::status_routes;
 
-use super::Config;
 use super::metrics::Metrics;
+use super::{Config, lock};
 use crate::FileError;
 use crate::text::printable;
 use certificate::Certificate;
@@ -190,7 +190,7 @@ impl Front {
         // Routes that also serve a player's own machine compare it with `Host`, which a proxy may have changed.
         request.headers_mut().remove(header::ORIGIN);
 
-        let mut visit = line.visit.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut visit = lock(&line.visit);
         *visit = None;
         if request.headers().contains_key(header::UPGRADE)
             || (request.method(), request.uri().path()) == (&Method::POST, "/join")

@@ -28,7 +28,7 @@ const FIGURES_PERIOD: Duration = Duration::from_millis(500);
 const NOTICEABLE: Duration = Duration::from_millis(500);
 
 /// The server cannot tell when a game that it only relays is over, so its peers leave this long after the outcome.
-const AFTERMATH: Duration = Duration::from_secs(4);
+const AFTERMATH: Duration = Duration::from_millis(crate::server::AFTERMATH_MS as u64);
 
 pub struct Wiring {
     pub outlet: Outlet,

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::io;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use axum::extract::{Path, State, WebSocketUpgrade};
 use axum::http::{HeaderMap, StatusCode, header};
@@ -30,6 +30,7 @@ pub use showing::{Order, Playback};
 pub use single::replay_server;
 
 use super::link::{Closed, Gate, Link, Next};
+use super::lock;
 use super::page::{self, Assets};
 use super::protocol::{Reply, Request};
 use super::view::Viewer;
@@ -71,7 +72,7 @@ pub fn routes(source: Source, gate: Gate, places: usize) -> Router {
 
 impl Cinema {
     fn engine(&self) -> io::Result<Engine> {
-        let mut engine = self.engine.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut engine = lock(&self.engine);
         if let Some(engine) = &*engine {
             return Ok(engine.clone());
         }
@@ -79,7 +80,7 @@ impl Cinema {
     }
 
     fn assets(&self) -> MutexGuard<'_, BTreeMap<u64, Assets>> {
-        self.assets.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.assets)
     }
 }
 

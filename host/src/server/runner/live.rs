@@ -9,6 +9,7 @@ use super::{Command, Grounds, News};
 use crate::log::Seat;
 use crate::net::quic::line::Arrival;
 use crate::net::{AuthorityDriver, AuthorityOptions, FolderStorage, Work};
+use crate::server::AFTERMATH_MS;
 use crate::server::archive::{self, Tape};
 use crate::server::depot::Meter;
 use crate::server::monitor::Monitor;
@@ -18,9 +19,6 @@ use crate::server::seats::Seats;
 use crate::server::view::Stage;
 use crate::session::AuthorityEvent;
 use crate::{ContentHash, MatchOptions, NetMode};
-
-/// How long a match plays on after its outcome.
-const AFTERMATH_MS: u32 = 4000;
 
 /// A match that is stopped gets this long for one more frame, which logs the last leave.
 const LAST_FRAME: Duration = Duration::from_millis(300);
