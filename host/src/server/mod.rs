@@ -66,6 +66,9 @@ use crate::{Engine, EngineOptions, FileError};
 /// How long pages have to hear that the server stops.
 const FAREWELL: Duration = Duration::from_millis(200);
 
+/// How long a match plays on after its outcome.
+const AFTERMATH_MS: u32 = 4000;
+
 /// A server that has its port and its games, and is ready to run.
 pub struct Server {
     listener: TcpListener,
@@ -258,9 +261,6 @@ pub(crate) fn reachable(mut address: SocketAddr) -> SocketAddr {
     }
     address
 }
-
-/// How long a match plays on after its outcome.
-const AFTERMATH_MS: u32 = 4000;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -62,7 +62,7 @@ fn a_match_is_resumed_after_a_crash_with_its_page_its_peer_its_saves_and_its_rec
     server.await_log("skirmish was resumed at frame");
     let save = status["council"]["saves"].as_array().unwrap().last().unwrap()["number"].clone();
     ann.watch(5);
-    ann.send(json!({ "type": "motion", "motion": { "type": "chat", "text": "unheard" } }));
+    ann.send(json!({ "type": "motion", "motion": { "type": "say", "text": "unheard" } }));
     ann.expect_that("status", |status| status["lines"].to_string().contains("you are muted"));
     ann.send(json!({ "type": "motion", "motion": { "type": "load", "save": save } }));
     ann.expect_that("status", |status| status["lines"].to_string().contains("Loaded save"));
