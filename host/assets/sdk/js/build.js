@@ -16,10 +16,28 @@ const THRESHOLDS = [
   ["4280808093808080083703d812", "4280808084808080083703d812"],
 ];
 
+/** About as much as ComponentizeJS needs to link the engine. */
+const LINKER_BYTES = 640 << 20;
+
+/** @param {string} name A file that ComponentizeJS comes with. */
+const shipped = (name) => new URL(`../lib/${name}`, import.meta.resolve("@bytecodealliance/componentize-js"));
+
+/**
+ * The linker's memory grows by a little at a time, and Node collects garbage at each step, which would be half of the
+ * build. A large input that it refuses makes that one step.
+ */
+async function growLinker() {
+  const { splicer } = await import(shipped("spidermonkey-embedding-splicer.js").href);
+  try {
+    splicer.spliceBindings(new Uint8Array(LINKER_BYTES), [], "no world", undefined, "script", false);
+  } catch {
+    // It has freed the input, and keeps the memory.
+  }
+}
+
 /** Writes the engine with its thresholds lowered, and returns the path. */
 function tunedEngine() {
-  const main = import.meta.resolve("@bytecodealliance/componentize-js");
-  const engine = readFileSync(new URL("../lib/starlingmonkey_embedding.wasm", main));
+  const engine = readFileSync(shipped("starlingmonkey_embedding.wasm"));
   for (const [from, to] of THRESHOLDS) {
     const place = engine.indexOf(from, 0, "hex");
     if (place < 0) throw new Error("this SDK needs @bytecodealliance/componentize-js 0.23.0, and another is installed");
@@ -83,8 +101,10 @@ import * as main from "${await mainModule()}";
 export const { systems, definition, handover, scorer } = exportsOf(main);
 `,
   );
+  const engine = tunedEngine();
+  await growLinker();
   const { component } = await componentize({
-    engine: tunedEngine(),
+    engine,
     sourcePath: entry,
     witWorld: readFileSync(wit, "utf8"),
     worldName: "script",

@@ -118,13 +118,13 @@ export class Caster extends World {
 
   /** Where it is. */
   position() {
-    return this.get(this.id, Position)?.at ?? Vec2.ZERO;
+    return this.get(this.id, Position)?.at ?? new Vec2(0, 0);
   }
 
   /** The way from it to the point that its player aims at now. */
   aim() {
     const aim = this.control(this.seat, AIM);
-    return aim.active ? aim.at.minus(this.position()) : Vec2.ZERO;
+    return aim.active ? aim.at.minus(this.position()) : new Vec2(0, 0);
   }
 
   /** Whether the ability's control is active in this frame. */
@@ -239,7 +239,7 @@ export function abilitySystem(control, timers, ability) {
   return async (actors, [, owners]) => {
     if (casts.size) await cancel((entity) => !actors.includes(entity));
     /** @type {Uint32Array} */
-    const seats = host.players.operating(indexOf(control));
+    const seats = host.players.operating(indexOf(control, "control"));
     if (!seats.length && !casts.size) return [];
     for (let index = 0; index < actors.length; index++) {
       const entity = actors[index];

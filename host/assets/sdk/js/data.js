@@ -64,21 +64,21 @@ function oneWord(kind, initial, load, store) {
 }
 
 const same = (/** @type {number} */ word) => word;
-/** @type {FieldType<number>} */
-const uint = oneWord("uint", 0, same, (value) => (value >= 0 ? value : NaN));
+const signed = (/** @type {number} */ value) => (value >= -(2 ** 31) && value < 2 ** 31 ? value : NaN);
+const unsigned = (/** @type {number} */ value) => (value >= 0 && value < 2 ** 32 ? value : NaN);
 
 /** The types of fields. A whole number drops its fraction. */
 export const field = {
   /** @type {FieldType<number>} A whole number of 32 bits, with a sign. */
-  int: oneWord("int", 0, (word) => word | 0, same),
-  /** One without a sign. Also a seat, a tick, a colour or an asset. */
-  uint,
+  int: oneWord("int", 0, (word) => word | 0, signed),
+  /** @type {FieldType<number>} One without a sign. Also a seat, a tick, a colour or an asset. */
+  uint: oneWord("uint", 0, same, unsigned),
   /** @type {FieldType<number>} A float of 32 bits. */
-  float: oneWord("float", 0, toFloat, toBits),
+  float: oneWord("float", 0, toFloat, (value) => (typeof value === "number" ? toBits(value) : NaN)),
   /** @type {FieldType<boolean>} True or false. */
   flag: oneWord("flag", false, Boolean, (value) => (value ? 1 : 0)),
   /** @type {FieldType<number>} 0 is no entity. */
-  entity: oneWord("entity", 0, same, same),
+  entity: oneWord("entity", 0, same, unsigned),
   /** @type {FieldType<number | null>} A seat, or `null` for none in particular. */
   optionalSeat: oneWord(
     "int",
@@ -246,7 +246,6 @@ export class Schema {
 export class Component extends Schema {
   /** @readonly */
   _noun = "component";
-  _remedy = "`reads` or `writes` on the system";
 
   /**
    * @param {string} name
@@ -271,7 +270,6 @@ export class Component extends Schema {
 export class Effect extends Schema {
   /** @readonly */
   _noun = "effect";
-  _remedy = "`posts`, `adjusts`, `resolves` or `observes` on the system";
 
   /**
    * @param {string} name
@@ -296,5 +294,4 @@ export class Effect extends Schema {
 export class Event extends Schema {
   /** @readonly */
   _noun = "event";
-  _remedy = "`rules.event()`";
 }

@@ -21,12 +21,31 @@ export const call = {
 /** @type {Map<object, number>} The index in the manifest of all that the script declares. */
 export const indexes = new Map();
 
-/** @param {{name: string, _noun: string, _remedy: string}} declared */
-export function indexOf(declared) {
-  const index = indexes.get(declared);
+const REMEDIES = {
+  component: "`reads` or `writes` on the system",
+  effect: "`posts`, `adjusts`, `resolves` or `observes` on the system",
+  event: "`rules.event()`",
+  control: "`rules.control()`",
+  parameter: "`rules.parameter()`",
+};
+
+/**
+ * @param {{name: string, _noun: string}} item
+ * @param {string} noun
+ */
+export function checkKind(item, noun) {
+  if (item?._noun !== noun) throw new TypeError(`\`${item?.name ?? item}\` is no ${noun}`);
+}
+
+/**
+ * @param {{name: string, _noun: string}} item
+ * @param {keyof typeof REMEDIES} noun
+ */
+export function indexOf(item, noun) {
+  checkKind(item, noun);
+  const index = indexes.get(item);
   if (index !== undefined) return index;
-  if (!declared?._noun) throw new TypeError(`expected a component, effect, event, control or parameter: ${declared}`);
-  throw new Error(`the ${declared._noun} \`${declared.name}\` is not declared: add it with ${declared._remedy}`);
+  throw new Error(`the ${noun} \`${item.name}\` is not declared: add it with ${REMEDIES[noun]}`);
 }
 
 /** @param {unknown} value */

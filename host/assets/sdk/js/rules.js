@@ -2,7 +2,7 @@
 
 import { abilitySystem, timersOf } from "./caster.js";
 import { AIM, Actor, Body, Owner, Position } from "./common.js";
-import { call, exported, host, indexes, required } from "./host.js";
+import { call, checkKind, exported, host, indexes, required } from "./host.js";
 import { keep } from "./keep.js";
 import { Beam, Burst, Notice, Popup, Shake, Sound } from "./view.js";
 import { World } from "./world.js";
@@ -56,7 +56,7 @@ const runners = [];
  * @param {string} noun
  */
 function intern(item, noun) {
-  if (item?._noun !== noun) throw new TypeError(`\`${item?.name ?? item}\` is no ${noun}`);
+  checkKind(item, noun);
   if (!indexes.has(item)) indexes.set(item, manifest[`${noun}s`].push(item._declaration()) - 1);
   return /** @type {number} */ (indexes.get(item));
 }
@@ -70,6 +70,9 @@ function intern(item, noun) {
 function addSystem(name, access, columns, runner) {
   const stray = Object.keys(access).find((key) => !ACCESS.split(" ").includes(key));
   if (stray) throw new TypeError(`the system \`${name}\` has the option \`${stray}\`; there are: ${ACCESS}`);
+  if (typeof access.after === "string" || typeof access.before === "string") {
+    throw new TypeError(`the system \`${name}\` needs lists of names for \`after\` and \`before\``);
+  }
   const list = (/** @type {string} */ noun, /** @type {(any[] | undefined)[]} */ ...lists) =>
     Uint32Array.from(lists.flatMap((items = []) => items.map((item) => intern(item, noun))));
   const { adjusts, resolves, drives, spawns } = access;

@@ -46,11 +46,11 @@ export class Attribute {
 
 /**
  * Whether a game's number relates to the wished one in this way.
- * @param {number} actual
  * @param {Comparison} comparison
+ * @param {number} actual
  * @param {number} wished
  */
-export function holds(actual, comparison, wished) {
+export function holds(comparison, actual, wished) {
   const [less, equal, greater] = [actual < wished, actual === wished, actual > wished];
   return { less, "at-most": less || equal, equal, "at-least": greater || equal, greater }[comparison];
 }

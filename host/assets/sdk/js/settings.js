@@ -6,7 +6,6 @@ import { call, host, indexOf } from "./host.js";
 export class Control {
   /** @readonly */
   _noun = "control";
-  _remedy = "`rules.control()`";
   #declaration;
 
   /**
@@ -39,7 +38,6 @@ export class Control {
 export class Parameter {
   /** @readonly */
   _noun = "parameter";
-  _remedy = "`rules.parameter()`";
   #declaration;
 
   /**
@@ -72,7 +70,8 @@ export class Parameter {
   get() {
     if (!call.inFrame && !call.parameters)
       throw new Error(`the parameter \`${this.name}\` has no value before a match`);
-    const { tag, val } = call.parameters?.[indexOf(this)] ?? host.context.parameter(indexOf(this));
+    const index = indexOf(this, "parameter");
+    const { tag, val } = call.parameters?.[index] ?? host.context.parameter(index);
     return /** @type {T} */ (tag === "integer" ? Number(val) : val);
   }
 

@@ -6,7 +6,7 @@ const { fround } = Math;
  */
 export class Vec2 {
   /** @readonly The point 0, 0. */
-  static ZERO = new Vec2(0, 0);
+  static ZERO = /** @type {Vec2} */ (Object.freeze(new Vec2(0, 0)));
 
   /**
    * @param {number} x
@@ -88,7 +88,7 @@ export class Vec2 {
   /** The same direction with length 1, or zero if it has none. */
   normalizeOrZero() {
     const factor = fround(1 / this.length());
-    return Number.isFinite(factor) && factor > 0 ? this.times(factor) : Vec2.ZERO;
+    return Number.isFinite(factor) && factor > 0 ? this.times(factor) : new Vec2(0, 0);
   }
 
   /**

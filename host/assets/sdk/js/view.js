@@ -6,10 +6,10 @@ import { Component, Event, field } from "./data.js";
 const { choice, entity, float, int, optionalSeat: only, text, uint, vec2 } = field;
 
 /**
- * A colour from `0xRRGGBB`. The colour 0 is transparent, and draws nothing.
+ * A colour from `0xRRGGBB`, with an opacity from 0 to 1. The colour 0 is transparent, and draws nothing.
  * @param {number} colour
  */
-export const rgb = (colour, opacity = 1) => ((colour << 8) | (opacity * 255)) >>> 0;
+export const rgb = (colour, opacity = 1) => ((colour << 8) | (Math.min(Math.max(opacity, 0), 1) * 255)) >>> 0;
 
 /** An image or sound file in an `assets` folder. Declare it with `rules.assets()`, and put its `id` in rows. */
 export class Asset {

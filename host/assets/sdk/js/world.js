@@ -98,7 +98,7 @@ export class World {
    * @returns {T | undefined}
    */
   get(entity, component) {
-    const words = host.entities.get(entity, indexOf(component));
+    const words = host.entities.get(entity, indexOf(component, "component"));
     return words && component._load(words, 0);
   }
 
@@ -108,7 +108,7 @@ export class World {
    * @param {Component<any>} component
    */
   has(entity, component) {
-    return host.entities.get(entity, indexOf(component)) !== undefined;
+    return host.entities.get(entity, indexOf(component, "component")) !== undefined;
   }
 
   /**
@@ -117,7 +117,7 @@ export class World {
    * @param {Component<T>} component
    */
   all(component) {
-    return paired(component, host.entities.all(indexOf(component)));
+    return paired(component, host.entities.all(indexOf(component, "component")));
   }
 
   /**
@@ -129,7 +129,7 @@ export class World {
    * @returns {T | undefined}
    */
   getSeen(seat, entity, component) {
-    const words = host.history.getSeen(seat, entity, indexOf(component));
+    const words = host.history.getSeen(seat, entity, indexOf(component, "component"));
     return words && component._load(words, 0);
   }
 
@@ -140,7 +140,7 @@ export class World {
    * @param {Component<T>} component
    */
   allSeen(seat, component) {
-    return paired(component, host.history.allSeen(seat, indexOf(component)));
+    return paired(component, host.history.allSeen(seat, indexOf(component, "component")));
   }
 
   /**
@@ -151,7 +151,7 @@ export class World {
    * @param {Partial<NoInfer<T>>} [row]
    */
   set(entity, component, row = {}) {
-    host.entities.set(entity, indexOf(component), component._encode([row]));
+    host.entities.set(entity, indexOf(component, "component"), component._encode([row]));
   }
 
   /**
@@ -174,7 +174,7 @@ export class World {
    * @param {Component<any>} component
    */
   remove(entity, component) {
-    host.entities.remove(entity, indexOf(component));
+    host.entities.remove(entity, indexOf(component, "component"));
   }
 
   /**
@@ -234,7 +234,7 @@ export class World {
    * @param {NoInfer<T>} row
    */
   post(effect, row) {
-    host.effects.post(indexOf(effect), effect._encode([row]));
+    host.effects.post(indexOf(effect, "effect"), effect._encode([row]));
   }
 
   /**
@@ -244,9 +244,9 @@ export class World {
    * @param {(row: T) => boolean | void} handle Changes one, or returns false to cancel it.
    */
   handle(effect, handle) {
-    const pending = effect._decode(host.effects.pending(indexOf(effect)));
+    const pending = effect._decode(host.effects.pending(indexOf(effect, "effect")));
     if (!pending.length) return;
-    host.effects.settle(indexOf(effect), effect._encode(pending.filter((row) => handle(row) !== false)));
+    host.effects.settle(indexOf(effect, "effect"), effect._encode(pending.filter((row) => handle(row) !== false)));
   }
 
   /**
@@ -255,7 +255,7 @@ export class World {
    * @param {Effect<T>} effect
    */
   applied(effect) {
-    return effect._decode(host.effects.applied(indexOf(effect)));
+    return effect._decode(host.effects.applied(indexOf(effect, "effect")));
   }
 
   /**
@@ -265,7 +265,7 @@ export class World {
    * @param {Partial<NoInfer<T>>} row
    */
   emit(event, row) {
-    host.effects.emit(indexOf(event), event._encode([row]));
+    host.effects.emit(indexOf(event, "event"), event._encode([row]));
   }
 
   /**
@@ -318,7 +318,7 @@ export class World {
    */
   nearest(component, centre, radius, count) {
     /** @type {Neighbour[]} */
-    const found = host.space.within(centre, radius, indexOf(component), count);
+    const found = host.space.within(centre, radius, indexOf(component, "component"), count);
     return found.map(({ entity, at }) => ({ entity, at: point(at) }));
   }
 
@@ -339,7 +339,7 @@ export class World {
    * @returns {ControlState}
    */
   control(seat, control) {
-    const { active, at, origin } = host.players.control(seat, indexOf(control));
+    const { active, at, origin } = host.players.control(seat, indexOf(control, "control"));
     return { active, at: point(at), origin: point(origin) };
   }
 
@@ -350,7 +350,7 @@ export class World {
    * @param {Partial<ControlState>} [state]
    */
   drive(seat, control, { active = true, at = Vec2.ZERO, origin = Vec2.ZERO } = {}) {
-    host.players.drive(seat, indexOf(control), { active, at, origin });
+    host.players.drive(seat, indexOf(control, "control"), { active, at, origin });
   }
 
   /**

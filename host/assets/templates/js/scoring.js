@@ -7,7 +7,7 @@ export function attributes() {
     Attribute.plain("1v1", "One against one", (game) => game.mode === "duel"),
     Attribute.plain("crowd", "The more players, the better", (game) => game.players / 8),
     Attribute.plain("small map", "Close quarters", (game) => game.mapTags.includes("small")),
-    Attribute.number("player count", "How many play", (game, how, wished) => holds(game.players, how, wished)),
+    Attribute.number("player count", "How many play", (game, how, wished) => holds(how, game.players, wished)),
     Attribute.map("map", "A particular map", (game, wished) => game.mapName === wished.toLowerCase()),
     Attribute.modName(
       "mod",

@@ -29,6 +29,9 @@ void *rt_append_(list *items, size_t bytes);
 // The strings before the first NULL.
 list rt_strings_(const char *const *texts, size_t most);
 
+// Faults unless it is a component, an effect or an event, as the role says.
+void rt_check_role_(const rt_schema_ *schema, uint8_t role);
+
 void rt_begin_frame_(rt_tick tick);
 // Runs the script's `rules`, the first time.
 void rt_start_(void);

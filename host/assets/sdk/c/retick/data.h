@@ -92,26 +92,26 @@ typedef struct {
                                           (const rt_field_[]){RT_MAP_(RT_FIELD_, Type, __VA_ARGS__){}}};         \
   RT_LISTS_(Type)
 
-#define RT_TYPE_int int32_t
-#define RT_TYPE_uint uint32_t
-#define RT_TYPE_float float
-#define RT_TYPE_flag uint32_t
-#define RT_TYPE_entity rt_entity
-#define RT_TYPE_vec2 rt_vec2
-#define RT_TYPE_text char
-#define RT_KIND_int RT_INT_
-#define RT_KIND_uint RT_UINT_
-#define RT_KIND_float RT_FLOAT_
-#define RT_KIND_flag RT_FLAG_
-#define RT_KIND_entity RT_ENTITY_
-#define RT_KIND_vec2 RT_FLOAT_
-#define RT_KIND_text RT_TEXT_
+#define RT_TYPE_int_ int32_t
+#define RT_TYPE_uint_ uint32_t
+#define RT_TYPE_float_ float
+#define RT_TYPE_flag_ uint32_t
+#define RT_TYPE_entity_ rt_entity
+#define RT_TYPE_vec2_ rt_vec2
+#define RT_TYPE_text_ char
+#define RT_KIND_int_ RT_INT_
+#define RT_KIND_uint_ RT_UINT_
+#define RT_KIND_float_ RT_FLOAT_
+#define RT_KIND_flag_ RT_FLAG_
+#define RT_KIND_entity_ RT_ENTITY_
+#define RT_KIND_vec2_ RT_FLOAT_
+#define RT_KIND_text_ RT_TEXT_
 
 #define RT_ADDRESS_(unused, Type) &Type##_schema_,
 #define RT_MEMBER_(Type, field) RT_MEMBER2_ field
-#define RT_MEMBER2_(type, name, ...) RT_TYPE_##type name __VA_OPT__([__VA_ARGS__]);
+#define RT_MEMBER2_(type, name, ...) RT_TYPE_##type##_ name __VA_OPT__([__VA_ARGS__]);
 #define RT_FIELD_(Type, field) RT_FIELD2_ field
-#define RT_FIELD2_(type, name, ...) {#name, RT_KIND_##type, sizeof(RT_TYPE_##type __VA_OPT__([__VA_ARGS__]))},
+#define RT_FIELD2_(type, name, ...) {#name, RT_KIND_##type##_, sizeof(RT_TYPE_##type##_ __VA_OPT__([__VA_ARGS__]))},
 
 // Applies a macro to each of up to 256 arguments.
 #define RT_MAP_(apply, with, ...) __VA_OPT__(RT_SCAN_(RT_STEP_(apply, with, __VA_ARGS__)))

@@ -47,10 +47,14 @@ static list shared_name(const rt_schema_ *schema, const rt_field_ *field) {
   return string(name);
 }
 
-uint32_t rt_declare_(rt_schema_ *schema, uint8_t role) {
+void rt_check_role_(const rt_schema_ *schema, uint8_t role) {
   if ((schema->role == RT_SINGLETON_ ? RT_COMPONENT_ : schema->role) != role) {
     FAIL("`%s` is no %s", schema->name, role == RT_EFFECT_ ? "effect" : role == RT_EVENT_ ? "event" : "component");
   }
+}
+
+uint32_t rt_declare_(rt_schema_ *schema, uint8_t role) {
+  rt_check_role_(schema, role);
   if (schema->declared) return schema->declared - 1;
 
   list name = string(schema->name), fields = {};

@@ -75,13 +75,14 @@ static uint32_t index_of(uint32_t declared, const char *noun, const char *name, 
 }
 
 static uint32_t component(const rt_schema_ *schema) {
-  uint32_t declared = schema->role <= RT_SINGLETON_ ? schema->declared : 0;
-  return index_of(declared, "component", schema->name, "`.reads` or `.writes` on the system");
+  rt_check_role_(schema, RT_COMPONENT_);
+  return index_of(schema->declared, "component", schema->name, "`.reads` or `.writes` on the system");
 }
 
 static uint32_t effect(const rt_schema_ *schema) {
-  uint32_t declared = schema->role == RT_EFFECT_ ? schema->declared : 0;
-  return index_of(declared, "effect", schema->name, "`.posts`, `.adjusts`, `.resolves` or `.observes` on the system");
+  rt_check_role_(schema, RT_EFFECT_);
+  const char *remedy = "`.posts`, `.adjusts`, `.resolves` or `.observes` on the system";
+  return index_of(schema->declared, "effect", schema->name, remedy);
 }
 
 static uint32_t control_index(const rt_control *control) {
@@ -98,6 +99,12 @@ int64_t rt_integer(const rt_parameter *parameter) { return value(parameter, 0).i
 double rt_number(const rt_parameter *parameter) { return value(parameter, 1).number; }
 bool rt_flag(const rt_parameter *parameter) { return value(parameter, 2).flag; }
 const char *rt_text(const rt_parameter *parameter) { return value(parameter, 3).text.chars; }
+
+// The first entity holds the singletons.
+rt_entity rt_holder_(const rt_schema_ *singleton) {
+  if (singleton->role != RT_SINGLETON_) FAIL("`%s` is not a singleton", singleton->name);
+  return 1;
+}
 
 void *rt_get_(rt_entity entity, const rt_schema_ *schema) {
   maybe_row answer = ASK(maybe_row, rt_host_get, entity, component(schema));
@@ -152,8 +159,8 @@ void rt_emit_(const rt_schema_ *schema, void *row) {
   if (schema == &Sound_schema_ || schema == &Notice_schema_ || schema == &Shake_schema_) {
     ((uint32_t *)row)[schema->bytes / 4 - 1]--;
   }
-  uint32_t declared = schema->role == RT_EVENT_ ? schema->declared : 0;
-  rt_host_emit(index_of(declared, "event", schema->name, "`rt_add_event`"), row, schema->bytes / 4);
+  rt_check_role_(schema, RT_EVENT_);
+  rt_host_emit(index_of(schema->declared, "event", schema->name, "`rt_add_event`"), row, schema->bytes / 4);
 }
 
 uint32_t rt_asset(const char *file_name) {

@@ -37,9 +37,9 @@ rt_vec2 rt_random_direction(void);
 // Takes a component from an entity, if it has it.
 #define rt_remove(entity, Type) rt_remove_(entity, &Type##_schema_)
 // A copy of a singleton, and its replacement: from members, or from a pointer.
-#define rt_single(Type) rt_get(RT_MATCH_, Type)
-#define rt_set_single(Type, ...) rt_set(RT_MATCH_, Type, __VA_ARGS__)
-#define rt_store_single(Type, row) rt_store(RT_MATCH_, Type, row)
+#define rt_single(Type) rt_get(rt_holder_(&Type##_schema_), Type)
+#define rt_set_single(Type, ...) rt_set(rt_holder_(&Type##_schema_), Type, __VA_ARGS__)
+#define rt_store_single(Type, row) rt_store(rt_holder_(&Type##_schema_), Type, row)
 
 // Creates an entity without components.
 rt_entity rt_spawn(void);
@@ -144,8 +144,6 @@ void rt_finish(const uint32_t *ranks, size_t teams);
 
 // The rest of this file is the SDK's own.
 
-// The entity that holds the singletons.
-#define RT_MATCH_ 1
 typedef RT_LIST(void) rt_any_list_;
 typedef struct {
   const rt_entity *entities;
@@ -153,6 +151,7 @@ typedef struct {
   size_t count;
 } rt_any_column_;
 #define RT_AS_(Type, value) __builtin_bit_cast(Type, value)
+rt_entity rt_holder_(const rt_schema_ *singleton);
 void *rt_get_(rt_entity entity, const rt_schema_ *schema);
 void *rt_get_seen_(rt_seat seat, rt_entity entity, const rt_schema_ *schema);
 rt_any_column_ rt_all_(const rt_schema_ *schema);

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from ._common import AIM, Body, Owner, Position
 from ._data import Component, Entity, Length, Tick
-from ._host import call, host, indexes
+from ._host import CONTROLS, call, host
 from ._settings import Control
 from ._vec2 import Vec2
 from ._world import World
@@ -124,7 +124,7 @@ class AbilitySystem:
         self.casts: dict[Entity, Cast] = {}
 
     def __call__(self, actors: list[int], columns: list[list[int]]) -> list[list[int]]:
-        casts, owners, seats = self.casts, columns[1], host.players.operating(indexes[self.control])
+        casts, owners, seats = self.casts, columns[1], host.players.operating(CONTROLS[self.control])
         if casts:
             self.close(casts.keys() - actors)
         for entity, seat, team in zip(actors, owners[::2], owners[1::2]):

@@ -170,7 +170,6 @@ class Component(Row):
     """
 
     _noun = "component"
-    _remedy = "`reads` or `writes` on the system"
 
     def __init_subclass__(cls, *, name: str, singleton: bool = False) -> None:
         cls._define(name, singleton=singleton)
@@ -184,7 +183,6 @@ class Effect(Row):
     """
 
     _noun = "effect"
-    _remedy = "`posts`, `adjusts`, `resolves` or `observes` on the system"
 
     def __init_subclass__(cls, *, name: str, budget: int | None = None) -> None:
         cls._define(name, budget=budget)
@@ -195,7 +193,6 @@ class Event(Row):
     """Something to show or play once, which has no bearing on the match."""
 
     _noun = "event"
-    _remedy = "`rules.event()`"
 
     def __init_subclass__(cls, *, name: str) -> None:
         cls._define(name)

@@ -42,15 +42,25 @@ def finish_lines() -> None:
 
 
 class Indexes(dict[Any, int]):
-    """The index in the manifest of all that the script declares."""
+    """The index in the manifest of each thing of one kind that the script declares."""
+
+    def __init__(self, noun: str, remedy: str) -> None:
+        self.noun, self.remedy = noun, remedy
+
+    def check(self, item: Any) -> None:
+        if getattr(item, "_noun", None) != self.noun:
+            raise TypeError(f"`{getattr(item, '_name', item)}` is no {self.noun}")
 
     def __missing__(self, item: Any) -> int:
-        if not hasattr(item, "_noun"):
-            raise TypeError(f"{item!r} is no component, effect, event, control or parameter")
-        raise LookupError(f"the {item._noun} `{item._name}` is not declared: add it with {item._remedy}")
+        self.check(item)
+        raise LookupError(f"the {self.noun} `{item._name}` is not declared: add it with {self.remedy}")
 
 
-indexes = Indexes()
+COMPONENTS = Indexes("component", "`reads` or `writes` on the system")
+EFFECTS = Indexes("effect", "`posts`, `adjusts`, `resolves` or `observes` on the system")
+EVENTS = Indexes("event", "`rules.event()`")
+CONTROLS = Indexes("control", "`rules.control()`")
+PARAMETERS = Indexes("parameter", "`rules.parameter()`")
 
 
 def bind(side: str, *interfaces: str) -> None:

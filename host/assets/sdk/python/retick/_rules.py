@@ -10,7 +10,7 @@ from . import view
 from ._caster import AbilitySystem, Cast, Caster, timers_of
 from ._common import AIM, Actor, Body, Owner, Position
 from ._data import Component, Effect, Entity, Event
-from ._host import host, indexes
+from ._host import COMPONENTS, CONTROLS, EFFECTS, EVENTS, PARAMETERS, Indexes, host
 from ._settings import Control, Parameter
 from ._world import World
 
@@ -118,12 +118,12 @@ class Rules:
 
     def control(self, control: Control) -> Self:
         """Declares a control. Players see them in the order that they are declared."""
-        self._intern(control, "control")
+        self._intern(control, CONTROLS)
         return self
 
     def parameter(self, parameter: Parameter[Any]) -> Self:
         """Declares a parameter."""
-        self._intern(parameter, "parameter")
+        self._intern(parameter, PARAMETERS)
         return self
 
     def assets(self, *assets: view.Asset) -> Self:
@@ -133,7 +133,7 @@ class Rules:
 
     def event(self, event: type[Event]) -> Self:
         """Declares a cosmetic event of your own. Those of `view` need no declaring."""
-        self._intern(event, "event")
+        self._intern(event, EVENTS)
         return self
 
     def keep(self, name: str, state: object) -> Self:
@@ -141,43 +141,46 @@ class Rules:
 
         One that is new, or whose initial value has another type, starts afresh. Values are pickled.
         """
+        if not hasattr(state, "__dict__"):
+            raise TypeError(f"`{name}` must be an object with attributes, such as a dataclass without slots")
         for attribute, value in vars(state).items():
             self._kept[f"{name}.{attribute}"] = (state, attribute, f"pickle {type(value).__name__}")
         return self
 
-    def _intern(self, item: Any, noun: str) -> int:
-        if getattr(item, "_noun", None) != noun:
-            raise TypeError(f"{item!r} is no {noun}")
+    def _intern(self, item: Any, indexes: Indexes) -> int:
+        indexes.check(item)
         if item not in indexes:
-            indexes[item] = len(self._lists[noun])
-            self._lists[noun].append(item._declaration())
+            indexes[item] = len(indexes)
+            self._lists[indexes.noun].append(item._declaration())
         return indexes[item]
 
     def _add(self, name: str, access: Any, columns: list[tuple[Any, bool]], runner: Runner) -> None:
         if stray := access.keys() - Access.__optional_keys__:
             known = ", ".join(sorted(Access.__optional_keys__))
             raise TypeError(f"the system `{name}` has the option `{min(stray)}`; there are: {known}")
+        if isinstance(access.get("after"), str) or isinstance(access.get("before"), str):
+            raise TypeError(f"the system `{name}` needs lists of names for `after` and `before`")
 
-        def listed(noun: str, *keys: str) -> list[int]:
-            return [self._intern(item, noun) for key in keys for item in access.get(key, ())]
+        def listed(indexes: Indexes, *keys: str) -> list[int]:
+            return [self._intern(item, indexes) for key in keys for item in access.get(key, ())]
 
         wit = host.declarations
         stages = {"adjusts": "adjust", "resolves": "resolve", "drives": "input"}
         stage = access.get("stage") or next((stages[key] for key in stages if access.get(key)), "act")
         powers = ["spawns" in access, *(access.get(key) for key in ("despawns", "drives", "referees"))]
-        self._lists["rewound"] += listed("component", "rewinds")
+        self._lists["rewound"] += listed(COMPONENTS, "rewinds")
         self._runners.append(runner)
         system = wit.System(
             name=name,
             stage=wit.Stage[stage.upper()],
             after=list(access.get("after", ())),
             before=list(access.get("before", ())),
-            columns=[wit.Column(self._intern(component, "component"), write) for component, write in columns],
-            reads=listed("component", "reads", "rewinds"),
-            writes=listed("component", "writes", "spawns"),
-            posts=listed("effect", "posts"),
-            handles=listed("effect", "adjusts", "resolves"),
-            observes=listed("effect", "observes"),
+            columns=[wit.Column(self._intern(component, COMPONENTS), write) for component, write in columns],
+            reads=listed(COMPONENTS, "reads", "rewinds"),
+            writes=listed(COMPONENTS, "writes", "spawns"),
+            posts=listed(EFFECTS, "posts"),
+            handles=listed(EFFECTS, "adjusts", "resolves"),
+            observes=listed(EFFECTS, "observes"),
             powers=wit.Powers(sum(bool(power) << bit for bit, power in enumerate(powers))),
         )
         self._lists["system"].append(system)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from ._host import call, host, indexes
+from ._host import PARAMETERS, call, host
 from ._vec2 import Vec2
 
 T = TypeVar("T", bool, int, float, str)
@@ -18,7 +18,6 @@ class Control:
     """
 
     _noun = "control"
-    _remedy = "`rules.control()`"
 
     def __init__(
         self,
@@ -50,7 +49,6 @@ class Parameter(Generic[T]):
     """A setting that an admin can change in a variant file, as `SCRIPT.NAME`. It has the type of its default."""
 
     _noun = "parameter"
-    _remedy = "`rules.parameter()`"
 
     def __init__(self, name: str, default: T, about: str, *, range: tuple[float, float] | None = None) -> None:
         self._name, self._about, self._range = name, about, range and (float(range[0]), float(range[1]))
@@ -60,7 +58,7 @@ class Parameter(Generic[T]):
         """Its value in this match."""
         if call.parameters is None and not call.in_frame:
             raise RuntimeError(f"the parameter `{self._name}` has no value before a match")
-        index = indexes[self]
+        index = PARAMETERS[self]
         value: T = (call.parameters[index] if call.parameters else host.context.parameter(index)).value
         return value
 

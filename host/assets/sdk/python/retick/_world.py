@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from ._data import Component, Effect, Entity, Event, Seat, Tick
-from ._host import call, host, indexes
+from ._host import COMPONENTS, CONTROLS, EFFECTS, EVENTS, call, host
 from ._settings import Control, ControlState
 from ._vec2 import Vec2, f32
 
@@ -129,28 +129,28 @@ class World:
 
     def get(self, entity: Entity, component: type[C]) -> C | None:
         """An entity's component."""
-        return _row(component, host.entities.get(entity, indexes[component]))
+        return _row(component, host.entities.get(entity, COMPONENTS[component]))
 
     def has(self, entity: Entity, component: type[Component]) -> bool:
         """Whether an entity has a component."""
-        return host.entities.get(entity, indexes[component]) is not None
+        return host.entities.get(entity, COMPONENTS[component]) is not None
 
     def all(self, component: type[C]) -> list[tuple[Entity, C]]:
         """Every entity that had a component when the system began, in order of creation."""
-        return _column(component, *host.entities.all(indexes[component]))
+        return _column(component, *host.entities.all(COMPONENTS[component]))
 
     def get_seen(self, seat: Seat, entity: Entity, component: type[C]) -> C | None:
         """An entity's component in the frame that a seat's player was seeing. The system declares it in `rewinds`."""
-        return _row(component, host.history.get_seen(seat, entity, indexes[component]))
+        return _row(component, host.history.get_seen(seat, entity, COMPONENTS[component]))
 
     def all_seen(self, seat: Seat, component: type[C]) -> list[tuple[Entity, C]]:
         """Every entity that had a component in that frame. Some may be gone by now."""
-        return _column(component, *host.history.all_seen(seat, indexes[component]))
+        return _column(component, *host.history.all_seen(seat, COMPONENTS[component]))
 
     def set(self, entity: Entity, *components: Component) -> None:
         """Gives an entity components, in place of any that it had."""
         for component in components:
-            host.entities.set(entity, indexes[type(component)], component._store([component]))
+            host.entities.set(entity, COMPONENTS[type(component)], component._store([component]))
 
     def update(self, entity: Entity, component: type[C], change: Callable[[C], object]) -> None:
         """Changes an entity's component, if it has it."""
@@ -160,7 +160,7 @@ class World:
 
     def remove(self, entity: Entity, component: type[Component]) -> None:
         """Takes a component from an entity, if it has it."""
-        host.entities.remove(entity, indexes[component])
+        host.entities.remove(entity, COMPONENTS[component])
 
     def single(self, component: type[C]) -> C:
         """A singleton component."""
@@ -190,24 +190,24 @@ class World:
 
     def post(self, effect: Effect) -> None:
         """Asks for an effect. From the `adjust` stage on, it waits for the next frame."""
-        host.effects.post(indexes[type(effect)], effect._store([effect]))
+        host.effects.post(EFFECTS[type(effect)], effect._store([effect]))
 
     def handle(self, effect: type[E], handle: Callable[[E], bool | None]) -> None:
         """Goes through the pending effects, oldest first, in a system that adjusts or resolves them.
 
         `handle` changes one, or returns False to cancel it.
         """
-        if pending := host.effects.pending(indexes[effect]):
+        if pending := host.effects.pending(EFFECTS[effect]):
             kept = [row for row in effect._load(pending) if handle(row) is not False]
-            host.effects.settle(indexes[effect], effect._store(kept))
+            host.effects.settle(EFFECTS[effect], effect._store(kept))
 
     def applied(self, effect: type[E]) -> list[E]:
         """What the latest `resolve` stage applied of an effect."""
-        return effect._load(host.effects.applied(indexes[effect]))
+        return effect._load(host.effects.applied(EFFECTS[effect]))
 
     def emit(self, event: Event) -> None:
         """Shows or plays something once."""
-        host.effects.emit(indexes[type(event)], event._store([event]))
+        host.effects.emit(EVENTS[type(event)], event._store([event]))
 
     def raycast(self, start: Vec2, end: Vec2) -> Hit | None:
         """The first wall or edge of the map on the line from `start` to `end`."""
@@ -220,7 +220,7 @@ class World:
 
     def nearest(self, component: type[Component], centre: Vec2, radius: float, count: int) -> list[Neighbour]:
         """The first `count` of those that `within` gives."""
-        found = host.space.within(_wit(centre), float(radius), indexes[component], count)
+        found = host.space.within(_wit(centre), float(radius), COMPONENTS[component], count)
         return [Neighbour(each.entity, _point(each.at)) for each in found]
 
     def players(self) -> list[Player]:
@@ -230,13 +230,13 @@ class World:
 
     def control(self, seat: Seat, control: Control) -> ControlState:
         """A seat's control in this frame."""
-        state = host.players.control(seat, indexes[control])
+        state = host.players.control(seat, CONTROLS[control])
         return ControlState(state.active, _point(state.at), _point(state.origin))
 
     def drive(self, seat: Seat, control: Control, state: ControlState = ControlState(True)) -> None:
         """Operates a control of a computer seat for this frame. A person's seat is left alone."""
         raw = host.players.ControlState(bool(state.active), _wit(state.at), _wit(state.origin))
-        host.players.drive(seat, indexes[control], raw)
+        host.players.drive(seat, CONTROLS[control], raw)
 
     def progress(self, fraction: float) -> None:
         """Reports how much of the match has been played, from 0 to 1."""

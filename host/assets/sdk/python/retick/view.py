@@ -39,8 +39,8 @@ Colour = Uint
 
 
 def rgb(colour: int, opacity: float = 1.0) -> Colour:
-    """A colour from 0xRRGGBB."""
-    return colour << 8 | int(opacity * 255)
+    """A colour from 0xRRGGBB, with an opacity from 0 to 1."""
+    return colour << 8 | int(min(max(opacity, 0), 1) * 255)
 
 
 class Asset:

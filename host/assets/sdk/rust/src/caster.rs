@@ -158,11 +158,12 @@ pub fn system<Cast: Future<Output = ()> + 'static>(
     let mut casts: Vec<(Entity, Pin<Box<Cast>>)> = Vec::new();
     move |world, actors| {
         casts.retain(|(entity, _)| actors.with(*entity, |_| ()).is_some());
+        let operating = world.operating(control);
         actors.each(|entity, (_, owner)| {
             let me = Caster { entity, owner: *owner, control, timers };
             let index = match casts.binary_search_by_key(&entity, |(entity, _)| *entity) {
                 Ok(running) => running,
-                Err(place) if me.held() && world.tick() >= me.timers().cooldown[1] => {
+                Err(place) if operating.contains(&owner.seat) && world.tick() >= me.timers().cooldown[1] => {
                     casts.insert(place, (entity, Box::pin(start(me))));
                     place
                 }

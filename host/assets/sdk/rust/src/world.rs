@@ -203,6 +203,12 @@ impl World {
         ControlState { active: state.active, at: state.at.into(), origin: state.origin.into() }
     }
 
+    /// The seats whose control is active in this frame, in rising order.
+    #[track_caller]
+    pub(crate) fn operating(self, control: Control) -> Vec<Seat> {
+        players::operating(index(Kind::Control, control.name)).into_iter().map(Seat).collect()
+    }
+
     /// Operates a control of a computer seat for this frame. A person's seat is left alone.
     #[track_caller]
     pub fn drive(self, seat: Seat, control: Control, state: ControlState) {

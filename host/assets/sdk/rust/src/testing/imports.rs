@@ -209,6 +209,10 @@ pub mod players {
         })
     }
 
+    pub fn operating(index: u32) -> Vec<u32> {
+        (0..with(|state| state.players.len()) as u32).filter(|seat| control(*seat, index).active).collect()
+    }
+
     pub fn drive(seat: u32, control: u32, driven: ControlState) {
         with(|state| {
             if state.power(Powers::DRIVE, "drive controls").players[seat as usize].computer {
