@@ -130,6 +130,7 @@ fn files_that_need_each_other_go_in_and_out_together() {
     fs::remove_file(depot.path("mods/probed.toml")).unwrap();
     until("both have gone", || depot.file("script/probe")["active"].is_null().then_some(()));
     assert!(depot.variant("probed").is_null());
+    catch_up(&depot, 1);
     assert_eq!(depot.audit().iter().filter(|line| line.contains("variant/stray")).count(), 1);
 }
 

@@ -153,7 +153,8 @@ fn the_computer_takes_over_a_seat_and_gives_it_back() {
     bout.run_until(600, |bout| bout.health(0) < 100);
 
     bout.join(1, "Grace");
-    bout.run(1);
+    // The roster is read on every eighth tick.
+    bout.run(8);
     assert_eq!((bout.name(1), bout.board()[1].as_str()), ("Grace".into(), "Grace 0"));
     bout.run(60);
     let resting = bout.position(1);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Server, retick};
+use crate::harness::{Page, Server, retick};
 
 fn files(server: &Server, folder: &str) -> Vec<PathBuf> {
     fs::read_dir(server.folder.path().join(folder)).unwrap().map(|entry| entry.unwrap().path()).collect()
@@ -51,7 +51,7 @@ fn a_match_is_resumed_after_a_crash_with_its_page_its_peer_its_saves_and_its_rec
     ann.expect_that("status", |status| status["players"].to_string().contains("Bob"));
     ann.watch(45);
     let crashed_at = ann.frame;
-    server.order(&["mute", "Ann"]);
+    server.order(&["mute", "Bob"]);
 
     let server = server.crash_and_restart(&[]);
     let mut ann = server.connect();
@@ -62,11 +62,13 @@ fn a_match_is_resumed_after_a_crash_with_its_page_its_peer_its_saves_and_its_rec
     server.await_log("skirmish was resumed at frame");
     let save = status["council"]["saves"].as_array().unwrap().last().unwrap()["number"].clone();
     ann.watch(5);
-    ann.send(json!({ "type": "motion", "motion": { "type": "say", "text": "unheard" } }));
-    ann.expect_that("status", |status| status["lines"].to_string().contains("you are muted"));
     ann.send(json!({ "type": "motion", "motion": { "type": "load", "save": save } }));
     ann.expect_that("status", |status| status["lines"].to_string().contains("Loaded save"));
     bob.await_log(&format!("Loaded save {save}"));
+    let url = bob.line();
+    let mut page = Page::open(url.split('/').nth(2).unwrap(), "/ws", url.trim_end_matches('/')).unwrap();
+    page.send(json!({ "type": "motion", "motion": { "type": "say", "text": "unheard" } }));
+    page.expect_that("status", |status| status["lines"].to_string().contains("you are muted"));
     ann.watch(20);
     bob.interrupt();
     assert!(bob.status() == Some(0) && !bob.log().contains("out of sync"), "{}", bob.log());

@@ -139,7 +139,7 @@ impl Server {
 
     /// The head of the response in lower case, and its body.
     pub fn get(&self, path: &str) -> (String, Vec<u8>) {
-        let mut stream = self.stream();
+        let mut stream = stream(&self.address);
         write!(stream, "GET {path} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", self.address).unwrap();
         let mut response = Vec::new();
         stream.read_to_end(&mut response).unwrap();
@@ -169,13 +169,7 @@ impl Server {
     }
 
     pub fn connect_to(&self, path: &str, origin: &str) -> Result<Page, u16> {
-        let mut request = format!("ws://{}{path}", self.address).into_client_request().unwrap();
-        request.headers_mut().insert("Origin", origin.parse().unwrap());
-        match tungstenite::client(request, self.stream()) {
-            Ok((socket, _)) => Ok(Page { socket, frame: 0, views: 0, acknowledges: true }),
-            Err(HandshakeError::Failure(tungstenite::Error::Http(response))) => Err(response.status().as_u16()),
-            Err(error) => panic!("{error}"),
-        }
+        Page::open(&self.address, path, origin)
     }
 
     /// A new page of the browser with this key, and what it is told of itself. With a slot, it is a tab that returns.
@@ -200,12 +194,12 @@ impl Server {
         page.send(json!({ "type": "play", "name": name, "variant": variant }));
         page
     }
+}
 
-    fn stream(&self) -> TcpStream {
-        let stream = TcpStream::connect(&self.address).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        stream
-    }
+fn stream(address: &str) -> TcpStream {
+    let stream = TcpStream::connect(address).unwrap();
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream
 }
 
 /// What its admin does.
@@ -276,6 +270,17 @@ pub struct Page {
 }
 
 impl Page {
+    /// The error is the HTTP status.
+    pub fn open(address: &str, path: &str, origin: &str) -> Result<Self, u16> {
+        let mut request = format!("ws://{address}{path}").into_client_request().unwrap();
+        request.headers_mut().insert("Origin", origin.parse().unwrap());
+        match tungstenite::client(request, stream(address)) {
+            Ok((socket, _)) => Ok(Self { socket, frame: 0, views: 0, acknowledges: true }),
+            Err(HandshakeError::Failure(tungstenite::Error::Http(response))) => Err(response.status().as_u16()),
+            Err(error) => panic!("{error}"),
+        }
+    }
+
     pub fn send(&mut self, request: Value) {
         self.socket.send(Message::text(request.to_string())).unwrap();
     }

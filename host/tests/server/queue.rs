@@ -161,7 +161,7 @@ fn a_private_room_is_unlisted_takes_no_stranger_and_goes_on_without_someone_who_
     bob.queue(json!({}));
     drop(cy);
     assert_eq!(line_up(&mut ann).len(), 2);
-    assert_eq!(server.get("/matches").1, b"{\"matches\":[]}\n");
+    assert_eq!(server.get("/matches").1, br#"{"matches":[]}"#);
     di.queue(json!({ "variants": ["pairs"] }));
     assert_eq!(line_up(&mut di).len(), 1);
 }

@@ -246,7 +246,7 @@ impl Keeper {
         }
         let mut ledger = self.ledger.clone();
         for (change, Refusal { why, culprit }) in &refused {
-            if self.waiting.get(&change.key).is_none_or(|waiting| waiting.why != *why) {
+            if self.waiting.get(&change.key).is_none_or(|waiting| without_advice(&waiting.why) != without_advice(why)) {
                 self.board.audit.note(Actor::Folder, &change.wish(), Some(why));
             }
             ledger.items.entry(change.key.clone()).or_default().refused = hash_of(&change.file);
@@ -418,6 +418,11 @@ fn hash_of(file: &Option<File>) -> Option<String> {
 fn is_same(a: &Option<File>, b: &Option<File>) -> bool {
     let gist = |file: &Option<File>| file.as_ref().map(|file| (file.hash, file.bytes.as_ref().err().cloned()));
     gist(a) == gist(b)
+}
+
+/// The advice after a reason may list other files, and so change with them.
+fn without_advice(why: &str) -> &str {
+    why.split_once("; ").map_or(why, |(reason, _)| reason)
 }
 
 fn unkept(error: std::io::Error) -> String {
