@@ -14,7 +14,7 @@ use std::time::Duration;
 use retick::{Frame, Match};
 use shared::{IDLE, is_wanted, timed};
 use support::{ENGINE, Folder, checksum, embed_wit};
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 const PAGE: usize = 4096;
 const MIB: usize = 1 << 20;
@@ -94,7 +94,7 @@ fn snapshots(key: &str, bytes: usize, pages: usize, moving: bool) {
         });
         let saving = timed(|| {
             copy.copy_from_slice(black_box(&memory));
-            xxh3_64(black_box(&copy))
+            XxHash3_64::oneshot(black_box(&copy))
         });
         if moving { writing + saving } else { saving }
     };

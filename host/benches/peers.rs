@@ -34,13 +34,11 @@ enum Work {
 }
 
 /// The key, the other side, the rule, its size, our work, and the frames in a burst.
-const CONTESTS: [(&str, &str, &str, u32, Work, u32); 16] = [
-    ("vs_lua54", "lua54", "floored", 10_000, Work::Run, 8),
-    ("vs_lua54_integer", "lua54", "fixed", 10_000, Work::Run, 8),
+const CONTESTS: [(&str, &str, &str, u32, Work, u32); 14] = [
+    ("vs_lua54", "lua54", "fixed", 10_000, Work::Run, 8),
     ("vs_lua54_double", "lua54", "double", 10_000, Work::Run, 8),
-    ("vs_lua54_with_snapshots", "lua54", "floored", 10_000, Work::Step, 8),
-    ("vs_luajit", "luajit", "floored", 10_000, Work::Run, 20),
-    ("vs_luajit_integer", "luajit", "fixed", 10_000, Work::Run, 20),
+    ("vs_lua54_with_snapshots", "lua54", "fixed", 10_000, Work::Step, 8),
+    ("vs_luajit", "luajit", "fixed", 10_000, Work::Run, 20),
     ("vs_luajit_double", "luajit", "double", 10_000, Work::Run, 20),
     ("vs_extism", "extism", "fixed", 64, Work::Run, 200),
     ("vs_extism_double", "extism", "double", 64, Work::Run, 200),
@@ -113,7 +111,6 @@ impl Ours {
     fn start(rule: &str, size: u32) -> Self {
         let (script, parameters) = match rule {
             "fixed" => ("gravity", format!("bodies = {size}")),
-            "floored" => ("gravity", format!("bodies = {size}\nrule = 'floored'")),
             "double" => ("comets", format!("bodies = {size}")),
             _ => ("hoard", format!("words = {size}\nscattered = {}", rule == "scattered")),
         };

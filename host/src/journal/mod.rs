@@ -10,6 +10,7 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::{Arc, LazyLock};
 
+use twox_hash::XxHash3_64;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// The unit of storing and hashing, whatever the system's page size. Most writes are small, so a
@@ -81,7 +82,8 @@ impl Image {
         let hash = match (block, self.resolve(block, index, len)) {
             (_, []) => return 0,
             (None, bytes) if bytes.len() == BLOCK => self.block(index).map_or(*ZEROS_HASH, |(_, hash)| *hash),
-            (_, bytes) => xxh3_64(bytes),
+            // The same hash, with the widest instructions that the processor turns out to have.
+            (_, bytes) => XxHash3_64::oneshot(bytes),
         };
         xxh3_64(bytemuck::bytes_of(&[hash, index as u64]))
     }

@@ -6,7 +6,7 @@ mod orbit;
 use retick_sdk::prelude::*;
 
 const BODIES: Parameter<u32> = Parameter::new("bodies", 1000, "How many");
-const RULE: Parameter<String> = Parameter::new("rule", "gravity", "`gravity`, `floored`, `float` or `add`");
+const RULE: Parameter<String> = Parameter::new("rule", "gravity", "`gravity`, `float` or `add`");
 
 #[derive(Component, Default)]
 struct Place {
@@ -26,7 +26,6 @@ fn rules(rules: &mut Rules) {
     let mut rule = None;
     rules.system("step", move |_: World, bodies: &mut Bodies| match rule.get_or_insert_with(|| RULE.get()).as_str() {
         "gravity" => step(bodies, u32::cast_signed, i32::cast_unsigned, orbit::gravity),
-        "floored" => step(bodies, u32::cast_signed, i32::cast_unsigned, orbit::floored_gravity),
         "float" => step(bodies, f32::from_bits, f32::to_bits, orbit::float_gravity),
         _ => step(bodies, u32::cast_signed, i32::cast_unsigned, |at, speed| orbit::add(at, speed)),
     });

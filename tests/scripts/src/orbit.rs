@@ -11,17 +11,6 @@ pub fn gravity(at: &mut [i32; 2], speed: &mut [i32; 2]) {
     add(at, speed);
 }
 
-/// The same integers, worked out in `f64` as LuaJIT has to. Some processors divide these several times as fast.
-#[inline]
-pub fn floored_gravity(at: &mut [i32; 2], speed: &mut [i32; 2]) {
-    let [x, y] = at.map(f64::from);
-    let squared = x * x + y * y + 1.0;
-    let cubed = (squared / f64::from(1 << 20)).floor() * squared.sqrt().floor() + 1.0;
-    let pull = [x, y].map(|side| (side * f64::from(1 << 26) / cubed) as i32);
-    *speed = [speed[0].wrapping_sub(pull[0]), speed[1].wrapping_sub(pull[1])];
-    add(at, speed);
-}
-
 /// The same step in `f32`, which a native compiler can vectorise.
 #[inline]
 pub fn float_gravity(at: &mut [f32; 2], speed: &mut [f32; 2]) {
