@@ -164,7 +164,7 @@ class World:
 
     def single(self, component: type[C]) -> C:
         """A singleton component."""
-        if (row := self.get(_MATCH, component)) is None:
+        if not component._options["singleton"] or (row := self.get(_MATCH, component)) is None:
             raise TypeError(f"`{component._name}` is not a singleton")
         return row
 

@@ -16,29 +16,29 @@ fn count_casts(run: &[World]) -> usize {
 #[test]
 fn the_same_ability_gives_the_same_world() {
     let runs = in_each(|language| {
-        let folder = new(language, "ability", "--name blink");
+        let folder = new(language, "ability", "--name jump");
         build(language, &folder);
-        play(&Library::load(&ENGINE, &[folder]).unwrap(), "blink", FRAMES)
+        play(&Library::load(&ENGINE, &[folder]).unwrap(), "jump", FRAMES)
     });
     assert_alike(&runs);
     assert!(count_casts(&runs[0]) >= 10);
 
     // The comparison notices a jump that is longer by the least that a float can be.
-    let planted = new("c", "planted", "--name blink");
+    let planted = new("c", "planted", "--name jump");
     edit(&planted.join("src/main.c"), "rt_aim(me), 6)", "rt_aim(me), 6.0000005f)");
     build("c", &planted);
-    assert!(difference(&runs[0], &play(&Library::load(&ENGINE, &[planted]).unwrap(), "blink", FRAMES)).is_some());
+    assert!(difference(&runs[0], &play(&Library::load(&ENGINE, &[planted]).unwrap(), "jump", FRAMES)).is_some());
 }
 
 #[test]
 fn the_ability_in_the_readme_jumps_and_cools_down() {
     let readme = fs::read_to_string(repository().join("README.md")).unwrap();
     let script = readme.split("```").find_map(|block| block.strip_prefix("rust")).unwrap();
-    let folder = new("rust", "readme", "--name blink");
+    let folder = new("rust", "readme", "--name readme");
     fs::write(folder.join("src/lib.rs"), script).unwrap();
     build("rust", &folder);
 
-    let worlds = play(&Library::load(&ENGINE, &[folder]).unwrap(), "blink", 300);
+    let worlds = play(&Library::load(&ENGINE, &[folder]).unwrap(), "readme", 300);
     let place = |world: &World, entity: &u32| {
         let (entities, words) = &world.columns["position"];
         [0, 1].map(|axis| f32::from_bits(words[2 * entities.binary_search(entity).unwrap() + axis]))

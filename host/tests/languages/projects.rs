@@ -33,7 +33,7 @@ pub fn command(program: &str, folder: &Path) -> Command {
     for inherited in ["CARGO", "RUSTC", "RUSTUP_TOOLCHAIN", "LD_LIBRARY_PATH", "CARGO_PROFILE_DEV_OPT_LEVEL"] {
         command.env_remove(inherited);
     }
-    // Rust projects share their dependencies.
+    // Rust projects share their dependencies. Two of one name would overwrite each other's script here.
     command.env("CARGO_TARGET_DIR", repository().join("target/tools/rust-projects"));
     command
 }
