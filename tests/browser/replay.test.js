@@ -101,6 +101,7 @@ test("a recording is shown on both sides of a swap that adds things to draw", as
     await page.locator("#seek").fill(String(frame));
     await standsAt(tab, frame);
   }
+  await tab.screenshot("replay-swapped");
 });
 
 test("the recording of a server that was killed plays up to the cut, and goes on after a lost connection", async (t) => {
