@@ -112,3 +112,15 @@ fn only_reports_can_be_fetched() {
     assert_eq!(fs::read(depot.path("1 a.report")).unwrap(), [0, 255, 7]);
     assert_contains(&depot.send("GET", "report?name=../admin-token", b"").unwrap_err(), "there is no report");
 }
+
+#[test]
+fn a_fetched_report_replaces_no_other_file() {
+    let depot = Depot::start(&[]);
+    write(&depot.path("retick-data/reports/a.report"), "the server's");
+    write(&depot.path("a.report"), "the server's");
+    depot.order(&["reports", "a.report"]);
+    write(&depot.path("a.report"), "mine");
+    let (status, said) = depot.admin(&["reports", "a.report"]);
+    assert_contains(&said, "a.report is here already");
+    assert_eq!((status, fs::read_to_string(depot.path("a.report")).unwrap()), (2, "mine".into()));
+}

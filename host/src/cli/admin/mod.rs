@@ -248,6 +248,8 @@ fn obey(client: &Client, order: &Order, json: bool) -> Result<(Value, String)> {
         Order::Reports { name: None } => get("reports", &["reports"], &show::reports),
         Order::Reports { name: Some(name) } => {
             let (bytes, path) = (client.download("report", name)?, name_of(Path::new(name)));
+            let is_another = std::fs::read(&path).is_ok_and(|there| there != bytes);
+            ensure!(!is_another, "{path} is here already, and is not this report; move it away first");
             std::fs::write(&path, bytes).with_context(|| format!("cannot write {path}"))?;
             Ok(done(format!("saved {path}")))
         }
