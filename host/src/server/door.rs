@@ -47,7 +47,7 @@ pub struct Door {
 }
 
 /// Whoever knows the matches behind a door.
-pub trait Host: Clone + Send + Sync + 'static {
+pub(crate) trait Host: Clone + Send + Sync + 'static {
     /// The way to the caller's match, or its line back with the reason to refuse it. While it stops there is no answer.
     fn call(&self, hello: Hello, caller: Caller) -> impl Future<Output = Option<Result<Inbox, (Line, String)>>> + Send;
 }
