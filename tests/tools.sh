@@ -70,21 +70,35 @@ need_chromium() {
   [ -n "${CHROMIUM:-}" ] || has chromium-browser || need chromium chromium fonts-dejavu-core
 }
 
-# The compilers of every language, for the tests and the benchmark that read LANGUAGE_TOOLS.
-need_languages() {
-  need_node
+need_rust_toolchain() {
+  PATH=$(cd scripts && ./wasm-cargo --bin-folder):$PATH
+}
+
+need_c_toolchain() {
   need_python_tools
-  local installers=() installer examples=scripts/examples
-  if [ ! -x "$tools/python/bin/componentize-py" ]; then
-    "$tools/python/bin/pip" install --quiet 'componentize-py==0.25.*' 'ziglang==0.17.*' &
-    installers+=($!)
-  fi
+  [ -x "$tools/python/bin/python-zig" ] || "$tools/python/bin/pip" install --quiet 'ziglang==0.17.*'
+}
+
+need_python_toolchain() {
+  need_python_tools
+  [ -x "$tools/python/bin/componentize-py" ] || "$tools/python/bin/pip" install --quiet 'componentize-py==0.25.*'
+}
+
+# It serves every project in target/languages.
+need_js_toolchain() {
+  need_node
   mkdir -p target/languages
-  if ! cmp -s $examples/js/package.json.in target/languages/installed; then
-    cp $examples/js/package.json.in target/languages/package.json
-    (cd target/languages && npm install --silent && cp package.json installed) &
-    installers+=($!)
+  if ! cmp -s scripts/examples/js/package.json.in target/languages/installed; then
+    cp scripts/examples/js/package.json.in target/languages/package.json
+    (cd target/languages && npm install --silent && cp package.json installed)
   fi
+}
+
+# The compilers of every language. The tests put LANGUAGE_TOOLS first on their path.
+need_languages() {
+  need_js_toolchain
+  need_c_toolchain
+  need_python_toolchain
   # `go:wasmexport` came in Go 1.24, which is newer than some of Debian's.
   if ! go version 2>/dev/null | grep -Eq 'go1\.(2[4-9]|[3-9][0-9])' && [ ! -x "$tools/go/bin/go" ]; then
     has micromamba || fail "please install Go 1.24 or later, from https://go.dev"
@@ -92,7 +106,6 @@ need_languages() {
   fi
   LANGUAGE_TOOLS=$(cd scripts && ./wasm-cargo --bin-folder):$tools/go/bin
   export LANGUAGE_TOOLS
-  for installer in "${installers[@]}"; do wait "$installer"; done
 }
 
 need_python_tools() {

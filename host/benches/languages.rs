@@ -1,13 +1,11 @@
-//! What a frame costs with the same ability in each language: `tests/run languages`, which builds them, and then
-//! `cargo bench --bench languages`.
+//! What a frame costs with the same ability in each language: `cargo bench --bench languages`.
 
-#[path = "../tests/languages/projects.rs"]
-mod projects;
+#[path = "shared/template.rs"]
+mod template;
 
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use projects::{LANGUAGES, workshop};
 use retick::{Engine, EngineOptions, Library, Match, MatchOptions, SeededInputs};
 
 const SEATS: usize = 8;
@@ -37,10 +35,9 @@ fn side(name: &'static str, library: &Library, variant: &str) -> Side {
 fn main() {
     println!("{}", ENGINE.tracking());
     let mut sides = vec![side("arena alone", &Library::builtin(&ENGINE), "arena")];
-    for language in LANGUAGES {
-        let folder = workshop().join(format!("{language}-ability"));
-        assert!(folder.join("blink.wasm").exists(), "run `tests/run languages` first");
-        sides.push(side(language, &Library::load(&ENGINE, &[folder]).unwrap(), "blink"));
+    for language in ["rust", "c", "js", "python"] {
+        let library = Library::load(&ENGINE, &[template::build(language)]).unwrap();
+        sides.push(side(language, &library, template::NAME));
     }
     // The sides take turns, so that all meet the same machine. A frame is a step with its snapshot, and a checksum.
     for _ in 0..BURSTS {

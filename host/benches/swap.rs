@@ -1,5 +1,4 @@
-//! What a change of scripts costs: `tests/run languages`, which builds the Python script, and then
-//! `cargo bench --bench swap`.
+//! What a change of scripts costs: `cargo bench --bench swap`.
 //! Words after `--` select the parts whose names contain them.
 
 #[path = "../tests/admin/depot.rs"]
@@ -10,6 +9,8 @@ mod harness;
 mod shared;
 #[path = "../tests/engine/support.rs"]
 mod support;
+#[path = "shared/template.rs"]
+mod template;
 
 use std::fs;
 use std::path::Path;
@@ -110,8 +111,8 @@ fn saved_source() {
 /// Matches that run a Python ability, each on its thread and at its own pace, as on a server. In one spell a new
 /// version is compiled and swapped in by the calls that the server makes. In the next, as long, nothing happens.
 fn swap_stall() {
-    let component = fs::read(repository().join("target/languages/python-ability/blink.wasm"));
-    let (component, folder) = (component.expect("`tests/run languages` builds this"), tempfile::tempdir().unwrap());
+    let component = fs::read(template::build("python").join(template::NAME).with_extension("wasm")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
     let engine = Engine::with_cache(EngineOptions::default(), &folder.path().join(".cache")).unwrap();
     write(&folder.path().join("snake.toml"), "script = 'arena'\nabilities = ['python']");
     let revise = || {

@@ -1,6 +1,4 @@
-//! Projects in each language, made and built by the binary. The benchmark uses this too.
-
-#![allow(dead_code)]
+//! Projects in each language, made and built by the binary.
 
 use std::fs;
 use std::path::{Path, PathBuf};
