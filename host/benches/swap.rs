@@ -14,14 +14,13 @@ mod template;
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, channel};
 use std::thread::{scope, sleep};
 use std::time::{Duration, Instant};
 
 use depot::Depot;
-use harness::{Server, retick, until, write};
+use harness::{Server, until, write};
 use retick::{Engine, EngineOptions, Launch, Library, Match, MatchOptions, SeededInputs, Swap};
 use serde_json::json;
 use shared::{fresh, is_wanted};
@@ -80,7 +79,9 @@ fn dropped_wasm() {
 /// From saving the source of the Rust template until the match of `retick dev` has logged the new code's line.
 fn saved_source() {
     let folder = tempfile::tempdir().unwrap();
-    assert!(retick(folder.path()).args(["new", "blink", "--lang", "rust"]).output().unwrap().status.success());
+    assert!(
+        template::retick("rust", folder.path()).args(["new", "blink", "--lang", "rust"]).status().unwrap().success()
+    );
     let (source, log) = (folder.path().join("blink/src/lib.rs"), folder.path().join("log"));
     let text = fs::read_to_string(&source).unwrap();
     let save = |edit: u32| {
@@ -88,12 +89,9 @@ fn saved_source() {
         write(&source, text.replacen("rules.parameter", &say, 1));
     };
     save(0);
-    let tools = Command::new("bash").arg(repository().join("scripts/wasm-cargo")).arg("--bin-folder").output().unwrap();
-    let path = format!("{}:{}", String::from_utf8(tools.stdout).unwrap().trim(), std::env::var("PATH").unwrap());
-    let mut dev = retick(folder.path());
-    dev.env("PATH", path).env("CARGO_TARGET_DIR", repository().join("target/tools/rust-projects"));
-    dev.env_remove("LD_LIBRARY_PATH").env_remove("RUSTC").args(["dev", "blink", "--listen", "127.0.0.1:0"]);
-    let child = dev.stdout(Stdio::null()).stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
+    let mut dev = template::retick("rust", folder.path());
+    dev.args(["dev", "blink", "--listen", "127.0.0.1:0"]);
+    let child = dev.stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
     let dev = Server { address: String::new(), folder, child };
     let time = |edit| {
         let began = Instant::now();

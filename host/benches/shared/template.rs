@@ -1,27 +1,41 @@
 //! The template ability in one language, built by the binary.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 /// The name of the script, and of its variant of `arena`.
 pub const NAME: &str = "template";
 
-const BUILD: &str = r#"
+const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+const WITH_TOOLCHAIN: &str = r#"
     source tests/tools.sh
-    "need_$2_toolchain"
+    "need_$1_toolchain"
     export CARGO_TARGET_DIR=$tools/rust-projects
-    unset CARGO RUSTC RUSTUP_TOOLCHAIN LD_LIBRARY_PATH
-    rm -rf "$4"
-    "$1" new "$4" --lang "$2" --name "$3" >/dev/null
-    "$1" build "$4" >/dev/null
+    unset CARGO RUSTC RUSTUP_TOOLCHAIN LD_LIBRARY_PATH RETICK_CONFIG RETICK_STORE RETICK_ADMIN_TOKEN
+    cd "$2"
+    exec "${@:3}"
 "#;
 
-/// Installs the toolchain if need be, and gives the project's folder.
-pub fn build(language: &str) -> PathBuf {
-    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-    let folder = repository.join(format!("target/languages/{language}-{NAME}"));
+/// The binary in a folder, with a language's toolchain, which is installed if need be.
+pub fn retick(language: &str, folder: &Path) -> Command {
     let mut bash = Command::new("bash");
-    bash.current_dir(repository).args(["-euc", BUILD, "bash", env!("CARGO_BIN_EXE_retick"), language, NAME]);
-    assert!(bash.arg(&folder).status().unwrap().success(), "the {language} template did not build");
+    bash.current_dir(REPOSITORY).args(["-euc", WITH_TOOLCHAIN, "bash", language]).arg(folder);
+    bash.arg(env!("CARGO_BIN_EXE_retick")).stdout(Stdio::null());
+    bash
+}
+
+/// Gives the project's folder.
+pub fn build(language: &str) -> PathBuf {
+    let folder = Path::new(REPOSITORY).join(format!("target/languages/{language}-{NAME}"));
+    _ = fs::remove_dir_all(&folder);
+    fs::create_dir_all(&folder).unwrap();
+    for line in [&["new", ".", "--lang", language, "--name", NAME][..], &["build", "."]] {
+        assert!(
+            retick(language, &folder).args(line).status().unwrap().success(),
+            "the {language} template did not build"
+        );
+    }
     folder
 }
