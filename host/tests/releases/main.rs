@@ -50,6 +50,17 @@ fn the_files_of_every_release_open() {
     }
 }
 
+/// A live swap, a script in each language, and files that a later version may refuse to take in.
+#[test]
+fn the_other_recordings_of_the_first_release_verify() {
+    let folder = home().join("0.1.0/recordings");
+    for name in ["rust", "c", "js", "python", "go", "box-off-the-map", "unknown-keys"] {
+        assert_eq!(open::verify(&folder.join(format!("{name}.retick"))).frame().0, 300, "{name}");
+    }
+    let swapped = open::verify(&folder.join("swap.retick"));
+    assert!(swapped.launch().scripts.iter().map(|script| &script.name).eq(["arena", "grapple", "lifesteal"]));
+}
+
 #[test]
 fn the_files_of_this_version_open() {
     let place = std::env::var_os("RETICK_RELEASE").map(|_| home().join(env!("CARGO_PKG_VERSION")));

@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use crate::harness::{Server, retick};
 use crate::{RANKED, copy, play_ranked};
 
-static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine::new(EngineOptions::default()).unwrap());
+static ENGINE: LazyLock<Engine> =
+    LazyLock::new(|| Engine::with_cache(EngineOptions::default(), Path::new(env!("CARGO_TARGET_TMPDIR"))).unwrap());
 
 pub fn all(release: &Path) {
     let expected: Value = serde_json::from_slice(&fs::read(release.join("expected.json")).unwrap()).unwrap();
@@ -52,15 +53,22 @@ fn launch_file_gives_its_seats(release: &Path, library: &Library) {
     assert!(launch.players.iter().map(|player| (&*player.name, player.computer)).eq([("Ann", false), ("Bot 2", true)]));
 }
 
-fn recording_replays(release: &Path, expected: &Value) {
-    let recording = Recording::read(fs::File::open(release.join("match.retick")).unwrap()).unwrap();
+/// Checks every frame of a whole recording, and gives the match as it ends.
+pub fn verify(path: &Path) -> Match {
+    let recording = Recording::read(fs::File::open(path).unwrap()).unwrap();
     let mut game = Match::new(&ENGINE, recording.launch(), recording.content(), MatchOptions::default()).unwrap();
     let mut replayer = Replayer::new(&recording).unwrap();
     for (log, checksum) in recording.frames().map(Result::unwrap) {
         replayer.step(&mut game, &log).unwrap();
-        assert_eq!(game.checksum(game.frame()).unwrap(), checksum, "frame {}", game.frame());
+        assert_eq!(game.checksum(game.frame()).unwrap(), checksum, "{}: frame {}", path.display(), game.frame());
     }
-    assert!(recording.is_whole() && game.frame().0 == 600 && game.tick() < 600, "it has a load in it");
+    assert!(recording.is_whole());
+    game
+}
+
+fn recording_replays(release: &Path, expected: &Value) {
+    let mut game = verify(&release.join("match.retick"));
+    assert!(game.frame().0 == 600 && game.tick() < 600, "it has a load in it");
     assert_eq!(game.checksum(game.frame()).unwrap().to_string(), *expected);
 }
 
