@@ -1,5 +1,7 @@
 //! Weng-Lin ratings, and how far apart they may be in one match.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::Listing;
@@ -31,24 +33,75 @@ impl Default for Rating {
     }
 }
 
+impl Rating {
+    /// No deviation falls below this, so a rating keeps following its player however much they have played.
+    pub const MIN_DEVIATION: f64 = 2.5;
+
+    /// This rating after its player has been away for so long. The deviation grows with each whole day, from the
+    /// least to a newcomer's in a year.
+    #[must_use]
+    pub fn after_absence(self, away: Duration) -> Self {
+        let newcomer = Self::default().deviation;
+        let variance_per_day = (newcomer.powi(2) - Self::MIN_DEVIATION.powi(2)) / 365.0;
+        let days = away.as_secs() / (24 * 3600);
+        let variance = self.deviation.max(Self::MIN_DEVIATION).powi(2) + variance_per_day * days as f64;
+        Self { deviation: variance.sqrt().min(newcomer), ..self }
+    }
+}
+
 #[cfg(feature = "server")]
 impl Rating {
     /// Everyone's rating after a match, given each team's ratings and its rank: 0 for the winners, and equal for a tie.
     /// Without a rank for each team, nothing changes. It needs the feature `server`.
+    ///
+    /// A player is rated in a duel against each other team, and gets the average of those changes. Their sum would let
+    /// one large match count as much as a dozen duels.
     pub fn after_match(teams: &[Vec<Self>], ranks: &[u32]) -> Vec<Vec<Self>> {
-        use skillratings::MultiTeamOutcome;
-        use skillratings::weng_lin::{WengLinConfig, WengLinRating, weng_lin_multi_team};
-
         if teams.len() != ranks.len() {
             return teams.into();
         }
-        let theirs = |own: &Self| WengLinRating { rating: own.mean, uncertainty: own.deviation };
-        let ours = |theirs: WengLinRating| Self { mean: theirs.rating, deviation: theirs.uncertainty };
-        let before: Vec<Vec<_>> = teams.iter().map(|team| team.iter().map(theirs).collect()).collect();
-        let ranks = ranks.iter().map(|rank| MultiTeamOutcome::new(*rank as usize));
-        let ranked: Vec<_> = before.iter().map(Vec::as_slice).zip(ranks).collect();
-        let after = weng_lin_multi_team(&ranked, &WengLinConfig::new());
-        after.into_iter().map(|team| team.into_iter().map(ours).collect()).collect()
+        let sides: Vec<_> = teams.iter().map(|team| Self::typical(team)).collect();
+        let mut after = teams.to_vec();
+        for (index, team) in after.iter_mut().enumerate() {
+            let Some(own_side) = sides[index] else { continue };
+            let others = (0..sides.len()).filter(|other| *other != index);
+            let duels: Vec<_> =
+                others.filter_map(|other| Some((sides[other]?, ranks[index].cmp(&ranks[other])))).collect();
+            for player in team {
+                // The team's strength says how likely the result was, and the player's deviation how far they move.
+                let side = Self { mean: own_side.mean, deviation: player.deviation };
+                let results: Vec<_> =
+                    duels.iter().map(|(opponent, place)| side.after_duel(*opponent, *place)).collect();
+                if let Some(result) = Self::typical(&results) {
+                    player.mean += result.mean - side.mean;
+                    player.deviation = result.deviation.max(Self::MIN_DEVIATION);
+                }
+            }
+        }
+        after
+    }
+
+    /// The rating with the average mean and variance of these, if there are any.
+    fn typical(ratings: &[Self]) -> Option<Self> {
+        let count = ratings.len() as f64;
+        let mean = ratings.iter().map(|rating| rating.mean).sum::<f64>() / count;
+        let variance = ratings.iter().map(|rating| rating.deviation.powi(2)).sum::<f64>() / count;
+        (!ratings.is_empty()).then_some(Self { mean, deviation: variance.sqrt() })
+    }
+
+    /// `place` compares the player's rank with the opponent's, so less is a win.
+    fn after_duel(self, opponent: Self, place: std::cmp::Ordering) -> Self {
+        use skillratings::Outcomes;
+        use skillratings::weng_lin::{WengLinConfig, WengLinRating, weng_lin};
+
+        let outcome = match place {
+            std::cmp::Ordering::Less => Outcomes::WIN,
+            std::cmp::Ordering::Equal => Outcomes::DRAW,
+            std::cmp::Ordering::Greater => Outcomes::LOSS,
+        };
+        let convert = |rating: Self| WengLinRating { rating: rating.mean, uncertainty: rating.deviation };
+        let (after, _) = weng_lin(&convert(self), &convert(opponent), &outcome, &WengLinConfig::new());
+        Self { mean: after.rating, deviation: after.uncertainty }
     }
 }
 

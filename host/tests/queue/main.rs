@@ -7,5 +7,6 @@ mod holds;
 mod model;
 mod people;
 mod properties;
+mod ratings;
 mod stage;
 mod text;
