@@ -54,6 +54,10 @@ compile_error!("snapshots and checksums take words as little-endian bytes");
 // Each module uses only those above it.
 mod text;
 
+mod disk;
+
+mod semaphore;
+
 mod toml_file;
 
 mod content;

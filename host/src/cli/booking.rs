@@ -14,11 +14,12 @@ use serde_json::{Value, json};
 use tungstenite::protocol::WebSocketConfig;
 use tungstenite::{HandshakeError, Message};
 
+use crate::disk::write_durably;
 use crate::net::quic::JoinAddress;
 use crate::server::anteroom::{Socket, Wire};
 use crate::server::protocol::{Application, Greeting};
 use crate::server::trust::Trust;
-use crate::server::{Config, KEY_HEADER, keep_secret, random_word};
+use crate::server::{Config, KEY_HEADER, random_word};
 use crate::text::printable;
 
 const KEY_FILE: &str = "player.key";
@@ -69,7 +70,7 @@ impl Site {
         let path = data.join(KEY_FILE);
         if !path.exists() {
             let secret = random_word(32).map_err(anyhow::Error::msg)?;
-            if let Err(error) = keep_secret(&path, secret.as_bytes()) {
+            if let Err(error) = write_durably(&path, secret.as_bytes()) {
                 tracing::warn!("servers will take you for a newcomer next time: {}: {error}", path.display());
                 return Ok(secret);
             }

@@ -55,8 +55,7 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
 }
 
 fn read(path: &Path) -> Result<DesyncReport> {
-    let read = || Ok::<_, anyhow::Error>(DesyncReport::from_bytes(&super::read_file(path)?)?);
-    read().with_context(|| path.display().to_string())
+    DesyncReport::read_file(path).with_context(|| path.display().to_string())
 }
 
 fn describe(report: &DesyncReport) -> String {

@@ -165,13 +165,3 @@ fn count_faults(faults: &[Fault]) -> String {
         count => format!("{count} faults"),
     }
 }
-
-/// Reads a file of up to 1 GiB.
-fn read_file(path: &std::path::Path) -> Result<Vec<u8>> {
-    const MAX_BYTES: u64 = 1 << 30;
-    let mut bytes = Vec::new();
-    let len =
-        std::io::Read::read_to_end(&mut std::io::Read::take(std::fs::File::open(path)?, MAX_BYTES + 1), &mut bytes)?;
-    anyhow::ensure!(len as u64 <= MAX_BYTES, "the file is larger than the limit of 1 GiB");
-    Ok(bytes)
-}

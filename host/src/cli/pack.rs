@@ -9,10 +9,11 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::project::{MANIFEST, Project, quoted};
-use super::{Verdict, build, print, read_file};
+use super::{Verdict, build, print};
+use crate::disk::read_within;
 use crate::library::files::{File, Files, Key, Role};
 use crate::library::pack::{EXTENSION, Label, MAX_BYTES, Pack, Requires};
-use crate::script::size;
+use crate::text::size;
 use crate::{Engine, EngineOptions, FileError, Library};
 
 /// Files at the top of a project whose names begin so go along, for people to read.
@@ -133,7 +134,7 @@ fn papers(root: &Path) -> Result<BTreeMap<String, Arc<[u8]>>> {
             && Key::of(Path::new(&name)).is_none()
             && PAPERS.iter().any(|start| name.to_lowercase().starts_with(start))
         {
-            papers.insert(name, read_file(&path).with_context(|| path.display().to_string())?.into());
+            papers.insert(name, read_within(&path, MAX_BYTES).with_context(|| path.display().to_string())?.into());
         }
     }
     Ok(papers)

@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::Verdict;
-use crate::net::{FolderStorage, write_atomically};
+use crate::disk::write_atomically;
+use crate::net::FolderStorage;
 use crate::text::printable;
 use crate::toml_file::fold_name;
 use crate::{

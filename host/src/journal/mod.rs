@@ -136,7 +136,7 @@ struct Undo {
     changes: Vec<([u32; 2], Was)>,
     lines: Vec<Line>,
     lens: Vec<(usize, usize)>,
-    /// The size of the blocks and lines.
+    /// The size of the changes, with their blocks and lines.
     bytes: usize,
 }
 
@@ -145,7 +145,8 @@ type Change<'a> = (Place, &'a Was, &'a [Line]);
 
 impl Undo {
     fn push(&mut self, (region, index): Place, was: Was) {
-        self.bytes += was.lines() * LINE + if let Was::Block(Some(_)) = was { BLOCK } else { 0 };
+        let block_bytes = if let Was::Block(Some(_)) = was { BLOCK } else { 0 };
+        self.bytes += size_of::<([u32; 2], Was)>() + was.lines() * LINE + block_bytes;
         self.changes.push(([region as u32, index as u32], was));
     }
 
@@ -175,6 +176,8 @@ pub struct Journal {
     ring: VecDeque<Undo>,
     depth: Depth,
     ring_bytes: usize,
+    /// How often a slot has been given a block of its own. No more slots than this have one.
+    blocks_given: usize,
     stale: Vec<Place>,
     /// Whether the latest version's checksum was asked for, and whether that of the one before was.
     asked: [bool; 2],
@@ -192,6 +195,7 @@ impl Journal {
             ring: VecDeque::new(),
             depth,
             ring_bytes: 0,
+            blocks_given: 0,
             stale: Vec::new(),
             asked: [false; 2],
             spare_blocks: Vec::new(),
@@ -201,6 +205,7 @@ impl Journal {
     /// A journal whose only version is this one's latest.
     pub fn fork(&self, depth: Depth) -> Self {
         let mut twin = Self::new(self.regions.iter().map(|region| region.image.clone()), depth);
+        twin.blocks_given = self.blocks_given;
         for (number, region) in self.regions.iter().enumerate() {
             twin.resize(number, region.len);
             for (index, slot) in region.slots.iter().enumerate().take(region.len.div_ceil(BLOCK)) {
@@ -267,6 +272,7 @@ impl Journal {
             }));
             return self.open.push(place, Was::Lines(mask));
         }
+        self.blocks_given += usize::from(block.is_none());
         let mut copy = self.spare_blocks.pop().unwrap_or_else(|| Box::new(Bytes([0; BLOCK])));
         copy.0[..live.len()].copy_from_slice(live);
         self.open.push(place, Was::Block(block.replace(copy)));
@@ -304,6 +310,15 @@ impl Journal {
         self.open = Undo::default();
         self.ring.clear();
         self.ring_bytes = 0;
+    }
+
+    /// About the most memory that the regions take: their live bytes, the shadow and the ring.
+    #[cfg(feature = "server")]
+    pub fn footprint(&self) -> usize {
+        let slots: usize = self.regions.iter().map(|region| region.slots.len()).sum();
+        let live_bytes: usize = self.regions.iter().map(|region| region.len).sum();
+        let blocks = self.blocks_given.min(slots) + self.spare_blocks.len();
+        live_bytes + slots * size_of::<Slot>() + blocks * BLOCK + self.ring_bytes
     }
 
     /// How many seals it can go back.

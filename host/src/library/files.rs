@@ -1,7 +1,6 @@
 //! Finding and reading the files of a library.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::{fmt, fs};
@@ -11,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pack;
 use crate::content::ContentHash;
+use crate::disk::read_within;
 use crate::script::{Limits, ScriptError, check_name};
 use crate::text::printable;
 use crate::toml_file::{self, FileError, fold_name};
@@ -250,16 +250,10 @@ fn read_file(path: &Path, limit_bytes: usize) -> Result<Arc<[u8]>, String> {
     if !metadata.is_file() {
         return Err("this is not a regular file".into());
     }
-    let mut bytes = Vec::new();
-    if metadata.len() <= limit_bytes as u64 {
-        fs::File::open(path)
-            .and_then(|file| file.take(limit_bytes as u64 + 1).read_to_end(&mut bytes))
-            .map_err(unreadable)?;
-    }
-    if metadata.len().max(bytes.len() as u64) > limit_bytes as u64 {
+    if metadata.len() > limit_bytes as u64 {
         return Err(ScriptError::TooLarge { limit_bytes }.to_string());
     }
-    Ok(bytes.into())
+    Ok(read_within(path, limit_bytes).map_err(unreadable)?.into())
 }
 
 fn shown(path: &Path) -> String {

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::Loaded;
 use super::files::{File, Files, Key, Role};
 use crate::content::ContentHash;
-use crate::script::{Limits, check_name, size};
-use crate::text::{printable, unknown};
+use crate::script::{Limits, check_name};
+use crate::text::{printable, size, unknown};
 use crate::toml_file::{self, FileError, TomlFile, fold_name};
 
 pub const EXTENSION: &str = "rtpack";

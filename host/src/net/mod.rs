@@ -30,8 +30,6 @@ pub use cache::{Cache, FolderCache};
 pub use handshake::Hello;
 pub use native::Native;
 pub use peer::{PeerDriver, PeerNews, Phase};
-#[cfg(feature = "server")]
-pub(crate) use storage::write_atomically;
 pub use storage::{FolderStorage, Storage};
 
 use crate::session::Settings;

@@ -1,16 +1,17 @@
 //! Where a machine keeps the saves and the reports of one match.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use crate::content::Content;
+use crate::disk::{read_within, write_atomically};
 use crate::log::SaveNumber;
+use crate::script::Limits;
 use crate::sim::{DesyncReport, FormatError, Save};
 
-const MAX_FILE_BYTES: u64 = 1 << 30;
 const MAX_AGE: Duration = Duration::from_secs(14 * 24 * 3600);
 const MAX_REPORTS: usize = 100;
 const MAX_REPORT_BYTES: u64 = 256 << 20;
@@ -92,11 +93,14 @@ impl FolderStorage {
 
     /// The save in this file, as [`Save::export`] gives it. It holds its scripts already, or they lie beside it.
     pub fn export(path: &Path) -> Result<Vec<u8>, FormatError> {
-        let save = Save::from_bytes(&read(path)?)?;
+        let save = Save::read_file(path)?;
         let mut content = save.content().clone();
         for hash in save.launch().content().into_iter().filter(|hash| save.content().get(*hash).is_none()) {
             // One that cannot be read is named as missing.
-            read(&path.with_file_name("files").join(hash.to_string())).map(|file| content.insert(file)).ok();
+            if let Ok(file) = read_within(&path.with_file_name("files").join(hash.to_string()), Limits::MAX.file_bytes)
+            {
+                content.insert(file);
+            }
         }
         save.export(&content)
     }
@@ -143,8 +147,10 @@ impl Storage for FolderStorage {
     }
 
     fn read_save(&mut self, number: SaveNumber) -> Result<Save, FormatError> {
-        let missing = |error: io::Error| if error.kind() == io::ErrorKind::NotFound { no_such_save() } else { error };
-        Save::from_bytes(&read(&self.path(number)).map_err(missing)?)
+        match Save::read_file(&self.path(number)) {
+            Err(FormatError::Io(error)) if error.kind() == io::ErrorKind::NotFound => Err(no_such_save().into()),
+            read => read,
+        }
     }
 
     fn saves(&mut self) -> Vec<SaveNumber> {
@@ -168,27 +174,6 @@ impl Storage for FolderStorage {
         self.prune_reports();
         Ok(())
     }
-}
-
-/// Writes beside the file and renames, so that it is either as it was or whole. It does not wait for the disk, which
-/// would hold up a frame, so a power cut may spoil what is new. Checksums find that, and older saves are other files.
-pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let partial = path.with_added_extension("part");
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.write(true).create(true).truncate(true).open(&partial)?;
-    let written = file.write_all(bytes);
-    drop(file);
-    written.and_then(|()| fs::rename(&partial, path)).inspect_err(|_| _ = fs::remove_file(&partial))
-}
-
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
-        return Err(io::Error::other("the file is larger than the limit of 1 GiB"));
-    }
-    Ok(bytes)
 }
 
 /// The age, path and length of each entry that passes.

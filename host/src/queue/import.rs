@@ -8,7 +8,7 @@ use super::{Catalogue, Layout, MapEntry, TeamMode};
 use crate::text::printable;
 use crate::toml_file::{FileError, fold_name};
 
-const MAX_BYTES: usize = 8 << 20;
+pub const MAX_BYTES: usize = 8 << 20;
 const MAX_MAPS: usize = 4096;
 const MAX_TAGS: usize = 64;
 /// The side of the grid that boxes are given on.

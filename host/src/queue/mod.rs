@@ -53,6 +53,8 @@ pub use catalogue::MapEntry;
 pub use event::{Event, Running, Start, time_left};
 pub use explain::{Nearest, Status};
 #[cfg(feature = "server")]
+pub(crate) use import::MAX_BYTES as MAX_CATALOGUE_BYTES;
+#[cfg(feature = "server")]
 pub(crate) use launch_file::LaunchFile;
 #[cfg(feature = "server")]
 pub(crate) use menu::Menu;

@@ -3,22 +3,27 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use wasmtime::component::{Component, Linker};
 use wasmtime::{Cache, CacheConfig, Config, OperatorCost, WasmFeatures};
 
+use super::complexity::Complexity;
 use super::sandbox::{Context, Program, Sandbox};
 use super::wit::{Manifest, definition::Game, types::Value};
 use super::{Kind, Limits, ScriptError, imports, inspect, manifest, memory, rewrite};
 use crate::content::{ContentHash, ScriptHash};
 use crate::journal::Image;
+use crate::semaphore::Semaphore;
 use crate::text::printable;
 
 /// Scripts are tried on the background threads' own stacks.
 const BACKGROUND_STACK_BYTES: usize = 8 << 20;
 /// At the lowest priority of all, a machine that is busy with other things would never finish.
 const BACKGROUND_NICENESS: i32 = 10;
+
+/// How many scripts are compiled at once. Each may take much memory.
+const MAX_COMPILING: usize = 3;
 
 /// Scripts that bring an interpreter are larger than this.
 const SLOW_TO_COMPILE_BYTES: usize = 4 << 20;
@@ -72,10 +77,7 @@ struct Shared {
     linker: Linker<Context>,
     limits: Limits,
     tracking: Tracking,
-    /// wasmtime compiles on the ambient pool, where it would hold up systems that fork.
-    compilers: rayon::ThreadPool,
-    /// Threads of low priority, started when they are first needed.
-    background: OnceLock<Option<rayon::ThreadPool>>,
+    compiling: Semaphore,
     scripts: Mutex<HashMap<ScriptHash, Weak<Script>>>,
 }
 
@@ -119,29 +121,23 @@ impl Engine {
 
         let linker = wasmtime::Engine::new(&config).and_then(|engine| imports::linker(&engine));
         let linker = linker.map_err(|error| std::io::Error::other(format!("{error:#}")))?;
-        let compilers = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("compile-{index}")).build();
-        let compilers = compilers.map_err(std::io::Error::other)?;
-        let (background, scripts) = Default::default();
-        Ok(Self(Arc::new(Shared { linker, limits: options.limits, tracking, compilers, background, scripts })))
+        let compiling = Semaphore::new(MAX_COMPILING);
+        Ok(Self(Arc::new(Shared { linker, limits: options.limits, tracking, compiling, scripts: Mutex::default() })))
     }
 
     /// Does some work, and any compiling that it needs, on threads that give way to running matches.
     /// It waits for the result.
     pub fn in_background<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        let start = || {
-            let builder = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("background-{index}"));
-            builder.stack_size(BACKGROUND_STACK_BYTES).start_handler(|_| give_way(BACKGROUND_NICENESS)).build().ok()
-        };
-        match self.0.background.get_or_init(start) {
-            Some(pool) => pool.install(work),
-            None => work(),
+        // The threads that this one starts to compile on inherit its priority.
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(1)
+            .thread_name(|_| "background".into())
+            .stack_size(BACKGROUND_STACK_BYTES)
+            .start_handler(|_| give_way(BACKGROUND_NICENESS));
+        match pool.build() {
+            Ok(pool) => pool.install(work),
+            Err(_) => work(),
         }
-    }
-
-    /// The pool that compiles for this thread.
-    fn compilers(&self) -> &rayon::ThreadPool {
-        let background = self.0.background.get().and_then(Option::as_ref);
-        background.filter(|pool| pool.current_thread_index().is_some()).unwrap_or(&self.0.compilers)
     }
 
     /// What each script may use.
@@ -176,12 +172,13 @@ impl Engine {
     fn compile(&self, original: &[u8], hash: ScriptHash) -> Result<Script, ScriptError> {
         let describe = |error: wasmtime::Error| printable(&format!("{error:#}"), 1000);
         let (kind, types) = inspect::inspect(original)?;
+        let complexity = Complexity::check(original)?;
         let (rewritten, slots) = rewrite::rewrite(original, &types)?;
         if original.len() > SLOW_TO_COMPILE_BYTES {
             tracing::info!("loading a script of {} MiB, which may take a minute the first time", original.len() >> 20);
         }
-        let component = self.compilers().install(|| Component::new(self.0.linker.engine(), &rewritten));
-        let component = component.map_err(|error| ScriptError::Invalid(describe(error)))?;
+        let component =
+            self.generate_code(&rewritten, complexity).map_err(|error| ScriptError::Invalid(describe(error)))?;
         let linked =
             self.0.linker.instantiate_pre(&component).map_err(|error| ScriptError::Foreign(describe(error)))?;
         let program = Program::new(linked, slots, self.0.limits);
@@ -195,6 +192,23 @@ impl Engine {
             manifest::check(&manifest, kind).map_err(ScriptError::Declaration)?;
         }
         Ok(Script { hash, kind, manifest, program, images })
+    }
+
+    /// wasmtime compiles on the ambient pool. Each script gets a pool of its own, so that a small one does not wait
+    /// behind a large one, and neither holds up systems that fork.
+    fn generate_code(&self, component: &[u8], complexity: Complexity) -> wasmtime::Result<Component> {
+        let _permit = self.0.compiling.acquire();
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(complexity.threads(cores))
+            .thread_name(|index| format!("compile-{index}"))
+            .build()?;
+        // A thread of another pool would take on other work while it waited here, and with it perhaps another permit.
+        let (sender, compiled) = std::sync::mpsc::channel();
+        pool.in_place_scope(|scope| {
+            scope.spawn(move |_| _ = sender.send(Component::new(self.0.linker.engine(), component)));
+            compiled.recv()?
+        })
     }
 }
 

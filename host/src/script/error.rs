@@ -1,7 +1,7 @@
 //! Why a script cannot be used.
 
 use super::inspect::VERSION;
-use super::size;
+use crate::text::size;
 
 /// Why a script was refused, or failed outside a match.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -13,6 +13,9 @@ pub enum ScriptError {
         /// The limit.
         limit_bytes: usize,
     },
+    /// Its code is past one of the limits that bound the cost of compiling it.
+    #[error("its code is too large to compile: {0}")]
+    TooComplex(String),
     /// The file is something else.
     #[error("this is not a WebAssembly file: {0}")]
     NotWasm(String),

@@ -84,6 +84,13 @@ pub fn inspect(component: &[u8]) -> Result<(Kind, Types), ScriptError> {
     let (mut depth, mut exports, mut imports) = (0, Vec::new(), Vec::new());
     for payload in Parser::new(0).parse_all(component) {
         match payload? {
+            // Components that instantiate one another multiply the compiler's work at each level.
+            Payload::ComponentInstanceSection(_) if depth > 1 => {
+                return refuse(
+                    "instances inside a nested component",
+                    "Link its parts into one, and do not compose them",
+                );
+            }
             Payload::ModuleSection { .. } | Payload::InstanceSection(_) if depth > 1 => {
                 return refuse(
                     "core code inside a nested component",

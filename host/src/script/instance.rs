@@ -178,6 +178,12 @@ impl Instance {
         (0..self.rearm.len()).map(|memory| self.sandbox.memory(memory).len()).sum()
     }
 
+    /// About the most memory that it takes, with its snapshots.
+    #[cfg(feature = "server")]
+    pub fn footprint(&self) -> usize {
+        self.journal.footprint()
+    }
+
     /// How many snapshots before the latest it can return to.
     pub fn retained(&self) -> usize {
         self.journal.retained()

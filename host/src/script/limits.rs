@@ -56,8 +56,3 @@ impl Default for Limits {
         Self::DEFAULT
     }
 }
-
-/// A size for people to read.
-pub(crate) fn size(bytes: usize) -> String {
-    if bytes.is_multiple_of(MIB) { format!("{} MiB", bytes / MIB) } else { format!("{bytes} bytes") }
-}

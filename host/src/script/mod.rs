@@ -1,5 +1,6 @@
 //! Loading, rewriting, sandboxing and snapshotting one component. It knows no game.
 
+mod complexity;
 mod engine;
 mod error;
 mod floats;
@@ -16,6 +17,7 @@ mod rearm;
 mod rewrite;
 mod sandbox;
 mod scorer;
+mod segments;
 mod wasi;
 
 pub(crate) use engine::Script;
@@ -29,7 +31,6 @@ pub(crate) use imports::{Answer, World};
 pub(crate) use inspect::{Kind, to_component};
 pub(crate) use instance::Instance;
 pub use limits::Limits;
-pub(crate) use limits::size;
 pub(crate) use manifest::{check_name, width};
 #[cfg(feature = "server")]
 pub(crate) use module::WIT;

@@ -20,7 +20,7 @@ use wasm_encoder::{
 use wasmparser::types::Types;
 use wasmparser::{BinaryReader, Instance, Parser, Payload, TypeRef};
 
-use super::{ScriptError, floats};
+use super::{ScriptError, floats, segments};
 
 pub const CHANGED: &str = "retick-global-changed";
 pub const SYNC: &str = "retick-sync-globals";
@@ -138,7 +138,7 @@ fn memory_name(index: u32) -> String {
     format!("retick:memory:{index}")
 }
 
-/// The module with an export for everything that it owns, and with canonical NaNs.
+/// The module with an export for everything that it owns, with canonical NaNs, and with fewer data segments.
 fn expose(module: &[u8], owned: &Owned) -> Result<Vec<u8>, ScriptError> {
     const EXPORTS: u8 = SectionId::Export as u8;
     let mut sections = sections(module)?;
@@ -162,8 +162,13 @@ fn expose(module: &[u8], owned: &Owned) -> Result<Vec<u8>, ScriptError> {
     sections[place].1 = &exports;
 
     let (mut output, code) = (Module::new(), floats::canonical_code(module)?);
+    let merged = segments::merge(module)?;
     for (id, data) in sections {
-        output.section(&RawSection { id, data: if id == SectionId::Code as u8 { &code } else { data } });
+        match &merged {
+            Some(merged) if id == SectionId::Data as u8 => output.section(merged),
+            _ if id == SectionId::Code as u8 => output.section(&RawSection { id, data: &code }),
+            _ => output.section(&RawSection { id, data }),
+        };
     }
     Ok(output.finish())
 }

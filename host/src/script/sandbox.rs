@@ -10,8 +10,8 @@ use super::imports::World;
 use super::inspect::VERSION;
 use super::lines::Lines;
 use super::memory::{OwnedStore, Template};
-use super::{Limits, ScriptError, rewrite, size};
-use crate::text::printable;
+use super::{Limits, ScriptError, rewrite};
+use crate::text::{printable, size};
 
 const WASM_PAGE: usize = 1 << 16;
 const MAX_TABLE_ELEMENTS: usize = 1_000_000;

@@ -1,7 +1,6 @@
 //! The certificate that the server shows to peers, and the files that certificates come in.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,11 +11,12 @@ use quinn::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use super::{Config, ServerError};
 use crate::FileError;
+use crate::disk::{read_within, write_durably};
 use crate::net::quic::{Pin, transport};
 
 /// The generated certificate and its key, in the data folder.
 pub const FILE_NAME: &str = "identity.pem";
-const MAX_BYTES: u64 = 1 << 20;
+const MAX_BYTES: usize = 1 << 20;
 
 pub struct Identity {
     pub pin: Pin,
@@ -80,48 +80,14 @@ pub fn certificates(path: &Path, pem: &[u8]) -> Result<Vec<CertificateDer<'stati
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| FileError::new(path.display(), error))? as u64 > MAX_BYTES {
-        return Err(FileError::new(path.display(), "it is larger than the limit of 1 MiB"));
-    }
+    let bytes = read_within(path, MAX_BYTES).map_err(|error| FileError::new(path.display(), error))?;
     Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
 }
 
-/// A certificate that cannot be kept still serves until the server stops.
-fn generate(path: &Path) -> io::Result<Vec<u8>> {
+fn generate(path: &Path) -> Result<Vec<u8>, ServerError> {
     let made = rcgen::generate_simple_self_signed(["retick".to_owned()]).map_err(io::Error::other)?;
     let pem = (made.cert.pem() + &made.signing_key.serialize_pem()).into_bytes();
-    match keep(path, &pem) {
-        Ok(()) => tracing::info!("generated a certificate for peers: {}", path.display()),
-        Err(error) => tracing::warn!("the pin will change at the next start: {}: {error}", path.display()),
-    }
+    write_durably(path, &pem).map_err(|error| FileError::new(path.display(), error))?;
+    tracing::info!("generated a certificate for peers: {}", path.display());
     Ok(pem)
-}
-
-/// The file is never readable by others, and never there in part.
-pub fn keep(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // The name is random, so that a draft which a crash has left is never in the way.
-    let mut draft = tempfile::Builder::new().suffix(".part").tempfile_in(folder)?;
-    draft.write_all(bytes)?;
-    draft.as_file().sync_all()?;
-    Ok(draft.persist(path).map(drop)?)
-}
-
-#[cfg(all(test, unix))]
-mod tests {
-    use std::os::unix::fs::MetadataExt;
-
-    use super::*;
-
-    #[test]
-    fn a_kept_file_is_private_and_replaces_the_one_before() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("new/secret");
-        ["one", "two"].iter().for_each(|text| keep(&path, text.as_bytes()).unwrap());
-        assert_eq!((fs::read(&path).unwrap(), path.metadata().unwrap().mode() & 0o777), (b"two".into(), 0o600));
-        assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
-    }
 }

@@ -56,7 +56,6 @@ use axum::routing::{get, post};
 pub(crate) use cluster::Node;
 pub use config::Config;
 pub(crate) use config::cluster::word as node_name;
-pub(crate) use identity::keep as keep_secret;
 pub(crate) use lobby::random_word;
 pub(crate) use members::KEY_HEADER;
 pub(crate) use replays::replay_server;

@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 
 use super::Shared;
 use super::data::Format;
-use crate::net::{FolderStorage, Storage, write_atomically};
+use crate::disk::write_atomically;
+use crate::net::{FolderStorage, Storage};
 use crate::{Content, Launch, Recording, Save};
 
 const FILE: &str = "running";

@@ -18,7 +18,8 @@ use crate::script::wit::Powers;
 use crate::script::wit::players::{self, ControlState};
 use crate::script::wit::space::{Hit, Neighbour, Terrain};
 use crate::script::wit::types::{Value, Vec2};
-use crate::script::{Answer, World, size};
+use crate::script::{Answer, World};
+use crate::text::size;
 
 /// Events past this many in one call are dropped. Nobody could see them, and they change nothing.
 const MAX_EVENTS: usize = 1024;

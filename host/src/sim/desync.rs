@@ -100,6 +100,11 @@ impl DesyncReport {
         FORMAT.seal(&format::encode(&parts))
     }
 
+    #[cfg(feature = "server")]
+    pub(crate) fn read_file(path: &std::path::Path) -> Result<Self, FormatError> {
+        Self::from_bytes(&FORMAT.read_file(path)?)
+    }
+
     /// Reads what [`to_bytes`](Self::to_bytes) gave.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, FormatError> {
         let unreadable = || FORMAT.damaged("its parts cannot be read");

@@ -1,10 +1,17 @@
 //! What stored formats share: a name and version in front, and bounded decompression.
 
+use std::fs::File;
 use std::io::{self, Read};
+use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64;
+
+use crate::disk::read_rest_within;
+
+/// The most that a save or a report may have.
+const MAX_FILE_BYTES: usize = 1 << 30;
 
 /// Why a snapshot, a save, a recording or a report cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -56,6 +63,15 @@ impl Format {
             Ok(found) => Err(FormatError::Version { what: self.what, found, known: self.version }),
             Err(_) => Err(self.damaged("it ends within its header")),
         }
+    }
+
+    /// The bytes of a file of this format. One of another format, or over the limit, is refused without being read.
+    pub fn read_file(&self, path: &Path) -> Result<Vec<u8>, FormatError> {
+        let mut file = File::open(path)?;
+        self.read_header(&mut file)?;
+        let mut bytes = self.header();
+        read_rest_within(&file, MAX_FILE_BYTES, &mut bytes)?;
+        Ok(bytes)
     }
 
     /// A whole file: the header, a hash of the body, and the body.

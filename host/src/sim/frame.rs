@@ -13,7 +13,8 @@ use super::state::{Setting, State};
 use super::{Cost, LeavePolicy, LogLine, MatchOptions, Outcome, Player, Report, controls};
 use crate::log::{Entry, Frame, FrameLog, LeaveReason, MAX_NAME_BYTES};
 use crate::script::wit::Stage;
-use crate::script::{Instance, LogLevel, size};
+use crate::script::{Instance, LogLevel};
+use crate::text::size;
 
 /// The most words of one effect that wait at one time. Newer rows are dropped, so that a script
 /// that floods an effect gets no other script blamed.

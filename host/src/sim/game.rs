@@ -14,6 +14,7 @@ use super::{
     Snapshot, Swap, migrate, swap,
 };
 use crate::content::{Content, ContentHash};
+use crate::journal::Depth;
 use crate::log::{Checksum, Entry, Frame, FrameLog};
 use crate::script::Engine;
 
@@ -30,6 +31,8 @@ pub struct MatchOptions {
     /// How many frames before the current one are retained, to rewind to or to read. Fewer are if
     /// what they changed comes to about 1 GiB.
     pub history: usize,
+    /// The most that those frames may take.
+    pub(crate) history_bytes: usize,
     /// Systems that do not conflict run on rayon's threads when that would have saved this much fuel
     /// in the last frame. With `None` they never do.
     pub fork_above_fuel: Option<u64>,
@@ -39,7 +42,7 @@ pub struct MatchOptions {
 
 impl Default for MatchOptions {
     fn default() -> Self {
-        Self { history: 16, fork_above_fuel: Some(500_000), measure: false }
+        Self { history: 16, history_bytes: 1 << 30, fork_above_fuel: Some(500_000), measure: false }
     }
 }
 
@@ -48,6 +51,10 @@ impl MatchOptions {
     #[must_use]
     pub fn with_history(self, history: usize) -> Self {
         Self { history, ..self }
+    }
+
+    fn depth(&self) -> Depth {
+        Depth { seals: self.history, bytes: self.history_bytes }
     }
 }
 
@@ -91,7 +98,7 @@ impl Match {
             options,
             once: Once::default(),
             corruptions: Vec::new(),
-            live: Live::new(Frame(0), State::new(edition.setting.clone()), &edition, None, options.history)?,
+            live: Live::new(Frame(0), State::new(edition.setting.clone()), &edition, None, options.depth())?,
             earlier: VecDeque::new(),
         })
     }
@@ -169,7 +176,7 @@ impl Match {
         }
         self.live.commit()?;
         if let Some(next) = next {
-            let live = self.live.succeed(&next, &log.entries, self.options.history, &mut faults)?;
+            let live = self.live.succeed(&next, &log.entries, self.options.depth(), &mut faults)?;
             // A save may bring the old scripts back.
             self.hold(self.live.edition.clone());
             self.earlier.push_back(std::mem::replace(&mut self.live, live));
@@ -328,7 +335,7 @@ impl Match {
             snapshot.unpack(edition.scripts.len(), &edition.setting.limits).map_err(MatchError::Snapshot)?;
         let state =
             State::from_regions(edition.setting.clone(), &host).ok_or_else(|| refuse("its entities are damaged"))?;
-        let mut live = Live::new(frame, state, &edition, Some(&scripts), self.options.history)?;
+        let mut live = Live::new(frame, state, &edition, Some(&scripts), self.options.depth())?;
         if live.checksum(0) != snapshot.checksum() {
             return Err(refuse("it is damaged: its state does not have its checksum"));
         }
@@ -411,6 +418,12 @@ impl Match {
     pub fn usage(&self) -> impl Iterator<Item = Usage> {
         let usage = |runner: &Runner| Usage { fuel: runner.spent, memory_bytes: runner.instance.memory_bytes() };
         self.live.runners.iter().map(usage)
+    }
+
+    /// About the most memory that the match takes, with the frames that it retains.
+    #[cfg(feature = "server")]
+    pub(crate) fn footprint(&self) -> usize {
+        self.earlier.iter().chain([&self.live]).map(Live::footprint).sum()
     }
 
     pub(super) fn layout(&self) -> Layout {

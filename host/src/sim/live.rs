@@ -12,9 +12,6 @@ use crate::journal::{Depth, Journal};
 use crate::log::{Checksum, Entry, Frame};
 use crate::script::{Instance, Script, ScriptError, fits};
 
-/// The most that retained frames take, in equal shares for the host and each script.
-const MAX_HISTORY_BYTES: usize = 1 << 30;
-
 /// All that a snapshot or a swap replaces.
 pub struct Live {
     pub edition: Edition,
@@ -31,7 +28,7 @@ impl Live {
         state: State,
         edition: &Edition,
         saved: Option<&[Vec<Vec<u8>>]>,
-        history: usize,
+        history: Depth,
     ) -> Result<Self, MatchError> {
         Self::with(frame, state, edition, history, |index, script, depth| {
             Instance::new(script.clone(), depth, saved.map(|saved| &saved[index][..]))
@@ -42,10 +39,11 @@ impl Live {
         frame: Frame,
         mut state: State,
         edition: &Edition,
-        history: usize,
+        history: Depth,
         mut instance: impl FnMut(usize, &Arc<Script>, Depth) -> Result<Instance, ScriptError>,
     ) -> Result<Self, MatchError> {
-        let depth = Depth { seals: history, bytes: MAX_HISTORY_BYTES / (edition.scripts.len() + 1) };
+        // The host and each script get an equal share.
+        let depth = Depth { bytes: history.bytes / (edition.scripts.len() + 1), ..history };
         let runner = |(index, script): (usize, &Arc<Script>)| {
             let instance = instance(index, script, depth).map_err(blame(&edition.launch().scripts[index].name))?;
             Ok(Runner::new(instance, script.manifest.systems.len()))
@@ -60,7 +58,7 @@ impl Live {
         &mut self,
         next: &Edition,
         entries: &[Entry],
-        history: usize,
+        history: Depth,
         faults: &mut Vec<Fault>,
     ) -> Result<Self, MatchError> {
         let state = migrate::state(&self.state, &self.edition, next);
@@ -96,6 +94,12 @@ impl Live {
     pub fn oldest(&self) -> Frame {
         let scripts = self.runners.iter().map(|runner| runner.instance.retained());
         Frame(self.frame.0.saturating_sub(scripts.fold(self.journal.retained(), usize::min) as u32))
+    }
+
+    #[cfg(feature = "server")]
+    pub fn footprint(&self) -> usize {
+        let scripts: usize = self.runners.iter().map(|runner| runner.instance.footprint()).sum();
+        self.journal.footprint() + scripts
     }
 
     pub fn commit(&mut self) -> Result<(), MatchError> {

@@ -4,6 +4,8 @@
 //! strings of bytes the launch, the snapshot and the game's own state. An exported save goes on with the files of
 //! [`Launch::content`], each compressed with zstd.
 
+use std::path::Path;
+
 use super::format::{self, Bytes, Format, FormatError};
 use super::{Launch, Match, MatchError, Snapshot};
 use crate::content::Content;
@@ -94,6 +96,10 @@ impl Save {
     fn body(&self) -> Vec<u8> {
         let Self { number, timed, tick, launch, snapshot, native, .. } = self;
         format::encode(&(number, timed, tick, format::encode(launch), Bytes(&snapshot.to_bytes()), Bytes(native)))
+    }
+
+    pub(crate) fn read_file(path: &Path) -> Result<Self, FormatError> {
+        Self::from_bytes(&FORMAT.read_file(path)?)
     }
 
     /// Reads a save of either kind. [`Match::load_save`] verifies the state.

@@ -12,8 +12,8 @@ use super::migrate::{self, Carry};
 use super::{Field, Launch, MatchError, Schema, format};
 use crate::content::{Content, ContentHash};
 use crate::log::Entry;
-use crate::script::{Engine, fits, size};
-use crate::text::printable;
+use crate::script::{Engine, fits};
+use crate::text::{printable, size};
 
 /// A change of scripts for one running match, compiled and ready. Clones share it.
 ///

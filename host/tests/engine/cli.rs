@@ -117,3 +117,30 @@ fn bad_input_exits_with_2_and_says_why() {
         assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0), "{arguments}");
     }
 }
+
+/// The files are sparse, and the process may take less memory than reading one would need.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_huge_file_is_refused_by_its_header_or_its_size_without_being_read() {
+    let folder = TempDir::new().unwrap();
+    for (name, header, mebibytes) in
+        [("video", &b"RIFF"[..], 1000), ("huge.save", b"RetickSv\x01", 1025), ("huge.report", b"RetickDs\x01", 1025)]
+    {
+        fs::write(folder.path().join(name), header).unwrap();
+        fs::File::options().write(true).open(folder.path().join(name)).unwrap().set_len(mebibytes << 20).unwrap();
+    }
+    for (arguments, expected) in [
+        ("sim arena --load video", "video: this is not a Retick save"),
+        ("sim arena --load huge.save", "huge.save: the file is larger than the limit of 1 GiB"),
+        ("diff video video", "video: this is not a Retick report"),
+        ("diff huge.report video", "huge.report: the file is larger than the limit of 1 GiB"),
+        ("queue-sim video", "the file is larger than the limit of 1 MiB"),
+        ("check video", "the file is larger than the limit of 64 MiB"),
+    ] {
+        let line = format!("ulimit -d 400000 && exec \"$0\" {arguments}");
+        let mut shell = Command::new("sh");
+        let output = shell.args(["-c", &line, env!("CARGO_BIN_EXE_retick")]).current_dir(&folder).output().unwrap();
+        assert_eq!(output.status.code(), Some(2), "{arguments}: {output:?}");
+        assert_contains(&String::from_utf8_lossy(&output.stderr), expected);
+    }
+}

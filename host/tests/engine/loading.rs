@@ -48,6 +48,29 @@ fn foreign_files() {
 }
 
 #[test]
+fn code_that_would_be_costly_to_compile() {
+    let branch = "(if (local.get $tick) (then nop))";
+    let function =
+        |locals: usize, body: String| format!("(func (local $tick i32) (local {}) {body})", "i32 ".repeat(locals));
+    let far_apart = |index| format!("(data (memory $main) (i32.const {}) \"x\")", 1024 + 300 * index);
+    for (fields, expected) in [
+        (function(0, branch.repeat(200_000)), "has 200000 blocks and branches, and the limit is 30000"),
+        (function(0, "(drop (memory.grow (i32.const 0)))".repeat(30_001)), "has 30001 blocks and branches"),
+        (function(0, "(call 0)".repeat(50_001)), "has 50001 calls, and the limit is 50000"),
+        (function(0, "(drop (v128.const i64x2 0 0))".repeat(111_000)), "bytes of code, and the limit is 2097152"),
+        (function(999, branch.repeat(4001)), "has 4001000 locals times blocks"),
+        (function(0, "(loop ".repeat(65) + &")".repeat(65)), "has loops nested 65 deep, and the limit is 64"),
+        (function(999, branch.repeat(4000)).repeat(16), "it has more than 60000000 locals times blocks"),
+        ("(func)".repeat(100_000), "it has more than 100000 functions"),
+        ((0..25_001).map(far_apart).collect(), "it has more than 25000 data segments that cannot be merged"),
+    ] {
+        let refusal = refusal(wat_script(200, &fields, ""));
+        assert_contains(&refusal, "its code is too large to compile: ");
+        assert_contains(&refusal, expected);
+    }
+}
+
+#[test]
 fn other_versions_of_the_contract() {
     for version in ["2.0.0", "1.1.0", "0.9.0"] {
         for script in [LIFESTEAL, &fixture("armour")] {

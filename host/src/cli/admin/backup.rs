@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::script::size;
 use crate::server::data;
+use crate::text::size;
 
 /// The file is readable only by its owner, and is there only once `write` has written all of it.
 pub fn save(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<String> {

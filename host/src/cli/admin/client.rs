@@ -12,7 +12,7 @@ use ureq::unversioned::transport::{Connector, TcpConnector};
 use ureq::{Agent, Body};
 
 use super::tls::Tls;
-use crate::script::size;
+use crate::disk::read_within;
 use crate::server::Config;
 use crate::server::admin::MAX_UPLOAD_BYTES;
 use crate::server::trust::Trust;
@@ -93,11 +93,7 @@ impl Client {
     }
 
     pub fn upload(&self, route: &str, file: &Path, name: &str) -> Result<Value> {
-        let unreadable = || format!("cannot read {}", file.display());
-        if std::fs::metadata(file).with_context(unreadable)?.len() > MAX_UPLOAD_BYTES as u64 {
-            bail!("{} is larger than the limit of {}", file.display(), size(MAX_UPLOAD_BYTES));
-        }
-        let bytes = crate::cli::read_file(file).with_context(unreadable)?;
+        let bytes = read_within(file, MAX_UPLOAD_BYTES).with_context(|| format!("cannot read {}", file.display()))?;
         // A refusal that comes in the middle of a large body would read as a broken connection.
         self.get("usage")?;
         let request = self.agent.post(self.url(route)).query("name", name).header("Authorization", self.bearer());

@@ -10,10 +10,11 @@ use serde::Serialize;
 
 use super::Verdict;
 use super::project::{Project, Trial};
+use crate::disk::read_within;
 use crate::library::files::{File, Files, Key, Role};
 use crate::script::{Kind, check_name};
 use crate::toml_file::fold_name;
-use crate::{Engine, EngineOptions, Fault, Library};
+use crate::{Engine, EngineOptions, Fault, Library, Limits};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -62,7 +63,8 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     anyhow::ensure!(arguments.path.exists(), "there is no {}", arguments.path.display());
     if is_file {
         summary.script = name_of(&arguments.path)?;
-        let component = super::read_file(&arguments.path).with_context(|| arguments.path.display().to_string())?;
+        let component = read_within(&arguments.path, Limits::MAX.file_bytes);
+        let component = component.with_context(|| arguments.path.display().to_string())?;
         check(arguments, None, &component, &mut summary)?;
     } else {
         let project = Project::open(&arguments.path)?;

@@ -20,6 +20,7 @@ pub use scaffold::MAX_NEW_NAME;
 pub use toolchain::{BuildError, quoted};
 
 use crate::Limits;
+use crate::disk::read_within;
 use crate::script::to_component;
 
 /// The manifest's file name.
@@ -41,7 +42,7 @@ impl Project {
         if !file.is_file() {
             bail!("{} is not a project, as it has no {MANIFEST}; `retick new` makes one", path.display());
         }
-        let bytes = super::read_file(&file).with_context(|| file.display().to_string())?;
+        let bytes = read_within(&file, crate::toml_file::MAX_BYTES).with_context(|| file.display().to_string())?;
         let manifest = Manifest::parse(&file.display().to_string(), &bytes)?;
         let mut root = std::path::absolute(&file)?;
         root.pop();

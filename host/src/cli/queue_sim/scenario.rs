@@ -12,12 +12,13 @@ use toml::Spanned;
 use super::Arguments;
 use super::population::{Dice, Population};
 use super::world::{Arrival, Habits};
+use crate::disk::read_within;
 use crate::queue::{
     Catalogue, Listing, MAX_DEADLINE, MapEntry, Member, Offer, Order, PlayerId, Queue, QueueOptions, Rater, Rating,
     RatingWindow, Status, Ticket, TicketId, Wish,
 };
 use crate::text::{printable, unknown};
-use crate::toml_file::{FileError, TomlFile, fold_name};
+use crate::toml_file::{self, FileError, TomlFile, fold_name};
 use crate::{Engine, EngineOptions, Library, MAX_NAME_BYTES, MAX_SEATS};
 
 /// The most line-ups times maps.
@@ -150,7 +151,7 @@ impl TryFrom<toml::Value> for Chance {
 
 impl Scenario {
     pub fn load(arguments: &Arguments) -> Result<Self> {
-        let source = TomlFile::new(&arguments.file.to_string_lossy(), &read(&arguments.file)?)?;
+        let source = TomlFile::new(&arguments.file.to_string_lossy(), &read(&arguments.file, toml_file::MAX_BYTES)?)?;
         let keys: Keys = source.parse(&[])?;
         let beside = |path: &PathBuf| arguments.file.parent().unwrap_or(Path::new("")).join(path);
         let folders: Vec<_> = keys.scripts.iter().map(beside).chain(arguments.scripts.iter().cloned()).collect();
@@ -158,7 +159,7 @@ impl Scenario {
 
         let mut catalogue = Catalogue::default();
         for path in keys.map_file.iter().map(beside).chain(arguments.maps.clone()) {
-            catalogue.import(&path.to_string_lossy(), &read(&path)?)?;
+            catalogue.import(&path.to_string_lossy(), &read(&path, crate::queue::MAX_CATALOGUE_BYTES)?)?;
         }
         let offer = keys.offer(&source, &library, catalogue)?;
         let (seed, usual) = (arguments.seed.unwrap_or(keys.seed), QueueOptions::default());
@@ -192,8 +193,9 @@ impl Scenario {
     }
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
-    super::super::read_file(path).with_context(|| format!("{} cannot be read", printable(&path.to_string_lossy(), 500)))
+fn read(path: &Path, limit_bytes: usize) -> Result<Vec<u8>> {
+    read_within(path, limit_bytes)
+        .with_context(|| format!("{} cannot be read", printable(&path.to_string_lossy(), 500)))
 }
 
 impl Keys {

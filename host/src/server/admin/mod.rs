@@ -27,8 +27,7 @@ pub use token::{TOKEN_FILE, Token, read_token};
 use super::Shared;
 use super::depot::Actor;
 use super::lobby::LobbyHandle;
-use crate::script::size;
-use crate::text::printable;
+use crate::text::{printable, size};
 
 pub const MAX_UPLOAD_BYTES: usize = 64 << 20;
 const MAX_FORM_BYTES: usize = 64 << 10;

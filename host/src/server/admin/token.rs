@@ -1,17 +1,18 @@
 //! The secret that the admin's routes ask for.
 
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use axum::http::{HeaderMap, header};
 
 use crate::FileError;
-use crate::server::identity::keep;
+use crate::disk::{read_within, write_durably};
 use crate::server::{Config, ServerError};
 
 /// In the data folder.
 pub const TOKEN_FILE: &str = "admin-token";
 const MIN_BYTES: usize = 16;
+const MAX_FILE_BYTES: usize = 4096;
 
 /// Its hash, since hashes compare in constant time.
 pub struct Token(blake3::Hash);
@@ -26,12 +27,8 @@ impl Token {
         let mut random = [0; 32];
         getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
         let token = blake3::Hash::from(random).to_hex();
-        match keep(&path, format!("{token}\n").as_bytes()) {
-            Ok(()) => tracing::info!("made the token for /admin and `retick admin`: {}", path.display()),
-            Err(error) => {
-                tracing::warn!("nobody can use /admin, as its token cannot be kept: {}: {error}", path.display())
-            }
-        }
+        write_durably(&path, format!("{token}\n").as_bytes()).map_err(|error| FileError::new(path.display(), error))?;
+        tracing::info!("made the token for /admin and `retick admin`: {}", path.display());
         Ok(Self(blake3::hash(token.as_bytes())))
     }
 
@@ -45,7 +42,8 @@ impl Token {
 
 /// Reads a token's file, which an admin may have written.
 pub fn read_token(path: &Path) -> Result<String, FileError> {
-    let text = fs::read_to_string(path).map_err(|error| FileError::new(path.display(), error))?;
+    let bytes = read_within(path, MAX_FILE_BYTES).map_err(|error| FileError::new(path.display(), error))?;
+    let text = String::from_utf8_lossy(&bytes);
     let token = text.trim_start_matches('\u{feff}').trim();
     if !(MIN_BYTES..=256).contains(&token.len()) || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         let rule =

@@ -7,8 +7,6 @@ mod http;
 mod reader;
 mod url;
 
-use std::fs::File;
-use std::io::Read;
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -18,6 +16,7 @@ use serde::Deserialize;
 pub use http::Networks;
 pub use url::PublicUrl;
 
+use crate::disk::read_within;
 use crate::net::quic::transport::split_server;
 use crate::text::printable;
 use crate::toml_file::{self, TomlFile};
@@ -274,11 +273,9 @@ impl Config {
     }
 }
 
-/// A TOML file's bytes, or enough of them to show that it is too large.
+/// The bytes of a file that is no larger than a TOML file may be.
 pub fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(toml_file::MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
-    read.map(|_| bytes).map_err(|error| FileError::new(path.display(), error))
+    read_within(path, toml_file::MAX_BYTES).map_err(|error| FileError::new(path.display(), error))
 }
 
 /// Reads this text as `etc/retick.toml`.

@@ -6,9 +6,9 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
+use crate::disk::write_durably;
 use crate::library::files::{File, Key, MAX_TOTAL_BYTES};
 use crate::server::data::check_version;
-use crate::server::identity::keep;
 use crate::{ContentHash, FileError, Limits};
 
 const FORMAT: u32 = 1;
@@ -154,11 +154,11 @@ impl Vault {
     /// Writes the new files and then the ledger, and only then deletes what it no longer names.
     pub fn save<'a>(&self, old: &Ledger, new: &Ledger, files: impl Iterator<Item = &'a File>) -> io::Result<()> {
         for (hash, bytes) in files.filter_map(|file| file.hashed().ok()) {
-            keep(&self.0.join(hash.to_string()), &bytes)?;
+            write_durably(&self.0.join(hash.to_string()), &bytes)?;
         }
         let items = new.items.clone().into_iter().collect();
         let written = Written { version: FORMAT, changes: new.changes, off: new.off.clone(), items };
-        keep(&self.ledger_path(), &serde_json::to_vec(&written)?)?;
+        write_durably(&self.ledger_path(), &serde_json::to_vec(&written)?)?;
         for hash in old.hashes().difference(&new.hashes()) {
             let _ = fs::remove_file(self.0.join(hash));
         }

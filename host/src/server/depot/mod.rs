@@ -28,8 +28,8 @@ use super::runner::{MatchId, STACK_BYTES};
 use super::{Config, ServerError, lock};
 use crate::library::files::{File, Key, Role};
 use crate::library::pack::Pack;
-use crate::script::{check_name, size};
-use crate::text::{printable, unknown};
+use crate::script::check_name;
+use crate::text::{printable, size, unknown};
 use crate::toml_file::{TomlFile, fold_name};
 use crate::{Engine, Library, Limits, ScriptUse};
 

@@ -10,7 +10,8 @@ use crate::{Engine, Match, MatchError, MatchOptions, Replayer, Report, Snapshot}
 const BOOKMARK_MS: u32 = 2000;
 
 /// A step that goes wrong is taken back. Systems do not fork, which leaves those threads to live matches.
-const OPTIONS: MatchOptions = MatchOptions { history: 1, fork_above_fuel: None, measure: false };
+const OPTIONS: MatchOptions =
+    MatchOptions { history: 1, history_bytes: usize::MAX, fork_above_fuel: None, measure: false };
 
 /// Its match is only ever left in a state that has the recorded checksum, unless the watcher says otherwise.
 pub struct Projector {
