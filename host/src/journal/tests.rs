@@ -97,7 +97,10 @@ fn the_ring_holds_changed_lines_only() {
         journal.record_all(0, &live);
         journal.seal();
     }
-    assert_eq!(journal.ring.iter().map(|undo| undo.bytes).collect::<Vec<_>>(), [LINE; DEPTH]);
+    assert_eq!(
+        journal.ring.iter().map(|undo| undo.bytes).collect::<Vec<_>>(),
+        [size_of::<([u32; 2], Was)>() + LINE; DEPTH]
+    );
 
     // Two frames that change everything are more than it has room for.
     for byte in [1, 2] {

@@ -13,10 +13,10 @@ const MAX_GAP_BYTES: usize = 256;
 
 /// A data section that gives the module the same memory in fewer segments, if it is certain to.
 ///
-/// That needs a memory of the module's own, which starts as zeros, and segments in rising order at fixed addresses
-/// that no instruction names.
+/// That needs a memory of the module's own, which starts as zeros, and segments at fixed addresses that do not overlap,
+/// and that no instruction names.
 pub fn merge(module: &[u8]) -> Result<Option<DataSection>, ScriptError> {
-    let mut runs: Vec<(usize, Vec<u8>)> = Vec::new();
+    let mut placed = Vec::new();
     for payload in Parser::new(0).parse_all(module) {
         match payload? {
             Payload::ImportSection(imports) => {
@@ -32,17 +32,22 @@ pub fn merge(module: &[u8]) -> Result<Option<DataSection>, ScriptError> {
                 for segment in segments {
                     let segment = segment?;
                     let Some(address) = fixed_address(&segment) else { return Ok(None) };
-                    match runs.last_mut() {
-                        Some((start, bytes)) if address < *start + bytes.len() => return Ok(None),
-                        Some((start, bytes)) if address <= *start + bytes.len() + MAX_GAP_BYTES => {
-                            bytes.resize(address - *start, 0);
-                            bytes.extend(segment.data);
-                        }
-                        _ => runs.push((address, segment.data.to_vec())),
-                    }
+                    placed.push((address, segment.data));
                 }
             }
             _ => {}
+        }
+    }
+    placed.sort_by_key(|(address, _)| *address);
+    let mut runs: Vec<(usize, Vec<u8>)> = Vec::new();
+    for (address, data) in placed {
+        match runs.last_mut() {
+            Some((start, bytes)) if address < *start + bytes.len() => return Ok(None),
+            Some((start, bytes)) if address <= *start + bytes.len() + MAX_GAP_BYTES => {
+                bytes.resize(address - *start, 0);
+                bytes.extend(data);
+            }
+            _ => runs.push((address, data.to_vec())),
         }
     }
     let mut section = DataSection::new();
@@ -75,7 +80,7 @@ mod tests {
 
     #[test]
     fn near_segments_are_joined_and_far_ones_are_not() {
-        let split = r#"(data (i32.const 8) "a") (data (i32.const 11) "b") (data (i32.const 999) "c")"#;
+        let split = r#"(data (i32.const 11) "b") (data (i32.const 999) "c") (data (i32.const 8) "a")"#;
         let joined = r#"(module (data (i32.const 8) "a\00\00b") (data (i32.const 999) "c"))"#;
         assert_eq!(merged(&format!("(memory 1) {split}")), Some(wat::parse_str(joined).unwrap()));
     }
