@@ -207,8 +207,8 @@ pub struct Hud {
     pub colour: Colour,
 }
 
-/// Shows this entity, or its [`Hud`], to one seat alone. It tidies the screen and keeps no secret:
-/// every machine in a match may hold the whole state.
+/// Shows this entity, or its [`Hud`], to one seat alone. No other page is sent it, but a peer and a recording
+/// hold the whole state.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 #[retick(name = "view.only")]
 pub struct Only {

@@ -46,7 +46,8 @@ impl Site {
     pub fn new(url: &str, trust: Option<&Path>) -> Result<Self> {
         const EXPECTED: &str =
             "give a server's page as http://HOST:PORT or https://HOST, or a join address as retick://…";
-        let uri: Uri = url.trim().parse().ok().context(EXPECTED)?;
+        let (url, fragment) = url.trim().split_once('#').unwrap_or((url.trim(), ""));
+        let uri: Uri = url.parse().ok().context(EXPECTED)?;
         let usual_port = match uri.scheme_str() {
             None => Config::default().listen.port(),
             Some("http") => 80,
@@ -56,7 +57,9 @@ impl Site {
         let authority = uri.authority().filter(|authority| !authority.host().is_empty()).context(EXPECTED)?;
         let port = if authority.as_str() == authority.host() { Some(usual_port) } else { uri.port_u16() };
         let server = format!("{}:{}", authority.host(), port.context("the address needs a port up to 65535")?);
-        let Query(parameters) = Query::try_from_uri(&uri).ok().context(EXPECTED)?;
+        // A link has its codes in the fragment, which is written like a query, or in the query itself.
+        let query: Uri = format!("/?{}&{fragment}", uri.query().unwrap_or_default()).parse().ok().context(EXPECTED)?;
+        let Query(parameters) = Query::try_from_uri(&query).ok().context(EXPECTED)?;
         let trust = (uri.scheme_str() == Some("https")).then(|| Trust::new(trust)).transpose()?;
         Ok(Self { server, trust, prefix: uri.path().trim_end_matches('/').into(), parameters })
     }

@@ -223,7 +223,7 @@ fn show_lobby(arguments: &Arguments, listen: SocketAddr, engine: Engine, options
         std::io::stdout(),
         "{}{}",
         anteroom.port.url(),
-        party.map(|code| format!("?party={code}")).unwrap_or_default()
+        party.map(|code| format!("#party={code}")).unwrap_or_default()
     )?;
     runtime.block_on(anteroom.run(&quit))?;
     runtime.shutdown_background();

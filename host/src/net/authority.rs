@@ -62,11 +62,23 @@ pub struct AuthorityOptions {
     pub max_spectators: usize,
     /// The time of play between saves that nobody asks for. There are none by default.
     pub autosave: Option<Duration>,
+    /// Whether the result counts. If so the match never halts, splits or loads, whatever its launch says, and a peer
+    /// that is out of sync is resynced. Off by default.
+    pub rated: bool,
+    /// Whether players hear of a save only after `confirm_save`.
+    pub(crate) confirms_saves: bool,
 }
 
 impl Default for AuthorityOptions {
     fn default() -> Self {
-        Self { game: MatchOptions::default(), patience: Patience::default(), max_spectators: 64, autosave: None }
+        Self {
+            game: MatchOptions::default(),
+            patience: Patience::default(),
+            max_spectators: 64,
+            autosave: None,
+            rated: false,
+            confirms_saves: false,
+        }
     }
 }
 
@@ -112,7 +124,8 @@ impl<N: Native> AuthorityDriver<N> {
         now: Duration,
     ) -> Result<Self, NetError> {
         Shelf::new(launch, content, options.patience)?;
-        let settings = Settings { autosave: options.autosave, ..super::settings(launch, options.patience) };
+        let AuthorityOptions { autosave, rated, confirms_saves, .. } = options;
+        let settings = Settings { autosave, rated, confirms_saves, ..super::settings(launch, options.patience) };
         let memory = settings.memory() as usize;
         let game = MatchOptions { history: options.game.history.max(memory), ..options.game };
         let game = Match::new(engine, launch, content, game)?;
@@ -229,6 +242,16 @@ impl<N: Native> AuthorityDriver<N> {
     /// Makes the outcome final: there are no more halts, and nothing is loaded.
     pub fn mark_decided(&mut self) {
         self.session.mark_decided();
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn declare(&mut self, result: crate::session::MatchResult) {
+        self.session.declare(result);
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn confirm_save(&mut self, number: crate::log::SaveNumber, outcome: Result<(), String>) {
+        self.session.confirm_save(number, outcome);
     }
 
     /// Ends a local seat's part, or the wait for a person who has not come.

@@ -35,8 +35,8 @@ pub use storage::{FolderStorage, Storage};
 use crate::session::Settings;
 pub use crate::session::{
     Attendee, AuthorityEvent, Choices, Closed, Connection, Controls, Countdown, Halt, InputError, MAX_CHAT_BYTES,
-    MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, Message, Motion, PROTOCOL_VERSION, Pace, Patience, Progress, Refusal,
-    SaveSlot, SeatError, Situation, Standing, Statistics, Transmit,
+    MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, MatchResult, Message, Motion, PROTOCOL_VERSION, Pace, Patience, Progress,
+    Refusal, SaveSlot, SeatError, Situation, Standing, Statistics, Transmit,
 };
 #[cfg(doc)]
 use crate::sim::Match;
@@ -71,5 +71,7 @@ fn settings(launch: &Launch, patience: Patience) -> Settings {
         patience,
         recovery: launch.recovery,
         autosave: None,
+        rated: false,
+        confirms_saves: false,
     }
 }

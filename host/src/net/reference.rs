@@ -65,12 +65,10 @@ impl<N: Native> Reference<N> {
     ) -> Result<Step, NetError> {
         log.entries.extend(swap.as_ref().map(Swap::entry));
         let frame = self.game.frame();
-        if let Some((number, timed)) = log.saves() {
-            let save = Save::take(&mut self.game, number)?.with(timed, self.native.save());
-            self.editions.insert(number, self.game.current_edition().clone());
-            if let Err(why) = write_save(&mut *self.storage, &save, self.game.content()) {
-                session.handle_save_failed(&why);
-            }
+        if let Some((number, timed)) = log.saves()
+            && let Err(why) = self.save(number, timed)?
+        {
+            session.handle_save_failed(&why);
         }
         let report = self.run(&log)?;
         log.entries.extend(report.verdicts());
@@ -88,6 +86,13 @@ impl<N: Native> Reference<N> {
             self.editions.retain(|number, _| offered.iter().any(|slot| slot.number == *number));
         }
         Ok(Step { frame, log, checksum: self.checksum, report, swap })
+    }
+
+    /// Saves the present frame. The inner error says why it could not be written, which the match survives.
+    fn save(&mut self, number: SaveNumber, timed: bool) -> Result<Result<(), String>, NetError> {
+        let save = Save::take(&mut self.game, number)?.with(timed, self.native.save());
+        self.editions.insert(number, self.game.current_edition().clone());
+        Ok(write_save(&mut *self.storage, &save, self.game.content()))
     }
 
     fn run(&mut self, log: &FrameLog) -> Result<crate::sim::Report, NetError> {
@@ -137,6 +142,13 @@ impl<N: Native> Reference<N> {
         }
         for (log, checksum) in log.into_iter().skip(self.game.frame().0 as usize) {
             let frame = self.game.frame();
+            // A match that comes from another machine has none of its saves, and a later frame may load this one.
+            if let Some((number, timed)) =
+                log.saves().filter(|(number, _)| slots.iter().all(|slot| slot.number != *number))
+                && self.save(number, timed)?.is_ok()
+            {
+                slots.push(SaveSlot { number, frame, tick: self.game.tick(), timed });
+            }
             self.run(&log)?;
             if self.checksum != checksum {
                 return Err(NetError::Resume(frame));

@@ -72,7 +72,7 @@ impl Queue {
                 format!("{} starts once everyone is ready.", self.title(&nearest.game))
             }
             _ if self.pool.offer.shapes.is_empty() => "This server has no games.".into(),
-            _ if !entry.profile.is_finished => "Your wishes are new to this server, and are being scored.".into(),
+            _ if !entry.profile.is_finished() => "Your wishes are new to this server, and are being scored.".into(),
             _ if is_barred(max) => {
                 let party =
                     if entry.size() > 1 { format!(" and seats a party of {}", entry.size()) } else { "".into() };
@@ -111,7 +111,7 @@ impl Queue {
     /// There is none until the wishes of both have been scored.
     pub fn affinity(&self, one: TicketId, other: TicketId) -> Option<f64> {
         let (profiles, offer) = ([&self.entry(one)?.profile, &self.entry(other)?.profile], &self.pool.offer);
-        if profiles.iter().any(|profile| !profile.is_finished) {
+        if profiles.iter().any(|profile| !profile.is_finished()) {
             return None;
         }
         let mut rows = [vec![0; offer.maps.len()], vec![0; offer.maps.len()]];

@@ -26,7 +26,8 @@ impl Queue {
             ticket.check_limits()?;
             self.terms.check(&ticket.order, &self.pool.offer)?;
             let profile = self.terms.profile(ticket, &self.pool.offer, &[], now);
-            if !profile.is_finished {
+            if !profile.is_finished() {
+                self.to_arrange = profile.awaited;
                 return Err(TicketError::Unscored);
             }
             entries.push(Entry::new(ticket.clone(), profile, now));

@@ -20,6 +20,8 @@
 pub(crate) mod boxes;
 pub(crate) mod catalogue;
 mod check;
+#[cfg(feature = "server")]
+mod deferred;
 mod event;
 mod exact;
 mod explain;
@@ -70,6 +72,7 @@ use crate::text::printable;
 use check::{Penalty, Proposal};
 use hold::Hold;
 use pool::{Entry, Pool, Time, time};
+pub(crate) use terms::Query;
 use terms::Terms;
 
 /// The people who wait for a match.
@@ -94,6 +97,8 @@ pub struct Queue {
     to_fill: BTreeSet<(Time, TicketId)>,
     /// The tickets with wishes that have yet to be scored, in the order of their turns.
     to_score: VecDeque<TicketId>,
+    /// What the latest call of [`arrange`](Self::arrange) that had to wait was waiting for.
+    to_arrange: Option<Query>,
     events: VecDeque<Event>,
     /// Changes when the running matches do, in a way that matters.
     running_hash: u64,
@@ -157,6 +162,7 @@ impl Queue {
             to_drop_in: BTreeSet::new(),
             to_fill: BTreeSet::new(),
             to_score: VecDeque::new(),
+            to_arrange: None,
             events: VecDeque::new(),
             running_hash: 0,
             is_full: false,
@@ -246,12 +252,17 @@ impl Queue {
     /// Replaces the games and the scoring script. Tickets keep their place and their orders. It returns what to tell
     /// those whose orders name something that has now gone. Suspensions end.
     pub fn set_offer(&mut self, offer: Offer, rater: Option<Box<dyn Rater>>, now: Duration) -> Vec<(TicketId, String)> {
-        let now = time(now);
+        let terms = Terms::new(&offer, rater, self.options.scoring_rate);
+        self.replace_offer(offer, terms, time(now))
+    }
+
+    fn replace_offer(&mut self, offer: Offer, terms: Terms, now: Time) -> Vec<(TicketId, String)> {
         self.call_off_where(|_| true, now);
         self.holds.clear();
         self.suspended.clear();
         self.to_score.clear();
-        self.terms = Terms::new(&offer, rater, self.options.scoring_rate);
+        self.to_arrange = None;
+        self.terms = terms;
         let mut news = Vec::new();
         for mut entry in std::mem::replace(&mut self.pool, Pool::new(offer)).into_entries() {
             let profile = self.terms.profile(&entry.ticket, &self.pool.offer, &[], now);
@@ -276,19 +287,24 @@ impl Queue {
         if self.pool.len() == 0 {
             self.next_full_pass = now.saturating_add(pass::FULL_PASS_EVERY);
         }
-        self.to_score.extend((!entry.profile.is_finished).then_some(entry.ticket.id));
+        self.to_score.extend((!entry.profile.is_finished()).then_some(entry.ticket.id));
         self.pool.insert(entry, now);
     }
 
     /// Gives tickets their turns at the scoring script, for as long as its rate allows.
     fn score(&mut self, now: Time) {
         while let Some(slot) = self.to_score.front().and_then(|id| self.pool.slot(*id))
-            && self.terms.rested_at() <= now
+            && self.terms.rested_at().is_some_and(|rested_at| rested_at <= now)
         {
-            let mut entry = self.withdraw(slot);
-            entry.profile = self.terms.profile(&entry.ticket, &self.pool.offer, &entry.profile.terms, now);
-            self.admit(entry, now);
+            self.rescore(slot, now);
         }
+    }
+
+    /// Brings a ticket's points up to date. If it has more wishes to be scored, it waits behind the other tickets.
+    fn rescore(&mut self, slot: pool::Slot, now: Time) {
+        let mut entry = self.withdraw(slot);
+        entry.profile = self.terms.profile(&entry.ticket, &self.pool.offer, &entry.profile.terms, now);
+        self.admit(entry, now);
     }
 
     /// Takes a ticket out of the pool for good. A game that was held with it, or for it, is looked at again.

@@ -52,7 +52,7 @@ impl Queue {
         let holds = self.holds.iter().map(|hold| hold.until);
         let suspensions = self.suspended.iter().map(|(_, until)| *until);
         let clock = self.pool.next_wake().into_iter().chain((self.pool.len() > 0).then_some(self.next_full_pass));
-        let scoring = (!self.to_score.is_empty()).then(|| self.terms.rested_at());
+        let scoring = self.terms.rested_at().filter(|_| !self.to_score.is_empty());
         checks.chain(holds).chain(suspensions).chain(clock).chain(scoring).min().map(duration)
     }
 

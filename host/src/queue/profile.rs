@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::offer::Cell;
+use super::terms::Query;
 use super::{Need, Offer, Wish};
 
 /// One point, and the share of a game that grants a wish in full.
@@ -92,8 +93,8 @@ pub struct Profile {
     pub terms: Vec<Option<Arc<Term>>>,
     /// What the order names that is not on offer, or cannot be scored.
     pub notes: Vec<String>,
-    /// Whether the scoring script has been asked about every wish.
-    pub is_finished: bool,
+    /// The first wish that the scoring script has yet to be asked about.
+    pub awaited: Option<Query>,
 }
 
 impl Profile {
@@ -122,10 +123,15 @@ impl Profile {
         }
         by_shape.iter_mut().for_each(|points| *points += everywhere);
         let mut profile =
-            Self { by_shape, by_map, by_game, best: Vec::new(), max: BARRED, terms, notes, is_finished: true };
+            Self { by_shape, by_map, by_game, best: Vec::new(), max: BARRED, terms, notes, awaited: None };
         profile.best = profile.best_of_shapes(offer);
         profile.max = profile.best.iter().copied().max().unwrap_or(BARRED);
         profile
+    }
+
+    /// Whether the scoring script has been asked about every wish.
+    pub fn is_finished(&self) -> bool {
+        self.awaited.is_none()
     }
 
     fn best_of_shapes(&self, offer: &Offer) -> Vec<i32> {

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::task::Poll;
 
 use super::offer::{Cell, RANKED};
 use super::pool::Time;
@@ -40,8 +39,10 @@ impl Rater for Scorer {
 }
 
 pub struct Terms {
+    attributes: Vec<Attribute>,
+    /// Without one, the caller answers each [`Query`] in its own time.
     rater: Option<Box<dyn Rater>>,
-    candidates: Vec<Candidate>,
+    candidates: Arc<[Candidate]>,
     /// The proper spelling of each map, by its name or its title without case or spaces.
     maps: HashMap<String, String>,
     /// By the attribute's index and the condition. A fault is kept too, so that it costs its fuel once.
@@ -49,6 +50,40 @@ pub struct Terms {
     /// What scoring one wish counts as, and when the scoring so far would be over at that rate.
     wish_time: Time,
     busy_until: Time,
+}
+
+/// A wish as the script sees it, with the games that it is to be asked about.
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub attribute: usize,
+    condition: Condition,
+    candidates: Arc<[Candidate]>,
+}
+
+/// How far each game grants a wish, in thousandths.
+pub type Shares = Vec<i16>;
+
+impl Query {
+    /// Asks the script. This is all of scoring that can take long.
+    pub fn run(&self, rater: &mut dyn Rater) -> Result<Shares, ScriptError> {
+        let mut shares = Vec::with_capacity(self.candidates.len());
+        for batch in self.candidates.chunks(BATCH) {
+            let rated = rater.rate(self.attribute, &self.condition, batch)?.into_iter().chain(std::iter::repeat(0.0));
+            shares.extend(rated.take(batch.len()).map(|share| (share.clamp(0.0, 1.0) * WHOLE as f32).round() as i16));
+        }
+        Ok(shares)
+    }
+
+    fn key(&self) -> (usize, String) {
+        (self.attribute, format!("{:?}", self.condition))
+    }
+}
+
+impl PartialEq for Query {
+    fn eq(&self, other: &Self) -> bool {
+        (self.attribute, &self.condition) == (other.attribute, &other.condition)
+            && Arc::ptr_eq(&self.candidates, &other.candidates)
+    }
 }
 
 /// What a wish asks the script.
@@ -62,19 +97,32 @@ impl Terms {
     pub fn new(offer: &Offer, rater: Option<Box<dyn Rater>>, games_per_second: Option<u32>) -> Self {
         let titles = offer.maps.iter().rev().map(|map| (squash(&map.title), map.name.clone()));
         let maps = titles.chain(offer.maps.iter().map(|map| (squash(&map.name), map.name.clone()))).collect();
-        let candidates: Vec<_> = offer.cells().map(|cell| offer.candidate(cell)).collect();
+        let candidates: Arc<[_]> = offer.cells().map(|cell| offer.candidate(cell)).collect();
         let game_time = games_per_second.map_or(0, |rate| 1_000_000_000 / Time::from(rate.max(1)));
         let wish_time = game_time * candidates.len() as Time;
-        Self { rater, candidates, maps, kept: HashMap::new(), wish_time, busy_until: 0 }
+        let attributes = rater.as_ref().map_or_else(Vec::new, |rater| rater.attributes().to_vec());
+        Self { attributes, rater, candidates, maps, kept: HashMap::new(), wish_time, busy_until: 0 }
     }
 
-    /// When it is worth going on with wishes that have had to wait.
-    pub fn rested_at(&self) -> Time {
-        self.busy_until - LEAD / 2
+    /// Terms that never call the script, and wait for [`keep`](Self::keep).
+    #[cfg(feature = "server")]
+    pub fn deferred(offer: &Offer, attributes: Vec<Attribute>) -> Self {
+        Self { attributes, ..Self::new(offer, None, None) }
+    }
+
+    /// Whether a query is about the present games.
+    #[cfg(feature = "server")]
+    pub fn is_current(&self, query: &Query) -> bool {
+        Arc::ptr_eq(&self.candidates, &query.candidates)
+    }
+
+    /// When it is worth going on with wishes that have had to wait, unless they wait for the caller.
+    pub fn rested_at(&self) -> Option<Time> {
+        self.rater.as_ref().map(|_| self.busy_until - LEAD / 2)
     }
 
     pub fn attributes(&self) -> &[Attribute] {
-        self.rater.as_ref().map_or(&[], |rater| rater.attributes())
+        &self.attributes
     }
 
     /// Refuses an order that names an attribute, a variant, an extra or a room that there is not.
@@ -88,15 +136,15 @@ impl Terms {
     pub fn profile(&mut self, ticket: &Ticket, offer: &Offer, known: &[Option<Arc<Term>>], now: Time) -> Profile {
         let mut notes = unknown_ticks(&ticket.order, offer);
         let mut terms = Vec::with_capacity(ticket.order.wishes.len());
-        let mut is_finished = true;
+        let mut awaited = None;
         for (index, wish) in ticket.order.wishes.iter().enumerate() {
             let (term, trouble) = match self.question(wish, offer) {
                 Ok(Question::Ask(..)) if known.get(index).is_some_and(Option::is_some) => (known[index].clone(), None),
-                Ok(Question::Ask(attribute, condition)) => match self.term(attribute, &condition, offer, now) {
-                    Poll::Ready(Some(term)) => (Some(term), None),
-                    Poll::Ready(None) => (None, Some("the scoring script fails on it".into())),
-                    Poll::Pending => {
-                        is_finished = false;
+                Ok(Question::Ask(attribute, condition)) => match self.term(attribute, condition, offer, now) {
+                    Ok(Some(term)) => (Some(term), None),
+                    Ok(None) => (None, Some("the scoring script fails on it".into())),
+                    Err(query) => {
+                        awaited.get_or_insert(query);
                         (None, None)
                     }
                 },
@@ -112,12 +160,12 @@ impl Terms {
             &ticket.order.wishes,
             terms,
             notes,
-            |shape| is_finished && allows(ticket, offer, shape),
+            |shape| awaited.is_none() && allows(ticket, offer, shape),
             |map| {
                 ticket.order.room.as_ref().and_then(|room| room.map()).is_none_or(|name| name == offer.maps[map].name)
             },
         );
-        profile.is_finished = is_finished;
+        profile.awaited = awaited;
         profile
     }
 
@@ -160,33 +208,34 @@ impl Terms {
         Ok(Question::Ask(index, condition))
     }
 
-    fn term(&mut self, attribute: usize, condition: &Condition, offer: &Offer, now: Time) -> Poll<Option<Arc<Term>>> {
-        let key = (attribute, format!("{condition:?}"));
-        if let Some(term) = self.kept.get(&key) {
-            return Poll::Ready(term.clone());
+    /// The answer to a wish, which is none if the script fails on it. The error is the query, if that has to wait.
+    fn term(
+        &mut self,
+        attribute: usize,
+        condition: Condition,
+        offer: &Offer,
+        now: Time,
+    ) -> Result<Option<Arc<Term>>, Query> {
+        let query = Query { attribute, condition, candidates: self.candidates.clone() };
+        if let Some(term) = self.kept.get(&query.key()) {
+            return Ok(term.clone());
         }
-        if self.wish_time > 0 && self.busy_until > now + LEAD {
-            return Poll::Pending;
-        }
+        let is_resting = self.wish_time > 0 && self.busy_until > now + LEAD;
+        let Some(rater) = self.rater.as_deref_mut().filter(|_| !is_resting) else { return Err(query) };
         self.busy_until = self.busy_until.max(now).saturating_add(self.wish_time);
+        let answer = query.run(rater);
+        Ok(self.keep(&query, answer, offer))
+    }
+
+    /// Keeps the script's answer to a query.
+    pub fn keep(&mut self, query: &Query, answer: Result<Shares, ScriptError>, offer: &Offer) -> Option<Arc<Term>> {
         if self.kept.len() >= MAX_KEPT {
             self.kept.clear();
         }
-        let rated = self.rate(attribute, condition);
-        let rated = rated.inspect_err(|error| tracing::warn!("the scoring script has failed on a wish: {error}"));
-        let term = rated.ok().map(|shares| Arc::new(Term::new(offer, offer.cells().zip(shares).collect())));
-        self.kept.insert(key, term.clone());
-        Poll::Ready(term)
-    }
-
-    fn rate(&mut self, attribute: usize, condition: &Condition) -> Result<Vec<i16>, ScriptError> {
-        let mut shares = Vec::with_capacity(self.candidates.len());
-        let Some(rater) = &mut self.rater else { return Ok(shares) };
-        for batch in self.candidates.chunks(BATCH) {
-            let rated = rater.rate(attribute, condition, batch)?.into_iter().chain(std::iter::repeat(0.0));
-            shares.extend(rated.take(batch.len()).map(|share| (share.clamp(0.0, 1.0) * WHOLE as f32).round() as i16));
-        }
-        Ok(shares)
+        let answer = answer.inspect_err(|error| tracing::warn!("the scoring script has failed on a wish: {error}"));
+        let term = answer.ok().map(|shares| Arc::new(Term::new(offer, offer.cells().zip(shares).collect())));
+        self.kept.insert(query.key(), term.clone());
+        term
     }
 }
 

@@ -140,6 +140,11 @@ impl Scorer {
         Ok(Self { script, sandbox: Some(sandbox), attributes: declared.into_iter().map(attribute).collect() })
     }
 
+    #[cfg(feature = "server")]
+    pub(crate) fn hash(&self) -> crate::ScriptHash {
+        self.script.hash
+    }
+
     /// What players can wish for.
     pub fn attributes(&self) -> &[Attribute] {
         &self.attributes

@@ -10,13 +10,16 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::config::Config;
 use super::lock;
-use super::runner::MatchId;
-use super::store::now_seconds;
+use super::results::MatchRecord;
+use crate::disk::write_atomically;
 use crate::log::Frame;
 use crate::net::Step;
 use crate::{Content, Launch, Recorder, Recording};
 
 const EXTENSION: &str = "retick";
+
+/// It ends the name of a private match's recording, which so stays private even if the database has no word of it.
+const PRIVATE_MARK: &str = "~private";
 
 /// A recording stops at this size, and plays up to there.
 const MAX_FILE_BYTES: u64 = 128 << 20;
@@ -78,7 +81,7 @@ impl Archive {
         self.tape(name, |path| {
             fs::create_dir_all(&self.folder)?;
             let spool = Spool::new(File::create_new(path)?, 0);
-            let recorder = Recorder::new(Inlet(spool.clone()), launch, content)?;
+            let recorder = Recorder::new(Inlet(spool.clone()), launch, content)?.each_second(launch);
             spool.drain().map(|()| (recorder, spool))
         })
     }
@@ -87,12 +90,25 @@ impl Archive {
     pub fn resume(&self, name: &str, recording: Option<&Recording>, frame: Frame) -> Tape {
         self.tape(name, |path| {
             let recording = recording.filter(|recording| recording.frames().count() == frame.0 as usize);
-            let length = recording.ok_or_else(|| io::Error::other("it does not reach the last save"))?.sound_bytes();
+            let recording = recording.ok_or_else(|| io::Error::other("it does not reach the last save"))?;
+            let length = recording.sound_bytes();
             let file = File::options().append(true).open(path)?;
             file.set_len(length)?;
             let spool = Spool::new(file, length);
-            Ok((Recorder::append(Inlet(spool.clone())), spool))
+            Ok((Recorder::append(Inlet(spool.clone())).each_second(recording.launch()), spool))
         })
+    }
+
+    /// Keeps a recording that another machine has made.
+    pub fn put(&self, name: &str, recording: &[u8]) {
+        if self.max_files == 0 {
+            return;
+        }
+        let path = self.path(name);
+        if let Err(error) = fs::create_dir_all(&self.folder).and_then(|()| write_atomically(&path, recording)) {
+            tracing::warn!("the recording {} is not kept: {error}", path.display());
+        }
+        self.prune();
     }
 
     fn tape(&self, name: &str, open: impl FnOnce(&Path) -> io::Result<(Recorder<Inlet>, Arc<Spool>)>) -> Tape {
@@ -144,19 +160,34 @@ impl Archive {
     }
 }
 
-/// What a match that begins now calls its recording, its folder of saves and its reports.
-pub fn name(id: MatchId, launch: &Launch) -> String {
-    format!("{}-{id}-{}", now_seconds(), launch.variant)
+/// What a match calls its recording, its folder of saves and its reports, given its time in seconds and its number.
+pub fn name(seconds: u64, number: u64, record: &MatchRecord) -> String {
+    // In a cluster the record comes from another machine, and must not lead out of the folder.
+    let variant = record.game.variant.replace(['/', '\\'], "_");
+    format!("{seconds}-{number}-{variant}{}", if record.private { PRIVATE_MARK } else { "" })
+}
+
+/// The time and the number in a recording's name, unless an admin has renamed it.
+pub fn stamp(path: &Path) -> Option<(u64, u64)> {
+    let mut parts = path.file_stem()?.to_str()?.split('-');
+    let seconds = parts.next().filter(|digits| digits.len() >= 10)?.parse().ok()?;
+    Some((seconds, parts.next()?.parse().ok()?))
+}
+
+pub fn is_marked_private(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().contains(PRIVATE_MARK))
 }
 
 /// Whether a file is named as the server names them. One that an admin has renamed is kept.
 fn is_ours(path: &Path) -> bool {
-    let stem = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
-    let numbers = stem.split('-').take(2).filter(|part| part.parse::<u64>().is_ok()).count();
-    numbers == 2 && stem.find('-') >= Some(10) && path.extension().is_some_and(|extension| extension == EXTENSION)
+    stamp(path).is_some() && path.extension().is_some_and(|extension| extension == EXTENSION)
 }
 
 impl Tape {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// It waits for the disk only in a frame with a save or a swap. After a crash, the log must reach the last save.
     pub fn record(&mut self, step: &Step) {
         let Some((recorder, spool)) = &mut self.reel else { return };

@@ -1,4 +1,5 @@
-//! Keeps the matches and recordings of a server with an invite code from those who have not given it.
+//! Keeps the matches and recordings of a server with an invite code from those who have not given it, and tells
+//! the routes who is asking.
 //!
 //! A request shows the key of a player who has been let in. It is answered with a cookie that stands for the key,
 //! since a link or a WebSocket can carry no header.
@@ -16,7 +17,7 @@ use blake3::Hash;
 use super::Shared;
 use super::front::refusal;
 use super::lobby::INVITE;
-use super::store::{Store, StoreError};
+use super::store::{KeyHash, Store, StoreError};
 
 pub const KEY_HEADER: &str = "retick-key";
 const COOKIE: &str = "retick-pass=";
@@ -31,6 +32,14 @@ struct Members {
     secret: [u8; 32],
 }
 
+/// Who has made a request. The guard adds it to the request's extensions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Asker {
+    Admin,
+    Player(KeyHash),
+    Stranger,
+}
+
 /// Guards these routes.
 pub fn only(routes: Router, shared: Arc<Shared>) -> io::Result<Router> {
     let mut secret = [0; 32];
@@ -38,39 +47,42 @@ pub fn only(routes: Router, shared: Arc<Shared>) -> io::Result<Router> {
     Ok(routes.route_layer(from_fn_with_state(Members { shared, secret }, guard)))
 }
 
-async fn guard(State(members): State<Members>, request: Request, next: Next) -> Response {
-    if request.uri().path() == OPEN_ROUTE || members.shared.admin_token.is_in(request.headers()) {
+async fn guard(State(members): State<Members>, mut request: Request, next: Next) -> Response {
+    if request.uri().path() == OPEN_ROUTE {
         return next.run(request).await;
     }
     let shown = request.headers().get(KEY_HEADER).map(|key| blake3::hash(key.as_bytes()));
-    let (key_hash, store) = (shown.or_else(|| members.in_cookie(request.headers())), members.shared.store.clone());
-    match tokio::task::spawn_blocking(move || standing(&store, key_hash)).await {
-        Ok(Ok(Standing::Public)) => next.run(request).await,
-        Ok(Ok(Standing::Member)) => {
-            let mut response = next.run(request).await;
-            response.headers_mut().extend(shown.and_then(|it| members.cookie(it)).map(|it| (header::SET_COOKIE, it)));
-            response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-            response
+    let asker = match shown.or_else(|| members.in_cookie(request.headers())) {
+        _ if members.shared.admin_token.is_in(request.headers()) => Asker::Admin,
+        Some(key_hash) => Asker::Player(key_hash.into()),
+        None => Asker::Stranger,
+    };
+    let store = members.shared.store.clone();
+    match tokio::task::spawn_blocking(move || is_let_in(&store, asker)).await {
+        Ok(Ok(true)) => {}
+        Ok(Ok(false)) => {
+            return refusal(
+                StatusCode::FORBIDDEN,
+                "this server is private; enter its lobby with the invite code first",
+            );
         }
-        Ok(Ok(Standing::Stranger)) => {
-            refusal(StatusCode::FORBIDDEN, "this server is private; enter its lobby with the invite code first")
-        }
-        _ => refusal(StatusCode::INTERNAL_SERVER_ERROR, "the server's database has failed"),
+        _ => return refusal(StatusCode::INTERNAL_SERVER_ERROR, "the server's database has failed"),
     }
+    request.extensions_mut().insert(asker);
+    let mut response = next.run(request).await;
+    if asker != Asker::Stranger {
+        response.headers_mut().extend(shown.and_then(|it| members.cookie(it)).map(|it| (header::SET_COOKIE, it)));
+        response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    }
+    response
 }
 
-enum Standing {
-    /// The server asks for no code.
-    Public,
-    Member,
-    Stranger,
-}
-
-fn standing(store: &Store, key_hash: Option<Hash>) -> Result<Standing, StoreError> {
-    Ok(match key_hash.as_ref().map(Hash::as_bytes) {
-        _ if store.setting::<Option<String>>(INVITE)?.is_none() => Standing::Public,
-        Some(key_hash) if store.is_invited(key_hash)? && store.ban_on(key_hash, None)?.is_none() => Standing::Member,
-        _ => Standing::Stranger,
+fn is_let_in(store: &Store, asker: Asker) -> Result<bool, StoreError> {
+    Ok(match asker {
+        Asker::Admin => true,
+        _ if store.setting::<Option<String>>(INVITE)?.is_none() => true,
+        Asker::Player(key_hash) => store.is_invited(&key_hash)? && store.ban_on(&key_hash, None)?.is_none(),
+        Asker::Stranger => false,
     })
 }
 

@@ -4,7 +4,7 @@
 //! The `lobby` thread owns the queue and hands out seats, and keeps what must last in the `store`.
 //! On a pool of threads, each match's `runner` drives an
 //! [`AuthorityDriver`](crate::net::AuthorityDriver), with pages as its local `seats`, and publishes to a
-//! `view` feed. `page`, `link` and `view` know nothing of the rest, and also serve a `peer`'s page
+//! `view` feed. Their `results` come back to the lobby. `page`, `link` and `view` know nothing of the rest, and also serve a `peer`'s page
 //! and `replays`. In a `cluster`, the matches run on other machines than the lobby.
 
 pub(crate) mod admin;
@@ -32,6 +32,7 @@ mod page;
 pub(crate) mod peer;
 pub(crate) mod protocol;
 mod replays;
+mod results;
 mod resume;
 mod room;
 mod runner;
@@ -135,10 +136,11 @@ impl Server {
         let (listener, udp) = bind_both(&config)?;
         let metrics = metrics::Metrics::new();
         let (front, drain) = (front::Front::new(&config, &metrics)?, drain::Drain::new(&metrics));
+        let is_used = data::has_been_used(&config.data);
         let lock = data::Lock::take(&config.data)?;
+        let store = store::Store::open(&config.data, is_used)?;
         let identity = identity::Identity::load(&config)?;
         tracing::info!("peers connect to UDP {}, and pin {}", udp.local_addr()?, identity.pin);
-        let store = store::Store::open(&config.data)?;
         let admin_token = admin::Token::load(&config)?;
         let options = EngineOptions { limits: config.limits, ..EngineOptions::default() };
         let engine = Engine::with_cache(options, &config.data)?;
@@ -151,12 +153,15 @@ impl Server {
         Ok(Self { address: listener.local_addr()?, listener, udp, identity, front, shared, lobby, bots, lock })
     }
 
-    /// Checks the files and folders that a config names, and neither listens nor writes.
+    /// Checks the files and folders that a config names, and neither listens nor changes anything.
     pub(crate) fn check(config: &Config) -> Result<(), FileError> {
         for paths in config.tls.iter().chain(&config.http.tls) {
             identity::Pems::read(paths)?.server(tokio_rustls::rustls::DEFAULT_VERSIONS, &[])?;
         }
         bot::Bots::new(config)?;
+        data::check_writable(&config.data)?;
+        store::Store::inspect(&config.data, data::has_been_used(&config.data))?;
+        depot::Vault::new(&config.data).load()?;
         let readable = |folder: &Path| folder.read_dir().map_err(|error| FileError::new(folder.display(), error));
         config.scripts.iter().try_for_each(|folder| readable(folder).map(drop))
     }
@@ -192,16 +197,21 @@ impl Server {
         shared.grounds.pool.share_cores_with(tokio::runtime::Handle::current());
         let lobby = lobby_thread.handle.clone();
         let bots = bots.run(lobby.clone(), page, signpost.clone());
+        let health = data::Health::new({
+            let shared = shared.clone();
+            move || shared.check_storage()
+        });
         let drained = async {
             drain.await;
             lobby.drain(config.drain).await;
         };
         let served = tokio::select! {
-            served = front.serve(listener, routes(&shared, &lobby, signpost)?) => served,
+            served = front.serve(listener, routes(&shared, &lobby, signpost, health.clone())?) => served,
             () = lobby.follow(shared.depot.subscribe()) => Err(io::Error::other("the lobby has a bug")),
             () = door.serve(&lobby) => Err(io::Error::other("the UDP socket has failed")),
             never = admin::follow_recalls(shared.clone(), lobby.clone()) => match never {},
             never = data::tend(config, metrics, &shared.grounds.assets) => match never {},
+            never = health.watch() => match never {},
             never = bots => match never {},
             () = drained => Ok(()),
             () = stop => Ok(()),
@@ -214,20 +224,36 @@ impl Server {
     }
 }
 
-fn routes(shared: &Arc<Shared>, lobby: &lobby::LobbyHandle, signpost: door::Signpost) -> io::Result<Router> {
+impl Shared {
+    fn check_storage(&self) -> Result<(), String> {
+        // This goes first, as it also writes again the results that could not be written.
+        let folders = self.grounds.check_storage();
+        self.store.check_health().map_err(|error| format!("{}: {error}", store::FILE_NAME))?;
+        self.depot.check_storage().map_err(|error| error.to_string())?;
+        folders
+    }
+}
+
+fn routes(
+    shared: &Arc<Shared>,
+    lobby: &lobby::LobbyHandle,
+    signpost: door::Signpost,
+    health: data::Health,
+) -> io::Result<Router> {
     let Shared { config, metrics, drain, .. } = &**shared;
     let gate = link::Gate::new(config.max_websockets, metrics.traffic.clone());
     let site = Arc::new(Site { gate: gate.clone(), lobby: lobby.clone(), signpost, drain: drain.clone() });
+    let recordings = replays::Source::Archive(shared.grounds.archive.clone(), shared.store.clone());
     let spectating = Router::new()
         .route("/matches", get(desk::matches))
         .with_state(site.clone())
-        .merge(replays::routes(replays::Source::Archive(shared.grounds.archive.clone()), gate, config.max_replays));
+        .merge(replays::routes(recordings, gate, config.max_replays));
     Ok(Router::new()
         .route("/ws", get(socket))
         .route("/join", post(desk::join).layer(DefaultBodyLimit::max(desk::MAX_BODY_BYTES)))
         .with_state(site)
         .merge(members::only(spectating, shared.clone())?)
-        .merge(front::status_routes(config, metrics.clone(), drain.clone()))
+        .merge(front::status_routes(config, metrics.clone(), drain.clone(), health))
         .merge(admin::routes(shared.clone(), lobby.clone()))
         .merge(shared.node_hosts.allow(page::routes(shared.grounds.assets.clone()))))
 }

@@ -127,6 +127,8 @@ fn respond(content_type: &'static str, policy: &'static str, caching: &'static s
         (header::CONTENT_TYPE, content_type),
         (header::CONTENT_SECURITY_POLICY, policy),
         (header::CACHE_CONTROL, caching),
+        // A code in the page's address would otherwise go with each of its requests, and into a proxy's log.
+        (header::REFERRER_POLICY, "strict-origin"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
     (headers, body).into_response()

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lobby::{Caller, Guest, Notice};
 use super::protocol::Word;
+use super::results::Dismissal;
 use super::runner::{Command, Inbox, Runner};
 use super::seats::{Change, Progress, Turn};
 use super::view::{self, Feed};
@@ -26,6 +27,8 @@ pub struct Room {
     begins: Result<(), Option<Duration>>,
     /// Whether it ends when nobody is in it.
     needs_people: bool,
+    /// While a rated match has no result it is not stopped for that, as who left last may decide it.
+    pub awaits_verdict: bool,
     stopping: bool,
     places: Vec<Place>,
     watchers: Vec<Guest>,
@@ -91,6 +94,7 @@ impl Room {
             name,
             begins: Err(None),
             needs_people: false,
+            awaits_verdict: false,
             stopping: false,
             places: teams.map(|team| Place { team, turn: Turn::default(), holder: None }).collect(),
             watchers: Vec::new(),
@@ -258,6 +262,17 @@ impl Room {
         }
     }
 
+    /// Frees the seat of a player who has stayed away from a rated match.
+    pub fn dismiss(&mut self, seat: Seat, dismissal: Dismissal) {
+        self.evict(
+            seat,
+            match dismissal {
+                Dismissal::Forfeited => "you were away for too long, and have forfeited the match",
+                Dismissal::Excused => "the match has gone on without you, and does not change your rating",
+            },
+        );
+    }
+
     /// Frees a seat, and tells its page why.
     pub fn evict(&mut self, seat: Seat, reason: &str) {
         self.places[seat.index()].page().into_iter().for_each(|guest| guest.tell(Notice::Ended(reason.into())));
@@ -306,7 +321,7 @@ impl Room {
         if self.runner.is_some() {
             self.keep_time(now);
         }
-        if self.needs_people && !self.places.iter().any(Place::is_taken) {
+        if self.needs_people && !self.awaits_verdict && !self.places.iter().any(Place::is_taken) {
             self.stop();
         }
     }
@@ -334,6 +349,7 @@ impl Room {
 
     /// Stops the match, and lets go of its pages without a word.
     pub fn desert(&mut self) {
+        self.inbox.send(Command::Abandon);
         self.stop();
         self.watchers.clear();
         self.places.iter_mut().for_each(|place| place.holder = None);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::lobby::Caller;
+use crate::Match;
 use crate::log::{LeaveReason, Seat};
 use crate::net::AuthorityDriver;
 use crate::net::quic::line::{Arrival, Line};
@@ -102,6 +103,14 @@ impl Seats {
 
     pub fn is_page(&self, seat: Seat, page: TicketId) -> bool {
         self.places[seat.index()].page == Some(page)
+    }
+
+    /// Whether a person plays the seat. A peer that is connected and has never begun to play does not.
+    pub fn is_attended(&self, seat: Seat, game: &Match) -> bool {
+        let Some((place, player)) = self.places.get(seat.index()).zip(game.players().get(seat.index())) else {
+            return false;
+        };
+        place.page.is_some() || place.told == Some(Progress::Seated) && player.left.is_none()
     }
 
     pub fn connect(&mut self, driver: &mut AuthorityDriver, now: Duration, caller: Caller, seat: Option<Seat>) {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::seats::SeatState;
 use super::table::Table;
 use super::{
-    Closed, Connection, Controls, InputError, Message, Motion, SaveSlot, Settings, Situation, Statistics, Time,
-    Transmit,
+    Closed, Connection, Controls, InputError, MatchResult, Message, Motion, SaveSlot, Settings, Situation, Statistics,
+    Time, Transmit,
 };
 use crate::log::{Checksum, Frame, FrameLog, LeaveReason, MAX_SEATS, SaveNumber, Seat};
 
@@ -186,6 +186,16 @@ impl Authority {
     /// Makes the outcome final: there are no more halts, and nothing is loaded.
     pub fn mark_decided(&mut self) {
         self.main.mark_decided();
+    }
+
+    /// Tells every machine in the authority's own game how the match has ended. The frames go on.
+    pub fn declare(&mut self, result: MatchResult) {
+        self.main.declare(result);
+    }
+
+    /// Tells players that a save which they asked for is safely stored, or why not.
+    pub fn confirm_save(&mut self, number: SaveNumber, outcome: Result<(), String>) {
+        self.main.confirm_save(number, outcome);
     }
 
     /// Lets the simulation reach this frame and no further, until `None` lifts the hold.

@@ -36,15 +36,15 @@ pub(crate) use controls::ControlQueue;
 pub use controls::{Controls, InputError, MAX_HELD, MAX_PRESSES, MAX_WAITING_PRESSES};
 pub use peer::{Peer, PeerEvent};
 pub use situation::{
-    Attendee, COUNTDOWN, Choices, Countdown, HALTED_HEARTBEAT, HALTED_SILENCE, Halt, MAX_CHAT_BYTES, Message, Motion,
-    QUIT_DELAY, Refusal, SaveSlot, Situation, Standing,
+    Attendee, COUNTDOWN, Choices, Countdown, HALTED_HEARTBEAT, HALTED_SILENCE, Halt, MAX_CHAT_BYTES, MatchResult,
+    Message, Motion, QUIT_DELAY, Refusal, SaveSlot, Situation, Standing,
 };
 pub use timeline::PeerRequest;
 
 use crate::log::{NetMode, Recovery};
 
 /// The version of the wire format. Machines must agree on it.
-pub const PROTOCOL_VERSION: u8 = 1;
+pub const PROTOCOL_VERSION: u8 = 2;
 
 /// The largest datagram that is sent or accepted.
 pub const MAX_DATAGRAM_BYTES: usize = 1100;
@@ -70,13 +70,26 @@ pub struct Settings {
     pub recovery: Recovery,
     /// The time of play between saves that nobody asks for.
     pub autosave: Option<Duration>,
+    /// Whether the result counts, so that the match never halts, splits or loads. Only the authority's matters.
+    pub rated: bool,
+    /// Whether players hear of a save only once [`Authority::confirm_save`] has been called.
+    pub confirms_saves: bool,
 }
 
 impl Settings {
     /// Settings with the usual rewind of 220 ms, the default patience, the `Resync` policy and no timed saves.
     pub fn new(mode: NetMode, frame: Duration) -> Self {
         let (rewind, patience) = (Duration::from_millis(220), Patience::default());
-        Self { mode, frame, rewind, patience, recovery: Recovery::Resync, autosave: None }
+        Self {
+            mode,
+            frame,
+            rewind,
+            patience,
+            recovery: Recovery::Resync,
+            autosave: None,
+            rated: false,
+            confirms_saves: false,
+        }
     }
 
     /// The final frames that a machine retains, since another may yet find that one differs: those of 3 s,

@@ -376,7 +376,7 @@ impl Peer {
             }
         } else if digest != Digest::from(checksum) && !std::mem::replace(&mut self.desynced, true) {
             self.say(&PeerMessage::Desync { frame, checksum });
-            if self.settings.recovery == Recovery::Resync || self.seat.is_none() {
+            if self.settings.recovery == Recovery::Resync || self.bulletin.told().rated || self.seat.is_none() {
                 self.events.push_back(PeerEvent::Desync { frame });
             }
             return true;

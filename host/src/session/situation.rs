@@ -65,6 +65,8 @@ pub enum Refusal {
     TooLong,
     #[error("you are muted")]
     Muted,
+    #[error("a rated match cannot be saved or loaded")]
+    Rated,
 }
 
 /// A line for the in-game message list. It displays as that line.
@@ -122,6 +124,24 @@ pub struct Situation {
     pub countdown: Option<Countdown>,
     /// Whether this game has split from the authority's, which now only relays its inputs.
     pub relayed: bool,
+    /// Whether the result is to count. Such a match never halts, splits or loads.
+    pub rated: bool,
+    /// The authority's word on how the match ended, once it has given one.
+    pub result: Option<MatchResult>,
+}
+
+/// How a match ended. It differs from the game's own [`Outcome`](crate::Outcome) when players have left a rated match.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MatchResult {
+    /// Each team's rank, with 0 for the winners. It is empty if nobody has won.
+    pub ranks: Vec<u32>,
+    /// The seats whose players quit or stayed away, and so are rated as last whatever their team's rank.
+    pub forfeits: Vec<Seat>,
+    /// The seats whose players did not come back after the server was interrupted, and so are not rated.
+    pub excused: Vec<Seat>,
+    /// Why no rating changes, or `None` if the match is rated.
+    pub unrated: Option<String>,
 }
 
 /// The master's buttons that are enabled.

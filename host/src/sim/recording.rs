@@ -31,6 +31,7 @@ const MAX_BYTES: usize = 512 << 20;
 pub struct Recorder<W: Write> {
     writer: W,
     frames: usize,
+    frames_per_chunk: usize,
     buffer: Vec<u8>,
     files: HashSet<ContentHash>,
 }
@@ -50,7 +51,18 @@ impl<W: Write> Recorder<W> {
     /// Carries on a recording that was cut short. The writer must stand at the end of its
     /// [`sound_bytes`](Recording::sound_bytes).
     pub fn append(writer: W) -> Self {
-        Self { writer, frames: 0, buffer: Vec::new(), files: HashSet::new() }
+        Self { writer, frames: 0, frames_per_chunk: FRAMES_PER_CHUNK, buffer: Vec::new(), files: HashSet::new() }
+    }
+
+    /// Writes at least once in a second of play, however long the frames are. A crash then loses no more than that.
+    #[cfg(feature = "server")]
+    pub(crate) fn each_second(self, launch: &Launch) -> Self {
+        Self { frames_per_chunk: (1000 / launch.frame_ms.max(1) as usize).min(FRAMES_PER_CHUNK), ..self }
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn writer_mut(&mut self) -> &mut W {
+        &mut self.writer
     }
 
     /// Adds the files of a swap that it lacks. Call it before recording the swap's frame.
@@ -64,7 +76,8 @@ impl<W: Write> Recorder<W> {
         self.buffer.extend(format::encode(&(log, checksum.0.to_le_bytes())));
         self.frames += 1;
         // After a crash, the log must reach the last save.
-        let is_due = self.frames == FRAMES_PER_CHUNK || self.buffer.len() >= FULL_CHUNK_BYTES || log.saves().is_some();
+        let is_due =
+            self.frames >= self.frames_per_chunk || self.buffer.len() >= FULL_CHUNK_BYTES || log.saves().is_some();
         if is_due { self.flush() } else { Ok(()) }
     }
 
@@ -116,16 +129,10 @@ impl Recording {
             return Err(FORMAT.damaged("it is larger than the limit of 512 MiB"));
         }
         let mut chunks = Chunks { rest: &bytes, offset: FORMAT.header().len() };
-        let mut opening = |what: &str, limit: usize| {
-            let packed = chunks.next()?.ok_or_else(|| FORMAT.damaged(format!("it is cut short within its {what}")))?;
-            format::decompress(packed, limit)
-                .ok_or_else(|| FORMAT.damaged(format!("its {what} cannot be unpacked within the limits")))
-        };
-        let launch: Launch = postcard::from_bytes(&opening("launch", MAX_CHUNK_BYTES)?)
-            .map_err(|error| FORMAT.damaged(format!("its launch cannot be read: {error}")))?;
+        let launch = chunks.launch()?;
         let (mut content, mut room) = (Content::default(), MAX_BYTES);
         for hash in launch.content() {
-            let file = opening("scripts and assets", Limits::MAX.file_bytes.min(room))?;
+            let file = chunks.unpack("scripts and assets", Limits::MAX.file_bytes.min(room))?;
             room -= file.len();
             if content.insert(file) != hash {
                 return Err(FORMAT.damaged(format!("the file {hash} is not in its place")));
@@ -149,6 +156,18 @@ impl Recording {
             recording.sound_bytes = chunks.offset;
         }
         Ok(recording)
+    }
+
+    /// Reads only how a recording's match started.
+    #[cfg(feature = "server")]
+    pub(crate) fn read_launch(mut reader: impl Read) -> Result<Launch, FormatError> {
+        FORMAT.read_header(&mut reader)?;
+        // A chunk's head is 16 bytes, and begins with the length of its data.
+        let mut bytes = Vec::new();
+        reader.by_ref().take(16).read_to_end(&mut bytes)?;
+        let length = bytes.first_chunk().map_or(0, |length| u32::from_le_bytes(*length));
+        reader.take(u64::from(length).min(MAX_CHUNK_BYTES as u64)).read_to_end(&mut bytes)?;
+        Chunks { rest: &bytes, offset: FORMAT.header().len() }.launch()
     }
 
     /// How the match started.
@@ -203,6 +222,18 @@ struct Chunks<'a> {
 }
 
 impl<'a> Chunks<'a> {
+    fn launch(&mut self) -> Result<Launch, FormatError> {
+        postcard::from_bytes(&self.unpack("launch", MAX_CHUNK_BYTES)?)
+            .map_err(|error| FORMAT.damaged(format!("its launch cannot be read: {error}")))
+    }
+
+    /// The next chunk, which a recording cannot do without.
+    fn unpack(&mut self, what: &str, limit_bytes: usize) -> Result<Vec<u8>, FormatError> {
+        let packed = self.next()?.ok_or_else(|| FORMAT.damaged(format!("it is cut short within its {what}")))?;
+        format::decompress(packed, limit_bytes)
+            .ok_or_else(|| FORMAT.damaged(format!("its {what} cannot be unpacked within the limits")))
+    }
+
     /// The next chunk's data, or `None` where the file ends before it does.
     fn next(&mut self) -> Result<Option<&'a [u8]>, FormatError> {
         let damaged = || FORMAT.damaged(format!("the chunk at byte {} was changed", self.offset));

@@ -8,6 +8,8 @@ mod harness;
 #[path = "../engine/support.rs"]
 mod support;
 
+#[cfg(unix)]
+mod compiling;
 mod depot;
 mod guard;
 #[cfg(target_os = "linux")]

@@ -95,6 +95,14 @@ fn chat_goes_both_ways_once_and_obeys_the_admin() {
     di.ask("game duel", "You are in the queue");
     di.ask("!stop", "You have left the queue.");
     server.await_metric("retick_tickets 0");
+
+    // The channel has no password, so it hears nothing while the server is private.
+    page.say("among members");
+    page.expect_that("chat", |line| line["text"] == "among members");
+    server.order(&["invite", "--off"]);
+    page.say("in public");
+    ann.expect("in public");
+    assert!(!ann.heard.iter().any(|line| line.contains("among members")), "{:?}", ann.heard);
 }
 
 #[test]

@@ -100,3 +100,26 @@ fn a_load_that_is_refused_says_why_and_fails() {
         assert_eq!(rig.load(flags).finish().0, 2, "{flags}");
     }
 }
+
+#[test]
+fn matches_are_admitted_by_the_memory_that_they_take() {
+    // It rewrites 2 MiB in each frame, and so takes all that a match may keep of its past.
+    let script = wat_script(33, "", "(memory.fill (i32.const 65536) (local.get $tick) (i32.const 2097152))");
+    let rig =
+        Rig::start("queue.deadline_ms = 0\n[frames]\nmax_load_percent = 100\nmemory_mib = 256", &[("churn", &script)]);
+    let first = rig.launch("churn", 1).unwrap();
+    rig.launch("churn", 2).unwrap();
+    assert_contains(&rig.launch("churn", 3).unwrap_err(), "as many matches as it");
+    rig.until(|now| now["full"] == 1.0 && now["frames_total"] > 200.0);
+    let taken_mib = rig.metrics()["match_memory_bytes"] / f64::from(1 << 20);
+    assert!((128.0..192.0).contains(&taken_mib), "{taken_mib}");
+    rig.until(|_| rig.log().contains("the server is full, as its memory is taken"));
+
+    let mut page = rig.play("Ann", "churn");
+    assert_eq!(page.expect("queued")["full"], true);
+    rig.end(&first);
+    page.expect("seated");
+
+    let small = Rig::start("frames.memory_mib = 32", &[("churn", &script)]);
+    assert_contains(&small.launch("churn", 1).unwrap_err(), "MiB of memory, and the server has 23 MiB to spare");
+}

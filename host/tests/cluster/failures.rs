@@ -2,12 +2,17 @@
 
 use serde_json::json;
 
-use crate::harness::until;
-use crate::rig::{Player, Rig, kept_alive, referral, rest, show};
+use crate::harness::{Server, retick, until};
+use crate::rig::{Player, Rig, kept_alive, referral, rest, run_node, show};
 
 /// A rated duel that is decided after this many seconds.
 fn ranked(seconds: u32) -> String {
     format!("script = 'arena'\nmode = '1v1'\nranked = true\nparameters.arena.time-limit = {seconds}")
+}
+
+fn resumed_frame(node: &Server) -> u32 {
+    let log = until("the match is resumed", || Some(node.log()).filter(|log| log.contains("after a crash")));
+    log.split("was resumed at frame ").nth(1).unwrap().split(',').next().unwrap().parse().unwrap()
 }
 
 #[test]
@@ -41,7 +46,7 @@ fn a_node_killed_before_it_acknowledges_loses_the_match_to_another_and_nobody_is
 }
 
 #[test]
-fn a_node_killed_in_mid_match_leaves_it_to_another_from_its_last_save() {
+fn a_node_killed_in_mid_match_leaves_it_to_another_with_its_page_and_its_peer() {
     let rig = Rig::start("autosave_ms = 1000", &[]);
     let (mut doomed, heir) = (rig.node("doomed", 9), rig.node("heir", 5));
     let [mut ann] = rig.play(["Ann"], "arena", &doomed);
@@ -53,7 +58,7 @@ fn a_node_killed_in_mid_match_leaves_it_to_another_from_its_last_save() {
         peer.log().contains("playing").then_some(())
     });
     // Two more saves, so that the last is later than this frame.
-    let (early, key) = (ann.node.frame, format!("retick:1:match:{}", rig.only_match()));
+    let (early, key) = (ann.node.frame, format!("retick:2:match:{}", rig.only_match()));
     let save = || rig.store.ask::<Option<Vec<u8>>>(&["HGET", &key, "save"]);
     for last in (0..2).map(|_| save()) {
         until("there is another save", || {
@@ -67,7 +72,7 @@ fn a_node_killed_in_mid_match_leaves_it_to_another_from_its_last_save() {
 
     ann.move_to(&heir);
     ann.expect_line("has moved");
-    heir.await_log(&format!("was resumed at frame {saved}"));
+    assert!(resumed_frame(&heir) >= saved);
     until("the peer plays again", || peer.log().split_once("reconnecting")?.1.contains("playing").then_some(()));
     ann.node.watch(1);
     assert!(ann.node.frame >= saved && saved > early, "{early} {saved} {}", ann.node.frame);
@@ -79,8 +84,34 @@ fn a_node_killed_in_mid_match_leaves_it_to_another_from_its_last_save() {
 }
 
 #[test]
-fn a_node_killed_before_a_save_sends_its_players_back_with_their_waiting_time_and_the_reason() {
+fn a_match_without_a_save_moves_with_all_but_its_last_moments_and_the_lobby_gets_its_whole_recording() {
     let rig = Rig::start("autosave_ms = 0", &[]);
+    let (mut doomed, heir) = (rig.node("doomed", 9), rig.node("heir", 5));
+    let mut ann = rig.visit("Ann");
+    ann.queue(json!({ "variants": ["arena"] }));
+    let mut ann = Player::seated(ann, &doomed);
+    let frames_in_2_s = 2000 / ann.node.expect("match")["frameMs"].as_u64().unwrap() as u32;
+    ann.node.watch(2 * frames_in_2_s);
+    doomed.child.kill().unwrap();
+    let seen = ann.node.frame;
+
+    ann.move_to(&heir);
+    assert!(resumed_frame(&heir) + frames_in_2_s >= seen, "{} of {seen}", resumed_frame(&heir));
+    ann.node.watch(seen + 20);
+    ann.lobby.send(json!({ "type": "leave" }));
+    until("the lobby lists the recording", || rig.lobby.recordings_for("anyone").pop());
+    for machine in [&rig.lobby, &heir] {
+        let replayed =
+            retick(machine.folder.path()).args(["replay", "--json"]).args(machine.recordings()).output().unwrap();
+        let replayed: serde_json::Value = serde_json::from_slice(&replayed.stdout).unwrap();
+        assert_eq!(json!([replayed["desync_frame"], replayed["truncated"]]), json!([null, false]));
+        assert!(replayed["frames"].as_u64() >= Some(ann.node.frame.into()), "{replayed}");
+    }
+}
+
+#[test]
+fn a_match_that_no_node_can_take_over_sends_its_players_back_with_their_waiting_time_and_the_reason() {
+    let rig = Rig::start("cluster.patience_ms = 8000", &[]);
     let mut doomed = rig.node("doomed", 1);
     let mut ann = rig.visit("Ann");
     ann.queue(json!({ "variants": ["arena-duel"], "fill": false }));
@@ -93,7 +124,7 @@ fn a_node_killed_before_a_save_sends_its_players_back_with_their_waiting_time_an
     let lost = rig.only_match();
     doomed.child.kill().unwrap();
 
-    let reason = "the match's machine has gone before its first save, and you have kept your place in the queue";
+    let reason = "the match's machine has gone, and no other has room, and you have kept your place in the queue";
     assert_eq!(ann.lobby.expect("ended")["reason"], reason);
     ann.lobby.expect("queued");
     assert!(ann.lobby.expect("standing")["waited"].as_f64() >= waited);
@@ -135,23 +166,72 @@ fn a_node_that_was_only_paused_neither_hosts_on_nor_reports_a_result() {
 }
 
 #[test]
-fn a_result_from_a_node_that_was_cut_off_does_not_count() {
-    let rig = Rig::start("autosave_ms = 1000", &[("ranked.toml", ranked(4).as_bytes())]);
+fn a_result_that_all_saw_on_a_node_that_was_cut_off_counts_and_ends_the_match_where_it_has_moved() {
+    let rig = Rig::start("", &[("ranked.toml", ranked(3600).as_bytes())]);
     let (outcast, heir) = (rig.node_as_user("outcast", 9), rig.node("heir", 5));
-    let mut players = rig.play(["Ann", "Bob"], "ranked", &outcast);
-    rig.store.await_field(&rig.only_match(), "save");
-    rig.store.ask::<()>(&["ACL", "SETUSER", "outcast", "off"]);
-    rig.store.ask::<()>(&["CLIENT", "KILL", "USER", "outcast"]);
-    players[0].node.expect_that("status", |status| !status["ranks"].is_null());
-    let tickets = players.each_mut().map(|player| referral(&mut player.lobby, &heir));
+    let [mut ann, mut bob] = rig.play(["Ann", "Bob"], "ranked", &outcast);
+    rig.store.await_frames(&rig.only_match());
+    rig.store.set_user("outcast", "off");
+    bob.node.send(json!({ "type": "leave" }));
+    let seen = ann.node.expect_that("status", |status| !status["ranks"].is_null());
+    ann.move_to(&heir);
+    ann.node.expect("match");
 
-    rig.store.ask::<()>(&["ACL", "SETUSER", "outcast", "on"]);
-    outcast.await_log("is back");
-    until("the lobby lists it again", || (!rig.listed("outcast").is_null()).then_some(()));
-    assert!(rig.results().0.is_empty() && rig.overview()["matches"][0]["node"] == "heir");
-    let _pages = tickets.map(|ticket| show(&heir, &ticket));
-    players[0].lobby.expect("rated");
-    assert_eq!(rig.results().0.len(), 1);
+    rig.store.set_user("outcast", "on");
+    assert_eq!(ann.lobby.expect("result")["ranks"], seen["ranks"]);
+    assert!(ann.node.expect("ended")["reason"].as_str().unwrap().contains("that result stands"));
+    assert_eq!(rig.results().0, [seen["ranks"].to_string()]);
+}
+
+#[test]
+fn a_result_from_a_node_that_was_cut_off_and_left_does_not_count() {
+    let brief = b"script = 'arena'\nparameters.arena = { time-limit = 12, score-limit = 10000 }";
+    let rig = Rig::start("reconnect_ms = 600000", &[("brief.toml", brief)]);
+    let (outcast, heir) = (rig.node_as_user("outcast", 9), rig.node("heir", 5));
+    let [mut ann] = rig.play(["Ann"], "brief", &outcast);
+    let name = rig.only_match();
+    rig.store.await_frames(&name);
+    rig.store.set_user("outcast", "off");
+    let ticket = referral(&mut ann.lobby, &heir);
+    ann.node.socket.get_ref().shutdown(std::net::Shutdown::Both).unwrap();
+    until("the computer has played it out", || {
+        outcast.path(&format!("retick-data/results/{name}.1")).exists().then_some(())
+    });
+
+    rig.store.set_user("outcast", "on");
+    until("the result is offered", || rig.store.ask::<bool>(&["EXISTS", "retick:2:results"]).then_some(()));
+    ann.node = show(&heir, &ticket);
+    ann.node.watch(1);
+    assert!(rig.results().0.is_empty());
+    let seen = ann.node.expect_that("status", |status| !status["ranks"].is_null());
+    until("both nodes are rid of theirs", || (!rig.store.ask::<bool>(&["EXISTS", "retick:2:results"])).then_some(()));
+    assert_eq!(rig.results().0, [seen["ranks"].to_string()]);
+}
+
+#[test]
+fn a_result_outlives_its_node_while_there_is_neither_a_store_nor_a_lobby_and_reaches_its_players() {
+    let mut rig = Rig::start("", &[("ranked.toml", ranked(3600).as_bytes())]);
+    let node = rig.node("one", 9);
+    let [mut ann, mut bob] = rig.play(["Ann", "Bob"], "ranked", &node);
+    rig.store.kill();
+    rig.lobby.child.kill().unwrap();
+    bob.node.send(json!({ "type": "leave" }));
+    let seen = ann.node.expect_that("status", |status| !status["ranks"].is_null());
+    let folder = node.into_folder();
+
+    rig.store.restart();
+    rig = rig.restart_lobby();
+    let node = run_node("one", folder);
+    let mut page = rig.lobby.greet("Ann", Some(0)).0;
+    assert!(page.expect("rated")["after"]["mean"].as_f64() > Some(25.0));
+    assert_eq!(page.expect("result")["ranks"], seen["ranks"]);
+    rig.lobby.await_metric("retick_matches 0");
+    let is_spare =
+        |entry: std::io::Result<std::fs::DirEntry>| entry.unwrap().file_name().to_string_lossy().starts_with("spare");
+    until("the node lets go of it", || {
+        node.path("retick-data/results").read_dir().unwrap().all(is_spare).then_some(())
+    });
+    assert_eq!(rig.results().0, [seen["ranks"].to_string()]);
 }
 
 #[test]

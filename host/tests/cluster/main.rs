@@ -19,5 +19,6 @@ mod support;
 
 mod clients;
 mod failures;
+mod full_store;
 mod play;
 mod rig;

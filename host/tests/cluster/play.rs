@@ -55,7 +55,7 @@ fn pages_and_peers_play_and_watch_on_a_node_and_the_admin_rules_there() {
 
     for key in rig.store.ask::<Vec<String>>(&["KEYS", "*"]) {
         assert!(
-            (key.starts_with("retick:1:") || key == "retick:version") && rig.store.ask::<i64>(&["PTTL", &key]) != -1,
+            (key.starts_with("retick:2:") || key == "retick:version") && rig.store.ask::<i64>(&["PTTL", &key]) != -1,
             "{key} must expire"
         );
     }
@@ -93,7 +93,7 @@ fn a_node_follows_new_versions_live_swaps_and_recalls_and_checks_what_it_fetches
     let is_probe =
         |key: &String| String::from_utf8_lossy(&rig.store.ask::<Vec<u8>>(&["GET", key])).contains("probe says");
     let key = until("the script is in the store", || {
-        rig.store.ask::<Vec<String>>(&["KEYS", "retick:1:file:*"]).into_iter().find(is_probe)
+        rig.store.ask::<Vec<String>>(&["KEYS", "retick:2:file:*"]).into_iter().find(is_probe)
     });
     rig.store.ask::<()>(&["SET", &key, "something else"]);
     let node = rig.node("one", 1);
@@ -169,8 +169,8 @@ fn a_node_says_so_if_its_lobby_has_another_version() {
     let node = rig.node("one", 1);
     rig.lobby.child.kill().unwrap();
     rig.lobby.child.wait().unwrap();
-    assert_eq!(rig.store.ask::<u32>(&["GETSET", "retick:version", "2"]), 1);
-    let why = "its lobby speaks version 2 of the format, and this node version 1";
+    assert_eq!(rig.store.ask::<u32>(&["GETSET", "retick:version", "3"]), 2);
+    let why = "its lobby speaks version 3 of the format, and this node version 2";
     node.await_log(why);
     let mut another = retick(rig.lobby.folder.path());
     let (status, text) = printed(&another.arg("node").env("RETICK_CONFIG", "retick.toml").output().unwrap());

@@ -71,7 +71,20 @@ impl Store {
     }
 
     pub fn has(&self, match_name: &str, field: &str) -> bool {
-        self.ask(&["HEXISTS", &format!("retick:1:match:{match_name}"), field])
+        self.ask(&["HEXISTS", &format!("retick:2:match:{match_name}"), field])
+    }
+
+    /// Waits until a match's log has grown, and so has frames in it.
+    pub fn await_frames(&self, match_name: &str) {
+        let length = || self.ask::<usize>(&["STRLEN", &format!("retick:2:log:{match_name}")]);
+        let before = until("the log is begun", || Some(length()).filter(|length| *length > 0));
+        until("the log grows", || (length() > before).then_some(()));
+    }
+
+    /// Shuts a node out that is a user of its own, or lets it in again.
+    pub fn set_user(&self, name: &str, state: &str) {
+        self.ask::<()>(&["ACL", "SETUSER", name, state]);
+        self.ask::<()>(&["CLIENT", "KILL", "USER", name]);
     }
 
     pub fn await_field(&self, match_name: &str, field: &str) {
@@ -130,7 +143,7 @@ impl Rig {
     fn node_with(&self, name: &str, room: usize, config: &str, files: &[(&str, &[u8])]) -> Server {
         let folder = folder(files);
         fs::write(folder.path().join("retick.toml"), format!("{config}limits.matches = {room}")).unwrap();
-        let node = Server::run(folder, &["node", "--name", name, "--data", "retick-data", "--config", "retick.toml"]);
+        let node = run_node(name, folder);
         until("the lobby lists the node", || (!self.listed(name).is_null()).then_some(()));
         node
     }
@@ -171,12 +184,17 @@ impl Rig {
 
     /// The ranks of each match that the history has a result for, and each player's deviation.
     pub fn results(&self) -> (Vec<String>, Vec<f64>) {
-        let db = rusqlite::Connection::open(self.lobby.folder.path().join("retick-data/retick.db")).unwrap();
+        let db = self.lobby.database();
         fn column<T: rusqlite::types::FromSql>(db: &rusqlite::Connection, query: &str) -> Vec<T> {
             db.prepare(query).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
         }
         (column(&db, "SELECT ranks FROM matches WHERE ranks IS NOT NULL"), column(&db, "SELECT deviation FROM ratings"))
     }
+}
+
+/// Starts a node in a folder that has its config.
+pub fn run_node(name: &str, folder: TempDir) -> Server {
+    Server::run(folder, &["node", "--name", name, "--data", "retick-data", "--config", "retick.toml"])
 }
 
 pub struct Player {

@@ -1,4 +1,4 @@
-//! Running `retick serve` in public: limits, HTTPS, a real nginx, privacy, the drain and backups.
+//! Running `retick serve` in public: limits, HTTPS, a real nginx, privacy, storage, the drain and backups.
 //!
 //! Clients tell themselves apart by the addresses from 127.0.0.2 up, which only Linux has ready.
 
@@ -15,4 +15,5 @@ mod issued;
 mod limits;
 mod private;
 mod proxy;
+mod storage;
 mod support;

@@ -50,6 +50,10 @@ fn only_those_who_were_let_in_see_matches_and_recordings() {
     assert_contains(&expect_exit(2, server.folder.path(), &spectate), "asks for an invite code");
     let watched = expect_exit(0, server.folder.path(), &[&spectate[..], &["--invite", "sesame"]].concat());
     assert_contains(&watched, "as a spectator");
+    for (index, mark) in ["#", "?"].into_iter().enumerate() {
+        let (link, data) = (format!("http://{}/{mark}invite=ses%61me", server.address), format!("peer-{index}"));
+        expect_exit(0, server.folder.path(), &["join", &link, "--spectate", "--frames", "5", "--data", &data]);
+    }
 
     server.order(&["ban", "Ann"]);
     assert_eq!([statuses(&[key]), statuses(&[&cookie])], [[403; 4]; 2]);

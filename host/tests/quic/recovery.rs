@@ -80,3 +80,25 @@ fn a_match_is_resumed_after_a_crash_with_its_page_its_peer_its_saves_and_its_rec
     assert_eq!((&replayed["desync_frame"], &replayed["truncated"]), (&json!(null), &json!(false)));
     assert!(!files(&server, "retick-data/saves")[0].join("running").exists(), "it is not resumed again");
 }
+
+#[test]
+fn a_peer_that_is_out_of_sync_in_a_rated_match_is_resynced_without_a_halt_and_loses_by_leaving() {
+    let variant = b"script = 'skirmish'\nmode = '1v1'\nranked = true";
+    let server = Server::start("queue.deadline_ms = 0", &[("mods/ranked.toml", variant)]);
+    let mut ann = server.visit("Ann");
+    ann.queue(json!({ "variants": ["ranked"], "fill": false }));
+    let flags =
+        ["--name", "Bob", "--variant", "ranked", "--people-only", "--corrupt-after", "5", "--frames", "60", "--json"];
+    let mut bob = server.peer("bob", &[&[server.url().as_str()][..], &flags].concat());
+    let seat = ann.expect("match")["seat"].as_u64().unwrap() as usize;
+    let result = ann.expect_that("status", |status| {
+        assert!(status["council"]["halt"].is_null(), "{status}");
+        status["ranks"].is_array()
+    });
+    let played = bob.result();
+    assert!(played["snapshots"] == 2 && !played["desync_frame"].is_null(), "{played}");
+    assert_eq!(
+        json!([result["ranks"][seat], result["forfeits"], result["unrated"]]),
+        json!([0, [played["seat"]], null])
+    );
+}

@@ -61,6 +61,19 @@ fn the_other_recordings_of_the_first_release_verify() {
     assert!(swapped.launch().scripts.iter().map(|script| &script.name).eq(["arena", "grapple", "lifesteal"]));
 }
 
+/// Ann and Bob have played one game in a private room, and then in public.
+#[test]
+fn a_private_recording_of_the_first_release_is_private_now() {
+    let folder = harness::folder(&[("retick.toml", b"")]);
+    copy(&home().join("0.1.0/private-room"), &folder.path().join("retick-data"));
+    let server = harness::Server::start_in(folder, &[]);
+    let mut recordings = server.recordings();
+    recordings.sort();
+    fs::copy(&recordings[0], recordings[0].with_file_name("renamed.retick")).unwrap();
+    assert_eq!(server.recordings_for("Bob").len(), 3);
+    assert_eq!(server.recordings_for("Cy"), [recordings[1].file_name().unwrap().to_str().unwrap()]);
+}
+
 #[test]
 fn the_files_of_this_version_open() {
     let place = std::env::var_os("RETICK_RELEASE").map(|_| home().join(env!("CARGO_PKG_VERSION")));

@@ -51,9 +51,9 @@ pub fn folder(files: &[(&str, &[u8])]) -> TempDir {
     let folder = TempDir::new().unwrap();
     fs::create_dir(folder.path().join("mods")).unwrap();
     files.iter().for_each(|(name, bytes)| write(&folder.path().join(name), bytes));
-    // A test may have put a file in the data folder's place.
     #[cfg(unix)]
-    if fs::create_dir_all(folder.path().join("retick-data")).is_ok() {
+    {
+        fs::create_dir_all(folder.path().join("retick-data")).unwrap();
         let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiled");
         fs::create_dir_all(&cache).unwrap();
         std::os::unix::fs::symlink(cache, folder.path().join("retick-data/compiled")).unwrap();
@@ -132,6 +132,11 @@ impl Server {
         fs::read_to_string(self.folder.path().join("log")).unwrap()
     }
 
+    /// A connection to its database, as an admin's own tool would make.
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path("retick-data/retick.db")).unwrap()
+    }
+
     pub fn recordings(&self) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.folder.path().join("retick-data/recordings")).unwrap();
         entries.map(|entry| entry.unwrap().path()).collect()
@@ -139,12 +144,24 @@ impl Server {
 
     /// The head of the response in lower case, and its body.
     pub fn get(&self, path: &str) -> (String, Vec<u8>) {
+        self.get_with(path, "Accept: */*")
+    }
+
+    /// The same, with this line in the request's head.
+    pub fn get_with(&self, path: &str, line: &str) -> (String, Vec<u8>) {
         let mut stream = stream(&self.address);
-        write!(stream, "GET {path} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", self.address).unwrap();
+        write!(stream, "GET {path} HTTP/1.1\r\nHost: {}\r\n{line}\r\nConnection: close\r\n\r\n", self.address).unwrap();
         let mut response = Vec::new();
         stream.read_to_end(&mut response).unwrap();
         let body = response.split_off(response.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap() + 4);
         (String::from_utf8(response).unwrap().to_lowercase(), body)
+    }
+
+    /// The names of the recordings that are listed for the browser with this key.
+    pub fn recordings_for(&self, key: &str) -> Vec<String> {
+        let list: Value =
+            serde_json::from_slice(&self.get_with("/recordings", &format!("Retick-Key: {key:-<16}")).1).unwrap();
+        list["recordings"].as_array().unwrap().iter().map(|listing| listing["name"].as_str().unwrap().into()).collect()
     }
 
     pub fn await_metric(&self, line: &str) {

@@ -143,7 +143,8 @@ fn wishes_choose_the_game_and_a_person_can_be_waited_for() {
 
 #[test]
 fn a_frozen_page_is_sent_little_and_slows_nobody_even_when_nothing_can_be_recorded() {
-    let server = Server::start("queue.deadline_ms = 0", &[("retick-data", b"a file, where the folder should be")]);
+    let server =
+        Server::start("queue.deadline_ms = 0", &[("retick-data/recordings", b"a file, where the folder should be")]);
     let mut frozen = server.play("Ann", "arena");
     frozen.acknowledges = false;
     frozen.expect("match");

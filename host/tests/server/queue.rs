@@ -165,3 +165,20 @@ fn a_private_room_is_unlisted_takes_no_stranger_and_goes_on_without_someone_who_
     di.queue(json!({ "variants": ["pairs"] }));
     assert_eq!(line_up(&mut di).len(), 1);
 }
+
+#[test]
+fn a_scoring_script_that_loops_holds_up_no_chat_and_is_listed_among_the_faults() {
+    let files = [("mods/scoring.wasm", &crate::support::fixture("stuck")[..])];
+    let server = Server::start("limits.fuel = 1000000000", &files);
+    let [mut ann, mut bob] = ["Ann", "Bob"].map(|name| server.visit(name));
+    let wish = |number| json!({ "attribute": "stuck", "comparison": "=", "number": number, "weight": 1 });
+    ann.queue(json!({ "wishes": (101..=116).map(wish).collect::<Vec<_>>(), "deadline": 1000 }));
+    ann.say("hello");
+    assert_eq!(bob.expect("chat")["text"], "hello");
+    let faults = || server.read("usage")["faults"].as_array().unwrap().len();
+    assert!(faults() < 16, "the chat has waited for all the wishes");
+
+    crate::harness::until("the fault is listed", || (faults() > 0).then_some(()));
+    let listed = server.order(&["faults"]);
+    assert!(["scoring", "stuck", "fuel"].iter().all(|word| listed.contains(word)), "{listed}");
+}

@@ -96,11 +96,14 @@ enum Order {
         #[arg(long, default_value = "")]
         reason: String,
     },
-    /// Keep a player out of chat
+    /// Keep a player from chatting and from changing their name
     Mute {
         player: String,
         #[arg(long, default_value_t = 60)]
         minutes: u32,
+        /// Mute everyone at their network address
+        #[arg(long)]
+        address: bool,
     },
     /// Let a player chat again
     Unmute { player: String },
@@ -230,7 +233,9 @@ fn obey(client: &Client, order: &Order, json: bool) -> Result<(Value, String)> {
         Order::Queue => get("lobby", &["queue"], &show::queue),
         Order::Players => get("lobby", &["players", "bans", "invite"], &show::players),
         Order::Kick { player, reason } => post("kick", json!({ "player": player, "reason": reason })),
-        Order::Mute { player, minutes } => post("mute", json!({ "player": player, "minutes": minutes })),
+        Order::Mute { player, minutes, address } => {
+            post("mute", json!({ "player": player, "minutes": minutes, "address": address }))
+        }
         Order::Unmute { player } => post("mute", json!({ "player": player, "minutes": 0 })),
         Order::Ban { player, reason, minutes, address } => {
             post("ban", json!({ "player": player, "reason": reason, "minutes": minutes, "address": address }))

@@ -132,7 +132,15 @@ pub fn nodes(lobby: &Value) -> String {
         Some(false) => format!("The store {} cannot be reached.", text(&cluster["store"])),
         Some(true) => format!("No node is at the store {}, so no match can start.", text(&cluster["store"])),
     };
-    table(["NODE", "MATCHES", "ROOM", "LOAD", "VERSION", "ADDRESS"], items(&cluster["nodes"]).map(row), &if_empty)
+    let headings = ["NODE", "MATCHES", "ROOM", "LOAD", "VERSION", "ADDRESS"];
+    let mut report = table(headings, items(&cluster["nodes"]).map(row), &if_empty);
+    if !cluster["trouble"].is_null() {
+        report += &format!("\n\nThe store is in trouble: {}", text(&cluster["trouble"]));
+    }
+    for node in items(&cluster["nodes"]).filter(|node| !node["trouble"].is_null()) {
+        report += &format!("\n\nNode {} is in trouble: {}", text(&node["name"]), text(&node["trouble"]));
+    }
+    report
 }
 
 pub fn queue(lobby: &Value) -> String {

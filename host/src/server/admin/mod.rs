@@ -27,6 +27,7 @@ pub use token::{TOKEN_FILE, Token, read_token};
 use super::Shared;
 use super::depot::Actor;
 use super::lobby::LobbyHandle;
+use super::runner::STACK_BYTES;
 use crate::text::{printable, size};
 
 pub const MAX_UPLOAD_BYTES: usize = 64 << 20;
@@ -104,13 +105,17 @@ async fn guard(State(admin): State<Admin>, request: Request, next: Next) -> Resp
 }
 
 impl Admin {
-    /// Does what may wait for the disk or the compiler.
+    /// Does what may wait for the disk or the compiler. It has a thread of its own, since a runtime that shuts down
+    /// waits for its blocking tasks.
     async fn blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Shared) -> Result<T, String> + Send + 'static,
     ) -> Result<T, String> {
         let shared = self.shared.clone();
-        tokio::task::spawn_blocking(move || work(&shared)).await.unwrap_or_else(|_| Err("the server has a bug".into()))
+        let (answer, answered) = tokio::sync::oneshot::channel();
+        let thread = std::thread::Builder::new().name("admin".into()).stack_size(STACK_BYTES);
+        thread.spawn(move || _ = answer.send(work(&shared))).map_err(|error| error.to_string())?;
+        answered.await.unwrap_or_else(|_| Err("the server has a bug".into()))
     }
 
     /// Enters what was done in the audit log, or that the wish was refused.

@@ -27,6 +27,8 @@ pub struct Kick {
 pub struct Mute {
     player: String,
     minutes: Option<u32>,
+    #[serde(default)]
+    address: bool,
 }
 
 #[derive(Deserialize)]
@@ -86,9 +88,9 @@ pub async fn kick(State(admin): State<Admin>, Form(Kick { player, reason }): For
     admin.record(&format!("kick {player}"), kicked.map(|name| format!("kicked {name}{}", because(&reason))))
 }
 
-pub async fn mute(State(admin): State<Admin>, Form(Mute { player, minutes }): Form<Mute>) -> Answer {
+pub async fn mute(State(admin): State<Admin>, Form(Mute { player, minutes, address }): Form<Mute>) -> Answer {
     let minutes = minutes.unwrap_or(USUAL_MUTE_MINUTES);
-    let muted = admin.lobby.mute(player.clone(), span(minutes)).await;
+    let muted = admin.lobby.mute(player.clone(), span(minutes), address).await;
     let done = |name| if minutes == 0 { format!("unmuted {name}") } else { format!("muted {name} for {minutes} min") };
     admin.record(&format!("mute {player}"), muted.map(done))
 }
@@ -97,8 +99,7 @@ pub async fn ban(State(admin): State<Admin>, Form(Ban { player, reason, minutes,
     let minutes = minutes.map(NonZeroU32::get);
     let banned = admin.lobby.ban(player.clone(), reason.clone(), minutes.map(span), address).await;
     let term = minutes.map(|minutes| format!(" for {minutes} min")).unwrap_or_default();
-    let reach = if address { " and their address" } else { "" };
-    admin.record(&format!("ban {player}"), banned.map(|name| format!("banned {name}{reach}{term}{}", because(&reason))))
+    admin.record(&format!("ban {player}"), banned.map(|name| format!("banned {name}{term}{}", because(&reason))))
 }
 
 pub async fn unban(State(admin): State<Admin>, Form(Unban { player }): Form<Unban>) -> Answer {

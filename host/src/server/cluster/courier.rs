@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use std::thread::{Builder, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::exchange::{Exchange, Outcome, Session};
+use super::exchange::{Exchange, Outcome, Session, Trouble};
 
 /// What a courier does in the store.
 pub trait Errands: Send + 'static {
@@ -23,7 +23,7 @@ pub trait Errands: Send + 'static {
     fn step(&mut self, session: &mut Session) -> Outcome<bool>;
 
     /// The connection has failed, and the store may come back with anything or nothing in it.
-    fn lose(&mut self);
+    fn lose(&mut self, trouble: &Trouble);
 
     /// Says goodbye, after the last step.
     fn leave(&mut self, _: &mut Session) -> Outcome<()> {
@@ -98,7 +98,7 @@ fn run<E: Errands>(exchange: &Exchange, mut errands: E, messages: &Receiver<Mess
             }
             Err(trouble) => {
                 (session, is_busy) = (None, false);
-                errands.lose();
+                errands.lose(&trouble);
                 let text = trouble.to_string();
                 if complaint.replace(text.clone()).is_none_or(|last| last != text) {
                     tracing::warn!("the store {} cannot be used, and is tried again: {text}", exchange.address);

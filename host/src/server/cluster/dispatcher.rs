@@ -1,18 +1,28 @@
-//! The lobby's errands in the store: briefs and files go out, and reports and the list of nodes come in.
+//! The lobby's errands in the store: briefs and files go out, and reports, results, recordings and the list of
+//! nodes come in.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::courier::{Courier, Errands};
-use super::exchange::{Exchange, KEPT, NEWS, Outcome, Session, Tenure};
+use super::exchange::{Exchange, KEPT, NEWS, Outcome, Session, Tenure, Trouble, fits};
+use super::log::Log;
 use super::posting::Posting;
 use super::records::{Report, Status};
+use crate::server::archive::{self, Archive};
 use crate::server::config::cluster::{Settings, StoreAddress};
+use crate::server::results::FinishedMatch;
 use crate::{Content, ContentHash, Library};
 
 /// How often everything is written again, so that nothing in use expires.
 const RENEWAL: Duration = Duration::from_secs(KEPT.as_secs() / 24);
+
+/// For how long the admin is told that a file did not fit.
+const COMPLAINT: Duration = Duration::from_secs(60);
+
+const FULL: &str = "it has reached its `maxmemory`, so no match starts until running ones have ended or it has more";
+const NO_ROOM_FOR_FILE: &str = "a script, map or asset does not fit within its `maxmemory`";
 
 /// The lobby's end.
 pub struct Dispatch(Courier<Order>);
@@ -21,6 +31,8 @@ pub enum Event {
     Roll(Roll),
     /// A match's name, the fence under which the report was written, and the report.
     Report(String, u64, Box<Report>),
+    /// It comes again and again until it is acknowledged.
+    Result(Box<FinishedMatch>),
     /// Files that a match's posting lacked.
     Files(String, Content),
 }
@@ -30,6 +42,10 @@ pub struct Roll {
     pub is_connected: bool,
     /// Whether the store has been there for long enough that a node which is not listed has gone.
     pub is_sure: bool,
+    /// Whether it has reached its limit of memory.
+    pub is_full: bool,
+    /// What is wrong with it, for the admin.
+    pub trouble: Option<String>,
     pub nodes: Vec<Status>,
 }
 
@@ -44,6 +60,7 @@ pub struct Assignment {
 enum Order {
     Assign(String, Assignment),
     Release(String),
+    Acknowledge(String),
     Library(Arc<Library>),
 }
 
@@ -51,6 +68,7 @@ struct Dispatcher<F> {
     lobby: String,
     lease: Duration,
     tell: F,
+    archive: Archive,
     library: Arc<Library>,
     is_library_due: bool,
     /// Those of the library that have been offered.
@@ -58,6 +76,13 @@ struct Dispatcher<F> {
     assignments: BTreeMap<String, Assignment>,
     to_write: BTreeSet<String>,
     to_read: BTreeSet<String>,
+    to_acknowledge: BTreeSet<String>,
+    are_results_due: bool,
+    is_full: bool,
+    /// Whether it is to look for what can be deleted.
+    is_room_due: bool,
+    /// When a file was last refused.
+    refused_at: Option<Instant>,
     /// Since when the lease has been unbroken, and when everything was last due to be written.
     held: Option<(Instant, Instant)>,
     /// Whether all has been written and read since the lease was taken.
@@ -71,6 +96,7 @@ impl Dispatch {
         (address, settings): (&StoreAddress, &Settings),
         lobby: String,
         library: Arc<Library>,
+        archive: Archive,
         postings: impl Iterator<Item = &'a Posting>,
         tell: impl Fn(Event) + Send + 'static,
     ) -> std::io::Result<(Self, Roll)> {
@@ -81,16 +107,22 @@ impl Dispatch {
             lobby,
             lease: settings.lease,
             tell,
+            archive,
             library,
             is_library_due: true,
             scripts: Vec::new(),
             assignments: postings.filter_map(|it| Some((it.name().to_owned(), it.assignment()?))).collect(),
             to_write: BTreeSet::new(),
             to_read: BTreeSet::new(),
+            to_acknowledge: BTreeSet::new(),
+            are_results_due: true,
+            is_full: false,
+            is_room_due: false,
+            refused_at: None,
             held: None,
             is_ready: false,
         };
-        let roll = Roll { is_connected: nodes.is_some(), is_sure: false, nodes: nodes.unwrap_or_default() };
+        let roll = Roll { is_connected: nodes.is_some(), nodes: nodes.unwrap_or_default(), ..Roll::default() };
         Ok((Self(Courier::spawn(&exchange, NEWS.into(), dispatcher)?), roll))
     }
 
@@ -103,6 +135,11 @@ impl Dispatch {
     /// The lobby has done with a match. Its node drops it, if it still runs.
     pub fn release(&self, name: &str) {
         self.0.send(Order::Release(name.into()));
+    }
+
+    /// The database has the result with this id, so its node may forget it.
+    pub fn acknowledge(&self, id: String) {
+        self.0.send(Order::Acknowledge(id));
     }
 
     /// Has nodes compile these scripts before any match needs them.
@@ -126,11 +163,13 @@ impl<F: Fn(Event) + Send + 'static> Errands for Dispatcher<F> {
                 self.to_write.remove(&name);
                 self.to_write.extend(self.held.map(|_| name));
             }
+            Order::Acknowledge(id) => _ = self.to_acknowledge.insert(id),
             Order::Library(library) => (self.library, self.is_library_due) = (library, true),
         }
     }
 
     fn wake(&mut self, names: Vec<String>) {
+        self.are_results_due = true;
         self.to_read.extend(names.into_iter().filter(|name| self.assignments.contains_key(name)));
     }
 
@@ -145,12 +184,27 @@ impl<F: Fn(Event) + Send + 'static> Errands for Dispatcher<F> {
             self.held = Some((self.held.map_or_else(Instant::now, |(since, _)| since), Instant::now()));
         }
         let is_sure = self.is_ready && self.held.is_some_and(|(since, _)| since.elapsed() >= self.lease);
-        (self.tell)(Event::Roll(Roll { is_connected: true, is_sure, nodes: session.nodes()? }));
+        let was_full = std::mem::replace(&mut self.is_full, session.is_full()?);
+        match (was_full, self.is_full) {
+            (false, true) => tracing::warn!("the store is full: {FULL}"),
+            (true, false) => tracing::info!("the store has room again"),
+            _ => {}
+        }
+        (self.is_room_due, self.are_results_due) = (self.is_full, true);
+        let is_cramped = self.refused_at.is_some_and(|at| at.elapsed() < COMPLAINT);
+        let trouble = self.is_full.then_some(FULL).or(is_cramped.then_some(NO_ROOM_FOR_FILE)).map(str::to_owned);
+        let nodes = session.nodes()?;
+        (self.tell)(Event::Roll(Roll { is_connected: true, is_sure, is_full: self.is_full, trouble, nodes }));
         Ok(())
     }
 
     fn step(&mut self, session: &mut Session) -> Outcome<bool> {
-        if let Some(name) = self.to_write.pop_first() {
+        // A result goes before the report that its match is over.
+        if let Some(id) = self.to_acknowledge.pop_first() {
+            session.acknowledge(&id)?;
+        } else if std::mem::take(&mut self.are_results_due) {
+            session.results()?.into_iter().for_each(|finished| (self.tell)(Event::Result(finished.into())));
+        } else if let Some(name) = self.to_write.pop_first() {
             self.write(session, name)?;
         } else if let Some(name) = self.to_read.pop_first() {
             if let Some((tenure, report)) = session.report(&name)?
@@ -161,7 +215,15 @@ impl<F: Fn(Event) + Send + 'static> Errands for Dispatcher<F> {
         } else if std::mem::take(&mut self.is_library_due) {
             let scripts = self.library.variants().flat_map(|variant| variant.script_uses());
             self.scripts = scripts.map(|script| script.hash.0).collect::<BTreeSet<_>>().into_iter().collect();
-            session.offer(&self.scripts, self.library.content())?;
+            // Nodes do without, until a match needs the script.
+            if !fits(session.offer(&self.scripts, self.library.content()))? {
+                self.refused_at = Some(Instant::now());
+            }
+        } else if std::mem::take(&mut self.is_room_due) {
+            // Releasing the matches that were left over may have been enough.
+            if session.is_full()? {
+                self.make_room(session)?;
+            }
         } else {
             self.is_ready = true;
             return Ok(false);
@@ -169,15 +231,16 @@ impl<F: Fn(Event) + Send + 'static> Errands for Dispatcher<F> {
         Ok(true)
     }
 
-    fn lose(&mut self) {
+    fn lose(&mut self, trouble: &Trouble) {
         (self.held, self.is_ready) = (None, false);
-        (self.tell)(Event::Roll(Roll::default()));
+        (self.tell)(Event::Roll(Roll { trouble: Some(trouble.to_string()), ..Roll::default() }));
     }
 }
 
 impl<F: Fn(Event)> Dispatcher<F> {
     fn write(&mut self, session: &mut Session, name: String) -> Outcome<()> {
-        let Some(Assignment { tenure, brief, files, content }) = self.assignments.get_mut(&name) else {
+        let Some(Assignment { files, content, .. }) = self.assignments.get_mut(&name) else {
+            self.collect_recording(session, &name)?;
             return session.release(&name);
         };
         // After a restart, the lobby's library may no longer have what a match is played with.
@@ -185,10 +248,47 @@ impl<F: Fn(Event)> Dispatcher<F> {
         for hash in files.iter().filter(|hash| content.get(**hash).is_none()).copied().collect::<Vec<_>>() {
             is_fuller |= session.file(hash)?.map(|file| content.insert_hashed(hash, file.into())).is_some();
         }
-        session.offer(files, content)?;
+        let Assignment { tenure, brief, files, content } = &self.assignments[&name];
+        if !fits(session.offer(files, content))? {
+            self.make_room(session)?;
+            // The brief goes even so: a node may have the files already, and one that has not says so.
+            if !fits(session.offer(files, content))? {
+                self.refused_at = Some(Instant::now());
+            }
+        }
         session.put_brief(&name, tenure, brief)?;
         if is_fuller {
             (self.tell)(Event::Files(name, content.clone()));
+        }
+        Ok(())
+    }
+
+    /// Deletes what the store can do without: files that no match is played with, and saves, since a match can also
+    /// move by its log alone.
+    fn make_room(&self, session: &mut Session) -> Outcome<()> {
+        let in_use = self.assignments.values().flat_map(|assignment| &assignment.files);
+        session.keep_only_files(&in_use.copied().collect())?;
+        self.assignments.keys().try_for_each(|name| session.drop_save(name))
+    }
+
+    /// Puts the recording of a match that is over with the lobby's own.
+    fn collect_recording(&self, session: &mut Session, name: &str) -> Outcome<()> {
+        let Some(((_, brief), bytes)) = session.brief(name)?.zip(session.log(name)?) else { return Ok(()) };
+        let Some(log) = Log::read(&bytes).ok().filter(Log::has_frames) else { return Ok(()) };
+        let mut content = Content::default();
+        for hash in log.launch.content() {
+            if content.share(self.library.content(), hash).is_none()
+                && let Some(file) = session.file(hash)?
+            {
+                content.insert_hashed(hash, file.into());
+            }
+        }
+        let number = name.split('-').next().and_then(|digits| digits.parse().ok()).unwrap_or(0);
+        match log.to_recording(&content) {
+            Ok(file) => {
+                self.archive.put(&archive::name(brief.record.began as u64 / 1000, number, &brief.record), &file)
+            }
+            Err(error) => tracing::warn!("the recording of match {name} stays on its node: {error}"),
         }
         Ok(())
     }

@@ -1,13 +1,15 @@
 //! The keys of the store, and every command that is sent to it. Each key expires, and each stream has a limit.
 
-use std::sync::LazyLock;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use redis::streams::StreamReadReply;
-use redis::{Client, Connection, ErrorKind, RedisError, Script, cmd, pipe};
+use redis::{Client, Connection, ErrorKind, RedisError, cmd, pipe};
 
+use super::lua::{ACKNOWLEDGE, APPEND, BEAT, CLAIM, OFFER_RESULT, WRITE};
 use super::records::{Brief, Report, Status, VERSION, decode, encode};
 use crate::server::config::cluster::{Settings, StoreAddress};
+use crate::server::results::FinishedMatch;
 use crate::text::printable;
 use crate::{Content, ContentHash};
 
@@ -21,36 +23,6 @@ const MAX_ENTRIES: usize = 10_000;
 const LEAST_TIME_OUT: Duration = Duration::from_secs(3);
 const LONGEST_BLOCK_MS: u64 = 1000;
 
-/// KEYS: the lobby, its version. ARGV: its id, the lease, whether it is ready, the scripts, the version.
-static CLAIM: LazyLock<Script> = LazyLock::new(|| {
-    Script::new(
-        "local holder = redis.call('HGET', KEYS[1], 'id')
-        if holder and holder ~= ARGV[1] then return -1 end
-        redis.call('HSET', KEYS[1], 'id', ARGV[1], 'ready', holder and ARGV[3] or 0, 'scripts', ARGV[4])
-        redis.call('PEXPIRE', KEYS[1], ARGV[2])
-        redis.call('SET', KEYS[2], ARGV[5], 'PX', ARGV[2])
-        return holder and 1 or 0",
-    )
-});
-
-/// KEYS: the match, a stream. ARGV: the match's name, the node, the fence, a field, its value, the expiry, the
-/// stream's limit, and whether the lobby writes, which sets the node and the fence. A node is checked against them.
-static WRITE: LazyLock<Script> = LazyLock::new(|| {
-    Script::new(
-        "local owner = redis.call('HMGET', KEYS[1], 'node', 'fence')
-        if owner[1] ~= ARGV[2] or owner[2] ~= ARGV[3] then
-            if ARGV[8] ~= '1' then return 0 end
-            redis.call('HSET', KEYS[1], 'node', ARGV[2], 'fence', ARGV[3])
-            redis.call('HDEL', KEYS[1], 'report')
-        end
-        redis.call('HSET', KEYS[1], ARGV[4], ARGV[5])
-        redis.call('PEXPIRE', KEYS[1], ARGV[6])
-        redis.call('XADD', KEYS[2], 'MAXLEN', '~', ARGV[7], '*', 'match', ARGV[1])
-        redis.call('PEXPIRE', KEYS[2], ARGV[6])
-        return 1",
-    )
-});
-
 #[derive(Debug, thiserror::Error)]
 pub enum Trouble {
     #[error("{}", printable(&.0.to_string(), 300))]
@@ -62,6 +34,14 @@ pub enum Trouble {
 }
 
 pub type Outcome<T> = Result<T, Trouble>;
+
+/// Whether a write fitted in the store. Any other failure is passed on.
+pub fn fits(written: Outcome<()>) -> Outcome<bool> {
+    match written {
+        Err(trouble) if trouble.is_full() => Ok(false),
+        written => written.map(|()| true),
+    }
+}
 
 /// The way to the store.
 #[derive(Clone)]
@@ -104,6 +84,12 @@ impl Trouble {
         let is_tls = error.to_string().contains("certificate");
         error.kind() == ErrorKind::Io && !is_tls || error.code() == Some("LOADING")
     }
+
+    /// Whether the store has refused a write for want of memory. The connection is as good as before.
+    pub fn is_full(&self) -> bool {
+        // Older stores wrap the error of a script in another, so its code would not tell.
+        matches!(self, Self::Store(error) if error.to_string().contains("maxmemory"))
+    }
 }
 
 impl Exchange {
@@ -135,7 +121,7 @@ impl Exchange {
     }
 }
 
-/// The stream that names the matches with a new report.
+/// The stream that names the matches with a new report or result.
 pub const NEWS: &str = "news";
 
 /// The stream that names a node's matches with a new brief.
@@ -188,24 +174,25 @@ impl Session {
 
     /// Renews a node's lease, and asks about its matches in the same instant.
     pub fn beat(&mut self, status: &Status, matches: &[String]) -> Outcome<Echo> {
-        let (own, mut batch) = (self.item("node", &status.site.id), pipe());
-        batch.atomic().cmd("EXISTS").arg(&own);
-        batch.cmd("SET").arg(&own).arg(encode(status)).arg("PX").arg(self.lease_ms).ignore();
-        batch.cmd("SADD").arg(self.key("nodes")).arg(&status.site.id).ignore();
-        batch.cmd("PEXPIRE").arg(self.key("nodes")).arg(KEPT_MS).ignore();
-        batch.cmd("HGET").arg(self.key("lobby")).arg("ready").cmd("HGET").arg(self.key("lobby")).arg("scripts");
-        for key in matches.iter().map(|name| self.item("match", name)) {
-            batch.cmd("HMGET").arg(&key).arg(&["node", "fence"]).cmd("HEXISTS").arg(&key).arg("report");
-        }
-        let mut values = batch.query::<Vec<redis::Value>>(&mut self.connection)?.into_iter();
-        let (was_listed, ready, scripts): (bool, Option<bool>, Option<Vec<u8>>) =
-            (next(&mut values)?, next(&mut values)?, next(&mut values)?);
-        let matches = matches.iter().map(|_| {
-            let (node, fence) = next(&mut values)?;
-            Ok((tenure(node, fence), next(&mut values)?))
+        let mut call = BEAT.key(self.item("node", &status.site.id));
+        call.key(self.key("nodes")).key(self.key("lobby"));
+        matches.iter().for_each(|name| _ = call.key(self.item("match", name)));
+        call.arg(&status.site.id).arg(encode(status)).arg(self.lease_ms).arg(KEPT_MS);
+        let (was_listed, ready, scripts, matches): (bool, Option<bool>, Option<Vec<u8>>, Vec<redis::Value>) =
+            call.invoke(&mut self.connection)?;
+        let matches = matches.into_iter().map(|value| {
+            let (node, fence, has_report) = redis::from_redis_value(value).map_err(RedisError::from)?;
+            Ok((tenure(node, fence), has_report))
         });
         let scripts = scripts.and_then(|scripts| decode("the list of scripts", &scripts));
         Ok(Echo { was_listed, is_complete: ready == Some(true), scripts, matches: matches.collect::<Outcome<_>>()? })
+    }
+
+    /// Whether it would refuse even the smallest file.
+    pub fn is_full(&mut self) -> Outcome<bool> {
+        // The key is never there, so nothing is written.
+        let written = cmd("SET").arg(self.key("nothing")).arg("").arg("XX").exec(&mut self.connection);
+        Ok(!fits(written.map_err(Trouble::from))?)
     }
 
     pub fn sign_off(&mut self, node: &str) -> Outcome<()> {
@@ -237,9 +224,48 @@ impl Session {
     }
 
     pub fn report(&mut self, name: &str) -> Outcome<Option<(Tenure, Report)>> {
-        let Some((tenure, bytes)) = self.read(name, "report")? else { return Ok(None) };
-        let is_saved: bool = cmd("HEXISTS").arg(self.item("match", name)).arg("save").query(&mut self.connection)?;
-        Ok(decode::<Report>("a report", &bytes).map(|report| (tenure, Report { is_saved, ..report })))
+        Ok(self.read(name, "report")?.and_then(|(tenure, bytes)| Some((tenure, decode("a report", &bytes)?))))
+    }
+
+    /// Adds to a match's log, which must end at `offset`, and says whether it did.
+    pub fn append_log(&mut self, name: &str, tenure: &Tenure, offset: usize, bytes: &[u8]) -> Outcome<bool> {
+        let mut call = APPEND.key(self.item("match", name));
+        call.key(self.item("log", name)).arg(&tenure.node).arg(tenure.fence).arg(offset).arg(bytes).arg(KEPT_MS);
+        Ok(call.invoke(&mut self.connection)?)
+    }
+
+    pub fn log(&mut self, name: &str) -> Outcome<Option<Vec<u8>>> {
+        Ok(cmd("GET").arg(self.item("log", name)).query(&mut self.connection)?)
+    }
+
+    /// Puts a result where the lobby finds it, unless the lobby has stored it. It says whether it has.
+    pub fn offer_result(&mut self, finished: &FinishedMatch) -> Outcome<bool> {
+        let (id, mut call) = (finished.id(), OFFER_RESULT.key(self.key("results")));
+        call.key(self.item("stored", &id)).key(self.key(NEWS));
+        Ok(call.arg(id).arg(finished.to_bytes()).arg(KEPT_MS).arg(MAX_ENTRIES).invoke(&mut self.connection)?)
+    }
+
+    /// Those that the lobby has yet to acknowledge, oldest first.
+    pub fn results(&mut self) -> Outcome<Vec<FinishedMatch>> {
+        let found: Vec<(String, Vec<u8>)> = cmd("HGETALL").arg(self.key("results")).query(&mut self.connection)?;
+        let mut results = Vec::new();
+        for (id, bytes) in found {
+            match FinishedMatch::from_bytes(&bytes) {
+                Ok(finished) => results.push(finished),
+                Err(why) => {
+                    // Its node still has it, and puts it back.
+                    tracing::warn!("the store's copy of the result {} is deleted, as {why}", printable(&id, 80));
+                    cmd("HDEL").arg(self.key("results")).arg(id).exec(&mut self.connection)?;
+                }
+            }
+        }
+        results.sort_by_key(|finished| finished.ended);
+        Ok(results)
+    }
+
+    pub fn acknowledge(&mut self, id: &str) -> Outcome<()> {
+        let mut call = ACKNOWLEDGE.key(self.key("results"));
+        Ok(call.key(self.item("stored", id)).arg(id).arg(KEPT_MS).invoke(&mut self.connection)?)
     }
 
     pub fn save(&mut self, name: &str) -> Outcome<Option<Vec<u8>>> {
@@ -253,11 +279,29 @@ impl Session {
     }
 
     pub fn release(&mut self, name: &str) -> Outcome<()> {
-        Ok(cmd("DEL").arg(self.item("match", name)).exec(&mut self.connection)?)
+        Ok(cmd("DEL").arg(self.item("match", name)).arg(self.item("log", name)).exec(&mut self.connection)?)
+    }
+
+    pub fn drop_save(&mut self, name: &str) -> Outcome<()> {
+        Ok(cmd("HDEL").arg(self.item("match", name)).arg("save").exec(&mut self.connection)?)
+    }
+
+    /// Deletes every file but these.
+    pub fn keep_only_files(&mut self, kept: &BTreeSet<ContentHash>) -> Outcome<()> {
+        for name in self.names("file")? {
+            if !name.parse().is_ok_and(|hash| kept.contains(&hash)) {
+                cmd("DEL").arg(self.item("file", name)).exec(&mut self.connection)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn match_names(&mut self) -> Outcome<Vec<String>> {
-        let (start, mut cursor, mut names) = (self.item("match", ""), 0, Vec::new());
+        self.names("match")
+    }
+
+    fn names(&mut self, kind: &str) -> Outcome<Vec<String>> {
+        let (start, mut cursor, mut names) = (self.item(kind, ""), 0, Vec::new());
         loop {
             let mut scan = cmd("SCAN");
             scan.arg(cursor).arg("MATCH").arg(format!("{start}*")).arg("COUNT").arg(1000);
@@ -313,8 +357,4 @@ impl Session {
 
 fn tenure(node: Option<String>, fence: Option<u64>) -> Option<Tenure> {
     Some(Tenure { node: node?, fence: fence? })
-}
-
-fn next<T: redis::FromRedisValue>(values: &mut impl Iterator<Item = redis::Value>) -> Outcome<T> {
-    Ok(redis::from_redis_value(values.next().unwrap_or(redis::Value::Nil)).map_err(RedisError::from)?)
 }

@@ -3,11 +3,14 @@
 //! For each match the lobby keeps a `posting`, and its `dispatcher` writes that to the store as a brief. The `node`
 //! answers with a report. Both are whole states, not changes, so each side mends a store that has lost them by
 //! writing them again. A `courier` thread does all the waiting for the store. Players bring a `ticket` to the node.
+//! A match's `log` in the store lets it move to another.
 
 mod courier;
 mod dispatcher;
 mod exchange;
 mod hosts;
+mod log;
+mod lua;
 mod node;
 mod posting;
 mod records;
@@ -17,7 +20,7 @@ pub use dispatcher::{Dispatch, Event, Roll};
 pub use hosts::NodeHosts;
 pub use node::Node;
 pub use posting::{Posting, Standing};
-pub use records::{Outcome, Phase, Report, Status};
+pub use records::{Phase, Report, Status};
 
 use super::lobby::Caller;
 use super::runner::Inbox;

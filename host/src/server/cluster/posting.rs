@@ -4,7 +4,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
@@ -18,6 +18,7 @@ use crate::log::Seat;
 use crate::net::quic::JoinAddress;
 use crate::server::data::{Format, POSTINGS};
 use crate::server::protocol::Word;
+use crate::server::results::MatchRecord;
 use crate::server::room::{Attendance, Room};
 use crate::server::store::now_ms;
 use crate::{Content, ContentHash, Fault, Launch, MatchError, Swap};
@@ -30,6 +31,9 @@ const MAX_FAILURES: usize = 3;
 /// A store that stands still for a moment may lose a lease that is about to be renewed.
 const MISSED_ROLLS: u32 = 2;
 
+/// How soon a file that could not be written is tried again.
+const RETRY: Duration = Duration::from_secs(1);
+
 pub struct Posting {
     kept: Kept,
     path: PathBuf,
@@ -37,6 +41,8 @@ pub struct Posting {
     /// Whether the file is behind, and whether the store is.
     is_unkept: bool,
     is_unsent: bool,
+    /// When a write of the file last failed, until one succeeds.
+    failed_at: Option<Instant>,
     missed_rolls: u32,
     /// Since when it has waited for a node, or for its node's first report.
     waiting_since: Option<Duration>,
@@ -68,11 +74,19 @@ pub enum Standing {
 }
 
 impl Posting {
-    pub fn new(data: &Path, name: &str, note: String, launch: Launch, content: &Content) -> Result<Self, String> {
-        let signer = Signer::new()?;
+    pub fn new(
+        data: &Path,
+        note: String,
+        (launch, content): (Launch, &Content),
+        record: MatchRecord,
+        memory_bytes: usize,
+    ) -> Result<Self, String> {
+        let (signer, name) = (Signer::new()?, record.name.clone());
         let brief = Brief {
             seats: vec![None; launch.players.len()],
             launch,
+            record,
+            memory_bytes,
             resumes: false,
             begins: false,
             key: signer.public_key(),
@@ -81,7 +95,7 @@ impl Posting {
             ending: None,
         };
         let (report, failures) = Default::default();
-        let kept = Kept { name: name.into(), note, signer, brief, fence: 0, node: None, report, failures };
+        let kept = Kept { name: name.clone(), note, signer, brief, fence: 0, node: None, report, failures };
         Ok(Self::from_kept(kept, data.join(POSTINGS).join(name), content))
     }
 
@@ -110,6 +124,7 @@ impl Posting {
             content: Content::default(),
             is_unkept: true,
             is_unsent: false,
+            failed_at: None,
             missed_rolls: 0,
             waiting_since: None,
             swapping: None,
@@ -128,6 +143,10 @@ impl Posting {
 
     pub fn report(&self) -> &Report {
         &self.kept.report
+    }
+
+    pub fn fence(&self) -> u64 {
+        self.kept.fence
     }
 
     pub fn begins(&self) -> bool {
@@ -238,7 +257,7 @@ impl Posting {
         }
         let last = std::mem::replace(last, report);
         let report = &self.kept.report;
-        let gist = |it: &Report| (it.phase.clone(), it.is_played, it.is_saved, it.outcome.is_some(), it.faults.len());
+        let gist = |it: &Report| (it.phase.clone(), it.is_played, it.faults.len());
         self.is_unkept |= gist(report) != gist(&last) || report.edition != last.edition;
         if report.phase == Phase::Hosted {
             (self.missed_rolls, self.waiting_since) = (0, None);
@@ -296,9 +315,6 @@ impl Posting {
             Phase::Failed(why) if is_overdue || is_hopeless || !roll.nodes.iter().any(|it| self.suits(&it.site)) => {
                 Standing::Lost(format!("no machine could set the match up ({why})"))
             }
-            _ if report.is_played && !report.is_saved => {
-                Standing::Lost("the match's machine has gone before its first save".into())
-            }
             _ if is_hopeless => Standing::Lost("one machine after another has failed with the match".into()),
             _ if is_overdue && report.is_played => {
                 Standing::Lost("the match's machine has gone, and no other has room".into())
@@ -324,7 +340,7 @@ impl Posting {
             self.waiting_since = Some(now);
         }
         self.kept.failures.extend(self.failure().map(str::to_owned));
-        self.amend().resumes = self.kept.report.is_saved;
+        self.amend().resumes = self.kept.report.is_played;
         let Kept { fence, node: own, report, .. } = &mut self.kept;
         (*fence, *own, self.missed_rolls) = (*fence + 1, Some(node.clone()), 0);
         (report.phase, report.seats, report.faults) = Default::default();
@@ -332,12 +348,17 @@ impl Posting {
 
     /// Writes the file if it is behind, and says whether the store is.
     pub fn keep(&mut self) -> bool {
-        if std::mem::take(&mut self.is_unkept) {
+        if std::mem::take(&mut self.is_unkept) || self.failed_at.is_some_and(|at| at.elapsed() >= RETRY) {
             let written = (self.path.parent().map_or(Ok(()), fs::create_dir_all))
                 .and_then(|()| write_atomically(&self.path, &FORMAT.wrap(&encode(&self.kept))));
-            if let Err(error) = written {
-                tracing::warn!("match {} will not outlast a restart: {}: {error}", self.name(), self.path.display());
+            if let Some(error) = written.as_ref().err().filter(|_| self.failed_at.is_none()) {
+                tracing::warn!(
+                    "match {} would not outlast a restart for now: {}: {error}",
+                    self.name(),
+                    self.path.display()
+                );
             }
+            self.failed_at = written.is_err().then(Instant::now);
         }
         std::mem::take(&mut self.is_unsent)
     }

@@ -6,11 +6,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::log::Seat;
+use crate::server::results::MatchRecord;
 use crate::server::room::Attendance;
 use crate::{Fault, Launch};
 
 /// It is part of every key but the one that tells it, so that no version reads what another has left.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// How a node stands.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -23,6 +24,8 @@ pub struct Status {
     /// The share of its cores that matches use.
     pub load: f32,
     pub is_draining: bool,
+    /// What is wrong with its disk, or what of its matches the store has refused.
+    pub trouble: Option<String>,
 }
 
 /// Who a node is, and where players find it.
@@ -41,7 +44,10 @@ pub struct Site {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Brief {
     pub launch: Launch,
-    /// Whether it has been played elsewhere, and so goes on from its save.
+    pub record: MatchRecord,
+    /// What it is expected to take.
+    pub memory_bytes: usize,
+    /// Whether it has been played elsewhere, and so must go on from its log.
     pub resumes: bool,
     /// Whether it starts without waiting for its people to come.
     pub begins: bool,
@@ -73,10 +79,8 @@ pub struct Report {
     pub phase: Phase,
     /// Each booking that the node knows, with `None` once the person has quit.
     pub seats: Vec<(Seat, String, Option<Attendance>)>,
-    /// Whether anyone has come, so that starting afresh would undo their play.
+    /// Whether it has been set up and its log begun, so that starting afresh might undo play.
     pub is_played: bool,
-    /// Whether the store has a save. The lobby fills it in, since a node may die between a save and a report.
-    pub is_saved: bool,
     pub progress: f32,
     pub out: usize,
     /// The launch as it is now, if its scripts have changed.
@@ -85,7 +89,6 @@ pub struct Report {
     pub swap: Option<(u32, Result<(), String>)>,
     /// The latest few, numbered from 1, each with the position of its script.
     pub faults: Vec<(u32, u8, Fault)>,
-    pub outcome: Option<Outcome>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -102,13 +105,6 @@ pub enum Phase {
     Returned,
     /// The reason is for players.
     Over(String),
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
-    pub ranks: Vec<u32>,
-    pub length: Duration,
-    pub unranked: Vec<Seat>,
 }
 
 /// Adds to a list that keeps its latest few.

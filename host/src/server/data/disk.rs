@@ -9,6 +9,7 @@ use super::{SAVES, backup, restore};
 use crate::server::depot::VERSIONS;
 use crate::server::metrics::Metrics;
 use crate::server::page::Assets;
+use crate::server::resume::NOTE_FILE;
 use crate::server::{Config, store};
 
 const ROUND_GAP: Duration = Duration::from_secs(30);
@@ -18,9 +19,6 @@ const ABANDONED: Duration = Duration::from_secs(6 * 3600);
 
 /// Each is the start of the names of its files and folders.
 const PARTS: [&str; 8] = [store::FILE_NAME, "audit", "compiled", "launches", "recordings", "reports", SAVES, VERSIONS];
-
-/// Among a match's saves for as long as it runs.
-const RUNNING: &str = "running";
 
 /// Tidies up now and then, for as long as it is polled.
 pub async fn tend(config: &Config, metrics: &Metrics, assets: &Assets) -> Infallible {
@@ -42,7 +40,7 @@ pub async fn tend(config: &Config, metrics: &Metrics, assets: &Assets) -> Infall
 
 /// Deletes the saves of the matches that ended longest ago, until those of all finished matches fit.
 fn prune_saves(saves: &Path, most_bytes: u64) {
-    let is_over = |entry: &fs::DirEntry| entry.path().join("files").is_dir() && !entry.path().join(RUNNING).exists();
+    let is_over = |entry: &fs::DirEntry| entry.path().join("files").is_dir() && !entry.path().join(NOTE_FILE).exists();
     let dated = |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path(), weight(&entry)));
     let mut finished: Vec<_> = entries(saves).filter(is_over).filter_map(dated).collect();
     finished.sort();
@@ -93,7 +91,7 @@ mod tests {
             let inner = folder.join(if name == "notes" { "mine" } else { "files" });
             fs::create_dir_all(&inner).unwrap();
             fs::write(inner.join("script"), [0; 60]).unwrap();
-            fs::write(folder.join(if name == "running" { RUNNING } else { "1.save" }), [0; 40]).unwrap();
+            fs::write(folder.join(if name == "running" { NOTE_FILE } else { "1.save" }), [0; 40]).unwrap();
             fs::File::open(folder).unwrap().set_modified(SystemTime::UNIX_EPOCH + ROUND_GAP * age).unwrap();
         }
         let kept = |most_bytes| {

@@ -1,36 +1,47 @@
-//! The data folder as a whole: who has it, how much of the `disk` it takes, and its `backup` and `restore`.
+//! The data folder as a whole: who has it, its `health`, how much of the `disk` it takes, and its `backup` and
+//! `restore`.
 
 mod backup;
 mod disk;
 mod format;
+mod health;
 mod restore;
+mod syncer;
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::path::Path;
 
 pub use backup::back_up;
 pub use disk::tend;
 pub use format::{Format, check_version};
+pub use health::{Health, check_folders};
 pub use restore::restore;
+pub use syncer::{Syncer, Syncing};
 
+use super::admin::TOKEN_FILE;
+use super::depot::VERSIONS;
 use crate::FileError;
+use crate::disk::{create_folder_durably, folder_of};
 
 const LOCK_FILE: &str = "lock";
-const SAVES: &str = "saves";
+pub const SAVES: &str = "saves";
 
 /// The folder of the lobby's notes on the matches that are on nodes.
 pub const POSTINGS: &str = "postings";
 
 /// The right to change a data folder, until it is dropped or the process ends.
-pub struct Lock(#[expect(dead_code, reason = "it is held open")] Option<File>);
+pub struct Lock(#[expect(dead_code, reason = "it is held open")] File);
 
 impl Lock {
-    /// It also finishes a restore that was cut short. Where nothing can be written or locked, nothing is kept out.
+    /// It refuses a folder that cannot be written, and finishes a restore that was cut short.
     pub fn take(data: &Path) -> Result<Self, FileError> {
-        let (path, mut options) = (data.join(LOCK_FILE), File::options());
-        let file = fs::create_dir_all(data).and_then(|()| options.append(true).create(true).open(&path));
-        let file = file.or_else(|_| File::open(&path)).ok();
-        if let Some(Err(TryLockError::WouldBlock)) = file.as_ref().map(File::try_lock) {
+        create_folder_durably(data).map_err(|error| unwritable(data, error))?;
+        health::probe(data).map_err(|cause| unwritable(data, cause))?;
+        let path = data.join(LOCK_FILE);
+        let file = File::options().append(true).create(true).open(&path);
+        let file = file.map_err(|error| FileError::new(path.display(), error))?;
+        // A file system that has no locks keeps nobody out.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
             let why = "a server or a restore is using this data folder; stop that, or choose another with --data";
             return Err(FileError::new(data.display(), why));
         }
@@ -39,4 +50,30 @@ impl Lock {
         }
         Ok(Self(file))
     }
+}
+
+/// Whether a server has run on this folder, and so must have left a database. Ask before taking the [`Lock`].
+pub fn has_been_used(data: &Path) -> bool {
+    let has = |name: &str| data.join(name).exists();
+    // An admin may write the token before the first start, and a node leaves a lock and no token.
+    has("audit.jsonl") || has("launches") || has(VERSIONS) || has(TOKEN_FILE) && has(LOCK_FILE)
+}
+
+/// Makes sure that a server could write in this folder, or make it. Nothing is left behind.
+pub fn check_writable(data: &Path) -> Result<(), FileError> {
+    if data.symlink_metadata().is_ok() {
+        return check_folders(data).map_err(|why| FileError::new(data.display(), why));
+    }
+    let mut parent = folder_of(data);
+    while parent.symlink_metadata().is_err() && folder_of(parent) != parent {
+        parent = folder_of(parent);
+    }
+    health::probe(parent).map_err(|cause| unwritable(data, cause))
+}
+
+fn unwritable(data: &Path, cause: impl std::fmt::Display) -> FileError {
+    FileError::new(
+        data.display(),
+        format_args!("the data folder cannot be written: {cause}; choose another with --data"),
+    )
 }

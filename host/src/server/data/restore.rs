@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use super::backup::{FORMAT, LABEL_FILE, LOOSE_FILES, Label, is_part};
 use super::{LOCK_FILE, Lock, POSTINGS, SAVES, check_version};
 use crate::FileError;
+use crate::disk::sync_folder;
 use crate::server::depot::{VERSIONS, Vault};
 use crate::server::store::{self, Store, now_ms};
 use crate::text::printable;
@@ -38,8 +39,14 @@ pub fn restore(backup: &Path, data: &Path) -> Result<Option<PathBuf>, FileError>
         .map_err(unwritten)?;
     let refused = |why| FileError::new(backup.display(), format_args!("{why}; nothing was changed"));
     let decided = unpack(file, &waiting).and_then(|()| verify(&waiting)).map_err(refused).and_then(|()| {
-        let handed = hand_over(&draft, data).and_then(|()| hand_over(&data.join(LOCK_FILE), data));
-        handed.and_then(|()| fs::rename(&draft, data.join(DECIDED))).map_err(unwritten)
+        let decide = || {
+            hand_over(&draft, data)?;
+            hand_over(&data.join(LOCK_FILE), data)?;
+            [&waiting.join(VERSIONS), &waiting, &draft].into_iter().try_for_each(|folder| sync_folder(folder))?;
+            fs::rename(&draft, data.join(DECIDED))?;
+            sync_folder(data)
+        };
+        decide().map_err(unwritten)
     });
     decided.inspect_err(|_| _ = fs::remove_dir_all(&draft))?;
     finish(data)
@@ -82,7 +89,7 @@ fn verify(folder: &Path) -> Result<(), Box<dyn Error>> {
     if !folder.join(store::FILE_NAME).exists() {
         return Err("it holds no database".into());
     }
-    Store::open(folder)?.verify()?;
+    Store::open(folder, true)?.verify()?;
     match Vault::new(folder).load()?.hashes().into_iter().find(|hash| !folder.join(VERSIONS).join(hash).exists()) {
         Some(hash) => Err(format!("it lacks `{VERSIONS}/{hash}`").into()),
         None => Ok(()),

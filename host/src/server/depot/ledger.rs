@@ -129,13 +129,16 @@ impl Vault {
 
     pub fn load(&self) -> Result<Ledger, FileError> {
         let path = self.ledger_path();
-        if !path.exists() {
+        // The ledger is written before any version, so versions without one mean that it has been lost.
+        let mut entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        let has_versions = entries.any(|entry| entry.file_name().to_string_lossy().parse::<ContentHash>().is_ok());
+        if !path.exists() && !has_versions {
             return Ok(Ledger::default());
         }
         let refuse = |why: &dyn std::fmt::Display| {
             FileError::new(
                 path.display(),
-                format_args!("{why}; restore the file, or move it away to start without uploads"),
+                format_args!("{why}; restore the file, or move its folder away to start without uploads"),
             )
         };
         let bytes = fs::read(&path).map_err(|error| refuse(&error))?;
@@ -153,16 +156,35 @@ impl Vault {
 
     /// Writes the new files and then the ledger, and only then deletes what it no longer names.
     pub fn save<'a>(&self, old: &Ledger, new: &Ledger, files: impl Iterator<Item = &'a File>) -> io::Result<()> {
+        self.check(old)?;
+        if !self.ledger_path().exists() {
+            self.write(old)?;
+        }
         for (hash, bytes) in files.filter_map(|file| file.hashed().ok()) {
             write_durably(&self.0.join(hash.to_string()), &bytes)?;
         }
-        let items = new.items.clone().into_iter().collect();
-        let written = Written { version: FORMAT, changes: new.changes, off: new.off.clone(), items };
-        write_durably(&self.ledger_path(), &serde_json::to_vec(&written)?)?;
+        self.write(new)?;
         for hash in old.hashes().difference(&new.hashes()) {
             let _ = fs::remove_file(self.0.join(hash));
         }
         Ok(())
+    }
+
+    fn write(&self, ledger: &Ledger) -> io::Result<()> {
+        let items = ledger.items.clone().into_iter().collect();
+        let written = Written { version: FORMAT, changes: ledger.changes, off: ledger.off.clone(), items };
+        write_durably(&self.ledger_path(), &serde_json::to_vec(&written)?)
+    }
+
+    /// Makes sure that the uploads which a ledger names are still on the disk, as a restart would need them.
+    pub fn check(&self, ledger: &Ledger) -> io::Result<()> {
+        let mut in_use = ledger.items.values().filter_map(Item::in_use);
+        let has_uploads = in_use.any(|version| version.source == Source::Upload);
+        let is_there = fs::metadata(self.ledger_path()).is_ok_and(|file| file.len() > 0);
+        if is_there || !has_uploads && ledger.off.is_empty() {
+            return Ok(());
+        }
+        Err(io::Error::other(format!("{VERSIONS}/ledger.json has been deleted or emptied")))
     }
 
     pub fn read(&self, key: &Key, version: &Version, limits: &Limits) -> File {

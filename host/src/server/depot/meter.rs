@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::server::lock;
 use crate::server::runner::MatchId;
 use crate::server::store::now_seconds;
-use crate::{Fault, Launch, Match, Report, ScriptHash, ScriptUse};
+use crate::{Fault, Launch, Match, Report, ScriptError, ScriptHash, ScriptUse};
 
 /// A script keeps faulting if it does so this often within this time, in all matches together.
 const MANY_FAULTS: usize = 5;
@@ -49,12 +49,14 @@ pub struct Usage {
 #[derive(Clone, Serialize)]
 pub struct Incident {
     at: u64,
-    match_id: u64,
-    variant: String,
+    /// A fault of the scoring script has no match, variant or frame.
+    match_id: Option<u64>,
+    variant: Option<String>,
     script: String,
     hash: String,
+    /// For the scoring script, it is the attribute.
     system: Option<String>,
-    frame: u32,
+    frame: Option<u32>,
     message: String,
     switched_off: bool,
 }
@@ -86,6 +88,28 @@ impl Readings {
     /// Newest first.
     pub fn faults(&self) -> Vec<Incident> {
         self.faults.iter().rev().cloned().collect()
+    }
+
+    /// It raises no alarm, since players choose the wishes and could then have any version reverted.
+    pub fn scoring_fault(&mut self, hash: ScriptHash, attribute: &str, error: &ScriptError) {
+        self.add(Incident {
+            at: now_seconds(),
+            match_id: None,
+            variant: None,
+            script: "scoring".into(),
+            hash: hash.to_string(),
+            system: Some(attribute.into()),
+            frame: None,
+            message: error.to_string(),
+            switched_off: false,
+        });
+    }
+
+    fn add(&mut self, incident: Incident) {
+        if self.faults.len() == MAX_FAULTS {
+            self.faults.pop_front();
+        }
+        self.faults.push_back(incident);
     }
 
     fn usage(&mut self, script: &ScriptUse) -> &mut Usage {
@@ -134,17 +158,14 @@ impl Meter {
     pub fn fault(&self, variant: &str, fault: &Fault) {
         let Some((script, _)) = self.tallies.get(usize::from(fault.index)) else { return };
         let (mut readings, at) = (lock(&self.readings), now_seconds());
-        if readings.faults.len() == MAX_FAULTS {
-            readings.faults.pop_front();
-        }
-        readings.faults.push_back(Incident {
+        readings.add(Incident {
             at,
-            match_id: self.id.0,
-            variant: variant.into(),
+            match_id: Some(self.id.0),
+            variant: Some(variant.into()),
             script: script.name.clone(),
             hash: script.hash.to_string(),
             system: fault.system.clone(),
-            frame: fault.frame.0,
+            frame: Some(fault.frame.0),
             message: fault.message.clone(),
             switched_off: fault.switched_off,
         });

@@ -1,9 +1,10 @@
 //! The scripts, variants and maps that new matches get, and their earlier versions.
 //!
 //! Changes come from the `watcher`, from the admin, and from the `meter` when a script keeps faulting.
-//! The `keeper` puts each through a `trial`, and enters those that pass in the `ledger`.
+//! The `editor` puts each through a `trial`, and has the `keeper` enter those that pass in the `ledger`.
 
 mod audit;
+mod editor;
 mod inventory;
 mod keeper;
 mod ledger;
@@ -18,6 +19,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use tokio::sync::{broadcast, watch};
 
 pub use audit::{Actor, Audit};
+use editor::Editor;
 pub use inventory::Inventory;
 use keeper::Keeper;
 pub use ledger::{VERSIONS, Vault};
@@ -33,9 +35,9 @@ use crate::text::{printable, size, unknown};
 use crate::toml_file::{TomlFile, fold_name};
 use crate::{Engine, Library, Limits, ScriptUse};
 
-/// Its methods that change something wait for the change before theirs, and for their own trial.
+/// Its methods that change something wait for their own trial, and for no other.
 pub struct Depot {
-    keeper: Arc<Mutex<Keeper>>,
+    keeper: Arc<parking_lot::Mutex<Keeper>>,
     board: Arc<Board>,
     limits: Limits,
     wake: SyncSender<()>,
@@ -46,10 +48,21 @@ struct Board {
     library: watch::Sender<Arc<Library>>,
     inventory: Mutex<Arc<Inventory>>,
     /// The files that are on trial.
-    checking: Mutex<Vec<String>>,
+    checking: Mutex<Vec<Weak<[String]>>>,
     readings: Arc<Mutex<Readings>>,
     audit: Audit,
     recalls: broadcast::Sender<ScriptUse>,
+}
+
+impl Board {
+    /// Lists these files as on trial, until the result is dropped.
+    fn list_as_checking(&self, keys: &[Key]) -> Arc<[String]> {
+        let names: Arc<[String]> = keys.iter().map(Key::to_string).collect();
+        let mut trials = lock(&self.checking);
+        trials.retain(|trial| trial.strong_count() > 0);
+        trials.push(Arc::downgrade(&names));
+        names
+    }
 }
 
 impl Depot {
@@ -65,16 +78,17 @@ impl Depot {
             audit: Audit::open(&config.data),
             recalls: broadcast::Sender::new(16),
         });
-        let mut keeper = Keeper::open(engine, Vault::new(&config.data), board.clone())?;
-        keeper.follow(folders);
-        keeper.is_live = true;
-        keeper.publish();
-        keeper.library.problems().iter().for_each(|problem| tracing::warn!("{problem}"));
-        if let Err(error) = keeper.library.variant(&config.favourite) {
+        let keeper = Arc::new(parking_lot::Mutex::new(Keeper::open(engine, Vault::new(&config.data), board.clone())?));
+        let mut editor = Editor::lock(&keeper);
+        editor.follow(folders);
+        editor.is_live = true;
+        editor.publish();
+        editor.library.problems().iter().for_each(|problem| tracing::warn!("{problem}"));
+        if let Err(error) = editor.library.variant(&config.favourite) {
             tracing::warn!("`queue.favourite` has no effect: {error}");
         }
+        drop(editor);
 
-        let keeper = Arc::new(Mutex::new(keeper));
         let (weak, own_board) = (Arc::downgrade(&keeper), board.clone());
         let thread = std::thread::Builder::new().name("depot".into()).stack_size(STACK_BYTES);
         thread.spawn(move || tend(&weak, &own_board, watcher, &woken))?;
@@ -109,7 +123,14 @@ impl Depot {
     }
 
     pub fn checking(&self) -> Vec<String> {
-        lock(&self.board.checking).clone()
+        let trials = lock(&self.board.checking);
+        trials.iter().filter_map(Weak::upgrade).flat_map(|names| names.to_vec()).collect()
+    }
+
+    /// Whether what has been uploaded would still be there after a restart.
+    pub fn check_storage(&self) -> std::io::Result<()> {
+        let keeper = self.keeper.lock();
+        keeper.vault.check(&keeper.ledger)
     }
 
     pub fn audit(&self) -> &Audit {
@@ -121,17 +142,17 @@ impl Depot {
         let file = File::new(printable(name, 200), Ok(bytes.clone()));
         let key = self.key_for(name, &file, &bytes);
         let key = key.inspect_err(|why| self.audit().note(Actor::Admin, "take an upload", Some(why)))?;
-        lock(&self.keeper).upload(key, file)
+        Editor::lock(&self.keeper).upload(key, file)
     }
 
     /// Goes to a version by its number, or else to the one before. Version 0 is the built-in one, or none.
     pub fn revert(&self, name: &str, number: Option<u32>) -> Result<String, String> {
         let key = self.find(name)?;
-        lock(&self.keeper).revert(&key, number)
+        Editor::lock(&self.keeper).revert(&key, number)
     }
 
     pub fn switch(&self, variant: &str, on: bool) -> Result<String, String> {
-        lock(&self.keeper).switch(&fold_name(variant), on)
+        self.keeper.lock().switch(&fold_name(variant), on)
     }
 
     /// The file that the admin means by `script/grapple`, `grapple.wasm` or `grapple`.
@@ -175,23 +196,23 @@ impl Depot {
 }
 
 /// Follows the folders and answers alarms, for as long as there is a depot.
-fn tend(keeper: &Weak<Mutex<Keeper>>, board: &Board, mut watcher: Watcher, woken: &Receiver<()>) {
+fn tend(keeper: &Weak<parking_lot::Mutex<Keeper>>, board: &Board, mut watcher: Watcher, woken: &Receiver<()>) {
     let mut trouble = None;
     loop {
         let _ = woken.recv_timeout(watcher.patience());
         let Some(keeper) = keeper.upgrade() else { return };
         let alarms = std::mem::take(&mut lock(&board.readings).alarms);
-        for alarm in alarms.into_iter().filter(|alarm| lock(&keeper).answer(alarm)) {
+        for alarm in alarms.into_iter().filter(|alarm| Editor::lock(&keeper).answer(alarm)) {
             let _ = board.recalls.send(alarm.script);
         }
         // While a folder cannot be read, everything stays as it is.
         let looked = watcher.look();
         if looked.as_ref().err() != trouble.as_ref() {
             trouble = looked.as_ref().err().cloned();
-            lock(&keeper).set_folder_problems(trouble.iter().cloned().collect());
+            keeper.lock().set_folder_problems(trouble.iter().cloned().collect());
         }
         if let Ok(Some(folders)) = looked {
-            lock(&keeper).follow(folders);
+            Editor::lock(&keeper).follow(folders);
         }
         std::thread::sleep(watcher.rest());
     }

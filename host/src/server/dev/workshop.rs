@@ -13,7 +13,7 @@ use super::inspect::{self, Excerpt, Focus};
 use super::timeline::Timeline;
 use crate::server::AFTERMATH_MS;
 use crate::server::page::Assets;
-use crate::server::view::{Outlet, Stage};
+use crate::server::view::{Outlet, Results, Stage};
 use crate::session::{ControlQueue, Controls};
 use crate::{Engine, Fault, Frame, Launch, Library, MatchError, Report, SwapChange};
 
@@ -308,5 +308,6 @@ impl Workshop {
 }
 
 fn stage(outlet: &Outlet, assets: &Assets, timeline: &Timeline) -> Stage {
-    Stage::new(outlet.clone(), &timeline.game, assets.publish(timeline.game.launch(), timeline.game.content()))
+    let links = assets.publish(timeline.game.launch(), timeline.game.content());
+    Stage::new(outlet.clone(), &timeline.game, links, Results::Unrated("it is a match of `retick dev`"))
 }

@@ -8,15 +8,19 @@ use axum::{Extension, Router};
 use super::refusal;
 use super::vetting::Client;
 use crate::server::Config;
+use crate::server::data::Health;
 use crate::server::drain::Drain;
 use crate::server::metrics::{CONTENT_TYPE, Metrics};
 
 /// `/healthz` and `/metrics`. They need a [`Front`](super::Front).
-pub fn status_routes(config: &Config, metrics: Metrics, drain: Drain) -> Router {
+pub fn status_routes(config: &Config, metrics: Metrics, drain: Drain, health: Health) -> Router {
     let readers = config.http.metrics_readers.clone();
     let health = async move || {
-        let (status, text) =
-            if drain.is_on() { (StatusCode::SERVICE_UNAVAILABLE, "draining\n") } else { (StatusCode::OK, "ok\n") };
+        let (status, text) = match health.check().await {
+            Some(trouble) => (StatusCode::SERVICE_UNAVAILABLE, format!("storage is failing: {trouble}\n")),
+            None if drain.is_on() => (StatusCode::SERVICE_UNAVAILABLE, "draining\n".into()),
+            None => (StatusCode::OK, "ok\n".into()),
+        };
         (status, [(header::CACHE_CONTROL, "no-store")], text)
     };
     let figures = async move |Extension(client): Extension<Client>| -> Response {

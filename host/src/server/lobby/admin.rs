@@ -8,8 +8,8 @@ use serde::Serialize;
 use tokio::sync::oneshot;
 
 use super::chat::MAX_LINE_BYTES;
-use super::launch::Plan;
-use super::people::{INVITE, fold, one_line};
+use super::launch::{Plan, Terms};
+use super::people::{INVITE, Person, fold, one_line};
 use super::remote::{ClusterRow, Remote};
 use super::{Lobby, LobbyHandle, random_word};
 use crate::log::{LeaveReason, Seat};
@@ -100,21 +100,18 @@ impl LobbyHandle {
         .await?
     }
 
-    /// A time of zero ends a mute.
-    pub async fn mute(&self, who: String, time: Duration) -> Result<String, String> {
+    /// A time of zero ends a mute. `by_address` also mutes everyone else at the player's last address.
+    pub async fn mute(&self, who: String, time: Duration, by_address: bool) -> Result<String, String> {
         self.with(move |lobby| {
-            let Record { key_hash, name, .. } = lobby.find(&who)?;
-            let until = if time.is_zero() { 0 } else { after(time) };
-            lobby.shared.store.mute(&key_hash, until)?;
-            for id in lobby.with_key(&key_hash) {
-                lobby.people.entry(id).and_modify(|person| person.muted_until = until);
-                lobby.note(id, if until == 0 { "you may chat again" } else { "an admin has muted you" });
-                lobby.mute_seats(id);
-                if until > 0 {
-                    lobby.strike_lines(id);
-                }
+            let (Record { key_hash, name, address, .. }, store) = (lobby.find(&who)?, &lobby.shared.store);
+            let muted_address = address.as_deref().filter(|_| by_address && !time.is_zero());
+            if time.is_zero() {
+                store.unmute(&key_hash, address.as_deref())?;
+            } else {
+                store.mute(&key_hash, muted_address, after(time))?;
             }
-            Ok(name)
+            lobby.follow_mutes()?;
+            Ok(reach(&name, muted_address))
         })
         .await?
     }
@@ -139,7 +136,7 @@ impl LobbyHandle {
                 lobby.expel(id, Cause::Banned, &ban_notice(&reason, until));
                 lobby.strike_lines(id);
             }
-            Ok(name)
+            Ok(reach(&name, address.as_deref()))
         })
         .await?
     }
@@ -185,8 +182,8 @@ impl LobbyHandle {
             return Err(format!("an invite code has from 1 to {MAX_INVITE_BYTES} bytes"));
         }
         self.with(move |lobby| {
-            for person in lobby.people.values().filter(|_| code.is_some()) {
-                lobby.shared.store.invite(&person.record.key_hash)?;
+            if code.is_some() {
+                lobby.shared.store.invite(lobby.people.values().map(|person| &person.record.key_hash))?;
             }
             Ok(lobby.shared.store.set(INVITE, &code)?)
         })
@@ -201,9 +198,9 @@ impl LobbyHandle {
             let plan = Plan::read(lobby.shared.depot.library(), &name, bytes)?;
             plan.rehearse(&lobby.shared, |result| _ = done.send(result)).map(|()| plan)
         });
-        let plan = plan.await??;
+        let mut plan = plan.await??;
         let rehearsed = rehearsed.await.map_err(|error| error.to_string())?;
-        rehearsed.map_err(|why| format!("{origin}: the match could not be set up: {why}"))?;
+        plan.memory_bytes = rehearsed.map_err(|why| format!("{origin}: the match could not be set up: {why}"))?;
         self.with(move |lobby| lobby.launch_by_hand(&plan)).await?
     }
 
@@ -262,6 +259,26 @@ impl Lobby {
         found.filter(|_| !who.is_empty()).ok_or_else(|| format!("there is no player `{}`", printable(who, 80)))
     }
 
+    /// Brings everyone who is here into line with the mutes in the database.
+    fn follow_mutes(&mut self) -> Result<(), String> {
+        let (now, mut changed) = (now_ms(), Vec::new());
+        for (id, Person { record, muted_until, .. }) in &mut self.people {
+            let until = self.shared.store.muted_until(&record.key_hash, record.address.as_deref())?;
+            if until.max(now) != (*muted_until).max(now) {
+                *muted_until = until;
+                changed.push((*id, until > now));
+            }
+        }
+        for (id, is_muted) in changed {
+            self.note(id, if is_muted { "an admin has muted you" } else { "you may chat again" });
+            self.mute_seats(id);
+            if is_muted {
+                self.strike_lines(id);
+            }
+        }
+        Ok(())
+    }
+
     fn with_key(&self, key_hash: &KeyHash) -> Vec<PlayerId> {
         self.people.iter().filter(|(_, person)| person.record.key_hash == *key_hash).map(|(id, _)| *id).collect()
     }
@@ -292,7 +309,8 @@ impl Lobby {
             people.map(|(seat, player)| Ok(LaunchedSeat { seat, name: player.name.clone(), token: random_word(32)? }));
         let seats = seats.collect::<Result<Vec<_>, String>>()?;
         let (id, until) = (self.next_match(), self.now() + FIRST_ARRIVAL);
-        let room = &mut self.open_room(id, plan, &[], (false, false))?.room;
+        let terms = Terms { unrated: Some("it was started by hand"), private: false };
+        let room = &mut self.open_room(id, plan, &[], terms)?.room;
         for LaunchedSeat { seat, name, token } in &seats {
             room.reserve(
                 *seat,
@@ -307,6 +325,11 @@ impl Lobby {
 pub(super) fn ban_notice(reason: &str, until: Option<i64>) -> String {
     let minutes = until.map(|until| format!(" for {} more minutes", (until - now_ms()).max(0) / 60_000 + 1));
     with_reason(&format!("you are banned from this server{}", minutes.unwrap_or_default()), reason)
+}
+
+/// Whom a ban or a mute covers, in words. Not everyone who comes through a bot has an address.
+fn reach(name: &str, address: Option<&str>) -> String {
+    format!("{name}{}", if address.is_some() { " and their address" } else { "" })
 }
 
 /// The player that `#ID` stands for, whoever may have taken that as a name.

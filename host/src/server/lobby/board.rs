@@ -86,7 +86,7 @@ impl Lobby {
             variant: room.variant,
             game: room.game,
         });
-        Hall { people, present, rooms: rooms.collect() }
+        Hall { people, present, rooms: rooms.collect(), is_members_only: self.is_members_only() }
     }
 
     fn show_standings(&mut self, hall: &Hall) {

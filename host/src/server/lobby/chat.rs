@@ -44,6 +44,8 @@ pub struct Source {
 pub struct Overheard {
     pub line: ChatLine,
     pub source: Option<Source>,
+    /// Whether the server asks for an invite code.
+    pub is_members_only: bool,
 }
 
 impl Default for Log {
@@ -90,7 +92,7 @@ impl Lobby {
     fn line(&mut self, id: PlayerId, text: String, room: Option<RoomId>) -> Result<ChatLine, String> {
         let now = self.now();
         let person = self.people.get_mut(&id).ok_or("you are not here")?;
-        if person.muted_until > now_ms() {
+        if person.is_muted() {
             return Err("an admin has muted you".into());
         }
         if person.talks_until >= now + LINE_GAP * (LINE_BURST - 1) + LINE_GAP / 2 {
@@ -110,7 +112,11 @@ impl Lobby {
         self.people.values().filter(|person| is_in(person)).for_each(|person| hear(person, &line));
         if party.is_none() {
             // Without a bot, nobody listens.
-            let _ = self.chat.overheard.send(Overheard { line: line.clone(), source });
+            let _ = self.chat.overheard.send(Overheard {
+                line: line.clone(),
+                source,
+                is_members_only: self.is_members_only(),
+            });
             self.chat.lines.push_back(line);
             self.chat.lines.drain(..self.chat.lines.len().saturating_sub(KEPT_LINES));
         }

@@ -159,12 +159,17 @@ impl LobbyHandle {
             lobby.visits += 1;
             let (id, Greeting { native, fetches, slot, .. }) = (TicketId(lobby.visits), greeting);
             let time_to_arrive = if chat_name.is_some() { TIME_TO_READ } else { Patience::default().start };
-            if let Some((person, name)) = lobby.people.get_mut(&player).zip(chat_name) {
+            let is_in_chat = chat_name.is_some();
+            if let Some((person, name)) = lobby.people.get_mut(&player).filter(|it| !it.is_muted()).zip(chat_name) {
                 person.record.name = name;
             }
             let guest =
                 Guest { id, player, is_native: native, fetches, time_to_arrive, standing: board, notices: sender };
             lobby.arrive(guest, address, slot.is_some());
+            // A bot enters again for each command, and would repeat it each time.
+            if !is_in_chat {
+                lobby.repeat_last_result(player);
+            }
             // It is made here, so that it is dropped, and the lobby hears of that, if nobody waits for it any more.
             Ok(Visit { notices, standing, id, player, lobby: handle, busy_until: Instant::now() })
         });

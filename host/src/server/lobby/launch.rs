@@ -11,7 +11,7 @@ use super::{Lobby, random_word};
 use crate::queue::{Game, LaunchFile, PlayerId, Start, TeamMode, Ticket};
 use crate::server::Shared;
 use crate::server::protocol::Word;
-use crate::server::runner::{MatchId, STACK_BYTES};
+use crate::server::runner::{Grounds, MATCH_OPTIONS, MatchId, STACK_BYTES};
 use crate::text::printable;
 use crate::{FrameLog, Launch, Library, Match, MatchOptions, Mode};
 
@@ -24,6 +24,22 @@ const SUSPENSION: Duration = Duration::from_secs(60);
 /// How many launch files are kept.
 const MAX_FILES: usize = 200;
 
+/// The frames that a rehearsal plays after the first, to see how much memory a frame changes.
+const REHEARSED_FRAMES: usize = 2;
+
+/// About as many past frames as a running match keeps.
+const RETAINED_FRAMES: usize = 150;
+
+pub const NOT_RANKED: &str = "this game is not ranked";
+
+/// How a match counts, and who may know of it.
+#[derive(Clone, Copy)]
+pub struct Terms {
+    /// Why no rating is at stake, if none is.
+    pub unrated: Option<&'static str>,
+    pub private: bool,
+}
+
 /// A launch file, and what it comes to.
 #[derive(Clone)]
 pub struct Plan {
@@ -31,6 +47,8 @@ pub struct Plan {
     pub launch: Launch,
     pub game: Game,
     pub library: Arc<Library>,
+    /// What the match is expected to take, once it has been rehearsed.
+    pub memory_bytes: usize,
 }
 
 pub struct Starting {
@@ -38,8 +56,7 @@ pub struct Starting {
     /// Who has each seat.
     pub seats: Vec<Option<PlayerId>>,
     pub tickets: Vec<Ticket>,
-    pub rated: bool,
-    pub private: bool,
+    pub terms: Terms,
     is_rehearsed: bool,
     fetching: BTreeSet<PlayerId>,
     fetch_until: Duration,
@@ -55,22 +72,18 @@ impl Plan {
         let mode = variant.line_ups().iter().find(|line_up| line_up.teams == teams).map_or(Mode::Teams, |it| it.mode);
         let (mod_name, map) = (variant.mod_name().into(), launch.map.name.clone());
         let game = Game { variant: variant.name().into(), mod_name, mode, teams, map };
-        Ok(Self { text, launch, game, library })
+        Ok(Self { text, launch, game, library, memory_bytes: 0 })
     }
 
-    /// Sets the match up and throws it away, on a thread of its own, to learn whether the variant's script can.
+    /// Sets the match up and throws it away, on a thread of its own, to learn whether the variant's script can, and
+    /// how much memory it takes.
     pub fn rehearse(
         &self,
         shared: &Shared,
-        done: impl FnOnce(Result<(), String>) + Send + 'static,
+        done: impl FnOnce(Result<usize, String>) + Send + 'static,
     ) -> Result<(), String> {
-        let (engine, launch, library) = (shared.engine.clone(), self.launch.clone(), self.library.clone());
-        let set_up = move || {
-            let game = Match::new(&engine, &launch, library.content(), MatchOptions::default());
-            let report = game.and_then(|mut game| game.step(&FrameLog::default()));
-            let faults = report.map_err(|error| error.to_string())?.faults;
-            faults.iter().find(|fault| fault.index == 0).map_or(Ok(()), |fault| Err(fault.to_string()))
-        };
+        let (grounds, launch, library) = (shared.grounds.clone(), self.launch.clone(), self.library.clone());
+        let set_up = move || rehearse(&grounds, &launch, &library);
         let thread = std::thread::Builder::new().name("rehearsal".into()).stack_size(STACK_BYTES);
         let spawned = thread.spawn(move || {
             done(catch_unwind(AssertUnwindSafe(set_up)).unwrap_or_else(|_| Err("the server has a bug".into())));
@@ -92,6 +105,26 @@ impl Plan {
         let names: BTreeSet<_> = names.filter(is_ours).collect();
         names.iter().rev().skip(MAX_FILES).try_for_each(|name| std::fs::remove_file(folder.join(name)))
     }
+}
+
+/// Plays the first frames of a match, and gives the memory that it is likely to take.
+fn rehearse(grounds: &Grounds, launch: &Launch, library: &Library) -> Result<usize, String> {
+    let _turn = grounds.rehearsals.acquire();
+    let options = MatchOptions { history: REHEARSED_FRAMES + 1, ..MATCH_OPTIONS };
+    let mut game =
+        Match::new(&grounds.engine, launch, library.content(), options).map_err(|error| error.to_string())?;
+    let faults = game.step(&FrameLog::default()).map_err(|error| error.to_string())?.faults;
+    if let Some(fault) = faults.iter().find(|fault| fault.index == 0) {
+        return Err(fault.to_string());
+    }
+    // Scripts may set themselves up in any one frame. What every frame adds is history.
+    let (mut bytes, mut least_growth) = (game.footprint(), usize::MAX);
+    for _ in 0..REHEARSED_FRAMES {
+        game.step(&FrameLog::default()).map_err(|error| error.to_string())?;
+        least_growth = least_growth.min(game.footprint().saturating_sub(bytes));
+        bytes = game.footprint();
+    }
+    Ok(bytes + least_growth.saturating_mul(RETAINED_FRAMES).min(options.history_bytes))
 }
 
 impl Starting {
@@ -119,6 +152,14 @@ impl Lobby {
         }
         let plan = Plan::read(self.library.clone(), "the launch file", LaunchFile::write(&launch).into())?;
 
+        let unrated = match () {
+            () if start.rated => None,
+            () if !variant.ranked() => Some(NOT_RANKED),
+            () if private => Some("it was played in a private room"),
+            () => Some("the computer had a seat"),
+        };
+        let terms = Terms { unrated, private };
+
         let (id, handle) = (self.next_match(), self.handle.clone());
         plan.rehearse(&self.shared, move |result| handle.post(move |lobby| lobby.rehearsed(id, result)))?;
         self.rehearsals += 1;
@@ -128,8 +169,8 @@ impl Lobby {
         let guests = seats.iter().flatten().filter_map(|id| self.guest(*id));
         guests.clone().for_each(|guest| guest.tell(found.clone()));
         let fetching = guests.filter(|guest| guest.fetches && !guest.is_native).map(|guest| guest.player).collect();
-        let (tickets, rated, fetch_until) = (start.tickets.clone(), start.rated, self.now() + FETCH_TIME);
-        let starting = Starting { plan, seats, tickets, rated, private, is_rehearsed: false, fetching, fetch_until };
+        let (tickets, fetch_until) = (start.tickets.clone(), self.now() + FETCH_TIME);
+        let starting = Starting { plan, seats, tickets, terms, is_rehearsed: false, fetching, fetch_until };
         self.starting.insert(id, starting);
         Ok(())
     }
@@ -148,13 +189,17 @@ impl Lobby {
         Ok(format!("{id}-{}", random_word(if private { 16 } else { 8 })?))
     }
 
-    fn rehearsed(&mut self, id: MatchId, result: Result<(), String>) {
+    fn rehearsed(&mut self, id: MatchId, result: Result<usize, String>) {
         self.rehearsals -= 1;
         match result {
-            Ok(()) => _ = self.starting.entry(id).and_modify(|starting| starting.is_rehearsed = true),
+            Ok(memory_bytes) => {
+                if let Some(starting) = self.starting.get_mut(&id) {
+                    (starting.is_rehearsed, starting.plan.memory_bytes) = (true, memory_bytes);
+                }
+            }
             Err(reason) => {
                 if let Some(starting) = self.starting.remove(&id) {
-                    self.fail_launch(&starting.plan.game.variant, &starting.people(), starting.private, &reason);
+                    self.fail_launch(&starting.plan.game.variant, &starting.people(), starting.terms.private, &reason);
                 }
             }
         }
@@ -165,8 +210,12 @@ impl Lobby {
         let is_ready =
             |_: &MatchId, it: &mut Starting| it.is_rehearsed && (it.fetching.is_empty() || now >= it.fetch_until);
         for (id, starting) in self.starting.extract_if(.., is_ready).collect::<Vec<_>>() {
-            if let Err(reason) = self.open(id, &starting) {
-                self.fail_launch(&starting.plan.game.variant, &starting.people(), starting.private, &reason);
+            let Err(reason) = self.open(id, &starting) else { continue };
+            if self.cluster.is_none() && self.shared.grounds.pool.room(0) == 0 && !starting.terms.private {
+                // Others that were formed with it have taken the last of the memory, and the queue now waits.
+                self.send_back(&starting.people(), &format!("you have kept your place in the queue, as {reason}"));
+            } else {
+                self.fail_launch(&starting.plan.game.variant, &starting.people(), starting.terms.private, &reason);
             }
         }
     }

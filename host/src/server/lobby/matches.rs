@@ -1,4 +1,4 @@
-//! Running matches: their seats, their results, and what the queue needs to know of them.
+//! Running matches: their seats, and what the queue needs to know of them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,19 +7,20 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::handle::Answer;
-use super::launch::{Plan, Starting};
+use super::launch::{NOT_RANKED, Plan, Starting, Terms};
 use super::remote::Remote;
 use super::{Caller, Lobby, Notice, random_word};
+use crate::Launch;
 use crate::log::{LeaveReason, Seat};
 use crate::net::Hello;
-use crate::queue::{Game, Layout, PlayerId, Rating, Running, Ticket, time_left};
+use crate::queue::{Game, Layout, PlayerId, Running, Ticket, time_left};
 use crate::server::cluster::{self, Posting};
-use crate::server::protocol::{Listing, Word};
+use crate::server::protocol::Listing;
+use crate::server::results::{Entrant, MatchRecord};
 use crate::server::room::{Claim, Room};
-use crate::server::runner::{Command, MatchId, News, Runner};
-use crate::server::store::{Entrant, StoreError, now_ms};
-use crate::server::{resume, view};
-use crate::session::Patience;
+use crate::server::runner::{self, Command, MatchId, News, Origin, Runner};
+use crate::server::store::now_ms;
+use crate::server::view;
 use crate::text::printable;
 
 pub struct Live {
@@ -47,6 +48,11 @@ pub struct Ledger {
     pub private: bool,
     game: Game,
     rated: bool,
+    #[serde(default)]
+    why_unrated: Option<String>,
+    /// In milliseconds since 1970.
+    #[serde(default)]
+    began: i64,
     takes_newcomers: bool,
     entrants: Vec<Entrant>,
     claims: Vec<(Seat, Claim)>,
@@ -59,6 +65,25 @@ impl Ledger {
     pub fn reserve_seats(&mut self, room: &mut Room, until: Duration) {
         let claims = self.claims.drain(..).filter(|(seat, _)| seat.index() < self.listing.seats);
         claims.for_each(|(seat, claim)| room.reserve(seat, claim, until));
+    }
+
+    pub fn claims(&self) -> Vec<Claim> {
+        self.claims.iter().map(|(_, claim)| claim.clone()).collect()
+    }
+
+    /// What the match with this launch needs for its result.
+    pub fn record(&self, launch: &Launch, time_to_arrive: Duration) -> MatchRecord {
+        MatchRecord {
+            name: self.listing.name.clone(),
+            game: self.game.clone(),
+            seed: launch.seed,
+            boxes: Layout::of(launch),
+            began: self.began,
+            private: self.private,
+            unrated: (!self.rated).then(|| self.why_unrated.as_deref().unwrap_or(NOT_RANKED).into()),
+            entrants: self.entrants.clone(),
+            time_to_arrive,
+        }
     }
 
     fn note(&self) -> String {
@@ -102,7 +127,7 @@ impl Lobby {
     /// Starts a match that the queue has formed.
     pub(super) fn open(&mut self, id: MatchId, starting: &Starting) -> Result<(), String> {
         let tokens: Vec<_> = starting.seats.iter().map(|_| random_word(32)).collect::<Result<_, _>>()?;
-        self.open_room(id, &starting.plan, &starting.seats, (starting.rated, starting.private))?;
+        self.open_room(id, &starting.plan, &starting.seats, starting.terms)?;
         for ((seat, player), token) in (0..=u8::MAX).map(Seat).zip(&starting.seats).zip(tokens) {
             player.iter().for_each(|player| self.admit(id, seat, *player, token.clone()));
         }
@@ -119,7 +144,7 @@ impl Lobby {
         id: MatchId,
         plan: &Plan,
         players: &[Option<PlayerId>],
-        (rated, private): (bool, bool),
+        Terms { unrated, private }: Terms,
     ) -> Result<&mut Live, String> {
         let Plan { launch, game, library, .. } = plan;
         let variant = library.variant(&game.variant).map_err(|error| error.to_string())?;
@@ -128,30 +153,42 @@ impl Lobby {
         let (title, map, people) = (launch.title.clone(), map.clone(), Vec::new());
         let listing = Listing { name: name.clone(), variant: game.variant.clone(), title, map, seats, people };
         let people = (0..=u8::MAX).zip(&launch.players).filter(|(_, player)| !player.computer);
-        let entrants = people.map(|(seat, crate::Player { name, team, .. })| Entrant {
-            seat,
-            team: *team,
-            name: name.clone(),
-            player: players.get(usize::from(seat)).copied().flatten(),
+        let entrants = people.map(|(seat, crate::Player { name, team, .. })| {
+            let player = players.get(usize::from(seat)).copied().flatten();
+            let key_hash = player.and_then(|id| Some(self.people.get(&id)?.record.key_hash));
+            Entrant { seat, team: *team, name: name.clone(), player, key_hash }
         });
         let (entrants, takes_newcomers) = (entrants.collect::<Vec<_>>(), variant.drop_in() && !players.is_empty());
 
-        let (claims, waits) = Default::default();
-        let ledger = Ledger { listing, private, game: game.clone(), rated, takes_newcomers, entrants, claims, waits };
+        let ledger = Ledger {
+            listing,
+            private,
+            game: game.clone(),
+            rated: unrated.is_none(),
+            why_unrated: unrated.map(str::to_owned),
+            began: now_ms(),
+            takes_newcomers,
+            entrants,
+            claims: Vec::new(),
+            waits: BTreeMap::new(),
+        };
+        let guests = players.iter().flatten().filter_map(|id| self.guest(*id));
+        let record = ledger.record(launch, guests.map(|guest| guest.time_to_arrive).max().unwrap_or_default());
         let (room, remote) = if self.cluster.is_some() {
-            let data = &self.shared.config.data;
-            let (room, remote) =
-                self.stand_in(id, Posting::new(data, &name, ledger.note(), launch.clone(), library.content())?);
+            let posting = Posting::new(
+                &self.shared.config.data,
+                ledger.note(),
+                (launch.clone(), library.content()),
+                record.clone(),
+                plan.memory_bytes,
+            )?;
+            let (room, remote) = self.stand_in(id, posting);
             (room, Some(remote))
         } else {
-            let (outlet, feed) = view::channel();
-            let (start, outlets) =
-                ((launch.clone(), library.content().clone()), (outlet, Some(self.shared.depot.meter(id))));
-            let runner = Runner::spawn(&self.shared.grounds, id, start, outlets, self.ear(id));
-            (Room::new(name.clone(), launch.players.iter().map(|player| player.team), runner, feed), None)
+            (self.host(id, plan, record.clone())?, None)
         };
-        if let Err(error) = self.shared.store.begin_match(&name, game, Layout::of(launch), &ledger.entrants) {
-            tracing::error!("{error}");
+        if let Err(error) = self.shared.store.begin_match(&record) {
+            tracing::error!("match {name} enters the history only with its result: {error}");
         }
         if let Err(error) = plan.keep(&self.shared.config.data, &name) {
             tracing::warn!("the launch file of match {name} is not kept: {error}");
@@ -161,24 +198,22 @@ impl Lobby {
         Ok(live)
     }
 
-    /// Takes up the matches that a crash has interrupted, under their names and with their tokens.
-    pub(super) fn resume_matches(&mut self) {
-        for found in resume::interrupted(&self.shared) {
-            let ledger = serde_json::from_str::<Ledger>(&found.note).ok();
-            let Some(mut ledger) = ledger.filter(|it| it.listing.seats == found.launch.players.len()) else { continue };
-            let (id, (outlet, feed)) = (self.next_match(), view::channel());
-            let teams: Vec<_> = found.launch.players.iter().map(|player| player.team).collect();
-            let outlets = (outlet, Some(self.shared.depot.meter(id)));
-            let runner = Runner::resume(&self.shared.grounds, id, found, outlets, self.ear(id));
-            let mut room = Room::new(ledger.listing.name.clone(), teams.iter().copied(), runner, feed);
-            let until = self.now() + self.shared.config.reconnect.max(Patience::default().start);
-            ledger.reserve_seats(&mut room, until);
-            room.begin();
-            self.follow(id, room, ledger);
-        }
+    /// Has a match played on this machine, if there is memory for it.
+    fn host(&self, id: MatchId, plan: &Plan, record: MatchRecord) -> Result<Room, String> {
+        let (grounds, name, (outlet, feed)) = (&self.shared.grounds, record.name.clone(), view::channel());
+        let memory = grounds.pool.memory().reserve(plan.memory_bytes)?;
+        let origin = Origin::Launch(plan.launch.clone().into(), plan.library.content().clone());
+        let meter = Some(self.shared.depot.meter(id));
+        let runner = Runner::spawn(
+            grounds,
+            runner::Plan { id, origin, record, fence: None, memory, outlet, meter },
+            self.ear(id),
+        );
+        Ok(Room::new(name, plan.launch.players.iter().map(|player| player.team), runner, feed))
     }
 
-    pub(super) fn follow(&mut self, id: MatchId, room: Room, ledger: Ledger) -> &mut Live {
+    pub(super) fn follow(&mut self, id: MatchId, mut room: Room, ledger: Ledger) -> &mut Live {
+        room.awaits_verdict = ledger.rated;
         let past_lengths = self.shared.store.past_lengths(&ledger.game).unwrap_or_default();
         let (tickets, opened_at) = (Arc::default(), self.now());
         // After a restart these come back by their seats' tokens, and may never greet the lobby.
@@ -203,7 +238,7 @@ impl Lobby {
         self.matches.entry(id).or_insert(live)
     }
 
-    fn ear(&self, id: MatchId) -> impl Fn(News) + Send + use<> {
+    pub(super) fn ear(&self, id: MatchId) -> impl Fn(News) + Send + use<> {
         let handle = self.handle.clone();
         move |news| handle.post(move |lobby| lobby.hear(id, news))
     }
@@ -211,6 +246,7 @@ impl Lobby {
     fn admit(&mut self, id: MatchId, seat: Seat, player: PlayerId, token: String) {
         let since = self.people.get(&player).and_then(|person| person.record.waiting_since);
         self.forget_wait(player);
+        self.forget_last_result(player);
         let now = self.now();
         let Some((live, person)) = self.matches.get_mut(&id).zip(self.people.get(&player)) else { return };
         let Some(guest) = person.guest.clone() else { return };
@@ -288,7 +324,7 @@ impl Lobby {
 
     /// Tells a player's matches whether they may chat.
     pub(super) fn mute_seats(&self, id: PlayerId) {
-        let is_muted = self.people.get(&id).is_some_and(|person| person.muted_until > now_ms());
+        let is_muted = self.people.get(&id).is_some_and(|person| person.is_muted());
         self.claims_of(id).for_each(|(live, seat, _)| live.room.inbox().send(Command::Mute(seat, is_muted)));
     }
 
@@ -296,7 +332,7 @@ impl Lobby {
         let now = self.now();
         let found = self.matches.values_mut().find(|live| live.room.is_called(&hello.match_name));
         let Some(Live { room, remote, .. }) = found else {
-            let loss = self.cluster.as_ref().and_then(|cluster| cluster.loss_of_match(&hello.match_name));
+            let loss = self.losses.of_match(&hello.match_name);
             let usual = || format!("there is no match `{}`; it may be over", printable(&hello.match_name, 80));
             return Err((caller.line, loss.map_or_else(usual, str::to_owned)));
         };
@@ -331,42 +367,17 @@ impl Lobby {
         match news {
             News::Peer(seat, turn, progress) => live.room.follow_peer(seat, turn, progress, kept_until),
             News::Progress { out, progress } => (live.out, live.progress) = (out, progress),
-            News::Decided { ranks, length, unranked } => {
-                live.is_decided = true;
-                if let Err(error) = self.settle(&self.matches[&id].ledger, (length, &ranks), &unranked) {
-                    tracing::error!("the result of match {id} is lost: {error}");
-                }
+            News::Dismissed(seat, dismissal) => live.room.dismiss(seat, dismissal),
+            News::Decided => {
+                (live.is_decided, live.room.awaits_verdict) = (true, false);
+                self.store_own_results();
             }
-            News::Saved(_) | News::Edition(..) | News::Fault(_) => {}
+            News::Saved(_) | News::Log(_) | News::Edition(..) | News::Fault(_) => {}
             News::Over(reason) => {
                 if let Some(live) = self.matches.remove(&id) {
                     live.room.close(&live.ending.unwrap_or(reason));
                 }
             }
         }
-    }
-
-    /// Records a result. Whoever began a rated match shares their team's result, even if they have left.
-    fn settle(&self, ledger: &Ledger, outcome: (Duration, &[u32]), unranked: &[Seat]) -> Result<(), StoreError> {
-        let (Ledger { game, listing, .. }, store) = (ledger, &self.shared.store);
-        let mut teams = vec![Vec::new(); game.teams.len()];
-        let is_rated = ledger.rated && outcome.1.len() == teams.len();
-        for entrant in ledger.entrants.iter().filter(|_| is_rated) {
-            if let Some((player, team)) = entrant.player.zip(teams.get_mut(entrant.team as usize)) {
-                let rating = store.ratings(player)?.get(&game.mod_name).copied().unwrap_or_default();
-                team.push((Seat(entrant.seat), player, rating));
-            }
-        }
-        let before: Vec<Vec<_>> = teams.iter().map(|team| team.iter().map(|member| member.2).collect()).collect();
-        let after = if is_rated { Rating::after_match(&before, outcome.1) } else { Vec::new() };
-        let changes = teams.iter().flatten().zip(after.iter().flatten());
-        let changes: Vec<_> = changes.filter(|((seat, ..), _)| !unranked.contains(seat)).collect();
-        let ratings: Vec<_> = changes.iter().map(|((_, player, _), after)| (*player, **after)).collect();
-        if store.finish_match(&listing.name, outcome, &game.mod_name, &ratings)? {
-            for (&(_, player, before), &after) in changes {
-                self.tell(player, Word::Rated { r#mod: game.mod_name.clone(), before, after });
-            }
-        }
-        Ok(())
     }
 }

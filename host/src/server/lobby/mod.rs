@@ -1,9 +1,9 @@
-//! The thread that owns the queue and knows who is where. Scoring scripts and the database run on it, so that they
-//! hold up neither the network nor a match.
+//! The thread that owns the queue and knows who is where. The database runs on it, so that it holds up neither the
+//! network nor a match. Scripts never do: `scoring` has a thread of its own.
 //!
 //! Visitors come in through the `handle`, and become `people`. They `chat`, form `parties` and hand in `tickets`.
 //! What the queue forms goes through a `launch`, and is then one of the `matches`. With a store they are
-//! `remote`. The `board` shows all this.
+//! `remote`. They end with `results` or as `losses`, and after a crash there is a `restart`. The `board` shows all this.
 
 pub mod admin;
 mod board;
@@ -11,13 +11,17 @@ mod chat;
 mod drain;
 mod handle;
 mod launch;
+mod losses;
 mod matches;
 mod parties;
 mod people;
 mod remote;
+mod restart;
+mod results;
+mod scoring;
 mod tickets;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 use std::thread::JoinHandle;
@@ -35,8 +39,8 @@ use crate::log::LeaveReason;
 use crate::queue::{Menu, Offer, PlayerId, Queue, QueueOptions};
 use handle::Task;
 
-/// How long the lobby sleeps when nobody is there.
-const IDLE: Duration = Duration::from_secs(3600);
+/// The longest that the lobby sleeps, and so how soon it tries again what has failed.
+const IDLE: Duration = Duration::from_secs(1);
 
 /// The most tasks between two looks at the queue.
 const MAX_TASKS: usize = 64;
@@ -48,11 +52,19 @@ struct Lobby {
     library: Arc<Library>,
     queue: Queue,
     menu: Menu,
+    scoring: Option<scoring::ScoringThread>,
+    /// Whether a scoring thread has a query that it has yet to answer.
+    is_scoring: bool,
+    /// Since when one query has followed another.
+    scoring_since: Option<Duration>,
     /// Those who are here, hold a seat or are expected back.
     people: BTreeMap<PlayerId, people::Person>,
     starting: BTreeMap<MatchId, launch::Starting>,
     matches: BTreeMap<MatchId, matches::Live>,
     cluster: Option<remote::Cluster>,
+    losses: losses::Losses,
+    /// The results that the database has refused, so that the log hears of each once.
+    delayed_results: BTreeSet<String>,
     chat: chat::Log,
     board: board::Board,
     /// Those that are under way, whether or not their match is still on.
@@ -82,7 +94,7 @@ pub fn spawn(shared: Arc<Shared>) -> std::io::Result<LobbyThread> {
         penalty: config.penalty,
         favourite: Some(config.favourite.clone()),
         max_tickets: config.max_tickets,
-        scoring_rate: Some(tickets::SCORING_RATE),
+        scoring_rate: None,
         seed: getrandom::u64().map_err(|error| std::io::Error::other(error.to_string()))?,
     };
     let mut lobby = Lobby {
@@ -95,6 +107,11 @@ pub fn spawn(shared: Arc<Shared>) -> std::io::Result<LobbyThread> {
         starting: BTreeMap::new(),
         matches: BTreeMap::new(),
         cluster: None,
+        scoring: None,
+        is_scoring: false,
+        scoring_since: None,
+        losses: losses::Losses::default(),
+        delayed_results: BTreeSet::new(),
         chat: chat::Log::default(),
         board,
         rehearsals: 0,
@@ -105,6 +122,7 @@ pub fn spawn(shared: Arc<Shared>) -> std::io::Result<LobbyThread> {
     };
     lobby.follow_library();
     lobby.expect_people().map_err(std::io::Error::other)?;
+    lobby.store_own_results();
     lobby.join_cluster()?;
     lobby.resume_matches();
     let thread = std::thread::Builder::new().name("lobby".into()).stack_size(super::runner::STACK_BYTES);
@@ -123,14 +141,19 @@ impl Lobby {
         while !self.is_stopping {
             let now = self.now();
             self.matches.values_mut().for_each(|live| live.room.expire(now));
+            self.store_own_results();
             self.start_what_is_ready();
-            self.place();
+            self.score_next_wish();
+            let grace = self.scoring_grace();
+            if grace.is_none() {
+                self.place();
+            }
             self.matches.values_mut().for_each(|live| live.keep_ledger(now));
             self.tend_postings();
             self.publish();
             let rooms = self.matches.values().filter_map(|live| live.room.next_expiry());
-            let due = rooms.chain(self.queue.next_poll()).chain(self.next_publication()).min();
-            let first = tasks.recv_timeout(due.map_or(IDLE, |due| due.saturating_sub(self.now())));
+            let due = rooms.chain(grace.or_else(|| self.queue.next_poll())).chain(self.next_publication()).min();
+            let first = tasks.recv_timeout(due.map_or(IDLE, |due| due.saturating_sub(self.now()).min(IDLE)));
             for task in first.into_iter().chain(tasks.try_iter()).take(MAX_TASKS) {
                 task(&mut self);
                 self.board.is_stale = true;
@@ -138,7 +161,8 @@ impl Lobby {
         }
         self.matches.retain(|_, live| live.remote.is_none());
         self.matches.values_mut().for_each(|live| live.room.stop());
-        self.matches.into_values().for_each(|live| live.room.close("the server has stopped"));
+        std::mem::take(&mut self.matches).into_values().for_each(|live| live.room.close("the server has stopped"));
+        self.store_own_results();
     }
 
     fn now(&self) -> Duration {
@@ -146,6 +170,9 @@ impl Lobby {
     }
 
     fn errand(&mut self, id: PlayerId, errand: Errand) {
+        if matches!(errand, Errand::Play(_) | Errand::Apply { .. } | Errand::Watch(_) | Errand::Leave) {
+            self.forget_last_result(id);
+        }
         match errand {
             Errand::Play(application) => self.play(id, application),
             Errand::Prefer(application) => self.prefer(id, application),

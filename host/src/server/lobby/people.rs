@@ -54,6 +54,10 @@ impl Person {
             party_shown: None,
         }
     }
+
+    pub fn is_muted(&self) -> bool {
+        self.muted_until > now_ms()
+    }
 }
 
 impl Lobby {
@@ -64,12 +68,18 @@ impl Lobby {
         Ok(())
     }
 
+    /// Whether the server asks for an invite code. While the database cannot say, it is taken to.
+    pub(super) fn is_members_only(&self) -> bool {
+        !matches!(self.shared.store.setting::<Option<String>>(INVITE), Ok(None))
+    }
+
     /// Takes back someone who had a seat when the server last stopped, and says whether they are muted.
     pub(super) fn recall(&mut self, id: PlayerId) -> Result<bool, StoreError> {
         let Some(record) = self.shared.store.find_player(Some(id), "")?.filter(|record| record.id == id) else {
             return Ok(false);
         };
-        let (muted_until, now) = (self.shared.store.muted_until(&record.key_hash)?, self.now());
+        let (muted_until, now) =
+            (self.shared.store.muted_until(&record.key_hash, record.address.as_deref())?, self.now());
         self.people.entry(id).or_insert_with(|| Person::new(record, now)).muted_until = muted_until;
         Ok(muted_until > now_ms())
     }
@@ -110,10 +120,10 @@ impl Lobby {
             None => store.player(&blake3::hash(random_word(32)?.as_bytes()).into(), MAX_SLOTS)?,
         };
         if code.is_some() {
-            store.invite(&key_hash)?;
+            store.invite([&key_hash])?;
         }
         let (id, now) = (record.id, self.now());
-        let (muted_until, ignored) = (store.muted_until(&key_hash)?, store.ignored(id)?);
+        let (muted_until, ignored) = (store.muted_until(&key_hash, address.as_deref())?, store.ignored(id)?);
         let person = self.people.entry(id).or_insert_with(|| Person::new(record, now));
         (person.muted_until, person.ignored) = (muted_until, ignored);
         Ok((id, address))
@@ -128,7 +138,7 @@ impl Lobby {
         person.is_ready = returns && person.record.waiting_since.is_some();
         (person.guest, person.record.address, person.party_shown) = (Some(guest), address, None);
         let name = person.record.name.clone();
-        self.rename(id, &name);
+        self.give_name(id, &name);
         self.save(id);
         self.introduce(id);
         self.tell_ignored(id);
@@ -167,9 +177,19 @@ impl Lobby {
         self.tell(id, Word::You { id, slot: record.slot, name, ticket, queued: *is_ready });
     }
 
-    /// Gives someone a name, with a number after it if another who is here has it. It says whether the name that
-    /// they have now is another than they asked for.
+    /// Gives someone the name that they ask for, if they may have it. It says whether the name that they have now is
+    /// another than they asked for.
     pub(super) fn rename(&mut self, id: PlayerId, wanted: &str) -> bool {
+        // Everyone sees a name, so changing it would be a way to chat.
+        if self.people.get(&id).is_some_and(|person| person.is_muted() && person.record.name != wanted) {
+            self.note(id, "an admin has muted you, so you cannot change your name");
+            return true;
+        }
+        self.give_name(id, wanted)
+    }
+
+    /// The name gets a number after it if another who is here has it. It says whether that, or tidying, has changed it.
+    fn give_name(&mut self, id: PlayerId, wanted: &str) -> bool {
         let tidy = one_line(wanted, MAX_NAME_BYTES).unwrap_or_else(|| format!("Guest {}", id.0));
         let present = self.people.values().filter(|other| other.guest.is_some() && other.record.id != id);
         let seated = self.matches.values().flat_map(|live| live.room.holders());

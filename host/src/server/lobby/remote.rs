@@ -1,20 +1,17 @@
 //! Matches that are played on nodes: giving them out, following their reports, and what happens when one is lost.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::io;
 
 use serde::Serialize;
 
 use super::matches::{Ledger, Live};
 use super::people::Person;
-use super::{Lobby, Notice, random_word};
-use crate::queue::PlayerId;
-use crate::server::cluster::{
-    Dispatch, Event, Outcome, Phase, Posting, REQUEUED, Report, Roll, Standing, Status, socket_url,
-};
+use super::{Lobby, random_word};
+use crate::server::cluster::{Dispatch, Event, Phase, Posting, REQUEUED, Report, Roll, Standing, Status, socket_url};
 use crate::server::config::PublicUrl;
 use crate::server::depot::Meter;
-use crate::server::protocol::Word;
+use crate::server::results::FinishedMatch;
 use crate::server::room::Room;
 use crate::server::runner::{Command, Inbox, MatchId, News};
 use crate::server::store::now_ms;
@@ -22,15 +19,12 @@ use crate::server::store::now_ms;
 /// The name of the setting that tells this lobby from others.
 const LOBBY_ID: &str = "cluster";
 
-/// How many lost matches are remembered, for players who come to ask.
-const MAX_LOSSES: usize = 1024;
-
 const OVER: &str = "the match is over";
+const DECIDED_BEFORE: &str = "the match had been decided before it moved, and that result stands";
 
 pub struct Cluster {
     pub dispatch: Dispatch,
     roll: Roll,
-    losses: VecDeque<Loss>,
 }
 
 /// The lobby's stand-in for a match's runner.
@@ -39,19 +33,13 @@ pub struct Remote {
     meter: Meter,
 }
 
-struct Loss {
-    match_name: String,
-    reason: String,
-    tokens: Vec<blake3::Hash>,
-    /// Those who were not here to be told.
-    untold: Vec<PlayerId>,
-}
-
 #[derive(Serialize)]
 pub struct ClusterRow {
     /// Without its password.
     pub store: String,
     pub connected: bool,
+    /// Why the store cannot be used, or does not take all that it should.
+    pub trouble: Option<String>,
     pub nodes: Vec<NodeRow>,
 }
 
@@ -65,18 +53,7 @@ pub struct NodeRow {
     pub room: usize,
     pub load: f32,
     pub draining: bool,
-}
-
-impl Cluster {
-    /// Why the match of this name was lost, if it was.
-    pub fn loss_of_match(&self, name: &str) -> Option<&str> {
-        self.losses.iter().find(|loss| loss.match_name.eq_ignore_ascii_case(name)).map(|loss| loss.reason.as_str())
-    }
-
-    pub fn loss_of_seat(&self, token: &str) -> Option<&str> {
-        let hash = blake3::hash(token.as_bytes());
-        self.losses.iter().find(|loss| loss.tokens.contains(&hash)).map(|loss| loss.reason.as_str())
-    }
+    pub trouble: Option<String>,
 }
 
 impl Lobby {
@@ -96,8 +73,9 @@ impl Lobby {
                 room.begin();
             }
             let ending = remote.posting.ending().map(str::to_owned).inspect(|_| room.stop());
+            let is_decided = self.is_decided(&room.name);
             let live = self.follow(id, room, ledger);
-            live.is_decided = remote.posting.report().outcome.is_some();
+            live.is_decided = is_decided;
             (live.remote, live.ending) = (Some(remote), ending);
         }
         let known: Option<String> = shared.store.setting(LOBBY_ID).map_err(io::Error::other)?;
@@ -105,9 +83,15 @@ impl Lobby {
         shared.store.set(LOBBY_ID, &lobby).map_err(io::Error::other)?;
         let postings = self.matches.values().filter_map(|live| Some(&live.remote.as_ref()?.posting));
         let tell = move |event| handle.post(move |lobby| lobby.hear_cluster(event));
-        let (dispatch, roll) =
-            Dispatch::start((address, &shared.config.cluster), lobby, self.library.clone(), postings, tell)?;
-        self.cluster = Some(Cluster { dispatch, roll: Roll::default(), losses: VecDeque::new() });
+        let (dispatch, roll) = Dispatch::start(
+            (address, &shared.config.cluster),
+            lobby,
+            self.library.clone(),
+            shared.grounds.archive.clone(),
+            postings,
+            tell,
+        )?;
+        self.cluster = Some(Cluster { dispatch, roll: Roll::default() });
         self.take_roll(roll);
         Ok(())
     }
@@ -158,6 +142,7 @@ impl Lobby {
                     self.take_report(id, fence, *report);
                 }
             }
+            Event::Result(finished) => self.take_result(named(self, &finished.record.name), &finished),
             Event::Files(name, content) => {
                 if let Some(id) = named(self, &name) {
                     self.with_remote(id, |remote, lobby| {
@@ -166,6 +151,24 @@ impl Lobby {
                     });
                 }
             }
+        }
+    }
+
+    /// Takes a node's result. `id` is that of its match, if that still runs. A result that is not acknowledged comes again.
+    fn take_result(&mut self, id: Option<MatchId>, finished: &FinishedMatch) {
+        if let Some(live) = id.and_then(|id| self.matches.get_mut(&id)).filter(|live| !live.is_decided) {
+            if live.remote.as_ref().is_some_and(|remote| remote.posting.fence() != finished.fence) {
+                // The match has moved since. If some players went with it, what they play counts first.
+                if finished.is_doubtful {
+                    return;
+                }
+                live.ending = Some(DECIDED_BEFORE.into());
+                live.room.stop();
+            }
+            live.is_decided = true;
+        }
+        if self.store_result(finished) {
+            self.cluster.iter().for_each(|cluster| cluster.dispatch.acknowledge(finished.id()));
         }
     }
 
@@ -198,7 +201,7 @@ impl Lobby {
     }
 
     fn take_report(&mut self, id: MatchId, fence: u64, report: Report) {
-        let Report { phase, progress, out, outcome, .. } = report.clone();
+        let Report { phase, progress, out, .. } = report.clone();
         let taken = self.with_remote(id, |remote, lobby| {
             let (node, edition) =
                 (remote.posting.node().map(|it| it.0.to_owned()), remote.posting.report().edition.clone());
@@ -219,9 +222,6 @@ impl Lobby {
             return;
         }
         self.hear(id, News::Progress { progress, out });
-        if let Some(Outcome { ranks, length, unranked }) = outcome.filter(|_| !self.matches[&id].is_decided) {
-            self.hear(id, News::Decided { ranks, length, unranked });
-        }
         if let Phase::Over(reason) = phase {
             self.retire(id, &reason);
         }
@@ -241,7 +241,10 @@ impl Lobby {
 
     /// How many more matches the nodes would take, if there is a store. Those that have lost their node come first.
     pub(super) fn room_on_nodes(&self) -> Option<usize> {
-        self.cluster.as_ref()?;
+        // A match that began now could neither move nor be recorded.
+        if self.cluster.as_ref()?.roll.is_full {
+            return Some(0);
+        }
         let postings = self.matches.values().filter_map(|live| Some(&live.remote.as_ref()?.posting));
         let homeless = postings.filter(|posting| posting.node().is_none()).count();
         Some(self.node_rooms().into_iter().sum::<usize>().saturating_sub(homeless))
@@ -312,7 +315,7 @@ impl Lobby {
         tracing::error!("match {} is lost: {why}", room.name);
         let waits = room.holders().filter_map(|(seat, claim)| Some((claim.player?, *ledger.waits.get(&seat.0)?)));
         let (waits, match_name): (Vec<_>, _) = (waits.collect(), room.name.clone());
-        let tokens = room.claims().map(|(_, claim)| blake3::hash(claim.token.as_bytes())).collect();
+        let claims: Vec<_> = room.claims().map(|(_, claim)| claim.clone()).collect();
         let reason = if waits.is_empty() { why.to_owned() } else { format!("{why}, and {REQUEUED}") };
         let has_failed = remote.as_ref().is_some_and(|it| matches!(it.posting.report().phase, Phase::Failed(_)));
         if has_failed && !remote.as_ref().is_some_and(|remote| remote.posting.report().is_played) {
@@ -336,30 +339,7 @@ impl Lobby {
             self.save(player);
         }
         self.send_back(&present, &reason);
-        if let Some(Cluster { losses, .. }) = &mut self.cluster {
-            losses.push_front(Loss { match_name, reason, tokens, untold });
-            losses.truncate(MAX_LOSSES);
-        }
-    }
-
-    /// Tells someone who has come back why their match is gone, if it was lost while they were away.
-    pub(super) fn explain_loss(&mut self, id: PlayerId) {
-        let mut losses = self.cluster.iter_mut().flat_map(|cluster| &mut cluster.losses);
-        if let Some(loss) = losses.find(|loss| loss.untold.contains(&id)) {
-            loss.untold.retain(|other| *other != id);
-            let text = loss.reason.clone();
-            self.note(id, text);
-        }
-    }
-
-    /// Answers a page that asks for a seat of a lost match, without costing it its place, and says whether it did.
-    pub(super) fn refuse_lost_seat(&self, id: PlayerId, token: &str) -> bool {
-        let Some(reason) = self.cluster.as_ref().and_then(|cluster| cluster.loss_of_seat(token)) else { return false };
-        self.tell(id, Notice::Ended(reason.into()));
-        if self.people.get(&id).is_some_and(|person| person.is_ready) {
-            self.tell(id, Word::Queued { full: self.free_places() == 0 });
-        }
-        true
+        self.losses.add(match_name, reason, &claims, untold);
     }
 
     pub(super) fn cluster_row(&self) -> Option<ClusterRow> {
@@ -372,8 +352,9 @@ impl Lobby {
             room,
             load: node.load,
             draining: node.is_draining,
+            trouble: node.trouble.clone(),
         });
-        Some(ClusterRow { store, connected: roll.is_connected, nodes: nodes.collect() })
+        Some(ClusterRow { store, connected: roll.is_connected, trouble: roll.trouble.clone(), nodes: nodes.collect() })
     }
 }
 

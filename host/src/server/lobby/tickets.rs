@@ -4,16 +4,13 @@ use std::time::Duration;
 
 use super::Lobby;
 use crate::log::LeaveReason;
-use crate::queue::{Event, MAX_DEADLINE, Member, Offer, Order, PlayerId, Rater, Ticket, TicketError, TicketId};
+use crate::queue::{Event, MAX_DEADLINE, Member, Offer, Order, PlayerId, Ticket, TicketError, TicketId};
 use crate::server::drain;
 use crate::server::protocol::{Application, TicketForm, Word};
 use crate::server::store::now_ms;
 
 /// The name of the setting that holds the numbers of the variants.
 pub const MENU: &str = "menu";
-
-/// Games a second. With the built-in scoring script that is about a fifth of the thread's time.
-pub const SCORING_RATE: u32 = 100_000;
 
 /// Someone who joins a room directly waits at least this long for it to fill.
 const LEAST_IN_ROOM: Duration = Duration::from_secs(30);
@@ -276,9 +273,12 @@ impl Lobby {
     pub(super) fn follow_library(&mut self) {
         self.library = self.shared.depot.library();
         self.cluster.iter().for_each(|cluster| cluster.dispatch.publish(self.library.clone()));
-        let scorer = self.library.scorer().inspect_err(|error| tracing::warn!("players cannot state wishes: {error}"));
-        let rater = scorer.ok().map(|scorer| Box::new(scorer) as Box<dyn Rater>);
-        for (ticket, text) in self.queue.set_offer(Offer::of(self.library.variants()), rater, self.now()) {
+        let attributes = self.start_scoring().unwrap_or_else(|error| {
+            tracing::warn!("players cannot state wishes: {error}");
+            Vec::new()
+        });
+        for (ticket, text) in self.queue.set_offer_deferred(Offer::of(self.library.variants()), attributes, self.now())
+        {
             self.on_ticket(ticket).into_iter().for_each(|id| self.note(id, &text));
         }
         if self.menu.update(self.queue.offer())

@@ -16,7 +16,7 @@ use crate::net::{NetError, PeerDriver, PeerNews, Phase};
 use crate::server::cluster::REQUEUED;
 use crate::server::page::Assets;
 use crate::server::protocol::Loading;
-use crate::server::view::{Outlet, Stage};
+use crate::server::view::{Outlet, Results, Stage};
 use crate::session::{Attendee, Closed, Controls, Motion, Progress, Standing};
 use crate::text::printable;
 use crate::{Match, NetMode, Report};
@@ -110,7 +110,7 @@ impl Screen {
         let game = client.peer().game()?;
         let assets = wiring.assets.publish(game.launch(), game.content());
         Some(Self {
-            stage: Stage::new(wiring.outlet.clone(), game, assets),
+            stage: Stage::new(wiring.outlet.clone(), game, assets, Results::Declared),
             picture: Picture::default(),
             confirmed_at: Instant::now(),
             measured: (Instant::now(), client.traffic()),

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Terrain;
+use crate::log::Seat;
 use crate::queue::{Game, PlayerId, Rating, RoomId, Size, Status, Wish};
-use crate::{Attribute, Mode};
+use crate::session::MatchResult;
+use crate::{Attribute, Mode, Player};
 
 /// Who is at the other end. A visitor that leaves it out is a new guest.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -129,11 +131,30 @@ pub enum Word {
         ticket: String,
         stay: String,
     },
-    Rated {
-        r#mod: String,
-        before: Rating,
-        after: Rating,
-    },
+    /// It comes before the match's `Result`.
+    Rated(RatingChange),
+    /// How the player's latest match ended. It is said again at each visit, until they leave it or play another.
+    Result(ResultCard),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RatingChange {
+    /// As in the match's set-up.
+    pub launch: String,
+    pub r#mod: String,
+    pub before: Rating,
+    pub after: Rating,
+}
+
+/// All that a results screen shows, for a page that no longer has the match.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ResultCard {
+    pub launch: String,
+    pub title: String,
+    pub seat: Seat,
+    pub players: Vec<Player>,
+    #[serde(flatten)]
+    pub result: MatchResult,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -201,6 +222,9 @@ pub struct Hall {
     pub people: Vec<Presence>,
     pub present: usize,
     pub rooms: Vec<OpenRoom>,
+    /// Whether the server asks for an invite code, so that a bot must not show any of this outside.
+    #[serde(skip)]
+    pub is_members_only: bool,
 }
 
 #[derive(PartialEq, Serialize)]

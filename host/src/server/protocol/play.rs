@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::log::{Action, Frame, Point, SaveNumber, Seat};
-use crate::session::{self, Attendee, Controls, Message, SaveSlot, Situation};
+use crate::session::{self, Attendee, Controls, MatchResult, Message, SaveSlot, Situation};
 use crate::{Control, Map, Player, Rect, Schema};
 
 /// What a player asks of a match, besides its controls.
@@ -98,8 +98,12 @@ pub struct AssetLink {
 #[derive(Clone, Default, Serialize)]
 pub struct Status {
     pub players: Vec<Player>,
-    /// Each team's, once the match is decided.
-    pub ranks: Option<Vec<u32>>,
+    /// Its `ranks` and other keys are there once the match is decided.
+    #[serde(flatten)]
+    pub result: Option<MatchResult>,
+    /// Whether the game itself has ended. A forfeit decides a match before that.
+    #[serde(rename = "isOver")]
+    pub is_over: bool,
     /// The latest few.
     pub faults: Vec<String>,
     /// Why the match stands still.
@@ -122,6 +126,7 @@ pub struct Council {
     pub halt: Option<Halt>,
     countdown: Option<Countdown>,
     relayed: bool,
+    rated: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize)]
@@ -139,7 +144,7 @@ struct Countdown {
 }
 
 impl From<Situation> for Council {
-    fn from(Situation { master, choices, saves, halt, countdown, relayed }: Situation) -> Self {
+    fn from(Situation { master, choices, saves, halt, countdown, relayed, rated, .. }: Situation) -> Self {
         let seconds = |time: Duration| time.as_secs_f64().ceil() as u64;
         Self {
             master,
@@ -150,6 +155,7 @@ impl From<Situation> for Council {
             halt: halt.map(|halt| Halt { desync: halt.desync, players: halt.players, quit_in: seconds(halt.quit_in) }),
             countdown: countdown.map(|it| Countdown { save: it.save.number, seconds: seconds(it.left).max(1) }),
             relayed,
+            rated,
         }
     }
 }

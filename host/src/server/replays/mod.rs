@@ -20,7 +20,7 @@ use axum::extract::{Path, State, WebSocketUpgrade};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
@@ -31,6 +31,7 @@ pub use single::replay_server;
 
 use super::link::{Closed, Gate, Link, Next};
 use super::lock;
+use super::members::Asker;
 use super::page::{self, Assets};
 use super::protocol::{Reply, Request};
 use super::view::Viewer;
@@ -51,7 +52,8 @@ struct Cinema {
     assets: Mutex<BTreeMap<u64, Assets>>,
 }
 
-/// `/watch` and `/recordings`, for `places` watchers at once. With none, no recording is offered.
+/// `/watch` and `/recordings`, for `places` watchers at once. With none, no recording is offered. Each request must
+/// come with its [`Asker`].
 pub fn routes(source: Source, gate: Gate, places: usize) -> Router {
     let cinema = Cinema {
         shelf: Shelf(if places == 0 { Source::Nothing } else { source }),
@@ -89,9 +91,9 @@ async fn asset(State(cinema): State<Arc<Cinema>>, Path(hash): Path<String>) -> R
     found.unwrap_or_else(|| not_found("no recording that is being watched has an asset with that hash"))
 }
 
-async fn list(State(cinema): State<Arc<Cinema>>) -> Response {
+async fn list(State(cinema): State<Arc<Cinema>>, Extension(asker): Extension<Asker>) -> Response {
     let mut summaries = cinema.summaries.clone().lock_owned().await;
-    match spawn_blocking(move || cinema.shelf.recent(&mut summaries)).await {
+    match spawn_blocking(move || cinema.shelf.recent(asker, &mut summaries)).await {
         Ok(recordings) => {
             ([(header::CACHE_CONTROL, "no-store")], Json(json!({ "recordings": recordings }))).into_response()
         }
@@ -99,8 +101,12 @@ async fn list(State(cinema): State<Arc<Cinema>>) -> Response {
     }
 }
 
-async fn download(State(cinema): State<Arc<Cinema>>, Path(name): Path<String>) -> Response {
-    match spawn_blocking(move || cinema.shelf.open(&name)).await {
+async fn download(
+    State(cinema): State<Arc<Cinema>>,
+    Extension(asker): Extension<Asker>,
+    Path(name): Path<String>,
+) -> Response {
+    match spawn_blocking(move || cinema.shelf.open(asker, &name)).await {
         Ok(Ok((file, length))) => page::attachment(file, length),
         Ok(Err(error)) => not_found(&error.to_string()),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
@@ -113,17 +119,18 @@ fn not_found(reason: &str) -> Response {
 
 async fn socket(
     State(cinema): State<Arc<Cinema>>,
+    Extension(asker): Extension<Asker>,
     Path(name): Path<String>,
     headers: HeaderMap,
     upgrade: WebSocketUpgrade,
 ) -> Response {
     cinema.gate.clone().admit(&headers, upgrade, move |link| async move {
-        let Err(Closed) = visit(link, cinema, name).await;
+        let Err(Closed) = visit(link, cinema, asker, name).await;
     })
 }
 
-async fn visit(mut link: Link, cinema: Arc<Cinema>, name: String) -> Result<Infallible, Closed> {
-    let reason = watch(&mut link, cinema, name).await?;
+async fn visit(mut link: Link, cinema: Arc<Cinema>, asker: Asker, name: String) -> Result<Infallible, Closed> {
+    let reason = watch(&mut link, cinema, asker, name).await?;
     link.watch(None);
     link.reply(Reply::Ended { reason: &reason }).await?;
     // A page whose socket closes would ask again.
@@ -136,7 +143,7 @@ async fn visit(mut link: Link, cinema: Arc<Cinema>, name: String) -> Result<Infa
 const MAX_EARLY_ORDERS: usize = 16;
 
 /// Waits for a place, and then serves a showing. Returns why it cannot go on.
-async fn watch(link: &mut Link, cinema: Arc<Cinema>, name: String) -> Result<String, Closed> {
+async fn watch(link: &mut Link, cinema: Arc<Cinema>, asker: Asker, name: String) -> Result<String, Closed> {
     if cinema.places.available_permits() == 0 {
         link.reply(Reply::Queued { full: true }).await?;
     }
@@ -152,7 +159,7 @@ async fn watch(link: &mut Link, cinema: Arc<Cinema>, name: String) -> Result<Str
             Next::Request(_) => {}
         }
     };
-    let Showing { orders, mut news, feed } = match Showing::spawn(cinema, name, place) {
+    let Showing { orders, mut news, feed } = match Showing::spawn(cinema, asker, name, place) {
         Ok(showing) => showing,
         Err(error) => return Ok(format!("the server cannot start a thread: {error}")),
     };

@@ -1,5 +1,6 @@
 //! The recordings that may be watched. A name is only ever compared with those of the files that
-//! are there, and never becomes part of a path.
+//! are there, and never becomes part of a path. To anyone but its players and the admin, a private match's
+//! recording is not there.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -10,11 +11,16 @@ use std::time::SystemTime;
 use serde::Serialize;
 
 use super::reel::Reel;
-use crate::FormatError;
-use crate::server::archive::Archive;
+use crate::server::archive::{self, Archive};
+use crate::server::members::Asker;
+use crate::server::store::Store;
 use crate::text::printable;
+use crate::{FormatError, Recording};
 
 const MAX_LISTED: usize = 20;
+
+/// A list is made from so many of the newest files, however many of them are private.
+const MAX_CONSIDERED: usize = 500;
 
 /// A little more than the server ever writes.
 const MAX_FILE_MIB: u64 = 160;
@@ -22,7 +28,8 @@ const MAX_FILE_MIB: u64 = 160;
 pub enum Source {
     Nothing,
     File(PathBuf),
-    Archive(Archive),
+    /// The database says which matches were private.
+    Archive(Archive, Store),
 }
 
 pub struct Shelf(pub Source);
@@ -39,7 +46,7 @@ pub enum ShelfError {
     Format(#[from] FormatError),
 }
 
-/// What is known of the files in the latest list, so that each is read once.
+/// What is known of the files that have been listed, so that each is read once.
 pub type Summaries = HashMap<Stamp, Summary>;
 
 /// A file as it is now. Later ones sort last.
@@ -78,32 +85,52 @@ pub enum Summary {
 
 impl Shelf {
     /// The newest few, newest first.
-    pub fn recent(&self, summaries: &mut Summaries) -> Vec<Listing> {
+    pub fn recent(&self, asker: Asker, summaries: &mut Summaries) -> Vec<Listing> {
         let stamp = |path: PathBuf| {
             let file = fs::metadata(&path).ok()?;
-            Some(Stamp { modified: file.modified().ok()?, name: name_of(&path), bytes: file.len() })
+            Some((Stamp { modified: file.modified().ok()?, name: name_of(&path), bytes: file.len() }, path))
         };
-        let mut stamps: Vec<_> = self.paths().into_iter().filter_map(stamp).collect();
-        stamps.sort_by(|a, b| b.cmp(a));
-        stamps.truncate(MAX_LISTED);
-        summaries.retain(|stamp, _| stamps.contains(stamp));
-        let listing = |stamp: Stamp| Listing {
+        let mut files: Vec<_> = self.paths().into_iter().filter_map(stamp).collect();
+        files.sort_by(|a, b| b.cmp(a));
+        files.truncate(MAX_CONSIDERED);
+        summaries.retain(|known, _| files.iter().any(|(stamp, _)| stamp == known));
+        let listing = |(stamp, _): (Stamp, PathBuf)| Listing {
             summary: summaries.entry(stamp.clone()).or_insert_with(|| self.summarise(&stamp.name)).clone(),
             at: stamp.modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs(),
             name: stamp.name,
         };
-        stamps.into_iter().map(listing).collect()
+        files.into_iter().filter(|(_, path)| self.may_see(asker, path)).take(MAX_LISTED).map(listing).collect()
     }
 
     /// The file with this name, and its length.
-    pub fn open(&self, name: &str) -> Result<(File, u64), ShelfError> {
-        let file = File::open(self.paths().into_iter().find(|path| name_of(path) == name).ok_or(ShelfError::Missing)?)?;
+    pub fn open(&self, asker: Asker, name: &str) -> Result<(File, u64), ShelfError> {
+        let path = self.paths().into_iter().find(|path| name_of(path) == name && self.may_see(asker, path));
+        let file = File::open(path.ok_or(ShelfError::Missing)?)?;
         let length = file.metadata()?.len();
         Ok((file, length))
     }
 
-    pub fn load(&self, name: &str) -> Result<Reel, ShelfError> {
-        let (file, length) = self.open(name)?;
+    fn may_see(&self, asker: Asker, path: &Path) -> bool {
+        let Source::Archive(_, store) = &self.0 else { return true };
+        if asker == Asker::Admin {
+            return true;
+        }
+        let audience = match File::open(path).map_err(FormatError::from).and_then(Recording::read_launch) {
+            Ok(launch) => store.private_audience(&launch, archive::stamp(path)),
+            // It may be readable in a moment, when it is sent.
+            Err(FormatError::Io(_)) => return false,
+            // Only the name can tell whose a damaged file is.
+            Err(_) => Ok(None),
+        };
+        match audience {
+            Ok(Some(keys)) => matches!(asker, Asker::Player(key_hash) if keys.contains(&key_hash)),
+            Ok(None) => !archive::is_marked_private(path),
+            Err(_) => false,
+        }
+    }
+
+    pub fn load(&self, asker: Asker, name: &str) -> Result<Reel, ShelfError> {
+        let (file, length) = self.open(asker, name)?;
         if length > MAX_FILE_MIB << 20 {
             return Err(ShelfError::TooLarge);
         }
@@ -111,7 +138,7 @@ impl Shelf {
     }
 
     fn summarise(&self, name: &str) -> Summary {
-        let reel = match self.load(name) {
+        let reel = match self.load(Asker::Admin, name) {
             Ok(reel) => reel,
             Err(error) => return Summary::Unplayable { problem: printable(&error.to_string(), 300) },
         };
@@ -131,7 +158,7 @@ impl Shelf {
         match &self.0 {
             Source::Nothing => Vec::new(),
             Source::File(path) => vec![path.clone()],
-            Source::Archive(archive) => archive.finished(),
+            Source::Archive(archive, _) => archive.finished(),
         }
     }
 }

@@ -12,11 +12,13 @@ use tokio::sync::{OwnedSemaphorePermit, watch};
 
 use super::Cinema;
 use super::projector::Projector;
+use super::reel::Reel;
 use crate::log::Frame;
+use crate::server::members::Asker;
 use crate::server::page::Assets;
 use crate::server::protocol::AssetLink;
 use crate::server::runner::STACK_BYTES;
-use crate::server::view::{self, Feed, Outlet, Stage};
+use crate::server::view::{self, Feed, Outlet, Results, Stage};
 use crate::text::printable;
 
 const SLOWEST: f32 = 0.25;
@@ -81,7 +83,12 @@ pub struct Showing {
 
 impl Showing {
     /// It begins paused at frame 0. The thread holds `place` to its end.
-    pub(super) fn spawn(cinema: Arc<Cinema>, name: String, place: OwnedSemaphorePermit) -> std::io::Result<Self> {
+    pub(super) fn spawn(
+        cinema: Arc<Cinema>,
+        asker: Asker,
+        name: String,
+        place: OwnedSemaphorePermit,
+    ) -> std::io::Result<Self> {
         static SHOWINGS: AtomicU64 = AtomicU64::new(1);
         let number = SHOWINGS.fetch_add(1, Ordering::Relaxed);
         let ((orders, inbox), (teller, news), (outlet, feed)) =
@@ -89,7 +96,7 @@ impl Showing {
         std::thread::Builder::new().name(format!("replay-{number}")).stack_size(STACK_BYTES).spawn(move || {
             let assets = Assets::default();
             cinema.assets().insert(number, assets.clone());
-            let run = || Deck::new(&cinema, &name, &assets, outlet, &teller)?.run(&inbox);
+            let run = || Deck::new(&cinema, cinema.shelf.load(asker, &name)?, &assets, outlet, &teller)?.run(&inbox);
             let result = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err("the server has a bug".into()));
             cinema.assets().remove(&number);
             if let Err(error) = result {
@@ -123,15 +130,14 @@ struct Deck<'a> {
 impl<'a> Deck<'a> {
     fn new(
         cinema: &Cinema,
-        name: &str,
+        reel: Reel,
         assets: &Assets,
         outlet: Outlet,
         teller: &'a watch::Sender<News>,
     ) -> Result<Self, Box<dyn Error>> {
-        let reel = cinema.shelf.load(name)?;
         let projector = Projector::new(cinema.engine()?, reel)?;
         Ok(Self {
-            stage: Stage::new(outlet.clone(), &projector.game, links(assets, &projector.game)),
+            stage: new_stage(&outlet, assets, &projector.game),
             projector,
             outlet,
             assets: assets.clone(),
@@ -189,7 +195,7 @@ impl<'a> Deck<'a> {
             return if self.heard.elapsed() >= PROGRESS { self.tell() } else { Ok(()) };
         }
         // A new stage has no past events, and makes the page start afresh.
-        self.stage = Stage::new(self.outlet.clone(), &self.projector.game, links(&self.assets, &self.projector.game));
+        self.stage = new_stage(&self.outlet, &self.assets, &self.projector.game);
         (self.seeking, self.shown, self.due) = (None, self.projector.game.frame(), Instant::now());
         self.tell()
     }
@@ -231,6 +237,10 @@ impl<'a> Deck<'a> {
         self.heard = Instant::now();
         Ok(())
     }
+}
+
+fn new_stage(outlet: &Outlet, assets: &Assets, game: &crate::Match) -> Stage {
+    Stage::new(outlet.clone(), game, links(assets, game), Results::Unrated("this is a recording"))
 }
 
 fn links(assets: &Assets, game: &crate::Match) -> Vec<AssetLink> {

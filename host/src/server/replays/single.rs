@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::net::SocketAddr;
 use std::path::Path;
 
+use axum::Extension;
 use axum::middleware::from_fn;
 use axum::response::Redirect;
 use axum::routing::get;
@@ -12,17 +13,19 @@ use axum::routing::get;
 use super::shelf::{Shelf, Source, name_of};
 use crate::server::link::{Gate, Traffic};
 use crate::server::local::{LocalServer, Port, guard};
+use crate::server::members::Asker;
 use crate::server::{Config, page};
 
 /// Checks the file for damage, and takes the port.
 pub fn replay_server(file: &Path, listen: SocketAddr) -> Result<LocalServer, Box<dyn Error + Send + Sync>> {
     let (shelf, name) = (Shelf(Source::File(file.into())), name_of(file));
-    shelf.load(&name).map_err(|error| format!("{}: {error}", file.display()))?;
+    shelf.load(Asker::Admin, &name).map_err(|error| format!("{}: {error}", file.display()))?;
     let start = format!("watch?only&recording={}", escape(&name));
     let Config { max_websockets, max_replays, .. } = Config::default();
     let routes = super::routes(shelf.0, Gate::new(max_websockets, Traffic::default()), max_replays)
         .route("/", get(async move || Redirect::temporary(&start)))
         .fallback_service(page::routes(page::Assets::default()))
+        .layer(Extension(Asker::Admin))
         .layer(from_fn(guard));
     Ok(LocalServer { port: Port::bind(listen)?, routes })
 }

@@ -9,14 +9,11 @@ use std::time::{Duration, Instant};
 
 use super::live::Live;
 use super::pool::{Job, Lane, Turn};
-use super::{Command, Grounds, MatchId, News};
+use super::{Command, Grounds, News, Origin, Plan};
 use crate::net::quic::line::{Arrival, Parcel};
-use crate::server::depot::Meter;
-use crate::server::resume::Interrupted;
+use crate::server::resume::Probation;
 use crate::server::seats::Change;
-use crate::server::view::Outlet;
 use crate::text::printable;
-use crate::{Content, Launch};
 
 /// The most commands in one turn.
 const MAX_COMMANDS: usize = 1024;
@@ -24,20 +21,11 @@ const MAX_COMMANDS: usize = 1024;
 /// How soon a match that has not begun notices that its inboxes are gone.
 const IDLE: Duration = Duration::from_secs(1);
 
+/// How soon a match on probation asks again to work, while another is at work.
+const RETRY: Duration = Duration::from_millis(2);
+
 pub type Outcome<T> = Result<T, Box<dyn Error>>;
 pub type Tell = Box<dyn Fn(News) + Send>;
-
-pub enum Origin {
-    Launch(Box<Launch>, Content),
-    Crash(Box<Interrupted>),
-}
-
-pub struct Plan {
-    pub id: MatchId,
-    pub origin: Origin,
-    pub outlet: Outlet,
-    pub meter: Option<Meter>,
-}
 
 pub struct MatchJob {
     grounds: Arc<Grounds>,
@@ -48,6 +36,7 @@ pub struct MatchJob {
     plan: Option<Plan>,
     live: Option<Box<Live>>,
     next: Next,
+    probation: Option<Probation>,
     /// Whether its frames come by the clock, whatever arrives.
     is_paced: Arc<AtomicBool>,
     tell: Tell,
@@ -68,6 +57,17 @@ struct Gone(Arc<OnceLock<()>>);
 
 impl Job for MatchJob {
     fn turn(&mut self) -> Option<Turn> {
+        let Some(mut probation) = self.probation.take() else { return self.take_turn() };
+        let put_off = Turn { frame: None, next: Instant::now() + RETRY, lane: self.next.lane() };
+        let turn = probation.watch(|| self.take_turn()).unwrap_or(Some(put_off));
+        let is_served = self.live.is_some() && probation.is_served();
+        self.probation = (!is_served).then_some(probation);
+        turn
+    }
+}
+
+impl MatchJob {
+    fn take_turn(&mut self) -> Option<Turn> {
         let _span = self.span.clone().entered();
         if let Next::End(reason) = &mut self.next {
             // Whatever happens, the lobby must hear, or the seats would be held for ever.
@@ -83,20 +83,22 @@ impl Job for MatchJob {
             self.go_on(Next::End(reason))
         }))
     }
-}
 
-impl MatchJob {
     pub fn new(
         grounds: Arc<Grounds>,
-        plan: Plan,
+        mut plan: Plan,
         commands: Receiver<Command>,
         is_paced: Arc<AtomicBool>,
         tell: Tell,
         gone: Arc<OnceLock<()>>,
     ) -> Self {
         let span = tracing::info_span!(parent: None, "match", id = %plan.id);
+        let probation = match &mut plan.origin {
+            Origin::Launch(..) => None,
+            Origin::Interrupted(_, probation) => probation.take(),
+        };
         let (held, plan, next) = (Vec::new(), Some(plan), Next::Wait);
-        Self { grounds, span, commands, held, plan, live: None, next, is_paced, tell, _gone: Gone(gone) }
+        Self { grounds, span, commands, held, plan, live: None, next, probation, is_paced, tell, _gone: Gone(gone) }
     }
 
     fn work(&mut self) -> Outcome<Turn> {
@@ -133,7 +135,7 @@ impl MatchJob {
                 (player.name, player.computer) = (name.clone(), false);
             }
         }
-        Live::new(&self.grounds, plan).map(Box::new)
+        Live::new(&self.grounds, plan, &self.tell).map(Box::new)
     }
 
     /// Runs a frame if one is due. Never more, so that a match that cannot keep up still hears its commands.
@@ -152,7 +154,7 @@ impl MatchJob {
             }
             std::mem::take(&mut self.held).into_iter().try_for_each(|command| live.obey(command, &self.tell))?;
             self.take_commands(live, |_| false)?;
-            live.tidy();
+            live.tidy(&self.tell);
             has_chore = false;
         }
         self.is_paced.store(live.is_paced(), Ordering::Relaxed);
@@ -186,13 +188,18 @@ impl MatchJob {
 
     /// Asks for the next turn at once.
     fn go_on(&mut self, next: Next) -> Turn {
-        let lane = match next {
-            Next::Wait | Next::Play => Lane::Frames,
-            Next::Chores => Lane::Chores,
-            Next::SetUp | Next::End(_) => Lane::Slow,
-        };
         self.next = next;
-        Turn { frame: None, next: Instant::now(), lane }
+        Turn { frame: None, next: Instant::now(), lane: self.next.lane() }
+    }
+}
+
+impl Next {
+    fn lane(&self) -> Lane {
+        match self {
+            Self::Wait | Self::Play => Lane::Frames,
+            Self::Chores => Lane::Chores,
+            Self::SetUp | Self::End(_) => Lane::Slow,
+        }
     }
 }
 

@@ -1,24 +1,26 @@
 //! A match that has been set up.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::job::{Origin, Outcome, Plan, Tell};
+use super::decision::{Decision, Declaration};
+use super::job::{Outcome, Tell};
 use super::pool::Timing;
-use super::{Command, Grounds, News};
-use crate::log::Seat;
+use super::recorder::MatchRecorder;
+use super::saves::UnsyncedSaves;
+use super::{Command, Grounds, MATCH_OPTIONS, News, Origin, Plan, Reservation};
+use crate::ContentHash;
+use crate::log::{NetMode, Seat};
 use crate::net::quic::line::Arrival;
-use crate::net::{AuthorityDriver, AuthorityOptions, FolderStorage, Work};
-use crate::server::AFTERMATH_MS;
-use crate::server::archive::{self, Tape};
+use crate::net::{AuthorityDriver, AuthorityOptions, FolderStorage, Step, Work};
 use crate::server::depot::Meter;
 use crate::server::monitor::Monitor;
-use crate::server::page::Assets;
 use crate::server::resume::Note;
-use crate::server::seats::Seats;
-use crate::server::view::Stage;
+use crate::server::seats::{Change, Seats};
+use crate::server::store::now_seconds;
+use crate::server::view::{Results, Stage};
+use crate::server::{AFTERMATH_MS, archive};
 use crate::session::AuthorityEvent;
-use crate::{ContentHash, MatchOptions, NetMode};
 
 /// A match that is stopped gets this long for one more frame, which logs the last leave.
 const LAST_FRAME: Duration = Duration::from_millis(300);
@@ -28,16 +30,19 @@ const NOTICEABLE: Duration = Duration::from_millis(400);
 
 /// A match and everything that each of its frames goes to.
 pub struct Live {
+    grounds: Arc<Grounds>,
     driver: AuthorityDriver,
     epoch: Instant,
     seats: Seats,
     stage: Stage,
-    assets: Assets,
+    decision: Decision,
     /// These two go when the match is over, which may be before the games that split from it are.
-    tape: Option<Tape>,
-    note: Option<Note>,
+    recorder: Option<MatchRecorder>,
+    note: OwnNote,
     is_over: bool,
     storage: FolderStorage,
+    unsynced_saves: UnsyncedSaves,
+    memory: Reservation,
     /// The launch that the world has been told of.
     edition: ContentHash,
     has_played: bool,
@@ -45,52 +50,70 @@ pub struct Live {
     meter: Option<Meter>,
     stepped_at: Instant,
     stopped_at: Option<Instant>,
-    frames_since_outcome: u32,
-    unranked: BTreeSet<Seat>,
+    /// The frames since the game ended and the result was shown.
+    aftermath_frames: u32,
     told: (f32, usize),
 }
 
+/// However a match ends, even by a failure to set it up, a restart must not bring it back.
+struct OwnNote(Option<Note>);
+
 impl Live {
-    pub fn new(grounds: &Grounds, Plan { id, origin, outlet, meter }: Plan) -> Outcome<Self> {
-        let (name, launch, content) = match &origin {
-            Origin::Launch(launch, content) => (archive::name(id, launch), &**launch, content),
-            Origin::Crash(found) => (found.name.clone(), &found.launch, &found.content),
+    pub fn new(grounds: &Arc<Grounds>, plan: Plan, tell: &Tell) -> Outcome<Self> {
+        let Plan { id, origin, mut record, fence, memory, outlet, meter } = plan;
+        let (name, launch, content, recording) = match &origin {
+            Origin::Launch(launch, content) => (archive::name(now_seconds(), id.0, &record), &**launch, content, None),
+            Origin::Interrupted(found, _) => {
+                (found.name.clone(), &found.launch, &found.content, found.recording.as_ref())
+            }
         };
         let storage = FolderStorage::new(&grounds.data, &name);
-        let note = Note::beside(storage.folder());
-        // Forks would take a match to threads where it is neither measured nor kept from the others.
-        let game = MatchOptions { fork_above_fuel: None, ..MatchOptions::default() };
+        let note = OwnNote(Some(Note::beside(storage.folder())));
+        let frames = || recording.iter().flat_map(|recording| recording.frames()).map_while(Result::ok);
+        if record.unrated.is_none() && frames().any(|(log, _)| log.loads().is_some()) {
+            record.unrated = Some("a save was loaded".into());
+        }
         // Up to a quarter sooner, or matches that begin together, as after a restart, would always save together.
         let autosave = grounds.autosave.map(|time| time - time * (id.0 % 101 * 39 % 101) as u32 / 404);
-        let options = AuthorityOptions { game, autosave, ..AuthorityOptions::default() };
+        let rated = record.unrated.is_none();
+        let options = AuthorityOptions {
+            game: MATCH_OPTIONS,
+            autosave,
+            rated,
+            confirms_saves: true,
+            ..AuthorityOptions::default()
+        };
         let driver = AuthorityDriver::new(&grounds.engine, launch, content, (), options, Duration::ZERO)?;
-        let (mut driver, mut unranked) = (driver.with_storage(storage.clone()), BTreeSet::new());
-        let tape = if let Origin::Crash(found) = &origin {
-            let recording = &found.recording;
-            let frames = || recording.iter().flat_map(|recording| recording.frames()).map_while(Result::ok);
+        let mut driver = driver.with_storage(storage.clone());
+        let mut decision = Decision::new(grounds.clone(), record, fence.unwrap_or(0));
+        let tape = if let Origin::Interrupted(..) = origin {
             driver = driver.resume(frames())?;
-            if frames().any(|(log, _)| log.loads().is_some()) {
-                unranked.extend((0..launch.players.len() as u8).map(Seat));
-            }
+            decision.resume(driver.game());
             tracing::info!("{} was resumed at frame {}, after a crash", launch.variant, driver.game().frame());
-            grounds.archive.resume(&name, recording.as_ref(), driver.game().frame())
+            grounds.archive.resume(&name, recording, driver.game().frame())
         } else {
-            let (people, seats) =
-                (launch.players.iter().filter(|player| !player.computer).count(), launch.players.len());
-            let map = &driver.game().map().name;
+            let people = launch.players.iter().filter(|player| !player.computer).count();
+            let (map, seats) = (&driver.game().map().name, launch.players.len());
             tracing::info!("{} began on {map}, with people in {people} of {seats} seats", launch.variant);
             grounds.archive.begin(&name, launch, content)
         };
+        let game = driver.game();
+        // A log that stops short of the save cannot be carried on.
+        let has_log = fence.is_some() && frames().count() == game.frame().0 as usize;
         grounds.metrics.matches_started.inc();
-        let links = grounds.assets.publish(driver.game().launch(), content);
+        tell(News::Edition(game.launch().clone().into(), game.content().clone()));
+        let links = grounds.assets.publish(game.launch(), content);
         Ok(Self {
-            stage: Stage::new(outlet, driver.game(), links).on_demand(),
-            assets: grounds.assets.clone(),
-            tape: Some(tape),
-            note: Some(note),
+            grounds: grounds.clone(),
+            stage: Stage::new(outlet, game, links, Results::Declared).on_demand(),
+            decision,
+            recorder: Some(MatchRecorder::new(tape, launch, has_log)),
+            note,
             is_over: false,
             storage,
-            edition: driver.game().current_edition().hash,
+            unsynced_saves: UnsyncedSaves::default(),
+            memory,
+            edition: game.current_edition().hash,
             has_played: false,
             monitor: Monitor::new(grounds.metrics.clone(), launch.frame_ms),
             meter,
@@ -99,16 +122,21 @@ impl Live {
             epoch: Instant::now(),
             stepped_at: Instant::now(),
             stopped_at: None,
-            frames_since_outcome: 0,
-            unranked,
+            aftermath_frames: 0,
             told: (0.0, 0),
         })
     }
 
     pub fn obey(&mut self, command: Command, tell: &Tell) -> Outcome<()> {
-        let Self { driver, seats, epoch, .. } = self;
+        let Self { driver, seats, epoch, decision, .. } = self;
         match command {
-            Command::Seat(seat, change) => seats.change(driver, seat, change)?,
+            Command::Seat(seat, change) => {
+                if let Change::Free = change {
+                    decision.quit(seat);
+                }
+                seats.change(driver, seat, change)?;
+                decision.observe(seats, driver.game());
+            }
             Command::Controls(seat, page, controls) => seats.operate(driver, seat, page, &controls),
             Command::Call(caller, seat) => seats.connect(driver, epoch.elapsed(), caller, seat),
             Command::Parcel(connection, parcel) => {
@@ -125,13 +153,18 @@ impl Live {
             }
             Command::Mute(seat, muted) => driver.mute(seat, muted),
             Command::Announce(text) => driver.announce(&text),
-            Command::Note(text) => self.note.iter().for_each(|note| note.write(&text)),
+            Command::Note(text) => {
+                if let Some(note) = &mut self.note.0 {
+                    note.write(text);
+                }
+            }
             Command::Describe(answer) => {
                 _ = answer.send((driver.game().launch().clone(), driver.game().content().clone()))
             }
             Command::Swap(swap, answer) => _ = answer.send(driver.swap(swap)),
             Command::Save => driver.request_save(),
             Command::Motion(..) | Command::Begin => {}
+            Command::Abandon => decision.abandon(),
             Command::Stop => _ = self.stopped_at.get_or_insert_with(Instant::now),
         }
         Ok(())
@@ -153,76 +186,127 @@ impl Live {
         let began = Instant::now();
         let step = self.driver.work()?;
         let game = self.driver.game();
-        self.stage.follow(game, || self.assets.publish(game.launch(), game.content()));
+        self.stage.follow(game, || self.grounds.assets.publish(game.launch(), game.content()));
         self.stage.attend(game);
         if std::mem::replace(&mut self.edition, game.current_edition().hash) != self.edition {
             tell(News::Edition(game.launch().clone().into(), game.content().clone()));
         }
+        while let Some((number, synced)) = self.unsynced_saves.poll() {
+            self.driver.confirm_save(number, synced);
+        }
         self.send(tell);
-        let game = self.driver.game();
         if let Some(step) = &step {
-            (self.stepped_at, self.has_played) = (began, true);
-            self.tape.iter_mut().for_each(|tape| tape.record(step));
-            step.report.faults.iter().for_each(|fault| tell(News::Fault(fault.clone())));
-            if let Some((number, _)) = step.log.saves()
-                && self.driver.situation().saves.iter().any(|slot| slot.number == number)
-            {
-                tell(News::Saved(self.storage.path(number)));
-            }
-            self.stage.set_notice(None);
-            self.stage.stepped(game, &step.report);
-            self.meter.iter_mut().for_each(|meter| meter.frame(game, &step.report));
-            if let Some(figures) = self.monitor.frame(&step.log, &step.report, began.elapsed()) {
-                self.stage.set_figures(figures);
-                let (progress, out) = (game.progress(), game.players().iter().filter(|it| it.left.is_some()).count());
-                if std::mem::replace(&mut self.told, (progress, out)) != (progress, out) {
-                    tell(News::Progress { progress, out });
-                }
-            }
-            if let Some(outcome) = game.outcome() {
-                if self.frames_since_outcome == 0 {
-                    let (ranks, length) = (outcome.ranks.clone(), game.launch().frame_length() * outcome.tick);
-                    tell(News::Decided { ranks, length, unranked: self.unranked.iter().copied().collect() });
-                }
-                self.frames_since_outcome += 1;
-            }
-        } else if began - self.stepped_at >= NOTICEABLE {
-            let seats = self.driver.waiting_for();
-            let names: Vec<_> = seats.iter().map(|seat| game.players()[seat.index()].name.as_str()).collect();
-            self.stage.set_notice((!names.is_empty()).then(|| format!("Waiting for {}…", names.join(", "))));
+            self.follow_step(step, began, tell)?;
         }
-        let stopped = self.stopped_at.is_some_and(|at| step.is_some() || at.elapsed() >= LAST_FRAME);
-        if stopped || self.frames_since_outcome * game.launch().frame_ms >= AFTERMATH_MS {
-            if step.is_some() {
-                self.stage.publish(game);
-            }
-            if stopped {
-                self.driver.finish()
-            } else {
-                self.driver.finish_own()
-            }
-            self.is_over = true;
-        }
-        if self.frames_since_outcome > 0 || stopped {
-            self.driver.mark_decided();
-        }
+        self.judge(tell);
+        self.show_notice();
+        self.end_if_due(step.is_some());
         let is_late = || self.driver.session().due().is_some_and(|next| next <= self.epoch.elapsed());
         Ok(step.map(|_| if is_late() { Timing::Late } else { Timing::OnTime }))
     }
 
+    /// Hands a frame to all that want it.
+    fn follow_step(&mut self, step: &Step, began: Instant, tell: &Tell) -> Outcome<()> {
+        let game = self.driver.game();
+        (self.stepped_at, self.has_played) = (began, true);
+        self.recorder.iter_mut().for_each(|recorder| recorder.record(step, tell));
+        step.report.faults.iter().for_each(|fault| tell(News::Fault(fault.clone())));
+        if let Some((number, is_timed)) = step.log.saves()
+            && self.driver.situation().saves.iter().any(|slot| slot.number == number)
+        {
+            // The disk has just taken a save, so it may now take the note too.
+            self.note.0.iter_mut().for_each(Note::retry);
+            tell(News::Saved(self.storage.path(number)));
+            if !is_timed {
+                let recording = self.recorder.as_ref().map(MatchRecorder::path);
+                self.unsynced_saves.sync(&self.grounds.syncer, number, self.storage.path(number), recording);
+            }
+        }
+        self.stage.stepped(game, &step.report);
+        self.meter.iter_mut().for_each(|meter| meter.frame(game, &step.report));
+        if let Some(figures) = self.monitor.frame(&step.log, &step.report, began.elapsed()) {
+            self.stage.set_figures(figures);
+            let (progress, out) = (game.progress(), game.players().iter().filter(|it| it.left.is_some()).count());
+            if std::mem::replace(&mut self.told, (progress, out)) != (progress, out) {
+                tell(News::Progress { progress, out });
+            }
+        }
+        if game.outcome().is_some() && self.decision.is_declared() {
+            self.aftermath_frames += 1;
+        }
+        Ok(self.memory.update(game.footprint())?)
+    }
+
+    /// Takes the match's result a step further.
+    fn judge(&mut self, tell: &Tell) {
+        let game = self.driver.game();
+        self.decision.observe(&self.seats, game);
+        for (seat, dismissal) in self.decision.pass_time() {
+            tell(News::Dismissed(seat, dismissal));
+        }
+        self.decision.decide(game, self.stopped_at.is_some());
+        if self.decision.is_deserted() {
+            self.stopped_at.get_or_insert_with(Instant::now);
+        }
+        if game.outcome().is_some() {
+            self.driver.mark_decided();
+        }
+        if let Some(Declaration { result, is_on_disk }) = self.decision.poll() {
+            if !is_on_disk {
+                // The file stays, so that after a crash the match is resumed and decided again.
+                self.note.0 = None;
+            }
+            self.driver.declare(result);
+            self.stage.publish(self.driver.game());
+            self.send(tell);
+            tell(News::Decided);
+        }
+    }
+
+    /// Tells pages whom the frames or the result wait for.
+    fn show_notice(&mut self) {
+        let game = self.driver.game();
+        let is_stalled = self.stepped_at.elapsed() >= NOTICEABLE;
+        let seats: Vec<Seat> = if is_stalled { self.driver.waiting_for() } else { self.decision.awaited(game) };
+        let names: Vec<_> = seats.iter().map(|seat| game.players()[seat.index()].name.as_str()).collect();
+        self.stage.set_notice((!names.is_empty()).then(|| format!("Waiting for {}…", names.join(", "))));
+    }
+
+    fn end_if_due(&mut self, has_stepped: bool) {
+        let is_stopped = self.stopped_at.is_some_and(|at| has_stepped || at.elapsed() >= LAST_FRAME);
+        let is_played_out = self.aftermath_frames * self.driver.game().launch().frame_ms >= AFTERMATH_MS;
+        if !is_stopped && !is_played_out || self.decision.is_writing() {
+            return;
+        }
+        if has_stepped {
+            self.stage.publish(self.driver.game());
+        }
+        if is_stopped {
+            self.driver.finish();
+        } else {
+            self.driver.finish_own();
+        }
+        self.driver.mark_decided();
+        self.decision.abandon();
+        self.is_over = true;
+    }
+
     pub fn is_untidy(&self) -> bool {
-        self.tape.is_some() && self.is_over || self.note.is_some() && self.is_final()
+        self.recorder.is_some() && self.is_over || self.note.0.is_some() && self.is_final()
     }
 
     /// Finishes the recording and deletes the note, once each has served.
-    pub fn tidy(&mut self) {
-        let is_final = self.is_final();
-        self.note.take_if(|_| is_final);
-        self.tape.take_if(|_| self.is_over);
+    pub fn tidy(&mut self, tell: &Tell) {
+        if self.is_final() {
+            self.note = OwnNote(None);
+        }
+        if let Some(recorder) = self.recorder.take_if(|_| self.is_over) {
+            recorder.finish(tell);
+        }
     }
 
     fn is_final(&self) -> bool {
-        self.is_over || self.frames_since_outcome > 0
+        self.is_over || self.decision.is_declared()
     }
 
     /// Whether nothing is left to do. If so, it says its last words.
@@ -247,13 +331,8 @@ impl Live {
     fn send(&mut self, tell: &Tell) {
         for event in self.seats.flush(&mut self.driver) {
             self.monitor.peer(&event);
-            match event {
-                AuthorityEvent::Halted { .. } => self.stage.publish(self.driver.game()),
-                AuthorityEvent::Split { seats } => self.unranked.extend(seats),
-                AuthorityEvent::Loaded(_) => {
-                    self.unranked.extend((0..self.driver.game().players().len() as u8).map(Seat))
-                }
-                _ => {}
+            if let AuthorityEvent::Halted { .. } = event {
+                self.stage.publish(self.driver.game());
             }
         }
         self.stage.set_situation(self.driver.situation());
@@ -261,5 +340,13 @@ impl Live {
             self.stage.say(to, &message);
         }
         self.seats.report(&mut self.driver, |seat, turn, progress| tell(News::Peer(seat, turn, progress)));
+    }
+}
+
+impl Drop for OwnNote {
+    fn drop(&mut self) {
+        if let Some(note) = self.0.take() {
+            note.remove();
+        }
     }
 }

@@ -1,41 +1,39 @@
 //! Runs matches on a `pool` of threads. Commands go in through an [`Inbox`], and [`News`] comes out.
 
+mod decision;
+mod grounds;
 mod job;
 mod live;
 mod pool;
+mod recorder;
+mod saves;
 
 use std::fmt;
-use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
-use job::{MatchJob, Origin, Plan};
-pub use pool::{Figures, Pool};
+pub use grounds::{Contact, Grounds, MATCH_OPTIONS};
+use job::MatchJob;
+pub use pool::{Figures, Reservation};
 use tokio::sync::oneshot;
 
-use super::archive::Archive;
-use super::config::Config;
 use super::depot::Meter;
 use super::lobby::Caller;
-use super::metrics::Metrics;
-use super::page::Assets;
 use super::protocol::Motion;
-use super::resume::Interrupted;
+use super::results::{Dismissal, MatchRecord};
+use super::resume::{Interrupted, Probation};
 use super::seats::{Change, Progress, Turn};
 use super::view::Outlet;
 use crate::log::Seat;
 use crate::net::quic::line::{Arrival, Parcel};
 use crate::queue::TicketId;
 use crate::session::{Connection, Controls};
-use crate::{Content, Engine, Fault, Launch, MatchError, Swap};
+use crate::{Content, Fault, Launch, MatchError, Swap};
 
 /// Scripts run on the stack of the thread that calls them.
 pub const STACK_BYTES: usize = 8 << 20;
-
-const LEAST_AUTOSAVE: Duration = Duration::from_secs(1);
 
 /// Counts the server's matches from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +43,25 @@ impl fmt::Display for MatchId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(formatter)
     }
+}
+
+/// A match that is yet to be set up.
+pub struct Plan {
+    pub id: MatchId,
+    pub origin: Origin,
+    pub record: MatchRecord,
+    /// Under which a node hosts it.
+    pub fence: Option<u64>,
+    pub memory: Reservation,
+    /// The caller keeps one feed of it, and clones that for viewers: scenes are made while there is a second.
+    pub outlet: Outlet,
+    pub meter: Option<Meter>,
+}
+
+pub enum Origin {
+    Launch(Box<Launch>, Content),
+    /// It goes on from its last save and its log. Its seats must be reserved again.
+    Interrupted(Box<Interrupted>, Option<Probation>),
 }
 
 pub enum Command {
@@ -66,6 +83,8 @@ pub enum Command {
     /// Has every machine save the next frame.
     Save,
     Begin,
+    /// The match goes on at another machine, so it is to have no result here. A `Stop` follows.
+    Abandon,
     Stop,
 }
 
@@ -76,45 +95,19 @@ pub enum News {
         progress: f32,
         out: usize,
     },
-    /// The match has an outcome, which is final. It says nothing of the `unranked` seats: those that split
-    /// off, or all of them if a save was loaded.
-    Decided {
-        ranks: Vec<u32>,
-        length: Duration,
-        unranked: Vec<Seat>,
-    },
+    /// A player of a rated match has stayed away for too long, and must not get the seat back.
+    Dismissed(Seat, Dismissal),
+    /// The result is in the outbox, and the players have it.
+    Decided,
     /// A save is in this file.
     Saved(PathBuf),
-    /// A swap or a load has changed the scripts.
+    /// More of the recording, after its files. Only a node is told.
+    Log(Vec<u8>),
+    /// The match has been set up with these scripts, or a swap or a load has changed them.
     Edition(Box<Launch>, Content),
     Fault(Fault),
     /// The match is gone, for a reason that players may read.
     Over(String),
-}
-
-/// All that a machine's matches need.
-pub struct Grounds {
-    pub engine: Engine,
-    pub assets: Assets,
-    pub archive: Archive,
-    pub metrics: Metrics,
-    pub pool: Pool,
-    data: PathBuf,
-    autosave: Option<Duration>,
-}
-
-impl Grounds {
-    pub fn new(config: &Config, engine: Engine, metrics: Metrics) -> io::Result<Arc<Self>> {
-        Ok(Arc::new(Self {
-            engine,
-            assets: Assets::default(),
-            archive: Archive::new(config)?,
-            pool: Pool::new(&config.frames, config.max_matches, metrics.pool.clone())?,
-            metrics,
-            data: config.data.clone(),
-            autosave: Some(config.autosave).filter(|time| !time.is_zero()).map(|time| time.max(LEAST_AUTOSAVE)),
-        }))
-    }
 }
 
 /// A match, which waits for [`Command::Begin`]. It stops if every one of its inboxes is dropped.
@@ -138,29 +131,7 @@ impl Inbox {
 }
 
 impl Runner {
-    /// The caller keeps one feed of the outlet, and clones it for viewers: scenes are made while there is a second.
-    pub fn spawn(
-        grounds: &Arc<Grounds>,
-        id: MatchId,
-        (launch, content): (Launch, Content),
-        (outlet, meter): (Outlet, Option<Meter>),
-        tell: impl Fn(News) + Send + 'static,
-    ) -> Self {
-        Self::start(grounds, Plan { id, origin: Origin::Launch(launch.into(), content), outlet, meter }, tell)
-    }
-
-    /// Carries a match on from its last save and its log. Its seats must be reserved again.
-    pub fn resume(
-        grounds: &Arc<Grounds>,
-        id: MatchId,
-        found: Interrupted,
-        (outlet, meter): (Outlet, Option<Meter>),
-        tell: impl Fn(News) + Send + 'static,
-    ) -> Self {
-        Self::start(grounds, Plan { id, origin: Origin::Crash(found.into()), outlet, meter }, tell)
-    }
-
-    fn start(grounds: &Arc<Grounds>, plan: Plan, tell: impl Fn(News) + Send + 'static) -> Self {
+    pub fn spawn(grounds: &Arc<Grounds>, plan: Plan, tell: impl Fn(News) + Send + 'static) -> Self {
         let ((sender, commands), gone, is_paced) = (channel(), Arc::default(), Arc::<AtomicBool>::default());
         let job = MatchJob::new(grounds.clone(), plan, commands, is_paced.clone(), Box::new(tell), Arc::clone(&gone));
         let alarm = grounds.pool.spawn(Box::new(job));

@@ -1,67 +1,52 @@
-//! Past matches, and the ratings that follow from them.
+//! Past matches, and who may see their recordings.
 
 use std::time::Duration;
 
-use rusqlite::{Row, params};
-use serde::{Deserialize, Serialize};
+use rusqlite::{Connection, Row, params};
 
-use super::{Store, StoreError, from_json, now_ms, to_json};
-use crate::queue::{Game, Layout, PlayerId, Rating, TeamMode};
+use super::{KeyHash, Store, StoreError, from_json, to_json};
+use crate::Launch;
+use crate::queue::{Game, Layout, TeamMode};
+use crate::server::results::{Entrant, MatchRecord};
 
 const MAX_MATCHES: i64 = 200_000;
 
 /// How many of a map's latest matches say what is usual on it.
 const RECENT: i64 = 200;
 
-/// A person who was in a match at its start.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Entrant {
-    pub seat: u8,
-    pub team: u32,
-    pub name: String,
-    /// A launch file that is started by hand has only names.
-    pub player: Option<PlayerId>,
-}
+/// The longest that a match has taken from its entry in the history to the start of its recording.
+const SET_UP_SECONDS: i64 = 3600;
 
 impl Store {
-    pub fn begin_match(
-        &self,
-        name: &str,
-        game: &Game,
-        layout: Option<Layout>,
-        entrants: &[Entrant],
-    ) -> Result<(), StoreError> {
-        let (mode, boxes) = (TeamMode::of(game.mode, game.teams.len()).to_string(), layout.as_ref().map(to_json));
-        self.write(|db| {
-            db.prepare_cached(
-                "INSERT INTO matches (name, variant, map, mode, boxes, began) VALUES (?, ?, ?, ?, ?, ?)",
-            )?
-            .execute(params![name, game.variant, game.map, mode, boxes, now_ms()])?;
-            let id = db.last_insert_rowid();
-            for Entrant { seat, team, name, player } in entrants {
-                db.prepare_cached("INSERT INTO seats VALUES (?, ?, ?, ?, (SELECT id FROM players WHERE id = ?))")?
-                    .execute(params![id, seat, team, name, player.map(|player| player.0 as i64)])?;
-            }
-            db.prepare_cached("DELETE FROM matches WHERE id <= ?")?.execute([id - MAX_MATCHES]).map(drop)
-        })
+    /// It is synced, and with it the players whom a result will name.
+    pub fn begin_match(&self, record: &MatchRecord) -> Result<(), StoreError> {
+        self.write(|db| enter_match(db, record)).map(drop)
     }
 
-    /// Records an outcome with the new ratings in a mod, unless the match has one. It says whether it did.
-    pub fn finish_match(
+    /// The keys of a match's players, if the match that began with this launch was private. `stamp` is the time and
+    /// the number in the name of its recording, unless that has been renamed.
+    pub fn private_audience(
         &self,
-        name: &str,
-        (length, ranks): (Duration, &[u32]),
-        mod_name: &str,
-        ratings: &[(PlayerId, Rating)],
-    ) -> Result<bool, StoreError> {
-        self.write(|db| {
-            let change = "UPDATE matches SET length_ms = ?, ranks = ? WHERE name = ? AND ranks IS NULL";
-            let is_news = db.execute(change, params![length.as_millis() as i64, to_json(&ranks), name])? > 0;
-            for (player, rating) in ratings.iter().filter(|_| is_news) {
-                db.prepare_cached("REPLACE INTO ratings SELECT id, ?, ?, ? FROM players WHERE id = ?")?
-                    .execute(params![mod_name, rating.mean, rating.deviation, player.0 as i64])?;
+        launch: &Launch,
+        stamp: Option<(u64, u64)>,
+    ) -> Result<Option<Vec<KeyHash>>, StoreError> {
+        self.read(|db| {
+            let by_seed = "SELECT id FROM matches WHERE private AND seed = ?";
+            let mut by_seed = db.prepare_cached(by_seed)?;
+            let matches = by_seed.query_map([launch.seed.cast_signed()], |row| row.get(0))?;
+            let mut matches: Vec<i64> = matches.collect::<Result<_, _>>()?;
+            if matches.is_empty() {
+                matches = seedless_matches(db, launch, stamp)?;
             }
-            Ok(is_news)
+            let mut keys =
+                db.prepare_cached("SELECT key_hash FROM seats JOIN players ON players.id = player WHERE match = ?")?;
+            let mut audience = Vec::new();
+            for id in &matches {
+                for key_hash in keys.query_map([id], |row| row.get(0))? {
+                    audience.push(key_hash?);
+                }
+            }
+            Ok((!matches.is_empty()).then_some(audience))
         })
     }
 
@@ -81,4 +66,50 @@ impl Store {
         let values = params![map, mode.to_string(), RECENT];
         self.read(|db| db.prepare_cached(query)?.query_map(values, |row| from_json(row, 0))?.collect())
     }
+}
+
+/// Enters a match unless it is there, and gives its row.
+pub(super) fn enter_match(db: &Connection, record: &MatchRecord) -> rusqlite::Result<i64> {
+    let MatchRecord { name, game, seed, boxes, began, private, entrants, .. } = record;
+    let (mode, boxes) = (TeamMode::of(game.mode, game.teams.len()).to_string(), boxes.as_ref().map(to_json));
+    let insert = "INSERT OR IGNORE INTO matches (name, variant, map, mode, boxes, began, seed, private)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+    let values = params![name, game.variant, game.map, mode, boxes, began, seed.cast_signed(), private];
+    if db.prepare_cached(insert)?.execute(values)? == 0 {
+        return db.prepare_cached("SELECT id FROM matches WHERE name = ?")?.query_row([name], |row| row.get(0));
+    }
+    let id = db.last_insert_rowid();
+    let insert = "INSERT INTO seats VALUES (?1, ?2, ?3, ?4,
+        (SELECT id FROM players WHERE id = ?5 AND key_hash = coalesce(?6, key_hash)))";
+    for Entrant { seat, team, name, player, key_hash } in entrants {
+        db.prepare_cached(insert)?.execute(params![
+            id,
+            seat,
+            team,
+            name,
+            player.map(|player| player.0 as i64),
+            key_hash
+        ])?;
+    }
+    db.prepare_cached("DELETE FROM matches WHERE id <= ?")?.execute([id - MAX_MATCHES])?;
+    Ok(id)
+}
+
+/// The private matches that were stored without a seed, and that have the launch's game and people.
+fn seedless_matches(db: &Connection, launch: &Launch, stamp: Option<(u64, u64)>) -> rusqlite::Result<Vec<i64>> {
+    let people: Vec<_> = launch.players.iter().filter(|player| !player.computer).map(|player| &player.name).collect();
+    let (seconds, number) = stamp.map(|(seconds, number)| (seconds as i64, format!("{number}-%"))).unzip();
+    let query = "SELECT id, (SELECT json_group_array(name ORDER BY seat) FROM seats WHERE match = matches.id)
+        FROM matches WHERE private AND seed IS NULL AND variant = ?1 AND map = ?2
+        AND (?3 IS NULL OR name LIKE ?3 AND abs(began / 1000 - ?4) <= ?5)";
+    let values = params![launch.variant, launch.map.name, number, seconds, SET_UP_SECONDS];
+    let mut query = db.prepare_cached(query)?;
+    let mut found = Vec::new();
+    for candidate in query.query_map(values, |row| Ok((row.get(0)?, from_json::<Vec<String>>(row, 1)?)))? {
+        let (id, names) = candidate?;
+        if names.iter().eq(people.iter().copied()) {
+            found.push(id);
+        }
+    }
+    Ok(found)
 }

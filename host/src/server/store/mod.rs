@@ -1,32 +1,41 @@
 //! What the server remembers between runs, in one SQLite file.
 //!
-//! A write has reached the operating system when it returns, so it outlives the process however that ends.
+//! A write is on the disk when it returns, so it outlives a power cut. What players change all the time, such as their
+//! tickets, is not synced, and outlives only the process.
 
+mod file;
 mod history;
 mod maps;
 mod moderation;
 mod players;
+mod results;
 
+use std::error::Error;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use history::Entrant;
+use file::{DatabaseFile, is_missing_or_empty, open_existing, quick_check};
 pub use moderation::Ban;
 pub use players::{KeyHash, Membership, Record};
+pub use results::LastResult;
 
 use super::lock;
 use crate::FileError;
+use crate::disk::sync_folder;
 use crate::queue::PlayerId;
 
 pub const FILE_NAME: &str = "retick.db";
 
 /// Step `n` takes the file from format version `n` to the next. A step that has been released never changes.
-const STEPS: &[&[&str]] = &[&[include_str!("players.sql"), include_str!("maps.sql"), include_str!("history.sql")]];
+const STEPS: &[&[&str]] = &[
+    &[include_str!("players.sql"), include_str!("maps.sql"), include_str!("history.sql")],
+    &[include_str!("version-2.sql")],
+];
 
 /// "Rtck", by which SQLite's header tells our files from others.
 const APPLICATION_ID: i32 = 0x5274_636b;
@@ -36,61 +45,96 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// The database. Clones share one connection, and its calls block.
 #[derive(Clone)]
-pub struct Store(Arc<Mutex<Connection>>);
+pub struct Store(Arc<Mutex<Database>>);
+
+struct Database {
+    connection: Connection,
+    file: DatabaseFile,
+    has_last_write_failed: bool,
+}
 
 #[derive(Debug, thiserror::Error)]
-#[error("the server's database has failed: {0}")]
-pub struct StoreError(#[from] rusqlite::Error);
+pub enum StoreError {
+    #[error("the server's database has failed: {0}")]
+    Failed(rusqlite::Error),
+    #[error("the server's database is damaged: {0}; stop the server, and restore a backup")]
+    Damaged(String),
+}
+
+/// What a write must survive.
+#[derive(Clone, Copy)]
+enum Durability {
+    PowerCut,
+    Crash,
+}
 
 impl Store {
-    /// Opens the database in a data folder, and brings its format up to date. If there is none and none can be
-    /// made, the server runs with one in memory.
-    pub fn open(data: &Path) -> Result<Self, FileError> {
+    /// Opens the database in a data folder, checks it, and brings its format up to date. In a folder that `is_used`
+    /// there must be one already: with a new one, a private server would be open to all, and every ban lifted.
+    pub fn open(data: &Path, is_used: bool) -> Result<Self, FileError> {
         let path = data.join(FILE_NAME);
-        // It holds players' addresses and the invite code.
-        let mut private = std::fs::File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
-        let opened = std::fs::create_dir_all(data)
-            .map(|()| _ = private.write(true).create_new(true).open(&path))
-            .map_err(|error| error.to_string())
-            .and_then(|()| Connection::open(&path).map_err(|error| error.to_string()));
-        let connection = match opened {
-            Err(why) if !path.exists() => {
-                tracing::warn!("players and results will be forgotten at the next start: {}: {why}", path.display());
-                Connection::open_in_memory().map_err(|error| error.to_string())
+        let open = || {
+            require_file(&path, is_used)?;
+            if !path.exists() {
+                // It holds players' addresses and the invite code.
+                let mut private = std::fs::File::options();
+                #[cfg(unix)]
+                std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
+                private.write(true).create_new(true).open(&path)?;
+                sync_folder(data)?;
             }
-            opened => opened,
+            Self::new(&path, STEPS)
         };
-        connection
-            .and_then(|connection| Self::new(connection, STEPS))
-            .map_err(|why| FileError::new(path.display(), why))
+        open().map_err(|why| FileError::new(path.display(), why))
     }
 
-    #[cfg(test)]
-    pub fn in_memory() -> Self {
-        Self::new(Connection::open_in_memory().unwrap(), STEPS).unwrap()
+    /// Makes sure that [`open`](Self::open) would take a data folder's database, and changes nothing.
+    pub fn inspect(data: &Path, is_used: bool) -> Result<(), FileError> {
+        let path = data.join(FILE_NAME);
+        let inspect = || -> Result<(), Box<dyn Error>> {
+            require_file(&path, is_used)?;
+            if is_missing_or_empty(&path) {
+                return Ok(());
+            }
+            let connection = open_existing(&path)?;
+            if connection.is_readonly(rusqlite::MAIN_DB)? {
+                return Err("it cannot be written".into());
+            }
+            quick_check(&connection)?;
+            missing_steps(&connection, STEPS).map(drop)
+        };
+        inspect().map_err(|why| FileError::new(path.display(), why))
     }
 
-    fn new(mut connection: Connection, steps: &[&[&str]]) -> Result<Self, String> {
-        let failed = |error: rusqlite::Error| error.to_string();
-        connection.busy_timeout(PATIENCE).map_err(failed)?;
-        migrate(&mut connection, steps).map_err(|error| error.to_string())?;
-        let pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON";
-        connection.execute_batch(pragmas).map_err(failed)?;
+    fn new(path: &Path, steps: &[&[&str]]) -> Result<Self, Box<dyn Error>> {
+        let mut connection = open_existing(path)?;
+        quick_check(&connection)?;
+        migrate(&mut connection, steps)?;
+        // The query makes SQLite create its write-ahead log, which is watched from then on.
+        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON")?;
+        connection.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
         connection.set_prepared_statement_cache_capacity(64);
-        Ok(Self(Arc::new(Mutex::new(connection))))
+        let database = Database { connection, file: DatabaseFile::new(path), has_last_write_failed: false };
+        Ok(Self(Arc::new(Mutex::new(database))))
     }
 
     /// Copies a data folder's database as it is at one moment, though a server may be writing to it.
     pub fn copy(data: &Path, to: &Path) -> Result<(), FileError> {
         let path = data.join(FILE_NAME);
-        let copy = || {
-            let source = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-            source.busy_timeout(PATIENCE)?;
-            source.execute("VACUUM INTO ?", [to.to_string_lossy()])
+        let copy = || -> Result<_, Box<dyn Error>> {
+            require_file(&path, true)?;
+            Ok(open_existing(&path)?.execute("VACUUM INTO ?", [to.to_string_lossy()])?)
         };
-        copy().map(drop).map_err(|error| FileError::new(path.display(), error))
+        copy().map(drop).map_err(|why| FileError::new(path.display(), why))
+    }
+
+    /// Makes sure that the file is sound, and after a write has failed, that another would now succeed.
+    pub fn check_health(&self) -> Result<(), StoreError> {
+        let mut database = lock(&self.0);
+        database.file.check()?;
+        let is_in_doubt = database.has_last_write_failed;
+        drop(database);
+        if is_in_doubt { self.set("checked", &now_ms()) } else { Ok(()) }
     }
 
     /// Reads every page, and says what is damaged.
@@ -100,16 +144,18 @@ impl Store {
     }
 
     pub fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
-        Ok(query(&lock(&self.0))?)
+        let Database { connection, file, .. } = &mut *lock(&self.0);
+        query(connection).map_err(StoreError::from).inspect_err(|error| file.note(error))
     }
 
-    /// Makes all of the changes, or none.
-    pub fn write<T>(&self, change: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Result<T, StoreError> {
-        let mut connection = lock(&self.0);
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let value = change(&transaction)?;
-        transaction.commit()?;
-        Ok(value)
+    /// Makes all of the changes, or none, and waits until they are on the disk.
+    fn write<T>(&self, change: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Result<T, StoreError> {
+        lock(&self.0).write(Durability::PowerCut, change)
+    }
+
+    /// The same, without waiting for the disk.
+    fn write_unsynced<T>(&self, change: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Result<T, StoreError> {
+        lock(&self.0).write(Durability::Crash, change)
     }
 
     pub fn setting<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T, StoreError> {
@@ -119,6 +165,31 @@ impl Store {
 
     pub fn set(&self, name: &str, value: &impl Serialize) -> Result<(), StoreError> {
         self.write(|db| db.execute("REPLACE INTO settings VALUES (?, ?)", [name, &to_json(value)])).map(drop)
+    }
+}
+
+impl Database {
+    fn write<T>(
+        &mut self,
+        durability: Durability,
+        change: impl FnOnce(&Transaction) -> rusqlite::Result<T>,
+    ) -> Result<T, StoreError> {
+        self.file.check()?;
+        let commit = || {
+            // While another program keeps the file locked, only the first write holds the lobby up.
+            self.connection.busy_timeout(if self.has_last_write_failed { Duration::ZERO } else { PATIENCE })?;
+            self.connection.execute_batch(match durability {
+                Durability::PowerCut => "PRAGMA synchronous = FULL",
+                Durability::Crash => "PRAGMA synchronous = NORMAL",
+            })?;
+            let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let value = change(&transaction)?;
+            transaction.commit().map(|()| value)
+        };
+        let written = commit().map_err(StoreError::from);
+        self.file.restamp();
+        self.has_last_write_failed = written.is_err();
+        written.inspect_err(|error| self.file.note(error))
     }
 }
 
@@ -138,19 +209,35 @@ pub fn now_seconds() -> u64 {
     now_ms() as u64 / 1000
 }
 
-fn migrate(connection: &mut Connection, steps: &[&[&str]]) -> Result<(), Box<dyn std::error::Error>> {
+fn require_file(path: &Path, is_used: bool) -> Result<(), &'static str> {
+    if is_used && is_missing_or_empty(path) {
+        return Err("it is missing or empty, though a server has used this folder; restore a backup with \
+            `retick admin restore`, or start afresh in another folder with --data");
+    }
+    Ok(())
+}
+
+fn migrate(connection: &mut Connection, steps: &[&[&str]]) -> Result<(), Box<dyn Error>> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let number = |query: &str| transaction.query_row(query, [], |row| row.get::<_, i32>(0));
+    missing_steps(&transaction, steps)?.iter().copied().flatten().try_for_each(|sql| transaction.execute_batch(sql))?;
+    let version = steps.len();
+    transaction.execute_batch(&format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version}"))?;
+    Ok(transaction.commit()?)
+}
+
+/// The steps that a database has yet to take, unless it is not ours or is of a later version.
+fn missing_steps<'a>(
+    connection: &Connection,
+    steps: &'a [&'a [&'a str]],
+) -> Result<&'a [&'a [&'a str]], Box<dyn Error>> {
+    let number = |query: &str| connection.query_row(query, [], |row| row.get::<_, i32>(0));
     if number("PRAGMA application_id")? != APPLICATION_ID && number("SELECT count(*) FROM sqlite_schema")? > 0 {
         return Err("it is another program's database; move it away, or choose another folder with --data".into());
     }
     let (version, ours) = (number("PRAGMA user_version")?, steps.len());
-    let Some(missing) = usize::try_from(version).ok().and_then(|version| steps.get(version..)) else {
-        return Err(format!("it is of format version {version}, and this Retick reads up to version {ours}").into());
-    };
-    missing.iter().copied().flatten().try_for_each(|sql| transaction.execute_batch(sql))?;
-    transaction.execute_batch(&format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {ours}"))?;
-    Ok(transaction.commit()?)
+    let missing = usize::try_from(version).ok().and_then(|version| steps.get(version..));
+    Ok(missing
+        .ok_or_else(|| format!("it is of format version {version}, and this Retick reads up to version {ours}"))?)
 }
 
 fn player_id(row: &rusqlite::Row, column: usize) -> rusqlite::Result<PlayerId> {
@@ -176,7 +263,9 @@ mod tests {
     #[test]
     fn a_file_is_migrated_step_by_step_and_wholly_or_not_at_all() {
         let folder = tempfile::tempdir().unwrap();
-        let open = |steps: &[&[&str]]| Store::new(Connection::open(folder.path().join("db")).unwrap(), steps);
+        let path = folder.path().join("db");
+        std::fs::write(&path, "").unwrap();
+        let open = |steps: &[&[&str]]| Store::new(&path, steps).map_err(|error| error.to_string());
         open(&[FIRST]).unwrap();
         assert!(open(&[FIRST, SECOND, &["nonsense"]]).err().unwrap().contains("nonsense"));
         for _ in 0..2 {
@@ -186,13 +275,37 @@ mod tests {
         assert_eq!(open(&[FIRST]).err().unwrap(), "it is of format version 2, and this Retick reads up to version 1");
     }
 
+    /// SQLite syncs its log at each commit in the mode FULL, which is 2, and not in NORMAL.
+    #[test]
+    fn a_write_is_synced_unless_it_asks_not_to_be() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path(), false).unwrap();
+        let mode = || store.read(|db| db.query_row("PRAGMA synchronous", [], |row| row.get::<_, i32>(0))).unwrap();
+        let finished = crate::server::results::tests::finished(&[0, 1], Default::default());
+        let player = store.player(&[1; 32], 0).unwrap();
+        let promises: [&dyn Fn() -> Result<(), StoreError>; 6] = [
+            &|| store.begin_match(&finished.record),
+            &|| store.finish_match(&finished).map(drop),
+            &|| store.ban(player.id, None, "", None),
+            &|| store.mute(&player.key_hash, None, 1),
+            &|| store.invite([&player.key_hash]),
+            &|| store.set("invite", &"code"),
+        ];
+        for write in promises {
+            store.save_player(&player).unwrap();
+            let for_tickets = mode();
+            write().unwrap();
+            assert_eq!((for_tickets, mode()), (1, 2));
+        }
+    }
+
     #[test]
     fn a_file_that_is_not_ours_is_refused_and_left_alone() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join(FILE_NAME);
         let refusal = || {
             let before = std::fs::read(&path).unwrap();
-            let error = Store::open(folder.path()).err().unwrap().to_string();
+            let error = Store::open(folder.path(), false).err().unwrap().to_string();
             assert!(error.contains(FILE_NAME) && std::fs::read(&path).unwrap() == before, "{error}");
             error
         };

@@ -42,18 +42,30 @@ impl Store {
         self.read(|db| db.prepare_cached(&query)?.query_row(params![now_ms(), key_hash, address], ban).optional())
     }
 
-    pub fn mute(&self, key_hash: &KeyHash, until: i64) -> Result<(), StoreError> {
-        let change = "UPDATE players SET muted_until = ? WHERE key_hash = ?";
-        self.write(|db| db.execute(change, params![until, key_hash])).map(drop)
+    /// Mutes a key until a time, and with an address everyone else there too. It replaces any mute before.
+    pub fn mute(&self, key_hash: &KeyHash, address: Option<&str>, until: i64) -> Result<(), StoreError> {
+        let change = "UPDATE players SET muted_until = ?, muted_address = ? WHERE key_hash = ?";
+        self.write(|db| db.execute(change, params![until, address, key_hash])).map(drop)
     }
 
-    pub fn muted_until(&self, key_hash: &KeyHash) -> Result<i64, StoreError> {
-        let query = "SELECT coalesce(max(muted_until), 0) FROM players WHERE key_hash = ?";
-        self.read(|db| db.prepare_cached(query)?.query_row([key_hash], |row| row.get(0)))
+    /// Lifts the mute of a key, and that of its address, whoever it was meant for.
+    pub fn unmute(&self, key_hash: &KeyHash, address: Option<&str>) -> Result<(), StoreError> {
+        self.write(|db| {
+            db.execute("UPDATE players SET muted_until = 0, muted_address = NULL WHERE key_hash = ?", [key_hash])?;
+            db.execute("UPDATE players SET muted_address = NULL WHERE muted_address = ?", [address]).map(drop)
+        })
     }
 
-    pub fn invite(&self, key_hash: &KeyHash) -> Result<(), StoreError> {
-        self.write(|db| db.execute("UPDATE players SET invited = 1 WHERE key_hash = ?", [key_hash])).map(drop)
+    pub fn muted_until(&self, key_hash: &KeyHash, address: Option<&str>) -> Result<i64, StoreError> {
+        let query = "SELECT coalesce(max(muted_until), 0) FROM players WHERE key_hash = ? OR muted_address = ?";
+        self.read(|db| db.prepare_cached(query)?.query_row(params![key_hash, address], |row| row.get(0)))
+    }
+
+    pub fn invite<'a>(&self, key_hashes: impl IntoIterator<Item = &'a KeyHash>) -> Result<(), StoreError> {
+        self.write(|db| {
+            let mut change = db.prepare_cached("UPDATE players SET invited = 1 WHERE key_hash = ?")?;
+            key_hashes.into_iter().try_for_each(|key_hash| change.execute([key_hash]).map(drop))
+        })
     }
 
     pub fn is_invited(&self, key_hash: &KeyHash) -> Result<bool, StoreError> {

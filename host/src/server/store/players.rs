@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::{Store, StoreError, from_json, now_ms, player_id, to_json};
-use crate::queue::{PlayerId, Rating};
+use crate::queue::PlayerId;
 use crate::server::protocol::TicketForm;
 
-/// Past this many, guests are forgotten: first those who never played, and those who were seen longest ago.
+/// Past this many, guests are forgotten: first those who never played, last those with a rating, and among equals
+/// those who were seen longest ago. Those who are banned or muted stay.
 const MAX_PLAYERS: i64 = 200_000;
 const PRUNE_EVERY: u64 = 1024;
 
@@ -38,19 +39,20 @@ pub struct Membership {
 impl Store {
     /// The player in one of a key's slots, who is made if there is none.
     pub fn player(&self, key_hash: &KeyHash, slot: u8) -> Result<Record, StoreError> {
-        self.write(|db| {
-            let find = || {
-                db.prepare_cached(&format!("{SELECT} WHERE key_hash = ? AND slot = ?"))?
-                    .query_row(params![key_hash, slot], record)
-            };
-            if let Some(known) = find().optional()? {
-                return Ok(known);
-            }
+        let find = |db: &Connection| {
+            db.prepare_cached(&format!("{SELECT} WHERE key_hash = ? AND slot = ?"))?
+                .query_row(params![key_hash, slot], record)
+        };
+        // Someone who is known gets back to their match even while nothing can be written.
+        if let Some(known) = self.read(|db| find(db).optional())? {
+            return Ok(known);
+        }
+        self.write_unsynced(|db| {
             db.execute(
                 "INSERT INTO players (key_hash, slot, seen) VALUES (?, ?, ?)",
                 params![key_hash, slot, now_ms()],
             )?;
-            let made = find()?;
+            let made = find(db)?;
             if made.id.0 % PRUNE_EVERY == 0 {
                 prune(db, MAX_PLAYERS)?;
             }
@@ -72,7 +74,7 @@ impl Store {
 
     pub fn save_player(&self, record: &Record) -> Result<(), StoreError> {
         let Record { id, name, ticket, waiting_since, party, address, .. } = record;
-        self.write(|db| {
+        self.write_unsynced(|db| {
             if let Some(Membership { code, private, .. }) = party {
                 db.prepare_cached("INSERT OR IGNORE INTO parties VALUES (?, ?)")?.execute(params![code, private])?;
             }
@@ -97,13 +99,6 @@ impl Store {
         })
     }
 
-    /// By the name of the mod.
-    pub fn ratings(&self, player: PlayerId) -> Result<BTreeMap<String, Rating>, StoreError> {
-        let rating = |row: &Row| Ok((row.get(0)?, Rating { mean: row.get(1)?, deviation: row.get(2)? }));
-        let query = "SELECT mod, mean, deviation FROM ratings WHERE player = ?";
-        self.read(|db| db.prepare_cached(query)?.query_map([player.0 as i64], rating)?.collect())
-    }
-
     /// Whom a player ignores, with their names.
     pub fn ignored(&self, player: PlayerId) -> Result<BTreeMap<PlayerId, String>, StoreError> {
         let other = |row: &Row| Ok((player_id(row, 0)?, row.get(1)?));
@@ -116,7 +111,7 @@ impl Store {
             true => "INSERT OR IGNORE INTO ignores SELECT ?, id FROM players WHERE id = ?",
             false => "DELETE FROM ignores WHERE player = ? AND other = ?",
         };
-        self.write(|db| db.execute(change, [player.0 as i64, other.0 as i64])).map(drop)
+        self.write_unsynced(|db| db.execute(change, [player.0 as i64, other.0 as i64])).map(drop)
     }
 }
 
@@ -137,10 +132,11 @@ fn record(row: &Row) -> rusqlite::Result<Record> {
 fn prune(db: &Connection, kept: i64) -> rusqlite::Result<usize> {
     db.execute(
         "DELETE FROM players WHERE id IN (
-            SELECT id FROM players WHERE id NOT IN (SELECT player FROM bans)
-            ORDER BY EXISTS (SELECT 1 FROM seats WHERE player = players.id), seen, id
-            LIMIT max(0, (SELECT count(*) FROM players) - ?))",
-        [kept],
+            SELECT id FROM players WHERE id NOT IN (SELECT player FROM bans) AND muted_until < ?2
+            ORDER BY EXISTS (SELECT 1 FROM ratings WHERE player = players.id),
+                EXISTS (SELECT 1 FROM seats WHERE player = players.id), seen, id
+            LIMIT max(0, (SELECT count(*) FROM players) - ?1))",
+        [kept, now_ms()],
     )
 }
 
@@ -149,14 +145,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn past_the_limit_those_who_never_played_go_first_and_bans_stay() {
-        let store = Store::in_memory();
-        let ids: Vec<_> = (0..5).map(|key| store.player(&[key; 32], 0).unwrap().id).collect();
+    fn past_the_limit_those_who_never_played_go_first_and_bans_and_ratings_stay() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path(), false).unwrap();
+        let ids: Vec<_> = (0..6).map(|key| store.player(&[key; 32], 0).unwrap().id).collect();
         store.ban(ids[0], None, "", None).unwrap();
         let played = "INSERT INTO matches (name, variant, map, mode, began) VALUES ('', '', '', '', 0);
-            INSERT INTO seats VALUES (1, 0, 0, '', 2)";
-        store.write(|db| db.execute_batch(played).and_then(|()| prune(db, 3))).unwrap();
+            INSERT INTO seats VALUES (1, 0, 0, '', 2); INSERT INTO ratings VALUES (3, '', 30, 3, 0)";
+        store.write(|db| db.execute_batch(played).and_then(|()| prune(db, 4))).unwrap();
         let kept: Vec<_> = ids.iter().map(|id| store.find_player(Some(*id), "?").unwrap().is_some()).collect();
-        assert_eq!(kept, [true, true, false, false, true]);
+        assert_eq!(kept, [true, true, true, false, false, true]);
     }
 }

@@ -21,14 +21,19 @@ use super::scene::{Happening, Rows, Scene};
 /// A run goes on through this many unchanged words, which cost no more than starting another.
 const BRIDGED_WORDS: usize = 2;
 
-/// Encodes a scene for a page that holds `before`, or nothing.
-pub fn encode<'a>(before: Option<&Scene>, scene: &Scene, events: impl Iterator<Item = &'a Happening>) -> Vec<u8> {
+/// Encodes a scene's `columns` for a page that holds those `before`, which are none at first.
+pub fn encode<'a>(
+    scene: &Scene,
+    before: &[Arc<Rows>],
+    columns: &[Arc<Rows>],
+    events: impl Iterator<Item = &'a Happening>,
+) -> Vec<u8> {
     let mut out = Writer(Vec::new());
     out.unsigned(scene.frame.0);
     out.unsigned(scene.tick);
     let nothing = Arc::new(Rows::default());
-    for (index, rows) in scene.columns.iter().enumerate() {
-        let old = before.map_or(&nothing, |before| &before.columns[index]);
+    for (index, rows) in columns.iter().enumerate() {
+        let old = before.get(index).unwrap_or(&nothing);
         if !Arc::ptr_eq(old, rows) && old != rows {
             out.count(index + 1);
             out.column(old, rows);

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use tokio::sync::watch;
 
 pub use scene::is_well_known;
-pub use stage::{Cast, Stage};
+pub use stage::{Cast, Results, Stage};
 pub use viewer::Viewer;
 
 /// The newest scene of a match, once there is one.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::log::Frame;
+use crate::log::{Frame, Seat};
 use crate::server::protocol::{Setup, Status};
 use crate::{FieldKind, Schema};
 
@@ -42,6 +42,63 @@ pub struct Happening {
     /// Its position in the set-up's events.
     pub kind: usize,
     pub words: Vec<i32>,
+    /// The one seat that it is for.
+    pub only: Option<u32>,
+}
+
+impl Scene {
+    /// The columns without the entities that `view.only` gives to another seat. A spectator has no seat.
+    pub fn columns_for(&self, seat: Option<Seat>) -> Vec<Arc<Rows>> {
+        let hidden = self.hidden_from(seat);
+        let shown = |rows: &Arc<Rows>| {
+            let has_hidden = hidden.iter().any(|entity| rows.entities.binary_search(entity).is_ok());
+            if has_hidden { Arc::new(rows.without(&hidden)) } else { rows.clone() }
+        };
+        self.columns.iter().map(shown).collect()
+    }
+
+    /// In rising order.
+    fn hidden_from(&self, seat: Option<Seat>) -> Vec<u32> {
+        let Some(index) = self.setup.components.iter().position(|schema| schema.name == "view.only") else {
+            return Vec::new();
+        };
+        let offset = word_offset(&self.setup.components[index], "seat");
+        let is_ours = |row: &[i32]| offset.zip(seat).is_some_and(|(offset, seat)| row[offset] == i32::from(seat.0));
+        self.columns[index].iter().filter(|(_, row)| !is_ours(row)).map(|(entity, _)| entity).collect()
+    }
+}
+
+impl Rows {
+    fn iter(&self) -> impl Iterator<Item = (u32, &[i32])> {
+        let width = self.words.len().checked_div(self.entities.len()).unwrap_or(0);
+        self.entities.iter().enumerate().map(move |(row, entity)| (*entity, &self.words[row * width..][..width]))
+    }
+
+    fn without(&self, hidden: &[u32]) -> Self {
+        let mut kept = Self::default();
+        for (entity, row) in self.iter().filter(|(entity, _)| hidden.binary_search(entity).is_err()) {
+            kept.entities.push(entity);
+            kept.words.extend(row);
+        }
+        kept
+    }
+}
+
+impl Happening {
+    pub fn is_for(&self, seat: Option<Seat>) -> bool {
+        self.only.is_none_or(|only| seat.is_some_and(|seat| u32::from(seat.0) == only))
+    }
+}
+
+/// The seat in an event's field `only`, unless that is negative, which stands for everyone.
+pub fn audience(schema: &Schema, words: &[u32]) -> Option<u32> {
+    words.get(word_offset(schema, "only")?).copied().filter(|seat| seat.cast_signed() >= 0)
+}
+
+/// Where the field of this name begins in a row.
+fn word_offset(schema: &Schema, name: &str) -> Option<usize> {
+    let index = schema.fields.iter().position(|field| field.name == name && field.words > 0)?;
+    Some(schema.fields[..index].iter().map(|field| field.words).sum())
 }
 
 /// Whether pages are sent the component or event with this name.

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::Outlet;
-use super::scene::{Batch, Happening, Packer, Rows, Scene, is_well_known};
+use super::scene::{Batch, Happening, Packer, Rows, Scene, audience, is_well_known};
 use crate::log::{Frame, Seat};
 use crate::server::protocol::{AssetLink, Council, Line, Setup, Status};
-use crate::session::{Message, Situation};
+use crate::session::{MatchResult, Message, Situation};
 use crate::{ContentHash, Match, Report, Schema};
 
 /// About 30 scenes a second.
@@ -37,6 +37,16 @@ pub struct Stage {
     last: Option<Arc<Scene>>,
     is_on_demand: bool,
     is_resting: bool,
+    results: Results,
+}
+
+/// Where the results screen comes from.
+#[derive(Clone, Copy)]
+pub enum Results {
+    /// From the authority, which gives a result once it is stored.
+    Declared,
+    /// From the game's own outcome, which changes no rating for this reason.
+    Unrated(&'static str),
 }
 
 /// What to show in place of the match's own state.
@@ -50,7 +60,7 @@ pub struct Cast {
 
 impl Stage {
     /// Publishes the first scene at once.
-    pub fn new(outlet: Outlet, game: &Match, assets: Vec<AssetLink>) -> Self {
+    pub fn new(outlet: Outlet, game: &Match, assets: Vec<AssetLink>, results: Results) -> Self {
         let (setup, component_packers, event_packers) = set_up(game, assets);
         let mut stage = Self {
             outlet,
@@ -65,6 +75,7 @@ impl Stage {
             last: None,
             is_on_demand: false,
             is_resting: false,
+            results,
         };
         stage.publish(game);
         stage
@@ -119,7 +130,12 @@ impl Stage {
             let (kind, packer) = self.event_packers.get(event.kind)?.as_ref()?;
             // A peer may still hold an event from before a swap.
             let is_current = self.setup.events[*kind] == *event.schema;
-            is_current.then(|| Happening { frame, kind: *kind, words: packer.pack(&event.words) })
+            is_current.then(|| Happening {
+                frame,
+                kind: *kind,
+                words: packer.pack(&event.words),
+                only: audience(&event.schema, &event.words),
+            })
         });
         let room = if self.is_resting { 0 } else { MAX_EVENTS - self.pending.len() };
         self.pending.extend(known.take(room));
@@ -148,6 +164,15 @@ impl Stage {
 
     /// Sets what the dialogs and the menu show. Pages hear of a change at once.
     pub fn set_situation(&mut self, situation: Situation) {
+        if situation.relayed {
+            self.results = Results::Unrated("this game has split from the server's");
+        } else {
+            self.results = Results::Declared;
+            if self.status.result != situation.result {
+                Arc::make_mut(&mut self.status).result.clone_from(&situation.result);
+                self.publish_status();
+            }
+        }
         let council = Council::from(situation);
         if self.status.council != council {
             Arc::make_mut(&mut self.status).council = council;
@@ -179,11 +204,7 @@ impl Stage {
             return;
         }
         self.close_batch();
-        let ranks = game.outcome().filter(|_| cast.is_decided).map(|outcome| &outcome.ranks);
-        if self.status.players != game.players() || self.status.ranks.as_ref() != ranks {
-            let status = Arc::make_mut(&mut self.status);
-            (status.players, status.ranks) = (game.players().to_vec(), ranks.cloned());
-        }
+        self.follow_outcome(game, cast);
         let known = game.columns().iter().filter(|column| is_well_known(&column.schema().name));
         let columns = known.zip(&self.component_packers).enumerate().map(|(index, (column, packer))| {
             let (entities, words) = match &cast.columns {
@@ -203,6 +224,25 @@ impl Stage {
             batches: self.batches.iter().cloned().collect(),
         }));
         self.outlet.send_replace(self.last.clone());
+    }
+
+    fn follow_outcome(&mut self, game: &Match, cast: &Cast) {
+        let outcome = game.outcome().filter(|_| cast.is_decided);
+        if self.status.players != game.players() || self.status.is_over != outcome.is_some() {
+            let status = Arc::make_mut(&mut self.status);
+            status.players = game.players().to_vec();
+            status.is_over = outcome.is_some();
+        }
+        if let Results::Unrated(why) = self.results {
+            let result = outcome.map(|outcome| MatchResult {
+                ranks: outcome.ranks.clone(),
+                unrated: Some(why.into()),
+                ..MatchResult::default()
+            });
+            if self.status.result != result {
+                Arc::make_mut(&mut self.status).result = result;
+            }
+        }
     }
 
     fn close_batch(&mut self) {

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use axum::extract::ws::Message;
 
-use super::scene::Scene;
+use super::scene::{Rows, Scene};
 use super::window::Window;
 use super::{Feed, delta};
 use crate::log::Seat;
@@ -15,6 +15,8 @@ pub struct Viewer {
     feed: Feed,
     seat: Option<Seat>,
     sent: Option<Arc<Scene>>,
+    /// The part of its columns that this seat may see.
+    sent_columns: Vec<Arc<Rows>>,
     window: Window,
 }
 
@@ -22,7 +24,7 @@ impl Viewer {
     /// A page without a seat only watches.
     pub fn new(mut feed: Feed, seat: Option<Seat>) -> Self {
         feed.mark_changed();
-        Self { feed, seat, sent: None, window: Window::default() }
+        Self { feed, seat, sent: None, sent_columns: Vec::new(), window: Window::default() }
     }
 
     pub fn acknowledge(&mut self) {
@@ -53,6 +55,7 @@ impl Viewer {
         let before = self.sent.take().filter(|sent| Arc::ptr_eq(&sent.setup, &scene.setup));
         let mut messages = Vec::new();
         if before.is_none() {
+            self.sent_columns.clear();
             messages.push(Reply::Match { seat: self.seat, setup: &scene.setup }.to_message());
         }
         if before.as_ref().is_none_or(|before| !Arc::ptr_eq(&before.status, &scene.status)) {
@@ -66,7 +69,9 @@ impl Viewer {
         // A page that has just arrived is not shown what happened before it did.
         let shown = before.as_ref().unwrap_or(&scene).batches.last().map_or(0, |batch| batch.number);
         let events = scene.batches.iter().filter(|batch| batch.number > shown).flat_map(|batch| &batch.events);
-        let view = delta::encode(before.as_deref(), &scene, events);
+        let columns = scene.columns_for(self.seat);
+        let view = delta::encode(&scene, &self.sent_columns, &columns, events.filter(|event| event.is_for(self.seat)));
+        self.sent_columns = columns;
         self.window.send(view.len(), Instant::now());
         messages.push(Message::binary(view));
         self.sent = Some(scene);
@@ -87,7 +92,7 @@ mod tests {
         let (setup, status) = (Arc::new(Setup::default()), Arc::new(Status::default()));
         // Each frame has one event, whose one word is that frame.
         let batch = |frame: u32| {
-            let event = Happening { frame: Frame(frame), kind: 0, words: vec![frame.cast_signed()] };
+            let event = Happening { frame: Frame(frame), kind: 0, words: vec![frame.cast_signed()], only: None };
             Arc::new(Batch { number: frame.into(), events: vec![event] })
         };
         let mut viewer = Viewer::new(feed, None);

@@ -9,8 +9,8 @@ use crate::session::follower::{Follower, Opinion};
 use crate::session::seats::{Holder, SeatState};
 use crate::session::wire::AuthorityMessage;
 use crate::session::{
-    Attendee, AuthorityEvent, Choices, Closed, Connection, Countdown, Halt, Message, Motion, QUIT_DELAY, Recovery,
-    Refusal, Situation, Standing,
+    Attendee, AuthorityEvent, Choices, Closed, Connection, Countdown, Halt, MatchResult, Message, Motion, QUIT_DELAY,
+    Recovery, Refusal, Situation, Standing,
 };
 
 /// How long the digests of a relayed game wait to be compared.
@@ -39,7 +39,7 @@ impl Table {
         frame: Frame,
         checksum: Checksum,
     ) -> Result<(), Closed> {
-        let asks = self.settings.recovery == Recovery::Ask && !self.decided && !self.finished;
+        let asks = self.settings.recovery == Recovery::Ask && !self.settings.rated && !self.decided && !self.finished;
         let Some(follower) = self.followers.get_mut(&connection).filter(|_| self.audit.is_none()) else {
             return Ok(());
         };
@@ -123,6 +123,8 @@ impl Table {
         let is_loading = self.saves.proposal.is_some() || self.saves.countdown.is_some();
         if self.decided || self.finished {
             Err(Refusal::Over)
+        } else if self.settings.rated {
+            Err(Refusal::Rated)
         } else if self.settings.recovery == Recovery::Resync && people > 1 {
             Err(Refusal::NotAlone)
         } else if is_loading || self.recess.as_ref().is_some_and(|recess| recess.continuing) {
@@ -135,6 +137,12 @@ impl Table {
     pub fn mark_decided(&mut self) {
         self.revision += u64::from(!self.decided);
         (self.decided, self.saves.proposal, self.saves.countdown) = (true, None, None);
+    }
+
+    pub fn declare(&mut self, result: MatchResult) {
+        self.mark_decided();
+        self.result = Some(result);
+        self.revision += 1;
     }
 
     /// Ends the halt if its time has come, and returns the games that split off.
@@ -273,6 +281,8 @@ impl Table {
             halt: self.recess.as_ref().map(halt),
             countdown: self.saves.countdown.map(countdown),
             relayed: self.is_relayed(),
+            rated: self.settings.rated,
+            result: self.result.clone(),
         }
     }
 }

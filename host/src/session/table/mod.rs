@@ -17,8 +17,8 @@ use super::seats::{Holder, SeatState};
 use super::stream::Outbound;
 use super::wire::{self, Advice, AuthorityMessage, AuthorityStatus, PeerMessage};
 use super::{
-    AuthorityEvent, AuthorityRequest, Closed, Connection, Controls, InputError, Message, Motion, SeatError, Settings,
-    Statistics, Time, Transmit,
+    AuthorityEvent, AuthorityRequest, Closed, Connection, Controls, InputError, MatchResult, Message, Motion,
+    SeatError, Settings, Statistics, Time, Transmit,
 };
 use crate::log::{Checksum, Frame, FrameLog, Input, LeaveReason, Seat};
 
@@ -42,6 +42,7 @@ pub(super) struct Table {
     pub due: Option<Duration>,
     pub hold: Option<Frame>,
     decided: bool,
+    result: Option<MatchResult>,
     finished: bool,
     /// Whether a request has yet to be answered.
     asked: bool,
@@ -77,6 +78,7 @@ impl Table {
             due: None,
             hold: None,
             decided: false,
+            result: None,
             finished: false,
             asked: false,
             next_snapshot: time.now,

@@ -113,8 +113,16 @@ impl Table {
         let Some(slot) = self.saves.fresh.take() else { return };
         self.saves.add(slot);
         self.revision += 1;
-        if !slot.timed {
-            self.tell(Message::Saved(slot.number));
+        // The authority has no copy of a relayed game's saves to confirm.
+        if !slot.timed && (!self.settings.confirms_saves || self.is_relayed()) {
+            self.confirm_save(slot.number, Ok(()));
         }
+    }
+
+    pub fn confirm_save(&mut self, number: SaveNumber, outcome: Result<(), String>) {
+        self.tell(match outcome {
+            Ok(()) => Message::Saved(number),
+            Err(why) => Message::NotSaved(number, why),
+        });
     }
 }

@@ -217,13 +217,17 @@ fn a_restarted_authority_resumes_from_its_last_sound_save_and_its_log() {
     let resumed = restart(log().collect()).unwrap();
     let before = &party.trial.authority;
     assert_eq!((resumed.checksum(), resumed.native().hash), (before.checksum(), before.native().hash));
-    assert_eq!(numbers(&resumed.situation()), [1, 2]);
+    // On its way it passes the frame of the damaged save, and writes that again.
+    assert_eq!(numbers(&resumed.situation()), [1, 2, 3]);
+    let rewritten = Save::from_bytes(&fs::read(party.save_file("server", 3)).unwrap()).unwrap();
+    assert_eq!(rewritten.snapshot().checksum(), third.snapshot().checksum());
+    fs::write(party.save_file("server", 3), b"RetickSv").unwrap();
     let wrong = log().map(|(log, checksum)| (log, Checksum(checksum.0 ^ 1))).collect();
     assert!(restart(wrong).err().unwrap().to_string().contains("does not give the recorded checksum"));
 
     let mut again = Party { bout: Bout::around(resumed, network(40, 0, 0)), data: party.data };
     (0..2).for_each(|seat| _ = again.seat(seat, &[]));
-    again.until("play", |party| (0..2).all(|index| numbers(&party.situation(index)) == [1, 2]));
+    again.until("play", |party| (0..2).all(|index| numbers(&party.situation(index)) == [1, 2, 3]));
     again.press(0, Motion::Save);
     assert_eq!(again.last_line(1), "Saved as number 4");
     again.load(0, 2);

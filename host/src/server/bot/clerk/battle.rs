@@ -66,8 +66,10 @@ impl Clerk {
         self.network.battle_engine.as_ref()?;
         let hall = self.hall.clone();
         let is_settled = |room: &&OpenRoom| self.battle.ages.get(&room.id).is_some_and(|since| now >= *since + SETTLE);
+        // Anyone can see who is in a battle, so a private server has none.
+        let rooms = if hall.is_members_only { &[] } else { &hall.rooms[..] };
         // The fullest come first.
-        let best = hall.rooms.iter().find(is_settled);
+        let best = rooms.iter().find(is_settled);
         match &self.battle.stage {
             Stage::Shut => {
                 let room = best.filter(|_| now >= self.battle.not_before)?;
@@ -88,7 +90,7 @@ impl Clerk {
                 let may_move = now >= *since + LEAST_STAY && !self.members.iter().any(|member| member.is_in_battle);
                 let is_outdone =
                     |room: &OpenRoom| may_move && best.is_some_and(|it| names(it).count() > names(room).count());
-                match hall.rooms.iter().find(|room| room.id == *id && !is_outdone(room)) {
+                match rooms.iter().find(|room| room.id == *id && !is_outdone(room)) {
                     Some(room) => self.change_guests(room),
                     None => {
                         self.shut_battle(now);

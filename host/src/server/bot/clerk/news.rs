@@ -9,7 +9,7 @@ use super::{Clerk, VisitId};
 use crate::queue::{Order, PlayerId};
 use crate::server::bot::message::{TEXT_BYTES, wrap};
 use crate::server::lobby::{Errand, TIME_TO_READ};
-use crate::server::protocol::{Cause, Standing, TicketForm, Word};
+use crate::server::protocol::{Cause, RatingChange, Standing, TicketForm, Word};
 
 const MAX_NOTED: usize = 256;
 
@@ -85,7 +85,7 @@ impl Clerk {
                 member.is_urgent = true;
             }
             Word::Found { game, .. } => member.game = Some(game),
-            Word::Rated { r#mod: name, before, after } => {
+            Word::Rated(RatingChange { r#mod: name, before, after, .. }) => {
                 member.tell(format!("Your rating in {name} has gone from {:.1} to {:.1}.", before.mean, after.mean));
             }
             _ => {}

@@ -77,12 +77,15 @@ impl Relay {
 impl Clerk {
     /// Sends a line of the waiting room everywhere but where it came from. Every piece begins with the speaker's name, so
     /// no text can be a command to another bot.
-    pub fn handle_chat(&mut self, Overheard { line, source }: &Overheard, now: Duration) {
+    pub fn handle_chat(&mut self, Overheard { line, source, is_members_only }: &Overheard, now: Duration) {
         let speaker = if line.from.is_some() { format!("<{}>", line.name) } else { format!("* {}:", line.name) };
         let room =
             line.room.as_ref().and_then(|room| one_line(self.title(room.0.split('/').next()?), ROOM_TITLE_BYTES));
         let room = room.map(|title| format!("[{title} room] ")).unwrap_or_default();
-        let places = [(Place::Channel, self.network.channel.is_some()), (Place::Battle, self.battle.is_open())];
+        // What is said on a private server goes only where no stranger can listen.
+        let has_channel =
+            self.network.channel.is_some() && (!is_members_only || self.network.channel_password.is_some());
+        let places = [(Place::Channel, has_channel), (Place::Battle, self.battle.is_open() && !is_members_only)];
         for piece in wrap(&line.text, TEXT_BYTES.saturating_sub(room.len() + speaker.len() + 1)) {
             let said = format!("{speaker} {piece}");
             self.relay.expect_echo(&said, now);

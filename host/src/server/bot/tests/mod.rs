@@ -151,6 +151,6 @@ impl Rig {
     fn chat(&mut self, name: &str, text: &str, source: Option<Source>) {
         let (name, text) = (name.into(), text.into());
         let line = ChatLine { number: 1, from: Some(PlayerId(99)), name, text, room: None, party: false };
-        self.clerk.handle_chat(&Overheard { line, source }, self.now);
+        self.clerk.handle_chat(&Overheard { line, source, is_members_only: false }, self.now);
     }
 }

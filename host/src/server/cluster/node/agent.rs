@@ -1,54 +1,68 @@
-//! A node's errands in the store: briefs come in, and its status, reports and saves go out.
+//! A node's errands in the store: briefs come in, and its status, its results and each match's `charge` go out.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::charge::{Charge, Update};
 use super::host::HostHandle;
+use crate::ContentHash;
 use crate::server::cluster::courier::Errands;
-use crate::server::cluster::exchange::{Outcome, Session, Tenure};
-use crate::server::cluster::records::{Report, Status};
-use crate::{Content, ContentHash};
+use crate::server::cluster::exchange::{Outcome, Session, Tenure, Trouble};
+use crate::server::cluster::records::Status;
+use crate::server::results::Outbox;
+use crate::server::runner::{Contact, Grounds};
 
-/// A larger save would hold up the beats, and fill the store.
-const MAX_SAVE_BYTES: u64 = 64 << 20;
-
-/// All but the status are about the match of this name, under this fence.
 pub enum Order {
     Status(Status),
-    Report(String, u64, Box<Report>),
-    /// The files that it is played with now.
-    Files(String, u64, Vec<ContentHash>, Content),
-    Save(String, u64, PathBuf),
+    /// It is for the match of this name, under this fence.
+    Update(String, u64, Update),
+    /// The outbox has a new result.
+    Results,
 }
 
 pub struct Agent {
     host: HostHandle,
     status: Status,
     lease: Duration,
+    contact: Contact,
+    outbox: Arc<Outbox>,
+    are_results_due: bool,
     /// Since when the lease has been unbroken.
     listed_since: Option<Instant>,
     scripts: Vec<ContentHash>,
-    /// A match stays until the lobby has released it, so that its result outlasts a store that forgets.
+    /// A match stays until the lobby has released it, so that its end outlasts a store that forgets.
     charges: BTreeMap<String, Charge>,
     to_read: BTreeSet<String>,
     to_write: BTreeSet<String>,
 }
 
-#[derive(Default)]
-struct Charge {
-    fence: u64,
-    report: Option<Box<Report>>,
-    files: (Vec<ContentHash>, Content),
-    save: Option<PathBuf>,
-    are_files_due: bool,
-    is_save_due: bool,
-}
-
 impl Agent {
-    pub fn new(host: HostHandle, status: Status, lease: Duration) -> Self {
-        let (charges, to_read, to_write) = Default::default();
-        Self { host, status, lease, listed_since: None, scripts: Vec::new(), charges, to_read, to_write }
+    pub fn new(host: HostHandle, status: Status, lease: Duration, grounds: &Grounds) -> Self {
+        Self {
+            host,
+            status,
+            lease,
+            contact: grounds.contact.clone(),
+            outbox: grounds.outbox.clone(),
+            are_results_due: true,
+            listed_since: None,
+            scripts: Vec::new(),
+            charges: BTreeMap::new(),
+            to_read: BTreeSet::new(),
+            to_write: BTreeSet::new(),
+        }
+    }
+
+    /// The host's status, with what the store has refused.
+    fn full_status(&self) -> Status {
+        let refusal = self.charges.iter().find_map(|(name, charge)| {
+            Some(format!(
+                "the store is at its `maxmemory`, and has no room for the {} of match {name}",
+                charge.refusal()?
+            ))
+        });
+        Status { trouble: self.status.trouble.clone().or(refusal), ..self.status.clone() }
     }
 
     fn tenure(&self, fence: u64) -> Tenure {
@@ -70,7 +84,7 @@ impl Agent {
         };
         let charge = self.charges.entry(name.clone()).or_default();
         if fence > charge.fence {
-            *charge = Charge { fence, ..Charge::default() };
+            *charge = Charge::new(fence);
         }
         if fence == charge.fence {
             self.host.post(move |host| host.brief(name, fence, brief));
@@ -78,26 +92,24 @@ impl Agent {
         Ok(())
     }
 
-    /// The files go first and the report last, since each speaks of the one before. What the store refuses is
-    /// settled by the next beat.
     fn write(&mut self, session: &mut Session, name: &str) -> Outcome<()> {
-        let Some(tenure) = self.charges.get(name).map(|charge| self.tenure(charge.fence)) else { return Ok(()) };
         let Some(charge) = self.charges.get_mut(name) else { return Ok(()) };
-        let is_save_due = std::mem::take(&mut charge.is_save_due);
-        if std::mem::take(&mut charge.are_files_due) || is_save_due {
-            session.offer(&charge.files.0, &charge.files.1)?;
+        let (tenure, before) = (Tenure { node: self.status.site.id.clone(), fence: charge.fence }, charge.refusal());
+        charge.write(session, name, &tenure)?;
+        if let Some(part) = charge.refusal().filter(|_| before.is_none()) {
+            tracing::warn!("the store has no room for the {part} of match {name}, which plays on");
         }
-        if let Some(path) = charge.save.as_ref().filter(|_| is_save_due) {
-            let read = std::fs::metadata(path).and_then(|file| match file.len() {
-                ..=MAX_SAVE_BYTES => std::fs::read(path),
-                _ => Err(std::io::Error::other("it is larger than the limit of 64 MiB")),
-            });
-            match read {
-                Ok(save) => charge.is_save_due = !session.put_save(name, &tenure, &save)?,
-                Err(error) => tracing::warn!("match {name} cannot move with {}: {error}", path.display()),
+        Ok(())
+    }
+
+    /// A result stays in the outbox until the lobby's database has it.
+    fn offer_results(&self, session: &mut Session) -> Outcome<()> {
+        for finished in self.outbox.pending() {
+            if session.offer_result(&finished)? {
+                self.outbox.remove(&finished.id());
             }
         }
-        charge.report.iter().try_for_each(|report| session.put_report(name, &tenure, report).map(drop))
+        Ok(())
     }
 }
 
@@ -107,13 +119,8 @@ impl Errands for Agent {
     fn take(&mut self, order: Order) {
         match order {
             Order::Status(status) => self.status = status,
-            Order::Report(name, fence, report) => self.amend(name, fence, |charge| charge.report = Some(report)),
-            Order::Files(name, fence, hashes, content) => {
-                self.amend(name, fence, |charge| (charge.files, charge.are_files_due) = ((hashes, content), true));
-            }
-            Order::Save(name, fence, path) => {
-                self.amend(name, fence, |charge| (charge.save, charge.is_save_due) = (Some(path), true));
-            }
+            Order::Update(name, fence, update) => self.amend(name, fence, |charge| charge.update(update)),
+            Order::Results => self.are_results_due = true,
         }
     }
 
@@ -124,20 +131,23 @@ impl Errands for Agent {
     fn beat(&mut self, session: &mut Session) -> Outcome<()> {
         session.check_version()?;
         let names: Vec<_> = self.charges.keys().cloned().collect();
-        let echo = session.beat(&self.status, &names)?;
+        let asked_at = Instant::now();
+        let echo = session.beat(&self.full_status(), &names)?;
+        self.contact.renew(asked_at + self.lease);
+        self.are_results_due = true;
         let is_fresh = !echo.was_listed || self.listed_since.is_none();
         if is_fresh {
             self.listed_since = Some(Instant::now());
             self.to_read.extend(names.iter().cloned());
-            self.charges.values_mut().for_each(|charge| charge.is_save_due = true);
+            self.charges.values_mut().for_each(Charge::resend);
         }
         // A store that has come back from an old copy may show, for one lease, a lobby that knew fewer matches.
         let is_sure = echo.is_complete && self.listed_since.is_some_and(|since| since.elapsed() >= self.lease);
         for (name, (tenure, has_report)) in names.into_iter().zip(echo.matches) {
             let fence = self.charges[&name].fence;
             if tenure == Some(self.tenure(fence)) {
-                if is_fresh || !has_report && self.charges[&name].report.is_some() {
-                    self.amend(name, fence, |charge| (charge.are_files_due, charge.is_save_due) = (true, true));
+                if is_fresh || !has_report && self.charges[&name].has_report() {
+                    self.amend(name, fence, Charge::resend);
                 }
             } else if is_sure || tenure.is_some_and(|tenure| tenure.fence > fence) {
                 self.charges.remove(&name);
@@ -152,7 +162,10 @@ impl Errands for Agent {
     }
 
     fn step(&mut self, session: &mut Session) -> Outcome<bool> {
-        if let Some(name) = self.to_read.first().cloned() {
+        // A result goes before the report that its match is over.
+        if std::mem::take(&mut self.are_results_due) {
+            self.offer_results(session)?;
+        } else if let Some(name) = self.to_read.first().cloned() {
             self.read(session, name)?;
         } else if let Some(name) = self.to_write.pop_first() {
             self.write(session, &name)?;
@@ -162,7 +175,7 @@ impl Errands for Agent {
         Ok(true)
     }
 
-    fn lose(&mut self) {
+    fn lose(&mut self, _: &Trouble) {
         self.listed_since = None;
     }
 

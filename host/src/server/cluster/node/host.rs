@@ -1,7 +1,6 @@
 //! The thread that owns a node's rooms. It never waits for the store.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
@@ -11,6 +10,8 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::{oneshot, watch};
 
 use super::agent::{Agent, Order};
+use super::charge::Update;
+use super::heritage::Heritage;
 use super::hosted::{Denial, Hosted};
 use super::loader::{Failure, Fetcher, Loader, Shelf, Stock};
 use crate::log::{LeaveReason, Seat};
@@ -21,13 +22,14 @@ use crate::server::cluster::courier::Courier;
 use crate::server::cluster::exchange::{Exchange, orders};
 use crate::server::cluster::records::{Brief, Phase, Report, Site, Status};
 use crate::server::cluster::ticket::Shown;
+use crate::server::data::Health;
 use crate::server::drain::Drain;
 use crate::server::lobby::{Caller, Guest, Notice};
-use crate::server::resume::Interrupted;
 use crate::server::room::Room;
-use crate::server::runner::{Grounds, Inbox, MatchId, News, Runner};
+use crate::server::runner::{Grounds, Inbox, MatchId, News, Origin, Plan, Reservation, Runner};
+use crate::server::store::now_seconds;
 use crate::server::{Config, archive, door, view};
-use crate::{ContentHash, Launch, Swap};
+use crate::{ContentHash, Swap};
 
 /// The most tasks between two looks at the rooms.
 const MAX_TASKS: usize = 256;
@@ -48,7 +50,7 @@ pub struct Host {
     stock: Stock,
     status: Status,
     drain: Drain,
-    data: PathBuf,
+    health: Health,
     reconnect: Duration,
     period: Duration,
     /// Those whose files are on their way, with their fences and latest briefs.
@@ -87,12 +89,9 @@ pub struct Stay {
 
 /// A match whose files are here.
 struct Loaded {
-    launch: Launch,
     stock: Stock,
-    /// With the file of its save.
-    found: Option<(Interrupted, PathBuf)>,
-    /// Whether its players have gone back to a save, so that its result says nothing of them.
-    is_unranked: bool,
+    memory: Reservation,
+    heritage: Option<Heritage>,
 }
 
 impl HostThread {
@@ -102,13 +101,18 @@ impl HostThread {
         exchange: &Exchange,
         site: Site,
         drain: Drain,
+        health: Health,
     ) -> std::io::Result<Self> {
         let ((sender, tasks), (life, alive), shelf) = (channel(), watch::channel(()), Shelf::default());
         let (handle, stream) = (HostHandle { tasks: sender, alive }, orders(&site.id));
         let (version, room) = (env!("CARGO_PKG_VERSION").into(), grounds.pool.room(0));
-        let status = Status { site, version, matches: 0, room, load: 0.0, is_draining: false };
+        let status = Status { site, version, matches: 0, room, load: 0.0, is_draining: false, trouble: None };
         let host = Host {
-            courier: Courier::spawn(exchange, stream, Agent::new(handle.clone(), status.clone(), exchange.lease))?,
+            courier: Courier::spawn(
+                exchange,
+                stream,
+                Agent::new(handle.clone(), status.clone(), exchange.lease, &grounds),
+            )?,
             loader: Loader::spawn(&grounds.engine, exchange, &shelf)?,
             stocker: Loader::spawn(&grounds.engine, exchange, &shelf)?,
             stock: Stock::default(),
@@ -116,7 +120,7 @@ impl HostThread {
             handle: handle.clone(),
             status,
             drain,
-            data: config.data.clone(),
+            health,
             reconnect: config.reconnect,
             period: exchange.period(),
             coming: BTreeMap::new(),
@@ -217,7 +221,7 @@ impl Host {
     /// Whether it has a match, or a result that the lobby has yet to take.
     pub fn is_needed(&self) -> bool {
         let has_news = self.past.values().any(|(_, phase)| matches!(phase, Phase::Over(_)));
-        has_news || !self.hosted.is_empty() || !self.coming.is_empty()
+        has_news || !self.grounds.outbox.pending().is_empty() || !self.hosted.is_empty() || !self.coming.is_empty()
     }
 
     fn room(&self) -> usize {
@@ -227,7 +231,14 @@ impl Host {
     fn report_status(&mut self) {
         self.grounds.metrics.matches.set(self.hosted.len() as i64);
         let (matches, room, load) = (self.hosted.len() + self.coming.len(), self.room(), self.grounds.pool.load());
-        let status = Status { matches, room, load, is_draining: self.drain.is_on(), ..self.status.clone() };
+        let status = Status {
+            matches,
+            room,
+            load,
+            is_draining: self.drain.is_on(),
+            trouble: self.health.trouble(),
+            ..self.status.clone()
+        };
         if status != self.status {
             self.courier.send(Order::Status(status.clone()));
             self.status = status;
@@ -263,33 +274,35 @@ impl Host {
             return;
         }
         self.lose(&name, fence);
-        if self.room() == 0 {
-            return self.pass_up(name, fence, Phase::Declined);
-        }
+        let memory = if self.room() == 0 { None } else { self.grounds.pool.memory().reserve(brief.memory_bytes).ok() };
+        let Some(memory) = memory else { return self.pass_up(name, fence, Phase::Declined) };
         self.opened += 1;
-        let (id, data, handle) = (MatchId(self.opened), self.data.clone(), self.handle.clone());
+        let (id, grounds, handle) = (MatchId(self.opened), self.grounds.clone(), self.handle.clone());
         let (own, launch, resumes) = (name.clone(), brief.launch.clone(), brief.resumes);
+        let file_name = archive::name(now_seconds(), id.0, &brief.record);
         self.coming.insert(name.clone(), (fence, brief));
-        let work = move |fetcher: &mut Fetcher| -> Result<_, Failure> {
-            let save = resumes.then(|| fetcher.save(&own)).transpose()?;
-            let launch = save.as_ref().map_or(launch, |save| save.launch().clone());
-            let (stock, name) = (fetcher.stock(&launch)?, archive::name(id, &launch));
-            let is_unranked = save.as_ref().is_some_and(|save| save.tick() < save.frame().0);
-            let found = save.map(|save| Interrupted::adopt(&data, name, &save, &stock.content)).transpose()?;
-            Ok(Loaded { launch, stock, found, is_unranked })
+        // The store may have a log even if the last node died before it could say so.
+        let work = move |fetcher: &mut Fetcher| match fetcher.log(&own)? {
+            Some(log) => {
+                let save = fetcher.save(&own)?;
+                let (heritage, stock) = Heritage::adopt(fetcher, &grounds, file_name, &log, save)?;
+                Ok(Loaded { stock, memory, heritage: Some(heritage) })
+            }
+            None if resumes => Err("the store has no log of it".into()),
+            None => Ok(Loaded { stock: fetcher.stock(&launch)?, memory, heritage: None }),
         };
         self.loader.run(work, move |loaded| handle.post(move |host| host.open(name, (id, fence), loaded)));
     }
 
     fn pass_up(&mut self, name: String, fence: u64, phase: Phase) {
         self.past.insert(name.clone(), (fence, phase.clone()));
-        self.courier.send(Order::Report(name, fence, Report { phase, ..Report::default() }.into()));
+        self.courier.send(Order::Update(name, fence, Update::Report(Report { phase, ..Report::default() }.into())));
     }
 
     fn open(&mut self, name: String, (id, fence): (MatchId, u64), loaded: Result<Loaded, String>) {
         let is_meant = |known: &String, (own, _): &mut (u64, Brief)| (known, *own) == (&name, fence);
         let Some((_, (_, brief))) = self.coming.extract_if(.., is_meant).next() else { return };
-        let Loaded { mut launch, stock, found, is_unranked } = match loaded {
+        let Loaded { stock, memory, heritage } = match loaded {
             Ok(_) if self.stops_at.is_some() => return self.pass_up(name, fence, Phase::Declined),
             Ok(loaded) => loaded,
             Err(why) => {
@@ -298,28 +311,25 @@ impl Host {
             }
         };
         tracing::info!(%id, fence, "takes match {name}");
-        // The runner would do the same, but a swap must name the launch as it is played.
-        for (player, booking) in launch.players.iter_mut().zip(&brief.seats).filter(|_| found.is_none()) {
-            booking.iter().for_each(|booking| (player.name, player.computer) = (booking.name.clone(), false));
-        }
         let ((outlet, feed), handle, own) = (view::channel(), self.handle.clone(), name.clone());
         let tell = move |news| {
             let name = own.clone();
             handle.post(move |host| host.hear(&name, id, news));
         };
-        let (grounds, content, save) = (&self.grounds, stock.content.clone(), found.as_ref().map(|it| it.1.clone()));
-        let runner = match found {
-            Some((found, _)) => Runner::resume(grounds, id, found, (outlet, None), tell),
-            None => Runner::spawn(grounds, id, (launch.clone(), content.clone()), (outlet, None), tell),
+        let (origin, inherited): (_, Vec<_>) = match heritage {
+            Some(Heritage { found, log, save }) => {
+                let updates = [Update::Log(log)].into_iter().chain(save.map(Update::Save));
+                (Origin::Interrupted(found.into(), None), updates.collect())
+            }
+            None => (Origin::Launch(brief.launch.clone().into(), stock.content.clone()), Vec::new()),
         };
-        let room = Room::new(name.clone(), launch.players.iter().map(|player| player.team), runner, feed);
-        let mut hosted = Hosted::new((id, fence), room, &brief, stock);
-        hosted.is_unranked = is_unranked;
-        hosted.follow_edition(launch, content, &self.courier);
-        save.into_iter().for_each(|save| hosted.follow_save(save, &self.courier));
+        let plan = Plan { id, origin, record: brief.record.clone(), fence: Some(fence), memory, outlet, meter: None };
+        let teams = brief.launch.players.iter().map(|player| player.team);
+        let room = Room::new(name.clone(), teams, Runner::spawn(&self.grounds, plan, tell), feed);
+        let mut hosted = Hosted::new((id, fence), room, &brief, stock, !inherited.is_empty());
+        inherited.into_iter().for_each(|update| hosted.send(update, &self.courier));
         hosted.open(brief, self.now(), self.reconnect);
-        self.hosted.insert(name.clone(), hosted);
-        self.begin_swap(name);
+        self.hosted.insert(name, hosted);
     }
 
     fn begin_swap(&mut self, name: String) {
@@ -355,7 +365,10 @@ impl Host {
         let Some(hosted) = self.hosted.get_mut(name).filter(|hosted| hosted.id == id) else {
             return self.deserted.retain(|own, _| *own != id || !matches!(news, News::Over(_)));
         };
-        let Some(reason) = hosted.hear(news, now + self.reconnect, &self.courier) else { return };
+        let Some(reason) = hosted.hear(news, now + self.reconnect, &self.courier) else {
+            // A swap waits for the match to be set up.
+            return self.begin_swap(name.into());
+        };
         hosted.conclude(Phase::Over(reason.clone()), now, &self.courier);
         self.past.insert(name.into(), (hosted.fence, Phase::Over(reason.clone())));
         self.hosted.remove(name).into_iter().for_each(|hosted| hosted.room.close(&reason));

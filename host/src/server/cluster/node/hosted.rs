@@ -1,17 +1,18 @@
 //! One match on a node: it brings the room into line with the brief, and the report into line with the room.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
 
 use super::agent::Order;
+use super::charge::Update;
 use super::loader::Stock;
 use crate::log::{LeaveReason, Seat};
 use crate::net::Hello;
 use crate::server::cluster::courier::Courier;
-use crate::server::cluster::records::{Booking, Brief, Outcome, Phase, Report, push_recent};
+use crate::server::cluster::log;
+use crate::server::cluster::records::{Booking, Brief, Phase, Report, push_recent};
 use crate::server::cluster::ticket::Shown;
 use crate::server::lobby::Caller;
 use crate::server::room::{Attendance, Claim, Room};
@@ -30,7 +31,7 @@ const MAX_USED_TO_WATCH: usize = 256;
 
 /// A page shows only the lines that come after its first view.
 const SETTLING: Duration = Duration::from_secs(2);
-const MOVED: &str = "The match has moved to another machine, and goes on from its last save.";
+const MOVED: &str = "The match has moved to another machine.";
 
 pub struct Hosted {
     pub id: MatchId,
@@ -39,10 +40,11 @@ pub struct Hosted {
     pub report: Report,
     /// Whether it has been asked to save, and has yet to.
     pub is_saving: bool,
-    pub is_unranked: bool,
+    is_decided: bool,
     /// As far as it has been followed.
     brief: Brief,
-    edition: (Launch, Content),
+    /// There is none until the match has been set up.
+    edition: Option<(Launch, Content)>,
     sent: (Report, Duration),
     /// The number of the latest swap that has been begun.
     swapped: u32,
@@ -70,16 +72,17 @@ pub enum Denial {
 }
 
 impl Hosted {
-    pub fn new((id, fence): (MatchId, u64), room: Room, brief: &Brief, stock: Stock) -> Self {
+    pub fn new((id, fence): (MatchId, u64), mut room: Room, brief: &Brief, stock: Stock, has_moved: bool) -> Self {
+        room.awaits_verdict = brief.record.unrated.is_none();
         Self {
             id,
             fence,
             room,
-            report: Report { phase: Phase::Hosted, is_played: brief.resumes, ..Report::default() },
+            report: Report { phase: Phase::Hosted, is_played: has_moved, ..Report::default() },
             is_saving: false,
-            is_unranked: false,
+            is_decided: false,
             brief: Brief { seats: vec![None; brief.seats.len()], ..brief.clone() },
-            edition: (brief.launch.clone(), Content::default()),
+            edition: None,
             sent: Default::default(),
             swapped: 0,
             swapping: None,
@@ -93,17 +96,17 @@ impl Hosted {
 
     /// Follows the first brief. Nobody waits for a person who has quit before it.
     pub fn open(&mut self, brief: Brief, now: Duration, reconnect: Duration) {
-        let seats = (0..=u8::MAX).map(Seat).take(self.edition.0.players.len()).zip(&brief.seats);
+        let seats = (0..=u8::MAX).map(Seat).take(self.brief.launch.players.len()).zip(&brief.seats);
         for (seat, _) in seats.filter(|(_, booking)| booking.is_none()) {
             self.room.vacate(seat, LeaveReason::Quit, now);
         }
-        self.tells_of_move = brief.resumes.then_some(now + SETTLING);
+        self.tells_of_move = self.report.is_played.then_some(now + SETTLING);
         self.follow(brief, now, reconnect);
     }
 
     pub fn follow(&mut self, brief: Brief, now: Duration, reconnect: Duration) {
         let inbox = self.room.inbox();
-        let seats = (0..=u8::MAX).map(Seat).take(self.edition.0.players.len());
+        let seats = (0..=u8::MAX).map(Seat).take(self.brief.launch.players.len());
         for ((seat, old), new) in seats.zip(&self.brief.seats).zip(&brief.seats).filter(|((_, old), new)| old != new) {
             if old.as_ref().map(|old| &old.id) != new.as_ref().map(|new| &new.id) {
                 // A seat that was only overdue goes straight to its next holder.
@@ -121,7 +124,7 @@ impl Hosted {
         for (_, text) in brief.announcements.iter().filter(|(number, _)| *number > heard) {
             inbox.send(Command::Announce(text.clone()));
         }
-        if brief.begins || brief.resumes {
+        if brief.begins || self.report.is_played {
             self.room.begin();
         }
         if brief.ending.is_some() {
@@ -133,13 +136,13 @@ impl Hosted {
     /// A swap that has yet to be begun, with its number, and the launch that it is to change.
     pub fn due_swap(&mut self) -> Option<(u32, Launch, (Launch, Content))> {
         let (number, wanted) = self.brief.swap.as_ref().filter(|(number, _)| *number > self.swapped)?;
-        let running = &self.edition.0;
+        let edition @ (running, _) = self.edition.as_ref()?;
         self.swapped = *number;
         if (&wanted.scripts, &wanted.assets) == (&running.scripts, &running.assets) {
             self.report.swap = Some((*number, Ok(())));
             return None;
         }
-        Some((*number, wanted.clone(), self.edition.clone()))
+        Some((*number, wanted.clone(), edition.clone()))
     }
 
     pub fn swap(&mut self, number: u32, swap: Result<Swap, String>) {
@@ -151,19 +154,22 @@ impl Hosted {
         self.swapping = Some((number, answered));
     }
 
-    pub fn follow_edition(&mut self, launch: Launch, content: Content, courier: &Courier<Order>) {
-        courier.send(Order::Files(self.room.name.clone(), self.fence, launch.content(), content.clone()));
-        self.report.edition = (launch != self.brief.launch).then(|| launch.clone());
-        self.edition = (launch, content);
+    pub fn send(&self, update: Update, courier: &Courier<Order>) {
+        courier.send(Order::Update(self.room.name.clone(), self.fence, update));
     }
 
-    pub fn follow_save(&mut self, file: PathBuf, courier: &Courier<Order>) {
-        courier.send(Order::Save(self.room.name.clone(), self.fence, file));
-        self.is_saving = false;
+    fn follow_edition(&mut self, launch: Launch, content: Content, courier: &Courier<Order>) {
+        // Only now is it known which names the launch begins with.
+        if !std::mem::replace(&mut self.report.is_played, true) {
+            self.send(Update::Log(log::head(&launch)), courier);
+        }
+        self.send(Update::Files(launch.content(), content.clone()), courier);
+        self.report.edition = (launch != self.brief.launch).then(|| launch.clone());
+        self.edition = Some((launch, content));
     }
 
     pub fn save(&mut self) {
-        self.is_saving = self.report.outcome.is_none() && self.room.has_begun();
+        self.is_saving = !self.is_decided && self.room.has_begun();
         self.room.inbox().send(Command::Save);
     }
 
@@ -176,12 +182,16 @@ impl Hosted {
                 self.room.follow_peer(seat, turn, progress, kept_until);
             }
             News::Progress { progress, out } => (self.report.progress, self.report.out) = (progress, out),
-            News::Decided { ranks, length, unranked } => {
-                let all = || (0..=u8::MAX).map(Seat).take(self.brief.seats.len()).collect();
-                let unranked = if self.is_unranked { all() } else { unranked };
-                self.report.outcome = Some(Outcome { ranks, length, unranked });
+            News::Dismissed(seat, dismissal) => self.room.dismiss(seat, dismissal),
+            News::Decided => {
+                (self.is_decided, self.room.awaits_verdict) = (true, false);
+                courier.send(Order::Results);
             }
-            News::Saved(file) => self.follow_save(file, courier),
+            News::Saved(file) => {
+                self.send(Update::Save(file), courier);
+                self.is_saving = false;
+            }
+            News::Log(bytes) => self.send(Update::Log(bytes), courier),
             News::Edition(launch, content) => self.follow_edition(*launch, content, courier),
             News::Fault(fault) => {
                 push_recent(&mut self.report.faults, |last| (last.map_or(1, |last| last.0 + 1), fault.index, fault));
@@ -201,7 +211,6 @@ impl Hosted {
             let why = |error| if let MatchError::Swap(why) = error { why } else { error.to_string() };
             (self.report.swap, self.swapping) = (Some((*number, outcome.map_err(why))), None);
         }
-        self.report.is_played |= self.room.is_lively() && self.room.has_begun();
         let seats = (0..=u8::MAX).map(Seat).zip(&self.brief.seats);
         let seats = seats.filter_map(|(seat, it)| Some((seat, &it.as_ref()?.id, self.room.attendance(seat))));
         if !seats.clone().eq(self.report.seats.iter().map(|(seat, id, attendance)| (*seat, id, *attendance))) {
@@ -210,7 +219,7 @@ impl Hosted {
         let progress = std::mem::replace(&mut self.sent.0.progress, self.report.progress);
         if self.sent.0 != self.report || progress != self.report.progress && now >= self.sent.1 + PROGRESS_GAP {
             self.sent = (self.report.clone(), now);
-            courier.send(Order::Report(self.room.name.clone(), self.fence, self.report.clone().into()));
+            self.send(Update::Report(self.report.clone().into()), courier);
         } else {
             self.sent.0.progress = progress;
         }

@@ -69,7 +69,7 @@ impl Fetcher {
         Ok(self.session.insert(session))
     }
 
-    fn file(&mut self, hash: ContentHash) -> Result<Arc<[u8]>, Failure> {
+    pub fn file(&mut self, hash: ContentHash) -> Result<Arc<[u8]>, Failure> {
         if let Some(file) = lock(&self.shelf.0).get(&hash).and_then(Weak::upgrade) {
             return Ok(file);
         }
@@ -103,7 +103,12 @@ impl Fetcher {
         Ok(stock)
     }
 
-    pub fn save(&mut self, match_name: &str) -> Result<Save, Failure> {
-        Ok(Save::from_bytes(&self.session()?.save(match_name)?.ok_or("the store has no save of it")?)?)
+    pub fn log(&mut self, match_name: &str) -> Result<Option<Vec<u8>>, Failure> {
+        Ok(self.session()?.log(match_name)?)
+    }
+
+    /// A match's latest save, if the store has a sound one.
+    pub fn save(&mut self, match_name: &str) -> Result<Option<Save>, Failure> {
+        Ok(self.session()?.save(match_name)?.and_then(|bytes| Save::from_bytes(&bytes).ok()))
     }
 }

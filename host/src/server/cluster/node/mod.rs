@@ -1,9 +1,11 @@
 //! A machine that hosts matches for a lobby. It has no queue, no database and no library.
 //!
 //! The `agent` brings briefs from the store to the `host` thread, which has the `loader` fetch and compile what they
-//! need, and keeps each match as one of the `hosted`. Pages come in by the `socket`, and peers by the usual door.
+//! need, and keeps each match as one of the `hosted`. One that has moved here comes with its `heritage`. Pages come in by the `socket`, and peers by the usual door.
 
 mod agent;
+mod charge;
+mod heritage;
 mod host;
 mod hosted;
 mod loader;
@@ -38,6 +40,7 @@ pub struct Node {
     front: Front,
     grounds: Arc<Grounds>,
     drain: Drain,
+    health: data::Health,
     host: HostThread,
     _lock: data::Lock,
 }
@@ -62,8 +65,12 @@ impl Node {
         let engine =
             Engine::with_cache(EngineOptions { limits: config.limits, ..EngineOptions::default() }, &config.data)?;
         let grounds = Grounds::new(&config, engine, metrics)?;
-        let host = HostThread::spawn(&config, grounds.clone(), &exchange, site, drain.clone())?;
-        Ok(Self { config, url, sockets: (listener, udp), identity, front, grounds, drain, host, _lock: lock })
+        let health = data::Health::new({
+            let grounds = grounds.clone();
+            move || grounds.check_storage()
+        });
+        let host = HostThread::spawn(&config, grounds.clone(), &exchange, site, drain.clone(), health.clone())?;
+        Ok(Self { config, url, sockets: (listener, udp), identity, front, grounds, drain, health, host, _lock: lock })
     }
 
     /// Where it answers for its health and its metrics.
@@ -78,8 +85,12 @@ impl Node {
         pool.share_cores_with(tokio::runtime::Handle::current());
         let door = Door::new(udp, &self.identity, config, metrics.clone())?;
         let gate = Gate::new(config.max_websockets, metrics.traffic.clone());
-        let routes =
-            socket::routes(gate, host.clone()).merge(status_routes(config, metrics.clone(), self.drain.clone()));
+        let routes = socket::routes(gate, host.clone()).merge(status_routes(
+            config,
+            metrics.clone(),
+            self.drain.clone(),
+            self.health.clone(),
+        ));
         let drained = async {
             drain.await;
             self.drain.begin();
@@ -99,6 +110,7 @@ impl Node {
             () = door.serve(&host) => Err(io::Error::other("the UDP socket has failed")),
             () = host.stopped() => Err(io::Error::other("the node has a bug")),
             never = data::tend(config, metrics, assets) => match never {},
+            never = self.health.watch() => match never {},
             () = drained => Ok(()),
             () = stop => Ok(()),
         };

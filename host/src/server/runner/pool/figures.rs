@@ -16,11 +16,23 @@ pub struct Figures {
     pub(super) heavy_matches: Gauge,
     pub(super) load: Gauge<f64, AtomicU64>,
     pub(super) full: Gauge,
+    pub(super) memory_bytes: Gauge,
+    pub(super) memory_limit_bytes: Gauge,
 }
 
 impl Figures {
     pub fn register(&self, registry: &mut Registry) {
-        let Self { frames, frames_late, heavy_frames, heavy_frames_late, heavy_matches, load, full } = self.clone();
+        let Self {
+            frames,
+            frames_late,
+            heavy_frames,
+            heavy_frames_late,
+            heavy_matches,
+            load,
+            full,
+            memory_bytes,
+            memory_limit_bytes,
+        } = self.clone();
         registry.register("frames", "Frames that matches have run", frames);
         registry.register("frames_late", "Frames that were done only when the next was due", frames_late);
         registry.register("heavy_frames", "Those of the frames that were of heavy matches", heavy_frames);
@@ -32,5 +44,7 @@ impl Figures {
         registry.register("heavy_matches", "Matches that take so much that they run at a low priority", heavy_matches);
         registry.register("load", "The share of the cores that matches and sockets used in the last second", load);
         registry.register("full", "1 while there is no room for another match", full);
+        registry.register("match_memory_bytes", "What matches take or are expected to take", memory_bytes);
+        registry.register("match_memory_limit_bytes", "What matches may take", memory_limit_bytes);
     }
 }

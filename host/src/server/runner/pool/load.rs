@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Figures, Lane, Timing};
+use super::{Figures, Lane, MemoryBudget, Timing};
 use crate::server::config::frames::Settings;
 
 /// How often the load is measured.
@@ -39,6 +39,7 @@ pub struct Load {
     cores: f64,
     max_share: Option<f64>,
     max_matches: usize,
+    pub memory: MemoryBudget,
     figures: Figures,
     /// How long the network's threads have worked in all, and the last answer.
     network: Option<(Box<dyn Fn() -> Duration + Send>, Duration)>,
@@ -62,6 +63,7 @@ struct Window {
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
     Crowded { matches: usize },
+    OutOfMemory { matches: usize },
     Overloaded { matches: usize, share: f64, late: f64 },
     Free,
 }
@@ -83,6 +85,7 @@ impl Load {
             cores: settings.cores as f64,
             max_share: (settings.max_load_percent < 100).then_some(settings.max_load_percent as f64 / 100.0),
             max_matches,
+            memory: MemoryBudget::new(settings.memory_bytes, figures.clone()),
             figures,
             network: None,
             window: Window::new(now),
@@ -105,7 +108,7 @@ impl Load {
 
     /// How many more matches may start beside so many.
     pub fn room(&self, matches: usize) -> usize {
-        self.capacity.min(self.max_matches).saturating_sub(matches)
+        self.capacity.min(self.max_matches).min(self.memory.capacity()).saturating_sub(matches)
     }
 
     /// Notes a turn that asked for this lane. Only ordinary frames make a match heavy.
@@ -169,6 +172,7 @@ impl Load {
             self.logged = (is_full, now + LOG_EVERY);
             match is_full {
                 true if matches >= self.max_matches => Verdict::Crowded { matches },
+                true if matches >= self.memory.capacity() => Verdict::OutOfMemory { matches },
                 true => Verdict::Overloaded { matches, share: self.share, late },
                 false => Verdict::Free,
             }
@@ -196,6 +200,9 @@ impl Verdict {
         match self {
             Self::Crowded { matches } => {
                 tracing::info!("the server is full, as `limits.matches` is {matches}; new matches wait");
+            }
+            Self::OutOfMemory { matches } => {
+                tracing::warn!("the server is full, as its memory is taken; {matches} running, and new matches wait");
             }
             Self::Overloaded { matches, share, late } => tracing::warn!(
                 "the server is full, at a load of {:.0}% with {:.1}% of frames late; {matches} running, and new matches wait",
@@ -225,7 +232,12 @@ mod tests {
     impl Machine {
         fn new(max_matches: usize, costs: &[u64]) -> Self {
             let now = Instant::now();
-            let load = Load::new(&Settings { cores: 2, max_load_percent: 75 }, max_matches, Figures::default(), now);
+            let load = Load::new(
+                &Settings { cores: 2, max_load_percent: 75, memory_bytes: Some(64 << 30) },
+                max_matches,
+                Figures::default(),
+                now,
+            );
             let matches = costs.iter().map(|cost| (Account::new(now), *cost)).collect();
             Self { load, now, matches, timing: Timing::OnTime }
         }

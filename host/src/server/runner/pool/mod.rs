@@ -2,10 +2,11 @@
 //!
 //! A match is a [`Job`] that takes turns. Each [`Lane`] has threads of its own, which give the next turn to the job
 //! that has been due for longest. A job that takes more than its share is moved to the slow lane, and the `load` of
-//! all of them says whether there is room for more.
+//! all of them and their `memory` say whether there is room for more.
 
 mod figures;
 mod load;
+mod memory;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 use cpu_time::ThreadTime;
 pub use figures::Figures;
 use load::{Account, Load};
+pub use memory::{MemoryBudget, Reservation};
 
 use super::STACK_BYTES;
 use crate::script::give_way;
@@ -132,11 +134,15 @@ impl Pool {
         Alarm { core: self.0.clone(), key }
     }
 
-    /// How many more matches may start, by their number and by the load, besides those that are `promised` and have
+    /// How many more matches may start, by their number, their memory and the load, besides those that are `promised` and have
     /// yet to be spawned. The load is measured anew each second.
     pub fn room(&self, promised: usize) -> usize {
         let state = self.0.lock();
         state.load.room(state.slots.len() + promised)
+    }
+
+    pub fn memory(&self) -> MemoryBudget {
+        self.0.lock().load.memory.clone()
     }
 
     /// The share of the cores that was in use in the last second.

@@ -13,7 +13,8 @@ impl<F: FnMut() -> Option<Turn> + Send> Job for F {
 }
 
 fn pool() -> Pool {
-    Pool::new(&Settings { cores: 2, max_load_percent: 100 }, 64, Figures::default()).unwrap()
+    Pool::new(&Settings { cores: 2, max_load_percent: 100, memory_bytes: Some(1 << 30) }, 64, Figures::default())
+        .unwrap()
 }
 
 fn again(lane: Lane) -> Option<Turn> {
@@ -63,7 +64,9 @@ fn heavy_matches_and_chores_on_every_thread_of_their_lanes_hold_up_no_frame() {
 
 #[test]
 fn a_frame_that_proves_heavy_without_warning_leaves_the_other_thread_to_the_rest() {
-    let pool = Pool::new(&Settings { cores: 1, max_load_percent: 100 }, 64, Figures::default()).unwrap();
+    let pool =
+        Pool::new(&Settings { cores: 1, max_load_percent: 100, memory_bytes: Some(1 << 30) }, 64, Figures::default())
+            .unwrap();
     let (_release, place) = hog(&pool, Duration::ZERO, Lane::Frames);
     let taken = place.recv_timeout(PATIENCE).unwrap();
     let other = if taken == "frames-0" { "frames-1" } else { "frames-0" };
