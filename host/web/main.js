@@ -8,9 +8,11 @@ import { Lobby } from "./lobby/lobby.js";
 import { NativePanel } from "./native.js";
 import { NodeLink } from "./node.js";
 import { Match } from "./play/match.js";
+import { noteRating, showResults, summary } from "./play/results.js";
 import { Speaker } from "./play/speaker.js";
 import { SETTLE_MS, offerRecording, showRecordings } from "./replay/list.js";
 
+/** @import { ResultCard } from "./play/protocol.js" */
 /** @import { Reply } from "./protocol.js" */
 
 const lobby = new Lobby((request) => link.send(request), entered);
@@ -22,6 +24,10 @@ let match = null;
 let token = invitation.get("seat") ?? recall("sessionStorage", "token");
 /** The name of the match that this tab watches. */
 let watched = invitation.get("watch") ?? recall("sessionStorage", "watched");
+/** The launch of the match that this tab shows, and its result. Both outlast a reload, unless a link leads elsewhere. */
+let launch = invitation.size > 0 ? null : recall("sessionStorage", "launch");
+/** @type {ResultCard | null} */
+let result = launch === null ? null : JSON.parse(recall("sessionStorage", "result") ?? "null");
 let isPeer = false;
 /** The port of the lobby that has sent this tab to a peer's page. */
 const home = invitation.get("lobby") ?? recall("sessionStorage", "lobby");
@@ -50,6 +56,7 @@ addEventListener("keydown", (event) => {
   if (lobby.isWaiting && !byId("talk").contains(document.activeElement)) leave();
   else if (match) byId(document.activeElement === byId("stage") ? "leave" : "stage").focus();
 });
+if (result) showFinalResults(result);
 
 function opened() {
   isRequeued = false;
@@ -62,6 +69,7 @@ function entered() {
   if (token) link.send({ type: "resume", token });
   else if (watched) link.send({ type: "watch", name: watched });
   else if (invitation.has("again")) play();
+  else if (result) offerRecording(result.launch);
   invitation.delete("again");
 }
 
@@ -123,29 +131,41 @@ function reply(message) {
       match?.close();
       byId("lobby").hidden = byId("peer").hidden = true;
       byId("match").hidden = false;
+      byId("match").classList.remove("bare");
+      keepResult(message.launch, null);
       setDown("node", false);
       match = new Match(message, node.link ?? link, speaker);
       offerRecording(null);
       break;
     case "status":
       match?.status(message);
+      if (match?.result && !result) keepResult(launch, match.result);
+      break;
+    case "rated":
+      noteRating(message);
+      break;
+    case "result":
+      hearResult(message);
       break;
     case "refused":
       showLobby(message.reason);
       break;
     case "dismissed":
       // The link to a seat or a match must still work once the code has been given.
-      if (match || message.cause !== "uninvited") showLobby("");
+      if (match || result || message.cause !== "uninvited") showLobby("");
       break;
     case "ended":
       // It may be about the match before the one that the player is waiting for.
       if (!isPeer && !token && !watched && lobby.isWaiting) break;
       keep(null);
       closeNode();
-      if (match?.decided) offerRecording(match.launch);
+      if (result) {
+        showFinalResults(result);
+        offerRecording(result.launch);
+      }
       keepWatching(null);
       if (isPeer) endPeer(message.reason);
-      else if (!match?.decided) showLobby(message.reason);
+      else if (!result) showLobby(message.reason);
       break;
     case "left":
       if (lobby.isWaiting || token) showLobby("");
@@ -153,10 +173,34 @@ function reply(message) {
   }
 }
 
+/**
+ * Takes the lobby's word on how the player's latest match ended, which they may have missed.
+ * @param {ResultCard} card
+ */
+function hearResult(card) {
+  if (card.launch !== launch) {
+    byId("note").textContent = summary(card);
+  } else if (!result) {
+    keepResult(launch, card);
+    showFinalResults(card);
+  }
+}
+
+/**
+ * Shows the results of a match that this tab no longer plays, with or without its last picture behind them.
+ * @param {ResultCard} card
+ */
+function showFinalResults(card) {
+  byId("lobby").hidden = true;
+  byId("match").hidden = false;
+  byId("match").classList.toggle("bare", match === null);
+  showResults(card, false);
+}
+
 function play() {
   if (isPeer) return goHome("again");
   if (lobby.isWaiting) return;
-  if (match) showLobby("");
+  if (match || result) showLobby("");
   lobby.play();
 }
 
@@ -199,7 +243,7 @@ function showPeer(news, done) {
 function endPeer(reason) {
   link.close();
   byId("leave").hidden = true;
-  if (match?.decided) return;
+  if (result) return;
   if (home) return goHome("");
   closeMatch();
   showPeer(reason, null);
@@ -211,6 +255,7 @@ function closeMatch() {
   native.close();
   match?.close();
   match = null;
+  keepResult(null, null);
   byId("match").hidden = true;
 }
 
@@ -232,6 +277,16 @@ function showLobby(news) {
 function keep(value) {
   token = value;
   remember("sessionStorage", "token", value);
+}
+
+/**
+ * @param {string | null} shownLaunch
+ * @param {ResultCard | null} card
+ */
+function keepResult(shownLaunch, card) {
+  [launch, result] = [shownLaunch, card];
+  remember("sessionStorage", "launch", launch);
+  remember("sessionStorage", "result", result && JSON.stringify(result));
 }
 
 /** @param {string | null} name */

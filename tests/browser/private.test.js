@@ -1,4 +1,4 @@
-// The recordings of a server that asks for an invite code.
+// Invite codes, private rooms and party chat keep to those whom they are for.
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
@@ -14,7 +14,7 @@ const BRIEF = { "brief.toml": 'script = "arena"\ntitle = "Brief"\nplayers = [4]\
 test("a recording is watched and downloaded by a player who gave the code, and by nobody else", async (t) => {
   const server = await startServer(BRIEF);
   await server.admin("invite", "sesame");
-  const tab = await Tab.open(t, browser, `${server.url}?invite=sesame`);
+  const tab = await Tab.open(t, browser, `${server.url}#invite=sesame`);
   t.after(server.stop);
   await tab.play("Ann", "brief");
   await tab.page.getByRole("link", { name: "Watch this match" }).click();
@@ -29,4 +29,62 @@ test("a recording is watched and downloaded by a player who gave the code, and b
   await stranger.page.goto(tab.page.url());
   await stranger.page.getByText("This server is private").waitFor();
   assert.equal(stranger.setup, null);
+});
+
+test("the admin's link keeps the code out of every request, and a link with a query still works", async (t) => {
+  const server = await startServer();
+  await server.admin("invite", "sesame");
+  const admin = await Tab.open(t, browser, (await server.admin("page")).trim());
+  await admin.page.getByRole("link", { name: "Players" }).click();
+  const state = await admin.page.locator("#invite-state", { hasText: "http" }).textContent();
+  const links = [state.match(/http\S+/)[0], `${server.url}?invite=sesame`];
+  for (const [requestsWithCode, link] of links.entries()) {
+    const tab = await Tab.open(t, browser, "about:blank");
+    const sent = [];
+    tab.page.on("request", (request) => sent.push(`${request.url().split("#")[0]} ${request.headers().referer}`));
+    await tab.page.goto(link);
+    await tab.page.locator("#play:enabled").waitFor();
+    assert.equal(sent.filter((line) => line.includes("sesame")).length, requestsWithCode);
+  }
+  t.after(server.stop);
+});
+
+test("a private room's recording is watched by its player, and is not there for a stranger", async (t) => {
+  const server = await startServer(BRIEF);
+  const [ann, stranger] = await Promise.all([0, 1].map(() => Tab.open(t, browser, server.url)));
+  t.after(server.stop);
+  await ann.page.locator("#play:enabled").waitFor();
+  await ann.page.click("#new-room");
+  await ann.page.locator("#party").waitFor();
+  await ann.play("Ann", "brief");
+  await ann.page.getByRole("link", { name: "Watch this match" }).click();
+  await until("it plays", async () => Number(await ann.page.inputValue("#seek")) > 10);
+
+  await stranger.page.goto(ann.page.url());
+  await stranger.page.getByText("There is no such recording here").waitFor();
+  assert.equal(stranger.setup, null);
+});
+
+test("a line for the party stays unsent when its writer is removed", async (t) => {
+  const server = await startServer();
+  const [ann, cy] = await Promise.all([0, 1].map(() => Tab.open(t, browser, server.url)));
+  await ann.page.locator("#play:enabled").waitFor();
+  await ann.page.click("#new-party");
+  await ann.page.locator("#party").waitFor();
+  const bob = await Tab.open(t, browser, await ann.page.inputValue("#party-link"));
+  t.after(server.stop);
+  await bob.page.selectOption("#audience", "party");
+  await bob.page.fill("#line", "our secret");
+  await ann.page.getByRole("button", { name: /^Remove/ }).click();
+  await bob.page.locator("#no-party").waitFor();
+  await bob.page.press("#line", "Enter");
+  await bob.page.getByText("That was not sent").waitFor();
+  assert.equal(await bob.page.inputValue("#line"), "our secret");
+  await bob.screenshot("party-line-unsent");
+
+  await bob.page.selectOption("#audience", "all");
+  await bob.page.fill("#line", "hello");
+  await bob.page.press("#line", "Enter");
+  await cy.page.locator("#lines", { hasText: "hello" }).waitFor();
+  assert.doesNotMatch(await cy.page.textContent("#lines"), /secret/);
 });

@@ -1,6 +1,6 @@
 // Running matches, the queue, launch files and out-of-sync reports.
 
-import { byId, clock, make } from "../dom.js";
+import { byId, clock, make, setText } from "../dom.js";
 import { download, get, post, upload } from "./api.js";
 import { act, ask, button, field, fill, link, onFiles, say, size, table, tag, when } from "./parts.js";
 
@@ -14,8 +14,8 @@ import { act, ask, button, field, fill, link, onFiles, say, size, table, tag, wh
  * @property {boolean} outdated
  * @property {string | null} node
  */
-/** @typedef {{ name: string, url: string, version: string, matches: number, room: number, load: number, draining: boolean }} Machine */
-/** @typedef {{ store: string, connected: boolean, nodes: Machine[] }} Cluster */
+/** @typedef {{ name: string, url: string, version: string, matches: number, room: number, load: number, draining: boolean, trouble: string | null }} Machine */
+/** @typedef {{ store: string, connected: boolean, trouble: string | null, nodes: Machine[] }} Cluster */
 /** @typedef {{ name: string, waited_ms: number, ticket: string }} Waiter */
 /** @typedef {{ name: string, at: number, bytes: number }} Report */
 /** @typedef {{ fate: string, text: string }} Change */
@@ -56,7 +56,7 @@ export async function showMatches() {
 }
 
 /** @param {Cluster} cluster */
-function showNodes({ store, connected, nodes }) {
+function showNodes({ store, connected, trouble, nodes }) {
   const rows = nodes.map(({ name, url, version, matches, room, load, draining }) => [
     name,
     String(matches),
@@ -67,6 +67,10 @@ function showNodes({ store, connected, nodes }) {
   ]);
   const none = connected ? "No node is here, so no match can start." : `The store ${store} cannot be reached.`;
   fill("node-list", table(["Node", "Matches", "Room", "Load", "Version", "Address"], rows, none));
+  const troubles = nodes.flatMap((node) => (node.trouble ? [`Node ${node.name} is in trouble: ${node.trouble}`] : []));
+  if (trouble) troubles.unshift(`The store is in trouble: ${trouble}`);
+  setText(byId("cluster-trouble"), troubles.join("\n"));
+  byId("cluster-trouble").hidden = troubles.length === 0;
 }
 
 /** @param {Listing} listing */
@@ -81,7 +85,7 @@ function matchRow({ name, variant, map, seats, people, outdated, node }) {
     map,
     [people.join(", "), make("span", "hint", ` (${people.length} of ${seats})`)],
     outdated ? [tag("older", "warm"), button("Swap", name, () => swap(name))] : "newest",
-    [link("Spectate", `../?watch=${encodeURIComponent(name)}`), button("End", name, end)],
+    [link("Spectate", `../#watch=${encodeURIComponent(name)}`), button("End", name, end)],
   ];
 }
 

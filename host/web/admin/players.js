@@ -48,8 +48,9 @@ function playerRow({ id, name, address, doing, muted_until }) {
   };
   const mute = async () => {
     const minutes = field("Minutes", { name: "minutes", type: "number", min: "1", value: "60", required: true });
-    const form = await ask(`Mute ${name}?`, "Mute", minutes);
-    if (form) act(post("mute", { player, minutes: Number(form.get("minutes")) }));
+    const everyone = field("Mute everyone at their address", { name: "address", type: "checkbox" });
+    const form = await ask(`Mute ${name}?`, "Mute", minutes, everyone);
+    if (form) act(post("mute", { player, minutes: Number(form.get("minutes")), address: form.has("address") }));
   };
   const unmute = () => act(post("mute", { player, minutes: 0 }));
   return [
@@ -84,7 +85,7 @@ async function ban(player, name) {
 
 /** @param {string} code */
 function inviteLink(code) {
-  return new URL(`../?invite=${encodeURIComponent(code)}`, location.href).href;
+  return new URL(`../#invite=${encodeURIComponent(code)}`, location.href).href;
 }
 
 function reason() {

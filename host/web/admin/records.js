@@ -17,11 +17,11 @@ import { fill, short, size, table, tag, when } from "./parts.js";
 /**
  * @typedef {object} Fault
  * @property {number} at
- * @property {number} match_id
+ * @property {number | null} match_id none for the scoring script
  * @property {string} script
  * @property {string} hash
  * @property {string | null} system
- * @property {number} frame
+ * @property {number | null} frame
  * @property {string} message
  * @property {boolean} switched_off
  */
@@ -46,7 +46,7 @@ export async function showUsage() {
     when(fault.at),
     [fault.script, " ", short(fault.hash)],
     fault.system ?? "",
-    `${fault.match_id}, frame ${fault.frame}`,
+    fault.match_id === null ? "the queue" : `${fault.match_id}, frame ${fault.frame}`,
     [make("pre", "", fault.message), fault.switched_off ? tag("switched off", "bad") : ""],
   ]);
   fill("fault-list", table(["When", "Script", "System", "Match", "Cause"], incidents, "No script has faulted."));

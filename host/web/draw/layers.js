@@ -49,7 +49,7 @@ export function drawLayers(context, camera, moment, assets, drawWalls) {
 function collectLines(context, camera, moment, add) {
   const table = moment.table("view.line");
   for (let row = 0, count = 0; row < table.length && count < MOST_LINES; row++) {
-    if (!moment.place(table.entities[row])) continue;
+    if (!moment.locate(table.entities[row])) continue;
     const [x, y] = [camera.screenX(moment.x), camera.screenY(moment.y)];
     const target = table.number(row, "target");
     if (target !== 0 && !moment.locate(target)) continue;
@@ -75,7 +75,7 @@ function collectLines(context, camera, moment, add) {
 function collectSprites(context, camera, moment, assets, add) {
   const table = moment.table("view.sprite");
   for (let row = 0, count = 0; row < table.length && count < MOST_SPRITES; row++) {
-    if (!moment.place(table.entities[row])) continue;
+    if (!moment.locate(table.entities[row])) continue;
     const [x, y] = [camera.screenX(moment.x), camera.screenY(moment.y)];
     const width = Math.min(table.number(row, "size", 0) * camera.scale, MOST_PX);
     const height = Math.min(table.number(row, "size", 1) * camera.scale, MOST_PX);

@@ -25,7 +25,7 @@ export function drawBars(context, camera, moment) {
   for (let row = 0, count = 0; row < table.length && count < MOST_BARS; row++) {
     const width = Math.min(table.number(row, "width") * camera.scale, camera.width);
     const colour = table.number(row, "colour");
-    if (width < LEAST_BAR_PX || (colour & 0xff) === 0 || !moment.place(table.entities[row])) continue;
+    if (width < LEAST_BAR_PX || (colour & 0xff) === 0 || !moment.locate(table.entities[row])) continue;
     const x = camera.screenX(moment.x + table.number(row, "offset", 0));
     const y = camera.screenY(moment.y + table.number(row, "offset", 1));
     if (!camera.sees(x, y, width)) continue;
@@ -47,7 +47,7 @@ export function drawLabels(context, camera, moment) {
   const table = moment.table("view.label");
   for (let row = 0, count = 0; row < table.length && count < MOST_LABELS; row++) {
     const size = table.number(row, "size") * camera.scale;
-    if (size <= 0 || !moment.place(table.entities[row])) continue;
+    if (size <= 0 || !moment.locate(table.entities[row])) continue;
     const x = camera.screenX(moment.x + table.number(row, "offset", 0));
     const y = camera.screenY(moment.y + table.number(row, "offset", 1));
     if (!camera.sees(x, y, size * 16)) continue;
@@ -87,7 +87,7 @@ export function drawChannels(context, camera, moment) {
   for (const table of moment.abilities()) {
     for (let row = 0; row < table.length && count < MOST_RINGS; row++) {
       const channel = moment.timer(table, row, "channel");
-      if (!channel || !moment.place(table.entities[row])) continue;
+      if (!channel || !moment.locate(table.entities[row])) continue;
       const [x, y] = [camera.screenX(moment.x), camera.screenY(moment.y)];
       const radius = ringRadius(camera, moment, table.entities[row]) + 4;
       if (!camera.sees(x, y, radius)) continue;

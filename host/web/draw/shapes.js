@@ -52,7 +52,7 @@ export function collectShapes(moment, camera, add) {
   const half = camera.scale / 2;
   let halos = 0;
   for (let row = 0, count = 0; row < table.length && count < MOST_SHAPES; row++) {
-    if (!moment.place(table.entities[row])) continue;
+    if (!moment.locate(table.entities[row])) continue;
     const x = camera.screenX(moment.x);
     const y = camera.screenY(moment.y);
     let rx = Math.min(table.read(row, size, 0) * half, MOST_PX);

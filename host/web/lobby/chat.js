@@ -13,16 +13,22 @@ export class Chat {
   /** The latest line's number. The server sends its last few again after a reconnection. */
   #heard = 0;
   #isAtEnd = true;
+  #audience = byId("audience", HTMLSelectElement);
+  #hasParty = false;
 
   /** @param {Send} send */
   constructor(send) {
-    const [field, audience] = [byId("line", HTMLInputElement), byId("audience", HTMLSelectElement)];
+    const field = byId("line", HTMLInputElement);
+    this.#audience.addEventListener("change", () => this.setParty(this.#hasParty));
     byId("talk").addEventListener("submit", (event) => {
       event.preventDefault();
       if (!field.value.trim() || !byId("offline").hidden) return;
-      send({ type: "say", text: field.value, party: !audience.hidden && audience.value === "party" });
-      field.value = "";
       this.#isAtEnd = true;
+      const party = this.#audience.value === "party";
+      if (party && !this.#hasParty)
+        return this.note("that was not sent, as you are in no party; to tell everyone, choose All");
+      send({ type: "say", text: field.value, party });
+      field.value = "";
     });
     const lines = this.#lines;
     lines.addEventListener("scroll", () => {
@@ -30,6 +36,15 @@ export class Chat {
     });
     // Lines come while a match hides the lobby too.
     new ResizeObserver(() => this.#follow()).observe(lines);
+  }
+
+  /**
+   * Only the writer ever widens the audience, so it stays on Party when the party is gone.
+   * @param {boolean} hasParty
+   */
+  setParty(hasParty) {
+    this.#hasParty = hasParty;
+    this.#audience.hidden = !hasParty && this.#audience.value !== "party";
   }
 
   /** @param {Line} line */

@@ -10,7 +10,7 @@ import { Identity, invitation } from "./identity.js";
 import { setIgnored } from "./ignored.js";
 import { PartyPanel } from "./party.js";
 import { showStanding } from "./standing.js";
-import { gameName, learnTitles, points } from "./words.js";
+import { gameName, learnTitles } from "./words.js";
 
 /** @import { Reply } from "../protocol.js" */
 /** @import { Hall, Send, Standing, You } from "./protocol.js" */
@@ -62,6 +62,7 @@ export class Lobby {
     this.#isWelcome = false;
     this.#check.close();
     this.#party.show(null, 0);
+    this.#chat.setParty(false);
     byId("play", HTMLButtonElement).disabled = true;
   }
 
@@ -124,9 +125,6 @@ export class Lobby {
         // Someone who drops into a running match is given a seat at once.
         if (this.isWaiting && !this.#news) raiseAlert("Your match is starting", "You have a seat");
         return this.set(true, "Waiting for the other players…");
-      case "match":
-        byId("rating").textContent = "";
-        return;
       case "hall":
         this.#hall = message;
         return this.#showHall();
@@ -134,6 +132,7 @@ export class Lobby {
         return showMatches(message.matches, this.#send);
       case "party":
         this.#party.show(message.party, this.#identity.id);
+        this.#chat.setParty(message.party !== null);
         return this.#showNews();
       case "chat":
         return this.#chat.hear(message);
@@ -146,11 +145,6 @@ export class Lobby {
         setIgnored(message.players);
         this.#chat.dropIgnored();
         return this.#showHall();
-      case "rated": {
-        const [before, after] = [message.before, message.after].map(({ mean }) => points(mean));
-        byId("rating").textContent = `Your rating in ${message.mod}: ${before} → ${after}`;
-        return;
-      }
       case "relayed":
         this.#party.site = message.url;
     }

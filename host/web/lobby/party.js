@@ -43,7 +43,7 @@ export class PartyPanel {
     const hadFocus = byId("company").contains(document.activeElement) && !party !== !this.#party;
     [this.#party, this.#own] = [party, own];
     byId("no-party").hidden = party !== null;
-    byId("party").hidden = byId("audience").hidden = party === null;
+    byId("party").hidden = party === null;
     if (hadFocus) byId(party ? "copy-party" : "new-party").focus();
     if (!party) return;
 
@@ -54,7 +54,7 @@ export class PartyPanel {
       : "You queue together";
     byId("party-heading").textContent = party.private ? "Private room" : "Party";
     byId("party-hint").textContent = `${what}, once everyone has pressed Play. ${whose} choices count for all.`;
-    const link = new URL(`?party=${party.code}`, this.site ?? location.href).href;
+    const link = new URL(`#party=${party.code}`, this.site ?? location.href).href;
     if (byId("party-link", HTMLInputElement).value !== link) byId("party-link", HTMLInputElement).value = link;
     const rows = party.members.map((member) => ({ ...member, leader: party.leader }));
     showList(byId("members"), rows, ({ id, name, doing, leader }) => {

@@ -1,6 +1,6 @@
 // The messages that are about the lobby. `host/src/server/protocol/lobby.rs` is the other side.
 
-/** @import { Pair, Terrain } from "../play/protocol.js" */
+/** @import { Pair, RatingChange, ResultCard, Terrain } from "../play/protocol.js" */
 
 /** @typedef {{ name: string, about: string, operand: "none" | "number" | "map-name" | "mod-name" }} Attribute */
 /** @typedef {{ variant: string, modName: string, mode: string, teams: number[], map: string }} Game */
@@ -8,7 +8,6 @@
 /** @typedef {{ id: number, name: string }} Named */
 /** @typedef {Named & { doing: "waiting" | "idle" | "starting" | "playing" | "watching" | "away" }} Presence */
 /** @typedef {{ code: string, private: boolean, leader: number | null, members: Presence[] }} Party */
-/** @typedef {{ mean: number, deviation: number }} Rating */
 
 /**
  * @typedef {object} Card
@@ -104,7 +103,8 @@
  *   | { type: "party", party: Party | null }
  *   | { type: "ready-check", game: Game, seconds: number }
  *   | { type: "found", game: Game, assets: string[] }
- *   | { type: "rated", mod: string, before: Rating, after: Rating }
+ *   | ({ type: "rated" } & RatingChange)
+ *   | ({ type: "result" } & ResultCard)
  *   | { type: "relayed", url: string }
  *   | { type: "moved", port: number }} LobbyReply
  */

@@ -15,8 +15,8 @@ const NOTICE_MS = 6000;
 const LINE_MS = 15000;
 
 export class Hud {
-  /** @type {Table[]} */
-  #shown = [];
+  /** @type {Table | null} */
+  #shown = null;
 
   constructor() {
     for (const id of [...PLACES, "notices"]) byId(id).replaceChildren();
@@ -25,10 +25,9 @@ export class Hud {
   /** @param {Moment} moment */
   update(moment) {
     const table = moment.table("view.hud");
-    const only = moment.table("view.only");
-    if (table === this.#shown[0] && only === this.#shown[1]) return;
-    this.#shown = [table, only];
-    const rows = [...table.entities.keys()].filter((row) => moment.shows(table.entities[row]));
+    if (table === this.#shown) return;
+    this.#shown = table;
+    const rows = [...table.entities.keys()];
     rows.sort((a, b) => table.number(a, "order") - table.number(b, "order"));
     PLACES.forEach((id, place) => {
       const here = rows.filter((row) => table.number(row, "place") === place).slice(0, ROOM[place]);

@@ -19,7 +19,7 @@ import { showResults } from "./results.js";
 import { TableTalk } from "./table-talk.js";
 
 /** @import { Link } from "../link.js" */
-/** @import { Action, Setup, Status } from "./protocol.js" */
+/** @import { Action, ResultCard, Setup, Status } from "./protocol.js" */
 /** @import { Happening } from "../view/decoder.js" */
 /** @import { Speaker } from "./speaker.js" */
 
@@ -30,8 +30,9 @@ const STALE_MS = 1000;
 const MOST_PIXEL_RATIO = 2;
 
 export class Match {
-  /** Whether the outcome is known. */
-  decided = false;
+  /** How it ended, once that is known. @type {ResultCard | null} */
+  result = null;
+  #isOver = false;
   #canvas = byId("stage", HTMLCanvasElement);
   #context = /** @type {CanvasRenderingContext2D} */ (this.#canvas.getContext("2d", { alpha: false }));
   #closing = new AbortController();
@@ -86,10 +87,6 @@ export class Match {
     loop();
   }
 
-  get launch() {
-    return this.#setup.launch;
-  }
-
   /** The frame on screen. */
   get playhead() {
     return this.#timeline.playhead;
@@ -125,16 +122,30 @@ export class Match {
 
   /** @param {Status} status */
   status(status) {
-    const { players, ranks, faults, notice, figures } = status;
+    const { faults, notice, figures } = status;
     this.#talk.status(status);
     setText(byId("standstill"), notice ?? "");
     this.#figures.remote = figures;
     const problems = [...this.#warnings, ...faults];
     const list = byId("problems");
     if (list.textContent !== problems.join("")) list.replaceChildren(...problems.map((text) => make("li", "", text)));
-    if (ranks && !this.decided) showResults(players, ranks, this.#setup.seat);
-    if (!ranks) byId("results").hidden = true;
-    this.decided = ranks !== null;
+    this.#followResult(status);
+    const isAtStake = status.council.rated && this.#setup.seat !== null && !this.result && !status.isOver;
+    setText(byId("leave"), isAtStake ? "Forfeit" : "Leave");
+  }
+
+  /**
+   * The results come up when the match is decided, and again if its game goes on to an end.
+   * @param {Status} status
+   */
+  #followResult({ players, ranks, forfeits = [], excused = [], unrated = null, isOver }) {
+    const { launch, title, seat } = this.#setup;
+    const [before, wasOver] = [this.result, this.#isOver];
+    this.result = ranks ? { launch, title, seat, players, ranks, forfeits, excused, unrated } : null;
+    this.#isOver = isOver;
+    if (this.result && (!before || isOver !== wasOver)) showResults(this.result, !isOver);
+    // A recording has been wound back.
+    if (before && !this.result) byId("results").hidden = true;
   }
 
   close() {
@@ -214,13 +225,12 @@ export class Match {
    * @param {number} now
    */
   #play({ frame, row: event }, now) {
-    const only = event.slot("only").words > 0 ? event.number(0, "only") | 0 : -1;
-    if (only >= 0 && only !== this.#setup.seat) return;
+    const isForThisSeat = event.slot("only").words > 0 && (event.number(0, "only") | 0) >= 0;
     const { name } = event.layout;
     if (name === "view.notice") this.#hud.notice(event);
     else if ((this.#timeline.playhead - frame) * this.#setup.frameMs > STALE_MS) return;
     else if (name === "view.sound")
-      this.#speaker.play(this.#assets.sound(event.number(0, "sound")), event, only >= 0, this.#camera);
+      this.#speaker.play(this.#assets.sound(event.number(0, "sound")), event, isForThisSeat, this.#camera);
     else this.#effects.add(event, now);
   }
 }

@@ -68,6 +68,7 @@ export class Menu {
 
     let news = "You are the master. The game goes on while this is open.";
     if (countdown) news = countdownText(countdown);
+    else if (council.rated) news = "A rated match cannot be saved or loaded. Whoever leaves it early ranks last.";
     else if (!maySave) news = "This match cannot be saved or loaded at present: it is over, or shared with others.";
     else if (!isMaster) news = `Only the master, ${players[master ?? -1]?.name ?? "another player"}, saves and loads.`;
     else if (saves.length === 0) news += " It has no saved game yet.";

@@ -24,11 +24,28 @@
  */
 
 /**
- * What changes now and then. `ranks` has an item for each team once the match is decided.
- * @typedef {object} Status
+ * How a match ended.
+ * @typedef {object} MatchResult
+ * @property {number[]} ranks by team, 0 for the winners; empty if nobody has won
+ * @property {number[]} forfeits the seats whose players quit or stayed away
+ * @property {number[]} excused the seats whose players the server cut off, and who are not rated
+ * @property {string | null} unrated why no rating changes
+ */
+
+/** @typedef {MatchResult & { launch: string, title: string, seat: number | null, players: Player[] }} ResultCard */
+/** @typedef {{ mean: number, deviation: number }} Rating */
+/** @typedef {{ launch: string, mod: string, before: Rating, after: Rating }} RatingChange */
+
+/**
+ * What changes now and then. It has the keys of a result once the match is decided.
+ * @typedef {Progress & Partial<MatchResult>} Status
+ */
+
+/**
+ * @typedef {object} Progress
  * @property {"status"} type
  * @property {Player[]} players
- * @property {number[] | null} ranks
+ * @property {boolean} isOver whether the game itself has ended, which a forfeit does not wait for
  * @property {string[]} faults
  * @property {string | null} notice why the match stands still
  * @property {[string, string][]} figures
@@ -51,6 +68,7 @@
  * @property {SaveSlot[]} saves
  * @property {Halt | null} halt
  * @property {{ save: number, seconds: number } | null} countdown
+ * @property {boolean} rated
  * @property {boolean} relayed whether this game has split from the server's
  */
 

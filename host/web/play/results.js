@@ -1,47 +1,106 @@
 // The panel that ends a match.
 
-import { byId, make } from "../dom.js";
+import { byId, make, setText } from "../dom.js";
+import { points } from "../lobby/words.js";
 
-/** @import { Player } from "./protocol.js" */
+/** @import { Player, RatingChange, ResultCard } from "./protocol.js" */
 
 /** The panel lets clicks through for this long, since they were meant for the game. */
 const GRACE_MS = 700;
 
+/** The launch of the match that the panel is about. @type {string | null} */
+let shownLaunch = null;
+/** The lobby says it apart from the result, and may do so before or after. @type {RatingChange | null} */
+let ratingChange = null;
+
+byId("play-on").addEventListener("click", () => {
+  byId("results").hidden = true;
+  byId("stage").focus();
+});
+
 /**
- * @param {Player[]} players
- * @param {number[]} ranks by team, 0 for the winners; empty if the game's own script was switched off
- * @param {number | null} seat
+ * @param {ResultCard} card
+ * @param {boolean} goesOn whether the game is still running, as after a forfeit
  */
-export function showResults(players, ranks, seat) {
-  const rank = (/** @type {Player} */ player) => ranks[player.team] ?? ranks.length;
-  const winners = ranks.filter((place) => place === 0).length;
-  const own = seat === null ? undefined : players[seat];
-  const won = own !== undefined && winners > 0 && rank(own) === 0;
-  const teamed = new Set(players.map((player) => player.team)).size < players.length;
-
-  let verdict = "Match over";
-  if (ranks.length === 0) verdict = "Abandoned";
-  else if (winners > 1 && (won || !own)) verdict = "Draw";
-  else if (own) verdict = won ? "Victory" : "Defeat";
+export function showResults(card, goesOn) {
+  const verdict = verdictOf(card);
+  shownLaunch = card.launch;
   byId("verdict").textContent = verdict;
-  byId("results").classList.toggle("won", won);
-
-  const order = players.toSorted((a, b) => rank(a) - rank(b) || a.team - b.team);
-  const rows = order.map((player) => {
-    const notes = [teamed && `team ${player.team + 1}`, player === own && "you", player.computer && "computer"];
-    return make(
-      "li",
-      player === own ? "own" : "",
-      make("span", "place", ranks.length === 0 ? "–" : String(rank(player) + 1)),
-      make("span", "name", player.name),
-      make("span", "note", notes.filter(Boolean).join(" · ")),
-    );
-  });
-  byId("standings").replaceChildren(...rows);
-  byId("again").hidden = seat === null;
+  byId("results").classList.toggle("won", verdict === "Victory");
+  byId("standings").replaceChildren(...standings(card));
+  byId("rated").textContent = ratedText(card);
+  showRating();
+  byId("again").hidden = card.seat === null;
+  byId("play-on").hidden = !goesOn;
+  byId("play-on").textContent = card.seat === null ? "Watch on" : "Play on";
+  if (!byId("results").hidden) return;
   byId("results").hidden = false;
   byId("results").style.pointerEvents = "none";
   setTimeout(() => (byId("results").style.pointerEvents = ""), GRACE_MS);
   // Not the button: a player who is still hammering Space would press it by accident.
   byId("results").focus();
+}
+
+/** @param {RatingChange} change */
+export function noteRating(change) {
+  ratingChange = change;
+  showRating();
+}
+
+/**
+ * The panel in one line, for a player who is no longer in that match.
+ * @param {ResultCard} card
+ */
+export function summary(card) {
+  const rated = ratingText(card.launch) || ratedText(card);
+  return `Your last match, ${card.title}: ${verdictOf(card).toLowerCase()}. ${rated}`;
+}
+
+/** @param {ResultCard} card */
+function verdictOf({ players, ranks, forfeits, seat }) {
+  const own = seat === null ? undefined : players[seat];
+  const isFirst = own !== undefined && ranks[own.team] === 0;
+  if (seat !== null && forfeits.includes(seat)) return "Forfeited";
+  if (ranks.length === 0) return "Abandoned";
+  if (ranks.filter((rank) => rank === 0).length > 1 && (isFirst || !own)) return "Draw";
+  if (!own) return "Match over";
+  return isFirst ? "Victory" : "Defeat";
+}
+
+/** @param {ResultCard} card */
+function standings({ players, ranks, forfeits, excused, seat: ownSeat }) {
+  const rank = (/** @type {Player} */ player) => ranks[player.team] ?? ranks.length;
+  const isTeamed = new Set(players.map((player) => player.team)).size < players.length;
+  const order = [...players.entries()].sort(([, a], [, b]) => rank(a) - rank(b) || a.team - b.team);
+  return order.map(([seat, player]) => {
+    let absence = player.computer && "computer";
+    if (forfeits.includes(seat)) absence = "forfeited";
+    else if (excused.includes(seat)) absence = "cut off";
+    const notes = [isTeamed && `team ${player.team + 1}`, seat === ownSeat && "you", absence];
+    return make(
+      "li",
+      seat === ownSeat ? "own" : "",
+      make("span", "place", ranks.length === 0 ? "–" : String(rank(player) + 1)),
+      make("span", "name", player.name),
+      make("span", "note", notes.filter(Boolean).join(" · ")),
+    );
+  });
+}
+
+/** @param {ResultCard} card */
+function ratedText({ unrated, excused, seat }) {
+  if (unrated !== null) return `Not rated: ${unrated}.`;
+  if (seat !== null && excused.includes(seat)) return "Not rated for you, as the server cut you off.";
+  return "This match was rated.";
+}
+
+function showRating() {
+  setText(byId("rating"), ratingText(shownLaunch));
+}
+
+/** @param {string | null} launch */
+function ratingText(launch) {
+  if (ratingChange?.launch !== launch) return "";
+  const [before, after] = [ratingChange.before, ratingChange.after].map(({ mean }) => points(mean));
+  return `Your rating in ${ratingChange.mod}: ${before} → ${after}`;
 }

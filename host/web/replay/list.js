@@ -11,6 +11,8 @@ import { fetchRecordings, fileUrl } from "./names.js";
 /** A match that was just left takes a moment to end, and others end while the lobby is open. */
 export const SETTLE_MS = 1000;
 const REFRESH_MS = 15000;
+/** A recording that was made on a node takes a moment to reach the lobby. */
+const OFFER_TRIES = 3;
 const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 let timer = 0;
@@ -46,8 +48,14 @@ export async function offerRecording(launch) {
   link.removeAttribute("href");
   offered = launch;
   if (launch === null) return;
-  const found = (await fetchList())?.find((listing) => "launch" in listing && listing.launch === launch);
-  if (found && offered === launch) link.href = pageUrl(found.name);
+  for (let tries = 0; tries < OFFER_TRIES && offered === launch; tries++) {
+    const found = (await fetchList())?.find((listing) => "launch" in listing && listing.launch === launch);
+    if (found && offered === launch) {
+      link.href = pageUrl(found.name);
+      return;
+    }
+    await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
+  }
 }
 
 /** @returns {Promise<Listing[] | null>} */

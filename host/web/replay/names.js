@@ -2,7 +2,7 @@
 
 import { recall } from "../dom.js";
 
-/** Asks for the list. A private server wants the player's key, and answers with a cookie that opens the recordings. */
+/** Asks for the list with the player's key. The answer has a cookie, which opens the recordings that are private. */
 export function fetchRecordings() {
   const key = recall("localStorage", "key") ?? recall("sessionStorage", "key");
   return fetch("recordings", { headers: key === null ? {} : { "Retick-Key": key } });

@@ -19,7 +19,6 @@ export class Moment {
   #laterPositions;
   #at;
   #attachments;
-  #only;
 
   /**
    * @param {{ from: View, to: View, blend: number }} span
@@ -37,7 +36,6 @@ export class Moment {
     this.#laterPositions = this.later("position");
     this.#at = this.#positions.slot("at");
     this.#attachments = this.table("view.attach");
-    this.#only = this.table("view.only");
   }
 
   /** @param {string} name */
@@ -50,12 +48,6 @@ export class Moment {
     return this.#to.tables.get(name) ?? Table.EMPTY;
   }
 
-  /** @param {number} entity */
-  shows(entity) {
-    const row = this.#only.find(entity);
-    return row < 0 || this.#only.number(row, "seat") === this.#seat;
-  }
-
   /**
    * The first row of a table whose entity belongs to this page's seat, or -1.
    * @param {Table} table
@@ -66,14 +58,6 @@ export class Moment {
       const row = owners.find(entity);
       return row >= 0 && owners.number(row, "seat") === this.#seat;
     });
-  }
-
-  /**
-   * Whether an entity is to be drawn, and if so sets `x` and `y`.
-   * @param {number} entity
-   */
-  place(entity) {
-    return this.shows(entity) && this.locate(entity);
   }
 
   /**
