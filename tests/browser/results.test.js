@@ -32,7 +32,7 @@ async function duel(t, names) {
 
 /** Waits until the results are up with each of these texts. */
 async function sees({ page }, ...texts) {
-  for (const text of texts) await page.locator("#results").getByText(text).waitFor();
+  for (const text of texts) await page.locator("#results").getByText(text).first().waitFor();
 }
 
 test("a forfeit is a rated win at once, which the winner may play on from, and a reload keeps it", async (t) => {
@@ -40,13 +40,13 @@ test("a forfeit is a rated win at once, which the winner may play on from, and a
   await bob.page.dblclick("#leave");
   await sees(ann, "Victory", "forfeited", "This match was rated.", "Your rating in arena: 25 → 27.6");
   await bob.page.getByText("Your last match, Duel: forfeited. Your rating in arena: 25 → 22.4").waitFor();
-  await ann.page.getByRole("button", { name: "Play on" }).click({ trial: true });
+  await ann.page.getByRole("button", { name: "Keep Playing" }).click({ trial: true });
   await Promise.all([ann.screenshot("results-forfeit-phone"), bob.screenshot("results-forfeit-lobby")]);
 
-  await ann.page.getByRole("button", { name: "Play on" }).click();
+  await ann.page.getByRole("button", { name: "Keep Playing" }).click();
   await ann.page.locator("#results").waitFor({ state: "hidden" });
   await ann.page.reload();
-  await sees(ann, "Victory", "Your rating in arena: 25 → 27.6", "Play on");
+  await sees(ann, "Victory", "Your rating in arena: 25 → 27.6", "Keep Playing");
   await ann.page.click("#to-lobby");
   await ann.page.reload();
   await ann.page.locator("#play:enabled").waitFor();

@@ -32,7 +32,7 @@ export function showResults(card, goesOn) {
   showRating();
   byId("again").hidden = card.seat === null;
   byId("play-on").hidden = !goesOn;
-  byId("play-on").textContent = card.seat === null ? "Watch on" : "Play on";
+  byId("play-on").textContent = card.seat === null ? "Keep Watching" : "Keep Playing";
   if (!byId("results").hidden) return;
   byId("results").hidden = false;
   byId("results").style.pointerEvents = "none";

@@ -16,6 +16,9 @@ const CHECK_GAP: Duration = Duration::from_secs(1);
 /// Anyone may ask for a check, so one that is this new is not made again.
 const FRESH: Duration = Duration::from_millis(50);
 
+/// More than a transaction takes, since a disk with a few blocks left is as good as full.
+static PROBE: [u8; 64 << 10] = [0; _];
+
 /// Each may be a volume of its own.
 const FOLDERS: [&str; 6] = ["launches", POSTINGS, "recordings", RESULTS, SAVES, VERSIONS];
 
@@ -85,5 +88,5 @@ pub fn check_folders(data: &Path) -> Result<(), String> {
 
 /// Writes a file that nobody sees, and that is gone afterwards. The error's own text would give the path away.
 pub fn probe(folder: &Path) -> Result<(), io::ErrorKind> {
-    tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&[1; 4096])).map_err(|error| error.kind())
+    tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&PROBE)).map_err(|error| error.kind())
 }
