@@ -41,6 +41,7 @@ need_daemon() {
 need_servers() {
   need_daemon nginx nginx
   need_daemon ngircd ngircd
+  need_daemon ircd-ircu ircd-ircu
   export PATH=$PATH:$tools/valkey/bin
   if ! has valkey-server && ! has redis-server && has micromamba; then
     micromamba create -q -y -p "$tools/valkey" -c conda-forge valkey-server
@@ -68,6 +69,10 @@ need_node() {
 
 need_chromium() {
   [ -n "${CHROMIUM:-}" ] || has chromium-browser || need chromium chromium fonts-dejavu-core
+}
+
+need_firefox() {
+  [ -n "${FIREFOX:-}" ] || has firefox || need firefox-esr firefox-esr
 }
 
 need_rust_toolchain() {

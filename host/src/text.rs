@@ -1,5 +1,17 @@
 //! Text that came from a script, a file or a player.
 
+use std::borrow::Cow;
+
+/// The text of a file in UTF-8, or in UTF-16 with a byte order mark. The error names the first line that is neither.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if !is_malformed {
+        return Ok(text);
+    }
+    let sound = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+    Err(format!("line {} is not {}; save the file as UTF-8", 1 + sound.matches('\n').count(), encoding.name()))
+}
+
 /// The first `max_bytes` of some text, with line breaks and terminal codes made visible.
 pub fn printable(text: &str, max_bytes: usize) -> String {
     let kept = &text[..text.floor_char_boundary(max_bytes)];

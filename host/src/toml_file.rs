@@ -8,7 +8,7 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::text::printable;
+use crate::text::{decode, printable};
 
 /// The largest TOML file that is read.
 pub const MAX_BYTES: usize = 1 << 20;
@@ -43,19 +43,8 @@ impl TomlFile {
         if bytes.len() > MAX_BYTES {
             return Err(FileError::new(origin, "the file is larger than the limit of 1 MiB"));
         }
-        let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-            let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-            String::from_utf16(&units).map_err(|_| "the file is not valid UTF-16".to_owned())
-        };
-        let text = match bytes {
-            [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-            [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-            [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).map(str::to_owned).map_err(|error| {
-                let line = 1 + rest[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count();
-                format!("line {line} is not UTF-8; save the file in that encoding")
-            }),
-        };
-        let text = text.map_err(|why| FileError::new(origin, why))?.replace("\r\n", "\n").replace('\r', "\n");
+        let text = decode(bytes).map_err(|why| FileError::new(origin, why))?;
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         Ok(Self { origin: origin.into(), text })
     }
 
@@ -64,7 +53,7 @@ impl TomlFile {
     /// is checked and taken out first, as a later version may have keys that this one lacks.
     pub fn parse<T: DeserializeOwned>(&self, named: &[&str]) -> Result<T, FileError> {
         let located = |error: toml::de::Error| self.error(error.span().unwrap_or_default(), error.message());
-        let mut table = DeTable::parse(&self.text).map_err(located)?;
+        let mut table = DeTable::parse(&self.text).map_err(|error| self.syntax_error(&error))?;
         self.fold_keys(table.get_mut(), named, true)?;
         if let Some(written) = table.get_mut().remove("version") {
             let span = written.span();
@@ -99,6 +88,28 @@ impl TomlFile {
         FileError::new(format_args!("{}:{line}", self.origin), format_args!("{message}\n{excerpt}"))
     }
 
+    /// The parser says what it expected. For some slips that misses the cause, which people cannot see.
+    fn syntax_error(&self, error: &toml::de::Error) -> FileError {
+        let span = error.span().unwrap_or_default();
+        let before = self.text.get(..span.start).unwrap_or_default();
+        let line_start = before.rfind('\n').map_or(0, |end| end + 1);
+        let line = self.text[line_start..].lines().next().unwrap_or_default();
+        // Further on in the line they may be within quotes or a comment, where they do no harm.
+        let reach = span.end.max(span.start + 1) - line_start;
+        let mut suspects = line.char_indices().take_while(|(at, _)| *at < reach);
+        if let Some((at, letter, name)) = suspects.find_map(|(at, letter)| Some((at, letter, stray_name(letter)?))) {
+            let (start, code) = (line_start + at, u32::from(letter));
+            return self.error(start..start + letter.len_utf8(), &format!("this is {name} (U+{code:04X}); retype it"));
+        }
+        if line.get(..span.start - line_start).is_some_and(|start| start.contains('"') && start.contains('\\'))
+            && ["escape", "unicode"].iter().any(|word| error.message().contains(word))
+        {
+            return self
+                .error(span, "a backslash within double quotes begins an escape; put a path in 'single quotes'");
+        }
+        self.error(span, error.message())
+    }
+
     fn fold_keys(&self, table: &mut DeTable<'_>, named: &[&str], fold_dashes: bool) -> Result<(), FileError> {
         for (key, mut value) in std::mem::take(table) {
             let (span, mut name) = (key.span(), key.get_ref().trim().to_lowercase());
@@ -125,7 +136,42 @@ impl TomlFile {
     }
 }
 
+/// What a character is called, if it comes from pasted text and looks like nothing, a space or a plain quote.
+fn stray_name(letter: char) -> Option<&'static str> {
+    match letter {
+        '\u{feff}' => Some("a byte order mark, which belongs only at the start of a file"),
+        '\u{a0}' | '\u{202f}' => Some("a no-break space"),
+        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' => Some("an invisible character"),
+        '‘' | '’' | '“' | '”' | '„' => Some("a curly quote"),
+        _ if letter.is_whitespace() && !letter.is_ascii() => Some("an unusual space"),
+        _ => None,
+    }
+}
+
 /// A name as the library knows it.
 pub fn fold_name(name: &str) -> String {
     name.trim().to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slip_that_cannot_be_seen_is_named_with_its_line() {
+        for (text, expected) in [
+            ("a = 1\nb\u{a0}= 2", "f:2: this is a no-break space (U+00A0)"),
+            ("a =\u{2003}1", "f:1: this is an unusual space (U+2003)"),
+            ("a = 1\n\u{feff}[b]", "f:2: this is a byte order mark"),
+            ("a = “b”", "f:1: this is a curly quote (U+201C)"),
+            (r#"a = "C:\Users\me""#, "f:1: a backslash within double quotes"),
+            (r#"a = "C:\mods""#, "f:1: a backslash within double quotes"),
+            ("a b = 1 # it’s", "f:1: key with no value"),
+        ] {
+            let error = TomlFile::new("f", text.as_bytes()).unwrap().parse::<toml::Table>(&[]).unwrap_err();
+            assert!(error.to_string().starts_with(expected), "{text:?}: {error}");
+        }
+        let error = TomlFile::new("f", b"a = 1\nb = 'caf\xe9'").err().unwrap();
+        assert_eq!(error.to_string(), "f: line 2 is not UTF-8; save the file as UTF-8");
+    }
 }

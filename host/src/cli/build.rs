@@ -62,7 +62,7 @@ pub(super) fn failed(errors: String, json: bool, line: String) -> Result<Verdict
 
 /// Builds, and shows the compiler's warnings. The inner error holds its errors.
 pub fn build(project: &Project) -> Result<Result<Vec<u8>, String>> {
-    match project.build() {
+    match super::progress::during(&format!("building `{}`", project.manifest.name), || project.build()) {
         Ok(built) => {
             eprint!("{}", built.warnings);
             Ok(Ok(built.component))

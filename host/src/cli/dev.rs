@@ -166,6 +166,7 @@ impl Builder {
         let variant = trial.variant(engine, &folders, &mut files)?;
         let library = Library::new(engine, files, self.library.as_deref());
         library.flaw(&Key::new(Role::Script, &manifest.name)).map_or(Ok(()), Err)?;
+        library.vet_variant(&variant)?;
         Ok((Arc::new(library), variant))
     }
 

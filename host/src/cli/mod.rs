@@ -12,6 +12,7 @@ mod netsim;
 mod new;
 mod node;
 mod pack;
+mod progress;
 mod project;
 mod queue_sim;
 mod replay;
@@ -141,7 +142,7 @@ fn start_log(level: LevelFilter, format: LogFormat) {
 /// The library for one variant. What is wrong with other files of the folders is only a warning.
 fn library_for(engine: &Engine, folders: &[PathBuf], variant: &str) -> Result<Library> {
     let library = Library::load(engine, folders)?;
-    let fatal = library.variant(variant).err();
+    let fatal = progress::during("compiling scripts", || library.vet_variant(variant).err());
     if !folders.is_empty() {
         library
             .problems()

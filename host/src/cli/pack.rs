@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::project::{MANIFEST, Project, quoted};
-use super::{Verdict, build, print};
+use super::{Verdict, build, print, progress};
 use crate::disk::read_within;
 use crate::library::files::{File, Files, Key, Role};
 use crate::library::pack::{EXTENSION, Label, MAX_BYTES, Pack, Requires};
@@ -58,7 +58,7 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     let own = own_files(&project, &engine)?;
     let folders: Vec<_> = arguments.scripts.iter().chain([&project.root]).collect();
     let all = Files::read_all(&folders, engine.limits())?;
-    let scripts = match needs(&Library::new(&engine, all, None), &own) {
+    let scripts = match progress::during("checking the files", || needs(&Library::new(&engine, all, None), &own)) {
         Ok(scripts) => scripts.into_iter().chain(manifest.requires.clone()).collect::<BTreeSet<_>>(),
         Err(problem) => return failed(problem.to_string()),
     };
@@ -116,7 +116,7 @@ fn own_files(project: &Project, engine: &Engine) -> Result<Files, FileError> {
 fn needs(library: &Library, own: &Files) -> Result<Vec<String>, FileError> {
     let mut needed = Vec::new();
     for key in own.by_key.keys() {
-        library.flaw(key).map_or(Ok(()), Err)?;
+        library.flaw(key).or_else(|| library.objection(key)).map_or(Ok(()), Err)?;
         if key.role == Role::Variant {
             needed.extend(library.variant(&key.name)?.script_uses().iter().map(|used| used.name.clone()));
         }

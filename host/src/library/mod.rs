@@ -6,6 +6,8 @@ pub(crate) mod pack;
 mod revision;
 mod variant;
 mod variant_file;
+#[cfg(feature = "server")]
+mod vetting;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};

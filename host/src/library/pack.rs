@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::sync::Arc;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use toml::Spanned;
 
 use super::Loaded;
 use super::files::{File, Files, Key, Role};
@@ -28,6 +30,7 @@ const LABEL: &str = "pack.toml";
 pub struct Label {
     pub name: String,
     pub version: String,
+    #[serde(alias = "license")]
     pub licence: String,
     pub about: String,
     pub requires: Requires,
@@ -49,9 +52,37 @@ struct LabelFile {
     pack: Label,
 }
 
+/// The keys that a label may have.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct KnownKeys {
+    pack: KnownLabel,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+struct KnownLabel {
+    name: IgnoredAny,
+    version: IgnoredAny,
+    #[serde(alias = "license")]
+    licence: IgnoredAny,
+    about: IgnoredAny,
+    requires: KnownRequires,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+struct KnownRequires {
+    retick: Option<Spanned<String>>,
+    scripts: IgnoredAny,
+}
+
 pub struct Pack {
     pub label: Label,
     pub files: Files,
+    /// A line of its label that means nothing. It keeps a new pack out, and not one that is installed.
+    #[cfg_attr(not(feature = "server"), allow(dead_code))]
+    pub objection: Option<FileError>,
     origin: String,
     hash: ContentHash,
     unpacked_bytes: u64,
@@ -95,11 +126,19 @@ impl Pack {
         }
         let (label, files) = ended.and(read).map_err(damaged)?;
         let label = label.ok_or_else(|| FileError::new(origin, format_args!("it has no {LABEL}")))?;
-        let label = Label::parse(&TomlFile::new(&format!("{origin}/{LABEL}"), &label)?)?;
+        let source = TomlFile::new(&format!("{origin}/{LABEL}"), &label)?;
+        let (label, objection) = (Label::parse(&source)?, Label::vet(&source).err());
         if let Some(skipped) = files.skipped.first() {
             return Err(skipped.clone());
         }
-        Ok(Self { label, files, origin: origin.clone(), hash, unpacked_bytes: MAX_UNPACKED_BYTES - rest.limit() })
+        Ok(Self {
+            label,
+            files,
+            objection,
+            origin: origin.clone(),
+            hash,
+            unpacked_bytes: MAX_UNPACKED_BYTES - rest.limit(),
+        })
     }
 
     /// Says which script it needs that is not among these.
@@ -138,6 +177,10 @@ fn read_entries(
         let mut entry = entry?;
         let path = entry.path()?.into_owned();
         let path = path.strip_prefix(".").unwrap_or(&path);
+        // As in a folder. macOS adds a `._NAME` beside each file that it puts in an archive.
+        if path.iter().any(|part| part.as_encoded_bytes().starts_with(b".")) {
+            continue;
+        }
         let Some(key) = Key::of(path).filter(|key| key.role != Role::Pack && entry.header().entry_type().is_file())
         else {
             continue;
@@ -175,6 +218,18 @@ impl Label {
             return Err(file.error(0..0, &format!("it needs Retick {needed} or later, and this is {ours}")));
         }
         Ok(label)
+    }
+
+    fn vet(file: &TomlFile) -> Result<(), FileError> {
+        let needed = file.parse::<KnownKeys>(&[])?.pack.requires.retick;
+        let is_version =
+            |text: &str| text.is_empty() || text.split('.').take(2).all(|part| part.parse::<u32>().is_ok());
+        match needed.filter(|needed| !is_version(needed.get_ref().trim())) {
+            Some(needed) => {
+                Err(file.error(needed.span(), "`retick` is the oldest version that runs it, such as \"0.1\""))
+            }
+            None => Ok(()),
+        }
     }
 }
 

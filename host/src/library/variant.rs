@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::script::{Mode, Script};
 use crate::sim::{Launch, Map, MatchError, NamedFile, Player};
+use crate::toml_file::FileError;
 
 /// One way to fill a game.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -35,6 +36,9 @@ pub struct Variant {
     pub(super) ranked: bool,
     pub(super) extras: Vec<String>,
     pub(super) rating_window: Option<(f64, f64)>,
+    /// A line of its file that has no effect.
+    #[cfg_attr(not(feature = "server"), allow(dead_code))]
+    pub(super) objection: Option<FileError>,
     /// Keeps the engine from forgetting their compiled code.
     pub(super) _scripts: Vec<Arc<Script>>,
 }

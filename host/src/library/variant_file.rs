@@ -21,9 +21,6 @@ use crate::toml_file::{FileError, TomlFile, fold_name};
 
 const MAX_LINE_UPS: usize = 256;
 const MAX_EXTRAS: usize = 16;
-/// The parameter by which a script takes its line-ups as text.
-#[cfg(feature = "server")]
-const LINE_UPS: &str = "line-ups";
 
 type Name = Spanned<String>;
 
@@ -97,7 +94,7 @@ impl Library {
 
     /// What a variant script offers when its parameter `line-ups` is this text, whatever its maps have room for.
     pub(crate) fn line_ups(&self, script: &str, text: &str) -> Result<Vec<LineUp>, FileError> {
-        let value = Parameters(vec![(unplaced(LINE_UPS), Spanned::new(0..0, text.into()))]);
+        let value = Parameters(vec![(unplaced(crate::sim::LINE_UPS), Spanned::new(0..0, text.into()))]);
         let settings = Settings { parameters: [(unplaced(&fold_name(script)), value)].into(), ..Settings::default() };
         let definer = Definer { library: self, source: TomlFile::new(script, b"")?, settings };
         definer.line_ups(&definer.game(&definer.script(&unplaced(script), Kind::Variant)?)?, MAX_SEATS)
@@ -162,11 +159,13 @@ impl Definer<'_> {
             start_boxes: Vec::new(),
             lineage: None,
         };
+        let line_ups = self.line_ups(&game, maps.iter().map(|map| map.max_players).max().unwrap_or(0))?;
         Ok(Variant {
             template,
             about: text(&settings.about, &game.about),
             mod_name: text(&settings.mod_name, &game.mod_name),
-            line_ups: self.line_ups(&game, maps.iter().map(|map| map.max_players).max().unwrap_or(0))?,
+            objection: self.unplayable_map(&line_ups),
+            line_ups,
             maps,
             drop_in: settings.drop_in.unwrap_or(game.drop_in),
             ranked: settings.ranked.unwrap_or(game.ranked),
@@ -260,6 +259,17 @@ impl Definer<'_> {
             return Err(self.error(0..0, format!("no line-up fits the maps, which have room for {room} players")));
         }
         Ok(line_ups)
+    }
+
+    /// The first of the file's own maps that is too small for every line-up.
+    fn unplayable_map(&self, line_ups: &[LineUp]) -> Option<FileError> {
+        let (fewest, known) = (line_ups.iter().map(LineUp::seats).min()?, &self.library.maps);
+        self.settings.maps.iter().flatten().find_map(|written| {
+            let Map { name, max_players, .. } = &**known.get(&known_as(written, ".toml", known))?.as_ref().ok()?;
+            let why =
+                || format!("the map `{name}` has room for {max_players}, and the smallest line-up is of {fewest}");
+            (*max_players < fewest).then(|| self.error(written.span(), why()))
+        })
     }
 
     fn extras(&self, game: &Game) -> Result<Vec<String>, FileError> {

@@ -121,8 +121,11 @@ impl Layout {
 
     /// Gives a launch's teams these boxes, in place of their map's own.
     pub fn apply(&self, launch: &mut Launch) {
-        let rect = |&[x, y, width, height]: &[f32; 4]| Rect { min: [x, y], max: [x + width, y + height] };
-        launch.start_boxes = self.0.iter().take(MAX_SEATS).map(rect).collect();
+        launch.start_boxes = self.areas().take(MAX_SEATS).collect();
+    }
+
+    pub(crate) fn areas(&self) -> impl Iterator<Item = Rect> {
+        self.0.iter().map(|&[x, y, width, height]| Rect { min: [x, y], max: [x + width, y + height] })
     }
 }
 

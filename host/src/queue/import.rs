@@ -1,11 +1,11 @@
-//! Reads a list of maps in the format of Beyond All Reason's catalogue.
+//! Reads a list of maps as in Beyond All Reason's `lobby_maps.json`, or in a shorter form of it.
 
 use std::collections::{BTreeSet, HashMap};
 
 use serde::Deserialize;
 
 use super::{Catalogue, Layout, MapEntry, TeamMode};
-use crate::text::printable;
+use crate::text::{decode, printable};
 use crate::toml_file::{FileError, fold_name};
 
 pub const MAX_BYTES: usize = 8 << 20;
@@ -19,17 +19,51 @@ const BIG_FROM: usize = 16;
 
 #[derive(Deserialize)]
 struct Listed {
+    #[serde(alias = "displayName")]
     name: String,
+    #[serde(alias = "springName")]
     archive: Option<String>,
     #[serde(default)]
     terrain: Vec<String>,
+    #[serde(alias = "playerCountMax")]
     max_players: usize,
+    #[serde(alias = "startboxesSet")]
     start_boxes: Option<Vec<Boxes>>,
 }
 
+/// One layout. Each box is two corners in the short form, and an outline in the long one.
 #[derive(Deserialize)]
 struct Boxes {
+    #[serde(default)]
     boxes: Vec<[f32; 4]>,
+    #[serde(default)]
+    startboxes: Vec<Outline>,
+}
+
+#[derive(Deserialize)]
+struct Outline {
+    poly: Vec<Corner>,
+}
+
+#[derive(Deserialize)]
+struct Corner {
+    x: f32,
+    y: f32,
+}
+
+impl Boxes {
+    fn layout(&self) -> Layout {
+        let corners = self.boxes.iter().copied().chain(self.startboxes.iter().map(Outline::bounds));
+        Layout(corners.map(|[x1, y1, x2, y2]| [x1.min(x2), y1.min(y2), (x2 - x1).abs(), (y2 - y1).abs()]).collect())
+    }
+}
+
+impl Outline {
+    /// Two corners of the box around it.
+    fn bounds(&self) -> [f32; 4] {
+        let points = self.poly.iter().map(|&Corner { x, y }| [x, y, x, y]);
+        points.reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])]).unwrap_or_default()
+    }
 }
 
 impl Catalogue {
@@ -40,8 +74,8 @@ impl Catalogue {
         if bytes.len() > MAX_BYTES {
             return Err(refuse("the file is larger than the limit of 8 MiB".into()));
         }
-        let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-        let listed: Vec<Listed> = serde_json::from_slice(bytes).map_err(|error| refuse(error.to_string()))?;
+        let text = decode(bytes).map_err(refuse)?;
+        let listed: Vec<Listed> = serde_json::from_str(&text).map_err(|error| refuse(error.to_string()))?;
         if listed.len() + self.maps().len() > 2 * MAX_MAPS || listed.len() > MAX_MAPS {
             return Err(refuse(format!("a list has at most {MAX_MAPS} maps, and a catalogue twice as many")));
         }
@@ -66,9 +100,7 @@ impl Listed {
         if name.is_empty() || self.max_players == 0 || self.terrain.len() > MAX_TAGS {
             return Err(format!("it needs a name, room for a player, and at most {MAX_TAGS} kinds of terrain"));
         }
-        let area = |&[x1, y1, x2, y2]: &[f32; 4]| [x1.min(x2), y1.min(y2), (x2 - x1).abs(), (y2 - y1).abs()];
-        let layouts = self.start_boxes.iter().flatten().map(|layout| Layout(layout.boxes.iter().map(area).collect()));
-        let layouts: Vec<_> = layouts.collect();
+        let layouts: Vec<_> = self.start_boxes.iter().flatten().map(Boxes::layout).collect();
         layouts.iter().try_for_each(|layout| layout.check([GRID; 2], TeamMode::Ffa))?;
         let finest = layouts.iter().max_by_key(|layout| layout.0.len()).map_or(&[][..], |layout| &layout.0);
         Ok(MapEntry {
@@ -102,5 +134,30 @@ impl Listed {
         tags.remove("water");
         tags.extend(others.iter().filter(|(holds, _)| *holds).map(|(_, tag)| *tag).chain([wetness]).map(String::from));
         tags.into_iter().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_long_form_gives_the_same_map_as_the_short_one() {
+        let read = |text: &str| {
+            let mut catalogue = Catalogue::default();
+            assert_eq!(catalogue.import("list", text.as_bytes()), Ok(1));
+            catalogue.maps()[0].clone()
+        };
+        let long = read(
+            r#"[{"springName": "Ford 2", "displayName": "Ford", "terrain": ["hills"], "mapWidth": 8, "playerCountMax": 8,
+            "startboxesSet": [{"maxPlayersPerStartbox": 4, "startboxes": [{"poly": [{"x": 0, "y": 0}, {"x": 50, "y": 200}]},
+            {"poly": [{"x": 150, "y": 0}, {"x": 200, "y": 100}, {"x": 160, "y": 200}]}]}]}]"#,
+        );
+        let short = read(
+            r#"[{"name": "Ford", "terrain": ["hills"], "max_players": 8,
+            "start_boxes": [{"boxes": [[0, 0, 50, 200], [150, 0, 200, 200]]}]}]"#,
+        );
+        assert_eq!(long.layouts, [Layout(vec![[0.0, 0.0, 50.0, 200.0], [150.0, 0.0, 50.0, 200.0]])]);
+        assert_eq!(long, short);
     }
 }

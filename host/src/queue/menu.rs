@@ -32,7 +32,7 @@ impl Menu {
     }
 
     /// The order for `!play 1,2,3`: those variants, and ready without being asked. The command's word may be left out,
-    /// and names may stand for numbers.
+    /// and names or titles may stand for numbers.
     pub fn play(&self, text: &str, offer: &Offer) -> Result<Order, TicketError> {
         let entries = self.entries(offer);
         let menu = || {
@@ -41,9 +41,19 @@ impl Menu {
                 600,
             )
         };
-        let words = text.split(|letter: char| letter == ',' || letter == ';' || letter.is_whitespace());
-        let mut words = words.filter(|word| !word.is_empty()).peekable();
-        words.next_if(|word| same(word, "!play"));
+        let titled = |text: &str| {
+            let mut listings = offer.listings().iter();
+            let is_name = entries.iter().any(|(_, name)| same(name, text)) || text.trim().parse::<u32>().is_ok();
+            listings.find(|listing| !is_name && !text.trim().is_empty() && same(&listing.title, text))
+        };
+        let text = text.trim();
+        let text = text.split_at_checked(5).filter(|(word, _)| same(word, "!play")).map_or(text, |(_, rest)| rest);
+        // A title may have spaces and commas in it, so the text is divided only where it is no title.
+        let parts: Vec<_> = if titled(text).is_some() { vec![text] } else { text.split([',', ';']).collect() };
+        let words = parts.into_iter().take(4 * MAX_WISHES).flat_map(|part| match titled(part) {
+            Some(listing) => vec![listing.name.as_str()],
+            None => part.split_whitespace().collect(),
+        });
         let mut order = Order { always_ready: true, ..Order::default() };
         for word in words.take(4 * MAX_WISHES) {
             let number = word.parse::<u32>().ok();

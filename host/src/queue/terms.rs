@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::offer::{Cell, RANKED};
 use super::pool::Time;
-use super::profile::{Profile, Term, WHOLE};
+use super::profile::{Profile, Term, WHOLE, is_barred};
 use super::rooms::is_in_room;
 use super::wish::{letters, same};
 use super::{Offer, Order, Size, Ticket, TicketError, Wish};
@@ -155,16 +155,25 @@ impl Terms {
             notes.extend(trouble.map(|why| format!("`{}` {effect}, as {why}", printable(&wish.to_string(), 120))));
             terms.push(term);
         }
-        let mut profile = Profile::new(
-            offer,
-            &ticket.order.wishes,
-            terms,
-            notes,
-            |shape| awaited.is_none() && allows(ticket, offer, shape),
-            |map| {
-                ticket.order.room.as_ref().and_then(|room| room.map()).is_none_or(|name| name == offer.maps[map].name)
-            },
-        );
+        let (order, is_scored) = (&ticket.order, awaited.is_none());
+        let allows_map = |map: usize| {
+            order.room.as_ref().and_then(|room| room.map()).is_none_or(|name| name == offer.maps[map].name)
+        };
+        let shapes: Vec<_> = (0..offer.shapes.len()).map(|shape| is_scored && allows(ticket, offer, shape)).collect();
+        if shapes.contains(&true) && shapes.contains(&false) {
+            notes.extend(unmet_names(order, &terms, offer, &shapes));
+        }
+        let among = |allows_shape: &dyn Fn(usize) -> bool| {
+            Profile::new(offer, &order.wishes, terms.clone(), notes.clone(), allows_shape, allows_map)
+        };
+        let mut profile = among(&|shape| shapes[shape]);
+        // Friends mean to play together, unless a tick or a wish of theirs asks for a free-for-all.
+        if ticket.members.len() > 1 && !order.sizes.contains(&Size::Ffa) {
+            let together = among(&|shape| shapes[shape] && offer.shapes[shape].line_up.mode != Mode::Ffa);
+            if !is_barred(together.max) && together.max == profile.max {
+                profile = together;
+            }
+        }
         profile.awaited = awaited;
         profile
     }
@@ -250,6 +259,19 @@ fn allows(ticket: &Ticket, offer: &Offer, index: usize) -> bool {
         && (order.sizes.is_empty() || order.sizes.contains(&Size::of(&shape.line_up)))
         && order.extras.iter().all(|(name, on)| listing.all_extras().any(|extra| same(extra, name)) == *on)
         && order.room.as_ref().is_none_or(|room| room.has_line_up(&listing.name, shape.line_up.mode))
+}
+
+/// A note for each wish for a map or a mod that is on offer, but in none of the `shapes` that the ticks allow.
+fn unmet_names(order: &Order, terms: &[Option<Arc<Term>>], offer: &Offer, shapes: &[bool]) -> Vec<String> {
+    let is_unmet = |(wish, term): &(&Wish, &Option<Arc<Term>>)| match term.as_deref() {
+        None | Some(Term::Never) => false,
+        Some(_) if wish.name.is_none() || wish.weight <= 0 => false,
+        Some(term) => !offer.cells().any(|cell| shapes[cell.shape] && term.share(cell) > 0),
+    };
+    let unmet = order.wishes.iter().zip(terms).filter(is_unmet);
+    unmet
+        .map(|(wish, _)| format!("`{}` meets none of the games that are ticked", printable(&wish.to_string(), 120)))
+        .collect()
 }
 
 /// What an order ticks that is not on offer.

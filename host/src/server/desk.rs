@@ -27,9 +27,12 @@ pub async fn join(
     if site.drain.is_on() {
         return refusal(StatusCode::SERVICE_UNAVAILABLE, drain::REFUSAL);
     }
-    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body).trim_ascii();
-    let body = if body.is_empty() { b"{}" } else { body };
-    let read = serde_json::from_slice(body).and_then(|application| Ok((application, serde_json::from_slice(body)?)));
+    let body = match crate::text::decode(&body) {
+        Ok(body) => body,
+        Err(why) => return refusal(StatusCode::BAD_REQUEST, &format!("the body is not a ticket: {why}")),
+    };
+    let body = if body.trim().is_empty() { "{}" } else { &body };
+    let read = serde_json::from_str(body).and_then(|application| Ok((application, serde_json::from_str(body)?)));
     let (application, greeting) = match read {
         Ok(read) => read,
         Err(error) => return refusal(StatusCode::BAD_REQUEST, &format!("the body is not a ticket: {error}")),

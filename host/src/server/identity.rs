@@ -81,7 +81,8 @@ pub fn certificates(path: &Path, pem: &[u8]) -> Result<Vec<CertificateDer<'stati
 
 pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
     let bytes = read_within(path, MAX_BYTES).map_err(|error| FileError::new(path.display(), error))?;
-    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+    // Only the blocks of Base64 count, so a comment around them may be in any encoding.
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned().into_bytes())
 }
 
 fn generate(path: &Path) -> Result<Vec<u8>, ServerError> {

@@ -21,6 +21,7 @@ mod door;
 mod drain;
 mod front;
 mod identity;
+mod key_cookie;
 mod link;
 mod lobby;
 mod local;
@@ -161,9 +162,7 @@ impl Server {
         bot::Bots::new(config)?;
         data::check_writable(&config.data)?;
         store::Store::inspect(&config.data, data::has_been_used(&config.data))?;
-        depot::Vault::new(&config.data).load()?;
-        let readable = |folder: &Path| folder.read_dir().map_err(|error| FileError::new(folder.display(), error));
-        config.scripts.iter().try_for_each(|folder| readable(folder).map(drop))
+        depot::Depot::check(config)
     }
 
     /// Where a browser on this machine finds the page.

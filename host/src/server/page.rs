@@ -10,7 +10,7 @@ use axum::body::{Body, Bytes};
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{get, post};
 use include_dir::{Dir, include_dir};
 use tokio::task::spawn_blocking;
 
@@ -27,10 +27,11 @@ const ASSET_POLICY: &str = "sandbox; default-src 'none'; style-src 'unsafe-inlin
 
 const DOWNLOAD_PIECE_BYTES: u64 = 64 << 10;
 
-/// `/`, the files that it loads, and `/assets/HASH`.
+/// `/`, the files that it loads, `/key` and `/assets/HASH`.
 pub fn routes(assets: Assets) -> Router {
     Router::new()
         .route("/", get(async || file("index.html")))
+        .route("/key", post(super::key_cookie::exchange))
         .route("/assets/{hash}", get(asset))
         .route("/{*path}", get(async |Path(path): Path<String>| file(&path)))
         .with_state(assets)

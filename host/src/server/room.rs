@@ -16,10 +16,7 @@ use crate::log::{LeaveReason, Seat};
 use crate::queue::{PlayerId, TicketId};
 
 /// How long a match that has not begun waits for the rest, once the first of its people is there.
-const LATE_FOR_PAGE: Duration = Duration::from_secs(60);
-
-/// A peer gives up if it has no answer for a little longer than this.
-const LATE_FOR_PEER: Duration = Duration::from_secs(10);
+const LATECOMERS: Duration = Duration::from_secs(60);
 
 pub struct Room {
     pub name: String,
@@ -202,15 +199,14 @@ impl Room {
     }
 
     /// Hands the match a peer that has the token of this seat, or none, and gives the way for the rest that it says.
-    pub fn call(&mut self, caller: Caller, seat: Option<Seat>, now: Duration) -> Inbox {
-        seat.into_iter().for_each(|seat| self.expect_peer(seat, now));
+    pub fn call(&mut self, caller: Caller, seat: Option<Seat>) -> Inbox {
+        seat.into_iter().for_each(|seat| self.expect_peer(seat));
         self.inbox.send(Command::Call(caller, seat));
         self.inbox()
     }
 
-    fn expect_peer(&mut self, seat: Seat, now: Duration) {
-        if let Err(latest) = &mut self.begins {
-            *latest = Some(latest.map_or(now + LATE_FOR_PEER, |latest| latest.min(now + LATE_FOR_PEER)));
+    fn expect_peer(&mut self, seat: Seat) {
+        if !self.has_begun() {
             let holder = self.places[seat.index()].holder.as_mut();
             if let Some(holder) = holder.filter(|holder| !matches!(holder.presence, Presence::Page(_))) {
                 holder.presence = Presence::Peer;
@@ -222,6 +218,10 @@ impl Room {
         guest.tell(Notice::Watching { match_name: self.name.clone(), feed: self.feed.clone() });
         self.await_referral(&guest);
         self.watchers.push(guest);
+    }
+
+    pub fn unwatch(&mut self, player: PlayerId) {
+        self.watchers.retain(|watcher| watcher.player != player);
     }
 
     fn await_referral(&mut self, guest: &Guest) {
@@ -333,7 +333,7 @@ impl Room {
             }
         }
         if let Err(latest) = self.begins {
-            let latest = latest.or(self.is_lively().then_some(now + LATE_FOR_PAGE));
+            let latest = latest.or(self.is_lively().then_some(now + LATECOMERS));
             self.begins = Err(latest);
             let is_missing = |place: &Place| place.is_taken() && !place.is_present();
             if !self.places.iter().any(is_missing) || latest.is_some_and(|latest| latest <= now) {

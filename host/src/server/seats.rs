@@ -1,7 +1,7 @@
 //! A match's side of who plays each seat: a page, a peer or nobody.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::lobby::Caller;
 use crate::Match;
@@ -10,6 +10,9 @@ use crate::net::AuthorityDriver;
 use crate::net::quic::line::{Arrival, Line};
 use crate::queue::TicketId;
 use crate::session::{AuthorityEvent, Closed, Connection, Controls, SeatError, Transmit};
+
+/// How long a seat stands idle before its page counts as lost, so that a reload goes unnoticed.
+const GRACE: Duration = Duration::from_secs(3);
 
 /// Something that the lobby has decided about a seat. Each but `Stand` begins a new [`Turn`].
 pub enum Change {
@@ -43,6 +46,7 @@ pub enum Progress {
 }
 
 pub struct Seats {
+    grace: Duration,
     places: Vec<Place>,
     lines: BTreeMap<Connection, (Line, Option<Seat>)>,
 }
@@ -55,11 +59,22 @@ struct Place {
     told: Option<Progress>,
     /// Whether the latest peer to go did so by choice.
     quit: bool,
+    /// When its page went, during the grace that follows.
+    page_gone_at: Option<Instant>,
+}
+
+impl Place {
+    fn end_grace(&mut self, driver: &mut AuthorityDriver, seat: Seat) {
+        if self.page_gone_at.take().is_some() {
+            driver.leave_local(seat, LeaveReason::Lost);
+        }
+    }
 }
 
 impl Seats {
-    pub fn new(count: usize) -> Self {
-        Self { places: vec![Place::default(); count], lines: BTreeMap::new() }
+    /// A seat is kept for `reconnect`, and the match must hear of the loss well before that is over.
+    pub fn new(count: usize, reconnect: Duration) -> Self {
+        Self { grace: GRACE.min(reconnect / 2), places: vec![Place::default(); count], lines: BTreeMap::new() }
     }
 
     pub fn change(&mut self, driver: &mut AuthorityDriver, seat: Seat, change: Change) -> Result<(), SeatError> {
@@ -68,13 +83,18 @@ impl Seats {
         place.page = None;
         let mut reason = Closed::Replaced;
         match change {
-            Change::Reserve { name, token } => driver.reserve(seat, &name, &token)?,
+            Change::Reserve { name, token } => {
+                place.end_grace(driver, seat);
+                driver.reserve(seat, &name, &token)?;
+            }
             Change::Sit { name, page } => {
                 driver.admit_local(seat, &name)?;
-                place.page = Some(page);
+                (place.page, place.page_gone_at) = (Some(page), None);
             }
             Change::Stand => {
-                driver.leave_local(seat, LeaveReason::Lost);
+                // Nothing stays held meanwhile.
+                let _ = driver.handle_controls(seat, &Controls::default());
+                place.page_gone_at = Some(Instant::now());
                 // The lobby now needs to hear again of a peer that is on its way.
                 place.told = place.told.filter(|&told| told != Progress::Coming);
                 return Ok(());
@@ -91,6 +111,15 @@ impl Seats {
             *held = None;
         }
         Ok(())
+    }
+
+    /// Lets the match know of the pages that have not come back in time, or once it is stopping, at all.
+    pub fn end_graces(&mut self, driver: &mut AuthorityDriver, is_stopping: bool) {
+        for (seat, place) in (0..).map(Seat).zip(&mut self.places) {
+            if place.page_gone_at.is_some_and(|at| is_stopping || at.elapsed() >= self.grace) {
+                place.end_grace(driver, seat);
+            }
+        }
     }
 
     /// Takes a page's controls, unless it has lost the seat.

@@ -100,6 +100,7 @@ impl Visitor {
             Request::Ignore { player, ignored } => Errand::Ignore { player, ignored },
             Request::Resume { token } => Errand::Resume(token),
             Request::Watch { name } => Errand::Watch(name),
+            Request::Unwatch => Errand::Unwatch,
             Request::Leave => Errand::Leave,
             Request::Input { .. } | Request::Motion { .. } => {
                 if let Some(visit) = &self.visit {
@@ -112,7 +113,9 @@ impl Visitor {
         if !std::mem::replace(&mut self.has_greeted, true) {
             self.enter(Greeting::default()).await?;
         }
-        if matches!(errand, Errand::Play(_) | Errand::Resume(_) | Errand::Watch(_) | Errand::Leave) {
+        // The page may have been given a seat while its request was on the way.
+        let stops_watching = matches!(errand, Errand::Unwatch) && self.seat.is_none();
+        if stops_watching || matches!(errand, Errand::Play(_) | Errand::Resume(_) | Errand::Watch(_) | Errand::Leave) {
             self.stand();
         }
         if let Some(visit) = &mut self.visit {

@@ -26,6 +26,8 @@ pub(super) struct SeatState {
     joining: Option<String>,
     /// That of the latest person to sit here.
     pub(super) name: String,
+    /// Whether the others have been told that this person's connection was lost, and nothing since.
+    pub(super) is_missed: bool,
     pub(super) muted: bool,
     pub(super) chat: Allowance,
     pub(super) decisions: Allowance,

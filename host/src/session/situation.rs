@@ -90,6 +90,8 @@ pub enum Message {
     Loaded(SaveNumber),
     /// This player's motion was refused.
     Refused(Refusal),
+    /// A player whose connection was lost has their seat again.
+    Back { seat: Seat, name: String },
 }
 
 impl fmt::Display for Message {
@@ -99,6 +101,7 @@ impl fmt::Display for Message {
             Self::Announcement(text) => formatter.write_str(text),
             Self::Left { name, reason: LeaveReason::Quit, .. } => write!(formatter, "{name} has left the match"),
             Self::Left { name, reason: LeaveReason::Lost, .. } => write!(formatter, "{name}: connection lost"),
+            Self::Back { name, .. } => write!(formatter, "{name} is back"),
             Self::Split { names } => write!(formatter, "Out of sync, and now in another game: {}", names.join(", ")),
             Self::Saved(number) => write!(formatter, "Saved as number {number}"),
             Self::NotSaved(number, why) => write!(formatter, "Save {number} could not be written: {why}"),

@@ -124,6 +124,19 @@ pub enum ParameterValue {
     Text(String),
 }
 
+impl std::fmt::Display for ParameterValue {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Integer(integer) => write!(formatter, "{integer}"),
+            // Most defaults were single floats in their scripts, and would show digits that nobody wrote.
+            Self::Number(number) if f64::from(*number as f32) == *number => write!(formatter, "{}", *number as f32),
+            Self::Number(number) => write!(formatter, "{number}"),
+            Self::Flag(flag) => write!(formatter, "{flag}"),
+            Self::Text(text) => write!(formatter, "\"{}\"", crate::text::printable(text, 200)),
+        }
+    }
+}
+
 /// What happens to the seat of a person who leaves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -131,6 +131,43 @@ impl Map {
         })
     }
 
+    /// Refuses an area of the map's file that could have no effect, or a wrong one. A recording's map is never asked.
+    #[cfg(feature = "server")]
+    pub(crate) fn vet(&self, origin: &str, bytes: &[u8]) -> Result<(), FileError> {
+        let source = TomlFile::new(origin, bytes)?;
+        let file: MapFile = source.parse(&["markers"])?;
+        for (written, wall) in file.walls.iter().zip(&self.walls) {
+            if [0, 1].iter().any(|&axis| wall.max[axis] < 0.0 || wall.min[axis] > self.size[axis]) {
+                return Err(source.error(written.span(), "this wall lies off the map"));
+            }
+        }
+        for (written, area) in file.start_boxes.iter().zip(&self.start_boxes) {
+            // A box that reaches the edge may pass it by a rounding.
+            if [0, 1].iter().any(|&axis| area.min[axis] < 0.0 || area.max[axis] > self.size[axis] * 1.00001) {
+                let [width, height] = self.size;
+                let why = format!("this start box lies off the map, which is {width} by {height}");
+                return Err(source.error(written.span(), &why));
+            }
+            if !self.has_ground_in(area) {
+                return Err(source.error(written.span(), "this start box lies on walls"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether any of a grid of points over an area is clear of walls.
+    #[cfg(feature = "server")]
+    pub(crate) fn has_ground_in(&self, area: &Rect) -> bool {
+        const STEPS: u8 = 8;
+        let along = |axis: usize| {
+            let step = (area.max[axis] - area.min[axis]) / f32::from(STEPS);
+            (0..STEPS).map(move |index| area.min[axis] + step * (f32::from(index) + 0.5))
+        };
+        let covers =
+            |wall: &Rect, at: [f32; 2]| (0..2).all(|axis| (wall.min[axis]..=wall.max[axis]).contains(&at[axis]));
+        along(0).any(|x| along(1).any(|y| !self.walls.iter().any(|wall| covers(wall, [x, y]))))
+    }
+
     /// The map as scripts see it in a match.
     pub(super) fn terrain(&self, launch: &super::Launch) -> space::Terrain {
         let boxes = if launch.start_boxes.is_empty() { &self.start_boxes } else { &launch.start_boxes };

@@ -54,4 +54,6 @@ pub use save::Save;
 pub use schema::{Field, FieldKind, Schema};
 pub use seeded::SeededInputs;
 pub use snapshot::Snapshot;
+#[cfg(feature = "server")]
+pub(crate) use swap::{LINE_UPS, changed_settings};
 pub use swap::{Swap, SwapChange, SwapFate};

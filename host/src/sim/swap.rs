@@ -9,11 +9,18 @@ use super::edition::{Edition, blame};
 use super::launch::Lineage;
 use super::live::Live;
 use super::migrate::{self, Carry};
-use super::{Field, Launch, MatchError, Schema, format};
+use super::{Field, Launch, MatchError, ParameterValue, Schema, format};
 use crate::content::{Content, ContentHash};
 use crate::log::Entry;
+use crate::script::wit::Parameter;
 use crate::script::{Engine, fits};
 use crate::text::{printable, size};
+
+/// The parameter by which a variant script takes its line-ups as text.
+pub(crate) const LINE_UPS: &str = "line-ups";
+
+/// How the description ends of a parameter that its script reads only as a match begins.
+const NEW_MATCHES_ONLY: &str = "(new matches only)";
 
 /// A change of scripts for one running match, compiled and ready. Clones share it.
 ///
@@ -152,6 +159,16 @@ fn note(plan: &mut Vec<SwapChange>, fate: SwapFate, text: String) {
 }
 
 fn plan_settings(running: &Launch, wanted: &Launch, plan: &mut Vec<SwapChange>) {
+    for setting in changed_settings(running, wanted) {
+        note(plan, SwapFate::Refused, format!("the change to {setting}, which only new matches get"));
+    }
+    if running.assets != wanted.assets {
+        note(plan, SwapFate::Replaced, "images and sounds".into());
+    }
+}
+
+/// What differs between two launches, of the settings that no swap can change.
+pub(crate) fn changed_settings(running: &Launch, wanted: &Launch) -> Vec<&'static str> {
     let settings = [
         ("the frame length", running.frame_ms == wanted.frame_ms),
         ("the net mode", running.net_mode == wanted.net_mode && running.predict_all == wanted.predict_all),
@@ -160,11 +177,15 @@ fn plan_settings(running: &Launch, wanted: &Launch, plan: &mut Vec<SwapChange>) 
         ("the leave policy", running.leave_policy == wanted.leave_policy),
         ("the map", running.map.name != wanted.map.name || running.map.hash == wanted.map.hash),
     ];
-    for (setting, _) in settings.into_iter().filter(|(_, same)| !same) {
-        note(plan, SwapFate::Refused, format!("the change to {setting}, which only new matches get"));
-    }
-    if running.assets != wanted.assets {
-        note(plan, SwapFate::Replaced, "images and sounds".into());
+    settings.into_iter().filter(|(_, same)| !same).map(|(setting, _)| setting).collect()
+}
+
+fn plan_parameter(script: &str, declared: &Parameter, [old, new]: [&ParameterValue; 2], plan: &mut Vec<SwapChange>) {
+    let subject = format!("the value of the parameter `{script}.{}`, from {old} to {new}", declared.name);
+    if declared.name == LINE_UPS || declared.about.ends_with(NEW_MATCHES_ONLY) {
+        note(plan, SwapFate::Refused, format!("{subject}, which only new matches get"));
+    } else {
+        note(plan, SwapFate::Replaced, subject);
     }
 }
 
@@ -181,8 +202,8 @@ fn plan_scripts(old: &Edition, new: &Edition, plan: &mut Vec<SwapChange>) -> Res
         let (was, before) = (&old.launch().scripts[last], &old.scripts[last]);
         for (declared, value) in script.manifest.parameters.iter().zip(&used.parameters) {
             let mut known = before.manifest.parameters.iter().zip(&was.parameters);
-            if known.any(|(known, was)| known.name == declared.name && was != value) {
-                note(plan, SwapFate::Replaced, format!("the value of the parameter `{name}.{}`", declared.name));
+            if let Some((_, was)) = known.find(|(known, was)| known.name == declared.name && *was != value) {
+                plan_parameter(name, declared, [was, value], plan);
             }
         }
         if before.hash == script.hash {

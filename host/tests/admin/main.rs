@@ -17,4 +17,5 @@ mod leaks;
 mod orders;
 mod packs;
 mod versions;
+mod vetting;
 mod watcher;

@@ -50,11 +50,14 @@ fn a_running_match_is_swapped_only_as_its_plan_was_shown() {
     depot.await_log("probe says three.");
     page.watch(30);
     assert_eq!(depot.read("lobby")["matches"][0]["outdated"], false);
+    assert_contains(&depot.order(&["matches"]), "older settings");
     assert!(!depot.log().contains("probe says two."));
 
     depot.upload("probed.toml", "script = 'skirmish'").unwrap();
     let (status, text) = depot.admin(&["swap", &name, "--yes"]);
     assert!(status == 1 && text.contains("cannot be swapped"), "{status}: {text}");
+    depot.order(&["remove", "probed"]);
+    assert_eq!(depot.read("lobby")["matches"][0]["version"], "removed");
 }
 
 #[test]
@@ -231,4 +234,28 @@ fn saved_boxes_are_in_the_launch_file_which_starts_a_match_by_hand() {
     depot.order(&["catalogue", "maps.json"]);
     let lake = find(&Depot::run(depot.kill()).read("maps")["maps"], |map| map["title"] == "Long Lake");
     assert_eq!((&lake["playable"], find(&lake["tags"], |tag| tag == "water")), (&json!(false), json!("water")));
+}
+
+#[test]
+fn boxes_on_walls_are_refused_and_forgotten_ones_are_not_used_again() {
+    let map = b"size = [20, 10]\nstarts = [[2, 5], [18, 5]]\nwalls = [[8, 0, 4, 9]]";
+    let depot = Depot::start(&[("maps/field.toml", map), ("duel.toml", b"script = 'arena'\nmaps = ['field']")]);
+    assert_contains(&depot.admin(&["boxes", "field", "2", "1,1,4,4", "9,1,2,2"]).1, "box 2 lies on walls");
+    depot.order(&["boxes", "field", "2", "1,1,4,4", "14,1,4,4"]);
+    depot.play("Ann", "duel").watch(1);
+    depot.order(&["boxes", "field", "2"]);
+    let field = find(&depot.read("maps")["maps"], |map| map["name"] == "field");
+    assert_eq!(field["modes"][0]["source"], "none");
+}
+
+#[test]
+fn a_muted_player_who_has_left_is_listed() {
+    let depot = Depot::start(&[]);
+    let page = depot.visit("Ann");
+    depot.order(&["mute", "Ann"]);
+    drop(page);
+    until("she is forgotten", || depot.read("lobby")["players"].as_array().unwrap().is_empty().then_some(()));
+    assert_eq!(depot.read("lobby")["mutes"][0]["name"], "Ann");
+    depot.order(&["unmute", "Ann"]);
+    assert_contains(&depot.order(&["players"]), "Nobody is muted.");
 }

@@ -26,7 +26,7 @@ fn pack(project: &Path, version: &str, word: &str) -> Vec<u8> {
 }
 
 /// A pack as other tools would make it.
-fn by_hand(label: &str, files: &[(&str, &[u8])]) -> Vec<u8> {
+pub fn by_hand(label: &str, files: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = tar::Builder::new(Vec::new());
     for (path, bytes) in files.iter().chain([&("./pack.toml", label.as_bytes())]) {
         let mut header = tar::Header::new_gnu();

@@ -65,7 +65,7 @@ fn every_kind_of_file_is_taken() {
     }
     assert_eq!(depot.variant("yard")["maps"], json!(["my-yard"]));
     assert_eq!(depot.order(&["revert", "arena.wasm"]), "reverted script/arena to the built-in one, by the admin\n");
-    assert_contains(&depot.admin(&["revert", "arena.wasm"]).1, "to bring back its latest, revert to version 1");
+    assert_contains(&depot.admin(&["revert", "arena.wasm"]).1, "to bring it back, revert to version 1");
     assert_eq!(depot.file("script/arena")["using"], "built-in");
 }
 
@@ -163,4 +163,18 @@ fn a_version_that_keeps_faulting_in_play_is_reverted() {
 
     // The bad file is still in the folder.
     assert_eq!(Depot::run(depot.kill()).await_use("script/probe", probe("one")), 1);
+}
+
+#[test]
+fn a_removed_file_is_restored_as_it_was_and_a_first_variant_is_reverted_to_none() {
+    let depot = Depot::start(&[]);
+    for title in ["One", "Two"] {
+        depot.upload("extra.toml", format!("script = 'arena'\ntitle = '{title}'")).unwrap();
+    }
+    depot.order(&["revert", "extra"]);
+    depot.order(&["remove", "extra"]);
+    assert_eq!(depot.file("variant/extra")["restores"], 1);
+    depot.order(&["revert", "extra", "1"]);
+    assert_eq!(depot.order(&["revert", "extra"]), "removed variant/extra, by the admin\n");
+    assert!(depot.variant("extra").is_null());
 }

@@ -161,3 +161,14 @@ fn the_computer_takes_over_a_seat_and_gives_it_back() {
     bout.run(60);
     assert_eq!(bout.position(1), resting);
 }
+
+#[test]
+fn team_mates_start_apart_in_a_box_that_is_too_tight_for_them() {
+    let map = "start_boxes = [[0, 0, 0.2, 0.2], [30, 10, 0.5, 0.5]]\nwalls = [[31, 0, 1, 15]]";
+    let bout = Plan { teams: &[4, 4], map, ..Plan::default() }.begin();
+    for seat in 0..8 {
+        let ([x, y], middle) = (bout.position(seat), [[0.1, 0.1], [30.25, 10.25]][seat / 4]);
+        assert!(distance([x, y], middle) < 4.0 && x >= 0.5 && y >= 0.5 && !(30.5..32.5).contains(&x), "{x}, {y}");
+        assert!((0..seat).all(|other| distance([x, y], bout.position(other)) >= 0.99));
+    }
+}

@@ -81,9 +81,7 @@ impl Ngircd {
 
     /// Someone who has logged in, and is in no channel.
     pub fn connect(&self, nick: &str, user: &str) -> Person {
-        let stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        let mut person = Person { stream: BufReader::new(stream), heard: Vec::new() };
+        let mut person = Person::connect(self.port);
         person.send(format!("PASS {PASSWORD}\r\nNICK {nick}\r\nUSER {user} 0 * :Test"));
         person.expect(" 376 ");
         person
@@ -131,6 +129,12 @@ pub struct Person {
 }
 
 impl Person {
+    pub fn connect(port: u16) -> Self {
+        let stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        Self { stream: BufReader::new(stream), heard: Vec::new() }
+    }
+
     pub fn send(&mut self, line: impl AsRef<[u8]>) {
         self.stream.get_mut().write_all(&[line.as_ref(), b"\r\n"].concat()).unwrap();
     }

@@ -17,7 +17,7 @@ fn a_battle_room_shows_a_candidate_game_shares_its_chat_and_takes_those_who_join
     mock.expect("JOIN play");
     mock.send("SAIDPRIVATE Ann game trio, FFA +3");
     mock.expect("SAYPRIVATE Ann You are in the queue: FFA +3, game trio, deadline 120");
-    assert!(mock.expect("OPENBATTLE").ends_with("\tfoundry\tRetick quick match: Trio, ffa\tTrio"));
+    assert!(mock.expect("OPENBATTLE").ends_with("\tfoundry\tRetick quick match: Trio (ffa)\tTrio"));
     mock.expect("SAYPRIVATE Ann My battle room is open for Trio 3-player FFA on foundry.");
     mock.expect("SAY play * People are gathering for Trio 3-player FFA on foundry.");
     mock.expect("ADDBOT Ann_spring-1 ");

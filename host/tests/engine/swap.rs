@@ -238,3 +238,47 @@ proptest! {
         prop_assert_eq!(rolled.oldest_frame(), Frame(14));
     }
 }
+
+/// A match of built-in scripts that has had a parameter swapped after 100 frames, and the plan's line about that.
+fn with_swapped(script: &str, parameter: &str, value: Option<&str>) -> (Match, String) {
+    let abilities = if script == "arena" { "['grapple', 'lifesteal']" } else { "[]" };
+    let usual = format!("script = '{script}'\nabilities = {abilities}");
+    let line = value.map(|value| format!("parameters.{parameter} = {value}")).unwrap_or_default();
+    let (from, to) = (Folder::new(&[], &usual), Folder::new(&[], &format!("{usual}\n{line}")));
+    let by_computer = |launch: &mut retick::Launch| launch.players.iter_mut().for_each(|it| it.computer = true);
+    let mut game = from.start_on(&ENGINE, MatchOptions::default(), by_computer);
+    idle(&mut game, 100);
+    let plan = plan(&try_swap(&game, &from, &to).unwrap());
+    swap_now(&mut game, &from, &to);
+    (game, plan.into_iter().find(|line| line.contains(parameter)).unwrap_or_default())
+}
+
+#[test]
+fn each_built_in_parameter_takes_effect_or_the_plan_says_that_it_cannot() {
+    let play_out = |mut game: Match| {
+        idle(&mut game, 2000);
+        let rows = |name| game.column(name).map(|column| column.rows().map(|(_, row)| row.words().to_vec()).collect());
+        let state: [Option<Vec<_>>; 4] = ["position", "arena.fighter", "arena.round", "skirmish.verdict"].map(rows);
+        state
+    };
+    let usual = ["arena", "skirmish"].map(|script| play_out(with_swapped(script, "none", None).0));
+    for (parameter, old, new, takes_effect) in [
+        ("arena.score-limit", "0", "3", true),
+        ("arena.time-limit", "300", "5", true),
+        ("arena.bot-skill", "0.3", "1", true),
+        ("grapple.reach", "12", "3", true),
+        ("lifesteal.percent", "20", "900", true),
+        ("arena.line-ups", "\"1v1, ffa 3-8, 2v2, 3v3, 4v4\"", "\"1v1\"", false),
+        ("skirmish.time-limit", "480", "20", true),
+        ("skirmish.unit-cap", "2400", "10", true),
+        ("skirmish.batch", "1", "3", true),
+        ("skirmish.start-units", "96", "10", false),
+        ("skirmish.base-health", "8000", "5", false),
+    ] {
+        let is_skirmish = parameter.starts_with("skirmish");
+        let (game, line) = with_swapped(if is_skirmish { "skirmish" } else { "arena" }, parameter, Some(new));
+        let fate = if takes_effect { "replaced" } else { "refused" };
+        assert_contains(&line, &format!("{fate}: the value of the parameter `{parameter}`, from {old} to {new}"));
+        assert_eq!(play_out(game) != usual[usize::from(is_skirmish)], takes_effect, "{parameter}");
+    }
+}

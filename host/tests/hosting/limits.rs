@@ -127,7 +127,7 @@ fn a_config_can_be_checked_without_a_start() {
     };
     let shipped = check(0, include_str!("../../../deploy/retick.toml"), &[]);
     assert_contains(&shipped, "HTTP on TCP 127.0.0.1:7450, known as https://play.example/; peers on UDP 0.0.0.0:7450");
-    assert_contains(&check(2, "scripts = 'absent'", &[]), "absent: No such file");
+    assert_contains(&check(2, "scripts = 'absent'", &[]), "absent: the folder cannot be read: No such file");
     let own = "[http]\ncertificate = 'retick.toml'\nkey = 'retick.toml'";
     assert_contains(&check(2, own, &[]), "retick.toml: it holds no certificate");
     let error: Value = serde_json::from_str(&check(2, "\ndrain_ms = -1", &["--log-format", "json"])).unwrap();

@@ -88,7 +88,7 @@ fn behind_nginx_each_client_is_known_by_its_own_address() {
     let by_number = format!("https://{address}");
     assert_contains(&trusting(2, &["admin", "--server", &by_number, "files"]), "not valid for name");
     // Larger than nginx takes by default.
-    fs::write(folder.join("big.png"), vec![7; 3 << 20]).unwrap();
+    fs::write(folder.join("big.png"), [&b"\x89PNG"[..], &vec![7; 3 << 20]].concat()).unwrap();
     assert_contains(&admin(&["upload", "big.png"]), "took version 1");
     assert_contains(&admin(&["backup", "far.backup"]), "saved far.backup");
     assert_contains(&expect_exit(0, folder, &["admin", "restore", "far.backup", "--data", "copy"]), "restored");

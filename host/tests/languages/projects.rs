@@ -85,3 +85,15 @@ pub fn in_each<R: Send>(work: impl Fn(&'static str) -> R + Sync) -> [R; 4] {
         LANGUAGES.map(|language| scope.spawn(move || work(language))).map(|thread| thread.join().unwrap())
     })
 }
+
+#[test]
+fn a_rust_project_keeps_the_flags_of_its_cargo_config() {
+    let folder = new("rust", "flags", "");
+    fs::create_dir(folder.join(".cargo")).unwrap();
+    fs::write(folder.join(".cargo/config.toml"), "build.rustflags = ['--cfg', 'own', '--check-cfg', 'cfg(own)']")
+        .unwrap();
+    let source = fs::read_to_string(folder.join("src/lib.rs")).unwrap();
+    fs::write(folder.join("src/lib.rs"), source + "\n#[cfg(own)]\ncompile_error!(\"the flag has come\");").unwrap();
+    let errors = String::from_utf8(attempt(&folder, "CARGO_TARGET_DIR=$CARGO_TARGET_DIR/flags retick build").stderr);
+    assert!(errors.as_ref().unwrap().contains("error: the flag has come"), "{errors:?}");
+}

@@ -270,3 +270,24 @@ fn a_party_is_not_set_against_itself_in_a_duel() {
     stage.run_to(200);
     stage.says(1, "seats a party of 2");
 }
+
+#[test]
+fn a_party_gets_a_team_unless_its_order_asks_for_a_free_for_all() {
+    for (order, mode) in
+        [("", Mode::Teams), ("FFA +1", Mode::Ffa), ("size ffa", Mode::Ffa), ("FFA required", Mode::Ffa)]
+    {
+        let mut stage = Stage::usual();
+        stage.add(party(1, 3, &format!("fill, deadline 0, {order}")));
+        stage.run_to(60);
+        assert_eq!(stage.started[0].1.game.mode, mode, "{order}");
+    }
+}
+
+#[test]
+fn a_wish_for_a_map_that_no_ticked_game_has_gets_a_note() {
+    let on = |name: &str, ground: &str| listing(name, "tag", Mode::Duel, &[2], &[map(ground, &[], 2)]);
+    let mut stage = Stage::new(&[on("high", "moor"), on("low", "yard")], |_| {});
+    stage.join([1], "game high, map = yard +3, map = moor +1");
+    stage.poll();
+    assert_eq!(stage.status(1).notes, ["`map = yard +3` meets none of the games that are ticked"]);
+}

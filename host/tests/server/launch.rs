@@ -90,3 +90,15 @@ fn a_launch_file_that_cannot_be_started_names_its_cause() {
         assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0));
     }
 }
+
+#[test]
+fn a_seat_of_a_launch_file_names_its_player_for_the_admin() {
+    let server = Server::start("", &[]);
+    let file = b"variant = 'arena'\n[[seat]]\nname = 'Zed'\n[[seat]]\ncomputer = true";
+    let launched = server.send("POST", "launch?name=game.toml", file).unwrap();
+    let mut page = server.connect();
+    page.send(json!({ "type": "resume", "token": launched["seats"][0]["token"] }));
+    page.expect("match");
+    assert_eq!(server.read("lobby")["players"][0]["name"], "Zed");
+    assert_eq!(server.order(&["ban", "zed"]).trim(), "banned Zed");
+}

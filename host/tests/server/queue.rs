@@ -182,3 +182,56 @@ fn a_scoring_script_that_loops_holds_up_no_chat_and_is_listed_among_the_faults()
     let listed = server.order(&["faults"]);
     assert!(["scoring", "stuck", "fuel"].iter().all(|word| listed.contains(word)), "{listed}");
 }
+
+#[test]
+fn a_game_is_asked_for_by_its_title() {
+    let server = Server::start("", &[]);
+    let mut ann = server.visit("Ann");
+    ann.send(json!({ "type": "prefer", "fill": false }));
+    ann.say("!play Arena with hooks, arena duel, skirmish");
+    let ticket = ann.expect_that("you", |you| you["queued"] == true)["ticket"].clone();
+    assert_eq!(ticket["variants"], json!(["arena-hooks", "arena-duel", "skirmish"]));
+}
+
+#[test]
+fn a_room_that_fits_no_game_tells_everyone_and_a_removed_member_needs_a_new_link() {
+    let server = Server::start(PROMPT, SMALL);
+    let [mut ann, mut bob, mut cy] = ["Ann", "Bob", "Cy"].map(|name| server.visit(name));
+    found_party(&mut ann, true, &mut [&mut bob, &mut cy]);
+    let party = ann.expect_that("party", |it| it["party"]["members"][2]["name"] == "Cy")["party"].clone();
+    ann.queue(json!({ "variants": ["duel"] }));
+    bob.queue(json!({}));
+    cy.send(json!({ "type": "play", "room": "duel" }));
+    assert!(cy.expect("refused")["reason"].as_str().unwrap().contains("only they can join a room"));
+    cy.send(json!({ "type": "play" }));
+    assert!(cy.expect("refused")["reason"].as_str().unwrap().contains("no game for 3"));
+    bob.expect_note("Ann chooses for all");
+    ann.expect_note("your ticks and wishes count for all");
+
+    ann.send(json!({ "type": "party", "action": "remove", "player": party["members"][2]["id"] }));
+    cy.expect_note("removed you");
+    cy.send(json!({ "type": "party", "action": "join", "code": party["code"] }));
+    cy.expect_note("ask for a new link");
+}
+
+#[test]
+fn someone_who_watches_keeps_their_ticket_and_is_taken_to_their_own_match() {
+    let server = Server::start(PROMPT, SMALL);
+    let mut ann = server.play("Ann", "pairs");
+    ann.watch(1);
+    let name = server.read("lobby")["matches"][0]["name"].clone();
+    let [mut bob, mut cy] = ["Bob", "Cy"].map(|name| server.visit(name));
+    bob.queue(json!({ "variants": ["duel"], "fill": false }));
+    bob.send(json!({ "type": "watch", "name": name }));
+    bob.expect("watching");
+    cy.queue(json!({ "variants": ["duel"], "fill": false }));
+    bob.expect("seated");
+
+    // Neither a late request nor the end of the watched match takes the seat away.
+    bob.send(json!({ "type": "unwatch" }));
+    server.post("end", json!({ "match": name })).unwrap();
+    server.await_metric("retick_matches 1");
+    bob.expect_that("match", |setup| !setup["seat"].is_null());
+    bob.watch(100);
+    assert_eq!(server.read("lobby")["matches"][0]["people"].as_array().unwrap().len(), 2);
+}

@@ -57,11 +57,11 @@ struct Bot<'a> {
 type Driven<'a> = (&'a mut Brain, &'a Fighter, &'a Position, &'a Owner, &'a Actor);
 
 pub fn rules(rules: &mut Rules) {
-    let mut setting: Option<(Grid, f32)> = None;
+    let mut grid = None;
     let drive = move |world: World, bots: &mut Query<Driven<'static>>| {
-        let (grid, skill) = setting.get_or_insert_with(|| (Grid::new(world.map()), SKILL.get()));
+        let (grid, skill) = (grid.get_or_insert_with(|| Grid::new(world.map())), SKILL.get());
         bots.each(|_, (brain, fighter, &Position { at }, &owner, _)| {
-            let mut bot = Bot { world, skill: *skill, at, owner, fighter, brain };
+            let mut bot = Bot { world, skill, at, owner, fighter, brain };
             if world.tick() >= bot.brain.think_at {
                 bot.think(grid);
             }

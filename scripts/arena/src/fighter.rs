@@ -7,6 +7,9 @@ use crate::look;
 pub const FULL_HEALTH: u32 = 100;
 pub const RADIUS: f32 = 0.5;
 pub const RESPAWN_DELAY: Duration = secs(2);
+/// How far apart the rings of starts round a tight box are, and how many are tried.
+const SPACING: f32 = 2.5 * RADIUS;
+const MOST_RINGS: u32 = 16;
 const SPAWN_SHIELD: Duration = millis(1200);
 
 #[derive(Component, Clone, Copy, Default)]
@@ -61,16 +64,19 @@ fn enter(world: World) {
     let players = world.players();
     let teams = players.iter().map(|(_, player)| player.team + 1).max().unwrap_or(1);
     let starts = &world.map().starts;
+    let mut taken = Vec::new();
     for (seat, player) in &players {
         let earlier_mates = players.iter().filter(|(other, mate)| other < seat && mate.team == player.team).count();
         let dealt = starts[(earlier_mates * teams as usize + player.team as usize) % starts.len()];
-        let start = start_in_box(world, player.team, earlier_mates).unwrap_or(dealt);
+        let start = start_in_box(world, player.team, &taken).unwrap_or(dealt);
+        taken.push(start);
         world.spawn((life(world, start), Owner { seat: *seat, team: player.team }));
     }
 }
 
-/// The starts in a team's box come first, and then places on its diagonal that are clear of walls.
-fn start_in_box(world: World, team: u32, place: usize) -> Option<Vec2> {
+/// A place that is clear of walls and of other fighters. The starts in the team's box come first, then places on its
+/// diagonal, and if the box is too tight for all, those round its middle.
+fn start_in_box(world: World, team: u32, taken: &[Vec2]) -> Option<Vec2> {
     let map = world.map();
     let area = map.start_boxes.get(team as usize)?;
     let is_within = |at: Vec2, min: Vec2, max: Vec2| (min.x..=max.x).contains(&at.x) && (min.y..=max.y).contains(&at.y);
@@ -78,7 +84,13 @@ fn start_in_box(world: World, team: u32, place: usize) -> Option<Vec2> {
     let is_clear = |at: &Vec2| !map.walls.iter().any(|wall| is_within(*at, wall.min - margin, wall.max + margin));
     let diagonal = [0.5, 0.25, 0.75, 0.125, 0.875, 0.375, 0.625].map(|share| area.min + (area.max - area.min) * share);
     let starts = map.starts.iter().copied().filter(|at| is_within(*at, area.min, area.max));
-    starts.chain(diagonal.into_iter().filter(is_clear)).cycle().nth(place)
+    let rings = (1..=MOST_RINGS).flat_map(|ring| {
+        let angle = std::f32::consts::TAU / (6 * ring) as f32;
+        (0..6 * ring).map(move |step| diagonal[0] + Vec2::from_angle(angle * step as f32) * (ring as f32 * SPACING))
+    });
+    let others =
+        diagonal.into_iter().chain(rings).filter(|at| is_within(*at, margin, map.size - margin) && is_clear(at));
+    starts.chain(others).find(|at| taken.iter().all(|other| other.distance(*at) >= 2.0 * RADIUS))
 }
 
 fn respawn(world: World, dead: &mut Query<(&Dead, &Owner)>) {

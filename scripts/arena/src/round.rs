@@ -32,6 +32,8 @@ pub struct Round {
     pub starts_at: Tick,
     pub ends_at: Tick,
     pub score_limit: u32,
+    /// The limit that suits the line-up.
+    usual_score_limit: u32,
 }
 
 impl Round {
@@ -77,27 +79,33 @@ fn open(world: World) {
     for index in 0..teams {
         world.spawn(Team { index, score: 0 });
     }
-    let seats = players.len() as u32;
+    let starts_at = world.tick() + BEAT + BEAT + BEAT;
+    let round = Round { beat_at: world.tick(), beats_left: 3, starts_at, ..Round::default() };
+    let usual_score_limit = match players.len() as u32 {
+        2 => 10,
+        seats if seats == teams => 14 + seats,
+        seats => 15 * seats / teams,
+    };
+    world.set_single(with_limits(Round { usual_score_limit, ..round }));
+}
+
+/// A swap can change the limits, so they are read in every frame.
+fn with_limits(round: Round) -> Round {
     let score_limit = match SCORE_LIMIT.get() {
-        0 if seats == 2 => 10,
-        0 if seats == teams => 14 + seats,
-        0 => 15 * seats / teams,
+        // A match that an older version of this script began has no usual limit.
+        0 if round.usual_score_limit == 0 => round.score_limit,
+        0 => round.usual_score_limit,
         chosen => chosen,
     };
-    let starts_at = world.tick() + BEAT + BEAT + BEAT;
-    let ends_at = starts_at + secs(TIME_LIMIT.get());
-    world.set_single(Round {
-        beat_at: world.tick(),
-        beats_left: 3,
-        starts_at,
-        ends_at,
-        score_limit,
-        ..Round::default()
-    });
+    Round { score_limit, ends_at: round.starts_at + secs(TIME_LIMIT.get()), ..round }
 }
 
 fn referee(world: World, teams: &mut Query<&Team>) {
-    let round = world.single::<Round>();
+    let before = world.single::<Round>();
+    let round = if before.is_over() { before } else { with_limits(before) };
+    if (round.score_limit, round.ends_at) != (before.score_limit, before.ends_at) {
+        world.set_single(round);
+    }
     match round.phase {
         Phase::Countdown if world.tick() >= round.beat_at => count_down(world, round),
         Phase::Fight => judge(world, round, teams),

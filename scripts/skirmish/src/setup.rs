@@ -10,9 +10,12 @@ use crate::look;
 use crate::terrain::Terrain;
 
 const START_UNITS: Parameter<u32> =
-    Parameter::new("start-units", 96, "The total of units at the start, shared among the seats").range(0.0, 50_000.0);
+    Parameter::new("start-units", 96, "The total of units at the start, shared among the seats (new matches only)")
+        .range(0.0, 50_000.0);
 const BASE_HEALTH: Parameter<u32> =
-    Parameter::new("base-health", 8000, "The damage that razes a base").range(1.0, 10_000_000.0);
+    Parameter::new("base-health", 8000, "The damage that razes a base (new matches only)").range(1.0, 10_000_000.0);
+
+const BASE_SPACING: f32 = 2.0 * BASE_RADIUS + 1.0;
 
 /// About the most starting units that are made in a frame, since each takes several calls to the host.
 const DEPLOYED_PER_FRAME: usize = 5000;
@@ -98,7 +101,10 @@ fn place_in_box(area: Rect, place: usize, team_size: usize, map_size: Vec2) -> V
     if area.min.x + area.max.x > map_size.x {
         share.x = 1.0 - share.x;
     }
-    area.min + size * share
+    // A box that is too tight for the bases grows about its middle, and stays on the map.
+    let roomy = size.max(slots * BASE_SPACING).min(map_size);
+    let corner = (area.min - (roomy - size) / 2.0).clamp(Vec2::ZERO, map_size - roomy);
+    corner + roomy * share
 }
 
 /// Lays the starting units out round their bases, like the seeds of a sunflower.

@@ -278,7 +278,8 @@ fn upload(client: &Client, files: &[PathBuf]) -> Result<(Value, String)> {
     files.sort_by_key(|file| role(file));
     let mut done = Vec::new();
     for file in files {
-        let answer = client.upload("upload", file, &name_of(file));
+        let activity = format!("the server is compiling and trying {}", name_of(file));
+        let answer = super::progress::during(&activity, || client.upload("upload", file, &name_of(file)));
         done.push(show::text(&answer.inspect_err(|_| done.iter().for_each(|done| eprintln!("{done}")))?["done"]));
     }
     Ok((json!({ "done": done.join("; ") }), done.join("\n")))

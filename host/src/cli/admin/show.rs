@@ -106,12 +106,13 @@ pub fn faults(answer: &Value) -> String {
 }
 
 pub fn matches(lobby: &Value, site: &str) -> String {
+    let encoded = |code: &str| form_urlencoded::byte_serialize(code.as_bytes()).collect::<String>();
+    let invite = lobby["invite"].as_str().map(|code| format!("&invite={}", encoded(code))).unwrap_or_default();
     let row = |listing: &Value| {
         let [name, variant, map, people] = ["name", "variant", "map", "people"].map(|key| text(&listing[key]));
-        let (scripts, link) =
-            (if listing["outdated"] == true { "older" } else { "newest" }, format!("{site}/#watch={name}"));
+        let (scripts, link) = (text(&listing["version"]), format!("{site}/#watch={name}{invite}"));
         let node = if listing["node"].is_null() { "-".into() } else { text(&listing["node"]) };
-        [name, variant, map, people, scripts.into(), node, link]
+        [name, variant, map, people, scripts, node, link]
     };
     table(
         ["MATCH", "VARIANT", "MAP", "PEOPLE", "SCRIPTS", "NODE", "WATCH"],
@@ -167,7 +168,16 @@ pub fn players(lobby: &Value) -> String {
     );
     let bans = table(["ID", "BANNED", "ADDRESS", "FOR", "REASON"], items(&lobby["bans"]).map(ban), "Nobody is banned.");
     let invite = lobby["invite"].as_str().map(|code| format!("\n\nThe invite code is {}", printable(code, 200)));
-    format!("{players}\n\n{bans}{}", invite.unwrap_or_default())
+    let mute = |mute: &Value| {
+        [
+            format!("#{}", mute["id"]),
+            text(&mute["name"]),
+            text(&mute["address"]),
+            left(&mute["until"]).unwrap_or_default(),
+        ]
+    };
+    let mutes = table(["ID", "MUTED", "ADDRESS", "FOR"], items(&lobby["mutes"]).map(mute), "Nobody is muted.");
+    format!("{players}\n\n{mutes}\n\n{bans}{}", invite.unwrap_or_default())
 }
 
 pub fn launched(answer: &Value, site: &str) -> String {

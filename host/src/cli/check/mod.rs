@@ -118,7 +118,7 @@ fn check(arguments: &Arguments, project: Option<&Project>, component: &[u8], sum
         (summary.attributes, summary.problems) = scoring::rate_all(&library);
         return Ok(());
     }
-    match library.variant(&variant) {
+    match library.vet_variant(&variant).and_then(|()| library.variant(&variant)) {
         Ok(variant) => play::play(arguments, &engine, &library, variant, summary),
         Err(error) => {
             summary.problems.push(error.to_string());

@@ -55,9 +55,11 @@ fn rust(project: &Project) -> Compiled {
     let mut command = Command::new(cargo);
     command.args(["rustc", "--quiet", "--lib", "--crate-type", "cdylib", "--release", "--target", RUST_TARGET]);
     command.args(["--color", "never", "--message-format", "json-render-diagnostics"]);
+    // After `--` these add to the flags of the project's `.cargo/config.toml`, which a variable would replace.
     // SIMD is as deterministic as the rest, and lets loops over rows be vectorised.
-    command
-        .env("CARGO_ENCODED_RUSTFLAGS", format!("-Clink-arg=-zstack-size={STACK_BYTES}\x1f-Ctarget-feature=+simd128"));
+    command.args(["--", &format!("-Clink-arg=-zstack-size={STACK_BYTES}"), "-Ctarget-feature=+simd128"]);
+    // A shell's flags are meant for the machine's own target.
+    command.env_remove("RUSTFLAGS").env_remove("CARGO_ENCODED_RUSTFLAGS");
     let (messages, warnings) = run(project, &mut command)?;
     let module = messages.lines().rev().find_map(|line| {
         let message: serde_json::Value = serde_json::from_str(line).ok()?;

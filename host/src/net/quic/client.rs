@@ -17,8 +17,9 @@ use crate::script::Engine;
 use crate::session::{Closed, Controls, InputError, Motion, wire};
 use crate::sim::{Corruption, Damage};
 
-/// How long a server that has shaken hands has to answer the hello.
-const WELCOME_TIME_OUT: Duration = Duration::from_secs(15);
+/// How long a server that has shaken hands has to answer the hello. It does so once the match begins, and one from a
+/// launch file waits up to 11 minutes for its people. QUIC notices much sooner if the server has gone.
+const WELCOME_TIME_OUT: Duration = Duration::from_secs(12 * 60);
 const REDIAL_PAUSE: Duration = Duration::from_millis(250);
 /// How long dropping a client may take.
 const FAREWELL: Duration = Duration::from_secs(1);

@@ -38,12 +38,22 @@ pub async fn list(State(admin): State<Admin>) -> Answer {
 pub async fn prefer(State(admin): State<Admin>, Form(Boxes { map, mode, boxes }): Form<Boxes>) -> Answer {
     let wish = format!("set the start boxes of {map} for {mode}");
     let prefer = move |shared: &Shared| {
-        let catalogue = catalogue(shared, &shared.depot.library())?;
+        let library = shared.depot.library();
+        let catalogue = catalogue(shared, &library)?;
         let missing = || unknown("map", &map, catalogue.maps().iter().map(|map| map.name.as_str()));
-        let (map, layout) = (catalogue.get(&map).ok_or_else(missing)?, (!boxes.is_empty()).then_some(Layout(boxes)));
-        layout.iter().try_for_each(|layout| layout.check(map.size, mode))?;
-        shared.store.prefer_layout(&map.name, mode, layout.as_ref())?;
-        Ok(format!("{} the start boxes of {} for {mode}", if layout.is_some() { "saved" } else { "forgot" }, map.name))
+        let (map, layout) = (catalogue.get(&map).ok_or_else(missing)?, Layout(boxes));
+        if layout.0.is_empty() {
+            shared.store.prefer_layout(&map.name, mode, &layout)?;
+            return Ok(format!("forgot the start boxes of {} for {mode}; new matches use the map's own", map.name));
+        }
+        layout.check(map.size, mode)?;
+        if let Some((file, _)) = uses(&library).get(map.name.as_str())
+            && let Some(index) = layout.areas().position(|area| !file.has_ground_in(&area))
+        {
+            return Err(format!("box {} lies on walls, where nobody can start", index + 1));
+        }
+        shared.store.prefer_layout(&map.name, mode, &layout)?;
+        Ok(format!("saved the start boxes of {} for {mode}", map.name))
     };
     admin.record(&wish, admin.blocking(prefer).await)
 }

@@ -28,7 +28,7 @@ use super::Shared;
 use super::depot::Actor;
 use super::lobby::LobbyHandle;
 use super::runner::STACK_BYTES;
-use crate::text::{printable, size};
+use crate::text::{decode, printable, size};
 
 pub const MAX_UPLOAD_BYTES: usize = 64 << 20;
 const MAX_FORM_BYTES: usize = 64 << 10;
@@ -149,8 +149,8 @@ impl<T: DeserializeOwned> FromRequest<Admin> for Form<T> {
 
     async fn from_request(request: Request, _: &Admin) -> Result<Self, Refusal> {
         let body = read(request, MAX_FORM_BYTES).await?;
-        let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body).trim_ascii();
-        serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).map(Self).map_err(|error| {
+        let body = decode(&body).map_err(|why| Refusal(StatusCode::BAD_REQUEST, format!("in the body, {why}")))?;
+        serde_json::from_str(if body.trim().is_empty() { "{}" } else { &body }).map(Self).map_err(|error| {
             Refusal(StatusCode::BAD_REQUEST, format!("the body does not fit: {}", printable(&error.to_string(), 400)))
         })
     }

@@ -11,6 +11,8 @@ use serde_json::json;
 use super::{Admin, Answer, Form, Refusal, Upload};
 use crate::server::drain;
 use crate::server::runner::MatchId;
+use crate::sim::changed_settings;
+use crate::{Launch, Library};
 
 const USUAL_MUTE_MINUTES: u32 = 60;
 
@@ -75,12 +77,27 @@ pub async fn overview(State(admin): State<Admin>) -> Answer {
     let mut overview = json!(admin.lobby.overview().await?);
     let (library, running) = (admin.shared.depot.library(), admin.shared.depot.readings().running.clone());
     for listing in overview["matches"].as_array_mut().into_iter().flatten() {
-        let scripts = listing["id"].as_u64().and_then(|id| running.get(&MatchId(id)));
-        let variant = library.variant(listing["variant"].as_str().unwrap_or_default()).ok();
-        listing["outdated"] =
-            scripts.zip(variant).is_some_and(|(scripts, variant)| scripts != variant.script_uses()).into();
+        let launch = listing["id"].as_u64().and_then(|id| running.get(&MatchId(id)));
+        let version = launch.map_or("starting", |launch| version(launch, &library));
+        (listing["outdated"], listing["version"]) = ((version == OLDER).into(), version.into());
     }
     Ok(Json(overview))
+}
+
+/// A swap would bring such a match up to date.
+const OLDER: &str = "older";
+
+/// How a running match compares with a new one of its variant.
+fn version(running: &Launch, library: &Library) -> &'static str {
+    let Ok(variant) = library.variant(&running.variant) else { return "removed" };
+    let newest = variant.launch_like(running);
+    if (&newest.scripts, &newest.assets) != (&running.scripts, &running.assets) {
+        OLDER
+    } else if !changed_settings(running, &newest).is_empty() {
+        "older settings"
+    } else {
+        "newest"
+    }
 }
 
 pub async fn kick(State(admin): State<Admin>, Form(Kick { player, reason }): Form<Kick>) -> Answer {

@@ -82,7 +82,7 @@ pub(in crate::server) async fn follow_recalls(shared: Arc<Shared>, lobby: LobbyH
         let Ok(script) = recalls.recv().await else { continue };
         let running = admin.shared.depot.readings().running.clone();
         let mut matches = admin.lobby.inboxes().await.unwrap_or_default();
-        matches.retain(|(id, ..)| running.get(id).is_some_and(|scripts| scripts.contains(&script)));
+        matches.retain(|(id, ..)| running.get(id).is_some_and(|launch| launch.scripts.contains(&script)));
         let (proposals, audit) = (propose(&admin, matches).await, admin.shared.depot.audit());
         if !proposals.is_empty() {
             match carry_out(proposals).await {

@@ -8,6 +8,7 @@ use axum::http::{HeaderMap, header};
 use crate::FileError;
 use crate::disk::{read_within, write_durably};
 use crate::server::{Config, ServerError};
+use crate::text::decode;
 
 /// In the data folder.
 pub const TOKEN_FILE: &str = "admin-token";
@@ -43,8 +44,8 @@ impl Token {
 /// Reads a token's file, which an admin may have written.
 pub fn read_token(path: &Path) -> Result<String, FileError> {
     let bytes = read_within(path, MAX_FILE_BYTES).map_err(|error| FileError::new(path.display(), error))?;
-    let text = String::from_utf8_lossy(&bytes);
-    let token = text.trim_start_matches('\u{feff}').trim();
+    let text = decode(&bytes).map_err(|why| FileError::new(path.display(), why))?;
+    let token = text.trim();
     if !(MIN_BYTES..=256).contains(&token.len()) || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         let rule =
             format!("a token is {MIN_BYTES} to 256 ASCII characters without spaces; delete the file to get a new one");

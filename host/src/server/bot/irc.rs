@@ -72,6 +72,11 @@ impl Dialect for Irc {
         "\r\n"
     }
 
+    /// ircu, the strictest of the common servers, charges 2 s for a line and 1 s for each 120 bytes of it.
+    fn surcharge(&self, line: &str) -> u32 {
+        ((line.len() + self.line_end().len()) / 120) as u32
+    }
+
     fn open(&mut self, effects: &mut Effects) {
         effects.lines.extend(self.password.iter().map(|password| format!("PASS :{password}")));
         effects.lines.extend([format!("NICK {}", self.nick), "USER retick 0 * :Retick quick match".into()]);
@@ -107,6 +112,11 @@ impl Dialect for Irc {
             })),
             ("QUIT", _) => effects.heard.extend(user.map(|user| Heard::Found(user.nick, None))),
             ("401", [_, nick, ..]) => effects.heard.push(Heard::Found((*nick).into(), None)),
+            // ircu and Solanum limit how many people one client may begin to write to.
+            ("439" | "707", [_, nick, ..]) if is_nick(nick) => {
+                effects.warnings.push(format!("a message to {nick} was refused: {last}"));
+                effects.heard.push(Heard::Undelivered((*nick).into()));
+            }
             ("302", _) => self.found(parameters.get(1).unwrap_or(&""), effects),
             ("263" | "421" | "461", [_, "USERHOST", ..]) => _ = self.checks.pop_front(),
             ("JOIN" | "PART", [channel, ..]) if is_own && self.is_channel(channel) => {

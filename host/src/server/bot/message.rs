@@ -7,6 +7,9 @@ use crate::server::lobby::one_line;
 /// The most text in a line. IRC allows 512 bytes, with the sender's and the receiver's names.
 pub const TEXT_BYTES: usize = 340;
 
+/// The most in a Spring channel, as Teiserver cuts what is longer.
+pub const SPRING_CHANNEL_BYTES: usize = 256;
+
 /// The most nicks in one [`Speech::Check`].
 pub const MAX_CHECKED: usize = 5;
 
@@ -35,6 +38,8 @@ pub enum Heard {
     Renamed(User, String),
     /// The identity of whoever has a nick now, if anyone has.
     Found(String, Option<String>),
+    /// The server has refused a message to this nick.
+    Undelivered(String),
     BattleOpened,
     /// It was refused, or the server has closed it.
     BattleClosed,
@@ -79,6 +84,11 @@ pub struct Effects {
 /// One connection's side of a protocol.
 pub trait Dialect: Send {
     fn line_end(&self) -> &'static str;
+
+    /// What a line costs beyond one gap for its length, in halves of a gap.
+    fn surcharge(&self, _line: &str) -> u32 {
+        0
+    }
 
     /// The connection has been made.
     fn open(&mut self, effects: &mut Effects);

@@ -25,6 +25,11 @@ impl Pace {
         self.busy_until = self.busy_until.max(now) + self.gap;
     }
 
+    /// Counts half of one, so many times.
+    pub fn spend_halves(&mut self, halves: u32) {
+        self.busy_until += self.gap / 2 * halves;
+    }
+
     /// Counts one if it is allowed.
     pub fn admit(&mut self, now: Duration) -> bool {
         let is_allowed = self.free_at() <= now;

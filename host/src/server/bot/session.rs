@@ -88,6 +88,7 @@ impl Session {
         loop {
             for line in self.effects.lines.drain(..) {
                 self.pace.spend(now);
+                self.pace.spend_halves(self.dialect.surcharge(&line));
                 text.extend([&line, self.dialect.line_end()]);
             }
             let Some(speech) = (self.pace.free_at() <= now).then(|| clerk.poll_speech(now)).flatten() else {

@@ -9,6 +9,8 @@ use crate::server::lobby::one_line;
 const MAX_USERS: usize = 100_000;
 const MAX_NAME_BYTES: usize = 40;
 
+const MAX_TITLE_LETTERS: usize = 70;
+
 /// Five of these keep `OPENBATTLE` as short as a line of chat.
 const SENTENCE_BYTES: usize = 80;
 
@@ -53,7 +55,8 @@ struct Account {
 
 struct Battle {
     id: String,
-    channel: String,
+    /// uberserver gives a battle a channel. Teiserver has commands of their own for its chat.
+    channel: Option<String>,
     /// By team: each guest's name, and what the battle calls them.
     guests: [Option<(String, String)>; TEAMS],
 }
@@ -81,7 +84,9 @@ impl Spring {
             (Stage::Greeting, "TASSERVER") => {
                 self.stage = Stage::LoggingIn;
                 let (name, password, version) = (&self.network.name, &self.password, env!("CARGO_PKG_VERSION"));
-                effects.lines.push(format!("LOGIN {name} {password} 0 * Retick {version}\t0\tsp u"));
+                // It stands for the client's machine. Teiserver refuses 0 from an ordinary account.
+                let id = xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u32 >> 1 | 1;
+                effects.lines.push(format!("LOGIN {name} {password} 0 * Retick {version}\t{id}\tsp u"));
             }
             (Stage::LoggingIn, "LOGININFOEND") => {
                 self.stage = Stage::Online;
@@ -117,7 +122,7 @@ impl Spring {
     }
 
     fn place(&self, channel: &str) -> Option<Place> {
-        let is_battle = self.battle.as_ref().is_some_and(|battle| battle.channel == channel);
+        let is_battle = self.battle.as_ref().is_some_and(|battle| battle.channel.as_deref() == Some(channel));
         let is_channel = self.network.channel.as_deref() == Some(channel);
         is_battle.then_some(Place::Battle).or(is_channel.then_some(Place::Channel))
     }
@@ -132,7 +137,10 @@ impl Spring {
             Speech::Say(Place::Channel, text) => {
                 format!("SAY {} {}", self.network.channel.as_ref().filter(|_| self.is_in_channel)?, clean(&text)?)
             }
-            Speech::Say(Place::Battle, text) => format!("SAY {} {}", self.battle.as_ref()?.channel, clean(&text)?),
+            Speech::Say(Place::Battle, text) => match &self.battle.as_ref()?.channel {
+                Some(channel) => format!("SAY {channel} {}", clean(&text)?),
+                None => format!("SAYBATTLE {}", clean(&text)?),
+            },
             Speech::Check(nicks) => {
                 let identity = |nick: &str| self.users.get(nick).map(|account| account.identity.clone());
                 heard.extend(nicks.iter().map(|nick| Heard::Found(nick.clone(), identity(nick))));
@@ -141,7 +149,7 @@ impl Spring {
             Speech::OpenBattle { title, game, map, seats } => {
                 let (engine, version) = self.network.battle_engine.as_ref()?;
                 let sentence = |text: &String| one_line(text, SENTENCE_BYTES).unwrap_or_else(|| "-".into());
-                let sentences = [engine, version, &map, &title, &game].map(sentence).join("\t");
+                let sentences = [engine, version, &map, &battle_title(&title), &game].map(sentence).join("\t");
                 format!("OPENBATTLE 0 0 * {PORT} {seats} {HASH} 0 {HASH} {sentences}")
             }
             Speech::CloseBattle => self.battle.take().map(|_| "LEAVEBATTLE".into())?,
@@ -195,13 +203,21 @@ impl Dialect for Spring {
                 let text = format!("{}{after_second}", if command == "SAIDEX" { "* " } else { "" });
                 heard.extend(self.person(second).zip(self.place(first)).map(|(user, at)| Heard::Said(user, at, text)));
             }
+            "SAIDBATTLE" | "SAIDBATTLEEX" if self.battle.as_ref().is_some_and(|battle| battle.channel.is_none()) => {
+                let text = format!("{}{after_first}", if command == "SAIDBATTLEEX" { "* " } else { "" });
+                heard.extend(self.person(first).map(|user| Heard::Said(user, Place::Battle, text)));
+            }
+            "JOINBATTLEREQUEST" if self.battle.is_some() && is_word(first) => {
+                lines.push(format!("JOINBATTLEACCEPT {first}"));
+            }
             "OPENBATTLEFAILED" => {
                 warnings.push(format!("no battle room could be opened: {rest}"));
                 heard.push(Heard::BattleClosed);
             }
             // The founder is told that it has joined its own battle.
-            "JOINBATTLE" if is_word(after_second) => {
-                self.battle = Some(Battle { id: first.into(), channel: after_second.into(), guests: <_>::default() });
+            "JOINBATTLE" if is_word(first) => {
+                let channel = is_word(after_second).then(|| after_second.into());
+                self.battle = Some(Battle { id: first.into(), channel, guests: <_>::default() });
                 heard.push(Heard::BattleOpened);
             }
             "REQUESTBATTLESTATUS" if self.battle.is_some() => lines.push(format!("MYBATTLESTATUS {SYNCED} 0")),
@@ -228,6 +244,13 @@ impl Dialect for Spring {
     fn secrets(&self) -> Vec<String> {
         self.network.channel_password.iter().map(|key| &key.0).chain([&self.password]).cloned().collect()
     }
+}
+
+/// A title in the characters and the length that Teiserver allows.
+fn battle_title(title: &str) -> String {
+    let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "_-[]<>+|:()".contains(letter);
+    let words: Vec<_> = title.split(|letter| !is_allowed(letter)).filter(|word| !word.is_empty()).collect();
+    words.join(" ").chars().take(MAX_TITLE_LETTERS).collect()
 }
 
 fn is_word(name: &str) -> bool {

@@ -142,7 +142,7 @@ impl WrittenNetwork {
                 "line_gap_ms",
                 self.line_gap_ms,
                 1..=10_000,
-                millis(if is_irc { 1000 } else { 400 }),
+                millis(if is_irc { 2000 } else { 400 }),
             )?,
             retry: read.millis_in("retry_ms", self.retry_ms, 10..=300_000, seconds(2))?,
             ping: read.millis_in("ping_ms", self.ping_ms, 100..=50_000, seconds(30))?,
@@ -242,8 +242,7 @@ impl Password {
         match self {
             Self::Written(secret) => Ok(secret.0.clone()),
             Self::File(path) => {
-                let text = String::from_utf8(read_file(path)?).map_err(|_| "the file is not UTF-8".into());
-                let password = text.and_then(|text| checked(text.trim_start_matches('\u{feff}').trim()));
+                let password = crate::text::decode(&read_file(path)?).and_then(|text| checked(text.trim()));
                 password.map_err(|why| FileError::new(path.display(), why))
             }
             Self::Variable(name) => {
@@ -329,6 +328,7 @@ mod tests {
         };
         assert_eq!(read("\u{feff}two wörds\r\n".as_bytes()).as_deref(), Ok("two wörds"));
         assert!(read(b"one\ntwo").unwrap_err().ends_with("a password is one line of 1 to 200 bytes"));
-        assert!(read(b"\xff\xfea\0").unwrap_err().ends_with("the file is not UTF-8"));
+        assert_eq!(read(b"\xff\xfea\0").as_deref(), Ok("a"));
+        assert!(read(b"caf\xe9").unwrap_err().ends_with("line 1 is not UTF-8; save the file as UTF-8"));
     }
 }

@@ -79,10 +79,8 @@ impl<'a> Editor<'a> {
         let to = match number {
             // Reverting twice must not bring back what the first time took away.
             None if item.active.is_none() => {
-                let last = item.versions.last().map_or(1, |version| version.number);
-                return Err(format!(
-                    "no version of {key} is in use; to bring back its latest, revert to version {last}"
-                ));
+                let last = item.to_restore().ok_or_else(|| format!("{key} has no versions"))?;
+                return Err(format!("no version of {key} is in use; to bring it back, revert to version {last}"));
             }
             None => return self.undo(Actor::Admin, key, why),
             Some(0) => None,
@@ -106,7 +104,7 @@ impl<'a> Editor<'a> {
             let (change, at) = self.ledger.items.get(&key)?.arrival?;
             (now_seconds().saturating_sub(at) <= PROBATION_SECONDS).then_some((change, key))
         });
-        let suspect = suspects.filter(|(_, key)| self.way_back(key).is_some()).max_by_key(|(change, _)| *change);
+        let suspect = suspects.filter(|(_, key)| self.fallback(key).is_some()).max_by_key(|(change, _)| *change);
         suspect.is_some_and(|(_, key)| self.undo(Actor::Server, &key, &alarm.why).is_ok())
     }
 
@@ -244,12 +242,17 @@ impl<'a> Editor<'a> {
             });
         }
         let changed: Vec<_> = changes.iter().map(|change| change.key.clone()).collect();
+        let is_kept = |Change { key, file, .. }: &&Change| {
+            let mut versions = self.ledger.items.get(key).into_iter().flat_map(|item| &item.versions);
+            hash_of(file).is_none_or(|hash| versions.any(|version| version.hash == hash))
+        };
+        let unseen: Vec<_> = changes.iter().filter(|change| !is_kept(change)).map(|it| it.key.clone()).collect();
         let engine = self.engine.clone();
         let old = self.library.clone();
         let off = self.ledger.off.clone();
         let work = || {
             let new = old.revised(given, off);
-            Trial { engine: &engine, old: &old, new: &new, changed: &changed, play }.run()?;
+            Trial { engine: &engine, old: &old, new: &new, changed: &changed, unseen: &unseen, play }.run()?;
             // Publishing would compile what the trial did not need, and does so under the lock.
             new.compiled().count();
             Ok(new)

@@ -29,6 +29,8 @@ pub struct FileEntry {
     /// Newest first.
     pub versions: Vec<Version>,
     can_revert: bool,
+    /// The version that Restore brings back, while none is in use.
+    restores: Option<u32>,
     /// Why the folder's change to it has not been taken.
     refused: Option<String>,
     /// Of a script: its world, and the hash by which matches know it.
@@ -88,6 +90,7 @@ pub fn take(keeper: &Keeper) -> Inventory {
             pack,
             versions: item.iter().flat_map(|item| item.versions.iter().rev()).cloned().collect(),
             can_revert: keeper.way_back(key).is_some(),
+            restores: item.and_then(|item| item.to_restore()),
             refused: waiting.get(key).map(|waiting| waiting.why.clone()),
             kind: script.map(|script| format!("{:?}", script.kind).to_lowercase()),
             hash: script.map(|script| script.hash.to_string()),

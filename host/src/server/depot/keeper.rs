@@ -53,10 +53,8 @@ pub enum Cause {
 impl Keeper {
     /// Starts from the versions that were in use when the server last ran.
     pub fn open(engine: &Engine, vault: Vault, board: Arc<Board>) -> Result<Self, FileError> {
-        let (ledger, mut given) = (vault.load()?, Files::default());
-        for (key, item) in &ledger.items {
-            given.by_key.extend(item.in_use().map(|version| (key.clone(), vault.read(key, version, engine.limits()))));
-        }
+        let ledger = vault.load()?;
+        let given = vault.files_in_use(&ledger, engine.limits());
         let library = Arc::new(board.library.borrow().revised(given, ledger.off.clone()));
         let (waiting, folder_problems) = Default::default();
         Ok(Self { engine: engine.clone(), vault, board, ledger, library, waiting, folder_problems, is_live: false })
@@ -102,6 +100,12 @@ impl Keeper {
 
     /// The version to revert to, if there is anything to revert to.
     pub fn way_back(&self, key: &Key) -> Option<Option<u32>> {
+        let is_in_use = self.ledger.items.get(key)?.active.is_some();
+        self.fallback(key).or((is_in_use && key.role == Role::Variant).then_some(None))
+    }
+
+    /// The same without taking a variant away, which is only for the admin to do.
+    pub fn fallback(&self, key: &Key) -> Option<Option<u32>> {
         let item = self.ledger.items.get(key)?;
         let has_fallback = key.role == Role::Pack
             || Files::builtin().by_key.contains_key(key)
@@ -134,6 +138,7 @@ impl Keeper {
             _ => {}
         }
         item.refused = None;
+        item.last_used = item.active.or(item.last_used);
         match (cause, file, hash) {
             (Cause::Revert { to, why }, ..) => {
                 for version in &mut item.versions {

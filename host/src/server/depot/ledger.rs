@@ -7,7 +7,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use crate::disk::write_durably;
-use crate::library::files::{File, Key, MAX_TOTAL_BYTES};
+use crate::library::files::{File, Files, Key, MAX_TOTAL_BYTES};
 use crate::server::data::check_version;
 use crate::{ContentHash, FileError, Limits};
 
@@ -50,6 +50,8 @@ pub struct Item {
     pub versions: Vec<Version>,
     /// The number of the version in use. Without one, a pack's file or the built-in one applies.
     pub active: Option<u32>,
+    /// The number of the version that was in use before the latest change.
+    pub last_used: Option<u32>,
     /// The hash of the file in the watched folders, as last dealt with.
     pub in_folder: Option<String>,
     /// The hash of a file in the watched folders that was refused.
@@ -86,6 +88,12 @@ impl Item {
 
     pub fn in_use(&self) -> Option<&Version> {
         self.version(self.active?)
+    }
+
+    /// While no version is in use, the number of the one that was removed, or else of the newest.
+    pub fn to_restore(&self) -> Option<u32> {
+        let removed = self.last_used.and_then(|number| self.version(number));
+        removed.or(self.versions.last()).filter(|_| self.active.is_none()).map(|version| version.number)
     }
 
     /// The newest version before the one in use that has not been reverted.
@@ -185,6 +193,11 @@ impl Vault {
             return Ok(());
         }
         Err(io::Error::other(format!("{VERSIONS}/ledger.json has been deleted or emptied")))
+    }
+
+    pub fn files_in_use(&self, ledger: &Ledger, limits: &Limits) -> Files {
+        let read = |(key, item): (&Key, &Item)| Some((key.clone(), self.read(key, item.in_use()?, limits)));
+        Files { by_key: ledger.items.iter().filter_map(read).collect(), skipped: Vec::new() }
     }
 
     pub fn read(&self, key: &Key, version: &Version, limits: &Limits) -> File {

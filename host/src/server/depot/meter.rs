@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::server::lock;
 use crate::server::runner::MatchId;
 use crate::server::store::now_seconds;
-use crate::{Fault, Launch, Match, Report, ScriptError, ScriptHash, ScriptUse};
+use crate::{Fault, Launch, Match, NamedFile, Report, ScriptError, ScriptHash, ScriptUse};
 
 /// A script keeps faulting if it does so this often within this time, in all matches together.
 const MANY_FAULTS: usize = 5;
@@ -22,8 +22,8 @@ const MAX_FAULTS: usize = 200;
 pub struct Readings {
     scripts: HashMap<ScriptHash, Usage>,
     faults: VecDeque<Incident>,
-    /// The scripts that each running match has now.
-    pub running: BTreeMap<MatchId, Vec<ScriptUse>>,
+    /// The launch that each running match has now.
+    pub running: BTreeMap<MatchId, Arc<Launch>>,
     pub alarms: Vec<Alarm>,
 }
 
@@ -74,6 +74,7 @@ pub struct Meter {
     readings: Arc<Mutex<Readings>>,
     wake: SyncSender<()>,
     tallies: Vec<(ScriptUse, Usage)>,
+    assets: Vec<NamedFile>,
     unreported_ms: u32,
 }
 
@@ -126,15 +127,16 @@ impl Readings {
 
 impl Meter {
     pub(super) fn new(id: MatchId, readings: Arc<Mutex<Readings>>, wake: SyncSender<()>) -> Self {
-        Self { id, readings, wake, tallies: Vec::new(), unreported_ms: 0 }
+        Self { id, readings, wake, tallies: Vec::new(), assets: Vec::new(), unreported_ms: 0 }
     }
 
-    /// Notes the scripts that the match has now.
+    /// Notes the scripts and assets that the match has now.
     pub fn follow(&mut self, launch: &Launch) {
-        if !self.tallies.iter().map(|(script, _)| script).eq(&launch.scripts) {
+        if !self.tallies.iter().map(|(script, _)| script).eq(&launch.scripts) || self.assets != launch.assets {
             self.report();
             self.tallies = launch.scripts.iter().map(|script| (script.clone(), Usage::default())).collect();
-            lock(&self.readings).running.insert(self.id, launch.scripts.clone());
+            self.assets.clone_from(&launch.assets);
+            lock(&self.readings).running.insert(self.id, Arc::new(launch.clone()));
         }
     }
 

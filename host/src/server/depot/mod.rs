@@ -18,6 +18,8 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use tokio::sync::{broadcast, watch};
 
+use crate::library::files::Files;
+use crate::{EngineOptions, FileError};
 pub use audit::{Actor, Audit};
 use editor::Editor;
 pub use inventory::Inventory;
@@ -66,6 +68,16 @@ impl Board {
 }
 
 impl Depot {
+    /// Refuses a ledger that cannot be read, and a `queue.favourite` that names no variant. It changes nothing.
+    pub fn check(config: &Config) -> Result<(), FileError> {
+        let engine = Engine::new(EngineOptions::default()).map_err(|error| FileError::general(error.to_string()))?;
+        let vault = Vault::new(&config.data);
+        let mut files = vault.files_in_use(&vault.load()?, &config.limits);
+        files.overlay(Files::read_all(&config.scripts, &config.limits)?);
+        let named = Library::new(&engine, files, None).check_variant_name(&config.favourite);
+        named.map_err(|why| FileError::new("`queue.favourite`", why))
+    }
+
     pub fn open(engine: &Engine, config: &Config) -> Result<Self, ServerError> {
         let (wake, woken) = sync_channel(1);
         let mut watcher = Watcher::new(&config.scripts, &config.data, *engine.limits(), wake.clone());

@@ -26,6 +26,8 @@ pub struct Trial<'a> {
     pub old: &'a Library,
     pub new: &'a Library,
     pub changed: &'a [Key],
+    /// Those of them that the server has never had in this version.
+    pub unseen: &'a [Key],
     /// Whether to play the variants that have changed, and not only to put them together.
     pub play: bool,
 }
@@ -35,6 +37,13 @@ impl Trial<'_> {
         for key in self.changed.iter().filter(|key| self.new.given().by_key.contains_key(key)) {
             if let Some(flaw) = self.new.flaw(key) {
                 return Err(Refusal { why: flaw.to_string(), culprit: Some(key.clone()) });
+            }
+        }
+        for key in self.unseen {
+            if let Some(objection) = self.new.objection(key) {
+                // A variant file may be right once another map has come.
+                let culprit = (key.role != Role::Variant).then(|| key.clone());
+                return Err(Refusal { why: objection.to_string(), culprit });
             }
         }
         self.check_packs()

@@ -9,7 +9,8 @@ use tokio::sync::oneshot;
 
 use super::chat::MAX_LINE_BYTES;
 use super::launch::{Plan, Terms};
-use super::people::{INVITE, Person, fold, one_line};
+use super::names::{fold, one_line};
+use super::people::{INVITE, Person};
 use super::remote::{ClusterRow, Remote};
 use super::{Lobby, LobbyHandle, random_word};
 use crate::log::{LeaveReason, Seat};
@@ -17,7 +18,7 @@ use crate::queue::PlayerId;
 use crate::server::protocol::{Cause, ChatLine, Listing, Presence};
 use crate::server::room::Claim;
 use crate::server::runner::{Command, Inbox, MatchId};
-use crate::server::store::{Ban, KeyHash, Record, now_ms};
+use crate::server::store::{Ban, KeyHash, Mute, Record, now_ms};
 use crate::text::printable;
 
 /// How long a match that was started by hand waits for the first of its people.
@@ -31,6 +32,7 @@ pub struct Overview {
     pub queue: Vec<TicketRow>,
     pub matches: Vec<MatchRow>,
     pub bans: Vec<Ban>,
+    pub mutes: Vec<Mute>,
     pub invite: Option<String>,
     /// With a store.
     pub cluster: Option<ClusterRow>,
@@ -246,6 +248,7 @@ impl Lobby {
                 })
                 .collect(),
             bans: self.shared.store.bans()?,
+            mutes: self.shared.store.mutes()?,
             invite: self.shared.store.setting(INVITE)?,
             cluster: self.cluster_row(),
         })
@@ -255,7 +258,11 @@ impl Lobby {
         let (who, folded) = (who.trim(), fold(who));
         let named = self.people.values().filter(|person| fold(&person.record.name) == folded);
         let named = named.max_by_key(|person| (person.guest.is_some(), self.holds_seat(person.record.id)));
-        let found = self.shared.store.find_player(number(who).or(named.map(|person| person.record.id)), who)?;
+        // A seat of a launch file has a name of its own.
+        let mut claims = self.matches.values().flat_map(|live| live.room.claims());
+        let seated = claims.find_map(|(_, claim)| claim.player.filter(|_| fold(&claim.name) == folded));
+        let found =
+            self.shared.store.find_player(number(who).or(named.map(|person| person.record.id)).or(seated), who)?;
         found.filter(|_| !who.is_empty()).ok_or_else(|| format!("there is no player `{}`", printable(who, 80)))
     }
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 use tokio::sync::broadcast;
 
 use super::Lobby;
-use super::people::{Person, one_line};
+use super::names::one_line;
+use super::people::Person;
 use crate::queue::{PlayerId, RoomId};
 use crate::server::protocol::{ChatLine, Named, Offer, TicketForm, Word};
 use crate::server::store::now_ms;

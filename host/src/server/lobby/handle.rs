@@ -60,6 +60,7 @@ pub enum Errand {
     },
     Resume(String),
     Watch(String),
+    Unwatch,
     Leave,
 }
 

@@ -247,6 +247,7 @@ impl Lobby {
         let since = self.people.get(&player).and_then(|person| person.record.waiting_since);
         self.forget_wait(player);
         self.forget_last_result(player);
+        self.unwatch(player);
         let now = self.now();
         let Some((live, person)) = self.matches.get_mut(&id).zip(self.people.get(&player)) else { return };
         let Some(guest) = person.guest.clone() else { return };
@@ -277,10 +278,24 @@ impl Lobby {
             self.give_up(id);
         }
         match self.matches.values_mut().find_map(|live| Some((live.room.seat_of(token)?, live))) {
-            Some((seat, live)) => live.room.seat(seat, guest),
+            Some((seat, live)) => {
+                live.room.seat(seat, guest);
+                self.take_seat_name(id);
+            }
             None => guest.tell(Notice::Ended("your match is over, or your seat has gone to someone else".into())),
         }
         self.mute_seats(id);
+    }
+
+    /// A newcomer who opens a seat's link goes by the seat's name in the lobby too.
+    fn take_seat_name(&mut self, id: PlayerId) {
+        let is_nameless = self.people.get(&id).is_some_and(|person| person.record.name == format!("Guest {}", id.0));
+        let name = self.claims_of(id).next().map(|(_, _, claim)| claim.name.clone());
+        if let Some(name) = name.filter(|name| is_nameless && *name != self.people[&id].record.name) {
+            self.give_name(id, &name);
+            self.save(id);
+            self.introduce(id);
+        }
     }
 
     /// Gives someone who has closed their page, and opened another, the seat that is kept for them.
@@ -292,12 +307,16 @@ impl Lobby {
     }
 
     pub(super) fn watch(&mut self, id: PlayerId, name: &str) {
-        self.give_up(id);
+        self.stand(id, LeaveReason::Quit);
         let Some(guest) = self.guest(id).cloned() else { return };
         match self.matches.values_mut().find(|live| live.room.is_called(name)) {
             Some(live) => live.room.watch(guest),
             None => guest.tell(Notice::Ended("that match is over".into())),
         }
+    }
+
+    pub(super) fn unwatch(&mut self, id: PlayerId) {
+        self.matches.values_mut().for_each(|live| live.room.unwatch(id));
     }
 
     /// Takes a player's page out of any match that it plays or watches.
@@ -329,7 +348,6 @@ impl Lobby {
     }
 
     pub(super) fn call(&mut self, hello: &Hello, caller: Caller) -> Answer {
-        let now = self.now();
         let found = self.matches.values_mut().find(|live| live.room.is_called(&hello.match_name));
         let Some(Live { room, remote, .. }) = found else {
             let loss = self.losses.of_match(&hello.match_name);
@@ -342,7 +360,7 @@ impl Lobby {
         }
         Ok(match remote {
             Some(remote) => cluster::refer(caller, remote.posting.refer_peer(seat, self.shared.config.cluster.ticket)),
-            None => room.call(caller, seat, now),
+            None => room.call(caller, seat),
         })
     }
 

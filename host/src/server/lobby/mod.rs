@@ -13,6 +13,7 @@ mod handle;
 mod launch;
 mod losses;
 mod matches;
+mod names;
 mod parties;
 mod people;
 mod remote;
@@ -29,7 +30,8 @@ use std::time::{Duration, Instant};
 
 pub use chat::{MAX_LINE_BYTES, Overheard, Source, command, list_games};
 pub use handle::{Caller, Errand, Guest, LobbyHandle, Notice, Rebuff, TIME_TO_READ, Visit};
-pub use people::{INVITE, one_line};
+pub use names::one_line;
+pub use people::INVITE;
 
 use super::Shared;
 use super::protocol::Word;
@@ -190,6 +192,7 @@ impl Lobby {
             }
             Errand::Resume(token) => self.resume(id, &token),
             Errand::Watch(name) => self.watch(id, &name),
+            Errand::Unwatch => self.unwatch(id),
             Errand::Leave => {
                 self.give_up(id);
                 self.tell(id, Word::Left);

@@ -33,11 +33,45 @@ impl Lobby {
                     return Err("only the leader can remove someone, and only a member".into());
                 }
                 self.note(player, "the leader has removed you");
+                // They have the link, so the others get a new one.
+                let new_code = random_word(CODE_DIGITS)?;
+                let old_code = self.people[&id].record.party.as_ref().map(|party| party.code.clone());
                 self.move_to(player, None);
+                self.change_code(&old_code.unwrap_or_default(), &new_code);
             }
             PartyRequest::Leave => self.move_to(id, None),
         }
         Ok(())
+    }
+
+    fn change_code(&mut self, old: &str, new: &str) {
+        let members: Vec<_> = self.members(old).iter().map(|member| member.record.id).collect();
+        for id in members {
+            if let Some(party) = self.people.get_mut(&id).and_then(|person| person.record.party.as_mut()) {
+                party.code = new.into();
+            }
+            self.save(id);
+        }
+        self.show_parties();
+    }
+
+    /// Tells the others why their party cannot play, and gives the reason as it is put to the one who has found out.
+    pub(super) fn share_refusal(&self, id: PlayerId, reason: &str) -> String {
+        let group = self.group(id);
+        let worded = |member: PlayerId| match group.first().and_then(|leader| self.people.get(leader)) {
+            _ if group.len() < 2 => reason.to_owned(),
+            Some(leader) if leader.record.id != member => format!("{reason}; {} chooses for all", leader.record.name),
+            _ => format!("{reason}; your ticks and wishes count for all, so change them if they are the cause"),
+        };
+        group.iter().filter(|member| **member != id).for_each(|member| self.note(*member, worded(*member)));
+        worded(id)
+    }
+
+    /// For each member who has gone and is still waited for, the seconds until the rest play without them.
+    fn absentees(&self, code: &str) -> Vec<(PlayerId, u64)> {
+        let gone = self.members(code).into_iter().filter(|member| member.guest.is_none());
+        let left = |member: &Person| (member.left_at + self.shared.config.reconnect).checked_sub(self.now());
+        gone.filter_map(|member| Some((member.record.id, left(member)?.as_secs() + 1))).collect()
     }
 
     /// Whoever moves stops waiting, so that nobody plays in company that they did not press Play for.
@@ -96,6 +130,7 @@ impl Lobby {
                 &*parties.entry(code).or_insert_with(|| Party {
                     code: code.clone(),
                     private: *private,
+                    absent: self.absentees(code),
                     leader: self.group(*id).first().copied(),
                     members: self.members(code).into_iter().map(|member| self.presence(member)).collect(),
                 })

@@ -1,9 +1,10 @@
 //! Who is here: identities, names, and coming and going.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv6Addr};
 use std::time::Duration;
 
+use super::names::{fold, one_line, unique};
 use super::{Guest, Lobby, Rebuff, random_word};
 use crate::log::{LeaveReason, MAX_NAME_BYTES};
 use crate::queue::{PlayerId, TicketId};
@@ -185,11 +186,15 @@ impl Lobby {
             self.note(id, "an admin has muted you, so you cannot change your name");
             return true;
         }
+        if one_line(wanted, MAX_NAME_BYTES).is_none() {
+            self.note(id, "that name would look blank, so you keep the one that you had");
+            return true;
+        }
         self.give_name(id, wanted)
     }
 
     /// The name gets a number after it if another who is here has it. It says whether that, or tidying, has changed it.
-    fn give_name(&mut self, id: PlayerId, wanted: &str) -> bool {
+    pub(super) fn give_name(&mut self, id: PlayerId, wanted: &str) -> bool {
         let tidy = one_line(wanted, MAX_NAME_BYTES).unwrap_or_else(|| format!("Guest {}", id.0));
         let present = self.people.values().filter(|other| other.guest.is_some() && other.record.id != id);
         let seated = self.matches.values().flat_map(|live| live.room.holders());
@@ -255,60 +260,10 @@ impl Lobby {
     }
 }
 
-/// Text on one line, without the marks that would turn the text round it backwards.
-pub fn one_line(text: &str, max_bytes: usize) -> Option<String> {
-    let unwanted = |letter: char| {
-        letter.is_whitespace()
-            || letter.is_control()
-            || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    let text = text.split(unwanted).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-    (!fold(&text).is_empty()).then(|| text[..text.floor_char_boundary(max_bytes)].trim_end().into())
-}
-
-/// A name without its case, its spaces and the marks that cannot be seen.
-pub fn fold(name: &str) -> String {
-    let is_blank = |letter: &char| {
-        letter.is_whitespace()
-            || matches!(letter, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{3164}' | '\u{feff}')
-    };
-    name.chars().filter(|letter| !is_blank(letter)).flat_map(char::to_lowercase).collect()
-}
-
-fn unique(wanted: &str, taken: &HashSet<String>) -> String {
-    let numbered = |number: usize| {
-        let suffix = format!(" {number}");
-        format!("{}{suffix}", &wanted[..wanted.floor_char_boundary(MAX_NAME_BYTES - suffix.len())])
-    };
-    let mut names = [wanted.to_owned()].into_iter().chain((2..).map(numbered));
-    names.find(|name| !taken.contains(&fold(name))).expect("there are more numbers than people")
-}
-
 /// One subscriber has a whole /64 of IPv6.
 fn subscriber(address: IpAddr) -> String {
     match address.to_canonical() {
         IpAddr::V6(address) => format!("{}/64", Ipv6Addr::from_bits(address.to_bits() >> 64 << 64)),
         address => address.to_string(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_name_is_one_short_line() {
-        let tidy = |name: &str| one_line(name, MAX_NAME_BYTES);
-        assert_eq!(tidy("  Zoë\r\n\u{202e}<b>\0 "), Some("Zoë <b>".into()));
-        assert_eq!(tidy(&"€".repeat(100)), Some("€".repeat(21)));
-        assert_eq!([tidy(" \t"), tidy("\u{200b}")], [None, None]);
-    }
-
-    #[test]
-    fn a_name_that_looks_like_another_gets_a_number() {
-        let taken = ["Ann", "ann2", &"€".repeat(21)].map(fold).into();
-        assert_eq!(unique("A\u{200b}NN", &taken), "A\u{200b}NN 3");
-        assert_eq!(unique(&"€".repeat(21), &taken), format!("{} 2", "€".repeat(20)));
-        assert_eq!(unique("Anne", &taken), "Anne");
     }
 }

@@ -69,9 +69,13 @@ impl Lobby {
             (person.is_ready, person.record.waiting_since) = (true, since.or(Some(now_ms())));
         }
         let is_starting = self.is_starting(id);
+        let joins_room = plays && self.people[&id].record.ticket.room.is_some();
         let taken = self.order(&self.people[&id].record.ticket).and_then(|_| match plays || was_ready {
+            true if joins_room && self.group(id).first() != Some(&id) => {
+                Err("your party plays its leader's game, so only they can join a room".into())
+            }
             true if !was_ready && self.shared.drain.is_on() => Err(drain::REFUSAL.into()),
-            true if !is_starting => self.enqueue(id, true),
+            true if !is_starting => self.enqueue(id, true).map_err(|reason| self.share_refusal(id, &reason)),
             _ => Ok(()),
         });
         if let Some(person) = self.people.get_mut(&id).filter(|_| taken.is_err()) {

@@ -181,6 +181,8 @@ pub struct Party {
     /// The one whose ticket counts, and who may remove others.
     pub leader: Option<PlayerId>,
     pub members: Vec<Presence>,
+    /// The members who have gone, each with the seconds for which they are still waited for.
+    pub absent: Vec<(PlayerId, u64)>,
 }
 
 #[derive(Clone, PartialEq, Serialize)]

@@ -43,10 +43,12 @@ pub enum Request {
     Resume {
         token: String,
     },
-    /// Gives up any seat or ticket, and watches the match of this name.
+    /// Gives up any seat, and watches the match of this name. A ticket stays in the queue.
     Watch {
         name: String,
     },
+    /// Stops watching, and keeps any ticket or seat.
+    Unwatch,
     /// Gives up any seat or ticket.
     Leave,
     /// Every control that is held now, the presses since the last input, and the frame on screen.

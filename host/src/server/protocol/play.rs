@@ -185,4 +185,10 @@ impl Line {
         };
         Self { number, to, kind, name, text }
     }
+
+    /// For a player who has come back to a seat that was not left idle. A page that has just loaded shows it too.
+    pub fn stood_in(number: u64, seat: Seat) -> Self {
+        let text = "The computer played for you while you were away".into();
+        Self { number, to: Some(seat), kind: "return", name: None, text }
+    }
 }

@@ -117,7 +117,7 @@ impl Live {
             has_played: false,
             monitor: Monitor::new(grounds.metrics.clone(), launch.frame_ms),
             meter,
-            seats: Seats::new(launch.players.len()),
+            seats: Seats::new(launch.players.len(), grounds.reconnect),
             driver,
             epoch: Instant::now(),
             stepped_at: Instant::now(),
@@ -173,6 +173,7 @@ impl Live {
     /// Lets time pass, and says whether the next [`advance`](Self::advance) has slow work. If so, it must come
     /// before any command. The first frame counts as slow, since scripts set the match up in it.
     pub fn look_ahead(&mut self) -> bool {
+        self.seats.end_graces(&mut self.driver, self.stopped_at.is_some());
         self.driver.look_ahead(self.epoch.elapsed());
         self.has_chore()
     }

@@ -21,13 +21,10 @@ impl Store {
         self.read(|db| db.prepare(query)?.query_map([], |row| from_json(row, 0))?.collect())
     }
 
-    pub fn prefer_layout(&self, map: &str, mode: TeamMode, layout: Option<&Layout>) -> Result<(), StoreError> {
-        let mode = mode.to_string();
-        self.write(|db| match layout {
-            None => db.execute("DELETE FROM boxes WHERE map = ? AND mode = ?", [map, &mode]),
-            Some(layout) => db.execute("REPLACE INTO boxes VALUES (?, ?, ?)", params![map, mode, to_json(layout)]),
-        })
-        .map(drop)
+    /// An empty layout stands for the map's own starts, whatever past matches used.
+    pub fn prefer_layout(&self, map: &str, mode: TeamMode, layout: &Layout) -> Result<(), StoreError> {
+        let values = params![map, mode.to_string(), to_json(layout)];
+        self.write(|db| db.execute("REPLACE INTO boxes VALUES (?, ?, ?)", values)).map(drop)
     }
 
     /// The boxes that a match gets, unless they are to be the map's own, and whether an admin drew them. Any that no
@@ -36,6 +33,9 @@ impl Store {
         let fits = |layout: &Layout| layout.check(size, mode).is_ok();
         let found = self.preferred_layout(map, mode).and_then(|own| Ok((own, self.past_layouts(map, mode)?)));
         let (preferred, past) = found.inspect_err(|error| tracing::error!("{error}")).ok()?;
+        if preferred.as_ref().is_some_and(|layout| layout.0.is_empty()) {
+            return None;
+        }
         let chosen = Layout::choose(preferred.clone().filter(fits), past.into_iter().filter(fits), teams)?;
         let is_preferred = preferred.is_some_and(|preferred| preferred.0.starts_with(&chosen.0));
         Some((chosen, is_preferred))

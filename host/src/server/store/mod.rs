@@ -20,7 +20,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use file::{DatabaseFile, is_missing_or_empty, open_existing, quick_check};
-pub use moderation::Ban;
+pub use moderation::{Ban, Mute};
 pub use players::{KeyHash, Membership, Record};
 pub use results::LastResult;
 

@@ -18,6 +18,16 @@ pub struct Ban {
     pub until: Option<i64>,
 }
 
+#[derive(Serialize)]
+pub struct Mute {
+    pub id: PlayerId,
+    pub name: String,
+    /// Everyone else here is muted too.
+    pub address: Option<String>,
+    /// In seconds since 1970.
+    pub until: i64,
+}
+
 const BANS: &str = "SELECT id, name, bans.address, reason, until FROM bans JOIN players ON id = player
     WHERE (until IS NULL OR until > ?1)";
 
@@ -54,6 +64,16 @@ impl Store {
             db.execute("UPDATE players SET muted_until = 0, muted_address = NULL WHERE key_hash = ?", [key_hash])?;
             db.execute("UPDATE players SET muted_address = NULL WHERE muted_address = ?", [address]).map(drop)
         })
+    }
+
+    /// The mutes that are in force, each under the first player of its key.
+    pub fn mutes(&self) -> Result<Vec<Mute>, StoreError> {
+        let query = "SELECT min(id), name, muted_address, muted_until / 1000 FROM players WHERE muted_until > ?
+            GROUP BY key_hash";
+        let mute = |row: &Row| {
+            Ok(Mute { id: player_id(row, 0)?, name: row.get(1)?, address: row.get(2)?, until: row.get(3)? })
+        };
+        self.read(|db| db.prepare_cached(query)?.query_map([now_ms()], mute)?.collect())
     }
 
     pub fn muted_until(&self, key_hash: &KeyHash, address: Option<&str>) -> Result<i64, StoreError> {

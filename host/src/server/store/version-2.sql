@@ -18,3 +18,4 @@ CREATE TABLE last_results (
 -- Everyone at this address is muted for as long as the player is.
 ALTER TABLE players ADD muted_address TEXT;
 CREATE INDEX players_by_muted_address ON players (muted_address) WHERE muted_address IS NOT NULL;
+CREATE INDEX muted_players ON players (muted_until);

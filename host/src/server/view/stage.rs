@@ -8,6 +8,7 @@ use super::scene::{Batch, Happening, Packer, Rows, Scene, audience, is_well_know
 use crate::log::{Frame, Seat};
 use crate::server::protocol::{AssetLink, Council, Line, Setup, Status};
 use crate::session::{MatchResult, Message, Situation};
+use crate::sim::LeavePolicy;
 use crate::{ContentHash, Match, Report, Schema};
 
 /// About 30 scenes a second.
@@ -38,6 +39,7 @@ pub struct Stage {
     is_on_demand: bool,
     is_resting: bool,
     results: Results,
+    leave_policy: LeavePolicy,
 }
 
 /// Where the results screen comes from.
@@ -76,6 +78,7 @@ impl Stage {
             is_on_demand: false,
             is_resting: false,
             results,
+            leave_policy: game.launch().leave_policy,
         };
         stage.publish(game);
         stage
@@ -183,7 +186,13 @@ impl Stage {
     /// Adds to the message list of one seat's page, or of all.
     pub fn say(&mut self, to: Option<Seat>, message: &Message) {
         let lines = &mut Arc::make_mut(&mut self.status).lines;
-        lines.push(Line::new(lines.last().map_or(0, |line| line.number) + 1, to, message));
+        let number = lines.last().map_or(0, |line| line.number) + 1;
+        lines.push(Line::new(number, to, message));
+        if let Message::Back { seat, .. } = message
+            && self.leave_policy == LeavePolicy::Computer
+        {
+            lines.push(Line::stood_in(number + 1, *seat));
+        }
         lines.drain(..lines.len().saturating_sub(MAX_LINES));
         self.publish_status();
     }

@@ -113,8 +113,17 @@ impl Table {
 
     pub fn admit_local(&mut self, seat: Seat, name: &str) -> Result<(), SeatError> {
         self.hand_over(seat, Holder::Local(ControlQueue::default()))?;
-        self.seats[seat.index()].join(name);
+        self.join(seat, name);
         Ok(())
+    }
+
+    fn join(&mut self, seat: Seat, name: &str) {
+        let state = &mut self.seats[seat.index()];
+        let is_back = std::mem::take(&mut state.is_missed) && state.name == name;
+        state.join(name);
+        if is_back {
+            self.tell(Message::Back { seat, name: name.into() });
+        }
     }
 
     fn hand_over(&mut self, seat: Seat, holder: Holder) -> Result<(), SeatError> {
@@ -158,6 +167,7 @@ impl Table {
         let state = &mut self.seats[seat.index()];
         let name = (state.is_present() && !state.name.is_empty() && !self.finished).then(|| state.name.clone());
         state.leave(reason);
+        state.is_missed = reason == LeaveReason::Lost && (state.is_missed || name.is_some());
         name.into_iter().for_each(|name| self.tell(Message::Left { seat, name, reason }));
     }
 
@@ -197,7 +207,14 @@ impl Table {
         if let Err(reason) = follower.receive(&self.settings, self.time, self.frame, bytes) {
             self.close(connection, reason);
         } else if let Some(player) = follower.player.as_ref().filter(|player| player.has_begun) {
-            self.seats[player.seat.index()].join(&player.name);
+            // This is the path of every datagram, so the name is copied only for someone who returns.
+            let state = &mut self.seats[player.seat.index()];
+            if state.is_missed {
+                let (seat, name) = (player.seat, player.name.clone());
+                self.join(seat, &name);
+            } else {
+                state.join(&player.name);
+            }
         }
     }
 

@@ -221,7 +221,6 @@ fn a_restarted_authority_resumes_from_its_last_sound_save_and_its_log() {
     assert_eq!(numbers(&resumed.situation()), [1, 2, 3]);
     let rewritten = Save::from_bytes(&fs::read(party.save_file("server", 3)).unwrap()).unwrap();
     assert_eq!(rewritten.snapshot().checksum(), third.snapshot().checksum());
-    fs::write(party.save_file("server", 3), b"RetickSv").unwrap();
     let wrong = log().map(|(log, checksum)| (log, Checksum(checksum.0 ^ 1))).collect();
     assert!(restart(wrong).err().unwrap().to_string().contains("does not give the recorded checksum"));
 

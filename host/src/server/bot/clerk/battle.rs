@@ -77,7 +77,7 @@ impl Clerk {
                 let card = self.offer.variants.iter().find(|card| card.name == room.variant);
                 let seats = card.map_or(game.seats(), |card| card.players[1]);
                 self.battle.stage = Stage::Opening(room.id.clone(), now);
-                let title = format!("Retick quick match: {name}, {}", game.mode);
+                let title = format!("Retick quick match: {name} ({})", game.mode);
                 Some(Speech::OpenBattle { title, game: name, map: game.map.clone(), seats })
             }
             Stage::Opening(_, since) => {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Clerk, Task, VisitId};
 use crate::queue::{Game, PlayerId};
-use crate::server::bot::message::{TEXT_BYTES, User, wrap};
+use crate::server::bot::message::{Place, TEXT_BYTES, User, wrap};
 use crate::server::bot::pace::Pace;
 use crate::server::lobby::Errand;
 use crate::server::protocol::{Standing, TicketForm};
@@ -67,6 +67,8 @@ pub struct Member {
     pub warned_at: Option<Duration>,
     /// How many messages in a row have made no sense.
     pub fumbles: u32,
+    /// Whether the channel has asked them to write to the bot, since they last did.
+    pub is_called: bool,
     pub is_in_battle: bool,
     pub is_invited_to_battle: bool,
     /// Their ticket was made by joining the battle, and ends if they leave it.
@@ -87,6 +89,8 @@ pub enum Delivery {
     Checking(Duration),
     /// The owner has it, and has been sent so many lines.
     Cleared(usize),
+    /// When the server refused to pass it on.
+    Refused(Duration),
     Sent,
 }
 
@@ -118,6 +122,7 @@ impl Member {
             lines: Pace::new(8, Duration::from_secs(2)),
             warned_at: None,
             fumbles: 0,
+            is_called: false,
             is_in_battle: false,
             is_invited_to_battle: false,
             waits_in_battle: false,
@@ -152,7 +157,8 @@ impl Member {
     pub fn lose_sight(&mut self) {
         (self.is_seen, self.checked_at, self.is_urgent) = (false, None, false);
         self.outbox.clear();
-        self.check_again();
+        // What was written last may never have left the old connection.
+        self.seat.iter_mut().for_each(|seat| seat.delivery = Delivery::Due);
     }
 
     fn check_again(&mut self) {
@@ -197,6 +203,7 @@ impl Clerk {
         let who = self.position(&user.nick).or_else(|| self.add(user, now))?;
         let member = &mut self.members[who];
         (member.is_seen, member.checked_at, member.active_at) = (true, Some(now), now);
+        member.is_called = false;
         Some(who)
     }
 
@@ -230,6 +237,29 @@ impl Clerk {
         (member.is_seen, member.checked_at) = (true, Some(now));
         if member.is_waiting && !member.is_inside {
             self.enter(who, None);
+        }
+    }
+
+    /// Servers that refuse new targets let the bot answer whoever writes to it, so the channel asks them to.
+    pub(super) fn undelivered(&mut self, who: usize, now: Duration) {
+        let member = &mut self.members[who];
+        member.outbox.clear();
+        let advice = if let Some(seat) = &mut member.seat {
+            seat.delivery = Delivery::Refused(now);
+            "your match is ready; send me `!seat` in private"
+        } else if member.is_waiting {
+            // They could not be given an address either, so no match may count on them.
+            member.stop_waiting();
+            self.ask(who, Errand::Leave);
+            "you are out of the queue; queue again by a private message to me"
+        } else {
+            return;
+        };
+        let member = &mut self.members[who];
+        if !std::mem::replace(&mut member.is_called, true) {
+            let call =
+                format!("* {}: this network will not let me write to you first, and {advice}.", member.user.nick);
+            self.relay.push(Place::Channel, call);
         }
     }
 

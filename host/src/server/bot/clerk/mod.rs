@@ -29,6 +29,9 @@ use members::{Delivery, Member};
 const ROLL_CALL: Duration = Duration::from_secs(60);
 const CHECK_TIME: Duration = Duration::from_secs(10);
 
+/// How long after the server has refused an address it is sent again.
+const RETRY_TIME: Duration = Duration::from_secs(15);
+
 /// How many seats' owners are checked at once. The last one's address follows only a few lines after the answer.
 const SEATS_CHECKED: usize = 3;
 
@@ -100,6 +103,7 @@ impl Clerk {
             Heard::Said(user, place, text) => self.said(user, place, &text, now),
             Heard::Renamed(user, nick) => self.rename(&user, nick, now),
             Heard::Found(nick, identity) => self.found(&nick, identity.as_deref(), now),
+            Heard::Undelivered(nick) => self.position(&nick).into_iter().for_each(|who| self.undelivered(who, now)),
             Heard::BattleOpened => self.battle_opened(now),
             Heard::BattleClosed => self.battle_refused(now),
             Heard::JoinedBattle(user) => self.meet(user, now).into_iter().for_each(|who| self.join_battle(who, now)),
@@ -154,9 +158,13 @@ impl Clerk {
         if self.members.iter().filter_map(|member| member.seat.as_ref()).any(|seat| is_asked(seat.delivery)) {
             return None;
         }
+        let is_due = |delivery| match delivery {
+            Delivery::Due | Delivery::Checking(_) => true,
+            Delivery::Refused(at) => now >= at + RETRY_TIME,
+            Delivery::Cleared(_) | Delivery::Sent => false,
+        };
         let due = self.members.iter_mut().filter_map(|member| {
-            let seat =
-                member.seat.as_mut().filter(|seat| matches!(seat.delivery, Delivery::Due | Delivery::Checking(_)))?;
+            let seat = member.seat.as_mut().filter(|seat| is_due(seat.delivery))?;
             seat.delivery = Delivery::Checking(now);
             Some(member.user.nick.clone())
         });

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Clerk;
-use crate::server::bot::message::{Place, Speech, TEXT_BYTES, User, wrap};
+use crate::server::bot::message::{Place, SPRING_CHANNEL_BYTES, Speech, TEXT_BYTES, User, wrap};
 use crate::server::bot::pace::Pace;
+use crate::server::config::bot::Protocol;
 use crate::server::lobby::{Errand, MAX_LINE_BYTES, Overheard, Source, command, one_line};
 
 /// The most lines that wait to go out. The oldest give way.
@@ -86,7 +87,8 @@ impl Clerk {
         let has_channel =
             self.network.channel.is_some() && (!is_members_only || self.network.channel_password.is_some());
         let places = [(Place::Channel, has_channel), (Place::Battle, self.battle.is_open() && !is_members_only)];
-        for piece in wrap(&line.text, TEXT_BYTES.saturating_sub(room.len() + speaker.len() + 1)) {
+        let line_bytes = if self.network.protocol == Protocol::Spring { SPRING_CHANNEL_BYTES } else { TEXT_BYTES };
+        for piece in wrap(&line.text, line_bytes.saturating_sub(room.len() + speaker.len() + 1)) {
             let said = format!("{speaker} {piece}");
             self.relay.expect_echo(&said, now);
             for (place, is_there) in places {

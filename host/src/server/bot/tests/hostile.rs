@@ -108,9 +108,9 @@ fn provoke(protocol: Protocol, strings: &[Vec<u8>; 4]) -> String {
     rig.clerk.handle_hall(hall(Vec::new()), rig.now);
     rig.tell(1, Word::Found { game: game.clone(), assets: Vec::new() });
     rig.book(1);
-    sent += &rig.send(1);
+    sent += &rig.send(3);
     rig.feed(":s 302 qm1 :Own=+u@h");
-    sent + &rig.send(8)
+    sent + &rig.send(12)
 }
 
 /// The line's command, if it is one that the bot means to send, in the form that it should have.

@@ -3,6 +3,7 @@
 use super::*;
 use crate::Mode;
 use crate::queue::Game;
+use crate::server::bot::message::{Effects, Heard, Place, Speech, User};
 
 const NOTHING: [&str; 0] = [];
 
@@ -129,4 +130,45 @@ fn bots_notices_ctcp_and_other_bots_commands_are_not_heard() {
     assert_eq!(rig.tasks(), NOTHING);
     rig.feed("ADDUSER Ann DE 8 Lobby\nSAID play Ann a\nADDUSER Bob DE 0 9 Lobby\nSAID play Bob b");
     assert_eq!(rig.tasks(), ["1 enters as Ann@spring, 8 0", "1 says a", "2 enters as Bob@spring, 9 0", "2 says b"]);
+}
+
+#[test]
+fn an_address_that_the_server_refuses_is_sent_again_and_its_owner_is_called_in_the_channel() {
+    let mut rig = Rig::online(Protocol::Irc);
+    rig.queue("Ann!ann@home", 1);
+    rig.book(1);
+    for (code, calls) in [("439", 1), ("707", 0)] {
+        let waited = (0..20).position(|_| rig.lines(1) == ["USERHOST Ann"]);
+        assert!(waited.is_some());
+        rig.feed(":s 302 qm1 :Ann=+ann@home");
+        assert_eq!(addressed(&rig.lines(1)), ["Ann"]);
+        rig.feed(format!(":s {code} qm1 Ann :Target change too fast"));
+        assert_eq!(rig.lines(3).iter().filter(|line| line.starts_with("PRIVMSG #play :* Ann:")).count(), calls);
+    }
+    assert_eq!(rig.session.take_warnings(), ["a message to Ann was refused: Target change too fast"]);
+}
+
+#[test]
+fn someone_whom_the_bot_may_not_write_to_is_not_counted_on() {
+    let mut rig = Rig::online(Protocol::Irc);
+    rig.queue("Ann!ann@home", 1);
+    rig.feed(":s 439 qm1 Ann :Target change too fast");
+    assert_eq!(rig.tasks(), ["1 leaves"]);
+}
+
+#[test]
+fn a_battle_without_a_channel_admits_people_and_has_commands_of_its_own_for_chat() {
+    let (mut spring, mut effects) = (Spring::new(network(Protocol::Spring), "hunter2"), Effects::default());
+    let lines = "TASSERVER 0.38 * 8201 0\nOK cmd=STLS\nTASSERVER 0.38 * 8201 0\nLOGININFOEND\nJOINBATTLE 7 1\n\
+        JOINBATTLEREQUEST Ann 192.0.2.1\nADDUSER Ann DE 8 Lobby\nSAIDBATTLE Ann hello there";
+    lines.lines().for_each(|line| spring.read(line, &mut effects).unwrap());
+    let ann = User { nick: "Ann".into(), identity: "8".into() };
+    assert_eq!(effects.heard[1..], [Heard::BattleOpened, Heard::Said(ann, Place::Battle, "hello there".into())]);
+    assert_ne!(effects.lines[1].split('\t').nth(1).unwrap().parse::<u32>().unwrap(), 0);
+
+    spring.write(Speech::Say(Place::Battle, "<Bob> hi".into()), &mut effects);
+    let title = format!("Zoë’s game, {}", "long ".repeat(20));
+    spring.write(Speech::OpenBattle { title, game: "g".into(), map: "m".into(), seats: 2 }, &mut effects);
+    assert_eq!(effects.lines[3..5], ["JOINBATTLEACCEPT Ann", "SAYBATTLE <Bob> hi"]);
+    assert_eq!(effects.lines[5].split('\t').nth(3).unwrap(), format!("Zo s game{}", " long".repeat(12)));
 }

@@ -15,7 +15,7 @@ fn a_busy_waiting_room_keeps_to_the_pace_and_holds_up_no_address_or_answer() {
     rig.feed(":Cy!cy@home PRIVMSG qm1 :!status");
     assert_eq!(rig.lines(1), ["USERHOST Ann"]);
     rig.feed(":s 302 qm1 :Ann=+ann@home");
-    let next = rig.lines(2);
+    let next = rig.lines(3);
     assert!(next[0].contains(TOKEN) && next[1].starts_with("PRIVMSG Cy"), "{next:?}");
     assert!(rig.lines(30).last().unwrap().ends_with("76 lines are left out."));
 }
@@ -103,4 +103,29 @@ fn a_taken_nick_and_a_lost_channel_are_asked_for_again() {
     assert_eq!(rig.lines(30)[3..], ["NICK qm1_1", "JOIN #play", "NICK qm1", "JOIN #play"]);
     rig.feed(":qm1_1!q@h NICK :qm1\n:qm1!q@h JOIN #play");
     assert_eq!(rig.lines(30).len(), 0);
+}
+
+#[test]
+fn the_usual_pace_never_runs_ahead_of_what_ircu_allows() {
+    let mut rig = Rig::connected(Protocol::Irc);
+    rig.network.line_gap = Duration::from_secs(2);
+    rig.log_in();
+    (0..24).for_each(|_| rig.chat("Bob", &"word ".repeat(64), None));
+    // ircu reads a line only while the client's debt is under 10 s, and drops one that has too much unread.
+    let (mut paid_until, mut count) = (0, 0);
+    for _ in 0..120 {
+        for line in rig.lines(1) {
+            assert!(paid_until < rig.now.as_secs() + 10, "{line}");
+            paid_until = paid_until.max(rig.now.as_secs()) + 2 + line.len() as u64 / 120;
+            count += 1;
+        }
+    }
+    assert_eq!(count, 24);
+}
+
+#[test]
+fn a_line_for_a_spring_channel_is_never_long_enough_to_be_cut() {
+    let mut rig = Rig::online(Protocol::Spring);
+    rig.chat("Bob", &"word ".repeat(60), None);
+    assert_eq!(rig.lines(2).iter().map(|line| line.len() - "SAY play ".len()).collect::<Vec<_>>(), [255, 55]);
 }

@@ -392,9 +392,8 @@ impl Host {
     }
 
     fn call(&mut self, hello: Hello, caller: Caller) -> Result<Inbox, (Line, String)> {
-        let now = self.now();
         match self.admit(&hello.token.clone().unwrap_or_default()) {
-            Ok((hosted, seat)) => Ok(hosted.call(hello, caller, seat, now)),
+            Ok((hosted, seat)) => Ok(hosted.call(hello, caller, seat)),
             Err(Denial::Elsewhere) => Ok(crate::server::cluster::refer(caller, None)),
             Err(denial) => Err((caller.line, denial.to_string())),
         }

@@ -275,10 +275,10 @@ impl Hosted {
     }
 
     /// Takes a peer whose ticket has been checked. The match knows a seat by its booking, and not by its tickets.
-    pub fn call(&mut self, mut hello: Hello, caller: Caller, seat: Option<Seat>, now: Duration) -> Inbox {
+    pub fn call(&mut self, mut hello: Hello, caller: Caller, seat: Option<Seat>) -> Inbox {
         self.peers.retain(|peer| peer.close_reason().is_none());
         self.peers.push(caller.line.connection.clone());
         hello.token = seat.and_then(|seat| self.token_of(seat)).map(str::to_owned);
-        self.room.call(Caller { message: hello.to_message(), ..caller }, seat, now)
+        self.room.call(Caller { message: hello.to_message(), ..caller }, seat)
     }
 }
