@@ -143,4 +143,23 @@ export function clock(ms) {
   return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 }
 
+/** Makes a double click act once. Its second half would repeat the first, or land on whatever that has uncovered. */
+export function ignoreSecondClicks() {
+  const ignore = (/** @type {MouseEvent} */ event) => {
+    const control = event.target instanceof Element && event.target.closest("button, a, label, summary");
+    if (event.detail < 2 || !control) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener("click", ignore, { capture: true });
+}
+
+/**
+ * Whether a key belongs to an input method that is composing text. Safari says so only by the key's old code.
+ * @param {KeyboardEvent} event
+ */
+export function isComposing(event) {
+  return event.isComposing || event.keyCode === 229;
+}
+
 export const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");

@@ -39,11 +39,13 @@ export class Link {
   }
 
   /**
-   * Sends a request, unless the link is down.
+   * Sends a request unless the link is down, and says whether it did.
    * @param {Request} request
    */
   send(request) {
-    if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(request));
+    if (this.#socket?.readyState !== WebSocket.OPEN) return false;
+    this.#socket.send(JSON.stringify(request));
+    return true;
   }
 
   /** Closes the link for good. */

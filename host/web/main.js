@@ -1,12 +1,13 @@
 // Moves the page between the lobby, the queue and a match, as the server says. A peer's page has only the match.
 
-import { byId, capitalised, recall, remember } from "./dom.js";
+import { byId, capitalised, ignoreSecondClicks, isComposing, recall, remember } from "./dom.js";
 import { Link } from "./link.js";
 import { calm } from "./lobby/alert.js";
 import { invitation } from "./lobby/identity.js";
 import { Lobby } from "./lobby/lobby.js";
 import { NativePanel } from "./native.js";
 import { NodeLink } from "./node.js";
+import { askToLeave } from "./play/leaving.js";
 import { Match } from "./play/match.js";
 import { noteRating, showResults, summary } from "./play/results.js";
 import { Speaker } from "./play/speaker.js";
@@ -46,15 +47,21 @@ byId("ticket").addEventListener("submit", (event) => {
   play();
 });
 byId("again").addEventListener("click", play);
-for (const id of ["leave", "to-lobby"]) byId(id).addEventListener("click", leave);
-// Cancel takes the place of Play, so the second half of a double click lands on it.
-byId("cancel").addEventListener("click", (event) => event.detail < 2 && leave());
+for (const id of ["cancel", "to-lobby"]) byId(id).addEventListener("click", leave);
+byId("leave").addEventListener("click", (event) => {
+  // The out-of-sync dialog presses this button for a player who has already chosen to quit.
+  if (event.isTrusted && match?.hasCompany) askToLeave(match.isAtStake, leave, match.closing);
+  else leave();
+});
+ignoreSecondClicks();
 // After a click on one of the match's buttons, Space must go to the game again.
 byId("tools").addEventListener("click", (event) => event.detail > 0 && byId("stage").focus());
 addEventListener("keydown", (event) => {
-  if (event.code !== "Escape") return;
-  if (lobby.isWaiting && !byId("talk").contains(document.activeElement)) leave();
-  else if (match) byId(document.activeElement === byId("stage") ? "leave" : "stage").focus();
+  if (event.code !== "Escape" || isComposing(event)) return;
+  const focused = document.activeElement;
+  // The way to the match's buttons leads to a harmless one, as the next key may well be Space.
+  if (match) byId(focused === byId("stage") ? "show-figures" : "stage").focus();
+  else if (lobby.isWaiting && !focused?.matches("input[type=text], input[type=number], select, #talk *")) leave();
 });
 if (result) showFinalResults(result);
 
@@ -95,6 +102,8 @@ function closeNode() {
 
 /** @param {Reply} message */
 function reply(message) {
+  // The queue comes before the match that is watched meanwhile.
+  if (watchesWhileWaiting() && ["queued", "ready-check", "found", "seated"].includes(message.type)) stopWatching("");
   lobby.reply(message);
   switch (message.type) {
     case "seated":
@@ -127,7 +136,7 @@ function reply(message) {
       if (!match) showPeer(message.text, message.done);
       break;
     case "match":
-      lobby.set(false);
+      if (message.seat !== null) lobby.set(false);
       match?.close();
       byId("lobby").hidden = byId("peer").hidden = true;
       byId("match").hidden = false;
@@ -157,6 +166,7 @@ function reply(message) {
     case "ended":
       // It may be about the match before the one that the player is waiting for.
       if (!isPeer && !token && !watched && lobby.isWaiting) break;
+      if (watchesWhileWaiting()) return stopWatching(message.reason);
       keep(null);
       closeNode();
       if (result) {
@@ -204,7 +214,22 @@ function play() {
   lobby.play();
 }
 
+function watchesWhileWaiting() {
+  return watched !== null && lobby.isWaiting;
+}
+
+/**
+ * Goes back to the lobby, with the ticket still in the queue.
+ * @param {string} note
+ */
+function stopWatching(note) {
+  link.send({ type: "unwatch" });
+  showLobby("", true);
+  byId("note").textContent = capitalised(note);
+}
+
 function leave() {
+  if (watchesWhileWaiting()) return stopWatching("");
   if (isPeer && home) return goHome("");
   for (const socket of [link, node.link]) socket?.send({ type: "leave" });
   if (!isPeer) showLobby("");
@@ -259,8 +284,11 @@ function closeMatch() {
   byId("match").hidden = true;
 }
 
-/** @param {string} news */
-function showLobby(news) {
+/**
+ * @param {string} news
+ * @param {boolean} isWaiting
+ */
+function showLobby(news, isWaiting = false) {
   const wasHidden = byId("lobby").hidden;
   keep(null);
   keepWatching(null);
@@ -268,8 +296,9 @@ function showLobby(news) {
   closeMatch();
   calm();
   byId("lobby").hidden = false;
-  lobby.set(false, news);
-  if (wasHidden) lobby.focus();
+  lobby.set(isWaiting, news);
+  // Cancel is not for a key that was meant for the match.
+  if (wasHidden && !isWaiting) lobby.focus();
   showRecordings(SETTLE_MS);
 }
 

@@ -6,14 +6,18 @@ import path from "node:path";
 import { after, before, test } from "node:test";
 
 import { Tab, startBrowser, startServer, until } from "./harness.js";
+import { checkLayout } from "./layout.js";
 
 let browser;
 before(async () => (browser = await startBrowser()));
-after(() => browser?.close());
+/** One that a failed test has left running would keep this process alive. */
+const servers = [];
+after(() => Promise.all([browser?.close(), ...servers.map((server) => server.crash())]));
 
 /** A server, and a tab that is signed in to it. */
 async function open(t, files) {
   const server = await startServer(files);
+  servers.push(server);
   const data = path.join(server.folder, "retick-data");
   const token = readFileSync(path.join(data, "admin-token"), "utf8").trim();
   const tab = await Tab.open(t, browser, `${server.url}admin#token=${token}`, {
@@ -27,6 +31,7 @@ async function open(t, files) {
     sees: (selector, hasText) => page.locator(selector, { hasText }).first().waitFor(),
     choose: (id, name, text) => page.setInputFiles(id, { name, mimeType: "text/plain", buffer: Buffer.from(text) }),
     shot: (name) => tab.screenshot(name),
+    fits: (name) => checkLayout(tab, name),
     /** The browser logs each refusal as an error. */
     expectRefusal: (status) => assert.match(tab.errors.splice(0).join(), new RegExp(`status of ${status}`)),
   };
@@ -34,7 +39,7 @@ async function open(t, files) {
 
 test("an admin changes the rules of a running match, goes back, and keeps order", async (t) => {
   const rules = (percent) => `script = "arena"\nabilities = ["lifesteal"]\nparameters.lifesteal.percent = ${percent}`;
-  const { server, data, token, page, go, press, sees, choose, shot, expectRefusal } = await open(t, {
+  const { server, data, token, page, go, press, sees, choose, shot, fits, expectRefusal } = await open(t, {
     "leech.toml": rules(10),
   });
   await sees("#match-list", "No match is running");
@@ -63,7 +68,7 @@ test("an admin changes the rules of a running match, goes back, and keeps order"
   await sees("#outcome", "took version 2 of variant/leech");
   await press("Versions (2) variant/leech");
   await sees("#file-list", "by folder");
-  await shot("admin-scripts");
+  await fits("admin-scripts");
   await press(/See the plan/);
   await sees("#question", "the value of the parameter `lifesteal.percent`");
   await shot("admin-plan");
@@ -76,7 +81,7 @@ test("an admin changes the rules of a running match, goes back, and keeps order"
 
   await go("Usage");
   await sees("#usage-list", "lifesteal");
-  await shot("admin-usage");
+  await fits("admin-usage");
   mkdirSync(path.join(data, "reports"), { recursive: true });
   writeFileSync(path.join(data, "reports/one.report"), "report");
   await go("Matches");
@@ -88,7 +93,7 @@ test("an admin changes the rules of a running match, goes back, and keeps order"
   const [launch] = readdirSync(path.join(data, "launches"));
   await page.setInputFiles("#launch-file", path.join(data, "launches", launch));
   await sees("#launched", "#seat=");
-  await shot("admin-matches");
+  await fits("admin-matches");
 
   await go("Players");
   await page.fill("#announcement", "<b>Back in five</b>");
@@ -97,7 +102,7 @@ test("an admin changes the rules of a running match, goes back, and keeps order"
   await press(/^Mute <i>Ann/);
   await press("Mute");
   await sees("#player-list .tag", "muted");
-  await shot("admin-players");
+  await fits("admin-players");
   await press(/^Ban <i>Ann/);
   await page.fill("[name=reason]", "spam");
   await press("Ban");
@@ -116,7 +121,7 @@ test("an admin changes the rules of a running match, goes back, and keeps order"
 });
 
 test("start boxes are drawn, saved and used, and a catalogue is imported", async (t) => {
-  const { server, data, page, go, press, sees, choose, shot, expectRefusal } = await open(t, {
+  const { server, data, page, go, press, sees, choose, fits, expectRefusal } = await open(t, {
     "maps/yard.toml": "size = [100, 50]\nstarts = [[5, 5], [95, 45]]\nwalls = [[48, 20, 4, 10]]",
     "yard.toml": 'script = "arena"\nmode = "1v1"\nmaps = ["yard"]',
   });
@@ -144,7 +149,7 @@ test("start boxes are drawn, saved and used, and a catalogue is imported", async
   assert.deepEqual(await numbers(), [10, 30, 15, 15, 70, 5, 30, 15]);
   await press("Save");
   await sees("#box-source", "saved by an admin");
-  await shot("admin-boxes");
+  await fits("admin-boxes");
   await page.reload();
   await page.selectOption("#map", "yard");
   assert.deepEqual(await numbers(), [10, 30, 15, 15, 70, 5, 30, 15]);
@@ -155,8 +160,8 @@ test("start boxes are drawn, saved and used, and a catalogue is imported", async
   await until("she plays", () => player.view);
   const [launch] = readdirSync(path.join(data, "launches"));
   assert.match(readFileSync(path.join(data, "launches", launch), "utf8"), /70(\.0)?, 5(\.0)?, 30(\.0)?, 15/);
-  await press("Forget the saved boxes");
-  await sees("#box-source", "past matches used most");
+  await press("Use the map's own starts");
+  await sees("#box-source", "No boxes are saved, and the map has none");
 
   const halves = [
     {

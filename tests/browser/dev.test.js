@@ -10,6 +10,7 @@ import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
 import { BINARY, ROOT, Tab, startBrowser, startRetick, until } from "./harness.js";
+import { checkLayout } from "./layout.js";
 
 /** The first build compiles the SDK. */
 const FIRST_BUILD_MS = 600000;
@@ -79,6 +80,7 @@ test("each save is swapped in, and the past can be looked at and replayed under 
   await press("Pause");
   await until("it has paused", async () => (await state()).pace === "paused");
   const { end } = (await state()).match;
+  await checkLayout(tab, "dev");
 
   await page.click(".inspector summary");
   await page.fill(".inspector input", "tally");
@@ -87,7 +89,7 @@ test("each save is swapped in, and the past can be looked at and replayed under 
   const total = Number(await tally().textContent());
   assert.ok(total >= 1);
 
-  await press("Back");
+  await page.press("#dev-entities", "F9");
   await sees("#dev-frame", `frame ${end - 1}, −0.04 s`);
   await press("Step");
   await sees("#dev-frame", new RegExp(`^frame ${end}$`));

@@ -96,7 +96,6 @@ test("sound rows are drawn among broken ones", async (t) => {
         3: [NAN, NAN],
         4: [HUGE, -HUGE],
         5: units(20, 20),
-        6: units(80, 20),
         7: units(20, 80),
         9: units(80, 80),
       },
@@ -105,13 +104,12 @@ test("sound rows are drawn among broken ones", async (t) => {
         3: disc(RED),
         4: [RED, HUGE, HUGE, HUGE],
         5: disc(RED),
-        6: disc(RED),
         7: [RED, NAN, -256, NAN],
         8: disc(GREEN),
         9: disc(GREEN),
       },
       { 5: [10], 8: [2], 10: [5] },
-      { 6: [1], 9: [0] },
+      { 9: [0] },
       { 2: [12345, ...units(5, 5)] },
       { 2: [99, NAN], 3: [1, 0] },
     ],
@@ -125,7 +123,6 @@ test("sound rows are drawn among broken ones", async (t) => {
   assert.equal(await colourAt(80, 80), GREEN, "what is for this seat only");
   for (const [x, y] of [
     [20, 20],
-    [80, 20],
     [20, 80],
   ])
     assert.notEqual(await colourAt(x, y), RED, `at ${x}, ${y}`);

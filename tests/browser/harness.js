@@ -113,11 +113,20 @@ export function inTime(promise, what) {
 }
 
 export function startBrowser() {
-  const folders = (process.env.PATH ?? "").split(path.delimiter);
-  const places = ["chromium", "chromium-browser"].flatMap((name) => folders.map((folder) => path.join(folder, name)));
-  const executablePath = process.env.CHROMIUM ?? places.find(existsSync);
-  assert.ok(executablePath, "these tests need `chromium` on the PATH, or its path in CHROMIUM");
+  const executablePath = findBrowser("CHROMIUM", ["chromium", "chromium-browser"]);
   return chromium.launch({ executablePath, chromiumSandbox: process.getuid?.() !== 0 });
+}
+
+/**
+ * @param {string} variable may hold its path
+ * @param {string[]} names what it may be called on the PATH
+ */
+export function findBrowser(variable, names) {
+  const folders = (process.env.PATH ?? "").split(path.delimiter);
+  const places = names.flatMap((name) => folders.map((folder) => path.join(folder, name)));
+  const found = process.env[variable] ?? places.find(existsSync);
+  assert.ok(found, `these tests need \`${names[0]}\` on the PATH, or its path in ${variable}`);
+  return found;
 }
 
 /**
@@ -195,6 +204,12 @@ export class Tab {
     await this.page.fill("#name", name);
     if (variant) await this.page.check(`[name=variant][value=${variant}]`);
     await this.page.click("#play");
+  }
+
+  /** Leaves the match, and confirms that if other people are in it. */
+  async leave() {
+    await this.page.click("#leave");
+    if (await this.page.isVisible("#leaving")) await this.page.click("#leave-for-good");
   }
 
   /**

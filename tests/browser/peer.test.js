@@ -68,7 +68,7 @@ test("a page hands its seat to a peer, watches that match, and sees the peer lea
   await own.page.click("#show-figures");
   await own.page.locator("#figures", { hasText: /Input delay\d+ frame/ }).waitFor();
   assert.equal(own.setup.seat, 0);
-  await own.page.click("#leave");
+  await own.leave();
   await own.page.getByText("You have left the match").waitFor();
   assert.equal(await peer.exited, 0, peer.log());
   assert.doesNotMatch(peer.log(), /out of sync/);

@@ -57,7 +57,7 @@ test("a second tab joins the same match, markup stays text, and a reload keeps t
   await second.page.reload();
   await second.score(markup);
   assert.equal(second.setup.seat, 1);
-  await second.page.click("#leave");
+  await second.leave();
   await second.page.locator("#play").waitFor();
 });
 

@@ -52,7 +52,12 @@ test("a match is watched from its results, steered, listed and downloaded", asyn
   await page.locator("#seek").fill(String(live.frame + 1));
   await page.keyboard.press(",");
   await standsAt(tab, live.frame);
-  assert.deepEqual(tab.view, live, "it shows just what the player was sent");
+  const isPublic = (entity) => live.tables.get("view.only").find(entity) < 0;
+  for (const [name, table] of live.tables) {
+    const [shown, hasSecrets] = [tab.view.tables.get(name), !table.entities.every(isPublic)];
+    if (hasSecrets) assert.deepEqual(shown.entities, table.entities.filter(isPublic), `the public part of ${name}`);
+    else assert.deepEqual(shown, table, "it shows just what the player was sent");
+  }
   assert.deepEqual(tab.events, [], "nothing that was skipped is played");
   await page.locator("#results").waitFor({ state: "hidden" });
   assert.equal(await tab.score("<b>Ann"), "0");

@@ -37,7 +37,7 @@ async function sees({ page }, ...texts) {
 
 test("a forfeit is a rated win at once, which the winner may play on from, and a reload keeps it", async (t) => {
   const [ann, bob] = await duel(t, ["Ann", "Bob"]);
-  await bob.page.dblclick("#leave");
+  await bob.leave();
   await sees(ann, "Victory", "forfeited", "This match was rated.", "Your rating in arena: 25 → 27.6");
   await bob.page.getByText("Your last match, Duel: forfeited. Your rating in arena: 25 → 22.4").waitFor();
   await ann.page.getByRole("button", { name: "Keep Playing" }).click({ trial: true });

@@ -1,6 +1,6 @@
 // Signs the admin in, and keeps the open section up to date.
 
-import { byId } from "../dom.js";
+import { byId, ignoreSecondClicks } from "../dom.js";
 import { Refusal, hasToken, setToken } from "./api.js";
 import { showMaps } from "./maps.js";
 import { showMatches } from "./matches.js";
@@ -35,6 +35,7 @@ byId("sign-out").addEventListener("click", () => {
 byId("dismiss").addEventListener("click", () => (byId("outcome").hidden = true));
 addEventListener("hashchange", () => refresh(true));
 actions.addEventListener("changed", () => refresh(true));
+ignoreSecondClicks();
 refresh(true);
 
 /** @param {boolean} isAsked whether the admin has done something, and not only time has passed */

@@ -59,7 +59,7 @@ function showMode() {
   if (!map || !mode) return;
   editor.show(map, mode.boxes, mode.teams);
   byId("box-source").textContent = SOURCES[mode.source] + (mode.teams === null ? FFA_NOTE : "");
-  byId("forget-boxes").hidden = mode.source !== "preferred";
+  byId("forget-boxes").hidden = !["preferred", "typical"].includes(mode.source);
 }
 
 /** @param {Box[]} boxes */

@@ -12,6 +12,7 @@ import { act, ask, button, field, fill, link, onFiles, say, size, table, tag, wh
  * @property {number} seats
  * @property {string[]} people
  * @property {boolean} outdated
+ * @property {string} version
  * @property {string | null} node
  */
 /** @typedef {{ name: string, url: string, version: string, matches: number, room: number, load: number, draining: boolean, trouble: string | null }} Machine */
@@ -23,6 +24,9 @@ import { act, ask, button, field, fill, link, onFiles, say, size, table, tag, wh
 
 /** @type {Record<string, string>} */
 const TONES = { refused: "bad", reset: "warm", dropped: "warm", kept: "good" };
+
+/** @type {Record<string, string>} */
+const VERSIONS = { removed: "its variant is gone", "older settings": "older settings, which no swap changes" };
 
 onFiles("launch-file", async ([file]) => {
   /** @type {{ done: string, name: string, seats: { seat: number, name: string, token: string }[] } | null} */
@@ -36,10 +40,11 @@ onFiles("launch-file", async ([file]) => {
 });
 
 export async function showMatches() {
-  /** @type {[{ matches: Listing[], queue: Waiter[], cluster: Cluster | null }, { reports: Report[] }]} */
-  const [{ matches, queue, cluster }, { reports }] = await Promise.all([get("lobby"), get("reports")]);
+  /** @type {[{ matches: Listing[], queue: Waiter[], cluster: Cluster | null, invite: string | null }, { reports: Report[] }]} */
+  const [{ matches, queue, cluster, invite }, { reports }] = await Promise.all([get("lobby"), get("reports")]);
   const headings = ["Match", "Variant", "Map", "People", "Scripts", ""];
-  fill("match-list", table(headings, matches.map(matchRow), "No match is running."));
+  const matchRows = matches.map((listing) => matchRow(listing, invite));
+  fill("match-list", table(headings, matchRows, "No match is running."));
   byId("cluster").hidden = !cluster;
   if (cluster) showNodes(cluster);
 
@@ -73,8 +78,12 @@ function showNodes({ store, connected, trouble, nodes }) {
   byId("cluster-trouble").hidden = troubles.length === 0;
 }
 
-/** @param {Listing} listing */
-function matchRow({ name, variant, map, seats, people, outdated, node }) {
+/**
+ * @param {Listing} listing
+ * @param {string | null} invite
+ */
+function matchRow({ name, variant, map, seats, people, outdated, version, node }, invite) {
+  const watch = new URLSearchParams(invite === null ? { watch: name } : { watch: name, invite });
   const end = async () => {
     const form = await ask(`End the match ${name}?`, "End it", field("What its players are told", { name: "reason" }));
     if (form) act(post("end", { match: name, reason: form.get("reason") }));
@@ -84,8 +93,8 @@ function matchRow({ name, variant, map, seats, people, outdated, node }) {
     variant,
     map,
     [people.join(", "), make("span", "hint", ` (${people.length} of ${seats})`)],
-    outdated ? [tag("older", "warm"), button("Swap", name, () => swap(name))] : "newest",
-    [link("Spectate", `../#watch=${encodeURIComponent(name)}`), button("End", name, end)],
+    outdated ? [tag("older", "warm"), button("Swap", name, () => swap(name))] : (VERSIONS[version] ?? version),
+    [link("Spectate", `../#${watch}`), button("End", name, end)],
   ];
 }
 

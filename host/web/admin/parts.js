@@ -38,7 +38,13 @@ export function table(headings, rows, ifEmpty) {
     "",
     make("tr", "", ...headings.map((heading) => make(heading ? "th" : "td", "", heading))),
   );
-  const body = rows.map((row) => make("tr", "", ...row.map((cell) => make("td", "", ...[cell].flat()))));
+  const cell = (/** @type {Cell} */ content, /** @type {number} */ column) => {
+    const element = make("td", "", ...[content].flat());
+    // A phone shows no row of headings, and puts each beside its cell.
+    element.dataset.heading = headings[column];
+    return element;
+  };
+  const body = rows.map((row) => make("tr", "", ...row.map(cell)));
   return make("div", "scroller", make("table", "", head, make("tbody", "", ...body)));
 }
 

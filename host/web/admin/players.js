@@ -6,6 +6,7 @@ import { act, ask, button, field, fill, table, tag, when } from "./parts.js";
 
 /** @typedef {{ id: number, name: string, address: string | null, doing: string, muted_until: number | null }} Player */
 /** @typedef {{ id: number, name: string, address: string | null, reason: string, until: number | null }} Ban */
+/** @typedef {{ id: number, name: string, address: string | null, until: number }} Mute */
 
 for (const [form, input, route, key] of [
   ["announce", "announcement", "announce", "text"],
@@ -14,16 +15,27 @@ for (const [form, input, route, key] of [
   byId(form).addEventListener("submit", async (event) => {
     event.preventDefault();
     const box = byId(input, HTMLInputElement);
+    // A second Enter may come before the answer.
+    if (box.readOnly) return;
+    box.readOnly = true;
     if (await act(post(route, { [key]: box.value }))) box.value = "";
+    box.readOnly = false;
   });
 }
 byId("invite-off").addEventListener("click", () => act(post("invite", { code: null })));
 byId("ban-absent").addEventListener("click", () => ban(null, "someone who has left"));
 
 export async function showPlayers() {
-  /** @type {{ players: Player[], bans: Ban[], invite: string | null }} */
-  const { players, bans, invite } = await get("lobby");
+  /** @type {{ players: Player[], mutes: Mute[], bans: Ban[], invite: string | null }} */
+  const { players, mutes, bans, invite } = await get("lobby");
   fill("player-list", table(["Player", "Address", "Doing", ""], players.map(playerRow), "Nobody is here."));
+  const muteRows = mutes.map(({ id, name, address, until }) => [
+    name,
+    address ?? "",
+    when(until),
+    button("Lift the mute", `of ${name} #${id}`, () => act(post("mute", { player: `#${id}`, minutes: 0 }))),
+  ]);
+  fill("mute-list", table(["Player", "Address", "Until", ""], muteRows, "Nobody is muted."));
   const rows = bans.map(({ id, name, address, reason, until }) => [
     name,
     address ?? "",

@@ -23,6 +23,7 @@ import { act, actions, button, fill, onFiles, reasonOf, say, short, size, table,
  * @property {string | null} pack
  * @property {Version[]} versions
  * @property {boolean} can_revert
+ * @property {number | null} restores
  * @property {string | null} refused
  * @property {string | null} kind
  * @property {string[]} used_by
@@ -102,7 +103,7 @@ export async function showScripts() {
 }
 
 /** @param {Entry} entry */
-function fileRows({ role, name, using, active, pack, versions, can_revert, kind, used_by, label }) {
+function fileRows({ role, name, using, active, pack, versions, can_revert, restores, kind, used_by, label }) {
   const file = `${role}/${name}`;
   const revert = (/** @type {number | null} */ version) => () => act(post("revert", { file, version }));
   const toggle = button(`Versions (${versions.length})`, file, () => {
@@ -119,7 +120,7 @@ function fileRows({ role, name, using, active, pack, versions, can_revert, kind,
     make("span", "hint", label ? [label.version, label.licence, label.about].filter(Boolean).join(" · ") : users),
     [
       can_revert ? button("Revert", file, revert(null)) : "",
-      active === null && versions.length > 0 ? button("Restore", file, revert(versions[0].number)) : "",
+      restores === null ? "" : button("Restore", file, revert(restores)),
       active === null ? "" : button("Remove", file, revert(0)),
       versions.length > 0 ? toggle : "",
     ],

@@ -36,8 +36,8 @@ export class Inspector {
   constructor() {
     this.#filter.ariaLabel = "Only entities with the component";
     this.#list.addEventListener("change", () => (this.#entity = Number(this.#list.value)));
-    // What is typed here is not for the game.
-    this.element.addEventListener("keydown", (event) => event.stopPropagation());
+    // What is typed here is not for the game. The function keys type nothing, and belong to the time bar.
+    this.element.addEventListener("keydown", (event) => /^F\d+$/.test(event.key) || event.stopPropagation());
   }
 
   /** @param {number[]} point */

@@ -54,6 +54,9 @@ export class TimeBar {
       const tell = () => this.#order({ type: "replay-on-save", seconds: this.#onSave.checked ? seconds() : null });
       input.addEventListener("change", tell);
     }
+    // It wraps in a narrow window, and the other panels keep clear of it.
+    const publishHeight = () => document.body.style.setProperty("--time-bar", `${this.element.offsetHeight}px`);
+    new ResizeObserver(publishHeight).observe(this.element);
     this.#slider.addEventListener("input", () => this.#seek(this.#slider.valueAsNumber));
     this.#slider.addEventListener("keydown", (event) => event.key.startsWith("Arrow") && event.stopPropagation());
   }

@@ -15,6 +15,7 @@ export class Chat {
   #isAtEnd = true;
   #audience = byId("audience", HTMLSelectElement);
   #hasParty = false;
+  #lastSaid = "";
 
   /** @param {Send} send */
   constructor(send) {
@@ -22,13 +23,14 @@ export class Chat {
     this.#audience.addEventListener("change", () => this.setParty(this.#hasParty));
     byId("talk").addEventListener("submit", (event) => {
       event.preventDefault();
-      if (!field.value.trim() || !byId("offline").hidden) return;
+      if (!field.value.trim()) return;
       this.#isAtEnd = true;
+      if (!byId("offline").hidden) return this.note("that was not sent, as there is no connection");
       const party = this.#audience.value === "party";
       if (party && !this.#hasParty)
         return this.note("that was not sent, as you are in no party; to tell everyone, choose All");
       send({ type: "say", text: field.value, party });
-      field.value = "";
+      [this.#lastSaid, field.value] = [field.value, ""];
     });
     const lines = this.#lines;
     lines.addEventListener("scroll", () => {
@@ -67,6 +69,11 @@ export class Chat {
   /** @param {string} text */
   note(text) {
     this.#add(make("p", "note", capitalised(text)));
+  }
+
+  /** Puts back the line that the server has refused. */
+  restore() {
+    byId("line", HTMLInputElement).value ||= this.#lastSaid;
   }
 
   dropIgnored() {

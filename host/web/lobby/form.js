@@ -30,6 +30,7 @@ export class TicketForm {
   isEdited = false;
   /** @type {Offer | null} */
   #offer = null;
+  #isInRoom = false;
   #name = byId("name", HTMLInputElement);
   #deadline = byId("deadline", HTMLSelectElement);
   #fill = byId("fill", HTMLInputElement);
@@ -67,6 +68,14 @@ export class TicketForm {
     this.#name.value = name === `Guest ${id}` ? "" : name;
     this.#write(ticket);
     if (ticket.wishes.length > 0) byId("preferences", HTMLDetailsElement).open = true;
+  }
+
+  /** @param {boolean} isInRoom whether the player has joined a room, which sets the game */
+  showRoom(isInRoom) {
+    if (isInRoom === this.#isInRoom) return;
+    this.#isInRoom = isInRoom;
+    byId("choices").classList.toggle("idle", isInRoom);
+    this.#count();
   }
 
   take() {
@@ -140,6 +149,10 @@ export class TicketForm {
       variants.length === 0
         ? "Tick those you would play. With no tick, any will do."
         : "Only those that are ticked will do.";
+    if (this.#isInRoom) {
+      byId("game-hint").textContent = "You have joined a room, so no tick or wish applies.";
+      byId("wish-count").textContent = "Not used in a room";
+    }
     this.#neverAlone.disabled = !fill;
   }
 }

@@ -1,6 +1,7 @@
 // Who this tab is. The browser keeps one secret key, and each of its tabs has a slot, which makes it a player of its own.
 
-import { byId, capitalised, recall, remember } from "../dom.js";
+import { byId, capitalised, copy, recall, remember } from "../dom.js";
+import { findKey } from "./key.js";
 
 /** @import { LobbyRequest, Send } from "./protocol.js" */
 
@@ -10,10 +11,11 @@ if (invitation.size > 0) history.replaceState(null, "", location.pathname);
 // A link that differs from the open page only after its `#` does not load it again.
 addEventListener("hashchange", () => location.reload());
 
+const key = await findKey(invitation.get("key"));
+
 export class Identity {
   /** The player's number. */
   id = 0;
-  #key = recall("localStorage", "key") ?? recall("sessionStorage", "key") ?? newKey();
   #slot = recall("sessionStorage", "slot");
   #invite = invitation.get("invite");
   /** Someone who has been sent away does not come back without a click. */
@@ -23,8 +25,9 @@ export class Identity {
   /** @param {Send} send */
   constructor(send) {
     this.#send = send;
-    remember("localStorage", "key", this.#key);
-    remember("sessionStorage", "key", this.#key);
+    const link = byId("own-link", HTMLInputElement);
+    link.value = new URL(`#key=${key}`, location.href).href;
+    byId("copy-own").addEventListener("click", () => copy(link, byId("copy-own")));
     byId("gate").addEventListener("submit", (event) => {
       event.preventDefault();
       this.#invite = byId("invite", HTMLInputElement).value.trim() || null;
@@ -36,7 +39,7 @@ export class Identity {
   greet() {
     const slot = this.#slot === null ? null : Number(this.#slot);
     /** @type {LobbyRequest} */
-    const hello = { type: "hello", key: this.#key, slot, invite: this.#invite, fetches: true };
+    const hello = { type: "hello", key, slot, invite: this.#invite, fetches: true };
     if (!this.#isBarred) this.#send(hello);
   }
 
@@ -72,8 +75,4 @@ export class Identity {
     this.#slot = slot;
     remember("sessionStorage", "slot", slot);
   }
-}
-
-function newKey() {
-  return [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 }

@@ -137,6 +137,7 @@ export class Lobby {
       case "chat":
         return this.#chat.hear(message);
       case "note":
+        if (message.text.startsWith("that was not sent")) this.#chat.restore();
         // The answer to a line of chat belongs beside it.
         if (!byId("talk").contains(document.activeElement)) byId("note").textContent = capitalised(message.text);
         else this.#chat.note(message.text);
@@ -147,6 +148,8 @@ export class Lobby {
         return this.#showHall();
       case "relayed":
         this.#party.site = message.url;
+        // This page's key is not the one that the server knows the peer by.
+        byId("carry").hidden = true;
     }
   }
 
@@ -203,13 +206,15 @@ export class Lobby {
   }
 
   #showHall() {
+    this.#form.showRoom(this.#room !== null);
     showPeople(this.#hall, this.#affinities, this.#identity.id, this.#send);
     showRooms(this.#hall.rooms, this.#room, (id) => this.play(id));
   }
 
   #showNews() {
-    const { awaited } = this.#party;
+    const { awaited, absent } = this.#party;
     let usual = this.#waitsForPerson ? "Waiting for another person…" : "Finding a match…";
+    if (absent.length > 0) usual = `Waiting ${absent.join(" and ")} to come back…`;
     if (awaited.length > 0) usual = `Waiting for ${awaited.join(", ")} to press Play…`;
     setText(byId("news"), capitalised(this.#news || (this.isWaiting ? usual : "")));
   }

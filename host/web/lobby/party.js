@@ -35,6 +35,12 @@ export class PartyPanel {
     return members?.map(({ name }) => name) ?? [];
   }
 
+  /** For each member who has lost their connection, how long they are still waited for. */
+  get absent() {
+    const name = (/** @type {number} */ id) => this.#party?.members.find((member) => member.id === id)?.name;
+    return this.#party?.absent.map(([id, seconds]) => `up to ${seconds} s for ${name(id)}`) ?? [];
+  }
+
   /**
    * @param {Party | null} party
    * @param {number} own the player's number

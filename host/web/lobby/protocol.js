@@ -7,7 +7,7 @@
 /** @typedef {{ name: string, variant: string, title: string, map: string, seats: number, people: string[] }} Listing */
 /** @typedef {{ id: number, name: string }} Named */
 /** @typedef {Named & { doing: "waiting" | "idle" | "starting" | "playing" | "watching" | "away" }} Presence */
-/** @typedef {{ code: string, private: boolean, leader: number | null, members: Presence[] }} Party */
+/** @typedef {{ code: string, private: boolean, leader: number | null, members: Presence[], absent: Pair[] }} Party */
 
 /**
  * @typedef {object} Card
@@ -122,6 +122,7 @@
  *   | { type: "ignore", player: number, ignored: boolean }
  *   | { type: "resume", token: string }
  *   | { type: "watch", name: string }
+ *   | { type: "unwatch" }
  *   | { type: "leave" }} LobbyRequest
  */
 

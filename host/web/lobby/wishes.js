@@ -66,7 +66,8 @@ function row(attribute, offer, wish, ordinal) {
   const shown = make("output");
   const [fields, condition] = operand(attribute, offer, wish, label);
   const head = make("span", "head", make("span", "name", attribute.name), ...fields);
-  const what = make("span", "what", head, make("span", "about", ordinal > 1 ? "" : attribute.about));
+  const about = make("span", "about");
+  const what = make("span", "what", head, about);
   const element = make("li", "wish", what, weight, shown, need);
 
   if (fields.length > 0) {
@@ -84,7 +85,15 @@ function row(attribute, offer, wish, ordinal) {
     shown.textContent = weight.valueAsNumber > 0 ? `+${weight.value}` : weight.value.replace("-", "−");
     element.dataset.sign = String(Math.sign(weight.valueAsNumber));
     element.dataset.need = need.value;
+    const lacksNumber = Number.isNaN(condition().number);
+    about.textContent = lacksNumber
+      ? "This wish needs a number, and does not count"
+      : ordinal > 1
+        ? ""
+        : attribute.about;
+    about.classList.toggle("lacking", lacksNumber);
   };
+  undoScrolls(weight);
   element.addEventListener("input", show);
   show();
   readers.set(element, () => ({
@@ -94,6 +103,24 @@ function row(attribute, offer, wish, ordinal) {
     ...condition(),
   }));
   return element;
+}
+
+/**
+ * A finger that lands on a slider moves it, before the browser knows that the page is being scrolled.
+ * @param {HTMLInputElement} slider
+ */
+function undoScrolls(slider) {
+  let before = slider.value;
+  let isScrolling = false;
+  const undo = () => isScrolling && (slider.value = before);
+  for (const type of ["pointerdown", "keydown"]) {
+    slider.addEventListener(type, () => ([before, isScrolling] = [slider.value, false]));
+  }
+  slider.addEventListener("input", undo);
+  slider.addEventListener("pointercancel", () => {
+    isScrolling = true;
+    for (const type of ["input", "change"]) slider.dispatchEvent(new Event(type, { bubbles: true }));
+  });
 }
 
 /**

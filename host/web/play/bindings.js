@@ -1,5 +1,7 @@
 // Gives each control its keys. The first control to claim a key keeps it, and a later one gets a free key.
 
+import { printedOn } from "./layout.js";
+
 /** @import { Control } from "./protocol.js" */
 
 /** A control with the keys that really operate it. `index` is its position in the match's list. */
@@ -63,5 +65,5 @@ export function bind(controls) {
  * @param {string} key
  */
 export function keyName(key) {
-  return KEY_NAMES.get(key) ?? key.replace(/^(Key|Digit)(?=.$)/, "");
+  return KEY_NAMES.get(key) ?? printedOn(key) ?? key.replace(/^(Key|Digit)(?=.$)/, "");
 }

@@ -1,6 +1,6 @@
 // The match's chat: a log, and a box to type in. It opens over the game, and the out-of-sync dialog borrows it.
 
-import { byId, make } from "../dom.js";
+import { byId, isComposing, make } from "../dom.js";
 
 /** @import { Line, Motion } from "./protocol.js" */
 
@@ -8,15 +8,21 @@ const MOST_LINES = 100;
 /** The server takes 400 bytes, and this many UTF-16 units never come to more. */
 const MOST_LETTERS = 133;
 
+/** The server's pace, less one line for the network's jitter. */
+const LINE_BURST = 5;
+const LINE_GAP_MS = 1000;
+
 export class Chat {
   element = make("section", "chat");
   #log = make("ul", "chat-log");
   #input = make("input");
   #home = make("div");
   #isLent = false;
+  /** When the lines so far would be over, were they evenly spaced. */
+  #talksUntil = 0;
 
   /**
-   * @param {((motion: Motion) => void) | null} move null for a watcher, who only reads
+   * @param {((motion: Motion) => boolean) | null} move says whether it was sent; null for a watcher, who only reads
    * @param {AbortSignal} signal
    */
   constructor(move, signal) {
@@ -28,14 +34,14 @@ export class Chat {
     form.addEventListener("submit", (event) => {
       event.preventDefault();
       const text = this.#input.value.trim();
-      if (text) move?.({ type: "say", text });
+      if (text && !(this.#mayTalk() && move?.({ type: "say", text }))) return;
       this.#input.value = "";
       this.#close();
     });
     // What is typed is not for the game, or for the page's own keys.
     this.#home.addEventListener("keydown", (event) => {
       event.stopPropagation();
-      if (event.key === "Escape") this.#close();
+      if (event.key === "Escape" && !isComposing(event)) this.#close();
     });
     byId("stage").addEventListener("focus", () => (this.#home.hidden = true), { signal });
     this.element.append(this.#log, form);
@@ -67,6 +73,18 @@ export class Chat {
     this.#home.hidden = true;
     (place ?? this.#home).append(this.element);
     this.#scroll();
+  }
+
+  /** A line that the server would refuse as too fast stays in the box. */
+  #mayTalk() {
+    const now = performance.now();
+    const until = Math.max(this.#talksUntil, now) + LINE_GAP_MS;
+    if (until > now + LINE_BURST * LINE_GAP_MS) {
+      this.add({ kind: "problem", name: null, text: "That was not sent, as you are writing too fast" });
+      return false;
+    }
+    this.#talksUntil = until;
+    return true;
   }
 
   #scroll() {

@@ -2,6 +2,7 @@
 
 import { byId, make, setText } from "../dom.js";
 import { keyName } from "./bindings.js";
+import { learnLayout } from "./layout.js";
 
 /** @import { Moment } from "../view/moment.js" */
 /** @import { Binding } from "./bindings.js" */
@@ -21,12 +22,13 @@ export class ControlBar {
    */
   constructor(bindings, frameMs) {
     this.#frameMs = frameMs;
+    learnLayout();
     this.#items = bindings.map((binding) => {
       const key = make("kbd", "", describeKeys(binding));
       const wait = make("span", "wait");
       const element = make("li", "control", make("span", "label", binding.label), key, wait);
       element.dataset.control = binding.name;
-      return { binding, element, wait };
+      return { binding, element, key, wait };
     });
     byId("controls").replaceChildren(...this.#items.map(({ element }) => element), this.#cameraHint);
     this.#cameraHint.hidden = true;
@@ -40,7 +42,8 @@ export class ControlBar {
    */
   update(moment, input, focus, freeCamera) {
     this.#cameraHint.hidden = !freeCamera;
-    for (const { binding, element, wait } of this.#items) {
+    for (const { binding, element, key, wait } of this.#items) {
+      setText(key, describeKeys(binding));
       const timers = moment.table(`ability.${binding.name}`);
       const focused = timers.find(focus);
       const row = focused >= 0 ? focused : moment.ownRow(timers);

@@ -5,6 +5,9 @@
 /** @import { Binding } from "./bindings.js" */
 
 const BUTTONS = ["MouseLeft", "MouseMiddle", "MouseRight"];
+/** Each one's bit in `MouseEvent.buttons`. */
+const BUTTON_BITS = [1, 4, 2];
+const MODIFIERS = ["Shift", "Control", "Alt"];
 /** Up, left, down, right. */
 const DIRECTIONS = [
   [0, -1],
@@ -48,8 +51,11 @@ export class Input {
     this.#send = send;
     const options = { signal, passive: false };
     addEventListener("keydown", (event) => this.#keyDown(event), options);
-    addEventListener("keyup", (event) => this.#release(event.code), options);
-    addEventListener("mousemove", (event) => this.#move(event), options);
+    addEventListener("keyup", (event) => this.#keyUp(event), options);
+    // The browser's own menu takes the releases while it is open.
+    addEventListener("contextmenu", (event) => event.defaultPrevented || this.releaseAll(), options);
+    document.addEventListener("fullscreenchange", () => this.releaseAll(), options);
+    addEventListener("mousemove", (event) => this.#mouseMove(event), options);
     addEventListener("mouseup", (event) => this.#mouseUp(event), options);
     addEventListener("blur", () => this.releaseAll(), options);
     document.addEventListener("visibilitychange", () => this.releaseAll(), options);
@@ -88,7 +94,29 @@ export class Input {
   }
 
   /** @param {KeyboardEvent} event */
+  #keyUp(event) {
+    // macOS says nothing of the keys that come up while Command is down.
+    if (event.key === "Meta") this.releaseAll();
+    this.#release(event.code);
+    this.#followModifiers(event);
+  }
+
+  /**
+   * Every event says which modifiers are down, which makes up for a release that a shortcut has swallowed.
+   * @param {KeyboardEvent | MouseEvent} event
+   */
+  #followModifiers(event) {
+    for (const modifier of MODIFIERS.filter((name) => !event.getModifierState(name))) {
+      // AltGr is in the place of the right Alt, and is no Alt.
+      if (modifier === "Alt" && event.getModifierState("AltGraph")) continue;
+      for (const side of ["Left", "Right"]) this.#release(modifier + side);
+    }
+  }
+
+  /** @param {KeyboardEvent} event */
   #keyDown(event) {
+    if (event.key === "Meta") this.releaseAll();
+    this.#followModifiers(event);
     const onButton = event.target instanceof HTMLButtonElement && ["Space", "Enter", "Tab"].includes(event.code);
     const gameHasCtrl = this.#isBound("ControlLeft") || this.#isBound("ControlRight");
     if (onButton || event.metaKey || (event.ctrlKey && !gameHasCtrl) || !this.#isBound(event.code)) return;
@@ -114,6 +142,18 @@ export class Input {
     this.#move(event);
     if (BUTTONS[event.button] === "MouseMiddle") this.#panning = false;
     this.#release(BUTTONS[event.button]);
+  }
+
+  /**
+   * A button may have come up over another window.
+   * @param {MouseEvent} event
+   */
+  #mouseMove(event) {
+    const released = BUTTONS.filter((_, index) => !(event.buttons & BUTTON_BITS[index]));
+    if (released.includes("MouseMiddle")) this.#panning = false;
+    this.#move(event);
+    for (const button of released) this.#release(button);
+    this.#followModifiers(event);
   }
 
   /** @param {MouseEvent} event */

@@ -32,6 +32,10 @@ const MOST_PIXEL_RATIO = 2;
 export class Match {
   /** How it ended, once that is known. @type {ResultCard | null} */
   result = null;
+  /** Whether this page has a seat in an undecided match that other people play too. */
+  hasCompany = false;
+  /** Whether leaving now would forfeit a rated match. */
+  isAtStake = false;
   #isOver = false;
   #canvas = byId("stage", HTMLCanvasElement);
   #context = /** @type {CanvasRenderingContext2D} */ (this.#canvas.getContext("2d", { alpha: false }));
@@ -87,6 +91,11 @@ export class Match {
     loop();
   }
 
+  /** It aborts when the match leaves the screen. */
+  get closing() {
+    return this.#closing.signal;
+  }
+
   /** The frame on screen. */
   get playhead() {
     return this.#timeline.playhead;
@@ -130,8 +139,12 @@ export class Match {
     const list = byId("problems");
     if (list.textContent !== problems.join("")) list.replaceChildren(...problems.map((text) => make("li", "", text)));
     this.#followResult(status);
-    const isAtStake = status.council.rated && this.#setup.seat !== null && !this.result && !status.isOver;
-    setText(byId("leave"), isAtStake ? "Forfeit" : "Leave");
+    const { seat } = this.#setup;
+    const isPlaying = seat !== null && !this.result && !status.isOver;
+    const hasOthers = status.players.some((player, index) => index !== seat && !player.computer && !player.left);
+    this.isAtStake = isPlaying && status.council.rated;
+    this.hasCompany = this.isAtStake || (isPlaying && hasOthers);
+    setText(byId("leave"), this.isAtStake ? "Forfeit" : "Leave");
   }
 
   /**

@@ -1,6 +1,6 @@
 // The dialog of a match that has halted because it is out of sync: the master's, and everyone else's.
 
-import { byId, make, setText } from "../dom.js";
+import { byId, isComposing, make, setText } from "../dom.js";
 import { countdownText, makeDialog } from "./dialog.js";
 import { SaveList } from "./save-list.js";
 
@@ -42,7 +42,7 @@ export class OutOfSync {
     this.#dialog = makeDialog("out-of-sync", "The game is out of sync", parts, signal);
     // Only a decision closes it.
     this.#dialog.addEventListener("keydown", (event) => {
-      if (event.key !== "Escape") return;
+      if (event.key !== "Escape" || isComposing(event)) return;
       event.preventDefault();
       this.#saves.close(false);
     });

@@ -53,7 +53,7 @@
  * @property {Line[]} lines those that are new to this page
  */
 
-/** @typedef {{ kind: "chat" | "announcement" | "problem" | "news", name: string | null, text: string }} Line */
+/** @typedef {{ kind: "chat" | "announcement" | "problem" | "news" | "return", name: string | null, text: string }} Line */
 /** @typedef {{ number: number, tick: number, timed: boolean }} SaveSlot */
 /** @typedef {{ seat: number, name: string, standing: "ok" | "desynced" | "quit" }} Attendee */
 /** @typedef {{ desync: number, players: Attendee[], quitIn: number }} Halt */

@@ -63,9 +63,7 @@ export class SaveList {
   #row({ number, tick, timed }) {
     const note = make("span", "note", `${timed ? "automatic · " : ""}${clock(tick * this.#frameMs)}`);
     const button = make("button", "", make("span", "", `Save ${number}`), " ", note);
-    // The list opens under the pointer, so the second half of a double click would land on it.
-    button.addEventListener("click", (event) => {
-      if (event.detail > 1) return;
+    button.addEventListener("click", () => {
       this.#move({ type: "load", save: number });
       this.close(true);
     });

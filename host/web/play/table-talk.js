@@ -7,7 +7,7 @@ import { Menu } from "./menu.js";
 import { OutOfSync } from "./out-of-sync.js";
 
 /** @import { Link } from "../link.js" */
-/** @import { Motion, Setup, Status } from "./protocol.js" */
+/** @import { Line, Motion, Setup, Status } from "./protocol.js" */
 
 export class TableTalk {
   /** The lines of the first status are from before the page came. */
@@ -24,7 +24,11 @@ export class TableTalk {
    * @param {AbortSignal} signal
    */
   constructor(setup, link, post, signal) {
-    const move = (/** @type {Motion} */ motion) => link.send({ type: "motion", motion });
+    const move = (/** @type {Motion} */ motion) => {
+      const isSent = link.send({ type: "motion", motion });
+      if (!isSent) this.#tell({ kind: "problem", name: null, text: "That was not sent, as there is no connection" });
+      return isSent;
+    };
     this.#post = post;
     this.#chat = new Chat(setup.seat === null ? null : move, signal);
     this.#menu = new Menu(setup, move, signal);
@@ -47,12 +51,19 @@ export class TableTalk {
   status({ council, lines, players }) {
     for (const line of lines) {
       if (line.name !== null && isIgnored(line.name)) continue;
-      this.#chat.add(line);
-      if (!this.#isFirst) this.#post(lineItem(line));
+      const isAboutThisVisit = line.kind === "return" && line === lines.at(-1);
+      if (this.#isFirst && !isAboutThisVisit) this.#chat.add(line);
+      else this.#tell(line);
     }
     this.#isFirst = false;
     this.#menu.show(council, players);
     this.#outOfSync.show(council);
+  }
+
+  /** @param {Line} line */
+  #tell(line) {
+    this.#chat.add(line);
+    this.#post(lineItem(line));
   }
 }
 

@@ -1,6 +1,6 @@
 // Runs the page at `watch?recording=NAME`, in the place of the lobby's script.
 
-import { byId, capitalised } from "../dom.js";
+import { byId, capitalised, remember } from "../dom.js";
 import { Link } from "../link.js";
 import { Match } from "../play/match.js";
 import { Speaker } from "../play/speaker.js";
@@ -17,6 +17,8 @@ let match = null;
 /** What the match on screen was set up with. */
 let setup = "";
 
+// Whoever has gone on from their results to a recording means the lobby by Lobby.
+for (const key of ["launch", "result"]) remember("sessionStorage", key, null);
 byId("lobby").hidden = true;
 byId("match").classList.add("replay");
 Object.assign(byId("download"), { href: fileUrl(name), download: name });

@@ -106,7 +106,7 @@ export class Transport {
   /** @param {KeyboardEvent} event */
   #key(event) {
     const { key, target } = event;
-    const taken = target === this.#speeds || (key === " " && target instanceof HTMLButtonElement);
+    const taken = key === " " && target instanceof HTMLButtonElement;
     if (taken || !this.#heard || event.ctrlKey || event.metaKey || event.altKey) return;
     /** @type {Record<string, (() => void) | undefined>} */
     const actions = {
