@@ -180,3 +180,34 @@ test("start boxes are drawn, saved and used, and a catalogue is imported", async
   await sees("#box-source", "the map's own");
   assert.equal(await page.locator("#ground .box").count(), 2);
 });
+
+test("a double click acts once, Restore brings back what was removed, and Spectate needs no code", async (t) => {
+  const { server, page, go, press, sees, choose } = await open(t, {});
+  const twice = (name) => page.getByRole("button", { name, exact: true }).dblclick({ delay: 80 });
+  await go("Scripts");
+  for (const number of [1, 2, 3]) {
+    await choose("#upload", "extra.toml", `script = "arena"\ntitle = "Take ${number}"`);
+    await sees("#variant-list", `Take ${number}`);
+  }
+  await twice("Revert variant/extra");
+  await sees("#variant-list", "Take 2");
+  await press("Remove variant/extra");
+  await press("Restore variant/extra");
+  await sees("#outcome", "Reverted variant/extra to version 2");
+
+  const player = await Tab.open(t, browser, server.url);
+  await player.play("Ann", "extra");
+  await player.score("Ann");
+  await go("Players");
+  await page.fill("#announcement", "Hear ye");
+  await page.dblclick("#announce button");
+  await sees("#outcome", "Hear ye");
+  await server.admin("invite", "two words");
+  const audit = await server.admin("audit");
+  assert.deepEqual([audit.match(/Hear ye/g).length, audit.match(/to version 1/g)], [1, null]);
+
+  await go("Matches");
+  const link = await page.locator("a[href*=invite]", { hasText: "Spectate" }).evaluate((element) => element.href);
+  await (await Tab.open(t, browser, link)).score("Ann");
+  t.after(server.stop);
+});

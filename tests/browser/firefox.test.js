@@ -56,7 +56,7 @@ test("two people queue, chat, reload, use a key and leave", async (t) => {
 
   // A cooldown shows only once the server has had the key.
   await until("he has dashed", async () => {
-    await bob.page.keyboard.press("Space");
+    await bob.page.keyboard.press(" ");
     return bob.page.$("[data-control=dash].cooling");
   });
   await bob.click("#leave");

@@ -6,6 +6,7 @@ import path from "node:path";
 import { after, before, test } from "node:test";
 
 import { Tab, startBrowser, startRetick, startServer, until } from "./harness.js";
+import { checkLayout } from "./layout.js";
 
 /** A match that is over in four seconds. */
 const BRIEF = { "brief.toml": 'script = "arena"\ntitle = "Brief"\nplayers = [4]\nparameters.arena.time-limit = 4' };
@@ -65,7 +66,8 @@ test("a match is watched from its results, steered, listed and downloaded", asyn
   await page.keyboard.press("ArrowUp");
   await until("the speed has doubled", async () => (await page.inputValue("#speed")) === "2");
   await page.selectOption("#speed", "8");
-  await page.click("#play-pause");
+  await checkLayout(tab, "replay");
+  await page.press("#speed", "Space");
   await standsAt(tab, end);
   assert.ok(tab.events.length > 0);
 

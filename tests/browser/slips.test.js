@@ -128,7 +128,8 @@ test("the form keeps what was refused or not meant, and says what does not count
   await page.getByRole("button", { name: "Join Skirmish", exact: true }).click();
   await page.getByText("You have joined a room, so no tick or wish applies.").waitFor();
   await page.click("#carry summary");
-  await tab.screenshot("carry-phone");
+  await page.click("#cancel");
+  await checkLayout(tab, "lobby");
 });
 
 test("a player outlasts the loss of the page's storage, and moves to another device by a link", async (t) => {

@@ -130,7 +130,8 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     let Ending { reason, is_out_of_sync } = loop {
         let address =
             if is_address { given_address(arguments)? } else { book_until(arguments, quit.is_some(), &runtime)? };
-        let client = match Client::connect(&engine, &address, (), options.clone()) {
+        let connect = || Client::connect(&engine, &address, (), options.clone());
+        let client = match super::progress::during("waiting for the match to begin", connect) {
             Err(JoinError::Closed(ref closed)) if let Some(why) = requeued(closed).filter(|_| queues) => {
                 tracing::warn!("{why}");
                 continue;

@@ -94,7 +94,7 @@ fn a_mistake_is_shown_with_its_place() {
         let folder = new(language, "mistake", "--kind scoring");
         let main = fs::read_dir(folder.join("src")).unwrap().next().unwrap().unwrap();
         fs::write(main.path(), "\n\n\n\n\n\nnot a ( program").unwrap();
-        let output = attempt(&folder, "retick build");
+        let output = attempt(&folder, "retick --log warn build");
         let errors = String::from_utf8_lossy(&output.stderr);
         let file = main.file_name().into_string().unwrap();
         assert_eq!(output.status.code(), Some(1), "{errors}");
@@ -112,7 +112,7 @@ fn typescript_is_checked_against_the_sdk() {
     let errors: Vec<_> = errors.lines().collect();
     assert!(errors.len() == 2 && errors[0].ends_with("'Vec2' is not assignable to type 'number'."), "{errors:?}");
 
-    let errors = String::from_utf8(attempt(&folder, "retick pack").stderr).unwrap();
+    let errors = String::from_utf8(attempt(&folder, "retick --log warn pack").stderr).unwrap();
     assert!(errors.starts_with("src/other.ts:3: only types are taken out"), "{errors}");
 }
 

@@ -69,7 +69,7 @@ pub fn build(language: &str, folder: &Path) {
         }
         _ => {}
     }
-    assert_eq!(run(folder, "retick build").1, "", "{}", folder.display());
+    assert_eq!(run(folder, "retick --log warn build").1, "", "{}", folder.display());
 }
 
 pub fn edit(file: &Path, from: &str, to: &str) {

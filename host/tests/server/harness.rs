@@ -259,7 +259,7 @@ impl Server {
     /// Runs `retick admin` beside it. Gives the exit status, and all that it printed.
     pub fn admin(&self, arguments: &[&str]) -> (i32, String) {
         let mut command = retick(self.folder.path());
-        printed(&command.args(["admin", "--server", &self.address]).args(arguments).output().unwrap())
+        printed(&command.args(["--log", "warn", "admin", "--server", &self.address]).args(arguments).output().unwrap())
     }
 
     /// What a `retick admin` that must succeed printed.
