@@ -138,6 +138,8 @@ test("a peer's page shows the lobby, plays the match that is found, and queues a
     "the lobby remembers her",
     async () => tab.page.url() === peer.url && (await tab.page.inputValue("#name")) === "Eve",
   );
+  // The peer stops before the tab closes, and a lobby that has just loaded is still fetching from it.
+  await tab.page.goto("about:blank");
 });
 
 test("an invite code is asked for, a link opens a seat that was launched by hand, and a kick ends it", async (t) => {

@@ -57,7 +57,7 @@ test("a match outlasts stray keys and a lost connection, and everyone hears who 
   await heard(ann, "Bob: connection lost");
   cut(false);
   await heard(ann, "Bob is back");
-  await bob.page.locator("#notices", { hasText: "The computer played for you" }).waitFor();
+  await heard(bob, "The computer played for you");
 });
 
 test("the bar shows a French keyboard's letters, and no key stays down", async (t) => {

@@ -191,4 +191,8 @@ impl Line {
         let text = "The computer played for you while you were away".into();
         Self { number, to: Some(seat), kind: "return", name: None, text }
     }
+
+    pub fn is_about_return(&self) -> bool {
+        self.kind == "return"
+    }
 }

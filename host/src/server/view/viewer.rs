@@ -62,7 +62,9 @@ impl Viewer {
             let read = before.as_ref().and_then(|before| before.status.lines.last()).map_or(0, |line| line.number);
             let mut status = Status::clone(&scene.status);
             status.lines.retain(|line| {
-                line.number > read && line.to.is_none_or(|to| before.is_some() && Some(to) == self.seat)
+                // An older line for this seat was an answer to the page before.
+                let is_current = before.is_some() || line.is_about_return();
+                line.number > read && line.to.is_none_or(|to| is_current && Some(to) == self.seat)
             });
             messages.push(Reply::Status(&status).to_message());
         }
