@@ -67,7 +67,7 @@ impl Outline {
 }
 
 impl Catalogue {
-    /// Adds the maps of a JSON list, in the format that `docs/launch.md` describes, and returns how many. None of them
+    /// Adds the maps of a JSON list, in the format that `docs/admins/reference/launch.md` describes, and returns how many. None of them
     /// is playable. If anything is wrong with the list, nothing is added.
     pub fn import(&mut self, origin: &str, bytes: &[u8]) -> Result<usize, FileError> {
         let refuse = |why: String| FileError::new(origin, printable(&why, 500));

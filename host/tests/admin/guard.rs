@@ -61,7 +61,7 @@ fn every_route_refuses_a_missing_or_wrong_token_and_another_origin() {
 
 #[test]
 fn every_route_is_in_the_guide() {
-    let guide = fs::read_to_string(repository().join("docs/admin.md")).unwrap();
+    let guide = fs::read_to_string(repository().join("docs/admins/managing.md")).unwrap();
     routes().iter().for_each(|(method, name)| assert_contains(&guide, &format!("`{method} {name}")));
 }
 

@@ -134,7 +134,7 @@ fn a_config_can_be_checked_without_a_start() {
     assert_contains(error["message"].as_str().unwrap(), "retick.toml:2: `drain_ms` must be from 0 to");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 
-    let guide = include_str!("../../../docs/server.md");
+    let guide = include_str!("../../../docs/admins/reference/server.md");
     let documented = guide.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
     let settings = |config| check(0, config, &["--log", "debug"]).split_once("Config {").unwrap().1.to_owned();
     assert_eq!(settings(documented), settings(""), "the guide gives the defaults");

@@ -1,4 +1,4 @@
-//! Follows `docs/tutorial.md` in a folder outside the repository.
+//! Follows `docs/modders/tutorial.md` in a folder outside the repository.
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -13,7 +13,7 @@ use crate::projects::*;
 #[test]
 fn the_tutorial_works_as_written() {
     let home = tempfile::tempdir().unwrap();
-    let page = fs::read_to_string(repository().join("docs/tutorial.md")).unwrap();
+    let page = fs::read_to_string(repository().join("docs/modders/tutorial.md")).unwrap();
     let (mut folder, mut output, mut commands) = (home.path().to_owned(), String::new(), 0);
     for (kind, block) in page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()) {
         match kind {
