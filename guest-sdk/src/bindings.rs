@@ -61,7 +61,9 @@ pub use variant::exports::retick::rules::definition;
 pub use variant::retick::rules::referee;
 
 #[cfg(not(target_arch = "wasm32"))]
-pub use crate::testing::imports::{context, effects, entities, history, log, players, referee, space};
+pub use crate::testing::imports::{
+    context, effects, entities, history, log, players, referee, space,
+};
 
 impl From<glam::Vec2> for types::Vec2 {
     fn from(vector: glam::Vec2) -> Self {

@@ -60,8 +60,13 @@ impl Caster {
 
     /// The bodies of other teams within `radius` of it, nearest first.
     pub fn foes_within(self, radius: f32) -> Vec<Entity> {
-        let bodies = self.within::<Body>(self.position(), radius).into_iter().map(|body| body.entity);
-        bodies.filter(|body| self.get::<Owner>(*body).is_some_and(|owner| owner.team != self.owner.team)).collect()
+        let bodies =
+            self.within::<Body>(self.position(), radius).into_iter().map(|body| body.entity);
+        bodies
+            .filter(|body| {
+                self.get::<Owner>(*body).is_some_and(|owner| owner.team != self.owner.team)
+            })
+            .collect()
     }
 
     /// Moves it by `offset`, or until it meets a wall. The ability must write [`Position`].
@@ -70,7 +75,8 @@ impl Caster {
         let radius = self.get::<Body>(self.entity).map_or(0.0, |body| body.radius);
         let direction = offset.normalize_or_zero();
         let wall = self.raycast(start, start + offset + direction * radius);
-        let at = wall.map_or(start + offset, |wall| start + direction * (wall.distance - radius).max(0.0));
+        let at = wall
+            .map_or(start + offset, |wall| start + direction * (wall.distance - radius).max(0.0));
         self.set(self.entity, Position { at });
     }
 
@@ -102,10 +108,15 @@ impl Caster {
     }
 
     /// Channels while `unbroken`, asked in each frame, is true. Returns whether it got to the end.
-    pub async fn channel_while(self, duration: Duration, mut unbroken: impl FnMut() -> bool) -> bool {
+    pub async fn channel_while(
+        self,
+        duration: Duration,
+        mut unbroken: impl FnMut() -> bool,
+    ) -> bool {
         let end = self.tick() + duration;
         self.change_timers(|timers| timers.channel = [self.tick(), end]);
-        let _shown = self.on_end(|me| me.change_timers(|timers| timers.channel = Default::default()));
+        let _shown =
+            self.on_end(|me| me.change_timers(|timers| timers.channel = Default::default()));
         while unbroken() {
             if self.tick() >= end {
                 return true;
@@ -163,7 +174,10 @@ pub fn system<Cast: Future<Output = ()> + 'static>(
             let me = Caster { entity, owner: *owner, control, timers };
             let index = match casts.binary_search_by_key(&entity, |(entity, _)| *entity) {
                 Ok(running) => running,
-                Err(place) if operating.contains(&owner.seat) && world.tick() >= me.timers().cooldown[1] => {
+                Err(place)
+                    if operating.contains(&owner.seat)
+                        && world.tick() >= me.timers().cooldown[1] =>
+                {
                     casts.insert(place, (entity, Box::pin(start(me))));
                     place
                 }

@@ -24,7 +24,8 @@ pub struct Position {
     pub at: Vec2,
 }
 
-/// How fast an entity moves. The game's systems in [`Stage::Motion`](crate::Stage::Motion) act on it.
+/// How fast an entity moves. The game's systems in [`Stage::Motion`](crate::Stage::Motion) act on
+/// it.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 pub struct Velocity {
     /// In map units.
@@ -51,7 +52,8 @@ pub struct Body {
     pub radius: f32,
 }
 
-/// Damage. As applied, `amount` is what the target really lost, and one that did nothing is left out.
+/// Damage. As applied, `amount` is what the target really lost, and one that did nothing is left
+/// out.
 #[derive(Effect, Clone, Copy, Debug, PartialEq)]
 pub struct Hurt {
     /// Who gets the credit: the actor, rather than its missile.
@@ -62,7 +64,8 @@ pub struct Hurt {
     pub amount: u32,
 }
 
-/// Healing. As applied, `amount` is what the target really gained, and one that did nothing is left out.
+/// Healing. As applied, `amount` is what the target really gained, and one that did nothing is left
+/// out.
 #[derive(Effect, Clone, Copy, Debug, PartialEq)]
 pub struct Heal {
     /// Who gets the credit.

@@ -155,9 +155,11 @@ one_word!(i32, Int, u32::cast_signed, i32::cast_unsigned);
 one_word!(f32, Float, f32::from_bits, f32::to_bits);
 one_word!(bool, Flag, |word| word != 0, u32::from);
 one_word!(Entity, Entity, Entity, |entity| entity.0);
-one_word!(Option<Entity>, Entity, |word| (word != 0).then_some(Entity(word)), |entity| entity.map_or(0, |e| e.0));
+one_word!(Option<Entity>, Entity, |word| (word != 0).then_some(Entity(word)), |entity| entity
+    .map_or(0, |e| e.0));
 one_word!(Seat, Uint, Seat, |seat| seat.0);
-one_word!(Option<Seat>, Int, |word| (word != u32::MAX).then_some(Seat(word)), |seat| seat.map_or(u32::MAX, |s| s.0));
+one_word!(Option<Seat>, Int, |word| (word != u32::MAX).then_some(Seat(word)), |seat| seat
+    .map_or(u32::MAX, |s| s.0));
 
 impl<F: Field, const N: usize> Field for [F; N] {
     const KIND: FieldKind = F::KIND;
@@ -187,7 +189,8 @@ impl Field for Vec2 {
 
     #[inline]
     fn store(&self, words: &mut [u32]) {
-        (words[0], words[1]) = (self.x.to_bits(), self.y.to_bits());
+        words[0] = self.x.to_bits();
+        words[1] = self.y.to_bits();
     }
 }
 
@@ -274,8 +277,13 @@ mod tests {
 
     #[test]
     fn a_struct_is_laid_out_field_by_field() {
-        let arm =
-            SwordArm { reach: vec2(1.0, -2.0), last_blow: -1, stance: Stance::High, foe: None, motto: "abcde".into() };
+        let arm = SwordArm {
+            reach: vec2(1.0, -2.0),
+            last_blow: -1,
+            stance: Stance::High,
+            foe: None,
+            motto: "abcde".into(),
+        };
         let words = arm.with_words(<[u32]>::to_vec);
         assert_eq!(words, [0x3f80_0000, 0xc000_0000, u32::MAX, 1, 0, 0x6463_6261, 0x65]);
         assert_eq!(SwordArm::load(&words), arm);

@@ -5,7 +5,9 @@
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
-use crate::bindings::{declarations::Manifest, definition, handover, scorer, systems, types::Value};
+use crate::bindings::declarations::Manifest;
+use crate::bindings::types::Value;
+use crate::bindings::{definition, handover, scorer, systems};
 use crate::rules::Runner;
 use crate::scoring::Attribute;
 use crate::{Game, Rules, keep, log, parameter, random, registry, time};
@@ -126,7 +128,11 @@ impl<S: ScoringScript> scorer::Guest for Exports<S> {
         S::ATTRIBUTES().iter().map(Attribute::declaration).collect()
     }
 
-    fn rate(attribute: u32, condition: scorer::Condition, candidates: Vec<scorer::Candidate>) -> Vec<f32> {
+    fn rate(
+        attribute: u32,
+        condition: scorer::Condition,
+        candidates: Vec<scorer::Candidate>,
+    ) -> Vec<f32> {
         log::report_panics();
         let attribute = &S::ATTRIBUTES()[attribute as usize];
         candidates.iter().map(|candidate| attribute.rate(&condition, candidate)).collect()

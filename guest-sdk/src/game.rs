@@ -1,12 +1,12 @@
 //! The game that a variant script offers.
 
+pub use definition::{LeavePolicy, NetMode, Recovery};
+
 use crate::Mode;
 use crate::bindings::definition;
 
-pub use definition::{LeavePolicy, NetMode, Recovery};
-
-/// A game on offer. It starts with 16 ms frames, rollback, 220 ms of history, resync, the computer taking over from
-/// players who leave, and no drop-in.
+/// A game on offer. It starts with 16 ms frames, rollback, 220 ms of history, resync, the computer
+/// taking over from players who leave, and no drop-in.
 ///
 /// ```
 /// # use retick_sdk::prelude::*;
@@ -46,8 +46,9 @@ impl Game {
         self
     }
 
-    /// Adds the line-ups that some text lists, such as a parameter's. Commas divide them. Each is the seats of its teams,
-    /// as in `1v1` or `2v2v2`; or `ffa N`; or `teams N`, for two teams with so many seats in all. `N` may be a range.
+    /// Adds the line-ups that some text lists, such as a parameter's. Commas divide them. Each is
+    /// the seats of its teams, as in `1v1` or `2v2v2`; or `ffa N`; or `teams N`, for two teams with
+    /// so many seats in all. `N` may be a range.
     ///
     /// ```
     /// # use retick_sdk::prelude::*;
@@ -57,7 +58,9 @@ impl Game {
     pub fn line_ups(mut self, text: &str) -> Result<Self, String> {
         for part in text.split(',').map(str::trim).filter(|part| !part.is_empty()) {
             let wrong = || {
-                format!("`{part}` is not a line-up such as `1v1`, `2v2v2`, `ffa 3-8` or `teams 6`, of 1 to 64 seats")
+                format!(
+                    "`{part}` is not a line-up such as `1v1`, `2v2v2`, `ffa 3-8` or `teams 6`, of 1 to 64 seats"
+                )
             };
             self.0.line_ups.extend(read_line_ups(&part.to_ascii_lowercase()).ok_or_else(wrong)?);
         }
@@ -84,17 +87,20 @@ impl Game {
 
     /// Sets how machines keep in step, and what happens when they do not.
     pub fn net(mut self, mode: NetMode, recovery: Recovery) -> Self {
-        (self.0.net_mode, self.0.recovery) = (mode, recovery);
+        self.0.net_mode = mode;
+        self.0.recovery = recovery;
         self
     }
 
-    /// Draws everything as predicted, as fighting games do, rather than the player's own entities alone.
+    /// Draws everything as predicted, as fighting games do, rather than the player's own entities
+    /// alone.
     pub fn predict_all(mut self) -> Self {
         self.0.predict_all = true;
         self
     }
 
-    /// Sets how far back [`World::get_seen`](crate::World::get_seen) reaches, 0 to 1,000 milliseconds.
+    /// Sets how far back [`World::get_seen`](crate::World::get_seen) reaches, 0 to 1,000
+    /// milliseconds.
     pub fn rewind_ms(mut self, rewind_ms: u32) -> Self {
         self.0.rewind_ms = rewind_ms;
         self
@@ -124,7 +130,8 @@ impl Game {
         self
     }
 
-    /// Sets how far apart its players' ratings may be at once, and what each minute of waiting adds.
+    /// Sets how far apart its players' ratings may be at once, and what each minute of waiting
+    /// adds.
     pub fn rating_window(mut self, start: f32, per_minute: f32) -> Self {
         self.0.rating_window = Some(definition::RatingWindow { start, per_minute });
         self
@@ -132,14 +139,17 @@ impl Game {
 }
 
 fn read_line_ups(text: &str) -> Option<Vec<definition::LineUp>> {
-    let seats = |text: &str| text.trim().parse().ok().filter(|seats: &u32| (1..=64).contains(seats));
+    let seats =
+        |text: &str| text.trim().parse().ok().filter(|seats: &u32| (1..=64).contains(seats));
     let range = |text: &str| {
         let (least, most) = text.split_once('-').unwrap_or((text, text));
         Some(seats(least)?..=seats(most)?).filter(|range| !range.is_empty())
     };
     let line_up = |mode, teams| definition::LineUp { mode, teams };
     if let Some(sizes) = text.strip_prefix("ffa") {
-        return Some(range(sizes)?.map(|size| line_up(Mode::Ffa, vec![1; size as usize])).collect());
+        return Some(
+            range(sizes)?.map(|size| line_up(Mode::Ffa, vec![1; size as usize])).collect(),
+        );
     }
     if let Some(sizes) = text.strip_prefix("teams") {
         return range(sizes)?

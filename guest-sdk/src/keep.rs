@@ -45,8 +45,9 @@ impl<T: Default> Kept<T> {
     }
 }
 
-/// A type that can be [`Kept`]: numbers, `bool`, `String`, [`Text`], [`Vec2`], [`Entity`], [`Seat`], [`Tick`],
-/// enums that derive [`Field`], structs that derive this, and options, pairs, arrays and collections of them.
+/// A type that can be [`Kept`]: numbers, `bool`, `String`, [`Text`], [`Vec2`], [`Entity`],
+/// [`Seat`], [`Tick`], enums that derive [`Field`], structs that derive this, and options, pairs,
+/// arrays and collections of them.
 pub trait Keep: Sized {
     #[doc(hidden)]
     fn shape() -> String;
@@ -75,7 +76,8 @@ impl<T: Keep> Part for T {
     }
 
     fn load(&mut self, mut bytes: &[u8]) {
-        *self = T::read(&mut bytes).expect("the last version's state does not have the shape that it claims");
+        *self = T::read(&mut bytes)
+            .expect("the last version's state does not have the shape that it claims");
     }
 }
 
@@ -103,7 +105,9 @@ pub fn save() -> Vec<Item> {
 }
 
 pub fn load(items: &[Item]) {
-    each_part(&mut |name, part| items.iter().filter(|item| item.name == name).for_each(|item| part.load(&item.data)));
+    each_part(&mut |name, part| {
+        items.iter().filter(|item| item.name == name).for_each(|item| part.load(&item.data))
+    });
 }
 
 #[doc(hidden)]
@@ -115,7 +119,9 @@ pub fn shape_of_field<F: Field>() -> String {
 pub fn write_field<F: Field>(field: &F, bytes: &mut Vec<u8>) {
     let mut words = vec![0; F::WORDS];
     field.store(&mut words);
-    words.iter().for_each(|word| word.write(bytes));
+    for word in &words {
+        word.write(bytes);
+    }
 }
 
 #[doc(hidden)]
@@ -222,7 +228,9 @@ impl<T: Keep, const N: usize> Keep for [T; N] {
     }
 
     fn write(&self, bytes: &mut Vec<u8>) {
-        self.iter().for_each(|item| item.write(bytes));
+        for item in self {
+            item.write(bytes);
+        }
     }
 
     fn read(bytes: &mut &[u8]) -> Option<Self> {
@@ -237,7 +245,9 @@ impl<T: Keep> Keep for Option<T> {
 
     fn write(&self, bytes: &mut Vec<u8>) {
         self.is_some().write(bytes);
-        self.iter().for_each(|value| value.write(bytes));
+        if let Some(value) = self {
+            value.write(bytes);
+        }
     }
 
     fn read(bytes: &mut &[u8]) -> Option<Self> {
@@ -291,12 +301,26 @@ mod tests {
         static MEMORY: Kept<Memory> = Kept::new("memory");
         let worst = Grudge { foe: Some(Entity(7)), mood: Mood::Cross };
         let by_seat = [(Seat(1), vec![Grudge::default(), worst.clone()])].into();
-        let memory = Memory { worst, by_seat, motto: "né".into(), path: [(vec2(1.0, 2.0), -3), (Vec2::Y, 1 << 40)] };
+        let memory = Memory {
+            worst,
+            by_seat,
+            motto: "né".into(),
+            path: [(vec2(1.0, 2.0), -3), (Vec2::Y, 1 << 40)],
+        };
         register(&MEMORY);
         MEMORY.with(|kept| *kept = memory.clone());
         let items = save();
         let names: Vec<_> = items.iter().map(|item| &item.name).collect();
-        assert_eq!(names, ["memory.worst.foe", "memory.worst.mood", "memory.by-seat", "memory.motto", "memory.path"]);
+        assert_eq!(
+            names,
+            [
+                "memory.worst.foe",
+                "memory.worst.mood",
+                "memory.by-seat",
+                "memory.motto",
+                "memory.path"
+            ]
+        );
 
         MEMORY.with(std::mem::take);
         load(&items[1..]);

@@ -25,14 +25,15 @@
 //! ```
 //!
 //! Start at [`Rules`], which declares systems and abilities, and [`World`], which is what they can
-//! do. [`common`] holds what games and add-ons share, and [`view`] what the page draws. [`testing`] runs
-//! a script in plain `cargo test`.
+//! do. [`common`] holds what games and add-ons share, and [`view`] what the page draws. [`testing`]
+//! runs a script in plain `cargo test`.
 //!
 //! [`Vec2`] and the `f32` functions give the same bits on every machine: they are compiled into the
 //! script, and the host makes NaNs canonical.
 //!
-//! What these pages show is stable, and [`Vec2`] is that of `glam`. Hidden items are for the macros, so
-//! implement [`Row`] and [`Keep`] only by their derives, and no other trait but [`Field`].
+//! What these pages show is stable, and [`Vec2`] is that of `glam`. Hidden items are for the
+//! macros, so implement [`Row`] and [`Keep`] only by their derives, and no other trait but
+//! [`Field`].
 
 #![warn(missing_docs)]
 
@@ -82,8 +83,9 @@ pub use world::World;
 pub mod prelude {
     pub use crate::common::*;
     pub use crate::{
-        Caster, Component, Control, ControlState, Duration, Effect, Entity, Event, Field, Game, Keep, Kept, Mode,
-        Parameter, Query, Rules, Seat, Stage, Text, Tick, Vec2, World, log, millis, secs, text, vec2, view,
+        Caster, Component, Control, ControlState, Duration, Effect, Entity, Event, Field, Game,
+        Keep, Kept, Mode, Parameter, Query, Rules, Seat, Stage, Text, Tick, Vec2, World, log,
+        millis, secs, text, vec2, view,
     };
 }
 

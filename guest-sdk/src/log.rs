@@ -6,15 +6,15 @@
 //! log::info!("{count} crates left");
 //! ```
 //!
-//! In WebAssembly the standard library prints to nowhere. `#[macro_use] extern crate retick_sdk;` at the top of a
-//! crate makes its `println!`, `eprintln!` and `dbg!` write lines here.
+//! In WebAssembly the standard library prints to nowhere. `#[macro_use] extern crate retick_sdk;`
+//! at the top of a crate makes its `println!`, `eprintln!` and `dbg!` write lines here.
 
 use std::sync::Once;
 
-use crate::bindings::log as host;
-
 #[doc(hidden)]
 pub use host::{Level as __Level, write as __write};
+
+use crate::bindings::log as host;
 
 macro_rules! level {
     ($(#[$doc:meta])* $name:ident, $exported:ident, $level:ident, $d:tt) => {
@@ -78,12 +78,17 @@ pub(crate) fn report_panics() {
         std::panic::set_hook(Box::new(|panic| {
             let message = panic.payload_as_str().unwrap_or("panicked");
             match panic.location() {
-                // The standard library's own words, from a place that says nothing to a script's author.
-                _ if message.starts_with("time not implemented") => {
-                    host::panic("a script has no wall clock: use `world.tick()`, and add a `Duration` to it")
+                // The standard library's own words, from a place that says nothing to a script's
+                // author.
+                _ if message.starts_with("time not implemented") => host::panic(
+                    "a script has no wall clock: use `world.tick()`, and add a `Duration` to it",
+                ),
+                _ if message == "can't sleep" => {
+                    host::panic("a script cannot sleep: await `me.wait()` in an ability")
                 }
-                _ if message == "can't sleep" => host::panic("a script cannot sleep: await `me.wait()` in an ability"),
-                Some(place) => host::panic(&format!("{message} (at {}:{})", place.file(), place.line())),
+                Some(place) => {
+                    host::panic(&format!("{message} (at {}:{})", place.file(), place.line()))
+                }
                 None => host::panic(message),
             }
         }));

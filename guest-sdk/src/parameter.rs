@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
-use crate::bindings::{context, declarations, types::Value};
+use crate::bindings::types::Value;
+use crate::bindings::{context, declarations};
 use crate::registry::{self, Kind};
 
 /// A setting of the script. Declare it with [`Rules::parameter`](crate::Rules::parameter).
@@ -37,7 +38,8 @@ impl<T: ParameterType> Parameter<T> {
     pub fn get(&self) -> T {
         let index = registry::index(Kind::Parameter, self.name);
         let provided = PROVIDED.with_borrow(|values| values.get(index as usize).cloned());
-        T::from_value(provided.unwrap_or_else(|| context::parameter(index))).expect("the host keeps a parameter's type")
+        T::from_value(provided.unwrap_or_else(|| context::parameter(index)))
+            .expect("the host keeps a parameter's type")
     }
 
     pub(crate) fn declaration(&self) -> declarations::Parameter {

@@ -160,7 +160,10 @@ tuples!(A B C D E F G H);
 
 /// A column's rows. A marker's have no words, so it gets one of padding for each.
 #[inline]
-fn rows_of<C: Component>(column: &mut Vec<u32>, count: usize) -> std::slice::ChunksExactMut<'_, u32> {
+fn rows_of<C: Component>(
+    column: &mut Vec<u32>,
+    count: usize,
+) -> std::slice::ChunksExactMut<'_, u32> {
     if C::WORDS == 0 {
         column.resize(count, 0);
     }

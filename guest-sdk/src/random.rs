@@ -21,7 +21,8 @@ pub fn begin_call() {
 impl Random {
     /// 32 random bits.
     pub fn bits(self) -> u32 {
-        // SplitMix64. It is part of what a script computes, so it must not change with a dependency.
+        // SplitMix64. It is part of what a script computes, so it must not change with a
+        // dependency.
         let state = STATE.get().unwrap_or_else(context::seed).wrapping_add(0x9e37_79b9_7f4a_7c15);
         STATE.set(Some(state));
         let mixed = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);

@@ -16,7 +16,8 @@ pub enum Kind {
 pub struct Names([Vec<&'static str>; 5]);
 
 impl Names {
-    /// The index of a name. A new one is appended, and `declare` is called to do the same for the manifest.
+    /// The index of a name. A new one is appended, and `declare` is called to do the same for the
+    /// manifest.
     pub fn intern(&mut self, kind: Kind, name: &'static str, declare: impl FnOnce()) -> u32 {
         self.find(kind, name).unwrap_or_else(|| {
             declare();
@@ -28,9 +29,12 @@ impl Names {
 
     fn find(&self, kind: Kind, name: &'static str) -> Option<u32> {
         let names = &self.0[kind as usize];
-        // Equal literals nearly always share an address, and comparing bytes is slow in WebAssembly.
+        // Equal literals nearly always share an address, and comparing bytes is slow in
+        // WebAssembly.
         let same_address = names.iter().position(|known| std::ptr::eq(*known, name));
-        same_address.or_else(|| names.iter().position(|known| *known == name)).map(|index| index as u32)
+        same_address
+            .or_else(|| names.iter().position(|known| *known == name))
+            .map(|index| index as u32)
     }
 }
 
@@ -49,7 +53,9 @@ pub fn index(kind: Kind, name: &'static str) -> u32 {
     }
     let (noun, remedy) = match kind {
         Kind::Component => ("component", "`.reads()` or `.writes()` on the system"),
-        Kind::Effect => ("effect", "`.posts()`, `.adjusts()`, `.resolves()` or `.observes()` on the system"),
+        Kind::Effect => {
+            ("effect", "`.posts()`, `.adjusts()`, `.resolves()` or `.observes()` on the system")
+        }
         Kind::Event => ("event", "`rules.event()`"),
         Kind::Control => ("control", "`rules.control()`"),
         Kind::Parameter => ("parameter", "`rules.parameter()`"),

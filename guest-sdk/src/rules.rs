@@ -5,8 +5,8 @@ use crate::common::{AIM, Actor, Body, Owner, Position};
 use crate::registry::{Kind, Names};
 use crate::view::{self, Asset};
 use crate::{
-    Caster, Component, Components, Control, Effect, Event, Keep, Kept, Parameter, ParameterType, Query, Row, Stage,
-    Tuple, World, caster, keep,
+    Caster, Component, Components, Control, Effect, Event, Keep, Kept, Parameter, ParameterType,
+    Query, Row, Stage, Tuple, World, caster, keep,
 };
 
 /// A system as the host calls it: entities and columns in, written columns out.
@@ -63,13 +63,17 @@ impl Rules {
 
     /// Declares a control. Players see the controls in this order.
     pub fn control(&mut self, control: Control) -> &mut Self {
-        self.names.intern(Kind::Control, control.name, || self.manifest.controls.push(control.declaration()));
+        self.names.intern(Kind::Control, control.name, || {
+            self.manifest.controls.push(control.declaration())
+        });
         self
     }
 
     /// Declares a parameter.
     pub fn parameter<T: ParameterType>(&mut self, parameter: Parameter<T>) -> &mut Self {
-        self.names.intern(Kind::Parameter, parameter.name, || self.manifest.parameters.push(parameter.declaration()));
+        self.names.intern(Kind::Parameter, parameter.name, || {
+            self.manifest.parameters.push(parameter.declaration())
+        });
         self
     }
 
@@ -88,7 +92,9 @@ impl Rules {
     /// Declares a cosmetic event of your own. Those of [`view`] need no declaring.
     pub fn event<E: Event>(&mut self) -> &mut Self {
         self.names.intern(Kind::Event, E::NAME, || {
-            self.manifest.events.push(declarations::Event { name: E::NAME.into(), fields: zeroed_fields::<E>() });
+            self.manifest
+                .events
+                .push(declarations::Event { name: E::NAME.into(), fields: zeroed_fields::<E>() });
         });
         self
     }
@@ -127,7 +133,11 @@ impl Rules {
     fn declare_effect<E: Effect>(&mut self) -> u32 {
         self.names.intern(Kind::Effect, E::NAME, || {
             let fields = zeroed_fields::<E>();
-            self.manifest.effects.push(declarations::Effect { name: E::NAME.into(), fields, budget: E::BUDGET });
+            self.manifest.effects.push(declarations::Effect {
+                name: E::NAME.into(),
+                fields,
+                budget: E::BUDGET,
+            });
         })
     }
 }

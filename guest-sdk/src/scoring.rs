@@ -10,9 +10,9 @@
 //! }
 //! ```
 
-use crate::bindings::scorer::{self, Condition, Operand};
-
 pub use scorer::{Candidate, Comparison};
+
+use crate::bindings::scorer::{self, Condition, Operand};
 
 type Rate = Box<dyn Fn(&Condition, &Candidate) -> f32>;
 
@@ -34,7 +34,12 @@ impl Attribute {
         about: &'static str,
         rate: impl Fn(&Candidate) -> S + 'static,
     ) -> Self {
-        Self { name, about, operand: Operand::None, rate: Box::new(move |_, game| rate(game).into()) }
+        Self {
+            name,
+            about,
+            operand: Operand::None,
+            rate: Box::new(move |_, game| rate(game).into()),
+        }
     }
 
     /// An attribute that is compared with a number.
@@ -69,7 +74,11 @@ impl Attribute {
     }
 
     pub(crate) fn declaration(&self) -> scorer::Attribute {
-        scorer::Attribute { name: self.name.into(), about: self.about.into(), operand: self.operand }
+        scorer::Attribute {
+            name: self.name.into(),
+            about: self.about.into(),
+            operand: self.operand,
+        }
     }
 
     pub(crate) fn rate(&self, condition: &Condition, game: &Candidate) -> f32 {

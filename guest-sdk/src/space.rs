@@ -91,7 +91,10 @@ impl World {
     #[track_caller]
     pub fn nearest<C: Component>(self, centre: Vec2, radius: f32, count: u32) -> Vec<Neighbour> {
         let found = space::within(centre.into(), radius, index(Kind::Component, C::NAME), count);
-        found.into_iter().map(|found| Neighbour { entity: Entity(found.entity), at: found.at.into() }).collect()
+        found
+            .into_iter()
+            .map(|found| Neighbour { entity: Entity(found.entity), at: found.at.into() })
+            .collect()
     }
 }
 
@@ -113,6 +116,10 @@ fn fetch_map() -> Map {
         walls: map.walls.into_iter().map(rect).collect(),
         start_boxes: map.start_boxes.into_iter().map(rect).collect(),
         starts: map.starts.into_iter().map(Vec2::from).collect(),
-        markers: map.markers.into_iter().map(|marker| Marker { name: marker.name, at: marker.at.into() }).collect(),
+        markers: map
+            .markers
+            .into_iter()
+            .map(|marker| Marker { name: marker.name, at: marker.at.into() })
+            .collect(),
     }
 }

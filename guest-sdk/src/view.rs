@@ -41,9 +41,11 @@ one_word!(Asset, Uint, |id| Asset { id, file_name: "" }, |asset| asset.id);
 impl Asset {
     /// The asset with this file name, in lower case.
     pub const fn new(file_name: &'static str) -> Self {
-        let (mut id, mut rest) = (0x811c_9dc5_u32, file_name.as_bytes());
+        let mut id = 0x811c_9dc5_u32;
+        let mut rest = file_name.as_bytes();
         while let [byte, tail @ ..] = rest {
-            (id, rest) = ((id ^ *byte as u32).wrapping_mul(0x0100_0193), tail);
+            id = (id ^ *byte as u32).wrapping_mul(0x0100_0193);
+            rest = tail;
         }
         Self { id, file_name }
     }
@@ -207,8 +209,8 @@ pub struct Hud {
     pub colour: Colour,
 }
 
-/// Shows this entity, or its [`Hud`], to one seat alone. No other page is sent it, but a peer and a recording
-/// hold the whole state.
+/// Shows this entity, or its [`Hud`], to one seat alone. No other page is sent it, but a peer and a
+/// recording hold the whole state.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 #[retick(name = "view.only")]
 pub struct Only {
@@ -311,5 +313,11 @@ pub struct Shake {
 }
 
 pub(crate) fn declare_events(rules: &mut Rules) {
-    rules.event::<Sound>().event::<Beam>().event::<Burst>().event::<Popup>().event::<Notice>().event::<Shake>();
+    rules
+        .event::<Sound>()
+        .event::<Beam>()
+        .event::<Burst>()
+        .event::<Popup>()
+        .event::<Notice>()
+        .event::<Shake>();
 }

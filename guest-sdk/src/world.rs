@@ -3,7 +3,8 @@
 use crate::bindings::{effects, entities, history, players, referee};
 use crate::registry::{Kind, index};
 use crate::{
-    Component, Components, Control, ControlState, Effect, Entity, Event, Player, Random, Row, Seat, Tick, time,
+    Component, Components, Control, ControlState, Effect, Entity, Event, Player, Random, Row, Seat,
+    Tick, time,
 };
 
 /// The match, as the running system sees it. It borrows nothing, so it can be kept across `await`.
@@ -62,7 +63,8 @@ impl World {
     /// favours the attacker. The system declares it with [`rewinds`](crate::System::rewinds).
     #[track_caller]
     pub fn get_seen<C: Component>(self, seat: Seat, entity: Entity) -> Option<C> {
-        history::get_seen(seat.0, entity.0, index(Kind::Component, C::NAME)).map(|words| C::load(&words))
+        history::get_seen(seat.0, entity.0, index(Kind::Component, C::NAME))
+            .map(|words| C::load(&words))
     }
 
     /// Every entity that had a component in the frame that a seat's player was seeing.
@@ -81,7 +83,11 @@ impl World {
 
     /// Changes an entity's component, if it has it.
     #[track_caller]
-    pub fn update<C: Component, R>(self, entity: Entity, change: impl FnOnce(&mut C) -> R) -> Option<R> {
+    pub fn update<C: Component, R>(
+        self,
+        entity: Entity,
+        change: impl FnOnce(&mut C) -> R,
+    ) -> Option<R> {
         let mut component = self.get::<C>(entity)?;
         let result = change(&mut component);
         self.set(entity, component);
@@ -139,12 +145,16 @@ impl World {
 }
 
 fn load_column<C: Component>((ids, words): (Vec<u32>, Vec<u32>)) -> Vec<(Entity, C)> {
-    ids.iter().enumerate().map(|(row, id)| (Entity(*id), C::load(&words[row * C::WORDS..][..C::WORDS]))).collect()
+    ids.iter()
+        .enumerate()
+        .map(|(row, id)| (Entity(*id), C::load(&words[row * C::WORDS..][..C::WORDS])))
+        .collect()
 }
 
 /// Effects and events.
 impl World {
-    /// Asks for an effect. From [`Stage::Adjust`](crate::Stage::Adjust) on, it waits for the next frame.
+    /// Asks for an effect. From [`Stage::Adjust`](crate::Stage::Adjust) on, it waits for the next
+    /// frame.
     #[track_caller]
     pub fn post<E: Effect>(self, effect: E) {
         let index = index(Kind::Effect, E::NAME);
@@ -212,7 +222,11 @@ impl World {
     /// Operates a control of a computer seat for this frame. A person's seat is left alone.
     #[track_caller]
     pub fn drive(self, seat: Seat, control: Control, state: ControlState) {
-        let state = players::ControlState { active: state.active, at: state.at.into(), origin: state.origin.into() };
+        let state = players::ControlState {
+            active: state.active,
+            at: state.at.into(),
+            origin: state.origin.into(),
+        };
         players::drive(seat.0, index(Kind::Control, control.name), state);
     }
 

@@ -4,16 +4,14 @@
 #[allow(dead_code)]
 #[path = "../../tests/scripts/src/orbit.rs"]
 mod orbit;
-mod shared;
-#[path = "../tests/engine/support.rs"]
-mod support;
 
 use std::hint::black_box;
 use std::time::Duration;
 
 use retick::{Frame, Match};
-use shared::{IDLE, is_wanted, timed};
-use support::{ENGINE, Folder, checksum, embed_wit};
+use retick_sim::bench;
+use retick_testkit::fixtures::{ENGINE, Folder, checksum, embed_wit};
+use retick_testkit::timing::{IDLE, is_wanted, timed};
 use twox_hash::XxHash3_64;
 
 const PAGE: usize = 4096;
@@ -28,30 +26,48 @@ fn main() {
         ("snapshot_16mib", |key| snapshots(key, 16 * MIB, 20, false)),
         ("snapshot_moving", |key| snapshots(key, 16 * MIB, 20, true)),
         ("system_vs_native", |key| system(key, "gravity", |value| value, orbit::gravity)),
-        ("system_vs_native_float", |key| system(key, "float", |value| value as f32, orbit::float_gravity)),
-        ("system_vs_native_addition", |key| system(key, "add", |value| value, |at, speed| orbit::add(at, speed))),
+        ("system_vs_native_float", |key| {
+            system(key, "float", |value| value as f32, orbit::float_gravity)
+        }),
+        ("system_vs_native_addition", |key| {
+            system(key, "add", |value| value, |at, speed| orbit::add(at, speed))
+        }),
         ("rollback_overhead", rollback),
     ];
-    benches.into_iter().filter(|(key, _)| is_wanted(key)).for_each(|(key, bench)| bench(key));
+    for (key, bench) in benches.into_iter().filter(|(key, _)| is_wanted(key)) {
+        bench(key);
+    }
 }
 
 /// Each side times one frame.
-fn compare(key: &str, [(first, above), (second, below)]: [(&str, &mut dyn FnMut() -> Duration); 2]) {
+fn compare(
+    key: &str,
+    [(first, above), (second, below)]: [(&str, &mut dyn FnMut() -> Duration); 2],
+) {
     let mut above = |frames| (0..frames).map(|_| above()).sum();
     let mut below = |frames| (0..frames).map(|_| below()).sum();
-    shared::compare(key, 40, [(first, &mut above), (second, &mut below)]);
+    retick_testkit::timing::compare(key, 40, [(first, &mut above), (second, &mut below)]);
 }
 
-/// The address of a frame's `nth` write, in the same or in random pages, given the next random number.
+/// The address of a frame's `nth` write, in the same or in random pages, given the next random
+/// number.
 fn address(random: u32, nth: usize, bytes: usize, pages: usize, moving: bool) -> usize {
-    let page = if moving { (random >> 20) as usize % (bytes / PAGE - 1) } else { nth * (bytes / PAGE / pages) };
+    let page = if moving {
+        (random >> 20) as usize % (bytes / PAGE - 1)
+    } else {
+        nth * (bytes / PAGE / pages)
+    };
     (1 + page) * PAGE + ((random >> 8) as usize & (PAGE - 4))
 }
 
-/// A variant script of exactly `bytes` of memory, full of data, that writes to `address` in each frame.
+/// A variant script of exactly `bytes` of memory, full of data, that writes to `address` in each
+/// frame.
 fn page_writer(bytes: usize, pages: usize, moving: bool) -> Vec<u8> {
     let page = match moving {
-        true => format!("(i32.rem_u (i32.shr_u (global.get $random) (i32.const 20)) (i32.const {}))", bytes / PAGE - 1),
+        true => format!(
+            "(i32.rem_u (i32.shr_u (global.get $random) (i32.const 20)) (i32.const {}))",
+            bytes / PAGE - 1
+        ),
         false => format!("(i32.mul (local.get $nth) (i32.const {}))", bytes / PAGE / pages),
     };
     let text = format!(
@@ -84,12 +100,15 @@ fn page_writer(bytes: usize, pages: usize, moving: bool) -> Vec<u8> {
 
 /// Copying and hashing a whole memory, over our snapshot and checksum of a whole match.
 fn snapshots(key: &str, bytes: usize, pages: usize, moving: bool) {
-    let (mut memory, mut copy, mut random) = (vec![7u8; bytes], vec![1u8; bytes], 1u32);
+    let mut memory = vec![7u8; bytes];
+    let mut copy = vec![1u8; bytes];
+    let mut random = 1u32;
     let mut copy_all = || {
         let writing = timed(|| {
             for nth in 0..pages {
                 random = random.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-                memory[address(random, nth, bytes, pages, moving)..][..4].copy_from_slice(&random.to_le_bytes());
+                memory[address(random, nth, bytes, pages, moving)..][..4]
+                    .copy_from_slice(&random.to_le_bytes());
             }
         });
         let saving = timed(|| {
@@ -99,12 +118,15 @@ fn snapshots(key: &str, bytes: usize, pages: usize, moving: bool) {
         if moving { writing + saving } else { saving }
     };
 
-    let mut game = Folder::new(&[], "script = 'pages'").with("pages.wasm", page_writer(bytes, pages, moving)).start();
-    let (mut last, mut writings) = (checksum(&mut game), Vec::new());
+    let mut game = Folder::new(&[], "script = 'pages'")
+        .with("pages.wasm", page_writer(bytes, pages, moving))
+        .start();
+    let mut last = checksum(&mut game);
+    let mut writings = Vec::new();
     let mut ours = || {
-        let writing = timed(|| assert!(game.bench_run(IDLE)));
+        let writing = timed(|| assert!(bench::run_frame(&mut game, IDLE)));
         let saving = timed(|| {
-            assert!(game.bench_commit());
+            assert!(bench::take_snapshot(&mut game));
             assert_ne!(std::mem::replace(&mut last, checksum(&mut game)), last);
         });
         writings.push(writing);
@@ -113,49 +135,80 @@ fn snapshots(key: &str, bytes: usize, pages: usize, moving: bool) {
     compare(key, [("copy all + xxh3", &mut copy_all), ("snapshot + checksum", &mut ours)]);
     if moving {
         writings.sort_unstable();
-        println!("{key}: the script's writes and their faults are {:.2?} of ours", writings[writings.len() / 2]);
+        println!(
+            "{key}: the script's writes and their faults are {:.2?} of ours",
+            writings[writings.len() / 2]
+        );
     }
 
     // What was timed missed no write: the snapshot holds what the native side's memory does.
     let snapshot = game.snapshot(game.frame()).unwrap().to_bytes();
-    let (.., parts): ([u8; 32], u32, u64, Vec<Vec<u8>>) = postcard::from_bytes(&snapshot[20..]).unwrap();
+    let (.., parts): ([u8; 32], u32, u64, Vec<Vec<u8>>) =
+        postcard::from_bytes(&snapshot[20..]).unwrap();
     assert!(zstd::decode_all(&parts[1][..]).unwrap()[4..][PAGE..bytes] == memory[PAGE..]);
 }
 
 /// A match of so many bodies, at the frame after its set-up.
 fn bodies(count: u32, rule: &str) -> Match {
-    let variant = format!("script = 'gravity'\n[parameters.gravity]\nbodies = {count}\nrule = '{rule}'");
+    let variant =
+        format!("script = 'gravity'\n[parameters.gravity]\nbodies = {count}\nrule = '{rule}'");
     let mut game = Folder::new(&["gravity"], &variant).start();
     assert!(game.step(IDLE).unwrap().faults.is_empty());
     game
 }
 
-/// A frame of one system through the SDK and the scheduler, with fuel on, over the same Rust natively.
-fn system<T: bytemuck::Pod>(key: &str, name: &str, convert: fn(i32) -> T, rule: impl Fn(&mut [T; 2], &mut [T; 2])) {
+/// A frame of one system through the SDK and the scheduler, with fuel on, over the same Rust
+/// natively.
+fn system<T: bytemuck::Pod>(
+    key: &str,
+    name: &str,
+    convert: fn(i32) -> T,
+    rule: impl Fn(&mut [T; 2], &mut [T; 2]),
+) {
     const BODIES: u32 = 10_000;
-    let start = (0..BODIES).map(orbit::start).map(|(at, speed)| (at.map(convert), speed.map(convert)));
+    let start =
+        (0..BODIES).map(orbit::start).map(|(at, speed)| (at.map(convert), speed.map(convert)));
     let (mut places, mut speeds): (Vec<_>, Vec<_>) = start.unzip();
-    let mut native =
-        || timed(|| black_box(&mut places).iter_mut().zip(&mut speeds).for_each(|(at, speed)| rule(at, speed)));
+    let mut native = || {
+        timed(|| {
+            black_box(&mut places)
+                .iter_mut()
+                .zip(&mut speeds)
+                .for_each(|(at, speed)| rule(at, speed))
+        })
+    };
     native();
 
     let mut game = bodies(BODIES, name);
-    compare(key, [("script", &mut || timed(|| assert!(game.bench_run(IDLE)))), ("native", &mut native)]);
-    assert!(game.column("place").unwrap().words() == bytemuck::cast_slice::<_, u32>(&places), "the two sides disagree");
+    compare(
+        key,
+        [
+            ("script", &mut || timed(|| assert!(bench::run_frame(&mut game, IDLE)))),
+            ("native", &mut native),
+        ],
+    );
+    assert!(
+        game.column("place").unwrap().words() == bytemuck::cast_slice::<_, u32>(&places),
+        "the two sides disagree"
+    );
 }
 
 /// A restore and 8 frames with snapshots, over 8 frames without.
 fn rollback(key: &str) {
-    let (mut game, mut bare) = (bodies(1000, "gravity"), bodies(1000, "gravity"));
-    support::idle(&mut game, 8);
+    let mut game = bodies(1000, "gravity");
+    let mut bare = bodies(1000, "gravity");
+    retick_testkit::fixtures::idle(&mut game, 8);
     let expected = checksum(&mut game);
     let mut rolled = || {
         timed(|| {
             game.rewind(Frame(1)).unwrap();
-            (0..8).for_each(|_| assert!(game.step(IDLE).is_ok()));
+            for _ in 0..8 {
+                assert!(game.step(IDLE).is_ok());
+            }
         })
     };
-    let mut eight_bare = || timed(|| (0..8).for_each(|_| assert!(bare.bench_run(IDLE))));
+    let mut eight_bare =
+        || timed(|| (0..8).for_each(|_| assert!(bench::run_frame(&mut bare, IDLE))));
     compare(key, [("restore + 8 frames", &mut rolled), ("8 bare frames", &mut eight_bare)]);
     assert_eq!(checksum(&mut game), expected);
 }

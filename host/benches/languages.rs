@@ -1,12 +1,10 @@
 //! What a frame costs with the same ability in each language: `cargo bench --bench languages`.
 
-#[path = "shared/template.rs"]
-mod template;
-
 use std::sync::LazyLock;
 use std::time::Instant;
 
 use retick::{Engine, EngineOptions, Library, Match, MatchOptions, SeededInputs};
+use retick_testkit::template;
 
 const SEATS: usize = 8;
 const BURSTS: usize = 41;
@@ -39,25 +37,34 @@ fn main() {
         let library = Library::load(&ENGINE, &[template::build(language)]).unwrap();
         sides.push(side(language, &library, template::NAME));
     }
-    // The sides take turns, so that all meet the same machine. A frame is a step with its snapshot, and a checksum.
+    // The sides take turns, so that all meet the same machine. A frame is a step with its snapshot,
+    // and a checksum.
     for _ in 0..BURSTS {
         for Side { game, bursts, fuel, memory_bytes, .. } in &mut sides {
-            let (inputs, start) = (SeededInputs::new(game, 1), Instant::now());
+            let inputs = SeededInputs::new(game, 1);
+            let start = Instant::now();
             for _ in 0..FRAMES {
                 assert_eq!(game.step(&inputs.log(game.frame())).unwrap().faults, []);
                 game.checksum(game.frame()).unwrap();
                 if let Some(usage) = game.usage().nth(1) {
-                    (*fuel, *memory_bytes) = (*fuel + usage.fuel, usage.memory_bytes);
+                    *fuel += usage.fuel;
+                    *memory_bytes = usage.memory_bytes;
                 }
             }
             bursts.push(start.elapsed().as_secs_f64() * 1e6 / f64::from(FRAMES));
         }
     }
-    let median = |side: &mut Side| *side.bursts.select_nth_unstable_by(BURSTS / 2, f64::total_cmp).1;
+    let median =
+        |side: &mut Side| *side.bursts.select_nth_unstable_by(BURSTS / 2, f64::total_cmp).1;
     let rust = median(&mut sides[1]);
     for (nth, side) in sides.iter_mut().enumerate() {
-        let (micros, fuel) = (median(side), side.fuel / BURSTS as u64 / u64::from(FRAMES));
-        println!("{}: {micros:.0} us a frame, {fuel} fuel, {} KiB", side.name, side.memory_bytes / 1024);
+        let micros = median(side);
+        let fuel = side.fuel / BURSTS as u64 / u64::from(FRAMES);
+        println!(
+            "{}: {micros:.0} us a frame, {fuel} fuel, {} KiB",
+            side.name,
+            side.memory_bytes / 1024
+        );
         if nth > 1 {
             println!("ratio {}_vs_rust {:.2}", side.name, micros / rust);
         }

@@ -1,12 +1,10 @@
-//! Retick beside Lua, LuaJIT, Extism and GGRS: `cargo bench --bench peers`. Their sides are programs of the workspace
-//! `tests/peers`, which take turns with ours. Words after `--` select the ratios whose keys contain them.
+//! Retick beside Lua, LuaJIT, Extism and GGRS: `cargo bench --bench peers`. Their sides are
+//! programs of the workspace `tests/peers`, which take turns with ours. Words after `--` select the
+//! ratios whose keys contain them.
 
 #[allow(dead_code)]
 #[path = "../../tests/scripts/src/orbit.rs"]
 mod orbit;
-mod shared;
-#[path = "../tests/engine/support.rs"]
-mod support;
 
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Write};
@@ -14,8 +12,9 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
 use retick::{Engine, EngineOptions, Frame, Limits, Match, MatchOptions};
-use shared::{IDLE, Side, compare, is_wanted, timed};
-use support::{ENGINE, Folder, repository};
+use retick_sim::bench;
+use retick_testkit::fixtures::{ENGINE, Folder, repository};
+use retick_testkit::timing::{IDLE, Side, compare, is_wanted, timed};
 
 const ROLLBACK: u32 = 8;
 const WORDS_IN_16_MIB: u32 = 4 << 20;
@@ -27,7 +26,8 @@ enum Work {
     Run,
     /// Run it and take a snapshot, which the other side cannot.
     Step,
-    /// Roll back, run the frames again, compare each one's checksum with its first, and run one more.
+    /// Roll back, run the frames again, compare each one's checksum with its first, and run one
+    /// more.
     SyncTest,
     /// The same, hashing only the frame that can no longer be rolled back, as a match does.
     Rollback,
@@ -53,13 +53,19 @@ const CONTESTS: [(&str, &str, &str, u32, Work, u32); 14] = [
 
 fn main() {
     println!("{}", ENGINE.tracking());
-    for (key, side, rule, size, work, frames) in CONTESTS.into_iter().filter(|contest| is_wanted(contest.0)) {
-        let (mut theirs, mut ours) = (Other::start(side, rule, size), Ours::start(rule, size));
+    for (key, side, rule, size, work, frames) in
+        CONTESTS.into_iter().filter(|contest| is_wanted(contest.0))
+    {
+        let mut theirs = Other::start(side, rule, size);
+        let mut ours = Ours::start(rule, size);
         // Ours has run its first frame with its set-up.
         theirs.run(1);
         let mut run_ours = |frames| timed(|| (0..frames).for_each(|_| ours.frame(work)));
-        let mut sides: [Side<'_>; 2] = [(side, &mut |frames| theirs.run(frames)), ("Retick", &mut run_ours)];
-        sides.iter_mut().for_each(|(_, run)| _ = run(2 * ROLLBACK));
+        let mut sides: [Side<'_>; 2] =
+            [(side, &mut |frames| theirs.run(frames)), ("Retick", &mut run_ours)];
+        for (_, run) in &mut sides {
+            run(2 * ROLLBACK);
+        }
         compare(key, frames, sides);
         assert_eq!(theirs.digest(), ours.digest(), "the two sides of {key} disagree");
     }
@@ -97,7 +103,13 @@ impl Other {
     }
 
     fn answer(&mut self) -> u64 {
-        (&mut self.answers).lines().next().expect("the other side has failed").unwrap().parse().unwrap()
+        (&mut self.answers)
+            .lines()
+            .next()
+            .expect("the other side has failed")
+            .unwrap()
+            .parse()
+            .unwrap()
     }
 }
 
@@ -114,9 +126,13 @@ impl Ours {
             "double" => ("comets", format!("bodies = {size}")),
             _ => ("hoard", format!("words = {size}\nscattered = {}", rule == "scattered")),
         };
-        let folder = Folder::new(&[script], &format!("script = '{script}'\n[parameters.{script}]\n{parameters}"));
+        let folder = Folder::new(
+            &[script],
+            &format!("script = '{script}'\n[parameters.{script}]\n{parameters}"),
+        );
         let options = MatchOptions::default().with_history(ROLLBACK as usize);
-        let mut ours = Self { game: folder.start_on(&ENGINE, options, |_| {}), checksums: VecDeque::new() };
+        let mut ours =
+            Self { game: folder.start_on(&ENGINE, options, |_| {}), checksums: VecDeque::new() };
         ours.step();
         ours
     }
@@ -127,23 +143,28 @@ impl Ours {
 
     fn frame(&mut self, work: Work) {
         match work {
-            Work::Run => assert!(self.game.bench_run(IDLE)),
+            Work::Run => assert!(bench::run_frame(&mut self.game, IDLE)),
             Work::Step => self.step(),
             Work::SyncTest => {
                 self.go_back(self.checksums.len() as u32);
                 for nth in 0..self.checksums.len() {
                     self.step();
-                    assert_eq!(support::checksum(&mut self.game), self.checksums[nth]);
+                    assert_eq!(
+                        retick_testkit::fixtures::checksum(&mut self.game),
+                        self.checksums[nth]
+                    );
                 }
                 self.step();
-                self.checksums.push_back(support::checksum(&mut self.game));
+                self.checksums.push_back(retick_testkit::fixtures::checksum(&mut self.game));
                 self.checksums.drain(..self.checksums.len().saturating_sub(ROLLBACK as usize));
             }
             Work::Rollback => {
                 let back = ROLLBACK.min(self.game.frame().0 - 1);
                 self.go_back(back);
-                support::checksum(&mut self.game);
-                (0..=back).for_each(|_| self.step());
+                retick_testkit::fixtures::checksum(&mut self.game);
+                for _ in 0..=back {
+                    self.step();
+                }
             }
         }
     }
@@ -153,16 +174,18 @@ impl Ours {
     }
 
     fn digest(mut self) -> u32 {
-        if let [Some(places), Some(speeds)] = ["place", "speed"].map(|name| self.game.column(name)) {
+        if let [Some(places), Some(speeds)] = ["place", "speed"].map(|name| self.game.column(name))
+        {
             return orbit::digest(&[places.words(), speeds.words()].concat());
         }
-        support::step(&mut self.game, &["digest"]);
-        support::values(&self.game, "tally", "count")[0]
+        retick_testkit::fixtures::step(&mut self.game, &["digest"]);
+        retick_testkit::fixtures::values(&self.game, "tally", "count")[0]
     }
 }
 
-/// Whole frames of `skirmish`, with their snapshots and checksums, while the computer marches two armies. Both matches
-/// go over the same frames again and again, as the smaller armies would meet sooner.
+/// Whole frames of `skirmish`, with their snapshots and checksums, while the computer marches two
+/// armies. Both matches go over the same frames again and again, as the smaller armies would meet
+/// sooner.
 fn frame_growth() {
     const FIRST: u32 = 40;
     const FRAMES: u32 = 12;
@@ -176,9 +199,9 @@ fn frame_growth() {
         );
         let folder = Folder::new(&[], &variant).with("maps/field.toml", map);
         let mut game = folder.start_on(&engine, MatchOptions::default(), |launch| {
-            launch.players.iter_mut().for_each(|player| player.computer = true);
+            for player in &mut launch.players { player.computer = true; }
         });
-        support::idle(&mut game, FIRST as _);
+        retick_testkit::fixtures::idle(&mut game, FIRST as _);
         game
     });
     let [mut large, mut small] = games.each_mut().map(|game| {
@@ -188,7 +211,7 @@ fn frame_growth() {
             }
             let frame = |_| {
                 assert!(game.step(IDLE).unwrap().faults.is_empty());
-                support::checksum(game);
+                retick_testkit::fixtures::checksum(game);
             };
             timed(|| (0..frames).for_each(frame))
         }

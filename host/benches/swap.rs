@@ -1,17 +1,6 @@
 //! What a change of scripts costs: `cargo bench --bench swap`.
 //! Words after `--` select the parts whose names contain them.
 
-#[path = "../tests/admin/depot.rs"]
-mod depot;
-#[allow(dead_code)]
-#[path = "../tests/server/harness.rs"]
-mod harness;
-mod shared;
-#[path = "../tests/engine/support.rs"]
-mod support;
-#[path = "shared/template.rs"]
-mod template;
-
 use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,21 +8,24 @@ use std::sync::mpsc::{Receiver, channel};
 use std::thread::{scope, sleep};
 use std::time::{Duration, Instant};
 
-use depot::Depot;
-use harness::{Server, until, write};
 use retick::{Engine, EngineOptions, Launch, Library, Match, MatchOptions, SeededInputs, Swap};
+use retick_testkit::fixtures::repository;
+use retick_testkit::server::{Server, until, write};
+use retick_testkit::template;
+use retick_testkit::timing::{fresh, is_wanted};
+use retick_testkit::watched_server::WatchedServer;
 use serde_json::json;
-use shared::{fresh, is_wanted};
-use support::repository;
 
 const MATCHES: u64 = 4;
 const SEATS: usize = 8;
 const ROUNDS: u32 = 3;
 
 fn main() {
-    for (name, bench) in
-        [("dropped_wasm", dropped_wasm as fn()), ("saved_source", saved_source), ("swap_stall", swap_stall)]
-    {
+    for (name, bench) in [
+        ("dropped_wasm", dropped_wasm as fn()),
+        ("saved_source", saved_source),
+        ("swap_stall", swap_stall),
+    ] {
         if is_wanted(name) {
             bench();
         }
@@ -56,36 +48,53 @@ fn quantile(times: &mut [Duration], share: f64) -> f64 {
 /// From writing a Rust ability in the folder of a real server, on which a match runs it.
 fn dropped_wasm() {
     let component = fs::read(repository().join("host/assets/scripts/grapple.wasm")).unwrap();
-    let depot = Depot::start(&[]);
-    let mut page = depot.play("Ann", "arena-hooks");
-    let (mut offered, mut running) = (Vec::new(), Vec::new());
+    let server = WatchedServer::start(&[]);
+    let mut page = server.play("Ann", "arena-hooks");
+    let mut offered = Vec::new();
+    let mut running = Vec::new();
     for _ in 0..15 {
         page.watch(30);
-        let (script, began) = (fresh(&component), Instant::now());
-        depot.put("grapple.wasm", &script);
-        depot.await_use("script/grapple", &script);
+        let script = fresh(&component);
+        let began = Instant::now();
+        server.put("grapple.wasm", &script);
+        server.await_use("script/grapple", &script);
         offered.push(began.elapsed());
-        let plan = depot.post("plan", json!({})).unwrap()["matches"][0]["id"].clone();
-        depot.post("swap", json!({ "plans": [plan] })).unwrap();
-        until("the match has it", || (depot.read("lobby")["matches"][0]["outdated"] == false).then_some(()));
+        let plan = server.post("plan", json!({})).unwrap()["matches"][0]["id"].clone();
+        server.post("swap", json!({ "plans": [plan] })).unwrap();
+        until("the match has it", || {
+            (server.read("lobby")["matches"][0]["outdated"] == false).then_some(())
+        });
         running.push(began.elapsed());
     }
-    for (what, times) in [("new matches get it", &mut offered), ("a running match has it", &mut running)] {
+    for (what, times) in
+        [("new matches get it", &mut offered), ("a running match has it", &mut running)]
+    {
         let [median, most] = [0.5, 1.0].map(|share| quantile(times, share));
-        println!("dropped_wasm, {} KiB: {what} after {median:.0} ms, and at most {most:.0}", component.len() >> 10);
+        println!(
+            "dropped_wasm, {} KiB: {what} after {median:.0} ms, and at most {most:.0}",
+            component.len() >> 10
+        );
     }
 }
 
-/// From saving the source of the Rust template until the match of `retick dev` has logged the new code's line.
+/// From saving the source of the Rust template until the match of `retick dev` has logged the new
+/// code's line.
 fn saved_source() {
     let folder = tempfile::tempdir().unwrap();
     assert!(
-        template::retick("rust", folder.path()).args(["new", "blink", "--lang", "rust"]).status().unwrap().success()
+        template::retick("rust", folder.path())
+            .args(["new", "blink", "--lang", "rust"])
+            .status()
+            .unwrap()
+            .success()
     );
-    let (source, log) = (folder.path().join("blink/src/lib.rs"), folder.path().join("log"));
+    let source = folder.path().join("blink/src/lib.rs");
+    let log = folder.path().join("log");
     let text = fs::read_to_string(&source).unwrap();
     let save = |edit: u32| {
-        let say = format!("rules.system(\"say\", |_: World| log::info!(\"edit {edit}.\"));\nrules.parameter");
+        let say = format!(
+            "rules.system(\"say\", |_: World| log::info!(\"edit {edit}.\"));\nrules.parameter"
+        );
         write(&source, text.replacen("rules.parameter", &say, 1));
     };
     save(0);
@@ -106,12 +115,15 @@ fn saved_source() {
     println!("saved_source: the match runs it after {median:.0} ms, and at most {most:.0}");
 }
 
-/// Matches that run a Python ability, each on its thread and at its own pace, as on a server. In one spell a new
-/// version is compiled and swapped in by the calls that the server makes. In the next, as long, nothing happens.
+/// Matches that run a Python ability, each on its thread and at its own pace, as on a server. In
+/// one spell a new version is compiled and swapped in by the calls that the server makes. In the
+/// next, as long, nothing happens.
 fn swap_stall() {
-    let component = fs::read(template::build("python").join(template::NAME).with_extension("wasm")).unwrap();
+    let component =
+        fs::read(template::build("python").join(template::NAME).with_extension("wasm")).unwrap();
     let folder = tempfile::tempdir().unwrap();
-    let engine = Engine::with_cache(EngineOptions::default(), &folder.path().join(".cache")).unwrap();
+    let engine =
+        Engine::with_cache(EngineOptions::default(), &folder.path().join(".cache")).unwrap();
     write(&folder.path().join("snake.toml"), "script = 'arena'\nabilities = ['python']");
     let revise = || {
         write(&folder.path().join("python.wasm"), fresh(&component));
@@ -125,34 +137,47 @@ fn swap_stall() {
         let stop = AtomicBool::new(false);
         scope(|scope| {
             let start = |launch: &Launch| {
-                let game = Match::new(&engine, launch, first.content(), MatchOptions::default()).unwrap();
-                let ((sender, swaps), stop) = (channel(), &stop);
+                let game =
+                    Match::new(&engine, launch, first.content(), MatchOptions::default()).unwrap();
+                let (sender, swaps) = channel();
+                let stop = &stop;
                 sleep(launch.frame_length() / MATCHES as u32);
                 (sender, scope.spawn(move || play(game, &swaps, stop)))
             };
             let (senders, threads): (Vec<_>, Vec<_>) = launches.iter().map(start).unzip();
             sleep(Duration::from_secs(1));
-            senders.iter().zip(meanwhile()).for_each(|(sender, swap)| sender.send(swap).unwrap());
+            for (sender, swap) in senders.iter().zip(meanwhile()) {
+                sender.send(swap).unwrap();
+            }
             sleep(Duration::from_secs(1));
             stop.store(true, Ordering::Relaxed);
             threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect::<Vec<_>>()
         })
     };
 
-    let (mut swapping, mut quiet, mut took) = (Vec::new(), Vec::new(), Duration::ZERO);
+    let mut swapping = Vec::new();
+    let mut quiet = Vec::new();
+    let mut took = Duration::ZERO;
     for _ in 0..ROUNDS {
         swapping.extend(spell(&mut || {
-            let (cached, began) = (weight(&folder.path().join(".cache")), Instant::now());
+            let cached = weight(&folder.path().join(".cache"));
+            let began = Instant::now();
             let swaps = engine.in_background(|| {
-                let ((next, wanted), mut content) = (revise(), first.content().clone());
-                wanted[0]
-                    .content()
+                let (next, wanted) = revise();
+                let mut content = first.content().clone();
+                for hash in &wanted[0].content() {
+                    content.insert(next.content().get(*hash).unwrap().clone());
+                }
+                launches
                     .iter()
-                    .for_each(|hash| _ = content.insert(next.content().get(*hash).unwrap().clone()));
-                launches.iter().map(|running| Swap::new(&engine, running, &wanted[0], &content).unwrap()).collect()
+                    .map(|running| Swap::new(&engine, running, &wanted[0], &content).unwrap())
+                    .collect()
             });
             took = began.elapsed();
-            assert!(weight(&folder.path().join(".cache")) > cached + (1 << 20), "nothing was compiled");
+            assert!(
+                weight(&folder.path().join(".cache")) > cached + (1 << 20),
+                "nothing was compiled"
+            );
             swaps
         }));
         quiet.extend(spell(&mut || {
@@ -160,7 +185,10 @@ fn swap_stall() {
             Vec::new()
         }));
     }
-    assert_eq!(swapping.iter().filter(|frame| frame.has_swapped).count(), MATCHES as usize * ROUNDS as usize);
+    assert_eq!(
+        swapping.iter().filter(|frame| frame.has_swapped).count(),
+        MATCHES as usize * ROUNDS as usize
+    );
     println!(
         "{MATCHES} matches of {SEATS}; {:.1} MB compiled in {:.1} s",
         component.len() as f64 / 1e6,
@@ -187,18 +215,25 @@ struct Timing {
 }
 
 fn play(mut game: Match, swaps: &Receiver<Swap>, stop: &AtomicBool) -> Vec<Timing> {
-    let (inputs, mut due, mut timings) = (SeededInputs::new(&game, 1), Instant::now(), Vec::new());
+    let inputs = SeededInputs::new(&game, 1);
+    let mut due = Instant::now();
+    let mut timings = Vec::new();
     while !stop.load(Ordering::Relaxed) {
         due += game.launch().frame_length();
         sleep(due.saturating_duration_since(Instant::now()));
-        let (mut log, began) = (inputs.log(game.frame()), Instant::now());
+        let mut log = inputs.log(game.frame());
+        let began = Instant::now();
         if let Ok(swap) = swaps.try_recv() {
             game.prepare(&swap).unwrap();
             log.entries.push(swap.entry());
         }
         assert_eq!(game.step(&log).unwrap().faults, []);
         game.checksum(game.frame()).unwrap();
-        timings.push(Timing { delay: began - due, cost: began.elapsed(), has_swapped: !log.entries.is_empty() });
+        timings.push(Timing {
+            delay: began - due,
+            cost: began.elapsed(),
+            has_swapped: !log.entries.is_empty(),
+        });
     }
     timings
 }

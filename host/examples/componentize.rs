@@ -10,7 +10,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out_dir = paths.next().ok_or("usage: componentize OUT_DIR MODULE…")?;
     for path in paths {
         let module = fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
-        let component = wit_component::ComponentEncoder::default().module(&module)?.validate(true).encode()?;
+        let component =
+            wit_component::ComponentEncoder::default().module(&module)?.validate(true).encode()?;
         fs::write(out_dir.join(path.file_name().ok_or("a module must be a file")?), component)?;
     }
     Ok(())

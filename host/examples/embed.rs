@@ -1,7 +1,10 @@
-//! The library with no server or network: load scripts, step, read components, roll back, save and load.
-//! It needs no features: `cargo run --example embed --no-default-features`.
+//! The library with no server or network: load scripts, step, read components, roll back, save and
+//! load. It needs no features: `cargo run --example embed --no-default-features`.
 
-use retick::{Action, Engine, EngineOptions, Frame, FrameLog, Input, Library, Match, MatchOptions, Point, Snapshot};
+use retick::{
+    Action, Engine, EngineOptions, Frame, FrameLog, Input, Library, Match, MatchOptions, Point,
+    Snapshot,
+};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let engine = Engine::new(EngineOptions::default())?;
@@ -10,7 +13,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut game = Match::new(&engine, &launch, library.content(), MatchOptions::default())?;
 
     // Seat 0 holds the stick that the scripts call `move`.
-    let control = game.controls().iter().position(|control| control.name == "move").ok_or("no stick")? as u8;
+    let control =
+        game.controls().iter().position(|control| control.name == "move").ok_or("no stick")? as u8;
     let push = |direction| {
         let held = vec![Action { control, at: Point::from_units(direction), origin: None }];
         FrameLog { inputs: vec![Input { held, ..Input::default() }], ..FrameLog::default() }

@@ -7,11 +7,13 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use retick::net::{
-    AuthorityDriver, AuthorityOptions, Closed, Connection, Controls, Hello, Native, PeerDriver, Transmit,
+    AuthorityDriver, AuthorityOptions, Closed, Connection, Controls, Hello, Native, PeerDriver,
+    Transmit,
 };
 use retick::{Action, Engine, EngineOptions, Frame, FrameLog, Library, Limits, Match, Seat};
 
-/// State of our own, which is rolled back with the match: how often each seat has pressed something.
+/// State of our own, which is rolled back with the match: how often each seat has pressed
+/// something.
 #[derive(Debug, Default, PartialEq)]
 struct Tally([u8; 2]);
 
@@ -45,9 +47,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     // A real game would pass the time since it started.
     let mut now = Duration::ZERO;
     let options = AuthorityOptions::default();
-    let mut authority = AuthorityDriver::new(&engine, &launch, library.content(), Tally::default(), options, now)?;
+    let mut authority =
+        AuthorityDriver::new(&engine, &launch, library.content(), Tally::default(), options, now)?;
     authority.hold_at(Some(Frame(300)));
-    let dash = authority.game().controls().iter().position(|control| control.name == "dash").ok_or("no dash")? as u8;
+    let dash = authority
+        .game()
+        .controls()
+        .iter()
+        .position(|control| control.name == "dash")
+        .ok_or("no dash")? as u8;
 
     // The peers have no files. They fetch the scripts and the map from the authority.
     let peer_engine = Engine::new(EngineOptions::default().with_limits(Limits::LOOSE))?;
@@ -58,8 +66,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         authority.connect(now, Connection(seat.into()));
         let (sender, inbox) = channel();
         to_players.push(sender);
-        players
-            .push(Player { peer: PeerDriver::new(&peer_engine, Hello::player(token), Tally::default(), now), inbox });
+        players.push(Player {
+            peer: PeerDriver::new(&peer_engine, Hello::player(token), Tally::default(), now),
+            inbox,
+        });
     }
 
     while players.iter().any(|player| player.peer.deadline().is_some()) {
@@ -95,7 +105,8 @@ fn main() -> Result<(), Box<dyn Error>> {
                     Transmit::Close => peer.close(Closed::Lost),
                 }
             }
-            // A game would now play what this returns, and draw `peer.game()` and `peer.confirmed_columns()`.
+            // A game would now play what this returns, and draw `peer.game()` and
+            // `peer.confirmed_columns()`.
             peer.update(now)?;
             while let Some(transmit) = peer.poll_transmit() {
                 to_authority.send((Connection(index), transmit))?;

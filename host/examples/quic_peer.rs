@@ -1,4 +1,5 @@
-//! Joins a match on a server, plays it on seeded inputs for ten seconds, and prints where its own entities are.
+//! Joins a match on a server, plays it on seeded inputs for ten seconds, and prints where its own
+//! entities are.
 //!
 //! Run `retick serve`, press Play and then Native for an address, and pass that in quotes:
 //! `cargo run --example quic_peer -- 'retick://…'`. It needs only the `client` feature.
@@ -12,7 +13,9 @@ use retick::net::{Controls, PeerNews};
 use retick::{Engine, EngineOptions, Limits, SeededInputs};
 
 fn main() -> ExitCode {
-    play().inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::from(2), |()| ExitCode::SUCCESS)
+    play()
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::from(2), |()| ExitCode::SUCCESS)
 }
 
 fn play() -> Result<(), Box<dyn Error>> {
@@ -20,7 +23,8 @@ fn play() -> Result<(), Box<dyn Error>> {
     let engine = Engine::new(EngineOptions::default().with_limits(Limits::LOOSE))?;
     let mut client = Client::connect(&engine, &address, (), ClientOptions::default())?;
 
-    let (began, mut seconds) = (Instant::now(), 0);
+    let began = Instant::now();
+    let mut seconds = 0;
     while seconds < 10 {
         // A game would wait for its screen instead.
         client.wait(Duration::from_millis(16));
@@ -32,14 +36,22 @@ fn play() -> Result<(), Box<dyn Error>> {
                 _ => {}
             }
         }
-        let (Some(game), Some(seat)) = (client.peer().game(), client.peer().seat()) else { continue };
+        let (Some(game), Some(seat)) = (client.peer().game(), client.peer().seat()) else {
+            continue;
+        };
 
         if began.elapsed().as_secs() > seconds {
             seconds = began.elapsed().as_secs();
             let owners = game.column("owner").into_iter().flat_map(|column| column.rows());
             let own = owners.filter(|(_, owner)| owner.uint("seat") == Some(seat.0.into()));
-            let places = own.filter_map(|(entity, _)| game.column("position")?.get(entity)?.point("at"));
-            println!("{:?} at frame {}: {:?}", client.phase(), game.frame(), places.take(3).collect::<Vec<_>>());
+            let places =
+                own.filter_map(|(entity, _)| game.column("position")?.get(entity)?.point("at"));
+            println!(
+                "{:?} at frame {}: {:?}",
+                client.phase(),
+                game.frame(),
+                places.take(3).collect::<Vec<_>>()
+            );
         }
 
         let input = SeededInputs::new(game, 1).input(seat, game.frame());

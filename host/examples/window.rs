@@ -5,7 +5,10 @@
 use std::time::Instant;
 
 use minifb::{Key, MouseButton, MouseMode, Window, WindowOptions};
-use retick::{Action, Clock, Engine, EngineOptions, Frame, FrameLog, Input, Library, Match, MatchOptions, Point};
+use retick::{
+    Action, Clock, Engine, EngineOptions, Frame, FrameLog, Input, Library, Match, MatchOptions,
+    Point,
+};
 
 /// Pixels to a map unit.
 const SCALE: f32 = 22.0;
@@ -15,7 +18,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let engine = Engine::new(EngineOptions::default())?;
     let library = Library::builtin(&engine);
     let mut launch = library.variant("arena")?.launch_for(4, 1)?;
-    launch.players[1..].iter_mut().for_each(|player| player.computer = true);
+    for player in &mut launch.players[1..] {
+        player.computer = true;
+    }
     let options = MatchOptions::default().with_history(300);
     let mut game = Match::new(&engine, &launch, library.content(), options)?;
 
@@ -23,7 +28,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut window = Window::new("Retick", width, height, WindowOptions::default())?;
     window.set_target_fps(120);
     let mut canvas = Canvas { pixels: vec![0; width * height], width };
-    let (mut clock, mut last) = (Clock::new(launch.frame_length()), Instant::now());
+    let mut clock = Clock::new(launch.frame_length());
+    let mut last = Instant::now();
 
     while window.is_open() && !window.is_key_down(Key::Escape) {
         canvas.pixels.fill(0x14_1821);
@@ -32,7 +38,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 game.rewind(Frame(game.frame().0.saturating_sub(1)).max(game.oldest_frame()))?;
                 continue;
             }
-            let report = game.step(&FrameLog { inputs: vec![read_input(&window, &game)], ..FrameLog::default() })?;
+            let report = game.step(&FrameLog {
+                inputs: vec![read_input(&window, &game)],
+                ..FrameLog::default()
+            })?;
             for beam in report.events.iter().map(retick::Event::row) {
                 if let (Some(from), Some(to)) = (beam.point("from"), beam.point("to")) {
                     canvas.line(from, to);
@@ -46,7 +55,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn read_input(window: &Window, game: &Match) -> Input {
-    let axis = |less, more| f32::from(window.is_key_down(more)) - f32::from(window.is_key_down(less));
+    let axis =
+        |less, more| f32::from(window.is_key_down(more)) - f32::from(window.is_key_down(less));
     let (x, y) = window.get_mouse_pos(MouseMode::Clamp).unwrap_or_default();
     let mut input = Input::default();
     for (control, declared) in (0..).zip(game.controls()) {
@@ -66,11 +76,17 @@ fn draw(canvas: &mut Canvas, game: &Match) -> Option<()> {
     for wall in &game.map().walls {
         canvas.fill(wall.min, wall.max, 0x3a_4256);
     }
-    let (positions, owners) = (game.column("position")?, game.column("owner")?);
+    let positions = game.column("position")?;
+    let owners = game.column("owner")?;
     for (entity, body) in game.column("body")?.rows() {
-        let ([x, y], radius) = (positions.get(entity)?.point("at")?, body.float("radius")?);
+        let [x, y] = positions.get(entity)?.point("at")?;
+        let radius = body.float("radius")?;
         let team = owners.get(entity)?.uint("team")? as usize;
-        canvas.fill([x - radius, y - radius], [x + radius, y + radius], TEAM_COLOURS[team % TEAM_COLOURS.len()]);
+        canvas.fill(
+            [x - radius, y - radius],
+            [x + radius, y + radius],
+            TEAM_COLOURS[team % TEAM_COLOURS.len()],
+        );
     }
     Some(())
 }
@@ -82,7 +98,8 @@ struct Canvas {
 
 impl Canvas {
     fn fill(&mut self, min: [f32; 2], max: [f32; 2], colour: u32) {
-        let [left, top, right, bottom] = [min[0], min[1], max[0], max[1]].map(|units| (units * SCALE) as usize);
+        let [left, top, right, bottom] =
+            [min[0], min[1], max[0], max[1]].map(|units| (units * SCALE) as usize);
         for row in self.pixels.chunks_mut(self.width).take(bottom).skip(top) {
             row[left.min(self.width)..right.min(self.width)].fill(colour);
         }

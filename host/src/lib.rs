@@ -41,64 +41,34 @@
 //! | Forming matches | [`queue`] |
 //! | All of it, with a page | `server`, with the feature of that name |
 //!
-//! What these pages show is stable. What they leave out, such as the module `unstable`, may change in any release.
-//! Options are `#[non_exhaustive]`: take the default, and set fields. What `serde` writes for a type is not a stable
-//! format, so keep a match in one of the files above.
+//! What these pages show is stable. What they leave out, such as the `retick-*` crates that this
+//! one re-exports, may change in any release. Options are `#[non_exhaustive]`: take the default,
+//! and set fields. What `serde` writes for a type is not a stable format, so keep a match in one of
+//! the files above.
 
 #![warn(missing_docs)]
-#![deny(unsafe_code)]
-
-#[cfg(target_endian = "big")]
-compile_error!("snapshots and checksums take words as little-endian bytes");
-
-// Each module uses only those above it.
-mod text;
-
-mod disk;
-
-mod semaphore;
-
-mod toml_file;
-
-mod content;
-
-mod log;
-
-mod journal;
-
-mod script;
-
-mod sim;
-
-mod library;
-
-mod session;
-
-pub mod queue;
 
 pub mod net;
+pub mod queue;
 
+/// The game server: the page, the queue behind it, and the matches.
 #[cfg(feature = "server")]
-pub mod server;
+pub mod server {
+    pub use retick_server::{Config, Server, ServerError};
+}
 
-#[cfg(feature = "server")]
-mod cli;
-
-#[doc(hidden)]
-pub mod unstable;
-
-pub use content::{Content, ContentHash, ParseHashError, ScriptHash};
-pub use library::{Library, LineUp, Variant};
-pub use log::{
-    Action, Checksum, Entry, Frame, FrameLog, Input, LeaveReason, MAX_NAME_BYTES, MAX_SEATS, NetMode, Point, Recovery,
-    SaveNumber, Seat,
+pub use retick_core::content::{Content, ContentHash, ParseHashError, ScriptHash};
+pub use retick_core::log::{
+    Action, Checksum, Entry, Frame, FrameLog, Input, LeaveReason, MAX_NAME_BYTES, MAX_SEATS,
+    NetMode, Point, Recovery, SaveNumber, Seat,
 };
-pub(crate) use script::{Attribute, Candidate, Comparison, Condition, Operand, Scorer};
-pub use script::{Engine, EngineOptions, Limits, LogLevel, Mode, ScriptError, Tracking};
-pub use sim::{
-    Clock, Column, Control, ControlKind, DesyncReport, Entity, Event, Fault, Field, FieldKind, FormatError, Launch,
-    LeavePolicy, LogLine, Map, Match, MatchError, MatchOptions, NamedFile, Outcome, ParameterValue, Player, Recorder,
-    Recording, Rect, Replayer, Report, Row, SIMULATION_VERSION, Save, Schema, ScriptUse, SeededInputs, Snapshot, Swap,
-    SwapChange, SwapFate, Usage,
+pub use retick_core::toml_file::FileError;
+pub use retick_library::{Library, LineUp, Variant};
+pub use retick_script::{Engine, EngineOptions, Limits, LogLevel, Mode, ScriptError, Tracking};
+pub use retick_sim::{
+    Clock, Column, Control, ControlKind, DesyncReport, Entity, Event, Fault, Field, FieldKind,
+    FormatError, Launch, LeavePolicy, LogLine, Map, Match, MatchError, MatchOptions, NamedFile,
+    Outcome, ParameterValue, Player, Recorder, Recording, Rect, Replayer, Report, Row,
+    SIMULATION_VERSION, Save, Schema, ScriptUse, SeededInputs, Snapshot, Swap, SwapChange,
+    SwapFate, Usage,
 };
-pub use toml_file::FileError;

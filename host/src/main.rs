@@ -1,5 +1,5 @@
 //! The `retick` command.
 
 fn main() -> std::process::ExitCode {
-    retick::unstable::main()
+    retick_cli::main()
 }

@@ -1,5 +1,5 @@
-//! An add-on whose names and defaults are awkward to make bindings for. It also declares what every SDK has, so that a
-//! match refuses a layer that declares any of that otherwise.
+//! An add-on whose names and defaults are awkward to make bindings for. It also declares what every
+//! SDK has, so that a match refuses a layer that declares any of that otherwise.
 
 use retick_sdk::prelude::*;
 use view::*;
@@ -22,8 +22,19 @@ struct Thing {
 
 impl Default for Thing {
     fn default() -> Self {
-        let (from, lives, motto) = (vec2(0.1, -2.0), [1e-9, f32::INFINITY, 3.0], "\"é\\".into());
-        Self { from, first: -7, second: u32::MAX, r#type: true, lives, motto, friend: Entity::default(), wide: [0; 40] }
+        let from = vec2(0.1, -2.0);
+        let lives = [1e-9, f32::INFINITY, 3.0];
+        let motto = "\"é\\".into();
+        Self {
+            from,
+            first: -7,
+            second: u32::MAX,
+            r#type: true,
+            lives,
+            motto,
+            friend: Entity::default(),
+            wide: [0; 40],
+        }
     }
 }
 
@@ -50,9 +61,12 @@ retick_sdk::ability!(rules);
 fn rules(rules: &mut Rules) {
     rules.control(Control::drag("odd.lasso")).event::<Ping>();
     let count = |world: World| {
-        world.set_single(Tally { cracks: world.single::<Tally>().cracks + world.applied::<Crack>().len() as u32 });
+        world.set_single(Tally {
+            cracks: world.single::<Tally>().cracks + world.applied::<Crack>().len() as u32,
+        });
     };
-    let system = rules.system("count", count).stage(Stage::React).observes::<Crack>().writes::<Tally>();
+    let system =
+        rules.system("count", count).stage(Stage::React).observes::<Crack>().writes::<Tally>();
     system
         .reads::<(Thing, Velocity, Shape, Sprite, Line, Label, Bar, Attach, Focus, Hud, Only, Theme)>()
         .posts::<Heal>();

@@ -1,4 +1,5 @@
-//! Joins the variant example, and uses all of the SDK that it does not. The other languages' tours do the same.
+//! Joins the variant example, and uses all of the SDK that it does not. The other languages' tours
+//! do the same.
 
 use retick_sdk::prelude::*;
 use view::*;
@@ -19,12 +20,28 @@ struct Diary {
 static DIARY: Kept<Diary> = Kept::new("diary");
 
 pub fn rules(rules: &mut Rules) {
-    rules.parameter(TRICK).parameter(REACH).parameter(LOUD).assets(&[BELL]).control(ODD_LASSO).event::<OddPing>();
+    rules
+        .parameter(TRICK)
+        .parameter(REACH)
+        .parameter(LOUD)
+        .assets(&[BELL])
+        .control(ODD_LASSO)
+        .event::<OddPing>();
     rules.keep(&DIARY);
     rules.ability(ZAP, zap).posts::<Hurt>().posts::<OddCrack>().spawns::<Line>().despawns();
     rules.system("armour", armour).adjusts::<Hurt>();
-    rules.system("stun", stun).stage(Stage::React).after("odd.count").observes::<Hurt>().writes::<Actor>();
-    let show = rules.system("show", show).stage(Stage::Show).rewinds::<Position>().reads::<ArenaShape>().despawns();
+    rules
+        .system("stun", stun)
+        .stage(Stage::React)
+        .after("odd.count")
+        .observes::<Hurt>()
+        .writes::<Actor>();
+    let show = rules
+        .system("show", show)
+        .stage(Stage::Show)
+        .rewinds::<Position>()
+        .reads::<ArenaShape>()
+        .despawns();
     show.spawns::<(Odd3dThing, Velocity, Sprite, Label, Bar, Attach, Focus, Only, Theme)>();
     rules.system("trick", trick);
 }
@@ -53,7 +70,9 @@ fn armour(world: World) {
 }
 
 fn stun(world: World, pawns: &mut Query<&Owner>) {
-    for pawn in pawns.entities().filter(|pawn| !world.has::<Actor>(*pawn) && world.random().chance(0.2)) {
+    for pawn in
+        pawns.entities().filter(|pawn| !world.has::<Actor>(*pawn) && world.random().chance(0.2))
+    {
         world.set(pawn, Actor);
     }
     for hurt in world.applied::<Hurt>().iter().filter(|hurt| hurt.amount == 3) {
@@ -66,15 +85,31 @@ fn show(world: World) {
     if !lasso.active {
         return;
     }
-    world.all::<Odd3dThing>().into_iter().for_each(|(old, _)| world.despawn(old));
+    for (old, _) in world.all::<Odd3dThing>() {
+        world.despawn(old);
+    }
     let (pawn, seen) = world.all_seen::<Position>(Seat(0))[1];
     let wall = world.raycast(lasso.origin, lasso.origin + vec2(100.0, 0.0)).unwrap();
-    let (tint, colour) = (Colour::rgb(0x102030).opacity(1.5), Colour::rgb(0x102030).opacity(-0.5));
+    let tint = Colour::rgb(0x102030).opacity(1.5);
+    let colour = Colour::rgb(0x102030).opacity(-0.5);
     let thing = world.spawn((
         Odd3dThing::default(),
-        Velocity { per_second: seen.at - world.get_seen::<Position>(Seat(1), pawn).unwrap().at + wall.normal },
-        Sprite { image: BELL, size: world.map().walls[1].max, angle: wall.distance, tint, layer: 0 },
-        Label { text: text!("{} {}", world.map().name, "€".repeat(20)), offset: wall.at, ..Label::default() },
+        Velocity {
+            per_second: seen.at - world.get_seen::<Position>(Seat(1), pawn).unwrap().at
+                + wall.normal,
+        },
+        Sprite {
+            image: BELL,
+            size: world.map().walls[1].max,
+            angle: wall.distance,
+            tint,
+            layer: 0,
+        },
+        Label {
+            text: text!("{} {}", world.map().name, "€".repeat(20)),
+            offset: wall.at,
+            ..Label::default()
+        },
         Bar { fraction: world.dt(), colour: Colour::WHITE.opacity(0.5), ..Bar::default() },
         Attach { to: pawn, offset: lasso.at },
         (Focus { width: world.single::<ArenaShape>().cracks as f32 }, Only { seat: Seat(1) }),
@@ -93,7 +128,8 @@ fn show(world: World) {
 fn trick(world: World) {
     match if world.tick().0 == 10 { TRICK.get() } else { String::new() }.as_str() {
         "throw" => panic!("no luck"),
-        "undeclared" => world.emit(OddPing { tick: u32::from(world.has::<crate::odd::Fighter>(Entity::default())) }),
+        "undeclared" => world
+            .emit(OddPing { tick: u32::from(world.has::<crate::odd::Fighter>(Entity::default())) }),
         "sleep" => std::thread::sleep(secs(1)),
         "platform" => println!("{:?}", std::time::SystemTime::now()),
         _ => {}

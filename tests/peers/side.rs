@@ -1,5 +1,6 @@
-//! What the benchmark asks of a side. Its arguments are a rule and a size. For each number on standard input it runs
-//! so many frames and prints their nanoseconds, and at the end of the input it prints the digest of its state.
+//! What the benchmark asks of a side. Its arguments are a rule and a size. For each number on
+//! standard input it runs so many frames and prints their nanoseconds, and at the end of the input
+//! it prints the digest of its state.
 
 #![allow(dead_code)]
 
@@ -15,13 +16,19 @@ pub trait Side {
 
 pub fn arguments() -> (String, u32) {
     let mut arguments = std::env::args().skip(1);
-    (arguments.next().expect("a rule"), arguments.next().and_then(|size| size.parse().ok()).expect("a size"))
+    (
+        arguments.next().expect("a rule"),
+        arguments.next().and_then(|size| size.parse().ok()).expect("a size"),
+    )
 }
 
 pub fn serve(mut side: impl Side) {
     for line in std::io::stdin().lines() {
-        let (frames, began) = (line.unwrap().parse::<u32>().unwrap(), Instant::now());
-        (0..frames).for_each(|_| side.frame());
+        let frames = line.unwrap().parse::<u32>().unwrap();
+        let began = Instant::now();
+        for _ in 0..frames {
+            side.frame();
+        }
         println!("{}", began.elapsed().as_nanos());
     }
     println!("{}", orbit::digest(&bytemuck::pod_collect_to_vec(&side.state())));

@@ -9,19 +9,25 @@ use syn::{Data, DeriveInput, Error, Fields, LitInt, LitStr, Result, parse_macro_
 /// Makes a struct a component. Options: `#[retick(name = "…", singleton)]`.
 #[proc_macro_derive(Component, attributes(retick))]
 pub fn component(input: TokenStream) -> TokenStream {
-    derive_row(&parse_macro_input!(input), Role::Component).unwrap_or_else(Error::into_compile_error).into()
+    derive_row(&parse_macro_input!(input), Role::Component)
+        .unwrap_or_else(Error::into_compile_error)
+        .into()
 }
 
 /// Makes a struct an effect. Options: `#[retick(name = "…", budget = N)]`.
 #[proc_macro_derive(Effect, attributes(retick))]
 pub fn effect(input: TokenStream) -> TokenStream {
-    derive_row(&parse_macro_input!(input), Role::Effect).unwrap_or_else(Error::into_compile_error).into()
+    derive_row(&parse_macro_input!(input), Role::Effect)
+        .unwrap_or_else(Error::into_compile_error)
+        .into()
 }
 
 /// Makes a struct a cosmetic event. Option: `#[retick(name = "…")]`.
 #[proc_macro_derive(Event, attributes(retick))]
 pub fn event(input: TokenStream) -> TokenStream {
-    derive_row(&parse_macro_input!(input), Role::Event).unwrap_or_else(Error::into_compile_error).into()
+    derive_row(&parse_macro_input!(input), Role::Event)
+        .unwrap_or_else(Error::into_compile_error)
+        .into()
 }
 
 /// Lets an enum without data be a field. It is stored as the position of its variant.
@@ -50,7 +56,8 @@ struct Options {
 }
 
 fn options(input: &DeriveInput, role: Role) -> Result<Options> {
-    let mut options = Options { name: input.ident.to_string().to_kebab_case(), singleton: false, budget: None };
+    let mut options =
+        Options { name: input.ident.to_string().to_kebab_case(), singleton: false, budget: None };
     for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("retick")) {
         attribute.parse_nested_meta(|meta| {
             if meta.path.is_ident("name") {
@@ -60,7 +67,9 @@ fn options(input: &DeriveInput, role: Role) -> Result<Options> {
             } else if meta.path.is_ident("budget") && role == Role::Effect {
                 options.budget = Some(meta.value()?.parse::<LitInt>()?.base10_parse()?);
             } else {
-                return Err(meta.error("expected `name`, `singleton` on a component or `budget` on an effect"));
+                return Err(meta.error(
+                    "expected `name`, `singleton` on a component or `budget` on an effect",
+                ));
             }
             Ok(())
         })?;
@@ -87,25 +96,42 @@ fn derive_row(input: &DeriveInput, role: Role) -> Result<Tokens> {
     let ty = &input.ident;
     let fields = match &input.data {
         Data::Struct(data) if !matches!(data.fields, Fields::Unnamed(_)) => &data.fields,
-        _ => return Err(Error::new_spanned(ty, "expected a struct with named fields, or with none")),
+        _ => {
+            return Err(Error::new_spanned(
+                ty,
+                "expected a struct with named fields, or with none",
+            ));
+        }
     };
     let idents: Vec<_> = fields.iter().filter_map(|field| field.ident.as_ref()).collect();
     if role == Role::Effect && idents.first().is_none_or(|first| *first != "source") {
-        return Err(Error::new_spanned(ty, "the first field of an effect must be `source: Entity`"));
+        return Err(Error::new_spanned(
+            ty,
+            "the first field of an effect must be `source: Entity`",
+        ));
     }
     let names = fields.iter().map(field_name).collect::<Result<Vec<_>>>()?;
-    let types: Vec<_> = fields.iter().map(|field| &field.ty).map(|ty| quote!(<#ty as ::retick_sdk::Field>)).collect();
+    let types: Vec<_> = fields
+        .iter()
+        .map(|field| &field.ty)
+        .map(|ty| quote!(<#ty as ::retick_sdk::Field>))
+        .collect();
     let ranges: Vec<_> = (0..types.len())
         .map(|index| {
-            let (before, through) = (&types[..index], &types[..=index]);
+            let before = &types[..index];
+            let through = &types[..=index];
             quote!(const { 0 #(+ #before::WORDS)* }..const { 0 #(+ #through::WORDS)* })
         })
         .collect();
     let Options { name, singleton, budget } = options(input, role)?;
     let budget = budget.map_or(quote!(None), |budget| quote!(Some(#budget)));
     let role = match role {
-        Role::Component => quote!(impl ::retick_sdk::Component for #ty { const SINGLETON: bool = #singleton; }),
-        Role::Effect => quote!(impl ::retick_sdk::Effect for #ty { const BUDGET: Option<u32> = #budget; }),
+        Role::Component => {
+            quote!(impl ::retick_sdk::Component for #ty { const SINGLETON: bool = #singleton; })
+        }
+        Role::Effect => {
+            quote!(impl ::retick_sdk::Effect for #ty { const BUDGET: Option<u32> = #budget; })
+        }
         Role::Event => quote!(impl ::retick_sdk::Event for #ty {}),
     };
     Ok(quote! {
@@ -137,7 +163,9 @@ fn derive_row(input: &DeriveInput, role: Role) -> Result<Tokens> {
 fn derive_field(input: &DeriveInput) -> Result<Tokens> {
     let ty = &input.ident;
     let variants: Vec<_> = match &input.data {
-        Data::Enum(data) if data.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit)) => {
+        Data::Enum(data)
+            if data.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit)) =>
+        {
             data.variants.iter().map(|variant| &variant.ident).collect()
         }
         _ => Vec::new(),
@@ -166,12 +194,23 @@ fn derive_field(input: &DeriveInput) -> Result<Tokens> {
 fn derive_keep(input: &DeriveInput) -> Result<Tokens> {
     let ty = &input.ident;
     let fields = match &input.data {
-        Data::Struct(data) if matches!(data.fields, Fields::Named(_)) && !data.fields.is_empty() => &data.fields,
+        Data::Struct(data)
+            if matches!(data.fields, Fields::Named(_)) && !data.fields.is_empty() =>
+        {
+            &data.fields
+        }
         _ => return Err(Error::new_spanned(ty, "expected a struct with named fields")),
     };
     let idents: Vec<_> = fields.iter().filter_map(|field| field.ident.as_ref()).collect();
-    let names: Vec<_> = idents.iter().map(|ident| ident.to_string().trim_start_matches("r#").to_kebab_case()).collect();
-    let types: Vec<_> = fields.iter().map(|field| &field.ty).map(|ty| quote!(<#ty as ::retick_sdk::Keep>)).collect();
+    let names: Vec<_> = idents
+        .iter()
+        .map(|ident| ident.to_string().trim_start_matches("r#").to_kebab_case())
+        .collect();
+    let types: Vec<_> = fields
+        .iter()
+        .map(|field| &field.ty)
+        .map(|ty| quote!(<#ty as ::retick_sdk::Keep>))
+        .collect();
     Ok(quote! {
         impl ::retick_sdk::Keep for #ty {
             fn shape() -> String {

@@ -9,16 +9,32 @@ use crate::bindings::declarations::{Powers, System};
 impl State {
     /// The name of a component that the running system may read, or also write.
     fn component(&self, index: u32, write: bool) -> String {
-        let (system, name) = (self.running(), &self.manifest.components[index as usize].name);
-        let in_tuple = system.columns.iter().any(|column| column.component == index && (column.write || !write));
-        let allowed = in_tuple || system.writes.contains(&index) || !write && system.reads.contains(&index);
-        self.require(allowed, &format!("{} the component `{name}`", if write { "write" } else { "read" }));
+        let system = self.running();
+        let name = &self.manifest.components[index as usize].name;
+        let in_tuple = system
+            .columns
+            .iter()
+            .any(|column| column.component == index && (column.write || !write));
+        let allowed =
+            in_tuple || system.writes.contains(&index) || !write && system.reads.contains(&index);
+        self.require(
+            allowed,
+            &format!("{} the component `{name}`", if write { "write" } else { "read" }),
+        );
         name.clone()
     }
 
-    fn effect(&mut self, index: u32, verb: &str, listed: fn(&System) -> &Vec<u32>) -> &mut super::state::Queue {
+    fn effect(
+        &mut self,
+        index: u32,
+        verb: &str,
+        listed: fn(&System) -> &Vec<u32>,
+    ) -> &mut super::state::Queue {
         let name = self.manifest.effects[index as usize].name.clone();
-        self.require(listed(self.running()).contains(&index), &format!("{verb} the effect `{name}`"));
+        self.require(
+            listed(self.running()).contains(&index),
+            &format!("{verb} the effect `{name}`"),
+        );
         self.queues.entry(name).or_default()
     }
 
@@ -28,12 +44,18 @@ impl State {
     }
 
     fn require(&self, allowed: bool, what: &str) {
-        assert!(allowed, "the system `{}` has not declared that it may {what}", self.running().name);
+        assert!(
+            allowed,
+            "the system `{}` has not declared that it may {what}",
+            self.running().name
+        );
     }
 }
 
 fn flatten(column: Option<&Column>) -> (Vec<u32>, Vec<u32>) {
-    column.map_or_else(Default::default, |it| (it.keys().copied().collect(), it.values().flatten().copied().collect()))
+    column.map_or_else(Default::default, |it| {
+        (it.keys().copied().collect(), it.values().flatten().copied().collect())
+    })
 }
 
 pub mod context {
@@ -44,7 +66,11 @@ pub mod context {
     }
 
     pub fn seed() -> u64 {
-        with(|state| state.seed.rotate_right(24) ^ u64::from(state.tick) << 8 ^ state.system.unwrap_or(0) as u64)
+        with(|state| {
+            state.seed.rotate_right(24)
+                ^ u64::from(state.tick) << 8
+                ^ state.system.unwrap_or(0) as u64
+        })
     }
 
     pub fn parameter(index: u32) -> generated::types::Value {
@@ -62,7 +88,11 @@ pub mod entities {
     pub fn get(entity: u32, component: u32) -> Option<Vec<u32>> {
         with(|state| {
             let key = (state.component(component, false), entity);
-            state.changes.get(&key).cloned().unwrap_or_else(|| state.columns.get(&key.0)?.get(&entity).cloned())
+            state
+                .changes
+                .get(&key)
+                .cloned()
+                .unwrap_or_else(|| state.columns.get(&key.0)?.get(&entity).cloned())
         })
     }
 
@@ -106,7 +136,10 @@ pub mod history {
     fn seen<R>(component: u32, read: impl FnOnce(Option<&Column>) -> R) -> R {
         with(|state| {
             let name = state.component(component, false);
-            state.require(state.manifest.rewound.contains(&component), &format!("rewind the component `{name}`"));
+            state.require(
+                state.manifest.rewound.contains(&component),
+                &format!("rewind the component `{name}`"),
+            );
             read(state.last_frame.get(&name))
         })
     }
@@ -132,7 +165,9 @@ pub mod effects {
     }
 
     pub fn settle(effect: u32, rows: &[u32]) {
-        with(|state| state.effect(effect, "handle", |system| &system.handles).pending = rows.to_vec());
+        with(|state| {
+            state.effect(effect, "handle", |system| &system.handles).pending = rows.to_vec()
+        });
     }
 
     pub fn applied(effect: u32) -> Vec<u32> {
@@ -140,7 +175,13 @@ pub mod effects {
     }
 
     pub fn emit(event: u32, row: &[u32]) {
-        with(|state| state.events.entry(state.manifest.events[event as usize].name.clone()).or_default().extend(row));
+        with(|state| {
+            state
+                .events
+                .entry(state.manifest.events[event as usize].name.clone())
+                .or_default()
+                .extend(row)
+        });
     }
 }
 
@@ -159,32 +200,52 @@ pub mod space {
     pub fn raycast(start: Vec2, end: Vec2) -> Option<Hit> {
         let (start, way) = (Point::from(start), Point::from(end) - Point::from(start));
         assert!(way.is_finite(), "a ray must be finite");
-        let (Terrain { size, walls, .. }, far) = (get_terrain(), f32::INFINITY);
-        let edges =
-            [[-far, -far, 0.0, far], [-far, -far, far, 0.0], [size.x, -far, far, far], [-far, size.y, far, far]];
+        let Terrain { size, walls, .. } = get_terrain();
+        let far = f32::INFINITY;
+        let edges = [
+            [-far, -far, 0.0, far],
+            [-far, -far, far, 0.0],
+            [size.x, -far, far, far],
+            [-far, size.y, far, far],
+        ];
         let walls = walls.iter().map(|wall| [wall.min.x, wall.min.y, wall.max.x, wall.max.y]);
         let entries = walls.chain(edges).filter_map(|[left, top, right, bottom]| {
-            // When the ray crosses each side. One that runs along a side gives NaN, and does not enter.
-            let [low, high] = [Point::new(left, top), Point::new(right, bottom)].map(|corner| (corner - start) / way);
-            let (near, leave) = (low.min(high), low.max(high).min_element());
-            let (enter, axis) = if near.x >= near.y { (near.x, Point::X) } else { (near.y, Point::Y) };
+            // When the ray crosses each side. One that runs along a side gives NaN, and does not
+            // enter.
+            let [low, high] = [Point::new(left, top), Point::new(right, bottom)]
+                .map(|corner| (corner - start) / way);
+            let near = low.min(high);
+            let leave = low.max(high).min_element();
+            let (enter, axis) =
+                if near.x >= near.y { (near.x, Point::X) } else { (near.y, Point::Y) };
             let normal = if enter < 0.0 { Point::ZERO } else { -axis * way.signum() };
-            let enters = !low.is_nan() && !high.is_nan() && enter < leave && leave > 0.0 && enter <= 1.0;
+            let enters =
+                !low.is_nan() && !high.is_nan() && enter < leave && leave > 0.0 && enter <= 1.0;
             enters.then_some((enter.max(0.0), normal))
         });
         let (fraction, normal) = entries.min_by(|a, b| a.0.total_cmp(&b.0))?;
-        Some(Hit { at: (start + way * fraction).into(), normal: normal.into(), distance: way.length() * fraction })
+        Some(Hit {
+            at: (start + way * fraction).into(),
+            normal: normal.into(),
+            distance: way.length() * fraction,
+        })
     }
 
     pub fn within(centre: Vec2, radius: f32, component: u32, limit: u32) -> Vec<Neighbour> {
-        let (among, (placed, points)) =
-            (entities::all(component).0, entities::all(index(Kind::Component, Position::NAME)));
-        let placed = placed.into_iter().zip(points.chunks_exact(2).map(|words| Position::load(words).at));
+        let among = entities::all(component).0;
+        let (placed, points) = entities::all(index(Kind::Component, Position::NAME));
+        let placed =
+            placed.into_iter().zip(points.chunks_exact(2).map(|words| Position::load(words).at));
         let distance = |at: &Point| at.distance_squared(centre.into());
-        let mut found: Vec<_> =
-            placed.filter(|(id, at)| among.contains(id) && distance(at) <= radius * radius).collect();
+        let mut found: Vec<_> = placed
+            .filter(|(id, at)| among.contains(id) && distance(at) <= radius * radius)
+            .collect();
         found.sort_by(|a, b| distance(&a.1).total_cmp(&distance(&b.1)));
-        found.into_iter().take(limit as usize).map(|(entity, at)| Neighbour { entity, at: at.into() }).collect()
+        found
+            .into_iter()
+            .take(limit as usize)
+            .map(|(entity, at)| Neighbour { entity, at: at.into() })
+            .collect()
     }
 }
 
@@ -210,7 +271,9 @@ pub mod players {
     }
 
     pub fn operating(index: u32) -> Vec<u32> {
-        (0..with(|state| state.players.len()) as u32).filter(|seat| control(*seat, index).active).collect()
+        (0..with(|state| state.players.len()) as u32)
+            .filter(|seat| control(*seat, index).active)
+            .collect()
     }
 
     pub fn drive(seat: u32, control: u32, driven: ControlState) {
@@ -230,7 +293,9 @@ pub mod referee {
     }
 
     pub fn finish(ranks: &[u32]) {
-        with(|state| _ = state.power(Powers::REFEREE, "referee").ranks.get_or_insert(ranks.to_vec()));
+        with(|state| {
+            _ = state.power(Powers::REFEREE, "referee").ranks.get_or_insert(ranks.to_vec())
+        });
     }
 }
 

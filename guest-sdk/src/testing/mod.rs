@@ -18,9 +18,10 @@
 //! assert_eq!(game.applied::<Hurt>()[0].amount, 5);
 //! ```
 //!
-//! It keeps the host's order of stages and effects, and panics where the host would find a fault of access. No other
-//! script is in it, so nothing moves or loses health unless this one makes it. It has no fuel or rollback, which
-//! `retick check` tries, and what a player saw is always the last frame. A thread has one such match at a time.
+//! It keeps the host's order of stages and effects, and panics where the host would find a fault of
+//! access. No other script is in it, so nothing moves or loses health unless this one makes it. It
+//! has no fuel or rollback, which `retick check` tries, and what a player saw is always the last
+//! frame. A thread has one such match at a time.
 
 pub(crate) mod imports;
 mod state;
@@ -33,11 +34,12 @@ use crate::bindings::{players, space, types};
 use crate::common::{Actor, Body, Owner, Position};
 use crate::rules::Runner;
 use crate::{
-    Component, Control, ControlState, Duration, Effect, Entity, Event, Parameter, ParameterType, Player, Rect, Row,
-    Rules, Seat, Stage, Tick, Vec2, parameter, random, registry, time,
+    Component, Control, ControlState, Duration, Effect, Entity, Event, Parameter, ParameterType,
+    Player, Rect, Row, Rules, Seat, Stage, Tick, Vec2, parameter, random, registry, time,
 };
 
-/// A match of one script, with two seats on teams of their own, 16 ms frames and an empty map of 40 by 40.
+/// A match of one script, with two seats on teams of their own, 16 ms frames and an empty map of 40
+/// by 40.
 pub struct TestMatch {
     runners: Vec<Runner>,
     /// Its state is the thread's.
@@ -85,7 +87,11 @@ impl TestMatch {
     }
 
     /// Sets a parameter, as a variant file would.
-    pub fn parameter<T: ParameterType>(&mut self, parameter: Parameter<T>, value: T::Literal) -> &mut Self {
+    pub fn parameter<T: ParameterType>(
+        &mut self,
+        parameter: Parameter<T>,
+        value: T::Literal,
+    ) -> &mut Self {
         let index = registry::index(registry::Kind::Parameter, parameter.name);
         with(|state| state.manifest.parameters[index as usize].default = T::to_value(value));
         self
@@ -94,14 +100,18 @@ impl TestMatch {
     /// Adds a wall to the map.
     pub fn wall(&mut self, wall: Rect) -> &mut Self {
         crate::space::forget_map();
-        with(|state| state.terrain.walls.push(types::Rect { min: wall.min.into(), max: wall.max.into() }));
+        with(|state| {
+            state.terrain.walls.push(types::Rect { min: wall.min.into(), max: wall.max.into() })
+        });
         self
     }
 
     /// Adds a marker to the map.
     pub fn marker(&mut self, name: &str, at: Vec2) -> &mut Self {
         crate::space::forget_map();
-        with(|state| state.terrain.markers.push(space::Marker { name: name.into(), at: at.into() }));
+        with(|state| {
+            state.terrain.markers.push(space::Marker { name: name.into(), at: at.into() })
+        });
         self
     }
 
@@ -110,9 +120,11 @@ impl TestMatch {
         Entity(with(State::spawn))
     }
 
-    /// Creates an [`Actor`] of a seat, with a [`Position`], an [`Owner`] and a [`Body`] of radius 0.5.
+    /// Creates an [`Actor`] of a seat, with a [`Position`], an [`Owner`] and a [`Body`] of radius
+    /// 0.5.
     pub fn actor(&mut self, seat: Seat, at: Vec2) -> Entity {
-        let (entity, team) = (self.spawn(), with(|state| state.players[seat.0 as usize].team));
+        let entity = self.spawn();
+        let team = with(|state| state.players[seat.0 as usize].team);
         self.set(entity, Actor).set(entity, Position { at }).set(entity, Owner { seat, team });
         self.set(entity, Body { radius: 0.5 });
         entity
@@ -143,10 +155,15 @@ impl TestMatch {
         self
     }
 
-    /// Operates a control. A press or a drag lasts for one frame, and the others until they are changed.
+    /// Operates a control. A press or a drag lasts for one frame, and the others until they are
+    /// changed.
     pub fn operate(&mut self, seat: Seat, control: Control, state: ControlState) -> &mut Self {
         let index = registry::index(registry::Kind::Control, control.name);
-        let raw = players::ControlState { active: state.active, at: state.at.into(), origin: state.origin.into() };
+        let raw = players::ControlState {
+            active: state.active,
+            at: state.at.into(),
+            origin: state.origin.into(),
+        };
         with(|state| state.controls.insert((seat.0, index), raw));
         self
     }
@@ -158,7 +175,10 @@ impl TestMatch {
     pub fn step(&mut self) -> &mut Self {
         use Stage::*;
         let tick = self.tick().0;
-        for stage in [Setup, Input, Act, Motion, Adjust, Resolve, React, Show].into_iter().skip(usize::from(tick > 0)) {
+        for stage in [Setup, Input, Act, Motion, Adjust, Resolve, React, Show]
+            .into_iter()
+            .skip(usize::from(tick > 0))
+        {
             for system in with(|state| state.open(stage)) {
                 let (entities, columns) = with(|state| state.begin_call(system));
                 time::begin_call(tick);

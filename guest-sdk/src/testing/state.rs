@@ -57,7 +57,9 @@ pub fn install(state: State) {
 }
 
 pub fn with<R>(act: impl FnOnce(&mut State) -> R) -> R {
-    STATE.with_borrow_mut(|state| act(state.as_mut().expect("outside WebAssembly, a script needs a `TestMatch`")))
+    STATE.with_borrow_mut(|state| {
+        act(state.as_mut().expect("outside WebAssembly, a script needs a `TestMatch`"))
+    })
 }
 
 fn initial(fields: &[Field]) -> Vec<u32> {
@@ -67,8 +69,12 @@ fn initial(fields: &[Field]) -> Vec<u32> {
 impl State {
     pub fn new(manifest: Manifest) -> Self {
         let singletons = manifest.components.iter().filter(|component| component.singleton);
-        let columns = singletons.map(|it| (it.name.clone(), [(Entity::MATCH.0, initial(&it.fields))].into())).collect();
-        let starts = (0..64u8).map(|seat| (vec2((seat % 8).into(), (seat / 8).into()) * 5.0 + 2.5).into()).collect();
+        let columns = singletons
+            .map(|it| (it.name.clone(), [(Entity::MATCH.0, initial(&it.fields))].into()))
+            .collect();
+        let starts = (0..64u8)
+            .map(|seat| (vec2((seat % 8).into(), (seat / 8).into()) * 5.0 + 2.5).into())
+            .collect();
         let terrain = space::Terrain {
             name: "test".into(),
             size: vec2(40.0, 40.0).into(),
@@ -115,10 +121,13 @@ impl State {
                 Stage::Adjust => queue.pending = take(&mut queue.posted),
                 Stage::Resolve => {
                     let effect = self.manifest.effects.iter().find(|effect| effect.name == *name);
-                    let most = effect.and_then(|it| Some(it.budget? as usize * initial(&it.fields).len()));
+                    let most =
+                        effect.and_then(|it| Some(it.budget? as usize * initial(&it.fields).len()));
                     queue.backlog.append(&mut queue.pending);
-                    queue.pending =
-                        queue.backlog.drain(..queue.backlog.len().min(most.unwrap_or(usize::MAX))).collect();
+                    queue.pending = queue
+                        .backlog
+                        .drain(..queue.backlog.len().min(most.unwrap_or(usize::MAX)))
+                        .collect();
                 }
                 Stage::React => {
                     queue.applied = take(&mut queue.pending);
@@ -127,28 +136,41 @@ impl State {
                 _ => {}
             }
         }
-        (0..self.manifest.systems.len()).filter(|system| self.manifest.systems[*system].stage == stage).collect()
+        (0..self.manifest.systems.len())
+            .filter(|system| self.manifest.systems[*system].stage == stage)
+            .collect()
     }
 
     /// The system's entities and columns.
     pub fn begin_call(&mut self, system: usize) -> (Vec<u32>, Vec<Vec<u32>>) {
         self.system = Some(system);
-        let (empty, components) = (Column::new(), &self.manifest.components);
-        let names = self.running().columns.iter().map(|column| &components[column.component as usize].name);
+        let empty = Column::new();
+        let components = &self.manifest.components;
+        let names =
+            self.running().columns.iter().map(|column| &components[column.component as usize].name);
         let columns: Vec<_> = names.map(|name| self.columns.get(name).unwrap_or(&empty)).collect();
-        let has_all = |entity: &u32| !columns.is_empty() && columns.iter().all(|column| column.contains_key(entity));
+        let has_all = |entity: &u32| {
+            !columns.is_empty() && columns.iter().all(|column| column.contains_key(entity))
+        };
         let entities: Vec<_> = self.alive.iter().copied().filter(has_all).collect();
-        let rows = |column: &&Column| entities.iter().flat_map(|entity| column[entity].clone()).collect();
+        let rows =
+            |column: &&Column| entities.iter().flat_map(|entity| column[entity].clone()).collect();
         let rows = columns.iter().map(rows).collect();
         (entities, rows)
     }
 
     pub fn end_call(&mut self, entities: &[u32], written: Vec<Vec<u32>>) {
-        let columns: Vec<_> = self.running().columns.iter().filter(|column| column.write).copied().collect();
-        for (column, words) in columns.into_iter().zip(written).filter(|(_, words)| !words.is_empty()) {
+        let columns: Vec<_> =
+            self.running().columns.iter().filter(|column| column.write).copied().collect();
+        for (column, words) in
+            columns.into_iter().zip(written).filter(|(_, words)| !words.is_empty())
+        {
             let name = &self.manifest.components[column.component as usize].name;
             let rows = words.chunks_exact(words.len() / entities.len()).map(<[u32]>::to_vec);
-            self.columns.entry(name.clone()).or_default().extend(entities.iter().copied().zip(rows));
+            self.columns
+                .entry(name.clone())
+                .or_default()
+                .extend(entities.iter().copied().zip(rows));
         }
         for ((name, entity), row) in take(&mut self.changes) {
             let column = self.columns.entry(name).or_default();
@@ -163,11 +185,14 @@ impl State {
     pub fn end_frame(&mut self) {
         for entity in take(&mut self.doomed) {
             self.alive.remove(&entity);
-            self.columns.values_mut().for_each(|column| _ = column.remove(&entity));
+            for column in self.columns.values_mut() {
+                column.remove(&entity);
+            }
         }
         self.controls.retain(|(seat, control), _| {
             let kind = self.manifest.controls[*control as usize].kind;
-            !self.players[*seat as usize].computer && !matches!(kind, ControlKind::Press | ControlKind::Drag)
+            !self.players[*seat as usize].computer
+                && !matches!(kind, ControlKind::Press | ControlKind::Drag)
         });
         self.last_frame = self.columns.clone();
         self.tick += 1;

@@ -27,12 +27,17 @@ async fn hop(me: Caster) {
 #[test]
 fn an_ability_meets_walls_and_foes() {
     let mut game = TestMatch::new(hopping);
-    game.seats(&[0, 0, 1]).parameter(REACH, 30.0).wall(Rect { min: vec2(10.0, 0.0), max: vec2(11.0, 9.0) });
-    let [me, _mate, far, near] =
-        [(0, 2.0), (1, 9.0), (2, 12.0), (2, 8.0)].map(|(seat, x)| game.actor(Seat(seat), vec2(x, 5.0)));
+    game.seats(&[0, 0, 1])
+        .parameter(REACH, 30.0)
+        .wall(Rect { min: vec2(10.0, 0.0), max: vec2(11.0, 9.0) });
+    let [me, _mate, far, near] = [(0, 2.0), (1, 9.0), (2, 12.0), (2, 8.0)]
+        .map(|(seat, x)| game.actor(Seat(seat), vec2(x, 5.0)));
     game.operate(Seat(0), HOP, ControlState::DOWN).run_for(secs(1));
     assert_eq!(game.get(me), Some(Position { at: vec2(9.5, 5.0) }));
-    assert_eq!(game.applied::<Hurt>().iter().map(|hurt| hurt.target).collect::<Vec<_>>(), [near, far]);
+    assert_eq!(
+        game.applied::<Hurt>().iter().map(|hurt| hurt.target).collect::<Vec<_>>(),
+        [near, far]
+    );
     assert_eq!(game.log(), ["ended on 2"]);
 }
 
@@ -47,7 +52,9 @@ fn a_cast_is_cancelled_with_its_actor_and_may_outlast_the_test() {
 #[test]
 fn effects_keep_their_budget_and_despawning_waits() {
     let mut game = TestMatch::new(|rules| {
-        let crumble = |world: World| world.applied::<Crack>().iter().for_each(|crack| world.despawn(crack.source));
+        let crumble = |world: World| {
+            world.applied::<Crack>().iter().for_each(|crack| world.despawn(crack.source))
+        };
         rules.system("crumble", crumble).stage(Stage::React).observes::<Crack>().despawns();
     });
     let [first, second] = [game.spawn(), game.spawn()];
@@ -60,7 +67,9 @@ fn effects_keep_their_budget_and_despawning_waits() {
 #[should_panic = "the system `peek` has not declared that it may write the component `body`"]
 fn undeclared_access_fails_the_test() {
     let mut game = TestMatch::new(|rules| {
-        rules.system("peek", |world: World| world.set(Entity::default(), Body::default())).reads::<Body>();
+        rules
+            .system("peek", |world: World| world.set(Entity::default(), Body::default()))
+            .reads::<Body>();
     });
     game.step();
 }

@@ -5,12 +5,12 @@ use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use retick_testkit::fixtures::repository;
+use retick_testkit::load::{Rig, kib};
+use retick_testkit::timing::fresh;
 use serde_json::json;
 
 use crate::CONFIG;
-use crate::rig::{Rig, kib};
-use crate::shared::fresh;
-use crate::support::repository;
 
 const ROUND: Duration = Duration::from_secs(1);
 const ROUNDS_PER_SWAP: usize = 5;
@@ -19,19 +19,28 @@ const ROUNDS_PER_SWAP: usize = 5;
 const PARTS: usize = 5;
 
 /// Each with how much it may rise: by so much, and by this share.
-const GAUGES: [(&str, usize, f64); 4] =
-    [("KiB of memory", 4096, 0.1), ("mappings", 50, 0.1), ("descriptors", 10, 0.0), ("threads", 2, 0.0)];
+const GAUGES: [(&str, usize, f64); 4] = [
+    ("KiB of memory", 4096, 0.1),
+    ("mappings", 50, 0.1),
+    ("descriptors", 10, 0.0),
+    ("threads", 2, 0.0),
+];
 
 /// It has so many matches of computer players, and about as many players.
 pub fn run(computers: usize, length: Duration) {
     let script = fs::read(repository().join("host/assets/scripts/grapple.wasm")).unwrap();
     let rig = Rig::start(CONFIG, &[("hooked", &script)]);
-    let (seconds, half) = (length.as_secs() + 1, computers.div_ceil(2));
-    let load = rig
-        .load(&format!("--variant hooked --pages {half} --peers {half} --full-peers 1 --stay 8 --seconds {seconds}"));
-    let mut running: VecDeque<_> = (0..computers).map(|seed| rig.launch("hooked", seed).unwrap()).collect();
+    let seconds = length.as_secs() + 1;
+    let half = computers.div_ceil(2);
+    let load = rig.load(&format!(
+        "--variant hooked --pages {half} --peers {half} --full-peers 1 --stay 8 --seconds {seconds}"
+    ));
+    let mut running: VecDeque<_> =
+        (0..computers).map(|seed| rig.launch("hooked", seed).unwrap()).collect();
 
-    let (began, mut samples, mut swaps) = (Instant::now(), Vec::new(), 0);
+    let began = Instant::now();
+    let mut samples = Vec::new();
+    let mut swaps = 0;
     while began.elapsed() < length {
         let round = samples.len();
         rig.end(&running.pop_front().unwrap());
@@ -39,7 +48,8 @@ pub fn run(computers: usize, length: Duration) {
         if round % ROUNDS_PER_SWAP == 0 {
             rig.upload("hooked.wasm", fresh(&script)).unwrap();
             let plans = rig.post("plan", json!({})).unwrap();
-            let plans: Vec<_> = plans["matches"].as_array().unwrap().iter().map(|plan| &plan["id"]).collect();
+            let plans: Vec<_> =
+                plans["matches"].as_array().unwrap().iter().map(|plan| &plan["id"]).collect();
             rig.post("swap", json!({ "plans": plans })).unwrap();
             swaps += 1;
         }
@@ -47,9 +57,11 @@ pub fn run(computers: usize, length: Duration) {
         samples.push(sample(&rig));
     }
 
-    let ((status, summary), metrics) = (load.finish(), rig.metrics());
+    let (status, summary) = load.finish();
+    let metrics = rig.metrics();
     let swapped = rig.log().matches("its scripts were swapped").count();
-    let (matches, seats) = (metrics["matches_started_total"], &summary["seats"]);
+    let matches = metrics["matches_started_total"];
+    let seats = &summary["seats"];
     println!(
         "soak: {} s, {matches} matches, {seats} seats taken, {swaps} versions swapped in {swapped} times",
         length.as_secs()
@@ -66,14 +78,23 @@ pub fn run(computers: usize, length: Duration) {
         println!("  {name}: {medians:?}");
         medians[PARTS - 1] > slack + (medians[1] as f64 * (1.0 + share)) as usize
     };
-    let grown: Vec<_> = GAUGES.into_iter().enumerate().filter(has_grown).map(|(_, (name, ..))| name).collect();
+    let grown: Vec<_> =
+        GAUGES.into_iter().enumerate().filter(has_grown).map(|(_, (name, ..))| name).collect();
     assert!(grown.is_empty(), "these keep growing: {grown:?}");
-    assert!(status == 0 && swapped >= swaps * computers / 2, "the players or the swaps failed: {summary}");
+    assert!(
+        status == 0 && swapped >= swaps * computers / 2,
+        "the players or the swaps failed: {summary}"
+    );
     assert_eq!([metrics["script_faults_total"], metrics["desyncs_total"]], [0.0; 2]);
     println!("  nothing keeps growing");
 }
 
 fn sample(rig: &Rig) -> [usize; 4] {
     let descriptors = fs::read_dir(format!("/proc/{}/fd", rig.child.id())).unwrap().count();
-    [kib(&rig.proc("smaps_rollup"), "Pss"), rig.proc("maps").lines().count(), descriptors, rig.threads().len()]
+    [
+        kib(&rig.proc("smaps_rollup"), "Pss"),
+        rig.proc("maps").lines().count(),
+        descriptors,
+        rig.threads().len(),
+    ]
 }

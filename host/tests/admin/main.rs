@@ -2,15 +2,8 @@
 
 #![cfg(feature = "server")]
 
-#[allow(dead_code)]
-#[path = "../server/harness.rs"]
-mod harness;
-#[path = "../engine/support.rs"]
-mod support;
-
 #[cfg(unix)]
 mod compiling;
-mod depot;
 mod guard;
 #[cfg(target_os = "linux")]
 mod leaks;

@@ -4,11 +4,10 @@ use std::fs;
 use std::path::Path;
 
 use retick::Library;
+use retick_testkit::fixtures::{ENGINE, YARD, assert_contains};
+use retick_testkit::server::{printed, retick, until, write};
+use retick_testkit::watched_server::{PROBED, WatchedServer, probe};
 use serde_json::json;
-
-use crate::depot::{Depot, PROBED, probe};
-use crate::harness::{printed, retick, until, write};
-use crate::support::{ENGINE, YARD, assert_contains};
 
 const MANIFEST: &str = "[project]\nname = 'probe'\nlanguage = 'c'\n";
 
@@ -20,7 +19,8 @@ fn try_pack(project: &Path, keys: &str, word: &str) -> (i32, String) {
 }
 
 fn pack(project: &Path, version: &str, word: &str) -> Vec<u8> {
-    let (status, text) = try_pack(project, &format!("version = '{version}'\nlicence = 'MIT'"), word);
+    let (status, text) =
+        try_pack(project, &format!("version = '{version}'\nlicence = 'MIT'"), word);
     assert_eq!(status, 0, "{text}");
     fs::read(project.join("target/probe.rtpack")).unwrap()
 }
@@ -38,8 +38,8 @@ pub fn by_hand(label: &str, files: &[(&str, &[u8])]) -> Vec<u8> {
 
 #[test]
 fn a_pack_is_dropped_in_upgraded_reverted_and_removed_as_one() {
-    let depot = Depot::start(&[]);
-    let project = depot.path("project");
+    let server = WatchedServer::start(&[]);
+    let project = server.path("project");
     for (path, text) in [
         ("variants/probed.toml", PROBED),
         ("maps/yard.toml", YARD),
@@ -52,29 +52,35 @@ fn a_pack_is_dropped_in_upgraded_reverted_and_removed_as_one() {
     assert_eq!(first, pack(&project, "1.0.0", "one"));
     let unpacked = zstd::decode_all(&first[..]).unwrap();
     let mut archive = tar::Archive::new(&unpacked[..]);
-    let paths: Vec<_> =
-        archive.entries().unwrap().map(|entry| entry.unwrap().path().unwrap().display().to_string()).collect();
-    assert_eq!(paths, ["pack.toml", "LICENSE", "maps/yard.toml", "probe.wasm", "variants/probed.toml"]);
+    let paths: Vec<_> = archive
+        .entries()
+        .unwrap()
+        .map(|entry| entry.unwrap().path().unwrap().display().to_string())
+        .collect();
+    assert_eq!(
+        paths,
+        ["pack.toml", "LICENSE", "maps/yard.toml", "probe.wasm", "variants/probed.toml"]
+    );
 
-    depot.put("probe.rtpack", &first);
-    depot.await_use("pack/probe", &first);
-    let label = depot.file("pack/probe")["label"].clone();
+    server.put("probe.rtpack", &first);
+    server.await_use("pack/probe", &first);
+    let label = server.file("pack/probe")["label"].clone();
     assert_eq!(
         [&label["version"], &label["licence"], &label["requires"]["scripts"]],
         [&json!("1.0.0"), &json!("MIT"), &json!(["arena"])]
     );
-    assert!(Library::load(&ENGINE, &[depot.path("mods")]).unwrap().variant("probed").is_ok());
+    assert!(Library::load(&ENGINE, &[server.path("mods")]).unwrap().variant("probed").is_ok());
 
     fs::remove_file(project.join("maps/yard.toml")).unwrap();
-    depot.upload("probe%20(1).rtpack", pack(&project, "1.1.0", "two")).unwrap();
-    assert!(depot.file("map/yard").is_null());
-    let _page = depot.play("Ann", "probed");
-    depot.await_log("probe says two.");
+    server.upload("probe%20(1).rtpack", pack(&project, "1.1.0", "two")).unwrap();
+    assert!(server.file("map/yard").is_null());
+    let _page = server.play("Ann", "probed");
+    server.await_log("probe says two.");
 
-    depot.order(&["revert", "probe"]);
-    assert_eq!(depot.file("map/yard")["pack"], "probe");
-    fs::remove_file(depot.path("mods/probe.rtpack")).unwrap();
-    until("it has gone", || depot.variant("probed").is_null().then_some(()));
+    server.order(&["revert", "probe"]);
+    assert_eq!(server.file("map/yard")["pack"], "probe");
+    fs::remove_file(server.path("mods/probe.rtpack")).unwrap();
+    until("it has gone", || server.variant("probed").is_null().then_some(()));
 }
 
 #[test]
@@ -92,8 +98,9 @@ fn a_project_that_is_not_fit_is_not_packed() {
 
 #[test]
 fn a_pack_that_does_not_fit_is_refused_whole() {
-    let depot = Depot::start(&[]);
-    let (script, label) = (probe("one"), "[pack]\nname = 'a'\n");
+    let server = WatchedServer::start(&[]);
+    let script = probe("one");
+    let label = "[pack]\nname = 'a'\n";
     let good = by_hand(label, &[("probe.wasm", &script)]);
     let needing = |what: &str| by_hand(&format!("{label}[pack.requires]\n{what}"), &[]);
     let bomb = zstd::encode_all(std::io::Read::take(std::io::repeat(0), 257 << 20), 1).unwrap();
@@ -105,20 +112,29 @@ fn a_pack_that_does_not_fit_is_refused_whole() {
             "it needs a script, but there is no script `grapel`; did you mean `grapple`?",
         ),
         (needing("retick = '99.0'"), "it needs Retick 99.0 or later"),
-        (by_hand(&format!("version = 2\n{label}"), &[]), "a.rtpack/pack.toml:1: the file is of version 2"),
+        (
+            by_hand(&format!("version = 2\n{label}"), &[]),
+            "a.rtpack/pack.toml:1: the file is of version 2",
+        ),
         (by_hand("[pack]\nname = '../a'", &[]), "the name `../a` is not"),
-        (by_hand(label, &[("probe.wasm", &script), ("maps/bad.toml", b"size = 1")]), "a.rtpack/maps/bad.toml:1"),
+        (
+            by_hand(label, &[("probe.wasm", &script), ("maps/bad.toml", b"size = 1")]),
+            "a.rtpack/maps/bad.toml:1",
+        ),
         (
             by_hand(label, &[("variants/v.toml", PROBED.as_bytes())]),
             "a.rtpack/variants/v.toml:2: there is no script `probe`",
         ),
     ] {
-        assert_contains(&depot.upload("a.rtpack", bytes).unwrap_err(), why);
-        assert!(depot.file("script/probe").is_null());
+        assert_contains(&server.upload("a.rtpack", bytes).unwrap_err(), why);
+        assert!(server.file("script/probe").is_null());
     }
-    depot.upload("a.rtpack", good).unwrap();
+    server.upload("a.rtpack", good).unwrap();
     for name in ["0", "b"] {
         let rival = by_hand(&format!("[pack]\nname = '{name}'"), &[("probe.wasm", &probe("two"))]);
-        assert_contains(&depot.upload("rival.rtpack", rival).unwrap_err(), "has another probe.wasm; remove one");
+        assert_contains(
+            &server.upload("rival.rtpack", rival).unwrap_err(),
+            "has another probe.wasm; remove one",
+        );
     }
 }

@@ -10,7 +10,8 @@ fn with(variant: &str) -> Plan<'_> {
 
 #[test]
 fn a_hook_flies_to_a_wall_and_pulls_on_a_rope() {
-    let mut bout = Plan { map: "walls = [[2, 1, 6, 1]]", ..with("abilities = ['grapple']") }.begin();
+    let mut bout =
+        Plan { map: "walls = [[2, 1, 6, 1]]", ..with("abilities = ['grapple']") }.begin();
     bout.press(0, "grapple", [5.0, 9.0]);
     bout.run(12);
     let [rope] = bout.entities("view.line")[..] else { panic!("there should be one rope") };

@@ -12,7 +12,8 @@ fn play_out(bout: &mut Bout) {
         frame += 20;
         for (seat, (anchor, since)) in anchors.iter_mut().enumerate() {
             if distance(*anchor, bout.position(seat)) > 1.5 || bout.health(seat) == 0 {
-                (*anchor, *since) = (bout.position(seat), frame);
+                *anchor = bout.position(seat);
+                *since = frame;
             }
             assert!(frame - *since < 500, "seat {seat} is stuck at {anchor:?} in frame {frame}");
         }
@@ -24,7 +25,8 @@ fn every_mode_finishes(map: &str) {
         let variant = "parameters.arena.score-limit = 4";
         let mut bout = Plan { teams, variant, built_in_map: Some(map), ..Plan::default() }.launch();
         play_out(&mut bout);
-        let winners: Vec<_> = (0..teams.len()).filter(|team| bout.ranks().unwrap()[*team] == 0).collect();
+        let winners: Vec<_> =
+            (0..teams.len()).filter(|team| bout.ranks().unwrap()[*team] == 0).collect();
         assert_eq!(winners.len(), 1, "{teams:?}");
         assert!(bout.board()[winners[0]].ends_with(" 4"), "{teams:?}: {:?}", bout.board());
     }
@@ -48,7 +50,8 @@ fn every_mode_finishes_on_canyon() {
 #[test]
 fn bots_use_every_ability_an_add_ons_too() {
     let variant = "abilities = ['grapple', 'lifesteal']\nparameters.arena.score-limit = 5";
-    let mut bout = Plan { teams: &[1; 4], variant, built_in_map: Some("canyon"), ..Plan::default() }.launch();
+    let mut bout =
+        Plan { teams: &[1; 4], variant, built_in_map: Some("canyon"), ..Plan::default() }.launch();
     play_out(&mut bout);
     for ability in ["shoot", "rocket", "dash", "heal", "grapple"] {
         assert!(bout.count(&format!("ability.{ability}")) >= 2, "{ability}");
@@ -74,7 +77,8 @@ fn a_bot_walled_off_from_its_foe_does_not_fault() {
 /// where the bot was a tenth of a second ago. Gives their scores.
 fn against_a_newcomer(skill: &str) -> [u32; 2] {
     let variant = format!("[parameters]\n{skill}\narena.time-limit = 120\narena.score-limit = 100");
-    let mut bout = Plan { variant: &variant, built_in_map: Some("foundry"), ..Plan::default() }.launch();
+    let mut bout =
+        Plan { variant: &variant, built_in_map: Some("foundry"), ..Plan::default() }.launch();
     bout.join(0, "Newcomer");
     while bout.ranks().is_none() {
         bout.run(8);
@@ -82,7 +86,9 @@ fn against_a_newcomer(skill: &str) -> [u32; 2] {
         bout.run(6);
         bout.fire(0, "shoot", seen);
     }
-    [0, 1].map(|team| bout.row(bout.entities("arena.team")[team], "arena.team").uint("score").unwrap())
+    [0, 1].map(|team| {
+        bout.row(bout.entities("arena.team")[team], "arena.team").uint("score").unwrap()
+    })
 }
 
 #[test]

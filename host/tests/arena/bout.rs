@@ -2,9 +2,10 @@
 
 use std::sync::LazyLock;
 
-use retick::{Action, Entity, Entry, Event, FrameLog, Input, Library, Match, MatchOptions, Point, Row, Seat};
-
-use crate::support::{ENGINE, Folder};
+use retick::{
+    Action, Entity, Entry, Event, FrameLog, Input, Library, Match, MatchOptions, Point, Row, Seat,
+};
+use retick_testkit::fixtures::{ENGINE, Folder};
 
 pub type Spot = [f32; 2];
 
@@ -48,15 +49,22 @@ impl Plan<'_> {
         // The engine keeps a compiled script only while something uses it.
         BUILT_IN.variant("arena-hooks").unwrap();
         let spare = [[38.0, 18.0]; 8];
-        let starts: Vec<Spot> = self.starts.iter().chain(&spare[self.starts.len()..]).copied().collect();
+        let starts: Vec<Spot> =
+            self.starts.iter().chain(&spare[self.starts.len()..]).copied().collect();
         let map = format!("size = [40, 20]\nstarts = {starts:?}\n{}", self.map);
-        let variant =
-            format!("script = 'arena'\nmaps = ['{}']\n{}", self.built_in_map.unwrap_or("range"), self.variant);
-        let library = Folder::new(self.fixtures, &variant).with("maps/range.toml", map).library(&ENGINE);
+        let variant = format!(
+            "script = 'arena'\nmaps = ['{}']\n{}",
+            self.built_in_map.unwrap_or("range"),
+            self.variant
+        );
+        let library =
+            Folder::new(self.fixtures, &variant).with("maps/range.toml", map).library(&ENGINE);
         let variant = library.variant("test").unwrap();
-        let line_up = variant.line_ups().iter().find(|line_up| line_up.teams == self.teams).unwrap();
+        let line_up =
+            variant.line_ups().iter().find(|line_up| line_up.teams == self.teams).unwrap();
         let launch = variant.launch(line_up, &variant.maps()[0], self.seed).unwrap();
-        let game = Match::new(&ENGINE, &launch, library.content(), MatchOptions::default()).unwrap();
+        let game =
+            Match::new(&ENGINE, &launch, library.content(), MatchOptions::default()).unwrap();
         let inputs = vec![Input::default(); launch.players.len()];
         Bout { game, next: FrameLog { inputs, entries: Vec::new() }, events: Vec::new() }
     }
@@ -121,8 +129,10 @@ impl Bout {
             let report = self.game.step(&self.next).unwrap();
             assert!(report.faults.is_empty(), "{:?}", report.faults);
             self.events.extend(report.events);
-            self.next =
-                FrameLog { inputs: self.next.inputs.iter().map(Input::repeated).collect(), entries: Vec::new() };
+            self.next = FrameLog {
+                inputs: self.next.inputs.iter().map(Input::repeated).collect(),
+                entries: Vec::new(),
+            };
         }
     }
 
@@ -203,7 +213,9 @@ impl Bout {
     /// The label and value of everything at one place on the screen.
     pub fn hud(&self, place: u32) -> Vec<String> {
         let rows = self.game.column("view.hud").unwrap().rows().map(|(_, row)| row);
-        let line = |row: Row| format!("{} {}", row.text("label").unwrap(), row.text("value").unwrap()).trim().into();
+        let line = |row: Row| {
+            format!("{} {}", row.text("label").unwrap(), row.text("value").unwrap()).trim().into()
+        };
         rows.filter(|row| row.uint("place") == Some(place)).map(line).collect()
     }
 

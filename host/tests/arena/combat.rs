@@ -45,7 +45,8 @@ fn a_shot_passes_a_team_mate_and_stops_at_the_first_foe() {
     assert_eq!(bout.healths(), [100, 100, 100, 88]);
 }
 
-/// Seat 1 walks for 12 frames, dashing in the last if asked. Seat 0 then shoots where it set out from.
+/// Seat 1 walks for 12 frames, dashing in the last if asked. Seat 0 then shoots where it set out
+/// from.
 fn shoot_at_the_past(behind: u8, dash: bool) -> u32 {
     let mut bout = Plan::default().begin();
     bout.hold(1, "move", [0.0, 1.0]);
@@ -93,11 +94,16 @@ fn a_rocket_flies_then_hurts_and_throws_its_victim() {
 
 #[test]
 fn a_blast_fades_with_distance_and_spares_friends_and_the_sheltered() {
-    let (friends, foes) =
-        ([[5.0, 10.0], [13.0, 11.0], [1.0, 1.0], [2.0, 1.0]], [[13.0, 9.2], [13.0, 12.0], [13.0, 13.1], [15.0, 10.0]]);
+    let friends = [[5.0, 10.0], [13.0, 11.0], [1.0, 1.0], [2.0, 1.0]];
+    let foes = [[13.0, 9.2], [13.0, 12.0], [13.0, 13.1], [15.0, 10.0]];
     let starts: Vec<_> = friends.into_iter().zip(foes).flat_map(<[_; 2]>::from).collect();
-    let mut bout =
-        Plan { teams: &[4, 4], starts: &starts, map: "walls = [[14, 9, 0.2, 2]]", ..Plan::default() }.begin();
+    let mut bout = Plan {
+        teams: &[4, 4],
+        starts: &starts,
+        map: "walls = [[14, 9, 0.2, 2]]",
+        ..Plan::default()
+    }
+    .begin();
     blast(&mut bout, VICTIM);
     assert_eq!(bout.healths(), [100, 100, 100, 100, 55, 70, 100, 100]);
     assert_eq!(bout.velocity(1), [0.0, 0.0]);

@@ -6,5 +6,3 @@ mod bout;
 mod combat;
 mod movement;
 mod rounds;
-#[path = "../engine/support.rs"]
-mod support;

@@ -65,7 +65,9 @@ fn a_dash_follows_the_stick_or_else_the_aim_and_then_cools_down() {
 #[test]
 fn a_dash_does_not_pass_through_a_thin_wall_at_any_frame_length() {
     for frame_ms in [7, 16, 50, 250] {
-        let mut bout = Plan { map: WALL, variant: &format!("frame_ms = {frame_ms}"), ..Plan::default() }.begin();
+        let mut bout =
+            Plan { map: WALL, variant: &format!("frame_ms = {frame_ms}"), ..Plan::default() }
+                .begin();
         bout.hold(0, "move", [1.0, 0.0]);
         bout.press(0, "dash", [30.0, 10.0]);
         bout.run(40);
@@ -76,14 +78,16 @@ fn a_dash_does_not_pass_through_a_thin_wall_at_any_frame_length() {
 #[test]
 fn short_frames_play_like_long_ones() {
     let play = |frame_ms: u32| {
-        let mut bout = Plan { variant: &format!("frame_ms = {frame_ms}"), ..Plan::default() }.begin();
+        let mut bout =
+            Plan { variant: &format!("frame_ms = {frame_ms}"), ..Plan::default() }.begin();
         bout.hold(0, "aim", [13.0, 10.0]);
         bout.hold(0, "shoot", [0.0; 2]);
         bout.hold(1, "move", [1.0, 0.0]);
         bout.run(784 / frame_ms);
         (bout.health(1), bout.position(1)[0])
     };
-    let (long, short) = (play(16), play(7));
+    let long = play(16);
+    let short = play(7);
     assert_eq!((long.0, short.0), (52, 52));
     assert!((long.1 - 18.1).abs() < 0.05 && (short.1 - 18.1).abs() < 0.05, "{long:?} {short:?}");
 }

@@ -12,9 +12,14 @@ fn the_variants_offer_their_line_ups_on_three_maps() {
         let variant = BUILT_IN.variant(name).unwrap();
         assert_eq!(variant.maps().len(), 3);
         assert!(variant.drop_in());
-        variant.line_ups().iter().map(|line_up| (line_up.mode, line_up.teams.iter().sum())).collect::<Vec<(_, u32)>>()
+        variant
+            .line_ups()
+            .iter()
+            .map(|line_up| (line_up.mode, line_up.teams.iter().sum()))
+            .collect::<Vec<(_, u32)>>()
     };
-    let (duel, teams) = ([(Mode::Duel, 2)], [4, 6, 8].map(|size| (Mode::Teams, size)));
+    let duel = [(Mode::Duel, 2)];
+    let teams = [4, 6, 8].map(|size| (Mode::Teams, size));
     let all = [&duel[..], &[3, 4, 5, 6, 7, 8].map(|size| (Mode::Ffa, size)), &teams].concat();
     assert_eq!(offered("arena"), all);
     assert_eq!(offered("arena-hooks"), all);
@@ -137,7 +142,8 @@ fn play_goes_on_after_the_finish_with_the_scores_frozen() {
 #[test]
 fn the_time_limit_gives_the_leader_the_win_or_calls_a_draw() {
     for (shots, ranks, verdict) in [(9, [0, 1], "P0 wins"), (8, [0, 0], "A draw")] {
-        let mut bout = Plan { variant: "parameters.arena.time-limit = 4", ..Plan::default() }.begin();
+        let mut bout =
+            Plan { variant: "parameters.arena.time-limit = 4", ..Plan::default() }.begin();
         bout.shoot(0, 1, shots);
         assert_eq!(bout.game.progress(), (shots * 15) as f32 / 250.0);
         assert_eq!(shots * 15 + bout.run_until(250, |bout| bout.ranks().is_some()), 250);
@@ -167,8 +173,12 @@ fn team_mates_start_apart_in_a_box_that_is_too_tight_for_them() {
     let map = "start_boxes = [[0, 0, 0.2, 0.2], [30, 10, 0.5, 0.5]]\nwalls = [[31, 0, 1, 15]]";
     let bout = Plan { teams: &[4, 4], map, ..Plan::default() }.begin();
     for seat in 0..8 {
-        let ([x, y], middle) = (bout.position(seat), [[0.1, 0.1], [30.25, 10.25]][seat / 4]);
-        assert!(distance([x, y], middle) < 4.0 && x >= 0.5 && y >= 0.5 && !(30.5..32.5).contains(&x), "{x}, {y}");
+        let [x, y] = bout.position(seat);
+        let middle = [[0.1, 0.1], [30.25, 10.25]][seat / 4];
+        assert!(
+            distance([x, y], middle) < 4.0 && x >= 0.5 && y >= 0.5 && !(30.5..32.5).contains(&x),
+            "{x}, {y}"
+        );
         assert!((0..seat).all(|other| distance([x, y], bout.position(other)) >= 0.99));
     }
 }

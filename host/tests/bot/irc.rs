@@ -2,10 +2,10 @@
 
 use std::fs;
 
+use retick_testkit::ngircd::{Ngircd, PASSWORD};
+use retick_testkit::server::{Server, retick};
 use serde_json::{Value, json};
 
-use crate::harness::{Server, retick};
-use crate::ngircd::{Ngircd, PASSWORD};
 use crate::support::*;
 
 fn serve(irc: &Ngircd, settings: &str) -> Server {
@@ -21,7 +21,9 @@ fn number(games: &str, name: &str) -> u32 {
 fn wishes_and_numbers_get_addresses_in_private_that_a_page_and_a_peer_can_use() {
     let irc = Ngircd::start();
     let server = serve(&irc, "queue.ready_check_ms = 600000");
-    let (mut ann, mut eve, mut bob) = (irc.join("Ann"), irc.join("Eve"), irc.connect("Bob", "bob"));
+    let mut ann = irc.join("Ann");
+    let mut eve = irc.join("Eve");
+    let mut bob = irc.connect("Bob", "bob");
     ann.ask("1v1 +11", "not a whole number from -10 to 10");
     ann.ask("wet map +1", "You are not in the queue: there is no attribute `wet map`");
     ann.ask(
@@ -37,7 +39,10 @@ fn wishes_and_numbers_get_addresses_in_private_that_a_page_and_a_peer_can_use() 
     page.expect_that("hall", |hall| hall["people"][0]["name"] == "Anna@irc");
 
     let duel = number(&bob.ask("!games", "Face-off (duel)"), "duel");
-    bob.ask(&format!("!play {duel}"), "You are in the queue: game duel, deadline 30, fill, always ready");
+    bob.ask(
+        &format!("!play {duel}"),
+        "You are in the queue: game duel, deadline 30, fill, always ready",
+    );
     ann.expect("A match is found: Face-off 1v1 on foundry.");
     let for_ann = ann.ask("!ready", "PRIVMSG Anna :Your match is ready: Face-off 1v1 on foundry.");
     let for_bob = bob.expect("PRIVMSG Bob :Your match is ready");
@@ -51,26 +56,40 @@ fn wishes_and_numbers_get_addresses_in_private_that_a_page_and_a_peer_can_use() 
     assert_eq!(serde_json::from_slice::<Value>(&peer.join().unwrap().stdout).unwrap()["frames"], 5);
 
     eve.ask("!seat", "No seat is being kept for you.");
-    let (token, log) = (word(&for_ann, "http").rsplit('=').next().unwrap(), server.log());
-    assert!(!eve.heard.concat().contains("seat=") && !log.contains(token) && !log.contains(PASSWORD));
+    let token = word(&for_ann, "http").rsplit('=').next().unwrap();
+    let log = server.log();
+    assert!(
+        !eve.heard.concat().contains("seat=") && !log.contains(token) && !log.contains(PASSWORD)
+    );
 }
 
 #[test]
 fn chat_goes_both_ways_once_and_obeys_the_admin() {
     let irc = Ngircd::start();
     let server = serve(&irc, "");
-    let (mut ann, mut bob, mut page) = (irc.join("Ann"), irc.join("Bob"), server.visit("Cy\r\nQUIT"));
+    let mut ann = irc.join("Ann");
+    let mut bob = irc.join("Bob");
+    let mut page = server.visit("Cy\r\nQUIT");
     page.say("hi\r\nPRIVMSG #play :forged\0\u{1}VERSION\u{1}");
-    assert!(ann.expect("hi").ends_with(" PRIVMSG #play :<Cy QUIT> hi PRIVMSG #play :forged VERSION"));
+    assert!(
+        ann.expect("hi").ends_with(" PRIVMSG #play :<Cy QUIT> hi PRIVMSG #play :forged VERSION")
+    );
     ann.send(b"PRIVMSG #play :caf\xe9 <b>");
-    assert_eq!(page.expect_that("chat", |line| line["name"] == "Ann@irc")["text"], "caf\u{fffd} <b>");
+    assert_eq!(
+        page.expect_that("chat", |line| line["name"] == "Ann@irc")["text"],
+        "caf\u{fffd} <b>"
+    );
     page.send(json!({ "type": "party", "action": "create", "private": false }));
     page.send(json!({ "type": "say", "text": "our secret", "party": true }));
     let long = "€".repeat(166);
     page.say(&long);
     let pieces = [(); 2].map(|()| ann.expect("<Cy QUIT> €").rsplit(' ').next().unwrap().to_owned());
     assert_eq!(pieces.concat(), long);
-    assert!(!ann.heard.iter().any(|line| line.contains("Ann@irc") || line.contains("secret")), "{:?}", ann.heard);
+    assert!(
+        !ann.heard.iter().any(|line| line.contains("Ann@irc") || line.contains("secret")),
+        "{:?}",
+        ann.heard
+    );
 
     server.order(&["mute", "Ann@irc"]);
     ann.ask("!status", "not in the queue");
@@ -130,8 +149,13 @@ fn someone_keeps_their_place_when_either_server_restarts_and_loses_it_by_leaving
 
 #[test]
 fn a_server_that_is_not_trusted_or_refuses_the_password_is_reported_and_tried_again() {
-    let (irc, other) = (Ngircd::start(), Ngircd::start());
-    await_log(&start(&irc.section(), &other.files()), "TLS has failed: invalid peer certificate", 2);
+    let irc = Ngircd::start();
+    let other = Ngircd::start();
+    await_log(
+        &start(&irc.section(), &other.files()),
+        "TLS has failed: invalid peer certificate",
+        2,
+    );
     let server = start(&irc.section(), &[irc.files()[0], ("password", b"open-barley")]);
     await_log(&server, "Bad password", 2);
     assert!(!server.log().contains("barley"));
@@ -141,15 +165,20 @@ fn a_server_that_is_not_trusted_or_refuses_the_password_is_reported_and_tried_ag
 fn a_swap_that_takes_an_attribute_or_a_variant_away_is_told_and_costs_nobody_their_place() {
     let irc = Ngircd::start();
     let server = serve(&irc, "public_url = 'https://play.test/retick'");
-    let (mut ann, mut bob, mods) = (irc.join("Ann"), irc.join("Bob"), server.folder.path().join("mods"));
+    let mut ann = irc.join("Ann");
+    let mut bob = irc.join("Bob");
+    let mods = server.folder.path().join("mods");
     let duel = number(&ann.ask("!games", "duel"), "duel");
     ann.ask("game duel, hilly map forbidden, deadline 1h", "You are in the queue");
     let mut page = server.visit("Cy");
-    let wishes = json!([{ "attribute": "hilly map", "weight": 3 }, { "attribute": "FFA", "weight": 2 }]);
+    let wishes =
+        json!([{ "attribute": "hilly map", "weight": 3 }, { "attribute": "FFA", "weight": 2 }]);
     page.queue(json!({ "variants": ["arena"], "wishes": wishes, "deadline": 3600, "fill": false }));
-    let waited = page.expect_that("standing", |it| it["waited"].as_f64() > Some(0.5))["waited"].as_f64();
+    let waited =
+        page.expect_that("standing", |it| it["waited"].as_f64() > Some(0.5))["waited"].as_f64();
 
-    let mut scoring = fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/scripts/scoring.wasm")).unwrap();
+    let mut scoring =
+        fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/scripts/scoring.wasm")).unwrap();
     let at = scoring.windows(9).position(|bytes| bytes == b"hilly map").unwrap();
     scoring[at..at + 5].copy_from_slice(b"rough");
     fs::write(mods.join("scoring.wasm"), scoring).unwrap();

@@ -6,17 +6,18 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 
+use retick_testkit::ngircd::Person;
+use retick_testkit::server::until;
 use tempfile::TempDir;
 
-use crate::harness::until;
-use crate::ngircd::Person;
 use crate::support::*;
 
 const NOBODY: u32 = 65534;
 
-/// Debian's build cannot start as it comes: it is compiled for a million clients, which ircu itself refuses. So the
-/// test runs a copy in which each of those numbers is about a thousand. The copy also has, in place of the installed
-/// path by which ircu would restart itself, one of the same length that every machine has.
+/// Debian's build cannot start as it comes: it is compiled for a million clients, which ircu itself
+/// refuses. So the test runs a copy in which each of those numbers is about a thousand. The copy
+/// also has, in place of the installed path by which ircu would restart itself, one of the same
+/// length that every machine has.
 const MEND: &str = r#"LC_ALL=C sed -e 's|\([\xe3\xe4\xfb\xfc]\)\xff\x0f\x00|\1\x03\x00\x00|g' \
     -e 's|/usr/sbin/ircd-ircu|/bin/././././././sh|g' "$(command -v ircd-ircu)" > ircu && chmod 755 ircu config"#;
 
@@ -77,12 +78,19 @@ fn eight_calls_for_help_do_not_get_the_bot_dropped_and_a_seat_still_gets_through
     let mut people: Vec<_> = (1..=8).map(|number| irc.connect(&format!("guest{number}"))).collect();
     people[0].send("JOIN #play");
     people[0].expect(" 366 ");
-    let bot = format!("[bot.irc]\nserver = '127.0.0.1:{}'\ntls = false\nname = 'qm'\nchannel = '#play'", irc.port);
+    let bot = format!(
+        "[bot.irc]\nserver = '127.0.0.1:{}'\ntls = false\nname = 'qm'\nchannel = '#play'",
+        irc.port
+    );
     let server = start(&format!("{PROMPT}\n{bot}"), &[]);
     people[0].expect(":qm!");
 
-    people.iter_mut().for_each(|person| person.send("PRIVMSG qm :!help"));
-    people.iter_mut().for_each(|person| _ = person.expect(" PRIVMSG guest"));
+    for person in &mut people {
+        person.send("PRIVMSG qm :!help");
+    }
+    for person in &mut people {
+        person.expect(" PRIVMSG guest");
+    }
     let message = people[0].ask("game duel, deadline 0, fill", "Your match is ready");
     assert!(open_seat(&server, &message).1.contains(&"guest1@irc".into()));
     assert!(!people[0].heard.concat().contains("QUIT"), "{:#?}", people[0].heard);

@@ -1,13 +1,9 @@
-//! The lobby bot in the real binary: on IRC with a real ngircd and ircu, and on the Spring protocol with a mock.
+//! The lobby bot in the real binary: on IRC with a real ngircd and ircu, and on the Spring protocol
+//! with a mock.
 #![cfg(all(feature = "server", unix))]
-
-#[allow(dead_code)]
-#[path = "../server/harness.rs"]
-mod harness;
 
 mod irc;
 mod ircu;
 mod mock;
-mod ngircd;
 mod spring;
 mod support;

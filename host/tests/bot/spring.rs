@@ -1,17 +1,21 @@
 //! The bot on the Spring lobby protocol.
 
+use retick_testkit::server::until;
 use serde_json::json;
 
-use crate::harness::until;
 use crate::mock::{Mock, PASSWORD, ROOM};
 use crate::support::*;
 
-const TRIO: &[u8] = b"script = 'arena'\ntitle = 'Trio'\nmode = 'ffa'\nplayers = [3]\nmaps = ['foundry']";
+const TRIO: &[u8] =
+    b"script = 'arena'\ntitle = 'Trio'\nmode = 'ffa'\nplayers = [3]\nmaps = ['foundry']";
 
 #[test]
 fn a_battle_room_shows_a_candidate_game_shares_its_chat_and_takes_those_who_join_it() {
     let mut mock = Mock::start(&[("Ann", 11), ("Bob", 12), ("Eve", 13)]);
-    let server = start(&format!("{PROMPT}\n{}", mock.section("hunter2")), &[("mods/trio.toml", TRIO), mock.ca_file()]);
+    let server = start(
+        &format!("{PROMPT}\n{}", mock.section("hunter2")),
+        &[("mods/trio.toml", TRIO), mock.ca_file()],
+    );
     let mut page = server.visit("Cy\tof Z");
     mock.accept();
     mock.expect("JOIN play");
@@ -26,12 +30,21 @@ fn a_battle_room_shows_a_candidate_game_shares_its_chat_and_takes_those_who_join
 
     mock.send("JOINEDBATTLE 1 Eve");
     page.expect_that("hall", |hall| {
-        let mut open = hall["rooms"].as_array().unwrap().iter().filter(|room| room["id"] == "trio/ffa/foundry");
-        open.any(|room| room["guests"] == json!(["Ann@spring"]) && room["joined"] == json!(["Eve@spring"]))
+        let mut open = hall["rooms"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|room| room["id"] == "trio/ffa/foundry");
+        open.any(|room| {
+            room["guests"] == json!(["Ann@spring"]) && room["joined"] == json!(["Eve@spring"])
+        })
     });
     mock.send(&format!("SAID {ROOM} Eve one more?"));
     let line = page.expect("chat");
-    assert_eq!([&line["name"], &line["text"], &line["room"]], ["Eve@spring", "one more?", "trio/ffa/foundry"]);
+    assert_eq!(
+        [&line["name"], &line["text"], &line["room"]],
+        ["Eve@spring", "one more?", "trio/ffa/foundry"]
+    );
     mock.expect("SAY play [Trio room] <Eve@spring> one more?");
     mock.send("LEFTBATTLE 1 Eve\nSAID play Bob soon");
     mock.expect(&format!("SAY {ROOM} <Bob@spring> soon"));
@@ -49,7 +62,8 @@ fn a_battle_room_shows_a_candidate_game_shares_its_chat_and_takes_those_who_join
     mock.expect("LEAVEBATTLE");
     let count = |part: &str| mock.lines.iter().filter(|(_, line)| line.contains(part)).count();
     assert_eq!(["seat=", "one more?", "soon"].map(count), [2, 1, 1]);
-    let first = mock.lines.iter().find(|(_, line)| line.contains("SAYPRIVATE Ann Your match")).unwrap();
+    let first =
+        mock.lines.iter().find(|(_, line)| line.contains("SAYPRIVATE Ann Your match")).unwrap();
     let _seated = std::thread::scope(|scope| {
         let ann = scope.spawn(|| open_seat(&server, &first.1));
         assert_eq!(open_seat(&server, &message).1, ["Ann@spring", "Bob@spring", "Cy of Z"]);
@@ -79,10 +93,19 @@ fn an_account_keeps_its_place_over_a_lost_connection_and_its_ban_under_another_n
         // Slower than the bot's limit on commands.
         page.expect("standing");
         mock.send("SAIDPRIVATE Ann !status");
-        waited = mock.expect("SAYPRIVATE Ann You").split(' ').nth(5).and_then(|word| word.parse().ok()).unwrap_or(-1);
+        waited = mock
+            .expect("SAYPRIVATE Ann You")
+            .split(' ')
+            .nth(5)
+            .and_then(|word| word.parse().ok())
+            .unwrap_or(-1);
         (waited >= 0).then_some(())
     });
-    assert!(waited >= 2 && !mock.lines.iter().any(|(_, line)| line.contains("Bob")), "{:?}", mock.lines);
+    assert!(
+        waited >= 2 && !mock.lines.iter().any(|(_, line)| line.contains("Bob")),
+        "{:?}",
+        mock.lines
+    );
     server.await_metric("retick_tickets 2");
 
     server.order(&["ban", "ann@spring"]);

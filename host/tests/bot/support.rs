@@ -2,9 +2,8 @@
 
 use std::time::Instant;
 
+use retick_testkit::server::{PATIENCE, Page, Server, folder, until};
 use serde_json::json;
-
-use crate::harness::{PATIENCE, Page, Server, folder, until};
 
 /// Its number is the same on every new server.
 pub const DUEL: &str = "script = 'arena'\ntitle = 'Face-off'\nmode = '1v1'\nmaps = ['foundry']";
@@ -28,17 +27,22 @@ pub fn await_log(server: &Server, text: &str, times: usize) {
 /// The word of a message that starts so.
 #[track_caller]
 pub fn word<'a>(message: &'a str, start: &str) -> &'a str {
-    message.split([' ', '"']).find(|word| word.starts_with(start)).unwrap_or_else(|| panic!("no {start} in {message}"))
+    message
+        .split([' ', '"'])
+        .find(|word| word.starts_with(start))
+        .unwrap_or_else(|| panic!("no {start} in {message}"))
 }
 
-/// Opens the link in a message as the page does. It gives the page, and the names of the match's people.
+/// Opens the link in a message as the page does. It gives the page, and the names of the match's
+/// people.
 pub fn open_seat(server: &Server, message: &str) -> (Page, Vec<String>) {
     let token = word(message, "http").split_once("/#seat=").unwrap().1;
     let mut page = server.greet(token, None).0;
     page.send(json!({ "type": "resume", "token": token }));
     page.expect("seated");
     let players = page.expect("status")["players"].clone();
-    let mut names: Vec<_> = players.as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap().into()).collect();
+    let mut names: Vec<_> =
+        players.as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap().into()).collect();
     names.sort();
     (page, names)
 }

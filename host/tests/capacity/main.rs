@@ -1,31 +1,30 @@
 //! Many matches on one server: the pool, admission, shared memory, and `retick load`.
 
-#[allow(dead_code)]
-#[path = "../server/harness.rs"]
-mod harness;
-mod rig;
-#[path = "../engine/support.rs"]
-mod support;
-
 use std::collections::BTreeSet;
 use std::fs::File;
 
 use retick::{Entry, Recording};
-use rig::{Rig, heavy_script, kib};
+use retick_testkit::fixtures::{assert_contains, wat_script};
+use retick_testkit::load::{Rig, heavy_script, kib};
 use serde_json::json;
-use support::{assert_contains, wat_script};
 
 #[test]
 fn a_heavy_match_fills_the_server_and_everyone_is_told() {
-    let rig =
-        Rig::start("queue.deadline_ms = 0\n[frames]\ncores = 1\nmax_load_percent = 2", &[("heavy", &heavy_script())]);
+    let rig = Rig::start(
+        "queue.deadline_ms = 0\n[frames]\ncores = 1\nmax_load_percent = 2",
+        &[("heavy", &heavy_script())],
+    );
     let name = rig.launch("heavy", 1).unwrap();
-    rig.until(|now| (now["heavy_matches"], now["full"]) == (1.0, 1.0) && now["heavy_frames_late_total"] > 10.0);
+    rig.until(|now| {
+        (now["heavy_matches"], now["full"]) == (1.0, 1.0) && now["heavy_frames_late_total"] > 10.0
+    });
     rig.until(|_| rig.log().contains("the server is full, at a load of"));
 
     let mut page = rig.play("Ann", "four");
     assert_eq!(page.expect("queued")["full"], true);
-    page.expect_that("standing", |standing| standing["reason"].as_str().unwrap().contains("no room"));
+    page.expect_that("standing", |standing| {
+        standing["reason"].as_str().unwrap().contains("no room")
+    });
     assert_contains(&rig.launch("four", 1).unwrap_err(), "as many matches as it");
     assert_eq!(rig.metrics()["matches_started_total"], 1.0);
 
@@ -43,7 +42,10 @@ fn matches_share_the_threads_and_the_pages_that_they_only_read() {
         (if (i32.ne (i32.load8_u offset=61440 (local.get $i)) (i32.const 120)) (then unreachable))
         (br_if $again (i32.lt_u (local.get $i) (i32.const 2097152))))
         (i32.store offset=61444 (local.get $i) (local.get $tick))";
-    let rig = Rig::start("[frames]\ncores = 2\nmax_load_percent = 100", &[("reader", &wat_script(33, &fields, body))]);
+    let rig = Rig::start(
+        "[frames]\ncores = 2\nmax_load_percent = 100",
+        &[("reader", &wat_script(33, &fields, body))],
+    );
     let names: Vec<_> = (0..8).map(|seed| rig.launch("reader", seed).unwrap()).collect();
     for name in &names {
         // Nobody has been watching, so the match has had to take up making scenes again.
@@ -60,10 +62,14 @@ fn matches_share_the_threads_and_the_pages_that_they_only_read() {
 
     if rig.log().contains("kernel write tracking") {
         let maps = rig.proc("smaps");
-        let shared = maps.split("retick-script").skip(1).map(|rest| rest.split("VmFlags").next().unwrap());
+        let shared =
+            maps.split("retick-script").skip(1).map(|rest| rest.split("VmFlags").next().unwrap());
         let shared: String = shared.filter(|mapping| kib(mapping, "Size") >= 2048).collect();
         let [mapped, own] = ["Rss", "Anonymous"].map(|name| kib(&shared, name));
-        assert!(mapped >= 8 * 2048 && (8 * 4..=8 * 32).contains(&own), "{own} KiB of {mapped} are not shared");
+        assert!(
+            mapped >= 8 * 2048 && (8 * 4..=8 * 32).contains(&own),
+            "{own} KiB of {mapped} are not shared"
+        );
     }
 }
 
@@ -72,10 +78,13 @@ fn each_kind_of_made_up_player_takes_a_seat_and_plays() {
     let rig = Rig::start("", &[]);
     // A run ends by the clock, so a busy machine may need a longer one.
     let is_enough = |seconds: u32| {
-        let (status, summary) =
-            rig.load(&format!("--variant four --pages 1 --peers 1 --full-peers 1 --seconds {seconds}")).finish();
+        let (status, summary) = rig
+            .load(&format!("--variant four --pages 1 --peers 1 --full-peers 1 --seconds {seconds}"))
+            .finish();
         rig.until(|now| now["matches"] == 0.0);
-        status == 0 && summary["peer_frames"].as_u64() > Some(200) && summary["server"]["frames"].as_u64() > Some(100)
+        status == 0
+            && summary["peer_frames"].as_u64() > Some(200)
+            && summary["server"]["frames"].as_u64() > Some(100)
     };
     assert!([5, 20, 60].into_iter().any(is_enough), "{}", rig.log());
 
@@ -83,10 +92,13 @@ fn each_kind_of_made_up_player_takes_a_seat_and_plays() {
     let recording = Recording::read(File::open(newest).unwrap()).unwrap();
     let logs: Vec<_> = recording.frames().map(|frame| frame.unwrap().0).collect();
     let is_leave = |entry: &Entry| matches!(entry, Entry::Leave { .. });
-    let end = logs.iter().position(|log| log.entries.iter().any(is_leave)).expect("the players quit");
+    let end =
+        logs.iter().position(|log| log.entries.iter().any(is_leave)).expect("the players quit");
     // By then the peers have long had their seats.
-    let moving = logs[end.saturating_sub(60)..end].iter().flat_map(|log| log.inputs.iter().enumerate());
-    let seats: BTreeSet<_> = moving.filter(|(_, input)| !input.held.is_empty()).map(|(seat, _)| seat).collect();
+    let moving =
+        logs[end.saturating_sub(60)..end].iter().flat_map(|log| log.inputs.iter().enumerate());
+    let seats: BTreeSet<_> =
+        moving.filter(|(_, input)| !input.held.is_empty()).map(|(seat, _)| seat).collect();
     assert_eq!((seats.len(), rig.metrics()["desyncs_total"]), (3, 0.0));
 }
 
@@ -104,9 +116,12 @@ fn a_load_that_is_refused_says_why_and_fails() {
 #[test]
 fn matches_are_admitted_by_the_memory_that_they_take() {
     // It rewrites 2 MiB in each frame, and so takes all that a match may keep of its past.
-    let script = wat_script(33, "", "(memory.fill (i32.const 65536) (local.get $tick) (i32.const 2097152))");
-    let rig =
-        Rig::start("queue.deadline_ms = 0\n[frames]\nmax_load_percent = 100\nmemory_mib = 256", &[("churn", &script)]);
+    let script =
+        wat_script(33, "", "(memory.fill (i32.const 65536) (local.get $tick) (i32.const 2097152))");
+    let rig = Rig::start(
+        "queue.deadline_ms = 0\n[frames]\nmax_load_percent = 100\nmemory_mib = 256",
+        &[("churn", &script)],
+    );
     let first = rig.launch("churn", 1).unwrap();
     rig.launch("churn", 2).unwrap();
     assert_contains(&rig.launch("churn", 3).unwrap_err(), "as many matches as it");
@@ -121,5 +136,8 @@ fn matches_are_admitted_by_the_memory_that_they_take() {
     page.expect("seated");
 
     let small = Rig::start("frames.memory_mib = 32", &[("churn", &script)]);
-    assert_contains(&small.launch("churn", 1).unwrap_err(), "MiB of memory, and the server has 23 MiB to spare");
+    assert_contains(
+        &small.launch("churn", 1).unwrap_err(),
+        "MiB of memory, and the server has 23 MiB to spare",
+    );
 }

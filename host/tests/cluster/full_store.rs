@@ -1,20 +1,27 @@
 //! A store at its `maxmemory`.
 
+use retick_testkit::server::until;
 use serde_json::json;
 
-use crate::harness::until;
 use crate::rig::{Player, Rig};
 
 impl Rig {
     /// Leaves the store so many bytes more than it has now, or so many fewer.
     fn limit_store(&self, spare_bytes: i64) {
         let info: String = self.store.ask(&["INFO", "memory"]);
-        let used: i64 = info.lines().find_map(|line| line.strip_prefix("used_memory:")).unwrap().parse().unwrap();
+        let used: i64 = info
+            .lines()
+            .find_map(|line| line.strip_prefix("used_memory:"))
+            .unwrap()
+            .parse()
+            .unwrap();
         self.store.ask::<()>(&["CONFIG", "SET", "maxmemory", &(used + spare_bytes).to_string()]);
     }
 
     fn await_trouble(&self, text: &str) {
-        until(&format!("the admin is told `{text}`"), || self.lobby.order(&["nodes"]).contains(text).then_some(()));
+        until(&format!("the admin is told `{text}`"), || {
+            self.lobby.order(&["nodes"]).contains(text).then_some(())
+        });
     }
 }
 
@@ -66,7 +73,10 @@ fn a_save_that_does_not_fit_holds_up_no_report() {
         b"script = 'arena'\nabilities = ['bulk']\nparameters.arena = { time-limit = 3600, score-limit = 10000 }";
     let rig = Rig::start(
         "autosave_ms = 1000",
-        &[("bulk.wasm", &crate::support::wat_script(129, "", body)), ("bulky.toml", variant)],
+        &[
+            ("bulk.wasm", &retick_testkit::fixtures::wat_script(129, "", body)),
+            ("bulky.toml", variant),
+        ],
     );
     let node = rig.node("one", 9);
     node.await_log("has been through the lobby's");

@@ -3,10 +3,10 @@
 use std::fs;
 use std::time::Duration;
 
+use retick_testkit::server::{printed, retick, until};
+use retick_testkit::watched_server::{PROBED, probe, probe_until};
 use serde_json::json;
 
-use crate::depot::{PROBED, probe, probe_until};
-use crate::harness::{printed, retick, until};
 use crate::rig::{PASSWORD, Player, Rig, referral, rest, show};
 
 #[test]
@@ -20,7 +20,12 @@ fn pages_and_peers_play_and_watch_on_a_node_and_the_admin_rules_there() {
     assert!(rig.lobby.get("/").0.contains("connect-src 'self' ws://127.0.0.1:*;"));
     let mut ann = Player::seated(early, &node);
     let assets = ann.node.expect("match")["assets"].clone();
-    assert!(rig.lobby.get(&format!("/{}", assets[0]["url"].as_str().unwrap())).0.starts_with("http/1.1 200"));
+    assert!(
+        rig.lobby
+            .get(&format!("/{}", assets[0]["url"].as_str().unwrap()))
+            .0
+            .starts_with("http/1.1 200")
+    );
     ann.node.watch(5);
     let name = rig.only_match();
     assert!(rig.lobby.order(&["matches"]).contains(" one "));
@@ -35,11 +40,19 @@ fn pages_and_peers_play_and_watch_on_a_node_and_the_admin_rules_there() {
     let mut watcher = show(&node, &referral(&mut watcher, &node));
     assert!(watcher.expect("match")["seat"].is_null());
     let url = rig.lobby.url();
-    let mut peer = rig.lobby.peer("di", &[&url, "--name", "Di", "--variant", "arena", "--frames", "20", "--json"]);
+    let mut peer = rig
+        .lobby
+        .peer("di", &[&url, "--name", "Di", "--variant", "arena", "--frames", "20", "--json"]);
     let mut spectator = rig.lobby.peer("ed", &[&url, "--spectate", "--frames", "20", "--json"]);
-    until("the peers are done", || peer.child.try_wait().unwrap().and(spectator.child.try_wait().unwrap()));
-    let (played, watched) = (peer.result(), spectator.result());
-    assert!(played["seat"].is_u64() && watched["seat"].is_null() && played["frames"] == 20, "{played} {watched}");
+    until("the peers are done", || {
+        peer.child.try_wait().unwrap().and(spectator.child.try_wait().unwrap())
+    });
+    let played = peer.result();
+    let watched = spectator.result();
+    assert!(
+        played["seat"].is_u64() && watched["seat"].is_null() && played["frames"] == 20,
+        "{played} {watched}"
+    );
     until("the peer's seat is free", || {
         (rig.overview()["matches"][0]["people"] == json!(["Ann", "Bob"])).then_some(())
     });
@@ -51,11 +64,17 @@ fn pages_and_peers_play_and_watch_on_a_node_and_the_admin_rules_there() {
     bob.expect_line("muted");
     rig.lobby.order(&["kick", "Bob"]);
     bob.node.expect("ended");
-    assert!(show(&node, &bob.ticket).expect("ended")["reason"].as_str().unwrap().contains("for no seat"));
+    assert!(
+        show(&node, &bob.ticket).expect("ended")["reason"]
+            .as_str()
+            .unwrap()
+            .contains("for no seat")
+    );
 
     for key in rig.store.ask::<Vec<String>>(&["KEYS", "*"]) {
         assert!(
-            (key.starts_with("retick:2:") || key == "retick:version") && rig.store.ask::<i64>(&["PTTL", &key]) != -1,
+            (key.starts_with("retick:2:") || key == "retick:version")
+                && rig.store.ask::<i64>(&["PTTL", &key]) != -1,
             "{key} must expire"
         );
     }
@@ -65,7 +84,10 @@ fn pages_and_peers_play_and_watch_on_a_node_and_the_admin_rules_there() {
     }
     until("the store forgets the match", || (!rig.store.has(&name, "brief")).then_some(()));
     rig.lobby.await_metric("retick_view_bytes_total 0");
-    assert!(!(rig.lobby.log() + &node.log() + &rig.lobby.order(&["--json", "nodes"])).contains(&PASSWORD[..7]));
+    assert!(
+        !(rig.lobby.log() + &node.log() + &rig.lobby.order(&["--json", "nodes"]))
+            .contains(&PASSWORD[..7])
+    );
 }
 
 #[test]
@@ -75,13 +97,18 @@ fn a_ticket_must_be_signed_and_shown_in_time_and_then_keeps_its_seat() {
     let [mut ann] = rig.play(["Ann"], "arena", &node);
     ann.lobby.send(json!({ "type": "resume", "token": ann.seated["token"] }));
     let unused = referral(&mut ann.lobby, &node);
-    let refusal = |ticket: &str| show(&node, ticket).expect("ended")["reason"].as_str().unwrap().to_owned();
+    let refusal =
+        |ticket: &str| show(&node, ticket).expect("ended")["reason"].as_str().unwrap().to_owned();
     let mut parts: Vec<_> = unused.split('.').collect();
     parts[3] = "9999999999999";
     for ticket in [parts.join(".").as_str(), ann.seated["token"].as_str().unwrap(), ""] {
         assert!(refusal(ticket).contains("for no seat"), "{ticket}");
     }
-    assert_eq!(rest(&mut show(&node, &format!("9{unused}"))), "", "only the lobby knows of other matches");
+    assert_eq!(
+        rest(&mut show(&node, &format!("9{unused}"))),
+        "",
+        "only the lobby knows of other matches"
+    );
     std::thread::sleep(Duration::from_millis(3100));
     assert!(refusal(&unused).contains("expired"));
     assert!(show(&node, &ann.ticket).expect("match")["seat"].is_u64());
@@ -90,8 +117,9 @@ fn a_ticket_must_be_signed_and_shown_in_time_and_then_keeps_its_seat() {
 #[test]
 fn a_node_follows_new_versions_live_swaps_and_recalls_and_checks_what_it_fetches() {
     let rig = Rig::start("", &[("probe.wasm", &probe("one")), ("probed.toml", PROBED.as_bytes())]);
-    let is_probe =
-        |key: &String| String::from_utf8_lossy(&rig.store.ask::<Vec<u8>>(&["GET", key])).contains("probe says");
+    let is_probe = |key: &String| {
+        String::from_utf8_lossy(&rig.store.ask::<Vec<u8>>(&["GET", key])).contains("probe says")
+    };
     let key = until("the script is in the store", || {
         rig.store.ask::<Vec<String>>(&["KEYS", "retick:2:file:*"]).into_iter().find(is_probe)
     });
@@ -100,7 +128,9 @@ fn a_node_follows_new_versions_live_swaps_and_recalls_and_checks_what_it_fetches
     node.await_log("is damaged");
     let _players = rig.play(["Ann"], "probed", &node);
     let await_node = |text: &str, times: usize| {
-        until(&format!("the node logs `{text}`"), || (node.log().matches(text).count() >= times).then_some(()));
+        until(&format!("the node logs `{text}`"), || {
+            (node.log().matches(text).count() >= times).then_some(())
+        });
     };
     await_node("probe says one", 1);
     let upload = |script| {
@@ -109,7 +139,9 @@ fn a_node_follows_new_versions_live_swaps_and_recalls_and_checks_what_it_fetches
     };
     upload(probe("two"));
     await_node("has been through", 2);
-    assert!(!node.log().contains("probe says two") && rig.lobby.order(&["matches"]).contains("older"));
+    assert!(
+        !node.log().contains("probe says two") && rig.lobby.order(&["matches"]).contains("older")
+    );
     assert!(rig.lobby.order(&["swap", "--yes"]).contains("began to swap"));
     await_node("probe says two", 1);
     until("the admin sees it", || rig.lobby.order(&["matches"]).contains("newest").then_some(()));
@@ -118,13 +150,17 @@ fn a_node_follows_new_versions_live_swaps_and_recalls_and_checks_what_it_fetches
     upload(probe_until("three", tick.max(400)));
     rig.lobby.order(&["swap", "--yes"]);
     await_node("its scripts were swapped", 3);
-    assert!(rig.lobby.order(&["audit"]).contains("kept faulting") && rig.lobby.order(&["faults"]).contains("probe"));
+    assert!(
+        rig.lobby.order(&["audit"]).contains("kept faulting")
+            && rig.lobby.order(&["faults"]).contains("probe")
+    );
 }
 
 #[test]
 fn a_node_that_drains_finishes_its_match_and_one_that_stops_hands_it_over() {
     let rig = Rig::start("autosave_ms = 0", &[]);
-    let (mut first, mut second) = (rig.node("first", 9), rig.node("second", 5));
+    let mut first = rig.node("first", 9);
+    let mut second = rig.node("second", 5);
     let [mut ann] = rig.play(["Ann"], "arena-duel", &first);
     first.signal("TERM");
     until("it is seen to drain", || (rig.listed("first")["draining"] == true).then_some(()));
@@ -148,18 +184,29 @@ fn a_node_that_drains_finishes_its_match_and_one_that_stops_hands_it_over() {
 #[test]
 fn a_set_up_that_cannot_work_is_refused_at_the_start_without_the_password() {
     let rig = Rig::start("", &[]);
-    let (node, address) = (rig.node("one", 1), rig.store.address());
-    let (wrong, taken) = (address.replace("hunter2", "hunter23"), node.folder.path().join("retick-data"));
+    let node = rig.node("one", 1);
+    let address = rig.store.address();
+    let wrong = address.replace("hunter2", "hunter23");
+    let taken = node.folder.path().join("retick-data");
     for (flags, cause) in [
         (&["node"][..], "give --store"),
-        (&["node", "--store", "http://:hunter2@127.0.0.1"][..], "--store or RETICK_STORE must be such as"),
+        (
+            &["node", "--store", "http://:hunter2@127.0.0.1"][..],
+            "--store or RETICK_STORE must be such as",
+        ),
         (&["node", "--store", &wrong][..], "cannot be used"),
-        (&["node", "--store", &address, "--data", taken.to_str().unwrap()][..], "is using this data folder"),
+        (
+            &["node", "--store", &address, "--data", taken.to_str().unwrap()][..],
+            "is using this data folder",
+        ),
         (&["serve", "--listen", "0", "--store", &address][..], "another `retick serve` uses it"),
     ] {
-        let folder = crate::harness::folder(&[]);
+        let folder = retick_testkit::server::folder(&[]);
         let (status, text) = printed(&retick(folder.path()).args(flags).output().unwrap());
-        assert!(status == 2 && text.contains(cause) && !text.contains("hunter2"), "{flags:?}: {text}");
+        assert!(
+            status == 2 && text.contains(cause) && !text.contains("hunter2"),
+            "{flags:?}: {text}"
+        );
     }
 }
 
@@ -173,6 +220,7 @@ fn a_node_says_so_if_its_lobby_has_another_version() {
     let why = "its lobby speaks version 3 of the format, and this node version 2";
     node.await_log(why);
     let mut another = retick(rig.lobby.folder.path());
-    let (status, text) = printed(&another.arg("node").env("RETICK_CONFIG", "retick.toml").output().unwrap());
+    let (status, text) =
+        printed(&another.arg("node").env("RETICK_CONFIG", "retick.toml").output().unwrap());
     assert!(status == 2 && text.contains(why), "{text}");
 }

@@ -7,11 +7,10 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use redis::FromRedisValue;
+use retick_testkit::certificates::Issued;
+use retick_testkit::server::{Page, Server, folder, until};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-
-use crate::harness::{Page, Server, folder, until};
-use crate::issued::Issued;
 
 pub const PASSWORD: &str = "hunter2/+=";
 
@@ -38,8 +37,21 @@ impl Store {
         let log = folder.path().join("log");
         let spawn = |program| {
             let mut command = Command::new(program);
-            command.args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", "", "--requirepass", PASSWORD]);
-            command.current_dir(folder).stdin(Stdio::null()).stdout(fs::File::create(&log).unwrap()).spawn()
+            command.args([
+                "--bind",
+                "127.0.0.1",
+                "--port",
+                &port.to_string(),
+                "--save",
+                "",
+                "--requirepass",
+                PASSWORD,
+            ]);
+            command
+                .current_dir(folder)
+                .stdin(Stdio::null())
+                .stdout(fs::File::create(&log).unwrap())
+                .spawn()
         };
         let child = spawn("valkey-server").or_else(|_| spawn("redis-server"));
         let mut child = child.expect("these tests need valkey-server or redis-server on the PATH");
@@ -65,8 +77,10 @@ impl Store {
     }
 
     pub fn ask<T: FromRedisValue>(&self, words: &[&str]) -> T {
-        let mut connection =
-            redis::Client::open(self.address().replace("2/", "2%2F")).unwrap().get_connection().unwrap();
+        let mut connection = redis::Client::open(self.address().replace("2/", "2%2F"))
+            .unwrap()
+            .get_connection()
+            .unwrap();
         redis::cmd(words[0]).arg(&words[1..]).query(&mut connection).unwrap()
     }
 
@@ -107,26 +121,44 @@ pub struct Rig {
 impl Rig {
     /// Every machine gets `settings`, and the lobby has these files in its scripts folder.
     pub fn start(settings: &str, files: &[(&str, &[u8])]) -> Self {
-        let (store, folder) = (Store::start(), folder(&[]));
+        let store = Store::start();
+        let folder = folder(&[]);
         let config = format!(
             "queue.deadline_ms = 0\nqueue.room_wait_ms = 0\nframes.max_load_percent = 100\n\
             cluster.lease_ms = 3000\ncluster.store = '{}'\n{settings}\n",
             store.address()
         );
-        files.iter().for_each(|(name, bytes)| fs::write(folder.path().join("mods").join(name), bytes).unwrap());
+        for (name, bytes) in files {
+            fs::write(folder.path().join("mods").join(name), bytes).unwrap();
+        }
         fs::write(folder.path().join("retick.toml"), &config).unwrap();
         Self { lobby: Server::start_in(folder, &[]), store, config }
     }
 
-    /// Starts a node, and waits until the lobby knows of it. A new match goes to the one with the most room.
+    /// Starts a node, and waits until the lobby knows of it. A new match goes to the one with the
+    /// most room.
     pub fn node(&self, name: &str, room: usize) -> Server {
         self.node_with(name, room, &self.config, &[])
     }
 
-    /// A node that is a user of its own at the store, and so can be shut out. It needs no key outside the prefix.
+    /// A node that is a user of its own at the store, and so can be shut out. It needs no key
+    /// outside the prefix.
     pub fn node_as_user(&self, name: &str, room: usize) -> Server {
-        self.store.ask::<()>(&["ACL", "SETUSER", name, "on", &format!(">{PASSWORD}"), "~retick:*", "+@all"]);
-        self.node_with(name, room, &self.config.replace("redis://:", &format!("valkey://{name}:")), &[])
+        self.store.ask::<()>(&[
+            "ACL",
+            "SETUSER",
+            name,
+            "on",
+            &format!(">{PASSWORD}"),
+            "~retick:*",
+            "+@all",
+        ]);
+        self.node_with(
+            name,
+            room,
+            &self.config.replace("redis://:", &format!("valkey://{name}:")),
+            &[],
+        )
     }
 
     /// A node that lacks one of the lobby's settings.
@@ -136,13 +168,15 @@ impl Rig {
 
     /// A node that speaks HTTPS and WSS.
     pub fn secure_node(&self, name: &str, issued: &Issued) -> Server {
-        let config = format!("http.certificate = 'chain.pem'\nhttp.key = 'key.pem'\n{}", self.config);
+        let config =
+            format!("http.certificate = 'chain.pem'\nhttp.key = 'key.pem'\n{}", self.config);
         self.node_with(name, 9, &config, &issued.files())
     }
 
     fn node_with(&self, name: &str, room: usize, config: &str, files: &[(&str, &[u8])]) -> Server {
         let folder = folder(files);
-        fs::write(folder.path().join("retick.toml"), format!("{config}limits.matches = {room}")).unwrap();
+        fs::write(folder.path().join("retick.toml"), format!("{config}limits.matches = {room}"))
+            .unwrap();
         let node = run_node(name, folder);
         until("the lobby lists the node", || (!self.listed(name).is_null()).then_some(()));
         node
@@ -159,7 +193,13 @@ impl Rig {
     /// What the admin sees of a node, or null.
     pub fn listed(&self, name: &str) -> Value {
         let nodes = self.overview()["cluster"]["nodes"].take();
-        nodes.as_array().unwrap().iter().find(|node| node["name"] == name).cloned().unwrap_or_default()
+        nodes
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|node| node["name"] == name)
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// The name of the only match.
@@ -174,11 +214,20 @@ impl Rig {
     }
 
     /// People who have met in a match on this node, and have seen its first frames.
-    pub fn play<const N: usize>(&self, names: [&str; N], variant: &str, node: &Server) -> [Player; N] {
+    pub fn play<const N: usize>(
+        &self,
+        names: [&str; N],
+        variant: &str,
+        node: &Server,
+    ) -> [Player; N] {
         let mut pages = names.map(|name| self.visit(name));
-        pages.iter_mut().for_each(|page| page.queue(json!({ "variants": [variant], "fill": N == 1 })));
+        for page in &mut pages {
+            page.queue(json!({ "variants": [variant], "fill": N == 1 }));
+        }
         let mut players = pages.map(|page| Player::seated(page, node));
-        players.iter_mut().for_each(|player| player.node.watch(2));
+        for player in &mut players {
+            player.node.watch(2);
+        }
         players
     }
 
@@ -186,15 +235,26 @@ impl Rig {
     pub fn results(&self) -> (Vec<String>, Vec<f64>) {
         let db = self.lobby.database();
         fn column<T: rusqlite::types::FromSql>(db: &rusqlite::Connection, query: &str) -> Vec<T> {
-            db.prepare(query).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+            db.prepare(query)
+                .unwrap()
+                .query_map([], |row| row.get(0))
+                .unwrap()
+                .map(Result::unwrap)
+                .collect()
         }
-        (column(&db, "SELECT ranks FROM matches WHERE ranks IS NOT NULL"), column(&db, "SELECT deviation FROM ratings"))
+        (
+            column(&db, "SELECT ranks FROM matches WHERE ranks IS NOT NULL"),
+            column(&db, "SELECT deviation FROM ratings"),
+        )
     }
 }
 
 /// Starts a node in a folder that has its config.
 pub fn run_node(name: &str, folder: TempDir) -> Server {
-    Server::run(folder, &["node", "--name", name, "--data", "retick-data", "--config", "retick.toml"])
+    Server::run(
+        folder,
+        &["node", "--name", name, "--data", "retick-data", "--config", "retick.toml"],
+    )
 }
 
 pub struct Player {
@@ -254,7 +314,8 @@ pub fn kept_alive(page: Page) -> Page {
 
 /// Reads on until the socket is closed, and gives the text that came.
 pub fn rest(page: &mut Page) -> String {
-    let (began, mut text) = (Instant::now(), String::new());
+    let began = Instant::now();
+    let mut text = String::new();
     while let Ok(message) = page.socket.read() {
         assert!(began.elapsed().as_secs() < 60, "the socket stays open");
         text += if message.is_text() { message.to_text().unwrap() } else { "" };

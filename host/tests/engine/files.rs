@@ -4,16 +4,16 @@ use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use retick::{Frame, Match, MatchOptions, Recorder, Recording, SeededInputs, Snapshot};
+use retick_testkit::fixtures::*;
 use xxhash_rust::xxh3::xxh3_64;
-
-use crate::support::*;
 
 static GAME: LazyLock<Folder> =
     LazyLock::new(|| Folder::new(&["lab", "rogue"], "script = 'lab'\nabilities = ['rogue']"));
 
 static RECORDED: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let mut game = GAME.start();
-    let mut recorder = Recorder::new(Vec::new(), game.launch(), GAME.library(&ENGINE).content()).unwrap();
+    let mut recorder =
+        Recorder::new(Vec::new(), game.launch(), GAME.library(&ENGINE).content()).unwrap();
     let inputs = SeededInputs::new(&game, 1);
     for frame in (0..200).map(Frame) {
         let mut log = inputs.log(frame);
@@ -25,7 +25,9 @@ static RECORDED: LazyLock<Vec<u8>> = LazyLock::new(|| {
 
 /// Plays a recording from nothing but itself, and returns its number of frames.
 fn verify(recording: &Recording) -> u32 {
-    let mut game = Match::new(&ENGINE, recording.launch(), recording.content(), MatchOptions::default()).unwrap();
+    let mut game =
+        Match::new(&ENGINE, recording.launch(), recording.content(), MatchOptions::default())
+            .unwrap();
     for (log, expected) in recording.frames().map(Result::unwrap) {
         game.step(&log).unwrap();
         assert_eq!(checksum(&mut game), expected);
@@ -41,12 +43,20 @@ fn saved() -> Vec<u8> {
 
 #[test]
 fn a_recording_that_was_cut_short_plays_up_to_the_cut() {
-    let read = |bytes: &[u8]| Recording::read(bytes).map(|recording| (verify(&recording), recording.is_whole()));
+    let read = |bytes: &[u8]| {
+        Recording::read(bytes).map(|recording| (verify(&recording), recording.is_whole()))
+    };
     assert_eq!(read(&RECORDED).unwrap(), (200, true));
     assert_eq!(read(&RECORDED[..RECORDED.len() - 1]).unwrap(), (200, false));
     assert_eq!(read(&RECORDED[..RECORDED.len() - 40]).unwrap(), (192, false));
-    assert_eq!(read(&[&RECORDED[..RECORDED.len() - 25], &[0; 4096]].concat()).unwrap(), (200, false));
-    assert_contains(&read(&RECORDED[..5000]).unwrap_err().to_string(), "cut short within its scripts and assets");
+    assert_eq!(
+        read(&[&RECORDED[..RECORDED.len() - 25], &[0; 4096]].concat()).unwrap(),
+        (200, false)
+    );
+    assert_contains(
+        &read(&RECORDED[..5000]).unwrap_err().to_string(),
+        "cut short within its scripts and assets",
+    );
 }
 
 #[test]
@@ -58,12 +68,16 @@ fn other_files_and_other_versions_are_named() {
         refusal(&[&RECORDED[..8], &[9, 0, 0, 0]].concat()),
         "this recording has format version 9, and this Retick reads version 1"
     );
-    assert_eq!(Snapshot::from_bytes(&RECORDED).unwrap_err().to_string(), "this is not a Retick snapshot");
+    assert_eq!(
+        Snapshot::from_bytes(&RECORDED).unwrap_err().to_string(),
+        "this is not a Retick snapshot"
+    );
 
     let recording = Recording::read(&RECORDED[..]).unwrap();
     let mut launch = recording.launch().clone();
     launch.simulation = 7;
-    let error = Match::new(&ENGINE, &launch, recording.content(), MatchOptions::default()).err().unwrap();
+    let error =
+        Match::new(&ENGINE, &launch, recording.content(), MatchOptions::default()).err().unwrap();
     assert_contains(&error.to_string(), "it is for simulation version 7, and this is version 1");
 }
 

@@ -1,11 +1,13 @@
 //! The frame loop and the entity store, as scripts see them.
 
 use retick::{Entry, Frame, FrameLog, LeaveReason, Match, MatchOptions, Seat};
-
-use crate::support::*;
+use retick_testkit::fixtures::*;
 
 fn lab(scene: &str, more: &str) -> Folder {
-    Folder::new(&["lab", "armour"], &format!("script = 'lab'\n{more}\n[parameters]\nlab.scene = '{scene}'"))
+    Folder::new(
+        &["lab", "armour"],
+        &format!("script = 'lab'\n{more}\n[parameters]\nlab.scene = '{scene}'"),
+    )
 }
 
 fn positions(game: &Match) -> Vec<[f32; 2]> {
@@ -16,7 +18,10 @@ fn positions(game: &Match) -> Vec<[f32; 2]> {
 fn later_systems_see_new_rows_in_order_and_destruction_waits() {
     let mut game = lab("lives", "").start();
     assert_eq!(lines(&idle(&mut game, 2)), ["1: own write Some(30)", "1: marks [10, 20, 30]"]);
-    assert_eq!((values(&game, "mark", "number"), values(&game, "owner", "seat")), (vec![10], vec![0]));
+    assert_eq!(
+        (values(&game, "mark", "number"), values(&game, "owner", "seat")),
+        (vec![10], vec![0])
+    );
     assert_eq!(lines(&idle(&mut game, 2)), [""; 0]);
 }
 
@@ -35,20 +40,29 @@ fn observers_read_what_the_resolver_applied_and_late_posts_wait_a_frame() {
 fn an_add_on_adjusts_and_cancels_each_effect_once() {
     let mut found = lines(&idle(&mut lab("blows", "abilities = ['armour']").start(), 4));
     found.retain(|line| line.contains("applied"));
-    assert_eq!(found, ["0: applied 6 from Entity(2)", "0: applied 25 from Entity(2)", "1: applied 3 from Entity(3)"]);
+    assert_eq!(
+        found,
+        [
+            "0: applied 6 from Entity(2)",
+            "0: applied 25 from Entity(2)",
+            "1: applied 3 from Entity(3)"
+        ]
+    );
 }
 
 #[test]
 fn an_add_on_brings_its_controls_and_its_place() {
     let mut game = lab("idle", "abilities = ['armour']").start();
-    let controls: Vec<_> = game.controls().iter().map(|control| (&*control.label, &*control.keys[0])).collect();
+    let controls: Vec<_> =
+        game.controls().iter().map(|control| (&*control.label, &*control.keys[0])).collect();
     assert_eq!(controls, [("Move", "KeyW"), ("Jump", "Space"), ("Brace", "KeyB")]);
     assert_eq!(lines(&idle(&mut game, 2)), ["0: early 0", "0: late 1", "1: early 1", "1: late 2"]);
 }
 
 #[test]
 fn a_budget_carries_effects_over_in_order() {
-    let stains = ["0: stain 1", "0: stain 2", "1: stain 3", "1: stain 4", "2: stain 5", "2: stain 6"];
+    let stains =
+        ["0: stain 1", "0: stain 2", "1: stain 3", "1: stain 4", "2: stain 5", "2: stain 6"];
     assert_eq!(lines(&idle(&mut lab("stains", "").start(), 5)), stains);
 }
 
@@ -77,7 +91,8 @@ fn sticks_are_cut_to_length_and_only_computer_seats_are_driven() {
     game.step(&operate(&game, &["move", "move"], [3000.0, 4000.0])).unwrap();
     assert_eq!(positions(&game), [[1.6, 1.8], [19.0, 9.0]]);
 
-    let mut game = folder.start_on(&ENGINE, MatchOptions::default(), |launch| launch.players[1].computer = true);
+    let mut game = folder
+        .start_on(&ENGINE, MatchOptions::default(), |launch| launch.players[1].computer = true);
     let mut log = operate(&game, &["move"], [0.5, 0.0]);
     log.inputs = vec![log.inputs[0].clone(); 5];
     game.step(&log).unwrap();
@@ -90,9 +105,15 @@ fn a_leaver_is_replaced_or_removed_as_the_variant_says() {
     let leave = entry(Entry::Leave { seat: Seat(1), reason: LeaveReason::Lost });
     let mut game = lab("idle", "").start();
     game.step(&leave).unwrap();
-    assert_eq!((game.players()[1].left, positions(&game)[1]), (Some(LeaveReason::Lost), [19.0, 8.0]));
+    assert_eq!(
+        (game.players()[1].left, positions(&game)[1]),
+        (Some(LeaveReason::Lost), [19.0, 8.0])
+    );
     game.step(&entry(Entry::Join { seat: Seat(1), name: "é".repeat(50) })).unwrap();
-    assert_eq!((game.players()[1].name.len(), game.players()[1].left, positions(&game)[1]), (64, None, [19.0, 8.0]));
+    assert_eq!(
+        (game.players()[1].name.len(), game.players()[1].left, positions(&game)[1]),
+        (64, None, [19.0, 8.0])
+    );
 
     let mut game = lab("idle", "on_leave = 'remove'").start();
     idle(&mut game, 1);
@@ -115,18 +136,28 @@ fn scripts_see_the_past_back_to_the_limit() {
 
 #[test]
 fn scripts_search_and_cast_rays() {
-    assert_eq!(lines(&idle(&mut lab("space", "").start(), 1)), ["0: near [19.0, 1.0], wall Some(7.0)"]);
+    assert_eq!(
+        lines(&idle(&mut lab("space", "").start(), 1)),
+        ["0: near [19.0, 1.0], wall Some(7.0)"]
+    );
 }
 
 #[test]
 fn randomness_follows_the_seed_and_ignores_other_scripts() {
     let dice = |more: &str, seed: u64| {
-        let mut game = lab("dice", more).start_on(&ENGINE, MatchOptions::default(), |launch| launch.seed = seed);
-        let lines = idle(&mut game, 2).into_iter().flat_map(|report| report.lines).filter(|line| line.script == "lab");
-        lines.flat_map(|line| line.text.split(' ').map(str::to_owned).collect::<Vec<_>>()).collect::<Vec<_>>()
+        let mut game = lab("dice", more)
+            .start_on(&ENGINE, MatchOptions::default(), |launch| launch.seed = seed);
+        let lines = idle(&mut game, 2)
+            .into_iter()
+            .flat_map(|report| report.lines)
+            .filter(|line| line.script == "lab");
+        lines
+            .flat_map(|line| line.text.split(' ').map(str::to_owned).collect::<Vec<_>>())
+            .collect::<Vec<_>>()
     };
     assert_eq!(dice("", 1), dice("abilities = ['armour']", 1));
-    let distinct: std::collections::HashSet<_> = dice("", 1).into_iter().chain(dice("", 2)).collect();
+    let distinct: std::collections::HashSet<_> =
+        dice("", 1).into_iter().chain(dice("", 2)).collect();
     assert_eq!(distinct.len(), 8);
 }
 
@@ -145,7 +176,9 @@ fn the_first_outcome_stands() {
 #[test]
 fn an_ability_waits_out_its_cooldown_and_is_cancelled_with_its_entity() {
     let mut game = Folder::new(&["stateful"], "script = 'stateful'\non_leave = 'remove'").start();
-    (0..45).for_each(|_| _ = step(&mut game, &["cast"]));
+    for _ in 0..45 {
+        step(&mut game, &["cast"]);
+    }
     assert_eq!(values(&game, "landed", "began"), [0, 20]);
     game.step(&FrameLog {
         inputs: Vec::new(),
@@ -169,11 +202,19 @@ fn systems_fork_when_it_pays_with_the_same_result() {
             changed(MatchOptions::default(), |it| it.fork_above_fuel = fork_above_fuel),
             |_| {},
         );
-        let reports = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap().install(|| idle(&mut game, 50));
-        (reports.iter().map(|report| report.forks).sum::<u32>(), (checksum(&mut game), lines(&reports)))
+        let reports = rayon::ThreadPoolBuilder::new()
+            .num_threads(2)
+            .build()
+            .unwrap()
+            .install(|| idle(&mut game, 50));
+        (
+            reports.iter().map(|report| report.forks).sum::<u32>(),
+            (checksum(&mut game), lines(&reports)),
+        )
     };
     let usual = MatchOptions::default().fork_above_fuel;
-    let (forked, serial) = (run(100_000, usual), run(100_000, None));
+    let forked = run(100_000, usual);
+    let serial = run(100_000, None);
     assert_eq!((forked.0, serial.0, run(100, usual).0), (49, 0, 0));
     assert_eq!(forked.1, serial.1);
 }
@@ -187,7 +228,11 @@ fn systems_that_conflict_never_fork() {
     );
     let options = changed(MatchOptions::default(), |it| it.fork_above_fuel = Some(0));
     let mut game = folder.with("twin.wasm", fixture("rogue")).start_on(&ENGINE, options, |_| {});
-    let reports = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap().install(|| idle(&mut game, 3));
+    let reports = rayon::ThreadPoolBuilder::new()
+        .num_threads(2)
+        .build()
+        .unwrap()
+        .install(|| idle(&mut game, 3));
     assert_eq!(reports.iter().map(|report| report.forks).sum::<u32>(), 0);
     assert_eq!(
         (values(&game, "tally", "count"), values(&game, "litter", "tick")),

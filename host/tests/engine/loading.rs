@@ -1,13 +1,13 @@
 //! A file that is no good as a script gets an error that names the cause.
 
 use proptest::prelude::*;
-
-use crate::support::*;
+use retick_testkit::fixtures::*;
 
 const LIFESTEAL: &[u8] = include_bytes!("../../assets/scripts/lifesteal.wasm");
 
 fn refusal(script: impl AsRef<[u8]>) -> String {
-    let error = Folder::new(&[], "script = 'arena'\nabilities = ['bad']").with("bad.wasm", script).error();
+    let error =
+        Folder::new(&[], "script = 'arena'\nabilities = ['bad']").with("bad.wasm", script).error();
     error.strip_prefix("bad.wasm: ").unwrap_or_else(|| panic!("{error}")).into()
 }
 
@@ -31,7 +31,10 @@ fn foreign_files() {
         (wat("(module)"), "not a Retick script: it exports nothing of retick:rules"),
         (wat("(component)"), "not a Retick script: its exports are not those of"),
         (embed_wit("ability", "(module)"), "not a Retick script: "),
-        (wat_script(1, r#"(import "env" "beep" (func))"#, ""), "it imports `env.beep`, but scripts have no files"),
+        (
+            wat_script(1, r#"(import "env" "beep" (func))"#, ""),
+            "it imports `env.beep`, but scripts have no files",
+        ),
         (
             replaced(LIFESTEAL, "retick:rules/log@1.0.0", "wasi:sockets/tcp@0.2.0"),
             "it imports `wasi:sockets/tcp@0.2.0`",
@@ -40,7 +43,10 @@ fn foreign_files() {
             replaced(LIFESTEAL, "hundredths", "Hundredths"),
             "component `lifesteal.owed`: field: the name `Hundredths` is not",
         ),
-        (replaced(LIFESTEAL, "singleton", "singletom"), "its export `systems.describe` has the wrong type"),
+        (
+            replaced(LIFESTEAL, "singleton", "singletom"),
+            "its export `systems.describe` has the wrong type",
+        ),
         (vec![0; 33 << 20], "larger than the limit of 32 MiB"),
     ] {
         assert_contains(&refusal(file), expected);
@@ -50,19 +56,39 @@ fn foreign_files() {
 #[test]
 fn code_that_would_be_costly_to_compile() {
     let branch = "(if (local.get $tick) (then nop))";
-    let function =
-        |locals: usize, body: String| format!("(func (local $tick i32) (local {}) {body})", "i32 ".repeat(locals));
-    let far_apart = |index| format!("(data (memory $main) (i32.const {}) \"x\")", 1024 + 300 * index);
+    let function = |locals: usize, body: String| {
+        format!("(func (local $tick i32) (local {}) {body})", "i32 ".repeat(locals))
+    };
+    let far_apart =
+        |index| format!("(data (memory $main) (i32.const {}) \"x\")", 1024 + 300 * index);
     for (fields, expected) in [
-        (function(0, branch.repeat(200_000)), "has 200000 blocks and branches, and the limit is 30000"),
-        (function(0, "(drop (memory.grow (i32.const 0)))".repeat(30_001)), "has 30001 blocks and branches"),
+        (
+            function(0, branch.repeat(200_000)),
+            "has 200000 blocks and branches, and the limit is 30000",
+        ),
+        (
+            function(0, "(drop (memory.grow (i32.const 0)))".repeat(30_001)),
+            "has 30001 blocks and branches",
+        ),
         (function(0, "(call 0)".repeat(50_001)), "has 50001 calls, and the limit is 50000"),
-        (function(0, "(drop (v128.const i64x2 0 0))".repeat(111_000)), "bytes of code, and the limit is 2097152"),
+        (
+            function(0, "(drop (v128.const i64x2 0 0))".repeat(111_000)),
+            "bytes of code, and the limit is 2097152",
+        ),
         (function(999, branch.repeat(4001)), "has 4001000 locals times blocks"),
-        (function(0, "(loop ".repeat(65) + &")".repeat(65)), "has loops nested 65 deep, and the limit is 64"),
-        (function(999, branch.repeat(4000)).repeat(16), "it has more than 60000000 locals times blocks"),
+        (
+            function(0, "(loop ".repeat(65) + &")".repeat(65)),
+            "has loops nested 65 deep, and the limit is 64",
+        ),
+        (
+            function(999, branch.repeat(4000)).repeat(16),
+            "it has more than 60000000 locals times blocks",
+        ),
         ("(func)".repeat(100_000), "it has more than 100000 functions"),
-        ((0..25_001).map(far_apart).collect(), "it has more than 25000 data segments that cannot be merged"),
+        (
+            (0..25_001).map(far_apart).collect(),
+            "it has more than 25000 data segments that cannot be merged",
+        ),
     ] {
         let refusal = refusal(wat_script(200, &fields, ""));
         assert_contains(&refusal, "its code is too large to compile: ");
@@ -74,7 +100,9 @@ fn code_that_would_be_costly_to_compile() {
 fn other_versions_of_the_contract() {
     for version in ["2.0.0", "1.1.0", "0.9.0"] {
         for script in [LIFESTEAL, &fixture("armour")] {
-            let expected = format!("it was built for retick:rules@{version}, and this host has retick:rules@1.0.0");
+            let expected = format!(
+                "it was built for retick:rules@{version}, and this host has retick:rules@1.0.0"
+            );
             assert_eq!(refusal(replaced(script, "@1.0.0", &format!("@{version}"))), expected);
         }
     }
@@ -83,15 +111,20 @@ fn other_versions_of_the_contract() {
     assert!(step(&mut patched.start(), &[]).faults.is_empty());
 }
 
-/// A script stands to a host of another patch as it will to one of a later minor version: only the names differ.
+/// A script stands to a host of another patch as it will to one of a later minor version: only the
+/// names differ.
 #[test]
 fn a_core_module_for_a_compatible_version_plays_with_or_without_its_wit_and_wasi() {
     let seed = r#"(import "retick:rules/context@1.0.0" "seed" (func $seed (result i64)))"#;
-    let wasi = format!(r#"{seed} (import "wasi_snapshot_preview1" "sched_yield" (func (result i32)))"#);
+    let wasi =
+        format!(r#"{seed} (import "wasi_snapshot_preview1" "sched_yield" (func (result i32)))"#);
     for (imports, has_wit) in [(seed, true), (seed, false), (&wasi, true), (&wasi, false)] {
         let script = replaced(&wat_script(1, imports, "(drop (call $seed))"), "@1.0.0", "@1.0.7");
-        let script = if has_wit { script } else { replaced(&script, "component-type", "something-else") };
-        let mut game = Folder::new(&[], "script = 'arena'\nabilities = ['old']").with("old.wasm", script).start();
+        let script =
+            if has_wit { script } else { replaced(&script, "component-type", "something-else") };
+        let mut game = Folder::new(&[], "script = 'arena'\nabilities = ['old']")
+            .with("old.wasm", script)
+            .start();
         assert_eq!(step(&mut game, &[]).faults, []);
         assert!(game.usage().last().unwrap().fuel > 0);
     }
@@ -101,7 +134,10 @@ fn a_core_module_for_a_compatible_version_plays_with_or_without_its_wit_and_wasi
 fn truncated_files() {
     for script in [LIFESTEAL, &fixture("armour")] {
         for len in [1, 4, 7, 9, 100, script.len() / 2, script.len() - 1] {
-            assert_contains(&refusal(&script[..len]), &format!("the file is truncated: it ends after {len} bytes"));
+            assert_contains(
+                &refusal(&script[..len]),
+                &format!("the file is truncated: it ends after {len} bytes"),
+            );
         }
     }
 }
@@ -109,8 +145,16 @@ fn truncated_files() {
 #[test]
 fn state_that_a_snapshot_would_miss() {
     for (fields, body, expected) in [
-        ("(table 1 funcref)", "(table.set (i32.const 0) (ref.null func))", "table mutation (`table.set` at offset"),
-        ("(table 1 funcref)", "(drop (table.grow (ref.null func) (i32.const 1)))", "table mutation (`table.grow`"),
+        (
+            "(table 1 funcref)",
+            "(table.set (i32.const 0) (ref.null func))",
+            "table mutation (`table.set` at offset",
+        ),
+        (
+            "(table 1 funcref)",
+            "(drop (table.grow (ref.null func) (i32.const 1)))",
+            "table mutation (`table.grow`",
+        ),
         (r#"(data $once "x")"#, "(data.drop $once)", "dropped segments (`data.drop`"),
         ("(global (mut funcref) (ref.null func))", "", "a mutable reference global"),
         ("(memory 1 1 shared)", "", "threads or atomics"),
@@ -138,8 +182,14 @@ fn scripts_that_fail_before_any_match() {
         (func (export "retick:rules/systems@1.0.0#describe") (result i32) call $spawn)
         (func (export "retick:rules/systems@1.0.0#run") (param i32 i32 i32 i32 i32 i32) (result i32) unreachable)"#;
     for (script, expected) in [
-        (wat_script(1, "(start $spin) (func $spin (loop br 0))", ""), "it failed in start-up: ran out of fuel"),
-        (wat_script(2000, "", ""), "it failed in start-up: asked for more memory than the limit of 64 MiB"),
+        (
+            wat_script(1, "(start $spin) (func $spin (loop br 0))", ""),
+            "it failed in start-up: ran out of fuel",
+        ),
+        (
+            wat_script(2000, "", ""),
+            "it failed in start-up: asked for more memory than the limit of 64 MiB",
+        ),
         (wat_script(1, "(table 9000000 funcref)", ""), "table elements"),
         (
             embed_wit("ability", &format!("(module {spawn})")),
@@ -152,8 +202,9 @@ fn scripts_that_fail_before_any_match() {
 
 #[test]
 fn a_bad_script_spoils_only_what_needs_it() {
-    let library =
-        Folder::new(&["lab"], "script = 'lab'\nabilities = ['bad']").with("bad.wasm", "oops").library(&ENGINE);
+    let library = Folder::new(&["lab"], "script = 'lab'\nabilities = ['bad']")
+        .with("bad.wasm", "oops")
+        .library(&ENGINE);
     assert!(library.variants().any(|variant| variant.name() == "arena"));
     assert!(library.variants().all(|variant| variant.name() != "test"));
     assert_eq!(library.problems().len(), 1);

@@ -4,8 +4,7 @@ use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use retick::{Engine, Frame, Match, MatchError, MatchOptions, Snapshot, Tracking};
-
-use crate::support::*;
+use retick_testkit::fixtures::*;
 
 /// Counts in private globals of every type and in a second memory, and logs the sum of them.
 const COUNTERS: (&str, &str) = (
@@ -38,23 +37,29 @@ fn start(engine: &Engine) -> Match {
     GAME.start_on(engine, MatchOptions::default(), |_| {})
 }
 
-/// Plays `before`, mispredicts `wrong`, rolls back and plays `after`, on both kinds of snapshot. Every
-/// frame must be that of a match that never strayed. Returns one of the matches that did.
+/// Plays `before`, mispredicts `wrong`, rolls back and plays `after`, on both kinds of snapshot.
+/// Every frame must be that of a match that never strayed. Returns one of the matches that did.
 fn stray(before: &[&[&str]], wrong: &[&[&str]], after: &[&[&str]]) -> Match {
     let [_, strayed] = [&*PORTABLE, &*ENGINE].map(|engine| {
-        let (mut straight, mut strayed) = (start(&ENGINE), start(engine));
+        let mut straight = start(&ENGINE);
+        let mut strayed = start(engine);
         for controls in before {
             step(&mut straight, controls);
             step(&mut strayed, controls);
         }
-        wrong.iter().for_each(|controls| _ = step(&mut strayed, controls));
+        for controls in wrong {
+            step(&mut strayed, controls);
+        }
         assert_ne!(checksum(&mut strayed), checksum(&mut straight));
         strayed.rewind(straight.frame()).unwrap();
         for controls in after {
             assert_eq!(checksum(&mut strayed), checksum(&mut straight));
             assert_eq!(step(&mut strayed, controls).faults, step(&mut straight, controls).faults);
         }
-        assert_eq!(strayed.snapshot(strayed.frame()).unwrap(), straight.snapshot(straight.frame()).unwrap());
+        assert_eq!(
+            strayed.snapshot(strayed.frame()).unwrap(),
+            straight.snapshot(straight.frame()).unwrap()
+        );
         strayed
     });
     strayed
@@ -81,12 +86,18 @@ fn an_ability_in_mid_await() {
     let game = stray(&[IDLE, &["cast"], IDLE, IDLE], &[IDLE; 12], &[IDLE; 7]);
     assert_eq!(values(&game, "landed", "frames").len(), 0);
     let game = stray(&[IDLE, &["cast"], IDLE, IDLE], &[IDLE; 12], &[IDLE; 12]);
-    assert_eq!((values(&game, "landed", "began"), values(&game, "landed", "frames")), (vec![1], vec![10]));
+    assert_eq!(
+        (values(&game, "landed", "began"), values(&game, "landed", "frames")),
+        (vec![1], vec![10])
+    );
 }
 
 #[test]
 fn an_ability_that_began_on_a_mispredicted_frame() {
-    assert_eq!(values(&stray(&[IDLE], &[&["cast"], IDLE], &[IDLE; 15]), "landed", "frames").len(), 0);
+    assert_eq!(
+        values(&stray(&[IDLE], &[&["cast"], IDLE], &[IDLE; 15]), "landed", "frames").len(),
+        0
+    );
 }
 
 #[test]
@@ -113,13 +124,18 @@ fn stored_nans() {
 fn the_checksum_catches_a_difference_in_private_state_alone() {
     let [mut one, mut two] = [1, 2].map(|first| {
         let script = wat_script(1, &format!("(global $hidden (mut i32) (i32.const {first}))"), "");
-        Folder::new(&["lab"], "script = 'lab'\nabilities = ['hidden']").with("hidden.wasm", script).start()
+        Folder::new(&["lab"], "script = 'lab'\nabilities = ['hidden']")
+            .with("hidden.wasm", script)
+            .start()
     });
     assert_ne!(checksum(&mut one), checksum(&mut two));
 
     let [mut one, mut two] = [1, 2].map(|byte| {
-        let script = wat_script(4, "", &format!("(i32.store8 (i32.const 200001) (i32.const {byte}))"));
-        Folder::new(&["lab"], "script = 'lab'\nabilities = ['hidden']").with("hidden.wasm", script).start()
+        let script =
+            wat_script(4, "", &format!("(i32.store8 (i32.const 200001) (i32.const {byte}))"));
+        Folder::new(&["lab"], "script = 'lab'\nabilities = ['hidden']")
+            .with("hidden.wasm", script)
+            .start()
     });
     assert_eq!(checksum(&mut one), checksum(&mut two));
     idle(&mut one, 1);
@@ -135,8 +151,8 @@ fn writes_to_more_pages_than_one_scan_returns() {
         (br_if $next (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 8192))) (i32.const 8388608))))";
     let folder = Folder::new(&["lab"], "script = 'lab'\nabilities = ['scatter']")
         .with("scatter.wasm", wat_script(128, "", scatter));
-    let [mut kernel, mut portable] =
-        [&*ENGINE, &*PORTABLE].map(|engine| folder.start_on(engine, MatchOptions::default(), |_| {}));
+    let [mut kernel, mut portable] = [&*ENGINE, &*PORTABLE]
+        .map(|engine| folder.start_on(engine, MatchOptions::default(), |_| {}));
     for _ in 0..4 {
         idle(&mut kernel, 3);
         kernel.rewind(Frame(kernel.frame().0 - 2)).unwrap();
@@ -148,7 +164,10 @@ fn writes_to_more_pages_than_one_scan_returns() {
 #[test]
 fn the_portable_path_says_why_it_is_used() {
     assert!(matches!(PORTABLE.tracking(), Tracking::Portable { .. }));
-    assert_contains(&PORTABLE.tracking().to_string(), "compare every page (the portable path was asked for)");
+    assert_contains(
+        &PORTABLE.tracking().to_string(),
+        "compare every page (the portable path was asked for)",
+    );
 }
 
 #[test]
@@ -157,7 +176,10 @@ fn only_retained_frames_can_be_reached() {
     idle(&mut game, 20);
     for frame in [Frame(3), Frame(21)] {
         let error = game.rewind(frame).unwrap_err();
-        assert!(matches!(error, MatchError::NotRetained { oldest: Frame(4), latest: Frame(20), .. }), "{error}");
+        assert!(
+            matches!(error, MatchError::NotRetained { oldest: Frame(4), latest: Frame(20), .. }),
+            "{error}"
+        );
     }
     game.rewind(Frame(4)).unwrap();
     assert_eq!((game.frame(), game.tick()), (Frame(4), 4));
@@ -172,8 +194,7 @@ enum Move {
 }
 
 fn moves() -> impl Strategy<Value = Vec<Move>> {
-    let control =
-        prop_oneof![6 => Just("poke"), 3 => Just("cast"), 1 => Just("grow"), 1 => Just("trap"), 1 => Just("spoil")];
+    let control = prop_oneof![6 => Just("poke"), 3 => Just("cast"), 1 => Just("grow"), 1 => Just("trap"), 1 => Just("spoil")];
     let one = prop_oneof![
         8 => prop::collection::vec(control, 0..3).prop_map(Move::Step),
         2 => (0..10u32).prop_map(Move::Rewind),

@@ -1,9 +1,10 @@
 //! Swapping the scripts of a running match.
 
 use proptest::prelude::*;
-use retick::{Content, Entry, Frame, FrameLog, Library, Match, MatchOptions, Report, SeededInputs, Swap};
-
-use crate::support::*;
+use retick::{
+    Content, Entry, Frame, FrameLog, Library, Match, MatchOptions, Report, SeededInputs, Swap,
+};
+use retick_testkit::fixtures::*;
 
 const WITH_FUSE: &str = "script = 'stateful'\nabilities = ['fuse']";
 
@@ -29,7 +30,12 @@ fn files(libraries: &[&Library]) -> Content {
 fn try_swap(game: &Match, from: &Folder, to: &Folder) -> Result<Swap, retick::MatchError> {
     // Starting a match keeps its scripts compiled.
     let wanted = to.start().launch().clone();
-    Swap::new(&ENGINE, game.launch(), &wanted, &files(&[&from.library(&ENGINE), &to.library(&ENGINE)]))
+    Swap::new(
+        &ENGINE,
+        game.launch(),
+        &wanted,
+        &files(&[&from.library(&ENGINE), &to.library(&ENGINE)]),
+    )
 }
 
 fn swap_now(game: &mut Match, from: &Folder, to: &Folder) -> Report {
@@ -50,8 +56,14 @@ fn fields_move_by_name_and_a_pending_timer_fires_once() {
     swap_now(&mut game, &first(), &second());
 
     let (_, fuse) = game.column("fuse").unwrap().rows().next().unwrap();
-    assert_eq!((fuse.uint("due"), fuse.float("power"), fuse.uint("range")), (Some(40), Some(-3.0), Some(77)));
-    assert_eq!((fuse.text("label").as_deref(), fuse.uint("damp"), fuse.uint("colour")), (Some("shor"), Some(0), None));
+    assert_eq!(
+        (fuse.uint("due"), fuse.float("power"), fuse.uint("range")),
+        (Some(40), Some(-3.0), Some(77))
+    );
+    assert_eq!(
+        (fuse.text("label").as_deref(), fuse.uint("damp"), fuse.uint("colour")),
+        (Some("shor"), Some(0), None)
+    );
     idle(&mut game, 60);
     assert_eq!(["old", "new", "set-ups"].map(|field| values(&game, "bangs", field)[0]), [0, 1, 1]);
 }
@@ -85,7 +97,10 @@ fn kept_state_and_waiting_effects_reach_the_new_version() {
     swap_now(&mut game, &first(), &second());
     let mut reports = vec![step(&mut game, &["snuff"])];
     reports.extend(idle(&mut game, 5));
-    assert_eq!(lines(&reports), ["3: 1 lit, 2 waves, mood \"\"", "3: echo 2 at 0", "4: echo 3 at 0", "5: echo 4 at 0"]);
+    assert_eq!(
+        lines(&reports),
+        ["3: 1 lit, 2 waves, mood \"\"", "3: echo 2 at 0", "4: echo 3 at 0", "5: echo 4 at 0"]
+    );
 }
 
 #[test]
@@ -104,7 +119,8 @@ fn a_cast_is_cancelled_with_its_guards_and_its_cooldown_runs_on() {
 
 #[test]
 fn a_script_that_stays_keeps_its_memory_and_its_cast() {
-    let (mut game, mut unswapped) = (first().start(), first().start());
+    let mut game = first().start();
+    let mut unswapped = first().start();
     for game in [&mut game, &mut unswapped] {
         step(game, &["poke", "cast", "grow"]);
         step(game, &["poke"]);
@@ -112,7 +128,9 @@ fn a_script_that_stays_keeps_its_memory_and_its_cast() {
     swap_now(&mut game, &first(), &second());
     step(&mut unswapped, &[]);
     for game in [&mut game, &mut unswapped] {
-        (0..20).for_each(|_| _ = step(game, &["poke"]));
+        for _ in 0..20 {
+            step(game, &["poke"]);
+        }
     }
     assert_eq!(values(&game, "landed", "frames"), [10]);
     assert_eq!(game.column("shown").unwrap().words(), unswapped.column("shown").unwrap().words());
@@ -121,8 +139,9 @@ fn a_script_that_stays_keeps_its_memory_and_its_cast() {
 #[test]
 fn controls_keep_their_positions() {
     let mut game = first().start();
-    let names =
-        |game: &Match| game.controls().iter().map(|control| control.name.clone()).collect::<Vec<_>>()[6..].to_vec();
+    let names = |game: &Match| {
+        game.controls().iter().map(|control| control.name.clone()).collect::<Vec<_>>()[6..].to_vec()
+    };
     assert_eq!(names(&game), ["light", "wave", "tether"]);
     swap_now(&mut game, &first(), &second());
     assert_eq!(names(&game), ["light", "", "tether", "snuff"]);
@@ -137,10 +156,14 @@ fn a_script_can_be_added_and_takes_its_entities_when_it_goes() {
     idle(&mut game, 3);
     swap_now(&mut game, &bare(), &first());
     step(&mut game, &["light"]);
-    assert_eq!((values(&game, "bangs", "set-ups"), values(&game, "fuse", "due")), (vec![1], vec![44]));
+    assert_eq!(
+        (values(&game, "bangs", "set-ups"), values(&game, "fuse", "due")),
+        (vec![1], vec![44])
+    );
 
     // Another script that declares the component does not inherit the entity.
-    let renamed = || Folder::new(&["stateful", "fuse2"], "script = 'stateful'\nabilities = ['fuse2']");
+    let renamed =
+        || Folder::new(&["stateful", "fuse2"], "script = 'stateful'\nabilities = ['fuse2']");
     swap_now(&mut game, &first(), &renamed());
     assert_eq!((values(&game, "fuse", "due").len(), values(&game, "owner", "seat").len()), (0, 2));
 }
@@ -168,7 +191,8 @@ fn a_snapshot_from_either_side_of_a_swap_loads() {
     step(&mut game, &["light", "wave"]);
     idle(&mut game, 4);
     swap_now(&mut game, &first(), &second());
-    let (before, after) = (game.snapshot(Frame(5)).unwrap(), game.snapshot(Frame(6)).unwrap());
+    let before = game.snapshot(Frame(5)).unwrap();
+    let after = game.snapshot(Frame(6)).unwrap();
     let content = files(&[&second().library(&ENGINE)]);
     let mut late = Match::new(&ENGINE, game.launch(), &content, MatchOptions::default()).unwrap();
     late.load_snapshot(&after).unwrap();
@@ -192,13 +216,18 @@ fn a_version_that_traps_while_taking_over_starts_afresh_on_every_machine() {
         let script = with_world(wat_script(1, &exports, ""), "keeper");
         Folder::new(&["stateful"], WITH_FUSE).with("fuse.wasm", script)
     };
-    let (sound, broken) = (keeper(""), keeper("(i32.store (i32.const 900) (i32.const 1)) unreachable"));
-    let (mut authority, mut peer) = (sound.start(), sound.start());
+    let sound = keeper("");
+    let broken = keeper("(i32.store (i32.const 900) (i32.const 1)) unreachable");
+    let mut authority = sound.start();
+    let mut peer = sound.start();
     let swap = try_swap(&authority, &sound, &broken).unwrap();
     let mut log = FrameLog { inputs: Vec::new(), entries: vec![swap.entry()] };
     authority.prepare(&swap).unwrap();
     let report = authority.step(&log).unwrap();
-    assert_contains(&report.faults[0].to_string(), "`fuse` faulted on frame 0 in system `handover`: its private state");
+    assert_contains(
+        &report.faults[0].to_string(),
+        "`fuse` faulted on frame 0 in system `handover`: its private state",
+    );
     log.entries.extend(report.verdicts());
     assert_eq!(log.entries[1], Entry::Reset { script: 1 });
     peer.prepare(&swap).unwrap();
@@ -239,13 +268,16 @@ proptest! {
     }
 }
 
-/// A match of built-in scripts that has had a parameter swapped after 100 frames, and the plan's line about that.
+/// A match of built-in scripts that has had a parameter swapped after 100 frames, and the plan's
+/// line about that.
 fn with_swapped(script: &str, parameter: &str, value: Option<&str>) -> (Match, String) {
     let abilities = if script == "arena" { "['grapple', 'lifesteal']" } else { "[]" };
     let usual = format!("script = '{script}'\nabilities = {abilities}");
     let line = value.map(|value| format!("parameters.{parameter} = {value}")).unwrap_or_default();
-    let (from, to) = (Folder::new(&[], &usual), Folder::new(&[], &format!("{usual}\n{line}")));
-    let by_computer = |launch: &mut retick::Launch| launch.players.iter_mut().for_each(|it| it.computer = true);
+    let from = Folder::new(&[], &usual);
+    let to = Folder::new(&[], &format!("{usual}\n{line}"));
+    let by_computer =
+        |launch: &mut retick::Launch| launch.players.iter_mut().for_each(|it| it.computer = true);
     let mut game = from.start_on(&ENGINE, MatchOptions::default(), by_computer);
     idle(&mut game, 100);
     let plan = plan(&try_swap(&game, &from, &to).unwrap());
@@ -257,8 +289,12 @@ fn with_swapped(script: &str, parameter: &str, value: Option<&str>) -> (Match, S
 fn each_built_in_parameter_takes_effect_or_the_plan_says_that_it_cannot() {
     let play_out = |mut game: Match| {
         idle(&mut game, 2000);
-        let rows = |name| game.column(name).map(|column| column.rows().map(|(_, row)| row.words().to_vec()).collect());
-        let state: [Option<Vec<_>>; 4] = ["position", "arena.fighter", "arena.round", "skirmish.verdict"].map(rows);
+        let rows = |name| {
+            game.column(name)
+                .map(|column| column.rows().map(|(_, row)| row.words().to_vec()).collect())
+        };
+        let state: [Option<Vec<_>>; 4] =
+            ["position", "arena.fighter", "arena.round", "skirmish.verdict"].map(rows);
         state
     };
     let usual = ["arena", "skirmish"].map(|script| play_out(with_swapped(script, "none", None).0));
@@ -276,9 +312,13 @@ fn each_built_in_parameter_takes_effect_or_the_plan_says_that_it_cannot() {
         ("skirmish.base-health", "8000", "5", false),
     ] {
         let is_skirmish = parameter.starts_with("skirmish");
-        let (game, line) = with_swapped(if is_skirmish { "skirmish" } else { "arena" }, parameter, Some(new));
+        let (game, line) =
+            with_swapped(if is_skirmish { "skirmish" } else { "arena" }, parameter, Some(new));
         let fate = if takes_effect { "replaced" } else { "refused" };
-        assert_contains(&line, &format!("{fate}: the value of the parameter `{parameter}`, from {old} to {new}"));
+        assert_contains(
+            &line,
+            &format!("{fate}: the value of the parameter `{parameter}`, from {old} to {new}"),
+        );
         assert_eq!(play_out(game) != usual[usize::from(is_skirmish)], takes_effect, "{parameter}");
     }
 }

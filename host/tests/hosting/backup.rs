@@ -6,7 +6,8 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::harness::Server;
+use retick_testkit::server::Server;
+
 use crate::support::{assert_contains, expect_exit, start};
 
 const VARIANT: &str = "script = 'arena'\nframe_ms = 20";
@@ -17,7 +18,10 @@ fn backed_up() -> Server {
     server.order(&["upload", "slow.toml"]);
     let _page = server.visit("Rogue");
     server.order(&["ban", "Rogue"]);
-    assert_contains(&expect_exit(0, server.folder.path(), &["admin", "backup", "one.backup"]), "saved one.backup");
+    assert_contains(
+        &expect_exit(0, server.folder.path(), &["admin", "backup", "one.backup"]),
+        "saved one.backup",
+    );
     server
 }
 
@@ -33,10 +37,16 @@ fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 #[test]
 fn a_restore_brings_back_players_versions_and_keys_and_keeps_what_it_replaces() {
     let server = backed_up();
-    let keys = |data: &Path| ["admin-token", "identity.pem"].map(|name| fs::read(data.join(name)).unwrap());
-    let (own_keys, backup) = (keys(&server.path("retick-data")), server.path("one.backup"));
+    let keys = |data: &Path| {
+        ["admin-token", "identity.pem"].map(|name| fs::read(data.join(name)).unwrap())
+    };
+    let own_keys = keys(&server.path("retick-data"));
+    let backup = server.path("one.backup");
     assert_eq!(fs::metadata(&backup).unwrap().mode() & 0o777, 0o600);
-    assert_contains(&expect_exit(2, server.folder.path(), &["admin", "backup", "one.backup"]), "is there already");
+    assert_contains(
+        &expect_exit(2, server.folder.path(), &["admin", "backup", "one.backup"]),
+        "is there already",
+    );
 
     let other = start("", &[]);
     drop(other.visit("Later"));
@@ -58,7 +68,9 @@ fn a_restore_brings_back_players_versions_and_keys_and_keeps_what_it_replaces() 
     assert_eq!(restored.recordings().len(), 1);
     let knows = |data: &Path| {
         let query = "SELECT count(*) FROM players WHERE name = 'Later'";
-        rusqlite::Connection::open(data.join("retick.db")).unwrap().query_row(query, [], |row| row.get::<_, bool>(0))
+        rusqlite::Connection::open(data.join("retick.db"))
+            .unwrap()
+            .query_row(query, [], |row| row.get::<_, bool>(0))
     };
     assert_eq!([knows(&aside), knows(&restored.path("retick-data"))], [Ok(true), Ok(false)]);
 }
@@ -67,11 +79,14 @@ fn a_restore_brings_back_players_versions_and_keys_and_keeps_what_it_replaces() 
 fn a_bad_backup_is_refused_and_changes_nothing() {
     let folder = backed_up().into_folder();
     let (folder, data) = (folder.path(), folder.path().join("retick-data"));
-    let (sound, before) = (fs::read(folder.join("one.backup")).unwrap(), files(&data));
+    let sound = fs::read(folder.join("one.backup")).unwrap();
+    let before = files(&data);
     let changed = |start: &str, change: &dyn Fn(&mut String, &mut Vec<u8>)| {
-        let (unpacked, mut packed) = (zstd::decode_all(&sound[..]).unwrap(), tar::Builder::new(Vec::new()));
+        let unpacked = zstd::decode_all(&sound[..]).unwrap();
+        let mut packed = tar::Builder::new(Vec::new());
         for mut entry in tar::Archive::new(&unpacked[..]).entries().unwrap().map(Result::unwrap) {
-            let (mut name, mut bytes) = (entry.path().unwrap().display().to_string(), Vec::new());
+            let mut name = entry.path().unwrap().display().to_string();
+            let mut bytes = Vec::new();
             entry.read_to_end(&mut bytes).unwrap();
             if name.starts_with(start) {
                 change(&mut name, &mut bytes);
@@ -95,8 +110,14 @@ fn a_bad_backup_is_refused_and_changes_nothing() {
         (sound[..sound.len() - 2].to_vec(), "damaged or cut short"),
         (sound[..sound.len() / 2].to_vec(), "damaged or cut short"),
         (flipped, "damaged or cut short"),
-        (changed("backup.json", &|_, bytes| *bytes = br#"{"version": 2}"#.into()), "it is of version 2"),
-        (changed("admin-token", &|name, _| *name = "../../../outside".into()), "which is no part of a backup"),
+        (
+            changed("backup.json", &|_, bytes| *bytes = br#"{"version": 2}"#.into()),
+            "it is of version 2",
+        ),
+        (
+            changed("admin-token", &|name, _| *name = "../../../outside".into()),
+            "which is no part of a backup",
+        ),
         (changed("retick.db", &|name, _| name.clear()), "it holds no database"),
         (changed("retick.db", &|_, bytes| bytes[8192..].fill(1)), "database"),
         (changed(&version, &|name, _| name.clear()), "it lacks `versions/"),

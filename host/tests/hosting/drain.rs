@@ -3,9 +3,9 @@
 use std::fs::File;
 
 use retick::Recording;
+use retick_testkit::server::{Page, Server, folder};
 use serde_json::{Value, json};
 
-use crate::harness::{Page, Server, folder};
 use crate::support::{SHORT, ask, assert_contains, start};
 
 fn expect_warning(page: &mut Page, part: &str) {
@@ -34,9 +34,15 @@ fn a_drain_admits_nothing_new_and_lets_a_match_finish() {
     server.await_exit();
     assert!(recorded_frames(&server) > 120);
 
-    let log: Vec<Value> = server.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let line = |part: &str| log.iter().find(|line| line["message"].as_str().unwrap().contains(part)).unwrap();
-    assert_eq!([&line("draining")["level"], &line("draining")["matches"]], [&json!("INFO"), &json!(1)]);
+    let log: Vec<Value> =
+        server.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let line = |part: &str| {
+        log.iter().find(|line| line["message"].as_str().unwrap().contains(part)).unwrap()
+    };
+    assert_eq!(
+        [&line("draining")["level"], &line("draining")["matches"]],
+        [&json!("INFO"), &json!(1)]
+    );
     assert_eq!(line("short began")["span"]["name"], "match");
 }
 
@@ -46,7 +52,9 @@ fn during_a_drain_a_player_can_come_back_and_a_second_signal_loses_nothing() {
     let mut ann = server.play("Ann", "arena");
     let token = ann.expect("seated")["token"].clone();
     let mut bob = server.visit("Bob");
-    bob.queue(json!({ "variant": "skirmish", "deadline": 3600, "fill": false, "never_alone": true }));
+    bob.queue(
+        json!({ "variant": "skirmish", "deadline": 3600, "fill": false, "never_alone": true }),
+    );
     assert_eq!(ask(server.dial(2), "GET /healthz", &[]).0, 200);
     server.signal("TERM");
     bob.expect_note("you keep your place in the queue");

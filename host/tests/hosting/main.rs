@@ -1,17 +1,13 @@
-//! Running `retick serve` in public: limits, HTTPS, a real nginx, privacy, storage, the drain and backups.
+//! Running `retick serve` in public: limits, HTTPS, a real nginx, privacy, storage, the drain and
+//! backups.
 //!
 //! Clients tell themselves apart by the addresses from 127.0.0.2 up, which only Linux has ready.
 
 #![cfg(all(feature = "server", target_os = "linux"))]
 
-#[allow(dead_code)]
-#[path = "../server/harness.rs"]
-mod harness;
-
 mod backup;
 mod drain;
 mod https;
-mod issued;
 mod limits;
 mod private;
 mod proxy;

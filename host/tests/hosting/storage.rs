@@ -4,23 +4,31 @@ use std::fs;
 use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
 
-use crate::harness::{Server, until};
+use retick_testkit::server::{Server, until};
+
 use crate::support::{assert_contains, expect_exit, start};
 
 /// Both a start and a check must fail, with this cause.
 #[track_caller]
 fn assert_refused(folder: &Path, data: &str, cause: &str) {
     for flags in [&["--check"][..], &["--listen", "127.0.0.1:0"]] {
-        assert_contains(&expect_exit(2, folder, &[&["serve", "--data", data], flags].concat()), cause);
+        assert_contains(
+            &expect_exit(2, folder, &[&["serve", "--data", data], flags].concat()),
+            cause,
+        );
     }
 }
 
 #[track_caller]
 fn await_health(server: &Server, status: &str, cause: &str) {
-    let (head, body) =
-        until("its health changes", || Some(server.get("/healthz")).filter(|(head, _)| head[9..12] == *status));
+    let (head, body) = until("its health changes", || {
+        Some(server.get("/healthz")).filter(|(head, _)| head[9..12] == *status)
+    });
     let body = String::from_utf8(body).unwrap();
-    assert!(body.contains(cause) && !body.contains(server.folder.path().to_str().unwrap()), "{head}{body}");
+    assert!(
+        body.contains(cause) && !body.contains(server.folder.path().to_str().unwrap()),
+        "{head}{body}"
+    );
 }
 
 fn empty(database: &Path) {
@@ -47,7 +55,10 @@ fn a_folder_that_cannot_be_written_stops_the_start_and_a_check_makes_none() {
     for data in ["file", "file/data", "/proc/retick-data", "/proc/sys"] {
         assert_refused(folder.path(), data, "the data folder cannot be written");
     }
-    assert_contains(&expect_exit(0, folder.path(), &["serve", "--check", "--data", "new/data"]), "fine");
+    assert_contains(
+        &expect_exit(0, folder.path(), &["serve", "--check", "--data", "new/data"]),
+        "fine",
+    );
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }
 
@@ -84,6 +95,9 @@ fn a_folder_that_stops_taking_writes_fails_the_health_check_until_it_is_mended()
     server.upload("extra.toml", "script = 'arena'").unwrap();
     fs::remove_file(server.path("retick-data/versions/ledger.json")).unwrap();
     await_health(&server, "503", "ledger.json has been deleted or emptied");
-    assert_contains(&server.upload("other.toml", "script = 'arena'").unwrap_err(), "cannot be written");
+    assert_contains(
+        &server.upload("other.toml", "script = 'arena'").unwrap_err(),
+        "cannot be written",
+    );
     assert_refused(server.into_folder().path(), "retick-data", "ledger.json");
 }

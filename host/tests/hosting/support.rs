@@ -1,18 +1,17 @@
 //! Clients with addresses of their own.
 
 use std::io::{Read, Write};
-use std::net::{SocketAddr, TcpStream};
 use std::path::Path;
 
+use retick_testkit::server::{Server, printed, retick, until};
 use serde_json::{Value, json};
 use tungstenite::client::IntoClientRequest;
 use tungstenite::http::HeaderName;
 use tungstenite::{HandshakeError, Message, WebSocket};
 
-use crate::harness::{PATIENCE, Server, printed, retick, until};
-
 /// A match of it is decided after two seconds.
-pub const SHORT: (&str, &[u8]) = ("mods/short.toml", b"script = 'arena'\nparameters.arena.time-limit = 2");
+pub const SHORT: (&str, &[u8]) =
+    ("mods/short.toml", b"script = 'arena'\nparameters.arena.time-limit = 2");
 
 #[track_caller]
 pub fn assert_contains(text: &str, part: &str) {
@@ -31,31 +30,6 @@ pub fn expect_exit(status: i32, folder: &Path, arguments: &[&str]) -> String {
     text
 }
 
-impl Server {
-    #[track_caller]
-    pub fn await_exit(&mut self) {
-        let status = until("the server exits", || self.child.try_wait().unwrap());
-        assert!(status.success(), "{status}: {}", self.log());
-    }
-
-    /// A connection from 127.0.0.`host`.
-    pub fn dial(&self, host: u8) -> TcpStream {
-        dial(host, &self.address)
-    }
-}
-
-pub fn dial(host: u8, to: &str) -> TcpStream {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
-    let stream = runtime.block_on(async {
-        let socket = tokio::net::TcpSocket::new_v4().unwrap();
-        socket.bind(SocketAddr::from(([127, 0, 0, host], 0))).unwrap();
-        socket.connect(to.parse().unwrap()).await.unwrap().into_std().unwrap()
-    });
-    stream.set_nonblocking(false).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    stream
-}
-
 /// All that comes until the other side closes. It fails if that never happens.
 pub fn rest_of(mut stream: impl Read) -> String {
     let mut answer = Vec::new();
@@ -65,33 +39,47 @@ pub fn rest_of(mut stream: impl Read) -> String {
     String::from_utf8_lossy(&answer).into()
 }
 
-/// The status, or 0 for none, and the whole answer to a request such as `GET /` with these lines in its head.
+/// The status, or 0 for none, and the whole answer to a request such as `GET /` with these lines in
+/// its head.
 pub fn ask(mut stream: impl Read + Write, request: &str, lines: &[&str]) -> (u16, String) {
     let lines: String = lines.iter().map(|line| format!("{line}\r\n")).collect();
-    let _ = stream.write_all(format!("{request} HTTP/1.0\r\nHost: localhost\r\n{lines}\r\n").as_bytes());
+    let _ = stream
+        .write_all(format!("{request} HTTP/1.0\r\nHost: localhost\r\n{lines}\r\n").as_bytes());
     let answer = rest_of(stream);
     (answer.get(9..12).map_or(0, |status| status.parse().unwrap()), answer)
 }
 
 /// The error is the HTTP status.
-pub fn upgrade<S: Read + Write>(stream: S, path: &str, headers: &[(&str, &str)]) -> Result<WebSocket<S>, u16> {
+pub fn upgrade<S: Read + Write>(
+    stream: S,
+    path: &str,
+    headers: &[(&str, &str)],
+) -> Result<WebSocket<S>, u16> {
     let mut request = format!("ws://localhost{path}").into_client_request().unwrap();
     for (name, value) in headers {
         request.headers_mut().insert(name.parse::<HeaderName>().unwrap(), value.parse().unwrap());
     }
     match tungstenite::client(request, stream) {
         Ok((socket, _)) => Ok(socket),
-        Err(HandshakeError::Failure(tungstenite::Error::Http(response))) => Err(response.status().as_u16()),
+        Err(HandshakeError::Failure(tungstenite::Error::Http(response))) => {
+            Err(response.status().as_u16())
+        }
         Err(error) => panic!("{error}"),
     }
 }
 
 /// Sends a request, and reads on to a reply of one of these types.
-pub fn exchange<S: Read + Write>(socket: &mut WebSocket<S>, request: Value, kinds: &[&str]) -> Value {
+pub fn exchange<S: Read + Write>(
+    socket: &mut WebSocket<S>,
+    request: Value,
+    kinds: &[&str],
+) -> Value {
     socket.send(Message::text(request.to_string())).unwrap();
     until("a reply comes", || {
         let Message::Text(text) = socket.read().unwrap() else { return None };
-        serde_json::from_str(&text).ok().filter(|reply: &Value| kinds.iter().any(|kind| reply["type"] == *kind))
+        serde_json::from_str(&text)
+            .ok()
+            .filter(|reply: &Value| kinds.iter().any(|kind| reply["type"] == *kind))
     })
 }
 

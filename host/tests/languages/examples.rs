@@ -10,7 +10,10 @@ use crate::projects::*;
 
 /// The example ability's, by the colour of its burst.
 fn count_casts(run: &[World]) -> usize {
-    run.iter().flat_map(|world| &world.events).filter(|(_, words)| words.contains(&0xb388_ffff)).count()
+    run.iter()
+        .flat_map(|world| &world.events)
+        .filter(|(_, words)| words.contains(&0xb388_ffff))
+        .count()
 }
 
 #[test]
@@ -27,7 +30,10 @@ fn the_same_ability_gives_the_same_world() {
     let planted = new("c", "planted", "--name jump");
     edit(&planted.join("src/main.c"), "rt_aim(me), 6)", "rt_aim(me), 6.0000005f)");
     build("c", &planted);
-    assert!(difference(&runs[0], &play(&Library::load(&ENGINE, &[planted]).unwrap(), "jump", FRAMES)).is_some());
+    assert!(
+        difference(&runs[0], &play(&Library::load(&ENGINE, &[planted]).unwrap(), "jump", FRAMES))
+            .is_some()
+    );
 }
 
 #[test]
@@ -47,14 +53,21 @@ fn the_ability_in_the_readme_jumps_and_cools_down() {
     let mut jumps = Vec::new();
     for (tick, pair) in (1..).zip(worlds.windows(2)) {
         let Some((casters, timers)) = pair[1].columns.get("ability.blink") else { continue };
-        for (caster, _) in casters.iter().zip(timers.chunks(4)).filter(|(_, timers)| timers[..2] == [tick, tick + 500])
+        for (caster, _) in casters
+            .iter()
+            .zip(timers.chunks(4))
+            .filter(|(_, timers)| timers[..2] == [tick, tick + 500])
         {
-            let ([x, y], [to_x, to_y]) = (place(&pair[0], caster), place(&pair[1], caster));
+            let [x, y] = place(&pair[0], caster);
+            let [to_x, to_y] = place(&pair[1], caster);
             jumps.push((to_x - x).hypot(to_y - y));
         }
     }
     // The arena itself moves a fighter by less than 1 in a frame.
-    assert!(jumps.iter().any(|jump| *jump > 2.0) && jumps.iter().all(|jump| *jump < 7.0), "{jumps:?}");
+    assert!(
+        jumps.iter().any(|jump| *jump > 2.0) && jumps.iter().all(|jump| *jump < 7.0),
+        "{jumps:?}"
+    );
 }
 
 #[test]
@@ -67,7 +80,8 @@ fn the_same_scoring_rules_give_the_same_shares() {
         map: map.into(),
         map_tags: tags.iter().map(|tag| (*tag).into()).collect(),
     };
-    let games = [game(Mode::Duel, 2, "foundry", &["land", "small"]), game(Mode::Teams, 12, "ford", &[])];
+    let games =
+        [game(Mode::Duel, 2, "foundry", &["land", "small"]), game(Mode::Teams, 12, "ford", &[])];
     let wishes = [
         ("1v1", Condition::None, [1.0, 0.0]),
         ("crowd", Condition::None, [0.25, 1.0]),
@@ -98,7 +112,11 @@ fn a_mistake_is_shown_with_its_place() {
         let errors = String::from_utf8_lossy(&output.stderr);
         let file = main.file_name().into_string().unwrap();
         assert_eq!(output.status.code(), Some(1), "{errors}");
-        assert!(errors.contains(&format!("src/{file}:7")) || errors.contains(&format!("{file}\", line 7")), "{errors}");
+        assert!(
+            errors.contains(&format!("src/{file}:7"))
+                || errors.contains(&format!("{file}\", line 7")),
+            "{errors}"
+        );
         assert!(errors.lines().count() < 25, "{errors}");
     });
 }
@@ -110,7 +128,10 @@ fn typescript_is_checked_against_the_sdk() {
     fs::write(folder.join("src/other.ts"), "// A comment.\n\nexport enum Kind { A }").unwrap();
     let errors = String::from_utf8(attempt(&folder, "../node_modules/.bin/tsc").stdout).unwrap();
     let errors: Vec<_> = errors.lines().collect();
-    assert!(errors.len() == 2 && errors[0].ends_with("'Vec2' is not assignable to type 'number'."), "{errors:?}");
+    assert!(
+        errors.len() == 2 && errors[0].ends_with("'Vec2' is not assignable to type 'number'."),
+        "{errors:?}"
+    );
 
     let errors = String::from_utf8(attempt(&folder, "retick --log warn pack").stderr).unwrap();
     assert!(errors.starts_with("src/other.ts:3: only types are taken out"), "{errors}");
@@ -119,16 +140,23 @@ fn typescript_is_checked_against_the_sdk() {
 #[test]
 fn a_project_is_built_before_it_is_packed() {
     let folder = new("c", "packed", "--name frost");
-    let summary: serde_json::Value = serde_json::from_str(&run(&folder, "retick pack --json").0).unwrap();
+    let summary: serde_json::Value =
+        serde_json::from_str(&run(&folder, "retick pack --json").0).unwrap();
     assert_eq!(summary["files"], serde_json::json!(["frost.wasm", "variants/frost.toml"]));
     let server = tempfile::tempdir().unwrap();
-    fs::copy(folder.join(summary["file"].as_str().unwrap()), server.path().join("frost.rtpack")).unwrap();
-    assert!(count_casts(&play(&Library::load(&ENGINE, &[server.path()]).unwrap(), "frost", 300)) > 0);
+    fs::copy(folder.join(summary["file"].as_str().unwrap()), server.path().join("frost.rtpack"))
+        .unwrap();
+    assert!(
+        count_casts(&play(&Library::load(&ENGINE, &[server.path()]).unwrap(), "frost", 300)) > 0
+    );
 
     edit(&folder.join("src/main.c"), "RT_DONE", "RT_DOEN");
     let output = attempt(&folder, "retick pack --json");
     let summary: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
-    assert!(output.status.code() == Some(1) && summary["errors"].as_str().unwrap().contains("RT_DOEN"), "{summary}");
+    assert!(
+        output.status.code() == Some(1) && summary["errors"].as_str().unwrap().contains("RT_DOEN"),
+        "{summary}"
+    );
 }
 
 #[test]
@@ -136,7 +164,10 @@ fn a_go_module_has_wasi_answered_within_it() {
     let folder = workshop().join("go");
     fs::create_dir_all(&folder).unwrap();
     fs::write(folder.join("chat.toml"), "script = 'arena'\nabilities = ['chatter']").unwrap();
-    let build = format!("GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o '{}/chatter.wasm'", folder.display());
+    let build = format!(
+        "GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o '{}/chatter.wasm'",
+        folder.display()
+    );
     run(&repository().join("tests/languages/go"), &format!("GOFLAGS=-buildvcs=false {build}"));
 
     let worlds = play(&Library::load(&ENGINE, &[folder]).unwrap(), "chat", FRAMES);

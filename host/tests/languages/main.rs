@@ -1,4 +1,5 @@
-//! Scripts in every language, built with the real toolchains. `tests/run languages` installs those and runs this.
+//! Scripts in every language, built with the real toolchains. `tests/run languages` installs those
+//! and runs this.
 
 mod examples;
 mod play;

@@ -24,8 +24,14 @@ impl World {
         assert_eq!(report.faults, []);
         let columns = game.columns().iter().filter(|column| !column.entities().is_empty());
         Self {
-            columns: columns.map(|it| (it.schema().name.clone(), (it.entities().into(), it.words().into()))).collect(),
-            events: report.events.iter().map(|event| (event.schema.name.clone(), event.words.clone())).collect(),
+            columns: columns
+                .map(|it| (it.schema().name.clone(), (it.entities().into(), it.words().into())))
+                .collect(),
+            events: report
+                .events
+                .iter()
+                .map(|event| (event.schema.name.clone(), event.words.clone()))
+                .collect(),
             lines: report.lines.iter().map(|line| line.text.clone()).collect(),
             progress: game.progress(),
             ranks: game.outcome().map(|outcome| outcome.ranks.clone()),
@@ -37,13 +43,20 @@ pub fn start(library: &Library, launch: &Launch) -> Match {
     Match::new(&ENGINE, launch, library.content(), MatchOptions::default()).unwrap()
 }
 
-/// The world after each frame, with a computer in the last of four seats. A second copy of the match is rolled back
-/// before every frame and reloaded halfway, and must have the same checksums, which cover the scripts' memories.
+/// The world after each frame, with a computer in the last of four seats. A second copy of the
+/// match is rolled back before every frame and reloaded halfway, and must have the same checksums,
+/// which cover the scripts' memories.
 pub fn play(library: &Library, variant: &str, frames: u32) -> Vec<World> {
-    let mut launch = library.variant(variant).unwrap_or_else(|error| panic!("{error}")).launch_for(4, 7).unwrap();
+    let mut launch = library
+        .variant(variant)
+        .unwrap_or_else(|error| panic!("{error}"))
+        .launch_for(4, 7)
+        .unwrap();
     launch.players[3].computer = true;
-    let (mut straight, mut shaken) = (start(library, &launch), start(library, &launch));
-    let (inputs, wrong) = (SeededInputs::new(&straight, 1), SeededInputs::new(&straight, 2));
+    let mut straight = start(library, &launch);
+    let mut shaken = start(library, &launch);
+    let inputs = SeededInputs::new(&straight, 1);
+    let wrong = SeededInputs::new(&straight, 2);
     let mut worlds = Vec::new();
     for frame in (0..frames).map(Frame) {
         if frame.0 == frames / 2 {
@@ -58,7 +71,11 @@ pub fn play(library: &Library, variant: &str, frames: u32) -> Vec<World> {
         shaken.step(&inputs.log(frame)).unwrap();
         let report = straight.step(&inputs.log(frame)).unwrap();
         worlds.push(World::of(&straight, &report));
-        assert_eq!(shaken.checksum(frame.next()).unwrap(), straight.checksum(frame.next()).unwrap(), "frame {frame}");
+        assert_eq!(
+            shaken.checksum(frame.next()).unwrap(),
+            straight.checksum(frame.next()).unwrap(),
+            "frame {frame}"
+        );
     }
     worlds
 }
@@ -73,10 +90,13 @@ pub fn difference(ours: &[World], theirs: &[World]) -> Option<usize> {
 pub fn assert_alike(runs: &[Vec<World>; 4]) {
     for (language, run) in LANGUAGES.iter().zip(runs) {
         if let Some(frame) = difference(&runs[0], run) {
-            let (ours, theirs) = (&runs[0][frame], &run[frame]);
+            let ours = &runs[0][frame];
+            let theirs = &run[frame];
             let same = |name: &&String| ours.columns.get(*name) == theirs.columns.get(*name);
             let name = ours.columns.keys().chain(theirs.columns.keys()).find(|name| !same(name));
-            panic!("{language} differs from rust on frame {frame}, in {name:?}:\n{ours:?}\n{theirs:?}");
+            panic!(
+                "{language} differs from rust on frame {frame}, in {name:?}:\n{ours:?}\n{theirs:?}"
+            );
         }
     }
 }

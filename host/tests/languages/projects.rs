@@ -27,11 +27,16 @@ pub fn command(program: &str, folder: &Path) -> Command {
     let mut command = Command::new(program);
     let binary = Path::new(env!("CARGO_BIN_EXE_retick")).parent().unwrap().display();
     let tools = std::env::var("LANGUAGE_TOOLS").expect("run this through `tests/run languages`");
-    command.current_dir(folder).env("PATH", format!("{binary}:{tools}:{}", std::env::var("PATH").unwrap()));
-    for inherited in ["CARGO", "RUSTC", "RUSTUP_TOOLCHAIN", "LD_LIBRARY_PATH", "CARGO_PROFILE_DEV_OPT_LEVEL"] {
+    command
+        .current_dir(folder)
+        .env("PATH", format!("{binary}:{tools}:{}", std::env::var("PATH").unwrap()));
+    for inherited in
+        ["CARGO", "RUSTC", "RUSTUP_TOOLCHAIN", "LD_LIBRARY_PATH", "CARGO_PROFILE_DEV_OPT_LEVEL"]
+    {
         command.env_remove(inherited);
     }
-    // Rust projects share their dependencies. Two of one name would overwrite each other's script here.
+    // Rust projects share their dependencies. Two of one name would overwrite each other's script
+    // here.
     command.env("CARGO_TARGET_DIR", repository().join("target/tools/rust-projects"));
     command
 }
@@ -44,7 +49,8 @@ pub fn attempt(folder: &Path, line: &str) -> Output {
 #[track_caller]
 pub fn run(folder: &Path, line: &str) -> (String, String) {
     let output = attempt(folder, line);
-    let [printed, errors] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    let [printed, errors] =
+        [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
     assert!(output.status.success(), "`{line}` failed in {}:\n{printed}{errors}", folder.display());
     (printed, errors)
 }
@@ -82,7 +88,9 @@ pub fn edit(file: &Path, from: &str, to: &str) {
 pub fn in_each<R: Send>(work: impl Fn(&'static str) -> R + Sync) -> [R; 4] {
     std::thread::scope(|scope| {
         let work = &work;
-        LANGUAGES.map(|language| scope.spawn(move || work(language))).map(|thread| thread.join().unwrap())
+        LANGUAGES
+            .map(|language| scope.spawn(move || work(language)))
+            .map(|thread| thread.join().unwrap())
     })
 }
 
@@ -90,10 +98,19 @@ pub fn in_each<R: Send>(work: impl Fn(&'static str) -> R + Sync) -> [R; 4] {
 fn a_rust_project_keeps_the_flags_of_its_cargo_config() {
     let folder = new("rust", "flags", "");
     fs::create_dir(folder.join(".cargo")).unwrap();
-    fs::write(folder.join(".cargo/config.toml"), "build.rustflags = ['--cfg', 'own', '--check-cfg', 'cfg(own)']")
-        .unwrap();
+    fs::write(
+        folder.join(".cargo/config.toml"),
+        "build.rustflags = ['--cfg', 'own', '--check-cfg', 'cfg(own)']",
+    )
+    .unwrap();
     let source = fs::read_to_string(folder.join("src/lib.rs")).unwrap();
-    fs::write(folder.join("src/lib.rs"), source + "\n#[cfg(own)]\ncompile_error!(\"the flag has come\");").unwrap();
-    let errors = String::from_utf8(attempt(&folder, "CARGO_TARGET_DIR=$CARGO_TARGET_DIR/flags retick build").stderr);
+    fs::write(
+        folder.join("src/lib.rs"),
+        source + "\n#[cfg(own)]\ncompile_error!(\"the flag has come\");",
+    )
+    .unwrap();
+    let errors = String::from_utf8(
+        attempt(&folder, "CARGO_TARGET_DIR=$CARGO_TARGET_DIR/flags retick build").stderr,
+    );
     assert!(errors.as_ref().unwrap().contains("error: the flag has come"), "{errors:?}");
 }

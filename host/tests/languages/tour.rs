@@ -1,4 +1,5 @@
-//! The variant example in each language, joined by a tour of the rest of its SDK and by generated bindings.
+//! The variant example in each language, joined by a tour of the rest of its SDK and by generated
+//! bindings.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -24,24 +25,44 @@ static TOURS: LazyLock<[(PathBuf, Library); 4]> = LazyLock::new(|| {
 
 fn make(language: &str, odd: &Path) -> PathBuf {
     let (main, tour, bindings, opening, joined) = match language {
-        "rust" => {
-            ("lib.rs", "rs", "rs", "fn rules(rules: &mut Rules) {", "mod tour; pub mod odd; @ tour::rules(rules);")
-        }
+        "rust" => (
+            "lib.rs",
+            "rs",
+            "rs",
+            "fn rules(rules: &mut Rules) {",
+            "mod tour; pub mod odd; @ tour::rules(rules);",
+        ),
         "c" => ("main.c", "c", "h", "void rules(void) {", "void tour(void); @ tour();"),
         "ts" => ("main.ts", "ts", "js", "export function rules(rules: Rules) {", "@ tour(rules);"),
-        _ => ("main.py", "py", "py", "def rules(rules: Rules) -> None:", "from tour import tour\n@\n    tour(rules)"),
+        _ => (
+            "main.py",
+            "py",
+            "py",
+            "def rules(rules: Rules) -> None:",
+            "from tour import tour\n@\n    tour(rules)",
+        ),
     };
     let folder = new(language, "tour", "--kind variant --name hill");
-    let (main, source) = (folder.join("src").join(main), folder.join("src"));
+    let main = folder.join("src").join(main);
+    let source = folder.join("src");
     edit(&main, opening, &joined.replace('@', opening));
     if language == "ts" {
         edit(&main, "import {", "import { tour } from './tour.js';\nimport {");
     }
-    fs::copy(repository().join(format!("tests/languages/tour.{tour}")), source.join(format!("tour.{tour}"))).unwrap();
+    fs::copy(
+        repository().join(format!("tests/languages/tour.{tour}")),
+        source.join(format!("tour.{tour}")),
+    )
+    .unwrap();
     let bound = new(language, "bound", "--for odd --scripts rust-odd");
-    fs::copy(bound.join(format!("src/game.{bindings}")), source.join(format!("odd.{bindings}"))).unwrap();
+    fs::copy(bound.join(format!("src/game.{bindings}")), source.join(format!("odd.{bindings}")))
+        .unwrap();
     fs::copy(odd.join("odd.wasm"), folder.join("odd.wasm")).unwrap();
-    fs::write(folder.join("tour.toml"), "script = 'hill'\nabilities = ['odd']\nparameters.hill.goal = 300").unwrap();
+    fs::write(
+        folder.join("tour.toml"),
+        "script = 'hill'\nabilities = ['odd']\nparameters.hill.goal = 300",
+    )
+    .unwrap();
     build(language, &folder);
     folder
 }
@@ -65,9 +86,18 @@ fn the_same_variant_gives_the_same_world() {
     let last = runs[0].last().unwrap();
     assert!(count_events(&runs[0], "odd.ping") >= 10 && last.columns["view.theme"].1[0] >= 10);
     assert_eq!(last.ranks.as_deref(), Some(&[1, 1, 1, 0][..]));
-    assert!(runs[0].iter().flat_map(|world| &world.lines).any(|line| line.starts_with("Player 1 lassoes on")));
+    assert!(
+        runs[0]
+            .iter()
+            .flat_map(|world| &world.lines)
+            .any(|line| line.starts_with("Player 1 lassoes on"))
+    );
     // Casts were cancelled, as there were frames with fewer than four actors.
-    assert!(runs[0].iter().any(|world| world.columns.get("actor").is_none_or(|(actors, _)| actors.len() < 4)));
+    assert!(
+        runs[0]
+            .iter()
+            .any(|world| world.columns.get("actor").is_none_or(|(actors, _)| actors.len() < 4))
+    );
 }
 
 #[test]
@@ -76,20 +106,29 @@ fn a_swap_ends_casts_and_hands_private_state_over() {
         let (folder, old) = &TOURS[LANGUAGES.iter().position(|known| *known == language).unwrap()];
         // An empty custom section makes it another version.
         let next = tempfile::tempdir().unwrap();
-        fs::write(next.path().join("hill.wasm"), [fs::read(folder.join("hill.wasm")).unwrap(), vec![0, 1, 0]].concat())
-            .unwrap();
+        fs::write(
+            next.path().join("hill.wasm"),
+            [fs::read(folder.join("hill.wasm")).unwrap(), vec![0, 1, 0]].concat(),
+        )
+        .unwrap();
         let new = Library::load(&ENGINE, &[folder, next.path()]).unwrap();
-        let [launch, wanted] = [old, &new].map(|library| library.variant("tour").unwrap().launch_for(4, 7).unwrap());
+        let [launch, wanted] =
+            [old, &new].map(|library| library.variant("tour").unwrap().launch_for(4, 7).unwrap());
         let mut content = new.content().clone();
         content.insert(old.content().get(launch.scripts[0].hash.0).unwrap().clone());
         let swap = Swap::new(&ENGINE, &launch, &wanted, &content).unwrap();
 
         let mut game = start(old, &launch);
         game.prepare(&swap).unwrap();
-        let (inputs, mut worlds, mut swapped) = (SeededInputs::new(&game, 1), Vec::<World>::new(), None);
+        let inputs = SeededInputs::new(&game, 1);
+        let mut worlds = Vec::<World>::new();
+        let mut swapped = None;
         while worlds.len() < swapped.unwrap_or(1000) + 200 {
             let mut log = inputs.log(game.frame());
-            if swapped.is_none() && worlds.len() > 300 && worlds[worlds.len() - 1].columns.contains_key("view.line") {
+            if swapped.is_none()
+                && worlds.len() > 300
+                && worlds[worlds.len() - 1].columns.contains_key("view.line")
+            {
                 log.entries.push(swap.entry());
                 swapped = Some(worlds.len());
             }
@@ -98,7 +137,10 @@ fn a_swap_ends_casts_and_hands_private_state_over() {
         }
         assert!(!worlds[swapped.unwrap()].columns.contains_key("view.line"), "{language}");
         let zaps: Vec<_> = worlds.iter().map(|world| world.columns["view.theme"].1[0]).collect();
-        assert!(zaps.is_sorted() && 0 < zaps[300] && zaps[300] < zaps[zaps.len() - 1], "{language}: {zaps:?}");
+        assert!(
+            zaps.is_sorted() && 0 < zaps[300] && zaps[300] < zaps[zaps.len() - 1],
+            "{language}: {zaps:?}"
+        );
         worlds
     });
     assert_alike(&runs);
@@ -137,7 +179,10 @@ fn faults_give_the_cause_the_line_and_the_remedy() {
         ("python", "import", "import it at the top"),
     ] {
         let faults = trick(language, name, 1).faults;
-        assert!(faults.len() == 1 && faults[0].message.contains(expected), "{language}, {name}: {faults:?}");
+        assert!(
+            faults.len() == 1 && faults[0].message.contains(expected),
+            "{language}, {name}: {faults:?}"
+        );
     }
 }
 
@@ -149,11 +194,16 @@ fn clocks_read_match_time_and_random_numbers_follow_the_seed() {
         assert_eq!(first.lines[0].text, "946684800160 2000 160", "{language}");
         assert_eq!(first.lines[1].level, retick::LogLevel::Warn);
         assert_eq!(first.lines, again.lines);
-        assert_ne!(first.lines[1].text.split(' ').next(), other.lines[1].text.split(' ').next(), "{language}");
+        assert_ne!(
+            first.lines[1].text.split(' ').next(),
+            other.lines[1].text.split(' ').next(),
+            "{language}"
+        );
     }
 }
 
-/// With the engine's own thresholds it has 53 MiB by then, and passes the limit before it first collects.
+/// With the engine's own thresholds it has 53 MiB by then, and passes the limit before it first
+/// collects.
 #[test]
 fn javascript_collects_its_garbage_in_time() {
     assert!(memory_after("js", [3000])[0] < 40 << 20);
@@ -168,7 +218,10 @@ fn python_does_not_leak() {
 
 /// The size of a tour's memory on each of these frames.
 fn memory_after<const N: usize>(language: &str, frames: [u32; N]) -> [usize; N] {
-    let mut game = start(library(language), &library(language).variant("tour").unwrap().launch_for(2, 1).unwrap());
+    let mut game = start(
+        library(language),
+        &library(language).variant("tour").unwrap().launch_for(2, 1).unwrap(),
+    );
     let inputs = SeededInputs::new(&game, 1);
     frames.map(|frame| {
         while game.frame().0 < frame {

@@ -8,14 +8,18 @@ use std::process::Stdio;
 
 use crate::projects::*;
 
-/// Runs each `sh` block line by line, applies each `diff` block to the script, and expects each `text` block's lines
-/// in the latest command's output, whatever their numbers.
+/// Runs each `sh` block line by line, applies each `diff` block to the script, and expects each
+/// `text` block's lines in the latest command's output, whatever their numbers.
 #[test]
 fn the_tutorial_works_as_written() {
     let home = tempfile::tempdir().unwrap();
     let page = fs::read_to_string(repository().join("docs/modders/tutorial.md")).unwrap();
-    let (mut folder, mut output, mut commands) = (home.path().to_owned(), String::new(), 0);
-    for (kind, block) in page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()) {
+    let mut folder = home.path().to_owned();
+    let mut output = String::new();
+    let mut commands = 0;
+    for (kind, block) in
+        page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
+    {
         match kind {
             "sh" => {
                 for line in block.lines() {
@@ -34,8 +38,15 @@ fn the_tutorial_works_as_written() {
                 };
                 edit(&folder.join("src/lib.rs"), &side('+'), &side('-'));
             }
-            "rust" => assert!(fs::read_to_string(folder.join("src/lib.rs")).unwrap().contains(block), "{block}"),
-            "text" => block.lines().for_each(|line| assert!(wording(&output).contains(&wording(line)), "{output}")),
+            "rust" => assert!(
+                fs::read_to_string(folder.join("src/lib.rs")).unwrap().contains(block),
+                "{block}"
+            ),
+            "text" => {
+                for line in block.lines() {
+                    assert!(wording(&output).contains(&wording(line)), "{output}");
+                }
+            }
             _ => panic!("the tutorial has a block of `{kind}`"),
         }
     }
@@ -56,16 +67,26 @@ fn wording(text: &str) -> String {
 
 fn serve(folder: &Path, line: &str) {
     let mut server = command("bash", folder);
-    let mut server =
-        server.args(["-c", &format!("exec {line} --listen 127.0.0.1:0")]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut server = server
+        .args(["-c", &format!("exec {line} --listen 127.0.0.1:0")])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut lines = BufReader::new(server.stdout.take().unwrap()).lines().map_while(Result::ok);
     let address = lines.find_map(|line| {
-        Some(line.split_once("http://")?.1.split(|it: char| it == '/' || it.is_whitespace()).next()?.to_owned())
+        Some(
+            line.split_once("http://")?
+                .1
+                .split(|it: char| it == '/' || it.is_whitespace())
+                .next()?
+                .to_owned(),
+        )
     });
     let mut page = String::new();
     let fetched = address.map(|address| {
         let mut stream = TcpStream::connect(&address)?;
-        write!(stream, "GET / HTTP/1.0\r\nHost: {address}\r\n\r\n").and_then(|()| stream.read_to_string(&mut page))
+        write!(stream, "GET / HTTP/1.0\r\nHost: {address}\r\n\r\n")
+            .and_then(|()| stream.read_to_string(&mut page))
     });
     server.kill().and_then(|()| server.wait()).unwrap();
     assert!(page.contains("<canvas"), "{fetched:?}: {page}");

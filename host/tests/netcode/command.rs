@@ -46,7 +46,8 @@ fn four_peers_stay_in_step_for_ten_thousand_frames_under_rollback() {
 fn four_peers_stay_in_step_for_ten_thousand_frames_under_lockstep() {
     // A frame of `arena` costs a quarter of one of `skirmish`.
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("paced.toml"), "script = 'arena'\nnet_mode = 'lockstep'").unwrap();
+    std::fs::write(folder.path().join("paced.toml"), "script = 'arena'\nnet_mode = 'lockstep'")
+        .unwrap();
     let scripts = ["--scripts", folder.path().to_str().unwrap()];
     assert_eq!(in_step_with(&scripts, "paced", 4, 10_000, BAD)["resimulated"], 0);
 }
@@ -84,15 +85,21 @@ fn an_eight_player_arena_peer_costs_under_16_kilobytes_a_second_each_way() {
 
 #[test]
 fn the_cost_does_not_grow_with_the_number_of_units() {
-    let [few, many] = ["skirmish", "skirmish-horde"].map(|variant| rates(&in_step(variant, 2, 200, "--rtt 150")));
-    assert!(few.iter().zip(many).all(|(&few, many)| many < few + few / 20), "{few:?} against {many:?}");
+    let [few, many] =
+        ["skirmish", "skirmish-horde"].map(|variant| rates(&in_step(variant, 2, 200, "--rtt 150")));
+    assert!(
+        few.iter().zip(many).all(|(&few, many)| many < few + few / 20),
+        "{few:?} against {many:?}"
+    );
 }
 
 #[test]
 fn a_seed_gives_one_run_whose_recording_replays() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("match.retick");
-    let line = format!("sim arena --players 3 --bots 1 --frames 600 --json {BAD} --outage 1@2000+6000:down --seed");
+    let line = format!(
+        "sim arena --players 3 --bots 1 --frames 600 --json {BAD} --outage 1@2000+6000:down --seed"
+    );
     let first = summary(&retick(&line, &["5", "--record", file.to_str().unwrap()]), 0);
     assert_eq!(first, summary(&retick(&line, &["5"]), 0));
     assert_ne!(first["checksum"], summary(&retick(&line, &["6"]), 0)["checksum"]);

@@ -3,9 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use retick::unstable::session::*;
-use retick::unstable::simulated::{Cable, Conditions, Outage};
 use retick::{Action, Checksum, Entry, Frame, FrameLog, NetMode, Point, Seat};
+use retick_net::simulated::{Cable, Conditions, Outage};
+use retick_session::*;
 
 use crate::{Random, ms};
 
@@ -65,8 +65,19 @@ pub struct World {
 
 impl World {
     /// A match whose seats are all taken by busy peers.
-    pub fn new(mode: NetMode, frame_ms: u64, players: u8, conditions: Conditions, seed: u64) -> Self {
-        let mut world = Self::empty(Settings::new(mode, ms(frame_ms)), &vec![true; players.into()], conditions, seed);
+    pub fn new(
+        mode: NetMode,
+        frame_ms: u64,
+        players: u8,
+        conditions: Conditions,
+        seed: u64,
+    ) -> Self {
+        let mut world = Self::empty(
+            Settings::new(mode, ms(frame_ms)),
+            &vec![true; players.into()],
+            conditions,
+            seed,
+        );
         for seat in 0..players {
             world.add(Some(Seat(seat)), Vec::new());
         }
@@ -118,14 +129,18 @@ impl World {
     fn dial(&mut self, seat: Option<Seat>, outages: &[Outage]) -> (Connection, Cable) {
         let connection = Connection(self.random.below(u64::MAX));
         match seat {
-            Some(seat) => self.authority.admit_player(connection, seat, &format!("Player {seat}")).unwrap(),
+            Some(seat) => {
+                self.authority.admit_player(connection, seat, &format!("Player {seat}")).unwrap()
+            }
             None => self.authority.admit_spectator(connection),
         }
         (connection, Cable::new(self.conditions, outages, connection.0))
     }
 
     pub fn set_habit(&mut self, habit: Habit) {
-        self.machines.iter_mut().for_each(|machine| machine.habit = habit);
+        for machine in &mut self.machines {
+            machine.habit = habit;
+        }
     }
 
     pub fn set_conditions(&mut self, conditions: Conditions) {
@@ -155,7 +170,9 @@ impl World {
         let mut standstill = 0;
         while self.now < end {
             self.serve();
-            (0..self.machines.len()).for_each(|index| self.play(index));
+            for index in 0..self.machines.len() {
+                self.play(index);
+            }
             look(self);
             let next = self.deadline().clamp(self.now, end);
             standstill = if next == self.now { standstill + 1 } else { 0 };
@@ -169,7 +186,10 @@ impl World {
         for machine in &self.machines {
             next = machine.cable.up.deadline().map_or(next, |deadline| deadline.min(next));
             if !machine.frozen {
-                let own = machine.peer.deadline().map(|own| own.div_f64(machine.clock_rate) + Duration::from_nanos(2));
+                let own = machine
+                    .peer
+                    .deadline()
+                    .map(|own| own.div_f64(machine.clock_rate) + Duration::from_nanos(2));
                 let others = [own, machine.cable.down.deadline(), Some(machine.next_controls)];
                 next = others.into_iter().flatten().fold(next, Duration::min);
             }
@@ -178,12 +198,17 @@ impl World {
     }
 
     fn serve(&mut self) {
-        let (now, authority) = (self.now, &mut self.authority);
+        let now = self.now;
+        let authority = &mut self.authority;
         for machine in &mut self.machines {
             while let Some(arrival) = machine.cable.up.receive(now) {
                 match arrival {
-                    Transmit::Datagram(bytes) => authority.handle_datagram(now, machine.connection, &bytes),
-                    Transmit::Message(bytes) => authority.handle_message(now, machine.connection, &bytes),
+                    Transmit::Datagram(bytes) => {
+                        authority.handle_datagram(now, machine.connection, &bytes)
+                    }
+                    Transmit::Message(bytes) => {
+                        authority.handle_message(now, machine.connection, &bytes)
+                    }
                     Transmit::Close => authority.close(machine.connection, Closed::Lost),
                 }
             }
@@ -194,20 +219,26 @@ impl World {
             match request {
                 AuthorityRequest::Advance { frame, mut log } => {
                     assert_eq!(frame.0 as usize, self.log.len());
-                    log.entries.extend((self.verdict_at == Some(frame)).then_some(Entry::Fault { script: 1 }));
+                    log.entries.extend(
+                        (self.verdict_at == Some(frame)).then_some(Entry::Fault { script: 1 }),
+                    );
                     self.states.push(advance(state, &log));
                     authority.handle_advanced(&log, Checksum(self.states[self.log.len() + 1]));
                     self.log.push(log);
                 }
                 AuthorityRequest::Verify(_) => authority.handle_verified(Ok(())),
                 AuthorityRequest::Snapshot => {
-                    authority.handle_snapshot(&[&state.to_le_bytes()[..], &vec![7; self.snapshot_padding]].concat());
+                    authority.handle_snapshot(
+                        &[&state.to_le_bytes()[..], &vec![7; self.snapshot_padding]].concat(),
+                    );
                 }
             }
         }
         while let Some((connection, transmit)) = authority.poll_transmit() {
             check_size(&transmit);
-            if let Some(machine) = self.machines.iter_mut().find(|machine| machine.connection == connection) {
+            if let Some(machine) =
+                self.machines.iter_mut().find(|machine| machine.connection == connection)
+            {
                 machine.cable.down.send(now, transmit);
             }
         }
@@ -222,7 +253,8 @@ impl World {
         let local = self.now.mul_f64(machine.clock_rate);
         let cut_off = machine.outages.iter().any(|outage| outage.during.contains(&self.now));
         if machine.reconnects && machine.peer.closed() == Some(&Closed::Lost) && !cut_off {
-            let (seat, outages) = (machine.seat, machine.outages.clone());
+            let seat = machine.seat;
+            let outages = machine.outages.clone();
             let dialled = self.dial(seat, &outages);
             let machine = &mut self.machines[index];
             (machine.connection, machine.cable) = dialled;
@@ -253,7 +285,9 @@ impl World {
             return;
         }
         machine.next_controls = self.now + self.settings.frame;
-        let playing = machine.seat.is_some() && machine.peer.closed().is_none() && !machine.peer.is_catching_up();
+        let playing = machine.seat.is_some()
+            && machine.peer.closed().is_none()
+            && !machine.peer.is_catching_up();
         if machine.habit == Habit::Busy && playing {
             machine.pointer.x += self.random.below(513) as i32 - 256;
             machine.pointer.y += self.random.below(513) as i32 - 256;
@@ -271,7 +305,9 @@ impl World {
         let inputs = (0..).zip(&self.log).map(|(frame, log)| (frame, &log.inputs[seat.index()]));
         let seen = |frame: u32, behind: u8| Frame(frame - u32::from(behind));
         inputs
-            .flat_map(|(frame, it)| it.presses.iter().map(move |&press| (press, Frame(frame), seen(frame, it.behind))))
+            .flat_map(|(frame, it)| {
+                it.presses.iter().map(move |&press| (press, Frame(frame), seen(frame, it.behind)))
+            })
             .collect()
     }
 
@@ -282,18 +318,28 @@ impl World {
             .collect()
     }
 
-    /// Ends the match, and checks that all who stayed agree and that each of their presses landed once, in order.
+    /// Ends the match, and checks that all who stayed agree and that each of their presses landed
+    /// once, in order.
     pub fn finish_in_step(&mut self) {
         self.set_habit(Habit::Still);
         self.run_for(ms(4000));
-        let stayed: Vec<_> = self.machines.iter().map(|machine| machine.peer.closed().is_none()).collect();
+        let stayed: Vec<_> =
+            self.machines.iter().map(|machine| machine.peer.closed().is_none()).collect();
         self.authority.finish();
         self.run_for(ms(15_000));
         assert_eq!(self.authority.connections().count(), 0);
-        for (index, machine) in self.machines.iter().enumerate().filter(|&(index, _)| stayed[index]) {
-            assert_eq!(machine.peer.confirmed_frame(), Some(self.authority.frame()), "machine {index}");
+        for (index, machine) in self.machines.iter().enumerate().filter(|&(index, _)| stayed[index])
+        {
+            assert_eq!(
+                machine.peer.confirmed_frame(),
+                Some(self.authority.frame()),
+                "machine {index}"
+            );
             assert_eq!(machine.states.first(), self.states.last(), "machine {index}");
-            assert!(!machine.events.iter().any(|event| matches!(event, PeerEvent::Desync { .. })), "machine {index}");
+            assert!(
+                !machine.events.iter().any(|event| matches!(event, PeerEvent::Desync { .. })),
+                "machine {index}"
+            );
             if let Some(seat) = machine.seat {
                 self.check_presses(seat, &machine.presses);
             }
@@ -303,14 +349,19 @@ impl World {
     fn check_presses(&self, seat: Seat, connections: &[Vec<(Action, Frame)>]) {
         let limit = (self.settings.rewind.as_millis() / self.settings.frame.as_millis()) as u32;
         let first = connections.iter().flatten().next().map_or(i32::MAX, |(press, _)| press.at.x);
-        let mut landed = self.landed(seat).into_iter().filter(|(press, ..)| press.at.x >= first).peekable();
+        let mut landed =
+            self.landed(seat).into_iter().filter(|(press, ..)| press.at.x >= first).peekable();
         for (stint, presses) in connections.iter().enumerate() {
             for &(press, seen) in presses {
                 let Some((_, frame, named)) = landed.next_if(|(next, ..)| *next == press) else {
                     assert!(stint + 1 < connections.len(), "seat {seat} lost {press:?}");
                     break;
                 };
-                assert_eq!(named.0, seen.0.max(frame.0.saturating_sub(limit)), "seat {seat} at frame {frame}");
+                assert_eq!(
+                    named.0,
+                    seen.0.max(frame.0.saturating_sub(limit)),
+                    "seat {seat} at frame {frame}"
+                );
             }
         }
         assert_eq!(landed.next(), None, "seat {seat} has a press too many");
@@ -331,10 +382,15 @@ impl Machine {
                     self.states.truncate(1);
                 }
                 PeerRequest::Advance { frame, log } => {
-                    assert_eq!(frame.0 + 1, self.peer.confirmed_frame().unwrap().0 + self.states.len() as u32);
+                    assert_eq!(
+                        frame.0 + 1,
+                        self.peer.confirmed_frame().unwrap().0 + self.states.len() as u32
+                    );
                     assert!(self.states.len() as u32 <= settings.window());
-                    self.states
-                        .push(advance(*self.states.last().unwrap(), &log) ^ u64::from(self.corrupt == Some(frame)));
+                    self.states.push(
+                        advance(*self.states.last().unwrap(), &log)
+                            ^ u64::from(self.corrupt == Some(frame)),
+                    );
                 }
                 PeerRequest::Confirm { frame, log } => {
                     assert_eq!(log, truth[frame.0 as usize]);

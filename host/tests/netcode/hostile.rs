@@ -1,7 +1,7 @@
 //! Damaged traffic, and peers that break the limits.
 
-use retick::unstable::session::*;
 use retick::{Checksum, Frame, NetMode, Seat};
+use retick_session::*;
 
 use crate::fake::World;
 use crate::{MODES, Random, ms, network};
@@ -14,7 +14,11 @@ pub fn damage(random: &mut Random, bytes: &mut Vec<u8>) {
             0 => bytes.truncate(place),
             1 => drop(bytes.splice(place..place, vec![0xff; random.below(10) as usize])),
             2 => bytes.extend((0..random.below(40)).map(|_| random.below(256) as u8)),
-            _ => bytes.iter_mut().skip(place).take(1).for_each(|byte| *byte = random.below(256) as u8),
+            _ => {
+                for byte in bytes.iter_mut().skip(place).take(1) {
+                    *byte = random.below(256) as u8;
+                }
+            }
         }
     }
 }
@@ -35,22 +39,30 @@ fn damaged_traffic_panics_neither_side_and_the_match_goes_on() {
     for seed in 0..400 {
         let random = &mut Random(seed);
         let mut world = World::new(random.pick(&MODES), 16, 1, network(20, 0, 0), seed);
-        let (connection, odds) = (Connection(1), random.pick(&[3, 20]));
+        let connection = Connection(1);
+        let odds = random.pick(&[3, 20]);
         world.authority.admit_player(connection, Seat(0), "Vandal").unwrap();
-        let (authority, mut peer) = (&mut world.authority, Peer::new(world.settings, ms(0), Some(Seat(0))));
+        let authority = &mut world.authority;
+        let mut peer = Peer::new(world.settings, ms(0), Some(Seat(0)));
         for now in (0..3000).step_by(8).map(ms) {
             authority.handle_time(now);
             while let Some(request) = authority.poll_request() {
                 match request {
-                    AuthorityRequest::Advance { log, .. } => authority.handle_advanced(&log, Checksum(0)),
+                    AuthorityRequest::Advance { log, .. } => {
+                        authority.handle_advanced(&log, Checksum(0))
+                    }
                     AuthorityRequest::Snapshot => authority.handle_snapshot(&[1; 50]),
                     AuthorityRequest::Verify(_) => authority.handle_verified(Ok(())),
                 }
             }
             while let Some((to, transmit)) = authority.poll_transmit() {
                 match maybe_damaged(random, odds, transmit) {
-                    Transmit::Datagram(bytes) if to == connection => peer.handle_datagram(now, &bytes),
-                    Transmit::Message(bytes) if to == connection => peer.handle_message(now, &bytes),
+                    Transmit::Datagram(bytes) if to == connection => {
+                        peer.handle_datagram(now, &bytes)
+                    }
+                    Transmit::Message(bytes) if to == connection => {
+                        peer.handle_message(now, &bytes)
+                    }
                     _ => {}
                 }
             }
@@ -85,7 +97,8 @@ fn an_input_too_far_ahead_ends_the_connection() {
     let mut young = Authority::new(world.settings, ms(0), Frame(0), &[true]);
     young.admit_player(Connection(1), Seat(0), "Early").unwrap();
     world.watch(ms(1000), |world| {
-        let (now, machine) = (world.now, &mut world.machines[index]);
+        let now = world.now;
+        let machine = &mut world.machines[index];
         let sent: Vec<_> = std::iter::from_fn(|| machine.cable.up.receive(now)).collect();
         for transmit in sent {
             if let Transmit::Datagram(bytes) = &transmit {
@@ -94,7 +107,9 @@ fn an_input_too_far_ahead_ends_the_connection() {
             machine.cable.up.send(now, transmit);
         }
     });
-    let Some(AuthorityEvent::Closed { reason, .. }) = young.poll_event() else { panic!("it was let in") };
+    let Some(AuthorityEvent::Closed { reason, .. }) = young.poll_event() else {
+        panic!("it was let in")
+    };
     assert!(reason.to_string().ends_with("frames ahead, and the limit is 124"), "{reason}");
 }
 
@@ -128,7 +143,8 @@ fn a_match_that_ends_before_its_snapshot_comes_closes_the_peer() {
 
 #[test]
 fn a_seat_that_the_match_lacks_is_refused() {
-    let mut authority = Authority::new(Settings::new(NetMode::Rollback, ms(16)), ms(0), Frame(0), &[false; 2]);
+    let mut authority =
+        Authority::new(Settings::new(NetMode::Rollback, ms(16)), ms(0), Frame(0), &[false; 2]);
     let error = authority.admit_player(Connection(0), Seat(2), "Nobody").unwrap_err();
     assert_eq!(error.to_string(), "there is no seat 2 in a match of 2 seats");
     assert_eq!(authority.admit_local(Seat(2), "Nobody"), Err(error));

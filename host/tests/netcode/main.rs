@@ -10,15 +10,13 @@ mod real;
 mod recovery;
 mod seeded;
 mod shots;
-#[path = "../engine/support.rs"]
-mod support;
 mod survival;
 mod timing;
 
 use std::time::Duration;
 
 use retick::NetMode;
-use retick::unstable::simulated::{Conditions, Direction, Outage};
+use retick_net::simulated::{Conditions, Direction, Outage};
 
 const MODES: [NetMode; 2] = [NetMode::Rollback, NetMode::Lockstep];
 

@@ -6,13 +6,14 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use retick::net::{
-    AuthorityDriver, AuthorityOptions, Closed, Controls, Hello, Native, PeerDriver, PeerNews, Phase, Step,
+    AuthorityDriver, AuthorityOptions, Closed, Controls, Hello, Native, PeerDriver, PeerNews,
+    Phase, Step,
 };
-use retick::unstable::simulated::{Conditions, Outage, Trial};
 use retick::{
-    Action, Engine, EngineOptions, Entry, Frame, FrameLog, Input, Launch, Library, Limits, Match, MatchOptions, Point,
-    Recorder, Recording, Replayer, Seat, SeededInputs,
+    Action, Engine, EngineOptions, Entry, Frame, FrameLog, Input, Launch, Library, Limits, Match,
+    MatchOptions, Point, Recorder, Recording, Replayer, Seat, SeededInputs,
 };
+use retick_net::simulated::{Conditions, Outage, Trial};
 
 use crate::ms;
 
@@ -75,8 +76,20 @@ pub struct Bout {
 
 impl Bout {
     /// A match whose seats are all reserved, and which nobody has joined.
-    pub fn empty(library: &Library, launch: &Launch, conditions: Conditions, options: AuthorityOptions) -> Self {
-        let authority = AuthorityDriver::new(&ENGINE, launch, library.content(), Diary::default(), options, ms(0));
+    pub fn empty(
+        library: &Library,
+        launch: &Launch,
+        conditions: Conditions,
+        options: AuthorityOptions,
+    ) -> Self {
+        let authority = AuthorityDriver::new(
+            &ENGINE,
+            launch,
+            library.content(),
+            Diary::default(),
+            options,
+            ms(0),
+        );
         Self::around(authority.unwrap(), conditions)
     }
 
@@ -112,7 +125,8 @@ impl Bout {
     }
 
     pub fn control(&self, name: &str, at: [f32; 2]) -> Action {
-        let control = self.trial.authority.game().controls().iter().position(|control| control.name == name);
+        let control =
+            self.trial.authority.game().controls().iter().position(|control| control.name == name);
         Action { control: control.unwrap() as u8, at: Point::from_units(at), origin: None }
     }
 
@@ -123,11 +137,16 @@ impl Bout {
     /// Every peer that is playing works its controls at random.
     pub fn play(&mut self, time: Duration) {
         let frame = self.trial.authority.game().launch().frame_length();
-        let inputs = SeededInputs::new(self.trial.authority.game(), self.trial.authority.game().launch().seed);
+        let inputs = SeededInputs::new(
+            self.trial.authority.game(),
+            self.trial.authority.game().launch().seed,
+        );
         for _ in 0..time.as_millis() / frame.as_millis() {
             let beat = Frame((self.trial.now().as_millis() / frame.as_millis()) as u32);
             for index in 0..self.trial.machines.len() {
-                if let (Phase::Playing, Some(seat)) = (self.phase(index), self.trial.machines[index].peer.seat()) {
+                if let (Phase::Playing, Some(seat)) =
+                    (self.phase(index), self.trial.machines[index].peer.seat())
+                {
                     let Input { held, presses, .. } = inputs.input(seat, beat);
                     self.trial.handle_controls(index, &Controls::new(held, presses)).unwrap();
                 }
@@ -137,7 +156,10 @@ impl Bout {
     }
 
     pub fn entries(&self) -> Vec<(Frame, Entry)> {
-        self.steps.iter().flat_map(|step| step.log.entries.iter().map(|entry| (step.frame, entry.clone()))).collect()
+        self.steps
+            .iter()
+            .flat_map(|step| step.log.entries.iter().map(|entry| (step.frame, entry.clone())))
+            .collect()
     }
 
     pub fn entries_seen_by(&self, index: usize) -> Vec<(Frame, Entry)> {
@@ -154,11 +176,15 @@ impl Bout {
     pub fn replays(&self, first: &Launch, library: &Library) {
         let mut recorder = Recorder::new(Vec::new(), first, library.content()).unwrap();
         for step in &self.steps {
-            step.swap.iter().for_each(|swap| recorder.attach(swap).unwrap());
+            if let Some(swap) = &step.swap {
+                recorder.attach(swap).unwrap();
+            }
             recorder.record(&step.log, step.checksum).unwrap();
         }
         let recording = Recording::read(&recorder.finish().unwrap()[..]).unwrap();
-        let mut game = Match::new(&ENGINE, recording.launch(), recording.content(), MatchOptions::default()).unwrap();
+        let mut game =
+            Match::new(&ENGINE, recording.launch(), recording.content(), MatchOptions::default())
+                .unwrap();
         let mut replayer = Replayer::new(&recording).unwrap();
         for (log, checksum) in recording.frames().map(Result::unwrap) {
             replayer.step(&mut game, &log).unwrap();
@@ -167,7 +193,8 @@ impl Bout {
         assert_eq!(game.frame(), self.trial.authority.game().frame());
     }
 
-    /// Ends the match, and checks that no press went astray and that all who stayed agree on every frame.
+    /// Ends the match, and checks that no press went astray and that all who stayed agree on every
+    /// frame.
     pub fn finish_in_step(&mut self) {
         for _ in 0..100 {
             if self.trial.presses().waiting > 0 {
@@ -176,16 +203,21 @@ impl Bout {
         }
         let presses = self.trial.presses();
         assert_eq!((presses.waiting, presses.wrong), (0, 0));
-        let stayed: Vec<_> =
-            (0..self.trial.machines.len()).filter(|&it| !matches!(self.phase(it), Phase::Closed(_))).collect();
+        let stayed: Vec<_> = (0..self.trial.machines.len())
+            .filter(|&it| !matches!(self.phase(it), Phase::Closed(_)))
+            .collect();
         self.trial.authority.finish();
         self.rest(ms(20_000));
         assert!(self.trial.authority.is_done() && !stayed.is_empty());
-        let (last, authority) = (self.steps.last().unwrap(), &self.trial.authority);
+        let last = self.steps.last().unwrap();
+        let authority = &self.trial.authority;
         for machine in stayed.into_iter().map(|index| &self.trial.machines[index]) {
             assert_eq!(machine.peer.phase(), Phase::Closed(Closed::Ended));
             let game = machine.peer.game().unwrap();
-            assert_eq!((game.frame(), machine.peer.confirmed_checksum().unwrap()), (last.frame.next(), last.checksum));
+            assert_eq!(
+                (game.frame(), machine.peer.confirmed_checksum().unwrap()),
+                (last.frame.next(), last.checksum)
+            );
             assert_eq!(machine.peer.native().hash, authority.native().hash);
             for news in &machine.news {
                 match news {

@@ -6,15 +6,16 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use retick::Seat;
-use retick::unstable::session::{Closed, Settings};
-use retick::unstable::simulated::Direction;
+use retick_net::simulated::Direction;
+use retick_session::{Closed, Settings};
 
 use crate::fake::World;
 use crate::{MODES, Random, ms, network, outage};
 
 /// Plays each seed, and names the one that fails.
 pub fn for_each_seed(test: &str, usual: Range<u64>, play: impl Fn(u64)) {
-    let number = |text: &str| text.trim().parse::<u64>().expect("RETICK_SEEDS is a seed or FIRST..END");
+    let number =
+        |text: &str| text.trim().parse::<u64>().expect("RETICK_SEEDS is a seed or FIRST..END");
     let seeds = std::env::var("RETICK_SEEDS").map_or(usual, |text| match text.split_once("..") {
         Some((first, end)) => number(first)..number(end),
         None => number(&text)..number(&text) + 1,
@@ -22,7 +23,10 @@ pub fn for_each_seed(test: &str, usual: Range<u64>, play: impl Fn(u64)) {
     assert!(!seeds.is_empty(), "RETICK_SEEDS names no seed");
     for seed in seeds {
         let passed = catch_unwind(AssertUnwindSafe(|| play(seed))).is_ok();
-        assert!(passed, "seed {seed} failed; replay it with: RETICK_SEEDS={seed} cargo test --test netcode {test}");
+        assert!(
+            passed,
+            "seed {seed} failed; replay it with: RETICK_SEEDS={seed} cargo test --test netcode {test}"
+        );
     }
 }
 
@@ -31,22 +35,32 @@ fn seeded_sessions_end_in_step() {
     for_each_seed("seeded_sessions", 0..300, |seed| {
         let random = &mut Random(seed);
         let settings = Settings::new(random.pick(&MODES), ms(random.pick(&[7, 16, 16, 50, 100])));
-        let conditions = network(random.pick(&[0, 30, 150, 400]), random.pick(&[0, 10, 60]), random.pick(&[0, 10, 30]));
+        let conditions = network(
+            random.pick(&[0, 30, 150, 400]),
+            random.pick(&[0, 10, 60]),
+            random.pick(&[0, 10, 30]),
+        );
         let people: Vec<_> = (0..1 + random.below(5)).map(|_| random.below(4) > 0).collect();
         let mut world = World::empty(settings, &people, conditions, seed);
         world.snapshot_padding = random.pick(&[0, 40_000]);
         let add = |world: &mut World, random: &mut Random, seat| {
             let direction = random.pick(&[Direction::Up, Direction::Down, Direction::Both]);
-            let trouble = outage(random.below(7000), random.pick(&[0, 0, 300, 2500, 7000]), direction);
+            let trouble =
+                outage(random.below(7000), random.pick(&[0, 0, 300, 2500, 7000]), direction);
             let index = world.add(seat, vec![trouble]);
             world.machines[index].reconnects = true;
             world.machines[index].clock_rate =
                 if world.now.is_zero() { random.pick(&[0.995, 1.0, 1.005]) } else { 1.0 };
         };
-        let seats = |wanted| (0..).map(Seat).zip(&people).filter(move |&(_, &person)| person == wanted);
-        seats(true).for_each(|(seat, _)| add(&mut world, random, Some(seat)));
+        let seats =
+            |wanted| (0..).map(Seat).zip(&people).filter(move |&(_, &person)| person == wanted);
+        for (seat, _) in seats(true) {
+            add(&mut world, random, Some(seat));
+        }
         world.run_for(ms(random.below(4000)));
-        seats(false).for_each(|(seat, _)| add(&mut world, random, Some(seat)));
+        for (seat, _) in seats(false) {
+            add(&mut world, random, Some(seat));
+        }
         add(&mut world, random, None);
         world.run_for(ms(2000));
 

@@ -2,16 +2,18 @@
 
 use retick::net::{AuthorityOptions, Controls, Hello, Phase};
 use retick::{Column, Row, Seat};
+use retick_testkit::fixtures::changed;
 
 use crate::real::{Bout, launch, library_with, token};
-use crate::support::changed;
 use crate::{ms, network};
 
 /// A component of the fighter in seat 1.
 fn target<'a>(columns: &'a [Column], component: &str) -> Row<'a> {
     let column = |name: &str| columns.iter().find(|column| column.schema().name == name).unwrap();
     let is_target = |&&entity: &&u32| column("owner").get(entity).unwrap().uint("seat") == Some(1);
-    column(component).get(*column("arena.fighter").entities().iter().find(is_target).unwrap()).unwrap()
+    column(component)
+        .get(*column("arena.fighter").entities().iter().find(is_target).unwrap())
+        .unwrap()
 }
 
 fn position(columns: &[Column]) -> [f32; 2] {
@@ -25,8 +27,8 @@ enum Attacker {
     Local,
 }
 
-/// Seat 1 runs across seat 0's view and turns back. Before the turn shows on its screen, seat 0 shoots at the
-/// middle of what it sees. The result is the damage done.
+/// Seat 1 runs across seat 0's view and turns back. Before the turn shows on its screen, seat 0
+/// shoots at the middle of what it sees. The result is the damage done.
 fn damage(attacker: Attacker, rewind_ms: u32, dashes: bool) -> u32 {
     let library = library_with(&[
         ("maps/range.toml", b"title = 'Range'\nsize = [30, 40]\nstarts = [[5, 12], [15, 5]]"),
@@ -60,7 +62,10 @@ fn damage(attacker: Attacker, rewind_ms: u32, dashes: bool) -> u32 {
     if attacker == Attacker::Peer {
         bout.rest(ms(48));
         let screen = bout.trial.machines[1].peer.confirmed_columns().unwrap();
-        assert!(f32::from_bits(target(&screen, "velocity").words()[1]) > 6.9, "the turn has not shown yet");
+        assert!(
+            f32::from_bits(target(&screen, "velocity").words()[1]) > 6.9,
+            "the turn has not shown yet"
+        );
         let controls = shoot(&bout, position(&screen), None);
         bout.trial.handle_controls(1, &controls).unwrap();
         bout.trial.handle_controls(1, &changed(controls, |it| it.held.truncate(1))).unwrap();
@@ -74,12 +79,19 @@ fn damage(attacker: Attacker, rewind_ms: u32, dashes: bool) -> u32 {
     }
     bout.rest(ms(600));
 
-    let (shoot, steer) = (bout.control("shoot", [0.0; 2]), bout.control("move", [0.0, -1.0]));
-    let first =
-        |seat: usize, action| bout.steps.iter().find(|step| step.log.inputs[seat].held.contains(&action)).unwrap();
-    let (shot, turn) = (first(0, shoot), first(1, steer).frame.0);
+    let shoot = bout.control("shoot", [0.0; 2]);
+    let steer = bout.control("move", [0.0, -1.0]);
+    let first = |seat: usize, action| {
+        bout.steps.iter().find(|step| step.log.inputs[seat].held.contains(&action)).unwrap()
+    };
+    let shot = first(0, shoot);
+    let turn = first(1, steer).frame.0;
     let seen = shot.frame.0 - u32::from(shot.log.inputs[0].behind);
-    assert!(turn < shot.frame.0 && (seen < turn || rewind_ms == 0), "seen {seen}, turn {turn}, shot {}", shot.frame);
+    assert!(
+        turn < shot.frame.0 && (seen < turn || rewind_ms == 0),
+        "seen {seen}, turn {turn}, shot {}",
+        shot.frame
+    );
     bout.finish_in_step();
     100 - target(bout.trial.authority.game().columns(), "arena.fighter").uint("health").unwrap()
 }

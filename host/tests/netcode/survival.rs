@@ -1,8 +1,8 @@
 //! People who come, go, freeze and fall out of step.
 
-use retick::unstable::session::*;
-use retick::unstable::simulated::Direction;
 use retick::{Entry, Frame, LeaveReason, NetMode, Seat};
+use retick_net::simulated::Direction;
+use retick_session::*;
 
 use crate::fake::World;
 use crate::{MODES, ms, network, outage};
@@ -21,7 +21,12 @@ fn changes(world: &World) -> Vec<Entry> {
 
 /// Three seats, of which the first two have peers.
 fn two_of_three(mode: NetMode, third_is_awaited: bool) -> World {
-    let mut world = World::empty(Settings::new(mode, ms(16)), &[true, true, third_is_awaited], network(150, 30, 10), 1);
+    let mut world = World::empty(
+        Settings::new(mode, ms(16)),
+        &[true, true, third_is_awaited],
+        network(150, 30, 10),
+        1,
+    );
     world.add(Some(Seat(0)), Vec::new());
     world.add(Some(Seat(1)), Vec::new());
     world
@@ -29,7 +34,9 @@ fn two_of_three(mode: NetMode, third_is_awaited: bool) -> World {
 
 #[test]
 fn one_sided_loss_removes_a_peer_on_the_same_frame_for_all() {
-    for (mode, direction) in MODES.into_iter().flat_map(|mode| [(mode, Direction::Up), (mode, Direction::Down)]) {
+    for (mode, direction) in
+        MODES.into_iter().flat_map(|mode| [(mode, Direction::Up), (mode, Direction::Down)])
+    {
         let mut world = two_of_three(mode, true);
         let victim = world.add(Some(Seat(2)), vec![outage(4000, 1_000_000, direction)]);
         let spectator = world.add(None, Vec::new());
@@ -81,7 +88,10 @@ fn an_outage_within_the_time_out_loses_neither_seat_nor_press() {
         world.add(Some(Seat(0)), Vec::new());
         world.add(Some(Seat(1)), vec![outage(4000, 10_000, Direction::Both)]);
         world.run_for(ms(20_000));
-        assert!(world.machines[1].most_confirmed_at_once <= settings.window(), "catching up is bounded");
+        assert!(
+            world.machines[1].most_confirmed_at_once <= settings.window(),
+            "catching up is bounded"
+        );
         world.finish_in_step();
         assert_eq!(changes(&world), []);
     }
@@ -111,10 +121,16 @@ fn a_late_joiner_loads_a_large_snapshot_and_slows_nobody() {
         let mut progress = Vec::new();
         world.watch(ms(16_000), |world| {
             assert!(world.machines[index].cable.down.queued_message_bytes() < 300_000);
-            progress.extend(world.machines[index].peer.snapshot_progress().map(|progress| progress.received));
+            progress.extend(
+                world.machines[index].peer.snapshot_progress().map(|progress| progress.received),
+            );
         });
         assert!(progress.is_sorted() && progress.last() > Some(&(2 << 20)));
-        assert!(world.log.len() - before > 940, "{mode:?} ran {} of 1000 frames", world.log.len() - before);
+        assert!(
+            world.log.len() - before > 940,
+            "{mode:?} ran {} of 1000 frames",
+            world.log.len() - before
+        );
         assert_eq!(world.machines[index].loads, [Frame(before as u32)]);
         assert_eq!(changes(&world), [join(2)]);
         world.finish_in_step();
@@ -143,9 +159,14 @@ fn a_spectator_frozen_for_a_minute_slows_nobody_and_holds_bounded_memory() {
         let index = world.add(None, Vec::new());
         world.run_for(ms(5000));
         world.machines[index].frozen = true;
-        let (before, mut most) = (world.log.len(), 0);
+        let before = world.log.len();
+        let mut most = 0;
         world.watch(ms(60_000), |world| most = most.max(world.authority.backlog_bytes()));
-        assert!(world.log.len() - before >= 3740, "{mode:?} ran {} of 3750 frames", world.log.len() - before);
+        assert!(
+            world.log.len() - before >= 3740,
+            "{mode:?} ran {} of 3750 frames",
+            world.log.len() - before
+        );
         assert!(most < 20_000 && world.authority.backlog_bytes() < 1000, "{most} bytes were kept");
         assert_eq!(world.machines[index].cable.down.queued_message_bytes(), 0);
 
@@ -165,7 +186,10 @@ fn a_spectator_that_never_wakes_is_dropped() {
     world.machines[index].frozen = true;
     world.run_for(ms(121_000));
     let connection = world.machines[index].connection;
-    assert_eq!(world.events, [AuthorityEvent::Closed { connection, seat: None, reason: Closed::Lost }]);
+    assert_eq!(
+        world.events,
+        [AuthorityEvent::Closed { connection, seat: None, reason: Closed::Lost }]
+    );
 }
 
 #[test]
@@ -200,7 +224,9 @@ fn a_held_match_stops_on_its_frame_and_carries_on() {
         let mut world = World::new(mode, 16, 2, network(150, 30, 10), 1);
         world.authority.hold_at(Some(Frame(100)));
         world.run_for(ms(12_000));
-        assert!(world.machines.iter().all(|machine| machine.peer.confirmed_frame() == Some(Frame(100))));
+        assert!(
+            world.machines.iter().all(|machine| machine.peer.confirmed_frame() == Some(Frame(100)))
+        );
         world.authority.hold_at(None);
         world.run_for(ms(1600));
         assert!((150..=201).contains(&world.log.len()), "{}", world.log.len());
@@ -216,10 +242,16 @@ fn a_corrupted_peer_is_caught_on_the_first_frame_that_differs() {
         world.run_for(ms(12_000));
         assert_eq!(world.machines[1].events, [PeerEvent::Desync { frame: Frame(200) }]);
         assert!(world.machines[0].events.is_empty() && world.machines[2].events.is_empty());
-        let (connection, checksum) = (world.machines[1].connection, retick::Checksum(world.states[200] ^ 1));
+        let connection = world.machines[1].connection;
+        let checksum = retick::Checksum(world.states[200] ^ 1);
         assert_eq!(
             world.events,
-            [AuthorityEvent::Desync { connection, seat: Some(Seat(1)), frame: Frame(200), checksum }]
+            [AuthorityEvent::Desync {
+                connection,
+                seat: Some(Seat(1)),
+                frame: Frame(200),
+                checksum
+            }]
         );
     }
 }

@@ -4,21 +4,27 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use retick_testkit::fixtures::*;
 use serde_json::Value;
-
-use crate::support::*;
 
 /// The exit status, standard output and standard error. There is no compiler on the path.
 fn retick(folder: &Path, arguments: &str) -> (i32, String, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_retick"));
-    command.args(arguments.split(' ')).args(["--log", "warn"]).current_dir(folder).env("PATH", "").env_remove("RUSTC");
+    command
+        .args(arguments.split(' '))
+        .args(["--log", "warn"])
+        .current_dir(folder)
+        .env("PATH", "")
+        .env_remove("RUSTC");
     let output = command.output().unwrap();
-    let [printed, errors] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    let [printed, errors] =
+        [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
     (output.status.code().unwrap(), printed, errors)
 }
 
 fn check(folder: &Folder, arguments: &str) -> (i32, Value) {
-    let (status, printed, errors) = retick(folder.path(), &format!("check {arguments} --frames 120 --json"));
+    let (status, printed, errors) =
+        retick(folder.path(), &format!("check {arguments} --frames 120 --json"));
     (status, serde_json::from_str(&printed).unwrap_or_else(|_| panic!("{errors}")))
 }
 
@@ -31,7 +37,10 @@ fn a_missing_toolchain_is_named_with_its_install_command() {
         ("JavaScript", "Node 20.19 or later is not installed"),
         ("python", "pip install \"componentize-py=="),
     ] {
-        assert_eq!(retick(home.path(), &format!("new {language} --lang {language} --kind scoring")).0, 0);
+        assert_eq!(
+            retick(home.path(), &format!("new {language} --lang {language} --kind scoring")).0,
+            0
+        );
         let (status, _, errors) = retick(home.path(), &format!("build {language}"));
         assert_eq!(status, 2);
         assert_contains(&errors, expected);
@@ -44,10 +53,16 @@ fn a_new_project_is_bound_to_its_game_and_can_be_refreshed() {
     assert_eq!(retick(home.path(), "new Frost --lang python --for arena-hooks").0, 0);
     let read = |path: &str| fs::read_to_string(home.path().join("Frost").join(path)).unwrap();
     assert_contains(&read("retick.toml"), r#"requires = ["arena", "grapple", "lifesteal"]"#);
-    assert_contains(&read("variants/frost.toml"), r#"abilities = ["grapple", "lifesteal", "frost"]"#);
+    assert_contains(
+        &read("variants/frost.toml"),
+        r#"abilities = ["grapple", "lifesteal", "frost"]"#,
+    );
     assert_contains(&read("src/main.py"), r#"Control("frost", "press", label="Frost""#);
     let bindings = read("src/game.py");
-    assert_contains(&bindings, "class Fighter(Component, name=\"arena.fighter\"):\n    health: Uint = 0\n");
+    assert_contains(
+        &bindings,
+        "class Fighter(Component, name=\"arena.fighter\"):\n    health: Uint = 0\n",
+    );
     assert_contains(&bindings, "class LifestealOwed(");
 
     for path in ["src/game.py", "src/main.py", "sdk/retick/_world.py"] {
@@ -80,17 +95,28 @@ fn bad_requests_are_refused_and_write_nothing() {
 
 #[test]
 fn check_reports_each_system() {
-    let folder = Folder::new(&[], "").with("Hook.wasm", include_bytes!("../../assets/scripts/grapple.wasm"));
+    let folder =
+        Folder::new(&[], "").with("Hook.wasm", include_bytes!("../../assets/scripts/grapple.wasm"));
     let (status, summary) = check(&folder, "Hook.wasm");
     assert_eq!((status, &summary["passed"]), (0, &Value::Bool(true)), "{summary}");
-    assert_eq!(["frames", "resimulated", "reloaded_frame"].map(|key| summary[key].as_u64().unwrap()), [120, 480, 60]);
+    assert_eq!(
+        ["frames", "resimulated", "reloaded_frame"].map(|key| summary[key].as_u64().unwrap()),
+        [120, 480, 60]
+    );
     for (system, name) in summary["systems"].as_array().unwrap().iter().zip(["grapple", "bots"]) {
         assert_eq!((system["name"].as_str(), system["calls"].as_u64()), (Some(name), Some(120)));
-        assert!(["mean_fuel", "peak_fuel", "mean_micros"].iter().all(|key| system[key].as_f64().unwrap() > 0.0));
+        assert!(
+            ["mean_fuel", "peak_fuel", "mean_micros"]
+                .iter()
+                .all(|key| system[key].as_f64().unwrap() > 0.0)
+        );
     }
 
-    let growing =
-        wat_script(1, "", "(if (i32.eq (local.get $tick) (i32.const 70)) (then (drop (memory.grow (i32.const 3)))))");
+    let growing = wat_script(
+        1,
+        "",
+        "(if (i32.eq (local.get $tick) (i32.const 70)) (then (drop (memory.grow (i32.const 3)))))",
+    );
     let (_, summary) = check(&folder.with("growing.wasm", growing), "growing.wasm");
     assert_eq!(
         (&summary["systems"][0]["grown_bytes"], &summary["memory_bytes"]),
@@ -101,7 +127,8 @@ fn check_reports_each_system() {
 #[test]
 fn an_ability_is_tried_under_the_settings_of_its_game() {
     let game = "script = 'arena'\nplayers = [3]\nranked = true\nparameters.arena.score-limit = 7";
-    let folder = Folder::new(&[], game).with("Hook.wasm", include_bytes!("../../assets/scripts/grapple.wasm"));
+    let folder = Folder::new(&[], game)
+        .with("Hook.wasm", include_bytes!("../../assets/scripts/grapple.wasm"));
     let (status, summary) = check(&folder, "Hook.wasm --for test --scripts .");
     assert_eq!((status, &summary["players"]), (0, &3.into()), "{summary}");
 
@@ -114,12 +141,20 @@ fn an_ability_is_tried_under_the_settings_of_its_game() {
 #[test]
 fn check_fails_for_a_fault_a_refusal_and_a_misfit() {
     let folder = Folder::new(&[], "")
-        .with("late.wasm", wat_script(1, "", "(if (i32.eq (local.get $tick) (i32.const 99)) (then unreachable))"))
-        .with("table.wasm", wat_script(1, "(table 1 funcref)", "(table.set (i32.const 0) (ref.null func))"))
+        .with(
+            "late.wasm",
+            wat_script(1, "", "(if (i32.eq (local.get $tick) (i32.const 99)) (then unreachable))"),
+        )
+        .with(
+            "table.wasm",
+            wat_script(1, "(table 1 funcref)", "(table.set (i32.const 0) (ref.null func))"),
+        )
         .with("mapless.wasm", fixture("lab"));
     let (status, summary) = check(&folder, "late.wasm");
     assert_eq!((status, &summary["faults"][0]["frame"]), (1, &99.into()));
-    for (file, expected) in [("table.wasm", "Link it statically"), ("mapless.wasm", "there is no map `yard`")] {
+    for (file, expected) in
+        [("table.wasm", "Link it statically"), ("mapless.wasm", "there is no map `yard`")]
+    {
         let (status, summary) = check(&folder, file);
         assert_eq!(status, 1);
         assert_contains(summary["problems"][0].as_str().unwrap(), expected);
@@ -129,8 +164,17 @@ fn check_fails_for_a_fault_a_refusal_and_a_misfit() {
 
 #[test]
 fn check_tries_every_attribute_of_a_scoring_script() {
-    let folder = Folder::new(&[], "").with("wishes.wasm", include_bytes!("../../assets/scripts/scoring.wasm"));
+    let folder = Folder::new(&[], "")
+        .with("wishes.wasm", include_bytes!("../../assets/scripts/scoring.wasm"));
     let (status, summary) = check(&folder, "wishes.wasm");
-    let duel = summary["attributes"].as_array().unwrap().iter().find(|attribute| attribute["name"] == "1v1").unwrap();
-    assert!(status == 0 && (0.01..0.99).contains(&duel["mean_share"].as_f64().unwrap()), "{summary}");
+    let duel = summary["attributes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|attribute| attribute["name"] == "1v1")
+        .unwrap();
+    assert!(
+        status == 0 && (0.01..0.99).contains(&duel["mean_share"].as_f64().unwrap()),
+        "{summary}"
+    );
 }

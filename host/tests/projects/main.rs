@@ -1,6 +1,5 @@
-//! The modder's commands and the loading of core modules, as far as they go without other languages' toolchains.
+//! The modder's commands and the loading of core modules, as far as they go without other
+//! languages' toolchains.
 
 mod commands;
 mod modules;
-#[path = "../engine/support.rs"]
-mod support;

@@ -2,8 +2,7 @@
 
 use proptest::prelude::*;
 use retick::{Frame, LogLevel};
-
-use crate::support::*;
+use retick_testkit::fixtures::*;
 
 const WASI: &str = r#"
     (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
@@ -16,12 +15,21 @@ const WASI: &str = r#"
 /// A script without its WIT.
 fn bare(fields: &str, body: &str) -> Vec<u8> {
     let module = wat_script(1, fields, body);
-    let sections = wasmparser::Parser::new(0).parse_all(&module).filter_map(|payload| match payload.unwrap() {
-        wasmparser::Payload::CustomSection(section) if section.name().starts_with("component-type") => None,
-        payload => payload.as_section(),
-    });
+    let sections =
+        wasmparser::Parser::new(0).parse_all(&module).filter_map(|payload| {
+            match payload.unwrap() {
+                wasmparser::Payload::CustomSection(section)
+                    if section.name().starts_with("component-type") =>
+                {
+                    None
+                }
+                payload => payload.as_section(),
+            }
+        });
     let mut bare = wasm_encoder::Module::new();
-    sections.for_each(|(id, range)| _ = bare.section(&wasm_encoder::RawSection { id, data: &module[range] }));
+    for (id, range) in sections {
+        bare.section(&wasm_encoder::RawSection { id, data: &module[range] });
+    }
     bare.finish()
 }
 
@@ -70,15 +78,25 @@ fn wasi_is_answered_and_rolls_back_with_or_without_embedded_wit() {
 
 #[test]
 fn a_refusal_names_the_import_or_instruction_and_the_remedy() {
-    let import = |module: &str, name: &str| bare(&format!(r#"(import "{module}" "{name}" (func (param f32)))"#), "");
+    let import = |module: &str, name: &str| {
+        bare(&format!(r#"(import "{module}" "{name}" (func (param f32)))"#), "")
+    };
     for (script, cause, remedy) in [
         (import("env", "beep"), "it imports `env.beep`", "Link what defines it into the script"),
         (import("wasi:io/poll@0.2.0", "poll"), "`wasi:io/poll@0.2.0.poll`", "--stub-wasi"),
-        (import("wasi_snapshot_preview1", "fd_write"), "it imports `fd_write` as", "WASI preview 1 lacks"),
+        (
+            import("wasi_snapshot_preview1", "fd_write"),
+            "it imports `fd_write` as",
+            "WASI preview 1 lacks",
+        ),
         (import("retick:rules/magic@1.0.0", "cast"), "has no interface `magic`", "to import"),
         (bare(r#"(func (export "_start"))"#, ""), "it exports `_start`", "-buildmode=c-shared"),
         (bare("(tag)", ""), "exception handling", "-fno-exceptions"),
-        (bare(r#"(data $once "x")"#, "(data.drop $once)"), "`data.drop` at offset", "without shared memory"),
+        (
+            bare(r#"(data $once "x")"#, "(data.drop $once)"),
+            "`data.drop` at offset",
+            "without shared memory",
+        ),
     ] {
         let error = folder(script).error();
         assert_contains(&error, cause);

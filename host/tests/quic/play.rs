@@ -5,10 +5,9 @@ use std::sync::atomic::Ordering;
 use retick::net::quic::{Client, ClientOptions};
 use retick::net::{Closed, Native, PeerNews, Phase};
 use retick::{Entry, Frame, FrameLog, LeaveReason, Match, Seat};
+use retick_testkit::peers::{Cable, ENGINE, altered, connect, request, run_until};
+use retick_testkit::server::{Server, until};
 use serde_json::json;
-
-use crate::harness::Server;
-use crate::support::{Cable, ENGINE, altered, connect, request, run_until, until};
 
 fn leave(seat: u8, reason: LeaveReason) -> Entry {
     Entry::Leave { seat: Seat(seat), reason }
@@ -27,8 +26,13 @@ fn two_peers_and_a_spectator(variant: &str) {
     let mut bob = server.peer("bob", &[&[address.to_string().as_str()][..], &forever].concat());
     ann.await_log("playing");
     bob.await_log("playing");
-    assert!(bob.log().contains("fetching files: ") && bob.log().contains("fetched "), "{}", bob.log());
-    let cached: Vec<_> = std::fs::read_dir(server.folder.path().join("bob/cache")).unwrap().flatten().collect();
+    assert!(
+        bob.log().contains("fetching files: ") && bob.log().contains("fetched "),
+        "{}",
+        bob.log()
+    );
+    let cached: Vec<_> =
+        std::fs::read_dir(server.folder.path().join("bob/cache")).unwrap().flatten().collect();
     let hash = |path| blake3::hash(&std::fs::read(path).unwrap()).to_string();
     assert!(cached.len() >= 2 && cached.iter().all(|file| *file.file_name() == *hash(file.path())));
 
@@ -47,10 +51,18 @@ fn two_peers_and_a_spectator(variant: &str) {
         assert_eq!(played["checksum"], checksums[frame - 1].to_string(), "{played}");
         assert_eq!((&played["seat"], &played["desync_frame"]), (&seat, &json!(null)));
     }
-    assert!(first["fetched_bytes"].as_u64() > Some(10_000) && back["fetched_bytes"] == 0, "{first} {back}");
+    assert!(
+        first["fetched_bytes"].as_u64() > Some(10_000) && back["fetched_bytes"] == 0,
+        "{first} {back}"
+    );
     // A machine that is busy enough may start the match before a peer has compiled it.
     let rejoin = Entry::Join { seat: Seat(seat), name: "Bob".into() };
-    let story = [leave(seat, LeaveReason::Lost), rejoin, leave(seat, LeaveReason::Quit), leave(0, LeaveReason::Quit)];
+    let story = [
+        leave(seat, LeaveReason::Lost),
+        rejoin,
+        leave(seat, LeaveReason::Quit),
+        leave(0, LeaveReason::Quit),
+    ];
     assert!(entries.ends_with(&story), "{entries:?}");
     server.await_metric("retick_desyncs_total 0");
     let token = address.token.unwrap();
@@ -78,7 +90,8 @@ fn a_silent_page_does_not_stall_a_lockstep_peer_and_can_hand_its_seat_to_one() {
     let mut bob = connect(&server.book("Bob", "skirmish")).unwrap();
     let seated = page.expect("seated");
     page.expect_that("status", |status| status["notice"] == "Waiting for Bob…");
-    // The page neither reads nor sends meanwhile, but for the sign of life that a browser gives by itself.
+    // The page neither reads nor sends meanwhile, but for the sign of life that a browser gives by
+    // itself.
     run_until(&mut bob, "Bob plays", |bob| bob.phase() == Phase::Playing);
     page.send(json!({ "type": "ping", "at": 0 }));
     run_until(&mut bob, "the match runs", |bob| bob.peer().confirmed_frame() > Some(Frame(60)));
@@ -90,10 +103,15 @@ fn a_silent_page_does_not_stall_a_lockstep_peer_and_can_hand_its_seat_to_one() {
     assert_eq!(page.expect("ended")["reason"], "your seat is now in the native client");
     page.send(json!({ "type": "resume", "token": seated["token"] }));
     assert_eq!(page.expect("match")["seat"], 0);
-    run_until(&mut ann, "the page has the seat back", |ann| ann.phase() == Phase::Closed(Closed::Replaced));
+    run_until(&mut ann, "the page has the seat back", |ann| {
+        ann.phase() == Phase::Closed(Closed::Replaced)
+    });
     page.send(json!({ "type": "leave" }));
     let (entries, _) = server.history();
-    assert!(entries.ends_with(&[leave(seat, LeaveReason::Quit), leave(0, LeaveReason::Quit)]), "{entries:?}");
+    assert!(
+        entries.ends_with(&[leave(seat, LeaveReason::Quit), leave(0, LeaveReason::Quit)]),
+        "{entries:?}"
+    );
 }
 
 #[test]
@@ -102,7 +120,8 @@ fn a_peer_drops_in_and_finds_its_seat_again_after_an_outage() {
     let ann = server.peer("ann", &[&server.url(), "--variant", "arena", "--frames", "1000000"]);
     server.await_metric("retick_peers 1");
     until("Ann plays", || ann.log().contains("playing").then_some(()));
-    let (address, cable) = (server.book("Bob", "arena"), Cable::to(&server.address));
+    let address = server.book("Bob", "arena");
+    let cable = Cable::to(&server.address);
     let mut bob = connect(&altered(address, |it| it.port = cable.port)).unwrap();
     let is_seated = |bob: &Client| {
         let seated = bob.peer().game().is_some_and(|game| !game.players()[1].computer);
@@ -118,8 +137,14 @@ fn a_peer_drops_in_and_finds_its_seat_again_after_an_outage() {
     cable.is_cut.store(false, Ordering::Relaxed);
     news.extend(run_until(&mut bob, "Bob is back", is_seated));
     assert!(news.iter().any(|news| matches!(news, PeerNews::Loaded { .. })));
-    assert!(!news.iter().any(|news| matches!(news, PeerNews::Closed(_) | PeerNews::Desync { .. })), "{news:?}");
-    assert_eq!((bob.peer().seat(), bob.peer().game().unwrap().players()[1].name.as_str()), (Some(Seat(1)), "Bob"));
+    assert!(
+        !news.iter().any(|news| matches!(news, PeerNews::Closed(_) | PeerNews::Desync { .. })),
+        "{news:?}"
+    );
+    assert_eq!(
+        (bob.peer().seat(), bob.peer().game().unwrap().players()[1].name.as_str()),
+        (Some(Seat(1)), "Bob")
+    );
 }
 
 /// State that the server does not have, and so a checksum that differs from the first frame on.
@@ -146,7 +171,9 @@ fn a_desync_is_known_on_both_sides_and_a_peer_that_keeps_diverging_is_dropped() 
     let frame = until("Ann is out of step", || ann.update().unwrap().into_iter().find_map(desync));
     server.await_log(&format!("the peer in seat 0 is out of step from frame {frame}"));
     until("Ann is dropped", || {
-        ann.update().map(|_| (ann.phase() == Phase::Closed(Closed::OutOfSync)).then_some(())).unwrap()
+        ann.update()
+            .map(|_| (ann.phase() == Phase::Closed(Closed::OutOfSync)).then_some(()))
+            .unwrap()
     });
     server.await_metric("retick_desyncs_total 4");
 }
@@ -157,10 +184,12 @@ fn everyone_ends_on_the_same_frame_and_a_page_can_watch() {
     let server = Server::start("queue.deadline_ms = 0", &[("mods/short.toml", variant)]);
     let address = server.book("Ann", "short");
     let mut page = server.greet("watcher", None).0;
-    let listed = page.expect_that("matches", |reply| reply["matches"][0].is_object())["matches"][0].clone();
+    let listed =
+        page.expect_that("matches", |reply| reply["matches"][0].is_object())["matches"][0].clone();
     assert_eq!((&listed["name"], &listed["people"]), (&json!(address.match_name), &json!(["Ann"])));
     page.send(json!({ "type": "watch", "name": listed["name"] }));
-    let mut watcher = connect(&page.expect("watching")["watch"].as_str().unwrap().parse().unwrap()).unwrap();
+    let mut watcher =
+        connect(&page.expect("watching")["watch"].as_str().unwrap().parse().unwrap()).unwrap();
     assert_eq!(page.expect("match")["seat"], json!(null));
 
     run_until(&mut watcher, "the watcher is ready", |watcher| watcher.peer().game().is_some());
@@ -169,11 +198,17 @@ fn everyone_ends_on_the_same_frame_and_a_page_can_watch() {
         page.socket.send(tungstenite::Message::Ping(Vec::new().into())).unwrap();
         ann.update().unwrap();
         watcher.update().unwrap();
-        [&ann, &watcher].iter().all(|peer| peer.phase() == Phase::Closed(Closed::Ended)).then_some(())
+        [&ann, &watcher]
+            .iter()
+            .all(|peer| peer.phase() == Phase::Closed(Closed::Ended))
+            .then_some(())
     });
     assert_eq!(page.expect("ended")["reason"], "the match is over");
     let (_, checksums) = server.history();
-    assert_eq!([ann, watcher].map(|peer| peer.peer().confirmed_checksum()), [checksums.last().copied(); 2]);
+    assert_eq!(
+        [ann, watcher].map(|peer| peer.peer().confirmed_checksum()),
+        [checksums.last().copied(); 2]
+    );
     assert_eq!(page.frame as usize, checksums.len());
 }
 
@@ -184,15 +219,28 @@ fn a_peers_page_answers_only_to_its_own_host_and_origin_and_ctrl_c_is_a_quit() {
     let mut peer = server.peer("ann", &[&server.url(), "--variant", "arena"]);
     let url = peer.line();
     let address = url.trim_start_matches("http://").trim_end_matches('/');
-    for (host, status) in [(address, 200), ("LocalHost:1", 200), ("[::1]", 200), ("localhost.invalid", 403), ("", 403)]
-    {
-        assert_eq!(request(address, &format!("GET / HTTP/1.0\r\nHost: {host}"), "").0, status, "{host}");
+    for (host, status) in [
+        (address, 200),
+        ("LocalHost:1", 200),
+        ("[::1]", 200),
+        ("localhost.invalid", 403),
+        ("", 403),
+    ] {
+        assert_eq!(
+            request(address, &format!("GET / HTTP/1.0\r\nHost: {host}"), "").0,
+            status,
+            "{host}"
+        );
     }
-    for (host, origin) in [(address, "elsewhere.invalid"), ("elsewhere.invalid", "elsewhere.invalid")] {
+    for (host, origin) in
+        [(address, "elsewhere.invalid"), ("elsewhere.invalid", "elsewhere.invalid")]
+    {
         let mut upgrade =
-            tungstenite::client::IntoClientRequest::into_client_request(format!("ws://{host}/ws")).unwrap();
+            tungstenite::client::IntoClientRequest::into_client_request(format!("ws://{host}/ws"))
+                .unwrap();
         upgrade.headers_mut().insert("Origin", format!("http://{origin}").parse().unwrap());
-        let refusal = tungstenite::client(upgrade, std::net::TcpStream::connect(address).unwrap()).unwrap_err();
+        let refusal = tungstenite::client(upgrade, std::net::TcpStream::connect(address).unwrap())
+            .unwrap_err();
         assert!(refusal.to_string().contains("403"), "{refusal}");
     }
     peer.interrupt();
@@ -206,12 +254,14 @@ fn a_peer_queues_from_flags_and_keeps_its_waiting_time_over_a_restart() {
     let server = Server::start("queue.room_wait_ms = 0", &[]);
     let mut lost = server.peer("lost", &[&format!("{}/?party=none", server.url()), "--name", "Cy"]);
     assert!(lost.status() == Some(2) && lost.log().contains("has closed"), "{}", lost.log());
-    let ticket = ["--name", "Ann", "--wish", "map = canyon +10", "--size", "1V1", "--extra", "ranked=off"];
+    let ticket =
+        ["--name", "Ann", "--wish", "map = canyon +10", "--size", "1V1", "--extra", "ranked=off"];
     let flags = ["--deadline", "600", "--frames", "30", "--json"];
     let mut ann = server.peer("ann", &[&[server.url().as_str()][..], &ticket, &flags].concat());
     server.await_metric("retick_tickets 1");
     let since = |server: &Server| -> i64 {
-        let db = rusqlite::Connection::open(server.folder.path().join("retick-data/retick.db")).unwrap();
+        let db =
+            rusqlite::Connection::open(server.folder.path().join("retick-data/retick.db")).unwrap();
         until("the ticket is stored", || {
             db.query_row("SELECT max(waiting_since) FROM players", [], |row| row.get(0)).ok()
         })

@@ -4,9 +4,6 @@
 
 #![cfg(feature = "server")]
 
-#[allow(dead_code, reason = "the server's own tests use the rest")]
-#[path = "../server/harness.rs"]
-mod harness;
 mod make;
 mod open;
 
@@ -14,7 +11,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const CONFIG: &str = "version = 1\n\n[queue]\ndeadline_ms = 0\nroom_wait_ms = 0\n";
-const RANKED: &str = "version = 1\nscript = 'arena'\nmode = '1v1'\nranked = true\nparameters.arena.time-limit = 1\n";
+const RANKED: &str =
+    "version = 1\nscript = 'arena'\nmode = '1v1'\nranked = true\nparameters.arena.time-limit = 1\n";
 
 fn home() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/releases")
@@ -32,7 +30,10 @@ fn copy(from: &Path, to: &Path) {
 }
 
 /// Has Ann and Bob play a ranked match, and gives what Ann is told of her rating.
-fn play_ranked(ann: &mut harness::Page, bob: &mut harness::Page) -> serde_json::Value {
+fn play_ranked(
+    ann: &mut retick_testkit::server::Page,
+    bob: &mut retick_testkit::server::Page,
+) -> serde_json::Value {
     for page in [&mut *ann, bob] {
         page.queue(serde_json::json!({ "variants": ["ranked"], "fill": false }));
     }
@@ -58,15 +59,19 @@ fn the_other_recordings_of_the_first_release_verify() {
         assert_eq!(open::verify(&folder.join(format!("{name}.retick"))).frame().0, 300, "{name}");
     }
     let swapped = open::verify(&folder.join("swap.retick"));
-    assert!(swapped.launch().scripts.iter().map(|script| &script.name).eq(["arena", "grapple", "lifesteal"]));
+    assert!(swapped.launch().scripts.iter().map(|script| &script.name).eq([
+        "arena",
+        "grapple",
+        "lifesteal"
+    ]));
 }
 
 /// Ann and Bob have played one game in a private room, and then in public.
 #[test]
 fn a_private_recording_of_the_first_release_is_private_now() {
-    let folder = harness::folder(&[("retick.toml", b"")]);
+    let folder = retick_testkit::server::folder(&[("retick.toml", b"")]);
     copy(&home().join("0.1.0/private-room"), &folder.path().join("retick-data"));
-    let server = harness::Server::start_in(folder, &[]);
+    let server = retick_testkit::server::Server::start_in(folder, &[]);
     let mut recordings = server.recordings();
     recordings.sort();
     fs::copy(&recordings[0], recordings[0].with_file_name("renamed.retick")).unwrap();
@@ -78,7 +83,11 @@ fn a_private_recording_of_the_first_release_is_private_now() {
 fn the_files_of_this_version_open() {
     let place = std::env::var_os("RETICK_RELEASE").map(|_| home().join(env!("CARGO_PKG_VERSION")));
     if let Some(place) = &place {
-        assert!(!place.exists(), "{} exists, and the files of a release never change", place.display());
+        assert!(
+            !place.exists(),
+            "{} exists, and the files of a release never change",
+            place.display()
+        );
     }
     let folder = tempfile::tempdir().unwrap();
     make::all(folder.path());

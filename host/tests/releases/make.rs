@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
+use retick_testkit::server::{Server, retick};
 use serde_json::{Value, json};
 
-use crate::harness::{Server, retick};
 use crate::{CONFIG, RANKED, copy, play_ranked};
 
 const VARIANT: &str = r#"version = 1
@@ -100,7 +100,9 @@ fn scripts(folder: &Path) {
 /// A match that goes out of sync and loads a save, and so leaves reports too.
 fn recording(folder: &Path) -> Value {
     let trouble = "--rtt 60 --corrupt 1@100:owner.team --recover load --data .";
-    let line = format!("sim hooked --scripts scripts --players 2 --frames 600 {trouble} --record match.retick");
+    let line = format!(
+        "sim hooked --scripts scripts --players 2 --frames 600 {trouble} --record match.retick"
+    );
     run(folder, &line)["checksum"].clone()
 }
 
@@ -110,10 +112,12 @@ fn save(folder: &Path) -> Value {
     run(folder, "sim skirmish --players 2 --bots 2 --frames 200")["checksum"].clone()
 }
 
-/// Ann and Bob have played, Cy has wishes and ignores Bob, and Di leads a party. It gives Ann's rating.
+/// Ann and Bob have played, Cy has wishes and ignores Bob, and Di leads a party. It gives Ann's
+/// rating.
 fn database(folder: &Path) -> Value {
     let server = Server::start(CONFIG, &[("mods/ranked.toml", RANKED.as_bytes())]);
-    let [mut ann, mut bob, mut cy, mut di] = ["Ann", "Bob", "Cy", "Di"].map(|name| server.visit(name));
+    let [mut ann, mut bob, mut cy, mut di] =
+        ["Ann", "Bob", "Cy", "Di"].map(|name| server.visit(name));
     cy.send(json!({ "type": "prefer", "wishes": [{ "attribute": "1v1", "weight": 7 }], "sizes": ["ffa"] }));
     bob.say("hello");
     let speaker = cy.expect("chat")["from"].clone();

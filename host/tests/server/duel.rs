@@ -1,12 +1,13 @@
 //! A ranked match between Ann and Bob, and what the database has of it.
 
+use retick_testkit::server::{Page, Server};
 use serde_json::{Value, json};
-
-use crate::harness::{Page, Server};
 
 /// A server whose variant `ranked` is a duel that ends by itself after so many seconds.
 pub fn server(config: &str, seconds: u32) -> Server {
-    let ranked = format!("script = 'arena'\nmode = '1v1'\nranked = true\nparameters.arena.time-limit = {seconds}");
+    let ranked = format!(
+        "script = 'arena'\nmode = '1v1'\nranked = true\nparameters.arena.time-limit = {seconds}"
+    );
     let config = format!("queue.deadline_ms = 0\nqueue.room_wait_ms = 0\n{config}");
     Server::start(&config, &[("mods/ranked.toml", ranked.as_bytes())])
 }
@@ -21,7 +22,9 @@ pub struct Duellist {
 /// Ann and Bob, once both have seen the match's first frames.
 pub fn begin(server: &Server) -> [Duellist; 2] {
     let mut pages = ["Ann", "Bob"].map(|name| (name, server.visit(name)));
-    pages.iter_mut().for_each(|(_, page)| page.queue(json!({ "variants": ["ranked"], "fill": false })));
+    for (_, page) in &mut pages {
+        page.queue(json!({ "variants": ["ranked"], "fill": false }));
+    }
     pages.map(|(name, mut page)| {
         let token = page.expect("seated")["token"].clone();
         let seat = page.expect("match")["seat"].as_u64().unwrap() as usize;
@@ -53,7 +56,8 @@ impl Duellist {
 
 /// Who is rated, with `+` or `-` for a gain or a loss, and how many matches have a result.
 pub fn stored(server: &Server) -> (String, i64) {
-    let query = "SELECT coalesce(group_concat(name || iif(mean > 25, '+', '-'), ' ' ORDER BY name), ''),
+    let query =
+        "SELECT coalesce(group_concat(name || iif(mean > 25, '+', '-'), ' ' ORDER BY name), ''),
         (SELECT count(ranks) FROM matches) FROM ratings JOIN players ON id = player";
     server.database().query_row(query, [], |row| row.try_into()).unwrap()
 }
@@ -61,7 +65,8 @@ pub fn stored(server: &Server) -> (String, i64) {
 /// Waits for the only result, which must be that Ann has won.
 #[track_caller]
 pub fn await_anns_win(server: &Server) {
-    let found =
-        crate::harness::until("a result is stored", || Some(stored(server)).filter(|(_, results)| *results > 0));
+    let found = retick_testkit::server::until("a result is stored", || {
+        Some(stored(server)).filter(|(_, results)| *results > 0)
+    });
     assert_eq!(found, ("Ann+ Bob-".into(), 1));
 }

@@ -2,10 +2,10 @@
 
 use std::fs;
 
+use retick_testkit::server::{Server, until};
 use serde_json::json;
 
 use crate::duel::{self, await_anns_win, stored};
-use crate::harness::{Server, until};
 
 const LONG: u32 = 3600;
 
@@ -13,7 +13,9 @@ const LONG: u32 = 3600;
 fn refuse_matches(server: &Server, is_refused: bool) {
     let change = |verb: &str| match is_refused {
         true => {
-            format!("CREATE TRIGGER no_{verb} BEFORE {verb} ON matches BEGIN SELECT raise(FAIL, 'disk is full'); END;")
+            format!(
+                "CREATE TRIGGER no_{verb} BEFORE {verb} ON matches BEGIN SELECT raise(FAIL, 'disk is full'); END;"
+            )
         }
         false => format!("DROP TRIGGER no_{verb};"),
     };
@@ -47,7 +49,10 @@ fn a_match_whose_start_could_not_be_written_is_logged_and_still_has_its_result()
     let server = duel::server("", LONG);
     refuse_matches(&server, true);
     let [_ann, mut bob] = duel::begin(&server);
-    await_log(&server, "enters the history only with its result: the server's database has failed: disk is full");
+    await_log(
+        &server,
+        "enters the history only with its result: the server's database has failed: disk is full",
+    );
     refuse_matches(&server, false);
     bob.quit();
     await_anns_win(&server);
@@ -77,7 +82,8 @@ fn a_result_that_nothing_takes_at_first_is_stored_when_the_database_is_free() {
 
 #[test]
 fn a_match_outlives_crash_after_crash_and_is_given_up_only_if_it_is_at_work_in_each() {
-    let mut server = Server::start("queue.deadline_ms = 0", &[("mods/v1.2.toml", b"script = 'arena'")]);
+    let mut server =
+        Server::start("queue.deadline_ms = 0", &[("mods/v1.2.toml", b"script = 'arena'")]);
     let mut ann = server.visit("Ann");
     ann.queue(json!({ "variant": "v1.2" }));
     let token = ann.expect("seated")["token"].clone();
@@ -93,12 +99,17 @@ fn a_match_outlives_crash_after_crash_and_is_given_up_only_if_it_is_at_work_in_e
     // This is how the file stands if the match brings the server down for the fifth time in a row.
     server.child.kill().unwrap();
     server.child.wait().unwrap();
-    let saves = fs::read_dir(server.path("retick-data/saves")).unwrap().next().unwrap().unwrap().path();
+    let saves =
+        fs::read_dir(server.path("retick-data/saves")).unwrap().next().unwrap().unwrap().path();
     fs::write(saves.join("probation"), [4, 1]).unwrap();
     let server = server.crash_and_restart(&[]);
     let why = "it was at work the last 5 times that the server crashed";
     let mut page = server.greet("Ann", Some(0)).0;
     page.send(json!({ "type": "resume", "token": token }));
     assert!(page.expect("ended")["reason"].as_str().unwrap().contains(why));
-    assert!(server.log().contains(why) && server.order(&["audit"]).contains(why) && !saves.join("running").exists());
+    assert!(
+        server.log().contains(why)
+            && server.order(&["audit"]).contains(why)
+            && !saves.join("running").exists()
+    );
 }

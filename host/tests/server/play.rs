@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use retick::{Entry, FrameLog, LeaveReason, Point, Recording, Seat};
+use retick_testkit::server::{Server, faulty_script, retick};
 use serde_json::{Value, json};
-
-use crate::harness::{Server, faulty_script, retick};
 
 fn logs(recording: &Path) -> Vec<FrameLog> {
     let recording = Recording::read(std::fs::File::open(recording).unwrap()).unwrap();
@@ -15,7 +14,12 @@ fn logs(recording: &Path) -> Vec<FrameLog> {
 
 /// The number of frames in a recording, which must verify.
 fn replay(recording: &Path) -> u64 {
-    let output = retick(recording.parent().unwrap()).arg("replay").arg(recording).arg("--json").output().unwrap();
+    let output = retick(recording.parent().unwrap())
+        .arg("replay")
+        .arg(recording)
+        .arg("--json")
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     serde_json::from_slice::<Value>(&output.stdout).unwrap()["frames"].as_u64().unwrap()
 }
@@ -28,7 +32,9 @@ fn two_people_share_a_match_and_its_recording_holds_all_they_did() {
     let mut bob = server.play("Bob", "arena");
     let token = bob.expect("seated")["token"].clone();
     assert_eq!([&setup["seat"], &bob.expect("match")["seat"]], [0, 1]);
-    let players = ann.expect_that("status", |status| status["players"][1]["name"] == "Bob")["players"].clone();
+    let players =
+        ann.expect_that("status", |status| status["players"][1]["name"] == "Bob")["players"]
+            .clone();
     assert_eq!(
         players.as_array().unwrap().iter().map(|player| &player["computer"]).collect::<Vec<_>>(),
         [false, false, true, true]
@@ -53,8 +59,11 @@ fn two_people_share_a_match_and_its_recording_holds_all_they_did() {
     bob.send(json!({ "type": "resume", "token": token }));
     assert!(bob.expect("ended")["reason"].as_str().unwrap().contains("your match is over"));
 
-    let control = |name: &str| setup["controls"].as_array().unwrap().iter().position(|control| control["name"] == name);
-    let presses: Vec<_> = (1..=3).map(|x| json!({ "control": control("dash"), "at": [x, 0] })).collect();
+    let control = |name: &str| {
+        setup["controls"].as_array().unwrap().iter().position(|control| control["name"] == name)
+    };
+    let presses: Vec<_> =
+        (1..=3).map(|x| json!({ "control": control("dash"), "at": [x, 0] })).collect();
     ann.watch(30);
     let seen = ann.frame - 9;
     ann.send(json!({ "type": "input", "held": [{ "control": control("move"), "at": [1, 0] }], "presses": presses, "seen": seen }));
@@ -69,17 +78,27 @@ fn two_people_share_a_match_and_its_recording_holds_all_they_did() {
     assert_eq!(replay(recording), logs.len() as u64);
     let join = |seat, name: &str| Entry::Join { seat: Seat(seat), name: name.into() };
     let leave = |seat, reason| Entry::Leave { seat: Seat(seat), reason };
-    let (lost, quit) = (LeaveReason::Lost, LeaveReason::Quit);
+    let lost = LeaveReason::Lost;
+    let quit = LeaveReason::Quit;
     let entries: Vec<_> = logs.iter().flat_map(|log| log.entries.clone()).collect();
     assert_eq!(
         entries,
-        [join(1, "Bob"), leave(1, lost), join(2, "Cy"), join(1, "Bob"), leave(1, quit), leave(2, quit), leave(0, quit)]
+        [
+            join(1, "Bob"),
+            leave(1, lost),
+            join(2, "Cy"),
+            join(1, "Bob"),
+            leave(1, quit),
+            leave(2, quit),
+            leave(0, quit)
+        ]
     );
 
     let input = |frame: usize| &logs[frame].inputs[0];
     let first = (0..logs.len()).find(|frame| !input(*frame).presses.is_empty()).unwrap();
-    let pressed: Vec<Vec<_>> =
-        (first..first + 4).map(|frame| input(frame).presses.iter().map(|press| press.at.x / 256).collect()).collect();
+    let pressed: Vec<Vec<_>> = (first..first + 4)
+        .map(|frame| input(frame).presses.iter().map(|press| press.at.x / 256).collect())
+        .collect();
     assert_eq!(pressed, [vec![1], vec![2], vec![3], vec![]]);
     let most_behind = 220 / setup["frameMs"].as_u64().unwrap() as usize;
     assert_eq!(usize::from(input(first).behind), (first - seen as usize).min(most_behind));
@@ -94,7 +113,8 @@ fn a_match_goes_on_past_a_faulting_script_and_ends_after_its_outcome() {
         &[("mods/tripwire.wasm", &faulty_script()), ("mods/short.toml", variant)],
     );
     let mut page = server.play("Ann", "short");
-    let fault = page.expect_that("status", |status| status["faults"][0].is_string())["faults"][0].clone();
+    let fault =
+        page.expect_that("status", |status| status["faults"][0].is_string())["faults"][0].clone();
     let fault = fault.as_str().unwrap();
     assert!(fault.contains("tripwire") && fault.contains("frame 5"), "{fault}");
     page.expect_that("status", |status| status["ranks"].is_array());
@@ -113,7 +133,10 @@ fn a_match_goes_on_past_a_faulting_script_and_ends_after_its_outcome() {
 
 #[test]
 fn wishes_choose_the_game_and_a_person_can_be_waited_for() {
-    let server = Server::start("queue.deadline_ms = 0\nreconnect_ms = 0\nlimits.matches = 1\nlimits.tickets = 2", &[]);
+    let server = Server::start(
+        "queue.deadline_ms = 0\nreconnect_ms = 0\nlimits.matches = 1\nlimits.tickets = 2",
+        &[],
+    );
     let mut ann = server.connect();
     let ticket = |wishes| json!({ "type": "play", "variant": "arena-teams", "wishes": wishes, "never_alone": true });
     ann.send(ticket(json!([{ "attribute": "FFA", "weight": 11 }])));
@@ -129,22 +152,34 @@ fn wishes_choose_the_game_and_a_person_can_be_waited_for() {
     assert_eq!(setups[1]["map"]["title"], "Glacier");
     let players = bob.expect("status")["players"].clone();
     assert_eq!(players.as_array().unwrap().len(), 6);
-    assert_eq!(setups.map(|setup| players[setup["seat"].as_u64().unwrap() as usize]["team"].clone()), [0, 1]);
+    assert_eq!(
+        setups.map(|setup| players[setup["seat"].as_u64().unwrap() as usize]["team"].clone()),
+        [0, 1]
+    );
 
     let mut waiting = ["Cy", "Di"].map(|name| server.play(name, "arena-duel"));
-    waiting.iter_mut().for_each(|page| assert_eq!(page.expect("queued")["full"], true));
+    for page in &mut waiting {
+        assert_eq!(page.expect("queued")["full"], true);
+    }
     assert!(
-        server.play("Ed", "arena-duel").expect("refused")["reason"].as_str().unwrap().contains("the queue is full")
+        server.play("Ed", "arena-duel").expect("refused")["reason"]
+            .as_str()
+            .unwrap()
+            .contains("the queue is full")
     );
     drop((ann, bob));
-    waiting.iter_mut().for_each(|page| _ = page.expect("match"));
+    for page in &mut waiting {
+        page.expect("match");
+    }
     server.await_metric("retick_matches_started_total 2");
 }
 
 #[test]
 fn a_frozen_page_is_sent_little_and_slows_nobody_even_when_nothing_can_be_recorded() {
-    let server =
-        Server::start("queue.deadline_ms = 0", &[("retick-data/recordings", b"a file, where the folder should be")]);
+    let server = Server::start(
+        "queue.deadline_ms = 0",
+        &[("retick-data/recordings", b"a file, where the folder should be")],
+    );
     let mut frozen = server.play("Ann", "arena");
     frozen.acknowledges = false;
     frozen.expect("match");

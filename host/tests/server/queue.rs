@@ -1,8 +1,7 @@
 //! The queue, as pages meet it: explanations, the simple mode, rooms, the ready check and parties.
 
+use retick_testkit::server::{Page, Server};
 use serde_json::{Value, json};
-
-use crate::harness::{Page, Server};
 
 /// Teams of two, and duels, that wait for nobody.
 const SMALL: &[(&str, &[u8])] = &[
@@ -14,9 +13,11 @@ const PROMPT: &str = "queue.deadline_ms = 0\nqueue.hold_ms = 0\nqueue.room_wait_
 /// The name and the team of each person in a page's match.
 fn line_up(page: &mut Page) -> Vec<(String, u64)> {
     let status = page.expect("status");
-    let people = status["players"].as_array().unwrap().iter().filter(|player| player["computer"] == false);
-    let mut people: Vec<_> =
-        people.map(|it| (it["name"].as_str().unwrap().into(), it["team"].as_u64().unwrap())).collect();
+    let people =
+        status["players"].as_array().unwrap().iter().filter(|player| player["computer"] == false);
+    let mut people: Vec<_> = people
+        .map(|it| (it["name"].as_str().unwrap().into(), it["team"].as_u64().unwrap()))
+        .collect();
     people.sort();
     people
 }
@@ -38,19 +39,25 @@ fn found_party(leader: &mut Page, private: bool, others: &mut [&mut Page]) {
 fn a_ticket_is_explained_and_a_change_keeps_its_waiting_time_even_when_it_is_refused() {
     let server = Server::start(PROMPT, &[]);
     let mut ann = server.visit("Ann");
-    let ticket =
-        |weight| json!({ "type": "prefer", "wishes": [{ "attribute": "1v1", "weight": weight }], "deadline": 1000 });
+    let ticket = |weight| json!({ "type": "prefer", "wishes": [{ "attribute": "1v1", "weight": weight }], "deadline": 1000 });
     ann.queue(ticket(8));
     let first = ann.expect_that("standing", |standing| standing["waited"].as_f64() > Some(0.5));
-    let (waited, threshold) = (first["waited"].as_f64().unwrap(), first["threshold"].as_f64().unwrap());
+    let waited = first["waited"].as_f64().unwrap();
+    let threshold = first["threshold"].as_f64().unwrap();
     assert!((threshold - 8.0 * (1.0 - waited / 1000.0)).abs() < 1e-6, "{first}");
-    assert_eq!([&first["nearest"]["game"]["mode"], &first["nearest"]["missingPlayers"]], [&json!("1v1"), &json!(1)]);
+    assert_eq!(
+        [&first["nearest"]["game"]["mode"], &first["nearest"]["missingPlayers"]],
+        [&json!("1v1"), &json!(1)]
+    );
 
     ann.send(ticket(11));
     ann.expect_note("nothing has changed");
     assert_eq!(ann.expect("standing")["maxPoints"], 8.0);
     ann.send(ticket(3));
-    assert!(ann.expect_that("standing", |standing| standing["maxPoints"] == 3.0)["waited"].as_f64() > Some(waited));
+    assert!(
+        ann.expect_that("standing", |standing| standing["maxPoints"] == 3.0)["waited"].as_f64()
+            > Some(waited)
+    );
     ann.send(json!({ "type": "leave" }));
     ann.expect("left");
     server.await_metric("retick_tickets 0");
@@ -68,8 +75,10 @@ fn the_simple_mode_and_wishes_feed_one_pool_and_a_number_keeps_its_game() {
             .find(|card| card["name"] == name)
             .map(|card| card["number"].clone())
     };
-    let (duel, pairs) = (number(&server, "duel").unwrap(), number(&server, "pairs").unwrap());
-    let (mut ann, mut bob) = (server.visit("Ann"), server.visit("Bob"));
+    let duel = number(&server, "duel").unwrap();
+    let pairs = number(&server, "pairs").unwrap();
+    let mut ann = server.visit("Ann");
+    let mut bob = server.visit("Bob");
     ann.send(json!({ "type": "prefer", "fill": false }));
     ann.say(&format!("!Play {duel}, {pairs}"));
     assert_eq!(ann.expect("you")["ticket"]["variants"], json!(["duel", "pairs"]));
@@ -78,7 +87,11 @@ fn the_simple_mode_and_wishes_feed_one_pool_and_a_number_keeps_its_game() {
     assert_eq!(ann.expect("found")["game"]["variant"], "duel");
     assert_eq!(line_up(&mut bob).len(), 2);
 
-    std::fs::rename(server.folder.path().join("mods/duel.toml"), server.folder.path().join("mods/early.toml")).unwrap();
+    std::fs::rename(
+        server.folder.path().join("mods/duel.toml"),
+        server.folder.path().join("mods/early.toml"),
+    )
+    .unwrap();
     let server = server.crash_and_restart(&[]);
     assert_eq!(number(&server, "pairs"), Some(pairs));
     assert_ne!(number(&server, "early").unwrap(), duel);
@@ -120,19 +133,25 @@ fn a_ready_check_costs_only_the_one_who_declines() {
     assert!(bob.expect("refused")["reason"].as_str().unwrap().contains("for 60 seconds"));
     ann.expect_note("kept your place");
     bob.queue(ticket);
-    bob.expect_that("standing", |standing| standing["reason"].as_str().unwrap().contains("declined"));
+    bob.expect_that("standing", |standing| {
+        standing["reason"].as_str().unwrap().contains("declined")
+    });
 
     // The server readies those of the simple mode.
     cy.queue(json!({ "variants": ["duel"], "fill": false }));
     ann.expect("ready-check");
     ann.send(json!({ "type": "ready", "ready": true }));
-    assert_eq!(line_up(&mut cy).into_iter().map(|(name, _)| name).collect::<Vec<_>>(), ["Ann", "Cy"]);
+    assert_eq!(
+        line_up(&mut cy).into_iter().map(|(name, _)| name).collect::<Vec<_>>(),
+        ["Ann", "Cy"]
+    );
 }
 
 #[test]
 fn a_party_waits_for_all_its_members_and_plays_on_one_team() {
     let server = Server::start(PROMPT, SMALL);
-    let [mut ann, mut bob, mut cy, mut di] = ["Ann", "Bob", "Cy", "Di"].map(|name| server.visit(name));
+    let [mut ann, mut bob, mut cy, mut di] =
+        ["Ann", "Bob", "Cy", "Di"].map(|name| server.visit(name));
     found_party(&mut ann, false, &mut [&mut cy]);
     for page in [&mut ann, &mut bob, &mut di] {
         page.queue(json!({ "variants": ["pairs"], "fill": false }));
@@ -153,7 +172,8 @@ fn a_party_waits_for_all_its_members_and_plays_on_one_team() {
 #[test]
 fn a_private_room_is_unlisted_takes_no_stranger_and_goes_on_without_someone_who_has_gone() {
     let server = Server::start(&format!("reconnect_ms = 0\n{PROMPT}"), SMALL);
-    let [mut ann, mut bob, mut cy, mut di] = ["Ann", "Bob", "Cy", "Di"].map(|name| server.visit(name));
+    let [mut ann, mut bob, mut cy, mut di] =
+        ["Ann", "Bob", "Cy", "Di"].map(|name| server.visit(name));
     found_party(&mut ann, true, &mut [&mut bob, &mut cy]);
     di.send(json!({ "type": "party", "action": "join", "code": "0123456789ab" }));
     di.expect_note("has closed");
@@ -168,17 +188,18 @@ fn a_private_room_is_unlisted_takes_no_stranger_and_goes_on_without_someone_who_
 
 #[test]
 fn a_scoring_script_that_loops_holds_up_no_chat_and_is_listed_among_the_faults() {
-    let files = [("mods/scoring.wasm", &crate::support::fixture("stuck")[..])];
+    let files = [("mods/scoring.wasm", &retick_testkit::fixtures::fixture("stuck")[..])];
     let server = Server::start("limits.fuel = 1000000000", &files);
     let [mut ann, mut bob] = ["Ann", "Bob"].map(|name| server.visit(name));
-    let wish = |number| json!({ "attribute": "stuck", "comparison": "=", "number": number, "weight": 1 });
+    let wish =
+        |number| json!({ "attribute": "stuck", "comparison": "=", "number": number, "weight": 1 });
     ann.queue(json!({ "wishes": (101..=116).map(wish).collect::<Vec<_>>(), "deadline": 1000 }));
     ann.say("hello");
     assert_eq!(bob.expect("chat")["text"], "hello");
     let faults = || server.read("usage")["faults"].as_array().unwrap().len();
     assert!(faults() < 16, "the chat has waited for all the wishes");
 
-    crate::harness::until("the fault is listed", || (faults() > 0).then_some(()));
+    retick_testkit::server::until("the fault is listed", || (faults() > 0).then_some(()));
     let listed = server.order(&["faults"]);
     assert!(["scoring", "stuck", "fuel"].iter().all(|word| listed.contains(word)), "{listed}");
 }
@@ -198,7 +219,8 @@ fn a_room_that_fits_no_game_tells_everyone_and_a_removed_member_needs_a_new_link
     let server = Server::start(PROMPT, SMALL);
     let [mut ann, mut bob, mut cy] = ["Ann", "Bob", "Cy"].map(|name| server.visit(name));
     found_party(&mut ann, true, &mut [&mut bob, &mut cy]);
-    let party = ann.expect_that("party", |it| it["party"]["members"][2]["name"] == "Cy")["party"].clone();
+    let party =
+        ann.expect_that("party", |it| it["party"]["members"][2]["name"] == "Cy")["party"].clone();
     ann.queue(json!({ "variants": ["duel"] }));
     bob.queue(json!({}));
     cy.send(json!({ "type": "play", "room": "duel" }));

@@ -1,9 +1,9 @@
 //! No player can cancel or improve their own ranked result, and each is told how a match counted.
 
+use retick_testkit::server::Server;
 use serde_json::json;
 
 use crate::duel::{self, await_anns_win, stored};
-use crate::harness::Server;
 
 const LONG: u32 = 3600;
 
@@ -13,7 +13,10 @@ fn whoever_quits_has_lost_and_the_other_has_won_without_playing_on() {
     let [mut ann, mut bob] = duel::begin(&server);
     bob.quit();
     let result = ann.see_result();
-    assert_eq!(json!([result["ranks"][ann.seat], result["forfeits"], result["unrated"]]), json!([0, [bob.seat], null]));
+    assert_eq!(
+        json!([result["ranks"][ann.seat], result["forfeits"], result["unrated"]]),
+        json!([0, [bob.seat], null])
+    );
     assert_eq!(result["isOver"], false);
     ann.page.watch(10);
     ann.quit();
@@ -37,13 +40,19 @@ fn whoever_is_not_back_in_time_has_lost_even_if_the_other_has_gone_too_and_is_to
     let server = server.crash_and_restart(&[]);
     for _ in 0..2 {
         bob.come_back(&server);
-        let (rated, result) = (bob.page.expect("rated"), bob.page.expect("result"));
-        assert_eq!(json!([result["launch"], result["forfeits"]]), json!([rated["launch"], [bob.seat]]));
+        let rated = bob.page.expect("rated");
+        let result = bob.page.expect("result");
+        assert_eq!(
+            json!([result["launch"], result["forfeits"]]),
+            json!([rated["launch"], [bob.seat]])
+        );
         bob.page.expect("ended");
     }
     bob.quit();
     bob.page.expect("left");
-    let kept = server.database().query_row("SELECT count(*) FROM last_results", [], |row| row.get::<_, i64>(0));
+    let kept = server
+        .database()
+        .query_row("SELECT count(*) FROM last_results", [], |row| row.get::<_, i64>(0));
     assert_eq!(kept.unwrap(), 1, "only Ann has yet to move on");
 }
 
@@ -53,7 +62,9 @@ fn a_game_that_ends_while_a_player_is_away_waits_for_them() {
     let [mut ann, mut bob] = duel::begin(&server);
     // The computer takes Bob's seat, and cannot lose to someone who stands still.
     bob.lose_connection();
-    let waiting = ann.page.expect_that("status", |status| status["isOver"] == true && !status["notice"].is_null());
+    let waiting = ann
+        .page
+        .expect_that("status", |status| status["isOver"] == true && !status["notice"].is_null());
     assert_eq!(json!([waiting["notice"], waiting["ranks"]]), json!(["Waiting for Bob…", null]));
     assert_eq!(stored(&server).1, 0);
     bob.come_back(&server);
@@ -77,11 +88,16 @@ fn a_restart_counts_against_nobody_and_a_quit_after_it_still_does() {
 #[test]
 fn the_master_of_a_rated_match_can_neither_save_nor_load() {
     let variant = b"script = 'skirmish'\nmode = '1v1'\nranked = true";
-    let server = Server::start("queue.deadline_ms = 0\nautosave_ms = 1000", &[("mods/ranked.toml", variant)]);
+    let server = Server::start(
+        "queue.deadline_ms = 0\nautosave_ms = 1000",
+        &[("mods/ranked.toml", variant)],
+    );
     let mut players = duel::begin(&server);
     players.sort_by_key(|player| player.seat);
     let master = &mut players[0].page;
-    let council = master.expect_that("status", |status| status["council"]["saves"][0].is_object())["council"].take();
+    let council = master.expect_that("status", |status| status["council"]["saves"][0].is_object())
+        ["council"]
+        .take();
     assert_eq!(
         json!([council["master"], council["rated"], council["maySave"], council["mayLoad"]]),
         json!([0, true, false, false])
@@ -97,10 +113,13 @@ fn the_master_of_a_rated_match_can_neither_save_nor_load() {
 #[test]
 fn a_match_that_is_not_rated_says_why() {
     let casual = ("mods/casual.toml", &b"script = 'arena'\nparameters.arena.time-limit = 1"[..]);
-    let ranked =
-        ("mods/ranked.toml", &b"script = 'arena'\nmode = '1v1'\nranked = true\nparameters.arena.time-limit = 1"[..]);
+    let ranked = (
+        "mods/ranked.toml",
+        &b"script = 'arena'\nmode = '1v1'\nranked = true\nparameters.arena.time-limit = 1"[..],
+    );
     let server = Server::start("queue.deadline_ms = 0\nqueue.room_wait_ms = 0", &[casual, ranked]);
-    let [mut ann, mut bob, mut cy, mut di] = ["Ann", "Bob", "Cy", "Di"].map(|name| server.visit(name));
+    let [mut ann, mut bob, mut cy, mut di] =
+        ["Ann", "Bob", "Cy", "Di"].map(|name| server.visit(name));
     ann.queue(json!({ "variant": "casual" }));
     bob.queue(json!({ "variant": "ranked" }));
     cy.send(json!({ "type": "party", "action": "create", "private": true }));

@@ -6,10 +6,9 @@ use std::net::TcpStream;
 use std::sync::LazyLock;
 
 use retick::{Checksum, Recorder, Recording};
+use retick_testkit::server::{Page, Server, retick};
 use serde_json::{Value, json};
 use tungstenite::Message;
-
-use crate::harness::{Page, Server, retick};
 
 const FRAMES: u32 = 1500;
 const FOLDER: &str = "retick-data/recordings";
@@ -40,11 +39,16 @@ fn serve(config: &str, recordings: &[(&str, &[u8])]) -> Server {
 }
 
 fn list(server: &Server) -> Vec<Value> {
-    serde_json::from_slice::<Value>(&server.get("/recordings").1).unwrap()["recordings"].as_array().unwrap().clone()
+    serde_json::from_slice::<Value>(&server.get("/recordings").1).unwrap()["recordings"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 fn watch(server: &Server, name: &str) -> Page {
-    server.connect_to(&format!("/recordings/{name}/ws"), &format!("http://{}", server.address)).unwrap()
+    server
+        .connect_to(&format!("/recordings/{name}/ws"), &format!("http://{}", server.address))
+        .unwrap()
 }
 
 fn refusal(server: &Server, name: &str) -> String {
@@ -53,9 +57,12 @@ fn refusal(server: &Server, name: &str) -> String {
 
 /// Gives an order, and waits until the recording stands still after it.
 fn steer(page: &mut Page, number: u32, mut order: Value) -> Value {
-    (order["type"], order["number"]) = (json!("replay"), json!(number));
+    order["type"] = json!("replay");
+    order["number"] = json!(number);
     page.send(order);
-    page.expect_that("playback", |now| now["order"] == number && now["seeking"].is_null() && now["playing"] == false)
+    page.expect_that("playback", |now| {
+        now["order"] == number && now["seeking"].is_null() && now["playing"] == false
+    })
 }
 
 /// The first view after a seek.
@@ -72,16 +79,24 @@ fn landing(page: &mut Page, frame: u32) -> Vec<u8> {
 
 #[test]
 fn seeking_either_way_lands_on_the_recorded_state() {
-    let (server, recording) = (serve("", &[("a.retick", &TAPE)]), recording());
+    let server = serve("", &[("a.retick", &TAPE)]);
+    let recording = recording();
     let mut page = watch(&server, "a.retick");
     let setup = page.expect("match");
     assert!(setup["seat"].is_null());
     let start = page.expect("playback");
-    assert_eq!([&start["frame"], &start["end"], &start["flaw"]], [&json!(0), &json!(FRAMES), &Value::Null]);
+    assert_eq!(
+        [&start["frame"], &start["end"], &start["flaw"]],
+        [&json!(0), &json!(FRAMES), &Value::Null]
+    );
 
     let stepped_to = landing(&mut page, 1000);
     landing(&mut page, 1400);
-    assert_eq!(landing(&mut page, 1000), stepped_to, "a snapshot shows the same, and the steps left no events");
+    assert_eq!(
+        landing(&mut page, 1000),
+        stepped_to,
+        "a snapshot shows the same, and the steps left no events"
+    );
 
     for (number, frame) in (1..).zip([1377, 251, 250, 249, 3, 900, FRAMES]) {
         let now = steer(&mut page, number, json!({ "seek": frame }));
@@ -119,7 +134,9 @@ fn a_recording_that_goes_out_of_step_stops_at_its_last_good_frame() {
     }
     let server = serve("", &[("a.retick", &recorder.finish().unwrap())]);
     let mut page = watch(&server, "a.retick");
-    for (number, order) in [(1, json!({ "seek": 900 })), (2, json!({ "seek": 280, "playing": true }))] {
+    for (number, order) in
+        [(1, json!({ "seek": 900 })), (2, json!({ "seek": 280, "playing": true }))]
+    {
         let now = steer(&mut page, number, order);
         assert_eq!((&now["end"], page.frame), (&json!(300), 300));
         assert_eq!(now["checksum"], checksum(&recording, 300));
@@ -146,7 +163,13 @@ fn a_killed_servers_recording_plays_up_to_the_cut() {
     let server = serve("", &[(name, &bytes)]);
     let listed = list(&server).remove(0);
     assert_eq!(
-        json!([listed["launch"], listed["title"], listed["people"], listed["seats"], listed["whole"]]),
+        json!([
+            listed["launch"],
+            listed["title"],
+            listed["people"],
+            listed["seats"],
+            listed["whole"]
+        ]),
         json!([launch, "Arena", ["Ann", "Bob"], 4, false])
     );
     let mut page = watch(&server, name);
@@ -161,18 +184,33 @@ fn a_killed_servers_recording_plays_up_to_the_cut() {
 fn bad_files_are_explained_and_names_stay_within_the_folder() {
     let mut changed = TAPE.clone();
     changed[TAPE.len() - 200] ^= 1;
-    let files: [(&str, &[u8]); 4] =
-        [("changed.retick", &changed), ("text.retick", b"hello"), ("big.retick", &TAPE), ("notes.txt", &TAPE)];
+    let files: [(&str, &[u8]); 4] = [
+        ("changed.retick", &changed),
+        ("text.retick", b"hello"),
+        ("big.retick", &TAPE),
+        ("notes.txt", &TAPE),
+    ];
     let server = serve("", &files);
-    let (root, folder) = (server.folder.path(), server.folder.path().join(FOLDER));
-    fs::File::options().write(true).open(folder.join("big.retick")).unwrap().set_len(161 << 20).unwrap();
+    let root = server.folder.path();
+    let folder = server.folder.path().join(FOLDER);
+    fs::File::options()
+        .write(true)
+        .open(folder.join("big.retick"))
+        .unwrap()
+        .set_len(161 << 20)
+        .unwrap();
     let listed = list(&server);
     assert_eq!(listed.len(), 3);
-    for (name, why) in [("changed", "is damaged"), ("text", "not a Retick recording"), ("big", "limit of 160 MiB")] {
+    for (name, why) in
+        [("changed", "is damaged"), ("text", "not a Retick recording"), ("big", "limit of 160 MiB")]
+    {
         let name = format!("{name}.retick");
         let reason = refusal(&server, &name);
         assert!(reason.contains(why), "{reason}");
-        assert!(listed.iter().any(|file| file["name"] == name && file["problem"] == reason), "{listed:?}");
+        assert!(
+            listed.iter().any(|file| file["name"] == name && file["problem"] == reason),
+            "{listed:?}"
+        );
     }
 
     let outside = root.join("retick-data/outside.retick");
@@ -180,7 +218,9 @@ fn bad_files_are_explained_and_names_stay_within_the_folder() {
     #[cfg(unix)]
     std::os::unix::fs::symlink(&outside, folder.join("link.retick")).unwrap();
     let absolute = outside.to_str().unwrap().replace('/', "%2F").replace('\\', "%5C");
-    for name in ["..%2Foutside.retick", "..%5Coutside.retick", &absolute, "link.retick", "notes.txt", "%00"] {
+    for name in
+        ["..%2Foutside.retick", "..%5Coutside.retick", &absolute, "link.retick", "notes.txt", "%00"]
+    {
         assert!(refusal(&server, name).contains("no such recording"), "{name}");
         assert!(server.get(&format!("/recordings/{name}")).0.starts_with("http/1.1 404"), "{name}");
     }
@@ -201,7 +241,9 @@ fn a_watcher_past_the_limit_waits_for_a_place() {
     assert_eq!(second.expect_that("playback", |now| now["order"] == 7)["speed"], 2.0);
 
     let private = serve("limits.replays = 0", &[("a.retick", &TAPE)]);
-    assert!(list(&private).is_empty() && refusal(&private, "a.retick").contains("no such recording"));
+    assert!(
+        list(&private).is_empty() && refusal(&private, "a.retick").contains("no such recording")
+    );
     assert!(private.get("/recordings/a.retick").0.starts_with("http/1.1 404"));
 }
 
@@ -217,17 +259,26 @@ fn one_file_is_served_with_its_own_assets() {
     assert_eq!(server.get("/recordings/my%20%231%20match").1, *TAPE);
     assert!(refusal(&server, "other.retick").contains("no such recording"));
 
-    let (mut stream, mut answer) = (TcpStream::connect(&server.address).unwrap(), String::new());
-    stream.write_all(b"GET /recordings HTTP/1.1\r\nHost: elsewhere.invalid\r\nConnection: close\r\n\r\n").unwrap();
+    let mut stream = TcpStream::connect(&server.address).unwrap();
+    let mut answer = String::new();
+    stream
+        .write_all(
+            b"GET /recordings HTTP/1.1\r\nHost: elsewhere.invalid\r\nConnection: close\r\n\r\n",
+        )
+        .unwrap();
     stream.read_to_string(&mut answer).unwrap();
     assert!(answer.starts_with("HTTP/1.1 403"), "{answer}");
 
-    let (mut page, recording) = (watch(&server, "my%20%231%20match"), recording());
-    let (head, body) = server.get(&format!("/{}", page.expect("match")["assets"][0]["url"].as_str().unwrap()));
+    let mut page = watch(&server, "my%20%231%20match");
+    let recording = recording();
+    let (head, body) =
+        server.get(&format!("/{}", page.expect("match")["assets"][0]["url"].as_str().unwrap()));
     assert!(head.contains("sandbox"), "{head}");
     assert_eq!(body, **recording.content().get(recording.launch().assets[0].hash).unwrap());
 
     let refused = retick(server.folder.path()).args(["replay", "log", "--watch"]).output().unwrap();
     assert_eq!(refused.status.code(), Some(2));
-    assert!(String::from_utf8_lossy(&refused.stderr).contains("log: this is not a Retick recording"));
+    assert!(
+        String::from_utf8_lossy(&refused.stderr).contains("log: this is not a Retick recording")
+    );
 }

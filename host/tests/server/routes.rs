@@ -2,10 +2,9 @@
 
 use std::net::TcpListener;
 
+use retick_testkit::server::{Server, retick};
 use serde_json::json;
 use tungstenite::Message;
-
-use crate::harness::{Server, retick};
 
 #[test]
 fn the_page_and_its_assets_are_served_with_their_policies() {
@@ -15,7 +14,8 @@ fn the_page_and_its_assets_are_served_with_their_policies() {
     );
     let (head, body) = server.get("/");
     assert!(
-        head.contains("content-type: text/html") && head.contains("default-src 'none'; script-src 'self'"),
+        head.contains("content-type: text/html")
+            && head.contains("default-src 'none'; script-src 'self'"),
         "{head}"
     );
     assert!(String::from_utf8(body).unwrap().contains("<title>Retick</title>"));
@@ -31,17 +31,30 @@ fn the_page_and_its_assets_are_served_with_their_policies() {
     let mut page = server.play("Ann", "arena");
     assert_eq!(page.expect("lobby")["variants"][0]["name"], "arena");
     let setup = page.expect("match");
-    let svg = setup["assets"].as_array().unwrap().iter().find(|asset| asset["type"] == "image/svg+xml").unwrap();
+    let svg = setup["assets"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|asset| asset["type"] == "image/svg+xml")
+        .unwrap();
     let url = svg["url"].as_str().unwrap();
     let (head, body) = server.get(&format!("/{url}"));
     assert_eq!(url, format!("assets/{}", blake3::hash(&body)));
-    for header in ["content-type: image/svg+xml", "immutable", "nosniff", "content-security-policy: sandbox;"] {
+    for header in
+        ["content-type: image/svg+xml", "immutable", "nosniff", "content-security-policy: sandbox;"]
+    {
         assert!(head.contains(header), "{head}");
     }
-    let sent: Vec<_> =
-        setup["components"].as_array().unwrap().iter().map(|schema| schema["name"].as_str().unwrap()).collect();
+    let sent: Vec<_> = setup["components"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|schema| schema["name"].as_str().unwrap())
+        .collect();
     assert!(
-        sent.contains(&"position") && sent.contains(&"ability.dash") && !sent.contains(&"arena.fighter"),
+        sent.contains(&"position")
+            && sent.contains(&"ability.dash")
+            && !sent.contains(&"arena.fighter"),
         "{sent:?}"
     );
     server.await_metric("retick_matches 1");
@@ -61,14 +74,21 @@ fn a_socket_that_breaks_a_rule_is_told_why_and_harms_nobody() {
         (vec![Message::text("x".repeat(17 << 10))], "too long"),
         (vec![Message::text("{")], "bad message: EOF"),
         (vec![Message::text(r#"{"type":"dance"}"#)], "unknown variant `dance`"),
-        (vec![Message::text(r#"{"type":"input","held":[{"control":999}],"presses":[],"seen":0}"#)], "999"),
+        (
+            vec![Message::text(
+                r#"{"type":"input","held":[{"control":999}],"presses":[],"seen":0}"#,
+            )],
+            "999",
+        ),
         (vec![Message::binary(vec![1, 2, 3])], "only text"),
         (vec![ack(); 4000], "more than 250 messages a second"),
     ] {
         let mut page = server.connect();
         page.expect("lobby");
         assert_eq!(server.connect_from(&format!("http://{}", server.address)).err(), Some(503));
-        messages.into_iter().for_each(|message| page.socket.write(message).unwrap());
+        for message in messages {
+            page.socket.write(message).unwrap();
+        }
         page.socket.flush().unwrap();
         let given = page.dismissal();
         assert!(given.contains(reason), "{given}");
@@ -86,7 +106,8 @@ fn a_socket_that_breaks_a_rule_is_told_why_and_harms_nobody() {
 #[test]
 fn a_bad_start_names_its_cause() {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("retick.toml"), "queue.deadline_ms = 5\n[limits]\nfuel = 1").unwrap();
+    std::fs::write(folder.path().join("retick.toml"), "queue.deadline_ms = 5\n[limits]\nfuel = 1")
+        .unwrap();
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let busy = taken.local_addr().unwrap().to_string();
     for (arguments, cause) in [

@@ -2,11 +2,10 @@
 
 use std::fs;
 
+use retick_testkit::fixtures::fixture;
+use retick_testkit::server::{Page, Server};
 use serde_json::json;
 use tungstenite::Message;
-
-use crate::harness::{Page, Server};
-use crate::support::fixture;
 
 /// Which of these four-letter texts are in the views that a page is sent up to a frame.
 fn texts_in_views<const N: usize>(page: &mut Page, last_frame: u32, texts: [&str; N]) -> [bool; N] {
@@ -21,7 +20,8 @@ fn texts_in_views<const N: usize>(page: &mut Page, last_frame: u32, texts: [&str
     }
     // A view writes each word as postcard writes an `i32`.
     texts.map(|text| {
-        let word = postcard::to_stdvec(&i32::from_le_bytes(text.as_bytes().try_into().unwrap())).unwrap();
+        let word =
+            postcard::to_stdvec(&i32::from_le_bytes(text.as_bytes().try_into().unwrap())).unwrap();
         views.windows(word.len()).any(|bytes| bytes == word)
     })
 }
@@ -65,16 +65,21 @@ fn a_private_rooms_recording_is_for_its_players_and_the_admin_on_every_route_and
     assert_eq!([server.recordings_for("Ann").len(), server.recordings_for("Bob").len()], [2, 0]);
     assert_eq!(server.get("/recordings").1, br#"{"recordings":[]}"#);
     let head = server.get_with("/recordings", "Retick-Key: Ann-------------").0;
-    let cookie = format!("Cookie: {}", head.split("set-cookie: ").nth(1).unwrap().split(';').next().unwrap());
+    let cookie = format!(
+        "Cookie: {}",
+        head.split("set-cookie: ").nth(1).unwrap().split(';').next().unwrap()
+    );
     let admin = format!("Authorization: Bearer {}", server.token());
     for name in server.recordings_for("Ann") {
-        let status = |line: &str| server.get_with(&format!("/recordings/{name}"), line).0[9..12].to_owned();
+        let status =
+            |line: &str| server.get_with(&format!("/recordings/{name}"), line).0[9..12].to_owned();
         assert_eq!(
             [&*cookie, &admin, "Retick-Key: Bob-------------", "Cookie: a=b"].map(status),
             ["200", "200", "404", "404"]
         );
-        let mut stranger =
-            server.connect_to(&format!("/recordings/{name}/ws"), &format!("http://{}", server.address)).unwrap();
+        let mut stranger = server
+            .connect_to(&format!("/recordings/{name}/ws"), &format!("http://{}", server.address))
+            .unwrap();
         assert!(stranger.expect("ended")["reason"].as_str().unwrap().contains("no such recording"));
         assert_eq!(stranger.views, 0);
     }

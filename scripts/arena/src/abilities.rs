@@ -36,7 +36,8 @@ async fn shoot(me: Caster) {
     me.start_cooldown(millis(240));
 
     let length = hit.map_or(ray.length, |(_, distance)| distance);
-    let (from, to) = (ray.point(length.min(RADIUS + 0.2)), ray.point(length));
+    let from = ray.point(length.min(RADIUS + 0.2));
+    let to = ray.point(length);
     let colour = look::team_colour(me.owner().team);
     me.emit(view::Beam { from, to, width: 0.1, colour, millis: 140 });
     if length < RANGE {
@@ -57,7 +58,8 @@ async fn dash(me: Caster) {
     const LENGTH: Duration = millis(160);
     const SHIELD: Duration = millis(256);
 
-    let direction = me.control(me.seat(), MOVE).at.normalize_or(me.aim().normalize_or(fighter(me).facing));
+    let direction =
+        me.control(me.seat(), MOVE).at.normalize_or(me.aim().normalize_or(fighter(me).facing));
     me.update(me.id(), |fighter: &mut Fighter| {
         fighter.shielded_until = fighter.shielded_until.max(me.tick() + SHIELD);
         fighter.healing = false;
@@ -88,7 +90,13 @@ async fn heal(me: Caster) {
     if me.channel_while(millis(1200), || fighter(me).healing).await {
         me.post(Heal { source: me.id(), target: me.id(), amount: AMOUNT });
         me.start_cooldown(secs(8));
-        me.emit(view::Burst { at: me.position(), radius: 1.6, colour: look::HEALTH, sparks: 10, millis: 450 });
+        me.emit(view::Burst {
+            at: me.position(),
+            radius: 1.6,
+            colour: look::HEALTH,
+            sparks: 10,
+            millis: 450,
+        });
         look::play(*me, look::MEND, me.position(), 0.5);
     } else {
         me.start_cooldown(secs(1));

@@ -10,7 +10,8 @@ use crate::pickups::{Kind, Pad};
 use crate::rocket;
 
 const SKILL: Parameter<f32> =
-    Parameter::new("bot-skill", 0.3, "How well computer players aim and react, from 0 to 1").range(0.0, 1.0);
+    Parameter::new("bot-skill", 0.3, "How well computer players aim and react, from 0 to 1")
+        .range(0.0, 1.0);
 
 /// It fights foes that it sees within this distance, and keeps them between the other two.
 const SIGHT: f32 = 11.0;
@@ -59,7 +60,8 @@ type Driven<'a> = (&'a mut Brain, &'a Fighter, &'a Position, &'a Owner, &'a Acto
 pub fn rules(rules: &mut Rules) {
     let mut grid = None;
     let drive = move |world: World, bots: &mut Query<Driven<'static>>| {
-        let (grid, skill) = (grid.get_or_insert_with(|| Grid::new(world.map())), SKILL.get());
+        let grid = grid.get_or_insert_with(|| Grid::new(world.map()));
+        let skill = SKILL.get();
         bots.each(|_, (brain, fighter, &Position { at }, &owner, _)| {
             let mut bot = Bot { world, skill, at, owner, fighter, brain };
             if world.tick() >= bot.brain.think_at {
@@ -73,8 +75,11 @@ pub fn rules(rules: &mut Rules) {
 
 impl Bot<'_> {
     fn think(&mut self, grid: &Grid) {
-        let (world, random) = (self.world, self.world.random());
-        let is_foe = |body: &Neighbour| world.get::<Owner>(body.entity).is_some_and(|it| it.team != self.owner.team);
+        let world = self.world;
+        let random = self.world.random();
+        let is_foe = |body: &Neighbour| {
+            world.get::<Owner>(body.entity).is_some_and(|it| it.team != self.owner.team)
+        };
         let bodies = world.within::<Body>(self.at, world.map().size.length());
         let (foes, friends): (Vec<_>, Vec<_>) = bodies.into_iter().partition(is_foe);
 
@@ -106,13 +111,15 @@ impl Bot<'_> {
     /// Its last target while that stays in sight, or else the nearest foe that is.
     fn choose_target(&self, foes: &[Neighbour]) -> Option<Neighbour> {
         let last = foes.iter().filter(|foe| Some(foe.entity) == self.brain.target);
-        let in_sight =
-            |foe: &&Neighbour| foe.at.distance(self.at) < SIGHT && self.world.raycast(self.at, foe.at).is_none();
+        let in_sight = |foe: &&Neighbour| {
+            foe.at.distance(self.at) < SIGHT && self.world.raycast(self.at, foe.at).is_none()
+        };
         last.chain(foes).find(in_sight).copied()
     }
 
     fn fight(&mut self, foe: Neighbour) {
-        let (world, random) = (self.world, self.world.random());
+        let world = self.world;
+        let random = self.world.random();
         let distance = foe.at.distance(self.at);
         let spread = self.by_skill(2.6, 0.5) * (0.5 + distance / SIGHT);
         self.brain.error = random.direction() * random.between(0.0..spread);
@@ -132,7 +139,8 @@ impl Bot<'_> {
     /// Where to look for a foe. It keeps to one trail for a while, or two bots on either side of a
     /// wall would mirror each other's turns for ever.
     fn hunt(&mut self, nearest: Option<&Neighbour>) -> Vec2 {
-        let (world, brain) = (self.world, &mut *self.brain);
+        let world = self.world;
+        let brain = &mut *self.brain;
         if world.tick() >= brain.trail_until || brain.trail.distance(self.at) < 2.0 {
             let anywhere = || world.random().pick(&world.map().starts).copied();
             brain.trail = nearest.map(|foe| foe.at).or_else(anywhere).unwrap_or(self.at);
@@ -145,9 +153,11 @@ impl Bot<'_> {
     fn wanted_pickup(&self) -> Option<Vec2> {
         let hurt = self.fighter.health <= FULL_HEALTH / 2;
         let pads = self.world.all::<Pad>().into_iter().map(|(_, pad)| pad);
-        pads.filter(|pad| pad.stocked && (hurt || pad.kind == Kind::Power) && pad.at.distance(self.at) < DETOUR)
-            .map(|pad| pad.at)
-            .min_by(|a, b| a.distance(self.at).total_cmp(&b.distance(self.at)))
+        pads.filter(|pad| {
+            pad.stocked && (hurt || pad.kind == Kind::Power) && pad.at.distance(self.at) < DETOUR
+        })
+        .map(|pad| pad.at)
+        .min_by(|a, b| a.distance(self.at).total_cmp(&b.distance(self.at)))
     }
 
     /// A step round a foe that also corrects the range. It turns back now and then and at walls,
@@ -160,7 +170,9 @@ impl Bot<'_> {
             _ => -1.0,
         };
         let usual = self.brain.clockwise != self.world.random().chance(0.2);
-        for (clockwise, closing) in [(usual, closing), (usual, 0.0), (!usual, closing), (!usual, 0.0)] {
+        for (clockwise, closing) in
+            [(usual, closing), (usual, 0.0), (!usual, closing), (!usual, 0.0)]
+        {
             let sideways = if clockwise { -towards.perp() } else { towards.perp() };
             let step = self.at + (sideways + towards * closing).normalize() * 2.0;
             if paths::is_walkable(self.world, self.at, step) {
@@ -175,7 +187,8 @@ impl Bot<'_> {
     fn give_room(&mut self, friend: Vec2) {
         if friend.distance(self.at) < ELBOW_ROOM {
             let away = (self.at - friend).normalize_or(self.world.random().direction());
-            let veered = self.at + (self.brain.waypoint - self.at).clamp_length_max(2.0) + away * 1.5;
+            let veered =
+                self.at + (self.brain.waypoint - self.at).clamp_length_max(2.0) + away * 1.5;
             if paths::is_walkable(self.world, self.at, veered) {
                 self.brain.waypoint = veered;
             }
@@ -184,14 +197,16 @@ impl Bot<'_> {
 
     /// Works the stick, the aim and the trigger, as it must in every frame.
     fn steer(&mut self) {
-        let (world, seat) = (self.world, self.owner.seat);
+        let world = self.world;
+        let seat = self.owner.seat;
         let way = self.brain.waypoint - self.at;
         let target = self.brain.target.and_then(|target| world.get::<Position>(target));
         let pace = if target.is_some() { self.by_skill(0.6, 1.0) } else { 1.0 };
         world.drive(seat, MOVE, ControlState::at((way * 2.0).clamp_length_max(pace)));
 
         let wanted = target.map_or(way, |target| target.at + self.brain.error - self.at);
-        self.brain.aim = self.brain.aim.lerp(wanted, (self.by_skill(5.0, 22.0) * world.dt()).min(1.0));
+        self.brain.aim =
+            self.brain.aim.lerp(wanted, (self.by_skill(5.0, 22.0) * world.dt()).min(1.0));
         world.drive(seat, AIM, ControlState::at(self.at + self.brain.aim));
         if target.is_some() && self.brain.firing && world.tick() >= self.brain.fire_at {
             self.press(SHOOT);

@@ -7,7 +7,12 @@ use crate::round::{self, Round, Team};
 use crate::{hud, look};
 
 pub fn rules(rules: &mut Rules) {
-    rules.system("health", resolve).resolves::<Hurt>().resolves::<Heal>().reads::<Owner>().writes::<Fighter>();
+    rules
+        .system("health", resolve)
+        .resolves::<Hurt>()
+        .resolves::<Heal>()
+        .reads::<Owner>()
+        .writes::<Fighter>();
     rules
         .system("wounds", react)
         .stage(Stage::React)
@@ -32,7 +37,10 @@ fn resolve(world: World) {
             return false;
         }
         hurt.amount = hurt.amount.min(victim.health);
-        world.set(hurt.target, Fighter { health: victim.health - hurt.amount, healing: false, ..victim });
+        world.set(
+            hurt.target,
+            Fighter { health: victim.health - hurt.amount, healing: false, ..victim },
+        );
         true
     });
     world.handle(|heal: &mut Heal| {
@@ -46,17 +54,27 @@ fn resolve(world: World) {
 fn react(world: World) {
     // Newest first: the last blow that was applied to a dead fighter is the one that killed it.
     for Hurt { source, target, amount } in world.applied::<Hurt>().into_iter().rev() {
-        let (Some(victim), Some(Position { at })) = (world.get::<Owner>(target), world.get(target)) else { continue };
+        let (Some(victim), Some(Position { at })) = (world.get::<Owner>(target), world.get(target))
+        else {
+            continue;
+        };
         let attacker = world.get::<Owner>(source).filter(|attacker| attacker.team != victim.team);
 
         world.emit(view::Popup { at, text: text!("{amount}"), colour: look::DAMAGE });
         world.emit(view::Shake { strength: 0.05 + amount as f32 * 0.006, only: Some(victim.seat) });
         world.emit(view::Sound { sound: look::HURT, at, volume: 0.6, only: Some(victim.seat) });
         if let Some(attacker) = attacker {
-            world.emit(view::Sound { sound: look::HIT, at, volume: 0.5, only: Some(attacker.seat) });
+            world.emit(view::Sound {
+                sound: look::HIT,
+                at,
+                volume: 0.5,
+                only: Some(attacker.seat),
+            });
         }
 
-        if world.get::<Fighter>(target).is_some_and(|fighter| fighter.health == 0) && !world.has::<Dead>(target) {
+        if world.get::<Fighter>(target).is_some_and(|fighter| fighter.health == 0)
+            && !world.has::<Dead>(target)
+        {
             fighter::kill(world, target);
             if let Some(attacker) = attacker {
                 round::award_point(world, attacker.team);
@@ -82,7 +100,13 @@ fn report_death(world: World, victim: Owner, killer: Option<Owner>, at: Vec2) {
     if !world.single::<Round>().is_over() {
         hud::announce(world, banner, colour, RESPAWN_DELAY, Some(victim.seat));
     }
-    world.emit(view::Burst { at, radius: 2.4, colour: look::team_colour(victim.team), sparks: 32, millis: 700 });
+    world.emit(view::Burst {
+        at,
+        radius: 2.4,
+        colour: look::team_colour(victim.team),
+        sparks: 32,
+        millis: 700,
+    });
     world.emit(view::Shake { strength: 0.45, only: Some(victim.seat) });
     look::play(world, look::DEATH, at, 0.7);
 }

@@ -22,7 +22,11 @@ pub struct Scorch {
 struct Decal;
 
 pub fn rules(rules: &mut Rules) {
-    rules.system("scorch", scorch).resolves::<Scorch>().spawns::<(Decal, Position, view::Sprite)>().despawns();
+    rules
+        .system("scorch", scorch)
+        .resolves::<Scorch>()
+        .spawns::<(Decal, Position, view::Sprite)>()
+        .despawns();
 }
 
 /// Posts the marks of a blast: a large one, and two small ones beside it.
@@ -38,8 +42,13 @@ fn scorch(world: World, decals: &mut Query<&Decal>) {
     let mut marks = decals.entities().len();
     world.handle(|&mut Scorch { at, size, .. }| {
         let angle = world.random().between(0.0..TAU);
-        let sprite =
-            view::Sprite { image: look::SCORCH, size: Vec2::splat(size), angle, layer: -3, ..Default::default() };
+        let sprite = view::Sprite {
+            image: look::SCORCH,
+            size: Vec2::splat(size),
+            angle,
+            layer: -3,
+            ..Default::default()
+        };
         world.spawn((Decal, Position { at }, sprite));
         marks += 1;
         true

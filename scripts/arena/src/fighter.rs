@@ -58,15 +58,16 @@ pub fn kill(world: World, fighter: Entity) {
     world.set(fighter, (Velocity::default(), Dead { until: world.tick() + RESPAWN_DELAY }));
 }
 
-/// Puts each team in its start box, or else deals the map's starts to the teams in turn. The fighters become actors
-/// when the countdown ends.
+/// Puts each team in its start box, or else deals the map's starts to the teams in turn. The
+/// fighters become actors when the countdown ends.
 fn enter(world: World) {
     let players = world.players();
     let teams = players.iter().map(|(_, player)| player.team + 1).max().unwrap_or(1);
     let starts = &world.map().starts;
     let mut taken = Vec::new();
     for (seat, player) in &players {
-        let earlier_mates = players.iter().filter(|(other, mate)| other < seat && mate.team == player.team).count();
+        let earlier_mates =
+            players.iter().filter(|(other, mate)| other < seat && mate.team == player.team).count();
         let dealt = starts[(earlier_mates * teams as usize + player.team as usize) % starts.len()];
         let start = start_in_box(world, player.team, &taken).unwrap_or(dealt);
         taken.push(start);
@@ -74,22 +75,31 @@ fn enter(world: World) {
     }
 }
 
-/// A place that is clear of walls and of other fighters. The starts in the team's box come first, then places on its
-/// diagonal, and if the box is too tight for all, those round its middle.
+/// A place that is clear of walls and of other fighters. The starts in the team's box come first,
+/// then places on its diagonal, and if the box is too tight for all, those round its middle.
 fn start_in_box(world: World, team: u32, taken: &[Vec2]) -> Option<Vec2> {
     let map = world.map();
     let area = map.start_boxes.get(team as usize)?;
-    let is_within = |at: Vec2, min: Vec2, max: Vec2| (min.x..=max.x).contains(&at.x) && (min.y..=max.y).contains(&at.y);
+    let is_within = |at: Vec2, min: Vec2, max: Vec2| {
+        (min.x..=max.x).contains(&at.x) && (min.y..=max.y).contains(&at.y)
+    };
     let margin = Vec2::new(RADIUS, RADIUS);
-    let is_clear = |at: &Vec2| !map.walls.iter().any(|wall| is_within(*at, wall.min - margin, wall.max + margin));
-    let diagonal = [0.5, 0.25, 0.75, 0.125, 0.875, 0.375, 0.625].map(|share| area.min + (area.max - area.min) * share);
+    let is_clear = |at: &Vec2| {
+        !map.walls.iter().any(|wall| is_within(*at, wall.min - margin, wall.max + margin))
+    };
+    let diagonal = [0.5, 0.25, 0.75, 0.125, 0.875, 0.375, 0.625]
+        .map(|share| area.min + (area.max - area.min) * share);
     let starts = map.starts.iter().copied().filter(|at| is_within(*at, area.min, area.max));
     let rings = (1..=MOST_RINGS).flat_map(|ring| {
         let angle = std::f32::consts::TAU / (6 * ring) as f32;
-        (0..6 * ring).map(move |step| diagonal[0] + Vec2::from_angle(angle * step as f32) * (ring as f32 * SPACING))
+        (0..6 * ring).map(move |step| {
+            diagonal[0] + Vec2::from_angle(angle * step as f32) * (ring as f32 * SPACING)
+        })
     });
-    let others =
-        diagonal.into_iter().chain(rings).filter(|at| is_within(*at, margin, map.size - margin) && is_clear(at));
+    let others = diagonal
+        .into_iter()
+        .chain(rings)
+        .filter(|at| is_within(*at, margin, map.size - margin) && is_clear(at));
     starts.chain(others).find(|at| taken.iter().all(|other| other.distance(*at) >= 2.0 * RADIUS))
 }
 
@@ -101,7 +111,13 @@ fn respawn(world: World, dead: &mut Query<(&Dead, &Owner)>) {
             taken.push(at);
             world.remove::<Dead>(fighter);
             world.set(fighter, (life(world, at), Actor));
-            world.emit(view::Burst { at, radius: 2.0, colour: look::team_colour(owner.team), sparks: 0, millis: 500 });
+            world.emit(view::Burst {
+                at,
+                radius: 2.0,
+                colour: look::team_colour(owner.team),
+                sparks: 0,
+                millis: 500,
+            });
         }
     });
 }
@@ -121,11 +137,13 @@ fn life(world: World, at: Vec2) -> Life {
 fn safe_start(world: World, team: u32, taken: &[Vec2]) -> Vec2 {
     let is_foe = |body: &Entity| world.get::<Owner>(*body).is_some_and(|owner| owner.team != team);
     let foes = world.all::<Body>().into_iter().map(|(body, _)| body).filter(is_foe);
-    let mut threats: Vec<Vec2> = foes.filter_map(|foe| Some(world.get::<Position>(foe)?.at)).collect();
+    let mut threats: Vec<Vec2> =
+        foes.filter_map(|foe| Some(world.get::<Position>(foe)?.at)).collect();
     threats.extend(taken);
     let map = world.map();
     let rated = map.starts.iter().map(|start| {
-        let room = threats.iter().map(|threat| threat.distance(*start)).fold(map.size.length(), f32::min);
+        let room =
+            threats.iter().map(|threat| threat.distance(*start)).fold(map.size.length(), f32::min);
         (room * world.random().between(0.75..1.0), *start)
     });
     rated.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(map.size / 2.0, |(_, start)| start)

@@ -14,7 +14,8 @@ pub struct Ray {
 impl Ray {
     /// Goes up to `reach` along the unit vector `direction`.
     pub fn cast(world: World, from: Vec2, direction: Vec2, reach: f32) -> Self {
-        let length = world.raycast(from, from + direction * reach).map_or(reach, |wall| wall.distance);
+        let length =
+            world.raycast(from, from + direction * reach).map_or(reach, |wall| wall.distance);
         Self { from, direction, length }
     }
 
@@ -33,15 +34,20 @@ impl Ray {
     ) -> Option<(Entity, f32)> {
         let bodies = world.all::<Body>().into_iter();
         bodies
-            .filter_map(|(entity, body)| Some((entity, self.enters(locate(entity)?.at, body.radius + margin)?)))
-            .filter(|(entity, _)| world.get::<Owner>(*entity).is_none_or(|owner| owner.team != team))
+            .filter_map(|(entity, body)| {
+                Some((entity, self.enters(locate(entity)?.at, body.radius + margin)?))
+            })
+            .filter(|(entity, _)| {
+                world.get::<Owner>(*entity).is_none_or(|owner| owner.team != team)
+            })
             .min_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// How far along it enters a circle whose centre is not behind it.
     fn enters(self, centre: Vec2, radius: f32) -> Option<f32> {
         let offset = centre - self.from;
-        let (ahead, aside) = (offset.dot(self.direction), offset.perp_dot(self.direction));
+        let ahead = offset.dot(self.direction);
+        let aside = offset.perp_dot(self.direction);
         if ahead < 0.0 || aside.abs() > radius {
             return None;
         }
@@ -71,15 +77,22 @@ pub fn slide(map: &Map, at: &mut Vec2, velocity: &mut Vec2, radius: f32, dt: f32
 
 /// The shortest way out of a wall for a circle that overlaps it: a unit vector and a distance.
 fn overlap(wall: &Rect, centre: Vec2, radius: f32) -> Option<(Vec2, f32)> {
-    let (before, beyond) = (wall.min - centre, centre - wall.max);
+    let before = wall.min - centre;
+    let beyond = centre - wall.max;
     if before.x >= radius || beyond.x >= radius || before.y >= radius || beyond.y >= radius {
         return None;
     }
-    let (normal, distance) = (beyond.max(Vec2::ZERO) - before.max(Vec2::ZERO)).normalize_and_length();
+    let (normal, distance) =
+        (beyond.max(Vec2::ZERO) - before.max(Vec2::ZERO)).normalize_and_length();
     if distance > 0.0 {
         return (distance < radius).then_some((normal, radius - distance));
     }
     // An add-on has put the centre inside the wall.
-    let sides = [(Vec2::NEG_X, before.x), (Vec2::X, beyond.x), (Vec2::NEG_Y, before.y), (Vec2::Y, beyond.y)];
+    let sides = [
+        (Vec2::NEG_X, before.x),
+        (Vec2::X, beyond.x),
+        (Vec2::NEG_Y, before.y),
+        (Vec2::Y, beyond.y),
+    ];
     sides.into_iter().map(|(normal, gap)| (normal, radius - gap)).min_by(|a, b| a.1.total_cmp(&b.1))
 }

@@ -22,27 +22,50 @@ pub struct Banner {
 pub type BannerParts = (Banner, Hud, Only);
 
 pub fn rules(rules: &mut Rules) {
-    rules.system("lay-hud", lay_hud).stage(Stage::Setup).reads::<(Round, Team)>().spawns::<(Hud, Clock, Listed)>();
+    rules.system("lay-hud", lay_hud).stage(Stage::Setup).reads::<(Round, Team)>().spawns::<(
+        Hud,
+        Clock,
+        Listed,
+    )>();
     rules
         .system("roster", roster())
         .stage(Stage::Input)
         .reads::<(Fighter, Owner, Team)>()
         .writes::<(Brain, Hud, Label)>();
-    rules.system("board", board).stage(Stage::Show).reads::<(Banner, Round)>().writes::<(Clock, Hud)>().despawns();
+    rules
+        .system("board", board)
+        .stage(Stage::Show)
+        .reads::<(Banner, Round)>()
+        .writes::<(Clock, Hud)>()
+        .despawns();
 }
 
 /// Shows large text to one seat, or to everyone in place of any other.
-pub fn announce(world: World, value: Text<32>, colour: Colour, length: Duration, only: Option<Seat>) {
+pub fn announce(
+    world: World,
+    value: Text<32>,
+    colour: Colour,
+    length: Duration,
+    only: Option<Seat>,
+) {
     let hud = Hud { place: Place::Centre, value, colour, ..Hud::default() };
     let banner = world.spawn((Banner { until: world.tick() + length }, hud));
     match only {
         Some(seat) => world.set(banner, Only { seat }),
-        None => world.all::<Banner>().into_iter().for_each(|(earlier, _)| world.despawn(earlier)),
+        None => {
+            for (earlier, _) in world.all::<Banner>() {
+                world.despawn(earlier);
+            }
+        }
     }
 }
 
 pub fn name(world: World, seat: Seat) -> Name {
-    world.players().get(seat.0 as usize).map(|(_, player)| player.name.as_str().into()).unwrap_or_default()
+    world
+        .players()
+        .get(seat.0 as usize)
+        .map(|(_, player)| player.name.as_str().into())
+        .unwrap_or_default()
 }
 
 /// A team of one goes by its player's name, and a larger one by its colour.
@@ -72,10 +95,19 @@ struct Listed {
 fn lay_hud(world: World) {
     let limit = world.single::<Round>().score_limit;
     world.set_single(Clock { display: world.spawn(Hud::default()), seconds: 0 });
-    world.spawn(Hud { order: 1, label: "First to".into(), value: text!("{limit}"), ..Hud::default() });
+    world.spawn(Hud {
+        order: 1,
+        label: "First to".into(),
+        value: text!("{limit}"),
+        ..Hud::default()
+    });
     for (entity, team) in world.all::<Team>() {
-        let line =
-            Hud { place: Place::Board, value: "0".into(), colour: look::team_colour(team.index), ..Hud::default() };
+        let line = Hud {
+            place: Place::Board,
+            value: "0".into(),
+            colour: look::team_colour(team.index),
+            ..Hud::default()
+        };
         world.set(entity, (line, Listed::default()));
     }
 }
@@ -96,7 +128,8 @@ fn roster() -> impl FnMut(World) {
         for (fighter, _) in world.all::<Fighter>() {
             let Some(owner) = world.get::<Owner>(fighter) else { continue };
             let Some((_, player)) = players.get(owner.seat.0 as usize) else { continue };
-            let (text, colour) = (player.name.as_str().into(), look::team_colour(owner.team));
+            let text = player.name.as_str().into();
+            let colour = look::team_colour(owner.team);
             world.set(fighter, Label { text, offset: vec2(0.0, -1.45), size: 0.5, colour });
             if !player.computer {
                 world.remove::<Brain>(fighter);
@@ -105,19 +138,25 @@ fn roster() -> impl FnMut(World) {
             }
         }
         for (entity, team) in world.all::<Team>() {
-            world.update(entity, |line: &mut Hud| line.label = team_name(&players, team.index).as_str().into());
+            world.update(entity, |line: &mut Hud| {
+                line.label = team_name(&players, team.index).as_str().into()
+            });
         }
         known = players.into_iter().map(|(_, player)| (player.name, player.computer)).collect();
     }
 }
 
 fn board(world: World, teams: &mut Query<(&Team, &mut Listed)>) {
-    let (round, clock) = (world.single::<Round>(), world.single::<Clock>());
+    let round = world.single::<Round>();
+    let clock = world.single::<Clock>();
     teams.each(|entity, (&Team { score, .. }, listed)| {
         if listed.score != score {
             listed.score = score;
-            let (order, fraction) = (-score.cast_signed(), (score as f32 / round.score_limit as f32).min(1.0));
-            world.update(entity, |line: &mut Hud| *line = Hud { order, value: text!("{score}"), fraction, ..*line });
+            let order = -score.cast_signed();
+            let fraction = (score as f32 / round.score_limit as f32).min(1.0);
+            world.update(entity, |line: &mut Hud| {
+                *line = Hud { order, value: text!("{score}"), fraction, ..*line }
+            });
         }
     });
 

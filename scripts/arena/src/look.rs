@@ -45,10 +45,15 @@ const WIDEST_VIEW: f32 = 42.0;
 pub fn rules(rules: &mut Rules) {
     rules.assets(&[BOLT, FIGHTER, MEDKIT, ROCKET, SCORCH]);
     rules.assets(&[BEAT, BLAST, DASH, DEATH, FANFARE, HIT, HURT, LAUNCH, MEND, SHOT]);
-    rules
-        .system("decorate", decorate)
-        .stage(Stage::Setup)
-        .spawns::<(Theme, Position, Shape, Drawn, Focus, Sprite, Only)>();
+    rules.system("decorate", decorate).stage(Stage::Setup).spawns::<(
+        Theme,
+        Position,
+        Shape,
+        Drawn,
+        Focus,
+        Sprite,
+        Only,
+    )>();
     rules.system("draw", draw).stage(Stage::Show).writes::<(Bar, Hud, Shape)>();
 }
 
@@ -96,13 +101,21 @@ fn decorate(world: World, fighters: &mut Query<(&Fighter, &Owner)>) {
     }
     .map(Colour::rgb);
     world.set_single(Theme { floor, grid, wall, edge });
-    let (size, fill, stroke) = (Vec2::splat(6.0), edge.opacity(0.04), edge.opacity(0.18));
-    world.spawn((Position { at: map.size / 2.0 }, Shape { size, fill, stroke, layer: -4, ..Shape::default() }));
+    let size = Vec2::splat(6.0);
+    let fill = edge.opacity(0.04);
+    let stroke = edge.opacity(0.18);
+    world.spawn((
+        Position { at: map.size / 2.0 },
+        Shape { size, fill, stroke, layer: -4, ..Shape::default() },
+    ));
 
     let focus = Focus { width: if map.size.x > WIDEST_VIEW { WIDEST_VIEW } else { 0.0 } };
     fighters.each(|fighter, (_, owner)| {
         let drawn = Drawn { panel: world.spawn(Only { seat: owner.seat }), ..Drawn::default() };
-        world.set(fighter, (drawn, focus, Sprite { image: FIGHTER, size: Vec2::splat(1.7), ..Sprite::default() }));
+        world.set(
+            fighter,
+            (drawn, focus, Sprite { image: FIGHTER, size: Vec2::splat(1.7), ..Sprite::default() }),
+        );
     });
 }
 
@@ -124,7 +137,8 @@ fn draw(world: World, fighters: &mut Query<(&Fighter, &Owner, &mut Drawn, &mut S
         if drawn.aura != aura {
             drawn.aura = aura;
             let colour = team_colour(owner.team);
-            (sprite.tint, sprite.layer) = if aura == Aura::Dead { (colour.opacity(0.2), -1) } else { (colour, 2) };
+            (sprite.tint, sprite.layer) =
+                if aura == Aura::Dead { (colour.opacity(0.2), -1) } else { (colour, 2) };
             world.set(entity, ring(aura, colour));
         }
     });
@@ -137,8 +151,10 @@ fn draw_health(world: World, fighter: Entity, &Drawn { health, panel, .. }: &Dra
         31..=60 => POWER,
         _ => HEALTH,
     };
-    let (label, value) = ("Health".into(), text!("{health}"));
-    world.set(panel, Hud { place: Place::Bottom, label, value, fraction, colour, ..Hud::default() });
+    let label = "Health".into();
+    let value = text!("{health}");
+    world
+        .set(panel, Hud { place: Place::Bottom, label, value, fraction, colour, ..Hud::default() });
     if health == 0 {
         world.remove::<Bar>(fighter);
     } else {

@@ -25,16 +25,22 @@ impl Grid {
     pub fn new(map: &Map) -> Self {
         let cell_size = (map.size.max_element() / MOST_CELLS_ACROSS).max(1.0);
         let inner = (map.size / cell_size).ceil();
-        let (columns, rows) = (inner.x as usize + 2, inner.y as usize + 2);
+        let columns = inner.x as usize + 2;
+        let rows = inner.y as usize + 2;
         let mut grid = Self { cell_size, columns, cells: vec![BLOCKED; columns * rows] };
         grid.fill(Vec2::ZERO, inner, UNSEEN);
         for wall in &map.walls {
-            grid.fill((wall.min / cell_size).floor(), (wall.max / cell_size).ceil().min(inner), BLOCKED);
+            grid.fill(
+                (wall.min / cell_size).floor(),
+                (wall.max / cell_size).ceil().min(inner),
+                BLOCKED,
+            );
         }
         grid
     }
 
-    /// A point on the way to `goal` that a fighter can walk straight to, or `goal` if there is no way.
+    /// A point on the way to `goal` that a fighter can walk straight to, or `goal` if there is no
+    /// way.
     pub fn waypoint(&self, world: World, from: Vec2, goal: Vec2) -> Vec2 {
         if is_walkable(world, from, goal) {
             return goal;
@@ -45,7 +51,8 @@ impl Grid {
             let best = self.neighbours(*cell).into_iter().min_by_key(|next| steps[*next]);
             best.filter(|next| steps[*next] < steps[*cell].min(UNSEEN))
         };
-        let route: Vec<usize> = std::iter::successors(downhill(&start), downhill).take(LOOK_AHEAD).collect();
+        let route: Vec<usize> =
+            std::iter::successors(downhill(&start), downhill).take(LOOK_AHEAD).collect();
         let mut points = route.iter().rev().map(|cell| self.centre(*cell));
         points
             .find(|point| is_walkable(world, from, *point))
@@ -53,7 +60,8 @@ impl Grid {
             .unwrap_or(goal)
     }
 
-    /// Counts the steps to `goal` from the cells round it, breadth first, until it gets beside `start`.
+    /// Counts the steps to `goal` from the cells round it, breadth first, until it gets beside
+    /// `start`.
     fn flood(&self, goal: usize, start: usize) -> Vec<u16> {
         let mut steps = self.cells.clone();
         steps[goal] = 0;
@@ -86,8 +94,11 @@ impl Grid {
 
     /// The cell of a point, which is never in the border.
     fn cell(&self, at: Vec2) -> usize {
-        let (at, rows) = (at / self.cell_size, self.cells.len() / self.columns);
-        ((at.y as usize).min(rows - 3) + 1) * self.columns + (at.x as usize).min(self.columns - 3) + 1
+        let at = at / self.cell_size;
+        let rows = self.cells.len() / self.columns;
+        ((at.y as usize).min(rows - 3) + 1) * self.columns
+            + (at.x as usize).min(self.columns - 3)
+            + 1
     }
 
     fn centre(&self, cell: usize) -> Vec2 {

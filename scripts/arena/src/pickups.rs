@@ -52,7 +52,11 @@ pub struct Pad {
 
 pub fn rules(rules: &mut Rules) {
     rules.system("lay-pads", lay_pads).stage(Stage::Setup).spawns::<(Pad, Position, view::Shape)>();
-    rules.system("collect", collect).stage(Stage::Motion).writes::<(Pad, view::Sprite)>().posts::<Heal>();
+    rules
+        .system("collect", collect)
+        .stage(Stage::Motion)
+        .writes::<(Pad, view::Sprite)>()
+        .posts::<Heal>();
     rules.system("boost", boost).adjusts::<Hurt>().reads::<Fighter>();
 }
 
@@ -63,7 +67,8 @@ fn lay_pads(world: World) {
             "power" => (Kind::Power, world.tick() + secs(10)),
             _ => continue,
         };
-        let (fill, stroke) = (kind.colour().opacity(0.08), kind.colour().opacity(0.4));
+        let fill = kind.colour().opacity(0.08);
+        let stroke = kind.colour().opacity(0.4);
         world.spawn((
             Pad { kind, at: marker.at, stocked: false, restock_at },
             Position { at: marker.at },
@@ -76,7 +81,12 @@ fn collect(world: World, fighters: &mut Query<(&mut Fighter, &Position, &Actor)>
     for (entity, mut pad) in world.all::<Pad>() {
         if !pad.stocked {
             if world.tick() >= pad.restock_at {
-                let sprite = view::Sprite { image: pad.kind.image(), size: Vec2::ONE, layer: -2, ..Default::default() };
+                let sprite = view::Sprite {
+                    image: pad.kind.image(),
+                    size: Vec2::ONE,
+                    layer: -2,
+                    ..Default::default()
+                };
                 world.set(entity, (Pad { stocked: true, ..pad }, sprite));
             }
             continue;
@@ -90,13 +100,23 @@ fn collect(world: World, fighters: &mut Query<(&mut Fighter, &Position, &Actor)>
                 Kind::Health => world.post(Heal { source: entity, target, amount: HEALTH_AMOUNT }),
                 Kind::Power => {
                     fighter.boosted_until = world.tick() + BOOST_LENGTH;
-                    world.emit(view::Popup { at: pad.at, text: "Power up".into(), colour: look::POWER });
+                    world.emit(view::Popup {
+                        at: pad.at,
+                        text: "Power up".into(),
+                        colour: look::POWER,
+                    });
                 }
             }
             pad = Pad { stocked: false, restock_at: world.tick() + pad.kind.restock_time(), ..pad };
             world.set(entity, pad);
             world.remove::<view::Sprite>(entity);
-            world.emit(view::Burst { at: pad.at, radius: 1.4, colour: pad.kind.colour(), sparks: 8, millis: 400 });
+            world.emit(view::Burst {
+                at: pad.at,
+                radius: 1.4,
+                colour: pad.kind.colour(),
+                sparks: 8,
+                millis: 400,
+            });
             look::play(world, look::MEND, pad.at, 0.5);
         });
     }
@@ -105,7 +125,8 @@ fn collect(world: World, fighters: &mut Query<(&mut Fighter, &Position, &Actor)>
 /// Strengthens whatever a boosted fighter does, an add-on's weapons included.
 fn boost(world: World) {
     world.handle(|hurt: &mut Hurt| {
-        if world.get::<Fighter>(hurt.source).is_some_and(|fighter| fighter.is_boosted(world.tick())) {
+        if world.get::<Fighter>(hurt.source).is_some_and(|fighter| fighter.is_boosted(world.tick()))
+        {
             hurt.amount = hurt.amount.saturating_mul(BOOST_PERCENT) / 100;
         }
         true

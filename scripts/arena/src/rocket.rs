@@ -46,13 +46,21 @@ pub fn rules(rules: &mut Rules) {
 /// Fires a rocket that explodes after `range`, or sooner on a foe or a wall.
 pub fn launch(me: Caster, direction: Vec2, range: f32) {
     let colour = look::team_colour(me.owner().team);
-    let (size, angle) = (vec2(1.2, 0.6), direction.to_angle());
+    let size = vec2(1.2, 0.6);
+    let angle = direction.to_angle();
     me.spawn((
         Rocket { shooter: me.id(), direction, range: range.clamp(SHORTEST_FLIGHT, LONGEST_FLIGHT) },
         Position { at: me.position() },
         me.owner(),
         view::Sprite { image: look::ROCKET, size, angle, layer: 1, ..Default::default() },
-        view::Shape { size: size / 2.0, angle, fill: colour, glow: 0.7, layer: 1, ..Default::default() },
+        view::Shape {
+            size: size / 2.0,
+            angle,
+            fill: colour,
+            glow: 0.7,
+            layer: 1,
+            ..Default::default()
+        },
     ));
     look::play(*me, look::LAUNCH, me.position(), 0.5);
 }
@@ -86,15 +94,34 @@ fn explode(world: World, at: Vec2, rocket: &Rocket, team: u32) {
         let fade = (at.distance(body.at) - BLAST_CORE).max(0.0) / (BLAST_RADIUS - BLAST_CORE);
         let damage = CORE_DAMAGE + (EDGE_DAMAGE - CORE_DAMAGE) * fade;
         if is_foe {
-            world.post(Hurt { source: rocket.shooter, target: body.entity, amount: damage.round() as u32 });
+            world.post(Hurt {
+                source: rocket.shooter,
+                target: body.entity,
+                amount: damage.round() as u32,
+            });
         }
-        if !world.get::<Fighter>(body.entity).is_some_and(|fighter| fighter.is_shielded(world.tick())) {
+        if !world
+            .get::<Fighter>(body.entity)
+            .is_some_and(|fighter| fighter.is_shielded(world.tick()))
+        {
             let push = (body.at - at).normalize_or(rocket.direction) * damage * KNOCK_BACK;
             world.update(body.entity, |velocity: &mut Velocity| velocity.per_second += push);
         }
     }
     decals::scatter(world, rocket.shooter, at);
-    world.emit(view::Burst { at, radius: BLAST_RADIUS, colour: look::FIRE, sparks: 24, millis: 450 });
-    world.emit(view::Burst { at, radius: BLAST_CORE * 1.5, colour: view::Colour::WHITE, sparks: 0, millis: 200 });
+    world.emit(view::Burst {
+        at,
+        radius: BLAST_RADIUS,
+        colour: look::FIRE,
+        sparks: 24,
+        millis: 450,
+    });
+    world.emit(view::Burst {
+        at,
+        radius: BLAST_CORE * 1.5,
+        colour: view::Colour::WHITE,
+        sparks: 0,
+        millis: 200,
+    });
     look::play(world, look::BLAST, at, 0.8);
 }

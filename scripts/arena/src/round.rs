@@ -6,9 +6,11 @@ use crate::fighter::Fighter;
 use crate::{hud, look};
 
 const SCORE_LIMIT: Parameter<u32> =
-    Parameter::new("score-limit", 0, "The kills that win, or 0 to suit the line-up").range(0.0, 10_000.0);
+    Parameter::new("score-limit", 0, "The kills that win, or 0 to suit the line-up")
+        .range(0.0, 10_000.0);
 const TIME_LIMIT: Parameter<u32> =
-    Parameter::new("time-limit", 300, "The seconds after which the highest score wins").range(1.0, 86_400.0);
+    Parameter::new("time-limit", 300, "The seconds after which the highest score wins")
+        .range(1.0, 86_400.0);
 
 /// The countdown has three of these.
 const BEAT: Duration = millis(400);
@@ -68,7 +70,8 @@ pub fn award_point(world: World, team: u32) {
     if world.single::<Round>().is_over() {
         return;
     }
-    if let Some((entity, _)) = world.all::<Team>().into_iter().find(|(_, side)| side.index == team) {
+    if let Some((entity, _)) = world.all::<Team>().into_iter().find(|(_, side)| side.index == team)
+    {
         world.update(entity, |team: &mut Team| team.score += 1);
     }
 }
@@ -116,7 +119,11 @@ fn referee(world: World, teams: &mut Query<&Team>) {
 fn count_down(world: World, round: Round) {
     let centre = world.map().size / 2.0;
     if round.beats_left > 0 {
-        world.set_single(Round { beat_at: world.tick() + BEAT, beats_left: round.beats_left - 1, ..round });
+        world.set_single(Round {
+            beat_at: world.tick() + BEAT,
+            beats_left: round.beats_left - 1,
+            ..round
+        });
         hud::announce(world, text!("{}", round.beats_left), view::Colour::WHITE, BEAT, None);
         look::play(world, look::BEAT, centre, 0.6);
     } else {
@@ -133,18 +140,25 @@ fn judge(world: World, round: Round, teams: &mut Query<&Team>) {
     let mut scores = Vec::with_capacity(teams.entities().len());
     teams.each(|_, team| scores.push(team.score));
     let best = scores.iter().copied().max().unwrap_or(0);
-    let by_time = (world.tick().0 - round.starts_at.0) as f32 / (round.ends_at.0 - round.starts_at.0) as f32;
+    let by_time =
+        (world.tick().0 - round.starts_at.0) as f32 / (round.ends_at.0 - round.starts_at.0) as f32;
     world.progress(by_time.max(best as f32 / round.score_limit as f32).min(1.0));
     if best < round.score_limit && world.tick() < round.ends_at {
         return;
     }
 
-    let ranks: Vec<u32> = scores.iter().map(|own| scores.iter().filter(|other| *other > own).count() as u32).collect();
+    let ranks: Vec<u32> = scores
+        .iter()
+        .map(|own| scores.iter().filter(|other| *other > own).count() as u32)
+        .collect();
     world.finish(&ranks);
     world.set_single(Round { phase: Phase::Over, ..round });
-    let winners: Vec<u32> = (0..).zip(ranks).filter(|(_, rank)| *rank == 0).map(|(team, _)| team).collect();
+    let winners: Vec<u32> =
+        (0..).zip(ranks).filter(|(_, rank)| *rank == 0).map(|(team, _)| team).collect();
     let (verdict, colour) = match winners[..] {
-        [team] => (text!("{} wins", hud::team_name(&world.players(), team)), look::team_colour(team)),
+        [team] => {
+            (text!("{} wins", hud::team_name(&world.players(), team)), look::team_colour(team))
+        }
         _ => ("A draw".into(), view::Colour::WHITE),
     };
     hud::announce(world, verdict, colour, secs(5), None);

@@ -4,7 +4,8 @@ use retick_sdk::prelude::*;
 use view::{Colour, Form, Line, Shape};
 
 const GRAPPLE: Control = Control::press("grapple").label("Grapple").keys(&["KeyQ"]);
-const REACH: Parameter<f32> = Parameter::new("reach", 12.0, "How far the hook flies").range(2.0, 100.0);
+const REACH: Parameter<f32> =
+    Parameter::new("reach", 12.0, "How far the hook flies").range(2.0, 100.0);
 
 /// In map units a second.
 const HOOK_SPEED: f32 = 45.0;
@@ -17,22 +18,36 @@ retick_sdk::ability!(rules);
 
 fn rules(rules: &mut Rules) {
     rules.parameter(REACH);
-    rules.ability(GRAPPLE, grapple).writes::<Velocity>().spawns::<(Position, Owner, Line, Shape)>().despawns();
+    rules
+        .ability(GRAPPLE, grapple)
+        .writes::<Velocity>()
+        .spawns::<(Position, Owner, Line, Shape)>()
+        .despawns();
     rules.system("bots", bots).drives();
 }
 
 async fn grapple(me: Caster) {
     let start = me.position();
-    let Some(direction) = (me.control(me.seat(), GRAPPLE).at - start).try_normalize() else { return };
+    let Some(direction) = (me.control(me.seat(), GRAPPLE).at - start).try_normalize() else {
+        return;
+    };
     let farthest = start + direction * REACH.get();
     let wall = me.raycast(start, farthest);
     let end = wall.map_or(farthest, |wall| wall.at);
     me.start_cooldown(if wall.is_some() { secs(3) } else { secs(1) });
 
-    let (size, angle) = (Vec2::splat(0.45), direction.to_angle());
+    let size = Vec2::splat(0.45);
+    let angle = direction.to_angle();
     let hook = me.spawn((
         me.owner(),
-        Shape { form: Form::Triangle, size, angle, fill: Colour::WHITE, layer: 1, ..Shape::default() },
+        Shape {
+            form: Form::Triangle,
+            size,
+            angle,
+            fill: Colour::WHITE,
+            layer: 1,
+            ..Shape::default()
+        },
         Line { target: Some(me.id()), width: 0.09, colour: ROPE, layer: 1, ..Line::default() },
     ));
     // This runs however the cast ends, even if the caster dies in mid-flight.

@@ -5,7 +5,8 @@
 
 use retick_sdk::prelude::*;
 
-const PERCENT: Parameter<u32> = Parameter::new("percent", 20, "The share of damage regained").range(0.0, 1000.0);
+const PERCENT: Parameter<u32> =
+    Parameter::new("percent", 20, "The share of damage regained").range(0.0, 1000.0);
 
 /// What an attacker has earned short of a whole point, so that small blows add up.
 #[derive(Component, Default)]
@@ -18,7 +19,12 @@ retick_sdk::ability!(rules);
 
 fn rules(rules: &mut Rules) {
     rules.parameter(PERCENT);
-    rules.system("steal", steal).stage(Stage::React).observes::<Hurt>().writes::<Owed>().posts::<Heal>();
+    rules
+        .system("steal", steal)
+        .stage(Stage::React)
+        .observes::<Hurt>()
+        .writes::<Owed>()
+        .posts::<Heal>();
 }
 
 fn steal(world: World) {

@@ -12,8 +12,12 @@ fn attributes() -> Vec<Attribute> {
         Attribute::number("player count", "How many play", |game, comparison, wished| {
             comparison.holds(game.players.into(), wished)
         }),
-        Attribute::mod_name("mod", "A particular game", |game, wished| game.mod_name.eq_ignore_ascii_case(wished)),
-        Attribute::map("map", "A particular map", |game, wished| game.map_name.eq_ignore_ascii_case(wished)),
+        Attribute::mod_name("mod", "A particular game", |game, wished| {
+            game.mod_name.eq_ignore_ascii_case(wished)
+        }),
+        Attribute::map("map", "A particular map", |game, wished| {
+            game.map_name.eq_ignore_ascii_case(wished)
+        }),
         tagged("small map", "Close quarters", "small"),
         tagged("big map", "Room to roam", "big"),
         tagged("land map", "No water to speak of", "land"),

@@ -116,12 +116,15 @@ pub enum Duty {
 impl Unit {
     /// Starts on a new order.
     pub fn set_out(&mut self, order: &Order) {
-        (self.stance, self.duty, self.towards) = (Stance::Marching, Duty::Fresh, order.post);
+        self.stance = Stance::Marching;
+        self.duty = Duty::Fresh;
+        self.towards = order.post;
     }
 
     /// Ends its order.
     pub fn halt(&mut self) {
-        (self.stance, self.duty) = (Stance::Resting, Duty::Free);
+        self.stance = Stance::Resting;
+        self.duty = Duty::Free;
     }
 }
 
@@ -171,9 +174,24 @@ pub struct Gun {
 }
 
 static STATS: [Stats; 3] = [
-    Stats { name: "Raiders", health: 70, speed: 5.0, gun: Gun { damage: 6, range: 1.5, reload: millis(600) } },
-    Stats { name: "Gunners", health: 45, speed: 3.8, gun: Gun { damage: 10, range: 5.0, reload: millis(1200) } },
-    Stats { name: "Guards", health: 100, speed: 3.2, gun: Gun { damage: 7, range: 2.0, reload: millis(900) } },
+    Stats {
+        name: "Raiders",
+        health: 70,
+        speed: 5.0,
+        gun: Gun { damage: 6, range: 1.5, reload: millis(600) },
+    },
+    Stats {
+        name: "Gunners",
+        health: 45,
+        speed: 3.8,
+        gun: Gun { damage: 10, range: 5.0, reload: millis(1200) },
+    },
+    Stats {
+        name: "Guards",
+        health: 100,
+        speed: 3.2,
+        gun: Gun { damage: 7, range: 2.0, reload: millis(900) },
+    },
 ];
 
 impl Kind {

@@ -6,7 +6,9 @@ use std::rc::Rc;
 use retick_sdk::prelude::*;
 use retick_sdk::view::Beam;
 
-use crate::army::{BASE_RADIUS, Base, Commander, Duty, Gun, Kind, Order, Stance, UNIT_RADIUS, Unit};
+use crate::army::{
+    BASE_RADIUS, Base, Commander, Duty, Gun, Kind, Order, Stance, UNIT_RADIUS, Unit,
+};
 use crate::look;
 use crate::surroundings::{Surroundings, Target};
 
@@ -52,7 +54,8 @@ fn fight(world: World, units: &mut Units, surroundings: &Surroundings) {
         unit.next_look = next_glance;
         let Some(foe) = surroundings.nearest_foe(world, at, owner.team) else {
             if matches!(unit.stance, Stance::Closing | Stance::Firing) {
-                unit.stance = if unit.duty == Duty::Free { Stance::Resting } else { Stance::Marching };
+                unit.stance =
+                    if unit.duty == Duty::Free { Stance::Resting } else { Stance::Marching };
                 unit.towards = at;
             }
             return;
@@ -74,8 +77,10 @@ fn fight(world: World, units: &mut Units, surroundings: &Surroundings) {
         }
     });
 
-    for (entity, base) in world.all::<Base>().into_iter().filter(|(_, base)| now >= base.next_look) {
-        if let (Some(Position { at }), Some(owner)) = (world.get(entity), world.get::<Owner>(entity))
+    for (entity, base) in world.all::<Base>().into_iter().filter(|(_, base)| now >= base.next_look)
+    {
+        if let (Some(Position { at }), Some(owner)) =
+            (world.get(entity), world.get::<Owner>(entity))
             && let Some(foe) = surroundings.nearest_foe(world, at, owner.team)
             && foe.beyond_range(at, &BASE_GUN) <= 0.0
         {

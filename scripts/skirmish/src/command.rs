@@ -47,21 +47,27 @@ impl Pick {
     fn of(world: World, commander: &Commander) -> Self {
         match pressed(world, commander, SELECT) {
             _ if pressed(world, commander, SELECT_ALL).is_some() => Self::All,
-            Some(ControlState { at, origin, .. }) if at.distance_squared(origin) < CLICK * CLICK => {
+            Some(ControlState { at, origin, .. })
+                if at.distance_squared(origin) < CLICK * CLICK =>
+            {
                 Self::Nearest { to: at, found: None, squared: CLICK_REACH * CLICK_REACH }
             }
-            Some(ControlState { at, origin, .. }) => Self::Within { min: at.min(origin), max: at.max(origin) },
+            Some(ControlState { at, origin, .. }) => {
+                Self::Within { min: at.min(origin), max: at.max(origin) }
+            }
             None => Self::Same,
         }
     }
 }
 
-/// Changes selections, and measures them for orders. All seats are served in the same passes, so the
-/// cost does not grow with their number.
+/// Changes selections, and measures them for orders. All seats are served in the same passes, so
+/// the cost does not grow with their number.
 fn select(world: World, units: &mut Query<(&Position, &Owner, &mut Selection)>) {
     let commanders = world.all::<Commander>();
-    let mut picks: Vec<_> = commanders.iter().map(|(_, commander)| Pick::of(world, commander)).collect();
-    let ordering = commanders.iter().any(|(_, commander)| pressed(world, commander, ORDER).is_some());
+    let mut picks: Vec<_> =
+        commanders.iter().map(|(_, commander)| Pick::of(world, commander)).collect();
+    let ordering =
+        commanders.iter().any(|(_, commander)| pressed(world, commander, ORDER).is_some());
     if !ordering && picks.iter().all(|pick| matches!(pick, Pick::Same)) {
         return;
     }
@@ -70,7 +76,8 @@ fn select(world: World, units: &mut Query<(&Position, &Owner, &mut Selection)>) 
             if let Pick::Nearest { to, found, squared } = &mut picks[owner.seat.0 as usize]
                 && position.at.distance_squared(*to) < *squared
             {
-                (*found, *squared) = (Some(entity), position.at.distance_squared(*to));
+                *found = Some(entity);
+                *squared = position.at.distance_squared(*to);
             }
         });
     }
@@ -86,7 +93,9 @@ fn select(world: World, units: &mut Query<(&Position, &Owner, &mut Selection)>) 
             formations[owner.seat.0 as usize].add(at);
         }
     });
-    commanders.iter().zip(formations).for_each(|((entity, _), formation)| world.set(*entity, formation));
+    for ((entity, _), formation) in commanders.iter().zip(formations) {
+        world.set(*entity, formation);
+    }
 }
 
 /// What a seat tells its selection in this frame.
@@ -95,27 +104,38 @@ enum Command {
     Stop,
 }
 
-fn command(world: World, units: &mut Query<(&Position, &Owner, &Selection, &mut Unit, &mut Order)>) {
-    let commands: Vec<_> =
-        world.all().into_iter().map(|(entity, commander)| listen(world, entity, commander)).collect();
+fn command(
+    world: World,
+    units: &mut Query<(&Position, &Owner, &Selection, &mut Unit, &mut Order)>,
+) {
+    let commands: Vec<_> = world
+        .all()
+        .into_iter()
+        .map(|(entity, commander)| listen(world, entity, commander))
+        .collect();
     if commands.iter().all(Option::is_none) {
         return;
     }
     let firm_until = world.tick() + FIRM;
-    units.each(|_, (position, owner, selection, unit, order)| match commands[owner.seat.0 as usize] {
-        Some(Command::Go { goal, centre, scale }) if selection.chosen => {
-            // Units keep their places relative to each other, so their paths do not cross.
-            *order = Order { goal, post: goal + (position.at - centre) * scale, firm_until };
-            unit.set_out(order);
+    units.each(|_, (position, owner, selection, unit, order)| {
+        match commands[owner.seat.0 as usize] {
+            Some(Command::Go { goal, centre, scale }) if selection.chosen => {
+                // Units keep their places relative to each other, so their paths do not cross.
+                *order = Order { goal, post: goal + (position.at - centre) * scale, firm_until };
+                unit.set_out(order);
+            }
+            Some(Command::Stop) if selection.chosen => unit.halt(),
+            _ => {}
         }
-        Some(Command::Stop) if selection.chosen => unit.halt(),
-        _ => {}
     });
 }
 
 /// Reads a seat's controls, and carries out those that concern its factories.
 fn listen(world: World, entity: Entity, mut commander: Commander) -> Option<Command> {
-    if let Some(kind) = Kind::ALL.into_iter().find(|kind| pressed(world, &commander, BUILD[*kind as usize]).is_some()) {
+    if let Some(kind) = Kind::ALL
+        .into_iter()
+        .find(|kind| pressed(world, &commander, BUILD[*kind as usize]).is_some())
+    {
         commander.building = kind;
         world.set(entity, commander);
     }
@@ -123,7 +143,10 @@ fn listen(world: World, entity: Entity, mut commander: Commander) -> Option<Comm
         return pressed(world, &commander, STOP).map(|_| Command::Stop);
     };
     let goal = Terrain::of(world).nearest_open(order.at.clamp(Vec2::ZERO, world.map().size));
-    world.set(entity, Commander { rally: goal, has_ordered: true, ordered_at: world.tick(), ..commander });
+    world.set(
+        entity,
+        Commander { rally: goal, has_ordered: true, ordered_at: world.tick(), ..commander },
+    );
     let formation = world.get::<Formation>(entity)?;
     Some(Command::Go { goal, centre: formation.centre, scale: formation.tightening() })
 }

@@ -26,15 +26,20 @@ type Units<'a> = Query<(&'a Position, &'a Owner, &'a Unit)>;
 
 fn think(world: World, units: &mut Units) {
     let commanders = Commander::all(world);
-    let turn = |me: &&Commander| (world.tick().0 % THINK_FRAMES) == (me.seat.0 * 4 + 20) % THINK_FRAMES;
+    let turn =
+        |me: &&Commander| (world.tick().0 % THINK_FRAMES) == (me.seat.0 * 4 + 20) % THINK_FRAMES;
     let Some(me) = commanders.iter().find(turn) else { return };
     if !world.players()[me.seat.0 as usize].1.computer {
         return;
     }
     let bases = places::<Base>(world);
-    let Some(&(home, _)) = bases.iter().find(|(_, owner)| *owner == Some(me.owner())) else { return };
+    let Some(&(home, _)) = bases.iter().find(|(_, owner)| *owner == Some(me.owner())) else {
+        return;
+    };
     let foreign = |(_, owner): &&Place| owner.is_none_or(|owner| owner.team != me.team);
-    let Some(&(rival_base, Some(rival))) = nearest(bases.iter().filter(foreign), home) else { return };
+    let Some(&(rival_base, Some(rival))) = nearest(bases.iter().filter(foreign), home) else {
+        return;
+    };
     let survey = Survey::take(units, me, home, rival.seat);
 
     let random = world.random();
@@ -46,7 +51,8 @@ fn think(world: World, units: &mut Units) {
     if survey.intruders.count > 3 {
         let at = survey.intruders.centre().unwrap_or(home);
         if survey.at_home > 2 * survey.intruders.count {
-            let area = ControlState { active: true, origin: home - HOME_RADIUS, at: home + HOME_RADIUS };
+            let area =
+                ControlState { active: true, origin: home - HOME_RADIUS, at: home + HOME_RADIUS };
             world.drive(me.seat, SELECT, area);
         } else {
             world.drive(me.seat, SELECT_ALL, ControlState::DOWN);
@@ -64,7 +70,8 @@ fn think(world: World, units: &mut Units) {
     let (needed_odds, needed_fill) = if me.rally == rival_base { (0.9, 0.4) } else { (1.1, 0.8) };
     let stronger = odds > needed_odds && me.units > 40 && world.tick() >= Tick(0) + PEACE;
     let full = me.units as f32 >= seat_cap(commanders.len()) as f32 * needed_fill;
-    let on_own_side = |(at, _): &&Place| at.distance_squared(home) <= 1.1 * at.distance_squared(rival_base);
+    let on_own_side =
+        |(at, _): &&Place| at.distance_squared(home) <= 1.1 * at.distance_squared(rival_base);
     let goal = if full || stronger {
         rival_base
     } else if open_sites().any(|(at, _)| *at == me.rally) && odds > 0.7 {
@@ -74,7 +81,8 @@ fn think(world: World, units: &mut Units) {
         let worth_a_try = |site: &&Place| {
             daring
                 || on_own_side(site)
-                    && (odds > 1.1 || rival_army.distance_squared(site.0) > army.distance_squared(site.0))
+                    && (odds > 1.1
+                        || rival_army.distance_squared(site.0) > army.distance_squared(site.0))
         };
         nearest(open_sites().filter(worth_a_try), army.lerp(home, 0.5))
             .map_or(home.lerp(rival_base, 0.1), |site| site.0)
@@ -117,8 +125,10 @@ impl Survey {
             if owner.seat == me.seat {
                 survey.army.add(at);
                 survey.at_home += u32::from(near_home);
-                survey.resting +=
-                    u32::from(unit.stance == Stance::Resting && at.distance_squared(me.rally) > me.units as f32);
+                survey.resting += u32::from(
+                    unit.stance == Stance::Resting
+                        && at.distance_squared(me.rally) > me.units as f32,
+                );
             } else if owner.team != me.team && near_home {
                 survey.intruders.add(at);
             }

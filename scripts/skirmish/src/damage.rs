@@ -32,7 +32,11 @@ fn resolve(world: World, living: &mut Query<&mut Health>) {
     });
     world.handle(|Heal { target, amount, .. }| {
         let applied = living.with(*target, |health| {
-            *amount = if health.left == 0 { 0 } else { health.full.saturating_sub(health.left).min(*amount) };
+            *amount = if health.left == 0 {
+                0
+            } else {
+                health.full.saturating_sub(health.left).min(*amount)
+            };
             health.left += *amount;
         });
         applied.is_some() && *amount > 0
@@ -43,9 +47,19 @@ fn resolve(world: World, living: &mut Query<&mut Health>) {
     }
     let commanders = Commander::all(world);
     for &entity in look::sample(&fallen, MOST_BURSTS) {
-        if let (Some(Position { at }), Some(Owner { seat, .. })) = (world.get(entity), world.get(entity)) {
-            world.emit(Burst { at, radius: 0.9, colour: commanders[seat.0 as usize].colour, sparks: 3, millis: 350 });
+        if let (Some(Position { at }), Some(Owner { seat, .. })) =
+            (world.get(entity), world.get(entity))
+        {
+            world.emit(Burst {
+                at,
+                radius: 0.9,
+                colour: commanders[seat.0 as usize].colour,
+                sparks: 3,
+                millis: 350,
+            });
         }
     }
-    fallen.into_iter().for_each(|entity| world.despawn(entity));
+    for entity in fallen {
+        world.despawn(entity);
+    }
 }

@@ -6,9 +6,12 @@ use retick_sdk::view::{Burst, Notice};
 use crate::army::{self, BASE_RADIUS, CROWD_SPREAD, Commander, Order, Soldier, Unit};
 use crate::terrain::Terrain;
 
-const UNIT_CAP: Parameter<u32> =
-    Parameter::new("unit-cap", 2400, "The total of units, shared among the seats, at which production stops")
-        .range(0.0, 50_000.0);
+const UNIT_CAP: Parameter<u32> = Parameter::new(
+    "unit-cap",
+    2400,
+    "The total of units, shared among the seats, at which production stops",
+)
+.range(0.0, 50_000.0);
 const BATCH: Parameter<u32> =
     Parameter::new("batch", 1, "How many units a base or a site makes at a time").range(1.0, 100.0);
 
@@ -64,7 +67,8 @@ pub fn seat_cap(seats: usize) -> u32 {
 }
 
 fn produce(world: World, factories: &mut Query<(&Position, &Owner, &mut Factory)>) {
-    let (now, random) = (world.tick(), world.random());
+    let now = world.tick();
+    let random = world.random();
     let mut commanders = Commander::all(world);
     let cap = seat_cap(commanders.len());
     factories.each(|_, (position, owner, factory)| {
@@ -76,12 +80,23 @@ fn produce(world: World, factories: &mut Query<(&Position, &Owner, &mut Factory)
         for _ in 0..BATCH.get().min(cap - commander.units) {
             commander.units += 1;
             let door = position.at + random.direction() * (BASE_RADIUS + 1.0);
-            let clear = Terrain::of(world).is_open(door) && world.raycast(position.at, door).is_none();
+            let clear =
+                Terrain::of(world).is_open(door) && world.raycast(position.at, door).is_none();
             let order = commander.has_ordered.then(|| {
                 let radius = CROWD_SPREAD * random.between(0.0..commander.units as f32).sqrt();
-                Order { goal: commander.rally, post: commander.rally + random.direction() * radius, ..Order::default() }
+                Order {
+                    goal: commander.rally,
+                    post: commander.rally + random.direction() * radius,
+                    ..Order::default()
+                }
             });
-            army::enlist(world, commander, commander.building, if clear { door } else { position.at }, order);
+            army::enlist(
+                world,
+                commander,
+                commander.building,
+                if clear { door } else { position.at },
+                order,
+            );
         }
     });
 }
@@ -97,13 +112,16 @@ fn capture(world: World, sites: &mut Query<(&Position, &mut Site)>) {
             return;
         }
         let holder = world.get::<Owner>(entity);
-        let challenger = present.first().filter(|owner| holder.is_none_or(|holder| holder.team != owner.team));
+        let challenger =
+            present.first().filter(|owner| holder.is_none_or(|holder| holder.team != owner.team));
         // A claim stays with the seat that began it, for as long as that seat is there.
-        let claimant = challenger
-            .map(|nearest| *present.iter().find(|owner| Some(owner.seat) == site.claimant).unwrap_or(nearest));
+        let claimant = challenger.map(|nearest| {
+            *present.iter().find(|owner| Some(owner.seat) == site.claimant).unwrap_or(nearest)
+        });
         match claimant {
             Some(owner) if site.claim == 0 || site.claimant == Some(owner.seat) => {
-                (site.claimant, site.claim) = (Some(owner.seat), site.claim + 1);
+                site.claimant = Some(owner.seat);
+                site.claim += 1;
                 if site.claim == FULL_CLAIM {
                     site.claim = 0;
                     world.set(entity, (owner, Factory::new(world, SITE_PERIOD)));

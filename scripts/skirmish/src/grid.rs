@@ -2,7 +2,8 @@
 
 use retick_sdk::prelude::*;
 
-/// Cells grow until the map has at most about this many, which bounds the memory written in a frame.
+/// Cells grow until the map has at most about this many, which bounds the memory written in a
+/// frame.
 const MOST_CELLS: f32 = 131_072.0;
 
 const END: u32 = u32::MAX;
@@ -29,7 +30,8 @@ impl<T> Grid<T> {
     pub fn reset(&mut self, world: World, cell_size: f32) {
         let size = world.map().size;
         self.cell_size = cell_size.max((size.element_product() / MOST_CELLS).sqrt());
-        (self.columns, self.rows) = ((size.x / self.cell_size) as usize + 1, (size.y / self.cell_size) as usize + 1);
+        (self.columns, self.rows) =
+            ((size.x / self.cell_size) as usize + 1, (size.y / self.cell_size) as usize + 1);
         self.heads.clear();
         self.heads.resize(self.columns * self.rows, END);
         self.entries.clear();

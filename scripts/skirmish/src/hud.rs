@@ -37,7 +37,11 @@ enum Topic {
 
 pub fn declare(rules: &mut Rules) {
     rules.system("lay-out", lay_out).stage(Stage::Setup).spawns::<(Panel, Only)>();
-    rules.system("hud", refresh).stage(Stage::Show).reads::<(Commander, Verdict)>().writes::<(Hud, Position, Shape)>();
+    rules.system("hud", refresh).stage(Stage::Show).reads::<(Commander, Verdict)>().writes::<(
+        Hud,
+        Position,
+        Shape,
+    )>();
 }
 
 fn lay_out(world: World) {
@@ -56,11 +60,13 @@ fn lay_out(world: World) {
 }
 
 fn refresh(world: World, panels: &mut Query<&Panel>) {
-    let (commanders, players) = (Commander::all(world), world.players());
+    let commanders = Commander::all(world);
+    let players = world.players();
     let verdict = world.single::<Verdict>();
     let due = world.tick().0.is_multiple_of(REFRESH_FRAMES);
     panels.each(|entity, &Panel { topic, seat }| {
-        let (me, player) = (&commanders[seat.0 as usize], &players[seat.0 as usize].1);
+        let me = &commanders[seat.0 as usize];
+        let player = &players[seat.0 as usize].1;
         let playing = !player.computer && !me.out;
         let hud = match topic {
             Topic::Marker => return mark_order(world, entity, me, playing),
@@ -86,19 +92,26 @@ fn panel(place: Place, label: &str, value: &str, colour: Colour) -> Hud {
 }
 
 fn clock(world: World, verdict: Verdict) -> Hud {
-    let left =
-        deadline().since(if verdict.given { verdict.at } else { world.tick() }).as_millis().div_ceil(1000) as u32;
+    let left = deadline()
+        .since(if verdict.given { verdict.at } else { world.tick() })
+        .as_millis()
+        .div_ceil(1000) as u32;
     let colour = if left < 30 { Colour::rgb(0xff6b57) } else { Colour::WHITE };
     panel(Place::Top, "Time", &format!("{}:{:02}", left / 60, left % 60), colour)
 }
 
 fn result(verdict: Verdict, commanders: &[Commander], players: &[(Seat, Player)]) -> Hud {
-    let reason = if verdict.at >= deadline() { "Strongest at the time limit" } else { "Last base standing" };
-    let winners: Vec<_> = commanders.iter().filter(|commander| verdict.winners >> commander.team & 1 == 1).collect();
+    let reason =
+        if verdict.at >= deadline() { "Strongest at the time limit" } else { "Last base standing" };
+    let winners: Vec<_> =
+        commanders.iter().filter(|commander| verdict.winners >> commander.team & 1 == 1).collect();
     match winners[..] {
-        [only] => {
-            panel(Place::Centre, reason, &format!("{:.26} wins", players[only.seat.0 as usize].1.name), only.colour)
-        }
+        [only] => panel(
+            Place::Centre,
+            reason,
+            &format!("{:.26} wins", players[only.seat.0 as usize].1.name),
+            only.colour,
+        ),
         [first, ..] if verdict.winners.is_power_of_two() => {
             panel(Place::Centre, reason, &format!("Team {} wins", first.team + 1), first.colour)
         }
@@ -107,18 +120,30 @@ fn result(verdict: Verdict, commanders: &[Commander], players: &[(Seat, Player)]
 }
 
 fn score(me: &Commander, player: &Player) -> Hud {
-    let (value, colour) = if me.out { ("out".into(), NEUTRAL) } else { (me.strength.to_string(), me.colour) };
-    Hud { order: (me.team * 64 + me.seat.0) as i32, ..panel(Place::Board, &player.name, &value, colour) }
+    let (value, colour) =
+        if me.out { ("out".into(), NEUTRAL) } else { (me.strength.to_string(), me.colour) };
+    Hud {
+        order: (me.team * 64 + me.seat.0) as i32,
+        ..panel(Place::Board, &player.name, &value, colour)
+    }
 }
 
 fn army(me: &Commander, cap: u32) -> Hud {
-    let hud =
-        panel(Place::Bottom, &format!("Army, {} selected", me.selected), &format!("{} / {cap}", me.units), me.colour);
+    let hud = panel(
+        Place::Bottom,
+        &format!("Army, {} selected", me.selected),
+        &format!("{} / {cap}", me.units),
+        me.colour,
+    );
     Hud { order: 0, fraction: (me.units as f32 / cap.max(1) as f32).min(1.0), ..hud }
 }
 
 fn building(me: &Commander) -> Hud {
-    let value = format!("{}, to beat {}", me.building.stats().name, me.building.prey().stats().name.to_lowercase());
+    let value = format!(
+        "{}, to beat {}",
+        me.building.stats().name,
+        me.building.prey().stats().name.to_lowercase()
+    );
     Hud { order: 1, ..panel(Place::Bottom, "Building", &value, me.colour) }
 }
 

@@ -24,8 +24,11 @@ use retick_sdk::{LeavePolicy, NetMode, Recovery};
 
 retick_sdk::variant!(rules, define);
 
-const LINE_UPS: Parameter<String> =
-    Parameter::new("line-ups", "1v1, 2v2, 3v3, 4v4, 5v5, 6v6, 7v7, 8v8, ffa 3-8, ffa 16", "The ways to fill the game");
+const LINE_UPS: Parameter<String> = Parameter::new(
+    "line-ups",
+    "1v1, 2v2, 3v3, 4v4, 5v5, 6v6, 7v7, 8v8, ffa 3-8, ffa 16",
+    "The ways to fill the game",
+);
 
 fn rules(rules: &mut Rules) {
     setup::declare(rules);

@@ -54,8 +54,11 @@ pub fn lighten(colour: Colour, share: f32) -> Colour {
 }
 
 fn mix(from: Colour, to: Colour, share: f32) -> Colour {
-    let (from, to) = (from.0.to_be_bytes(), to.0.to_be_bytes());
-    let channel = |index: usize| (f32::from(from[index]) * (1.0 - share) + f32::from(to[index]) * share).round() as u8;
+    let from = from.0.to_be_bytes();
+    let to = to.0.to_be_bytes();
+    let channel = |index: usize| {
+        (f32::from(from[index]) * (1.0 - share) + f32::from(to[index]) * share).round() as u8
+    };
     Colour(u32::from_be_bytes(std::array::from_fn(channel)))
 }
 
@@ -87,13 +90,24 @@ fn theme(world: World) {
     });
 }
 
-fn draw_units(world: World, units: &mut Query<(&Position, &Owner, &Unit, &Selection, &Health, &mut Shape)>) {
-    // For each seat: the stroke and the fills, from badly hurt to whole, of a plain and of a selected
-    // unit. A page leaves the strokes off a distant crowd, so the fill must tell them apart too.
+fn draw_units(
+    world: World,
+    units: &mut Query<(&Position, &Owner, &Unit, &Selection, &Health, &mut Shape)>,
+) {
+    // For each seat: the stroke and the fills, from badly hurt to whole, of a plain and of a
+    // selected unit. A page leaves the strokes off a distant crowd, so the fill must tell them
+    // apart too.
     let palette = |(commander, (_, player)): (&Commander, (Seat, retick_sdk::Player))| {
         let fills = |colour| [0.55, 0.3, 0.0].map(|share| mix(colour, FLOOR, share));
         let plain = (Colour::default(), fills(commander.colour));
-        [plain, if player.computer { plain } else { (Colour::WHITE, fills(lighten(commander.colour, 0.65))) }]
+        [
+            plain,
+            if player.computer {
+                plain
+            } else {
+                (Colour::WHITE, fills(lighten(commander.colour, 0.65)))
+            },
+        ]
     };
     let palettes: Vec<_> = Commander::all(world).iter().zip(world.players()).map(palette).collect();
     let mut turn = world.tick().0;
@@ -101,9 +115,13 @@ fn draw_units(world: World, units: &mut Query<(&Position, &Owner, &Unit, &Select
         let (stroke, fills) = &palettes[owner.seat.0 as usize][usize::from(selection.chosen)];
         turn = turn.wrapping_add(1);
         if turn.is_multiple_of(REDRAW_FRAMES) || shape.stroke != *stroke {
-            (shape.stroke, shape.fill) = (*stroke, fills[((health.fraction() * 3.0) as usize).min(2)]);
+            shape.stroke = *stroke;
+            shape.fill = fills[((health.fraction() * 3.0) as usize).min(2)];
             let heading = unit.towards - position.at;
-            if unit.kind == Kind::Raider && unit.stance != Stance::Resting && heading.length_squared() > 0.1 {
+            if unit.kind == Kind::Raider
+                && unit.stance != Stance::Resting
+                && heading.length_squared() > 0.1
+            {
                 shape.angle = compass_point(heading);
             }
         }
@@ -122,9 +140,13 @@ fn draw_buildings(world: World) {
     if !world.tick().0.is_multiple_of(REDRAW_FRAMES) {
         return;
     }
-    let (commanders, players, zoom) = (Commander::all(world), world.players(), zoom(world));
+    let commanders = Commander::all(world);
+    let players = world.players();
+    let zoom = zoom(world);
     for (entity, base) in world.all::<Base>() {
-        let (Some(Owner { seat, .. }), Some(health)) = (world.get(entity), world.get::<Health>(entity)) else {
+        let (Some(Owner { seat, .. }), Some(health)) =
+            (world.get(entity), world.get::<Health>(entity))
+        else {
             continue;
         };
         let Commander { colour, building, .. } = commanders[seat.0 as usize];
@@ -133,34 +155,81 @@ fn draw_buildings(world: World) {
         let name = players[seat.0 as usize].1.name.as_str();
         world.set(
             entity,
-            Shape { size, fill: mix(colour, FLOOR, 0.7), stroke: colour, glow: 1.2, layer: 2, ..Shape::default() },
+            Shape {
+                size,
+                fill: mix(colour, FLOOR, 0.7),
+                stroke: colour,
+                glow: 1.2,
+                layer: 2,
+                ..Shape::default()
+            },
         );
-        world.set(entity, Bar { fraction: health.fraction(), offset: above(0.6), width: size.x * zoom, colour });
-        world.set(entity, Label { text: name.into(), offset: above(1.6), size: zoom, colour: lighten(colour, 0.6) });
-        let emblem = unit_shape(building, lighten(colour, 0.3));
-        world.set(base.emblem, Shape { size: emblem.size * 2.8, angle: -2.0 * FRAC_PI_4, layer: 3, ..emblem });
-    }
-    for (entity, site) in world.all::<Site>() {
-        let colour_of = |seat: Option<Seat>| seat.map_or(NEUTRAL, |seat| commanders[seat.0 as usize].colour);
-        let holder = world.get::<Owner>(entity).map(|owner| owner.seat);
-        let (colour, size) = (colour_of(holder), Vec2::splat(SITE_RADIUS * 2.0));
         world.set(
             entity,
-            Shape { size, fill: colour.opacity(0.08), stroke: colour.opacity(0.4), layer: -1, ..Shape::default() },
+            Bar { fraction: health.fraction(), offset: above(0.6), width: size.x * zoom, colour },
+        );
+        world.set(
+            entity,
+            Label {
+                text: name.into(),
+                offset: above(1.6),
+                size: zoom,
+                colour: lighten(colour, 0.6),
+            },
+        );
+        let emblem = unit_shape(building, lighten(colour, 0.3));
+        world.set(
+            base.emblem,
+            Shape { size: emblem.size * 2.8, angle: -2.0 * FRAC_PI_4, layer: 3, ..emblem },
+        );
+    }
+    for (entity, site) in world.all::<Site>() {
+        let colour_of =
+            |seat: Option<Seat>| seat.map_or(NEUTRAL, |seat| commanders[seat.0 as usize].colour);
+        let holder = world.get::<Owner>(entity).map(|owner| owner.seat);
+        let colour = colour_of(holder);
+        let size = Vec2::splat(SITE_RADIUS * 2.0);
+        world.set(
+            entity,
+            Shape {
+                size,
+                fill: colour.opacity(0.08),
+                stroke: colour.opacity(0.4),
+                layer: -1,
+                ..Shape::default()
+            },
         );
         let fill = mix(colour, FLOOR, if holder.is_some() { 0.3 } else { 0.7 });
         world.set(
             site.core,
-            Shape { form: Form::Diamond, size: Vec2::splat(2.0), fill, stroke: colour, layer: 2, ..Shape::default() },
+            Shape {
+                form: Form::Diamond,
+                size: Vec2::splat(2.0),
+                fill,
+                stroke: colour,
+                layer: 2,
+                ..Shape::default()
+            },
         );
         let text = if holder.is_some() { "Site" } else { "Free site" };
         let offset = vec2(0.0, SITE_RADIUS + 0.7 * zoom);
-        world.set(entity, Label { text: text.into(), offset, size: 0.8 * zoom, colour: colour.opacity(0.8) });
+        world.set(
+            entity,
+            Label { text: text.into(), offset, size: 0.8 * zoom, colour: colour.opacity(0.8) },
+        );
         if site.claim == 0 {
             world.remove::<Bar>(entity);
         } else {
             let fraction = site.claim as f32 / FULL_CLAIM as f32;
-            world.set(entity, Bar { fraction, offset: -offset, width: 4.0 * zoom, colour: colour_of(site.claimant) });
+            world.set(
+                entity,
+                Bar {
+                    fraction,
+                    offset: -offset,
+                    width: 4.0 * zoom,
+                    colour: colour_of(site.claimant),
+                },
+            );
         }
     }
 }

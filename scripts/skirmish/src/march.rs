@@ -21,14 +21,17 @@ const PUSH_FRAMES: u32 = 4;
 
 pub fn declare(rules: &mut Rules, surroundings: Rc<RefCell<Surroundings>>) {
     let mut routes = Routes::default();
-    let system = move |world: World, units: &mut Units| march(world, units, &surroundings.borrow(), &mut routes);
+    let system = move |world: World, units: &mut Units| {
+        march(world, units, &surroundings.borrow(), &mut routes)
+    };
     rules.system("march", system).stage(Stage::Motion).writes::<Order>();
 }
 
 type Units<'a> = Query<(&'a mut Position, &'a mut Unit, &'a Order)>;
 
 fn march(world: World, units: &mut Units, surroundings: &Surroundings, routes: &mut Routes) {
-    let (terrain, dt) = (Terrain::of(world), world.dt());
+    let terrain = Terrain::of(world);
+    let dt = world.dt();
     routes.begin_frame(world.tick());
     let mut turn = world.tick().0;
     units.each(|entity, (Position { at }, unit, order)| {
@@ -41,8 +44,14 @@ fn march(world: World, units: &mut Units, surroundings: &Surroundings, routes: &
         if unit.stance == Stance::Marching {
             if at.distance_squared(order.post) < NEAR_ENOUGH * NEAR_ENOUGH {
                 unit.halt();
-            } else if turn.is_multiple_of(SIGHT_FRAMES) && (unit.duty == Duty::Fresh || unit.towards != order.post) {
-                let post = if unit.duty == Duty::Fresh { check_post(world, entity, *order) } else { order.post };
+            } else if turn.is_multiple_of(SIGHT_FRAMES)
+                && (unit.duty == Duty::Fresh || unit.towards != order.post)
+            {
+                let post = if unit.duty == Duty::Fresh {
+                    check_post(world, entity, *order)
+                } else {
+                    order.post
+                };
                 if terrain.obstacle(world, *at, post).is_none() {
                     unit.towards = post;
                 } else if unit.duty == Duty::Fresh {
@@ -70,7 +79,8 @@ fn march(world: World, units: &mut Units, surroundings: &Surroundings, routes: &
         (*at, bumped) = terrain.slide(*at, step);
         if bumped && unit.stance == Stance::Marching {
             // A post may be too near a wall to stand on.
-            let with_group = at.distance_squared(order.goal) <= order.post.distance_squared(order.goal);
+            let with_group =
+                at.distance_squared(order.goal) <= order.post.distance_squared(order.goal);
             if with_group && unit.duty == Duty::Checked && unit.towards == order.post {
                 unit.halt();
             }

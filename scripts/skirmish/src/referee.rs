@@ -7,7 +7,8 @@ use crate::army::{Base, Commander, Health, Selection};
 use crate::economy::Site;
 
 const TIME_LIMIT: Parameter<u32> =
-    Parameter::new("time-limit", 480, "The seconds after which the strongest team wins").range(1.0, 86_400.0);
+    Parameter::new("time-limit", 480, "The seconds after which the strongest team wins")
+        .range(1.0, 86_400.0);
 
 /// What a site and an unharmed base add to a seat's strength. A unit adds 1.
 const SITE_STRENGTH: u32 = 20;
@@ -31,7 +32,12 @@ pub fn declare(rules: &mut Rules) {
         .reads::<(Base, Site, Position)>()
         .writes::<(Commander, Owner)>()
         .despawns();
-    rules.system("judge", judge).stage(Stage::React).reads::<Commander>().writes::<Verdict>().referees();
+    rules
+        .system("judge", judge)
+        .stage(Stage::React)
+        .reads::<Commander>()
+        .writes::<Verdict>()
+        .referees();
 }
 
 /// The frame on which time runs out.
@@ -43,14 +49,19 @@ fn muster(world: World, units: &mut Query<(&Owner, &Selection, &Health)>) {
     let mut commanders = world.all::<Commander>();
     let mut bases = vec![None; commanders.len()];
     for (entity, _) in world.all::<Base>() {
-        if let (Some(Owner { seat, .. }), Some(health)) = (world.get(entity), world.get::<Health>(entity)) {
+        if let (Some(Owner { seat, .. }), Some(health)) =
+            (world.get(entity), world.get::<Health>(entity))
+        {
             bases[seat.0 as usize] = Some((entity, health));
         }
     }
     for ((_, commander), base) in commanders.iter_mut().zip(&bases) {
-        (commander.units, commander.selected, commander.sites) = (0, 0, 0);
+        commander.units = 0;
+        commander.selected = 0;
+        commander.sites = 0;
         if !commander.out && base.is_none_or(|(_, health)| health.left == 0) {
-            (commander.out, commander.out_at) = (true, world.tick());
+            commander.out = true;
+            commander.out_at = world.tick();
             announce_fall(world, commander, base.and_then(|(entity, _)| world.get(entity)));
         }
     }
@@ -72,14 +83,23 @@ fn muster(world: World, units: &mut Query<(&Owner, &Selection, &Health)>) {
     }
     for ((entity, commander), base) in commanders.into_iter().zip(bases) {
         let base = base.map_or(0, |(_, health)| (health.fraction() * BASE_STRENGTH).ceil() as u32);
-        world
-            .set(entity, Commander { strength: commander.units + commander.sites * SITE_STRENGTH + base, ..commander });
+        world.set(
+            entity,
+            Commander {
+                strength: commander.units + commander.sites * SITE_STRENGTH + base,
+                ..commander
+            },
+        );
     }
 }
 
 fn announce_fall(world: World, commander: &Commander, base: Option<Position>) {
     let (_, player) = &world.players()[commander.seat.0 as usize];
-    world.emit(Notice { text: text!("{} is out", player.name), colour: commander.colour, only: None });
+    world.emit(Notice {
+        text: text!("{} is out", player.name),
+        colour: commander.colour,
+        only: None,
+    });
     world.emit(Shake { strength: 0.6, only: Some(commander.seat) });
     if let Some(Position { at }) = base {
         world.emit(Burst { at, radius: 12.0, colour: commander.colour, sparks: 48, millis: 1400 });
@@ -109,10 +129,13 @@ fn judge(world: World) {
     };
     let standings: Vec<_> = (0..teams).map(standing).collect();
     let left = standings.iter().filter(|standing| matches!(standing, Standing::In { .. })).count();
-    let (now, deadline) = (world.tick(), deadline());
+    let now = world.tick();
+    let deadline = deadline();
     if left > 1 && now < deadline {
         let fallen = commanders.iter().filter(|commander| commander.out).count();
-        world.progress((now.0 as f32 / deadline.0 as f32).max(fallen as f32 / commanders.len() as f32));
+        world.progress(
+            (now.0 as f32 / deadline.0 as f32).max(fallen as f32 / commanders.len() as f32),
+        );
         return;
     }
     let rank = |own: &Standing| standings.iter().filter(|other| *other > own).count() as u32;

@@ -12,7 +12,8 @@ const FIELDS_PER_FRAME: u32 = 2;
 
 const UNREACHED: u16 = u16::MAX;
 
-/// The fields in use. They live in the script's own memory, which the host rolls back with the rest.
+/// The fields in use. They live in the script's own memory, which the host rolls back with the
+/// rest.
 #[derive(Default)]
 pub struct Routes {
     /// Sorted by goal.
@@ -41,7 +42,8 @@ pub enum Way {
 
 impl Routes {
     pub fn begin_frame(&mut self, now: Tick) {
-        (self.now, self.allowance) = (now, FIELDS_PER_FRAME);
+        self.now = now;
+        self.allowance = FIELDS_PER_FRAME;
     }
 
     /// The way on from a point.
@@ -58,8 +60,11 @@ impl Routes {
             () if steps[tile + stride] < here => 1,
             () => 0,
         };
-        let (across, mut down): (isize, isize) = (downhill(1), downhill(terrain.columns));
-        if across != 0 && steps[tile.wrapping_add_signed(across + down * terrain.columns as isize)] >= here {
+        let across: isize = downhill(1);
+        let mut down: isize = downhill(terrain.columns);
+        if across != 0
+            && steps[tile.wrapping_add_signed(across + down * terrain.columns as isize)] >= here
+        {
             // Two ways part here, or the diagonal is a wall's corner.
             down = 0;
         }
@@ -83,7 +88,8 @@ impl Routes {
             self.fields.remove(stalest);
         }
         let index = self.fields.partition_point(|field| field.goal < goal);
-        self.fields.insert(index, DistanceField { goal, used_at: self.now, steps: flood(terrain, goal) });
+        self.fields
+            .insert(index, DistanceField { goal, used_at: self.now, steps: flood(terrain, goal) });
         Some(index)
     }
 }

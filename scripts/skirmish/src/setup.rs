@@ -9,15 +9,20 @@ use crate::economy::{BASE_PERIOD, Factory, Site};
 use crate::look;
 use crate::terrain::Terrain;
 
-const START_UNITS: Parameter<u32> =
-    Parameter::new("start-units", 96, "The total of units at the start, shared among the seats (new matches only)")
-        .range(0.0, 50_000.0);
+const START_UNITS: Parameter<u32> = Parameter::new(
+    "start-units",
+    96,
+    "The total of units at the start, shared among the seats (new matches only)",
+)
+.range(0.0, 50_000.0);
 const BASE_HEALTH: Parameter<u32> =
-    Parameter::new("base-health", 8000, "The damage that razes a base (new matches only)").range(1.0, 10_000_000.0);
+    Parameter::new("base-health", 8000, "The damage that razes a base (new matches only)")
+        .range(1.0, 10_000_000.0);
 
 const BASE_SPACING: f32 = 2.0 * BASE_RADIUS + 1.0;
 
-/// About the most starting units that are made in a frame, since each takes several calls to the host.
+/// About the most starting units that are made in a frame, since each takes several calls to the
+/// host.
 const DEPLOYED_PER_FRAME: usize = 5000;
 /// How many places are tried for each of them.
 const MOST_TRIES: u32 = 16;
@@ -45,7 +50,12 @@ pub fn declare(rules: &mut Rules) {
         Factory,
         Focus,
     )>();
-    rules.system("deploy", deploy).stage(Stage::Input).reads::<Commander>().writes::<Reserve>().spawns::<Soldier>();
+    rules
+        .system("deploy", deploy)
+        .stage(Stage::Input)
+        .reads::<Commander>()
+        .writes::<Reserve>()
+        .spawns::<Soldier>();
 }
 
 fn setup(world: World) {
@@ -55,14 +65,19 @@ fn setup(world: World) {
     }
     let terrain = Terrain::of(world);
     let teams: Vec<u32> = world.players().iter().map(|(_, player)| player.team).collect();
-    let (seats, total) = (teams.len() as u32, START_UNITS.get());
+    let seats = teams.len() as u32;
+    let total = START_UNITS.get();
     for marker in world.map().markers.iter().filter(|marker| marker.name == "site") {
         let at = terrain.nearest_open(marker.at);
-        world.spawn((Position { at }, Site { core: world.spawn(Position { at }), ..Site::default() }));
+        world.spawn((
+            Position { at },
+            Site { core: world.spawn(Position { at }), ..Site::default() },
+        ));
     }
     for (seat, &team) in (0..).zip(&teams) {
         let mates = |teams: &[u32]| teams.iter().filter(|other| **other == team).count();
-        let (place, team_size) = (mates(&teams[..seat as usize]), mates(&teams));
+        let place = mates(&teams[..seat as usize]);
+        let team_size = mates(&teams);
         let map = world.map();
         let at = terrain.nearest_open(match map.start_boxes.get(team as usize) {
             Some(area) => place_in_box(*area, place, team_size, map.size),
@@ -73,7 +88,11 @@ fn setup(world: World) {
         let commander = Commander {
             seat: Seat(seat),
             team,
-            colour: if team_size > 1 { look::team_colour(team, place) } else { look::seat_colour(seat) },
+            colour: if team_size > 1 {
+                look::team_colour(team, place)
+            } else {
+                look::seat_colour(seat)
+            },
             rally: at,
             units,
             ..Commander::default()
@@ -95,7 +114,8 @@ fn setup(world: World) {
 /// Spreads a team's bases over its start box in rows. Boxes on the right mirror those on the left.
 fn place_in_box(area: Rect, place: usize, team_size: usize, map_size: Vec2) -> Vec2 {
     let size = area.max - area.min;
-    let columns = ((team_size as f32 * size.x / size.y).sqrt().round() as usize).clamp(1, team_size);
+    let columns =
+        ((team_size as f32 * size.x / size.y).sqrt().round() as usize).clamp(1, team_size);
     let slots = vec2(columns as f32, team_size.div_ceil(columns) as f32);
     let mut share = (vec2((place % columns) as f32, (place / columns) as f32) + 0.5) / slots;
     if area.min.x + area.max.x > map_size.x {
@@ -113,19 +133,25 @@ fn deploy(world: World, bases: &mut Query<(&Position, &Owner, &Reserve)>) {
         return;
     }
     let share = DEPLOYED_PER_FRAME.div_ceil(bases.entities().len());
-    let (terrain, commanders) = (Terrain::of(world), Commander::all(world));
+    let terrain = Terrain::of(world);
+    let commanders = Commander::all(world);
     let golden_angle = std::f32::consts::PI * (3.0 - 5f32.sqrt());
-    let (turn, covered) = (Vec2::from_angle(golden_angle), ((BASE_RADIUS + 1.0) / CROWD_SPREAD).powi(2));
+    let turn = Vec2::from_angle(golden_angle);
+    let covered = ((BASE_RADIUS + 1.0) / CROWD_SPREAD).powi(2);
     bases.each(|entity, (base, owner, &Reserve { units, mut place })| {
         let mut direction = Vec2::from_angle(golden_angle * place as f32);
         let mut next_place = || {
-            (direction, place) = (turn.rotate(direction), place + 1);
+            direction = turn.rotate(direction);
+            place += 1;
             base.at + direction * (CROWD_SPREAD * (covered + place as f32).sqrt())
         };
         let fielded = units.min(share as u32);
         for kind in Kind::ALL.into_iter().cycle().take(fielded as usize) {
             // On a map with too little room the rest start at the base, and push each other apart.
-            let at = (0..MOST_TRIES).map(|_| next_place()).find(|at| terrain.is_open(*at)).unwrap_or(base.at);
+            let at = (0..MOST_TRIES)
+                .map(|_| next_place())
+                .find(|at| terrain.is_open(*at))
+                .unwrap_or(base.at);
             army::enlist(world, &commanders[owner.seat.0 as usize], kind, at, None);
         }
         match units - fielded {

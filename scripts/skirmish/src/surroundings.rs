@@ -25,7 +25,8 @@ const MOST_NEIGHBOURS: usize = 8;
 pub struct Surroundings {
     crowd: Grid<Neighbour>,
     targets: Grid<Target>,
-    /// A bit for each team in each cell of `targets`. Most units have no foe near, and learn it from these alone.
+    /// A bit for each team in each cell of `targets`. Most units have no foe near, and learn it
+    /// from these alone.
     teams: Vec<u32>,
 }
 
@@ -51,7 +52,9 @@ pub fn declare(rules: &mut Rules) -> Rc<RefCell<Surroundings>> {
     let shared = Rc::<RefCell<Surroundings>>::default();
     let own = shared.clone();
     rules
-        .system("look-round", move |world: World, units: &mut Units| own.borrow_mut().fill(world, units))
+        .system("look-round", move |world: World, units: &mut Units| {
+            own.borrow_mut().fill(world, units)
+        })
         .reads::<Base>();
     shared
 }
@@ -65,11 +68,14 @@ impl Surroundings {
         self.teams.clear();
         self.teams.resize(self.targets.cell_count(), 0);
         units.each(|entity, (&Position { at }, owner, unit)| {
-            self.crowd.insert(at, Neighbour { at, entity, marching: unit.stance == Stance::Marching });
+            self.crowd
+                .insert(at, Neighbour { at, entity, marching: unit.stance == Stance::Marching });
             self.add_target(Target { at, entity, team: owner.team, kind: Some(unit.kind) });
         });
         for (entity, _) in world.all::<Base>() {
-            if let (Some(Position { at }), Some(Owner { team, .. })) = (world.get(entity), world.get(entity)) {
+            if let (Some(Position { at }), Some(Owner { team, .. })) =
+                (world.get(entity), world.get(entity))
+            {
                 self.add_target(Target { at, entity, team, kind: None });
             }
         }
@@ -83,8 +89,10 @@ impl Surroundings {
     /// The nearest foe in sight, unless a wall hides it.
     pub fn nearest_foe(&self, world: World, at: Vec2, team: u32) -> Option<Target> {
         let grid = &self.targets;
-        let ((left, top), (right, bottom)) = (grid.locate(at - SIGHT), grid.locate(at + SIGHT));
-        let (mut nearest, mut least) = (None, SIGHT * SIGHT);
+        let (left, top) = grid.locate(at - SIGHT);
+        let (right, bottom) = grid.locate(at + SIGHT);
+        let mut nearest = None;
+        let mut least = SIGHT * SIGHT;
         for row in top..bottom + 1 {
             let first = grid.cell((left, row));
             for (offset, teams) in self.teams[first..=first + right - left].iter().enumerate() {
@@ -95,10 +103,15 @@ impl Surroundings {
                 if at.clamp(corner, corner + grid.cell_size).distance_squared(at) >= least {
                     continue;
                 }
-                for target in grid.items(first + offset).filter(|target| target.team != team).take(MOST_COMPARED) {
+                for target in grid
+                    .items(first + offset)
+                    .filter(|target| target.team != team)
+                    .take(MOST_COMPARED)
+                {
                     let squared = target.at.distance_squared(at);
                     if squared < least {
-                        (nearest, least) = (Some(*target), squared);
+                        nearest = Some(*target);
+                        least = squared;
                     }
                 }
             }
@@ -106,22 +119,28 @@ impl Surroundings {
         nearest.filter(|foe| Terrain::of(world).obstacle(world, at, foe.at).is_none())
     }
 
-    /// How far a unit's neighbours push it. Those on the march go round the others without moving them.
+    /// How far a unit's neighbours push it. Those on the march go round the others without moving
+    /// them.
     #[inline]
     pub fn push(&self, me: &Neighbour) -> Vec2 {
         let crowd = &self.crowd;
-        let ((left, top), (right, bottom)) = (crowd.locate(me.at - TOO_CLOSE), crowd.locate(me.at + TOO_CLOSE));
+        let (left, top) = crowd.locate(me.at - TOO_CLOSE);
+        let (right, bottom) = crowd.locate(me.at + TOO_CLOSE);
         let mut push = Vec2::ZERO;
         for row in top..bottom + 1 {
             for cell in crowd.cell((left, row))..crowd.cell((right, row)) + 1 {
                 for other in crowd.items(cell).take(MOST_NEIGHBOURS) {
                     let away = me.at - other.at;
                     let squared = away.length_squared();
-                    if squared >= TOO_CLOSE * TOO_CLOSE || other.entity == me.entity || other.marching && !me.marching {
+                    if squared >= TOO_CLOSE * TOO_CLOSE
+                        || other.entity == me.entity
+                        || other.marching && !me.marching
+                    {
                         continue;
                     }
                     let distance = squared.sqrt();
-                    let direction = if distance > 0.001 { away / distance } else { part(me, other) };
+                    let direction =
+                        if distance > 0.001 { away / distance } else { part(me, other) };
                     push += direction * ((AT_EASE - distance) * 0.2);
                 }
             }

@@ -6,7 +6,8 @@ use retick_sdk::prelude::*;
 
 use crate::army::UNIT_RADIUS;
 
-/// Tiles double in size until the map has at most about this many, which bounds the cost of a route.
+/// Tiles double in size until the map has at most about this many, which bounds the cost of a
+/// route.
 const MOST_TILES: f32 = 16_384.0;
 
 /// Where units can stand. A ring of blocked tiles surrounds the map, so every open tile has eight
@@ -18,8 +19,8 @@ pub struct Terrain {
     pub columns: usize,
     rows: usize,
     blocked: Vec<bool>,
-    /// For each tile, how many blocked ones are neither right of it nor below it, leaving out the top
-    /// row and the left column.
+    /// For each tile, how many blocked ones are neither right of it nor below it, leaving out the
+    /// top row and the left column.
     tally: Vec<u32>,
 }
 
@@ -35,13 +36,15 @@ impl Terrain {
         while (map.size / tile_size).ceil().element_product() > MOST_TILES {
             tile_size *= 2.0;
         }
-        let (columns, rows) = ((map.size.x / tile_size) as usize + 2, (map.size.y / tile_size) as usize + 2);
+        let columns = (map.size.x / tile_size) as usize + 2;
+        let rows = (map.size.y / tile_size) as usize + 2;
         let mut blocked = vec![true; columns * rows];
         for row in 1..rows - 1 {
             blocked[row * columns..][1..columns - 1].fill(false);
         }
         for wall in &map.walls {
-            let (first, last) = (wall.min / tile_size + 1.0, (wall.max / tile_size).ceil());
+            let first = wall.min / tile_size + 1.0;
+            let last = (wall.max / tile_size).ceil();
             for row in first.y as usize..=(last.y as usize).min(rows - 1) {
                 for column in first.x as usize..=(last.x as usize).min(columns - 1) {
                     blocked[row * columns + column] = true;
@@ -50,8 +53,8 @@ impl Terrain {
         }
         let mut tally = vec![0; blocked.len()];
         for tile in (columns..blocked.len()).filter(|tile| tile % columns != 0) {
-            tally[tile] =
-                u32::from(blocked[tile]) + tally[tile - 1] + tally[tile - columns] - tally[tile - columns - 1];
+            tally[tile] = u32::from(blocked[tile]) + tally[tile - 1] + tally[tile - columns]
+                - tally[tile - columns - 1];
         }
         Self { tile_size, columns, rows, blocked, tally }
     }
@@ -76,11 +79,17 @@ impl Terrain {
     /// Where a wall stops the straight line between two points. Most lines are nowhere near one,
     /// which the tally tells without a call to the host.
     pub fn obstacle(&self, world: World, from: Vec2, to: Vec2) -> Option<Vec2> {
-        let (min, max) = (from.min(to), from.max(to));
+        let min = from.min(to);
+        let max = from.max(to);
         let before = min - self.tile_size;
         let tally = |x, y| self.tally[self.tile(vec2(x, y))];
-        let open = tally(max.x, max.y) + tally(before.x, before.y) == tally(before.x, max.y) + tally(max.x, before.y);
-        if open && min.x >= 0.0 && min.y >= 0.0 { None } else { world.raycast(from, to).map(|hit| hit.at) }
+        let open = tally(max.x, max.y) + tally(before.x, before.y)
+            == tally(before.x, max.y) + tally(max.x, before.y);
+        if open && min.x >= 0.0 && min.y >= 0.0 {
+            None
+        } else {
+            world.raycast(from, to).map(|hit| hit.at)
+        }
     }
 
     /// The point itself if it is open, or else the middle of the nearest open tile.
@@ -88,7 +97,10 @@ impl Terrain {
         if self.is_open(at) {
             return at;
         }
-        let middle = |tile| (vec2((tile % self.columns) as f32, (tile / self.columns) as f32) - 0.5) * self.tile_size;
+        let middle = |tile| {
+            (vec2((tile % self.columns) as f32, (tile / self.columns) as f32) - 0.5)
+                * self.tile_size
+        };
         let open = (0..self.blocked.len()).filter(|tile| !self.blocked[*tile]).map(middle);
         // The bits of floats that are not negative sort as the floats do.
         open.min_by_key(|point| point.distance_squared(at).to_bits()).unwrap_or(at)

@@ -1,4 +1,5 @@
-//! An Extism plug-in, with no fuel and no time limit. The host owns the bodies, and passes them as raw bytes.
+//! An Extism plug-in, with no fuel and no time limit. The host owns the bodies, and passes them as
+//! raw bytes.
 
 #[path = "../side.rs"]
 mod side;

@@ -1,5 +1,5 @@
-//! A GGRS sync test over native state. A save copies into the buffer that its cell had, and so allocates nothing.
-//! The checksum is XXH3, with the widest instructions that the processor has.
+//! A GGRS sync test over native state. A save copies into the buffer that its cell had, and so
+//! allocates nothing. The checksum is XXH3, with the widest instructions that the processor has.
 
 #[path = "../side.rs"]
 mod side;
@@ -29,11 +29,14 @@ struct Game<T: 'static, F> {
 
 impl<T: Pod, F: Fn(u32, &mut [T])> side::Side for Game<T, F> {
     fn frame(&mut self) {
-        (0..2).for_each(|player| self.session.add_local_input(player, 0).unwrap());
+        for player in 0..2 {
+            self.session.add_local_input(player, 0).unwrap();
+        }
         for request in self.session.advance_frame().unwrap() {
             match request {
                 GgrsRequest::SaveGameState { cell, frame } => {
-                    let old = cell.data().map(|mut old| std::mem::take(&mut old.as_mut_dangerous().1));
+                    let old =
+                        cell.data().map(|mut old| std::mem::take(&mut old.as_mut_dangerous().1));
                     let mut copy = old.unwrap_or_default();
                     copy.clone_from(&self.data);
                     let checksum = twox_hash::XxHash3_64::oneshot(bytemuck::cast_slice(&self.data));
@@ -58,14 +61,18 @@ impl<T: Pod, F: Fn(u32, &mut [T])> side::Side for Game<T, F> {
 }
 
 fn play<T: Pod>(data: Vec<T>, rule: impl Fn(u32, &mut [T])) {
-    let builder = SessionBuilder::new().with_max_prediction_window(ROLLBACK + 1).with_check_distance(ROLLBACK);
+    let builder = SessionBuilder::new()
+        .with_max_prediction_window(ROLLBACK + 1)
+        .with_check_distance(ROLLBACK);
     side::serve(Game { session: builder.start_synctest_session().unwrap(), tick: 0, data, rule });
 }
 
 fn each_body<T>(rule: impl Fn(&mut T, &mut T)) -> impl Fn(u32, &mut [T]) {
     move |_, bodies| {
         let (places, speeds) = bodies.split_at_mut(bodies.len() / 2);
-        places.iter_mut().zip(speeds).for_each(|(at, speed)| rule(at, speed));
+        for (at, speed) in places.iter_mut().zip(speeds) {
+            rule(at, speed);
+        }
     }
 }
 

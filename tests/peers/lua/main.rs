@@ -19,8 +19,10 @@ impl side::Side for Script {
     }
 
     fn state(&self) -> Vec<u8> {
-        let read = |field: &Table| field.sequence_values::<f64>().map(Result::unwrap).collect::<Vec<_>>();
-        let pairs = self.fields.chunks(2).flat_map(|pair| read(&pair[0]).into_iter().zip(read(&pair[1])));
+        let read =
+            |field: &Table| field.sequence_values::<f64>().map(Result::unwrap).collect::<Vec<_>>();
+        let pairs =
+            self.fields.chunks(2).flat_map(|pair| read(&pair[0]).into_iter().zip(read(&pair[1])));
         let bytes = |number: f64| match self.is_fixed {
             true => (number as i32).to_le_bytes().to_vec(),
             false => number.to_le_bytes().to_vec(),
@@ -30,12 +32,18 @@ impl side::Side for Script {
 }
 
 fn main() {
-    let ((rule, count), lua) = (side::arguments(), Lua::new());
-    let (is_fixed, bodies) = (rule != "double", side::bodies::<i64>(count));
+    let (rule, count) = side::arguments();
+    let lua = Lua::new();
+    let is_fixed = rule != "double";
+    let bodies = side::bodies::<i64>(count);
     let (places, speeds) = bodies.split_at(count as usize);
     let fields = [(places, 0), (places, 1), (speeds, 0), (speeds, 1)].map(|(pairs, axis)| {
         let numbers = pairs.iter().map(|pair| pair[axis]);
-        if is_fixed { lua.create_sequence_from(numbers) } else { lua.create_sequence_from(numbers.map(|n| n as f64)) }
+        if is_fixed {
+            lua.create_sequence_from(numbers)
+        } else {
+            lua.create_sequence_from(numbers.map(|n| n as f64))
+        }
     });
     let fields = fields.map(Result::unwrap);
     let source = match (is_fixed, cfg!(feature = "luajit")) {

@@ -9,7 +9,9 @@ retick_sdk::ability!(rules);
 
 fn rules(rules: &mut Rules) {
     rules.control(Control::stick("move")).control(BRACE);
-    let tally = |when: &'static str| move |world: World| log::debug!("{when} {}", world.single::<Tally>().count);
+    let tally = |when: &'static str| {
+        move |world: World| log::debug!("{when} {}", world.single::<Tally>().count)
+    };
     rules.system("early", tally("early")).before("lab.act").after("absent.system").reads::<Tally>();
     rules.system("late", tally("late")).reads::<Tally>();
     rules.system("absorb", absorb).adjusts::<Hurt>();

@@ -34,9 +34,11 @@ fn set_up(world: World) {
 
 fn step(_: World, bodies: &mut Query<(&mut Place, &mut Speed)>) {
     bodies.each(|_, (place, speed)| {
-        let (mut at, mut per_frame) = (place.at.map(load), speed.per_frame.map(load));
+        let mut at = place.at.map(load);
+        let mut per_frame = speed.per_frame.map(load);
         orbit::double_gravity(&mut at, &mut per_frame);
-        (place.at, speed.per_frame) = (at.map(store), per_frame.map(store));
+        place.at = at.map(store);
+        speed.per_frame = per_frame.map(store);
     });
 }
 

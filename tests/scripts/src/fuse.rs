@@ -61,8 +61,11 @@ fn set_up(world: World) {
 fn light(world: World) {
     if world.control(Seat(0), LIGHT).active {
         let due = Tick(world.tick().0 + 40);
-        let source = world.spawn(Fuse { colour: 1, due, power: -3, damp: true, label: "short".into() });
-        (0..5).for_each(|volume| world.post(Echo { source, volume }));
+        let source =
+            world.spawn(Fuse { colour: 1, due, power: -3, damp: true, label: "short".into() });
+        for volume in 0..5 {
+            world.post(Echo { source, volume });
+        }
         DIARY.with(|diary| diary.lit.insert(world.tick(), "lit".into()));
     }
     if world.control(Seat(0), WAVE).active {

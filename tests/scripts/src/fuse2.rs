@@ -1,4 +1,5 @@
-//! The second version of `fuse`, whose components, effect, controls and private state have all changed.
+//! The second version of `fuse`, whose components, effect, controls and private state have all
+//! changed.
 
 use std::collections::HashMap;
 
@@ -68,7 +69,9 @@ fn set_up(world: World) {
 
 fn burn(world: World, fuses: &mut Query<&Fuse>) {
     if world.control(Seat(0), SNUFF).active {
-        DIARY.with(|diary| log::info!("{} lit, {} waves, mood {:?}", diary.lit.len(), diary.waves, diary.mood));
+        DIARY.with(|diary| {
+            log::info!("{} lit, {} waves, mood {:?}", diary.lit.len(), diary.waves, diary.mood)
+        });
     }
     fuses.each(|entity, fuse| {
         if fuse.due == world.tick() {

@@ -24,10 +24,14 @@ fn rules(rules: &mut Rules) {
     rules.parameter(BODIES).parameter(RULE);
     rules.system("set-up", set_up).stage(Stage::Setup).spawns::<(Place, Speed)>();
     let mut rule = None;
-    rules.system("step", move |_: World, bodies: &mut Bodies| match rule.get_or_insert_with(|| RULE.get()).as_str() {
-        "gravity" => step(bodies, u32::cast_signed, i32::cast_unsigned, orbit::gravity),
-        "float" => step(bodies, f32::from_bits, f32::to_bits, orbit::float_gravity),
-        _ => step(bodies, u32::cast_signed, i32::cast_unsigned, |at, speed| orbit::add(at, speed)),
+    rules.system("step", move |_: World, bodies: &mut Bodies| {
+        match rule.get_or_insert_with(|| RULE.get()).as_str() {
+            "gravity" => step(bodies, u32::cast_signed, i32::cast_unsigned, orbit::gravity),
+            "float" => step(bodies, f32::from_bits, f32::to_bits, orbit::float_gravity),
+            _ => step(bodies, u32::cast_signed, i32::cast_unsigned, |at, speed| {
+                orbit::add(at, speed)
+            }),
+        }
     });
 }
 
@@ -49,8 +53,10 @@ fn step<T>(
     rule: impl Fn(&mut [T; 2], &mut [T; 2]),
 ) {
     bodies.each(|_, (place, speed)| {
-        let (mut at, mut per_frame) = (place.at.map(&load), speed.per_frame.map(&load));
+        let mut at = place.at.map(&load);
+        let mut per_frame = speed.per_frame.map(&load);
         rule(&mut at, &mut per_frame);
-        (place.at, speed.per_frame) = (at.map(&store), per_frame.map(&store));
+        place.at = at.map(&store);
+        speed.per_frame = per_frame.map(&store);
     });
 }

@@ -1,4 +1,5 @@
-//! An add-on that works hard and shares nothing but an effect, so that copies of it can run at once.
+//! An add-on that works hard and shares nothing but an effect, so that copies of it can run at
+//! once.
 
 use fixtures::Stain;
 use retick_sdk::prelude::*;

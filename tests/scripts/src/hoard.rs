@@ -1,4 +1,5 @@
-//! Much private state, of which a hundredth changes in each frame, for the comparison with other engines.
+//! Much private state, of which a hundredth changes in each frame, for the comparison with other
+//! engines.
 
 #[allow(dead_code)]
 mod orbit;
@@ -7,7 +8,8 @@ use fixtures::Tally;
 use retick_sdk::prelude::*;
 
 const WORDS: Parameter<u32> = Parameter::new("words", 100, "How much state");
-const SCATTERED: Parameter<bool> = Parameter::new("scattered", false, "Whether the changes are on every page");
+const SCATTERED: Parameter<bool> =
+    Parameter::new("scattered", false, "Whether the changes are on every page");
 /// Puts a digest of the state in the tally, in place of a step.
 const DIGEST: Control = Control::press("digest");
 

@@ -21,7 +21,11 @@ fn define() -> Result<Game, String> {
 fn rules(rules: &mut Rules) {
     rules.parameter(SCENE).parameter(WEIGHT).control(MOVE).control(JUMP);
     rules.system("set-up", set_up).stage(Stage::Setup).spawns::<(Position, Owner, Body)>();
-    rules.system("think", |world: World| world.drive(Seat(1), MOVE, ControlState::at(vec2(0.0, -5.0)))).drives();
+    rules
+        .system("think", |world: World| {
+            world.drive(Seat(1), MOVE, ControlState::at(vec2(0.0, -5.0)))
+        })
+        .drives();
     rules
         .system("act", act)
         .spawns::<Mark>()
@@ -44,7 +48,11 @@ fn rules(rules: &mut Rules) {
 
 fn set_up(world: World) {
     for ((seat, player), at) in world.players().into_iter().zip(&world.map().starts) {
-        world.spawn((Position { at: *at }, Owner { seat, team: player.team }, Body { radius: 0.5 }));
+        world.spawn((
+            Position { at: *at },
+            Owner { seat, team: player.team },
+            Body { radius: 0.5 },
+        ));
     }
 }
 
@@ -70,13 +78,19 @@ fn act(world: World) {
                 });
             }
         }
-        ("stains", 0) => (1..=5).for_each(|number| world.post(Stain { source: players[0], number })),
+        ("stains", 0) => {
+            for number in 1..=5 {
+                world.post(Stain { source: players[0], number });
+            }
+        }
         ("stains", 1) => world.post(Stain { source: players[0], number: 6 }),
         _ => {}
     }
     if world.control(Seat(0), JUMP).active {
         let at = world.control(Seat(0), JUMP).at;
-        (0..2).for_each(|_| world.emit(view::Popup { at, text: "hop".into(), ..Default::default() }));
+        for _ in 0..2 {
+            world.emit(view::Popup { at, text: "hop".into(), ..Default::default() });
+        }
     }
 }
 
@@ -109,10 +123,14 @@ fn watch(world: World, marks: &mut Query<&Mark>) {
     }
     match SCENE.get().as_str() {
         "past" => {
-            log::info!("seen {:?}", world.all_seen::<Position>(Seat(0)).first().map(|(_, position)| position.at.x))
+            log::info!(
+                "seen {:?}",
+                world.all_seen::<Position>(Seat(0)).first().map(|(_, position)| position.at.x)
+            )
         }
         "space" => {
-            let near: Vec<_> = world.within::<Body>(vec2(19.0, 5.0), 30.0).iter().map(|body| body.at.x).collect();
+            let near: Vec<_> =
+                world.within::<Body>(vec2(19.0, 5.0), 30.0).iter().map(|body| body.at.x).collect();
             log::info!(
                 "near {near:?}, wall {:?}",
                 world.raycast(vec2(1.0, 4.0), vec2(19.0, 4.0)).map(|hit| hit.distance)

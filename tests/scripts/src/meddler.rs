@@ -8,7 +8,12 @@ retick_sdk::ability!(rules);
 
 fn rules(rules: &mut Rules) {
     rules.ability(Control::press("smite"), smite).posts::<Hurt>();
-    rules.ability(Control::press("haunt"), haunt).posts::<Hurt>().posts::<Heal>().spawns::<Owner>().despawns();
+    rules
+        .ability(Control::press("haunt"), haunt)
+        .posts::<Hurt>()
+        .posts::<Heal>()
+        .spawns::<Owner>()
+        .despawns();
     rules.ability(WARP, warp).writes::<(Position, Velocity)>();
 }
 
@@ -33,5 +38,8 @@ async fn haunt(me: Caster) {
 
 /// Goes to the point, walls or not, with a velocity that is no number.
 async fn warp(me: Caster) {
-    me.set(me.id(), (Position { at: me.control(me.seat(), WARP).at }, Velocity { per_second: Vec2::NAN }));
+    me.set(
+        me.id(),
+        (Position { at: me.control(me.seat(), WARP).at }, Velocity { per_second: Vec2::NAN }),
+    );
 }

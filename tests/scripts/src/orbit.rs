@@ -7,7 +7,10 @@ pub fn gravity(at: &mut [i32; 2], speed: &mut [i32; 2]) {
     let squared = x * x + y * y + 1;
     let distance = (squared as f64).sqrt() as i64;
     let cubed = (squared >> 20) * distance + 1;
-    *speed = [speed[0].wrapping_sub(((x << 26) / cubed) as i32), speed[1].wrapping_sub(((y << 26) / cubed) as i32)];
+    *speed = [
+        speed[0].wrapping_sub(((x << 26) / cubed) as i32),
+        speed[1].wrapping_sub(((y << 26) / cubed) as i32),
+    ];
     add(at, speed);
 }
 
@@ -57,5 +60,7 @@ fn stir(word: &mut u32) {
 
 /// A hash by which the sides of a benchmark show that they computed the same.
 pub fn digest(words: &[u32]) -> u32 {
-    words.iter().fold(0x811c_9dc5, |sum, word| (sum ^ word).wrapping_mul(0x0100_0193).rotate_left(5))
+    words
+        .iter()
+        .fold(0x811c_9dc5, |sum, word| (sum ^ word).wrapping_mul(0x0100_0193).rotate_left(5))
 }

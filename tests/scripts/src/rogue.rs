@@ -55,8 +55,16 @@ fn misbehave(world: World) {
         "call" => forever(&mut || _ = world.within::<Position>(Vec2::ZERO, 1e9)),
         "log" => forever(&mut || log::warn!("{}", "spam ".repeat(1000))),
         "spawn" => forever(&mut || _ = world.spawn(Bulk::default())),
-        "swarm" => (0..3000).for_each(|_| _ = world.spawn(Litter::default())),
-        "bloat" => (0..500).for_each(|_| _ = world.spawn(Bulk::default())),
+        "swarm" => {
+            for _ in 0..3000 {
+                world.spawn(Litter::default());
+            }
+        }
+        "bloat" => {
+            for _ in 0..500 {
+                world.spawn(Bulk::default());
+            }
+        }
         "write" => world.set_single(Tally { count: 0 }),
         "read" => _ = world.get::<Litter>(nobody).is_none().then(|| world.get::<Owner>(nobody)),
         "post" => world.post(Stain { source: nobody, number: 0 }),

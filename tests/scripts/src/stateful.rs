@@ -49,7 +49,9 @@ fn set_up(world: World) {
 }
 
 fn act(world: World) {
-    let (mut pokes, mut hoard, mut odd) = (POKES.lock().unwrap(), HOARD.lock().unwrap(), ODD_FLOAT.lock().unwrap());
+    let mut pokes = POKES.lock().unwrap();
+    let mut hoard = HOARD.lock().unwrap();
+    let mut odd = ODD_FLOAT.lock().unwrap();
     let active = |control| world.control(Seat(0), control).active;
     if active(POKE) {
         pokes.insert(world.random().below(500), format!("tick {}", world.tick().0));
@@ -75,7 +77,8 @@ fn act(world: World) {
 }
 
 async fn cast(me: Caster) {
-    let (began, mut frames) = (me.tick(), 0);
+    let began = me.tick();
+    let mut frames = 0;
     let _guard = me.on_end(|_| log::info!("cast ended"));
     while frames < 5 {
         me.next_frame().await;

@@ -8,13 +8,19 @@ use tempfile::TempDir;
 
 /// The exit status, and what was printed.
 fn retick(folder: &Path, line: &str) -> (i32, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_retick")).current_dir(folder).args(line.split(' ')).output().unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_retick"))
+        .current_dir(folder)
+        .args(line.split(' '))
+        .output()
+        .unwrap();
     let status = output.status.code().unwrap();
     (status, String::from_utf8(if status == 2 { output.stderr } else { output.stdout }).unwrap())
 }
 
 fn sim(folder: &Path, flags: &str) -> Value {
-    let line = format!("sim skirmish --players 3 --frames 120 --rtt 150 --jitter 30 --loss 10 --json {flags}");
+    let line = format!(
+        "sim skirmish --players 3 --frames 120 --rtt 150 --jitter 30 --loss 10 --json {flags}"
+    );
     let (status, text) = retick(folder, &line);
     assert_eq!(status, 0, "{text}");
     serde_json::from_str(&text).unwrap()
@@ -28,13 +34,23 @@ fn each_of_the_three_recoveries_ends_in_step() {
         ("continue", json!([[40], [40], [40]]), json!([[0, 2], [1]])),
         ("load", json!([[40], [40], [40]]), json!([[0, 1, 2]])),
     ] {
-        let summary = sim(folder.path(), &format!("--corrupt 1@40 --recover {how} --record {how}.retick"));
+        let summary =
+            sim(folder.path(), &format!("--corrupt 1@40 --recover {how} --record {how}.retick"));
         assert_eq!((&summary["desync_frames"], &summary["groups"]), (&desyncs, &groups));
         let agrees = [0, 1, 2].map(|seat| summary["checksums"][seat] == summary["checksum"]);
-        assert_eq!((agrees, &summary["presses_lost"]), ([true, how != "continue", true], &json!(0)));
-        assert!(summary["checksums"][1].is_string() && summary["halt_frames"][0] == summary["halt_frames"][1]);
+        assert_eq!(
+            (agrees, &summary["presses_lost"]),
+            ([true, how != "continue", true], &json!(0))
+        );
+        assert!(
+            summary["checksums"][1].is_string()
+                && summary["halt_frames"][0] == summary["halt_frames"][1]
+        );
         let (status, replayed) = retick(folder.path(), &format!("replay {how}.retick"));
-        assert!(status == 0 && replayed.contains(summary["checksum"].as_str().unwrap()), "{replayed}");
+        assert!(
+            status == 0 && replayed.contains(summary["checksum"].as_str().unwrap()),
+            "{replayed}"
+        );
     }
 }
 
@@ -43,7 +59,8 @@ fn diff_names_the_frame_and_the_field_or_the_memory() {
     let folder = TempDir::new().unwrap();
     sim(folder.path(), "--corrupt 1@40:owner.team --corrupt 2@40:memory --recover load --data .");
     let diff = |machine: &str, flags: &str| {
-        let [server, other] = ["server", machine].map(|it| format!("reports/skirmish-1-frame-40-{it}.report"));
+        let [server, other] =
+            ["server", machine].map(|it| format!("reports/skirmish-1-frame-40-{it}.report"));
         retick(folder.path(), format!("diff {server} {other} {flags}").trim())
     };
     let (status, text) = diff("seat-1", "");
@@ -79,7 +96,8 @@ fn a_corruption_that_makes_no_sense_is_refused() {
         ("--corrupt 1@50", "--corrupt names frame 50, but --frames is 50"),
         ("--corrupt 1@5:owner.teem", "there is no field `teem`; did you mean `team`?"),
     ] {
-        let (status, error) = retick(Path::new("."), &format!("sim skirmish --players 2 --frames 50 {flags}"));
+        let (status, error) =
+            retick(Path::new("."), &format!("sim skirmish --players 2 --frames 50 {flags}"));
         assert!(status == 2 && error.contains(why), "{error}");
     }
 }

@@ -15,7 +15,8 @@ fn continued(launch: &Launch, corrupt: &[(u8, u32)]) -> Party {
 fn carry_on(party: &mut Party, machines: &[usize]) {
     party.await_dialogs(machines);
     party.press(machines[0], Motion::Continue);
-    party.until("play", |party| machines.iter().all(|&index| party.situation(index).halt.is_none()));
+    party
+        .until("play", |party| machines.iter().all(|&index| party.situation(index).halt.is_none()));
 }
 
 fn computers(party: &Party, index: usize) -> Vec<bool> {
@@ -29,17 +30,29 @@ fn the_odd_peer_and_the_rest_drop_each_other_and_play_on() {
         let halt = party.halts(0)[0];
         party.ends_in_groups(&[&[0, 1], &[2]]);
         let leave = |seat| (halt, Entry::Leave { seat: Seat(seat), reason: LeaveReason::Lost });
-        assert_eq!([party.entries_seen_by(0), party.entries_seen_by(2)], [vec![leave(2)], vec![leave(0), leave(1)]]);
-        assert_eq!([computers(&party, 1), computers(&party, 2)], [[false, false, true], [true, true, false]]);
+        assert_eq!(
+            [party.entries_seen_by(0), party.entries_seen_by(2)],
+            [vec![leave(2)], vec![leave(0), leave(1)]]
+        );
+        assert_eq!(
+            [computers(&party, 1), computers(&party, 2)],
+            [[false, false, true], [true, true, false]]
+        );
         assert_eq!(party.last_line(2), "Out of sync, and now in another game: Player 0, Player 1");
         assert!(party.trial.events.contains(&AuthorityEvent::Split { seats: vec![Seat(2)] }));
-        assert_eq!([1, 2].map(|index| party.situation(index).master), [Some(Seat(0)), Some(Seat(2))]);
+        assert_eq!(
+            [1, 2].map(|index| party.situation(index).master),
+            [Some(Seat(0)), Some(Seat(2))]
+        );
 
         let own_inputs = party.news(2, |news| match news {
             PeerNews::Confirmed { frame, log, .. } if *frame > halt => Some(log.inputs[2].clone()),
             _ => None,
         });
-        assert!(own_inputs.iter().any(|input| *input != Default::default()), "the relayed seat still plays");
+        assert!(
+            own_inputs.iter().any(|input| *input != Default::default()),
+            "the relayed seat still plays"
+        );
     }
 }
 
@@ -52,7 +65,12 @@ fn the_dropped_go_the_way_of_anyone_who_leaves() {
     for (index, gone) in [(0, 1), (1, 0)] {
         let owners = party.machine(index).game().unwrap().column("owner").unwrap();
         let owned = |seat| owners.rows().filter(|(_, row)| row.uint("seat") == Some(seat)).count();
-        assert!(owned(gone) < 3 && owned(index as u32) > 20, "{} and {}", owned(gone), owned(index as u32));
+        assert!(
+            owned(gone) < 3 && owned(index as u32) > 20,
+            "{} and {}",
+            owned(gone),
+            owned(index as u32)
+        );
     }
 }
 
@@ -93,7 +111,11 @@ fn a_corrupted_master_splits_off_and_the_server_and_its_pages_follow_the_rest() 
     party.rest(ms(2000));
     assert_eq!(party.list(0), "0 ok, 1 desynced, 2 desynced");
     let seen_by_pages = party.trial.authority.situation().halt.unwrap().players;
-    assert!(seen_by_pages.iter().map(|it| it.standing).eq([Standing::Desynced, Standing::Ok, Standing::Ok]));
+    assert!(seen_by_pages.iter().map(|it| it.standing).eq([
+        Standing::Desynced,
+        Standing::Ok,
+        Standing::Ok
+    ]));
     carry_on(&mut party, &[0, 1]);
     party.ends_in_groups(&[&[1], &[0]]);
     assert_eq!((party.master(), computers(&party, 1)), (Some(Seat(1)), vec![true, false, false]));
@@ -102,12 +124,16 @@ fn a_corrupted_master_splits_off_and_the_server_and_its_pages_follow_the_rest() 
 #[test]
 fn a_relayed_game_can_diverge_again_and_split_or_load_while_the_servers_runs_on() {
     for loads in [false, true] {
-        let mut party = Party::new(&skirmish(3), network(150, 30, 10), &[(1, 20), (2, 20), (2, 100)]);
+        let mut party =
+            Party::new(&skirmish(3), network(150, 30, 10), &[(1, 20), (2, 20), (2, 100)]);
         carry_on(&mut party, &[0, 1, 2]);
         party.press(1, Motion::Save);
         party.await_dialogs(&[1, 2]);
         party.rest(ms(2000));
-        assert_eq!([0, 1, 2].map(|index| party.desyncs(index)), [vec![20], vec![20, 100], vec![20, 100]]);
+        assert_eq!(
+            [0, 1, 2].map(|index| party.desyncs(index)),
+            [vec![20], vec![20, 100], vec![20, 100]]
+        );
         assert_eq!((party.halts(1), party.list(1)), (party.halts(2), "1 ok, 2 desynced".into()));
         assert_eq!((party.phase(0), party.reports(2).len()), (Phase::Playing, 2));
         if loads {
@@ -147,5 +173,8 @@ fn a_relayed_player_who_connects_again_comes_to_the_servers_game() {
     let again = party.seat(1, &[]);
     party.until("the return", |party| party.phase(again) == Phase::Playing);
     party.ends_in_groups(&[&[0, again]]);
-    assert_eq!((party.phase(1), computers(&party, 0)), (Phase::Closed(Closed::Replaced), vec![false, false]));
+    assert_eq!(
+        (party.phase(1), computers(&party, 0)),
+        (Phase::Closed(Closed::Replaced), vec![false, false])
+    );
 }

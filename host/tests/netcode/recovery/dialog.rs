@@ -1,8 +1,8 @@
 //! The list, the chat, the heartbeats and quitting.
 
 use retick::net::{Closed, Message};
-use retick::unstable::session::DATAGRAM_OVERHEAD_BYTES;
 use retick::{Entry, LeaveReason};
+use retick_session::DATAGRAM_OVERHEAD_BYTES;
 
 use super::*;
 
@@ -12,14 +12,25 @@ fn each_machine_lists_the_players_as_it_sees_them() {
     assert_eq!([0, 1].map(|index| party.list(index)), ["0 ok, 1 ok, 2 desynced"; 2]);
     assert_eq!(party.list(2), "0 desynced, 1 desynced, 2 ok");
     let situation = party.situation(2);
-    assert_eq!((situation.master, &*situation.halt.unwrap().players[1].name), (Some(Seat(0)), "Player 1"));
+    assert_eq!(
+        (situation.master, &*situation.halt.unwrap().players[1].name),
+        (Some(Seat(0)), "Player 1")
+    );
 
     party.quit(1);
-    assert_eq!([party.list(0), party.list(2)], ["0 ok, 1 quit, 2 desynced", "0 desynced, 1 quit, 2 ok"]);
+    assert_eq!(
+        [party.list(0), party.list(2)],
+        ["0 ok, 1 quit, 2 desynced", "0 desynced, 1 quit, 2 ok"]
+    );
     assert_eq!([party.last_line(0), party.last_line(2)], ["Player 1 has left the match"; 2]);
     assert_eq!(party.phase(1), Phase::Closed(Closed::Quit));
     party.press(0, Motion::Continue);
-    assert!(party.entries().iter().any(|(_, it)| *it == Entry::Leave { seat: Seat(1), reason: LeaveReason::Quit }));
+    assert!(
+        party
+            .entries()
+            .iter()
+            .any(|(_, it)| *it == Entry::Leave { seat: Seat(1), reason: LeaveReason::Quit })
+    );
 }
 
 #[test]
@@ -44,12 +55,16 @@ fn the_master_may_quit_at_once_and_the_others_after_ten_seconds() {
 fn no_frames_are_sent_and_each_side_sends_a_heartbeat_a_second() {
     let mut party = Party::halted(2, 1);
     party.rest(ms(1000));
-    let (frame, before) = (party.frame(), party.trial.machines[1].datagram_bytes());
+    let frame = party.frame();
+    let before = party.trial.machines[1].datagram_bytes();
     party.rest(ms(120_000));
     for (after, before) in party.trial.machines[1].datagram_bytes().into_iter().zip(before) {
         // A datagram with no frame in it has about 15 bytes of its own.
         let each = (after - before) as usize / 120 - DATAGRAM_OVERHEAD_BYTES;
-        assert!((10..=20).contains(&each), "{each} bytes a second, besides one datagram's overhead");
+        assert!(
+            (10..=20).contains(&each),
+            "{each} bytes a second, besides one datagram's overhead"
+        );
     }
     assert_eq!((party.frame(), party.list(0)), (frame, "0 ok, 1 desynced".into()));
 }
@@ -147,8 +162,13 @@ fn chat_reaches_everyone_in_the_dialog_as_in_play() {
     party.trial.authority.announce("back in five");
     party.rest(ms(300));
     let lines = ["Player 0: good <b>luck", "Player 1: not me", "Page: load?", "back in five"];
-    (0..3).for_each(|index| assert_eq!(party.lines(index), lines));
-    assert_eq!(party.trial.messages.iter().map(|(_, message)| message.to_string()).collect::<Vec<_>>(), lines);
+    for index in 0..3 {
+        assert_eq!(party.lines(index), lines);
+    }
+    assert_eq!(
+        party.trial.messages.iter().map(|(_, message)| message.to_string()).collect::<Vec<_>>(),
+        lines
+    );
     assert!(party.trial.machines[2].peer.handle_motion(Motion::Say("boo".into())).is_err());
 }
 
@@ -165,7 +185,8 @@ fn chat_has_limits_and_a_seat_can_be_muted() {
     party.trial.authority.mute(Seat(1), true);
     party.press(1, Motion::Say("psst".into()));
     assert_eq!(party.last_line(1), "Refused: you are muted");
-    let heard = party.news(0, |news| matches!(news, PeerNews::Message(Message::Chat { .. })).then_some(()));
+    let heard =
+        party.news(0, |news| matches!(news, PeerNews::Message(Message::Chat { .. })).then_some(()));
     assert_eq!(heard.len(), 6);
 }
 

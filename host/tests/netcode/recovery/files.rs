@@ -11,16 +11,20 @@ use super::*;
 fn saved_twice() -> Party {
     let mut party = Party::new(&skirmish(3), network(40, 0, 0), &[]);
     party.play_to(5);
-    (0..2).for_each(|_| party.press(0, Motion::Save));
+    for _ in 0..2 {
+        party.press(0, Motion::Save);
+    }
     party
 }
 
 /// Each way to spoil this save, and the error that it gives.
 fn spoilt(party: &Party) -> [(Vec<u8>, &'static str); 5] {
     let whole = fs::read(party.save_file("server", 2)).unwrap();
-    let flipped = |place: usize| [&whole[..place], &[whole[place] ^ 2], &whole[place + 1..]].concat();
+    let flipped =
+        |place: usize| [&whole[..place], &[whole[place] ^ 2], &whole[place + 1..]].concat();
     let other = launch(&LIBRARY, "skirmish", 3, 4);
-    let mut other = Match::new(&ENGINE, &other, LIBRARY.content(), MatchOptions::default()).unwrap();
+    let mut other =
+        Match::new(&ENGINE, &other, LIBRARY.content(), MatchOptions::default()).unwrap();
     [
         (whole[..whole.len() / 2].to_vec(), "the save is damaged: it was cut short or changed"),
         (flipped(whole.len() / 2), "the save is damaged: it was cut short or changed"),
@@ -53,7 +57,10 @@ fn a_spoilt_save_on_a_peer_leaves_its_state_untouched() {
     fs::write(party.save_file(2, 2), &foreign.0).unwrap();
     party.load(0, 2);
     for (index, (_, why)) in [(1, flipped), (2, foreign)] {
-        assert_eq!(party.phase(index), Phase::Closed(Closed::CannotLoad(format!("save 2 cannot be loaded: {why}"))));
+        assert_eq!(
+            party.phase(index),
+            Phase::Closed(Closed::CannotLoad(format!("save 2 cannot be loaded: {why}")))
+        );
         let game = party.machine(index).game().unwrap();
         assert_eq!(game.tick(), game.frame().0);
     }
@@ -66,15 +73,25 @@ fn a_full_disk_is_said_and_harms_neither_the_match_nor_older_saves() {
     let mut party = saved_twice();
     let older = fs::read(party.save_file("server", 2)).unwrap();
     for (machine, number) in [("server", 3), ("1", 4)] {
-        std::os::unix::fs::symlink("/dev/full", party.save_file(machine, number).with_extension("save.part")).unwrap();
+        std::os::unix::fs::symlink(
+            "/dev/full",
+            party.save_file(machine, number).with_extension("save.part"),
+        )
+        .unwrap();
         party.press(0, Motion::Save);
-        let line = format!("Save {number} could not be written: No space left on device (os error 28)");
+        let line =
+            format!("Save {number} could not be written: No space left on device (os error 28)");
         assert!(party.lines(1).contains(&line), "{:?}", party.lines(1));
         assert_eq!(party.lines(2).contains(&line), machine == "server");
         let names = fs::read_dir(party.save_file(machine, 1).parent().unwrap()).unwrap();
-        assert!(names.flatten().all(|file| !file.file_name().to_string_lossy().starts_with(&number.to_string())));
+        assert!(
+            names
+                .flatten()
+                .all(|file| !file.file_name().to_string_lossy().starts_with(&number.to_string()))
+        );
     }
-    let offered = |index| party.situation(index).saves.iter().map(|slot| slot.number.0).collect::<Vec<_>>();
+    let offered =
+        |index| party.situation(index).saves.iter().map(|slot| slot.number.0).collect::<Vec<_>>();
     assert_eq!([offered(0), offered(1)], [vec![1, 2, 4], vec![1, 2]]);
     assert_eq!(fs::read(party.save_file("server", 2)).unwrap(), older);
     party.load(0, 2);
@@ -90,9 +107,14 @@ fn a_save_names_its_scripts_which_lie_beside_it_and_an_exported_one_holds_them()
     assert!(script == skirmish(3).scripts[0].hash && save.content().get(script.0).is_none());
 
     let exported = Save::from_bytes(&FolderStorage::export(&path).unwrap()).unwrap();
-    let mut game = Match::new(&ENGINE, exported.launch(), exported.content(), MatchOptions::default()).unwrap();
+    let mut game =
+        Match::new(&ENGINE, exported.launch(), exported.content(), MatchOptions::default())
+            .unwrap();
     game.load_snapshot(exported.snapshot()).unwrap();
-    assert_eq!(game.checksum(save.frame()).unwrap(), party.steps[save.frame().0 as usize - 1].checksum);
+    assert_eq!(
+        game.checksum(save.frame()).unwrap(),
+        party.steps[save.frame().0 as usize - 1].checksum
+    );
 
     fs::remove_file(path.with_file_name("files").join(script.to_string())).unwrap();
     assert_eq!(
@@ -104,7 +126,8 @@ fn a_save_names_its_scripts_which_lie_beside_it_and_an_exported_one_holds_them()
 #[test]
 fn reports_and_the_saves_of_old_matches_are_bounded_in_number_and_age() {
     let party = Party::halted(2, 1);
-    let (data, report) = (party.folder("elsewhere"), party.reports(1).remove(0));
+    let data = party.folder("elsewhere");
+    let report = party.reports(1).remove(0);
     let make = |path: PathBuf, hours: u64| {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         let file = fs::File::open(&path).or_else(|_| fs::File::create(&path)).unwrap();
@@ -115,7 +138,9 @@ fn reports_and_the_saves_of_old_matches_are_bounded_in_number_and_age() {
     make(data.join("reports/notes.txt"), 15 * 24);
     FolderStorage::new(&data, "../new").write_report(&report).unwrap();
     assert!(count("reports") == 2 && data.join("reports/___new-frame-20-seat-1.report").exists());
-    (1..=120).for_each(|age| make(data.join(format!("reports/{age}.report")), age));
+    for age in 1..=120 {
+        make(data.join(format!("reports/{age}.report")), age);
+    }
     FolderStorage::new(&data, "../new").write_report(&report).unwrap();
     assert!(count("reports") == 101 && data.join("reports/99.report").exists());
 
@@ -133,6 +158,11 @@ fn a_report_that_was_cut_or_changed_is_refused() {
     let bytes = Party::halted(2, 1).reports(1)[0].to_bytes();
     for place in (0..bytes.len()).step_by(bytes.len() / 50) {
         assert!(DesyncReport::from_bytes(&bytes[..place]).is_err());
-        assert!(DesyncReport::from_bytes(&[&bytes[..place], &[!bytes[place]], &bytes[place + 1..]].concat()).is_err());
+        assert!(
+            DesyncReport::from_bytes(
+                &[&bytes[..place], &[!bytes[place]], &bytes[place + 1..]].concat()
+            )
+            .is_err()
+        );
     }
 }

@@ -68,7 +68,9 @@ fn the_countdown_is_five_seconds_with_load_and_continue_disabled() {
 fn every_machine_saves_one_frame_under_one_number_on_request_and_on_a_timer() {
     let options = changed(AuthorityOptions::default(), |it| it.autosave = Some(ms(500)));
     let mut party = Party::empty(&arena(2, Recovery::Ask), network(100, 20, 5), options);
-    (0..2).for_each(|seat| _ = party.seat(seat, &[]));
+    for seat in 0..2 {
+        party.seat(seat, &[]);
+    }
     party.play_to(5);
     party.press(0, Motion::Save);
     party.trial.authority.hold_at(Some(Frame(220)));
@@ -87,7 +89,10 @@ fn every_machine_saves_one_frame_under_one_number_on_request_and_on_a_timer() {
     for number in 1..=7 {
         let [server, first, second] =
             ["server", "0", "1"].map(|machine| fs::read(party.save_file(machine, number)).ok());
-        assert!(server == first && first == second && server.is_none() == [2, 3].contains(&number), "save {number}");
+        assert!(
+            server == first && first == second && server.is_none() == [2, 3].contains(&number),
+            "save {number}"
+        );
     }
     assert_eq!(party.lines(1), ["Saved as number 1"]);
 }
@@ -95,21 +100,33 @@ fn every_machine_saves_one_frame_under_one_number_on_request_and_on_a_timer() {
 #[test]
 fn the_computer_plays_for_whoever_has_left_since_and_newcomers_keep_their_seats() {
     let mut launch = skirmish(3);
-    (launch.leave_policy, launch.players[2].computer) = (LeavePolicy::Remove, true);
+    launch.leave_policy = LeavePolicy::Remove;
+    launch.players[2].computer = true;
     let mut party = Party::empty(&launch, network(40, 0, 0), AuthorityOptions::default());
-    (0..2).for_each(|seat| _ = party.seat(seat, &[]));
+    for seat in 0..2 {
+        party.seat(seat, &[]);
+    }
     party.play_to(10);
     party.press(0, Motion::Save);
     party.quit(1);
     let late = party.seat(2, &[]);
     party.until("the fetch", |party| numbers(&party.situation(late)) == [1]);
-    assert_eq!(fs::read(party.save_file(late, 1)).unwrap(), fs::read(party.save_file("server", 1)).unwrap());
+    assert_eq!(
+        fs::read(party.save_file(late, 1)).unwrap(),
+        fs::read(party.save_file("server", 1)).unwrap()
+    );
     party.load(0, 1);
     party.ends_in_groups(&[&[0, late]]);
     let game = party.trial.authority.game();
     assert!(game.players().iter().map(|player| player.computer).eq([false, true, false]));
-    assert!(game.column("owner").unwrap().rows().filter(|(_, row)| row.uint("seat") == Some(1)).count() > 20);
-    assert_eq!(party.news(late, |news| matches!(news, PeerNews::Loaded { .. }).then_some(())).len(), 1);
+    assert!(
+        game.column("owner").unwrap().rows().filter(|(_, row)| row.uint("seat") == Some(1)).count()
+            > 20
+    );
+    assert_eq!(
+        party.news(late, |news| matches!(news, PeerNews::Loaded { .. }).then_some(())).len(),
+        1
+    );
 }
 
 #[test]
@@ -155,7 +172,8 @@ fn a_page_that_is_master_loads_the_servers_save() {
 #[test]
 fn a_running_match_runs_on_through_the_countdown_and_its_recording_replays() {
     let mut party = running(&skirmish(2), &[]);
-    let (saved, picked) = (party.situation(0).saves[0], party.frame());
+    let saved = party.situation(0).saves[0];
+    let picked = party.frame();
     party.load(0, 1);
     party.finish_in_step();
     let loaded = party.steps.iter().find(|step| step.log.loads().is_some()).unwrap().frame;
@@ -171,7 +189,8 @@ fn a_desync_during_that_countdown_writes_reports_and_opens_no_dialog() {
     party.press(0, Motion::Load(SaveNumber(1)));
     let picked = party.frame().0;
     party.until("the load", |party| party.last_line(0) == "Loaded save 1");
-    let loaded = party.entries().iter().find(|(_, entry)| matches!(entry, Entry::Load { .. })).unwrap().0.0;
+    let loaded =
+        party.entries().iter().find(|(_, entry)| matches!(entry, Entry::Load { .. })).unwrap().0.0;
     // The last is heard of only after the load has run.
     for frame in [picked + 20, loaded] {
         let mut party = running(&skirmish(2), &[(1, frame)]);
@@ -190,7 +209,10 @@ fn a_desync_during_that_countdown_writes_reports_and_opens_no_dialog() {
 #[test]
 fn under_resync_only_a_player_who_is_alone_saves_and_loads() {
     let mut party = running(&arena(2, Recovery::Resync), &[]);
-    assert_eq!(party.last_line(0), "Refused: this game can be saved and loaded only while nobody else plays");
+    assert_eq!(
+        party.last_line(0),
+        "Refused: this game can be saved and loaded only while nobody else plays"
+    );
     party.quit(1);
     party.press(0, Motion::Save);
     assert_eq!(party.last_line(0), "Saved as number 1");
@@ -205,9 +227,18 @@ fn a_restarted_authority_resumes_from_its_last_sound_save_and_its_log() {
     party.play(ms(500));
     let log = || party.steps.iter().map(|step| (step.log.clone(), step.checksum));
     let restart = |log: Vec<_>| {
-        let fresh =
-            AuthorityDriver::new(&ENGINE, &skirmish(2), LIBRARY.content(), Diary::default(), Default::default(), ms(0));
-        fresh.unwrap().with_storage(FolderStorage::new(&party.folder("server"), "match")).resume(log)
+        let fresh = AuthorityDriver::new(
+            &ENGINE,
+            &skirmish(2),
+            LIBRARY.content(),
+            Diary::default(),
+            Default::default(),
+            ms(0),
+        );
+        fresh
+            .unwrap()
+            .with_storage(FolderStorage::new(&party.folder("server"), "match"))
+            .resume(log)
     };
     let third = Save::from_bytes(&fs::read(party.save_file("server", 3)).unwrap()).unwrap();
     assert_eq!(restart(Vec::new()).unwrap().checksum(), third.snapshot().checksum());
@@ -216,16 +247,23 @@ fn a_restarted_authority_resumes_from_its_last_sound_save_and_its_log() {
     fs::write(party.save_file("server", 3), b"RetickSv").unwrap();
     let resumed = restart(log().collect()).unwrap();
     let before = &party.trial.authority;
-    assert_eq!((resumed.checksum(), resumed.native().hash), (before.checksum(), before.native().hash));
+    assert_eq!(
+        (resumed.checksum(), resumed.native().hash),
+        (before.checksum(), before.native().hash)
+    );
     // On its way it passes the frame of the damaged save, and writes that again.
     assert_eq!(numbers(&resumed.situation()), [1, 2, 3]);
     let rewritten = Save::from_bytes(&fs::read(party.save_file("server", 3)).unwrap()).unwrap();
     assert_eq!(rewritten.snapshot().checksum(), third.snapshot().checksum());
     let wrong = log().map(|(log, checksum)| (log, Checksum(checksum.0 ^ 1))).collect();
-    assert!(restart(wrong).err().unwrap().to_string().contains("does not give the recorded checksum"));
+    assert!(
+        restart(wrong).err().unwrap().to_string().contains("does not give the recorded checksum")
+    );
 
     let mut again = Party { bout: Bout::around(resumed, network(40, 0, 0)), data: party.data };
-    (0..2).for_each(|seat| _ = again.seat(seat, &[]));
+    for seat in 0..2 {
+        again.seat(seat, &[]);
+    }
     again.until("play", |party| (0..2).all(|index| numbers(&party.situation(index)) == [1, 2, 3]));
     again.press(0, Motion::Save);
     assert_eq!(again.last_line(1), "Saved as number 4");

@@ -19,14 +19,19 @@ fn the_lowest_seat_is_master_until_it_leaves_and_then_the_lowest_still_held() {
 #[test]
 fn a_computer_player_is_never_master() {
     let mut launch = skirmish(3);
-    (launch.players[0].computer, launch.host) = (true, Some(Seat(0)));
+    launch.players[0].computer = true;
+    launch.host = Some(Seat(0));
     let mut party = Party::empty(&launch, network(40, 0, 0), AuthorityOptions::default());
-    (1..3).for_each(|seat| _ = party.seat(seat, &[]));
+    for seat in 1..3 {
+        party.seat(seat, &[]);
+    }
     party.trial.authority.request_save();
     party.play_to(5);
     party.load(0, 1);
     assert_eq!(party.master(), Some(Seat(1)));
-    (0..2).for_each(|index| party.quit(index));
+    for index in 0..2 {
+        party.quit(index);
+    }
     assert_eq!(party.master(), None);
 }
 
@@ -50,12 +55,17 @@ fn the_host_is_master_from_the_start_only_in_the_lowest_seat_and_after_a_load_if
 #[test]
 fn decisions_from_anyone_else_are_refused() {
     let mut party = Party::halted(3, 2);
-    for (index, motion) in [(1, Motion::Continue), (2, Motion::Load(SaveNumber(1))), (1, Motion::Save)] {
+    for (index, motion) in
+        [(1, Motion::Continue), (2, Motion::Load(SaveNumber(1))), (1, Motion::Save)]
+    {
         party.press(index, motion);
         assert_eq!(party.last_line(index), "Refused: only the master can decide that");
     }
     let now = party.trial.now();
-    assert!(party.trial.authority.handle_motion(now, Seat(0), &Motion::Continue).is_err(), "the seat is a peer's");
+    assert!(
+        party.trial.authority.handle_motion(now, Seat(0), &Motion::Continue).is_err(),
+        "the seat is a peer's"
+    );
     party.rest(ms(6000));
     assert!(party.situation(0).halt.is_some() && party.lines(0) == ["Saved as number 1"]);
 }

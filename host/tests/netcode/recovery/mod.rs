@@ -17,15 +17,16 @@ use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 
 use retick::net::{
-    AuthorityDriver, AuthorityOptions, FolderStorage, Hello, Motion, PeerDriver, PeerNews, Phase, Situation, Standing,
+    AuthorityDriver, AuthorityOptions, FolderStorage, Hello, Motion, PeerDriver, PeerNews, Phase,
+    Situation, Standing,
 };
-use retick::unstable::simulated::Conditions;
-use retick::unstable::{Corruption, Damage};
 use retick::{Checksum, DesyncReport, Frame, Launch, Recovery, SaveNumber, Seat};
+use retick_net::simulated::Conditions;
+use retick_sim::{Corruption, Damage};
+use retick_testkit::fixtures::changed;
 use tempfile::TempDir;
 
 use crate::real::{Bout, Diary, ENGINE, LIBRARY, launch, token};
-use crate::support::changed;
 use crate::{ms, network};
 
 /// Under lockstep, with frames of 50 ms.
@@ -49,8 +50,17 @@ struct Party {
 impl Party {
     fn empty(launch: &Launch, conditions: Conditions, options: AuthorityOptions) -> Self {
         let data = TempDir::new().unwrap();
-        let authority = AuthorityDriver::new(&ENGINE, launch, LIBRARY.content(), Diary::default(), options, ms(0));
-        let authority = authority.unwrap().with_storage(FolderStorage::new(&data.path().join("server"), "match"));
+        let authority = AuthorityDriver::new(
+            &ENGINE,
+            launch,
+            LIBRARY.content(),
+            Diary::default(),
+            options,
+            ms(0),
+        );
+        let authority = authority
+            .unwrap()
+            .with_storage(FolderStorage::new(&data.path().join("server"), "match"));
         Self { bout: Bout::around(authority, conditions), data }
     }
 
@@ -58,13 +68,15 @@ impl Party {
     fn new(launch: &Launch, conditions: Conditions, corrupt: &[(u8, u32)]) -> Self {
         let mut party = Self::empty(launch, conditions, AuthorityOptions::default());
         for seat in 0..launch.players.len() as u8 {
-            let frames = corrupt.iter().filter(|(whose, _)| *whose == seat).map(|(_, frame)| *frame);
+            let frames =
+                corrupt.iter().filter(|(whose, _)| *whose == seat).map(|(_, frame)| *frame);
             party.seat(seat, &frames.map(|frame| (frame, Damage::Position)).collect::<Vec<_>>());
         }
         party
     }
 
-    /// A skirmish on a quiet line, with save 1 of frame 0, in which this seat has gone wrong and every dialog is open.
+    /// A skirmish on a quiet line, with save 1 of frame 0, in which this seat has gone wrong and
+    /// every dialog is open.
     fn halted(players: usize, odd: u8) -> Self {
         let mut party = Self::new(&skirmish(players), network(40, 0, 0), &[(odd, 20)]);
         party.trial.authority.request_save();
@@ -79,7 +91,8 @@ impl Party {
 
     fn join(&mut self, hello: Hello, corruptions: &[(u32, Damage)]) -> usize {
         let storage = FolderStorage::new(&self.folder(self.trial.machines.len()), "match");
-        let mut peer = self.bout.peer(hello).with_cache(LIBRARY.content().clone()).with_storage(storage);
+        let mut peer =
+            self.bout.peer(hello).with_cache(LIBRARY.content().clone()).with_storage(storage);
         for (frame, damage) in corruptions {
             peer.corrupt(Corruption { frame: Frame(*frame), damage: damage.clone() });
         }
@@ -96,7 +109,9 @@ impl Party {
 
     fn reports(&self, machine: impl ToString) -> Vec<DesyncReport> {
         let files = fs::read_dir(self.folder(machine).join("reports")).into_iter().flatten();
-        files.map(|file| DesyncReport::from_bytes(&fs::read(file.unwrap().path()).unwrap()).unwrap()).collect()
+        files
+            .map(|file| DesyncReport::from_bytes(&fs::read(file.unwrap().path()).unwrap()).unwrap())
+            .collect()
     }
 
     fn machine(&self, index: usize) -> &PeerDriver<Diary> {
@@ -126,7 +141,9 @@ impl Party {
     }
 
     fn await_dialogs(&mut self, machines: &[usize]) {
-        self.until("the dialogs", |party| machines.iter().all(|&index| party.situation(index).halt.is_some()));
+        self.until("the dialogs", |party| {
+            machines.iter().all(|&index| party.situation(index).halt.is_some())
+        });
     }
 
     /// Makes a motion, and leaves time for the answer on a quiet line.
@@ -144,7 +161,9 @@ impl Party {
     fn load(&mut self, master: usize, number: u32) {
         let before = self.steps.len();
         self.press(master, Motion::Load(SaveNumber(number)));
-        self.until("the load", |party| party.steps[before..].iter().any(|step| step.log.loads().is_some()));
+        self.until("the load", |party| {
+            party.steps[before..].iter().any(|step| step.log.loads().is_some())
+        });
         self.play(ms(500));
     }
 
@@ -152,7 +171,11 @@ impl Party {
     fn list(&self, index: usize) -> String {
         let players = self.situation(index).halt.unwrap().players;
         let word = |standing: Standing| format!("{standing:?}").to_lowercase();
-        players.iter().map(|player| format!("{} {}", player.seat, word(player.standing))).collect::<Vec<_>>().join(", ")
+        players
+            .iter()
+            .map(|player| format!("{} {}", player.seat, word(player.standing)))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     fn news<T>(&self, index: usize, pick: impl Fn(&PeerNews) -> Option<T>) -> Vec<T> {
@@ -160,15 +183,22 @@ impl Party {
     }
 
     fn desyncs(&self, index: usize) -> Vec<u32> {
-        self.news(index, |news| if let PeerNews::Desync { frame } = news { Some(frame.0) } else { None })
+        self.news(
+            index,
+            |news| if let PeerNews::Desync { frame } = news { Some(frame.0) } else { None },
+        )
     }
 
     fn halts(&self, index: usize) -> Vec<Frame> {
-        self.news(index, |news| if let PeerNews::Halted { frame, .. } = news { Some(*frame) } else { None })
+        self.news(index, |news| {
+            if let PeerNews::Halted { frame, .. } = news { Some(*frame) } else { None }
+        })
     }
 
     fn lines(&self, index: usize) -> Vec<String> {
-        self.news(index, |news| if let PeerNews::Message(message) = news { Some(message.to_string()) } else { None })
+        self.news(index, |news| {
+            if let PeerNews::Message(message) = news { Some(message.to_string()) } else { None }
+        })
     }
 
     fn last_line(&self, index: usize) -> String {
@@ -179,13 +209,15 @@ impl Party {
         self.trial.authority.situation().master
     }
 
-    /// Plays on for a second, and then checks which machines have one state. The first group is the server's.
+    /// Plays on for a second, and then checks which machines have one state. The first group is the
+    /// server's.
     fn ends_in_groups(&mut self, groups: &[&[usize]]) {
         let end = Frame(self.frame().0 + 1000 / self.trial.authority.game().launch().frame_ms + 40);
         self.trial.authority.hold_at(Some(end));
         let members = groups.concat();
         self.until("the end", |party| {
-            party.frame() == end && members.iter().all(|&index| party.machine(index).confirmed_frame() == Some(end))
+            party.frame() == end
+                && members.iter().all(|&index| party.machine(index).confirmed_frame() == Some(end))
         });
         self.rest(ms(1500));
         let state = |index: usize| self.machine(index).confirmed_checksum().unwrap();
@@ -198,7 +230,11 @@ impl Party {
             for &index in *group {
                 assert_eq!(state(index), states[place], "machine {index}");
                 let situation = self.situation(index);
-                assert_eq!((situation.relayed, situation.halt), (place > 0, None), "machine {index}");
+                assert_eq!(
+                    (situation.relayed, situation.halt),
+                    (place > 0, None),
+                    "machine {index}"
+                );
                 assert!(!matches!(self.phase(index), Phase::Closed(_)), "machine {index}");
             }
         }

@@ -21,7 +21,8 @@ fn the_odd_machine_is_back_within_a_second_and_nobody_is_halted() {
     for launch in [arena(3, Recovery::Resync), resyncing_skirmish(3)] {
         let mut party = Party::new(&launch, network(150, 30, 2), &[(1, 40)]);
         party.until("the desync", |party| party.desyncs(1) == [40]);
-        let (found, frame) = (party.trial.now(), party.frame());
+        let found = party.trial.now();
+        let frame = party.frame();
         party.until("agreement", |party| {
             let machine = party.machine(1);
             let truth = party.steps[machine.confirmed_frame().unwrap().0 as usize - 1].checksum;
@@ -45,10 +46,16 @@ fn the_odd_machine_is_back_within_a_second_and_nobody_is_halted() {
 
 #[test]
 fn a_peer_that_keeps_diverging_is_dropped_and_the_rest_play_on() {
-    let mut party =
-        Party::new(&resyncing_skirmish(3), network(150, 30, 10), &[20, 60, 100, 140].map(|frame| (1, frame)));
+    let mut party = Party::new(
+        &resyncing_skirmish(3),
+        network(150, 30, 10),
+        &[20, 60, 100, 140].map(|frame| (1, frame)),
+    );
     party.until("the drop", |party| matches!(party.phase(1), Phase::Closed(_)));
-    assert_eq!((party.phase(1), party.desyncs(1)), (Phase::Closed(Closed::OutOfSync), vec![20, 60, 100, 140]));
+    assert_eq!(
+        (party.phase(1), party.desyncs(1)),
+        (Phase::Closed(Closed::OutOfSync), vec![20, 60, 100, 140])
+    );
     party.ends_in_groups(&[&[0, 2]]);
 }
 
@@ -56,7 +63,8 @@ fn a_peer_that_keeps_diverging_is_dropped_and_the_rest_play_on() {
 fn a_minute_in_step_wipes_the_slate() {
     let mut launch = resyncing_skirmish(2);
     launch.frame_ms = 250;
-    let mut party = Party::new(&launch, network(40, 0, 0), &[10, 20, 30, 280].map(|frame| (1, frame)));
+    let mut party =
+        Party::new(&launch, network(40, 0, 0), &[10, 20, 30, 280].map(|frame| (1, frame)));
     party.rest(ms(75_000));
     assert_eq!((party.phase(1), party.desyncs(1)), (Phase::Playing, vec![10, 20, 30, 280]));
 }

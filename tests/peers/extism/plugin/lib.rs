@@ -19,6 +19,8 @@ pub fn double(bodies: Vec<u8>) -> FnResult<Vec<u8>> {
 fn step<T: bytemuck::Pod>(mut bytes: Vec<u8>, rule: impl Fn(&mut [T; 2], &mut [T; 2])) -> Vec<u8> {
     let bodies: &mut [[T; 2]] = bytemuck::cast_slice_mut(&mut bytes);
     let (places, speeds) = bodies.split_at_mut(bodies.len() / 2);
-    places.iter_mut().zip(speeds).for_each(|(at, speed)| rule(at, speed));
+    for (at, speed) in places.iter_mut().zip(speeds) {
+        rule(at, speed);
+    }
     bytes
 }

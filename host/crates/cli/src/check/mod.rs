@@ -1,0 +1,173 @@
+//! `retick check`: whether a script loads, plays without faults, rolls back and reloads, and what
+//! it costs.
+
+mod play;
+mod scoring;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use retick_core::disk::read_within;
+use retick_core::toml_file::fold_name;
+use retick_library::Library;
+use retick_library::files::{File, Files, Key, Role};
+use retick_script::{Engine, EngineOptions, Kind, Limits, check_name};
+use retick_sim::Fault;
+use serde::Serialize;
+
+use crate::Verdict;
+use crate::project::{Project, Trial};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A project, which is built first, or a .wasm file
+    #[arg(value_name = "PATH", default_value = ".")]
+    path: PathBuf,
+    /// The variant to try the script in [default: the project's own, or arena]
+    #[arg(long = "for", value_name = "VARIANT")]
+    game: Option<String>,
+    /// A folder of scripts, maps and variant files, over the built-in ones; may be repeated
+    #[arg(long, value_name = "DIR")]
+    scripts: Vec<PathBuf>,
+    /// The number of seats [default: the most that the game has, up to 8]
+    #[arg(long, value_name = "N")]
+    players: Option<usize>,
+    /// How many frames to play
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(2..))]
+    frames: u32,
+    /// Before every true frame, run this many on wrong inputs and roll them back
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    rollback: u32,
+    /// Decides the map, the inputs and all randomness in the match
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Default, Serialize)]
+struct Summary {
+    script: String,
+    passed: bool,
+    /// What failed, other than faults.
+    problems: Vec<String>,
+    faults: Vec<Fault>,
+    #[serde(flatten)]
+    played: Option<play::Played>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    attributes: Vec<scoring::Rated>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Verdict> {
+    let mut summary = Summary::default();
+    let is_file = arguments.path.is_file()
+        && arguments.path.extension().is_none_or(|extension| extension != "toml");
+    anyhow::ensure!(arguments.path.exists(), "there is no {}", arguments.path.display());
+    if is_file {
+        summary.script = name_of(&arguments.path)?;
+        let component = read_within(&arguments.path, Limits::MAX.file_bytes);
+        let component = component.with_context(|| arguments.path.display().to_string())?;
+        check(arguments, None, &component, &mut summary)?;
+    } else {
+        let project = Project::open(&arguments.path)?;
+        summary.script = project.manifest.script_name().into();
+        match crate::build::build(&project)? {
+            Ok(component) => check(arguments, Some(&project), &component, &mut summary)?,
+            Err(errors) => summary.problems.push(format!("it does not build:\n{errors}")),
+        }
+    }
+    summary.passed = summary.problems.is_empty() && summary.faults.is_empty();
+    crate::print(&summary, arguments.json, describe(&summary))?;
+    Ok(if summary.passed { Verdict::Fine } else { Verdict::CheckFailed })
+}
+
+fn name_of(file: &Path) -> Result<String> {
+    let name = fold_name(&file.file_stem().unwrap_or_default().to_string_lossy()).replace(' ', "-");
+    check_name(&name).map(|()| name).map_err(|why| anyhow::anyhow!("{}: {why}", file.display()))
+}
+
+/// What is wrong with the script goes into the summary, and what is wrong with the request is an
+/// error.
+fn check(
+    arguments: &Arguments,
+    project: Option<&Project>,
+    component: &[u8],
+    summary: &mut Summary,
+) -> Result<()> {
+    // A project's compiled code is where `dev` and `pack` keep it. Nothing is left beside a lone
+    // file.
+    let engine = match project {
+        Some(project) => {
+            Engine::with_cache(EngineOptions::default(), &project.root.join("target"))?
+        }
+        None => Engine::new(EngineOptions::default())?,
+    };
+    let name = summary.script.clone();
+    let script = match engine.script(component) {
+        Ok(script) => script,
+        Err(error) => {
+            summary.problems.push(error.to_string());
+            return Ok(());
+        }
+    };
+    let mut folders = arguments.scripts.clone();
+    folders.extend(project.map(|project| project.root.clone()));
+    let mut files = Files::read_all(&folders, engine.limits())?;
+    if project.is_none() {
+        let key =
+            Key::new(Role::Script, if script.kind == Kind::Scoring { "scoring" } else { &name });
+        files
+            .by_key
+            .insert(key, File::new(arguments.path.display().to_string(), Ok(component.into())));
+    }
+    let trial = Trial {
+        script: &name,
+        is_ability: script.kind == Kind::Ability,
+        wanted: arguments.game.as_deref(),
+        written_for: project.and_then(|project| project.manifest.game.as_deref()),
+    };
+    let variant = trial.variant(&engine, &folders, &mut files)?;
+    let library = Library::new(&engine, files, None);
+    if script.kind == Kind::Scoring {
+        (summary.attributes, summary.problems) = scoring::rate_all(&library);
+        return Ok(());
+    }
+    match library.vet_variant(&variant).and_then(|()| library.variant(&variant)) {
+        Ok(variant) => play::play(arguments, &engine, &library, variant, summary),
+        Err(error) => {
+            summary.problems.push(error.to_string());
+            Ok(())
+        }
+    }
+}
+
+fn describe(summary: &Summary) -> String {
+    let mut lines = Vec::from_iter(summary.played.as_ref().map(ToString::to_string));
+    lines.extend((!summary.attributes.is_empty()).then(|| scoring::table(&summary.attributes)));
+    lines.extend(summary.faults.iter().map(ToString::to_string));
+    lines.extend(summary.problems.iter().cloned());
+    lines.push(format!(
+        "`{}` {}",
+        summary.script,
+        if summary.passed { "passed" } else { "failed" }
+    ));
+    lines.join("\n")
+}
+
+/// Columns that are as wide as their cells: the first flush left, and the rest flush right.
+fn table<const N: usize>(rows: &[[String; N]]) -> String {
+    let widths: [usize; N] = std::array::from_fn(|nth| {
+        rows.iter().map(|row| row[nth].chars().count()).max().unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        let rest: String = row
+            .iter()
+            .zip(widths)
+            .skip(1)
+            .map(|(cell, width)| format!("  {cell:>width$}"))
+            .collect();
+        format!("  {:<width$}{rest}", row[0], width = widths[0])
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}

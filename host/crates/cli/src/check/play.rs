@@ -1,0 +1,243 @@
+//! Two copies of one match: one runs straight and is measured, and the other is rolled back, saved
+//! and reloaded.
+
+use std::fmt;
+
+use anyhow::Result;
+use retick_core::log::Frame;
+use retick_library::{Library, Variant};
+use retick_script::Engine;
+use retick_sim::{Cost, Match, MatchOptions, SeededInputs, Snapshot};
+use serde::Serialize;
+
+use super::{Arguments, Summary, table};
+
+const USUAL_MOST_SEATS: usize = 8;
+
+#[derive(Default, Serialize)]
+pub struct Played {
+    title: String,
+    players: usize,
+    frames: u32,
+    resimulated: u64,
+    /// The frame at which the match was saved and reloaded, if it got there.
+    reloaded_frame: Option<u32>,
+    snapshot_bytes: usize,
+    /// The most that the script used in a frame, and its limit.
+    peak_fuel: u64,
+    fuel_limit: u64,
+    memory_bytes: usize,
+    memory_limit_bytes: usize,
+    systems: Vec<System>,
+}
+
+#[derive(Default, Serialize)]
+struct System {
+    name: String,
+    calls: u32,
+    mean_fuel: f64,
+    peak_fuel: u64,
+    mean_micros: f64,
+    peak_micros: f64,
+    /// How much the script's memory grew in its calls.
+    grown_bytes: usize,
+}
+
+pub fn play(
+    arguments: &Arguments,
+    engine: &Engine,
+    library: &Library,
+    variant: &Variant,
+    summary: &mut Summary,
+) -> Result<()> {
+    let sizes = || variant.line_ups().iter().map(|line_up| line_up.seats());
+    let usual = sizes().filter(|seats| *seats <= USUAL_MOST_SEATS).max().or(sizes().min());
+    let mut launch =
+        variant.launch_for(arguments.players.or(usual).unwrap_or(0), arguments.seed)?;
+    // A game's bots know nothing of a new control, so the other seats operate every control at
+    // random.
+    for player in launch.players.iter_mut().skip(1).step_by(2) {
+        player.computer = true;
+    }
+    let Some(own) = launch.scripts.iter().position(|used| used.name == summary.script) else {
+        summary.problems.push(format!("the variant `{}` does not use it", variant.name()));
+        return Ok(());
+    };
+    let script = engine
+        .script(library.content().get(launch.scripts[own].hash.0).map_or(&[], |bytes| bytes))?;
+
+    let mut options = MatchOptions::default();
+    options.history = arguments.rollback as usize;
+    let start = |measure| {
+        Match::new(engine, &launch, library.content(), {
+            let mut options = options;
+            options.measure = measure;
+            options
+        })
+    };
+    let systems = script
+        .manifest
+        .systems
+        .iter()
+        .map(|system| System { name: system.name.clone(), ..System::default() });
+    let mut played = Played {
+        title: launch.title.clone(),
+        players: launch.players.len(),
+        fuel_limit: engine.limits().fuel,
+        memory_bytes: script.memory_bytes(),
+        memory_limit_bytes: engine.limits().memory_bytes,
+        systems: systems.collect(),
+        ..Played::default()
+    };
+    let pair = Pair { straight: start(true)?, shaken: start(false)?, spare: start(false)? };
+    summary.problems.extend(pair.play(arguments, own, &mut played, &mut summary.faults)?);
+    summary.played = Some(played);
+    Ok(())
+}
+
+struct Pair {
+    straight: Match,
+    shaken: Match,
+    /// Takes the place of `shaken` halfway, from its save.
+    spare: Match,
+}
+
+impl Pair {
+    /// Returns how the two came to differ, if they did.
+    fn play(
+        mut self,
+        &Arguments { frames, rollback, seed, .. }: &Arguments,
+        own: usize,
+        played: &mut Played,
+        faults: &mut Vec<retick_sim::Fault>,
+    ) -> Result<Option<String>> {
+        let inputs = SeededInputs::new(&self.straight, seed);
+        for frame in (0..frames).map(Frame) {
+            if frame.0 == frames / 2 {
+                let saved = self.shaken.snapshot(frame)?.to_bytes();
+                if let Err(error) = self.spare.load_snapshot(&Snapshot::from_bytes(&saved)?) {
+                    return Ok(Some(format!("its save of frame {frame} does not load: {error}")));
+                }
+                std::mem::swap(&mut self.shaken, &mut self.spare);
+                played.reloaded_frame = Some(frame.0);
+                played.snapshot_bytes = saved.len();
+            }
+            let wrong = SeededInputs::new(&self.shaken, !seed ^ u64::from(frame.0) << 20);
+            for _ in 0..rollback {
+                self.shaken.step(&wrong.log(self.shaken.frame()))?;
+            }
+            self.shaken.rewind(frame)?;
+
+            let mut log = inputs.log(frame);
+            let mut report = self.straight.step(&log)?;
+            log.entries.extend(report.verdicts());
+            self.shaken.step(&log)?;
+            faults.append(&mut report.faults);
+            report.log();
+            played.count(report.costs.iter().filter(|cost| usize::from(cost.script) == own));
+            played.resimulated += u64::from(rollback);
+            if self.straight.checksum(frame.next())? != self.shaken.checksum(frame.next())? {
+                return Ok(Some(format!(
+                    "after frame {frame}, the match that was rolled back differs from the other"
+                )));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Played {
+    fn count<'a>(&mut self, costs: impl Iterator<Item = &'a Cost>) {
+        let mut fuel = 0;
+        for cost in costs {
+            let Some(system) = self.systems.iter_mut().find(|system| system.name == cost.system)
+            else {
+                continue;
+            };
+            let micros = cost.time.as_secs_f64() * 1e6;
+            system.calls += 1;
+            system.mean_fuel += (cost.fuel as f64 - system.mean_fuel) / f64::from(system.calls);
+            system.mean_micros += (micros - system.mean_micros) / f64::from(system.calls);
+            (system.peak_fuel, system.peak_micros) =
+                (system.peak_fuel.max(cost.fuel), system.peak_micros.max(micros));
+            system.grown_bytes += cost.memory_bytes.saturating_sub(self.memory_bytes);
+            self.memory_bytes = self.memory_bytes.max(cost.memory_bytes);
+            fuel += cost.fuel;
+        }
+        (self.frames, self.peak_fuel) = (self.frames + 1, self.peak_fuel.max(fuel));
+    }
+}
+
+impl fmt::Display for Played {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { title, players, frames, resimulated, .. } = self;
+        let kibibytes = |bytes: usize| format!("{} KiB", bytes.div_ceil(1024));
+        write!(
+            formatter,
+            "{title}, {players} seats: {frames} frames, and {resimulated} rolled back"
+        )?;
+        if let Some(frame) = self.reloaded_frame {
+            write!(
+                formatter,
+                "; saved ({}) and reloaded at {frame}",
+                kibibytes(self.snapshot_bytes)
+            )?;
+        }
+        let mut rows = vec![
+            ["system", "calls", "mean fuel", "most", "mean µs", "most", "memory grown"]
+                .map(String::from),
+        ];
+        rows.extend(self.systems.iter().map(|system| {
+            [
+                system.name.clone(),
+                system.calls.to_string(),
+                format!("{:.0}", system.mean_fuel),
+                system.peak_fuel.to_string(),
+                format!("{:.1}", system.mean_micros),
+                format!("{:.0}", system.peak_micros),
+                kibibytes(system.grown_bytes),
+            ]
+        }));
+        let fuel = 100.0 * self.peak_fuel as f64 / self.fuel_limit as f64;
+        let memory = 100.0 * self.memory_bytes as f64 / self.memory_limit_bytes as f64;
+        let size = kibibytes(self.memory_bytes);
+        write!(
+            formatter,
+            "\n{}\nAt most {fuel:.2}% of a frame's fuel, and {memory:.1}% of memory ({size})",
+            table(&rows)
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+    use retick_script::EngineOptions;
+    use retick_sim::{Corruption, Damage};
+
+    use super::*;
+
+    #[derive(Parser)]
+    struct Line {
+        #[command(flatten)]
+        arguments: Arguments,
+    }
+
+    #[test]
+    fn a_bit_of_script_memory_that_differs_after_the_reload_is_found() {
+        let engine = Engine::new(EngineOptions::default()).unwrap();
+        let library = Library::builtin(&engine);
+        let launch = library.variant("arena").unwrap().launch_for(2, 1).unwrap();
+        let start =
+            || Match::new(&engine, &launch, library.content(), MatchOptions::default()).unwrap();
+        let mut pair = Pair { straight: start(), shaken: start(), spare: start() };
+        Corruption { frame: Frame(15), damage: Damage::Memory }.plant(&mut pair.spare).unwrap();
+
+        let arguments = Line::parse_from(["check", "--frames", "20"]).arguments;
+        let problem = pair.play(&arguments, 0, &mut Played::default(), &mut Vec::new()).unwrap();
+        assert_eq!(
+            problem.unwrap(),
+            "after frame 14, the match that was rolled back differs from the other"
+        );
+    }
+}

@@ -1,0 +1,179 @@
+//! The command line, with one file for each subcommand.
+
+mod admin;
+mod booking;
+mod build;
+mod check;
+mod dev;
+mod diff;
+mod join;
+mod load;
+mod netsim;
+mod new;
+mod node;
+mod pack;
+mod progress;
+mod project;
+mod queue_sim;
+mod replay;
+mod serve;
+mod signals;
+mod sim;
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use retick_library::Library;
+use retick_script::Engine;
+use retick_sim::Fault;
+use serde::Serialize;
+use tracing::level_filters::LevelFilter;
+
+/// A game server whose rules are WebAssembly components, with exact rollback.
+#[derive(Parser)]
+#[command(
+    name = "retick",
+    version,
+    after_help = "Exit status: 0 fine, 1 a check failed, 2 bad input or another error."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// How much to log: off, error, warn, info or debug
+    #[arg(long, global = true, value_name = "LEVEL", env = "RETICK_LOG", default_value = "info")]
+    #[arg(help_heading = "Logging")]
+    log: LevelFilter,
+    /// Log lines for people, or one JSON object on each line
+    #[arg(
+        long,
+        global = true,
+        value_name = "FORMAT",
+        env = "RETICK_LOG_FORMAT",
+        default_value = "text"
+    )]
+    #[arg(ignore_case = true, help_heading = "Logging")]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve the page and its matches; bare `retick` does this
+    Serve(serve::Arguments),
+    /// Host matches for a server of several machines
+    Node(node::Arguments),
+    /// Play or watch on a server as a peer, which runs the whole match and shows it on a page of
+    /// its own
+    Join(join::Arguments),
+    /// Play a match without a screen, on seeded inputs
+    Sim(sim::Arguments),
+    /// Verify a recording, or watch it in a browser
+    Replay(replay::Arguments),
+    /// Compare two out-of-sync reports
+    Diff(diff::Arguments),
+    /// Run the queue on a scenario, in virtual time
+    QueueSim(queue_sim::Arguments),
+    /// Manage a running server
+    Admin(admin::Arguments),
+    /// Put made-up players on a server on this machine, and report how it bears them
+    Load(load::Arguments),
+    /// Start a project for a script
+    New(new::Arguments),
+    /// Build a project into a component
+    Build(build::Arguments),
+    /// Play a script or project with computer players, and report its faults and costs
+    Check(check::Arguments),
+    /// Play a project against the computer, and swap in each save
+    Dev(dev::Arguments),
+    /// Make one file of a project, for an admin to drop in
+    Pack(pack::Arguments),
+}
+
+/// How a command ended, if its input was good.
+#[derive(Clone, Copy)]
+enum Verdict {
+    Fine = 0,
+    CheckFailed = 1,
+}
+
+/// Runs the command that the process was given.
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    start_log(arguments.log, arguments.log_format);
+    let result =
+        match arguments.command.unwrap_or_else(|| Command::Serve(serve::Arguments::default())) {
+            Command::Serve(arguments) => serve::run(arguments),
+            Command::Node(arguments) => node::run(arguments),
+            Command::Join(arguments) => join::run(&arguments),
+            Command::Sim(arguments) => sim::run(&arguments),
+            Command::Replay(arguments) => replay::run(&arguments),
+            Command::Diff(arguments) => diff::run(&arguments),
+            Command::QueueSim(arguments) => queue_sim::run(&arguments),
+            Command::Admin(arguments) => admin::run(&arguments),
+            Command::Load(arguments) => load::run(&arguments),
+            Command::New(arguments) => new::run(&arguments),
+            Command::Build(arguments) => build::run(&arguments),
+            Command::Check(arguments) => check::run(&arguments),
+            Command::Dev(arguments) => dev::run(&arguments),
+            Command::Pack(arguments) => pack::run(&arguments),
+        };
+    result.map(|verdict| ExitCode::from(verdict as u8)).unwrap_or_else(|error| {
+        if arguments.log_format == LogFormat::Json && arguments.log != LevelFilter::OFF {
+            tracing::error!("{error:#}");
+        } else {
+            eprintln!("error: {error:#}");
+        }
+        ExitCode::from(2)
+    })
+}
+
+fn start_log(level: LevelFilter, format: LogFormat) {
+    let log = tracing_subscriber::fmt()
+        .with_max_level(level)
+        .with_target(false)
+        .with_writer(std::io::stderr);
+    // Complaining of a log that has been closed would panic.
+    let log = log.log_internal_errors(false);
+    match format {
+        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => {
+            log.json().flatten_event(true).with_span_list(false).init();
+            std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
+        }
+    }
+}
+
+/// The library for one variant. What is wrong with other files of the folders is only a warning.
+fn library_for(engine: &Engine, folders: &[PathBuf], variant: &str) -> Result<Library> {
+    let library = Library::load(engine, folders)?;
+    let fatal = progress::during("compiling scripts", || library.vet_variant(variant).err());
+    if !folders.is_empty() {
+        for problem in library.problems().iter().filter(|problem| Some(*problem) != fatal.as_ref())
+        {
+            tracing::warn!("{problem}");
+        }
+    }
+    fatal.map_or(Ok(library), |error| Err(error.into()))
+}
+
+/// Prints a command's result: one JSON object, or a line for people.
+fn print(result: &impl Serialize, json: bool, line: String) -> Result<()> {
+    let text = if json { serde_json::to_string(result)? } else { line };
+    Ok(writeln!(std::io::stdout(), "{text}")?)
+}
+
+fn count_faults(faults: &[Fault]) -> String {
+    match faults.len() {
+        0 => "no faults".into(),
+        1 => "1 fault".into(),
+        count => format!("{count} faults"),
+    }
+}

@@ -1,0 +1,63 @@
+//! Bindings in C, as what `RT_COMPONENT` expands to, since that cannot spell every name.
+
+use retick_script::wit::FieldKind;
+
+use super::{Control, Field, Role, Row, Shape};
+
+pub fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String {
+    let mut code = format!("// {about}\n\n#pragma once\n\n#include <retick.h>\n\n");
+    for Control { name, identifier, kind } in controls {
+        code += &format!(
+            "RT_SHARED_ rt_control {identifier} = {{\"{name}\", RT_{}}};\n",
+            kind.to_uppercase()
+        );
+    }
+    for Row { name, identifier, role, fields } in rows {
+        let (role, budget) = match *role {
+            Role::Component { singleton: true } => ("SINGLETON".into(), 0),
+            Role::Effect { budget: Some(budget) } => ("EFFECT".into(), budget),
+            role => (role.class().to_uppercase(), 0),
+        };
+        let members: String = fields.iter().map(member).collect();
+        let layout = |field: &Field<'_>| {
+            format!("{{\"{}\", RT_{}_, {}}}, ", field.name, kind(field).1, 4 * field.initial.len())
+        };
+        let layout: String = fields.iter().map(layout).collect();
+        let words: String =
+            fields.iter().flat_map(|field| field.initial).map(|word| format!("{word}, ")).collect();
+        let initial = if fields.iter().all(Field::is_zero) {
+            "NULL".into()
+        } else {
+            format!("(uint32_t[]){{{words}}}")
+        };
+        code += &format!(
+            "\ntypedef struct {{\n{members}}} {identifier};\nRT_LISTS_({identifier});\n\
+             RT_SHARED_ rt_schema_ {identifier}_schema_ = {{\n    \"{name}\", RT_{role}_, sizeof({identifier}),\n    \
+             (const rt_field_[]){{{layout}{{}}}},\n    .verbatim = true, .budget = {budget}, .initial = {initial}}};\n"
+        );
+    }
+    code
+}
+
+fn kind(field: &Field<'_>) -> (&'static str, &'static str) {
+    match field.kind {
+        FieldKind::Int => ("int32_t", "INT"),
+        FieldKind::Uint => ("uint32_t", "UINT"),
+        FieldKind::Float => ("float", "FLOAT"),
+        FieldKind::Flag => ("uint32_t", "FLAG"),
+        FieldKind::Entity => ("rt_entity", "ENTITY"),
+        FieldKind::Text => ("char", "TEXT"),
+    }
+}
+
+fn member(field: &Field<'_>) -> String {
+    let ty = kind(field).0;
+    let identifier = &field.identifier;
+    match field.shape() {
+        Shape::One => format!("  {ty} {identifier};\n"),
+        Shape::Point => format!("  rt_vec2 {identifier};\n"),
+        Shape::Text { bytes: length } | Shape::Array { length } => {
+            format!("  {ty} {identifier}[{length}];\n")
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Bindings in JavaScript, from which TypeScript infers the types of rows.
+
+use std::collections::HashSet;
+
+use retick_script::wit::FieldKind;
+
+use super::{Control, Field, Role, Row, Shape, claim, pascal, words};
+
+pub fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String {
+    let mut code = format!("// {about}\n\n");
+    code +=
+        "import { Component, Control, Effect, Event, field, vec2 } from \"../sdk/retick.js\";\n\n";
+    for Control { name, identifier, kind } in controls {
+        code += &format!("export const {identifier} = new Control(\"{name}\", \"{kind}\");\n");
+    }
+    for Row { name, identifier, role, fields } in rows {
+        let options = match role {
+            Role::Component { singleton: true } => ", { singleton: true }".into(),
+            Role::Effect { budget: Some(budget) } => format!(", {{ budget: {budget} }}"),
+            _ => String::new(),
+        };
+        let mut taken = HashSet::from(["constructor".to_owned()]);
+        let members: String = fields.iter().map(|field| member(field, &mut taken)).collect();
+        let end = if fields.is_empty() { "" } else { "\n" };
+        code += &format!(
+            "\nexport const {identifier} = new {}(\"{name}\", {{{members}{end}}}{options});\n",
+            role.class()
+        );
+    }
+    code
+}
+
+fn member(field: &Field<'_>, taken: &mut HashSet<String>) -> String {
+    let one = match field.kind {
+        FieldKind::Int => "field.int",
+        FieldKind::Uint | FieldKind::Text => "field.uint",
+        FieldKind::Float => "field.float",
+        FieldKind::Flag => "field.flag",
+        FieldKind::Entity => "field.entity",
+    };
+    let mut ty = match field.shape() {
+        Shape::One => one.into(),
+        Shape::Point => "field.vec2".into(),
+        Shape::Text { bytes } => format!("field.text({bytes})"),
+        Shape::Array { length } => format!("field.array({one}, {length})"),
+    };
+    if !field.is_zero() {
+        ty += &format!(".default({})", field.literal(["false", "true", "Infinity", "vec2"]));
+    }
+    let words = words(field.name);
+    let camel = format!("{}{}", words[0], pascal(&words[1..]));
+    let key = claim(taken, std::slice::from_ref(&camel));
+    if field.needs_name() || key != camel {
+        ty += &format!(".named(\"{}\")", field.name);
+    }
+    format!("\n  {key}: {ty},")
+}

@@ -1,0 +1,217 @@
+//! Typed bindings to what a game declares, in each language.
+
+mod c;
+mod javascript;
+mod python;
+mod rust;
+
+use std::collections::HashSet;
+
+use retick_script::wit;
+use retick_script::wit::FieldKind;
+
+use super::{Game, Language};
+
+/// What every SDK declares already, besides `view.*`.
+const COMMON: [&str; 9] =
+    ["position", "velocity", "owner", "actor", "body", "hurt", "heal", "move", "aim"];
+/// Names of types that generated code uses, or that a C file has from the SDK.
+const RESERVED_TYPES: &str = "Actor Annotated Array Attach Bar Beam Body Burst Component Control Default Effect Entity \
+    Event False Focus Heal Hud Hurt Infinity Label Length Line NaN Named None Notice Only Option Owner Popup Position \
+    Row Self Shake Shape Some Sound Sprite Text Theme True Uint Vec2 Velocity NULL EOF FILE NAN INFINITY";
+/// Words that cannot name a field in at least one of the languages.
+const RESERVED_FIELDS: &str = "abstract alignas alignof and as asm assert async auto await become bool box break case \
+    char class const constexpr continue crate def default del do double dyn elif else enum errno except extern false \
+    field final finally float fn for from gen global goto if impl import in inline int is lambda let list long loop \
+    macro match mod move mut nonlocal not nullptr or override pass priv pub raise ref register restrict return self \
+    short signed sizeof static str struct super switch trait true try type typedef typeof union unsafe unsigned \
+    unsized use virtual void volatile where while with yield";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Component { singleton: bool },
+    Effect { budget: Option<u32> },
+    Event,
+}
+
+impl Role {
+    /// What the SDKs call it.
+    fn class(self) -> &'static str {
+        match self {
+            Self::Component { .. } => "Component",
+            Self::Effect { .. } => "Effect",
+            Self::Event => "Event",
+        }
+    }
+}
+
+struct Row<'a> {
+    name: &'a str,
+    /// In Pascal case.
+    identifier: String,
+    role: Role,
+    fields: Vec<Field<'a>>,
+}
+
+struct Field<'a> {
+    name: &'a str,
+    /// In snake case.
+    identifier: String,
+    kind: FieldKind,
+    initial: &'a [u32],
+}
+
+/// How a field's words make a value.
+enum Shape {
+    One,
+    Point,
+    Text { bytes: usize },
+    Array { length: usize },
+}
+
+impl Field<'_> {
+    fn shape(&self) -> Shape {
+        match (self.kind, self.initial.len()) {
+            (FieldKind::Text, words) => Shape::Text { bytes: 4 * words },
+            (_, 1) => Shape::One,
+            (FieldKind::Float, 2) => Shape::Point,
+            (_, length) => Shape::Array { length },
+        }
+    }
+
+    /// Whether the SDKs would not find the name from the identifier.
+    fn needs_name(&self) -> bool {
+        let is_word = |word: &str| word.starts_with(|first: char| first.is_ascii_lowercase());
+        !self.name.split('-').all(is_word)
+            || self.identifier.trim_end_matches('_').replace('_', "-") != self.name
+    }
+
+    fn is_zero(&self) -> bool {
+        self.initial.iter().all(|word| *word == 0)
+    }
+
+    /// The initial value in JavaScript or Python, given their words for false, true, infinity and a
+    /// point.
+    fn literal(&self, [no, yes, infinity, point]: [&str; 4]) -> String {
+        let one = |word: &u32| match (self.kind, f32::from_bits(*word)) {
+            (FieldKind::Int, _) => word.cast_signed().to_string(),
+            (FieldKind::Flag, _) => if *word == 0 { no } else { yes }.into(),
+            (FieldKind::Float, nan) if nan.is_nan() => format!("0 * {infinity}"),
+            (FieldKind::Float, float) => format!("{float:?}").replace("inf", infinity),
+            _ => word.to_string(),
+        };
+        let items = self.initial.iter().map(one).collect::<Vec<_>>().join(", ");
+        match self.shape() {
+            Shape::One => items,
+            Shape::Point => format!("{point}({items})"),
+            Shape::Array { .. } => format!("[{items}]"),
+            Shape::Text { .. } => {
+                let text = String::from_utf8_lossy(bytemuck::cast_slice(self.initial));
+                serde_json::Value::from(text.trim_end_matches('\0')).to_string()
+            }
+        }
+    }
+}
+
+struct Control<'a> {
+    name: &'a str,
+    /// In capitals.
+    identifier: String,
+    /// In lower case.
+    kind: String,
+}
+
+pub fn generate(game: &Game, language: Language) -> String {
+    let manifests: Vec<_> = game.scripts.iter().map(|(_, script)| &script.manifest).collect();
+    write(&game.name, &format!("{}.", game.scripts[0].0), &manifests, language)
+}
+
+/// Names lose `prefix` where that leaves them distinct.
+fn write(game: &str, prefix: &str, manifests: &[&wit::Manifest], language: Language) -> String {
+    let mut seen = HashSet::new();
+    let mut taken = RESERVED_TYPES.split(' ').map(str::to_owned).collect();
+    let mut is_new = |noun, name| {
+        !COMMON.contains(&name) && !str::starts_with(name, "view.") && seen.insert((noun, name))
+    };
+    let mut rows = Vec::new();
+    let mut controls = Vec::new();
+    for manifest in manifests {
+        let components = manifest
+            .components
+            .iter()
+            .map(|it| (&it.name, &it.fields, Role::Component { singleton: it.singleton }));
+        let effects = manifest
+            .effects
+            .iter()
+            .map(|it| (&it.name, &it.fields, Role::Effect { budget: it.budget }));
+        let events = manifest.events.iter().map(|it| (&it.name, &it.fields, Role::Event));
+        for (name, fields, role) in components.chain(effects).chain(events) {
+            if is_new(role.class(), name.as_str()) {
+                let choices = [name.strip_prefix(prefix).unwrap_or(name), name]
+                    .map(|name| pascal(&words(name)));
+                rows.push(Row {
+                    name,
+                    identifier: claim(&mut taken, &choices),
+                    role,
+                    fields: name_fields(fields),
+                });
+            }
+        }
+        for control in
+            manifest.controls.iter().filter(|control| is_new("Control", control.name.as_str()))
+        {
+            let identifier = claim(&mut taken, &[words(&control.name).join("_").to_uppercase()]);
+            let kind =
+                format!("{:?}", control.kind).rsplit(':').next().unwrap_or_default().to_lowercase();
+            controls.push(Control { name: &control.name, identifier, kind });
+        }
+    }
+    let about = format!(
+        "What `{game}` declares, beyond what the SDK does. `retick build --refresh` writes this again."
+    );
+    match language {
+        Language::Rust => rust::write(&about, &rows, &controls),
+        Language::C => c::write(&about, &rows, &controls),
+        Language::Js | Language::Ts => javascript::write(&about, &rows, &controls),
+        Language::Python => python::write(&about, &rows, &controls),
+    }
+}
+
+fn name_fields(fields: &[wit::Field]) -> Vec<Field<'_>> {
+    let mut taken = RESERVED_FIELDS.split(' ').map(str::to_owned).collect();
+    let mut named = Vec::new();
+    for wit::Field { name, kind, initial } in fields {
+        let snake = words(name).join("_");
+        named.push(Field {
+            name,
+            identifier: claim(&mut taken, &[snake.clone(), snake + "_"]),
+            kind: *kind,
+            initial,
+        });
+    }
+    named
+}
+
+/// A name's words, of which the first begins with a letter.
+fn words(name: &str) -> Vec<&str> {
+    let mut words: Vec<_> = name.split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
+    if words.first().is_none_or(|first| first.starts_with(|first: char| first.is_ascii_digit())) {
+        words.insert(0, "n");
+    }
+    words
+}
+
+fn pascal(words: &[&str]) -> String {
+    words.iter().map(|word| word[..1].to_uppercase() + &word[1..]).collect()
+}
+
+/// The first choice that is free, or else the first with a number.
+fn claim(taken: &mut HashSet<String>, choices: &[String]) -> String {
+    let numbered = (2..).map(|number| format!("{}{number}", choices[0]));
+    choices
+        .iter()
+        .cloned()
+        .chain(numbered)
+        .find(|choice| taken.insert(choice.clone()))
+        .unwrap_or_default()
+}

@@ -1,0 +1,124 @@
+//! A modder's project: a folder with `retick.toml`, the sources of one script, and a copy of the
+//! SDK.
+//!
+//! The script is built into the folder itself, beside `variants`, `maps` and `assets`, so a project
+//! is also a folder of scripts.
+
+mod bindings;
+mod game;
+mod manifest;
+mod realloc;
+mod scaffold;
+mod toolchain;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+pub use game::{Game, Trial, USUAL_GAME};
+pub use manifest::{Language, Manifest, ScriptKind};
+use retick_core::disk::read_within;
+use retick_script::{Limits, to_component};
+pub use scaffold::MAX_NEW_NAME;
+pub use toolchain::{BuildError, quoted};
+
+/// The manifest's file name.
+pub const MANIFEST: &str = "retick.toml";
+/// The most files and folders that are looked at in a project.
+const MAX_ENTRIES: usize = 10_000;
+
+pub struct Project {
+    /// Absolute.
+    pub root: PathBuf,
+    pub manifest: Manifest,
+}
+
+impl Project {
+    /// Opens the project in a folder, or that of a manifest.
+    pub fn open(path: &Path) -> Result<Self> {
+        let is_manifest = path.file_name().is_some_and(|name| name == MANIFEST);
+        let file = if is_manifest { path.to_owned() } else { path.join(MANIFEST) };
+        if !file.is_file() {
+            bail!(
+                "{} is not a project, as it has no {MANIFEST}; `retick new` makes one",
+                path.display()
+            );
+        }
+        let bytes = read_within(&file, retick_core::toml_file::MAX_BYTES)
+            .with_context(|| file.display().to_string())?;
+        let manifest = Manifest::parse(&file.display().to_string(), &bytes)?;
+        let mut root = std::path::absolute(&file)?;
+        root.pop();
+        Ok(Self { root, manifest })
+    }
+
+    /// Where [`build`](Self::build) leaves the component.
+    pub fn output(&self) -> PathBuf {
+        self.root.join(format!("{}.wasm", self.manifest.script_name()))
+    }
+
+    /// Runs the language's compiler, replaces [`output`](Self::output) in one step, and returns the
+    /// component with the compiler's warnings. The component has not been loaded yet.
+    pub fn build(&self) -> Result<Built, BuildError> {
+        let (module, warnings) = toolchain::compile(self)?;
+        let component = to_component(&module, &Limits::MAX)
+            .map_err(|error| BuildError::Failed(error.to_string()))?;
+        let draft = self.scratch()?.join("component");
+        fs::write(&draft, &component)?;
+        fs::rename(&draft, self.output())?;
+        Ok(Built { component: component.into_owned(), warnings })
+    }
+
+    /// The files that a person edits, in order: all but hidden ones, logs, installed tools and what
+    /// a build writes.
+    pub fn sources(&self) -> Result<Vec<PathBuf>> {
+        let mut found = Vec::new();
+        let mut folders = vec![self.root.clone()];
+        let mut entries = 0;
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(&folder)
+                .with_context(|| format!("cannot read {}", folder.display()))?
+            {
+                entries += 1;
+                ensure!(
+                    entries <= MAX_ENTRIES,
+                    "{} holds more than {MAX_ENTRIES} files",
+                    self.root.display()
+                );
+                let path = entry?.path();
+                if self.is_source(&path) {
+                    if path.is_dir() { folders.push(path) } else { found.push(path) }
+                }
+            }
+        }
+        found.sort();
+        Ok(found)
+    }
+
+    /// Whether a path is one that [`sources`](Self::sources) would look at.
+    fn is_source(&self, path: &Path) -> bool {
+        const MADE: [&str; 6] =
+            ["target", "node_modules", "__pycache__", "retick-data", "venv", "Cargo.lock"];
+        let is_edited = |name: &str| {
+            !name.starts_with('.')
+                && !name.ends_with('~')
+                && !name.ends_with(".log")
+                && !MADE.contains(&name)
+        };
+        let inner = path.strip_prefix(&self.root);
+        path != self.output()
+            && inner.is_ok_and(|inner| inner.iter().all(|part| is_edited(&part.to_string_lossy())))
+    }
+
+    /// The folder for a build's own files.
+    fn scratch(&self) -> std::io::Result<PathBuf> {
+        let folder = self.root.join("target");
+        fs::create_dir_all(&folder).map(|()| folder)
+    }
+}
+
+/// What a build gives.
+pub struct Built {
+    pub component: Vec<u8>,
+    pub warnings: String,
+}

@@ -1,0 +1,37 @@
+//! What a server does when it is told to stop.
+
+use std::io;
+
+use tokio::sync::oneshot;
+
+/// Gives a future for when to drain and one for when to stop. SIGTERM drains, and Ctrl-C or a
+/// second signal stops. It must be called on a tokio runtime, and the handlers are in place when it
+/// returns.
+pub fn install() -> io::Result<(impl Future<Output = ()>, impl Future<Output = ()>)> {
+    #[cfg(unix)]
+    let (mut terminate, mut interrupt) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?)
+    };
+    #[cfg(windows)]
+    let (mut terminate, mut interrupt) =
+        (tokio::signal::windows::ctrl_break()?, tokio::signal::windows::ctrl_c()?);
+
+    let (begin, begun) = oneshot::channel();
+    let drain = async {
+        if begun.await.is_err() {
+            std::future::pending().await
+        }
+    };
+    let stop = async move {
+        tokio::select! {
+            _ = terminate.recv() => begin.send(()).unwrap_or_default(),
+            _ = interrupt.recv() => return,
+        }
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    };
+    Ok((drain, stop))
+}

@@ -1,0 +1,88 @@
+//! Scripts, maps and assets, named by what they contain.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// The BLAKE3 hash of a file. It reads and prints as 64 hexadecimal digits.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ContentHash([u8; 32]);
+
+impl ContentHash {
+    /// The hash of these bytes.
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(blake3::hash(bytes).into())
+    }
+}
+
+impl fmt::Display for ContentHash {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        blake3::Hash::from(self.0).fmt(formatter)
+    }
+}
+
+impl fmt::Debug for ContentHash {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+/// Text that is not a [`ContentHash`].
+#[derive(Debug, thiserror::Error)]
+#[error("a content hash is 64 hexadecimal digits")]
+#[non_exhaustive]
+pub struct ParseHashError;
+
+impl FromStr for ContentHash {
+    type Err = ParseHashError;
+
+    fn from_str(text: &str) -> Result<Self, ParseHashError> {
+        blake3::Hash::from_hex(text).map(|hash| Self(hash.into())).map_err(|_| ParseHashError)
+    }
+}
+
+/// The identity of a script: the hash of its component.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ScriptHash(pub ContentHash);
+
+impl fmt::Display for ScriptHash {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// Files by hash. Clones share the bytes.
+#[derive(Clone, Default)]
+pub struct Content(HashMap<ContentHash, Arc<[u8]>>);
+
+impl Content {
+    /// Adds a file, and returns the hash that it has.
+    pub fn insert(&mut self, bytes: impl Into<Arc<[u8]>>) -> ContentHash {
+        let bytes = bytes.into();
+        let hash = ContentHash::of(&bytes);
+        self.0.insert(hash, bytes);
+        hash
+    }
+
+    /// Adds another's file without hashing it again, unless that lacks it.
+    #[doc(hidden)]
+    pub fn share(&mut self, other: &Self, hash: ContentHash) -> Option<()> {
+        self.0.insert(hash, other.get(hash)?.clone());
+        Some(())
+    }
+
+    /// Adds a file whose hash is already known.
+    #[doc(hidden)]
+    pub fn insert_hashed(&mut self, hash: ContentHash, bytes: Arc<[u8]>) -> ContentHash {
+        self.0.insert(hash, bytes);
+        hash
+    }
+
+    /// The file with this hash.
+    pub fn get(&self, hash: ContentHash) -> Option<&Arc<[u8]>> {
+        self.0.get(&hash)
+    }
+}

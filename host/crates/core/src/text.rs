@@ -1,0 +1,97 @@
+//! Text that came from a script, a file or a player.
+
+use std::borrow::Cow;
+
+/// The text of a file in UTF-8, or in UTF-16 with a byte order mark. The error names the first line
+/// that is neither.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if !is_malformed {
+        return Ok(text);
+    }
+    let sound = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+    Err(format!(
+        "line {} is not {}; save the file as UTF-8",
+        1 + sound.matches('\n').count(),
+        encoding.name()
+    ))
+}
+
+/// The first `max_bytes` of some text, with line breaks and terminal codes made visible.
+pub fn printable(text: &str, max_bytes: usize) -> String {
+    let kept = &text[..text.floor_char_boundary(max_bytes)];
+    let mut line = String::with_capacity(kept.len());
+    for character in kept.chars() {
+        if character.is_control() {
+            line.extend(character.escape_default())
+        } else {
+            line.push(character)
+        }
+    }
+    if kept.len() < text.len() {
+        line.push('…');
+    }
+    line
+}
+
+/// Says that there is no such thing, and what there is instead.
+pub fn unknown<'a>(noun: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let name = printable(name, 80);
+    let known: Vec<_> = known.into_iter().collect();
+    let nearest =
+        known.iter().map(|known| (strsim::damerau_levenshtein(&name, known), known)).min();
+    match nearest {
+        None => format!("there is no {noun} `{name}`"),
+        Some((..=2, nearest)) => format!("there is no {noun} `{name}`; did you mean `{nearest}`?"),
+        Some(_) => {
+            format!("there is no {noun} `{name}`; there are: {}", printable(&known.join(", "), 400))
+        }
+    }
+}
+
+/// A size for people to read.
+pub fn size(bytes: usize) -> String {
+    const MIB: usize = 1 << 20;
+    const GIB: usize = 1 << 30;
+    if bytes >= GIB && bytes.is_multiple_of(GIB) {
+        format!("{} GiB", bytes / GIB)
+    } else if bytes.is_multiple_of(MIB) {
+        format!("{} MiB", bytes / MIB)
+    } else {
+        format!("{bytes} bytes")
+    }
+}
+
+/// Leaves out line breaks, terminal codes, and the marks that would turn the text round it
+/// backwards.
+pub fn single_line(text: &str) -> String {
+    let unwanted = |letter: char| {
+        letter.is_whitespace()
+            || letter.is_control()
+            || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.split(unwanted).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_forge_a_log_line() {
+        assert_eq!(printable("a\n\x1b[2Jé", 100), "a\\n\\u{1b}[2Jé");
+        assert_eq!(printable("aé", 2), "a…");
+    }
+
+    #[test]
+    fn a_near_miss_is_suggested() {
+        assert_eq!(
+            unknown("map", "yrad", ["moor", "yard"]),
+            "there is no map `yrad`; did you mean `yard`?"
+        );
+        assert_eq!(
+            unknown("map", "harbour", ["moor", "yard"]),
+            "there is no map `harbour`; there are: moor, yard"
+        );
+    }
+}

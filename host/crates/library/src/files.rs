@@ -1,0 +1,293 @@
+//! Finding and reading the files of a library.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+use std::{fmt, fs};
+
+use include_dir::DirEntry;
+use retick_assets::GAMES;
+use retick_core::content::ContentHash;
+use retick_core::disk::read_within;
+use retick_core::text::printable;
+use retick_core::toml_file;
+use retick_core::toml_file::{FileError, fold_name};
+use retick_script::{Limits, ScriptError, check_name};
+use serde::{Deserialize, Serialize};
+
+use crate::pack;
+
+const ASSET_EXTENSIONS: [&str; 8] = ["png", "svg", "webp", "jpg", "jpeg", "wav", "ogg", "mp3"];
+const MAX_ASSET_BYTES: usize = 8 << 20;
+const MAX_DEPTH: usize = 4;
+/// The most files and folders that are looked at under one folder, and the most that is read of
+/// them.
+pub const MAX_ENTRIES: usize = 10_000;
+pub const MAX_TOTAL_BYTES: u64 = 1 << 30;
+
+/// What a file is for. Each needs only those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Asset,
+    Map,
+    Script,
+    Pack,
+    Variant,
+}
+
+/// What a library knows a file by. It prints as `script/grapple`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Key {
+    pub role: Role,
+    pub name: String,
+}
+
+#[derive(Clone)]
+pub struct File {
+    /// Where it is, for messages.
+    pub origin: String,
+    pub bytes: Result<Arc<[u8]>, FileError>,
+    /// That of the bytes, if there are any.
+    pub hash: Option<ContentHash>,
+}
+
+#[derive(Clone, Default)]
+pub struct Files {
+    pub by_key: BTreeMap<Key, File>,
+    /// Files that were meant for the library but have no usable name.
+    pub skipped: Vec<FileError>,
+}
+
+/// What lies under a folder, but for hidden files and build output.
+pub struct Found {
+    /// The folder itself and those in it.
+    pub folders: Vec<PathBuf>,
+    /// The files that a library has a use for, in order.
+    pub files: Vec<(PathBuf, Key)>,
+}
+
+impl Role {
+    /// What a file with this extension is for, if it lies in the right folder. TOML may also be a
+    /// map.
+    pub fn by_extension(path: &Path) -> Option<Self> {
+        match fold_name(&path.extension()?.to_string_lossy()).as_str() {
+            "wasm" => Some(Self::Script),
+            "toml" => Some(Self::Variant),
+            pack::EXTENSION => Some(Self::Pack),
+            other => ASSET_EXTENSIONS.contains(&other).then_some(Self::Asset),
+        }
+    }
+
+    pub fn limit_bytes(self, limits: &Limits) -> usize {
+        match self {
+            Self::Script => limits.file_bytes,
+            Self::Map | Self::Variant => toml_file::MAX_BYTES,
+            Self::Asset => MAX_ASSET_BYTES,
+            Self::Pack => pack::MAX_BYTES,
+        }
+    }
+}
+
+impl Key {
+    pub fn new(role: Role, name: &str) -> Self {
+        Self { role, name: name.into() }
+    }
+
+    /// What a file is for and what it is called, from its path within a library.
+    pub fn of(path: &Path) -> Option<Self> {
+        let folded = |part: &std::ffi::OsStr| fold_name(&part.to_string_lossy());
+        let stem = folded(path.file_stem()?).replace(' ', "-");
+        let extension = folded(path.extension()?);
+        let folders: Vec<_> = path.parent()?.iter().map(folded).collect();
+        let under = |name: &str| folders.iter().any(|folder| folder == name);
+        let is_a_tools = ["cargo", "pyproject", "retick"].contains(&&*stem);
+        let (role, name) = match Role::by_extension(path)? {
+            Role::Variant if under("maps") => (Role::Map, stem),
+            Role::Variant if !under("variants") && (!folders.is_empty() || is_a_tools) => {
+                return None;
+            }
+            Role::Asset => (Role::Asset, under("assets").then(|| format!("{stem}.{extension}"))?),
+            role => (role, stem),
+        };
+        Some(Self { role, name })
+    }
+
+    /// A path at which a library would know a file by this key.
+    pub fn path(&self) -> String {
+        let name = &self.name;
+        match self.role {
+            Role::Asset => format!("assets/{name}"),
+            Role::Map => format!("maps/{name}.toml"),
+            Role::Script => format!("{name}.wasm"),
+            Role::Pack => format!("{name}.{}", pack::EXTENSION),
+            Role::Variant => format!("variants/{name}.toml"),
+        }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            formatter,
+            "{}/{}",
+            ["asset", "map", "script", "pack", "variant"][self.role as usize],
+            self.name
+        )
+    }
+}
+
+impl File {
+    pub fn new(origin: String, bytes: Result<Arc<[u8]>, FileError>) -> Self {
+        Self { origin, hash: bytes.as_deref().ok().map(ContentHash::of), bytes }
+    }
+
+    pub fn read(path: &Path, role: Role, limits: &Limits) -> Self {
+        let origin = shown(path);
+        let bytes =
+            read_file(path, role.limit_bytes(limits)).map_err(|why| FileError::new(&origin, why));
+        Self::new(origin, bytes)
+    }
+
+    pub fn hashed(&self) -> Result<(ContentHash, Arc<[u8]>), FileError> {
+        self.bytes
+            .clone()
+            .map(|bytes| (self.hash.unwrap_or_else(|| ContentHash::of(&bytes)), bytes))
+    }
+}
+
+impl Files {
+    pub fn builtin() -> &'static Self {
+        static FILES: LazyLock<Files> = LazyLock::new(|| {
+            let mut files = Files::default();
+            let mut folders = vec![&GAMES];
+            while let Some(folder) = folders.pop() {
+                for entry in folder.entries() {
+                    match (entry, Key::of(entry.path())) {
+                        (DirEntry::Dir(inner), _) => folders.push(inner),
+                        (DirEntry::File(file), Some(key)) => {
+                            let origin = format!("built-in {}", file.path().display());
+                            files.add(key, File::new(origin, Ok(file.contents().into())));
+                        }
+                        _ => {}
+                    }
+                }
+            }
+            files
+        });
+        &FILES
+    }
+
+    pub fn read(root: &Path, limits: &Limits) -> Result<Self, FileError> {
+        let mut files = Self::default();
+        for (path, key) in Found::under(root, limits)?.files {
+            let file = File::read(&path, key.role, limits);
+            files.add(key, file);
+        }
+        Ok(files)
+    }
+
+    /// Each folder is laid over those before it.
+    pub fn read_all(folders: &[impl AsRef<Path>], limits: &Limits) -> Result<Self, FileError> {
+        let mut files = Self::default();
+        for folder in folders {
+            files.overlay(Self::read(folder.as_ref(), limits)?);
+        }
+        Ok(files)
+    }
+
+    pub fn overlay(&mut self, over: Self) {
+        self.by_key.extend(over.by_key);
+        self.skipped.extend(over.skipped);
+    }
+
+    pub fn add(&mut self, key: Key, mut file: File) {
+        if let Err(why) = check_name(&key.name) {
+            return self
+                .skipped
+                .push(FileError::new(file.origin, format_args!("it is left out, as {why}")));
+        }
+        if let Some(first) = self.by_key.get(&key).filter(|first| first.hash != file.hash) {
+            let clash = FileError::new(
+                &file.origin,
+                format_args!("{} has the same name; rename one", first.origin),
+            );
+            file = File::new(file.origin, Err(clash));
+        }
+        self.by_key.insert(key, file);
+    }
+
+    /// The files of one role, by name.
+    pub fn of_role(&self, role: Role) -> impl Iterator<Item = (&String, &File)> {
+        self.by_key
+            .iter()
+            .filter(move |(key, _)| key.role == role)
+            .map(|(key, file)| (&key.name, file))
+    }
+}
+
+impl Found {
+    pub fn under(root: &Path, limits: &Limits) -> Result<Self, FileError> {
+        let mut found = Self { folders: Vec::new(), files: Vec::new() };
+        let mut folders = vec![(root.to_owned(), 0)];
+        let mut entries = 0;
+        let mut total_bytes = 0;
+        while let Some((folder, depth)) = folders.pop() {
+            let unreadable = |error| {
+                FileError::new(shown(&folder), format_args!("the folder cannot be read: {error}"))
+            };
+            for entry in fs::read_dir(&folder).map_err(unreadable)? {
+                let entry = entry.map_err(unreadable)?;
+                entries += 1;
+                if entries > MAX_ENTRIES {
+                    let why = format!("it holds more than {MAX_ENTRIES} files and folders");
+                    return Err(FileError::new(shown(root), why));
+                }
+                let name = entry.file_name();
+                let path = entry.path();
+                if name.as_encoded_bytes().starts_with(b".")
+                    || name == "target"
+                    || name == "node_modules"
+                {
+                    continue;
+                }
+                let metadata = fs::metadata(&path).ok();
+                if metadata.as_ref().is_some_and(fs::Metadata::is_dir) {
+                    folders.extend((depth < MAX_DEPTH).then_some((path, depth + 1)));
+                } else if let Some(key) = Key::of(path.strip_prefix(root).unwrap_or(&path)) {
+                    // A file that is over its own limit is never read.
+                    let len = metadata.map(|metadata| metadata.len());
+                    total_bytes +=
+                        len.filter(|len| *len <= key.role.limit_bytes(limits) as u64).unwrap_or(0);
+                    found.files.push((path, key));
+                }
+            }
+            found.folders.push(folder);
+        }
+        if total_bytes > MAX_TOTAL_BYTES {
+            return Err(FileError::new(
+                shown(root),
+                "its files come to more than the limit of 1 GiB",
+            ));
+        }
+        found.files.sort();
+        Ok(found)
+    }
+}
+
+fn read_file(path: &Path, limit_bytes: usize) -> Result<Arc<[u8]>, String> {
+    let unreadable = |error| format!("the file cannot be read: {error}");
+    let metadata = fs::metadata(path).map_err(unreadable)?;
+    // Opening a pipe would wait for ever.
+    if !metadata.is_file() {
+        return Err("this is not a regular file".into());
+    }
+    if metadata.len() > limit_bytes as u64 {
+        return Err(ScriptError::TooLarge { limit_bytes }.to_string());
+    }
+    Ok(read_within(path, limit_bytes).map_err(unreadable)?.into())
+}
+
+fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy(), 500)
+}

@@ -1,0 +1,224 @@
+//! Folders of scripts, maps, variant files, assets and packs, and the games that they offer.
+
+pub mod files;
+pub mod pack;
+mod revision;
+mod validation;
+mod variant;
+mod variant_file;
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use files::{File, Files, Role};
+use pack::Packs;
+use retick_core::content::{Content, ContentHash};
+use retick_core::text::unknown;
+use retick_core::toml_file::{FileError, fold_name};
+use retick_script::{Engine, Kind, Scorer, Script, to_component};
+use retick_sim::Map;
+pub use variant::{LineUp, Variant};
+
+/// The name of the scoring script.
+const SCORING: &str = "scoring";
+
+type Loaded<T> = Result<Arc<T>, FileError>;
+
+/// The built-in games, and those of some folders.
+///
+/// A bad file spoils only what needs it. Scripts are compiled when they are first needed.
+pub struct Library {
+    engine: Engine,
+    content: Content,
+    /// What it was made of, over the built-in files.
+    given: Files,
+    packs: Packs,
+    scripts: BTreeMap<String, Arc<ScriptFile>>,
+    maps: BTreeMap<String, Loaded<Map>>,
+    assets: BTreeMap<String, Result<ContentHash, FileError>>,
+    variant_files: BTreeMap<String, File>,
+    /// A place for each variant file, and for each script, which may be a variant by itself.
+    variants: BTreeMap<String, OnceLock<Loaded<Variant>>>,
+    /// Variants that are not offered.
+    off: BTreeSet<String>,
+}
+
+struct ScriptFile {
+    origin: String,
+    /// The hash of the file, which may be a core module.
+    source: Option<ContentHash>,
+    component: Result<(ContentHash, Arc<[u8]>), FileError>,
+    compiled: OnceLock<Loaded<Script>>,
+}
+
+impl Library {
+    /// The built-in games alone.
+    pub fn builtin(engine: &Engine) -> Self {
+        Self::new(engine, Files::default(), None)
+    }
+
+    /// The built-in games and those in some folders. A file replaces one of its name and kind that
+    /// is built in, in a pack or in an earlier folder. It fails only if a folder cannot be
+    /// searched.
+    pub fn load(engine: &Engine, folders: &[impl AsRef<Path>]) -> Result<Self, FileError> {
+        Ok(Self::new(engine, Files::read_all(folders, engine.limits())?, None))
+    }
+
+    /// Scripts and packs that an earlier library has too are not read or compiled again.
+    #[doc(hidden)]
+    pub fn new(engine: &Engine, given: Files, earlier: Option<&Self>) -> Self {
+        let packs = Packs::open(&given, engine.limits(), earlier.map(|earlier| &earlier.packs));
+        let mut files = Files::builtin().clone();
+        files.overlay(packs.files());
+        files.overlay(given.clone());
+
+        let mut content = Content::default();
+        let mut scripts = BTreeMap::new();
+        for (name, file) in files.of_role(Role::Script) {
+            let same = |known: &&Arc<ScriptFile>| {
+                file.hash.is_some() && known.source == file.hash && known.origin == file.origin
+            };
+            let known = earlier.and_then(|earlier| earlier.scripts.get(name)).filter(same).cloned();
+            let script = known.unwrap_or_else(|| Arc::new(ScriptFile::new(engine, file)));
+            if let Ok((hash, bytes)) = &script.component {
+                content.insert_hashed(*hash, bytes.clone());
+            }
+            scripts.insert(name.clone(), script);
+        }
+        let mut keep =
+            |file: &File| file.hashed().map(|(hash, bytes)| content.insert_hashed(hash, bytes));
+        let mut maps = BTreeMap::new();
+        for (name, file) in files.of_role(Role::Map) {
+            let map = file.bytes.clone().and_then(|bytes| Map::parse(name, &file.origin, &bytes));
+            maps.insert(name.clone(), keep(file).and(map).map(Arc::new));
+        }
+        let assets =
+            files.of_role(Role::Asset).map(|(name, file)| (name.clone(), keep(file))).collect();
+        let variant_files: BTreeMap<_, _> =
+            files.of_role(Role::Variant).map(|(name, file)| (name.clone(), file.clone())).collect();
+        let variants = variant_files
+            .keys()
+            .chain(scripts.keys())
+            .map(|name| (name.clone(), OnceLock::new()))
+            .collect();
+        let engine = engine.clone();
+        let off = BTreeSet::new();
+        Self { engine, content, given, packs, scripts, maps, assets, variant_files, variants, off }
+    }
+
+    /// A variant by name: that of a variant file, or else that of a variant script.
+    pub fn variant(&self, name: &str) -> Result<&Arc<Variant>, FileError> {
+        let Some((name, place)) = self.variants.get_key_value(&fold_name(name)) else {
+            return Err(FileError::general(unknown(
+                "variant",
+                name,
+                self.variant_files.keys().map(String::as_str),
+            )));
+        };
+        let define =
+            || variant_file::define(self, name, self.variant_files.get(name)).map(Arc::new);
+        place.get_or_init(define).as_ref().map_err(Clone::clone)
+    }
+
+    /// The variants that work, by name: one for each variant file, and one for each variant script
+    /// that no such file uses. A server leaves out those that its admin has switched off.
+    pub fn variants(&self) -> impl Iterator<Item = &Arc<Variant>> {
+        self.offered()
+            .filter(|(name, _)| !self.off.contains(*name))
+            .filter_map(|(_, variant)| variant.ok())
+    }
+
+    /// What is wrong with any of the files. This compiles every script.
+    pub fn problems(&self) -> Vec<FileError> {
+        let mut problems = self.given.skipped.clone();
+        problems.extend(self.packs.names().filter_map(|name| self.pack_flaw(name)));
+        problems.extend(self.scripts.values().filter_map(|file| self.compile(file).err()));
+        problems.extend(self.maps.values().filter_map(|map| map.clone().err()));
+        problems.extend(self.assets.values().filter_map(|asset| asset.clone().err()));
+        for problem in
+            self.offered().filter_map(|(_, variant)| variant.err()).chain(self.scorer().err())
+        {
+            if !problems.contains(&problem) {
+                problems.push(problem);
+            }
+        }
+        problems
+    }
+
+    /// Starts the script named `scoring`.
+    pub fn scorer(&self) -> Result<Scorer, FileError> {
+        let script = self.script(SCORING, Kind::Scoring, FileError::general)?;
+        Scorer::new(script).map_err(|error| FileError::new(&self.scripts[SCORING].origin, error))
+    }
+
+    /// Every script, map and asset, by hash.
+    pub fn content(&self) -> &Content {
+        &self.content
+    }
+
+    /// Every variant, whether or not it works or is switched on.
+    #[doc(hidden)]
+    pub fn offered(&self) -> impl Iterator<Item = (&String, Result<&Arc<Variant>, FileError>)> {
+        let from_files = self.variant_files.keys().filter_map(|name| self.variant(name).ok());
+        let used: Vec<_> = from_files.map(|variant| variant.script_name()).collect();
+        let is_offered = move |name: &&String| {
+            self.variant_files.contains_key(*name)
+                || !used.contains(&name.as_str())
+                    && self.script(name, Kind::Variant, FileError::general).is_ok()
+        };
+        self.variants.keys().filter(is_offered).map(|name| (name, self.variant(name)))
+    }
+
+    /// Why a pack cannot be read, or what it lacks here.
+    fn pack_flaw(&self, name: &str) -> Option<FileError> {
+        let pack = self.packs.get(name)?;
+        pack.clone()
+            .and_then(|pack| pack.check_needs(self.scripts.keys().map(String::as_str)))
+            .err()
+    }
+
+    /// A script of one kind. `place` says who asked for it, if the fault lies with the name.
+    fn script(
+        &self,
+        name: &str,
+        kind: Kind,
+        place: impl Fn(String) -> FileError,
+    ) -> Loaded<Script> {
+        let file = self.scripts.get(name).ok_or_else(|| {
+            place(unknown("script", name, self.scripts.keys().map(String::as_str)))
+        })?;
+        match self.compile(file)? {
+            script if script.kind == kind => Ok(script),
+            script => {
+                Err(place(format!("`{name}` is {}, not {}", script.kind.noun(), kind.noun())))
+            }
+        }
+    }
+
+    fn compile(&self, file: &ScriptFile) -> Loaded<Script> {
+        let compile = || {
+            let (_, component) = file.component.clone()?;
+            self.engine.script(&component).map_err(|error| FileError::new(&file.origin, error))
+        };
+        file.compiled.get_or_init(compile).clone()
+    }
+}
+
+impl ScriptFile {
+    fn new(engine: &Engine, file: &File) -> Self {
+        let component =
+            file.hashed().and_then(|(hash, bytes)| match to_component(&bytes, engine.limits()) {
+                Ok(Cow::Borrowed(_)) => Ok((hash, bytes.clone())),
+                Ok(Cow::Owned(component)) => Ok((ContentHash::of(&component), component.into())),
+                Err(error) => Err(FileError::new(&file.origin, error)),
+            });
+        Self {
+            origin: file.origin.clone(),
+            source: file.hash,
+            component,
+            compiled: OnceLock::new(),
+        }
+    }
+}

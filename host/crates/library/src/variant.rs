@@ -1,0 +1,151 @@
+//! A game on offer.
+
+use std::sync::Arc;
+
+use retick_core::toml_file::FileError;
+use retick_script::{Mode, Script};
+use retick_sim::{Launch, Map, MatchError, NamedFile, Player};
+use serde::Serialize;
+
+/// One way to fill a game.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct LineUp {
+    /// How players know it.
+    pub mode: Mode,
+    /// The number of seats on each team.
+    pub teams: Vec<u32>,
+}
+
+impl LineUp {
+    /// The number of seats.
+    pub fn seats(&self) -> usize {
+        self.teams.iter().map(|seats| *seats as usize).sum()
+    }
+}
+
+/// A variant script with its settings, ability scripts and maps, all known to fit together.
+pub struct Variant {
+    /// A launch that lacks players and a seed.
+    pub(super) template: Launch,
+    pub(super) about: String,
+    pub(super) mod_name: String,
+    pub(super) line_ups: Vec<LineUp>,
+    pub(super) maps: Vec<Arc<Map>>,
+    pub(super) drop_in: bool,
+    pub(super) ranked: bool,
+    pub(super) extras: Vec<String>,
+    pub(super) rating_window: Option<(f64, f64)>,
+    /// A line of its file that has no effect.
+    pub(super) objection: Option<FileError>,
+    /// Keeps the engine from forgetting their compiled code.
+    pub(super) _scripts: Vec<Arc<Script>>,
+}
+
+impl Variant {
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.template.variant
+    }
+
+    /// The name that players see.
+    pub fn title(&self) -> &str {
+        &self.template.title
+    }
+
+    /// One line that tells players what to do.
+    pub fn about(&self) -> &str {
+        &self.about
+    }
+
+    /// What it has in common with other variants of its game.
+    pub fn mod_name(&self) -> &str {
+        &self.mod_name
+    }
+
+    /// The ways to fill it, each of which fits at least one of its maps.
+    pub fn line_ups(&self) -> &[LineUp] {
+        &self.line_ups
+    }
+
+    /// Its maps.
+    pub fn maps(&self) -> &[Arc<Map>] {
+        &self.maps
+    }
+
+    /// Whether a person may take over a computer seat while a match runs.
+    pub fn drop_in(&self) -> bool {
+        self.drop_in
+    }
+
+    /// Whether its results change ratings.
+    pub fn ranked(&self) -> bool {
+        self.ranked
+    }
+
+    /// Words for what sets it apart, in lower case, which players can ask to have on or off.
+    pub fn extras(&self) -> &[String] {
+        &self.extras
+    }
+
+    /// How far apart its players' ratings may be at once, and what each minute of waiting adds.
+    #[doc(hidden)]
+    pub fn rating_window(&self) -> Option<(f64, f64)> {
+        self.rating_window
+    }
+
+    /// A launch with the computer in every seat. Seats are numbered team by team.
+    pub fn launch(&self, line_up: &LineUp, map: &Map, seed: u64) -> Result<Launch, MatchError> {
+        if !self.line_ups.contains(line_up)
+            || !self.maps.iter().any(|own| own.hash == map.hash)
+            || line_up.seats() > map.max_players
+        {
+            let name = self.name();
+            let teams = &line_up.teams;
+            let map = &map.name;
+            return Err(MatchError::Launch(format!(
+                "`{name}` has no game with teams of {teams:?} on the map `{map}`"
+            )));
+        }
+        let teams =
+            (0..).zip(&line_up.teams).flat_map(|(team, seats)| (0..*seats).map(move |_| team));
+        let bots = (1u32..)
+            .zip(teams)
+            .map(|(number, team)| Player::computer(format!("Bot {number}"), team));
+        let mut launch = self.template.clone();
+        launch.seed = seed;
+        launch.map = NamedFile::new(&map.name, map.hash);
+        launch.players = bots.collect();
+        Ok(launch)
+    }
+
+    /// A launch of the usual line-up with so many seats, on a map that the seed picks. People are
+    /// in every seat, named `Player 1` and so on.
+    pub fn launch_for(&self, players: usize, seed: u64) -> Result<Launch, MatchError> {
+        let Some(line_up) = self.line_ups.iter().find(|line_up| line_up.seats() == players) else {
+            let sizes: std::collections::BTreeSet<_> =
+                self.line_ups.iter().map(LineUp::seats).collect();
+            let sizes = sizes.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+            return Err(MatchError::Launch(format!(
+                "`{}` is not played by {players}; its sizes are {sizes}",
+                self.name()
+            )));
+        };
+        let maps: Vec<_> = self.maps.iter().filter(|map| map.max_players >= players).collect();
+        let mut launch = self.launch(line_up, maps[(seed % maps.len() as u64) as usize], seed)?;
+        for (number, player) in (1..).zip(&mut launch.players) {
+            player.name = format!("Player {number}");
+            player.computer = false;
+        }
+        Ok(launch)
+    }
+
+    pub(super) fn script_name(&self) -> &str {
+        &self.template.scripts[0].name
+    }
+}
+
+impl std::fmt::Debug for Variant {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Variant").field("name", &self.name()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,423 @@
+//! A peer's driver, joined to a connection that is made again when it is lost.
+
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::time::{Duration, Instant};
+
+use retick_core::log::Frame;
+use retick_script::Engine;
+use retick_session::{Closed, Controls, InputError, Motion, wire};
+use retick_sim::{Corruption, Damage};
+use serde::Serialize;
+use tokio::runtime::Runtime;
+
+use super::dial::{self, DialEvent};
+use super::line::{Payload, QuicSender};
+use super::{JoinAddress, JoinError};
+use crate::handshake::AuthorityEnvelope;
+use crate::{FolderCache, FolderStorage, Hello, Native, NetError, PeerDriver, PeerNews, Phase};
+
+/// How long a server that has shaken hands has to answer the hello. It does so once the match
+/// begins, and one from a launch file waits up to 11 minutes for its people. QUIC notices much
+/// sooner if the server has gone.
+const WELCOME_TIME_OUT: Duration = Duration::from_secs(12 * 60);
+const REDIAL_PAUSE: Duration = Duration::from_millis(250);
+/// How long dropping a client may take.
+const FAREWELL: Duration = Duration::from_secs(1);
+/// The most arrivals that one update takes, so that a flood cannot keep it from returning.
+const MAX_ARRIVALS: usize = 512;
+const IP_AND_UDP_BYTES: u64 = 28;
+
+/// Plays or watches a match on a server.
+///
+/// The match runs on the caller's thread, inside [`update`](Self::update). Call that for every
+/// picture, or after each [`wait`](Self::wait), and read the match through [`peer`](Self::peer).
+/// Dropping a client is a quit, and takes up to a second.
+///
+/// A server of several machines passes it on to the one that has the match, and again if the match
+/// moves.
+pub struct Client<N: Native = ()> {
+    peer: PeerDriver<N>,
+    address: JoinAddress,
+    /// Where the server last passed it on to, and whether the latest attempt to connect went there.
+    node: Option<JoinAddress>,
+    is_at_node: bool,
+    epoch: Instant,
+    /// It is taken only when the client is dropped.
+    runtime: Option<Runtime>,
+    /// Of the latest attempt to connect.
+    reports: Receiver<DialEvent>,
+    peeked: Option<DialEvent>,
+    line: Option<QuicSender>,
+    patience: Duration,
+    corrupt: Option<u32>,
+    /// When the connection was lost, until the peer is back in the session.
+    outage: Option<Instant>,
+    /// Why it stopped trying to connect. The peer does not know, and may still await a welcome.
+    given_up: Option<Closed>,
+    /// Whether the next update has work that needs no arrival.
+    busy: bool,
+    news: Vec<PeerNews>,
+    /// Of the connections before this one.
+    earlier: Traffic,
+}
+
+/// How to set up a [`Client`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ClientOptions {
+    /// The folder that keeps fetched files between runs. Without one they are fetched every time.
+    pub cache: Option<PathBuf>,
+    /// The folder for saves and reports, as [`FolderStorage`] lays them out. Without one, saves are
+    /// kept in memory.
+    pub data: Option<PathBuf>,
+    /// Puts this peer out of sync on purpose, this many frames after it is first in step, to try
+    /// recovery.
+    #[doc(hidden)]
+    pub corrupt: Option<u32>,
+    /// How long to go on trying after the connection is lost. A minute by default.
+    pub reconnect: Duration,
+}
+
+impl Default for ClientOptions {
+    fn default() -> Self {
+        Self { cache: None, data: None, corrupt: None, reconnect: Duration::from_secs(60) }
+    }
+}
+
+/// Everything that has crossed the network, with QUIC's own packets and IPv4 and UDP headers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Bytes to the server.
+    pub sent: u64,
+    /// Bytes from it.
+    pub received: u64,
+}
+
+impl<N: Native> Client<N> {
+    /// Connects, and blocks until the server has accepted the token. Files and the snapshot come in
+    /// later updates.
+    ///
+    /// The engine should have [`Limits::LOOSE`](retick_script::Limits::LOOSE). `native` is the
+    /// game's own state, or `()`.
+    pub fn connect(
+        engine: &Engine,
+        address: &JoinAddress,
+        native: N,
+        options: ClientOptions,
+    ) -> Result<Self, JoinError> {
+        let mut client = Self::new(engine, address, native, &options)?;
+        client.dial(Duration::ZERO);
+        while client.peer.phase() == Phase::Connecting {
+            let patience = if client.outage.is_some() { client.patience } else { Duration::ZERO };
+            let left = (dial::TIME_OUT + WELCOME_TIME_OUT + patience)
+                .saturating_sub(client.epoch.elapsed());
+            match client
+                .reports
+                .recv_timeout(left)
+                .map_err(|_| JoinError::Unreachable(address.server()))?
+            {
+                DialEvent::Failed(error) if client.outage.is_none() => return Err(error),
+                report => client.handle(report),
+            }
+            client.flush();
+        }
+        client.outage = None;
+        if let Some(data) = &options.data {
+            // Several peers may share a folder.
+            let machine =
+                client.peer.seat().map_or("spectator".into(), |seat| format!("seat-{seat}"));
+            client.peer.set_storage(FolderStorage::new(
+                data,
+                &format!("{}-{machine}", address.match_name),
+            ));
+        }
+        match client.peer.phase() {
+            Phase::Closed(reason) => Err(reason.into()),
+            _ => Ok(client),
+        }
+    }
+
+    fn new(
+        engine: &Engine,
+        address: &JoinAddress,
+        native: N,
+        options: &ClientOptions,
+    ) -> Result<Self, JoinError> {
+        let hello = Hello {
+            match_name: address.match_name.clone(),
+            token: address.token.clone(),
+            ..Hello::spectator()
+        };
+        let mut peer = PeerDriver::new(engine, hello, native, Duration::ZERO);
+        if let Some(folder) = &options.cache {
+            peer = peer.with_cache(FolderCache::new(folder));
+        }
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .thread_name("quic")
+            .enable_all()
+            .build();
+        Ok(Self {
+            peer,
+            address: address.clone(),
+            node: None,
+            is_at_node: false,
+            epoch: Instant::now(),
+            runtime: Some(runtime.map_err(JoinError::System)?),
+            reports: channel().1,
+            peeked: None,
+            line: None,
+            patience: options.reconnect,
+            corrupt: options.corrupt,
+            outage: None,
+            given_up: None,
+            busy: false,
+            news: Vec::new(),
+            earlier: Traffic::default(),
+        })
+    }
+
+    /// Takes the player's controls, for the next input. They are refused while the peer is not in
+    /// the session.
+    pub fn handle_controls(&mut self, controls: &Controls) -> Result<(), InputError> {
+        self.peer.handle_controls(controls)
+    }
+
+    /// Sends the player's chat or decision with the next update. A refusal comes as a
+    /// [`PeerNews::Message`].
+    pub fn handle_motion(&mut self, motion: Motion) -> Result<(), InputError> {
+        self.peer.handle_motion(motion)
+    }
+
+    /// Takes what has arrived, brings the match up to date and sends what is due. It never waits
+    /// for the network, but the call after the last file has come compiles the scripts.
+    ///
+    /// [`PeerNews::Closed`] comes once, and is final: an outage that is overcome gives only
+    /// [`PeerNews::Loaded`]. An error is final too.
+    pub fn update(&mut self) -> Result<Vec<PeerNews>, NetError> {
+        let mut fetched = false;
+        for _ in 0..MAX_ARRIVALS {
+            let Some(report) = self.peeked.take().or_else(|| self.reports.try_recv().ok()) else {
+                break;
+            };
+            fetched |= matches!(&report, DialEvent::Parcel(parcel) if matches!(parcel.arrival, Payload::Message(_)));
+            self.handle(report);
+        }
+        // The caller gets to show that a download is complete before compiling holds it up.
+        self.busy = fetched && matches!(self.peer.phase(), Phase::Fetching(_));
+        let news = if self.busy { Ok(Vec::new()) } else { self.peer.update(self.epoch.elapsed()) };
+        self.flush();
+        for news in news? {
+            match news {
+                PeerNews::Closed(_) if self.given_up.is_some() => {}
+                PeerNews::Closed(Closed::Lost) => self.recover(),
+                news => self.news.push(news),
+            }
+        }
+        if matches!(self.peer.phase(), Phase::CatchingUp | Phase::Waiting | Phase::Playing)
+            || self.has_ended()
+        {
+            self.outage = None;
+        }
+        if let Some(frames) = self.corrupt.take_if(|_| self.peer.phase() == Phase::Playing)
+            && let Some(game) = self.peer.game()
+        {
+            let frame = Frame(game.frame().0.saturating_add(frames.max(1)));
+            self.peer.corrupt(Corruption { frame, damage: Damage::Position });
+        }
+        Ok(std::mem::take(&mut self.news))
+    }
+
+    fn handle(&mut self, report: DialEvent) {
+        match report {
+            DialEvent::Open(line) if self.has_ended() => line.quit(),
+            DialEvent::Open(line) => {
+                self.line = Some(line);
+                self.peer.reconnect(self.epoch.elapsed());
+            }
+            DialEvent::Failed(_) if self.outage.is_none() => {}
+            DialEvent::Failed(error @ JoinError::WrongPin { .. }) if self.node.is_none() => {
+                self.give_up(Closed::Refused(error.to_string()));
+            }
+            DialEvent::Failed(_) => self.recover(),
+            DialEvent::Parcel(parcel) => {
+                let now = parcel.at.saturating_duration_since(self.epoch);
+                match parcel.arrival {
+                    Payload::Datagram(bytes) => self.peer.handle_datagram(now, &bytes),
+                    Payload::Message(bytes) => match wire::decode(&bytes) {
+                        Ok(AuthorityEnvelope::Referred(address))
+                            if self.peer.phase() == Phase::Connecting =>
+                        {
+                            self.follow(address)
+                        }
+                        _ => self.peer.handle_message(now, &bytes),
+                    },
+                    Payload::Closed(reason) => self.peer.close(reason),
+                }
+            }
+        }
+    }
+
+    fn flush(&mut self) {
+        while let Some(transmit) = self.peer.poll_transmit() {
+            if let Some(line) = &mut self.line {
+                line.send(transmit);
+            }
+        }
+    }
+
+    /// Only the server's word is taken for where the match is. A node's means that it is no longer
+    /// there.
+    fn follow(&mut self, address: Option<&str>) {
+        self.node = address.filter(|_| !self.is_at_node).and_then(|address| address.parse().ok());
+        self.redial(if self.node.is_some() { Duration::ZERO } else { REDIAL_PAUSE });
+    }
+
+    fn recover(&mut self) {
+        self.redial(REDIAL_PAUSE);
+    }
+
+    /// It tries the server and the node in turn, as either may be the one that has gone.
+    fn redial(&mut self, pause: Duration) {
+        self.is_at_node = self.node.is_some() && !self.is_at_node;
+        self.earlier = self.traffic();
+        self.line = None;
+        // A fresh referral is followed even by a client that has no patience for outages.
+        if self.outage.get_or_insert_with(Instant::now).elapsed() >= self.patience
+            && !pause.is_zero()
+        {
+            self.give_up(Closed::Lost);
+        } else {
+            self.dial(pause);
+        }
+    }
+
+    fn give_up(&mut self, reason: Closed) {
+        self.outage = None;
+        self.reports = channel().1;
+        self.given_up = Some(reason.clone());
+        self.news.push(PeerNews::Closed(reason));
+    }
+
+    fn dial(&mut self, pause: Duration) {
+        let address =
+            self.node.as_ref().filter(|_| self.is_at_node).unwrap_or(&self.address).clone();
+        let (sender, reports) = channel();
+        self.peer.set_token(address.token.clone());
+        self.reports = reports;
+        if let Some(runtime) = &self.runtime {
+            runtime.spawn(async move {
+                tokio::time::sleep(pause).await;
+                dial::run(address, sender).await;
+            });
+        }
+    }
+
+    /// Sleeps until [`update`](Self::update) has something to do, or for `longest`. A loop that is
+    /// paced by its screen has no need of it.
+    pub fn wait(&mut self, longest: Duration) {
+        if self.busy || self.peeked.is_some() || !self.news.is_empty() {
+            return;
+        }
+        let time = self
+            .peer
+            .deadline()
+            .map_or(longest, |due| due.saturating_sub(self.epoch.elapsed()).min(longest));
+        match self.reports.recv_timeout(time) {
+            Ok(report) => self.peeked = Some(report),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => std::thread::sleep(time),
+        }
+    }
+
+    /// Leaves the match by choice.
+    pub fn quit(&mut self) {
+        match (self.peer.phase(), &self.line) {
+            (Phase::Connecting | Phase::Fetching(_), Some(line)) => line.quit(),
+            (_, None) if self.outage.is_some() => self.give_up(Closed::Quit),
+            _ => {}
+        }
+        self.peer.quit();
+        self.flush();
+    }
+
+    /// The peer, for its match, seat and statistics.
+    pub fn peer(&self) -> &PeerDriver<N> {
+        &self.peer
+    }
+
+    /// Where the peer stands. Between connections that is [`Phase::Connecting`].
+    pub fn phase(&self) -> Phase {
+        match self.given_up.clone().map_or_else(|| self.peer.phase(), Phase::Closed) {
+            Phase::Closed(Closed::Lost) if self.outage.is_some() => Phase::Connecting,
+            phase => phase,
+        }
+    }
+
+    /// Whether the connection was lost, and the peer is on its way back to its seat.
+    pub fn is_reconnecting(&self) -> bool {
+        self.outage.is_some()
+    }
+
+    /// The bytes so far, over every connection.
+    pub fn traffic(&self) -> Traffic {
+        let Some(stats) = self.line.as_ref().map(|line| line.connection.stats()) else {
+            return self.earlier;
+        };
+        let bytes = |way: quinn::UdpStats| way.bytes + way.datagrams * IP_AND_UDP_BYTES;
+        Traffic {
+            sent: self.earlier.sent + bytes(stats.udp_tx),
+            received: self.earlier.received + bytes(stats.udp_rx),
+        }
+    }
+
+    fn has_ended(&self) -> bool {
+        matches!(self.phase(), Phase::Closed(_))
+    }
+}
+
+impl<N: Native> Drop for Client<N> {
+    fn drop(&mut self) {
+        self.quit();
+        if self.line.take().is_some() {
+            let end = Instant::now() + FAREWELL;
+            let left = || end.checked_duration_since(Instant::now());
+            while left().is_some_and(|left| self.reports.recv_timeout(left).is_ok()) {}
+        }
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use retick_script::EngineOptions;
+
+    use super::*;
+
+    #[test]
+    fn a_client_that_ends_between_referrals_says_so_once_and_stays_closed() {
+        let engine = Engine::new(EngineOptions::default()).unwrap();
+        let address: JoinAddress =
+            format!("retick://127.0.0.1:1/m?pin={}", "0".repeat(64)).parse().unwrap();
+        for reason in [Closed::Lost, Closed::Quit] {
+            let options = ClientOptions { reconnect: Duration::ZERO, ..ClientOptions::default() };
+            // Nothing is dialled, and the peer awaits a welcome, as it does after a referral.
+            let mut client = Client::new(&engine, &address, (), &options).unwrap();
+            client.outage = Some(Instant::now());
+            if reason == Closed::Lost {
+                client.follow(None);
+            } else {
+                client.quit();
+            }
+            let news = client.update().unwrap();
+            assert!(matches!(&news[..], [PeerNews::Closed(said)] if *said == reason), "{news:?}");
+            assert_eq!(client.phase(), Phase::Closed(reason));
+            client.quit();
+            assert!(client.update().unwrap().is_empty());
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! One QUIC connection as a driver wants it: datagrams, and messages on a single stream, each after
+//! its length as four little-endian bytes.
+//!
+//! The thread with the driver holds the [`QuicSender`] and never waits. A task runs the
+//! [`QuicPump`].
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use quinn::{Connection, ConnectionError, RecvStream, SendStream, VarInt};
+use retick_session::{Closed, MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, Transmit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+
+/// What may wait for the driver's thread. Further datagrams are dropped, and further messages are
+/// not read.
+const WAITING_DATAGRAMS: usize = 256;
+const WAITING_MESSAGES: usize = 32;
+
+/// A driver that is answered honestly never has this many messages unsent.
+const UNSENT_MESSAGES: usize = 256;
+
+/// How long the last messages have to get through.
+const LINGER: Duration = Duration::from_secs(2);
+
+const DONE: VarInt = VarInt::from_u32(0);
+const QUIT: VarInt = VarInt::from_u32(1);
+
+/// The sending side. Dropping it closes the connection once the messages have been delivered.
+pub struct QuicSender {
+    pub connection: Connection,
+    outbox: Option<mpsc::Sender<Vec<u8>>>,
+}
+
+pub struct QuicPump {
+    connection: Connection,
+    outbox: mpsc::Receiver<Vec<u8>>,
+}
+
+/// Something that arrived. It counts against its connection's limit until it is dropped.
+pub struct Received {
+    pub arrival: Payload,
+    pub at: Instant,
+    _place: Option<OwnedSemaphorePermit>,
+}
+
+pub enum Payload {
+    Datagram(Vec<u8>),
+    Message(Vec<u8>),
+    /// The last thing to arrive.
+    Closed(Closed),
+}
+
+impl QuicSender {
+    pub fn new(connection: Connection) -> (Self, QuicPump) {
+        let (sender, outbox) = mpsc::channel(UNSENT_MESSAGES);
+        (
+            Self { connection: connection.clone(), outbox: Some(sender) },
+            QuicPump { connection, outbox },
+        )
+    }
+
+    pub fn send(&mut self, transmit: Transmit) {
+        let Some(outbox) = &self.outbox else { return };
+        match transmit {
+            // A connection that has failed says so through its carrier.
+            Transmit::Datagram(bytes) => _ = self.connection.send_datagram(bytes.into()),
+            Transmit::Message(bytes) => {
+                if let Err(mpsc::error::TrySendError::Full(_)) = outbox.try_send(bytes) {
+                    self.connection.close(DONE, b"messages are not being read");
+                }
+            }
+            Transmit::Close => self.outbox = None,
+        }
+    }
+
+    /// Closes at once as a quit, for a peer that has no session yet in which to say so.
+    pub fn quit(&self) {
+        self.connection.close(QUIT, b"");
+    }
+}
+
+impl QuicPump {
+    /// Moves bytes both ways until the connection ends.
+    pub async fn run(
+        mut self,
+        (mut send, mut receive): (SendStream, RecvStream),
+        deliver: impl Fn(Received),
+    ) {
+        let connection = &self.connection;
+        let deliver =
+            |arrival, place| deliver(Received { arrival, at: Instant::now(), _place: place });
+        let datagrams = async {
+            let places = Arc::new(Semaphore::new(WAITING_DATAGRAMS));
+            while let Ok(bytes) = connection.read_datagram().await {
+                if let (Ok(place), ..=MAX_DATAGRAM_BYTES) =
+                    (places.clone().try_acquire_owned(), bytes.len())
+                {
+                    deliver(Payload::Datagram(bytes.into()), Some(place));
+                }
+            }
+        };
+        let messages = async {
+            let places = Arc::new(Semaphore::new(WAITING_MESSAGES));
+            let reason = loop {
+                match read_message(&mut receive).await {
+                    Ok(bytes) => {
+                        deliver(Payload::Message(bytes), places.clone().acquire_owned().await.ok())
+                    }
+                    Err(reason) => break reason,
+                }
+            };
+            let quit = matches!(connection.close_reason(),
+                Some(ConnectionError::ApplicationClosed(close)) if close.error_code == QUIT);
+            connection.close(DONE, b"");
+            if quit { Closed::Quit } else { reason }
+        };
+        let writing = async {
+            while let Some(message) = self.outbox.recv().await {
+                let framed = [&(message.len() as u32).to_le_bytes()[..], &message].concat();
+                // A stream that stays blocked is as good as closed.
+                if !matches!(
+                    tokio::time::timeout(30 * LINGER, send.write_all(&framed)).await,
+                    Ok(Ok(()))
+                ) {
+                    break;
+                }
+            }
+            // The other side closes the connection when it has read to the stream's end.
+            let _ = send.finish();
+            tokio::time::sleep(LINGER).await;
+            connection.close(DONE, b"");
+        };
+        let writing = async {
+            tokio::select! {
+                () = writing => {}
+                _ = connection.closed() => {}
+            }
+        };
+        let ((), reason, ()) = tokio::join!(datagrams, messages, writing);
+        deliver(Payload::Closed(reason), None);
+    }
+}
+
+pub async fn read_message(stream: &mut RecvStream) -> Result<Vec<u8>, Closed> {
+    let mut length = [0; 4];
+    stream.read_exact(&mut length).await.map_err(|_| Closed::Lost)?;
+    let length = u32::from_le_bytes(length) as usize;
+    if length > MAX_MESSAGE_BYTES {
+        return Err(Closed::Violation(format!(
+            "a message of {length} bytes is over the limit of {MAX_MESSAGE_BYTES}"
+        )));
+    }
+    let mut message = vec![0; length];
+    stream.read_exact(&mut message).await.map_err(|_| Closed::Lost)?;
+    Ok(message)
+}

@@ -1,0 +1,276 @@
+//! What the queue tells someone who waits.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::hold::HoldReason;
+use crate::offer::Cell;
+use crate::pool::{Entry, Slot, Time, duration, time};
+use crate::profile::{WHOLE, is_barred};
+use crate::{Game, Queue, TicketId};
+
+/// Where a ticket stands. Times are in seconds.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Status {
+    /// How long it has waited.
+    pub waited: f64,
+    /// The most points that a game earns, of those that its filters allow. Without any such game
+    /// there are none.
+    pub max_points: Option<f64>,
+    /// The fewest points that it accepts now.
+    pub threshold: f64,
+    /// The game that it is closest to playing.
+    pub nearest: Option<Nearest>,
+    /// Whether that game is ready, and held for more players.
+    pub held: bool,
+    /// Why it is not playing yet, as a sentence.
+    pub reason: String,
+    /// What its order names that is not on offer, or cannot be scored.
+    pub notes: Vec<String>,
+}
+
+/// A game that a ticket may get, and what it lacks.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Nearest {
+    /// Which.
+    pub game: Game,
+    /// What it earns from the ticket's wishes.
+    pub points: f64,
+    /// How many more people must accept it.
+    pub missing_players: u32,
+    /// How long until the ticket's threshold has fallen to those points, or 0.
+    pub accepted_in: f64,
+    /// The wishes by which it earns less than the ticket's best game.
+    pub unmet: Vec<String>,
+}
+
+impl Queue {
+    /// Where a ticket stands, if it is in the queue.
+    pub fn explain(&self, id: TicketId, now: Duration) -> Option<Status> {
+        let now = time(now);
+        let entry = self.entry(id)?;
+        let hold = self.holds.iter().find(|hold| hold.members.contains(&id));
+        let chosen = self.proposed(id).or(hold.map(|hold| hold.cell));
+        let nearest =
+            chosen.map(|cell| (cell, 0)).or_else(|| self.nearest(self.pool.slot(id)?, now, true));
+        let nearest = nearest.map(|(cell, missing)| self.describe(entry, cell, missing, now));
+        let left = |until: Time| duration(until - now).as_secs_f64().ceil();
+        let max = entry.profile.max;
+        let reason = match (&nearest, hold) {
+            (Some(nearest), Some(hold)) => {
+                let why = match hold.cause {
+                    HoldReason::Others => "others who will soon accept a game with you",
+                    HoldReason::Ending => "the players of a match that is about to end",
+                    HoldReason::Room => "anyone who joins its room",
+                };
+                format!(
+                    "{} is ready, and waits up to {} s for {why}.",
+                    self.title(&nearest.game),
+                    left(hold.until)
+                )
+            }
+            (Some(nearest), None) if chosen.is_some() => {
+                format!("{} starts once everyone is ready.", self.title(&nearest.game))
+            }
+            _ if self.pool.offer.shapes.is_empty() => "This server has no games.".into(),
+            _ if !entry.profile.is_finished() => {
+                "Your wishes are new to this server, and are being scored.".into()
+            }
+            _ if is_barred(max) => {
+                let party = if entry.size() > 1 {
+                    format!(" and seats a party of {}", entry.size())
+                } else {
+                    "".into()
+                };
+                let notes: String =
+                    entry.profile.notes.iter().map(|note| format!("; {note}")).collect();
+                format!("No game on offer passes your filters{party}{notes}.")
+            }
+            _ if max < 0 => format!(
+                "Every game on offer earns negative points from your wishes ({} at best), and nobody is placed below 0. \
+                 Soften a dislike.",
+                points(max)
+            ),
+            _ if now < entry.benched_until => {
+                format!(
+                    "After a declined match, you are not matched for {} s more.",
+                    left(entry.benched_until)
+                )
+            }
+            (None, _) => {
+                "The games that you accept could not be started, and will be tried again shortly."
+                    .into()
+            }
+            // Computer players could make up the number, so the lack of people is not the whole
+            // reason.
+            (Some(nearest), None) if self.is_full && nearest.missing_players > 0 => {
+                format!("The server has no room for another match yet. {}", self.lack(nearest))
+            }
+            (Some(nearest), None) => self.lack(nearest),
+        };
+        let whole = entry.ticket.order.deadline.as_secs_f64();
+        let waited = duration(now - entry.since).as_secs_f64();
+        Some(Status {
+            waited,
+            max_points: (!is_barred(max)).then(|| points(max)),
+            threshold: if waited < whole {
+                points(max.max(0)) * (1.0 - waited / whole)
+            } else {
+                0.0
+            },
+            nearest,
+            held: hold.is_some(),
+            reason,
+            notes: entry.profile.notes.clone(),
+        })
+    }
+
+    /// How well two tickets suit each other, from -1 to 1: the correlation of their points over the
+    /// games that the filters of both allow. It is -1 if no game would ever do for both, 1 if both
+    /// like those games alike, and 0 if one does. There is none until the wishes of both have been
+    /// scored.
+    pub fn affinity(&self, one: TicketId, other: TicketId) -> Option<f64> {
+        let profiles = [&self.entry(one)?.profile, &self.entry(other)?.profile];
+        let offer = &self.pool.offer;
+        if profiles.iter().any(|profile| !profile.is_finished()) {
+            return None;
+        }
+        let mut rows = [vec![0; offer.maps.len()], vec![0; offer.maps.len()]];
+        let mut games = 0;
+        let mut sums = [0_i128; 2];
+        let mut squares = [0_i128; 2];
+        let mut products = 0;
+        let mut share_one = false;
+        for shape in 0..offer.shapes.len() {
+            for side in [0, 1] {
+                profiles[side].row(offer, shape, &mut rows[side]);
+            }
+            let pairs = rows[0].iter().zip(&rows[1]).map(|(a, b)| [*a, *b]);
+            for pair in pairs.filter(|pair| !pair.iter().any(|points| is_barred(*points))) {
+                share_one |= pair.iter().all(|points| *points >= 0);
+                let pair = pair.map(i128::from);
+                for side in 0..2 {
+                    sums[side] += pair[side];
+                    squares[side] += pair[side] * pair[side];
+                }
+                games += 1;
+                products += pair[0] * pair[1];
+            }
+        }
+        Some(match [0, 1].map(|side| games * squares[side] - sums[side] * sums[side]) {
+            _ if !share_one => -1.0,
+            [0, 0] => 1.0,
+            [0, _] | [_, 0] => 0.0,
+            [a, b] => ((games * products - sums[0] * sums[1]) as f64
+                / (a as f64 * b as f64).sqrt())
+            .clamp(-1.0, 1.0),
+        })
+    }
+
+    /// The game that lacks the fewest people, of those that a ticket accepts, and how many it
+    /// lacks. `looks_ahead` adds the games that lack only this ticket, and that it will accept in
+    /// time.
+    pub(super) fn nearest(&self, slot: Slot, now: Time, looks_ahead: bool) -> Option<(Cell, u32)> {
+        let entry = &self.pool[slot];
+        let offer = &self.pool.offer;
+        let setting = self.setting(now);
+        let floor = entry.floor_at(now);
+        let size = entry.size() as i32;
+        let mut row = vec![0; offer.maps.len()];
+        let mut best = None;
+        let least = if looks_ahead { 0 } else { floor };
+        for shape in (0..offer.shapes.len())
+            .filter(|shape| entry.profile.best[*shape] >= least && !self.pool.closed[*shape])
+        {
+            entry.profile.row(offer, shape, &mut row);
+            let own = &offer.shapes[shape];
+            for (map, (&points, &count)) in row.iter().zip(self.pool.counts(shape)).enumerate() {
+                let with_it = count + if points >= entry.floor { 0 } else { size };
+                let missing = (own.seats as i32 - with_it).max(0) as u32;
+                if points >= floor || points >= least && missing == 0 {
+                    let is_favourite = setting.favourite == Some(own.listing);
+                    let cell = Cell { shape, map };
+                    best = best.max(Some((
+                        Reverse(missing),
+                        points,
+                        with_it,
+                        is_favourite,
+                        Reverse(cell),
+                    )));
+                }
+            }
+        }
+        best.map(|(Reverse(missing), .., Reverse(cell))| (cell, missing))
+    }
+
+    fn describe(&self, entry: &Entry, cell: Cell, missing_players: u32, now: Time) -> Nearest {
+        let offer = &self.pool.offer;
+        let profile = &entry.profile;
+        let earned = profile.points(offer, cell);
+        let best_shape =
+            profile.best.iter().position(|best| *best == profile.max).unwrap_or(cell.shape);
+        let mut maps = (0..offer.maps.len()).map(|map| Cell { shape: best_shape, map });
+        let ideal = maps
+            .find(|cell| earned < profile.max && profile.points(offer, *cell) == profile.max)
+            .unwrap_or(cell);
+        let unmet = entry.ticket.order.wishes.iter().zip(&profile.terms).filter(|(wish, term)| {
+            term.as_ref().is_some_and(|term| {
+                i64::from(term.share(cell) - term.share(ideal)) * wish.weight < 0
+            })
+        });
+        Nearest {
+            game: offer.game(cell),
+            points: points(earned),
+            missing_players,
+            accepted_in: duration(entry.accepts_at(earned) - now).as_secs_f64(),
+            unmet: unmet.map(|(wish, _)| wish.to_string()).collect(),
+        }
+    }
+
+    fn title(&self, game: &Game) -> String {
+        let listing =
+            self.pool.offer.listings().iter().find(|listing| listing.name == game.variant);
+        game.titled(
+            listing
+                .map(|listing| &listing.title)
+                .filter(|title| !title.is_empty())
+                .unwrap_or(&game.variant),
+        )
+    }
+
+    fn lack(&self, Nearest { game, points, missing_players, accepted_in, .. }: &Nearest) -> String {
+        let has_window = |listing: &crate::Listing| {
+            listing.name == game.variant && listing.rating_window.is_some()
+        };
+        let game = self.title(game);
+        match missing_players {
+            0 if *accepted_in > 0.0 => {
+                format!(
+                    "{game} has its players, and earns {points} points, which you accept in {} s.",
+                    accepted_in.ceil()
+                )
+            }
+            0 if self.is_full => {
+                format!("{game} has its players, but the server has no room for another match yet.")
+            }
+            0 if self.pool.offer.listings().iter().any(has_window) => {
+                format!(
+                    "{game} has enough players, but their ratings are too far apart or their parties do not fit."
+                )
+            }
+            0 => format!("{game} has enough players, but their parties do not fit its seats."),
+            1 => format!("{game} needs 1 more player."),
+            more => format!("{game} needs {more} more players."),
+        }
+    }
+}
+
+fn points(thousandths: i32) -> f64 {
+    f64::from(thousandths) / f64::from(WHOLE)
+}

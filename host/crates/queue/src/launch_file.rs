@@ -1,0 +1,249 @@
+//! Launch files: a match before it starts, as TOML that a person can read and change.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::ops::Range;
+
+use retick_core::content::ContentHash;
+use retick_core::log::{MAX_NAME_BYTES, Seat};
+use retick_core::text::unknown;
+use retick_core::toml_file::{FileError, TomlFile, VERSION, fold_name};
+use retick_library::{LineUp, Variant};
+use retick_sim::{Launch, MatchError, Player};
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::{Layout, Start, TeamMode};
+
+/// The seats, teams, boxes, seed, hashes and host of one match. Its other settings are its
+/// variant's.
+pub struct LaunchFile {
+    source: TomlFile,
+    keys: Keys,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Keys {
+    variant: Spanned<String>,
+    map: Option<Spanned<String>>,
+    map_hash: Option<Spanned<String>>,
+    seed: Option<Spanned<toml::Value>>,
+    host: Option<Spanned<u8>>,
+    start_boxes: Option<Spanned<Vec<[f32; 4]>>>,
+    #[serde(default)]
+    scripts: BTreeMap<Spanned<String>, Spanned<String>>,
+    #[serde(alias = "seats")]
+    seat: Vec<Spanned<SeatKeys>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SeatKeys {
+    name: Option<String>,
+    team: Option<u32>,
+    #[serde(default)]
+    computer: bool,
+}
+
+impl Start {
+    /// Its launch, with the map's own start boxes.
+    pub fn launch(&self, variant: &Variant) -> Result<Launch, MatchError> {
+        let Some(map) = variant.maps().iter().find(|map| map.name == self.game.map) else {
+            return Err(MatchError::Launch(format!(
+                "`{}` has no map `{}` to play on",
+                variant.name(),
+                self.game.map
+            )));
+        };
+        let line_up = LineUp { mode: self.game.mode, teams: self.game.teams.clone() };
+        let mut launch = variant.launch(&line_up, map, self.seed)?;
+        for (player, member) in launch.players.iter_mut().zip(&self.seats) {
+            if let Some(name) = member.as_ref().map(|member| &member.name) {
+                player.name = name[..name.floor_char_boundary(MAX_NAME_BYTES)].into();
+                player.computer = false;
+            }
+        }
+        Ok(launch)
+    }
+}
+
+impl LaunchFile {
+    /// The text of the file for a launch.
+    pub fn write(launch: &Launch) -> String {
+        let quoted = |text: &str| toml::Value::from(text).to_string();
+        let seed = i64::try_from(launch.seed)
+            .map_or_else(|_| quoted(&launch.seed.to_string()), |seed| seed.to_string());
+        let variant = quoted(&launch.variant);
+        let map = quoted(&launch.map.name);
+        let mut text =
+            format!("version = {VERSION}\nvariant = {variant}\nmap = {map}\nseed = {seed}\n");
+        // Writing to a string cannot fail.
+        if let Some(Seat(host)) = launch.host {
+            _ = writeln!(text, "host = {host}");
+        }
+        if let Some(Layout(boxes)) = Layout::of(launch) {
+            _ = writeln!(text, "start_boxes = {boxes:?}");
+        }
+        text += "\n# Take a hash out to play whichever version is there.\n";
+        _ = writeln!(text, "map_hash = \"{}\"\n\n[scripts]", launch.map.hash);
+        for script in &launch.scripts {
+            _ = writeln!(text, "{} = \"{}\"", quoted(&script.name), script.hash);
+        }
+        for Player { name, team, computer, .. } in &launch.players {
+            let computer = if *computer { "computer = true\n" } else { "" };
+            _ = write!(text, "\n[[seat]]\nname = {}\nteam = {team}\n{computer}", quoted(name));
+        }
+        text
+    }
+
+    /// Reads a file. `origin` is its name, for messages.
+    pub fn parse(origin: &str, bytes: &[u8]) -> Result<Self, FileError> {
+        let source = TomlFile::new(origin, bytes)?;
+        let keys: Keys = source.parse(&["scripts"])?;
+        Ok(Self { source, keys })
+    }
+
+    /// The name of the variant that it is for.
+    pub fn variant(&self) -> &str {
+        self.keys.variant.get_ref().trim()
+    }
+
+    /// Its launch, if it fits the variant and every hash that it gives is that of the variant's
+    /// file.
+    pub fn launch(&self, variant: &Variant) -> Result<Launch, FileError> {
+        let keys = &self.keys;
+        if fold_name(self.variant()) != variant.name() {
+            return Err(self.source.error(
+                keys.variant.span(),
+                &format!("this is not the variant `{}`", variant.name()),
+            ));
+        }
+        let players = self.players()?;
+        let seed = self.seed()?;
+        let line_up = self.line_up(variant, &players)?;
+        let mut maps = variant.maps().iter();
+        let map = match &keys.map {
+            Some(name) => {
+                maps.find(|map| map.name == fold_name(name.get_ref())).ok_or_else(|| {
+                    let known = variant.maps().iter().map(|map| map.name.as_str());
+                    self.source.error(
+                        name.span(),
+                        &unknown("playable map of this variant named", name.get_ref(), known),
+                    )
+                })?
+            }
+            None => maps.find(|map| map.max_players >= players.len()).unwrap_or(&variant.maps()[0]),
+        };
+        let place = keys.map.as_ref().map_or(0..0, Spanned::span);
+        let mut launch = variant
+            .launch(line_up, map, seed)
+            .map_err(|error| self.source.error(place, &error.to_string()))?;
+        launch.players = players;
+        if let Some(hash) = &keys.map_hash {
+            self.check_hash(hash, &map.name, map.hash)?;
+        }
+        for (name, hash) in &keys.scripts {
+            let Some(script) = launch.scripts.iter().find(|script| script.name == *name.get_ref())
+            else {
+                let known = launch.scripts.iter().map(|script| script.name.as_str());
+                return Err(self.source.error(
+                    name.span(),
+                    &unknown("script in this variant named", name.get_ref(), known),
+                ));
+            };
+            self.check_hash(hash, &script.name, script.hash.0)?;
+        }
+        if let Some(boxes) = keys.start_boxes.as_ref().filter(|boxes| !boxes.get_ref().is_empty()) {
+            let layout = Layout(boxes.get_ref().clone());
+            let teams = launch.teams();
+            let mode =
+                if layout.0.len() < teams { TeamMode::Teams(teams as u32) } else { TeamMode::Ffa };
+            layout.check(map.size, mode).map_err(|why| self.source.error(boxes.span(), &why))?;
+            layout.apply(&mut launch);
+        }
+        if let Some(host) = &keys.host {
+            if launch.players.get(usize::from(*host.get_ref())).is_none_or(|player| player.computer)
+            {
+                return Err(self
+                    .source
+                    .error(host.span(), "the host must be the seat of a person, counted from 0"));
+            }
+            launch.host = Some(Seat(*host.get_ref()));
+        }
+        Ok(launch)
+    }
+
+    fn players(&self) -> Result<Vec<Player>, FileError> {
+        let player = |(seat, written): (u32, &Spanned<SeatKeys>)| {
+            let SeatKeys { name, team, computer } = written.get_ref();
+            let name = name.clone().unwrap_or_else(|| {
+                format!("{} {}", if *computer { "Bot" } else { "Player" }, seat + 1)
+            });
+            let team = team.unwrap_or(seat);
+            let problem = if name.len() > MAX_NAME_BYTES || name.contains(char::is_control) {
+                format!("a name is one line of at most {MAX_NAME_BYTES} bytes")
+            } else if team as usize >= self.keys.seat.len() {
+                "teams are counted from 0, and none may be empty".into()
+            } else {
+                let mut player = Player::computer(name, team);
+                player.computer = *computer;
+                return Ok(player);
+            };
+            Err(self.source.error(written.span(), &problem))
+        };
+        (0..).zip(&self.keys.seat).map(player).collect()
+    }
+
+    fn seed(&self) -> Result<u64, FileError> {
+        let Some(written) = &self.keys.seed else { return Ok(0) };
+        let seed = match written.get_ref() {
+            toml::Value::Integer(seed) => u64::try_from(*seed).ok(),
+            toml::Value::String(seed) => seed.trim().parse().ok(),
+            _ => None,
+        };
+        seed.ok_or_else(|| self.source.error(written.span(), "the seed is a whole number, from 0"))
+    }
+
+    fn line_up<'a>(
+        &self,
+        variant: &'a Variant,
+        players: &[Player],
+    ) -> Result<&'a LineUp, FileError> {
+        let mut teams =
+            vec![0; players.iter().map(|player| player.team as usize + 1).max().unwrap_or(0)];
+        for player in players {
+            teams[player.team as usize] += 1;
+        }
+        variant.line_ups().iter().find(|line_up| line_up.teams == teams).ok_or_else(|| {
+            let shown =
+                |teams: &[u32]| teams.iter().map(u32::to_string).collect::<Vec<_>>().join("v");
+            let known: Vec<_> =
+                variant.line_ups().iter().map(|line_up| shown(&line_up.teams)).collect();
+            let place: Range<_> = self.keys.seat.first().map_or(0..0, Spanned::span);
+            let why = format!(
+                "the seats make `{}`, and `{}` is played as {}",
+                shown(&teams),
+                variant.name(),
+                known.join(", ")
+            );
+            self.source.error(place, &why)
+        })
+    }
+
+    fn check_hash(
+        &self,
+        written: &Spanned<String>,
+        name: &str,
+        ours: ContentHash,
+    ) -> Result<(), FileError> {
+        let why = match written.get_ref().trim().parse::<ContentHash>() {
+            Ok(hash) if hash == ours => return Ok(()),
+            Ok(_) => format!(
+                "`{name}` is now another version, {ours}; take this line out to play that one"
+            ),
+            Err(error) => error.to_string(),
+        };
+        Err(self.source.error(written.span(), &why))
+    }
+}

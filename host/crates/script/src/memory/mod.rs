@@ -1,0 +1,191 @@
+//! Guest memory that the host owns, so that it can read it, restore it and ask what was written.
+//!
+//! This is the only module with system-specific or `unsafe` code. [`linux`] reserves address space
+//! and has the kernel track writes. Its twin, [`portable`], needs only the allocator.
+
+#![allow(unsafe_code)]
+
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod linux;
+mod portable;
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::ops::Range;
+use std::sync::Arc;
+
+use wasmtime::{Config, LinearMemory, MemoryCreator, MemoryType, Store};
+
+/// One linear memory.
+///
+/// # Safety
+/// `base` must be aligned to 16 bytes and valid for `len` bytes until the next `grow`, and new
+/// bytes must be zero.
+unsafe trait Pages: Send + Sync {
+    fn base(&self) -> *mut u8;
+    fn len(&self) -> usize;
+    /// How far it can grow without moving.
+    fn capacity(&self) -> usize;
+    fn grow(&self, len: usize) -> std::io::Result<()>;
+    /// Lists byte ranges that cover every write since the last call with `rearm`.
+    fn written(&self, rearm: bool, ranges: &mut Vec<Range<usize>>);
+
+    /// A template of these bytes, which are its own, if it can share pages and there are any to
+    /// share.
+    fn template(&self, _bytes: &[u8]) -> Option<Template> {
+        None
+    }
+
+    /// Gives up its pages for those of a template that one of its kind made, until each is written.
+    /// It then counts as unwritten there. After an error it must not be used.
+    fn adopt(&self, _: &Template) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The start of a memory, in pages that any number of memories can have in common.
+#[cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), allow(dead_code))]
+pub struct Template {
+    file: File,
+    len: usize,
+}
+
+type Allocate = dyn Fn() -> std::io::Result<Arc<dyn Pages>> + Send + Sync;
+
+/// Makes the host the owner of every memory of an engine with this configuration. Unless told to be
+/// `portable` it tries the kernel's write tracking, and if that is not used, it returns the reason.
+pub fn configure(config: &mut Config, portable: bool) -> Option<String> {
+    let kernel =
+        if portable { Err("the portable path was asked for".into()) } else { kernel(config) };
+    let (allocate, reason) = match kernel {
+        Ok(allocate) => (allocate, None),
+        Err(reason) => (portable::configure(config), Some(reason)),
+    };
+    config
+        .memory_init_cow(false)
+        .guard_before_linear_memory(false)
+        .with_host_memory(Arc::new(Creator(allocate)));
+    reason
+}
+
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+use linux::configure as kernel;
+
+#[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
+fn kernel(_: &mut Config) -> Result<Box<Allocate>, String> {
+    Err("write tracking needs 64-bit Linux".into())
+}
+
+thread_local! {
+    /// wasmtime does not say which store a memory is for, but creates it on the instantiating
+    /// thread.
+    static CREATED: RefCell<Vec<Arc<dyn Pages>>> = const { RefCell::new(Vec::new()) };
+}
+
+struct Creator(Box<Allocate>);
+
+// SAFETY: each `configure` sets the reservation and guard that its `Pages` then provide.
+unsafe impl MemoryCreator for Creator {
+    fn new_memory(
+        &self,
+        _: MemoryType,
+        minimum: usize,
+        _: Option<usize>,
+        _: Option<usize>,
+        _: usize,
+    ) -> Result<Box<dyn LinearMemory>, String> {
+        let pages = self.0().and_then(|pages| pages.grow(minimum).map(|()| pages));
+        let pages = pages.map_err(|error| format!("no room for a script's memory: {error}"))?;
+        CREATED.with_borrow_mut(|created| created.push(pages.clone()));
+        Ok(Box::new(BorrowedMemory(pages)))
+    }
+}
+
+struct BorrowedMemory(Arc<dyn Pages>);
+
+// SAFETY: `Pages` promises the same.
+unsafe impl LinearMemory for BorrowedMemory {
+    fn byte_size(&self) -> usize {
+        self.0.len()
+    }
+
+    fn byte_capacity(&self) -> usize {
+        self.0.capacity()
+    }
+
+    fn grow_to(&mut self, len: usize) -> wasmtime::Result<()> {
+        Ok(self.0.grow(len)?)
+    }
+
+    fn as_ptr(&self) -> *mut u8 {
+        self.0.base()
+    }
+}
+
+/// A store together with its memories. Guest code runs only through `&mut` of the store, so borrows
+/// of this struct keep the host and the guest from touching a memory at once.
+pub struct OwnedStore<T: 'static> {
+    store: Store<T>,
+    memories: Vec<Arc<dyn Pages>>,
+}
+
+impl<T> OwnedStore<T> {
+    /// Takes the memories that `instantiate` creates in the store, in order of creation.
+    pub fn instantiate<R>(
+        mut store: Store<T>,
+        instantiate: impl FnOnce(&mut Store<T>) -> R,
+    ) -> (Self, R) {
+        CREATED.take();
+        let result = instantiate(&mut store);
+        (Self { store, memories: CREATED.take() }, result)
+    }
+
+    pub fn store(&mut self) -> &mut Store<T> {
+        &mut self.store
+    }
+
+    pub fn data(&self) -> &T {
+        self.store.data()
+    }
+
+    pub fn memories(&self) -> usize {
+        self.memories.len()
+    }
+
+    pub fn memory(&self, index: usize) -> &[u8] {
+        let pages = &self.memories[index];
+        // SAFETY: valid by `Pages`; writing or growing needs `&mut self`.
+        unsafe { std::slice::from_raw_parts(pages.base(), pages.len()) }
+    }
+
+    pub fn memory_mut(&mut self, index: usize) -> &mut [u8] {
+        let pages = &self.memories[index];
+        // SAFETY: valid by `Pages`; every other access goes through `self`, which is borrowed.
+        unsafe { std::slice::from_raw_parts_mut(pages.base(), pages.len()) }
+    }
+
+    /// A template of each memory as it is now, where pages can be shared.
+    pub fn templates(&self) -> Vec<Option<Template>> {
+        self.memories
+            .iter()
+            .enumerate()
+            .map(|(index, pages)| pages.template(self.memory(index)))
+            .collect()
+    }
+
+    /// Has the memories share the pages of templates, whose bytes they already have.
+    pub fn share(self, templates: &[Option<Template>]) -> std::io::Result<Self> {
+        let mut pairs = self.memories.iter().zip(templates);
+        pairs.try_for_each(|(pages, template)| {
+            template.iter().try_for_each(|template| pages.adopt(template))
+        })?;
+        Ok(self)
+    }
+
+    /// Fills `ranges` with byte ranges that cover every write, by guest or host, since the last
+    /// call with `rearm`. Rearming makes the next write to each page cost a fault.
+    pub fn written(&self, index: usize, rearm: bool, ranges: &mut Vec<Range<usize>>) {
+        ranges.clear();
+        self.memories[index].written(rearm, ranges);
+    }
+}

@@ -1,0 +1,217 @@
+//! Asking a scoring script how well games grant wishes.
+
+use std::fmt;
+use std::sync::Arc;
+
+use retick_core::text::printable;
+use serde::{Deserialize, Serialize};
+
+use crate::sandbox::Sandbox;
+use crate::wit::{scorer, types};
+use crate::{Script, ScriptError};
+
+const MAX_ATTRIBUTES: usize = 256;
+
+/// How the seats of a game are divided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Mode {
+    /// One against one.
+    #[serde(rename = "1v1")]
+    Duel,
+    /// Sides of several seats.
+    Teams,
+    /// Each against all.
+    Ffa,
+}
+
+impl Mode {
+    #[doc(hidden)]
+    pub const ALL: [(Self, types::Mode); 3] = [
+        (Self::Duel, types::Mode::Duel),
+        (Self::Teams, types::Mode::Teams),
+        (Self::Ffa, types::Mode::Ffa),
+    ];
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(["1v1", "teams", "ffa"][*self as usize])
+    }
+}
+
+/// Something about a game that players can wish for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Attribute {
+    /// What players read and type.
+    pub name: String,
+    /// One line of explanation.
+    pub about: String,
+    /// What a wish for it must add.
+    pub operand: Operand,
+}
+
+/// What a wish says besides its attribute's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Operand {
+    /// Nothing.
+    None,
+    /// A comparison with a number.
+    Number,
+    /// The name of a map.
+    MapName,
+    /// The name of a mod.
+    ModName,
+}
+
+/// How a game's number must relate to a wish's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Comparison {
+    /// `<`
+    #[serde(rename = "<")]
+    Less,
+    /// `<=`
+    #[serde(rename = "<=")]
+    AtMost,
+    /// `=`
+    #[serde(rename = "=", alias = "==")]
+    Equal,
+    /// `>=`
+    #[serde(rename = ">=")]
+    AtLeast,
+    /// `>`
+    #[serde(rename = ">")]
+    Greater,
+}
+
+/// The rest of a wish, in the form that its attribute's [`Operand`] asks for.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Condition {
+    /// Nothing more.
+    None,
+    /// A comparison with a number.
+    Number(Comparison, f64),
+    /// The name of a map or a mod.
+    Name(String),
+}
+
+/// A game that the queue could start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Candidate {
+    /// The variant's name.
+    pub variant: String,
+    /// The variant's mod.
+    pub mod_name: String,
+    /// How the seats are divided.
+    pub mode: Mode,
+    /// The number of seats.
+    pub players: u32,
+    /// The map's name.
+    pub map: String,
+    /// The map's tags, in lower case.
+    pub map_tags: Vec<String>,
+}
+
+/// A running scoring script, from [`Library::scorer`](retick_library::Library::scorer).
+pub struct Scorer {
+    script: Arc<Script>,
+    /// Dropped after a fault, so that the next call starts afresh.
+    sandbox: Option<Sandbox>,
+    attributes: Vec<Attribute>,
+}
+
+impl Scorer {
+    #[doc(hidden)]
+    pub fn new(script: Arc<Script>) -> Result<Self, ScriptError> {
+        let mut sandbox = Sandbox::new(&script.program)?;
+        let declared: Vec<scorer::Attribute> = sandbox.ask("scorer", "attributes", ())?;
+        if declared.len() > MAX_ATTRIBUTES {
+            return Err(ScriptError::Declaration(format!(
+                "there are more than {MAX_ATTRIBUTES} attributes"
+            )));
+        }
+        let attribute = |attribute: scorer::Attribute| Attribute {
+            name: printable(&attribute.name, 64),
+            about: printable(&attribute.about, 200),
+            operand: match attribute.operand {
+                scorer::Operand::None => Operand::None,
+                scorer::Operand::Number => Operand::Number,
+                scorer::Operand::MapName => Operand::MapName,
+                scorer::Operand::ModName => Operand::ModName,
+            },
+        };
+        Ok(Self {
+            script,
+            sandbox: Some(sandbox),
+            attributes: declared.into_iter().map(attribute).collect(),
+        })
+    }
+
+    #[doc(hidden)]
+    pub fn hash(&self) -> retick_core::content::ScriptHash {
+        self.script.hash
+    }
+
+    /// What players can wish for.
+    pub fn attributes(&self) -> &[Attribute] {
+        &self.attributes
+    }
+
+    /// How far each candidate grants a wish for the attribute with this index, from 0 to 1.
+    /// After an error the scorer can still be used.
+    pub fn rate(
+        &mut self,
+        attribute: usize,
+        condition: &Condition,
+        candidates: &[Candidate],
+    ) -> Result<Vec<f32>, ScriptError> {
+        let games: Vec<_> = candidates.iter().map(Candidate::to_wit).collect();
+        let mut sandbox =
+            self.sandbox.take().map_or_else(|| Sandbox::new(&self.script.program), Ok)?;
+        let shares: Vec<f32> =
+            sandbox.ask("scorer", "rate", (attribute as u32, condition.to_wit(), &games[..]))?;
+        self.sandbox = Some(sandbox);
+        if shares.len() == games.len() && shares.iter().all(|share| (0.0..=1.0).contains(share)) {
+            return Ok(shares);
+        }
+        let cause =
+            format!("it must return {} numbers from 0 to 1, one for each candidate", games.len());
+        Err(ScriptError::Failed { call: "rate", cause })
+    }
+}
+
+impl Condition {
+    fn to_wit(&self) -> scorer::Condition {
+        match self {
+            Self::None => scorer::Condition::None,
+            Self::Name(name) => scorer::Condition::Name(name.clone()),
+            Self::Number(comparison, number) => {
+                let comparison = match comparison {
+                    Comparison::Less => scorer::Comparison::Less,
+                    Comparison::AtMost => scorer::Comparison::AtMost,
+                    Comparison::Equal => scorer::Comparison::Equal,
+                    Comparison::AtLeast => scorer::Comparison::AtLeast,
+                    Comparison::Greater => scorer::Comparison::Greater,
+                };
+                scorer::Condition::Number((comparison, *number))
+            }
+        }
+    }
+}
+
+impl Candidate {
+    fn to_wit(&self) -> scorer::Candidate {
+        scorer::Candidate {
+            variant_name: self.variant.clone(),
+            mod_name: self.mod_name.clone(),
+            mode: Mode::ALL[self.mode as usize].1,
+            players: self.players,
+            map_name: self.map.clone(),
+            map_tags: self.map_tags.clone(),
+        }
+    }
+}

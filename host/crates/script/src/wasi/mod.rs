@@ -1,0 +1,269 @@
+//! WASI preview 1, answered inside the guest.
+//!
+//! A host could not answer it: its state would lie outside the snapshot, and `cabi_realloc`, where
+//! Go reads the clock, may call no import. So each WASI import becomes a function of the module
+//! itself. Two new globals hold the time and the random state, and a wrapper of `systems.run` sets
+//! them from the tick and the seed.
+
+mod answers;
+
+use std::convert::Infallible;
+
+use answers::{INITIAL_GLOBALS, Links};
+use wasm_encoder::reencode::{self, Reencode, utils};
+use wasm_encoder::{
+    CodeSection, ConstExpr, EntityType, ExportKind, ExportSection, Function, FunctionSection,
+    GlobalSection, GlobalType, ImportSection, Module, SectionId, TypeSection, ValType,
+};
+use wasmparser::types::Types;
+use wasmparser::{ExternalKind, Parser, Payload, TypeRef};
+
+use crate::ScriptError;
+use crate::inspect::{VERSION, foreign_import, interface, validate};
+
+pub const MODULE: &str = "wasi_snapshot_preview1";
+/// The interfaces of the contract that the answers call.
+pub const INTERFACES: [&str; 2] = ["context", "log"];
+
+/// Those calls in the order of [`Links`], with their core types. The last two need a frame.
+const CALLS: [(&str, &str, &[ValType], &[ValType]); 4] = [
+    ("log", "print", &[ValType::I32; 3], &[]),
+    ("log", "panic", &[ValType::I32; 2], &[]),
+    ("context", "frame-ms", &[], &[ValType::I32]),
+    ("context", "seed", &[], &[ValType::I64]),
+];
+
+/// A valid module without its WASI imports.
+pub fn answer(module: &[u8], types: &Types) -> Result<Vec<u8>, ScriptError> {
+    let mut imported = Vec::new();
+    let mut run = None;
+    let mut function_types = Vec::new();
+    for payload in Parser::new(0).parse_all(module) {
+        match payload? {
+            Payload::ImportSection(section) => {
+                for import in section.into_imports() {
+                    let import = import?;
+                    let TypeRef::Func(ty) = import.ty else {
+                        return Err(foreign_import(&format!("{}.{}", import.module, import.name)));
+                    };
+                    imported.push(import);
+                    function_types.push(ty);
+                }
+            }
+            Payload::FunctionSection(section) => {
+                function_types.extend(section.into_iter().collect::<Result<Vec<_>, _>>()?);
+            }
+            Payload::ExportSection(section) => {
+                for export in section {
+                    let export = export?;
+                    let owner = export
+                        .name
+                        .strip_suffix("#run")
+                        .filter(|_| export.kind == ExternalKind::Func);
+                    if owner.map(interface).transpose()?.flatten() == Some("systems") {
+                        run = Some(export);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    // Functions are numbered: the imports that stay, ours, the module's own, the answers, the
+    // wrapper.
+    let kept: Vec<_> = imported.iter().filter(|import| import.module != MODULE).collect();
+    let mut added = Vec::new();
+    let mut calls = [0; CALLS.len()];
+    for (nth, (owner, name, ..)) in CALLS.iter().enumerate().take(if run.is_some() { 4 } else { 2 })
+    {
+        let known = kept
+            .iter()
+            .position(|import| import.name == *name && interface(import.module) == Ok(Some(owner)));
+        calls[nth] = known.unwrap_or_else(|| {
+            added.push(nth);
+            kept.len() + added.len() - 1
+        }) as u32;
+    }
+    let [print, panic, frame_ms, seed] = calls;
+    let counts = types.as_ref();
+    let links = Links {
+        print,
+        panic,
+        frame_ms,
+        seed,
+        now: counts.global_count(),
+        random: counts.global_count() + 1,
+    };
+    let first_own = kept.len() + added.len();
+    let first_answer = first_own + function_types.len() - imported.len();
+
+    let mut places = Vec::new();
+    let mut appended = Vec::new();
+    for (import, &ty) in imported.iter().zip(&function_types) {
+        if import.module == MODULE {
+            places.push(first_answer + appended.len());
+            appended.push((
+                ty,
+                links
+                    .answer(import.name, types[counts.core_type_at_in_module(ty)].unwrap_func())?,
+            ));
+        } else {
+            places.push(places.len() - appended.len());
+        }
+    }
+    places.extend(first_own..first_answer);
+    let wrapper = run.map(|run| {
+        appended.push((
+            function_types[run.index as usize],
+            links.wrapper(places[run.index as usize] as u32),
+        ));
+        (run.name, (first_answer + appended.len() - 1) as u32)
+    });
+
+    let first_type = counts.core_type_count_in_module();
+    let mut rewriter = Rewriter { places, added, first_type, appended, wrapper };
+    let mut output = Module::new();
+    let rewritten = rewriter.parse_core_module(&mut output, Parser::new(0), module);
+    rewritten.map_err(|error| {
+        ScriptError::Invalid(retick_core::text::printable(&error.to_string(), 500))
+    })?;
+    let output = output.finish();
+    let misfit =
+        "it has no memory, or an import or export of the wrong type for WASI or retick:rules";
+    validate(&output).map_err(|_| ScriptError::Foreign(misfit.into()))?;
+    Ok(output)
+}
+
+struct Rewriter<'a> {
+    /// Each function's new index.
+    places: Vec<usize>,
+    /// The [`CALLS`] that the module does not import already.
+    added: Vec<usize>,
+    first_type: u32,
+    /// New functions, with their types.
+    appended: Vec<(u32, Function)>,
+    /// The export to point elsewhere.
+    wrapper: Option<(&'a str, u32)>,
+}
+
+type Reencoded<T = ()> = Result<T, reencode::Error>;
+
+fn add_globals(globals: &mut GlobalSection) {
+    for initial in INITIAL_GLOBALS {
+        let ty = GlobalType { val_type: ValType::I64, mutable: true, shared: false };
+        globals.global(ty, &ConstExpr::i64_const(initial));
+    }
+}
+
+impl Reencode for Rewriter<'_> {
+    type Error = Infallible;
+
+    /// Only a name section can be out of range.
+    fn function_index(&mut self, function: u32) -> Reencoded<u32> {
+        Ok(self.places.get(function as usize).map_or(function, |place| *place as u32))
+    }
+
+    fn parse_type_section(
+        &mut self,
+        types: &mut TypeSection,
+        section: wasmparser::TypeSectionReader<'_>,
+    ) -> Reencoded {
+        utils::parse_type_section(self, types, section)?;
+        for (.., parameters, results) in CALLS {
+            types.ty().function(parameters.iter().copied(), results.iter().copied());
+        }
+        Ok(())
+    }
+
+    fn parse_import_section(
+        &mut self,
+        imports: &mut ImportSection,
+        section: wasmparser::ImportSectionReader<'_>,
+    ) -> Reencoded {
+        for import in section.into_imports() {
+            let import = import?;
+            if import.module != MODULE {
+                imports.import(import.module, import.name, self.entity_type(import.ty)?);
+            }
+        }
+        for &nth in &self.added {
+            let (owner, name, ..) = CALLS[nth];
+            let ty = EntityType::Function(self.first_type + nth as u32);
+            imports.import(&format!("retick:rules/{owner}@{VERSION}"), name, ty);
+        }
+        Ok(())
+    }
+
+    fn parse_function_section(
+        &mut self,
+        functions: &mut FunctionSection,
+        section: wasmparser::FunctionSectionReader<'_>,
+    ) -> Reencoded {
+        utils::parse_function_section(self, functions, section)?;
+        for (ty, _) in &self.appended {
+            functions.function(*ty);
+        }
+        Ok(())
+    }
+
+    fn parse_global_section(
+        &mut self,
+        globals: &mut GlobalSection,
+        section: wasmparser::GlobalSectionReader<'_>,
+    ) -> Reencoded {
+        utils::parse_global_section(self, globals, section).map(|()| add_globals(globals))
+    }
+
+    fn intersperse_section_hook(
+        &mut self,
+        module: &mut Module,
+        after: Option<SectionId>,
+        before: Option<SectionId>,
+    ) -> Reencoded {
+        if before == Some(SectionId::Export) && after != Some(SectionId::Global) {
+            let mut globals = GlobalSection::new();
+            add_globals(&mut globals);
+            module.section(&globals);
+        }
+        Ok(())
+    }
+
+    fn parse_export(
+        &mut self,
+        exports: &mut ExportSection,
+        export: wasmparser::Export<'_>,
+    ) -> Reencoded {
+        match self.wrapper {
+            Some((name, wrapper)) if name == export.name => {
+                _ = exports.export(name, ExportKind::Func, wrapper)
+            }
+            _ => utils::parse_export(self, exports, export)?,
+        }
+        Ok(())
+    }
+
+    fn parse_code_section(
+        &mut self,
+        code: &mut CodeSection,
+        section: wasmparser::CodeSectionReader<'_>,
+    ) -> Reencoded {
+        utils::parse_code_section(self, code, section)?;
+        for (_, body) in &self.appended {
+            code.function(body);
+        }
+        Ok(())
+    }
+
+    /// Debug information gives offsets, which have moved.
+    fn parse_custom_section(
+        &mut self,
+        module: &mut Module,
+        section: wasmparser::CustomSectionReader<'_>,
+    ) -> Reencoded {
+        if section.name().starts_with(".debug_") {
+            Ok(())
+        } else {
+            utils::parse_custom_section(self, module, section)
+        }
+    }
+}

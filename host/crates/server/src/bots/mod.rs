@@ -1,0 +1,64 @@
+//! The server as a bot in outside lobbies.
+//!
+//! The `bot_core` decides everything: who is who, what they ask for, and what is said to whom. A
+//! dialect, `irc` or `spring`, turns lines into what is `Heard` and `Speech` into lines, and a
+//! `session` paces them. None of these has a socket or a clock. The `connection` has, and makes a
+//! visit to the lobby for each of the bot core's people.
+
+mod bot_core;
+mod connection;
+mod irc;
+mod message;
+mod session;
+mod spring;
+#[cfg(test)]
+mod tests;
+mod visits;
+
+use std::convert::Infallible;
+
+use retick_core::toml_file::FileError;
+use tokio::task::JoinSet;
+
+use crate::Config;
+use crate::lobby::LobbyHandle;
+use crate::quic::JoinAddressBuilder;
+
+/// The bots of a config, with their passwords and certificates read.
+pub struct Bots(Vec<connection::BotConnection>);
+
+impl Bots {
+    pub fn new(config: &Config) -> Result<Self, FileError> {
+        let links: Vec<_> = config
+            .bot
+            .networks
+            .iter()
+            .map(connection::BotConnection::new)
+            .collect::<Result<_, _>>()?;
+        if !links.is_empty() && config.public_url.is_none() {
+            tracing::warn!(
+                "without `public_url`, the bot's join addresses may work on this machine alone"
+            );
+        }
+        Ok(Self(links))
+    }
+
+    /// Keeps them connected until it is cancelled. `page` is the address of the server's page.
+    pub async fn run(
+        self,
+        lobby: LobbyHandle,
+        page: String,
+        addresses: JoinAddressBuilder,
+    ) -> Infallible {
+        let mut bots = JoinSet::new();
+        let access = visits::LobbyAccess { lobby, page, addresses };
+        for link in self.0 {
+            bots.spawn(link.run(access.clone()));
+        }
+        while let Some(ended) = bots.join_next().await {
+            let Err(why) = ended.unwrap_or_else(|_| Err("it has a bug".into()));
+            tracing::error!("a bot has stopped: {why}");
+        }
+        std::future::pending().await
+    }
+}

@@ -1,0 +1,115 @@
+//! Keeps the matches and recordings of a server with an invite code from those who have not given
+//! it, and tells the routes who is asking.
+//!
+//! A request shows the key of a player who has been let in. It is answered with a cookie that
+//! stands for the key, since a link or a WebSocket can carry no header.
+
+use std::io;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
+use blake3::Hash;
+
+use super::listener::refusal;
+use crate::ServerState;
+use crate::lobby::INVITE;
+use crate::storage::database::{Database, DatabaseError, KeyHash};
+
+pub const KEY_HEADER: &str = "retick-key";
+const COOKIE: &str = "retick-pass=";
+
+/// It holds nothing but the page, which fetches the rest.
+const OPEN_ROUTE: &str = "/watch";
+
+#[derive(Clone)]
+struct AccessGuard {
+    shared: Arc<ServerState>,
+    /// What cookies are signed with, until the server stops.
+    secret: [u8; 32],
+}
+
+/// Who has made a request. The guard adds it to the request's extensions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Requester {
+    Admin,
+    Player(KeyHash),
+    Stranger,
+}
+
+/// Guards these routes.
+pub fn only(routes: Router, shared: Arc<ServerState>) -> io::Result<Router> {
+    let mut secret = [0; 32];
+    getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(routes.route_layer(from_fn_with_state(AccessGuard { shared, secret }, guard)))
+}
+
+async fn guard(State(members): State<AccessGuard>, mut request: Request, next: Next) -> Response {
+    if request.uri().path() == OPEN_ROUTE {
+        return next.run(request).await;
+    }
+    let shown = request.headers().get(KEY_HEADER).map(|key| blake3::hash(key.as_bytes()));
+    let asker = match shown.or_else(|| members.in_cookie(request.headers())) {
+        _ if members.shared.admin_token.is_in(request.headers()) => Requester::Admin,
+        Some(key_hash) => Requester::Player(key_hash.into()),
+        None => Requester::Stranger,
+    };
+    let database = members.shared.database.clone();
+    match tokio::task::spawn_blocking(move || is_let_in(&database, asker)).await {
+        Ok(Ok(true)) => {}
+        Ok(Ok(false)) => {
+            return refusal(
+                StatusCode::FORBIDDEN,
+                "this server is private; enter its lobby with the invite code first",
+            );
+        }
+        _ => return refusal(StatusCode::INTERNAL_SERVER_ERROR, "the server's database has failed"),
+    }
+    request.extensions_mut().insert(asker);
+    let mut response = next.run(request).await;
+    if asker != Requester::Stranger {
+        response
+            .headers_mut()
+            .extend(shown.and_then(|it| members.cookie(it)).map(|it| (header::SET_COOKIE, it)));
+        response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    }
+    response
+}
+
+fn is_let_in(database: &Database, asker: Requester) -> Result<bool, DatabaseError> {
+    Ok(match asker {
+        Requester::Admin => true,
+        _ if database.setting::<Option<String>>(INVITE)?.is_none() => true,
+        Requester::Player(key_hash) => {
+            database.is_invited(&key_hash)? && database.ban_on(&key_hash, None)?.is_none()
+        }
+        Requester::Stranger => false,
+    })
+}
+
+impl AccessGuard {
+    fn cookie(&self, key_hash: Hash) -> Option<HeaderValue> {
+        let is_secure = self.shared.config.public_url.as_ref().is_some_and(|url| url.is_https());
+        let signature = self.sign(key_hash);
+        let secure = if is_secure { "; Secure" } else { "" };
+        format!("{COOKIE}{key_hash}.{signature}; HttpOnly; SameSite=Strict{secure}").try_into().ok()
+    }
+
+    /// The hash of the key that a request's cookie stands for.
+    fn in_cookie(&self, headers: &HeaderMap) -> Option<Hash> {
+        let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
+        lines.flat_map(|line| line.split(';')).find_map(|cookie| {
+            let (key_hash, signature) = cookie.trim().strip_prefix(COOKIE)?.split_once('.')?;
+            let key_hash = key_hash.parse().ok()?;
+            // Hashes compare in constant time.
+            (signature.parse::<Hash>().ok()? == self.sign(key_hash)).then_some(key_hash)
+        })
+    }
+
+    fn sign(&self, key_hash: Hash) -> Hash {
+        blake3::keyed_hash(&self.secret, key_hash.as_bytes())
+    }
+}

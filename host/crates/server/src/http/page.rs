@@ -1,0 +1,197 @@
+//! The routes that serve the page and the assets of its matches. They need no queue and no match.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::sync::{Arc, PoisonError, RwLock, Weak};
+
+use axum::Router;
+use axum::body::{Body, Bytes};
+use axum::extract::{Path, State};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use retick_core::content::{Content, ContentHash};
+use retick_sim::{Launch, NamedFile};
+use tokio::task::spawn_blocking;
+
+use super::protocol::AssetLink;
+
+const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+/// Assets come from mods. An SVG that is opened on its own must not run script as this site.
+const ASSET_POLICY: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+
+const DOWNLOAD_PIECE_BYTES: u64 = 64 << 10;
+
+/// `/`, the files that it loads, `/key` and `/assets/HASH`.
+pub fn routes(assets: Assets) -> Router {
+    Router::new()
+        .route("/", get(async || file("index.html")))
+        .route("/key", post(super::key_cookie::exchange))
+        .route("/assets/{hash}", get(asset))
+        .route("/{*path}", get(async |Path(path): Path<String>| file(&path)))
+        .with_state(assets)
+}
+
+/// The images and sounds that may be fetched. Clones share them.
+#[derive(Clone, Default)]
+pub struct Assets(Arc<RwLock<HashMap<ContentHash, Asset>>>);
+
+struct Asset {
+    content_type: &'static str,
+    /// Each content that it was published from has its own.
+    copies: Vec<Weak<[u8]>>,
+}
+
+impl Assets {
+    /// Serves a match's assets for as long as its content is kept, and says where.
+    pub fn publish(&self, launch: &Launch, content: &Content) -> Vec<AssetLink> {
+        self.sweep();
+        let mut served = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let links = launch.assets.iter().filter_map(|NamedFile { name, hash, .. }| {
+            let content_type = media_type(name)?;
+            let copy = Arc::downgrade(content.get(*hash)?);
+            let copies = &mut served
+                .entry(*hash)
+                .or_insert(Asset { content_type, copies: Vec::new() })
+                .copies;
+            if !copies.iter().any(|known| known.ptr_eq(&copy)) {
+                copies.push(copy);
+            }
+            Some(AssetLink { name: name.clone(), url: format!("assets/{hash}"), content_type })
+        });
+        links.collect()
+    }
+
+    /// Forgets the assets whose content has gone. Until then their memory is held, though it cannot
+    /// be read.
+    pub fn sweep(&self) {
+        self.0.write().unwrap_or_else(PoisonError::into_inner).retain(|_, asset| {
+            asset.copies.retain(|copy| copy.strong_count() > 0);
+            !asset.copies.is_empty()
+        });
+    }
+
+    /// The response for the asset with this hash.
+    pub fn get(&self, hash: &str) -> Option<Response> {
+        let served = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let Asset { content_type, copies } = served.get(&hash.parse().ok()?)?;
+        let bytes = copies.iter().find_map(Weak::upgrade)?;
+        Some(respond(
+            content_type,
+            ASSET_POLICY,
+            "public, max-age=31536000, immutable",
+            Bytes::from_owner(bytes),
+        ))
+    }
+}
+
+async fn asset(State(assets): State<Assets>, Path(hash): Path<String>) -> Response {
+    let missing =
+        || (StatusCode::NOT_FOUND, "No match here has an asset with that hash.\n").into_response();
+    assets.get(&hash).unwrap_or_else(missing)
+}
+
+/// The page, run by another script than `main.js`.
+pub fn index_with(script: &str) -> Response {
+    let page = retick_web::file("index.html").unwrap_or_default();
+    let page = String::from_utf8_lossy(&page);
+    respond(
+        "text/html; charset=utf-8",
+        PAGE_POLICY,
+        "no-cache",
+        page.replacen("main.js", script, 1).into(),
+    )
+}
+
+/// So many bytes of a file, as a download.
+pub fn attachment(file: File, length: u64) -> Response {
+    let read = |mut file: io::Take<File>| {
+        let mut piece = Vec::new();
+        let length = file.by_ref().take(DOWNLOAD_PIECE_BYTES).read_to_end(&mut piece)?;
+        io::Result::Ok((length > 0).then_some((piece, file)))
+    };
+    let pieces = futures_util::stream::try_unfold(file.take(length), move |file| async move {
+        spawn_blocking(move || read(file)).await.map_err(io::Error::other)?
+    });
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream"),
+        (header::CONTENT_DISPOSITION, "attachment"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    (headers, [(header::CONTENT_LENGTH, length.to_string())], Body::from_stream(pieces))
+        .into_response()
+}
+
+fn file(path: &str) -> Response {
+    let Some(file) = retick_web::file(path) else {
+        return (StatusCode::NOT_FOUND, "There is no such page.\n").into_response();
+    };
+    let content_type = match extension(path) {
+        "html" => "text/html; charset=utf-8",
+        "css" => "text/css; charset=utf-8",
+        "js" => "text/javascript; charset=utf-8",
+        _ => media_type(path).unwrap_or("application/octet-stream"),
+    };
+    respond(content_type, PAGE_POLICY, "no-cache", Bytes::from_owner(file))
+}
+
+fn respond(
+    content_type: &'static str,
+    policy: &'static str,
+    caching: &'static str,
+    body: Bytes,
+) -> Response {
+    let headers = [
+        (header::CONTENT_TYPE, content_type),
+        (header::CONTENT_SECURITY_POLICY, policy),
+        (header::CACHE_CONTROL, caching),
+        // A code in the page's address would otherwise go with each of its requests, and into a
+        // proxy's log.
+        (header::REFERRER_POLICY, "strict-origin"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    (headers, body).into_response()
+}
+
+fn media_type(name: &str) -> Option<&'static str> {
+    Some(match extension(name) {
+        "png" => "image/png",
+        "svg" => "image/svg+xml",
+        "webp" => "image/webp",
+        "jpg" | "jpeg" => "image/jpeg",
+        "wav" => "audio/wav",
+        "ogg" => "audio/ogg",
+        "mp3" => "audio/mpeg",
+        _ => return None,
+    })
+}
+
+fn extension(name: &str) -> &str {
+    name.rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_asset_is_forgotten_with_its_last_copy() {
+        let assets = Assets::default();
+        let hash = ContentHash::of(b"image");
+        let mut copies: Vec<Arc<[u8]>> = vec![b"image"[..].into(), b"image"[..].into()];
+        let asset = Asset {
+            content_type: "image/png",
+            copies: copies.iter().map(Arc::downgrade).collect(),
+        };
+        assets.0.write().unwrap().insert(hash, asset);
+        for left in [Some(1), None] {
+            copies.pop();
+            assets.sweep();
+            assert_eq!(assets.0.read().unwrap().get(&hash).map(|asset| asset.copies.len()), left);
+            assert_eq!(assets.get(&hash.to_string()).is_some(), left.is_some());
+        }
+    }
+}

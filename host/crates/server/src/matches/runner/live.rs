@@ -1,0 +1,402 @@
+//! A match that has been set up.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use retick_core::content::ContentHash;
+use retick_core::log::{NetMode, Seat};
+use retick_net::quic::line::Payload;
+use retick_net::{AuthorityDriver, AuthorityOptions, FolderStorage, Step, Work};
+use retick_session::AuthorityEvent;
+
+use super::decision::{Declaration, ResultKeeper};
+use super::job::{EventSink, Outcome};
+use super::pool::Timing;
+use super::recorder::MatchRecorder;
+use super::saves::UnsyncedSaves;
+use super::{
+    MatchCommand, MatchEvent, MatchServices, Origin, Reservation, RunnerSpec, match_options,
+};
+use crate::AFTERMATH_MS;
+use crate::matches::monitor::Monitor;
+use crate::matches::resume::ResumeFile;
+use crate::matches::seats::{SeatChange, Seats};
+use crate::matches::view::{Results, ScenePublisher};
+use crate::registry::Meter;
+use crate::storage::database::now_seconds;
+use crate::storage::recordings;
+
+/// A match that is stopped gets this long for one more frame, which logs the last leave.
+const LAST_FRAME: Duration = Duration::from_millis(300);
+
+/// Pages are told whom the match waits for once it has stood still this long.
+const NOTICEABLE: Duration = Duration::from_millis(400);
+
+/// A match and everything that each of its frames goes to.
+pub struct RunningMatch {
+    services: Arc<MatchServices>,
+    driver: AuthorityDriver,
+    epoch: Instant,
+    seats: Seats,
+    stage: ScenePublisher,
+    decision: ResultKeeper,
+    /// These two go when the match is over, which may be before the games that split from it are.
+    recorder: Option<MatchRecorder>,
+    note: OwnNote,
+    is_over: bool,
+    storage: FolderStorage,
+    unsynced_saves: UnsyncedSaves,
+    memory: Reservation,
+    /// The launch that the world has been told of.
+    ruleset: ContentHash,
+    has_played: bool,
+    monitor: Monitor,
+    meter: Option<Meter>,
+    stepped_at: Instant,
+    stopped_at: Option<Instant>,
+    /// The frames since the game ended and the result was shown.
+    aftermath_frames: u32,
+    told: (f32, usize),
+}
+
+/// However a match ends, even by a failure to set it up, a restart must not bring it back.
+struct OwnNote(Option<ResumeFile>);
+
+impl RunningMatch {
+    pub fn new(services: &Arc<MatchServices>, plan: RunnerSpec, tell: &EventSink) -> Outcome<Self> {
+        let RunnerSpec { id, origin, mut record, fence, memory, outlet, meter } = plan;
+        let (name, launch, content, recording) = match &origin {
+            Origin::Launch(launch, content) => {
+                (recordings::name(now_seconds(), id.0, &record), &**launch, content, None)
+            }
+            Origin::Interrupted(found, _) => {
+                (found.name.clone(), &found.launch, &found.content, found.recording.as_ref())
+            }
+        };
+        let storage = FolderStorage::new(&services.data, &name);
+        let note = OwnNote(Some(ResumeFile::beside(storage.folder())));
+        let frames =
+            || recording.iter().flat_map(|recording| recording.frames()).map_while(Result::ok);
+        if record.unrated.is_none() && frames().any(|(log, _)| log.loads().is_some()) {
+            record.unrated = Some("a save was loaded".into());
+        }
+        // Up to a quarter sooner, or matches that begin together, as after a restart, would always
+        // save together.
+        let autosave =
+            services.autosave.map(|time| time - time * (id.0 % 101 * 39 % 101) as u32 / 404);
+        let rated = record.unrated.is_none();
+        let mut options = AuthorityOptions::default();
+        options.game = match_options();
+        options.autosave = autosave;
+        options.rated = rated;
+        options.confirms_saves = true;
+        let driver =
+            AuthorityDriver::new(&services.engine, launch, content, (), options, Duration::ZERO)?;
+        let mut driver = driver.with_storage(storage.clone());
+        let mut decision = ResultKeeper::new(services.clone(), record, fence.unwrap_or(0));
+        let tape = if let Origin::Interrupted(..) = origin {
+            driver = driver.resume(frames())?;
+            decision.resume(driver.game());
+            tracing::info!(
+                "{} was resumed at frame {}, after a crash",
+                launch.variant,
+                driver.game().frame()
+            );
+            services.archive.resume(&name, recording, driver.game().frame())
+        } else {
+            let people = launch.players.iter().filter(|player| !player.computer).count();
+            let map = &driver.game().map().name;
+            let seats = launch.players.len();
+            tracing::info!(
+                "{} began on {map}, with people in {people} of {seats} seats",
+                launch.variant
+            );
+            services.archive.begin(&name, launch, content)
+        };
+        let game = driver.game();
+        // A log that stops short of the save cannot be carried on.
+        let has_log = fence.is_some() && frames().count() == game.frame().0 as usize;
+        services.metrics.matches_started.inc();
+        tell(MatchEvent::Edition(game.launch().clone().into(), game.content().clone()));
+        let links = services.assets.publish(game.launch(), content);
+        Ok(Self {
+            services: services.clone(),
+            stage: ScenePublisher::new(outlet, game, links, Results::Declared).on_demand(),
+            decision,
+            recorder: Some(MatchRecorder::new(tape, launch, has_log)),
+            note,
+            is_over: false,
+            storage,
+            unsynced_saves: UnsyncedSaves::default(),
+            memory,
+            ruleset: game.current_ruleset().hash,
+            has_played: false,
+            monitor: Monitor::new(services.metrics.clone(), launch.frame_ms),
+            meter,
+            seats: Seats::new(launch.players.len(), services.reconnect),
+            driver,
+            epoch: Instant::now(),
+            stepped_at: Instant::now(),
+            stopped_at: None,
+            aftermath_frames: 0,
+            told: (0.0, 0),
+        })
+    }
+
+    pub fn obey(&mut self, command: MatchCommand, tell: &EventSink) -> Outcome<()> {
+        let Self { driver, seats, epoch, decision, .. } = self;
+        match command {
+            MatchCommand::Seat(seat, change) => {
+                if let SeatChange::Free = change {
+                    decision.quit(seat);
+                }
+                seats.change(driver, seat, change)?;
+                decision.observe(seats, driver.game());
+            }
+            MatchCommand::Controls(seat, page, controls) => {
+                seats.operate(driver, seat, page, &controls)
+            }
+            MatchCommand::Call(caller, seat) => {
+                seats.connect(driver, epoch.elapsed(), caller, seat)
+            }
+            MatchCommand::Parcel(connection, parcel) => {
+                let is_message = matches!(parcel.arrival, Payload::Message(_));
+                seats.receive(
+                    driver,
+                    parcel.at.saturating_duration_since(*epoch),
+                    connection,
+                    parcel.arrival,
+                );
+                // A message may take a seat from a page, which must hear of it even if the next one
+                // is a quit.
+                if is_message {
+                    self.send(tell);
+                }
+            }
+            MatchCommand::Motion(seat, page, motion) if seats.is_page(seat, page) => {
+                // A peer may just have taken the seat.
+                let _ = driver.handle_motion(epoch.elapsed(), seat, &motion.into());
+            }
+            MatchCommand::Mute(seat, muted) => driver.mute(seat, muted),
+            MatchCommand::Announce(text) => driver.announce(&text),
+            MatchCommand::Note(text) => {
+                if let Some(note) = &mut self.note.0 {
+                    note.write(text);
+                }
+            }
+            MatchCommand::Describe(answer) => {
+                _ = answer.send((driver.game().launch().clone(), driver.game().content().clone()))
+            }
+            MatchCommand::Swap(swap, answer) => _ = answer.send(driver.swap(swap)),
+            MatchCommand::Save => driver.request_save(),
+            MatchCommand::Motion(..) | MatchCommand::Begin => {}
+            MatchCommand::Abandon => decision.abandon(),
+            MatchCommand::Stop => _ = self.stopped_at.get_or_insert_with(Instant::now),
+        }
+        Ok(())
+    }
+
+    /// Lets time pass, and says whether the next [`advance`](Self::advance) has slow work. If so,
+    /// it must come before any command. The first frame counts as slow, since scripts set the match
+    /// up in it.
+    pub fn look_ahead(&mut self) -> bool {
+        self.seats.end_graces(&mut self.driver, self.stopped_at.is_some());
+        self.driver.look_ahead(self.epoch.elapsed());
+        self.has_chore()
+    }
+
+    pub fn has_chore(&self) -> bool {
+        self.driver.next_work().is_some_and(|work| work == Work::Slow || !self.has_played)
+    }
+
+    /// Does what [`look_ahead`](Self::look_ahead) has found, which is at most one frame.
+    pub fn advance(&mut self, tell: &EventSink) -> Outcome<Option<Timing>> {
+        let began = Instant::now();
+        let step = self.driver.work()?;
+        let game = self.driver.game();
+        self.stage.follow(game, || self.services.assets.publish(game.launch(), game.content()));
+        self.stage.attend(game);
+        if std::mem::replace(&mut self.ruleset, game.current_ruleset().hash) != self.ruleset {
+            tell(MatchEvent::Edition(game.launch().clone().into(), game.content().clone()));
+        }
+        while let Some((number, synced)) = self.unsynced_saves.poll() {
+            self.driver.confirm_save(number, synced);
+        }
+        self.send(tell);
+        if let Some(step) = &step {
+            self.follow_step(step, began, tell)?;
+        }
+        self.judge(tell);
+        self.show_notice();
+        self.end_if_due(step.is_some());
+        let is_late =
+            || self.driver.session().due().is_some_and(|next| next <= self.epoch.elapsed());
+        Ok(step.map(|_| if is_late() { Timing::Late } else { Timing::OnTime }))
+    }
+
+    /// Hands a frame to all that want it.
+    fn follow_step(&mut self, step: &Step, began: Instant, tell: &EventSink) -> Outcome<()> {
+        let game = self.driver.game();
+        self.stepped_at = began;
+        self.has_played = true;
+        if let Some(recorder) = &mut self.recorder {
+            recorder.record(step, tell);
+        }
+        for fault in &step.report.faults {
+            tell(MatchEvent::Fault(fault.clone()));
+        }
+        if let Some((number, is_timed)) = step.log.saves()
+            && self.driver.situation().saves.iter().any(|slot| slot.number == number)
+        {
+            // The disk has just taken a save, so it may now take the note too.
+            self.note.0.iter_mut().for_each(ResumeFile::retry);
+            tell(MatchEvent::Saved(self.storage.path(number)));
+            if !is_timed {
+                let recording = self.recorder.as_ref().map(MatchRecorder::path);
+                self.unsynced_saves.sync(
+                    &self.services.syncer,
+                    number,
+                    self.storage.path(number),
+                    recording,
+                );
+            }
+        }
+        self.stage.stepped(game, &step.report);
+        if let Some(meter) = &mut self.meter {
+            meter.frame(game, &step.report);
+        }
+        if let Some(figures) = self.monitor.frame(&step.log, &step.report, began.elapsed()) {
+            self.stage.set_figures(figures);
+            let progress = game.progress();
+            let out = game.players().iter().filter(|it| it.left.is_some()).count();
+            if std::mem::replace(&mut self.told, (progress, out)) != (progress, out) {
+                tell(MatchEvent::Progress { progress, out });
+            }
+        }
+        if game.outcome().is_some() && self.decision.is_declared() {
+            self.aftermath_frames += 1;
+        }
+        Ok(self.memory.update(game.footprint())?)
+    }
+
+    /// Takes the match's result a step further.
+    fn judge(&mut self, tell: &EventSink) {
+        let game = self.driver.game();
+        self.decision.observe(&self.seats, game);
+        for (seat, dismissal) in self.decision.pass_time() {
+            tell(MatchEvent::Dismissed(seat, dismissal));
+        }
+        self.decision.decide(game, self.stopped_at.is_some());
+        if self.decision.is_deserted() {
+            self.stopped_at.get_or_insert_with(Instant::now);
+        }
+        if game.outcome().is_some() {
+            self.driver.mark_decided();
+        }
+        if let Some(Declaration { result, is_on_disk }) = self.decision.poll() {
+            if !is_on_disk {
+                // The file stays, so that after a crash the match is resumed and decided again.
+                self.note.0 = None;
+            }
+            self.driver.declare(result);
+            self.stage.publish(self.driver.game());
+            self.send(tell);
+            tell(MatchEvent::Decided);
+        }
+    }
+
+    /// Tells pages whom the frames or the result wait for.
+    fn show_notice(&mut self) {
+        let game = self.driver.game();
+        let is_stalled = self.stepped_at.elapsed() >= NOTICEABLE;
+        let seats: Vec<Seat> =
+            if is_stalled { self.driver.waiting_for() } else { self.decision.awaited(game) };
+        let names: Vec<_> =
+            seats.iter().map(|seat| game.players()[seat.index()].name.as_str()).collect();
+        self.stage
+            .set_notice((!names.is_empty()).then(|| format!("Waiting for {}…", names.join(", "))));
+    }
+
+    fn end_if_due(&mut self, has_stepped: bool) {
+        let is_stopped =
+            self.stopped_at.is_some_and(|at| has_stepped || at.elapsed() >= LAST_FRAME);
+        let is_played_out =
+            self.aftermath_frames * self.driver.game().launch().frame_ms >= AFTERMATH_MS;
+        if !is_stopped && !is_played_out || self.decision.is_writing() {
+            return;
+        }
+        if has_stepped {
+            self.stage.publish(self.driver.game());
+        }
+        if is_stopped {
+            self.driver.finish();
+        } else {
+            self.driver.finish_own();
+        }
+        self.driver.mark_decided();
+        self.decision.abandon();
+        self.is_over = true;
+    }
+
+    pub fn is_untidy(&self) -> bool {
+        self.recorder.is_some() && self.is_over || self.note.0.is_some() && self.is_final()
+    }
+
+    /// Finishes the recording and deletes the note, once each has served.
+    pub fn tidy(&mut self, tell: &EventSink) {
+        if self.is_final() {
+            self.note = OwnNote(None);
+        }
+        if let Some(recorder) = self.recorder.take_if(|_| self.is_over) {
+            recorder.finish(tell);
+        }
+    }
+
+    fn is_final(&self) -> bool {
+        self.is_over || self.decision.is_declared()
+    }
+
+    /// Whether nothing is left to do. If so, it says its last words.
+    pub fn finish(&mut self, tell: &EventSink) -> bool {
+        let is_done = self.driver.is_done();
+        if is_done {
+            self.send(tell);
+            tracing::info!("ended after {} frames", self.driver.game().frame());
+        }
+        is_done
+    }
+
+    pub fn deadline(&self) -> Instant {
+        self.epoch + self.driver.deadline()
+    }
+
+    /// Whether frames come by the clock, whatever arrives.
+    pub fn is_paced(&self) -> bool {
+        self.driver.game().launch().net_mode == NetMode::Rollback
+            && self.driver.session().is_running()
+    }
+
+    fn send(&mut self, tell: &EventSink) {
+        for event in self.seats.flush(&mut self.driver) {
+            self.monitor.peer(&event);
+            if let AuthorityEvent::Halted { .. } = event {
+                self.stage.publish(self.driver.game());
+            }
+        }
+        self.stage.set_situation(self.driver.situation());
+        while let Some((to, message)) = self.driver.poll_message() {
+            self.stage.say(to, &message);
+        }
+        self.seats.report(&mut self.driver, |seat, turn, progress| {
+            tell(MatchEvent::Peer(seat, turn, progress))
+        });
+    }
+}
+
+impl Drop for OwnNote {
+    fn drop(&mut self) {
+        if let Some(note) = self.0.take() {
+            note.remove();
+        }
+    }
+}

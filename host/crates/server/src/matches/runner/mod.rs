@@ -1,0 +1,178 @@
+//! Runs matches on a `pool` of threads. Commands go in through an [`MatchSender`], and
+//! [`MatchEvent`] comes out.
+
+mod decision;
+mod job;
+mod live;
+mod pool;
+mod recorder;
+mod saves;
+mod services;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::channel;
+use std::sync::{Arc, OnceLock};
+
+use job::MatchJob;
+pub use pool::{PoolMetrics, Reservation};
+use retick_core::content::Content;
+use retick_core::log::Seat;
+use retick_net::quic::line::{Payload, Received};
+use retick_queue::TicketId;
+use retick_session::{Connection, Controls};
+use retick_sim::{Fault, Launch, MatchError, Swap};
+pub use services::{Lease, MatchServices, match_options};
+use tokio::sync::oneshot;
+
+use super::results::{Dismissal, MatchRecord};
+use super::resume::{Interrupted, Probation};
+use super::seats::{PeerProgress, SeatChange, SeatEpoch};
+use super::view::SceneSender;
+use crate::http::protocol::Motion;
+use crate::lobby::PeerConnection;
+use crate::registry::Meter;
+
+/// Scripts run on the stack of the thread that calls them.
+pub const STACK_BYTES: usize = 8 << 20;
+
+/// Counts the server's matches from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct MatchId(pub u64);
+
+impl fmt::Display for MatchId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// A match that is yet to be set up.
+pub struct RunnerSpec {
+    pub id: MatchId,
+    pub origin: Origin,
+    pub record: MatchRecord,
+    /// Under which a node hosts it.
+    pub fence: Option<u64>,
+    pub memory: Reservation,
+    /// The caller keeps one feed of it, and clones that for viewers: scenes are made while there is
+    /// a second.
+    pub outlet: SceneSender,
+    pub meter: Option<Meter>,
+}
+
+pub enum Origin {
+    Launch(Box<Launch>, Content),
+    /// It goes on from its last save and its log. Its seats must be reserved again.
+    Interrupted(Box<Interrupted>, Option<Probation>),
+}
+
+pub enum MatchCommand {
+    Seat(Seat, SeatChange),
+    Controls(Seat, TicketId, Controls),
+    Motion(Seat, TicketId, Motion),
+    /// A peer has said hello, with the token of this seat or none.
+    Call(PeerConnection, Option<Seat>),
+    Parcel(Connection, Received),
+    /// Refuses a seat's chat, or no longer does.
+    Mute(Seat, bool),
+    Announce(String),
+    /// What the lobby needs to seat the people again after a crash. It replaces the note before.
+    Note(String),
+    /// Asks for the launch as it is now, and its files.
+    Describe(oneshot::Sender<(Launch, Content)>),
+    /// The answer says whether the match has taken the swap on. It is made once the peers are
+    /// ready.
+    Swap(Swap, oneshot::Sender<Result<(), MatchError>>),
+    /// Has every machine save the next frame.
+    Save,
+    Begin,
+    /// The match goes on at another machine, so it is to have no result here. A `Stop` follows.
+    Abandon,
+    Stop,
+}
+
+pub enum MatchEvent {
+    Peer(Seat, SeatEpoch, PeerProgress),
+    /// How much of the match has been played, and how many people have left it.
+    Progress {
+        progress: f32,
+        out: usize,
+    },
+    /// A player of a rated match has stayed away for too long, and must not get the seat back.
+    Dismissed(Seat, Dismissal),
+    /// The result is in the outbox, and the players have it.
+    Decided,
+    /// A save is in this file.
+    Saved(PathBuf),
+    /// More of the recording, after its files. Only a node is told.
+    Log(Vec<u8>),
+    /// The match has been set up with these scripts, or a swap or a load has changed them.
+    Edition(Box<Launch>, Content),
+    Fault(Fault),
+    /// The match is gone, for a reason that players may read.
+    Over(String),
+}
+
+/// A match, which waits for [`MatchCommand::Begin`]. It stops if every one of its inboxes is
+/// dropped.
+pub struct Runner {
+    pub inbox: MatchSender,
+    gone: Arc<OnceLock<()>>,
+}
+
+/// The way to a match. Whoever holds one is limited in how much it sends.
+#[derive(Clone)]
+pub struct MatchSender(Arc<dyn Fn(MatchCommand) + Send + Sync>);
+
+impl MatchSender {
+    pub fn new(deliver: impl Fn(MatchCommand) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(deliver))
+    }
+
+    pub fn send(&self, command: MatchCommand) {
+        self.0(command);
+    }
+}
+
+impl Runner {
+    pub fn spawn(
+        services: &Arc<MatchServices>,
+        plan: RunnerSpec,
+        tell: impl Fn(MatchEvent) + Send + 'static,
+    ) -> Self {
+        let (sender, commands) = channel();
+        let gone = Arc::default();
+        let is_paced = Arc::<AtomicBool>::default();
+        let job = MatchJob::new(
+            services.clone(),
+            plan,
+            commands,
+            is_paced.clone(),
+            Box::new(tell),
+            Arc::clone(&gone),
+        );
+        let alarm = services.pool.spawn(Box::new(job));
+        let inbox = MatchSender::new(move |command| {
+            // Inputs are of no use before the next frame, so a match that runs by the clock sleeps
+            // through them.
+            let can_wait = match &command {
+                MatchCommand::Controls(..) => true,
+                MatchCommand::Parcel(_, Received { arrival: Payload::Datagram(_), .. }) => {
+                    is_paced.load(Ordering::Relaxed)
+                }
+                _ => false,
+            };
+            // A match that has ended has already said so.
+            if sender.send(command).is_ok() && !can_wait {
+                alarm.wake();
+            }
+        });
+        Self { inbox, gone }
+    }
+
+    /// Waits until the match has ended and its files are whole.
+    pub fn join(self) {
+        self.gone.wait();
+    }
+}

@@ -1,0 +1,122 @@
+//! What the admin is shown of the library.
+
+use std::collections::BTreeSet;
+
+use retick_library::files::{Files, Key, Role};
+use retick_library::pack::PackManifest;
+use serde::Serialize;
+
+use super::ledger::Version;
+use super::state::RegistryState;
+
+#[derive(Default, Serialize)]
+pub struct Inventory {
+    pub files: Vec<FileEntry>,
+    variants: Vec<VariantEntry>,
+    /// What is wrong with the folders, or with files that are in use.
+    pub problems: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct FileEntry {
+    #[serde(flatten)]
+    pub key: Key,
+    /// `version`, `pack`, `built-in`, or nothing if it is not in use.
+    using: Option<&'static str>,
+    active: Option<u32>,
+    /// The pack that has a file of this name.
+    pack: Option<String>,
+    /// Newest first.
+    pub versions: Vec<Version>,
+    can_revert: bool,
+    /// The version that Restore brings back, while none is in use.
+    restores: Option<u32>,
+    /// Why the folder's change to it has not been taken.
+    refused: Option<String>,
+    /// Of a script: its world, and the hash by which matches know it.
+    kind: Option<String>,
+    hash: Option<String>,
+    used_by: Vec<String>,
+    label: Option<PackManifest>,
+}
+
+#[derive(Serialize)]
+struct VariantEntry {
+    name: String,
+    title: String,
+    on: bool,
+    scripts: Vec<String>,
+    maps: Vec<String>,
+    problem: Option<String>,
+}
+
+/// This compiles whatever the library has yet to.
+pub fn take(keeper: &RegistryState) -> Inventory {
+    let RegistryState { library, ledger, waiting, folder_problems, .. } = keeper;
+    let variants = library.offered().map(|(name, variant)| {
+        let working = variant.as_ref().ok();
+        VariantEntry {
+            name: name.clone(),
+            title: working.map_or(name.as_str(), |variant| variant.title()).into(),
+            on: !ledger.off.contains(name),
+            scripts: working
+                .iter()
+                .flat_map(|variant| variant.script_uses())
+                .map(|used| used.name.clone())
+                .collect(),
+            maps: working
+                .iter()
+                .flat_map(|variant| variant.maps())
+                .map(|map| map.name.clone())
+                .collect(),
+            problem: variant.as_ref().err().map(ToString::to_string),
+        }
+    });
+    let variants: Vec<_> = variants.collect();
+    let scripts: std::collections::BTreeMap<_, _> = library.compiled().collect();
+
+    let builtin = &Files::builtin().by_key;
+    let packs = library.given().of_role(Role::Pack).filter_map(|(name, _)| library.pack(name));
+    let packed = packs.flat_map(|pack| pack.files.by_key.keys());
+    let kept =
+        ledger.items.iter().filter(|(_, item)| !item.versions.is_empty()).map(|(key, _)| key);
+    let keys: BTreeSet<_> =
+        builtin.keys().chain(packed).chain(kept).chain(waiting.keys()).collect();
+    let entry = |key: &Key| {
+        let item = ledger.items.get(key);
+        let pack = library.pack_with(key).cloned();
+        let active = item.and_then(|item| item.active);
+        let sources = [
+            ("version", active.is_some()),
+            ("pack", pack.is_some()),
+            ("built-in", builtin.contains_key(key)),
+        ];
+        let script = scripts.get(&key.name).filter(|_| key.role == Role::Script);
+        let uses = |variant: &&VariantEntry| match key.role {
+            Role::Script => variant.scripts.contains(&key.name),
+            Role::Map => variant.maps.contains(&key.name),
+            _ => false,
+        };
+        FileEntry {
+            key: key.clone(),
+            using: sources.into_iter().find_map(|(source, has_it)| has_it.then_some(source)),
+            active,
+            pack,
+            versions: item.iter().flat_map(|item| item.versions.iter().rev()).cloned().collect(),
+            can_revert: keeper.way_back(key).is_some(),
+            restores: item.and_then(|item| item.to_restore()),
+            refused: waiting.get(key).map(|waiting| waiting.why.clone()),
+            kind: script.map(|script| format!("{:?}", script.kind).to_lowercase()),
+            hash: script.map(|script| script.hash.to_string()),
+            used_by: variants.iter().filter(uses).map(|variant| variant.name.clone()).collect(),
+            label: library
+                .pack(&key.name)
+                .filter(|_| key.role == Role::Pack)
+                .map(|pack| pack.label.clone()),
+        }
+    };
+    let files = keys.into_iter().map(entry).collect();
+    let problems =
+        folder_problems.iter().chain(&library.problems()).map(ToString::to_string).collect();
+    Inventory { files, variants, problems }
+}

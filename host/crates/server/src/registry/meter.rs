@@ -1,0 +1,226 @@
+//! What each script uses in play, and its faults.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
+
+use parking_lot::Mutex;
+use retick_core::content::ScriptHash;
+use retick_script::ScriptError;
+use retick_sim::{Fault, Launch, Match, NamedFile, Report, ScriptUse};
+use serde::Serialize;
+
+use crate::matches::runner::MatchId;
+use crate::storage::database::now_seconds;
+
+/// A script keeps faulting if it does so this often within this time, in all matches together.
+const MANY_FAULTS: usize = 5;
+const WINDOW_SECONDS: u64 = 600;
+const MAX_SCRIPTS: usize = 256;
+const MAX_FAULTS: usize = 200;
+
+/// The figures of all matches since the server started.
+#[derive(Default)]
+pub struct UsageStats {
+    scripts: HashMap<ScriptHash, Usage>,
+    faults: VecDeque<FaultRecord>,
+    /// The launch that each running match has now.
+    pub running: BTreeMap<MatchId, Arc<Launch>>,
+    pub alarms: Vec<Alarm>,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct Usage {
+    name: String,
+    hash: String,
+    frames: u64,
+    /// For a frame.
+    mean_fuel: u64,
+    peak_fuel: u64,
+    peak_memory_bytes: usize,
+    faults: u64,
+    /// In seconds since 1970.
+    last_run_at: u64,
+    #[serde(skip)]
+    fuel: u128,
+    /// The times of the faults that no alarm has yet told of.
+    #[serde(skip)]
+    strikes: Vec<u64>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct FaultRecord {
+    at: u64,
+    /// A fault of the scoring script has no match, variant or frame.
+    match_id: Option<u64>,
+    variant: Option<String>,
+    script: String,
+    hash: String,
+    /// For the scoring script, it is the attribute.
+    system: Option<String>,
+    frame: Option<u32>,
+    message: String,
+    switched_off: bool,
+}
+
+/// A script keeps faulting.
+pub struct Alarm {
+    pub variant: String,
+    pub script: ScriptUse,
+    pub why: String,
+}
+
+/// Measures one match. It takes a lock once in a second of play, and on a fault.
+pub struct Meter {
+    id: MatchId,
+    readings: Arc<Mutex<UsageStats>>,
+    wake: SyncSender<()>,
+    tallies: Vec<(ScriptUse, Usage)>,
+    assets: Vec<NamedFile>,
+    unreported_ms: u32,
+}
+
+impl UsageStats {
+    /// By name, and the latest version first.
+    pub fn scripts(&self) -> Vec<Usage> {
+        let mut scripts: Vec<_> = self.scripts.values().cloned().collect();
+        scripts.sort_by(|a, b| {
+            (&a.name, b.last_run_at, &a.hash).cmp(&(&b.name, a.last_run_at, &b.hash))
+        });
+        scripts
+    }
+
+    /// Newest first.
+    pub fn faults(&self) -> Vec<FaultRecord> {
+        self.faults.iter().rev().cloned().collect()
+    }
+
+    /// It raises no alarm, since players choose the wishes and could then have any version
+    /// reverted.
+    pub fn scoring_fault(&mut self, hash: ScriptHash, attribute: &str, error: &ScriptError) {
+        self.add(FaultRecord {
+            at: now_seconds(),
+            match_id: None,
+            variant: None,
+            script: "scoring".into(),
+            hash: hash.to_string(),
+            system: Some(attribute.into()),
+            frame: None,
+            message: error.to_string(),
+            switched_off: false,
+        });
+    }
+
+    fn add(&mut self, incident: FaultRecord) {
+        if self.faults.len() == MAX_FAULTS {
+            self.faults.pop_front();
+        }
+        self.faults.push_back(incident);
+    }
+
+    fn usage(&mut self, script: &ScriptUse) -> &mut Usage {
+        if self.scripts.len() >= MAX_SCRIPTS && !self.scripts.contains_key(&script.hash) {
+            let oldest = self
+                .scripts
+                .iter()
+                .min_by_key(|(_, usage)| usage.last_run_at)
+                .map(|(hash, _)| *hash);
+            self.scripts.retain(|hash, _| Some(*hash) != oldest);
+        }
+        let new = || Usage {
+            name: script.name.clone(),
+            hash: script.hash.to_string(),
+            ..Usage::default()
+        };
+        let usage = self.scripts.entry(script.hash).or_insert_with(new);
+        usage.last_run_at = now_seconds();
+        usage
+    }
+}
+
+impl Meter {
+    pub(super) fn new(id: MatchId, readings: Arc<Mutex<UsageStats>>, wake: SyncSender<()>) -> Self {
+        Self { id, readings, wake, tallies: Vec::new(), assets: Vec::new(), unreported_ms: 0 }
+    }
+
+    /// Notes the scripts and assets that the match has now.
+    pub fn follow(&mut self, launch: &Launch) {
+        if !self.tallies.iter().map(|(script, _)| script).eq(&launch.scripts)
+            || self.assets != launch.assets
+        {
+            self.report();
+            self.tallies =
+                launch.scripts.iter().map(|script| (script.clone(), Usage::default())).collect();
+            self.assets.clone_from(&launch.assets);
+            self.readings.lock().running.insert(self.id, Arc::new(launch.clone()));
+        }
+    }
+
+    /// Notes a confirmed frame.
+    pub fn frame(&mut self, game: &Match, report: &Report) {
+        let launch = game.launch();
+        self.follow(launch);
+        for ((_, tally), cost) in self.tallies.iter_mut().zip(game.usage()) {
+            tally.frames += 1;
+            tally.fuel += u128::from(cost.fuel);
+            tally.peak_fuel = tally.peak_fuel.max(cost.fuel);
+            tally.peak_memory_bytes = tally.peak_memory_bytes.max(cost.memory_bytes);
+        }
+        for fault in &report.faults {
+            self.fault(&launch.variant, fault);
+        }
+        self.unreported_ms += launch.frame_ms;
+        if self.unreported_ms >= 1000 {
+            self.report();
+        }
+    }
+
+    pub fn fault(&self, variant: &str, fault: &Fault) {
+        let Some((script, _)) = self.tallies.get(usize::from(fault.index)) else { return };
+        let mut readings = self.readings.lock();
+        let at = now_seconds();
+        readings.add(FaultRecord {
+            at,
+            match_id: Some(self.id.0),
+            variant: Some(variant.into()),
+            script: script.name.clone(),
+            hash: script.hash.to_string(),
+            system: fault.system.clone(),
+            frame: Some(fault.frame.0),
+            message: fault.message.clone(),
+            switched_off: fault.switched_off,
+        });
+        let usage = readings.usage(script);
+        usage.faults += 1;
+        usage.strikes.retain(|then| at.saturating_sub(*then) <= WINDOW_SECONDS);
+        usage.strikes.push(at);
+        if usage.strikes.len() >= MANY_FAULTS || fault.switched_off {
+            usage.strikes.clear();
+            readings.alarms.retain(|alarm| alarm.script != *script || alarm.variant != variant);
+            let why = format!("as `{}` kept faulting: {}", script.name, fault.message);
+            readings.alarms.push(Alarm { variant: variant.into(), script: script.clone(), why });
+            let _ = self.wake.try_send(());
+        }
+    }
+
+    fn report(&mut self) {
+        let mut readings = self.readings.lock();
+        for (script, tally) in self.tallies.iter_mut().filter(|(_, tally)| tally.frames > 0) {
+            let usage = readings.usage(script);
+            let tally = std::mem::take(tally);
+            usage.frames += tally.frames;
+            usage.fuel += tally.fuel;
+            usage.mean_fuel = (usage.fuel / u128::from(usage.frames)) as u64;
+            usage.peak_fuel = usage.peak_fuel.max(tally.peak_fuel);
+            usage.peak_memory_bytes = usage.peak_memory_bytes.max(tally.peak_memory_bytes);
+        }
+        self.unreported_ms = 0;
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.report();
+        self.readings.lock().running.remove(&self.id);
+    }
+}

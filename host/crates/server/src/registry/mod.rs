@@ -1,0 +1,262 @@
+//! The scripts, variants and maps that new matches get, and their earlier versions.
+//!
+//! Changes come from the `watcher`, from the admin, and from the `meter` when a script keeps
+//! faulting. The `editor` puts each through a `trial`, and has the `state` enter those that pass in
+//! the `ledger`.
+
+mod audit;
+mod editor;
+mod inventory;
+mod ledger;
+mod meter;
+mod state;
+mod trial;
+mod watcher;
+
+use std::path::Path;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Arc, Weak};
+
+pub use audit::{Actor, Audit};
+use editor::Editor;
+pub use inventory::Inventory;
+pub use ledger::{VERSIONS, VersionFolder};
+pub use meter::{Meter, UsageStats};
+use parking_lot::{Mutex, MutexGuard};
+use retick_core::text::{printable, size, unknown};
+use retick_core::toml_file::{FileError, TomlFile, fold_name};
+use retick_library::Library;
+use retick_library::files::{File, Files, Key, Role};
+use retick_library::pack::Pack;
+use retick_script::{Engine, EngineOptions, Limits, check_name};
+use retick_sim::ScriptUse;
+use state::RegistryState;
+use tokio::sync::{broadcast, watch};
+use watcher::Watcher;
+
+use crate::matches::runner::{MatchId, STACK_BYTES};
+use crate::{Config, ServerError};
+
+/// Its methods that change something wait for their own trial, and for no other.
+pub struct ScriptRegistry {
+    keeper: Arc<parking_lot::Mutex<RegistryState>>,
+    board: Arc<Published>,
+    limits: Limits,
+    wake: SyncSender<()>,
+}
+
+/// What can be read while the keeper is busy.
+struct Published {
+    library: watch::Sender<Arc<Library>>,
+    inventory: Mutex<Arc<Inventory>>,
+    /// The files that are on trial.
+    checking: Mutex<Vec<Weak<[String]>>>,
+    readings: Arc<Mutex<UsageStats>>,
+    audit: Audit,
+    recalls: broadcast::Sender<ScriptUse>,
+}
+
+impl Published {
+    /// Lists these files as on trial, until the result is dropped.
+    fn list_as_checking(&self, keys: &[Key]) -> Arc<[String]> {
+        let names: Arc<[String]> = keys.iter().map(Key::to_string).collect();
+        let mut trials = self.checking.lock();
+        trials.retain(|trial| trial.strong_count() > 0);
+        trials.push(Arc::downgrade(&names));
+        names
+    }
+}
+
+impl ScriptRegistry {
+    /// Refuses a ledger that cannot be read, and a `queue.favourite` that names no variant. It
+    /// changes nothing.
+    pub fn check(config: &Config) -> Result<(), FileError> {
+        let engine = Engine::new(EngineOptions::default())
+            .map_err(|error| FileError::general(error.to_string()))?;
+        let vault = VersionFolder::new(&config.data);
+        let mut files = vault.files_in_use(&vault.load()?, &config.limits);
+        files.overlay(Files::read_all(&config.scripts, &config.limits)?);
+        let named = Library::new(&engine, files, None).check_variant_name(&config.favourite);
+        named.map_err(|why| FileError::new("`queue.favourite`", why))
+    }
+
+    pub fn open(engine: &Engine, config: &Config) -> Result<Self, ServerError> {
+        let (wake, woken) = sync_channel(1);
+        let mut watcher =
+            Watcher::new(&config.scripts, &config.data, *engine.limits(), wake.clone());
+        let folders = watcher.first_look()?;
+        let board = Arc::new(Published {
+            library: watch::Sender::new(Arc::new(Library::builtin(engine))),
+            inventory: Mutex::default(),
+            checking: Mutex::default(),
+            readings: Arc::default(),
+            audit: Audit::open(&config.data),
+            recalls: broadcast::Sender::new(16),
+        });
+        let keeper = Arc::new(parking_lot::Mutex::new(RegistryState::open(
+            engine,
+            VersionFolder::new(&config.data),
+            board.clone(),
+        )?));
+        let mut editor = Editor::lock(&keeper);
+        editor.follow(folders);
+        editor.is_live = true;
+        editor.publish();
+        for problem in &editor.library.problems() {
+            tracing::warn!("{problem}");
+        }
+        if let Err(error) = editor.library.variant(&config.favourite) {
+            tracing::warn!("`queue.favourite` has no effect: {error}");
+        }
+        drop(editor);
+
+        let weak = Arc::downgrade(&keeper);
+        let own_board = board.clone();
+        let thread = std::thread::Builder::new().name("depot".into()).stack_size(STACK_BYTES);
+        thread.spawn(move || tend(&weak, &own_board, watcher, &woken))?;
+        Ok(Self { keeper, board, limits: *engine.limits(), wake })
+    }
+
+    /// The library for new matches, with every script compiled. A running match keeps the one that
+    /// it began with.
+    pub fn library(&self) -> Arc<Library> {
+        self.board.library.borrow().clone()
+    }
+
+    /// Tells of each new library.
+    pub fn subscribe(&self) -> watch::Receiver<Arc<Library>> {
+        self.board.library.subscribe()
+    }
+
+    /// Tells of each script that has been reverted for its faults.
+    pub fn recalls(&self) -> broadcast::Receiver<ScriptUse> {
+        self.board.recalls.subscribe()
+    }
+
+    pub fn meter(&self, id: MatchId) -> Meter {
+        Meter::new(id, self.board.readings.clone(), self.wake.clone())
+    }
+
+    pub fn readings(&self) -> MutexGuard<'_, UsageStats> {
+        self.board.readings.lock()
+    }
+
+    pub fn inventory(&self) -> Arc<Inventory> {
+        self.board.inventory.lock().clone()
+    }
+
+    pub fn checking(&self) -> Vec<String> {
+        let trials = self.board.checking.lock();
+        trials.iter().filter_map(Weak::upgrade).flat_map(|names| names.to_vec()).collect()
+    }
+
+    /// Whether what has been uploaded would still be there after a restart.
+    pub fn check_storage(&self) -> std::io::Result<()> {
+        let keeper = self.keeper.lock();
+        keeper.vault.check(&keeper.ledger)
+    }
+
+    pub fn audit(&self) -> &Audit {
+        &self.board.audit
+    }
+
+    /// Takes a file as the new version of its name. Like the other changes, it says what was done,
+    /// or why not.
+    pub fn upload(&self, name: &str, bytes: Arc<[u8]>) -> Result<String, String> {
+        let file = File::new(printable(name, 200), Ok(bytes.clone()));
+        let key = self.key_for(name, &file, &bytes);
+        let key =
+            key.inspect_err(|why| self.audit().note(Actor::Admin, "take an upload", Some(why)))?;
+        Editor::lock(&self.keeper).upload(key, file)
+    }
+
+    /// Goes to a version by its number, or else to the one before. Version 0 is the built-in one,
+    /// or none.
+    pub fn revert(&self, name: &str, number: Option<u32>) -> Result<String, String> {
+        let key = self.find(name)?;
+        Editor::lock(&self.keeper).revert(&key, number)
+    }
+
+    pub fn switch(&self, variant: &str, on: bool) -> Result<String, String> {
+        self.keeper.lock().switch(&fold_name(variant), on)
+    }
+
+    /// The file that the admin means by `script/grapple`, `grapple.wasm` or `grapple`.
+    fn find(&self, name: &str) -> Result<Key, String> {
+        let name = fold_name(name);
+        let inventory = self.inventory();
+        let kept = || {
+            inventory.files.iter().filter(|file| !file.versions.is_empty()).map(|file| &file.key)
+        };
+        let is_meant = |key: &&Key| {
+            let path = key.path();
+            [&key.name, &key.to_string(), &path, path.rsplit('/').next().unwrap_or(&path)]
+                .contains(&name.as_str())
+        };
+        match kept().filter(is_meant).collect::<Vec<_>>()[..] {
+            [key] => Ok(key.clone()),
+            [] => {
+                Err(unknown("file with versions named", &name, kept().map(|key| key.name.as_str())))
+            }
+            [first, second, ..] => Err(format!("say which: {first} or {second}")),
+        }
+    }
+
+    /// An upload has no folder to say what it is. A pack says its own name, and a map has a size.
+    fn key_for(&self, name: &str, file: &File, bytes: &[u8]) -> Result<Key, String> {
+        let path = Path::new(name.rsplit(['/', '\\']).next().unwrap_or(name));
+        let is_map = || {
+            let table = TomlFile::new(name, bytes).and_then(|file| file.parse::<toml::Table>(&[]));
+            table.is_ok_and(|table| table.contains_key("size") || table.contains_key("starts"))
+        };
+        let folder = match Role::by_extension(path) {
+            Some(Role::Asset) => "assets",
+            Some(Role::Variant) if is_map() || name.starts_with("maps/") => "maps",
+            _ => "variants",
+        };
+        let unknown =
+            || format!("{}: this is no .wasm, .toml or .rtpack file, image or sound", file.origin);
+        let mut key = Key::of(&Path::new(folder).join(path)).ok_or_else(unknown)?;
+        let limit_bytes = key.role.limit_bytes(&self.limits);
+        if bytes.len() > limit_bytes {
+            return Err(format!(
+                "{}: the file is larger than the limit of {}",
+                file.origin,
+                size(limit_bytes)
+            ));
+        }
+        if key.role == Role::Pack {
+            key.name =
+                Pack::read(file, &self.limits).map_err(|error| error.to_string())?.label.name;
+        }
+        check_name(&key.name).map(|()| key).map_err(|why| format!("{}: {why}", file.origin))
+    }
+}
+
+/// Follows the folders and answers alarms, for as long as there is a registry.
+fn tend(
+    keeper: &Weak<parking_lot::Mutex<RegistryState>>,
+    board: &Published,
+    mut watcher: Watcher,
+    woken: &Receiver<()>,
+) {
+    let mut trouble = None;
+    loop {
+        let _ = woken.recv_timeout(watcher.patience());
+        let Some(keeper) = keeper.upgrade() else { return };
+        let alarms = std::mem::take(&mut board.readings.lock().alarms);
+        for alarm in alarms.into_iter().filter(|alarm| Editor::lock(&keeper).answer(alarm)) {
+            let _ = board.recalls.send(alarm.script);
+        }
+        // While a folder cannot be read, everything stays as it is.
+        let looked = watcher.look();
+        if looked.as_ref().err() != trouble.as_ref() {
+            trouble = looked.as_ref().err().cloned();
+            keeper.lock().set_folder_problems(trouble.iter().cloned().collect());
+        }
+        if let Ok(Some(folders)) = looked {
+            Editor::lock(&keeper).follow(folders);
+        }
+        std::thread::sleep(watcher.rest());
+    }
+}

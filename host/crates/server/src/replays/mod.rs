@@ -1,0 +1,209 @@
+//! Watching recordings in the page.
+//!
+//! The `catalogue` knows which files there are. Each page that watches one has a `playback`: a
+//! thread that steps a `seeker` and publishes views as a match does.
+
+mod bookmarks;
+mod catalogue;
+mod indexed_recording;
+mod playback;
+mod seeker;
+mod single;
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+
+use axum::extract::{Path, State, WebSocketUpgrade};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Extension, Json, Router};
+pub use catalogue::Source;
+use catalogue::{ReplayCatalogue, Summaries};
+use parking_lot::{Mutex, MutexGuard};
+pub use playback::{Playback, ReplayCommand};
+use playback::{PlaybackEvent, PlaybackThread};
+use retick_script::{Engine, EngineOptions, Limits};
+use serde_json::json;
+pub use single::replay_server;
+use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
+
+use crate::http::access::Requester;
+use crate::http::page;
+use crate::http::page::Assets;
+use crate::http::page_socket::{Closed, Next, PageSocket, SocketAcceptor};
+use crate::http::protocol::{Reply, Request};
+use crate::matches::view::Viewer;
+
+/// What the routes and the showings share.
+struct ReplayState {
+    shelf: ReplayCatalogue,
+    /// Requests for the list wait here, so that they cannot take a thread each.
+    summaries: Arc<tokio::sync::Mutex<Summaries>>,
+    gate: SocketAcceptor,
+    places: Arc<Semaphore>,
+    /// Made for the first watcher.
+    engine: Mutex<Option<Engine>>,
+    /// Those of each running showing, by its number.
+    assets: Mutex<BTreeMap<u64, Assets>>,
+}
+
+/// `/watch` and `/recordings`, for `places` watchers at once. With none, no recording is offered.
+/// Each request must come with its [`Requester`].
+pub fn routes(source: Source, gate: SocketAcceptor, places: usize) -> Router {
+    let replay_state = ReplayState {
+        shelf: ReplayCatalogue(if places == 0 { Source::Nothing } else { source }),
+        summaries: Arc::default(),
+        gate,
+        places: Arc::new(Semaphore::new(places.max(1))),
+        engine: Mutex::default(),
+        assets: Mutex::default(),
+    };
+    Router::new()
+        .route("/watch", get(async || page::index_with("replay/page.js")))
+        .route("/watch/assets/{hash}", get(asset))
+        .route("/recordings", get(list))
+        .route("/recordings/{name}", get(download))
+        .route("/recordings/{name}/ws", get(socket))
+        .with_state(Arc::new(replay_state))
+}
+
+impl ReplayState {
+    fn engine(&self) -> io::Result<Engine> {
+        let mut engine = self.engine.lock();
+        if let Some(engine) = &*engine {
+            return Ok(engine.clone());
+        }
+        Ok(engine.insert(Engine::new(EngineOptions::default().with_limits(Limits::LOOSE))?).clone())
+    }
+
+    fn assets(&self) -> MutexGuard<'_, BTreeMap<u64, Assets>> {
+        self.assets.lock()
+    }
+}
+
+async fn asset(State(replay_state): State<Arc<ReplayState>>, Path(hash): Path<String>) -> Response {
+    let found = replay_state.assets().values().find_map(|assets| assets.get(&hash));
+    found.unwrap_or_else(|| {
+        not_found("no recording that is being watched has an asset with that hash")
+    })
+}
+
+async fn list(
+    State(replay_state): State<Arc<ReplayState>>,
+    Extension(asker): Extension<Requester>,
+) -> Response {
+    let mut summaries = replay_state.summaries.clone().lock_owned().await;
+    match spawn_blocking(move || replay_state.shelf.recent(asker, &mut summaries)).await {
+        Ok(recordings) => {
+            ([(header::CACHE_CONTROL, "no-store")], Json(json!({ "recordings": recordings })))
+                .into_response()
+        }
+        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
+}
+
+async fn download(
+    State(replay_state): State<Arc<ReplayState>>,
+    Extension(asker): Extension<Requester>,
+    Path(name): Path<String>,
+) -> Response {
+    match spawn_blocking(move || replay_state.shelf.open(asker, &name)).await {
+        Ok(Ok((file, length))) => page::attachment(file, length),
+        Ok(Err(error)) => not_found(&error.to_string()),
+        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
+}
+
+fn not_found(reason: &str) -> Response {
+    (StatusCode::NOT_FOUND, format!("{reason}\n")).into_response()
+}
+
+async fn socket(
+    State(replay_state): State<Arc<ReplayState>>,
+    Extension(asker): Extension<Requester>,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+    upgrade: WebSocketUpgrade,
+) -> Response {
+    replay_state.gate.clone().admit(&headers, upgrade, move |link| async move {
+        let Err(Closed) = visit(link, replay_state, asker, name).await;
+    })
+}
+
+async fn visit(
+    mut link: PageSocket,
+    replay_state: Arc<ReplayState>,
+    asker: Requester,
+    name: String,
+) -> Result<Infallible, Closed> {
+    let reason = watch(&mut link, replay_state, asker, name).await?;
+    link.watch(None);
+    link.reply(Reply::Ended { reason: &reason }).await?;
+    // A page whose socket closes would ask again.
+    loop {
+        link.next(std::future::pending::<()>()).await?;
+    }
+}
+
+/// So many of the latest orders are kept for a showing that has yet to begin.
+const MAX_EARLY_ORDERS: usize = 16;
+
+/// Waits for a place, and then serves a showing. Returns why it cannot go on.
+async fn watch(
+    link: &mut PageSocket,
+    replay_state: Arc<ReplayState>,
+    asker: Requester,
+    name: String,
+) -> Result<String, Closed> {
+    if replay_state.places.available_permits() == 0 {
+        link.reply(Reply::Queued { full: true }).await?;
+    }
+    let mut turn = pin!(replay_state.places.clone().acquire_owned());
+    let mut early = Vec::new();
+    let place = loop {
+        match link.next(&mut turn).await? {
+            Next::Other(place) => break place.map_err(|_| Closed)?,
+            Next::Request(Request::Replay(order)) => {
+                early.drain(..early.len().saturating_sub(MAX_EARLY_ORDERS - 1));
+                early.push(order);
+            }
+            Next::Request(_) => {}
+        }
+    };
+    let PlaybackThread { orders, mut news, feed } =
+        match PlaybackThread::spawn(replay_state, asker, name, place) {
+            Ok(showing) => showing,
+            Err(error) => return Ok(format!("the server cannot start a thread: {error}")),
+        };
+    for order in early {
+        let _ = orders.send(order);
+    }
+    link.watch(Some(Viewer::new(feed, None)));
+    loop {
+        match link.next(news.changed()).await? {
+            Next::Request(Request::Replay(order)) => _ = orders.send(order),
+            Next::Request(_) => {}
+            Next::Other(Err(_)) => return Ok("the server has a bug".into()),
+            Next::Other(Ok(())) => {
+                let latest = news.borrow_and_update().clone();
+                match latest {
+                    PlaybackEvent::Loading => {}
+                    PlaybackEvent::Over(reason) => return Ok(reason),
+                    PlaybackEvent::Playback(playback) => {
+                        // The picture goes first, so that a page which hears of a landing has it on
+                        // screen.
+                        if playback.seeking.is_none() {
+                            link.catch_up().await?;
+                        }
+                        link.reply(Reply::Playback(&playback)).await?;
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Who holds each seat, and the log entries that say so.
+
+use std::time::Duration;
+
+use retick_core::log::{Entry, LeaveReason, MAX_NAME_BYTES, Seat};
+use retick_core::rate_limit::RateLimiter;
+
+use crate::Connection;
+use crate::controls::ControlQueue;
+
+#[derive(Debug, Default)]
+pub(super) enum Holder {
+    #[default]
+    Nobody,
+    /// The launch names a person who has not come yet.
+    Awaited,
+    Local(ControlQueue),
+    Remote(Connection),
+}
+
+#[derive(Debug, Default)]
+pub(super) struct SeatState {
+    pub(super) holder: Holder,
+    /// Whether the match has a person here, after the frames so far.
+    logged: bool,
+    /// What the next frame is to say, in this order. However often people come and go, that is all.
+    leaving: Option<LeaveReason>,
+    joining: Option<String>,
+    /// That of the latest person to sit here.
+    pub(super) name: String,
+    /// Whether the others have been told that this person's connection was lost, and nothing since.
+    pub(super) is_missed: bool,
+    pub(super) muted: bool,
+    pub(super) chat: Throttle,
+    pub(super) decisions: Throttle,
+}
+
+/// Limits what a player asks of the match to six requests at once, and then one a second.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Throttle {
+    limiter: RateLimiter,
+    is_warned: bool,
+}
+
+/// What a [`Throttle`] makes of a request.
+pub(super) enum Throttled {
+    No,
+    /// The first refusal since a request was let through.
+    Newly,
+    Still,
+}
+
+impl Default for Throttle {
+    fn default() -> Self {
+        Self { limiter: RateLimiter::new(6, Duration::from_secs(1)), is_warned: false }
+    }
+}
+
+impl Throttle {
+    pub(super) fn count(&mut self, now: Duration) -> Throttled {
+        let was_warned = self.is_warned;
+        self.is_warned = !self.limiter.try_spend(now);
+        match (self.is_warned, was_warned) {
+            (false, _) => Throttled::No,
+            (true, false) => Throttled::Newly,
+            (true, true) => Throttled::Still,
+        }
+    }
+}
+
+impl SeatState {
+    pub(super) fn awaited() -> Self {
+        Self { holder: Holder::Awaited, logged: true, ..Self::default() }
+    }
+
+    /// Whether the match will have a person here in the next frame.
+    pub(super) fn is_present(&self) -> bool {
+        self.joining.is_some() || self.logged && self.leaving.is_none()
+    }
+
+    pub(super) fn join(&mut self, name: &str) {
+        if !self.is_present() || self.name.is_empty() {
+            self.name = name[..name.floor_char_boundary(MAX_NAME_BYTES)].to_owned();
+        }
+        if !self.is_present() {
+            self.joining = Some(self.name.clone());
+        }
+    }
+
+    /// The same person, without their hold on the seat.
+    pub(super) fn copy(&self) -> Self {
+        Self {
+            holder: Holder::Nobody,
+            joining: self.joining.clone(),
+            name: self.name.clone(),
+            ..*self
+        }
+    }
+
+    pub(super) fn leave(&mut self, reason: LeaveReason) {
+        self.holder = Holder::Nobody;
+        self.joining = None;
+        if self.logged {
+            self.leaving.get_or_insert(reason);
+        }
+    }
+
+    pub(super) fn write_entries(&mut self, seat: Seat, entries: &mut Vec<Entry>) {
+        self.logged = self.is_present();
+        entries.extend(self.leaving.take().map(|reason| Entry::Leave { seat, reason }));
+        entries.extend(self.joining.take().map(|name| Entry::Join { seat, name }));
+    }
+}

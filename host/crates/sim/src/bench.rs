@@ -1,0 +1,15 @@
+//! The two halves of [`Match::step`], so that benchmarks can time them apart.
+
+use retick_core::log::FrameLog;
+
+use crate::Match;
+
+/// Runs a frame without a snapshot, and says whether it had no fault.
+pub fn run_frame(game: &mut Match, log: &FrameLog) -> bool {
+    game.attempt().run(log).is_ok()
+}
+
+/// Takes the snapshot that [`run_frame`] leaves out, and says whether there was room for it.
+pub fn take_snapshot(game: &mut Match) -> bool {
+    game.live.commit().is_ok()
+}

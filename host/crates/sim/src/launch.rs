@@ -1,0 +1,335 @@
+//! Everything that fixes a match before its first frame.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use retick_core::content::{ContentHash, ScriptHash};
+use retick_core::log::{LeaveReason, MAX_NAME_BYTES, MAX_SEATS, NetMode, Recovery, Seat};
+use retick_script::{check_name, wit};
+use serde::{Deserialize, Serialize};
+
+/// Changes whenever one launch and log could lead to another checksum. Machines must agree on it.
+pub const SIMULATION_VERSION: u32 = 1;
+
+pub const FRAME_MS: RangeInclusive<u32> = 1..=250;
+pub const REWIND_MS: RangeInclusive<u32> = 0..=1000;
+pub const MAX_SCRIPTS: usize = 32;
+const MAX_ASSETS: usize = 1024;
+
+/// A match as it starts, from [`Variant::launch`](retick_library::Variant::launch). It names its
+/// files by hash, so it means the same on every machine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The [`SIMULATION_VERSION`] that it was made for.
+    pub simulation: u32,
+    /// The variant's name.
+    pub variant: String,
+    /// The name that players see.
+    pub title: String,
+    /// Where all randomness in the match comes from.
+    pub seed: u64,
+    /// Who is in each seat.
+    pub players: Vec<Player>,
+    /// The seat that becomes master after a save is loaded, if a person then holds it.
+    pub host: Option<Seat>,
+    /// The length of a frame.
+    pub frame_ms: u32,
+    /// How machines keep in step.
+    pub net_mode: NetMode,
+    /// Whether a peer draws everything as predicted, rather than only what its seat owns.
+    pub predict_all: bool,
+    /// How far back scripts can look at what a player was seeing.
+    pub rewind_ms: u32,
+    /// What happens when machines fall out of step.
+    pub recovery: Recovery,
+    /// What happens when a person leaves.
+    pub leave_policy: LeavePolicy,
+    /// The variant script, and then the ability scripts.
+    pub scripts: Vec<ScriptUse>,
+    /// The map.
+    pub map: NamedFile,
+    /// The images and sounds of the scripts.
+    pub assets: Vec<NamedFile>,
+    /// Where each team is to begin. If there are none, the map's own apply.
+    pub start_boxes: Vec<crate::Rect>,
+    #[doc(hidden)]
+    pub lineage: Option<Lineage>,
+}
+
+/// Where the launch of a swap comes from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lineage {
+    /// The launch that the match began with.
+    pub first: ContentHash,
+    /// The one that this replaces, and the names of its controls.
+    pub last: ContentHash,
+    pub controls: Vec<String>,
+}
+
+/// Who is in a seat.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Player {
+    /// The name to show, of at most [`MAX_NAME_BYTES`].
+    pub name: String,
+    /// The seat's team, counted from 0.
+    pub team: u32,
+    /// Whether scripts drive its controls.
+    pub computer: bool,
+    /// Set from the frame on which a person leaves until one joins.
+    pub left: Option<LeaveReason>,
+}
+
+/// A script as one match uses it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ScriptUse {
+    /// Its file's name, without the extension.
+    pub name: String,
+    /// Its component.
+    pub hash: ScriptHash,
+    /// The value of each parameter that it declares, in that order.
+    pub parameters: Vec<ParameterValue>,
+}
+
+/// A map or an asset.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct NamedFile {
+    /// What scripts call it.
+    pub name: String,
+    /// Its contents.
+    pub hash: ContentHash,
+}
+
+impl Player {
+    /// A seat that the computer plays.
+    #[doc(hidden)]
+    pub fn computer(name: String, team: u32) -> Self {
+        Self { name, team, computer: true, left: None }
+    }
+}
+
+impl ScriptUse {
+    #[doc(hidden)]
+    pub fn new(name: String, hash: ScriptHash, parameters: Vec<ParameterValue>) -> Self {
+        Self { name, hash, parameters }
+    }
+}
+
+impl NamedFile {
+    #[doc(hidden)]
+    pub fn new(name: &str, hash: ContentHash) -> Self {
+        Self { name: name.into(), hash }
+    }
+
+    /// The number by which components and events refer to an asset: the FNV-1a hash of its name.
+    pub fn id(&self) -> u32 {
+        self.name
+            .bytes()
+            .fold(0x811c_9dc5, |id, byte| (id ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+    }
+}
+
+/// The value of a script's parameter.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ParameterValue {
+    /// A whole number.
+    Integer(i64),
+    /// A finite number.
+    Number(f64),
+    /// On or off.
+    Flag(bool),
+    /// Text.
+    Text(String),
+}
+
+impl std::fmt::Display for ParameterValue {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Integer(integer) => write!(formatter, "{integer}"),
+            // Most defaults were single floats in their scripts, and would show digits that nobody
+            // wrote.
+            Self::Number(number) if f64::from(*number as f32) == *number => {
+                write!(formatter, "{}", *number as f32)
+            }
+            Self::Number(number) => write!(formatter, "{number}"),
+            Self::Flag(flag) => write!(formatter, "{flag}"),
+            Self::Text(text) => {
+                write!(formatter, "\"{}\"", retick_core::text::printable(text, 200))
+            }
+        }
+    }
+}
+
+/// What happens to the seat of a person who leaves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum LeavePolicy {
+    /// It becomes a computer seat.
+    Computer,
+    /// The entities that it owns are destroyed.
+    Remove,
+}
+
+impl Launch {
+    /// A launch with no players, scripts or frame length, for a variant to fill in.
+    #[doc(hidden)]
+    pub fn blank(variant: &str, map: NamedFile) -> Self {
+        Self {
+            simulation: SIMULATION_VERSION,
+            variant: variant.into(),
+            title: String::new(),
+            seed: 0,
+            players: Vec::new(),
+            host: None,
+            frame_ms: 0,
+            net_mode: NetMode::Rollback,
+            predict_all: false,
+            rewind_ms: 0,
+            recovery: Recovery::Resync,
+            leave_policy: LeavePolicy::Computer,
+            scripts: Vec::new(),
+            map,
+            assets: Vec::new(),
+            start_boxes: Vec::new(),
+            lineage: None,
+        }
+    }
+
+    /// The length of a frame.
+    pub fn frame_length(&self) -> Duration {
+        Duration::from_millis(self.frame_ms.into())
+    }
+
+    /// The number of teams.
+    pub fn teams(&self) -> usize {
+        self.players.iter().map(|player| player.team as usize + 1).max().unwrap_or(0)
+    }
+
+    /// The files that it needs, each once.
+    pub fn content(&self) -> Vec<ContentHash> {
+        let files = self.assets.iter().chain([&self.map]).map(|file| file.hash);
+        let mut hashes: Vec<_> =
+            self.scripts.iter().map(|script| script.hash.0).chain(files).collect();
+        hashes.sort_unstable();
+        hashes.dedup();
+        hashes
+    }
+
+    /// What tells its match from others: the hash of the launch that the match began with, before
+    /// any swap.
+    pub fn id(&self) -> ContentHash {
+        self.lineage.as_ref().map_or_else(|| self.hash(), |lineage| lineage.first)
+    }
+
+    /// The launch as a file among the content, which is how snapshots and swaps name it.
+    #[doc(hidden)]
+    pub fn file(&self) -> Vec<u8> {
+        crate::format::encode(self)
+    }
+
+    #[doc(hidden)]
+    pub fn hash(&self) -> ContentHash {
+        ContentHash::of(&self.file())
+    }
+
+    /// Checks all that does not depend on its files, as a launch may come from a file or a packet.
+    #[doc(hidden)]
+    pub fn check(&self) -> Result<(), String> {
+        if self.simulation != SIMULATION_VERSION {
+            return Err(format!(
+                "it is for simulation version {}, and this is version {SIMULATION_VERSION}",
+                self.simulation
+            ));
+        }
+        let within =
+            |what: &str, value: usize, range: RangeInclusive<usize>| match range.contains(&value) {
+                true => Ok(()),
+                false => Err(format!(
+                    "{what} is {value}, and must be from {} to {}",
+                    range.start(),
+                    range.end()
+                )),
+            };
+        let wide = |range: RangeInclusive<u32>| *range.start() as usize..=*range.end() as usize;
+        within("the number of seats", self.players.len(), 1..=MAX_SEATS)?;
+        within("the number of teams", self.teams(), 1..=self.players.len())?;
+        within("the number of scripts", self.scripts.len(), 1..=MAX_SCRIPTS)?;
+        within("the number of assets", self.assets.len(), 0..=MAX_ASSETS)?;
+        within("frame_ms", self.frame_ms as usize, wide(FRAME_MS))?;
+        within("rewind_ms", self.rewind_ms as usize, wide(REWIND_MS))?;
+        within(
+            "the number of controls",
+            self.lineage.as_ref().map_or(0, |lineage| lineage.controls.len()),
+            0..=256,
+        )?;
+        within("the host's seat", self.host.map_or(0, Seat::index), 0..=self.players.len() - 1)?;
+        for player in &self.players {
+            within("the length of a player's name", player.name.len(), 0..=MAX_NAME_BYTES)?;
+        }
+        if self.start_boxes.len() > MAX_SEATS || !self.start_boxes.iter().all(crate::Rect::is_sound)
+        {
+            return Err(format!(
+                "it may have up to {MAX_SEATS} start boxes, each with a width and a height"
+            ));
+        }
+        let files = self.assets.iter().chain([&self.map]).map(|file| &file.name);
+        files
+            .chain(self.scripts.iter().map(|script| &script.name))
+            .chain([&self.variant])
+            .try_for_each(|name| check_name(name))
+    }
+}
+
+impl ParameterValue {
+    #[doc(hidden)]
+    pub fn from_wit(value: &wit::types::Value) -> Self {
+        match value {
+            wit::types::Value::Integer(integer) => Self::Integer(*integer),
+            wit::types::Value::Number(number) => Self::Number(*number),
+            wit::types::Value::Flag(flag) => Self::Flag(*flag),
+            wit::types::Value::Text(text) => Self::Text(text.clone()),
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn to_wit(&self) -> wit::types::Value {
+        match self {
+            Self::Integer(integer) => wit::types::Value::Integer(*integer),
+            Self::Number(number) => wit::types::Value::Number(*number),
+            Self::Flag(flag) => wit::types::Value::Flag(*flag),
+            Self::Text(text) => wit::types::Value::Text(text.clone()),
+        }
+    }
+
+    /// The value in the parameter's type, or what the parameter takes instead.
+    #[doc(hidden)]
+    pub fn fit(&self, parameter: &wit::Parameter) -> Result<Self, String> {
+        const MAX_TEXT_BYTES: usize = 4096;
+        let in_range = |number: f64| {
+            number.is_finite()
+                && parameter.range.is_none_or(|(low, high)| (low..=high).contains(&number))
+        };
+        let range =
+            parameter.range.map_or(String::new(), |(low, high)| format!(" from {low} to {high}"));
+        match (Self::from_wit(&parameter.default), self) {
+            (Self::Integer(_), Self::Integer(integer)) if in_range(*integer as f64) => {
+                Ok(self.clone())
+            }
+            (Self::Integer(_), _) => Err(format!("a whole number{range}")),
+            (Self::Number(_), Self::Integer(integer)) if in_range(*integer as f64) => {
+                Ok(Self::Number(*integer as f64))
+            }
+            (Self::Number(_), Self::Number(number)) if in_range(*number) => Ok(self.clone()),
+            (Self::Number(_), _) => Err(format!("a number{range}")),
+            (Self::Flag(_), Self::Flag(_)) => Ok(self.clone()),
+            (Self::Flag(_), _) => Err("true or false".into()),
+            (Self::Text(_), Self::Text(text)) if text.len() <= MAX_TEXT_BYTES => Ok(self.clone()),
+            (Self::Text(_), _) => Err(format!("text of at most {MAX_TEXT_BYTES} bytes")),
+        }
+    }
+}

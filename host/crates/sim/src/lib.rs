@@ -1,0 +1,59 @@
+//! A match: the entity store, the schedule, the frame, rollback, snapshots, saves, recordings and
+//! reports.
+
+pub mod bench;
+mod call;
+mod clock;
+mod column;
+mod controls;
+mod corruption;
+mod desync;
+mod diff;
+mod error;
+mod format;
+mod frame;
+mod game;
+mod grid;
+mod join;
+mod launch;
+mod live;
+mod map;
+mod migrate;
+mod once;
+mod plan;
+mod recording;
+mod replayer;
+mod report;
+mod ruleset;
+mod save;
+mod schedule;
+mod schema;
+mod seeded;
+mod snapshot;
+mod state;
+mod swap;
+
+pub use clock::Clock;
+pub use column::{Column, Entity, Row};
+pub use controls::{Control, ControlKind};
+pub use corruption::{Corruption, Damage};
+pub use desync::{DesyncReport, RecentFrames};
+pub use diff::{Diagnosis, Difference};
+pub use error::MatchError;
+pub use format::FormatError;
+pub use game::{Match, MatchOptions, Usage};
+pub use launch::{
+    FRAME_MS, Launch, LeavePolicy, MAX_SCRIPTS, NamedFile, ParameterValue, Player, REWIND_MS,
+    SIMULATION_VERSION, ScriptUse,
+};
+pub use map::{Map, Rect};
+pub use plan::LinkPlan;
+pub use recording::{Recorder, Recording};
+pub use replayer::Replayer;
+pub use report::{Cost, Event, Fault, LogLine, Outcome, Report};
+pub use ruleset::Ruleset;
+pub use save::Save;
+pub use schema::{Field, FieldKind, Schema};
+pub use seeded::SeededInputs;
+pub use snapshot::Snapshot;
+pub use swap::{LINE_UPS, Swap, SwapChange, SwapFate, changed_settings};

@@ -1,0 +1,147 @@
+//! A match's state under one ruleset, with its ring of recent frames.
+
+use std::sync::Arc;
+
+use retick_core::log::{Checksum, Entry, Frame};
+use retick_script::journal::{Depth, Journal};
+use retick_script::{Instance, Script, ScriptError, fits};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::frame::{LoadedScript, exclusive};
+use crate::ruleset::{Ruleset, blame};
+use crate::state::State;
+use crate::{Fault, MatchError, migrate};
+
+/// All that a snapshot or a swap replaces.
+pub struct MatchState {
+    pub ruleset: Ruleset,
+    pub frame: Frame,
+    pub state: Arc<State>,
+    pub journal: Journal,
+    pub runners: Vec<LoadedScript>,
+}
+
+impl MatchState {
+    /// With fresh scripts, or those of a snapshot.
+    pub fn new(
+        frame: Frame,
+        state: State,
+        ruleset: &Ruleset,
+        saved: Option<&[Vec<Vec<u8>>]>,
+        history: Depth,
+    ) -> Result<Self, MatchError> {
+        Self::with(frame, state, ruleset, history, |index, script, depth| {
+            Instance::new(script.clone(), depth, saved.map(|saved| &saved[index][..]))
+        })
+    }
+
+    fn with(
+        frame: Frame,
+        mut state: State,
+        ruleset: &Ruleset,
+        history: Depth,
+        mut instance: impl FnMut(usize, &Arc<Script>, Depth) -> Result<Instance, ScriptError>,
+    ) -> Result<Self, MatchError> {
+        // The host and each script get an equal share.
+        let depth = Depth { bytes: history.bytes / (ruleset.scripts.len() + 1), ..history };
+        let runner = |(index, script): (usize, &Arc<Script>)| {
+            let instance = instance(index, script, depth)
+                .map_err(blame(&ruleset.launch().scripts[index].name))?;
+            Ok(LoadedScript::new(instance, script.manifest.systems.len()))
+        };
+        let runners =
+            ruleset.scripts.iter().enumerate().map(runner).collect::<Result<_, MatchError>>()?;
+        let journal = state.journal(depth);
+        Ok(Self { ruleset: ruleset.clone(), frame, state: Arc::new(state), journal, runners })
+    }
+
+    /// The same frame under the next ruleset. This one stays as it is, so that a rollback can
+    /// return to it.
+    pub fn succeed(
+        &mut self,
+        next: &Ruleset,
+        entries: &[Entry],
+        history: Depth,
+        faults: &mut Vec<Fault>,
+    ) -> Result<Self, MatchError> {
+        let state = migrate::state(&self.state, &self.ruleset, next);
+        Self::with(self.frame, state, next, history, |index, script, depth| {
+            let name = &next.launch().scripts[index].name;
+            let Some(last) = self.ruleset.script(name) else {
+                return Instance::new(script.clone(), depth, None);
+            };
+            let old = &mut self.runners[last].instance;
+            if self.ruleset.scripts[last].hash == script.hash {
+                return old.fork(depth);
+            }
+            let mut new = Instance::new(script.clone(), depth, None)?;
+            let (system, cause) = if entries.contains(&Entry::Reset { script: index as u8 }) {
+                (None, "the log says so".into())
+            } else if let Err(error) = hand_over(old, &mut new)? {
+                (Some("handover".into()), error.to_string())
+            } else {
+                return Ok(new);
+            };
+            faults.push(Fault {
+                script: name.clone(),
+                index: index as u8,
+                system,
+                frame: Frame(self.frame.0 - 1),
+                message: format!("its private state is reset: {cause}"),
+                switched_off: false,
+                in_handover: true,
+            });
+            Ok(new)
+        })
+    }
+
+    /// The oldest frame that it retains.
+    pub fn oldest(&self) -> Frame {
+        let scripts = self.runners.iter().map(|runner| runner.instance.retained());
+        Frame(self.frame.0.saturating_sub(scripts.fold(self.journal.retained(), usize::min) as u32))
+    }
+
+    pub fn footprint(&self) -> usize {
+        let scripts: usize = self.runners.iter().map(|runner| runner.instance.footprint()).sum();
+        self.journal.footprint() + scripts
+    }
+
+    pub fn commit(&mut self) -> Result<(), MatchError> {
+        exclusive(&mut self.state).commit(&mut self.journal);
+        self.frame = self.frame.next();
+        self.each_instance(Instance::commit)
+    }
+
+    pub fn rewind(&mut self, back: usize) -> Result<(), MatchError> {
+        exclusive(&mut self.state).rewind(&mut self.journal, back);
+        self.frame.0 -= back as u32;
+        self.each_instance(|instance| instance.rewind(back))
+    }
+
+    pub fn checksum(&mut self, back: usize) -> Checksum {
+        let scripts = self.runners.iter_mut().map(|runner| runner.instance.checksum(back));
+        let parts: Vec<u64> = [self.journal.checksum(back)].into_iter().chain(scripts).collect();
+        Checksum(xxh3_64(bytemuck::cast_slice(&parts)))
+    }
+
+    fn each_instance(
+        &mut self,
+        act: impl Fn(&mut Instance) -> Result<(), ScriptError>,
+    ) -> Result<(), MatchError> {
+        let mut runners = self.runners.iter_mut().zip(&self.state.setting.launch.scripts);
+        runners.try_for_each(|(runner, used)| act(&mut runner.instance).map_err(blame(&used.name)))
+    }
+}
+
+/// The inner error is a fault of either version, after which the new one is still fresh.
+fn hand_over(
+    old: &mut Instance,
+    new: &mut Instance,
+) -> Result<Result<(), ScriptError>, ScriptError> {
+    let (mut items, wanted) = match (old.save()?, new.save()?) {
+        (Ok(items), Ok(wanted)) => (items, wanted),
+        (Err(error), _) | (_, Err(error)) => return Ok(Err(error)),
+    };
+    items.retain(|item| fits(item, &wanted));
+    if items.is_empty() { Ok(Ok(())) } else { new.load(&items) }
+}

@@ -1,0 +1,260 @@
+//! The host's part of a match's state, and its snapshots.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+
+use retick_core::log::MAX_NAME_BYTES;
+use retick_script::Limits;
+use retick_script::journal::{Depth, Journal, Place};
+use retick_script::wit::players::ControlState;
+use serde::{Deserialize, Serialize};
+
+use crate::column::{MATCH_ENTITY, Words};
+use crate::grid::Grid;
+use crate::{Column, Entity, Launch, LinkPlan, Map, Outcome, Player, Schema, controls};
+
+/// What only a swap changes during a match.
+pub struct MatchSetup {
+    pub launch: Launch,
+    pub plan: Arc<LinkPlan>,
+    pub map: Map,
+    pub limits: Limits,
+}
+
+impl MatchSetup {
+    /// The most frames that a player's view counts as being behind.
+    pub fn max_behind(&self) -> u8 {
+        (self.launch.rewind_ms / self.launch.frame_ms).try_into().unwrap_or(u8::MAX)
+    }
+}
+
+pub struct State {
+    pub setting: Arc<MatchSetup>,
+    pub core: Core,
+    /// Every entity, with the script that created it.
+    pub entities: Column,
+    pub columns: Vec<Column>,
+    /// For each rewound component, a ring of its column at the end of recent ticks.
+    pub history: Vec<Vec<Column>>,
+    pub queues: Vec<EffectQueue>,
+    /// The rest lasts for one frame, and is in no snapshot.
+    pub scratch: Scratch,
+}
+
+/// The small part, which is stored whole.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Core {
+    pub tick: u32,
+    pub next_entity: Entity,
+    pub players: Vec<Player>,
+    pub scripts: Vec<ScriptHealth>,
+    pub progress: f32,
+    pub outcome: Option<Outcome>,
+}
+
+/// How a script has behaved.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct ScriptHealth {
+    /// Whether it has had its `setup` stage.
+    pub started: bool,
+    pub strikes: u8,
+    pub last_fault: u32,
+}
+
+/// The rows of one effect.
+#[derive(Default)]
+pub struct EffectQueue {
+    /// Not yet seen by the adjusters.
+    pub posted: Words,
+    /// Adjusted, and waiting for the budget or the resolver.
+    pub backlog: Words,
+    pub applied: Words,
+    /// Before the adjusters or the resolver now. Empty between frames.
+    pub pending: Vec<u32>,
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    /// Each seat's controls in turn.
+    pub controls: Vec<ControlState>,
+    pub behind: Vec<u8>,
+    pub doomed: Vec<Entity>,
+    /// The scripts whose last frame this is.
+    pub retiring: Vec<usize>,
+    /// For each component, its entities by position, built when first searched.
+    pub grids: Vec<OnceLock<Box<Grid>>>,
+}
+
+/// In the journal, region 0 is the core and the rest are `State::regions`.
+const CORE: usize = 0;
+
+impl State {
+    pub fn new(setting: Arc<MatchSetup>) -> Self {
+        let MatchSetup { launch, plan, .. } = &*setting;
+        let mut entities =
+            Column::new(Arc::new(Schema { name: String::new(), fields: Vec::new(), words: 1 }));
+        entities.push(MATCH_ENTITY, &[0]);
+        let mut columns = Vec::new();
+        let mut history = Vec::new();
+        for component in &plan.components {
+            let column = Column::new(component.schema.clone());
+            history.push(vec![
+                column;
+                if component.rewound {
+                    usize::from(setting.max_behind()) + 1
+                } else {
+                    0
+                }
+            ]);
+            columns.push(component.first_column());
+        }
+        let core = Core {
+            tick: 0,
+            next_entity: MATCH_ENTITY + 1,
+            players: launch.players.clone(),
+            scripts: vec![ScriptHealth::default(); launch.scripts.len()],
+            progress: 0.0,
+            outcome: None,
+        };
+        let scratch = Scratch {
+            controls: vec![controls::IDLE; launch.players.len() * plan.controls.len()],
+            behind: vec![0; launch.players.len()],
+            doomed: Vec::new(),
+            retiring: Vec::new(),
+            grids: plan.components.iter().map(|_| OnceLock::new()).collect(),
+        };
+        let queues = plan.effects.iter().map(|_| EffectQueue::default()).collect();
+        Self { setting, core, entities, columns, history, queues, scratch }
+    }
+
+    /// A state from the regions of a snapshot, if they make one that is safe to run.
+    pub fn from_regions(setting: Arc<MatchSetup>, regions: &[Vec<u8>]) -> Option<Self> {
+        let mut state = Self::new(setting);
+        let (core, rest) = regions.split_first()?;
+        state.core = postcard::from_bytes(core).ok()?;
+        let mut rest = VecDeque::from_iter(rest);
+        for words in state.regions() {
+            *words.edit() = to_words(rest.pop_front()?);
+        }
+        (rest.is_empty() && state.is_sound()).then_some(state)
+    }
+
+    fn is_sound(&self) -> bool {
+        let MatchSetup { launch, plan, .. } = &*self.setting;
+        let core = &self.core;
+        let teams =
+            |players: &[Player]| players.iter().map(|player| player.team).collect::<Vec<_>>();
+        let mut columns =
+            self.columns.iter().chain(self.history.iter().flatten()).chain([&self.entities]);
+        teams(&core.players) == teams(&launch.players)
+            && core.players.iter().all(|player| player.name.len() <= MAX_NAME_BYTES)
+            && core.scripts.len() == launch.scripts.len()
+            && core
+                .outcome
+                .as_ref()
+                .is_none_or(|outcome| [0, launch.teams()].contains(&outcome.ranks.len()))
+            && columns.all(|column| {
+                column.is_sound() && column.entities().last() < Some(&core.next_entity)
+            })
+            && self.queues.iter().zip(&plan.effects).all(|(queue, effect)| {
+                [&queue.posted, &queue.backlog, &queue.applied]
+                    .iter()
+                    .all(|rows| rows.len() % effect.schema.words == 0)
+            })
+    }
+
+    /// A journal whose only version is this state.
+    pub fn journal(&mut self, depth: Depth) -> Journal {
+        let regions = self.regions().count() + 1;
+        let mut journal = Journal::new(vec![Arc::default(); regions], depth);
+        self.commit(&mut journal);
+        journal.seal_as_first();
+        journal
+    }
+
+    pub fn commit(&mut self, journal: &mut Journal) {
+        journal.record_all(CORE, &crate::format::encode(&self.core));
+        // A `for` loop over the chained iterators is several times as slow.
+        for (nth, words) in self.regions().enumerate() {
+            if words.take_dirty() {
+                journal.record_all(CORE + 1 + nth, bytemuck::cast_slice(words));
+            }
+        }
+        journal.seal();
+    }
+
+    /// Returns to the state so many commits before the latest, even from the middle of a frame.
+    pub fn rewind(&mut self, journal: &mut Journal, back: usize) {
+        let mut touched = Vec::<Place>::new();
+        journal.rewind(back, &mut touched);
+        self.core = postcard::from_bytes(&journal.read(0, CORE)).expect("we encoded it");
+        let mut regions: Vec<_> = self.regions().collect();
+        for (region, words) in (CORE + 1..).zip(&mut regions) {
+            if words.take_dirty() {
+                *words.edit_unnoticed() = to_words(&journal.read(0, region));
+            }
+        }
+        for place @ (region, _) in touched.into_iter().filter(|(region, _)| *region != CORE) {
+            let words = regions[region - 1].edit_unnoticed();
+            words.resize(journal.len(region) / 4, 0);
+            journal.restore(place, bytemuck::cast_slice_mut(words));
+        }
+        for queue in &mut self.queues {
+            queue.pending.clear();
+        }
+    }
+
+    /// The columns so many commits before the latest.
+    pub fn past_columns(&self, journal: &Journal, back: usize) -> Vec<Column> {
+        let past = |(index, column): (usize, &Column)| {
+            let mut column = Column::new(column.schema().clone());
+            *column.ids.edit() = to_words(&journal.read(back, CORE + 1 + 2 * index));
+            *column.rows.edit() = to_words(&journal.read(back, CORE + 2 + 2 * index));
+            column
+        };
+        self.columns.iter().enumerate().map(past).collect()
+    }
+
+    /// Everything but the core, in the order of a snapshot.
+    fn regions(&mut self) -> impl Iterator<Item = &mut Words> {
+        let columns = self
+            .columns
+            .iter_mut()
+            .chain([&mut self.entities])
+            .chain(self.history.iter_mut().flatten());
+        let queues = self
+            .queues
+            .iter_mut()
+            .flat_map(|queue| [&mut queue.posted, &mut queue.backlog, &mut queue.applied]);
+        columns.flat_map(|column| [&mut column.ids, &mut column.rows]).chain(queues)
+    }
+
+    /// The size of the components, with the history that they will have.
+    pub fn store_bytes(&self) -> usize {
+        (0..self.columns.len()).map(|component| self.component_bytes(component)).sum()
+    }
+
+    /// One component's part of that.
+    pub fn component_bytes(&self, component: usize) -> usize {
+        self.columns[component].bytes() * (1 + self.history[component].len())
+    }
+
+    /// A column for changing. Searches by distance will see the change.
+    pub fn column_mut(&mut self, component: usize) -> &mut Column {
+        if self.setting.plan.position == Some(component) {
+            self.forget_grids();
+        }
+        self.scratch.grids[component].take();
+        &mut self.columns[component]
+    }
+
+    pub fn forget_grids(&mut self) {
+        for grid in &mut self.scratch.grids {
+            drop(grid.take());
+        }
+    }
+}
+
+pub fn to_words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}

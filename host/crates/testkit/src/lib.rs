@@ -1,0 +1,34 @@
+//! What the tests and the benchmarks share. Failures panic, as they would in a test.
+
+pub mod certificates;
+pub mod fixtures;
+pub mod load;
+#[cfg(unix)]
+pub mod ngircd;
+pub mod peers;
+pub mod queue_model;
+pub mod server;
+pub mod template;
+pub mod timing;
+pub mod watched_server;
+
+use std::path::{Path, PathBuf};
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(3).unwrap()
+}
+
+/// The `retick` that cargo has built beside the running test or benchmark.
+pub fn binary() -> PathBuf {
+    profile_folder().join(format!("retick{}", std::env::consts::EXE_SUFFIX))
+}
+
+/// A folder that outlasts a run, for compiled scripts.
+pub fn cache_folder() -> PathBuf {
+    profile_folder().with_file_name("tmp")
+}
+
+/// Such as `target/debug`, whose `deps` holds the running program.
+fn profile_folder() -> PathBuf {
+    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().into()
+}

@@ -1,9 +1,0 @@
-//! A bad network in virtual time, and a match played over it. The same seed gives the same run.
-
-mod cable;
-mod ledger;
-mod trial;
-
-pub use cable::{Cable, Conditions, Direction, Outage, Path};
-pub use ledger::Presses;
-pub use trial::{Machine, Trial};
