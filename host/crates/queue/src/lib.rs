@@ -48,7 +48,7 @@ use retick_core::text::printable;
 pub use retick_script::{Attribute, Candidate, Comparison, Condition, Operand, Scorer};
 pub use rooms::{Room, RoomId};
 use terms::Terms;
-pub use terms::{Rater, ScoringQuery};
+pub use terms::{Rater, ScoringQuery, Shares};
 pub use ticket::{
     MAX_DEADLINE, MAX_WISHES, Member, Order, PlayerId, Size, Ticket, TicketError, TicketId,
 };

@@ -4,9 +4,6 @@ use prometheus_client::metrics::gauge::Gauge;
 
 use crate::metrics::Metrics;
 
-/// What someone is told who asks for a match meanwhile.
-pub const REFUSAL: &str = "the server is about to stop, and starts no more matches";
-
 /// While it is on, running matches go on and nothing new is admitted. Clones share it.
 #[derive(Clone)]
 pub struct Drain(Gauge);

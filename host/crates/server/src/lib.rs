@@ -18,6 +18,7 @@ mod lobby;
 pub mod matches;
 mod metrics;
 mod quic;
+mod random;
 mod registry;
 mod replays;
 pub mod storage;
@@ -37,7 +38,7 @@ pub use cluster::Node;
 pub use config::Config;
 pub use config::cluster::word as node_name;
 pub use http::access::KEY_HEADER;
-pub use lobby::random_word;
+pub use random::random_word;
 pub use replays::replay_server;
 use retick_core::toml_file::FileError;
 use retick_script::{Engine, EngineOptions};
@@ -188,7 +189,7 @@ impl Server {
     ) -> Result<(String, Vec<(String, String)>), ServerError> {
         let launched =
             self.lobby.handle.launch(file.display().to_string(), config::read_file(file)?).await;
-        let launched = launched.map_err(ServerError::Launch)?;
+        let launched = launched.map_err(|error| ServerError::Launch(error.to_string()))?;
         let url = self.public_url();
         let seats = launched
             .seats
@@ -224,14 +225,15 @@ impl Server {
         let quic_listener = quic::QuicListener::new(udp, &identity, config, metrics.clone())?;
         shared.services.pool.share_cores_with(tokio::runtime::Handle::current());
         let lobby = lobby_thread.handle.clone();
-        let bots = bots.run(lobby.clone(), page, addresses.clone());
+        let bots = bots.run(lobby.clone(), shared.database.clone(), page, addresses.clone());
         let health = storage::Health::new({
             let shared = shared.clone();
             move || shared.check_storage()
         });
         let drained = async {
             drain.await;
-            lobby.drain(config.drain).await;
+            shared.drain.begin();
+            lobby.drain(config.drain, config.cluster.store.is_none()).await;
         };
         let served = tokio::select! {
             served = http_listener.serve(listener, routes(&shared, &lobby, addresses, health.clone())?) => served,
@@ -253,6 +255,13 @@ impl Server {
 }
 
 impl ServerState {
+    /// Whether a match has a result, in the database or on its way there.
+    fn has_result(&self, match_name: &str) -> bool {
+        let pending = self.services.outbox.pending();
+        pending.iter().any(|finished| finished.record.name == match_name)
+            || self.database.has_result(match_name).unwrap_or(false)
+    }
+
     fn check_storage(&self) -> Result<(), String> {
         // This goes first, as it also writes again the results that could not be written.
         let folders = self.services.check_storage();

@@ -7,6 +7,7 @@ pub mod load;
 pub mod ngircd;
 pub mod peers;
 pub mod queue_model;
+pub mod results;
 pub mod server;
 pub mod template;
 pub mod timing;

@@ -14,12 +14,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use retick_core::log::{Frame, Seat};
+use retick_lobby::protocol::{Greeting, PlayRequest, TicketForm};
 use retick_net::quic::{Client, ClientOptions, JoinAddress, JoinError};
 use retick_net::{PeerNews, Phase};
 use retick_queue::{Size, Wish};
 use retick_script::{Engine, EngineOptions, Limits};
 use retick_server::Config;
-use retick_server::http::protocol::{Greeting, PlayRequest, TicketForm};
 use retick_session::{Closed, Controls};
 use retick_sim::SeededInputs;
 use serde::Serialize;

@@ -7,6 +7,7 @@ use axum::Json;
 use axum::extract::State;
 use retick_core::text::{printable, unknown};
 use retick_library::{Library, Variant};
+use retick_lobby::protocol::Terrain;
 use retick_queue::{Catalogue, Layout, MapEntry, TeamMode};
 use retick_sim::Map;
 use serde::Deserialize;
@@ -14,7 +15,6 @@ use serde_json::{Value, json};
 
 use super::{Admin, Answer, Form, Upload};
 use crate::ServerState;
-use crate::http::protocol::Terrain;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -20,6 +20,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{any, get, post};
 use axum::{Json, Router};
 use retick_core::text::{decode, printable, size};
+use retick_lobby::admin::AdminError;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -125,7 +126,8 @@ impl Admin {
     }
 
     /// Enters what was done in the audit log, or that the wish was refused.
-    fn record(&self, wish: &str, outcome: Result<String, String>) -> Answer {
+    fn record(&self, wish: &str, outcome: Result<String, impl ToString>) -> Answer {
+        let outcome = outcome.map_err(|error| error.to_string());
         match &outcome {
             Ok(done) => self.shared.registry.audit().note(Actor::Admin, done, None),
             Err(why) => self.shared.registry.audit().note(Actor::Admin, wish, Some(why)),
@@ -141,6 +143,12 @@ fn done(outcome: Result<String, String>) -> Answer {
 impl From<String> for Refusal {
     fn from(why: String) -> Self {
         Self(StatusCode::UNPROCESSABLE_ENTITY, why)
+    }
+}
+
+impl From<AdminError> for Refusal {
+    fn from(error: AdminError) -> Self {
+        error.to_string().into()
     }
 }
 

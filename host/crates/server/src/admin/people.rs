@@ -6,13 +6,15 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use retick_library::Library;
+use retick_lobby::admin::{AdminCommand, sanction_end};
+use retick_lobby::host::MatchId;
+use retick_lobby::storage::Sanction;
 use retick_sim::{Launch, changed_settings};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Admin, Answer, Form, Refusal, Upload};
-use crate::drain;
-use crate::matches::runner::MatchId;
+use crate::storage::database::now_ms;
 
 const USUAL_MUTE_MINUTES: u32 = 60;
 
@@ -103,7 +105,8 @@ fn version(running: &Launch, library: &Library) -> &'static str {
 }
 
 pub async fn kick(State(admin): State<Admin>, Form(Kick { player, reason }): Form<Kick>) -> Answer {
-    let kicked = admin.lobby.kick(player.clone(), reason.clone()).await;
+    let kicked =
+        admin.lobby.moderate(player.clone(), Sanction::Kick { reason: reason.clone() }).await;
     admin.record(
         &format!("kick {player}"),
         kicked.map(|name| format!("kicked {name}{}", because(&reason))),
@@ -115,7 +118,11 @@ pub async fn mute(
     Form(Mute { player, minutes, address }): Form<Mute>,
 ) -> Answer {
     let minutes = minutes.unwrap_or(USUAL_MUTE_MINUTES);
-    let muted = admin.lobby.mute(player.clone(), span(minutes), address).await;
+    let sanction = match minutes {
+        0 => Sanction::Unmute,
+        _ => Sanction::Mute { until: end_after(minutes), by_address: address },
+    };
+    let muted = admin.lobby.moderate(player.clone(), sanction).await;
     let done = |name| {
         if minutes == 0 {
             format!("unmuted {name}")
@@ -131,7 +138,12 @@ pub async fn ban(
     Form(Ban { player, reason, minutes, address }): Form<Ban>,
 ) -> Answer {
     let minutes = minutes.map(NonZeroU32::get);
-    let banned = admin.lobby.ban(player.clone(), reason.clone(), minutes.map(span), address).await;
+    let sanction = Sanction::Ban {
+        reason: reason.clone(),
+        until: minutes.map(end_after),
+        by_address: address,
+    };
+    let banned = admin.lobby.moderate(player.clone(), sanction).await;
     let term = minutes.map(|minutes| format!(" for {minutes} min")).unwrap_or_default();
     admin.record(
         &format!("ban {player}"),
@@ -140,7 +152,7 @@ pub async fn ban(
 }
 
 pub async fn unban(State(admin): State<Admin>, Form(Unban { player }): Form<Unban>) -> Answer {
-    let lifted = admin.lobby.unban(player.clone()).await;
+    let lifted = admin.lobby.moderate(player.clone(), Sanction::Unban).await;
     admin.record(&format!("unban {player}"), lifted.map(|name| format!("unbanned {name}")))
 }
 
@@ -148,7 +160,7 @@ pub async fn announce(
     State(admin): State<Admin>,
     Form(Announcement { text }): Form<Announcement>,
 ) -> Answer {
-    let told = admin.lobby.announce(text.clone()).await;
+    let told = admin.lobby.admin(AdminCommand::Announce(text.clone())).await;
     admin.record("announce", told.map(|_| format!("announced: {text}")))
 }
 
@@ -156,7 +168,10 @@ pub async fn end(
     State(admin): State<Admin>,
     Form(Ending { name, reason }): Form<Ending>,
 ) -> Answer {
-    let ended = admin.lobby.end_match(name.clone(), reason.clone()).await;
+    let ended = admin
+        .lobby
+        .admin(AdminCommand::EndMatch { name: name.clone(), reason: reason.clone() })
+        .await;
     admin.record(
         &format!("end the match {name}"),
         ended.map(|_| format!("ended the match {name}{}", because(&reason))),
@@ -168,26 +183,28 @@ pub async fn invite(State(admin): State<Admin>, Form(Invite { code }): Form<Invi
     let done = if code.is_some() { "required an invite code" } else { "opened the server to all" };
     admin.record(
         "change the invite code",
-        admin.lobby.require_invite(code).await.map(|_| done.into()),
+        admin.lobby.admin(AdminCommand::RequireInvite(code)).await.map(|_| done.into()),
     )
 }
 
 pub async fn launch(State(admin): State<Admin>, Upload { name, bytes }: Upload) -> Answer {
     let launched = match admin.shared.drain.is_on() {
-        true => Err(drain::REFUSAL.into()),
-        false => admin.lobby.launch(name.clone(), bytes.into()).await,
+        true => Err(retick_lobby::DRAINING.into()),
+        false => {
+            admin.lobby.launch(name.clone(), bytes.into()).await.map_err(|error| error.to_string())
+        }
     };
     let outcome = launched
         .as_ref()
         .map(|launched| format!("started the match {} from {name}", launched.name));
-    let Json(done) = admin.record(&format!("launch {name}"), outcome.map_err(Clone::clone))?;
+    let Json(done) = admin.record(&format!("launch {name}"), outcome)?;
     let mut answer = json!(launched.map_err(Refusal::from)?);
     answer["done"] = done["done"].clone();
     Ok(Json(answer))
 }
 
-fn span(minutes: u32) -> Duration {
-    Duration::from_secs(u64::from(minutes) * 60)
+fn end_after(minutes: u32) -> i64 {
+    sanction_end(now_ms(), Duration::from_secs(u64::from(minutes) * 60))
 }
 
 fn because(reason: &str) -> String {

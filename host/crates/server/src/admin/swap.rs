@@ -16,8 +16,8 @@ use tokio::sync::oneshot;
 
 use super::{Admin, Answer, Form};
 use crate::ServerState;
-use crate::lobby::LobbyHandle;
-use crate::matches::runner::{MatchCommand, MatchId, MatchSender};
+use crate::lobby::{LobbyHandle, RunningMatch};
+use crate::matches::runner::{MatchCommand, MatchSender};
 use crate::registry::Actor;
 
 /// A match answers between two frames.
@@ -45,16 +45,16 @@ struct Proposal {
 }
 
 pub async fn plan(State(admin): State<Admin>, Form(Which { name }): Form<Which>) -> Answer {
-    let mut matches = admin.lobby.inboxes().await?;
+    let mut matches = admin.lobby.running_matches().await?;
     if let Some(name) = name {
-        let is_meant = |(id, known, _): &(MatchId, String, MatchSender)| {
-            known.eq_ignore_ascii_case(&name) || id.to_string() == name
+        let is_meant = |running: &RunningMatch| {
+            running.name.eq_ignore_ascii_case(&name) || running.id.to_string() == name
         };
         if !matches.iter().any(is_meant) {
             return Err(unknown(
                 "running match",
                 &name,
-                matches.iter().map(|(_, name, _)| name.as_str()),
+                matches.iter().map(|running| running.name.as_str()),
             )
             .into());
         }
@@ -73,7 +73,7 @@ pub async fn swap(
     State(admin): State<Admin>,
     Form(Confirmation { plans }): Form<Confirmation>,
 ) -> Answer {
-    let mut proposals = propose(&admin, admin.lobby.inboxes().await?).await;
+    let mut proposals = propose(&admin, admin.lobby.running_matches().await?).await;
     proposals.retain(|proposal| proposal.id().is_some_and(|id| plans.contains(&id)));
     let left_out = plans.len().saturating_sub(proposals.len());
     let outcome = match carry_out(proposals).await {
@@ -93,8 +93,8 @@ pub(crate) async fn follow_recalls(shared: Arc<ServerState>, lobby: LobbyHandle)
     loop {
         let Ok(script) = recalls.recv().await else { continue };
         let running = admin.shared.registry.readings().running.clone();
-        let mut matches = admin.lobby.inboxes().await.unwrap_or_default();
-        matches.retain(|(id, ..)| {
+        let mut matches = admin.lobby.running_matches().await.unwrap_or_default();
+        matches.retain(|RunningMatch { id, .. }| {
             running.get(id).is_some_and(|launch| launch.scripts.contains(&script))
         });
         let proposals = propose(&admin, matches).await;
@@ -108,9 +108,9 @@ pub(crate) async fn follow_recalls(shared: Arc<ServerState>, lobby: LobbyHandle)
     }
 }
 
-async fn propose(admin: &Admin, matches: Vec<(MatchId, String, MatchSender)>) -> Vec<Proposal> {
+async fn propose(admin: &Admin, matches: Vec<RunningMatch>) -> Vec<Proposal> {
     let mut proposals = Vec::new();
-    for (_, name, inbox) in matches {
+    for RunningMatch { name, sender: inbox, .. } in matches {
         let (answer, answered) = oneshot::channel();
         inbox.send(MatchCommand::Describe(answer));
         let Ok(Ok((running, content))) = tokio::time::timeout(PATIENCE, answered).await else {

@@ -53,7 +53,7 @@ impl BotConnection {
     }
 
     /// It ends only if the lobby has.
-    pub async fn run(self, access: LobbyAccess) -> Result<Infallible, String> {
+    pub async fn run(self, access: LobbyAccess) -> std::io::Result<Infallible> {
         let mut visits = Visits::new(access, &self.network).await?;
         let mut failures = 0;
         loop {

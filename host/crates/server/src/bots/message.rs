@@ -1,8 +1,7 @@
 //! What passes between the bot core and a dialect, and how text is made safe for a line.
 
+use retick_lobby::names::one_line;
 use serde::{Deserialize, Serialize};
-
-use crate::lobby::one_line;
 
 /// The most text in a line. IRC allows 512 bytes, with the sender's and the receiver's names.
 pub const TEXT_BYTES: usize = 340;

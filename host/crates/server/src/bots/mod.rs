@@ -23,6 +23,7 @@ use tokio::task::JoinSet;
 use crate::Config;
 use crate::lobby::LobbyHandle;
 use crate::quic::JoinAddressBuilder;
+use crate::storage::database::Database;
 
 /// The bots of a config, with their passwords and certificates read.
 pub struct Bots(Vec<connection::BotConnection>);
@@ -47,16 +48,17 @@ impl Bots {
     pub async fn run(
         self,
         lobby: LobbyHandle,
+        database: Database,
         page: String,
         addresses: JoinAddressBuilder,
     ) -> Infallible {
         let mut bots = JoinSet::new();
-        let access = visits::LobbyAccess { lobby, page, addresses };
+        let access = visits::LobbyAccess { lobby, database, page, addresses };
         for link in self.0 {
             bots.spawn(link.run(access.clone()));
         }
         while let Some(ended) = bots.join_next().await {
-            let Err(why) = ended.unwrap_or_else(|_| Err("it has a bug".into()));
+            let Err(why) = ended.unwrap_or_else(|_| Err(std::io::Error::other("it has a bug")));
             tracing::error!("a bot has stopped: {why}");
         }
         std::future::pending().await

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use retick_lobby::names::one_line;
+
 use super::message::{
     ChatCommand, ChatEvent, ChatProtocol, Effects, Place, User, clean, split_word,
 };
 use crate::config::bot::Network;
-use crate::lobby::one_line;
 
 const MAX_USERS: usize = 100_000;
 const MAX_NAME_BYTES: usize = 40;

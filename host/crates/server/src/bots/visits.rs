@@ -2,26 +2,33 @@
 //! page has.
 
 use std::collections::HashMap;
+use std::io;
 use std::net::IpAddr;
 use std::pin::pin;
 use std::time::Duration;
 
+use retick_lobby::chat::PublicLine;
+use retick_lobby::protocol::{Greeting, LobbyEvent};
+use retick_lobby::{LobbyCommand, Notice};
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::task::spawn_blocking;
 use tokio::time::Instant;
 
 use super::bot_core::{BotCore, BotVisitId, LobbyUpdate, SavedMember, Task};
 use super::message::User;
 use crate::config::bot::Network;
-use crate::http::protocol::{Greeting, LobbyEvent};
-use crate::lobby::{EntryError, LobbyCommand, LobbyHandle, Notice, PublicLine, random_word};
+use crate::lobby::LobbyHandle;
 use crate::quic::JoinAddressBuilder;
+use crate::random_word;
+use crate::storage::database::Database;
 
 /// The lobby, and what makes the addresses of its seats.
 #[derive(Clone)]
 pub struct LobbyAccess {
     pub lobby: LobbyHandle,
+    pub database: Database,
     pub page: String,
     pub addresses: JoinAddressBuilder,
 }
@@ -51,19 +58,19 @@ pub struct Visits {
 }
 
 impl Visits {
-    pub async fn new(mut access: LobbyAccess, network: &Network) -> Result<Self, String> {
+    pub async fn new(mut access: LobbyAccess, network: &Network) -> io::Result<Self> {
         let setting = format!("bot.{}", network.protocol.name());
-        let mut memory: SavedState = access.lobby.recall(setting.clone()).await?;
+        let mut memory: SavedState = access.load_state(&setting).await?;
         if memory.secret.is_empty() {
             memory.secret = random_word(32)?;
-            access.lobby.remember(setting.clone(), memory.clone()).await?;
+            access.save_state(&setting, &memory).await?;
         }
         let offer = access.lobby.offer.borrow_and_update().clone();
-        access.lobby.hall.mark_changed();
+        access.lobby.waiting_room.mark_changed();
         let (news_sender, news) = unbounded_channel();
         Ok(Self {
             bot: BotCore::new(network.clone(), offer, memory.waiting.clone()),
-            chat: access.lobby.overhear().await?,
+            chat: access.lobby.subscribe_to_chat(),
             host: network.host.to_lowercase(),
             access,
             setting,
@@ -81,7 +88,7 @@ impl Visits {
 
     /// Waits for one thing from the lobby, and tells the bot core. It may be cancelled.
     pub async fn hear(&mut self) {
-        let LobbyHandle { offer, hall, .. } = &mut self.access.lobby;
+        let LobbyHandle { offer, waiting_room: hall, .. } = &mut self.access.lobby;
         let epoch = self.epoch;
         tokio::select! {
             Some((visit, news)) = self.news.recv() => self.bot.handle_news(visit, news, epoch.elapsed()),
@@ -145,9 +152,7 @@ impl Visits {
         let waiting = self.bot.waiting();
         if waiting != self.memory.waiting {
             self.memory.waiting = waiting;
-            if let Err(error) =
-                self.access.lobby.remember(self.setting.clone(), self.memory.clone()).await
-            {
+            if let Err(error) = self.access.save_state(&self.setting, &self.memory).await {
                 tracing::error!("the bot will not know who waits after a restart: {error}");
             }
         }
@@ -161,6 +166,19 @@ impl Visits {
 }
 
 impl LobbyAccess {
+    async fn load_state(&self, setting: &str) -> io::Result<SavedState> {
+        let database = self.database.clone();
+        let setting = setting.to_owned();
+        spawn_blocking(move || database.setting(&setting)).await?.map_err(io::Error::other)
+    }
+
+    async fn save_state(&self, setting: &str, state: &SavedState) -> io::Result<()> {
+        let database = self.database.clone();
+        let setting = setting.to_owned();
+        let state = state.clone();
+        spawn_blocking(move || database.set(&setting, &state)).await?.map_err(io::Error::other)
+    }
+
     /// One visit, which lasts until its commands end.
     async fn attend(
         self,
@@ -170,16 +188,14 @@ impl LobbyAccess {
     ) {
         let mut visit = match self.lobby.enter_as(greeting, address, Some(name)).await {
             Ok(visit) => visit,
-            Err(EntryError { cause, reason }) => {
-                return tell(LobbyUpdate::Word(LobbyEvent::Dismissed { cause, reason }));
-            }
+            Err(error) => return tell(LobbyUpdate::Word(error.into())),
         };
         loop {
             tokio::select! {
                 biased;
-                Some(notice) = visit.notices.recv() => match notice {
-                    Notice::Word(LobbyEvent::Chat(_)) => {}
-                    Notice::Word(word) => tell(LobbyUpdate::Word(word)),
+                Some(notice) = visit.notices.recv() => match notice.notice {
+                    Notice::Event(LobbyEvent::Chat(_)) => {}
+                    Notice::Event(word) => tell(LobbyUpdate::Word(word)),
                     Notice::Booked { match_name, token, .. } => tell(LobbyUpdate::Booked {
                         link: format!("{}#seat={token}", self.page),
                         address: self.addresses.address(&match_name, Some(&token)),
@@ -187,11 +203,11 @@ impl LobbyAccess {
                     _ => {}
                 },
                 command = commands.recv() => match command {
-                    Some(command) => visit.ask(command).await,
+                    Some(command) => visit.send(command).await,
                     None => return,
                 },
-                Ok(()) = visit.standing.changed() => {
-                    let standing = visit.standing.borrow_and_update().clone();
+                Ok(()) = visit.ticket_status.changed() => {
+                    let standing = visit.ticket_status.borrow_and_update().clone();
                     standing.into_iter().for_each(|standing| tell(LobbyUpdate::Standing(standing)));
                 }
             }

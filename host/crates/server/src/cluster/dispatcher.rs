@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use retick_core::content::{Content, ContentHash};
 use retick_library::Library;
+use retick_lobby::record::FinishedMatch;
 
 use super::log::Log;
 use super::records::{MatchReport, NodeStatus};
@@ -16,7 +17,6 @@ use super::valkey::{
 };
 use super::worker::{ValkeyTask, ValkeyWorker};
 use crate::config::cluster::{Settings, ValkeyAddress};
-use crate::matches::results::FinishedMatch;
 use crate::storage::recordings;
 use crate::storage::recordings::RecordingFolder;
 

@@ -8,6 +8,7 @@
 //! to another.
 
 mod allowed_hosts;
+mod cluster_host;
 mod dispatcher;
 mod log;
 mod lua;
@@ -19,18 +20,13 @@ mod valkey;
 mod worker;
 
 pub use allowed_hosts::NodeHosts;
-pub use dispatcher::{ClusterEvent, ClusterStatus, DispatcherHandle};
+pub(crate) use cluster_host::{ClusterHost, ClusterRow};
 pub use node::Node;
-pub use records::{HostingPhase, MatchReport, NodeStatus};
-pub use remote_match::{Placement, RemoteMatch};
 use retick_net::Hello;
 use retick_net::quic::JoinAddress;
 
-use crate::lobby::PeerConnection;
 use crate::matches::runner::MatchSender;
-
-/// How the reason ends when a match is lost and its players have their waiting time back.
-pub const REQUEUED: &str = "you have kept your place in the queue";
+use crate::matches::seats::PeerConnection;
 
 /// The WebSocket of the machine whose routes are under this address.
 pub fn socket_url(site: &str) -> String {

@@ -4,12 +4,11 @@
 use std::time::Duration;
 
 use retick_core::log::Seat;
+use retick_lobby::host::Attendance;
+use retick_lobby::record::MatchRecord;
 use retick_sim::{Fault, Launch};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-
-use crate::matches::results::MatchRecord;
-use crate::matches::room::Attendance;
 
 /// It is part of every key but the one that tells it, so that no version reads what another has
 /// left.
@@ -71,6 +70,8 @@ pub struct Booking {
     pub id: String,
     pub name: String,
     pub is_muted: bool,
+    /// Whether the person could not be sent the seat's address.
+    pub is_excused: bool,
     /// How long the seat is kept for the person's first coming, at least.
     pub kept: Duration,
 }

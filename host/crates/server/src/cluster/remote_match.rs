@@ -3,13 +3,15 @@
 //! It is in a file before the store hears of a change, so a lobby that restarts never gives out a
 //! fence twice.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use retick_core::content::{Content, ContentHash};
 use retick_core::disk::write_atomically;
 use retick_core::log::Seat;
+use retick_lobby::host::Claim;
+use retick_lobby::protocol::LobbyEvent;
 use retick_net::quic::JoinAddress;
 use retick_sim::{Fault, Launch, MatchError, Swap};
 use serde::{Deserialize, Serialize};
@@ -21,9 +23,7 @@ use super::records::{
 };
 use super::ticket::{NodeTicket, Signer};
 use super::valkey::Ownership;
-use crate::http::protocol::LobbyEvent;
-use crate::matches::results::MatchRecord;
-use crate::matches::room::{Attendance, Attendees};
+use crate::matches::host::{NewMatch, encode_checkpoint};
 use crate::storage::database::now_ms;
 use crate::storage::{Format, POSTINGS};
 
@@ -78,18 +78,14 @@ pub enum Placement {
 }
 
 impl RemoteMatch {
-    pub fn new(
-        data: &Path,
-        note: String,
-        (launch, content): (Launch, &Content),
-        record: MatchRecord,
-        memory_bytes: usize,
-    ) -> Result<Self, String> {
+    pub fn new(data: &Path, new_match: NewMatch<'_>) -> io::Result<Self> {
+        let NewMatch { launch, content, memory_bytes, record, checkpoint, .. } = new_match;
+        let note = encode_checkpoint(checkpoint);
         let signer = Signer::new()?;
         let name = record.name.clone();
         let spec = MatchSpec {
             seats: vec![None; launch.players.len()],
-            launch,
+            launch: launch.clone(),
             record,
             memory_bytes,
             resumes: false,
@@ -165,10 +161,6 @@ impl RemoteMatch {
         self.kept.fence
     }
 
-    pub fn begins(&self) -> bool {
-        self.kept.spec.begins
-    }
-
     pub fn ending(&self) -> Option<&str> {
         self.kept.spec.ending.as_deref()
     }
@@ -234,17 +226,37 @@ impl RemoteMatch {
         &mut self.kept.spec
     }
 
-    /// Takes the lobby's new note, and the claims that it is about.
-    pub fn book(&mut self, note: String, room: &Attendees, now: Duration) {
+    pub fn set_note(&mut self, note: String) {
         self.kept.note = note;
-        let seats = &mut self.amend().seats;
-        let mut former = std::mem::replace(seats, vec![None; seats.len()]);
-        for (seat, claim) in room.claims() {
-            let id = booking_id(&claim.token);
-            let kept = room.kept_until(seat).unwrap_or(now).saturating_sub(now);
-            let known = former[seat.index()].take().filter(|booking| booking.id == id);
-            seats[seat.index()] =
-                known.or(Some(Booking { id, name: claim.name.clone(), is_muted: false, kept }));
+        self.is_unkept = true;
+    }
+
+    /// A lobby that has restarted reserves each seat again, which leaves its booking as it is.
+    pub fn reserve(&mut self, seat: Seat, claim: &Claim, kept_for: Duration) {
+        let id = claim.booking_id();
+        if self.booking(seat).is_none_or(|booking| booking.id != id) {
+            self.amend().seats[seat.index()] = Some(Booking {
+                id,
+                name: claim.name.clone(),
+                is_muted: false,
+                is_excused: false,
+                kept: kept_for,
+            });
+        }
+    }
+
+    pub fn free(&mut self, seat: Seat) {
+        if self.booking(seat).is_some() {
+            self.amend().seats[seat.index()] = None;
+        }
+    }
+
+    /// The spec is sent again only if the booking has changed.
+    pub fn amend_booking(&mut self, seat: Seat, change: impl FnOnce(&mut Booking)) {
+        let Some(mut booking) = self.booking(seat).cloned() else { return };
+        change(&mut booking);
+        if self.booking(seat) != Some(&booking) {
+            self.amend().seats[seat.index()] = Some(booking);
         }
     }
 
@@ -254,14 +266,6 @@ impl RemoteMatch {
 
     pub fn end(&mut self, reason: &str) {
         self.amend().ending = Some(reason.into());
-    }
-
-    pub fn mute(&mut self, seat: Seat, is_muted: bool) {
-        if self.booking(seat).is_some_and(|booking| booking.is_muted != is_muted)
-            && let Some(booking) = &mut self.amend().seats[seat.index()]
-        {
-            booking.is_muted = is_muted;
-        }
     }
 
     pub fn announce(&mut self, text: String) {
@@ -317,15 +321,6 @@ impl RemoteMatch {
         // Sending it again has the files fetched.
         self.is_unsent |= report.ruleset != last.ruleset;
         Some(faults)
-    }
-
-    /// What the node says of each booking that still stands: nothing, once the person has quit.
-    pub fn attendances(&self, room: &Attendees) -> Vec<(Seat, Option<Attendance>)> {
-        let stands = |seat, id: &str| {
-            room.claims().any(|(at, claim)| at == seat && booking_id(&claim.token) == id)
-        };
-        let seats = self.kept.report.seats.iter().filter(|(seat, id, _)| stands(*seat, id));
-        seats.map(|(seat, _, attendance)| (*seat, *attendance)).collect()
     }
 
     pub fn follow_roll(&mut self, roll: &ClusterStatus) {
@@ -467,8 +462,4 @@ impl RemoteMatch {
         address.token = Some(ticket);
         Some(address)
     }
-}
-
-fn booking_id(token: &str) -> String {
-    blake3::hash(format!("Retick booking {token}").as_bytes()).to_hex()[..32].into()
 }

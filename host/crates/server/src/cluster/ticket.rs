@@ -30,11 +30,8 @@ pub struct SignedTicket {
 pub struct Signer([u8; 32]);
 
 impl Signer {
-    pub fn new() -> Result<Self, String> {
-        let mut seed = [0; 32];
-        getrandom::fill(&mut seed)
-            .map_err(|error| format!("the system gives no random numbers: {error}"))?;
-        Ok(Self(seed))
+    pub fn new() -> std::io::Result<Self> {
+        crate::random::bytes().map(Self)
     }
 
     pub fn public_key(&self) -> Vec<u8> {

@@ -8,11 +8,12 @@ use redis::streams::StreamReadReply;
 use redis::{Client, Connection, ErrorKind, RedisError, cmd, pipe};
 use retick_core::content::{Content, ContentHash};
 use retick_core::text::printable;
+use retick_lobby::record::FinishedMatch;
 
 use super::lua::{ACKNOWLEDGE, APPEND, BEAT, CLAIM, OFFER_RESULT, WRITE};
 use super::records::{MatchReport, MatchSpec, NodeStatus, VERSION, decode, encode};
 use crate::config::cluster::{Settings, ValkeyAddress};
-use crate::matches::results::FinishedMatch;
+use crate::matches::results::{decode_result, encode_result};
 
 /// How long a match, a file or a stream outlasts its last use.
 pub const KEPT: Duration = Duration::from_secs(24 * 3600);
@@ -333,7 +334,7 @@ impl ValkeyConnection {
         call.key(self.item("stored", &id)).key(self.key(NEWS));
         Ok(call
             .arg(id)
-            .arg(finished.to_bytes())
+            .arg(encode_result(finished))
             .arg(KEPT_MS)
             .arg(MAX_ENTRIES)
             .invoke(&mut self.connection)?)
@@ -345,7 +346,7 @@ impl ValkeyConnection {
             cmd("HGETALL").arg(self.key("results")).query(&mut self.connection)?;
         let mut results = Vec::new();
         for (id, bytes) in found {
-            match FinishedMatch::from_bytes(&bytes) {
+            match decode_result(&bytes) {
                 Ok(finished) => results.push(finished),
                 Err(why) => {
                     // Its node still has it, and puts it back.

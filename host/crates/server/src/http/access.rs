@@ -13,11 +13,11 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use blake3::Hash;
+use retick_lobby::storage::KeyHash;
 
 use super::listener::refusal;
 use crate::ServerState;
-use crate::lobby::INVITE;
-use crate::storage::database::{Database, DatabaseError, KeyHash};
+use crate::storage::database::{Database, DatabaseError};
 
 pub const KEY_HEADER: &str = "retick-key";
 const COOKIE: &str = "retick-pass=";
@@ -42,8 +42,7 @@ pub enum Requester {
 
 /// Guards these routes.
 pub fn only(routes: Router, shared: Arc<ServerState>) -> io::Result<Router> {
-    let mut secret = [0; 32];
-    getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
+    let secret = crate::random::bytes()?;
     Ok(routes.route_layer(from_fn_with_state(AccessGuard { shared, secret }, guard)))
 }
 
@@ -82,7 +81,7 @@ async fn guard(State(members): State<AccessGuard>, mut request: Request, next: N
 fn is_let_in(database: &Database, asker: Requester) -> Result<bool, DatabaseError> {
     Ok(match asker {
         Requester::Admin => true,
-        _ if database.setting::<Option<String>>(INVITE)?.is_none() => true,
+        _ if database.invite_code()?.is_none() => true,
         Requester::Player(key_hash) => {
             database.is_invited(&key_hash)? && database.ban_on(&key_hash, None)?.is_none()
         }

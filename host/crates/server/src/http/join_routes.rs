@@ -8,12 +8,12 @@ use axum::body::Bytes;
 use axum::extract::{ConnectInfo, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use retick_lobby::protocol::{DismissCause, Greeting, LobbyEvent};
+use retick_lobby::{LobbyCommand, Notice};
 use serde_json::{Value, json};
 
 use super::listener::refusal;
-use super::protocol::{DismissCause, Greeting, LobbyEvent};
-use crate::lobby::{EntryError, LobbyCommand, Notice};
-use crate::{RouteState, drain};
+use crate::RouteState;
 
 pub const MAX_BODY_BYTES: usize = 16 << 10;
 
@@ -26,7 +26,7 @@ pub async fn join(
     body: Bytes,
 ) -> Response {
     if site.drain.is_on() {
-        return refusal(StatusCode::SERVICE_UNAVAILABLE, drain::REFUSAL);
+        return refusal(StatusCode::SERVICE_UNAVAILABLE, retick_lobby::DRAINING);
     }
     let body = match retick_core::text::decode(&body) {
         Ok(body) => body,
@@ -46,22 +46,22 @@ pub async fn join(
     let mut visit =
         match site.lobby.enter(Greeting { native: true, ..greeting }, Some(from.ip())).await {
             Ok(visit) => visit,
-            Err(EntryError { cause: DismissCause::Failed, reason }) => {
-                return refusal(StatusCode::CONFLICT, &reason);
+            Err(error) if error.cause() == DismissCause::Failed => {
+                return refusal(StatusCode::CONFLICT, &error.to_string());
             }
-            Err(EntryError { reason, .. }) => return refusal(StatusCode::FORBIDDEN, &reason),
+            Err(error) => return refusal(StatusCode::FORBIDDEN, &error.to_string()),
         };
-    visit.ask(LobbyCommand::Play(application)).await;
+    visit.send(LobbyCommand::Play(application)).await;
     loop {
-        match visit.notices.recv().await {
+        match visit.notices.recv().await.map(|received| received.notice) {
             Some(Notice::Booked { match_name, token, seat }) => {
                 let address = site.addresses.seen_by(&headers).address(&match_name, Some(&token));
                 return answer(json!({ "address": address, "seat": seat }));
             }
-            Some(Notice::Word(LobbyEvent::ReadyCheck { .. })) => {
-                visit.ask(LobbyCommand::Ready(true)).await
+            Some(Notice::Event(LobbyEvent::ReadyCheck { .. })) => {
+                visit.send(LobbyCommand::Ready(true)).await
             }
-            Some(Notice::Word(
+            Some(Notice::Event(
                 LobbyEvent::Refused { reason } | LobbyEvent::Dismissed { reason, .. },
             )) => {
                 return refusal(StatusCode::CONFLICT, &reason);

@@ -6,11 +6,14 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use retick_core::log::Seat;
-use retick_queue::TicketId;
+use retick_lobby::protocol::{Greeting, LobbyEvent};
+use retick_lobby::{LobbyCommand, Notice, VisitId};
 
 use super::page_socket::{Closed, Next, PageSocket};
-use super::protocol::{self, Greeting, LobbyEvent, Reply, Request};
-use crate::lobby::{EntryError, LobbyCommand, LobbyHandle, Notice, Visit};
+use super::protocol;
+use super::protocol::{Reply, Request};
+use crate::lobby::{LobbyHandle, Visit, VisitorNotice};
+use crate::matches::host::MatchAccess;
 use crate::matches::runner::{MatchCommand, MatchSender};
 use crate::matches::view::Viewer;
 use crate::quic::JoinAddressBuilder;
@@ -38,7 +41,7 @@ pub async fn serve(
 }
 
 /// Passes a page's controls or motion to the match in which it has a seat.
-pub fn operate(seat: Option<&(Seat, MatchSender)>, page: TicketId, request: Request) {
+pub fn operate(seat: Option<&(Seat, MatchSender)>, page: VisitId, request: Request) {
     let Some((seat, inbox)) = seat else { return };
     match request {
         Request::Input { held, presses, seen } => {
@@ -66,7 +69,7 @@ struct Visitor {
 }
 
 enum Change {
-    Notice(Notice),
+    Notice(VisitorNotice),
     Offer,
     Hall,
     Standing,
@@ -77,12 +80,12 @@ impl Visitor {
     async fn run(&mut self) -> Result<Infallible, Closed> {
         self.show(Change::Offer).await?;
         self.lobby.listings.mark_changed();
-        self.lobby.hall.mark_changed();
+        self.lobby.waiting_room.mark_changed();
         loop {
-            let LobbyHandle { offer, hall, listings, .. } = &mut self.lobby;
+            let LobbyHandle { offer, waiting_room: hall, listings, .. } = &mut self.lobby;
             let in_lobby = !self.in_match;
             let own = async {
-                let Some(Visit { notices, standing, .. }) = &mut self.visit else {
+                let Some(Visit { notices, ticket_status: standing, .. }) = &mut self.visit else {
                     return pending().await;
                 };
                 tokio::select! {
@@ -150,7 +153,7 @@ impl Visitor {
             self.stand();
         }
         if let Some(visit) = &mut self.visit {
-            visit.ask(command).await;
+            visit.send(command).await;
         }
         Ok(())
     }
@@ -159,8 +162,8 @@ impl Visitor {
         self.has_greeted = true;
         match self.lobby.enter(greeting, Some(self.address)).await {
             Ok(visit) => self.visit = Some(visit),
-            Err(EntryError { cause, reason }) => {
-                self.link.reply(Reply::Word(&LobbyEvent::Dismissed { cause, reason })).await?;
+            Err(error) => {
+                self.link.reply(Reply::Word(&error.into())).await?;
                 // Invite codes must not be quick to guess.
                 tokio::time::sleep(RETRY).await;
             }
@@ -176,14 +179,14 @@ impl Visitor {
                 self.link.reply(Reply::Lobby(&offer)).await
             }
             Change::Hall => {
-                let hall = self.lobby.hall.borrow_and_update().clone();
+                let hall = self.lobby.waiting_room.borrow_and_update().clone();
                 self.link.reply(Reply::Hall(&hall)).await
             }
             Change::Standing => {
                 match self
                     .visit
                     .as_mut()
-                    .and_then(|visit| visit.standing.borrow_and_update().clone())
+                    .and_then(|visit| visit.ticket_status.borrow_and_update().clone())
                 {
                     Some(standing) => self.link.reply(Reply::Standing(&standing)).await,
                     None => Ok(()),
@@ -196,9 +199,12 @@ impl Visitor {
         }
     }
 
-    async fn notice(&mut self, notice: Notice) -> Result<(), Closed> {
+    async fn notice(
+        &mut self,
+        VisitorNotice { notice, access }: VisitorNotice,
+    ) -> Result<(), Closed> {
         match notice {
-            Notice::Word(word) => {
+            Notice::Event(word) => {
                 if matches!(
                     word,
                     LobbyEvent::Queued { .. }
@@ -211,8 +217,10 @@ impl Visitor {
                 self.visit.take_if(|_| matches!(word, LobbyEvent::Dismissed { .. }));
                 self.link.reply(Reply::Word(&word)).await
             }
-            Notice::Seated { match_name, token, seat, feed, inbox } => {
-                self.seat = Some((seat, inbox));
+            Notice::Seated { match_name, token, seat, .. } => {
+                // A match that has just ended has none, and says so next.
+                let Some(MatchAccess { feed, sender }) = access else { return Ok(()) };
+                self.seat = Some((seat, sender));
                 self.in_match = true;
                 self.link.watch(Some(Viewer::new(feed, Some(seat))));
                 let [play, watch] =
@@ -223,7 +231,8 @@ impl Visitor {
                 let address = self.addresses.address(&match_name, Some(&token));
                 self.link.reply(Reply::Booked { address: &address, seat }).await
             }
-            Notice::Watching { match_name, feed } => {
+            Notice::Watching { match_name, .. } => {
+                let Some(MatchAccess { feed, .. }) = access else { return Ok(()) };
                 self.in_match = true;
                 self.link.watch(Some(Viewer::new(feed, None)));
                 let watch = self.addresses.address(&match_name, None);

@@ -2,32 +2,33 @@
 
 use std::time::Duration;
 
+use retick_lobby::Input;
+use retick_lobby::admin::AdminCommand;
 use tokio::time::{Instant, sleep};
 
-use super::{Lobby, LobbyHandle};
+use super::LobbyHandle;
+use super::message::Message;
 
-const LOOK_GAP: Duration = Duration::from_millis(100);
+const POLL_GAP: Duration = Duration::from_millis(100);
 
 /// Those who still play are warned again when this much is left.
-const LAST_CALL: Duration = Duration::from_secs(60);
+const LAST_WARNING: Duration = Duration::from_secs(60);
 
 impl LobbyHandle {
-    /// Starts no more matches, tells everyone, and returns when none is left or the time is up.
-    pub async fn drain(&self, limit: Duration) {
+    /// Starts no more matches, and returns when none is left or the time is up. Matches on nodes
+    /// play on, so players are warned only if `plays_here`.
+    pub async fn drain(&self, limit: Duration, plays_here: bool) {
         let end = Instant::now() + limit;
-        let matches = self.with(Lobby::begin_drain).await.unwrap_or(0);
+        self.mailbox.send(Message::Input(Input::Drain));
+        let matches = self.unfinished().await;
         tracing::info!(matches, limit_seconds = limit.as_secs(), "draining: no new match starts");
-        // Matches on nodes play on, so there is nothing to tell them.
-        let is_alone = self.with(|lobby| lobby.cluster.is_none()).await.unwrap_or(true);
-        let mut is_warned = limit < 2 * LAST_CALL;
-        let time = in_words(limit);
-        let news = format!(
-            "The server is about to stop. No new match starts, and running ones have {time} to finish."
-        );
-        if is_alone {
-            let _ = self.announce(news).await;
+        if plays_here {
+            let time = in_words(limit);
+            self.warn(format!("The server is about to stop. No new match starts, and running ones have {time} to finish.")).await;
         }
-        while let Ok(matches @ 1..) = self.with(|lobby| lobby.unfinished()).await {
+        // A second warning would come too soon after the first.
+        let mut has_warned_again = limit < 2 * LAST_WARNING;
+        while let matches @ 1.. = self.unfinished().await {
             let left = end.saturating_duration_since(Instant::now());
             if left.is_zero() {
                 return tracing::warn!(
@@ -35,30 +36,22 @@ impl LobbyHandle {
                     "the time to drain is up, so the matches that are left end now"
                 );
             }
-            if left <= LAST_CALL && !std::mem::replace(&mut is_warned, true) {
-                let _ =
-                    self.announce(format!("The server stops in {}.", in_words(LAST_CALL))).await;
+            if left <= LAST_WARNING && !has_warned_again {
+                has_warned_again = true;
+                self.warn(format!("The server stops in {}.", in_words(LAST_WARNING))).await;
             }
-            sleep(left.min(LOOK_GAP)).await;
+            sleep(left.min(POLL_GAP)).await;
         }
         tracing::info!("drained");
     }
-}
 
-impl Lobby {
-    fn begin_drain(&mut self) -> usize {
-        self.shared.drain.begin();
-        for (id, _) in self.people.iter().filter(|(_, person)| person.ticket.is_some()) {
-            self.note(
-                *id,
-                "the server is about to stop; if it starts again, you keep your place in the queue",
-            );
-        }
-        self.unfinished()
+    async fn unfinished(&self) -> usize {
+        self.mailbox.ask(Message::Unfinished).await.unwrap_or(0)
     }
 
-    fn unfinished(&self) -> usize {
-        self.matches.values().filter(|live| live.remote.is_none()).count() + self.starting.len()
+    async fn warn(&self, text: String) {
+        // It fails only if the lobby has stopped already.
+        let _ = self.admin(AdminCommand::Announce(text)).await;
     }
 }
 

@@ -4,23 +4,29 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use retick_core::log::{LeaveReason, Seat};
+use retick_lobby::VisitId;
 use retick_net::AuthorityDriver;
 use retick_net::quic::line::{Payload, QuicSender};
-use retick_queue::TicketId;
 use retick_session::{AuthorityEvent, Closed, Connection, Controls, SeatError, Transmit};
 use retick_sim::Match;
 
-use crate::lobby::PeerConnection;
-
 /// How long a seat stands idle before its page counts as lost, so that a reload goes unnoticed.
 const GRACE: Duration = Duration::from_secs(3);
+
+/// A peer that has said hello.
+pub struct PeerConnection {
+    pub id: Connection,
+    pub line: QuicSender,
+    /// Its hello.
+    pub message: Vec<u8>,
+}
 
 /// Something that the lobby has decided about a seat. Each but `Stand` begins a new [`SeatEpoch`].
 pub enum SeatChange {
     /// The seat is this person's, and a peer with the token may play it.
     Reserve { name: String, token: String },
     /// A page plays it, in place of any other page or peer.
-    Sit { name: String, page: TicketId },
+    Sit { name: String, page: VisitId },
     /// The page's connection was lost.
     Stand,
     /// The person has quit, and the token is void.
@@ -56,7 +62,7 @@ pub struct Seats {
 #[derive(Clone, Default)]
 struct SeatState {
     turn: SeatEpoch,
-    page: Option<TicketId>,
+    page: Option<VisitId>,
     /// What the lobby has been told in this turn, unless that is that no peer is here.
     told: Option<PeerProgress>,
     /// Whether the latest peer to go did so by choice.
@@ -143,7 +149,7 @@ impl Seats {
         &self,
         driver: &mut AuthorityDriver,
         seat: Seat,
-        page: TicketId,
+        page: VisitId,
         controls: &Controls,
     ) {
         if self.is_page(seat, page) && driver.handle_controls(seat, controls).is_err() {
@@ -156,7 +162,7 @@ impl Seats {
         }
     }
 
-    pub fn is_page(&self, seat: Seat, page: TicketId) -> bool {
+    pub fn is_page(&self, seat: Seat, page: VisitId) -> bool {
         self.places[seat.index()].page == Some(page)
     }
 

@@ -18,8 +18,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::Config;
 use crate::http::listener::{ConnectionLimiter, ConnectionPermit};
-use crate::lobby::{LobbyHandle, PeerConnection};
 use crate::matches::runner::{MatchCommand, MatchSender};
+use crate::matches::seats::PeerConnection;
 use crate::metrics::Metrics;
 use crate::quic::identity::Identity;
 
@@ -48,25 +48,23 @@ pub struct QuicListener {
     metrics: Metrics,
 }
 
-/// Whoever knows the matches behind a QUIC listener.
+/// Whoever knows the matches behind a listener: the lobby, or a node.
 pub(crate) trait PeerRouter: Clone + Send + Sync + 'static {
-    /// The way to the caller's match, or its line back with the reason to refuse it. While it stops
-    /// there is no answer.
-    fn call(
+    /// Hands a peer to the match that it names. While the server stops there is no answer.
+    fn route(
         &self,
         hello: Hello,
-        caller: PeerConnection,
-    ) -> impl Future<Output = Option<Result<MatchSender, (QuicSender, String)>>> + Send;
+        peer: PeerConnection,
+    ) -> impl Future<Output = Option<PeerAnswer>> + Send;
 }
 
-impl PeerRouter for LobbyHandle {
-    async fn call(
-        &self,
-        hello: Hello,
-        caller: PeerConnection,
-    ) -> Option<Result<MatchSender, (QuicSender, String)>> {
-        LobbyHandle::call(self, hello, caller).await
-    }
+/// The way to a peer's match, for the rest that it sends.
+pub(crate) type PeerAnswer = Result<MatchSender, RefusedPeer>;
+
+/// A peer that no match has taken, with what it is to be told.
+pub(crate) struct RefusedPeer {
+    pub line: QuicSender,
+    pub reason: String,
 }
 
 /// Makes join addresses.
@@ -167,11 +165,12 @@ impl IncomingPeer {
         // Only now is it certain that the address is the peer's own.
         let place = self.peers.enter(Some(from.ip()));
         let answer = match Hello::from_message(&message) {
-            Ok(_) if place.is_none() => {
-                Some(Err((line, "your address has as many connections as it may".into())))
-            }
-            Ok(hello) => host.call(hello, PeerConnection { id: self.id, line, message }).await,
-            Err(reason) => Some(Err((line, reason))),
+            Ok(_) if place.is_none() => Some(Err(RefusedPeer {
+                line,
+                reason: "your address has as many connections as it may".into(),
+            })),
+            Ok(hello) => host.route(hello, PeerConnection { id: self.id, line, message }).await,
+            Err(reason) => Some(Err(RefusedPeer { line, reason })),
         };
         match answer {
             None => {}
@@ -182,7 +181,7 @@ impl IncomingPeer {
                     .await;
                 self.metrics.peers.dec();
             }
-            Some(Err((mut line, reason))) => {
+            Some(Err(RefusedPeer { mut line, reason })) => {
                 self.metrics.peers_refused.inc();
                 tracing::debug!("a peer at {from} was refused: {reason}");
                 for transmit in Hello::refuse(&reason) {

@@ -6,11 +6,11 @@ use std::sync::mpsc::SyncSender;
 
 use parking_lot::Mutex;
 use retick_core::content::ScriptHash;
+use retick_lobby::host::MatchId;
 use retick_script::ScriptError;
 use retick_sim::{Fault, Launch, Match, NamedFile, Report, ScriptUse};
 use serde::Serialize;
 
-use crate::matches::runner::MatchId;
 use crate::storage::database::now_seconds;
 
 /// A script keeps faulting if it does so this often within this time, in all matches together.

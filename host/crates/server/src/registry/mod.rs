@@ -28,13 +28,14 @@ use retick_core::toml_file::{FileError, TomlFile, fold_name};
 use retick_library::Library;
 use retick_library::files::{File, Files, Key, Role};
 use retick_library::pack::Pack;
+use retick_lobby::host::MatchId;
 use retick_script::{Engine, EngineOptions, Limits, check_name};
 use retick_sim::ScriptUse;
 use state::RegistryState;
 use tokio::sync::{broadcast, watch};
 use watcher::Watcher;
 
-use crate::matches::runner::{MatchId, STACK_BYTES};
+use crate::matches::runner::STACK_BYTES;
 use crate::{Config, ServerError};
 
 /// Its methods that change something wait for their own trial, and for no other.

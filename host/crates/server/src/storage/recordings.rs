@@ -12,11 +12,11 @@ use parking_lot::{Mutex, MutexGuard};
 use retick_core::content::Content;
 use retick_core::disk::write_atomically;
 use retick_core::log::Frame;
+use retick_lobby::record::MatchRecord;
 use retick_net::Step;
 use retick_sim::{Launch, Recorder, Recording};
 
 use crate::config::Config;
-use crate::matches::results::MatchRecord;
 
 const EXTENSION: &str = "retick";
 

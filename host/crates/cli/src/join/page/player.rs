@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use retick_core::log::{Frame, NetMode};
 use retick_core::text::printable;
+use retick_lobby::REQUEUED;
 use retick_net::quic::{Client, Traffic};
 use retick_net::{NetError, PeerDriver, PeerNews, Phase};
-use retick_server::cluster::REQUEUED;
 use retick_server::http::page::Assets;
 use retick_server::http::protocol::Loading;
 use retick_server::matches::view::{Results, ScenePublisher, SceneSender};

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use retick_lobby::LobbyCommand;
+use retick_lobby::protocol::{OpenRoom, TicketForm, WaitingRoom};
 use retick_queue::RoomId;
 
 use super::BotCore;
 use super::members::Member;
 use crate::bots::message::{ChatCommand, Place};
-use crate::http::protocol::{OpenRoom, TicketForm, WaitingRoom};
-use crate::lobby::LobbyCommand;
 
 /// How long a room must have been open, as most last only a moment.
 const SETTLE: Duration = Duration::from_secs(3);

@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use retick_core::text::printable;
+use retick_lobby::LobbyCommand;
+use retick_lobby::chat::{command, list_games};
+use retick_lobby::names::one_line;
+use retick_lobby::protocol::TicketForm;
 use retick_queue::Order;
 use retick_script::Operand;
 
 use super::BotCore;
 use super::members::Delivery;
-use crate::http::protocol::TicketForm;
-use crate::lobby::{LobbyCommand, command, list_games, one_line};
 
 const MAX_MESSAGE_BYTES: usize = 4096;
 

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use retick_core::rate_limit::RateLimiter;
+use retick_lobby::LobbyCommand;
+use retick_lobby::protocol::{TicketForm, TicketStatus};
 use retick_queue::{Game, PlayerId};
 use serde::{Deserialize, Serialize};
 
 use super::{BotCore, BotVisitId, Task};
 use crate::bots::message::{Place, TEXT_BYTES, User, wrap};
-use crate::http::protocol::{TicketForm, TicketStatus};
-use crate::lobby::LobbyCommand;
 
 /// How long someone who neither waits nor speaks stays in the waiting room.
 const IDLE: Duration = Duration::from_secs(600);
@@ -195,7 +195,9 @@ impl BotCore {
             if lapsed.is_some_and(|seat| seat.delivery != Delivery::Sent) {
                 member
                     .tell("A match was found for you, but its address could not be sent in time. Please queue again.");
+                self.ask(who, LobbyCommand::AddressUndelivered);
             }
+            let member = &self.members[who];
             if !member.is_busy() && !member.is_in_battle && now >= member.active_at + IDLE {
                 self.remove(who);
             }
@@ -272,6 +274,7 @@ impl BotCore {
         member.outbox.clear();
         let advice = if let Some(seat) = &mut member.seat {
             seat.delivery = Delivery::Refused(now);
+            self.ask(who, LobbyCommand::AddressUndelivered);
             "your match is ready; send me `!seat` in private"
         } else if member.is_waiting {
             // They could not be given an address either, so no match may count on them.

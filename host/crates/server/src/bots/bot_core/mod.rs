@@ -18,12 +18,13 @@ pub use members::SavedMember;
 use members::{Delivery, Member};
 pub use news::LobbyUpdate;
 use retick_core::rate_limit::RateLimiter;
+use retick_lobby::LobbyCommand;
+use retick_lobby::names::one_line;
+use retick_lobby::protocol::{GameOffer, WaitingRoom};
 use retick_queue::Game;
 
 use super::message::{ChatCommand, ChatEvent, MAX_CHECKED, User};
 use crate::config::bot::Network;
-use crate::http::protocol::{GameOffer, WaitingRoom};
-use crate::lobby::{LobbyCommand, one_line};
 
 /// How often it is asked whether someone who waits is still there, and how long an answer may take
 /// about a seat.

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use retick_lobby::protocol::{DismissCause, LobbyEvent, RatingChange, TicketForm, TicketStatus};
+use retick_lobby::{LobbyCommand, TIME_TO_READ};
 use retick_queue::PlayerId;
 
 use super::commands::sentence;
 use super::members::{Delivery, Member, SeatMessage};
 use super::{BotCore, BotVisitId};
 use crate::bots::message::{TEXT_BYTES, wrap};
-use crate::http::protocol::{DismissCause, LobbyEvent, RatingChange, TicketForm, TicketStatus};
-use crate::lobby::{LobbyCommand, TIME_TO_READ};
 
 const MAX_NOTED: usize = 256;
 

@@ -4,11 +4,13 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use retick_core::rate_limit::RateLimiter;
+use retick_lobby::LobbyCommand;
+use retick_lobby::chat::{ChatSource, MAX_LINE_BYTES, PublicLine, command};
+use retick_lobby::names::one_line;
 
 use super::BotCore;
 use crate::bots::message::{ChatCommand, Place, SPRING_CHANNEL_BYTES, TEXT_BYTES, User, wrap};
 use crate::config::bot::Protocol;
-use crate::lobby::{ChatSource, LobbyCommand, MAX_LINE_BYTES, PublicLine, command, one_line};
 
 /// The most lines that wait to go out. The oldest give way.
 const MAX_WAITING: usize = 24;

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+use retick_lobby::protocol::{GameOffer, OpenRoom, VariantCard, WaitingRoom};
 use retick_queue::{Game, RoomId};
 
 use super::*;
-use crate::http::protocol::{GameOffer, OpenRoom, VariantCard, WaitingRoom};
 
 const PIECES: &[&str] = &[
     "\r",

@@ -7,6 +7,9 @@ mod traffic;
 use std::sync::Arc;
 use std::time::Duration;
 
+use retick_lobby::LobbyCommand;
+use retick_lobby::chat::{ChatSource, PublicLine};
+use retick_lobby::protocol::{ChatLine, LobbyEvent, TicketForm};
 use retick_queue::PlayerId;
 
 use super::bot_core::{BotCore, BotVisitId, LobbyUpdate, Task};
@@ -15,8 +18,6 @@ use super::message::ChatProtocol;
 use super::session::Session;
 use super::spring::Spring;
 use crate::config::bot::{Network, Protocol, Tls};
-use crate::http::protocol::{ChatLine, LobbyEvent, TicketForm};
-use crate::lobby::{ChatSource, LobbyCommand, PublicLine};
 
 const TOKEN: &str = "5ec2e7";
 

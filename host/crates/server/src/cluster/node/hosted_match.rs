@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use retick_core::content::Content;
 use retick_core::log::{LeaveReason, Seat};
+use retick_lobby::VisitId;
+use retick_lobby::host::{Attendance, MatchId};
 use retick_net::Hello;
 use retick_session::Patience;
 use retick_sim::{Launch, MatchError, Swap};
@@ -18,10 +20,9 @@ use crate::cluster::log;
 use crate::cluster::records::{Booking, HostingPhase, MatchReport, MatchSpec, push_recent};
 use crate::cluster::ticket::SignedTicket;
 use crate::cluster::worker::ValkeyWorker;
-use crate::lobby::PeerConnection;
-use crate::matches::room::{Attendance, Attendees, Claim};
-use crate::matches::runner::{MatchCommand, MatchEvent, MatchId, MatchSender};
-use crate::matches::seats::PeerProgress;
+use crate::matches::attendees::Attendees;
+use crate::matches::runner::{MatchCommand, MatchEvent, MatchSender};
+use crate::matches::seats::{PeerConnection, PeerProgress};
 use crate::storage::database::now_ms;
 
 /// How far a match has got is worth a report of its own only this often.
@@ -38,7 +39,10 @@ const MOVED: &str = "The match has moved to another machine.";
 pub struct HostedMatch {
     pub id: MatchId,
     pub fence: u64,
+    pub name: String,
     pub room: Attendees,
+    /// The way to tell each page that plays or watches why it no longer does.
+    pages: BTreeMap<VisitId, oneshot::Sender<String>>,
     pub report: MatchReport,
     /// Whether it has been asked to save, and has yet to.
     pub is_saving: bool,
@@ -77,16 +81,17 @@ pub enum TicketRefusal {
 impl HostedMatch {
     pub fn new(
         (id, fence): (MatchId, u64),
-        mut room: Attendees,
+        room: Attendees,
         spec: &MatchSpec,
         stock: LoadedFiles,
         has_moved: bool,
     ) -> Self {
-        room.awaits_verdict = spec.record.unrated.is_none();
         Self {
             id,
             fence,
+            name: spec.record.name.clone(),
             room,
+            pages: BTreeMap::new(),
             report: MatchReport {
                 phase: HostingPhase::Hosted,
                 is_played: has_moved,
@@ -111,45 +116,23 @@ impl HostedMatch {
     pub fn open(&mut self, spec: MatchSpec, now: Duration, reconnect: Duration) {
         let seats = (0..=u8::MAX).map(Seat).take(self.spec.launch.players.len()).zip(&spec.seats);
         for (seat, _) in seats.filter(|(_, booking)| booking.is_none()) {
-            self.room.vacate(seat, LeaveReason::Quit, now);
+            self.room.free(seat);
         }
         self.tells_of_move = self.report.is_played.then_some(now + SETTLING);
         self.follow(spec, now, reconnect);
     }
 
     pub fn follow(&mut self, spec: MatchSpec, now: Duration, reconnect: Duration) {
-        let inbox = self.room.inbox();
         let seats = (0..=u8::MAX).map(Seat).take(self.spec.launch.players.len());
-        for ((seat, old), new) in
-            seats.zip(&self.spec.seats).zip(&spec.seats).filter(|((_, old), new)| old != new)
-        {
-            if old.as_ref().map(|old| &old.id) != new.as_ref().map(|new| &new.id) {
-                // A seat that was only overdue goes straight to its next holder.
-                if new.is_none() || self.room.holders().any(|(held, _)| held == seat) {
-                    self.room.evict(seat, "you no longer have this seat");
-                }
-                if let Some(Booking { id, name, kept, .. }) = new {
-                    let claim = Claim {
-                        name: name.clone(),
-                        token: id.clone(),
-                        player: None,
-                        is_native: false,
-                    };
-                    self.room.reserve(
-                        seat,
-                        claim,
-                        now + reconnect.max(*kept).max(Patience::default().start),
-                    );
-                }
+        let former = std::mem::take(&mut self.spec.seats);
+        for ((seat, old), new) in seats.zip(&former).zip(&spec.seats) {
+            if old != new {
+                self.follow_booking(seat, old.as_ref(), new.as_ref(), now, reconnect);
             }
-            inbox.send(MatchCommand::Mute(
-                seat,
-                new.as_ref().is_some_and(|booking| booking.is_muted),
-            ));
         }
         let heard = self.spec.announcements.last().map_or(0, |(number, _)| *number);
         for (_, text) in spec.announcements.iter().filter(|(number, _)| *number > heard) {
-            inbox.send(MatchCommand::Announce(text.clone()));
+            self.room.send(MatchCommand::Announce(text.clone()));
         }
         if spec.begins || self.report.is_played {
             self.room.begin();
@@ -158,6 +141,71 @@ impl HostedMatch {
             self.room.stop();
         }
         self.spec = spec;
+    }
+
+    fn follow_booking(
+        &mut self,
+        seat: Seat,
+        old: Option<&Booking>,
+        new: Option<&Booking>,
+        now: Duration,
+        reconnect: Duration,
+    ) {
+        if old.map(|old| &old.id) != new.map(|new| &new.id) {
+            // A seat that was only overdue goes straight to its next holder.
+            let is_taken = self
+                .room
+                .attendance(seat)
+                .is_some_and(|attendance| attendance != Attendance::Overdue);
+            if new.is_none() || is_taken {
+                self.evict(seat, "you no longer have this seat");
+            }
+            if let Some(Booking { id, name, kept, .. }) = new {
+                let kept_for = reconnect.max(*kept).max(Patience::default().start);
+                self.room.reserve(seat, name.clone(), id.clone(), now + kept_for);
+            }
+        }
+        self.room.send(MatchCommand::Mute(seat, new.is_some_and(|booking| booking.is_muted)));
+        if new.is_some_and(|booking| booking.is_excused) {
+            self.room.send(MatchCommand::Excuse(seat));
+        }
+    }
+
+    /// Lets a page play a seat or watch. The receiver gets the reason when it no longer does.
+    pub fn attach_page(&mut self, page: VisitId, seat: Option<Seat>) -> oneshot::Receiver<String> {
+        if let Some(seat) = seat {
+            self.end_page(self.room.page(seat), "your seat is now in another tab");
+            self.room.attach_page(seat, page);
+        }
+        let (sender, ended) = oneshot::channel();
+        self.pages.insert(page, sender);
+        ended
+    }
+
+    pub fn detach_page(&mut self, page: VisitId, reason: LeaveReason, kept_until: Duration) {
+        self.pages.remove(&page);
+        self.room.detach_page(page, reason, kept_until);
+    }
+
+    fn end_page(&mut self, page: Option<VisitId>, reason: &str) {
+        if let Some(sender) = page.and_then(|page| self.pages.remove(&page)) {
+            // Its socket may have closed already.
+            let _ = sender.send(reason.into());
+        }
+    }
+
+    /// Frees a seat, and tells its page why.
+    fn evict(&mut self, seat: Seat, reason: &str) {
+        self.end_page(self.room.page(seat), reason);
+        self.room.free(seat);
+    }
+
+    /// Tells every page that it is over, and waits for the match, which must be on its way out.
+    pub fn close(mut self, reason: &str) {
+        while let Some(page) = self.pages.keys().next().copied() {
+            self.end_page(Some(page), reason);
+        }
+        self.room.join();
     }
 
     /// A swap that has yet to be begun, with its number, and the launch that it is to change.
@@ -176,14 +224,14 @@ impl HostedMatch {
     pub fn swap(&mut self, number: u32, swap: Result<Swap, String>) {
         let (answer, answered) = oneshot::channel();
         match swap {
-            Ok(swap) => self.room.inbox().send(MatchCommand::Swap(swap, answer)),
+            Ok(swap) => self.room.send(MatchCommand::Swap(swap, answer)),
             Err(why) => _ = answer.send(Err(MatchError::Swap(why))),
         }
         self.swapping = Some((number, answered));
     }
 
     pub fn send(&self, update: Update, worker: &ValkeyWorker<AgentCommand>) {
-        worker.send(AgentCommand::Update(self.room.name.clone(), self.fence, update));
+        worker.send(AgentCommand::Update(self.name.clone(), self.fence, update));
     }
 
     fn follow_ruleset(
@@ -203,7 +251,7 @@ impl HostedMatch {
 
     pub fn save(&mut self) {
         self.is_saving = !self.is_decided && self.room.has_begun();
-        self.room.inbox().send(MatchCommand::Save);
+        self.room.send(MatchCommand::Save);
     }
 
     /// Once the match is over, it gives the reason for players.
@@ -217,16 +265,20 @@ impl HostedMatch {
             MatchEvent::Peer(seat, turn, progress) => {
                 self.coming.remove(&seat);
                 self.coming.extend((progress == PeerProgress::Coming).then_some(seat));
+                let page = self.room.page(seat);
                 self.room.follow_peer(seat, turn, progress, kept_until);
+                if self.room.page(seat) != page {
+                    self.end_page(page, "your seat is now in the native client");
+                }
             }
             MatchEvent::Progress { progress, out } => {
                 self.report.progress = progress;
                 self.report.out = out;
             }
-            MatchEvent::Dismissed(seat, dismissal) => self.room.dismiss(seat, dismissal),
+            MatchEvent::Dismissed(seat, dismissal) => self.evict(seat, dismissal.explanation()),
             MatchEvent::Decided => {
                 self.is_decided = true;
-                self.room.awaits_verdict = false;
+                self.room.awaits_result = false;
                 worker.send(AgentCommand::Results);
             }
             MatchEvent::Saved(file) => {
@@ -247,7 +299,7 @@ impl HostedMatch {
 
     /// Lets time pass, and reports what has changed.
     pub fn tend(&mut self, now: Duration, worker: &ValkeyWorker<AgentCommand>) {
-        self.room.expire(now);
+        self.room.tick(now);
         self.tell_of_move(now);
         if let Some((number, answered)) = &mut self.swapping
             && let Ok(outcome) = answered.try_recv()
@@ -282,14 +334,12 @@ impl HostedMatch {
 
     fn tell_of_move(&mut self, now: Duration) {
         let Some(at) = self.tells_of_move else { return };
-        let is_awaited = |seat: Seat| {
-            self.coming.contains(&seat) || self.room.attendance(seat) == Some(Attendance::Expected)
-        };
-        if self.room.claims().any(|(seat, _)| is_awaited(seat)) {
+        let is_peer_coming = self.coming.iter().any(|seat| self.room.attendance(*seat).is_some());
+        if is_peer_coming || self.room.is_anyone_expected() {
             self.tells_of_move = Some(now + SETTLING);
         } else if now >= at {
             self.tells_of_move = None;
-            self.room.inbox().send(MatchCommand::Announce(MOVED.into()));
+            self.room.send(MatchCommand::Announce(MOVED.into()));
         }
     }
 
@@ -309,7 +359,8 @@ impl HostedMatch {
         for peer in &self.peers {
             peer.close(0u8.into(), b"the match has moved");
         }
-        self.room.desert();
+        self.room.send(MatchCommand::Abandon);
+        self.room.stop();
         self.room
     }
 
@@ -321,7 +372,7 @@ impl HostedMatch {
         }
         let booking = ticket
             .seat
-            .map_or(Some(""), |seat| self.token_of(seat))
+            .map_or(Some(""), |seat| self.room.token(seat))
             .ok_or(TicketRefusal::Unsigned)?;
         if !shown.is_signed(&self.spec.key, booking) {
             return Err(TicketRefusal::Unsigned);
@@ -337,10 +388,6 @@ impl HostedMatch {
         Ok(())
     }
 
-    fn token_of(&self, seat: Seat) -> Option<&str> {
-        self.room.claims().find(|(held, _)| *held == seat).map(|(_, claim)| claim.token.as_str())
-    }
-
     /// Takes a peer whose ticket has been checked. The match knows a seat by its booking, and not
     /// by its tickets.
     pub fn call(
@@ -351,7 +398,8 @@ impl HostedMatch {
     ) -> MatchSender {
         self.peers.retain(|peer| peer.close_reason().is_none());
         self.peers.push(caller.line.connection.clone());
-        hello.token = seat.and_then(|seat| self.token_of(seat)).map(str::to_owned);
-        self.room.call(PeerConnection { message: hello.to_message(), ..caller }, seat)
+        hello.token = seat.and_then(|seat| self.room.token(seat)).map(str::to_owned);
+        self.room.connect_peer(PeerConnection { message: hello.to_message(), ..caller }, seat);
+        self.room.access().sender
     }
 }

@@ -8,11 +8,10 @@ use std::time::{Duration, Instant};
 
 use retick_core::content::ContentHash;
 use retick_core::log::{LeaveReason, Seat};
+use retick_lobby::VisitId;
+use retick_lobby::host::MatchId;
 use retick_net::Hello;
-use retick_net::quic::line::QuicSender;
-use retick_queue::TicketId;
 use retick_sim::Swap;
-use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::{oneshot, watch};
 
 use super::agent::{Agent, AgentCommand};
@@ -25,12 +24,12 @@ use crate::cluster::ticket::SignedTicket;
 use crate::cluster::valkey::{ValkeyClient, orders};
 use crate::cluster::worker::ValkeyWorker;
 use crate::drain::Drain;
-use crate::lobby::{Guest, Notice, PeerConnection};
-use crate::matches::room::Attendees;
-use crate::matches::runner::{
-    MatchEvent, MatchId, MatchSender, MatchServices, Origin, Reservation, Runner, RunnerSpec,
-};
+use crate::matches::attendees::Attendees;
+use crate::matches::host::MatchAccess;
+use crate::matches::runner::{MatchEvent, MatchServices, Origin, Reservation, Runner, RunnerSpec};
+use crate::matches::seats::PeerConnection;
 use crate::matches::view;
+use crate::quic::{PeerAnswer, RefusedPeer};
 use crate::storage::database::now_seconds;
 use crate::storage::{Health, recordings};
 use crate::{Config, quic};
@@ -85,8 +84,12 @@ pub struct ManagerThread {
 
 /// A page's stay in a match. Dropping it counts as a lost connection.
 pub struct PageSession {
-    pub id: TicketId,
-    pub notices: UnboundedReceiver<Notice>,
+    pub id: VisitId,
+    /// A watcher has none.
+    pub seat: Option<Seat>,
+    pub access: MatchAccess,
+    /// Why the page no longer plays or watches. It closes without a reason if the match has moved.
+    pub ended: oneshot::Receiver<String>,
     pub leaving: LeaveReason,
     match_name: String,
     host: ManagerHandle,
@@ -191,11 +194,7 @@ impl ManagerHandle {
 }
 
 impl quic::PeerRouter for ManagerHandle {
-    async fn call(
-        &self,
-        hello: Hello,
-        caller: PeerConnection,
-    ) -> Option<Result<MatchSender, (QuicSender, String)>> {
+    async fn route(&self, hello: Hello, caller: PeerConnection) -> Option<PeerAnswer> {
         self.with(move |host| host.call(hello, caller)).await
     }
 }
@@ -207,7 +206,7 @@ impl Drop for PageSession {
         let reason = self.leaving;
         self.host.post(move |host| {
             let kept_until = host.now() + host.reconnect;
-            host.hosted.entry(name).and_modify(|hosted| hosted.room.leave(id, reason, kept_until));
+            host.hosted.entry(name).and_modify(|hosted| hosted.detach_page(id, reason, kept_until));
         });
     }
 }
@@ -224,7 +223,7 @@ impl MatchManager {
                 hosted.tend(now, worker);
             }
             self.report_status();
-            let due = self.hosted.values().filter_map(|hosted| hosted.room.next_expiry()).min();
+            let due = self.hosted.values().filter_map(|hosted| hosted.room.next_deadline()).min();
             let wait = due.map_or(self.period, |due| due.saturating_sub(now).min(self.period));
             for task in tasks.recv_timeout(wait).into_iter().chain(tasks.try_iter()).take(MAX_TASKS)
             {
@@ -235,12 +234,12 @@ impl MatchManager {
             self.pass_up(name, fence, HostingPhase::Declined);
         }
         for mut hosted in std::mem::take(&mut self.hosted).into_values() {
-            tracing::info!("match {} is handed back", hosted.room.name);
+            tracing::info!("match {} is handed back", hosted.name);
             hosted.conclude(HostingPhase::Returned, self.now(), &self.worker);
             self.deserted.insert(hosted.id, hosted.desert());
         }
         for room in self.deserted.into_values() {
-            room.close("");
+            room.join();
         }
     }
 
@@ -395,9 +394,9 @@ impl MatchManager {
             outlet,
             meter: None,
         };
-        let teams = spec.launch.players.iter().map(|player| player.team);
+        let runner = Runner::spawn(&self.services, plan, tell);
         let room =
-            Attendees::new(name.clone(), teams, Runner::spawn(&self.services, plan, tell), feed);
+            Attendees::new(spec.launch.players.len(), runner, feed, spec.record.unrated.is_none());
         let mut hosted = HostedMatch::new((id, fence), room, &spec, stock, !inherited.is_empty());
         for update in inherited {
             hosted.send(update, &self.worker);
@@ -453,7 +452,7 @@ impl MatchManager {
         hosted.conclude(HostingPhase::Over(reason.clone()), now, &self.worker);
         self.past.insert(name.into(), (hosted.fence, HostingPhase::Over(reason.clone())));
         if let Some(hosted) = self.hosted.remove(name) {
-            hosted.room.close(&reason);
+            hosted.close(&reason);
         }
     }
 
@@ -466,32 +465,26 @@ impl MatchManager {
 
     fn enter(&mut self, ticket: &str) -> Result<PageSession, TicketRefusal> {
         self.visits += 1;
-        let id = TicketId(self.visits);
+        let id = VisitId(self.visits);
         let host = self.handle.clone();
         let (hosted, seat) = self.admit(ticket)?;
-        let (guest, notices) = Guest::apart(id);
-        match seat {
-            Some(seat) => hosted.room.seat(seat, guest),
-            None => hosted.room.watch(guest),
-        }
+        let ended = hosted.attach_page(id, seat);
         Ok(PageSession {
             id,
-            notices,
+            seat,
+            access: hosted.room.access(),
+            ended,
             leaving: LeaveReason::Lost,
-            match_name: hosted.room.name.clone(),
+            match_name: hosted.name.clone(),
             host,
         })
     }
 
-    fn call(
-        &mut self,
-        hello: Hello,
-        caller: PeerConnection,
-    ) -> Result<MatchSender, (QuicSender, String)> {
+    fn call(&mut self, hello: Hello, caller: PeerConnection) -> PeerAnswer {
         match self.admit(&hello.token.clone().unwrap_or_default()) {
             Ok((hosted, seat)) => Ok(hosted.call(hello, caller, seat)),
             Err(TicketRefusal::Elsewhere) => Ok(crate::cluster::refer(caller, None)),
-            Err(denial) => Err((caller.line, denial.to_string())),
+            Err(denial) => Err(RefusedPeer { line: caller.line, reason: denial.to_string() }),
         }
     }
 }

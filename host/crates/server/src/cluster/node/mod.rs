@@ -66,7 +66,7 @@ impl Node {
         let drain = Drain::new(&metrics);
         let usual_name = || url.split('/').nth(2).unwrap_or_default().to_owned();
         let site = NodeAddress {
-            id: random_word(16).map_err(io::Error::other)?,
+            id: random_word(16)?,
             name: config.cluster.node_name.clone().unwrap_or_else(usual_name),
             url: super::socket_url(&url),
             address: JoinAddressBuilder::new(

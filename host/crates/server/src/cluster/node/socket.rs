@@ -14,7 +14,6 @@ use super::manager::ManagerHandle;
 use crate::http::page_socket::{Closed, Next, PageSocket, SocketAcceptor};
 use crate::http::protocol::{Reply, Request};
 use crate::http::visitor::operate;
-use crate::lobby::Notice;
 use crate::matches::view::Viewer;
 
 /// How long a socket has to show its ticket.
@@ -46,23 +45,16 @@ async fn serve(mut link: PageSocket, host: &ManagerHandle) -> Result<(), Closed>
         Err(TicketRefusal::Elsewhere) => return Err(Closed),
         Err(denial) => return end(link, &denial.to_string()).await,
     };
-    let mut own = None;
+    let own = stay.seat.map(|seat| (seat, stay.access.sender.clone()));
+    link.watch(Some(Viewer::new(stay.access.feed.clone(), stay.seat)));
     loop {
-        match link.next(stay.notices.recv()).await? {
+        match link.next(&mut stay.ended).await? {
             Next::Request(Request::Leave) => {
                 stay.leaving = LeaveReason::Quit;
                 return Ok(());
             }
             Next::Request(request) => operate(own.as_ref(), stay.id, request),
-            Next::Other(notice) => match notice.ok_or(Closed)? {
-                Notice::Seated { seat, feed, inbox, .. } => {
-                    own = Some((seat, inbox));
-                    link.watch(Some(Viewer::new(feed, Some(seat))));
-                }
-                Notice::Watching { feed, .. } => link.watch(Some(Viewer::new(feed, None))),
-                Notice::Ended(reason) => return end(link, &reason).await,
-                _ => {}
-            },
+            Next::Other(reason) => return end(link, &reason.map_err(|_| Closed)?).await,
         }
     }
 }

@@ -104,13 +104,9 @@ pub fn is_own_machine(address: IpAddr) -> bool {
         .contains(&address.to_canonical())
 }
 
-/// Whom an address counts against. One subscriber has a whole /64 of IPv6, and this machine is
-/// nobody's.
+/// Whom an address counts against. This machine's is nobody's.
 fn subscriber(address: IpAddr) -> Option<IpAddr> {
-    (!is_own_machine(address)).then(|| match address.to_canonical() {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-        address => address,
-    })
+    (!is_own_machine(address)).then(|| retick_lobby::subscriber(address))
 }
 
 #[cfg(test)]

@@ -1,13 +1,15 @@
 //! The text messages between a page and its server, as JSON. `host/web/protocol.js` is the other
 //! side.
 
-mod lobby;
 mod play;
 
 use axum::extract::ws::Message;
-pub use lobby::*;
 pub use play::*;
 use retick_core::log::{Frame, Seat};
+use retick_lobby::protocol::{
+    GameOffer, Greeting, LobbyEvent, MatchListing, PartyRequest, PlayRequest, TicketStatus,
+    WaitingRoom,
+};
 use retick_queue::PlayerId;
 use serde::{Deserialize, Serialize};
 

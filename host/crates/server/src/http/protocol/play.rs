@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use retick_core::log::{Action, Frame, Point, SaveNumber, Seat};
+use retick_lobby::protocol::Terrain;
 use retick_session::{self, Attendee, Controls, MatchResult, Message, SaveSlot, Situation};
-use retick_sim::{Control, Map, Player, Rect, Schema};
+use retick_sim::{Control, Player, Schema};
 use serde::{Deserialize, Serialize};
 
 /// What a player asks of a match, besides its controls.
@@ -58,24 +59,6 @@ pub struct Loading {
     pub text: String,
     /// From 0 to 1, while something is being fetched.
     pub done: Option<f32>,
-}
-
-#[derive(Default, Serialize)]
-pub struct Terrain {
-    title: String,
-    size: [f32; 2],
-    walls: Vec<[f32; 4]>,
-}
-
-impl From<&Map> for Terrain {
-    fn from(map: &Map) -> Self {
-        let wall = |Rect { min, max }: &Rect| [min[0], min[1], max[0] - min[0], max[1] - min[1]];
-        Self {
-            title: map.title.clone(),
-            size: map.size,
-            walls: map.walls.iter().map(wall).collect(),
-        }
-    }
 }
 
 /// What stays the same throughout a match.

@@ -13,8 +13,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use retick_core::disk::{create_folder_durably, read_within, write_durably};
 use retick_core::toml_file::FileError;
+use retick_lobby::record::FinishedMatch;
 
-use super::FinishedMatch;
 use crate::storage::Format;
 
 pub const RESULTS: &str = "results";
@@ -59,7 +59,7 @@ impl Outbox {
             if bytes.trim_ascii().is_empty() {
                 continue;
             }
-            match FinishedMatch::from_bytes(&bytes) {
+            match decode_result(&bytes) {
                 Ok(finished) => {
                     _ = entries.insert(
                         finished.id(),
@@ -96,13 +96,14 @@ impl Outbox {
     }
 
     /// The database has this result. If its file outlives a power cut, the database refuses it a
-    /// second time.
-    pub fn remove(&self, id: &str) {
+    /// second time. It says whether the result was here.
+    pub fn remove(&self, id: &str) -> bool {
         let _writing = self.writing.lock();
-        let entry = self.entries.lock().remove(id);
-        if let Some(path) = entry.and_then(|entry| entry.file) {
+        let Some(entry) = self.entries.lock().remove(id) else { return false };
+        if let Some(path) = entry.file {
             let _ = fs::remove_file(path);
         }
+        true
     }
 
     /// Writes the results that have no file, and replaces the spares that have been used up.
@@ -123,7 +124,7 @@ impl Outbox {
 
     fn write(&self, finished: &FinishedMatch) -> io::Result<PathBuf> {
         let path = self.folder.join(finished.id());
-        let bytes = finished.to_bytes();
+        let bytes = encode_result(finished);
         match write_durably(&path, &bytes) {
             Ok(()) => Ok(path),
             Err(error) => self.write_in_spare(&bytes).ok_or(error),
@@ -146,21 +147,20 @@ impl Outbox {
     }
 }
 
-impl FinishedMatch {
-    pub fn to_bytes(&self) -> Vec<u8> {
-        FORMAT.wrap(&serde_json::to_vec(self).expect("a result has only text keys"))
-    }
+/// A result as files and Valkey hold it.
+pub fn encode_result(finished: &FinishedMatch) -> Vec<u8> {
+    FORMAT.wrap(&serde_json::to_vec(finished).expect("a result has only text keys"))
+}
 
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
-        serde_json::from_slice(FORMAT.body(bytes)?)
-            .map_err(|error| format!("it is damaged ({error})"))
-    }
+pub fn decode_result(bytes: &[u8]) -> Result<FinishedMatch, String> {
+    serde_json::from_slice(FORMAT.body(bytes)?).map_err(|error| format!("it is damaged ({error})"))
 }
 
 #[cfg(test)]
 mod tests {
+    use retick_testkit::results::finished;
+
     use super::*;
-    use crate::matches::results::tests::finished;
 
     fn ids(outbox: &Outbox) -> Vec<String> {
         outbox.pending().iter().map(|finished| finished.id()).collect()

@@ -7,9 +7,8 @@
 use std::time::Duration;
 
 use retick_core::log::Seat;
+use retick_lobby::record::MatchRecord;
 use retick_session::{MatchResult, Patience};
-
-use super::MatchRecord;
 
 /// The reconnect time is an allowance, of which this much play earns back one part. If it were
 /// whole again at each return, a player could have the computer play for them by looking in now and
@@ -17,6 +16,7 @@ use super::MatchRecord;
 const PLAY_PER_ABSENCE: u32 = 10;
 
 const INTERRUPTED: &str = "the server was interrupted, and not enough players came back";
+const UNREACHED: &str = "a player could not be sent the address of their seat";
 const NO_WINNER: &str = "the game ended without a winner";
 
 pub struct Referee {
@@ -37,6 +37,8 @@ struct Contender {
     allowance: Duration,
     /// The latest observation that found them here.
     last_seen: Option<u64>,
+    /// Whether they could not be sent the address of their seat, and have not come.
+    is_unreached: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,6 +62,16 @@ pub enum Dismissal {
     Excused,
 }
 
+impl Dismissal {
+    /// What the player is told.
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Forfeited => "you were away for too long, and have forfeited the match",
+            Self::Excused => "the match has gone on without you, and does not change your rating",
+        }
+    }
+}
+
 impl Referee {
     pub fn new(record: &MatchRecord, reconnect: Duration) -> Self {
         let contenders = record.entrants.iter().map(|entrant| Contender {
@@ -68,6 +80,7 @@ impl Referee {
             state: State::Expected(record.time_to_arrive + reconnect),
             allowance: reconnect,
             last_seen: None,
+            is_unreached: false,
         });
         Self {
             contenders: contenders.collect(),
@@ -103,6 +116,7 @@ impl Referee {
                 _ if is_present(contender.seat) => {
                     contender.state = if self.is_over { State::Finished } else { State::Present };
                     contender.last_seen = Some(self.observations);
+                    contender.is_unreached = false;
                 }
                 State::Present => contender.state = absent,
                 _ => {}
@@ -115,7 +129,20 @@ impl Referee {
         if let Some(contender) =
             contender.filter(|contender| contender.is_standing() && !self.is_over)
         {
-            contender.state = State::Out(Dismissal::Forfeited);
+            let dismissal =
+                if contender.is_unreached { Dismissal::Excused } else { Dismissal::Forfeited };
+            contender.state = State::Out(dismissal);
+        }
+    }
+
+    /// The seat's player could not be sent its address. If they never come, the match does not
+    /// count on them.
+    pub fn excuse(&mut self, seat: Seat) {
+        for contender in self.contenders.iter_mut().filter(|contender| contender.seat == seat) {
+            if let State::Expected(time_left) = contender.state {
+                contender.state = State::Interrupted(time_left);
+                contender.is_unreached = true;
+            }
         }
     }
 
@@ -264,7 +291,9 @@ impl Referee {
         let counted =
             || self.contenders.iter().filter(|contender| !excused.contains(&contender.seat));
         let is_contested = counted().any(|one| counted().any(|other| one.team != other.team));
-        let unrated = (!is_contested).then(|| INTERRUPTED.into());
+        let is_anyone_unreached = self.contenders.iter().any(|contender| contender.is_unreached);
+        let cause = if is_anyone_unreached { UNREACHED } else { INTERRUPTED };
+        let unrated = (!is_contested).then(|| cause.into());
         let mut result = MatchResult::default();
         result.ranks = ranks;
         result.forfeits = forfeits;
@@ -286,8 +315,9 @@ impl Contender {
 
 #[cfg(test)]
 mod tests {
+    use retick_testkit::results::finished;
+
     use super::*;
-    use crate::matches::results::tests::finished;
 
     const RECONNECT: Duration = Duration::from_secs(30);
 
@@ -419,6 +449,21 @@ mod tests {
                 (referee.verdict(None), referee.is_deserted()),
                 (expected, seats.is_empty())
             );
+        }
+    }
+
+    #[test]
+    fn someone_whose_address_was_not_delivered_is_excused_unless_they_came_after_all() {
+        let record = finished(&[0, 1], MatchResult::default()).record;
+        for (first_seen, dismissal, unrated) in [
+            (&[1][..], Dismissal::Excused, Some(UNREACHED.into())),
+            (&[0, 1], Dismissal::Forfeited, None),
+        ] {
+            let mut referee = Referee::new(&record, RECONNECT);
+            referee.excuse(Seat(0));
+            attend(&mut referee, first_seen, 1);
+            assert_eq!(attend(&mut referee, &[1], 60), [(Seat(0), dismissal)]);
+            assert_eq!(referee.verdict(None).unwrap().unrated, unrated);
         }
     }
 

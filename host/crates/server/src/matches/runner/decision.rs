@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use retick_core::log::{LeaveReason, Seat};
+use retick_lobby::record::{FinishedMatch, MatchRecord};
 use retick_session::MatchResult;
 use retick_sim::Match;
 
 use super::MatchServices;
-use crate::matches::results::{Dismissal, FinishedMatch, MatchRecord, Referee};
+use crate::matches::results::{Dismissal, Referee};
 use crate::matches::seats::Seats;
 use crate::storage::Syncing;
 use crate::storage::database::now_ms;
@@ -66,6 +67,12 @@ impl ResultKeeper {
     pub fn quit(&mut self, seat: Seat) {
         if let Some(referee) = &mut self.referee {
             referee.quit(seat);
+        }
+    }
+
+    pub fn excuse(&mut self, seat: Seat) {
+        if let Some(referee) = &mut self.referee {
+            referee.excuse(seat);
         }
     }
 

@@ -177,6 +177,7 @@ impl RunningMatch {
                 // A peer may just have taken the seat.
                 let _ = driver.handle_motion(epoch.elapsed(), seat, &motion.into());
             }
+            MatchCommand::Excuse(seat) => decision.excuse(seat),
             MatchCommand::Mute(seat, muted) => driver.mute(seat, muted),
             MatchCommand::Announce(text) => driver.announce(&text),
             MatchCommand::Note(text) => {

@@ -9,7 +9,6 @@ mod recorder;
 mod saves;
 mod services;
 
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
@@ -19,33 +18,25 @@ use job::MatchJob;
 pub use pool::{PoolMetrics, Reservation};
 use retick_core::content::Content;
 use retick_core::log::Seat;
+use retick_lobby::VisitId;
+use retick_lobby::host::MatchId;
+use retick_lobby::record::MatchRecord;
 use retick_net::quic::line::{Payload, Received};
-use retick_queue::TicketId;
 use retick_session::{Connection, Controls};
 use retick_sim::{Fault, Launch, MatchError, Swap};
 pub use services::{Lease, MatchServices, match_options};
 use tokio::sync::oneshot;
 
-use super::results::{Dismissal, MatchRecord};
+use super::results::Dismissal;
 use super::resume::{Interrupted, Probation};
 use super::seats::{PeerProgress, SeatChange, SeatEpoch};
 use super::view::SceneSender;
 use crate::http::protocol::Motion;
-use crate::lobby::PeerConnection;
+use crate::matches::seats::PeerConnection;
 use crate::registry::Meter;
 
 /// Scripts run on the stack of the thread that calls them.
 pub const STACK_BYTES: usize = 8 << 20;
-
-/// Counts the server's matches from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct MatchId(pub u64);
-
-impl fmt::Display for MatchId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
 
 /// A match that is yet to be set up.
 pub struct RunnerSpec {
@@ -69,14 +60,16 @@ pub enum Origin {
 
 pub enum MatchCommand {
     Seat(Seat, SeatChange),
-    Controls(Seat, TicketId, Controls),
-    Motion(Seat, TicketId, Motion),
+    Controls(Seat, VisitId, Controls),
+    Motion(Seat, VisitId, Motion),
     /// A peer has said hello, with the token of this seat or none.
     Call(PeerConnection, Option<Seat>),
     Parcel(Connection, Received),
     /// Refuses a seat's chat, or no longer does.
     Mute(Seat, bool),
     Announce(String),
+    /// The seat's holder could not be sent its address, and is not to blame if they never come.
+    Excuse(Seat),
     /// What the lobby needs to seat the people again after a crash. It replaces the note before.
     Note(String),
     /// Asks for the launch as it is now, and its files.

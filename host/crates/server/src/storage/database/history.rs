@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use retick_lobby::record::{Entrant, MatchRecord};
+use retick_lobby::storage::KeyHash;
 use retick_queue::{Game, Layout, TeamMode};
 use retick_sim::Launch;
 use rusqlite::{Connection, Row, params};
 
-use super::{Database, DatabaseError, KeyHash, from_json, to_json};
-use crate::matches::results::{Entrant, MatchRecord};
+use super::{Database, DatabaseError, from_json, to_json};
 
 const MAX_MATCHES: i64 = 200_000;
 

@@ -8,6 +8,7 @@ mod history;
 mod maps;
 mod moderation;
 mod players;
+mod requests;
 mod results;
 
 use std::error::Error;
@@ -18,8 +19,6 @@ use std::time::{Duration, SystemTime};
 use file::{DatabaseFile, is_missing_or_empty, open_existing, quick_check};
 pub use moderation::{Ban, Mute};
 use parking_lot::Mutex;
-pub use players::{KeyHash, Membership, PlayerRecord};
-pub use results::LastResult;
 use retick_core::disk::sync_folder;
 use retick_core::toml_file::FileError;
 use retick_queue::PlayerId;
@@ -332,7 +331,7 @@ mod tests {
                 .read(|db| db.query_row("PRAGMA synchronous", [], |row| row.get::<_, i32>(0)))
                 .unwrap()
         };
-        let finished = crate::matches::results::tests::finished(&[0, 1], Default::default());
+        let finished = retick_testkit::results::finished(&[0, 1], Default::default());
         let player = database.player(&[1; 32], 0).unwrap();
         let promises: [&dyn Fn() -> Result<(), DatabaseError>; 6] = [
             &|| database.begin_match(&finished.record),

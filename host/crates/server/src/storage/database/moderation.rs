@@ -1,11 +1,12 @@
 //! Bans, mutes and invitations. Each covers all the players of one key, so a second tab escapes
 //! none.
 
+use retick_lobby::storage::{ActiveMute, KeyHash};
 use retick_queue::PlayerId;
 use rusqlite::{OptionalExtension, Row, params};
 use serde::{Serialize, Serializer};
 
-use super::{Database, DatabaseError, KeyHash, now_ms, player_id};
+use super::{Database, DatabaseError, now_ms, player_id};
 
 #[derive(Serialize)]
 pub struct Ban {
@@ -103,6 +104,16 @@ impl Database {
                 address: row.get(2)?,
                 until: row.get(3)?,
             })
+        };
+        self.read(|db| db.prepare_cached(query)?.query_map([now_ms()], mute)?.collect())
+    }
+
+    /// The same mutes, as the lobby needs them to tell who is covered.
+    pub fn active_mutes(&self) -> Result<Vec<ActiveMute>, DatabaseError> {
+        let query =
+            "SELECT key_hash, muted_address, muted_until FROM players WHERE muted_until > ?";
+        let mute = |row: &Row| {
+            Ok(ActiveMute { key_hash: row.get(0)?, address: row.get(1)?, until: row.get(2)? })
         };
         self.read(|db| db.prepare_cached(query)?.query_map([now_ms()], mute)?.collect())
     }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use retick_lobby::storage::{KeyHash, Membership, PlayerRecord};
 use retick_queue::PlayerId;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::{Database, DatabaseError, from_json, now_ms, player_id, to_json};
-use crate::http::protocol::TicketForm;
 
 /// Past this many, guests are forgotten: first those who never played, last those with a rating,
 /// and among equals those who were seen longest ago. Those who are banned or muted stay.
@@ -16,26 +16,6 @@ const PRUNE_EVERY: u64 = 1024;
 const SELECT: &str =
     "SELECT id, key_hash, slot, name, ticket, waiting_since, party, party_since, private, address
     FROM players LEFT JOIN parties ON code = party";
-
-pub type KeyHash = [u8; 32];
-
-pub struct PlayerRecord {
-    pub id: PlayerId,
-    pub key_hash: KeyHash,
-    pub slot: u8,
-    pub name: String,
-    pub ticket: TicketForm,
-    pub waiting_since: Option<i64>,
-    pub party: Option<Membership>,
-    pub address: Option<String>,
-}
-
-#[derive(Clone)]
-pub struct Membership {
-    pub code: String,
-    pub private: bool,
-    pub since: i64,
-}
 
 impl Database {
     /// The player in one of a key's slots, who is made if there is none.

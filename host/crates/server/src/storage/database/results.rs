@@ -4,21 +4,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use retick_core::log::Seat;
+use retick_lobby::protocol::{RatingChange, ResultCard};
+use retick_lobby::record::FinishedMatch;
+use retick_lobby::storage::{LastResult, PlayerResult};
 use retick_queue::{PlayerId, Rating};
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use serde::{Deserialize, Serialize};
 
 use super::history::enter_match;
 use super::{Database, DatabaseError, from_json, now_ms, to_json};
-use crate::http::protocol::{RatingChange, ResultCard};
-use crate::matches::results::FinishedMatch;
-
-/// How a player's latest match ended.
-#[derive(Serialize, Deserialize)]
-pub struct LastResult {
-    pub card: ResultCard,
-    pub rating: Option<RatingChange>,
-}
 
 impl Database {
     /// Stores a result with the new ratings, and gives what to tell each player. A match that
@@ -26,7 +19,7 @@ impl Database {
     pub fn finish_match(
         &self,
         finished: &FinishedMatch,
-    ) -> Result<Vec<(PlayerId, LastResult)>, DatabaseError> {
+    ) -> Result<Vec<PlayerResult>, DatabaseError> {
         self.write(|db| {
             // The write at the match's start may have failed.
             let id = enter_match(db, &finished.record)?;
@@ -76,7 +69,7 @@ fn settle_players(
     db: &Connection,
     id: i64,
     finished: &FinishedMatch,
-) -> rusqlite::Result<Vec<(PlayerId, LastResult)>> {
+) -> rusqlite::Result<Vec<PlayerResult>> {
     let FinishedMatch { record, result, ended, launch, title, .. } = finished;
     let mod_name = &record.game.mod_name;
     let mut players = Vec::new();
@@ -121,7 +114,7 @@ fn settle_players(
         let last = LastResult { card, rating: after[index].map(change) };
         db.prepare_cached("REPLACE INTO last_results VALUES (?, ?)")?
             .execute(params![player.0 as i64, to_json(&last)])?;
-        told.push((player, last));
+        told.push(PlayerResult { player, result: last });
     }
     Ok(told)
 }
@@ -145,9 +138,9 @@ fn ratings(
 #[cfg(test)]
 mod tests {
     use retick_session::MatchResult;
+    use retick_testkit::results::finished;
 
     use super::*;
-    use crate::matches::results::tests::finished;
 
     /// A duel that the first of two new players has won. The store has not heard that it began.
     fn duel(database: &Database) -> (FinishedMatch, [PlayerId; 2]) {

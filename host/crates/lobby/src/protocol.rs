@@ -1,5 +1,4 @@
-//! The parts of the messages that are about the lobby. `host/web/lobby/protocol.js` is the other
-//! side.
+//! What the lobby and its visitors tell each other. Pages get these as JSON.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,10 +7,8 @@ use retick_core::log::Seat;
 use retick_queue::{Game, Order, PlayerId, Rating, RoomId, Size, Status, Wish};
 use retick_script::{Attribute, Mode};
 use retick_session::MatchResult;
-use retick_sim::Player;
+use retick_sim::{Map, Player, Rect};
 use serde::{Deserialize, Serialize};
-
-use super::Terrain;
 
 /// Who is at the other end. A visitor that leaves it out is a new guest.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -207,14 +204,15 @@ pub struct Party {
     pub absent: Vec<(PlayerId, u64)>,
 }
 
-#[derive(Clone, PartialEq, Serialize)]
+/// Someone in the waiting room or in a party.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Presence {
     pub id: PlayerId,
     pub name: String,
     pub doing: Activity,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Activity {
     Waiting,
@@ -286,7 +284,8 @@ pub struct GameOffer {
     pub extras: Vec<String>,
 }
 
-#[derive(Serialize)]
+/// What the page shows of a variant.
+#[derive(Clone, Serialize)]
 pub struct VariantCard {
     pub name: String,
     /// What `!play` calls it.
@@ -309,4 +308,23 @@ pub struct MatchListing {
     pub map: String,
     pub seats: usize,
     pub people: Vec<String>,
+}
+
+/// A map as the page draws it.
+#[derive(Clone, Default, Serialize)]
+pub struct Terrain {
+    title: String,
+    size: [f32; 2],
+    walls: Vec<[f32; 4]>,
+}
+
+impl From<&Map> for Terrain {
+    fn from(map: &Map) -> Self {
+        let wall = |Rect { min, max }: &Rect| [min[0], min[1], max[0] - min[0], max[1] - min[1]];
+        Self {
+            title: map.title.clone(),
+            size: map.size,
+            walls: map.walls.iter().map(wall).collect(),
+        }
+    }
 }

@@ -6,18 +6,14 @@ use icu_normalizer::ComposingNormalizer;
 use icu_properties::CodePointSetData;
 use icu_properties::props::{DefaultIgnorableCodePoint, GraphemeExtend};
 use retick_core::log::MAX_NAME_BYTES;
+use retick_core::text::single_line;
 
 /// Unicode counts it as a symbol, though it draws nothing.
 const BRAILLE_BLANK: char = '\u{2800}';
 
 /// Text on one line, without the marks that would turn the text round it backwards.
 pub fn one_line(text: &str, max_bytes: usize) -> Option<String> {
-    let unwanted = |letter: char| {
-        letter.is_whitespace()
-            || letter.is_control()
-            || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    let text = text.split(unwanted).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    let text = single_line(text);
     let text = text[..text.floor_char_boundary(max_bytes)].trim_end();
     is_visible(text).then(|| text.into())
 }
@@ -42,7 +38,8 @@ fn is_visible(text: &str) -> bool {
     })
 }
 
-pub fn unique(wanted: &str, taken: &HashSet<String>) -> String {
+/// The name, with a number after it if it looks like one that is taken.
+pub(crate) fn unique(wanted: &str, taken: &HashSet<String>) -> String {
     let numbered = |number: usize| {
         let suffix = format!(" {number}");
         format!("{}{suffix}", &wanted[..wanted.floor_char_boundary(MAX_NAME_BYTES - suffix.len())])

@@ -1,0 +1,3 @@
+//! The lobby in virtual time.
+
+mod ratings;
