@@ -1,4 +1,4 @@
-//! Scripts, maps and assets, named by what they contain.
+//! Scripts, maps and assets, identified by the hash of their bytes.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -67,7 +67,7 @@ impl Content {
         hash
     }
 
-    /// Adds another's file without hashing it again, unless that lacks it.
+    /// Adds a file of `other` without copying or hashing it. Returns `None` if `other` lacks it.
     #[doc(hidden)]
     pub fn share(&mut self, other: &Self, hash: ContentHash) -> Option<()> {
         self.0.insert(hash, other.get(hash)?.clone());

@@ -1,4 +1,4 @@
-//! Reading files within a limit, and writing them whole.
+//! Reading files up to a size limit, and writing them atomically.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -20,14 +20,15 @@ pub fn read_rest_within(file: &File, limit_bytes: usize, bytes: &mut Vec<u8>) ->
     if file.metadata()?.len() > limit_bytes as u64 {
         return Err(too_large());
     }
-    // A pipe has no length, and a file may grow while it is read.
+    // The length is not enough to go by: a pipe has none, and a file may grow while it is read.
     let room = limit_bytes.saturating_sub(bytes.len()) as u64;
+    // The extra byte tells a file that is over the limit from one that is exactly at it.
     file.take(room + 1).read_to_end(bytes)?;
     if bytes.len() > limit_bytes { Err(too_large()) } else { Ok(()) }
 }
 
-/// Writes beside the file and renames, so that it is either as it was or whole. Only its owner can
-/// read it.
+/// Writes a temporary file and renames it, so that readers see the old bytes or all of the new.
+/// Only its owner can read the file.
 ///
 /// It does not wait for the disk, so a power cut may spoil the file until it has been synced.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -38,7 +39,11 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = options.write(true).create(true).truncate(true).open(&partial)?;
     let written = file.write_all(bytes);
     drop(file);
-    written.and_then(|()| fs::rename(&partial, path)).inspect_err(|_| _ = fs::remove_file(&partial))
+    let renamed = written.and_then(|()| fs::rename(&partial, path));
+    if renamed.is_err() {
+        _ = fs::remove_file(&partial);
+    }
+    renamed
 }
 
 /// Replaces a file as [`write_atomically`] does, and returns once it would survive a power cut. It
@@ -49,6 +54,7 @@ pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     // The name is random, so that a draft which a crash has left is never in the way.
     let mut draft = tempfile::Builder::new().suffix(".part").tempfile_in(folder)?;
     draft.write_all(bytes)?;
+    // Sync before the rename, or a power cut could leave the name on a file without its bytes.
     draft.as_file().sync_all()?;
     draft.persist(path)?;
     sync_folder(folder)
@@ -60,6 +66,7 @@ pub fn create_folder_durably(folder: &Path) -> io::Result<()> {
         return Ok(());
     }
     let parent = folder_of(folder);
+    // `.` is its own parent here, and would recurse for ever.
     if parent != folder {
         create_folder_durably(parent)?;
     }

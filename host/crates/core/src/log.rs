@@ -12,7 +12,8 @@ pub const MAX_SEATS: usize = 64;
 /// The longest name of a player, in bytes.
 pub const MAX_NAME_BYTES: usize = 64;
 
-/// A place in the log. Frame `n` is the state after `n` steps, and the step that leads on from it.
+/// A position in the log. Frame `n` names both the state after `n` steps and the step that starts
+/// from that state.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
@@ -25,7 +26,7 @@ impl Frame {
         Self(self.0.saturating_add(1))
     }
 
-    /// How many frames this one is after another, unless it is before.
+    /// How many frames this one is after `earlier`, or `None` if it is before it.
     pub fn since(self, earlier: Self) -> Option<u32> {
         self.0.checked_sub(earlier.0)
     }
@@ -185,18 +186,19 @@ pub enum Entry {
         /// Why.
         reason: LeaveReason,
     },
-    /// The verdict that a script faulted in this frame, which therefore runs without it.
+    /// The authority found that a script faults in this frame, so every machine runs the frame
+    /// without it.
     Fault {
         /// The script's position in the launch.
         script: u8,
     },
-    /// This frame is the last under the present scripts. See [`Swap`](retick_sim::Swap).
+    /// This frame is the last under the present scripts. See `Swap`.
     Swap {
         /// The launch that the match goes on under.
         launch: ContentHash,
     },
-    /// The verdict that a script faulted while taking over in this frame's swap, and so starts
-    /// afresh.
+    /// The authority found that a script faults while its private state is handed over in this
+    /// frame's swap, so it starts without that state on every machine.
     Reset {
         /// The script's position in the new launch.
         script: u8,
@@ -208,8 +210,8 @@ pub enum Entry {
         /// Whether the timer asked for it, and not a person.
         timed: bool,
     },
-    /// This frame starts from a save, which each machine [loads](retick_sim::Match::load_save)
-    /// before it steps.
+    /// This frame starts from a save, which each machine loads with `Match::load_save` before it
+    /// steps.
     Load {
         /// The save.
         number: SaveNumber,
@@ -239,9 +241,10 @@ impl FrameLog {
 
     /// The launch that the match goes on under after this frame, if it ends with a swap.
     pub fn swaps(&self) -> Option<ContentHash> {
-        self.entries
-            .iter()
-            .find_map(|entry| if let Entry::Swap { launch } = entry { Some(*launch) } else { None })
+        self.entries.iter().find_map(|entry| match entry {
+            Entry::Swap { launch } => Some(*launch),
+            _ => None,
+        })
     }
 
     /// The save to load before this frame runs.

@@ -22,6 +22,7 @@ impl RateLimiter {
 
     /// The earliest time at which another event is allowed.
     pub fn next_allowed_at(&self) -> Duration {
+        // A burst may run ahead of the steady rate by all of its events but the one asked about.
         self.busy_until.saturating_sub(self.gap * self.burst.saturating_sub(1))
     }
 
@@ -36,6 +37,7 @@ impl RateLimiter {
 
     /// Counts an event, whether or not it is allowed.
     pub fn spend(&mut self, now: Duration) {
+        // Starting from `now` keeps a long idle time from earning more than one burst.
         self.busy_until = self.busy_until.max(now) + self.gap;
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
+/// A counting semaphore for plain threads.
 pub struct Semaphore {
     free: Mutex<usize>,
     released: Condvar,

@@ -2,19 +2,25 @@
 
 use std::borrow::Cow;
 
-/// The text of a file in UTF-8, or in UTF-16 with a byte order mark. The error names the first line
-/// that is neither.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+/// Bytes that are not valid text.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line} is not {encoding}; save the file as UTF-8")]
+pub struct DecodeError {
+    /// The first line that is malformed, counted from 1.
+    line: usize,
+    encoding: &'static str,
+}
+
+/// The text of a file in UTF-8, or in UTF-16 with a byte order mark.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, DecodeError> {
+    // A byte order mark overrides the encoding that is asked for.
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if !is_malformed {
         return Ok(text);
     }
-    let sound = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
-    Err(format!(
-        "line {} is not {}; save the file as UTF-8",
-        1 + sound.matches('\n').count(),
-        encoding.name()
-    ))
+    // The decoder gives no position, but it puts U+FFFD where the bad bytes were.
+    let valid = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+    Err(DecodeError { line: 1 + valid.matches('\n').count(), encoding: encoding.name() })
 }
 
 /// The first `max_bytes` of some text, with line breaks and terminal codes made visible.
@@ -34,7 +40,8 @@ pub fn printable(text: &str, max_bytes: usize) -> String {
     line
 }
 
-/// Says that there is no such thing, and what there is instead.
+/// The message for an unknown name. It suggests a known name that is at most two edits away, or
+/// else lists them all.
 pub fn unknown<'a>(noun: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let name = printable(name, 80);
     let known: Vec<_> = known.into_iter().collect();
@@ -62,8 +69,8 @@ pub fn size(bytes: usize) -> String {
     }
 }
 
-/// Leaves out line breaks, terminal codes, and the marks that would turn the text round it
-/// backwards.
+/// Replaces each run of white space, control characters and bidirectional controls by one space,
+/// and trims the ends. Bidirectional controls could reverse the text that is shown after this.
 pub fn single_line(text: &str) -> String {
     let unwanted = |letter: char| {
         letter.is_whitespace()

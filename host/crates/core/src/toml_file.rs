@@ -1,6 +1,8 @@
-//! Reading TOML as people save it, with errors that point at the line.
+//! Reading TOML that people wrote. It accepts any letter case in keys, any line ending and UTF-16,
+//! and its errors point at the line.
 
 use std::ops::Range;
+use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde::Deserialize;
@@ -15,12 +17,16 @@ pub const MAX_BYTES: usize = 1 << 20;
 /// The version that every format in TOML is at, and that a file without the key `version` has.
 pub const VERSION: u32 = 1;
 
+const BACKSLASH_ADVICE: &str =
+    "a backslash within double quotes begins an escape; put a path in 'single quotes'";
+
 /// What is wrong with a file. It prints the file's name, and the line where there is one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct FileError(String);
 
 impl FileError {
+    /// An error in the file that `origin` names.
     #[doc(hidden)]
     pub fn new(origin: impl std::fmt::Display, message: impl std::fmt::Display) -> Self {
         Self(format!("{origin}: {message}"))
@@ -71,29 +77,28 @@ impl TomlFile {
         T::deserialize(toml::Deserializer::from(table)).map_err(located)
     }
 
-    /// An error that points at these bytes of the file, or at the file if there are none.
+    /// Refuses a path such as `"C:\new"`, whose backslashes are valid escapes and so were read as
+    /// control characters. `span` is that of the value, which may be a list that holds the path.
+    pub fn check_path(&self, span: Range<usize>, path: &Path) -> Result<(), FileError> {
+        // A tab that was typed as such is no misread escape, and the advice would not help.
+        let written = self.text.get(span.clone()).unwrap_or_default();
+        if may_have_escape(written) && path.to_string_lossy().contains(char::is_control) {
+            return Err(self.error(span, BACKSLASH_ADVICE));
+        }
+        Ok(())
+    }
+
+    /// An error that points at these bytes of the file. With the span `0..0` it names only the
+    /// file.
     pub fn error(&self, span: Range<usize>, message: &str) -> FileError {
         let message = printable(message, 1000);
-        let Some(before) = self
-            .text
-            .get(..span.start)
-            .filter(|_| span.end > 0 && self.text.get(span.clone()).is_some())
-        else {
+        if span.end == 0 || self.text.get(span.clone()).is_none() {
             return FileError::new(&self.origin, message);
-        };
-        let line = 1 + before.matches('\n').count();
-        let shown = self
-            .text
-            .lines()
-            .skip(line - 1)
-            .take(1 + self.text[span.clone()].matches('\n').count());
-        // Errors go into logs.
-        let marks = ["passw", "pasw", "redis", "valkey", "://:"];
-        let has_secret = |text: String| {
-            marks.iter().any(|mark| text.contains(mark))
-                || text.contains("://") && text.contains('@')
-        };
-        if shown.map(str::to_lowercase).any(has_secret) {
+        }
+        let line = 1 + self.text[..span.start].matches('\n').count();
+        let line_count = 1 + self.text[span.clone()].matches('\n').count();
+        // Errors go into logs, so a line that may hold a password is not quoted.
+        if self.text.lines().skip(line - 1).take(line_count).any(may_hold_secret) {
             return FileError::new(format_args!("{}:{line}", self.origin), message);
         }
         let snippet = Snippet::source(&self.text).annotation(AnnotationKind::Primary.span(span));
@@ -102,39 +107,32 @@ impl TomlFile {
         FileError::new(format_args!("{}:{line}", self.origin), format_args!("{message}\n{excerpt}"))
     }
 
-    /// The parser says what it expected. For some slips that misses the cause, which people cannot
-    /// see.
+    /// The parser only says what it expected. This names the cause of two mistakes that are hard to
+    /// see: a look-alike character in pasted text, and a Windows path in double quotes.
     fn syntax_error(&self, error: &toml::de::Error) -> FileError {
         let span = error.span().unwrap_or_default();
         let before = self.text.get(..span.start).unwrap_or_default();
         let line_start = before.rfind('\n').map_or(0, |end| end + 1);
         let line = self.text[line_start..].lines().next().unwrap_or_default();
-        // Further on in the line they may be within quotes or a comment, where they do no harm.
+        // Look no further than the error. After it, an odd character may be within quotes or a
+        // comment, where it does no harm.
         let reach = span.end.max(span.start + 1) - line_start;
-        let mut suspects = line.char_indices().take_while(|(at, _)| *at < reach);
-        if let Some((at, letter, name)) =
-            suspects.find_map(|(at, letter)| Some((at, letter, stray_name(letter)?)))
-        {
-            let start = line_start + at;
-            let code = u32::from(letter);
-            return self.error(
-                start..start + letter.len_utf8(),
-                &format!("this is {name} (U+{code:04X}); retype it"),
-            );
+        for (at, letter) in line.char_indices().take_while(|(at, _)| *at < reach) {
+            if let Some(name) = confusable_name(letter) {
+                let start = line_start + at;
+                let message = format!("this is {name} (U+{:04X}); retype it", u32::from(letter));
+                return self.error(start..start + letter.len_utf8(), &message);
+            }
         }
-        if line
-            .get(..span.start - line_start)
-            .is_some_and(|start| start.contains('"') && start.contains('\\'))
-            && ["escape", "unicode"].iter().any(|word| error.message().contains(word))
-        {
-            return self.error(
-                span,
-                "a backslash within double quotes begins an escape; put a path in 'single quotes'",
-            );
+        // The parser's errors have no kinds, so only the text says that an escape is at fault.
+        let is_bad_escape = ["escape", "unicode"].iter().any(|word| error.message().contains(word));
+        if is_bad_escape && line.get(..span.start - line_start).is_some_and(may_have_escape) {
+            return self.error(span, BACKSLASH_ADVICE);
         }
         self.error(span, error.message())
     }
 
+    /// Normalises the keys of a table and of all tables in it, as [`parse`](Self::parse) describes.
     fn fold_keys(
         &self,
         table: &mut DeTable<'_>,
@@ -148,6 +146,7 @@ impl TomlFile {
                 name = name.replace('-', "_");
             }
             self.fold_within(value.get_mut(), fold_dashes && !named.contains(&name.as_str()))?;
+            // The parser has refused exact duplicates, but `A-b` and `a_b` only collide here.
             let twice = format!("the key `{name}` is given twice");
             if table.insert(Spanned::new(span.clone(), name.into()), value).is_some() {
                 return Err(self.error(span, &twice));
@@ -167,9 +166,22 @@ impl TomlFile {
     }
 }
 
+/// Whether some TOML has both a double quote and a backslash.
+fn may_have_escape(source: &str) -> bool {
+    source.contains('"') && source.contains('\\')
+}
+
+/// Whether a line may have a password, as a value or within a URL.
+fn may_hold_secret(line: &str) -> bool {
+    // A misspelt key is a likely reason for the error, so `pasword` counts too.
+    const MARKS: [&str; 5] = ["passw", "pasw", "redis", "valkey", "://:"];
+    let line = line.to_lowercase();
+    MARKS.iter().any(|mark| line.contains(mark)) || (line.contains("://") && line.contains('@'))
+}
+
 /// What a character is called, if it comes from pasted text and looks like nothing, a space or a
 /// plain quote.
-fn stray_name(letter: char) -> Option<&'static str> {
+fn confusable_name(letter: char) -> Option<&'static str> {
     match letter {
         '\u{feff}' => Some("a byte order mark, which belongs only at the start of a file"),
         '\u{a0}' | '\u{202f}' => Some("a no-break space"),
@@ -180,7 +192,7 @@ fn stray_name(letter: char) -> Option<&'static str> {
     }
 }
 
-/// A name as the library knows it.
+/// Normalises a name that a person typed: no space round it, and lower case.
 pub fn fold_name(name: &str) -> String {
     name.trim().to_lowercase()
 }
@@ -206,5 +218,26 @@ mod tests {
         }
         let error = TomlFile::new("f", b"a = 1\nb = 'caf\xe9'").err().unwrap();
         assert_eq!(error.to_string(), "f: line 2 is not UTF-8; save the file as UTF-8");
+    }
+
+    #[test]
+    fn a_path_whose_backslashes_were_read_as_escapes_is_refused() {
+        #[derive(Deserialize)]
+        struct Keys {
+            path: Spanned<String>,
+        }
+
+        let check = |value: &str| {
+            let file = TomlFile::new("f", format!("\npath = {value}").as_bytes()).unwrap();
+            let Keys { path } = file.parse(&[]).unwrap();
+            file.check_path(path.span(), Path::new(path.get_ref()))
+        };
+        for value in [r#""C:\new""#, r#""mods\test""#, r#""C:\bin""#] {
+            let error = check(value).unwrap_err().to_string();
+            assert!(error.starts_with(&format!("f:2: {BACKSLASH_ADVICE}")), "{value}: {error}");
+        }
+        for value in [r"'C:\new'", r#""C:\\new""#, r#""mods/test""#, r#""caf\u00e9""#, "'a\tb'"] {
+            assert_eq!(check(value), Ok(()), "{value}");
+        }
     }
 }

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
-use std::{fmt, fs};
+use std::{fmt, fs, io};
 
 use include_dir::DirEntry;
 use retick_assets::GAMES;
 use retick_core::content::ContentHash;
 use retick_core::disk::read_within;
-use retick_core::text::printable;
+use retick_core::text::{printable, size};
 use retick_core::toml_file;
 use retick_core::toml_file::{FileError, fold_name};
-use retick_script::{Limits, ScriptError, check_name};
+use retick_script::{Limits, check_name};
 use serde::{Deserialize, Serialize};
 
 use crate::pack;
@@ -25,7 +25,7 @@ const MAX_DEPTH: usize = 4;
 pub const MAX_ENTRIES: usize = 10_000;
 pub const MAX_TOTAL_BYTES: u64 = 1 << 30;
 
-/// What a file is for. Each needs only those before it.
+/// What a file is for. The order matters: a file can depend only on files of earlier roles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
@@ -36,22 +36,24 @@ pub enum Role {
     Variant,
 }
 
-/// What a library knows a file by. It prints as `script/grapple`.
+/// Identifies a file within a library. It prints as `script/grapple`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key {
     pub role: Role,
     pub name: String,
 }
 
+/// A file that has been read, or the reason why it could not be.
 #[derive(Clone)]
 pub struct File {
     /// Where it is, for messages.
     pub origin: String,
     pub bytes: Result<Arc<[u8]>, FileError>,
-    /// That of the bytes, if there are any.
+    /// The hash of the bytes, if they could be read.
     pub hash: Option<ContentHash>,
 }
 
+/// A set of files, with at most one for each key.
 #[derive(Clone, Default)]
 pub struct Files {
     pub by_key: BTreeMap<Key, File>,
@@ -59,7 +61,7 @@ pub struct Files {
     pub skipped: Vec<FileError>,
 }
 
-/// What lies under a folder, but for hidden files and build output.
+/// The result of searching a folder. Hidden files and build output are left out.
 pub struct Found {
     /// The folder itself and those in it.
     pub folders: Vec<PathBuf>,
@@ -79,6 +81,7 @@ impl Role {
         }
     }
 
+    /// The largest file of this role that is read.
     pub fn limit_bytes(self, limits: &Limits) -> usize {
         match self {
             Self::Script => limits.file_bytes,
@@ -101,13 +104,15 @@ impl Key {
         let extension = folded(path.extension()?);
         let folders: Vec<_> = path.parent()?.iter().map(folded).collect();
         let under = |name: &str| folders.iter().any(|folder| folder == name);
-        let is_a_tools = ["cargo", "pyproject", "retick"].contains(&&*stem);
+        // A project has such files at its top, where any other TOML file counts as a variant.
+        let is_tool_config = ["cargo", "pyproject", "retick"].contains(&&*stem);
         let (role, name) = match Role::by_extension(path)? {
             Role::Variant if under("maps") => (Role::Map, stem),
-            Role::Variant if !under("variants") && (!folders.is_empty() || is_a_tools) => {
+            Role::Variant if !under("variants") && (!folders.is_empty() || is_tool_config) => {
                 return None;
             }
-            Role::Asset => (Role::Asset, under("assets").then(|| format!("{stem}.{extension}"))?),
+            Role::Asset if !under("assets") => return None,
+            Role::Asset => (Role::Asset, format!("{stem}.{extension}")),
             role => (role, stem),
         };
         Some(Self { role, name })
@@ -128,12 +133,14 @@ impl Key {
 
 impl fmt::Display for Key {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            formatter,
-            "{}/{}",
-            ["asset", "map", "script", "pack", "variant"][self.role as usize],
-            self.name
-        )
+        let role = match self.role {
+            Role::Asset => "asset",
+            Role::Map => "map",
+            Role::Script => "script",
+            Role::Pack => "pack",
+            Role::Variant => "variant",
+        };
+        write!(formatter, "{role}/{}", self.name)
     }
 }
 
@@ -142,6 +149,7 @@ impl File {
         Self { origin, hash: bytes.as_deref().ok().map(ContentHash::of), bytes }
     }
 
+    /// Reads a file within the limit for its role. A failure is kept in [`bytes`](Self::bytes).
     pub fn read(path: &Path, role: Role, limits: &Limits) -> Self {
         let origin = shown(path);
         let bytes =
@@ -149,14 +157,16 @@ impl File {
         Self::new(origin, bytes)
     }
 
+    /// The bytes with their hash.
     pub fn hashed(&self) -> Result<(ContentHash, Arc<[u8]>), FileError> {
-        self.bytes
-            .clone()
-            .map(|bytes| (self.hash.unwrap_or_else(|| ContentHash::of(&bytes)), bytes))
+        let bytes = self.bytes.clone()?;
+        let hash = self.hash.unwrap_or_else(|| ContentHash::of(&bytes));
+        Ok((hash, bytes))
     }
 }
 
 impl Files {
+    /// The files that are embedded in the binary.
     pub fn builtin() -> &'static Self {
         static FILES: LazyLock<Files> = LazyLock::new(|| {
             let mut files = Files::default();
@@ -178,6 +188,7 @@ impl Files {
         &FILES
     }
 
+    /// Reads the files under one folder.
     pub fn read(root: &Path, limits: &Limits) -> Result<Self, FileError> {
         let mut files = Self::default();
         for (path, key) in Found::under(root, limits)?.files {
@@ -187,7 +198,7 @@ impl Files {
         Ok(files)
     }
 
-    /// Each folder is laid over those before it.
+    /// Reads several folders. A file replaces one with the same key from an earlier folder.
     pub fn read_all(folders: &[impl AsRef<Path>], limits: &Limits) -> Result<Self, FileError> {
         let mut files = Self::default();
         for folder in folders {
@@ -196,16 +207,19 @@ impl Files {
         Ok(files)
     }
 
+    /// Adds the files of `over`, which replace those with the same key.
     pub fn overlay(&mut self, over: Self) {
         self.by_key.extend(over.by_key);
         self.skipped.extend(over.skipped);
     }
 
+    /// Adds a file. If a different file has the key already, the key gets an error in place of
+    /// both.
     pub fn add(&mut self, key: Key, mut file: File) {
         if let Err(why) = check_name(&key.name) {
-            return self
-                .skipped
+            self.skipped
                 .push(FileError::new(file.origin, format_args!("it is left out, as {why}")));
+            return;
         }
         if let Some(first) = self.by_key.get(&key).filter(|first| first.hash != file.hash) {
             let clash = FileError::new(
@@ -227,6 +241,7 @@ impl Files {
 }
 
 impl Found {
+    /// Searches a folder and its subfolders, without reading any file.
     pub fn under(root: &Path, limits: &Limits) -> Result<Self, FileError> {
         let mut found = Self { folders: Vec::new(), files: Vec::new() };
         let mut folders = vec![(root.to_owned(), 0)];
@@ -251,14 +266,18 @@ impl Found {
                 {
                     continue;
                 }
+                // This follows symbolic links. `MAX_DEPTH` ends a cycle of them.
                 let metadata = fs::metadata(&path).ok();
                 if metadata.as_ref().is_some_and(fs::Metadata::is_dir) {
-                    folders.extend((depth < MAX_DEPTH).then_some((path, depth + 1)));
+                    if depth < MAX_DEPTH {
+                        folders.push((path, depth + 1));
+                    }
                 } else if let Some(key) = Key::of(path.strip_prefix(root).unwrap_or(&path)) {
                     // A file that is over its own limit is never read.
-                    let len = metadata.map(|metadata| metadata.len());
-                    total_bytes +=
-                        len.filter(|len| *len <= key.role.limit_bytes(limits) as u64).unwrap_or(0);
+                    let len = metadata.map_or(0, |metadata| metadata.len());
+                    if len <= key.role.limit_bytes(limits) as u64 {
+                        total_bytes += len;
+                    }
                     found.files.push((path, key));
                 }
             }
@@ -270,24 +289,36 @@ impl Found {
                 "its files come to more than the limit of 1 GiB",
             ));
         }
+        // The order of `read_dir` differs between systems.
         found.files.sort();
         Ok(found)
     }
 }
 
-fn read_file(path: &Path, limit_bytes: usize) -> Result<Arc<[u8]>, String> {
-    let unreadable = |error| format!("the file cannot be read: {error}");
-    let metadata = fs::metadata(path).map_err(unreadable)?;
-    // Opening a pipe would wait for ever.
-    if !metadata.is_file() {
-        return Err("this is not a regular file".into());
-    }
-    if metadata.len() > limit_bytes as u64 {
-        return Err(ScriptError::TooLarge { limit_bytes }.to_string());
-    }
-    Ok(read_within(path, limit_bytes).map_err(unreadable)?.into())
+/// Why a file was not read.
+#[derive(Debug, thiserror::Error)]
+enum ReadError {
+    #[error("the file cannot be read: {0}")]
+    Io(#[from] io::Error),
+    #[error("this is not a regular file")]
+    NotRegular,
+    #[error("the file is larger than the limit of {}", size(*.limit_bytes))]
+    TooLarge { limit_bytes: usize },
 }
 
+fn read_file(path: &Path, limit_bytes: usize) -> Result<Arc<[u8]>, ReadError> {
+    let metadata = fs::metadata(path)?;
+    // Opening a pipe would wait for ever.
+    if !metadata.is_file() {
+        return Err(ReadError::NotRegular);
+    }
+    if metadata.len() > limit_bytes as u64 {
+        return Err(ReadError::TooLarge { limit_bytes });
+    }
+    Ok(read_within(path, limit_bytes)?.into())
+}
+
+/// A path as it is safe to put in a message.
 fn shown(path: &Path) -> String {
     printable(&path.to_string_lossy(), 500)
 }

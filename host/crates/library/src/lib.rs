@@ -24,27 +24,31 @@ pub use variant::{LineUp, Variant};
 /// The name of the scoring script.
 const SCORING: &str = "scoring";
 
+/// Something made from a file, or what is wrong with that file.
 type Loaded<T> = Result<Arc<T>, FileError>;
 
 /// The built-in games, and those of some folders.
 ///
-/// A bad file spoils only what needs it. Scripts are compiled when they are first needed.
+/// A bad file breaks only the variants that need it. Scripts are compiled when they are first
+/// needed.
 pub struct Library {
     engine: Engine,
     content: Content,
-    /// What it was made of, over the built-in files.
+    /// The files from folders or uploads, without the built-in ones and with packs still packed.
     given: Files,
     packs: Packs,
     scripts: BTreeMap<String, Arc<ScriptFile>>,
     maps: BTreeMap<String, Loaded<Map>>,
     assets: BTreeMap<String, Result<ContentHash, FileError>>,
     variant_files: BTreeMap<String, File>,
-    /// A place for each variant file, and for each script, which may be a variant by itself.
+    /// Filled in on first use. There is an entry for each variant file, and for each script, since
+    /// a variant script needs no file.
     variants: BTreeMap<String, OnceLock<Loaded<Variant>>>,
     /// Variants that are not offered.
     off: BTreeSet<String>,
 }
 
+/// A script's file, which is compiled on first use.
 struct ScriptFile {
     origin: String,
     /// The hash of the file, which may be a core module.
@@ -66,10 +70,12 @@ impl Library {
         Ok(Self::new(engine, Files::read_all(folders, engine.limits())?, None))
     }
 
-    /// Scripts and packs that an earlier library has too are not read or compiled again.
+    /// A library of the built-in files and these. Scripts and packs that `earlier` has too are not
+    /// unpacked or compiled again.
     #[doc(hidden)]
     pub fn new(engine: &Engine, given: Files, earlier: Option<&Self>) -> Self {
         let packs = Packs::open(&given, engine.limits(), earlier.map(|earlier| &earlier.packs));
+        // Loose files replace those in packs, which replace the built-in ones.
         let mut files = Files::builtin().clone();
         files.overlay(packs.files());
         files.overlay(given.clone());
@@ -77,6 +83,7 @@ impl Library {
         let mut content = Content::default();
         let mut scripts = BTreeMap::new();
         for (name, file) in files.of_role(Role::Script) {
+            // The origin must match too, because a cached error names it.
             let same = |known: &&Arc<ScriptFile>| {
                 file.hash.is_some() && known.source == file.hash && known.origin == file.origin
             };
@@ -87,15 +94,19 @@ impl Library {
             }
             scripts.insert(name.clone(), script);
         }
-        let mut keep =
-            |file: &File| file.hashed().map(|(hash, bytes)| content.insert_hashed(hash, bytes));
+        let mut add_content = |file: &File| -> Result<ContentHash, FileError> {
+            let (hash, bytes) = file.hashed()?;
+            Ok(content.insert_hashed(hash, bytes))
+        };
         let mut maps = BTreeMap::new();
         for (name, file) in files.of_role(Role::Map) {
             let map = file.bytes.clone().and_then(|bytes| Map::parse(name, &file.origin, &bytes));
-            maps.insert(name.clone(), keep(file).and(map).map(Arc::new));
+            maps.insert(name.clone(), add_content(file).and(map).map(Arc::new));
         }
-        let assets =
-            files.of_role(Role::Asset).map(|(name, file)| (name.clone(), keep(file))).collect();
+        let mut assets = BTreeMap::new();
+        for (name, file) in files.of_role(Role::Asset) {
+            assets.insert(name.clone(), add_content(file));
+        }
         let variant_files: BTreeMap<_, _> =
             files.of_role(Role::Variant).map(|(name, file)| (name.clone(), file.clone())).collect();
         let variants = variant_files
@@ -110,16 +121,12 @@ impl Library {
 
     /// A variant by name: that of a variant file, or else that of a variant script.
     pub fn variant(&self, name: &str) -> Result<&Arc<Variant>, FileError> {
-        let Some((name, place)) = self.variants.get_key_value(&fold_name(name)) else {
-            return Err(FileError::general(unknown(
-                "variant",
-                name,
-                self.variant_files.keys().map(String::as_str),
-            )));
+        let Some((name, cell)) = self.variants.get_key_value(&fold_name(name)) else {
+            return Err(self.unknown_variant(name));
         };
         let define =
             || variant_file::define(self, name, self.variant_files.get(name)).map(Arc::new);
-        place.get_or_init(define).as_ref().map_err(Clone::clone)
+        cell.get_or_init(define).as_ref().map_err(Clone::clone)
     }
 
     /// The variants that work, by name: one for each variant file, and one for each variant script
@@ -137,9 +144,10 @@ impl Library {
         problems.extend(self.scripts.values().filter_map(|file| self.compile(file).err()));
         problems.extend(self.maps.values().filter_map(|map| map.clone().err()));
         problems.extend(self.assets.values().filter_map(|asset| asset.clone().err()));
-        for problem in
-            self.offered().filter_map(|(_, variant)| variant.err()).chain(self.scorer().err())
-        {
+        // A variant fails with the error of the script or map that it needs, which is listed
+        // already.
+        let variant_errors = self.offered().filter_map(|(_, variant)| variant.err());
+        for problem in variant_errors.chain(self.scorer().err()) {
             if !problems.contains(&problem) {
                 problems.push(problem);
             }
@@ -163,6 +171,7 @@ impl Library {
     pub fn offered(&self) -> impl Iterator<Item = (&String, Result<&Arc<Variant>, FileError>)> {
         let from_files = self.variant_files.keys().filter_map(|name| self.variant(name).ok());
         let used: Vec<_> = from_files.map(|variant| variant.script_name()).collect();
+        // A variant script is offered by itself only if no variant file builds on it.
         let is_offered = move |name: &&String| {
             self.variant_files.contains_key(*name)
                 || !used.contains(&name.as_str())
@@ -171,30 +180,36 @@ impl Library {
         self.variants.keys().filter(is_offered).map(|name| (name, self.variant(name)))
     }
 
-    /// Why a pack cannot be read, or what it lacks here.
-    fn pack_flaw(&self, name: &str) -> Option<FileError> {
-        let pack = self.packs.get(name)?;
-        pack.clone()
-            .and_then(|pack| pack.check_needs(self.scripts.keys().map(String::as_str)))
-            .err()
+    fn unknown_variant(&self, name: &str) -> FileError {
+        let known = self.variant_files.keys().map(String::as_str);
+        FileError::general(unknown("variant", name, known))
     }
 
-    /// A script of one kind. `place` says who asked for it, if the fault lies with the name.
+    /// Why a pack cannot be read, or which script it requires that this library lacks.
+    fn pack_flaw(&self, name: &str) -> Option<FileError> {
+        match self.packs.get(name)? {
+            Ok(pack) => pack.check_required_scripts(self.scripts.keys().map(String::as_str)).err(),
+            Err(error) => Some(error.clone()),
+        }
+    }
+
+    /// A compiled script of one kind. If the name is unknown or of another kind, `name_error` makes
+    /// the error, so that it can point at the line that has the name.
     fn script(
         &self,
         name: &str,
         kind: Kind,
-        place: impl Fn(String) -> FileError,
+        name_error: impl Fn(String) -> FileError,
     ) -> Loaded<Script> {
         let file = self.scripts.get(name).ok_or_else(|| {
-            place(unknown("script", name, self.scripts.keys().map(String::as_str)))
+            name_error(unknown("script", name, self.scripts.keys().map(String::as_str)))
         })?;
-        match self.compile(file)? {
-            script if script.kind == kind => Ok(script),
-            script => {
-                Err(place(format!("`{name}` is {}, not {}", script.kind.noun(), kind.noun())))
-            }
+        let script = self.compile(file)?;
+        if script.kind != kind {
+            let why = format!("`{name}` is {}, not {}", script.kind.noun(), kind.noun());
+            return Err(name_error(why));
         }
+        Ok(script)
     }
 
     fn compile(&self, file: &ScriptFile) -> Loaded<Script> {
@@ -210,6 +225,7 @@ impl ScriptFile {
     fn new(engine: &Engine, file: &File) -> Self {
         let component =
             file.hashed().and_then(|(hash, bytes)| match to_component(&bytes, engine.limits()) {
+                // The file is a component already, so its hash is known.
                 Ok(Cow::Borrowed(_)) => Ok((hash, bytes.clone())),
                 Ok(Cow::Owned(component)) => Ok((ContentHash::of(&component), component.into())),
                 Err(error) => Err(FileError::new(&file.origin, error)),

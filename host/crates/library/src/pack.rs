@@ -17,15 +17,17 @@ use toml::Spanned;
 use crate::Loaded;
 use crate::files::{File, Files, Key, Role};
 
+/// The extension of a pack's file.
 pub const EXTENSION: &str = "rtpack";
+/// The largest pack that is read, as compressed.
 pub const MAX_BYTES: usize = 64 << 20;
 /// The most that one pack unpacks to, and that a library's packs do together.
 const MAX_UNPACKED_BYTES: u64 = 256 << 20;
 const MAX_TOTAL_BYTES: u64 = 1 << 30;
 const MAX_ENTRIES: usize = 2048;
-const LABEL: &str = "pack.toml";
+const MANIFEST_NAME: &str = "pack.toml";
 
-/// What a pack says of itself.
+/// The `[pack]` table of `pack.toml`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PackManifest {
@@ -37,6 +39,7 @@ pub struct PackManifest {
     pub requires: Requires,
 }
 
+/// What a pack needs of the server.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Requires {
@@ -46,62 +49,73 @@ pub struct Requires {
     pub scripts: Vec<String>,
 }
 
+/// The whole of `pack.toml`.
 #[derive(Serialize, Deserialize)]
 struct PackManifestFile {
+    /// When reading, `TomlFile::parse` has checked this key and taken it out.
     #[serde(skip_deserializing)]
     version: u32,
     pack: PackManifest,
 }
 
-/// The keys that a label may have.
+/// `pack.toml` again, but refusing unknown keys.
+///
+/// An installed pack must still open with an unknown key, and a new one must be refused with that
+/// key's line. serde fixes `deny_unknown_fields` for each type, so the two readings need two types.
+/// A key that is added to [`PackManifest`] must be added here, which a test checks.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct KnownKeys {
-    pack: KnownLabel,
+struct StrictFile {
+    pack: StrictManifest,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
-struct KnownLabel {
+struct StrictManifest {
     name: IgnoredAny,
     version: IgnoredAny,
     #[serde(alias = "license")]
     licence: IgnoredAny,
     about: IgnoredAny,
-    requires: KnownRequires,
+    requires: StrictRequires,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
-struct KnownRequires {
+struct StrictRequires {
     retick: Option<Spanned<String>>,
     scripts: IgnoredAny,
 }
 
+/// A pack that has been unpacked in memory.
 pub struct Pack {
     pub label: PackManifest,
     pub files: Files,
-    /// A line of its label that means nothing. It keeps a new pack out, and not one that is
-    /// installed.
-    pub objection: Option<FileError>,
+    /// A line of its manifest that has no effect. A new pack is refused for it, but an installed
+    /// one still loads.
+    pub(crate) validation_error: Option<FileError>,
     origin: String,
     hash: ContentHash,
     unpacked_bytes: u64,
 }
 
 /// The packs of a library, by the names of their files.
-pub struct Packs(BTreeMap<String, Loaded<Pack>>);
+pub(crate) struct Packs(BTreeMap<String, Loaded<Pack>>);
 
 impl Pack {
     /// A pack of files with these paths. The same files always give the same bytes.
-    pub fn write(label: &PackManifest, files: &BTreeMap<String, Arc<[u8]>>) -> io::Result<Vec<u8>> {
-        let label = PackManifestFile { version: toml_file::VERSION, pack: label.clone() };
-        let label = toml::to_string(&label).map_err(io::Error::other)?;
+    pub fn write(
+        manifest: &PackManifest,
+        files: &BTreeMap<String, Arc<[u8]>>,
+    ) -> io::Result<Vec<u8>> {
+        let manifest = PackManifestFile { version: toml_file::VERSION, pack: manifest.clone() };
+        let manifest = toml::to_string(&manifest).map_err(io::Error::other)?;
         let mut encoder = zstd::Encoder::new(Vec::new(), 9)?;
         encoder.include_checksum(true)?;
         let mut archive = tar::Builder::new(encoder);
         let files = files.iter().map(|(path, bytes)| (path.as_str(), &bytes[..]));
-        for (path, bytes) in [(LABEL, label.as_bytes())].into_iter().chain(files) {
+        for (path, bytes) in [(MANIFEST_NAME, manifest.as_bytes())].into_iter().chain(files) {
+            // No time or owner is set, which keeps the bytes reproducible.
             let mut header = tar::Header::new_gnu();
             header.set_size(bytes.len() as u64);
             header.set_mode(0o644);
@@ -110,6 +124,7 @@ impl Pack {
         archive.into_inner()?.finish()
     }
 
+    /// Unpacks a pack and reads its manifest.
     pub fn read(file: &File, limits: &Limits) -> Result<Self, FileError> {
         let (hash, bytes) = file.hashed()?;
         let origin = &file.origin;
@@ -120,75 +135,80 @@ impl Pack {
                 format_args!("it is not a whole pack from `retick pack`: {error}"),
             )
         };
-        let mut archive = tar::Archive::new(
-            zstd::Decoder::new(&bytes[..]).map_err(damaged)?.take(MAX_UNPACKED_BYTES),
-        );
-        let read = read_entries(&mut archive, origin, limits);
-        // The checksum comes last.
+        // A small file can unpack to any size, so the limit is on what comes out of the decoder.
+        let unpacked = zstd::Decoder::new(&bytes[..]).map_err(damaged)?.take(MAX_UNPACKED_BYTES);
+        let mut archive = tar::Archive::new(unpacked);
+        let entries = read_entries(&mut archive, origin, limits);
+        // zstd's checksum comes last, so it is only verified by reading to the end.
         let mut rest = archive.into_inner();
-        let ended = io::copy(&mut rest, &mut io::sink());
+        let drained = io::copy(&mut rest, &mut io::sink());
+        // To the tar reader the limit looks like a file cut short, so this is checked first.
         if rest.limit() == 0 {
             return Err(FileError::new(origin, "it unpacks to more than the limit of 256 MiB"));
         }
-        let (label, files) = ended.and(read).map_err(damaged)?;
-        let label =
-            label.ok_or_else(|| FileError::new(origin, format_args!("it has no {LABEL}")))?;
-        let source = TomlFile::new(&format!("{origin}/{LABEL}"), &label)?;
+        drained.map_err(damaged)?;
+        let Entries { manifest, files } = entries.map_err(damaged)?;
+        let Some(manifest) = manifest else {
+            return Err(FileError::new(origin, format_args!("it has no {MANIFEST_NAME}")));
+        };
+        let source = TomlFile::new(&format!("{origin}/{MANIFEST_NAME}"), &manifest)?;
         let label = PackManifest::parse(&source)?;
-        let objection = PackManifest::vet(&source).err();
+        let validation_error = PackManifest::validate(&source).err();
         if let Some(skipped) = files.skipped.first() {
             return Err(skipped.clone());
         }
         Ok(Self {
             label,
             files,
-            objection,
+            validation_error,
             origin: origin.clone(),
             hash,
             unpacked_bytes: MAX_UNPACKED_BYTES - rest.limit(),
         })
     }
 
-    /// Says which script it needs that is not among these.
-    pub fn check_needs<'a>(
+    /// Fails if a script that it requires is not among these.
+    pub(crate) fn check_required_scripts<'a>(
         &self,
         scripts: impl Iterator<Item = &'a str> + Clone,
     ) -> Result<(), FileError> {
-        let lacking = self
-            .label
-            .requires
-            .scripts
-            .iter()
-            .find(|name| !scripts.clone().any(|known| known == *name));
-        lacking.map_or(Ok(()), |name| {
-            Err(FileError::new(
-                &self.origin,
-                format_args!("it needs a script, but {}", unknown("script", name, scripts)),
-            ))
-        })
+        for name in &self.label.requires.scripts {
+            if !scripts.clone().any(|known| known == name) {
+                let why = format!("it needs a script, but {}", unknown("script", name, scripts));
+                return Err(FileError::new(&self.origin, why));
+            }
+        }
+        Ok(())
     }
 
-    fn check_beside(&self, other: &Self) -> Result<(), FileError> {
+    /// Fails if the two packs have the same name, or different files under one key.
+    fn check_no_conflict(&self, other: &Self) -> Result<(), FileError> {
         let differs = |(key, file): &(&Key, &File)| {
-            other.files.by_key.get(key).is_some_and(|own| own.hash != file.hash)
+            other.files.by_key.get(key).is_some_and(|theirs| theirs.hash != file.hash)
         };
-        let why = match self.files.by_key.iter().find(differs) {
-            _ if self.label.name == other.label.name => {
-                format!("is also the pack `{}`", self.label.name)
-            }
-            Some((key, _)) => format!("has another {}", key.path()),
-            None => return Ok(()),
+        let why = if self.label.name == other.label.name {
+            format!("is also the pack `{}`", self.label.name)
+        } else if let Some((key, _)) = self.files.by_key.iter().find(differs) {
+            format!("has another {}", key.path())
+        } else {
+            return Ok(());
         };
         Err(FileError::new(&self.origin, format_args!("{} {why}; remove one", other.origin)))
     }
+}
+
+/// What an archive holds.
+struct Entries {
+    manifest: Option<Vec<u8>>,
+    files: Files,
 }
 
 fn read_entries(
     archive: &mut tar::Archive<impl Read>,
     origin: &str,
     limits: &Limits,
-) -> io::Result<(Option<Vec<u8>>, Files)> {
-    let mut label = None;
+) -> io::Result<Entries> {
+    let mut manifest = None;
     let mut files = Files::default();
     for (count, entry) in archive.entries()?.enumerate() {
         if count == MAX_ENTRIES {
@@ -197,18 +217,19 @@ fn read_entries(
         let mut entry = entry?;
         let path = entry.path()?.into_owned();
         let path = path.strip_prefix(".").unwrap_or(&path);
-        // As in a folder. macOS adds a `._NAME` beside each file that it puts in an archive.
+        // Hidden files are left out, as in a folder. macOS adds a `._NAME` beside each file that it
+        // puts in an archive.
         if path.iter().any(|part| part.as_encoded_bytes().starts_with(b".")) {
             continue;
         }
-        let Some(key) = Key::of(path)
-            .filter(|key| key.role != Role::Pack && entry.header().entry_type().is_file())
-        else {
+        let Some(key) = Key::of(path) else { continue };
+        // Packs do not nest, and links are not followed.
+        if key.role == Role::Pack || !entry.header().entry_type().is_file() {
             continue;
-        };
-        let is_label = path.as_os_str() == LABEL;
+        }
+        let is_manifest = path.as_os_str() == MANIFEST_NAME;
         let limit_bytes =
-            if is_label { toml_file::MAX_BYTES } else { key.role.limit_bytes(limits) };
+            if is_manifest { toml_file::MAX_BYTES } else { key.role.limit_bytes(limits) };
         let origin = format!("{origin}/{}", printable(&path.to_string_lossy(), 200));
         if entry.size() > limit_bytes as u64 {
             let error = FileError::new(
@@ -220,78 +241,85 @@ fn read_entries(
         }
         let mut bytes = Vec::new();
         entry.read_to_end(&mut bytes)?;
-        if is_label {
-            label = Some(bytes)
+        if is_manifest {
+            manifest = Some(bytes)
         } else {
             files.add(key, File::new(origin, Ok(bytes.into())))
         }
     }
-    Ok((label, files))
+    Ok(Entries { manifest, files })
 }
 
 impl PackManifest {
+    /// Reads a manifest, ignoring unknown keys.
     fn parse(file: &TomlFile) -> Result<Self, FileError> {
-        let mut label = file.parse::<PackManifestFile>(&[])?.pack;
-        for name in label.requires.scripts.iter_mut().chain([&mut label.name]) {
+        let mut manifest = file.parse::<PackManifestFile>(&[])?.pack;
+        let Self { name, version, licence, about, requires } = &mut manifest;
+        for name in requires.scripts.iter_mut().chain([name]) {
             *name = fold_name(name);
-            check_name(name).map_err(|why| file.error(0..0, &why))?;
+            check_name(name).map_err(|why| file.error(0..0, &why.to_string()))?;
         }
-        for text in
-            [&mut label.version, &mut label.licence, &mut label.about, &mut label.requires.retick]
-        {
+        for text in [version, licence, about, &mut requires.retick] {
             *text = printable(text.trim(), 200);
         }
+        // Lists compare item by item, so 0.1 is satisfied by 0.1.0, and no version by any.
         let numbers = |version: &str| {
             version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u32>>()
         };
-        let needed = &label.requires.retick;
+        let needed = &manifest.requires.retick;
         let ours = env!("CARGO_PKG_VERSION");
         if numbers(needed) > numbers(ours) {
-            return Err(
-                file.error(0..0, &format!("it needs Retick {needed} or later, and this is {ours}"))
-            );
+            let why = format!("it needs Retick {needed} or later, and this is {ours}");
+            return Err(file.error(0..0, &why));
         }
-        Ok(label)
+        Ok(manifest)
     }
 
-    fn vet(file: &TomlFile) -> Result<(), FileError> {
-        let needed = file.parse::<KnownKeys>(&[])?.pack.requires.retick;
-        let is_version = |text: &str| {
-            text.is_empty() || text.split('.').take(2).all(|part| part.parse::<u32>().is_ok())
+    /// Refuses what [`parse`](Self::parse) ignores: unknown keys, and a `retick` that is no
+    /// version.
+    fn validate(file: &TomlFile) -> Result<(), FileError> {
+        let Some(needed) = file.parse::<StrictFile>(&[])?.pack.requires.retick else {
+            return Ok(());
         };
-        match needed.filter(|needed| !is_version(needed.get_ref().trim())) {
-            Some(needed) => Err(file.error(
-                needed.span(),
-                "`retick` is the oldest version that runs it, such as \"0.1\"",
-            )),
-            None => Ok(()),
+        let text = needed.get_ref().trim();
+        if text.is_empty() || text.split('.').take(2).all(|part| part.parse::<u32>().is_ok()) {
+            return Ok(());
         }
+        let why = "`retick` is the oldest version that runs it, such as \"0.1\"";
+        Err(file.error(needed.span(), why))
     }
 }
 
 impl Packs {
+    /// Opens the packs among some files, reusing those that `earlier` has unpacked. Of two packs
+    /// that conflict, the one whose file name sorts later gets the error.
     pub fn open(given: &Files, limits: &Limits, earlier: Option<&Self>) -> Self {
-        let mut packs = BTreeMap::<String, Loaded<Pack>>::new();
-        let mut total_bytes = 0;
+        let mut packs = Self(BTreeMap::new());
         for (name, file) in given.of_role(Role::Pack) {
-            let known = earlier.and_then(|earlier| earlier.get(name)?.clone().ok());
-            let known =
-                known.filter(|pack| Some(pack.hash) == file.hash && pack.origin == file.origin);
-            let pack =
-                known.map_or_else(|| Pack::read(file, limits).map(Arc::new), Ok).and_then(|pack| {
-                    packs.values().flatten().try_for_each(|other| pack.check_beside(other))?;
-                    if total_bytes + pack.unpacked_bytes > MAX_TOTAL_BYTES {
-                        return Err(FileError::new(
-                            &file.origin,
-                            "the packs unpack to more than the limit of 1 GiB",
-                        ));
-                    }
-                    total_bytes += pack.unpacked_bytes;
-                    Ok(pack)
-                });
-            packs.insert(name.clone(), pack);
+            let pack = match earlier.and_then(|earlier| earlier.get(name)) {
+                Some(Ok(pack)) if Some(pack.hash) == file.hash && pack.origin == file.origin => {
+                    Ok(pack.clone())
+                }
+                _ => Pack::read(file, limits).map(Arc::new),
+            };
+            let pack = pack.and_then(|pack| packs.admit(pack));
+            packs.0.insert(name.clone(), pack);
         }
-        Self(packs)
+        packs
+    }
+
+    /// Passes a pack through if it can be used together with those that are here.
+    fn admit(&self, pack: Arc<Pack>) -> Loaded<Pack> {
+        let mut total_bytes = pack.unpacked_bytes;
+        for other in self.0.values().flatten() {
+            pack.check_no_conflict(other)?;
+            total_bytes += other.unpacked_bytes;
+        }
+        if total_bytes > MAX_TOTAL_BYTES {
+            let why = "the packs unpack to more than the limit of 1 GiB";
+            return Err(FileError::new(&pack.origin, why));
+        }
+        Ok(pack)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &String> {
@@ -302,12 +330,25 @@ impl Packs {
         self.0.get(name)
     }
 
-    /// Everything in those that can be read.
+    /// The files of all the packs that could be opened.
     pub fn files(&self) -> Files {
         let mut files = Files::default();
         for pack in self.0.values().flatten() {
             files.overlay(pack.files.clone());
         }
         files
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_strict_reading_knows_every_key_of_the_manifest() {
+        let file = PackManifestFile { version: toml_file::VERSION, pack: PackManifest::default() };
+        let text = toml::to_string(&file).unwrap();
+        let source = TomlFile::new(MANIFEST_NAME, text.as_bytes()).unwrap();
+        assert_eq!(PackManifest::validate(&source), Ok(()));
     }
 }

@@ -1,4 +1,4 @@
-//! What a server asks of a library in order to change it.
+//! The queries that a server needs in order to try out and apply changes to a library.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,19 +12,20 @@ use crate::pack::Pack;
 use crate::{Library, Variant};
 
 impl Library {
-    /// A library of other files, which shares what it can with this one.
+    /// A library of other files, with the variants in `off` switched off. It reuses the compiled
+    /// scripts and unpacked packs of this one.
     #[doc(hidden)]
     pub fn revised(&self, given: Files, off: BTreeSet<String>) -> Self {
         Self { off, ..Self::new(&self.engine, given, Some(self)) }
     }
 
-    /// What it was made of, over the built-in files.
+    /// The files from folders or uploads, without the built-in ones.
     #[doc(hidden)]
     pub fn given(&self) -> &Files {
         &self.given
     }
 
-    /// What is wrong with a file by itself, whatever else there is.
+    /// Why a file cannot be loaded, leaving aside the files that it refers to.
     #[doc(hidden)]
     pub fn flaw(&self, key: &Key) -> Option<FileError> {
         let name = &key.name;
@@ -43,12 +44,13 @@ impl Library {
         self.packs.names().filter_map(|name| Some((name, self.pack_flaw(name)?)))
     }
 
+    /// A pack by the name of its file, if it could be opened.
     #[doc(hidden)]
     pub fn pack(&self, name: &str) -> Option<&Arc<Pack>> {
         self.packs.get(name)?.as_ref().ok()
     }
 
-    /// The pack that has this file, even if another is laid over it.
+    /// The pack that has this file, even if a loose file replaces it.
     #[doc(hidden)]
     pub fn pack_with(&self, key: &Key) -> Option<&String> {
         self.packs
@@ -59,8 +61,10 @@ impl Library {
     /// The given file that is this one or holds it. There is none for a built-in file.
     #[doc(hidden)]
     pub fn provider(&self, key: &Key) -> Option<Key> {
-        let loose = self.given.by_key.contains_key(key).then(|| key.clone());
-        loose.or_else(|| Some(Key::new(Role::Pack, self.pack_with(key)?)))
+        if self.given.by_key.contains_key(key) {
+            return Some(key.clone());
+        }
+        Some(Key::new(Role::Pack, self.pack_with(key)?))
     }
 
     #[doc(hidden)]
@@ -76,7 +80,8 @@ impl Library {
 }
 
 impl Variant {
-    /// Its scripts and settings, on its version of a running match's map. It has no players.
+    /// A launch to plan a swap with: this variant's scripts and settings, on its own version of the
+    /// running match's map. It has no players.
     #[doc(hidden)]
     pub fn launch_like(&self, running: &Launch) -> Launch {
         let own = self.maps.iter().find(|map| map.name == running.map.name);

@@ -1,43 +1,60 @@
-//! What a file must be to be packed, checked or taken in, beyond being readable.
+//! The stricter rules for a file that is being packed, checked or uploaded.
 //!
 //! These rules refuse lines that would have no effect. They never apply to what is already stored,
 //! so a recording, a kept version or an installed pack opens whatever rules have been added since.
 
 use retick_core::text::printable;
 use retick_core::toml_file::FileError;
-use retick_script::Script;
+use retick_script::wit::Control;
 
 use crate::Library;
 use crate::files::{File, Files, Key, Role};
 
 const MOUSE_BUTTONS: [&str; 3] = ["MouseLeft", "MouseMiddle", "MouseRight"];
 
+/// Why an asset or a script that loads is refused all the same.
+#[derive(Debug, thiserror::Error)]
+enum ValidationError {
+    #[error("this is not {expected}, whatever its name says")]
+    WrongFormat { expected: &'static str },
+    #[error("the control `{control}` has no such key as `{key}`; write `{meant}`")]
+    MisspeltKey { control: String, key: String, meant: String },
+    #[error(
+        "the control `{control}` has no such key as `{key}`; keys are named as in \
+         `KeyboardEvent.code`, such as `KeyQ` and `Space`"
+    )]
+    UnknownKey { control: String, key: String },
+}
+
 impl Library {
-    /// Why a file that can be read should not be taken in. For a pack that covers all that is in
+    /// Why a file that loads should be refused as a new file. For a pack, this checks every file in
     /// it.
     #[doc(hidden)]
     pub fn objection(&self, key: &Key) -> Option<FileError> {
         let name = &key.name;
         let file = self.file(key)?;
         let bytes = file.bytes.as_ref().ok()?;
-        let refuse = |why: String| FileError::new(&file.origin, why);
+        let refuse = |why: ValidationError| FileError::new(&file.origin, why);
         match key.role {
-            Role::Asset => vet_asset(name, bytes).err().map(refuse),
-            Role::Map => self.maps.get(name)?.as_ref().ok()?.vet(&file.origin, bytes).err(),
+            Role::Asset => check_asset(name, bytes).err().map(refuse),
+            Role::Map => self.maps.get(name)?.as_ref().ok()?.validate(&file.origin, bytes).err(),
             Role::Script => {
-                vet_keys(&*self.compile(self.scripts.get(name)?).ok()?).err().map(refuse)
+                let script = self.compile(self.scripts.get(name)?).ok()?;
+                check_keys(&script.manifest.controls).err().map(refuse)
             }
-            Role::Variant => self.variant(name).ok()?.objection.clone(),
+            Role::Variant => self.variant(name).ok()?.validation_error.clone(),
             Role::Pack => {
                 let pack = self.pack(name)?;
+                // Where a loose file replaces one of the pack's, the key leads to the loose one.
                 let mut own =
                     pack.files.by_key.keys().filter(|key| !self.given.by_key.contains_key(key));
-                pack.objection.clone().or_else(|| own.find_map(|key| self.objection(key)))
+                pack.validation_error.clone().or_else(|| own.find_map(|key| self.objection(key)))
             }
         }
     }
 
-    /// Refuses a variant that does not work, or that has an objection to any of its loose files.
+    /// Refuses a variant that does not work, or that uses a loose file which breaks these rules.
+    /// Files that are built in or in packs are not checked.
     #[doc(hidden)]
     pub fn vet_variant(&self, name: &str) -> Result<(), FileError> {
         let variant = self.variant(name)?;
@@ -53,59 +70,57 @@ impl Library {
 
     /// Refuses a name that no variant file or script has. It compiles nothing.
     #[doc(hidden)]
-    pub fn check_variant_name(&self, name: &str) -> Result<(), String> {
-        match self.variants.contains_key(name) {
-            true => Ok(()),
-            false => Err(retick_core::text::unknown(
-                "variant",
-                name,
-                self.variant_files.keys().map(String::as_str),
-            )),
-        }
+    pub fn check_variant_name(&self, name: &str) -> Result<(), FileError> {
+        if self.variants.contains_key(name) { Ok(()) } else { Err(self.unknown_variant(name)) }
     }
 
+    /// The file that is in use for a key: a loose one, or else a pack's, or else the built-in one.
     fn file(&self, key: &Key) -> Option<&File> {
         let packed = || self.pack(self.pack_with(key)?)?.files.by_key.get(key);
         self.given.by_key.get(key).or_else(packed).or_else(|| Files::builtin().by_key.get(key))
     }
 }
 
-/// Browsers go by a file's first bytes, so a JPEG that is called `.png` works, and passes.
-fn vet_asset(name: &str, bytes: &[u8]) -> Result<(), String> {
+/// Checks an asset's first bytes. Browsers go by those and not by the extension, so a JPEG that is
+/// called `.png` works, and passes.
+fn check_asset(name: &str, bytes: &[u8]) -> Result<(), ValidationError> {
     let begins = |marks: &[&[u8]]| marks.iter().any(|mark| bytes.starts_with(mark));
     let is_riff = |form: &[u8]| begins(&[b"RIFF"]) && bytes.get(8..12) == Some(form);
-    let is_mp3_frame = matches!(bytes, [0xff, 0xe0..=0xff, ..]);
-    let (fits, wanted) = match name.rsplit('.').next() {
-        Some("svg") => (encoding_rs::UTF_8.decode(bytes).0.contains("<svg"), "an SVG image"),
-        Some("wav" | "ogg" | "mp3") => (
-            is_riff(b"WAVE") || begins(&[b"OggS", b"ID3"]) || is_mp3_frame,
-            "a WAV, Ogg or MP3 sound",
-        ),
-        _ => (
-            is_riff(b"WEBP") || begins(&[b"\x89PNG", b"\xff\xd8\xff"]),
-            "a PNG, JPEG or WebP image",
-        ),
+    let (fits, expected) = match name.rsplit('.').next() {
+        Some("svg") => {
+            let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+            (text.contains("<svg"), "an SVG image")
+        }
+        Some("wav" | "ogg" | "mp3") => {
+            // An MP3 without an ID3 tag begins with a frame, whose first 11 bits are set.
+            let is_mp3_frame = matches!(bytes, [0xff, 0xe0..=0xff, ..]);
+            let fits = is_riff(b"WAVE") || begins(&[b"OggS", b"ID3"]) || is_mp3_frame;
+            (fits, "a WAV, Ogg or MP3 sound")
+        }
+        _ => {
+            let fits = is_riff(b"WEBP") || begins(&[b"\x89PNG", b"\xff\xd8\xff"]);
+            (fits, "a PNG, JPEG or WebP image")
+        }
     };
-    if fits { Ok(()) } else { Err(format!("this is not {wanted}, whatever its name says")) }
+    if fits { Ok(()) } else { Err(ValidationError::WrongFormat { expected }) }
 }
 
-fn vet_keys(script: &Script) -> Result<(), String> {
-    for control in &script.manifest.controls {
-        // A stick leaves a direction out with an empty name.
-        let mut keys = control.keys.iter().filter(|key| !key.is_empty());
-        if let Some(key) = keys.find(|key| !MOUSE_BUTTONS.contains(&key.as_str()) && !is_key(key)) {
-            let meant = ["Key", "Digit"].map(|prefix| format!("{prefix}{}", key.to_uppercase()));
-            let advice = match meant.iter().find(|meant| is_key(meant)) {
-                Some(meant) => format!("write `{meant}`"),
-                None => {
-                    "keys are named as in `KeyboardEvent.code`, such as `KeyQ` and `Space`".into()
-                }
-            };
-            return Err(format!(
-                "the control `{}` has no such key as `{}`; {advice}",
-                control.name,
-                printable(key, 40)
-            ));
+/// Refuses a key that no browser would ever report.
+fn check_keys(controls: &[Control]) -> Result<(), ValidationError> {
+    for control in controls {
+        for key in &control.keys {
+            // A stick leaves a direction out with an empty name.
+            if key.is_empty() || MOUSE_BUTTONS.contains(&key.as_str()) || is_key(key) {
+                continue;
+            }
+            // People write the character on the key, such as `q` for `KeyQ` or `1` for `Digit1`.
+            let guesses = ["Key", "Digit"].map(|prefix| format!("{prefix}{}", key.to_uppercase()));
+            let control = control.name.clone();
+            let key = printable(key, 40);
+            return Err(match guesses.into_iter().find(|guess| is_key(guess)) {
+                Some(meant) => ValidationError::MisspeltKey { control, key, meant },
+                None => ValidationError::UnknownKey { control, key },
+            });
         }
     }
     Ok(())
@@ -113,4 +128,39 @@ fn vet_keys(script: &Script) -> Result<(), String> {
 
 fn is_key(name: &str) -> bool {
     name.parse::<keyboard_types::Code>().is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use retick_script::wit::ControlKind;
+
+    use super::*;
+
+    fn refusal(keys: &[&str]) -> Option<String> {
+        let control = Control {
+            name: "blink".into(),
+            kind: ControlKind::Press,
+            label: String::new(),
+            keys: keys.iter().map(|key| key.to_string()).collect(),
+        };
+        check_keys(&[control]).err().map(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_key_that_browsers_name_otherwise_is_refused_with_advice() {
+        assert_eq!(refusal(&["KeyQ", "MouseLeft", ""]), None);
+        assert_eq!(
+            refusal(&["Space", "q"]).unwrap(),
+            "the control `blink` has no such key as `q`; write `KeyQ`"
+        );
+        assert_eq!(
+            refusal(&["1"]).unwrap(),
+            "the control `blink` has no such key as `1`; write `Digit1`"
+        );
+        assert_eq!(
+            refusal(&["spacebar"]).unwrap(),
+            "the control `blink` has no such key as `spacebar`; keys are named as in \
+             `KeyboardEvent.code`, such as `KeyQ` and `Space`"
+        );
+    }
 }

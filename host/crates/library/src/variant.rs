@@ -1,5 +1,6 @@
-//! A game on offer.
+//! A variant: a game that can be launched.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use retick_core::toml_file::FileError;
@@ -7,10 +8,10 @@ use retick_script::{Mode, Script};
 use retick_sim::{Launch, Map, MatchError, NamedFile, Player};
 use serde::Serialize;
 
-/// One way to fill a game.
+/// One way to divide a game's seats into teams.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct LineUp {
-    /// How players know it.
+    /// The mode that players ask for.
     pub mode: Mode,
     /// The number of seats on each team.
     pub teams: Vec<u32>,
@@ -36,8 +37,8 @@ pub struct Variant {
     pub(super) extras: Vec<String>,
     pub(super) rating_window: Option<(f64, f64)>,
     /// A line of its file that has no effect.
-    pub(super) objection: Option<FileError>,
-    /// Keeps the engine from forgetting their compiled code.
+    pub(super) validation_error: Option<FileError>,
+    /// The engine holds compiled scripts only weakly, so this keeps them from being compiled again.
     pub(super) _scripts: Vec<Arc<Script>>,
 }
 
@@ -57,7 +58,7 @@ impl Variant {
         &self.about
     }
 
-    /// What it has in common with other variants of its game.
+    /// The name of its mod, which groups the variants of one game.
     pub fn mod_name(&self) -> &str {
         &self.mod_name
     }
@@ -122,16 +123,17 @@ impl Variant {
     /// in every seat, named `Player 1` and so on.
     pub fn launch_for(&self, players: usize, seed: u64) -> Result<Launch, MatchError> {
         let Some(line_up) = self.line_ups.iter().find(|line_up| line_up.seats() == players) else {
-            let sizes: std::collections::BTreeSet<_> =
-                self.line_ups.iter().map(LineUp::seats).collect();
+            let sizes: BTreeSet<_> = self.line_ups.iter().map(LineUp::seats).collect();
             let sizes = sizes.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
             return Err(MatchError::Launch(format!(
                 "`{}` is not played by {players}; its sizes are {sizes}",
                 self.name()
             )));
         };
+        // This is not empty, since every line-up fits at least one map.
         let maps: Vec<_> = self.maps.iter().filter(|map| map.max_players >= players).collect();
-        let mut launch = self.launch(line_up, maps[(seed % maps.len() as u64) as usize], seed)?;
+        let map = maps[(seed % maps.len() as u64) as usize];
+        let mut launch = self.launch(line_up, map, seed)?;
         for (number, player) in (1..).zip(&mut launch.players) {
             player.name = format!("Player {number}");
             player.computer = false;
@@ -139,6 +141,7 @@ impl Variant {
         Ok(launch)
     }
 
+    /// The name of its variant script.
     pub(super) fn script_name(&self) -> &str {
         &self.template.scripts[0].name
     }

@@ -1,6 +1,6 @@
 //! Variant files: an admin's settings over a variant script.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
@@ -15,6 +15,7 @@ use retick_sim::{
     REWIND_MS, ScriptUse,
 };
 use serde::Deserialize;
+use serde::de::value::{Error as ValueError, StringDeserializer};
 use toml::Spanned;
 
 use crate::files::File;
@@ -23,8 +24,10 @@ use crate::{Library, LineUp, Variant};
 const MAX_LINE_UPS: usize = 256;
 const MAX_EXTRAS: usize = 16;
 
+/// A name with its position in the file, so that an error can point at it.
 type Name = Spanned<String>;
 
+/// The keys of a variant file. Those that are left out take the variant script's values.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 struct Settings {
@@ -50,6 +53,7 @@ struct Settings {
     parameters: BTreeMap<Name, Parameters>,
 }
 
+/// How far apart players' ratings may be at first, and what each minute of waiting adds.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Window {
@@ -64,21 +68,29 @@ struct Parameters(Vec<(Name, Spanned<toml::Value>)>);
 /// By hand only so that a key without its script gets a message that says so.
 impl<'de> Deserialize<'de> for Parameters {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let table =
-            BTreeMap::deserialize(deserializer).map(|table| Self(table.into_iter().collect()));
-        table.map_err(|_| {
-            serde::de::Error::custom("a parameter is written `SCRIPT.NAME`, without quotes")
-        })
+        match BTreeMap::deserialize(deserializer) {
+            Ok(table) => Ok(Self(table.into_iter().collect())),
+            Err(_) => Err(serde::de::Error::custom(
+                "a parameter is written `SCRIPT.NAME`, without quotes",
+            )),
+        }
     }
 }
 
+/// A compiled script, with the name and the parameters that a launch gives it.
+struct ConfiguredScript {
+    used: ScriptUse,
+    script: Arc<Script>,
+}
+
+/// Combines a variant file with what its scripts declare.
 struct VariantBuilder<'a> {
     library: &'a Library,
     source: TomlFile,
     settings: Settings,
 }
 
-/// The variant of a file, or without one, that of the script with this name as it stands.
+/// Builds the variant of a file. Without a file, it is the script of this name with its defaults.
 pub fn define(library: &Library, name: &str, file: Option<&File>) -> Result<Variant, FileError> {
     let source = match file {
         Some(file) => TomlFile::new(&file.origin, &file.bytes.clone()?)?,
@@ -106,14 +118,14 @@ impl Library {
             parameters: [(unplaced(&fold_name(script)), value)].into(),
             ..Settings::default()
         };
-        let definer =
+        let builder =
             VariantBuilder { library: self, source: TomlFile::new(script, b"")?, settings };
-        definer
-            .line_ups(&definer.game(&definer.script(&unplaced(script), Kind::Variant)?)?, MAX_SEATS)
+        let script = builder.script(&unplaced(script), Kind::Variant)?;
+        builder.line_ups(&builder.game(&script)?, MAX_SEATS)
     }
 }
 
-/// A name that stands in no line of the file.
+/// A name that does not come from the file. Errors about it name the file but no line.
 fn unplaced(name: &str) -> Name {
     Spanned::new(0..0, name.into())
 }
@@ -121,41 +133,13 @@ fn unplaced(name: &str) -> Name {
 impl VariantBuilder<'_> {
     fn define(&self, name: &str) -> Result<Variant, FileError> {
         let settings = &self.settings;
-        let first =
-            self.script(&settings.script.clone().unwrap_or(unplaced(name)), Kind::Variant)?;
-        let game = self.game(&first)?;
-        let mut scripts = vec![first];
-        for ability in game
-            .abilities
-            .iter()
-            .map(|name| unplaced(name))
-            .chain(settings.abilities.iter().cloned())
-        {
-            if scripts.len() == MAX_SCRIPTS {
-                return Err(self
-                    .error(ability.span(), format!("a match has at most {MAX_SCRIPTS} scripts")));
-            }
-            let script = self.script(&ability, Kind::Ability)?;
-            if scripts.iter().all(|(earlier, _)| earlier.name != script.0.name) {
-                scripts.push(script);
-            }
-        }
-        let names = || scripts.iter().map(|(used, _)| used.name.as_str());
-        if let Some(stray) = settings
-            .parameters
-            .keys()
-            .find(|key| !names().any(|name| same_name(name, key.get_ref())))
-        {
-            return Err(self.error(
-                stray.span(),
-                unknown("script in this variant named", stray.get_ref(), names()),
-            ));
-        }
-        let manifests: Vec<_> =
-            names().zip(scripts.iter().map(|(_, script)| &script.manifest)).collect();
-        LinkPlan::new(&manifests).map_err(|why| self.error(0..0, why))?;
-
+        let script_name = settings.script.clone().unwrap_or(unplaced(name));
+        let variant_script = self.script(&script_name, Kind::Variant)?;
+        let game = self.game(&variant_script)?;
+        let scripts = self.with_abilities(variant_script, &game)?;
+        self.check_together(&scripts)?;
         let maps = self.maps(&game)?;
+
         let text = |own: &Option<String>, default: &str| {
             printable(own.as_deref().unwrap_or(default).trim(), 200)
         };
@@ -165,39 +149,77 @@ impl VariantBuilder<'_> {
         template.rewind_ms =
             self.number("rewind_ms", &settings.rewind_ms, game.rewind_ms, REWIND_MS)?;
         template.predict_all = settings.predict_all.unwrap_or(game.predict_all);
-        template.net_mode = self.word(&settings.net_mode)?.unwrap_or(match game.net_mode {
+        template.net_mode = self.choice(&settings.net_mode)?.unwrap_or(match game.net_mode {
             definition::NetMode::Lockstep => NetMode::Lockstep,
             definition::NetMode::Rollback => NetMode::Rollback,
         });
-        template.recovery = self.word(&settings.recovery)?.unwrap_or(match game.recovery {
+        template.recovery = self.choice(&settings.recovery)?.unwrap_or(match game.recovery {
             definition::Recovery::Resync => Recovery::Resync,
             definition::Recovery::Ask => Recovery::Ask,
         });
-        template.leave_policy = self.word(&settings.on_leave)?.unwrap_or(match game.leave_policy {
-            definition::LeavePolicy::Computer => LeavePolicy::Computer,
-            definition::LeavePolicy::Remove => LeavePolicy::Remove,
-        });
-        template.scripts = scripts.iter().map(|(used, _)| used.clone()).collect();
+        template.leave_policy =
+            self.choice(&settings.on_leave)?.unwrap_or(match game.leave_policy {
+                definition::LeavePolicy::Computer => LeavePolicy::Computer,
+                definition::LeavePolicy::Remove => LeavePolicy::Remove,
+            });
+        template.scripts = scripts.iter().map(|script| script.used.clone()).collect();
         template.assets = self.assets(&scripts)?;
-        let line_ups =
-            self.line_ups(&game, maps.iter().map(|map| map.max_players).max().unwrap_or(0))?;
+        let most_players = maps.iter().map(|map| map.max_players).max().unwrap_or(0);
+        let line_ups = self.line_ups(&game, most_players)?;
         Ok(Variant {
             template,
             about: text(&settings.about, &game.about),
             mod_name: text(&settings.mod_name, &game.mod_name),
-            objection: self.unplayable_map(&line_ups),
+            validation_error: self.unplayable_map(&line_ups),
             line_ups,
             maps,
             drop_in: settings.drop_in.unwrap_or(game.drop_in),
             ranked: settings.ranked.unwrap_or(game.ranked),
             extras: self.extras(&game)?,
             rating_window: self.rating_window(&game)?,
-            _scripts: scripts.into_iter().map(|(_, script)| script).collect(),
+            _scripts: scripts.into_iter().map(|configured| configured.script).collect(),
         })
     }
 
+    /// The variant script, then the abilities that it asks for, then those that the file adds.
+    fn with_abilities(
+        &self,
+        variant_script: ConfiguredScript,
+        game: &Game,
+    ) -> Result<Vec<ConfiguredScript>, FileError> {
+        let mut scripts = vec![variant_script];
+        let required = game.abilities.iter().map(|name| unplaced(name));
+        for name in required.chain(self.settings.abilities.iter().cloned()) {
+            if scripts.len() == MAX_SCRIPTS {
+                let why = format!("a match has at most {MAX_SCRIPTS} scripts");
+                return Err(self.error(name.span(), why));
+            }
+            let ability = self.script(&name, Kind::Ability)?;
+            if scripts.iter().all(|earlier| earlier.used.name != ability.used.name) {
+                scripts.push(ability);
+            }
+        }
+        Ok(scripts)
+    }
+
+    /// Checks that the file has parameters for no other scripts, and that these can be linked.
+    fn check_together(&self, scripts: &[ConfiguredScript]) -> Result<(), FileError> {
+        let names = || scripts.iter().map(|script| script.used.name.as_str());
+        for key in self.settings.parameters.keys() {
+            if !names().any(|name| same_name(name, key.get_ref())) {
+                let why = unknown("script in this variant named", key.get_ref(), names());
+                return Err(self.error(key.span(), why));
+            }
+        }
+        let manifests = scripts.iter().map(|configured| &configured.script.manifest);
+        let named: Vec<_> = names().zip(manifests).collect();
+        // The plan is not kept. Linking now reports a clash at load, and not at the first match.
+        LinkPlan::new(&named).map_err(|error| self.error(0..0, error.to_string()))?;
+        Ok(())
+    }
+
     /// A script, with the file's values for its parameters.
-    fn script(&self, written: &Name, kind: Kind) -> Result<(ScriptUse, Arc<Script>), FileError> {
+    fn script(&self, written: &Name, kind: Kind) -> Result<ConfiguredScript, FileError> {
         let name = known_as(written, ".wasm", &self.library.scripts);
         let script = self.library.script(&name, kind, |why| self.error(written.span(), why))?;
         let declared = &script.manifest.parameters;
@@ -230,26 +252,27 @@ impl VariantBuilder<'_> {
                 |wanted| self.error(given.span(), format!("`{name}.{key}` must be {wanted}"));
             parameters[index] = value.fit(&declared[index]).map_err(refuse)?;
         }
-        Ok((ScriptUse::new(name, script.hash, parameters), script))
+        Ok(ConfiguredScript { used: ScriptUse::new(name, script.hash, parameters), script })
     }
 
-    fn game(&self, (used, script): &(ScriptUse, Arc<Script>)) -> Result<Game, FileError> {
+    /// Asks the variant script for its game, which may depend on its parameters.
+    fn game(&self, configured: &ConfiguredScript) -> Result<Game, FileError> {
+        let ConfiguredScript { used, script } = configured;
         let parameters: Vec<_> = used.parameters.iter().map(ParameterValue::to_wit).collect();
-        let answer = script.define(&parameters).map_err(|error| error.to_string()).flatten();
-        answer.map_err(|why| {
+        script.define(&parameters).map_err(|why| {
             self.error(0..0, format!("the script `{}` defines no game: {why}", used.name))
         })
     }
 
+    /// The file's maps or else the script's, each once.
     fn maps(&self, game: &Game) -> Result<Vec<Arc<Map>>, FileError> {
         let known = &self.library.maps;
         let mut maps = Vec::<Arc<Map>>::new();
-        for written in self
-            .settings
-            .maps
-            .clone()
-            .unwrap_or_else(|| game.maps.iter().map(|name| unplaced(name)).collect())
-        {
+        let names = match &self.settings.maps {
+            Some(names) => names.clone(),
+            None => game.maps.iter().map(|name| unplaced(name)).collect(),
+        };
+        for written in names {
             let name = known_as(&written, ".toml", known);
             let missing = || {
                 self.error(written.span(), unknown("map", &name, known.keys().map(String::as_str)))
@@ -266,23 +289,26 @@ impl VariantBuilder<'_> {
         }
     }
 
+    /// The script's line-ups that have at most `room` seats and suit the file's `mode` and
+    /// `players`.
     fn line_ups(&self, game: &Game, room: usize) -> Result<Vec<LineUp>, FileError> {
         let Settings { mode, players, .. } = &self.settings;
         let line_up = |offered: &definition::LineUp| LineUp {
-            mode: Mode::ALL[offered.mode as usize].0,
+            mode: Mode::from_wit(offered.mode),
             teams: offered.teams.clone(),
         };
         let mut line_ups: Vec<_> = game.line_ups.iter().map(line_up).collect();
-        let is_sound = |line_up: &LineUp| {
+        let is_valid = |line_up: &LineUp| {
             !line_up.teams.contains(&0) && (1..=MAX_SEATS).contains(&line_up.seats())
         };
-        if !(1..=MAX_LINE_UPS).contains(&line_ups.len()) || !line_ups.iter().all(is_sound) {
+        if !(1..=MAX_LINE_UPS).contains(&line_ups.len()) || !line_ups.iter().all(is_valid) {
             let rule = format!(
-                "a game has 1 to {MAX_LINE_UPS} line-ups, each of 1 to {MAX_SEATS} seats with no empty team"
+                "a game has 1 to {MAX_LINE_UPS} line-ups, each of 1 to {MAX_SEATS} seats with no \
+                 empty team"
             );
             return Err(self.error(0..0, rule));
         }
-        if let (Some(wanted), Some(written)) = (self.word::<Mode>(mode)?, mode) {
+        if let (Some(wanted), Some(written)) = (self.choice::<Mode>(mode)?, mode) {
             line_ups.retain(|line_up| line_up.mode == wanted);
             if line_ups.is_empty() {
                 return Err(self.error(
@@ -293,7 +319,7 @@ impl VariantBuilder<'_> {
         }
         line_ups.retain(|line_up| line_up.seats() <= room);
         if let Some(players) = players {
-            let sizes: std::collections::BTreeSet<_> = line_ups.iter().map(LineUp::seats).collect();
+            let sizes: BTreeSet<_> = line_ups.iter().map(LineUp::seats).collect();
             if players.get_ref().is_empty()
                 || players.get_ref().iter().any(|size| !sizes.contains(size))
             {
@@ -319,25 +345,31 @@ impl VariantBuilder<'_> {
         let fewest = line_ups.iter().map(LineUp::seats).min()?;
         let known = &self.library.maps;
         self.settings.maps.iter().flatten().find_map(|written| {
-            let Map { name, max_players, .. } = &**known.get(&known_as(written, ".toml", known))?.as_ref().ok()?;
-            let why =
-                || format!("the map `{name}` has room for {max_players}, and the smallest line-up is of {fewest}");
-            (*max_players < fewest).then(|| self.error(written.span(), why()))
+            let map = known.get(&known_as(written, ".toml", known))?.as_ref().ok()?;
+            if map.max_players >= fewest {
+                return None;
+            }
+            let why = format!(
+                "the map `{}` has room for {}, and the smallest line-up is of {fewest}",
+                map.name, map.max_players
+            );
+            Some(self.error(written.span(), why))
         })
     }
 
+    /// The file's extras or else the script's, in lower case and sorted.
     fn extras(&self, game: &Game) -> Result<Vec<String>, FileError> {
         let written =
             self.settings.extras.clone().unwrap_or_else(|| Spanned::new(0..0, game.extras.clone()));
-        let extras: std::collections::BTreeSet<_> =
-            written.get_ref().iter().map(|name| fold_name(name)).collect();
+        let extras: BTreeSet<_> = written.get_ref().iter().map(|name| fold_name(name)).collect();
         let is_plain = |name: &String| {
             (1..=32).contains(&name.len())
                 && name.chars().all(|letter| letter.is_alphanumeric() || " -_".contains(letter))
         };
         let problem = if extras.len() > MAX_EXTRAS || !extras.iter().all(is_plain) {
             format!(
-                "a variant has at most {MAX_EXTRAS} extras, each of 1 to 32 letters, digits, spaces and dashes"
+                "a variant has at most {MAX_EXTRAS} extras, each of 1 to 32 letters, digits, \
+                 spaces and dashes"
             )
         } else if extras.contains("ranked") {
             "`ranked` is an extra of every variant that has `ranked = true`".into()
@@ -348,26 +380,28 @@ impl VariantBuilder<'_> {
     }
 
     fn rating_window(&self, game: &Game) -> Result<Option<(f64, f64)>, FileError> {
-        let scripts = game
-            .rating_window
-            .map(|own| Window { start: own.start.into(), per_minute: own.per_minute.into() });
-        let Some(written) =
-            self.settings.rating_window.clone().or(scripts.map(|own| Spanned::new(0..0, own)))
-        else {
-            return Ok(None);
+        let written = match (&self.settings.rating_window, game.rating_window) {
+            (Some(written), _) => written.clone(),
+            (None, Some(declared)) => {
+                let start = declared.start.into();
+                let per_minute = declared.per_minute.into();
+                Spanned::new(0..0, Window { start, per_minute })
+            }
+            (None, None) => return Ok(None),
         };
         let Window { start, per_minute } = *written.get_ref();
-        match [start, per_minute].iter().all(|number| (0.0..=1e6).contains(number)) {
-            true => Ok(Some((start, per_minute))),
-            false => Err(self
-                .error(written.span(), "a rating window's numbers are from 0 to a million".into())),
+        if ![start, per_minute].iter().all(|number| (0.0..=1e6).contains(number)) {
+            let why = "a rating window's numbers are from 0 to a million";
+            return Err(self.error(written.span(), why.into()));
         }
+        Ok(Some((start, per_minute)))
     }
 
-    fn assets(&self, scripts: &[(ScriptUse, Arc<Script>)]) -> Result<Vec<NamedFile>, FileError> {
+    /// The assets that the scripts declare, in order of id.
+    fn assets(&self, scripts: &[ConfiguredScript]) -> Result<Vec<NamedFile>, FileError> {
         let known = &self.library.assets;
         let mut assets = BTreeMap::<u32, NamedFile>::new();
-        for (used, script) in scripts {
+        for ConfiguredScript { used, script } in scripts {
             for name in &script.manifest.assets {
                 let missing = || {
                     format!(
@@ -378,8 +412,10 @@ impl VariantBuilder<'_> {
                 };
                 let hash = known.get(name).ok_or_else(|| self.error(0..0, missing()))?.clone()?;
                 let asset = NamedFile::new(name, hash);
-                if let Some(other) =
-                    assets.insert(asset.id(), asset).filter(|other| other.name != *name)
+                // An id is a 32-bit hash of the name, so two names can collide.
+                let replaced = assets.insert(asset.id(), asset);
+                if let Some(other) = replaced
+                    && other.name != *name
                 {
                     return Err(self.error(
                         0..0,
@@ -402,29 +438,30 @@ impl VariantBuilder<'_> {
         default: u32,
         range: RangeInclusive<u32>,
     ) -> Result<u32, FileError> {
-        match own.clone().unwrap_or(Spanned::new(0..0, default)) {
-            value if range.contains(value.get_ref()) => Ok(value.into_inner()),
-            value => Err(self.error(
-                value.span(),
-                format!("{key} is {value}, and must be from {} to {}", range.start(), range.end()),
-            )),
+        let value = own.clone().unwrap_or(Spanned::new(0..0, default));
+        if !range.contains(value.get_ref()) {
+            let (least, most) = range.into_inner();
+            let why = format!("{key} is {value}, and must be from {least} to {most}");
+            return Err(self.error(value.span(), why));
         }
+        Ok(value.into_inner())
     }
 
-    /// One of an enum's names, in any letter case.
-    fn word<T: for<'de> Deserialize<'de>>(
+    /// Reads one of an enum's names, in any letter case.
+    fn choice<T: for<'de> Deserialize<'de>>(
         &self,
-        word: &Option<Name>,
+        written: &Option<Name>,
     ) -> Result<Option<T>, FileError> {
-        let read = |word: &Name| {
-            let folded = serde::de::value::StringDeserializer::<serde::de::value::Error>::new(
-                fold_name(word.get_ref()),
-            );
-            T::deserialize(folded).map_err(|error| {
-                self.error(word.span(), error.to_string().replace("variant", "value"))
-            })
-        };
-        word.as_ref().map(read).transpose()
+        let Some(written) = written else { return Ok(None) };
+        let folded = StringDeserializer::<ValueError>::new(fold_name(written.get_ref()));
+        match T::deserialize(folded) {
+            Ok(value) => Ok(Some(value)),
+            Err(error) => {
+                // serde says "unknown variant", which in this file would seem to mean the game.
+                let why = error.to_string().replace("variant", "value");
+                Err(self.error(written.span(), why))
+            }
+        }
     }
 
     fn error(&self, span: Range<usize>, message: String) -> FileError {
@@ -441,6 +478,10 @@ fn same_name(a: &str, b: &str) -> bool {
 fn known_as<T>(written: &Name, extension: &str, known: &BTreeMap<String, T>) -> String {
     let name = fold_name(written.get_ref()).replace(' ', "-");
     let name = name.strip_suffix(extension).unwrap_or(&name);
-    let alike = || known.keys().map(String::as_str).find(|known| same_name(known, name));
-    if known.contains_key(name) { name } else { alike().unwrap_or(name) }.into()
+    // An exact match wins, since `a-b` and `a_b` may both exist.
+    if known.contains_key(name) {
+        return name.into();
+    }
+    let alike = known.keys().map(String::as_str).find(|known| same_name(known, name));
+    alike.unwrap_or(name).into()
 }

@@ -69,7 +69,7 @@ impl Fetch {
 
     fn read_briefing(&mut self, bytes: &[u8], cache: &mut dyn Cache) -> Result<Transmit, String> {
         let briefing: MatchInfo = wire::decode(bytes).map_err(|_| "the launch is malformed")?;
-        briefing.launch.check()?;
+        briefing.launch.check().map_err(|error| error.to_string())?;
         let files = briefing.launch.content();
         let total = briefing.sizes.iter().fold(0u64, |total, &size| total.saturating_add(size));
         if files.len() != briefing.sizes.len() {

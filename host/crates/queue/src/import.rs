@@ -81,7 +81,7 @@ impl Catalogue {
         if bytes.len() > MAX_BYTES {
             return Err(refuse("the file is larger than the limit of 8 MiB".into()));
         }
-        let text = decode(bytes).map_err(refuse)?;
+        let text = decode(bytes).map_err(|error| refuse(error.to_string()))?;
         let listed: Vec<Listed> =
             serde_json::from_str(&text).map_err(|error| refuse(error.to_string()))?;
         if listed.len() + self.maps().len() > 2 * MAX_MAPS || listed.len() > MAX_MAPS {

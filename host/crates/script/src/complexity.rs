@@ -47,6 +47,7 @@ pub struct Complexity {
     shares: Vec<f64>,
 }
 
+/// The counts for the whole script so far.
 #[derive(Default)]
 struct Totals {
     /// In the order of [`LIMITS`].
@@ -65,6 +66,7 @@ impl Complexity {
     pub fn check(component: &[u8]) -> Result<Self, ScriptError> {
         let mut totals = Totals::default();
         let mut shares = Vec::new();
+        // The core module that the parser is in.
         let mut module = &component[..0];
         for payload in Parser::new(0).parse_all(component) {
             match payload? {
@@ -84,9 +86,9 @@ impl Complexity {
                     totals.segments_as_written += u64::from(data.count());
                     // Merging takes memory for each segment, so their number is checked first.
                     totals.check()?;
-                    totals.segments += u64::from(
-                        segments::merge(module)?.map_or(data.count(), |merged| merged.len()),
-                    );
+                    let merged = segments::merge(module)?;
+                    let count = merged.map_or(data.count(), |merged| merged.len());
+                    totals.segments += u64::from(count);
                 }
                 _ => {}
             }
@@ -98,13 +100,18 @@ impl Complexity {
     /// How many functions may be compiled at once, so that together they need no more memory than
     /// one at the limits.
     pub fn threads(mut self, cores: usize) -> usize {
+        // The worst case is that the largest functions are all compiled at the same time.
         self.shares.sort_unstable_by(|one, other| other.total_cmp(one));
         let mut sum = 0.0;
-        let fitting = self.shares.iter().take(cores).take_while(|share| {
-            sum += *share;
-            sum <= 1.0
-        });
-        fitting.count().max(1)
+        let mut threads = 0;
+        for share in self.shares.iter().take(cores) {
+            sum += share;
+            if sum > 1.0 {
+                break;
+            }
+            threads += 1;
+        }
+        threads.max(1)
     }
 }
 
@@ -135,7 +142,8 @@ fn check_function(body: &FunctionBody<'_>, totals: &mut Totals) -> Result<f64, S
     let refusal = |problem: String| {
         let offset = body.range().start;
         ScriptError::TooComplex(format!(
-            "the function at offset {offset:#x} has {problem}. Split it, or keep generated tables as data"
+            "the function at offset {offset:#x} has {problem}. Split it, or keep generated \
+             tables as data"
         ))
     };
     let Shape { blocks, calls, targets, loop_depth } = Shape::of(body)?;
@@ -146,8 +154,10 @@ fn check_function(body: &FunctionBody<'_>, totals: &mut Totals) -> Result<f64, S
     }
     let mut locals = 0;
     for group in body.get_locals_reader()? {
-        locals += u64::from(group?.0);
+        let (count, _) = group?;
+        locals += u64::from(count);
     }
+    // In the order of `LIMITS`.
     let counts = [body.range().len() as u64, blocks, calls, targets, locals * blocks];
 
     let mut largest_share = 0.0f64;

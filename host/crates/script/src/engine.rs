@@ -19,7 +19,7 @@ use crate::wit::definition::Game;
 use crate::wit::types::Value;
 use crate::{Kind, Limits, ScriptError, imports, inspect, manifest, memory, rewrite};
 
-/// Scripts are tried on the background threads' own stacks.
+/// Background threads run scripts too, and a script's calls use the stack of its thread.
 const BACKGROUND_STACK_BYTES: usize = 8 << 20;
 /// At the lowest priority of all, a machine that is busy with other things would never finish.
 const BACKGROUND_NICENESS: i32 = 10;
@@ -82,6 +82,7 @@ struct EngineState {
     limits: Limits,
     tracking: Tracking,
     compiling: Semaphore,
+    /// Weak, so that a script's code is freed once no library or match uses it.
     scripts: Mutex<HashMap<ScriptHash, Weak<Script>>>,
 }
 
@@ -111,8 +112,8 @@ impl Engine {
     fn build(options: EngineOptions, cache: Option<Cache>) -> std::io::Result<Self> {
         // Growing memory leaves compiled code, and takes as long as a call to the host.
         let costs = OperatorCost { MemoryGrow: 200, ..OperatorCost::new() };
-        // These make up for what `floats` adds. They do no work by themselves: each `select` needs
-        // a paid condition.
+        // These are free to make up for the instructions that `floats` adds. A script cannot do
+        // unpaid work with them, since each `select` needs a condition that is paid for.
         let costs = OperatorCost {
             F32Const: 0,
             F64Const: 0,
@@ -131,8 +132,7 @@ impl Engine {
             .relaxed_simd_deterministic(true)
             .cache(cache)
             .max_wasm_stack(options.limits.stack_bytes);
-        let refusal = memory::configure(&mut config, options.portable);
-        let tracking = refusal.map_or(Tracking::Kernel, |reason| Tracking::Portable { reason });
+        let tracking = memory::configure(&mut config, options.portable);
         tracing::info!("{tracking}");
 
         let linker = wasmtime::Engine::new(&config).and_then(|engine| imports::linker(&engine));
@@ -147,7 +147,7 @@ impl Engine {
         })))
     }
 
-    /// Does some work, and any compiling that it needs, on threads that give way to running
+    /// Does some work, and any compiling that it needs, on threads of lower priority than running
     /// matches. It waits for the result.
     pub fn in_background<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         // The threads that this one starts to compile on inherit its priority.
@@ -180,6 +180,8 @@ impl Engine {
         if let Some(script) = self.compiled(hash) {
             return Ok(script);
         }
+        // The lock is not held while compiling, which can take a minute. Two threads may then
+        // compile the same script, which only wastes time.
         let script = Arc::new(self.compile(&component, hash)?);
         let mut scripts = self.0.scripts.lock().unwrap_or_else(PoisonError::into_inner);
         scripts.retain(|_, script| script.strong_count() > 0);
@@ -195,6 +197,7 @@ impl Engine {
 
     fn compile(&self, original: &[u8], hash: ScriptHash) -> Result<Script, ScriptError> {
         let describe = |error: wasmtime::Error| printable(&format!("{error:#}"), 1000);
+        // Inspection comes first, as the later steps assume a valid component.
         let (kind, types) = inspect::inspect(original)?;
         let complexity = Complexity::check(original)?;
         let (rewritten, slots) = rewrite::rewrite(original, &types)?;
@@ -215,20 +218,23 @@ impl Engine {
         let program = Program::new(linked, slots, self.0.limits);
 
         let mut sandbox = Sandbox::new(&program)?;
+        // The images are taken before `describe` runs, since a match never makes that call.
         let images = (0..sandbox.memories())
             .map(|index| Arc::new(Image::of(sandbox.memory(index))))
             .collect();
         let mut manifest = manifest::empty();
         if kind != Kind::Scoring {
+            // This refuses a `run` that is missing or of the wrong type now, and not in a match.
             sandbox.systems()?;
             manifest = sandbox.ask("systems", "describe", ())?;
-            manifest::check(&manifest, kind).map_err(ScriptError::Declaration)?;
+            manifest::check(&manifest, kind)
+                .map_err(|error| ScriptError::Declaration(error.to_string()))?;
         }
         Ok(Script { hash, kind, manifest, program, images })
     }
 
-    /// wasmtime compiles on the ambient pool. Each script gets a pool of its own, so that a small
-    /// one does not wait behind a large one, and neither holds up systems that fork.
+    /// wasmtime compiles on the current rayon pool. Each script gets a pool of its own, so that a
+    /// small one does not wait behind a large one, and neither holds up systems that fork.
     fn generate_code(
         &self,
         component: &[u8],
@@ -240,8 +246,8 @@ impl Engine {
             .num_threads(complexity.threads(cores))
             .thread_name(|index| format!("compile-{index}"))
             .build()?;
-        // A thread of another pool would take on other work while it waited here, and with it
-        // perhaps another permit.
+        // Block on a channel, and not in `install`. There, a thread of another rayon pool would run
+        // other jobs while it waited, and one of those might wait for a second permit.
         let (sender, compiled) = std::sync::mpsc::channel();
         pool.in_place_scope(|scope| {
             scope
@@ -265,7 +271,7 @@ pub fn give_way(niceness: i32) {
 pub struct Script {
     pub hash: ScriptHash,
     pub kind: Kind,
-    /// Checked. That of a scoring script is empty.
+    /// It has been validated. A scoring script's is empty.
     pub manifest: Manifest,
     pub(super) program: Program,
     /// Each memory as instantiation leaves it, which is the same every time.
@@ -278,8 +284,21 @@ impl Script {
         self.images.iter().map(|image| image.len()).sum()
     }
 
-    /// Asks a variant script for its game. The inner error is the script's own refusal.
-    pub fn define(&self, parameters: &[Value]) -> Result<Result<Game, String>, ScriptError> {
-        Sandbox::new(&self.program)?.ask("definition", "define", (parameters,))
+    /// Asks a variant script for its game.
+    pub fn define(&self, parameters: &[Value]) -> Result<Game, DefineError> {
+        let mut sandbox = Sandbox::new(&self.program)?;
+        let answer: Result<Game, String> = sandbox.ask("definition", "define", (parameters,))?;
+        answer.map_err(DefineError::Refused)
     }
+}
+
+/// Why a variant script gave no game.
+#[derive(Debug, thiserror::Error)]
+pub enum DefineError {
+    /// The call failed.
+    #[error(transparent)]
+    Failed(#[from] ScriptError),
+    /// The script refused, with this message.
+    #[error("{0}")]
+    Refused(String),
 }

@@ -8,19 +8,20 @@ const INTERFACE: &str = "handover";
 const MAX_ITEMS: usize = 1024;
 const MAX_NAME_BYTES: usize = 200;
 
-/// Whether a version with these items takes this one.
+/// Whether a version that keeps the `wanted` items accepts this one: its name and type must match.
 pub fn fits(item: &Item, wanted: &[Item]) -> bool {
     wanted.iter().any(|wanted| wanted.name == item.name && wanted.shape == item.shape)
 }
 
 impl Script {
-    /// The items of a version that has not run yet.
+    /// The items that a fresh instance saves, which shows what this version keeps across a swap.
     pub fn kept(&self) -> Result<Vec<Item>, ScriptError> {
         save(&mut Sandbox::new(&self.program)?)
     }
 }
 
 pub(super) fn save(sandbox: &mut Sandbox) -> Result<Vec<Item>, ScriptError> {
+    // The interface is optional.
     if !sandbox.exports(INTERFACE) {
         return Ok(Vec::new());
     }

@@ -18,31 +18,50 @@ use crate::wit::types::{Value, Vec2};
 /// What any call to the host costs, in fuel: about its time in WebAssembly instructions.
 const CALL_FUEL: u64 = 200;
 
-/// What an import returns, or why the script was wrong to call it.
-pub type Answer<T> = Result<T, String>;
+/// Why a script was wrong to call an import. The call traps with this message.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ImportError(String);
+
+impl ImportError {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
+
+/// What an import returns.
+pub type ImportResult<T> = Result<T, ImportError>;
 
 /// Declares [`World`] with a method for each import, and `link_world`, which forwards to them.
 macro_rules! world {
-    ($($interface:literal { $(fn $name:ident($($argument:ident: $ty:ty),*) $(-> $result:ty)?;)* })*) => {
+    ($($interface:literal {
+        $(fn $name:ident($($argument:ident: $ty:ty),*) $(-> $result:ty)?;)*
+    })*) => {
         /// A match, as one call of one system sees it. `wit/` documents each method.
         pub trait World: Any + Send {
             /// The fuel that the latest method's work was worth, besides the call itself.
             fn take_cost(&mut self) -> u64;
-            $($(fn $name(&mut self, $($argument: $ty),*) -> Answer<world!(@result $($result)?)>;)*)*
+            $($(
+                fn $name(&mut self, $($argument: $ty),*)
+                    -> ImportResult<world!(@result $($result)?)>;
+            )*)*
         }
 
         fn link_world(linker: &mut Linker<Context>) -> wasmtime::Result<()> {
             $(
-                let mut interface = linker.instance(&format!("retick:rules/{}@{VERSION}", $interface))?;
+                let path = format!("retick:rules/{}@{VERSION}", $interface);
+                let mut interface = linker.instance(&path)?;
                 $(interface.func_wrap(
                     &stringify!($name).replace('_', "-"),
                     |mut store: StoreContextMut<'_, Context>, ($($argument,)*): ($($ty,)*)| {
                         let world = store.data_mut().world.as_mut().ok_or_else(|| {
-                            format_err!("called `{}.{}` outside a frame", $interface, stringify!($name))
+                            let name = stringify!($name);
+                            format_err!("called `{}.{}` outside a frame", $interface, name)
                         })?;
                         let answer = world.$name($($argument),*).map_err(wasmtime::Error::msg);
                         let cost = world.take_cost();
                         charge(&mut store, cost)?;
+                        // wasmtime takes results as a tuple.
                         answer$(.map(|answer: $result| (answer,)))?
                     },
                 )?;)*
@@ -98,6 +117,7 @@ world! {
     }
 }
 
+/// A linker with everything that a rewritten script may import.
 pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Context>> {
     let mut linker = Linker::new(engine);
     link_world(&mut linker)?;
@@ -126,6 +146,7 @@ pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Context>> {
         Ok(())
     })?;
 
+    // Only the module that `rewrite` appends calls this, so the slot is in range.
     linker.root().func_wrap(
         CHANGED,
         |mut store: StoreContextMut<'_, Context>, (slot, bits): (u32, u64)| {
@@ -136,6 +157,7 @@ pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Context>> {
     Ok(linker)
 }
 
+/// Reads a message from the script's memory, makes it safe to log, and charges for both.
 fn read_line(
     store: &mut StoreContextMut<'_, Context>,
     message: &WasmStr,

@@ -23,7 +23,7 @@ pub const FEATURES: WasmFeatures = WasmFeatures::WASM2
     .union(WasmFeatures::RELAXED_SIMD)
     .union(WasmFeatures::TAIL_CALL);
 
-/// Each with what to do about it.
+/// Proposals that toolchains often switch on, each with its name and advice for the author.
 const REFUSED_FEATURES: [(WasmFeatures, &str, &str); 5] = [
     (
         WasmFeatures::THREADS,
@@ -48,11 +48,12 @@ const REFUSED_FEATURES: [(WasmFeatures, &str, &str); 5] = [
     ),
 ];
 
+// Advice for the author of a script that is refused.
 const TABLES: &str = "Link it statically, and keep function pointers in memory";
 const SEGMENTS: &str = "Link it without shared memory, so that its segments are active";
 const RESOURCES: &str = "Export only the interfaces of retick:rules, which have none";
 
-/// The world that a script fits.
+/// Which WIT world a script implements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Ability,
@@ -61,6 +62,7 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// What messages call it.
     pub fn noun(self) -> &'static str {
         match self {
             Self::Ability => "an ability script",
@@ -79,6 +81,7 @@ pub fn to_component<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Cow<'a, [u8]
         [] => Err(ScriptError::NotWasm("it is empty".into())),
         _ if Parser::is_component(bytes) => Ok(bytes.into()),
         _ if Parser::is_core_wasm(bytes) => module::wrap(bytes).map(Cow::Owned),
+        // The magic number is right, but the version is neither a module's nor a component's.
         [0, b'a', b's', b'm', a, b, c, d, ..] => {
             let version = u32::from_le_bytes([*a, *b, *c, *d]);
             Err(ScriptError::Invalid(format!(
@@ -98,6 +101,7 @@ pub fn to_component<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Cow<'a, [u8]
 /// Validates a component and checks that it is a script. Returns its world and its types.
 pub fn inspect(component: &[u8]) -> Result<(Kind, Types), ScriptError> {
     let types = validate(component)?;
+    // 1 is the component itself, and more is a module or a component within it.
     let mut depth = 0;
     let mut exports = Vec::new();
     let mut imports = Vec::new();
@@ -136,11 +140,14 @@ pub fn inspect(component: &[u8]) -> Result<(Kind, Types), ScriptError> {
         [true, true, false] => Kind::Variant,
         [false, false, true] => Kind::Scoring,
         _ => {
-            let reason = "its exports are not those of the `ability`, `variant` or `scoring` world of retick:rules";
+            let reason = "its exports are not those of the `ability`, `variant` or `scoring` \
+                          world of retick:rules";
             return Err(ScriptError::Foreign(reason.into()));
         }
     };
-    imports.into_iter().try_for_each(check_import)?;
+    for import in imports {
+        check_import(import)?;
+    }
     Ok((kind, types))
 }
 
@@ -153,7 +160,10 @@ pub(super) fn interface(name: &str) -> Result<Option<&str>, ScriptError> {
         Some((numbers.next()??, numbers.next()??))
     };
     match (major_minor(version), major_minor(VERSION)) {
-        (Some(theirs), Some(ours)) if theirs.0 == ours.0 && theirs.1 <= ours.1 => {
+        // A minor version only adds to the contract, so scripts for an older one still fit.
+        (Some((major, minor)), Some((our_major, our_minor)))
+            if major == our_major && minor <= our_minor =>
+        {
             Ok(Some(interface))
         }
         _ => Err(ScriptError::WrongVersion(retick_core::text::printable(version, 40))),
@@ -164,11 +174,12 @@ fn check_import(name: &str) -> Result<(), ScriptError> {
     if interface(name)?.is_some() { Ok(()) } else { Err(foreign_import(name)) }
 }
 
+/// The error for an import from outside the contract.
 pub(super) fn foreign_import(name: &str) -> ScriptError {
     let remedy = if name.starts_with("wasi") {
-        "Give the core module for WASI preview 1 as it is, with no adapter; or build with `--stub-wasi` \
-         (componentize-py), `--disable stdio random clocks http fetch-event` (ComponentizeJS) or the target \
-         wasm32-unknown-unknown (Rust)"
+        "Give the core module for WASI preview 1 as it is, with no adapter; or build with \
+         `--stub-wasi` (componentize-py), `--disable stdio random clocks http fetch-event` \
+         (ComponentizeJS) or the target wasm32-unknown-unknown (Rust)"
     } else {
         "Link what defines it into the script, or remove the code that calls it"
     };
@@ -182,29 +193,36 @@ fn refuse<T>(what: &str, remedy: &str) -> Result<T, ScriptError> {
     Err(ScriptError::Unsupported(format!("{what}. {remedy}")))
 }
 
+/// Validates a module or a component against [`FEATURES`], and says as exactly as it can why not.
 pub(super) fn validate(bytes: &[u8]) -> Result<Types, ScriptError> {
     let with = |features| Validator::new_with_features(features).validate_all(bytes);
-    with(FEATURES).map_err(|error| {
-        if with(WasmFeatures::all()).is_ok() {
-            let needed = REFUSED_FEATURES
-                .iter()
-                .find(|(features, ..)| with(WasmFeatures::all() - *features).is_err());
-            let other = (
-                "a WebAssembly proposal that this host leaves off",
-                "Build it for WebAssembly 2.0",
-            );
-            let (name, remedy) = needed.map_or(other, |(_, name, remedy)| (name, remedy));
-            ScriptError::Unsupported(format!("{name}: {error}. {remedy}"))
-        } else if is_cut_short(bytes) {
+    let error = match with(FEATURES) {
+        Ok(types) => return Ok(types),
+        Err(error) => error,
+    };
+    if with(WasmFeatures::all()).is_err() {
+        return Err(if is_cut_short(bytes) {
             ScriptError::Truncated(bytes.len())
         } else {
             error.into()
+        });
+    }
+    // It is valid with every proposal on. Switching each off in turn shows which it needs.
+    let needed = REFUSED_FEATURES
+        .iter()
+        .find(|(features, ..)| with(WasmFeatures::all() - *features).is_err());
+    let (name, remedy) = match needed {
+        Some(&(_, name, remedy)) => (name, remedy),
+        None => {
+            ("a WebAssembly proposal that this host leaves off", "Build it for WebAssembly 2.0")
         }
-    })
+    };
+    Err(ScriptError::Unsupported(format!("{name}: {error}. {remedy}")))
 }
 
 /// Whether the last section claims more bytes than there are.
 fn is_cut_short(bytes: &[u8]) -> bool {
+    // After the 8-byte header, each section is an id, a size and that many bytes.
     let mut reader = wasmparser::BinaryReader::new(&bytes[8..], 8);
     while reader.read_u8().is_ok() {
         if reader.read_var_u32().and_then(|size| reader.read_bytes(size as usize)).is_err() {

@@ -1,4 +1,4 @@
-//! A script in a match: a sandbox whose recent states can be brought back.
+//! A script in a match: a sandbox that can be rewound to its recent snapshots.
 
 use std::any::Any;
 use std::ops::Range;
@@ -13,18 +13,23 @@ use crate::{Item, Script, ScriptError, handover};
 /// The smallest page that a kernel tracks.
 const PAGE: usize = 4096;
 
+/// A running script with a journal of its recent states.
+///
 /// The journal's regions are the memories in order, and then the globals.
 pub struct Instance {
     script: Arc<Script>,
     sandbox: Sandbox,
     run: Run<'static>,
     journal: Journal,
+    /// One for each memory.
     rearm: Vec<Rearm>,
-    condition: InstanceState,
+    state: InstanceState,
+    // Scratch lists, kept so that a frame does not allocate them.
     ranges: Vec<Range<usize>>,
     touched: Vec<Place>,
 }
 
+/// How the sandbox relates to the journal.
 #[derive(Clone, Copy, PartialEq)]
 enum InstanceState {
     /// It is as the journal's latest version has it.
@@ -35,11 +40,26 @@ enum InstanceState {
     Trapped,
 }
 
-/// What came of one call.
+/// The arguments of the export `systems.run`.
+pub struct SystemArguments<'a> {
+    /// The system's index in the script's manifest.
+    pub system: u32,
+    pub tick: u32,
+    pub entities: &'a [u32],
+    /// The entities' rows, for each column of the system's tuple.
+    pub columns: &'a [&'a [u32]],
+}
+
+/// Why a call trapped, as a message for the script's author.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct CallError(String);
+
+/// The result of running one system.
 pub struct CallOutcome<W> {
     pub world: Box<W>,
     /// The written columns, or the cause of the fault.
-    pub result: Result<Vec<Vec<u32>>, String>,
+    pub result: Result<Vec<Vec<u32>>, CallError>,
     pub fuel_left: u64,
     pub lines: Vec<(LogLevel, String)>,
 }
@@ -49,7 +69,7 @@ impl Instance {
     pub fn new(
         script: Arc<Script>,
         depth: Depth,
-        state: Option<&[Vec<u8>]>,
+        saved: Option<&[Vec<u8>]>,
     ) -> Result<Self, ScriptError> {
         let mut sandbox = Sandbox::new(&script.program)?;
         // What start-up printed was logged when the script was loaded.
@@ -58,31 +78,32 @@ impl Instance {
         let memories = sandbox.memories();
         let mut journal =
             Journal::new(script.images.iter().cloned().chain([Arc::default()]), depth);
+        // A fresh memory equals its image, so only its length needs recording.
         for (memory, image) in script.images.iter().enumerate() {
             journal.resize(memory, image.len());
         }
         journal.record_all(memories, bytemuck::cast_slice(sandbox.globals()?));
         let rearm = (0..memories).map(|_| Rearm::default()).collect();
-        let condition = InstanceState::Committed;
+        let state = InstanceState::Committed;
         let mut instance = Self {
             script,
             sandbox,
             run,
             journal,
             rearm,
-            condition,
+            state,
             ranges: Vec::new(),
             touched: Vec::new(),
         };
 
-        if let Some(state) = state {
-            if state.len() != memories + 1
-                || state[memories].len() != instance.journal.len(memories)
+        if let Some(saved) = saved {
+            if saved.len() != memories + 1
+                || saved[memories].len() != instance.journal.len(memories)
             {
                 let cause = "the snapshot has other memories or globals than the script".into();
                 return Err(ScriptError::Failed { call: "a restore", cause });
             }
-            for (region, bytes) in state.iter().enumerate() {
+            for (region, bytes) in saved.iter().enumerate() {
                 instance.journal.record_all(region, bytes);
             }
             instance.overwrite_fresh()?;
@@ -93,26 +114,33 @@ impl Instance {
 
     /// A second instance in the state of the latest snapshot, with no earlier ones.
     pub fn fork(&self, depth: Depth) -> Result<Self, ScriptError> {
-        let mut twin = Self::new(self.script.clone(), depth, None)?;
-        twin.journal = self.journal.fork(depth);
-        twin.overwrite_fresh()?;
-        Ok(twin)
+        let mut copy = Self::new(self.script.clone(), depth, None)?;
+        copy.journal = self.journal.fork(depth);
+        copy.overwrite_fresh()?;
+        Ok(copy)
     }
 
-    /// The private state that it keeps. Afterwards it is as in the latest snapshot.
-    /// The inner error is the script's own fault.
+    /// Asks for the private state that it keeps across a swap. The inner error is a fault of the
+    /// script, and the outer one a failure to rewind it.
     pub fn save(&mut self) -> Result<Result<Vec<Item>, ScriptError>, ScriptError> {
         let items = handover::save(&mut self.sandbox);
-        self.condition = if items.is_ok() { InstanceState::Ran } else { InstanceState::Trapped };
-        self.rewind(0).map(|()| items)
+        self.state = if items.is_ok() { InstanceState::Ran } else { InstanceState::Trapped };
+        // The call has changed the script's memory outside a frame, which must not last.
+        self.rewind(0)?;
+        Ok(items)
     }
 
-    /// Gives a fresh instance its last version's private state. After the inner error it is still
-    /// fresh.
+    /// Gives a fresh instance the private state of the script's previous version. The inner error
+    /// is a fault of the script, after which it is fresh again.
     pub fn load(&mut self, items: &[Item]) -> Result<Result<(), ScriptError>, ScriptError> {
         let loaded = handover::load(&mut self.sandbox, items);
-        self.condition = if loaded.is_ok() { InstanceState::Ran } else { InstanceState::Trapped };
-        if loaded.is_ok() { self.commit() } else { self.rewind(0) }?;
+        if loaded.is_ok() {
+            self.state = InstanceState::Ran;
+            self.commit()?;
+        } else {
+            self.state = InstanceState::Trapped;
+            self.rewind(0)?;
+        }
         self.journal.seal_as_first();
         Ok(loaded)
     }
@@ -122,15 +150,19 @@ impl Instance {
         &mut self,
         world: Box<W>,
         fuel: u64,
-        arguments: (u32, u32, &[u32], &[&[u32]]),
+        arguments: SystemArguments<'_>,
     ) -> CallOutcome<W> {
+        let SystemArguments { system, tick, entities, columns } = arguments;
+        let arguments = (system, tick, entities, columns);
+        // This shortens the stored `'static` to the lifetime of the arguments.
         let run: Run<'_> = self.run;
         let store = self.sandbox.store();
         store.data_mut().world = Some(world);
         store.data_mut().panic = None;
         let result = store.set_fuel(fuel).and_then(|()| run.call(&mut *store, arguments));
-        let result = result.map(|(columns,)| columns).map_err(|error| explain(&error, store));
-        self.condition = if result.is_ok() { InstanceState::Ran } else { InstanceState::Trapped };
+        let result =
+            result.map(|(columns,)| columns).map_err(|error| CallError(explain(&error, store)));
+        self.state = if result.is_ok() { InstanceState::Ran } else { InstanceState::Trapped };
 
         let world: Box<dyn Any> = store.data_mut().world.take().expect("it was just put there");
         CallOutcome {
@@ -143,22 +175,26 @@ impl Instance {
 
     /// Takes a snapshot.
     pub fn commit(&mut self) -> Result<(), ScriptError> {
-        if self.condition != InstanceState::Committed {
+        // A script that has not run is not scanned. It still gets a version, so that all journals
+        // of a match count frames alike.
+        if self.state != InstanceState::Committed {
             for (memory, rearm) in self.rearm.iter_mut().enumerate() {
                 let live = self.sandbox.memory(memory);
                 self.journal.resize(memory, live.len());
-                self.sandbox.written(memory, rearm.begin(live.len() / PAGE), &mut self.ranges);
+                let protect_again = rearm.begin(live.len() / PAGE);
+                self.sandbox.written(memory, protect_again, &mut self.ranges);
                 for page in pages(&self.ranges) {
-                    let changed = blocks_of(page)
-                        .filter(|block| self.journal.record((memory, *block), live))
-                        .count();
-                    rearm.candidate(page, changed > 0);
+                    let mut changed = false;
+                    for index in blocks_of(page) {
+                        changed |= self.journal.record(Place { region: memory, index }, live);
+                    }
+                    rearm.candidate(page, changed);
                 }
                 rearm.end();
             }
-            self.journal
-                .record_all(self.rearm.len(), bytemuck::cast_slice(self.sandbox.globals()?));
-            self.condition = InstanceState::Committed;
+            let globals_region = self.memories();
+            self.journal.record_all(globals_region, bytemuck::cast_slice(self.sandbox.globals()?));
+            self.state = InstanceState::Committed;
         }
         self.journal.seal();
         Ok(())
@@ -166,44 +202,45 @@ impl Instance {
 
     /// Returns to the state so many snapshots before the latest, and drops what came after.
     pub fn rewind(&mut self, back: usize) -> Result<(), ScriptError> {
-        let memories = self.rearm.len();
+        let memories = self.memories();
         self.journal.rewind(back, &mut self.touched);
 
         // Memory cannot shrink, so undoing growth takes a new instance, as does a trap.
         let grew = (0..memories)
             .any(|memory| self.sandbox.memory(memory).len() != self.journal.len(memory));
-        if grew || self.condition == InstanceState::Trapped {
-            self.condition = InstanceState::Trapped;
+        if grew || self.state == InstanceState::Trapped {
+            // Should the rest fail, the next rewind must come this way again.
+            self.state = InstanceState::Trapped;
             self.sandbox = Sandbox::new(&self.script.program)?;
             self.sandbox.store().data_mut().lines.take();
             self.run = self.sandbox.systems()?;
             return self.overwrite_fresh();
         }
 
-        let ran = self.condition == InstanceState::Ran;
-        for memory in (0..memories).filter(|_| ran) {
-            self.sandbox.written(memory, false, &mut self.ranges);
-            let live = self.sandbox.memory(memory);
-            self.touched.extend(
-                pages(&self.ranges)
-                    .flat_map(blocks_of)
-                    .map(|block| (memory, block))
-                    .filter(|place| !self.journal.matches(*place, live)),
-            );
+        let ran = self.state == InstanceState::Ran;
+        if ran {
+            // The journal knows nothing of what was written since the last commit.
+            for memory in 0..memories {
+                self.sandbox.written(memory, false, &mut self.ranges);
+                let live = self.sandbox.memory(memory);
+                let blocks = pages(&self.ranges).flat_map(blocks_of);
+                let places = blocks.map(|index| Place { region: memory, index });
+                self.touched.extend(places.filter(|place| !self.journal.matches(*place, live)));
+            }
         }
-        for &place in self.touched.iter().filter(|(region, _)| *region < memories) {
-            self.journal.restore(place, self.sandbox.memory_mut(place.0));
+        for &place in self.touched.iter().filter(|place| place.region < memories) {
+            self.journal.restore(place, self.sandbox.memory_mut(place.region));
         }
-        if ran || self.touched.iter().any(|(region, _)| *region == memories) {
+        if ran || self.touched.iter().any(|place| place.region == memories) {
             self.restore_globals()?;
         }
-        self.condition = InstanceState::Committed;
+        self.state = InstanceState::Committed;
         Ok(())
     }
 
     /// The size of all its memories.
     pub fn memory_bytes(&self) -> usize {
-        (0..self.rearm.len()).map(|memory| self.sandbox.memory(memory).len()).sum()
+        (0..self.memories()).map(|memory| self.sandbox.memory(memory).len()).sum()
     }
 
     /// About the most memory that it takes, with its snapshots.
@@ -226,32 +263,39 @@ impl Instance {
         self.journal.read_all(back)
     }
 
-    /// Changes the last byte of its first memory, which a script seldom has in use.
+    /// Flips bits in the last byte of its first memory, to cause a desync on purpose. A script
+    /// seldom uses that byte.
     pub fn tamper(&mut self, mask: u8) {
-        if let Some(byte) = self.rearm.first().and_then(|_| self.sandbox.memory_mut(0).last_mut()) {
+        if self.memories() > 0
+            && let Some(byte) = self.sandbox.memory_mut(0).last_mut()
+        {
             *byte ^= mask;
-            self.condition = InstanceState::Ran;
+            self.state = InstanceState::Ran;
         }
+    }
+
+    /// The number of memories, which is also the journal's region for the globals.
+    fn memories(&self) -> usize {
+        self.rearm.len()
     }
 
     /// Brings a sandbox that has never run to the journal's latest version.
     fn overwrite_fresh(&mut self) -> Result<(), ScriptError> {
-        for memory in 0..self.rearm.len() {
+        for memory in 0..self.memories() {
             self.sandbox.grow(memory, self.journal.len(memory))?;
             for place in self.journal.changed(memory) {
                 self.journal.restore(place, self.sandbox.memory_mut(memory));
             }
         }
         self.restore_globals()?;
-        self.condition = InstanceState::Committed;
+        self.state = InstanceState::Committed;
         Ok(())
     }
 
     fn restore_globals(&mut self) -> Result<(), ScriptError> {
-        let bytes = self.journal.read(0, self.rearm.len());
-        self.sandbox.set_globals(
-            &bytes.chunks_exact(8).map(bytemuck::pod_read_unaligned).collect::<Vec<u64>>(),
-        )
+        let bytes = self.journal.read(0, self.memories());
+        let slots: Vec<u64> = bytes.chunks_exact(8).map(bytemuck::pod_read_unaligned).collect();
+        self.sandbox.set_globals(&slots)
     }
 }
 

@@ -21,17 +21,17 @@ mod scorer;
 mod segments;
 mod wasi;
 
-pub use engine::{Engine, EngineOptions, Script, Tracking, give_way};
+pub use engine::{DefineError, Engine, EngineOptions, Script, Tracking, give_way};
 pub use error::ScriptError;
 pub use handover::{Item, fits};
-pub use imports::{Answer, LogLevel, World};
+pub use imports::{ImportError, ImportResult, LogLevel, World};
 pub use inspect::{Kind, to_component};
-pub use instance::Instance;
+pub use instance::{CallError, Instance, SystemArguments};
 pub use limits::Limits;
-pub use manifest::{check_name, width};
+pub use manifest::{NameError, check_name, width};
 pub use scorer::{Attribute, Candidate, Comparison, Condition, Mode, Operand, Scorer};
 
-/// The types of the contract.
+/// The types that are generated from `wit/`, the contract between the host and scripts.
 pub mod wit {
     #[allow(dead_code)]
     mod generated {

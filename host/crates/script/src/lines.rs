@@ -4,9 +4,11 @@ use retick_core::text::printable;
 
 use crate::LogLevel;
 
+/// Lines past this many in one call are dropped.
 const MAX_LINES: usize = 32;
 pub const MAX_LINE_BYTES: usize = 1000;
 
+/// Collects whole log lines, and splits printed bytes into lines.
 #[derive(Default)]
 pub struct Lines {
     whole: Vec<(LogLevel, String)>,
@@ -15,6 +17,7 @@ pub struct Lines {
 }
 
 impl Lines {
+    /// Adds a whole line, which must be safe to log already.
     pub fn push(&mut self, level: LogLevel, line: String) {
         self.end_line();
         if self.whole.len() < MAX_LINES {
@@ -22,6 +25,7 @@ impl Lines {
         }
     }
 
+    /// Adds raw output. It is decoded only when a line ends, since a character may span two writes.
     pub fn print(&mut self, level: LogLevel, bytes: &[u8]) {
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
             if self.open.as_ref().is_some_and(|(open, _)| *open != level) {
@@ -47,10 +51,8 @@ impl Lines {
 
     fn end_line(&mut self) {
         if let Some((level, line)) = self.open.take() {
-            self.whole.push((
-                level,
-                printable(String::from_utf8_lossy(&line).trim_end(), MAX_LINE_BYTES),
-            ));
+            let text = String::from_utf8_lossy(&line);
+            self.whole.push((level, printable(text.trim_end(), MAX_LINE_BYTES)));
         }
     }
 }

@@ -1,18 +1,40 @@
 //! Checking what a script declares, so that the rest of the host can rely on it.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 
 use retick_core::text::printable;
 
 use crate::Kind;
 use crate::wit::types::Value;
-use crate::wit::{ControlKind, Field, FieldKind, Manifest, Parameter, Powers, Stage, System};
+use crate::wit::{
+    Control, ControlKind, Effect, Event, Field, FieldKind, Manifest, Parameter, Powers, Stage,
+    System,
+};
 
 /// The most entries in any list of a manifest.
 const MAX_ENTRIES: usize = 256;
 const MAX_ROW_WORDS: usize = 256;
 const MAX_TEXT_BYTES: usize = 200;
 
+/// A name that is not allowed for a file, or for anything that a script declares.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the name `{0}` is not 1 to 64 of the characters a-z, 0-9, `-`, `_` and `.`")]
+pub struct NameError(String);
+
+/// What is wrong with a manifest, and in which entry.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ManifestError(String);
+
+impl ManifestError {
+    /// Puts the entry or list that an error was found in before its message.
+    fn within(place: impl Display, error: impl Display) -> Self {
+        Self(format!("{place}: {error}"))
+    }
+}
+
+/// A manifest that declares nothing.
 pub fn empty() -> Manifest {
     Manifest {
         components: Vec::new(),
@@ -31,106 +53,93 @@ pub fn width(fields: &[Field]) -> usize {
     fields.iter().map(|field| field.initial.len()).sum()
 }
 
-pub fn check_name(name: &str) -> Result<(), String> {
+/// Checks the name of a file, or of anything that a script declares.
+pub fn check_name(name: &str) -> Result<(), NameError> {
     let allowed =
         |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_.".contains(&byte);
     if (1..=64).contains(&name.len()) && name.bytes().all(allowed) {
         return Ok(());
     }
-    Err(format!(
-        "the name `{}` is not 1 to 64 of the characters a-z, 0-9, `-`, `_` and `.`",
-        printable(name, 80)
-    ))
+    Err(NameError(printable(name, 80)))
 }
 
-pub fn check(manifest: &Manifest, kind: Kind) -> Result<(), String> {
-    each(
+/// Checks every list of a manifest. Afterwards, each index in it is known to be in range.
+pub fn check(manifest: &Manifest, kind: Kind) -> Result<(), ManifestError> {
+    let Manifest { components, rewound, effects, events, controls, parameters, assets, systems } =
+        manifest;
+    check_list(
         "component",
-        &manifest.components,
+        components,
         |component| &component.name,
         |component| check_fields(&component.fields),
     )?;
-    each(
-        "effect",
-        &manifest.effects,
-        |effect| &effect.name,
-        |effect| {
-            let is_source = |field: &Field| {
-                field.name == "source"
-                    && field.kind == FieldKind::Entity
-                    && field.initial.len() == 1
-            };
-            require(
-                effect.fields.first().is_some_and(is_source),
-                "its first field must be `source`, one entity",
-            )?;
-            require(effect.budget != Some(0), "with a budget of 0 it would never be resolved")?;
-            check_fields(&effect.fields)
-        },
-    )?;
-    each(
-        "event",
-        &manifest.events,
-        |event| &event.name,
-        |event| {
-            require(!event.fields.is_empty(), "it needs at least one field")?;
-            check_fields(&event.fields)
-        },
-    )?;
-    each(
-        "control",
-        &manifest.controls,
-        |control| &control.name,
-        |control| {
-            require(control.keys.len() <= 16, "it has more than 16 keys")?;
-            require(
-                control.kind != ControlKind::Stick || control.keys.len() % 4 == 0,
-                "a stick takes keys in fours",
-            )?;
-            control.keys.iter().chain([&control.label]).try_for_each(|text| check_text(text))
-        },
-    )?;
-    each("parameter", &manifest.parameters, |parameter| &parameter.name, check_parameter)?;
-    each(
+    check_list("effect", effects, |effect| &effect.name, check_effect)?;
+    check_list("event", events, |event| &event.name, check_event)?;
+    check_list("control", controls, |control| &control.name, check_control)?;
+    check_list("parameter", parameters, |parameter| &parameter.name, check_parameter)?;
+    check_list(
         "system",
-        &manifest.systems,
+        systems,
         |system| &system.name,
         |system| check_system(system, manifest, kind),
     )?;
-    require(
-        manifest.assets.len() <= MAX_ENTRIES,
-        &format!("there are more than {MAX_ENTRIES} assets"),
-    )?;
-    manifest
-        .assets
-        .iter()
-        .try_for_each(|asset| check_name(asset))
-        .map_err(|why| format!("asset: {why}"))?;
-    check_indexes("rewound component", &manifest.rewound, manifest.components.len())
+    require(assets.len() <= MAX_ENTRIES, &format!("there are more than {MAX_ENTRIES} assets"))?;
+    for asset in assets {
+        check_name(asset).map_err(|error| ManifestError::within("asset", error))?;
+    }
+    check_indexes("rewound component", rewound, components.len())
 }
 
 /// Checks the length of a list, and each entry's name and contents.
-fn each<T>(
+fn check_list<T>(
     noun: &str,
     list: &[T],
     name: impl Fn(&T) -> &String,
-    check: impl Fn(&T) -> Result<(), String>,
-) -> Result<(), String> {
+    check: impl Fn(&T) -> Result<(), ManifestError>,
+) -> Result<(), ManifestError> {
     require(list.len() <= MAX_ENTRIES, &format!("there are more than {MAX_ENTRIES} {noun}s"))?;
     let mut seen = HashSet::new();
     for entry in list {
         let name = name(entry);
-        check_name(name).map_err(|why| format!("{noun}: {why}"))?;
-        require(seen.insert(name), "it is declared twice")
-            .and_then(|()| check(entry))
-            .map_err(|why| format!("{noun} `{name}`: {why}"))?;
+        // The name is checked first, because the other messages quote it.
+        check_name(name).map_err(|error| ManifestError::within(noun, error))?;
+        let in_entry = |error| ManifestError::within(format_args!("{noun} `{name}`"), error);
+        let is_new = seen.insert(name);
+        require(is_new, "it is declared twice").map_err(in_entry)?;
+        check(entry).map_err(in_entry)?;
     }
     Ok(())
 }
 
-fn check_fields(fields: &[Field]) -> Result<(), String> {
+fn check_effect(effect: &Effect) -> Result<(), ManifestError> {
+    let has_source = effect.fields.first().is_some_and(|field| {
+        field.name == "source" && field.kind == FieldKind::Entity && field.initial.len() == 1
+    });
+    require(has_source, "its first field must be `source`, one entity")?;
+    require(effect.budget != Some(0), "with a budget of 0 it would never be resolved")?;
+    check_fields(&effect.fields)
+}
+
+fn check_event(event: &Event) -> Result<(), ManifestError> {
+    require(!event.fields.is_empty(), "it needs at least one field")?;
+    check_fields(&event.fields)
+}
+
+fn check_control(control: &Control) -> Result<(), ManifestError> {
+    require(control.keys.len() <= 16, "it has more than 16 keys")?;
+    require(
+        control.kind != ControlKind::Stick || control.keys.len().is_multiple_of(4),
+        "a stick takes keys in fours",
+    )?;
+    for key in &control.keys {
+        check_text(key)?;
+    }
+    check_text(&control.label)
+}
+
+fn check_fields(fields: &[Field]) -> Result<(), ManifestError> {
     require(width(fields) <= MAX_ROW_WORDS, &format!("it is larger than {MAX_ROW_WORDS} words"))?;
-    each(
+    check_list(
         "field",
         fields,
         |field| &field.name,
@@ -138,7 +147,7 @@ fn check_fields(fields: &[Field]) -> Result<(), String> {
     )
 }
 
-fn check_parameter(parameter: &Parameter) -> Result<(), String> {
+fn check_parameter(parameter: &Parameter) -> Result<(), ManifestError> {
     check_text(&parameter.about)?;
     let in_range = |number: f64| {
         number.is_finite()
@@ -154,7 +163,7 @@ fn check_parameter(parameter: &Parameter) -> Result<(), String> {
     }
 }
 
-fn check_system(system: &System, manifest: &Manifest, kind: Kind) -> Result<(), String> {
+fn check_system(system: &System, manifest: &Manifest, kind: Kind) -> Result<(), ManifestError> {
     let columns: Vec<_> = system.columns.iter().map(|column| column.component).collect();
     for components in [&columns, &system.reads, &system.writes] {
         check_indexes("component", components, manifest.components.len())?;
@@ -170,7 +179,9 @@ fn check_system(system: &System, manifest: &Manifest, kind: Kind) -> Result<(), 
         system.after.len() + system.before.len() <= MAX_ENTRIES,
         "it has too many ordering rules",
     )?;
-    system.after.iter().chain(&system.before).try_for_each(|name| check_text(name))?;
+    for name in system.after.iter().chain(&system.before) {
+        check_text(name)?;
+    }
     require(
         system.handles.is_empty() || matches!(system.stage, Stage::Adjust | Stage::Resolve),
         "effects are handled only in the `adjust` and `resolve` stages",
@@ -185,21 +196,21 @@ fn check_system(system: &System, manifest: &Manifest, kind: Kind) -> Result<(), 
     )
 }
 
-fn check_indexes(noun: &str, indexes: &[u32], count: usize) -> Result<(), String> {
+fn check_indexes(noun: &str, indexes: &[u32], count: usize) -> Result<(), ManifestError> {
     require(indexes.len() <= 4 * MAX_ENTRIES, &format!("it lists too many {noun}s"))?;
     match indexes.iter().find(|index| **index as usize >= count) {
-        Some(index) => Err(format!("there is no {noun} with the index {index}")),
+        Some(index) => Err(ManifestError(format!("there is no {noun} with the index {index}"))),
         None => Ok(()),
     }
 }
 
-fn check_text(text: &str) -> Result<(), String> {
+fn check_text(text: &str) -> Result<(), ManifestError> {
     require(
         text.len() <= MAX_TEXT_BYTES,
         &format!("it has text longer than {MAX_TEXT_BYTES} bytes"),
     )
 }
 
-fn require(holds: bool, otherwise: &str) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(otherwise.into()) }
+fn require(holds: bool, otherwise: &str) -> Result<(), ManifestError> {
+    if holds { Ok(()) } else { Err(ManifestError(otherwise.into())) }
 }

@@ -1,4 +1,4 @@
-//! Making a component of a core module, as most compilers give.
+//! Wrapping a core module, which is what most compilers produce, as a component.
 
 use std::collections::BTreeSet;
 
@@ -44,6 +44,7 @@ pub fn wrap(module: &[u8]) -> Result<Vec<u8>, ScriptError> {
                 for export in section {
                     let name = export?.name;
                     is_command |= name == "_start";
+                    // The canonical ABI names an export `INTERFACE#FUNCTION`.
                     let owner = name.split('#').next().unwrap_or(name);
                     if let Some(name) = interface(owner)? {
                         exports.insert(name);
@@ -56,8 +57,9 @@ pub fn wrap(module: &[u8]) -> Result<Vec<u8>, ScriptError> {
     }
     if is_command {
         return Err(ScriptError::Foreign(
-            "it is a program, as it exports `_start`. Build it as a library, with `-buildmode=c-shared` (Go), \
-             `-mexec-model=reactor` (C) or the crate type `cdylib` (Rust)"
+            "it is a program, as it exports `_start`. Build it as a library, with \
+             `-buildmode=c-shared` (Go), `-mexec-model=reactor` (C) or the crate type `cdylib` \
+             (Rust)"
                 .into(),
         ));
     }
@@ -70,6 +72,7 @@ pub fn wrap(module: &[u8]) -> Result<Vec<u8>, ScriptError> {
 
     let mut module = if has_wasi { wasi::answer(module, &types)? } else { module.to_vec() };
     if has_wit {
+        // Its own WIT describes its imports and exports. Ours need only add what WASI calls.
         imports = BTreeSet::new();
         exports = BTreeSet::new();
         version = VERSION;
@@ -85,16 +88,15 @@ pub fn wrap(module: &[u8]) -> Result<Vec<u8>, ScriptError> {
         ComponentEncoder::default()
             .module(&module)
             .and_then(|mut encoder| encoder.encode())
-            .map_err(misfit)
+            .map_err(contract_error)
     });
     encoded.map_err(|_| ScriptError::Invalid("its embedded WIT is damaged".into()))?
 }
 
 /// The version in the name of an interface, if it is numbers alone.
 fn plain_version(name: &str) -> Option<&str> {
-    name.split_once('@')
-        .map(|(_, version)| version)
-        .filter(|it| it.split('.').all(|part| part.parse::<u32>().is_ok()))
+    let (_, version) = name.split_once('@')?;
+    version.split('.').all(|part| part.parse::<u32>().is_ok()).then_some(version)
 }
 
 /// Adds a world with these interfaces of the contract. Exports are found by their exact names, so
@@ -114,26 +116,28 @@ fn embed_world(
         );
     }
     let mut resolve = wit_parser::Resolve::new();
-    let contract =
-        resolve.push_group(sources.parse().map_err(|(_, error)| misfit(error))?).map_err(misfit)?;
+    let contract = resolve
+        .push_group(sources.parse().map_err(|(_, error)| contract_error(error))?)
+        .map_err(contract_error)?;
     let mut world = String::new();
     for (direction, names) in [("import", imports), ("export", exports)] {
         for name in names {
             if !resolve.packages[contract].interfaces.contains_key(*name) {
-                return Err(misfit(format_args!(
+                return Err(contract_error(format_args!(
                     "retick:rules has no interface `{name}` to {direction}"
                 )));
             }
+            // `%` lets a name be a keyword of WIT.
             world += &format!("{direction} retick:rules/%{name}@{version};");
         }
     }
     let package = format!("package retick:wrapped; world module {{ {world} }}");
-    let package = resolve.push_source("module.wit", &package).map_err(misfit)?;
-    let world = resolve.select_world(&[package], None).map_err(misfit)?;
+    let package = resolve.push_source("module.wit", &package).map_err(contract_error)?;
+    let world = resolve.select_world(&[package], None).map_err(contract_error)?;
     wit_component::embed_component_metadata(module, &resolve, world, StringEncoding::UTF8)
-        .map_err(misfit)
+        .map_err(contract_error)
 }
 
-fn misfit(error: impl std::fmt::Display) -> ScriptError {
+fn contract_error(error: impl std::fmt::Display) -> ScriptError {
     ScriptError::Foreign(printable(&format!("{error:#}"), 1000))
 }

@@ -6,9 +6,10 @@
 
 /// What a write fault costs, in comparisons of a page.
 const FAULT_COST: usize = 8;
-/// Comparisons to waste before rearming is worth a thought.
-const PATIENCE: usize = 32;
+/// The fewest wasted comparisons that are a reason to protect pages again.
+const MIN_WASTED: usize = 32;
 
+/// Decides for one memory whether each scan should rearm, that is, protect the pages again.
 #[derive(Default)]
 pub struct Rearm {
     /// For each page, the last snapshot in which it was known to have been written.
@@ -16,9 +17,13 @@ pub struct Rearm {
     snapshot: u32,
     /// Whether the last scan rearmed, so that every candidate now was really written.
     armed: bool,
-    next: bool,
+    /// Whether the next scan is to rearm.
+    rearm_next: bool,
+    /// Comparisons of unchanged pages since the last rearming.
     wasted: usize,
+    /// Pages written in this snapshot that were not in the one before.
     fresh: usize,
+    /// Pages written in both. Each would fault again if it were protected.
     repeated: usize,
 }
 
@@ -29,30 +34,35 @@ impl Rearm {
         self.snapshot = self.snapshot.wrapping_add(1);
         self.fresh = 0;
         self.repeated = 0;
-        self.next
+        self.rearm_next
     }
 
     /// Notes a page that the scan named, and whether it had changed.
     pub fn candidate(&mut self, page: usize, changed: bool) {
         if !changed && !self.armed {
             self.wasted += 1;
-        } else if std::mem::replace(&mut self.written_in[page], self.snapshot)
-            == self.snapshot.wrapping_sub(1)
-        {
+            return;
+        }
+        if self.written_in[page] == self.snapshot.wrapping_sub(1) {
             self.repeated += 1;
         } else {
             self.fresh += 1;
         }
+        self.written_in[page] = self.snapshot;
     }
 
+    /// Ends a snapshot, and decides about the next scan.
     pub fn end(&mut self) {
-        self.armed = self.next;
+        self.armed = self.rearm_next;
+        let fault_cost = FAULT_COST * self.repeated;
         if self.armed {
             self.wasted = 0;
+            // Go on rearming while most writes are to new pages, which would otherwise pile up.
+            self.rearm_next = self.fresh > fault_cost / 2 + 4;
+        } else {
+            // Rearm once the comparisons have cost more than the faults on the hot pages will.
+            self.rearm_next = self.wasted >= fault_cost + MIN_WASTED;
         }
-        let faults = FAULT_COST * self.repeated;
-        self.next =
-            if self.armed { self.fresh > faults / 2 + 4 } else { self.wasted >= faults + PATIENCE };
     }
 }
 

@@ -40,13 +40,14 @@ struct Owned {
 
 /// Rewrites a component that has passed inspection. Returns it with its number of slots.
 pub fn rewrite(component: &[u8], types: &Types) -> Result<(Vec<u8>, usize), ScriptError> {
+    // The first 8 bytes are the magic number and the version.
     let mut output = component[..8].to_vec();
     let mut modules = Vec::new();
     // The core instances, each with its module unless it only gathers exports.
     let mut instances = Vec::new();
     for (id, mut data) in sections(component)? {
-        // Notes do not affect the code, and so should not keep a file from being found in the
-        // compile cache.
+        // Custom sections do not affect the code, and so should not keep a file from being found in
+        // the compile cache.
         if id == ComponentSectionId::CoreCustom as u8 {
             continue;
         }
@@ -66,6 +67,7 @@ pub fn rewrite(component: &[u8], types: &Types) -> Result<(Vec<u8>, usize), Scri
         }
         RawSection { id, data }.append_to_component(&mut output);
     }
+    // An import, export or alias of a module takes an index too, so `modules` would be misnumbered.
     if modules.len() != types.as_ref().module_count() as usize {
         return Err(ScriptError::Unsupported(
             "a core module that is imported, exported or aliased. Link it statically".into(),
@@ -95,6 +97,7 @@ pub fn rewrite(component: &[u8], types: &Types) -> Result<(Vec<u8>, usize), Scri
     Ok((output, slots))
 }
 
+/// The id and the contents of each top-level section.
 fn sections(binary: &[u8]) -> Result<Vec<(u8, &[u8])>, ScriptError> {
     let mut reader = BinaryReader::new(&binary[8..], 8);
     let mut sections = Vec::new();
@@ -108,6 +111,7 @@ fn sections(binary: &[u8]) -> Result<Vec<(u8, &[u8])>, ScriptError> {
 
 fn owned_by(module: &[u8]) -> Result<Owned, ScriptError> {
     let mut owned = Owned::default();
+    // Imports come first in each index space, so the module's own items are numbered after them.
     let mut imported_globals = 0;
     let mut imported_memories = 0;
     for payload in Parser::new(0).parse_all(module) {
@@ -127,7 +131,9 @@ fn owned_by(module: &[u8]) -> Result<Owned, ScriptError> {
             Payload::GlobalSection(globals) => {
                 for (index, global) in (imported_globals..).zip(globals) {
                     let ty = global?.ty;
-                    if let (true, Ok(value)) = (ty.mutable, ValType::try_from(ty.content_type)) {
+                    if ty.mutable
+                        && let Ok(value) = ValType::try_from(ty.content_type)
+                    {
                         owned.globals.push((index, value));
                     }
                 }
@@ -154,18 +160,19 @@ fn expose(module: &[u8], owned: &Owned) -> Result<Vec<u8>, ScriptError> {
     // Every section with a higher id comes after the exports, but for tags, which are refused.
     let place = sections.iter().position(|(id, _)| *id >= EXPORTS).unwrap_or(sections.len());
     if sections.get(place).is_none_or(|(id, _)| *id != EXPORTS) {
+        // An empty section is only a count of 0.
         sections.insert(place, (EXPORTS, &[0]));
     }
     let mut old = BinaryReader::new(sections[place].1, 0);
     let mut exports = Vec::new();
-    (old.read_var_u32()? as usize + owned.globals.len() + owned.memories.len())
-        .encode(&mut exports);
+    let count = old.read_var_u32()? as usize + owned.globals.len() + owned.memories.len();
+    count.encode(&mut exports);
     exports.extend(old.read_bytes(old.bytes_remaining())?);
     let globals =
         owned.globals.iter().map(|(index, _)| (global_name(*index), ExportKind::Global, index));
-    for (name, kind, index) in globals
-        .chain(owned.memories.iter().map(|index| (memory_name(*index), ExportKind::Memory, index)))
-    {
+    let memories =
+        owned.memories.iter().map(|index| (memory_name(*index), ExportKind::Memory, index));
+    for (name, kind, index) in globals.chain(memories) {
         name.encode(&mut exports);
         kind.encode(&mut exports);
         index.encode(&mut exports);
@@ -185,10 +192,12 @@ fn expose(module: &[u8], owned: &Owned) -> Result<Vec<u8>, ScriptError> {
     Ok(output.finish())
 }
 
+/// How many slots a global of this type takes.
 fn lanes(ty: ValType) -> u8 {
     if ty == ValType::V128 { 2 } else { 1 }
 }
 
+/// The module that implements [`SYNC`], [`SET`] and [`GROW`] for these core instances.
 fn helper_module(owners: &[(u32, &Owned)]) -> Module {
     let mut imports = ImportSection::new();
     imports.import("host", CHANGED, EntityType::Function(0));
@@ -201,6 +210,7 @@ fn helper_module(owners: &[(u32, &Owned)]) -> Module {
             globals.push(val_type);
         }
         for &index in &owned.memories {
+            // With these limits, the import matches a memory of any size.
             let ty = MemoryType {
                 minimum: 0,
                 maximum: None,
@@ -213,6 +223,8 @@ fn helper_module(owners: &[(u32, &Owned)]) -> Module {
         }
     }
 
+    // An instruction names its global or memory by a constant, so each function is a list of `if`s.
+    // A global of the helper's own holds each slot's bits as the host last saw them.
     let mut last_seen = GlobalSection::new();
     let mut sync = Function::new([(1, ValType::I64)]);
     let mut set = Function::new([]);
@@ -235,6 +247,7 @@ fn helper_module(owners: &[(u32, &Owned)]) -> Module {
             .if_(BlockType::Empty)
             .local_get(1)
             .global_set(seen);
+        // `sync` turns the global's value into 64 bits, and `set` turns 64 bits into a value.
         match ty {
             ValType::I32 => (sync.i64_extend_i32_u(), set.local_get(1).i32_wrap_i64()),
             ValType::F32 => (
@@ -264,6 +277,7 @@ fn helper_module(owners: &[(u32, &Owned)]) -> Module {
     let mut code = CodeSection::new();
     types.ty().function([ValType::I32, ValType::I64], []);
     types.ty().function([], []);
+    // Function 0 is the import.
     for (index, (name, ty, mut body)) in
         (1..).zip([(SYNC, 1, sync), (SET, 0, set), (GROW, 0, grow)])
     {
@@ -318,6 +332,7 @@ fn append_helper(output: &mut Vec<u8>, types: &Types, owners: &[(u32, &Owned)]) 
     let mut aliases = ComponentAliasSection::new();
     let mut lifts = CanonicalFunctionSection::new();
     let mut exports = ComponentExportSection::new();
+    // Offset 0 is taken by the import and by its lowering.
     for (offset, (name, ty)) in (1..).zip([(SYNC, plain), (SET, with_pair), (GROW, with_pair)]) {
         aliases.alias(Alias::CoreInstanceExport { instance: helper, kind: ExportKind::Func, name });
         lifts.lift(lowered + offset, ty, []);

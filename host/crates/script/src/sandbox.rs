@@ -21,6 +21,7 @@ const HELPER_FUEL: u64 = 1 << 40;
 /// A script ready to be instantiated.
 pub struct Program {
     pub linked: InstancePre<Context>,
+    /// How many 64-bit slots its mutable globals take.
     pub slots: usize,
     pub limits: Limits,
     /// Each memory as instantiation leaves it, which is the same every time.
@@ -38,6 +39,7 @@ pub struct Context {
     /// The match, during a frame.
     pub world: Option<Box<dyn World>>,
     pub lines: Lines,
+    /// The message that the script gave before it trapped.
     pub panic: Option<String>,
     /// The mutable globals as of the last sync.
     pub globals: Vec<u64>,
@@ -46,10 +48,12 @@ pub struct Context {
     table_elements: usize,
 }
 
+/// The type of the exports [`rewrite::SET`] and [`rewrite::GROW`].
 type ExportPair = TypedFunc<(u32, u64), ()>;
+/// The export `systems.run`.
 pub type Run<'a> = TypedFunc<(u32, u32, &'a [u32], &'a [&'a [u32]]), (Vec<Vec<u32>>,)>;
 
-/// A store of its own, since a trap makes a whole store unusable.
+/// An instance with a wasmtime `Store` of its own, since a trap makes a whole `Store` unusable.
 pub struct Sandbox {
     owned: OwnedStore<Context>,
     instance: wasmtime::component::Instance,
@@ -72,21 +76,19 @@ impl Sandbox {
         };
         let mut store = Store::new(linked.engine(), context);
         store.limiter(|context| context);
+        // This bounds how much wasmtime copies out of the script for one call.
         store.set_hostcall_fuel(limits.output_bytes);
         let (mut owned, parts) = OwnedStore::instantiate(store, |store| {
             store.set_fuel(limits.fuel)?;
             let instance = linked.instantiate(&mut *store)?;
             let sync = instance.get_typed_func(&mut *store, rewrite::SYNC)?;
             let set = instance.get_typed_func(&mut *store, rewrite::SET)?;
-            wasmtime::error::Ok((
-                instance,
-                sync,
-                set,
-                instance.get_typed_func(store, rewrite::GROW)?,
-            ))
+            let grow = instance.get_typed_func(store, rewrite::GROW)?;
+            wasmtime::error::Ok((instance, sync, set, grow))
         });
         let (instance, sync, set, grow) =
             parts.map_err(|error| failed("start-up", &error, owned.store()))?;
+        // The first instance makes the templates, and every instance then shares their pages.
         let templates = templates.get_or_init(|| owned.templates());
         let no_room = |error| ScriptError::Failed {
             call: "start-up",
@@ -99,11 +101,13 @@ impl Sandbox {
         self.owned.store()
     }
 
+    /// Looks up the export `systems.run`.
     pub fn systems(&mut self) -> Result<Run<'static>, ScriptError> {
         self.export("systems", "run")
     }
 
-    /// Calls an export outside a match. After an error the sandbox is of no more use.
+    /// Calls an export that has one result, outside a frame. After an error the sandbox is of no
+    /// more use.
     pub fn ask<P, R>(
         &mut self,
         interface: &str,
@@ -138,6 +142,7 @@ impl Sandbox {
         result.map_err(|error| failed(call, &error, store))
     }
 
+    /// Whether it exports this interface of the contract.
     pub fn exports(&mut self, interface: &str) -> bool {
         let instance = self.instance;
         instance
@@ -171,11 +176,15 @@ impl Sandbox {
         Ok(&self.owned.data().globals)
     }
 
+    /// Overwrites the mutable globals.
     pub fn set_globals(&mut self, wanted: &[u64]) -> Result<(), ScriptError> {
+        // Sync first, so that only the slots that differ need a call.
         self.globals()?;
         let set = self.set;
         for (slot, &bits) in wanted.iter().enumerate() {
-            if std::mem::replace(&mut self.store().data_mut().globals[slot], bits) != bits {
+            let known = &mut self.store().data_mut().globals[slot];
+            if *known != bits {
+                *known = bits;
                 self.help(|store| set.call(store, (slot as u32, bits)))?;
             }
         }
@@ -187,6 +196,7 @@ impl Sandbox {
         let grow = self.grow;
         let pages = len.saturating_sub(self.memory(memory).len()) / WASM_PAGE;
         self.help(|store| grow.call(store, (memory as u32, pages as u64)))?;
+        // The helper ignores a failure of `memory.grow`, so the length is the only sign of one.
         if self.memory(memory).len() == len {
             return Ok(());
         }
@@ -196,6 +206,7 @@ impl Sandbox {
         })
     }
 
+    /// Calls a function that the rewriting has added, with ample fuel.
     fn help(
         &mut self,
         call: impl FnOnce(&mut Store<Context>) -> wasmtime::Result<()>,
@@ -242,6 +253,7 @@ pub fn explain(error: &wasmtime::Error, store: &mut Store<Context>) -> String {
         (Some(Trap::MemoryOutOfBounds), _) => {
             "accessed memory out of bounds, or overflowed its stack there".into()
         }
+        // This is no `Trap`, so it is recognised by its text.
         (_, cause) if cause.contains("fuel allocated for hostcalls") => {
             format!("passed the host more than the limit of {}", size(limits.output_bytes))
         }
@@ -266,6 +278,7 @@ impl ResourceLimiter for Context {
         desired: usize,
         maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
+        // The script's own maximum is the same on every machine, so here `memory.grow` may fail.
         if maximum.is_some_and(|maximum| desired > maximum) {
             return Ok(false);
         }

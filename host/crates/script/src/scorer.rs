@@ -1,4 +1,4 @@
-//! Asking a scoring script how well games grant wishes.
+//! Asking a scoring script how well candidate games satisfy players' wishes.
 
 use std::fmt;
 use std::sync::Arc;
@@ -28,16 +28,30 @@ pub enum Mode {
 
 impl Mode {
     #[doc(hidden)]
-    pub const ALL: [(Self, types::Mode); 3] = [
-        (Self::Duel, types::Mode::Duel),
-        (Self::Teams, types::Mode::Teams),
-        (Self::Ffa, types::Mode::Ffa),
-    ];
+    pub fn from_wit(mode: types::Mode) -> Self {
+        match mode {
+            types::Mode::Duel => Self::Duel,
+            types::Mode::Teams => Self::Teams,
+            types::Mode::Ffa => Self::Ffa,
+        }
+    }
+
+    fn to_wit(self) -> types::Mode {
+        match self {
+            Self::Duel => types::Mode::Duel,
+            Self::Teams => types::Mode::Teams,
+            Self::Ffa => types::Mode::Ffa,
+        }
+    }
 }
 
 impl fmt::Display for Mode {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(["1v1", "teams", "ffa"][*self as usize])
+        formatter.write_str(match self {
+            Self::Duel => "1v1",
+            Self::Teams => "teams",
+            Self::Ffa => "ffa",
+        })
     }
 }
 
@@ -116,7 +130,7 @@ pub struct Candidate {
     pub map_tags: Vec<String>,
 }
 
-/// A running scoring script, from [`Library::scorer`](retick_library::Library::scorer).
+/// A running scoring script, from `Library::scorer`.
 pub struct Scorer {
     script: Arc<Script>,
     /// Dropped after a fault, so that the next call starts afresh.
@@ -170,8 +184,11 @@ impl Scorer {
         candidates: &[Candidate],
     ) -> Result<Vec<f32>, ScriptError> {
         let games: Vec<_> = candidates.iter().map(Candidate::to_wit).collect();
-        let mut sandbox =
-            self.sandbox.take().map_or_else(|| Sandbox::new(&self.script.program), Ok)?;
+        // The sandbox is put back only if the call succeeds, since a trap makes it unusable.
+        let mut sandbox = match self.sandbox.take() {
+            Some(sandbox) => sandbox,
+            None => Sandbox::new(&self.script.program)?,
+        };
         let shares: Vec<f32> =
             sandbox.ask("scorer", "rate", (attribute as u32, condition.to_wit(), &games[..]))?;
         self.sandbox = Some(sandbox);
@@ -208,7 +225,7 @@ impl Candidate {
         scorer::Candidate {
             variant_name: self.variant.clone(),
             mod_name: self.mod_name.clone(),
-            mode: Mode::ALL[self.mode as usize].1,
+            mode: self.mode.to_wit(),
             players: self.players,
             map_name: self.map.clone(),
             map_tags: self.map_tags.clone(),

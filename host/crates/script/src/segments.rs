@@ -42,6 +42,7 @@ pub fn merge(module: &[u8]) -> Result<Option<DataSection>, ScriptError> {
     let mut runs: Vec<(usize, Vec<u8>)> = Vec::new();
     for (address, data) in placed {
         match runs.last_mut() {
+            // Where segments overlap, their order decides the bytes, and the sort has lost it.
             Some((start, bytes)) if address < *start + bytes.len() => return Ok(None),
             Some((start, bytes)) if address <= *start + bytes.len() + MAX_GAP_BYTES => {
                 bytes.resize(address - *start, 0);
@@ -93,7 +94,8 @@ mod tests {
             r#"(memory 1) (data (i32.const 8) "abcd") (data (i32.const 9) "x")"#,
             r#"(memory 1) (data (i32.const 8) "a") (data "passive")"#,
             r#"(memory 1) (data (offset (i32.add (i32.const 8) (i32.const 1))) "a")"#,
-            r#"(memory 1) (func (memory.init 0 (i32.const 0) (i32.const 0) (i32.const 0))) (data (i32.const 8) "a")"#,
+            r#"(memory 1) (func (memory.init 0 (i32.const 0) (i32.const 0) (i32.const 0)))
+               (data (i32.const 8) "a")"#,
         ] {
             assert_eq!(merged(fields), None, "{fields}");
         }

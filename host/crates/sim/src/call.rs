@@ -11,13 +11,13 @@ use retick_script::wit::players::ControlState;
 use retick_script::wit::space::{Hit, Neighbour, Terrain};
 use retick_script::wit::types::{Value, Vec2};
 use retick_script::wit::{Powers, players};
-use retick_script::{Answer, World};
+use retick_script::{ImportError, ImportResult, World};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::column::{Changes, MATCH_ENTITY};
 use crate::grid::Grid;
 use crate::map::vec2;
-use crate::plan::{Links, Set, System};
+use crate::plan::{IndexSet, Links, System};
 use crate::state::State;
 use crate::{Column, Entity, Event, LinkPlan, Schema, controls};
 
@@ -27,12 +27,16 @@ const MAX_EVENTS: usize = 1024;
 /// What a call has asked for, by the match's indexes.
 #[derive(Default)]
 pub struct Output {
+    /// By component.
     pub changes: BTreeMap<usize, Changes>,
     /// The rows that `changes` point into.
     pub rows: Vec<u32>,
+    /// How many entities it has created. They take the next ids in order.
     pub spawned: u32,
     pub despawned: Vec<Entity>,
+    /// New rows, by effect.
     pub posted: BTreeMap<usize, Vec<u32>>,
+    /// Rows that replace the pending ones, by effect.
     pub settled: BTreeMap<usize, Vec<u32>>,
     pub events: Vec<Event>,
     /// By place in `Scratch::controls`.
@@ -41,13 +45,15 @@ pub struct Output {
     pub ranks: Option<Vec<u32>>,
 }
 
+/// Answers a script's imports during one call of one system.
 pub struct Call {
     state: Arc<State>,
     system: usize,
     pub output: Output,
     output_words: usize,
     /// The components that it has searched among.
-    searched: Set,
+    searched: IndexSet,
+    /// The fuel that the current import has cost so far.
     cost: u64,
 }
 
@@ -58,13 +64,13 @@ impl Call {
             system,
             output: Output::default(),
             output_words: 0,
-            searched: Set::default(),
+            searched: IndexSet::default(),
             cost: 0,
         }
     }
 
     fn plan(&self) -> &LinkPlan {
-        &self.state.setting.plan
+        &self.state.setup.plan
     }
 
     fn system(&self) -> &System {
@@ -75,87 +81,94 @@ impl Call {
         &self.plan().scripts[self.system().script]
     }
 
-    fn readable(&self, local: u32) -> Answer<usize> {
+    /// The match's index of a component that the system may read. `local` is the script's index.
+    fn readable(&self, local: u32) -> ImportResult<usize> {
         let component = lookup("component", &self.links().components, local)?;
         permit(
             &self.system().reads,
             component,
-            ("read the component", "reads"),
+            Access::READ,
             &self.plan().components[component].schema,
         )
     }
 
     /// A component that the system may change on this entity.
-    fn writable(&self, local: u32, entity: Entity, removing: bool) -> Answer<usize> {
+    fn writable(&self, local: u32, entity: Entity, removing: bool) -> ImportResult<usize> {
         let component = lookup("component", &self.links().components, local)?;
         let declared = &self.plan().components[component];
         if declared.singleton && (removing || entity != MATCH_ENTITY) {
-            return Err(format!(
-                "the singleton `{}` cannot be removed, or put on an entity",
-                declared.schema.name
+            let name = &declared.schema.name;
+            return refuse(format!(
+                "the singleton `{name}` cannot be removed, or put on an entity"
             ));
         }
-        permit(
-            &self.system().writes,
-            component,
-            ("write the component", "writes"),
-            &declared.schema,
-        )
+        permit(&self.system().writes, component, Access::WRITE, &declared.schema)
     }
 
-    fn effect(&self, local: u32, permitted: &Set, deed: Access) -> Answer<(usize, &Schema)> {
+    fn effect(
+        &self,
+        local: u32,
+        permitted: &IndexSet,
+        access: Access,
+    ) -> ImportResult<(usize, &Schema)> {
         let effect = lookup("effect", &self.links().effects, local)?;
         let schema = &self.plan().effects[effect].schema;
-        Ok((permit(permitted, effect, deed, schema)?, schema))
+        Ok((permit(permitted, effect, access, schema)?, schema))
     }
 
-    fn power(&self, power: Powers, (deed, option): Access) -> Answer<()> {
-        if self.system().powers.contains(power) { Ok(()) } else { Err(undeclared(deed, option)) }
+    fn require_power(&self, power: Powers, access: Access) -> ImportResult<()> {
+        if self.system().powers.contains(power) {
+            Ok(())
+        } else {
+            Err(undeclared(access.action, access.option))
+        }
     }
 
-    fn seat(&self, seat: u32) -> Answer<usize> {
+    fn seat(&self, seat: u32) -> ImportResult<usize> {
         let seats = self.state.core.players.len();
         if (seat as usize) < seats {
             Ok(seat as usize)
         } else {
-            Err(format!("there is no seat {seat} among {seats}"))
+            refuse(format!("there is no seat {seat} among {seats}"))
         }
     }
 
     /// A control's index, and its place in `Scratch::controls` for a seat.
-    fn control_of(&self, seat: u32, local: u32) -> Answer<(usize, usize)> {
+    fn control_of(&self, seat: u32, local: u32) -> ImportResult<(usize, usize)> {
         let control = lookup("control", &self.links().controls, local)?;
         Ok((control, self.seat(seat)? * self.plan().controls.len() + control))
     }
 
     /// The column as a seat's player was seeing it.
-    fn seen(&self, seat: u32, local: u32) -> Answer<&Column> {
+    fn seen(&self, seat: u32, local: u32) -> ImportResult<&Column> {
         let component = self.readable(local)?;
         let behind = self.state.scratch.behind[self.seat(seat)?];
         let ring = &self.state.history[component];
         if ring.is_empty() {
-            return Err(format!(
-                "no script lists the component `{}` as rewound",
-                self.plan().components[component].schema.name
-            ));
+            let name = &self.plan().components[component].schema.name;
+            return refuse(format!("no script lists the component `{name}` as rewound"));
         }
-        Ok(&ring[self.state.core.tick.saturating_sub(1 + u32::from(behind)) as usize % ring.len()])
+        // The ring has the column at the end of each tick, so its newest is the tick before this.
+        let tick = self.state.core.tick.saturating_sub(1 + u32::from(behind));
+        Ok(&ring[tick as usize % ring.len()])
     }
 
     fn is_alive(&self, entity: Entity) -> bool {
-        entity.checked_sub(self.state.core.next_entity).map_or_else(
-            || self.state.entities.index_of(entity).is_some(),
-            |since| since < self.output.spawned,
-        )
+        match entity.checked_sub(self.state.core.next_entity) {
+            // Those that this call has spawned are not in the store yet.
+            Some(nth) => nth < self.output.spawned,
+            None => self.state.entities.index_of(entity).is_some(),
+        }
     }
 
-    /// Counts words that the host now has to keep.
-    fn keep(&mut self, words: usize) -> Answer<()> {
+    /// Charges for words that the script passes to the host, and enforces the limit on them.
+    fn charge_output(&mut self, words: usize) -> ImportResult<()> {
         self.cost += words as u64;
+        // The extra word makes requests without a row, such as spawns, count too.
         self.output_words += words + 1;
-        let limit = self.state.setting.limits.output_bytes;
+        let limit = self.state.setup.limits.output_bytes;
         if 4 * self.output_words > limit {
-            return Err(format!(
+            return refuse(format!(
                 "it set and posted more than the limit of {} in one call",
                 size(limit)
             ));
@@ -163,47 +176,79 @@ impl Call {
         Ok(())
     }
 
-    /// Counts words that go to the script.
-    fn give(&mut self, words: Vec<u32>) -> Vec<u32> {
+    /// Charges for words that go to the script.
+    fn charged(&mut self, words: Vec<u32>) -> Vec<u32> {
         self.cost += words.len() as u64;
         words
     }
 }
 
-fn lookup(noun: &str, links: &[usize], local: u32) -> Answer<usize> {
-    links
-        .get(local as usize)
-        .copied()
-        .ok_or_else(|| format!("it has declared no {noun} with the index {local}"))
+/// Something that a system must declare before it may do it.
+#[derive(Clone, Copy)]
+struct Access {
+    /// What the system is about to do, for the error message.
+    action: &'static str,
+    /// The option that declares it, which has the same name in every SDK.
+    option: &'static str,
 }
 
-/// What a system is about to do, and the option of every SDK that declares it.
-type Access = (&'static str, &'static str);
+impl Access {
+    const READ: Self = Self { action: "read the component", option: "reads" };
+    const WRITE: Self = Self { action: "write the component", option: "writes" };
+    const POST: Self = Self { action: "post the effect", option: "posts" };
+    // The message puts backticks round the option, so the inner ones make it two.
+    const HANDLE: Self = Self { action: "handle the effect", option: "adjusts` or `resolves" };
+    const OBSERVE: Self = Self { action: "observe the effect", option: "observes" };
+    const SPAWN: Self = Self { action: "spawn entities", option: "spawns" };
+    const DESPAWN: Self = Self { action: "despawn entities", option: "despawns" };
+    const DRIVE: Self = Self { action: "drive controls", option: "drives" };
+    const REFEREE: Self = Self { action: "referee", option: "referees" };
+}
 
-fn permit(permitted: &Set, index: usize, (verb, option): Access, schema: &Schema) -> Answer<usize> {
+fn refuse<T>(message: impl Into<String>) -> ImportResult<T> {
+    Err(ImportError::new(message))
+}
+
+/// Turns an index in the script's manifest into the match's index.
+fn lookup(noun: &str, links: &[usize], local: u32) -> ImportResult<usize> {
+    match links.get(local as usize) {
+        Some(index) => Ok(*index),
+        None => refuse(format!("it has declared no {noun} with the index {local}")),
+    }
+}
+
+/// Passes the index of a component or an effect through, if it is among the permitted.
+fn permit(
+    permitted: &IndexSet,
+    index: usize,
+    access: Access,
+    schema: &Schema,
+) -> ImportResult<usize> {
     if permitted.has(index) {
         Ok(index)
     } else {
-        Err(undeclared(&format!("{verb} `{}`", schema.name), option))
+        Err(undeclared(&format!("{} `{}`", access.action, schema.name), access.option))
     }
 }
 
-fn undeclared(deed: &str, option: &str) -> String {
-    format!("it has not declared that it may {deed}: add `{option}` to the system")
+fn undeclared(action: &str, option: &str) -> ImportError {
+    ImportError::new(format!(
+        "it has not declared that it may {action}: add `{option}` to the system"
+    ))
 }
 
-fn check_row(schema: &Schema, row: &[u32]) -> Answer<()> {
+fn check_row(schema: &Schema, row: &[u32]) -> ImportResult<()> {
     if row.len() == schema.words {
         return Ok(());
     }
-    Err(format!("a row of `{}` has {} words, not {}", schema.name, schema.words, row.len()))
+    refuse(format!("a row of `{}` has {} words, not {}", schema.name, schema.words, row.len()))
 }
 
-fn finite(what: &str, Vec2 { x, y }: Vec2) -> Answer<[f32; 2]> {
+fn finite(what: &str, Vec2 { x, y }: Vec2) -> ImportResult<[f32; 2]> {
     if x.is_finite() && y.is_finite() {
         Ok([x, y])
     } else {
-        Err(format!("{what} is not finite: {x}, {y}"))
+        refuse(format!("{what} is not finite: {x}, {y}"))
     }
 }
 
@@ -212,142 +257,136 @@ impl World for Call {
         std::mem::take(&mut self.cost)
     }
 
-    fn frame_ms(&mut self) -> Answer<u32> {
-        Ok(self.state.setting.launch.frame_ms)
+    fn frame_ms(&mut self) -> ImportResult<u32> {
+        Ok(self.state.setup.launch.frame_ms)
     }
 
-    fn retiring(&mut self) -> Answer<bool> {
+    fn retiring(&mut self) -> ImportResult<bool> {
         Ok(self.state.scratch.retiring.contains(&self.system().script))
     }
 
-    fn seed(&mut self) -> Answer<u64> {
-        let parts =
-            [self.state.setting.launch.seed, self.system().salt, self.state.core.tick.into()];
+    fn seed(&mut self) -> ImportResult<u64> {
+        let parts = [self.state.setup.launch.seed, self.system().salt, self.state.core.tick.into()];
         Ok(xxh3_64(bytemuck::bytes_of(&parts)))
     }
 
-    fn parameter(&mut self, parameter: u32) -> Answer<Value> {
-        let value = self.state.setting.launch.scripts[self.system().script]
-            .parameters
-            .get(parameter as usize);
-        let value = value
-            .ok_or_else(|| format!("it has declared no parameter with the index {parameter}"))?
-            .to_wit();
+    fn parameter(&mut self, parameter: u32) -> ImportResult<Value> {
+        let script = &self.state.setup.launch.scripts[self.system().script];
+        let Some(value) = script.parameters.get(parameter as usize) else {
+            return refuse(format!("it has declared no parameter with the index {parameter}"));
+        };
+        let value = value.to_wit();
         if let Value::Text(text) = &value {
             self.cost += text.len() as u64;
         }
         Ok(value)
     }
 
-    fn get(&mut self, entity: u32, component: u32) -> Answer<Option<Vec<u32>>> {
+    fn get(&mut self, entity: u32, component: u32) -> ImportResult<Option<Vec<u32>>> {
         let component = self.readable(component)?;
         let column = &self.state.columns[component];
-        let row = match self.output.changes.get(&component).and_then(|changes| changes.get(&entity))
-        {
+        // A call sees its own changes, although they are not in the store yet.
+        let change = self.output.changes.get(&component).and_then(|changes| changes.get(&entity));
+        let row = match change {
             Some(offset) => {
                 offset.map(|offset| &self.output.rows[offset..][..column.schema().words])
             }
             None => column.index_of(entity).map(|index| column.row(index)),
         };
-        Ok(row.map(<[u32]>::to_vec).map(|row| self.give(row)))
+        Ok(row.map(<[u32]>::to_vec).map(|row| self.charged(row)))
     }
 
-    fn all(&mut self, component: u32) -> Answer<(Vec<u32>, Vec<u32>)> {
+    fn all(&mut self, component: u32) -> ImportResult<(Vec<u32>, Vec<u32>)> {
         let column = &self.state.columns[self.readable(component)?];
         let ids = column.entities().to_vec();
         let rows = column.words().to_vec();
-        Ok((self.give(ids), self.give(rows)))
+        Ok((self.charged(ids), self.charged(rows)))
     }
 
-    fn set(&mut self, entity: u32, component: u32, row: Vec<u32>) -> Answer<()> {
+    fn set(&mut self, entity: u32, component: u32, row: Vec<u32>) -> ImportResult<()> {
         let component = self.writable(component, entity, false)?;
         check_row(&self.plan().components[component].schema, &row)?;
-        self.keep(row.len())?;
+        self.charge_output(row.len())?;
         if self.is_alive(entity) {
-            self.output
-                .changes
-                .entry(component)
-                .or_default()
-                .insert(entity, Some(self.output.rows.len()));
+            let offset = self.output.rows.len();
+            self.output.changes.entry(component).or_default().insert(entity, Some(offset));
             self.output.rows.extend(row);
         }
         Ok(())
     }
 
-    fn remove(&mut self, entity: u32, component: u32) -> Answer<()> {
+    fn remove(&mut self, entity: u32, component: u32) -> ImportResult<()> {
         let component = self.writable(component, entity, true)?;
         self.output.changes.entry(component).or_default().insert(entity, None);
-        self.keep(0)
+        self.charge_output(0)
     }
 
-    fn spawn(&mut self) -> Answer<u32> {
-        self.power(Powers::SPAWN, ("spawn entities", "spawns"))?;
+    fn spawn(&mut self) -> ImportResult<u32> {
+        self.require_power(Powers::SPAWN, Access::SPAWN)?;
+        // Two systems that spawn never share a wave, so no other call can take this id.
         let entity = self.state.core.next_entity + self.output.spawned;
         if entity == Entity::MAX {
-            return Err("the match has used up its entity ids".into());
+            return refuse("the match has used up its entity ids");
         }
         self.output.spawned += 1;
-        self.keep(0).map(|()| entity)
+        self.charge_output(0)?;
+        Ok(entity)
     }
 
-    fn despawn(&mut self, entity: u32) -> Answer<()> {
-        self.power(Powers::DESPAWN, ("despawn entities", "despawns"))?;
+    fn despawn(&mut self, entity: u32) -> ImportResult<()> {
+        self.require_power(Powers::DESPAWN, Access::DESPAWN)?;
         if entity == MATCH_ENTITY {
-            return Err("entity 1 is the match itself, and cannot be despawned".into());
+            return refuse("entity 1 is the match itself, and cannot be despawned");
         }
         if self.is_alive(entity) {
             self.output.despawned.push(entity);
         }
-        self.keep(0)
+        self.charge_output(0)
     }
 
-    fn exists(&mut self, entity: u32) -> Answer<bool> {
+    fn exists(&mut self, entity: u32) -> ImportResult<bool> {
         Ok(self.is_alive(entity))
     }
 
-    fn get_seen(&mut self, seat: u32, entity: u32, component: u32) -> Answer<Option<Vec<u32>>> {
+    fn get_seen(
+        &mut self,
+        seat: u32,
+        entity: u32,
+        component: u32,
+    ) -> ImportResult<Option<Vec<u32>>> {
         let row = self.seen(seat, component)?.get(entity).map(|row| row.words().to_vec());
-        Ok(row.map(|row| self.give(row)))
+        Ok(row.map(|row| self.charged(row)))
     }
 
-    fn all_seen(&mut self, seat: u32, component: u32) -> Answer<(Vec<u32>, Vec<u32>)> {
+    fn all_seen(&mut self, seat: u32, component: u32) -> ImportResult<(Vec<u32>, Vec<u32>)> {
         let column = self.seen(seat, component)?;
         let ids = column.entities().to_vec();
         let rows = column.words().to_vec();
-        Ok((self.give(ids), self.give(rows)))
+        Ok((self.charged(ids), self.charged(rows)))
     }
 
-    fn post(&mut self, effect: u32, row: Vec<u32>) -> Answer<()> {
-        let (effect, schema) =
-            self.effect(effect, &self.system().posts, ("post the effect", "posts"))?;
+    fn post(&mut self, effect: u32, row: Vec<u32>) -> ImportResult<()> {
+        let (effect, schema) = self.effect(effect, &self.system().posts, Access::POST)?;
         check_row(schema, &row)?;
         self.output.posted.entry(effect).or_default().extend(&row);
-        self.keep(row.len())
+        self.charge_output(row.len())
     }
 
-    fn pending(&mut self, effect: u32) -> Answer<Vec<u32>> {
-        let (effect, _) = self.effect(
-            effect,
-            &self.system().handles,
-            ("handle the effect", "adjusts` or `resolves"),
-        )?;
+    fn pending(&mut self, effect: u32) -> ImportResult<Vec<u32>> {
+        let (effect, _) = self.effect(effect, &self.system().handles, Access::HANDLE)?;
         let rows =
             self.output.settled.get(&effect).unwrap_or(&self.state.queues[effect].pending).clone();
-        Ok(self.give(rows))
+        Ok(self.charged(rows))
     }
 
-    fn settle(&mut self, effect: u32, rows: Vec<u32>) -> Answer<()> {
-        let (effect, schema) = self.effect(
-            effect,
-            &self.system().handles,
-            ("handle the effect", "adjusts` or `resolves"),
-        )?;
+    fn settle(&mut self, effect: u32, rows: Vec<u32>) -> ImportResult<()> {
+        let (effect, schema) = self.effect(effect, &self.system().handles, Access::HANDLE)?;
         let most = self.state.queues[effect].pending.len();
         if rows.len() > most || !rows.len().is_multiple_of(schema.words) {
             let name = &schema.name;
             let most = most / schema.words;
             let width = schema.words;
-            return Err(format!(
+            return refuse(format!(
                 "it settled `{name}` with {} words, not at most {most} rows of {width}",
                 rows.len()
             ));
@@ -357,13 +396,12 @@ impl World for Call {
         Ok(())
     }
 
-    fn applied(&mut self, effect: u32) -> Answer<Vec<u32>> {
-        let (effect, _) =
-            self.effect(effect, &self.system().observes, ("observe the effect", "observes"))?;
-        Ok(self.give(self.state.queues[effect].applied.to_vec()))
+    fn applied(&mut self, effect: u32) -> ImportResult<Vec<u32>> {
+        let (effect, _) = self.effect(effect, &self.system().observes, Access::OBSERVE)?;
+        Ok(self.charged(self.state.queues[effect].applied.to_vec()))
     }
 
-    fn emit(&mut self, event: u32, row: Vec<u32>) -> Answer<()> {
+    fn emit(&mut self, event: u32, row: Vec<u32>) -> ImportResult<()> {
         let kind = lookup("event", &self.links().events, event)?;
         let schema = self.plan().events[kind].clone();
         check_row(&schema, &row)?;
@@ -374,15 +412,16 @@ impl World for Call {
         Ok(())
     }
 
-    fn get_terrain(&mut self) -> Answer<Terrain> {
-        let terrain = self.state.setting.map.terrain(&self.state.setting.launch);
+    fn get_terrain(&mut self) -> ImportResult<Terrain> {
+        let terrain = self.state.setup.map.terrain(&self.state.setup.launch);
+        // Like all the weights here, these depend on no timing, so every machine charges alike.
         self.cost += 16 * (terrain.walls.len() + terrain.starts.len()) as u64
             + 400 * terrain.markers.len() as u64;
         Ok(terrain)
     }
 
-    fn raycast(&mut self, start: Vec2, end: Vec2) -> Answer<Option<Hit>> {
-        let map = &self.state.setting.map;
+    fn raycast(&mut self, start: Vec2, end: Vec2) -> ImportResult<Option<Hit>> {
+        let map = &self.state.setup.map;
         self.cost += 16 * map.walls.len() as u64;
         Ok(map.raycast(finite("the start of a ray", start)?, finite("the end of a ray", end)?))
     }
@@ -393,23 +432,26 @@ impl World for Call {
         radius: f32,
         component: u32,
         limit: u32,
-    ) -> Answer<Vec<Neighbour>> {
+    ) -> ImportResult<Vec<Neighbour>> {
         let component = self.readable(component)?;
         let centre = finite("the centre of a search", centre)?;
         let position = self.plan().position.filter(|position| self.system().reads.has(*position));
-        let position = position
-            .ok_or("a search needs it to declare that it may read the component `position`")?;
+        let Some(position) = position else {
+            return refuse(
+                "a search needs it to declare that it may read the component `position`",
+            );
+        };
         if radius.is_nan() || radius < 0.0 {
-            return Err(format!("the radius of a search is {radius}"));
+            return refuse(format!("the radius of a search is {radius}"));
         }
-        let State { setting, columns, scratch, .. } = &*self.state;
+        let State { setup, columns, scratch, .. } = &*self.state;
         let grid = scratch.grids[component].get_or_init(|| {
-            Grid::new(setting.map.size, &columns[position], &columns[component]).into()
+            Grid::new(setup.map.size, &columns[position], &columns[component]).into()
         });
         let (found, work) = grid.within(centre, radius, limit as usize);
         // Each call pays for the grid, as which of them happens to build it may depend on threads.
-        let building =
-            if self.searched.insert(component) { columns[component].entities().len() } else { 0 };
+        let is_first_search = self.searched.insert(component);
+        let building = if is_first_search { columns[component].entities().len() } else { 0 };
         self.cost += (6 * work + 20 * building) as u64;
         Ok(found
             .into_iter()
@@ -417,7 +459,7 @@ impl World for Call {
             .collect())
     }
 
-    fn roster(&mut self) -> Answer<Vec<players::Player>> {
+    fn roster(&mut self) -> ImportResult<Vec<players::Player>> {
         self.cost += 200 * self.state.core.players.len() as u64;
         let player = |player: &crate::Player| players::Player {
             name: player.name.clone(),
@@ -431,49 +473,54 @@ impl World for Call {
         Ok(self.state.core.players.iter().map(player).collect())
     }
 
-    fn control(&mut self, seat: u32, control: u32) -> Answer<ControlState> {
+    fn control(&mut self, seat: u32, control: u32) -> ImportResult<ControlState> {
         let (_, place) = self.control_of(seat, control)?;
         Ok(*self.output.driven.get(&place).unwrap_or(&self.state.scratch.controls[place]))
     }
 
-    fn operating(&mut self, control: u32) -> Answer<Vec<u32>> {
+    fn operating(&mut self, control: u32) -> ImportResult<Vec<u32>> {
         let mut seats = Vec::new();
         for seat in 0..self.state.core.players.len() as u32 {
-            seats.extend(self.control(seat, control)?.active.then_some(seat));
+            if self.control(seat, control)?.active {
+                seats.push(seat);
+            }
             self.cost += 10;
         }
         Ok(seats)
     }
 
-    fn drive(&mut self, seat: u32, control: u32, state: ControlState) -> Answer<()> {
-        self.power(Powers::DRIVE, ("drive controls", "drives"))?;
+    fn drive(&mut self, seat: u32, control: u32, state: ControlState) -> ImportResult<()> {
+        self.require_power(Powers::DRIVE, Access::DRIVE)?;
         let (control, place) = self.control_of(seat, control)?;
-        let operated = self.plan().controls[control]
-            .operated(finite("a control", state.at)?, finite("a control", state.origin)?);
+        let at = finite("a control", state.at)?;
+        let origin = finite("a control", state.origin)?;
+        let operated = self.plan().controls[control].operated(at, origin);
+        // Driving a seat that a person holds is no fault, and has no effect.
         if self.state.core.players[seat as usize].computer {
             self.output.driven.insert(place, if state.active { operated } else { controls::IDLE });
         }
         Ok(())
     }
 
-    fn progress(&mut self, fraction: f32) -> Answer<()> {
-        self.power(Powers::REFEREE, ("referee", "referees"))?;
+    fn progress(&mut self, fraction: f32) -> ImportResult<()> {
+        self.require_power(Powers::REFEREE, Access::REFEREE)?;
         if fraction.is_nan() {
-            return Err("the progress is not a number".into());
+            return refuse("the progress is not a number");
         }
         self.output.progress = Some(fraction.clamp(0.0, 1.0));
         Ok(())
     }
 
-    fn finish(&mut self, ranks: Vec<u32>) -> Answer<()> {
-        self.power(Powers::REFEREE, ("referee", "referees"))?;
-        let teams = self.state.setting.launch.teams();
+    fn finish(&mut self, ranks: Vec<u32>) -> ImportResult<()> {
+        self.require_power(Powers::REFEREE, Access::REFEREE)?;
+        let teams = self.state.setup.launch.teams();
         if ranks.len() != teams {
-            return Err(format!(
+            return refuse(format!(
                 "it finished the match with {} ranks for {teams} teams",
                 ranks.len()
             ));
         }
+        // The first result counts.
         self.output.ranks.get_or_insert(ranks);
         Ok(())
     }

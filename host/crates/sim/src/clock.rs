@@ -30,6 +30,7 @@ impl Clock {
     /// Adds the time since the last call, and returns how many frames are due. After a stall it
     /// makes up 250 ms at most.
     pub fn advance(&mut self, elapsed: Duration) -> u32 {
+        // With very long frames, the limit must still let a frame through and make one up.
         let total = self.remainder + elapsed.min(Self::MAX_CATCH_UP.max(self.frame * 2));
         let due = (total.as_nanos() / self.frame.as_nanos()) as u32;
         self.remainder = total - self.frame * due;

@@ -10,6 +10,7 @@ use crate::Schema;
 /// singletons.
 pub type Entity = u32;
 
+/// The entity that stands for the match itself.
 pub(super) const MATCH_ENTITY: Entity = 1;
 
 /// Words that remember whether they were borrowed for writing since the last snapshot.
@@ -20,6 +21,7 @@ pub(super) struct Words {
 }
 
 impl Words {
+    /// Borrows the words for writing, and marks them for the next snapshot.
     pub fn edit(&mut self) -> &mut Vec<u32> {
         self.dirty = true;
         &mut self.words
@@ -29,8 +31,8 @@ impl Words {
         std::mem::take(&mut self.dirty)
     }
 
-    /// For restoring what a snapshot already holds.
-    pub fn edit_unnoticed(&mut self) -> &mut Vec<u32> {
+    /// Borrows the words without marking them, for restoring what a snapshot already holds.
+    pub fn edit_unmarked(&mut self) -> &mut Vec<u32> {
         &mut self.words
     }
 }
@@ -100,7 +102,7 @@ impl Column {
     }
 
     /// Whether it is in order and has a whole row for each entity, as one from a file may not be.
-    pub(super) fn is_sound(&self) -> bool {
+    pub(super) fn is_valid(&self) -> bool {
         self.ids.is_sorted_by(|a, b| a < b) && self.rows.len() == self.ids.len() * self.schema.words
     }
 
@@ -111,6 +113,7 @@ impl Column {
     }
 
     pub(super) fn copy_from(&mut self, other: &Self) {
+        // The entities seldom change, and a list that is not marked costs the snapshot nothing.
         if *self.ids != *other.ids {
             (*other.ids).clone_into(self.ids.edit());
         }
@@ -142,6 +145,8 @@ impl Column {
         let mut end = ids.len();
         ids.resize(end + added.len(), 0);
         rows.resize(ids.len() * width, 0);
+        // From the back, so that each stretch of old rows moves only once: up by the number of new
+        // entities that come before it.
         for (earlier, (entity, row)) in added.into_iter().enumerate().rev() {
             let start = ids[..end].partition_point(|id| *id < entity);
             let place = start + earlier;
@@ -153,7 +158,7 @@ impl Column {
         }
     }
 
-    /// Removes those of these entities, in rising order and each given once, that it has.
+    /// Removes these entities, where it has them. They must be in rising order, with no duplicates.
     pub(super) fn remove(&mut self, entities: &[Entity]) {
         let gaps: Vec<_> = entities.iter().filter_map(|entity| self.index_of(*entity)).collect();
         if gaps.is_empty() {
@@ -162,6 +167,7 @@ impl Column {
         let width = self.schema.words;
         let ids = self.ids.edit();
         let rows = self.rows.edit();
+        // The stretch after each gap moves down by the number of gaps up to there.
         for (earlier, gap) in gaps.iter().enumerate() {
             let end = gaps.get(earlier + 1).copied().unwrap_or(ids.len());
             ids.copy_within(gap + 1..end, gap - earlier);
@@ -216,11 +222,8 @@ impl<'a> Row<'a> {
 
     /// A `text` field.
     pub fn text(self, name: &str) -> Option<String> {
-        Some(
-            String::from_utf8_lossy(bytemuck::cast_slice(self.field(name)?))
-                .trim_end_matches('\0')
-                .into(),
-        )
+        let text = String::from_utf8_lossy(bytemuck::cast_slice(self.field(name)?));
+        Some(text.trim_end_matches('\0').into())
     }
 }
 
@@ -232,15 +235,22 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(Config {
+            rng_seed: RngSeed::Fixed(2),
+            failure_persistence: None,
+            ..Config::default()
+        })]
 
         #[test]
         fn it_agrees_with_a_sorted_map(
             words in 0..3usize,
-            batches in prop::collection::vec(prop::collection::btree_map(0..40u32, prop::option::of(0..50usize), 0..20), 1..8),
+            batches in prop::collection::vec(
+                prop::collection::btree_map(0..40u32, prop::option::of(0..50usize), 0..20),
+                1..8,
+            ),
         ) {
             let buffer: Vec<u32> = (100..160).collect();
-            let mut column = Column::new(Arc::new(Schema { name: String::new(), fields: Vec::new(), words }));
+            let mut column = Column::new(Arc::new(Schema::unnamed(words)));
             let mut model = BTreeMap::new();
             for changes in batches {
                 column.apply(&changes, &buffer);
@@ -250,8 +260,9 @@ mod tests {
                         None => model.remove(&entity),
                     };
                 }
-                prop_assert!(column.is_sound());
-                prop_assert_eq!(column.rows().map(|(id, row)| (id, row.words())).collect::<Vec<_>>(), Vec::from_iter(model.clone()));
+                prop_assert!(column.is_valid());
+                let rows: Vec<_> = column.rows().map(|(id, row)| (id, row.words())).collect();
+                prop_assert_eq!(rows, Vec::from_iter(model.clone()));
             }
         }
     }

@@ -64,6 +64,7 @@ impl Control {
         }
     }
 
+    /// A placeholder for a control that a swap has removed.
     pub(super) fn vacant() -> Self {
         Self {
             name: String::new(),
@@ -79,6 +80,7 @@ impl Control {
         let (at, origin) = match self.kind {
             ControlKind::Hold => ([0.0; 2], [0.0; 2]),
             ControlKind::Stick => {
+                // In doubles, the squares of finite floats cannot overflow.
                 let [x, y] = at.map(f64::from);
                 let length = (x * x + y * y).sqrt().max(1.0);
                 ([(x / length) as f32, (y / length) as f32], [0.0; 2])
@@ -90,6 +92,7 @@ impl Control {
     }
 }
 
+/// The state of a control that is not being operated.
 pub(super) const IDLE: ControlState = {
     let zero = wit::types::Vec2 { x: 0.0, y: 0.0 };
     ControlState { active: false, at: zero, origin: zero }
@@ -100,8 +103,9 @@ pub(super) fn read_input(controls: &[Control], input: &Input, states: &mut [Cont
     for (actions, held) in [(&input.held, true), (&input.presses, false)] {
         for Action { control: index, at, origin } in actions {
             let index = usize::from(*index);
-            if let Some(control) =
-                controls.get(index).filter(|control| control.kind.is_held() == held)
+            // Inputs come from the network, so a bad action is skipped, and is never an error.
+            if let Some(control) = controls.get(index)
+                && control.kind.is_held() == held
                 && !states[index].active
             {
                 states[index] = control.operated(at.to_units(), origin.unwrap_or(*at).to_units());

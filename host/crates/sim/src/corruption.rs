@@ -1,4 +1,4 @@
-//! Faults that are planted on purpose, to try detection and recovery.
+//! Desyncs that are caused on purpose, to test detection and recovery.
 
 use retick_core::log::Frame;
 use retick_core::text::unknown;
@@ -37,25 +37,29 @@ pub enum Damage {
 impl Corruption {
     /// Makes one copy of a match go wrong at the frame, however often that frame is run.
     pub fn plant(self, game: &mut Match) -> Result<(), MatchError> {
-        self.check(game.columns()).map_err(MatchError::Corruption)?;
+        self.check(game.columns())?;
         game.corruptions.push(self);
         Ok(())
     }
 
-    fn check(&self, columns: &[Column]) -> Result<(), String> {
+    fn check(&self, columns: &[Column]) -> Result<(), MatchError> {
         let Damage::Field { component, field } = &self.damage else { return Ok(()) };
         let schemas = || columns.iter().map(Column::schema);
-        let schema = schemas().find(|schema| schema.name == *component);
-        let schema = schema.ok_or_else(|| {
-            unknown("component", component, schemas().map(|schema| &*schema.name))
-        })?;
-        let fields = schema.fields.iter().map(|field| &*field.name);
-        schema.find(field).map(drop).ok_or_else(|| unknown("field", field, fields))
+        let Some(schema) = schemas().find(|schema| schema.name == *component) else {
+            let known = schemas().map(|schema| &*schema.name);
+            return Err(MatchError::Corruption(unknown("component", component, known)));
+        };
+        if schema.find(field).is_none() {
+            let known = schema.fields.iter().map(|field| &*field.name);
+            return Err(MatchError::Corruption(unknown("field", field, known)));
+        }
+        Ok(())
     }
 
     /// Where no entity has the field, the script's memory takes the damage, so that the state
     /// always differs.
     pub(super) fn apply(&self, state: &mut State, script: &mut Instance) {
+        // The mask is never 0. It varies, so that corruptions in nearby frames do not cancel out.
         let mask = (self.frame.0 % 255 + 1) as u8;
         let (component, field) = match &self.damage {
             Damage::Position => ("position", "at"),

@@ -1,4 +1,4 @@
-//! How two out-of-sync reports differ.
+//! How two desync reports differ.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -14,6 +14,7 @@ use crate::snapshot::Unpacked;
 use crate::state::{Core, to_words};
 use crate::{DesyncReport, Entity, FieldKind, FormatError, Schema, Snapshot, format};
 
+/// Differences past this many are only counted.
 const MAX_LISTED: usize = 1000;
 /// Bytes that differ are one range unless more than this many equal ones lie between.
 const GAP_BYTES: usize = 16;
@@ -59,7 +60,8 @@ impl fmt::Display for Difference {
             }
             Self::Memory { script, memory, start, end, a, b } => {
                 format!(
-                    "script `{script}`, memory {memory}, bytes {start:#x}..{end:#x}: {a} against {b}"
+                    "script `{script}`, memory {memory}, bytes {start:#x}..{end:#x}: {a} against \
+                     {b}"
                 )
             }
             Self::Other { what, a, b } => format!("{what}: {a} against {b}"),
@@ -74,6 +76,7 @@ impl DesyncReport {
     pub fn compare(&self, other: &Self) -> Result<Diagnosis, FormatError> {
         let mut diagnosis = Diagnosis::default();
         diagnosis.value("the match", self.launch().id(), other.launch().id());
+        // Reports of different matches differ in everything, which would tell nobody anything.
         if !diagnosis.differences.is_empty() {
             return Ok(diagnosis);
         }
@@ -87,19 +90,20 @@ impl DesyncReport {
         diagnosis.history(self, other);
 
         let pairs = self.states.iter().flat_map(|a| other.states.iter().map(move |b| (a, b)));
-        let mut pairs = pairs.filter(|(a, b)| a.0.frame() == b.0.frame());
-        let Some((a, b)) = pairs.find(|(a, b)| a.0.checksum() != b.0.checksum() || a.1 != b.1)
+        let mut pairs = pairs.filter(|(a, b)| a.snapshot.frame() == b.snapshot.frame());
+        let Some((a, b)) = pairs
+            .find(|(a, b)| a.snapshot.checksum() != b.snapshot.checksum() || a.native != b.native)
         else {
             return Ok(diagnosis);
         };
-        diagnosis.state_frame = Some(a.0.frame());
+        diagnosis.state_frame = Some(a.snapshot.frame());
         let unpack = |snapshot: &Snapshot, scripts| {
-            snapshot.unpack(scripts, &Limits::MAX).map_err(|why| FORMAT.damaged(why))
+            snapshot.unpack(scripts, &Limits::MAX).map_err(|why| FORMAT.damaged(why.to_string()))
         };
-        let Unpacked { host, scripts: memories } = unpack(&a.0, scripts.len())?;
-        let theirs = unpack(&b.0, others.len())?;
-        if self.heading.layout == other.heading.layout {
-            let compared = diagnosis.host(&self.heading.layout, &host, &theirs.host);
+        let Unpacked { host, scripts: memories } = unpack(&a.snapshot, scripts.len())?;
+        let theirs = unpack(&b.snapshot, others.len())?;
+        if self.header.layout == other.header.layout {
+            let compared = diagnosis.host(&self.header.layout, &host, &theirs.host);
             compared.ok_or_else(|| FORMAT.damaged("its entities cannot be read"))?;
         } else {
             diagnosis.value("the components that are declared", "some", "others");
@@ -107,12 +111,13 @@ impl DesyncReport {
         for ((script, a), b) in scripts.iter().zip(&memories).zip(&theirs.scripts) {
             diagnosis.script(&script.name, a, b);
         }
-        diagnosis.bytes("the game's own state", &a.1, &b.1);
+        diagnosis.bytes("the game's own state", &a.native, &b.native);
         Ok(diagnosis)
     }
 }
 
 impl Diagnosis {
+    /// Lists a difference, or only counts it if the list is full.
     fn add(&mut self, difference: impl FnOnce() -> Difference) {
         if self.differences.len() < MAX_LISTED {
             self.differences.push(difference())
@@ -142,6 +147,7 @@ impl Diagnosis {
         }
     }
 
+    /// Finds the first frame whose checksums differ, and compares the logs that led to it.
     fn history(&mut self, ours: &DesyncReport, theirs: &DesyncReport) {
         for a in &ours.recent {
             let Ok(index) = theirs.recent.binary_search_by_key(&a.frame, |b| b.frame) else {
@@ -156,7 +162,8 @@ impl Diagnosis {
         }
     }
 
-    /// Follows the order of `State::regions`.
+    /// Compares the host's regions, in the order of `State::regions`. It is `None` if they do not
+    /// fit the layout.
     fn host(&mut self, layout: &RegionLayout, a: &[Vec<u8>], b: &[Vec<u8>]) -> Option<()> {
         let mut regions = a.iter().zip(b).map(|(a, b)| [&a[..], &b[..]]);
         let cores = regions.next()?.map(format::decode_short::<Core>);
@@ -165,6 +172,7 @@ impl Diagnosis {
             let rows = regions.next()?.map(to_words);
             self.column(schema, &ids, &rows)?;
         }
+        // The core is the first region, but is listed after the components.
         let [a, b] = cores;
         self.core(&a?, &b?);
         for what in ["the list of entities", "the scripts that own the entities"] {
@@ -172,6 +180,7 @@ impl Diagnosis {
             self.region(what, a, b);
         }
         for (schema, past) in &layout.components {
+            // Each past column is two regions. All are consumed, to stay in step with the layout.
             let differing = regions
                 .by_ref()
                 .take(2 * usize::from(*past))
@@ -221,9 +230,11 @@ impl Diagnosis {
     }
 
     fn column(&mut self, schema: &Schema, ids: &[Vec<u32>; 2], rows: &[Vec<u32>; 2]) -> Option<()> {
-        (0..2)
-            .all(|side| ids[side].len().checked_mul(schema.words) == Some(rows[side].len()))
-            .then_some(())?;
+        for (ids, rows) in ids.iter().zip(rows) {
+            if ids.len().checked_mul(schema.words) != Some(rows.len()) {
+                return None;
+            }
+        }
         for &entity in ids.iter().flatten().collect::<BTreeSet<_>>() {
             let row = |side: usize| {
                 ids[side]
@@ -236,7 +247,7 @@ impl Diagnosis {
             if a == b {
                 continue;
             }
-            let (component, Some((a, b))) = (&schema.name, a.zip(b)) else {
+            let (Some(a), Some(b)) = (a, b) else {
                 let [a, b] = [a, b].map(|row| if row.is_some() { "present" } else { "absent" });
                 self.value(&format!("entity {entity}, component `{}`", schema.name), a, b);
                 continue;
@@ -246,7 +257,7 @@ impl Diagnosis {
             {
                 self.add(|| Difference::Field {
                     entity,
-                    component: component.clone(),
+                    component: schema.name.clone(),
                     field: field.name.clone(),
                     a: show(field.kind, &a[place.clone()]),
                     b: show(field.kind, &b[place]),
@@ -278,7 +289,9 @@ impl Diagnosis {
                 });
             }
         }
-        for (index, (a, b)) in globals.as_chunks().0.iter().zip(others.as_chunks().0).enumerate() {
+        let (globals, _) = globals.as_chunks();
+        let (others, _) = others.as_chunks();
+        for (index, (a, b)) in globals.iter().zip(others).enumerate() {
             self.value(
                 &format!("script `{script}`, global {index}"),
                 u64::from_le_bytes(*a),
@@ -307,6 +320,7 @@ fn hex(bytes: &[u8]) -> String {
     digits.chain((bytes.len() > SHOWN_BYTES).then(|| "…".into())).collect()
 }
 
+/// A field's value as text. NaNs show their bits, so that two that differ do not read alike.
 fn show(kind: FieldKind, words: &[u32]) -> String {
     let word = |&word: &u32| match kind {
         FieldKind::Int => word.cast_signed().to_string(),
@@ -314,22 +328,18 @@ fn show(kind: FieldKind, words: &[u32]) -> String {
         FieldKind::Float => format!("{:?}", f32::from_bits(word)),
         _ => word.to_string(),
     };
-    match words {
-        _ if kind == FieldKind::Text => {
-            format!(
-                "{:?}",
-                String::from_utf8_lossy(bytemuck::cast_slice(words)).trim_end_matches('\0')
-            )
-        }
-        [only] => word(only),
-        _ => {
-            let more = (words.len() > SHOWN_WORDS).then(|| "…".into());
-            format!(
-                "[{}]",
-                words.iter().take(SHOWN_WORDS).map(word).chain(more).collect::<Vec<_>>().join(", ")
-            )
-        }
+    if kind == FieldKind::Text {
+        let text = String::from_utf8_lossy(bytemuck::cast_slice(words));
+        return format!("{:?}", text.trim_end_matches('\0'));
     }
+    if let [only] = words {
+        return word(only);
+    }
+    let mut shown: Vec<_> = words.iter().take(SHOWN_WORDS).map(word).collect();
+    if words.len() > SHOWN_WORDS {
+        shown.push("…".into());
+    }
+    format!("[{}]", shown.join(", "))
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use retick_core::toml_file::FileError;
 use retick_script::ScriptError;
 
 /// Why a match could not be started, stepped or restored. A script's fault in a frame is no such
-/// error: the match goes on, and the [`Report`](crate::Report) tells of it.
+/// error: the match goes on, and the [`Report`](crate::Report) lists the fault.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum MatchError {
@@ -56,7 +56,7 @@ pub enum MatchError {
         /// What is wrong with it.
         why: String,
     },
-    /// A planted fault names something that the match lacks.
+    /// A deliberate corruption names something that the match lacks.
     #[doc(hidden)]
     #[error("{0}")]
     Corruption(String),

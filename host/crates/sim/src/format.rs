@@ -42,7 +42,9 @@ pub enum FormatError {
     Io(#[from] io::Error),
 }
 
+/// One kind of file. Its header is the magic bytes, and then the version in four bytes.
 pub struct Format {
+    /// What messages call it.
     pub what: &'static str,
     pub magic: [u8; 8],
     pub version: u32,
@@ -81,13 +83,13 @@ impl Format {
         [&self.header()[..], &xxh3_64(body).to_le_bytes(), body].concat()
     }
 
-    /// The body of a file that was sealed.
+    /// Checks what [`seal`](Self::seal) added, and returns the body.
     pub fn open<'a>(&self, mut bytes: &'a [u8]) -> Result<&'a [u8], FormatError> {
         self.read_header(&mut bytes)?;
-        let whole = bytes
-            .split_first_chunk()
-            .filter(|(hash, body)| u64::from_le_bytes(**hash) == xxh3_64(body));
-        whole.map(|(_, body)| body).ok_or_else(|| self.damaged("it was cut short or changed"))
+        match bytes.split_first_chunk() {
+            Some((hash, body)) if u64::from_le_bytes(*hash) == xxh3_64(body) => Ok(body),
+            _ => Err(self.damaged("it was cut short or changed")),
+        }
     }
 
     pub fn damaged(&self, why: impl Into<String>) -> FormatError {
@@ -104,6 +106,7 @@ impl Serialize for Bytes<'_> {
     }
 }
 
+/// A value in postcard.
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_extend(value, Vec::with_capacity(256))
         .expect("our types encode, and a vector takes any length")
@@ -112,9 +115,10 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
 /// Decodes a part that is short, so that its lists cannot ask for much memory.
 pub fn decode_short<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     const MAX_BYTES: usize = 4 << 20;
-    Some(bytes)
-        .filter(|bytes| bytes.len() <= MAX_BYTES)
-        .and_then(|bytes| postcard::from_bytes(bytes).ok())
+    if bytes.len() > MAX_BYTES {
+        return None;
+    }
+    postcard::from_bytes(bytes).ok()
 }
 
 pub fn compress(bytes: &[u8]) -> Vec<u8> {

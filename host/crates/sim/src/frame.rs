@@ -1,4 +1,5 @@
-//! One attempt at one frame.
+//! One attempt at one frame: it applies the log, runs each wave of systems, and stores what they
+//! did. It stops at the first fault, after which `Match::step` rewinds and tries again.
 
 use std::mem;
 use std::sync::Arc;
@@ -8,9 +9,10 @@ use rayon::prelude::*;
 use retick_core::log::{Entry, Frame, FrameLog, LeaveReason, MAX_NAME_BYTES};
 use retick_core::text::size;
 use retick_script::wit::Stage;
-use retick_script::{Instance, LogLevel};
+use retick_script::{CallError, Instance, LogLevel, SystemArguments};
 
 use crate::call::{Call, Output};
+use crate::column::MATCH_ENTITY;
 use crate::join::{Join, PerColumn};
 use crate::plan::System;
 use crate::state::{MatchSetup, State};
@@ -27,6 +29,7 @@ pub struct LoadedScript {
     pub active: bool,
     /// The fuel that it used in the latest frame.
     pub spent: u64,
+    /// What is left of its fuel for this frame.
     fuel: u64,
     /// What each of its systems used when it last ran.
     fuel_used: Vec<u64>,
@@ -41,26 +44,47 @@ impl LoadedScript {
 /// The first fault in the order of the schedule.
 pub struct Failure {
     pub system: usize,
-    pub message: String,
+    pub cause: SystemError,
     /// What the faulting call logged, which its author will want to see.
     pub lines: Vec<LogLine>,
+}
+
+/// What a system did wrong.
+#[derive(Debug, thiserror::Error)]
+pub enum SystemError {
+    #[error(transparent)]
+    Trapped(#[from] CallError),
+    #[error("it returned columns of {found:?} words, and was to return {expected:?}")]
+    WrongColumns { found: Vec<usize>, expected: Vec<usize> },
+    #[error("it has more entities than the limit of {limit}")]
+    TooManyEntities { limit: usize },
+    #[error("it took the match's components past the limit of {}", size(*.limit_bytes))]
+    StoreFull { limit_bytes: usize },
+}
+
+/// What a call has changed.
+struct CallChanges {
+    /// The new rows of each column of its tuple that it writes.
+    columns: Vec<Vec<u32>>,
+    output: Output,
 }
 
 /// A call that has returned.
 struct Finished {
     system: usize,
     join: Join,
-    result: Result<(Vec<Vec<u32>>, Output), String>,
+    result: Result<CallChanges, SystemError>,
     lines: Vec<(LogLevel, String)>,
     cost: Option<Cost>,
 }
 
+/// What one run of a frame borrows from the match.
 pub struct Attempt<'a> {
     pub frame: Frame,
-    pub setting: &'a MatchSetup,
+    pub setup: &'a MatchSetup,
     /// Shared with calls while they run, and with nothing else.
     pub state: &'a mut Arc<State>,
-    pub runners: &'a mut [LoadedScript],
+    pub scripts: &'a mut [LoadedScript],
     pub options: MatchOptions,
     pub report: Report,
 }
@@ -68,28 +92,23 @@ pub struct Attempt<'a> {
 impl Attempt<'_> {
     /// Runs the frame with the active scripts. After a failure, the state is left half done.
     pub fn run(mut self, log: &FrameLog) -> Result<Report, Failure> {
-        for runner in self.runners.iter_mut() {
-            runner.fuel = self.setting.limits.fuel;
+        for loaded in self.scripts.iter_mut() {
+            loaded.fuel = self.setup.limits.fuel;
         }
         begin(self.state(), log);
-        for (stage, waves) in &self.setting.plan.schedule {
-            self.open(*stage);
+        for (stage, waves) in &self.setup.plan.schedule {
+            self.advance_effects(*stage);
             for wave in waves {
                 self.run_wave(wave)?;
             }
             if *stage == Stage::Resolve {
-                for queue in &mut self.state().queues {
-                    if !queue.applied.is_empty() || !queue.pending.is_empty() {
-                        mem::swap(queue.applied.edit(), &mut queue.pending);
-                        queue.pending.clear();
-                    }
-                }
+                self.publish_applied();
             }
         }
         let state = exclusive(self.state);
-        for (standing, runner) in state.core.scripts.iter_mut().zip(self.runners) {
-            standing.started |= runner.active;
-            runner.spent = self.setting.limits.fuel - runner.fuel;
+        for (health, loaded) in state.core.scripts.iter_mut().zip(self.scripts) {
+            health.started |= loaded.active;
+            loaded.spent = self.setup.limits.fuel - loaded.fuel;
         }
         end(state);
         Ok(self.report)
@@ -99,21 +118,22 @@ impl Attempt<'_> {
         exclusive(self.state)
     }
 
-    /// Moves effects along as a stage begins.
-    fn open(&mut self, stage: Stage) {
+    /// Hands each effect's rows to the adjusters or to the resolver, as their stage begins.
+    fn advance_effects(&mut self, stage: Stage) {
         if !matches!(stage, Stage::Adjust | Stage::Resolve) {
             return;
         }
-        for (queue, effect) in
-            exclusive(self.state).queues.iter_mut().zip(&self.setting.plan.effects)
-        {
+        let queues = &mut exclusive(self.state).queues;
+        for (queue, effect) in queues.iter_mut().zip(&self.setup.plan.effects) {
+            // Empty queues are left alone, because `edit` marks a list for the next snapshot.
             if stage == Stage::Adjust && !queue.posted.is_empty() {
                 mem::swap(queue.posted.edit(), &mut queue.pending);
             } else if stage == Stage::Resolve && queue.pending.len() + queue.backlog.len() > 0 {
+                // New rows go behind those that earlier frames had no budget for.
                 let backlog = queue.backlog.edit();
                 enqueue(backlog, &mem::take(&mut queue.pending), effect.schema.words);
-                // While the resolver's script sits out a frame, its effects wait.
-                if effect.resolver.is_none_or(|script| self.runners[script].active) {
+                // While the resolver's script is left out of a frame, its effects wait.
+                if effect.resolver.is_none_or(|script| self.scripts[script].active) {
                     let budget = effect.budget.map_or(usize::MAX, |rows| {
                         (rows as usize).saturating_mul(effect.schema.words)
                     });
@@ -123,164 +143,191 @@ impl Attempt<'_> {
         }
     }
 
+    /// Shows observers the rows that the resolvers have left, in place of the last frame's.
+    fn publish_applied(&mut self) {
+        for queue in &mut self.state().queues {
+            if !queue.applied.is_empty() || !queue.pending.is_empty() {
+                mem::swap(queue.applied.edit(), &mut queue.pending);
+                queue.pending.clear();
+            }
+        }
+    }
+
     fn run_wave(&mut self, wave: &[usize]) -> Result<(), Failure> {
-        let systems = &self.setting.plan.systems;
+        let systems = &self.setup.plan.systems;
         let state = &*self.state;
         let measure = self.options.measure;
-        let is_due = |system: &System, runner: &LoadedScript| {
-            runner.active
+        let is_due = |system: &System, loaded: &LoadedScript| {
+            loaded.active
                 && (system.stage != Stage::Setup || !state.core.scripts[system.script].started)
         };
+        // A wave of one system needs none of the lists below.
         if let [only] = *wave {
-            let runner = &mut self.runners[systems[only].script];
-            if !is_due(&systems[only], runner) {
+            let loaded = &mut self.scripts[systems[only].script];
+            if !is_due(&systems[only], loaded) {
                 return Ok(());
             }
-            let finished = call(state, only, runner, measure);
+            let finished = call(state, only, loaded, measure);
             return self.apply(finished);
         }
 
-        // A wave has at most one system of each script, in order of script.
-        let mut runners = self.runners.iter_mut().enumerate();
-        let with_runner = |&system: &usize| {
-            Some((system, runners.find(|(script, _)| *script == systems[system].script)?.1))
+        // A wave has at most one system of each script, in order of script. So one pass over the
+        // scripts gives each system a mutable borrow of its own.
+        let mut scripts = self.scripts.iter_mut().enumerate();
+        let with_script = |&system: &usize| {
+            let (_, loaded) = scripts.find(|(script, _)| *script == systems[system].script)?;
+            Some((system, loaded))
         };
-        let mut jobs: Vec<_> = wave.iter().filter_map(with_runner).collect();
-        jobs.retain(|(system, runner)| is_due(&systems[*system], runner));
+        let mut jobs: Vec<_> = wave.iter().filter_map(with_script).collect();
+        jobs.retain(|(system, loaded)| is_due(&systems[*system], loaded));
 
         // Forking saves the time of all but the longest system, and costs some tens of
         // microseconds.
         let used =
-            jobs.iter().map(|(system, runner)| runner.fuel_used[systems[*system].index as usize]);
+            jobs.iter().map(|(system, loaded)| loaded.fuel_used[systems[*system].index as usize]);
         let saved = used.clone().sum::<u64>() - used.max().unwrap_or(0);
         let pays = jobs.len() > 1
             && self.options.fork_above_fuel.is_some_and(|threshold| saved >= threshold);
         let finished: Vec<_> = if pays && rayon::current_num_threads() > 1 {
             self.report.forks += 1;
             jobs.into_par_iter()
-                .map(|(system, runner)| call(state, system, runner, measure))
+                .map(|(system, loaded)| call(state, system, loaded, measure))
                 .collect()
         } else {
-            jobs.into_iter().map(|(system, runner)| call(state, system, runner, measure)).collect()
+            jobs.into_iter().map(|(system, loaded)| call(state, system, loaded, measure)).collect()
         };
-        finished.into_iter().try_for_each(|finished| self.apply(finished))
+        // Results are stored in the wave's order, whichever thread finished first.
+        for call in finished {
+            self.apply(call)?;
+        }
+        Ok(())
     }
 
-    fn apply(
-        &mut self,
-        Finished { system: index, join, result, lines, cost }: Finished,
-    ) -> Result<(), Failure> {
+    /// Stores what a call did, and adds its events, lines and cost to the report.
+    fn apply(&mut self, finished: Finished) -> Result<(), Failure> {
+        let Finished { system: index, join, result, lines, cost } = finished;
         self.report.costs.extend(cost);
-        let MatchSetup { plan, limits, .. } = self.setting;
+        let plan = &self.setup.plan;
         let system = &plan.systems[index];
         let frame = self.frame;
-        let line = |(level, text)| LogLine {
-            script: plan.scripts[system.script].name.clone(),
+        let script = &plan.scripts[system.script].name;
+        let lines = lines.into_iter().map(|(level, text)| LogLine {
+            script: script.clone(),
             frame,
             level,
             text,
-        };
-        let lines = lines.into_iter().map(line);
-        let state = exclusive(self.state);
-        let stored = result.and_then(|(columns, mut output)| {
-            self.report.events.append(&mut output.events);
-            let written = system.columns.iter().enumerate().filter(|(_, (_, write))| *write);
-            for ((nth, (component, _)), rows) in written.zip(columns) {
-                join.scatter(nth, state.column_mut(*component), rows);
-            }
-            let spawned = output.spawned > 0;
-            let has_grown = store(state, system.script, output);
-            let own = || {
-                state
-                    .entities
-                    .words()
-                    .iter()
-                    .skip(1)
-                    .filter(|script| **script as usize == system.script)
-                    .count()
-            };
-            if spawned
-                && state.entities.entities().len() > limits.entities
-                && own() > limits.entities
-            {
-                return Err(format!("it has more entities than the limit of {}", limits.entities));
-            }
-            if has_grown && state.store_bytes() > limits.store_bytes {
-                return Err(format!(
-                    "it took the match's components past the limit of {}",
-                    size(limits.store_bytes)
-                ));
-            }
-            Ok(())
         });
-        match stored {
-            Ok(()) => self.report.lines.extend(lines),
-            Err(message) => return Err(Failure { system: index, message, lines: lines.collect() }),
+        if let Err(cause) = result.and_then(|changes| self.store_changes(system, &join, changes)) {
+            return Err(Failure { system: index, cause, lines: lines.collect() });
+        }
+        self.report.lines.extend(lines);
+        Ok(())
+    }
+
+    /// Writes a call's changes to the state, and then checks the limits. An error need not undo
+    /// them, since the whole frame is rewound.
+    fn store_changes(
+        &mut self,
+        system: &System,
+        join: &Join,
+        changes: CallChanges,
+    ) -> Result<(), SystemError> {
+        let CallChanges { columns, mut output } = changes;
+        let limits = &self.setup.limits;
+        let state = exclusive(self.state);
+        self.report.events.append(&mut output.events);
+        // The tuple goes first, because `join` holds positions that adding or removing rows shifts.
+        let written = system.columns.iter().enumerate().filter(|(_, column)| column.is_written);
+        for ((nth, column), rows) in written.zip(columns) {
+            join.scatter(nth, state.column_mut(column.component), rows);
+        }
+        let spawned = output.spawned > 0;
+        let has_grown = apply_output(state, system.script, output);
+        // Counting one script's entities is slow, so it waits until the total is over the limit.
+        if spawned
+            && state.entities.entities().len() > limits.entities
+            && state.entities_of(system.script) > limits.entities
+        {
+            return Err(SystemError::TooManyEntities { limit: limits.entities });
+        }
+        if has_grown && state.store_bytes() > limits.store_bytes {
+            return Err(SystemError::StoreFull { limit_bytes: limits.store_bytes });
         }
         Ok(())
     }
 }
 
+/// The state for writing. Only running calls share it, so this succeeds between waves.
 pub fn exclusive(state: &mut Arc<State>) -> &mut State {
     Arc::get_mut(state).expect("no call is running")
 }
 
 /// Applies the log's entries and inputs.
 fn begin(state: &mut State, log: &FrameLog) {
+    // A rewind or the last frame's despawns may have changed columns without dropping their grids.
     state.forget_grids();
-    let State { setting, core, columns, scratch, .. } = state;
-    scratch.doomed.clear();
+    state.scratch.despawned.clear();
     for entry in &log.entries {
-        match entry {
-            Entry::Join { seat, name } => {
-                if let Some(player) = core.players.get_mut(seat.index()) {
+        apply_entry(state, entry);
+    }
+
+    let State { setup, core, scratch, .. } = state;
+    scratch.controls.fill(controls::IDLE);
+    scratch.behind.fill(0);
+    let controls = &setup.plan.controls;
+    for (seat, (input, player)) in log.inputs.iter().zip(&core.players).enumerate() {
+        if is_person(player) {
+            controls::read_input(controls, input, &mut scratch.controls[seat * controls.len()..]);
+            scratch.behind[seat] = input.behind.min(setup.max_behind());
+        }
+    }
+}
+
+fn apply_entry(state: &mut State, entry: &Entry) {
+    let State { setup, core, columns, scratch, .. } = state;
+    match entry {
+        Entry::Join { seat, name } => {
+            if let Some(player) = core.players.get_mut(seat.index()) {
+                seat_person(player, name);
+            }
+        }
+        Entry::Load { people, .. } => {
+            // The save has the players of its own time, who may not be those who are here now.
+            for (player, person) in core.players.iter_mut().zip(people) {
+                if let Some(name) = person {
                     seat_person(player, name);
+                } else if is_person(player) {
+                    player.computer = true;
+                    player.left = Some(LeaveReason::Quit);
                 }
             }
-            Entry::Load { people, .. } => {
-                for (player, person) in core.players.iter_mut().zip(people) {
-                    match person {
-                        Some(name) => seat_person(player, name),
-                        None if player.computer || player.left.is_some() => {}
-                        None => {
-                            player.computer = true;
-                            player.left = Some(LeaveReason::Quit);
-                        }
+        }
+        Entry::Leave { seat, reason } => {
+            let Some(player) = core.players.get_mut(seat.index()) else { return };
+            if !is_person(player) {
+                return;
+            }
+            player.computer = setup.launch.leave_policy == LeavePolicy::Computer;
+            player.left = Some(*reason);
+            // If the computer does not take the seat over, the seat's entities are destroyed.
+            if !player.computer
+                && let Some(owner) = setup.plan.owner
+            {
+                for (entity, row) in columns[owner].rows() {
+                    if row.uint("seat") == Some(seat.0.into()) && entity != MATCH_ENTITY {
+                        scratch.despawned.push(entity);
                     }
                 }
             }
-            Entry::Leave { seat, reason } => {
-                let Some(player) = core.players.get_mut(seat.index()) else { continue };
-                if player.computer || player.left.is_some() {
-                    continue;
-                }
-                player.computer = setting.launch.leave_policy == LeavePolicy::Computer;
-                player.left = Some(*reason);
-                if let Some(owner) = setting.plan.owner.filter(|_| !player.computer) {
-                    let owned = columns[owner]
-                        .rows()
-                        .filter(|(_, row)| row.uint("seat") == Some(seat.0.into()));
-                    scratch.doomed.extend(
-                        owned
-                            .map(|(entity, _)| entity)
-                            .filter(|entity| *entity != crate::column::MATCH_ENTITY),
-                    );
-                }
-            }
-            // Faults, swaps, resets and saves change no player.
-            _ => {}
         }
+        // Faults, swaps, resets and saves change no player.
+        _ => {}
     }
+}
 
-    scratch.controls.fill(controls::IDLE);
-    scratch.behind.fill(0);
-    let controls = &setting.plan.controls;
-    for (seat, (input, player)) in log.inputs.iter().zip(&core.players).enumerate() {
-        if !player.computer && player.left.is_none() {
-            controls::read_input(controls, input, &mut scratch.controls[seat * controls.len()..]);
-            scratch.behind[seat] = input.behind.min(setting.max_behind());
-        }
-    }
+/// Whether a person holds the seat now.
+fn is_person(player: &Player) -> bool {
+    !player.computer && player.left.is_none()
 }
 
 fn seat_person(player: &mut Player, name: &str) {
@@ -289,11 +336,12 @@ fn seat_person(player: &mut Player, name: &str) {
     player.left = None;
 }
 
-fn call(state: &Arc<State>, index: usize, runner: &mut LoadedScript, measure: bool) -> Finished {
+/// Runs one system. It only reads the state, so it may be on any thread.
+fn call(state: &Arc<State>, index: usize, loaded: &mut LoadedScript, measure: bool) -> Finished {
     let began = measure.then(Instant::now);
-    let system = &state.setting.plan.systems[index];
+    let system = &state.setup.plan.systems[index];
     let columns: PerColumn<_> =
-        system.columns.iter().map(|(component, _)| &state.columns[*component]).collect();
+        system.columns.iter().map(|column| &state.columns[column.component]).collect();
     let (join, entities) = Join::new(&columns);
     let rows: PerColumn<_> =
         columns.iter().enumerate().map(|(nth, column)| join.gather(nth, column)).collect();
@@ -304,42 +352,48 @@ fn call(state: &Arc<State>, index: usize, runner: &mut LoadedScript, measure: bo
         columns.len() * columns.iter().map(|column| column.entities().len()).min().unwrap_or(0);
     let words = joined + rows.iter().map(|rows| rows.len()).sum::<usize>();
     let world = Box::new(Call::new(state.clone(), index));
-    let ran = runner.instance.run(
-        world,
-        runner.fuel.saturating_sub(words as u64),
-        (system.index, state.core.tick, &entities, &rows),
-    );
-    runner.fuel_used[system.index as usize] =
-        mem::replace(&mut runner.fuel, ran.fuel_left) - ran.fuel_left;
+    let arguments = SystemArguments {
+        system: system.index,
+        tick: state.core.tick,
+        entities: &entities,
+        columns: &rows,
+    };
+    let ran = loaded.instance.run(world, loaded.fuel.saturating_sub(words as u64), arguments);
+    loaded.fuel_used[system.index as usize] = loaded.fuel - ran.fuel_left;
+    loaded.fuel = ran.fuel_left;
 
-    let result = ran.result.and_then(|returned| {
-        let expected = || {
-            system
-                .columns
-                .iter()
-                .zip(&rows)
-                .filter(|((_, write), _)| *write)
-                .map(|(_, rows)| rows.len())
-        };
-        if returned.iter().map(Vec::len).eq(expected()) {
-            return Ok((returned, ran.world.output));
-        }
-        let expected: Vec<_> = expected().collect();
-        let found: Vec<_> = returned.iter().map(Vec::len).take(16).collect();
-        Err(format!("it returned columns of {found:?} words, and was to return {expected:?}"))
+    let result = ran.result.map_err(SystemError::from).and_then(|columns| {
+        check_returned(system, &rows, &columns)?;
+        Ok(CallChanges { columns, output: ran.world.output })
     });
     let cost = began.map(|began| Cost {
         script: system.script as u8,
         system: system.name.clone(),
-        fuel: runner.fuel_used[system.index as usize],
+        fuel: loaded.fuel_used[system.index as usize],
         time: began.elapsed(),
-        memory_bytes: runner.instance.memory_bytes(),
+        memory_bytes: loaded.instance.memory_bytes(),
     });
     Finished { system: index, join, result, lines: ran.lines, cost }
 }
 
+/// Checks that a system has returned each column that it writes, at the length that it was given.
+fn check_returned(
+    system: &System,
+    given: &[&[u32]],
+    returned: &[Vec<u32>],
+) -> Result<(), SystemError> {
+    let written = system.columns.iter().zip(given).filter(|(column, _)| column.is_written);
+    let expected = written.map(|(_, rows)| rows.len());
+    let found = returned.iter().map(Vec::len);
+    if found.clone().eq(expected.clone()) {
+        return Ok(());
+    }
+    // The script chooses how many it returns, so the message lists only the first.
+    Err(SystemError::WrongColumns { found: found.take(16).collect(), expected: expected.collect() })
+}
+
 /// Carries out what a call asked for, and says whether the components now take more room.
-fn store(state: &mut State, script: usize, output: Output) -> bool {
+fn apply_output(state: &mut State, script: usize, output: Output) -> bool {
     for _ in 0..output.spawned {
         state.entities.push(state.core.next_entity, &[script as u32]);
         state.core.next_entity += 1;
@@ -351,12 +405,12 @@ fn store(state: &mut State, script: usize, output: Output) -> bool {
         state.column_mut(component).apply(changes, &output.rows);
         after += state.component_bytes(component);
     }
-    state.scratch.doomed.extend(output.despawned);
+    state.scratch.despawned.extend(output.despawned);
     for (effect, rows) in output.posted {
         enqueue(
             state.queues[effect].posted.edit(),
             &rows,
-            state.setting.plan.effects[effect].schema.words,
+            state.setup.plan.effects[effect].schema.words,
         );
     }
     for (effect, rows) in output.settled {
@@ -372,6 +426,7 @@ fn store(state: &mut State, script: usize, output: Output) -> bool {
     after > before
 }
 
+/// Appends as many whole rows as [`MAX_WAITING_WORDS`] leaves room for.
 fn enqueue(queue: &mut Vec<u32>, rows: &[u32], width: usize) {
     let room = MAX_WAITING_WORDS.saturating_sub(queue.len()) / width * width;
     queue.extend_from_slice(&rows[..rows.len().min(room)]);
@@ -380,11 +435,12 @@ fn enqueue(queue: &mut Vec<u32>, rows: &[u32], width: usize) {
 /// Destroys what was despawned, keeps the history, and moves on to the next tick.
 fn end(state: &mut State) {
     let State { core, entities, columns, history, scratch, .. } = state;
-    if !scratch.doomed.is_empty() {
-        scratch.doomed.sort_unstable();
-        scratch.doomed.dedup();
+    if !scratch.despawned.is_empty() {
+        // `Column::remove` needs them in order, and several systems may have named the same one.
+        scratch.despawned.sort_unstable();
+        scratch.despawned.dedup();
         for column in columns.iter_mut().chain([entities]) {
-            column.remove(&scratch.doomed);
+            column.remove(&scratch.despawned);
         }
     }
     for (ring, column) in history.iter_mut().zip(&*columns).filter(|(ring, _)| !ring.is_empty()) {

@@ -13,6 +13,7 @@ pub type PerColumn<T> = SmallVec<[T; 8]>;
 /// Where the entities of a tuple are in each of its columns.
 pub struct Join(PerColumn<Indexes>);
 
+/// The positions of a tuple's entities in one column.
 enum Indexes {
     /// Side by side, which is the usual case. The rows then go to the script without gathering.
     Run(Range<usize>),
@@ -25,18 +26,21 @@ impl Indexes {
         let Some(first) = entities.first() else { return Some(Self::Run(0..0)) };
         let start = column.index_of(*first)?;
         let found = column.entities().get(start..start + entities.len())?;
+        // Comparing addresses saves comparing the smallest column with itself.
         (std::ptr::eq(found, entities) || found == entities)
             .then(|| Self::Run(start..start + entities.len()))
     }
 }
 
 impl Join {
+    /// Finds the entities that are in all of the columns, and where they are in each.
     pub fn new<'a>(columns: &[&'a Column]) -> (Self, Cow<'a, [Entity]>) {
         let smallest = columns
             .iter()
             .map(|column| column.entities())
             .min_by_key(|ids| ids.len())
             .unwrap_or(&[]);
+        // If every column has the smallest one as a run, that is the answer, and nothing is copied.
         if let Some(runs) = columns.iter().map(|column| Indexes::run(column, smallest)).collect() {
             return (Self(runs), smallest.into());
         }
@@ -79,9 +83,15 @@ impl Join {
     /// Stores rows that have the length that `gather` gave.
     pub fn scatter(&self, nth: usize, column: &mut Column, rows: Vec<u32>) {
         let width = column.schema().words;
+        if rows.is_empty() {
+            return;
+        }
+        // If the tuple is the whole column, the script's list can be taken without a copy.
+        if rows.len() == column.words().len() {
+            *column.rows.edit() = rows;
+            return;
+        }
         match &self.0[nth] {
-            _ if rows.is_empty() => {}
-            _ if rows.len() == column.words().len() => *column.rows.edit() = rows,
             Indexes::Run(run) => {
                 column.rows.edit()[run.start * width..run.end * width].copy_from_slice(&rows)
             }
@@ -102,13 +112,14 @@ fn runs(indexes: &[u32]) -> impl Iterator<Item = (usize, usize)> {
     indexes.chunk_by(|a, b| a + 1 == *b).map(|run| (run[0] as usize, run.len()))
 }
 
-/// Finds rising entities in a sorted list.
+/// Finds entities in a sorted list. They must be asked for in rising order.
 pub struct Cursor<'a> {
     pub ids: &'a [Entity],
     pub next: usize,
 }
 
 impl Cursor<'_> {
+    /// The entity's index, if the list has it.
     pub fn seek(&mut self, entity: Entity) -> Option<u32> {
         if *self.ids.get(self.next)? < entity {
             // Ids are distinct, so the entity is no further away than the difference.
@@ -116,10 +127,11 @@ impl Cursor<'_> {
             let ahead = &self.ids[self.next..];
             self.next += ahead[..ahead.len().min(reach)].partition_point(|id| *id < entity);
         }
-        (*self.ids.get(self.next)? == entity).then(|| {
-            self.next += 1;
-            self.next as u32 - 1
-        })
+        if *self.ids.get(self.next)? != entity {
+            return None;
+        }
+        self.next += 1;
+        Some(self.next as u32 - 1)
     }
 }
 
@@ -142,23 +154,32 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(Config {
+            rng_seed: RngSeed::Fixed(3),
+            failure_persistence: None,
+            ..Config::default()
+        })]
 
         #[test]
         fn a_tuple_is_the_intersection(sets in prop::collection::vec(ids(), 1..4)) {
             let mut columns: Vec<_> = sets.iter().map(|set| {
-                let mut column = Column::new(Arc::new(Schema { name: String::new(), fields: Vec::new(), words: 2 }));
-                set.iter().for_each(|id| column.push(*id, &[*id, 0]));
+                let mut column = Column::new(Arc::new(Schema::unnamed(2)));
+                for id in set {
+                    column.push(*id, &[*id, 0]);
+                }
                 column
             }).collect();
-            let expected: Vec<_> = (0..24).filter(|id| sets.iter().all(|set| set.contains(id))).collect();
+            let expected: Vec<_> =
+                (0..24).filter(|id| sets.iter().all(|set| set.contains(id))).collect();
             let (join, entities) = Join::new(&columns.iter().collect::<Vec<_>>());
             prop_assert_eq!(&*entities, &expected);
             for (nth, column) in columns.iter_mut().enumerate() {
                 let marked = |mark| expected.iter().flat_map(|id| [*id, mark]).collect::<Vec<_>>();
                 prop_assert_eq!(join.gather(nth, column).to_vec(), marked(0));
                 join.scatter(nth, column, marked(1));
-                prop_assert!(column.rows().all(|(id, row)| row.words() == [id, expected.contains(&id).into()]));
+                for (id, row) in column.rows() {
+                    prop_assert!(row.words() == [id, u32::from(expected.contains(&id))]);
+                }
             }
         }
     }

@@ -5,18 +5,22 @@ use std::time::Duration;
 
 use retick_core::content::{ContentHash, ScriptHash};
 use retick_core::log::{LeaveReason, MAX_NAME_BYTES, MAX_SEATS, NetMode, Recovery, Seat};
-use retick_script::{check_name, wit};
+use retick_script::{NameError, check_name, wit};
 use serde::{Deserialize, Serialize};
 
 /// Changes whenever one launch and log could lead to another checksum. Machines must agree on it.
 pub const SIMULATION_VERSION: u32 = 1;
 
+/// The lengths that a frame may have.
 pub const FRAME_MS: RangeInclusive<u32> = 1..=250;
+/// The values that [`Launch::rewind_ms`] may have.
 pub const REWIND_MS: RangeInclusive<u32> = 0..=1000;
+/// The most scripts in a match.
 pub const MAX_SCRIPTS: usize = 32;
 const MAX_ASSETS: usize = 1024;
+const MAX_TEXT_BYTES: usize = 4096;
 
-/// A match as it starts, from [`Variant::launch`](retick_library::Variant::launch). It names its
+/// A match as it starts, from `Variant::launch`. It names its
 /// files by hash, so it means the same on every machine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -53,6 +57,7 @@ pub struct Launch {
     pub assets: Vec<NamedFile>,
     /// Where each team is to begin. If there are none, the map's own apply.
     pub start_boxes: Vec<crate::Rect>,
+    /// Set if this is the launch of a swap.
     #[doc(hidden)]
     pub lineage: Option<Lineage>,
 }
@@ -62,9 +67,40 @@ pub struct Launch {
 pub struct Lineage {
     /// The launch that the match began with.
     pub first: ContentHash,
-    /// The one that this replaces, and the names of its controls.
+    /// The launch that this one replaces.
     pub last: ContentHash,
+    /// The names of its controls, which keep their positions.
     pub controls: Vec<String>,
+}
+
+/// Why a launch is not valid.
+#[derive(Debug, thiserror::Error)]
+pub enum LaunchError {
+    #[error("it is for simulation version {0}, and this is version {SIMULATION_VERSION}")]
+    Version(u32),
+    #[error("{what} is {value}, and must be from {} to {}", .range.start(), .range.end())]
+    OutOfRange { what: &'static str, value: usize, range: RangeInclusive<usize> },
+    #[error("it may have up to {MAX_SEATS} start boxes, each with a width and a height")]
+    StartBoxes,
+    #[error(transparent)]
+    Name(#[from] NameError),
+}
+
+/// What a parameter takes, when a value does not fit it. It prints as the end of "it must be".
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum ExpectedValue {
+    #[error("a whole number{}", range_text(*.range))]
+    Integer { range: Option<(f64, f64)> },
+    #[error("a number{}", range_text(*.range))]
+    Number { range: Option<(f64, f64)> },
+    #[error("true or false")]
+    Flag,
+    #[error("text of at most {MAX_TEXT_BYTES} bytes")]
+    Text,
+}
+
+fn range_text(range: Option<(f64, f64)>) -> String {
+    range.map_or(String::new(), |(low, high)| format!(" from {low} to {high}"))
 }
 
 /// Who is in a seat.
@@ -220,7 +256,7 @@ impl Launch {
         hashes
     }
 
-    /// What tells its match from others: the hash of the launch that the match began with, before
+    /// The identity of its match: the hash of the launch that the match began with, before
     /// any swap.
     pub fn id(&self) -> ContentHash {
         self.lineage.as_ref().map_or_else(|| self.hash(), |lineage| lineage.first)
@@ -232,6 +268,7 @@ impl Launch {
         crate::format::encode(self)
     }
 
+    /// The hash of [`file`](Self::file).
     #[doc(hidden)]
     pub fn hash(&self) -> ContentHash {
         ContentHash::of(&self.file())
@@ -239,22 +276,17 @@ impl Launch {
 
     /// Checks all that does not depend on its files, as a launch may come from a file or a packet.
     #[doc(hidden)]
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), LaunchError> {
         if self.simulation != SIMULATION_VERSION {
-            return Err(format!(
-                "it is for simulation version {}, and this is version {SIMULATION_VERSION}",
-                self.simulation
-            ));
+            return Err(LaunchError::Version(self.simulation));
         }
-        let within =
-            |what: &str, value: usize, range: RangeInclusive<usize>| match range.contains(&value) {
-                true => Ok(()),
-                false => Err(format!(
-                    "{what} is {value}, and must be from {} to {}",
-                    range.start(),
-                    range.end()
-                )),
-            };
+        let within = |what: &'static str, value: usize, range: RangeInclusive<usize>| {
+            if range.contains(&value) {
+                Ok(())
+            } else {
+                Err(LaunchError::OutOfRange { what, value, range })
+            }
+        };
         let wide = |range: RangeInclusive<u32>| *range.start() as usize..=*range.end() as usize;
         within("the number of seats", self.players.len(), 1..=MAX_SEATS)?;
         within("the number of teams", self.teams(), 1..=self.players.len())?;
@@ -262,26 +294,22 @@ impl Launch {
         within("the number of assets", self.assets.len(), 0..=MAX_ASSETS)?;
         within("frame_ms", self.frame_ms as usize, wide(FRAME_MS))?;
         within("rewind_ms", self.rewind_ms as usize, wide(REWIND_MS))?;
-        within(
-            "the number of controls",
-            self.lineage.as_ref().map_or(0, |lineage| lineage.controls.len()),
-            0..=256,
-        )?;
+        let controls = self.lineage.as_ref().map_or(0, |lineage| lineage.controls.len());
+        within("the number of controls", controls, 0..=256)?;
         within("the host's seat", self.host.map_or(0, Seat::index), 0..=self.players.len() - 1)?;
         for player in &self.players {
             within("the length of a player's name", player.name.len(), 0..=MAX_NAME_BYTES)?;
         }
-        if self.start_boxes.len() > MAX_SEATS || !self.start_boxes.iter().all(crate::Rect::is_sound)
+        if self.start_boxes.len() > MAX_SEATS || !self.start_boxes.iter().all(crate::Rect::is_valid)
         {
-            return Err(format!(
-                "it may have up to {MAX_SEATS} start boxes, each with a width and a height"
-            ));
+            return Err(LaunchError::StartBoxes);
         }
         let files = self.assets.iter().chain([&self.map]).map(|file| &file.name);
-        files
-            .chain(self.scripts.iter().map(|script| &script.name))
-            .chain([&self.variant])
-            .try_for_each(|name| check_name(name))
+        let scripts = self.scripts.iter().map(|script| &script.name);
+        for name in files.chain(scripts).chain([&self.variant]) {
+            check_name(name)?;
+        }
+        Ok(())
     }
 }
 
@@ -308,28 +336,27 @@ impl ParameterValue {
 
     /// The value in the parameter's type, or what the parameter takes instead.
     #[doc(hidden)]
-    pub fn fit(&self, parameter: &wit::Parameter) -> Result<Self, String> {
-        const MAX_TEXT_BYTES: usize = 4096;
+    pub fn fit(&self, parameter: &wit::Parameter) -> Result<Self, ExpectedValue> {
         let in_range = |number: f64| {
             number.is_finite()
                 && parameter.range.is_none_or(|(low, high)| (low..=high).contains(&number))
         };
-        let range =
-            parameter.range.map_or(String::new(), |(low, high)| format!(" from {low} to {high}"));
+        let range = parameter.range;
+        // A parameter's type is that of its default.
         match (Self::from_wit(&parameter.default), self) {
             (Self::Integer(_), Self::Integer(integer)) if in_range(*integer as f64) => {
                 Ok(self.clone())
             }
-            (Self::Integer(_), _) => Err(format!("a whole number{range}")),
+            (Self::Integer(_), _) => Err(ExpectedValue::Integer { range }),
             (Self::Number(_), Self::Integer(integer)) if in_range(*integer as f64) => {
                 Ok(Self::Number(*integer as f64))
             }
             (Self::Number(_), Self::Number(number)) if in_range(*number) => Ok(self.clone()),
-            (Self::Number(_), _) => Err(format!("a number{range}")),
+            (Self::Number(_), _) => Err(ExpectedValue::Number { range }),
             (Self::Flag(_), Self::Flag(_)) => Ok(self.clone()),
-            (Self::Flag(_), _) => Err("true or false".into()),
+            (Self::Flag(_), _) => Err(ExpectedValue::Flag),
             (Self::Text(_), Self::Text(text)) if text.len() <= MAX_TEXT_BYTES => Ok(self.clone()),
-            (Self::Text(_), _) => Err(format!("text of at most {MAX_TEXT_BYTES} bytes")),
+            (Self::Text(_), _) => Err(ExpectedValue::Text),
         }
     }
 }

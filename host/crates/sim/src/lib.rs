@@ -7,6 +7,7 @@ mod clock;
 mod column;
 mod controls;
 mod corruption;
+mod dedup;
 mod desync;
 mod diff;
 mod error;
@@ -16,10 +17,11 @@ mod game;
 mod grid;
 mod join;
 mod launch;
-mod live;
 mod map;
+mod match_state;
 mod migrate;
-mod once;
+mod name_table;
+mod options;
 mod plan;
 mod recording;
 mod replayer;
@@ -41,13 +43,14 @@ pub use desync::{DesyncReport, RecentFrames};
 pub use diff::{Diagnosis, Difference};
 pub use error::MatchError;
 pub use format::FormatError;
-pub use game::{Match, MatchOptions, Usage};
+pub use game::{Match, RulesetError, Usage};
 pub use launch::{
-    FRAME_MS, Launch, LeavePolicy, MAX_SCRIPTS, NamedFile, ParameterValue, Player, REWIND_MS,
-    SIMULATION_VERSION, ScriptUse,
+    ExpectedValue, FRAME_MS, Launch, LaunchError, LeavePolicy, MAX_SCRIPTS, NamedFile,
+    ParameterValue, Player, REWIND_MS, SIMULATION_VERSION, ScriptUse,
 };
 pub use map::{Map, Rect};
-pub use plan::LinkPlan;
+pub use options::MatchOptions;
+pub use plan::{LinkError, LinkPlan};
 pub use recording::{Recorder, Recording};
 pub use replayer::Replayer;
 pub use report::{Cost, Event, Fault, LogLine, Outcome, Report};

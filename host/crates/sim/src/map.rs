@@ -49,8 +49,10 @@ pub struct Map {
     pub markers: BTreeMap<String, Vec<[f32; 2]>>,
 }
 
+/// A point or an area as it is written, with its position in the file.
 type Numbers = Spanned<Vec<f32>>;
 
+/// The keys of a map's file.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct MapFile {
@@ -69,6 +71,7 @@ struct MapFile {
 }
 
 impl Map {
+    /// Reads a map's file. Errors call the file `origin`.
     #[doc(hidden)]
     pub fn parse(name: &str, origin: &str, bytes: &[u8]) -> Result<Self, FileError> {
         let source = TomlFile::new(origin, bytes)?;
@@ -102,9 +105,9 @@ impl Map {
                 "an area is [x, y, width, height], with a width and height above 0",
             )),
         };
-        let points =
+        let mut points =
             file.markers.values().flatten().chain(file.starts.get_ref()).chain(&file.start_boxes);
-        if let Some(excess) = file.walls.get(MAX_ITEMS).or({ points }.nth(MAX_ITEMS)) {
+        if let Some(excess) = file.walls.get(MAX_ITEMS).or(points.nth(MAX_ITEMS)) {
             return Err(source.error(
                 excess.span(),
                 &format!("a map has at most {MAX_ITEMS} walls and as many points"),
@@ -112,17 +115,18 @@ impl Map {
         }
 
         let walls: Vec<Rect> = file.walls.iter().map(rect).collect::<Result<_, _>>()?;
-        let start = |numbers: &Numbers| match point(numbers)? {
-            at if walls.iter().any(|wall| wall.surrounds(at)) => {
-                Err(source.error(numbers.span(), "this start is inside a wall"))
+        let start = |numbers: &Numbers| {
+            let at = point(numbers)?;
+            if walls.iter().any(|wall| wall.surrounds(at)) {
+                return Err(source.error(numbers.span(), "this start is inside a wall"));
             }
-            at => Ok(at),
+            Ok(at)
         };
         let starts: Vec<_> = file.starts.get_ref().iter().map(start).collect::<Result<_, _>>()?;
+        if starts.is_empty() {
+            return Err(source.error(file.starts.span(), "a map needs a start for each player"));
+        }
         let max_players = match file.max_players {
-            _ if starts.is_empty() => {
-                return Err(source.error(file.starts.span(), "a map needs a start for each player"));
-            }
             Some(most) if !(1..=starts.len()).contains(most.get_ref()) => {
                 return Err(source.error(
                     most.span(),
@@ -151,10 +155,11 @@ impl Map {
         })
     }
 
-    /// Refuses an area of the map's file that could have no effect, or a wrong one. A recording's
-    /// map is never asked.
+    /// Refuses walls that lie off the map, and start boxes that nobody could start in. Only new
+    /// files
+    /// are checked, so that a map which is stored already, as in a recording, still loads.
     #[doc(hidden)]
-    pub fn vet(&self, origin: &str, bytes: &[u8]) -> Result<(), FileError> {
+    pub fn validate(&self, origin: &str, bytes: &[u8]) -> Result<(), FileError> {
         let source = TomlFile::new(origin, bytes)?;
         let file: MapFile = source.parse(&["markers"])?;
         for (written, wall) in file.walls.iter().zip(&self.walls) {
@@ -205,6 +210,7 @@ impl Map {
             size: vec2(self.size),
             walls: self.walls.iter().map(rect).collect(),
             starts: self.starts.iter().copied().map(vec2).collect(),
+            // Scripts get a box for every team, or none at all.
             start_boxes: boxes.get(..launch.teams()).unwrap_or_default().iter().map(rect).collect(),
             markers: markers
                 .map(|(name, at)| space::Marker { name: name.clone(), at: vec2(*at) })
@@ -216,7 +222,7 @@ impl Map {
     /// defines exactly, in doubles, where no finite input overflows.
     pub(super) fn raycast(&self, start: [f32; 2], end: [f32; 2]) -> Option<space::Hit> {
         let from = start.map(f64::from);
-        let way = [f64::from(end[0]) - from[0], f64::from(end[1]) - from[1]];
+        let delta = [f64::from(end[0]) - from[0], f64::from(end[1]) - from[1]];
         // The edges are four walls that reach out for ever.
         let far = f32::INFINITY;
         let [width, height] = self.size;
@@ -228,18 +234,18 @@ impl Map {
         ];
         let edges =
             edges.map(|[left, top, right, bottom]| Rect { min: [left, top], max: [right, bottom] });
-        let hits = self.walls.iter().chain(&edges).filter_map(|wall| wall.entry(from, way));
-        let (fraction, normal) = hits.min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let hits = self.walls.iter().chain(&edges).filter_map(|wall| wall.entry(from, delta));
+        let (fraction, normal) = hits.min_by(|(a, _), (b, _)| a.total_cmp(b))?;
         Some(space::Hit {
-            at: vec2([0, 1].map(|axis| (from[axis] + way[axis] * fraction) as f32)),
+            at: vec2([0, 1].map(|axis| (from[axis] + delta[axis] * fraction) as f32)),
             normal: vec2(normal),
-            distance: ((way[0] * way[0] + way[1] * way[1]).sqrt() * fraction) as f32,
+            distance: ((delta[0] * delta[0] + delta[1] * delta[1]).sqrt() * fraction) as f32,
         })
     }
 }
 
 impl Rect {
-    pub(super) fn is_sound(&self) -> bool {
+    pub(super) fn is_valid(&self) -> bool {
         let is_near = |place: f32| place.abs() <= 2.0 * MAX_SIDE;
         [0, 1].iter().all(|&axis| {
             is_near(self.min[axis]) && is_near(self.max[axis]) && self.min[axis] < self.max[axis]
@@ -252,32 +258,37 @@ impl Rect {
 
     /// The fraction of the way at which a ray enters, and the normal there. A ray that only runs
     /// along the surface, or leaves from it, does not enter.
-    fn entry(&self, from: [f64; 2], way: [f64; 2]) -> Option<(f64, [f32; 2])> {
+    fn entry(&self, from: [f64; 2], delta: [f64; 2]) -> Option<(f64, [f32; 2])> {
+        // The slab method: the ray is inside where it is between the sides on both axes at once.
         let mut enter = f64::NEG_INFINITY;
         let mut leave = f64::INFINITY;
         let mut normal = [0.0; 2];
         for axis in 0..2 {
             let low = f64::from(self.min[axis]) - from[axis];
             let high = f64::from(self.max[axis]) - from[axis];
-            if way[axis] == 0.0 {
+            if delta[axis] == 0.0 {
                 if low >= 0.0 || high <= 0.0 {
                     return None;
                 }
                 continue;
             }
             let (near, far, outward) =
-                if way[axis] > 0.0 { (low, high, -1.0) } else { (high, low, 1.0) };
-            if near / way[axis] > enter {
-                enter = near / way[axis];
+                if delta[axis] > 0.0 { (low, high, -1.0) } else { (high, low, 1.0) };
+            if near / delta[axis] > enter {
+                enter = near / delta[axis];
                 normal = [0.0; 2];
                 normal[axis] = outward;
             }
-            leave = leave.min(far / way[axis]);
+            leave = leave.min(far / delta[axis]);
         }
-        match (enter, leave) {
-            _ if enter >= leave || leave <= 0.0 || enter > 1.0 => None,
-            (..0.0, _) => Some((0.0, [0.0; 2])),
-            _ => Some((enter.abs(), normal)),
+        if enter >= leave || leave <= 0.0 || enter > 1.0 {
+            None
+        } else if enter < 0.0 {
+            // The ray starts inside, so it has crossed no side that could give a normal.
+            Some((0.0, [0.0; 2]))
+        } else {
+            // `abs` turns -0.0 into 0.0.
+            Some((enter.abs(), normal))
         }
     }
 }

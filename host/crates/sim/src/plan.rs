@@ -7,12 +7,40 @@ use retick_script::wit::{Manifest, Powers, Stage};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::column::MATCH_ENTITY;
+use crate::name_table::{Declaration, NameTables};
 use crate::schedule::Schedule;
 use crate::{Column, Control, FieldKind, Schema, schedule};
 
 /// The most components, effects, events or controls in a match, and the most systems.
-const MAX_SHARED: usize = 256;
+pub(super) const MAX_SHARED: usize = 256;
 const MAX_SYSTEMS: usize = 1024;
+
+/// Why some scripts cannot be in one match.
+#[derive(Debug, thiserror::Error)]
+pub enum LinkError {
+    #[error("the script `{0}` is in the match twice")]
+    DuplicateScript(String),
+    #[error("the scripts have more than {limit} {noun}s")]
+    TooMany { noun: &'static str, limit: usize },
+    #[error("the old scripts and the new have more than {MAX_SHARED} controls between them")]
+    TooManyControlsInSwap,
+    #[error(
+        "the {noun} `{}` is {} in the script `{}`, but {shape} in `{script}`",
+        .first.name, .first.shape, .first.script
+    )]
+    Mismatch { noun: &'static str, first: Box<Declaration>, script: String, shape: String },
+    #[error(
+        "the component `{}` is {} in the script `{}`, but the host needs {needs}",
+        .found.name, .found.shape, .found.script
+    )]
+    HostComponent { found: Declaration, needs: &'static str },
+    #[error("both `{first}` and `{second}` resolve the effect `{effect}`")]
+    TwoResolvers { first: String, second: String, effect: String },
+    #[error("`{first}` cannot run before `{second}`, which is in an earlier stage")]
+    OrderAcrossStages { first: String, second: String },
+    #[error("these systems each ask to run after the next: `{}`", .systems.join("`, `"))]
+    Cycle { systems: Vec<String> },
+}
 
 /// What the scripts of a match declare together.
 pub struct LinkPlan {
@@ -29,11 +57,13 @@ pub struct LinkPlan {
     pub(super) owner: Option<usize>,
 }
 
+/// A component, as all the scripts that declare it share it.
 pub(super) struct Component {
     pub schema: Arc<Schema>,
     /// The first row of a singleton, and the value of fields that a swap adds.
     pub initial: Vec<u32>,
     pub singleton: bool,
+    /// Whether its past columns are kept, so that scripts can see what a player saw.
     pub rewound: bool,
 }
 
@@ -48,11 +78,14 @@ impl Component {
     }
 }
 
+/// An effect, as all the scripts that declare it share it.
 pub(super) struct Effect {
     pub schema: Schema,
     /// The value of fields that a swap adds.
     pub initial: Vec<u32>,
+    /// The most rows that are resolved in one frame.
     pub budget: Option<u32>,
+    /// The script that resolves it.
     pub resolver: Option<usize>,
 }
 
@@ -65,11 +98,11 @@ pub(super) struct Links {
     pub controls: Vec<usize>,
 }
 
-/// A set of components or of effects.
+/// A set of components or of effects, with one bit for each index.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Set([u64; MAX_SHARED / 64]);
+pub(super) struct IndexSet([u64; MAX_SHARED / 64]);
 
-impl Set {
+impl IndexSet {
     pub fn has(&self, index: usize) -> bool {
         self.0[index / 64] >> (index % 64) & 1 == 1
     }
@@ -81,7 +114,7 @@ impl Set {
         is_new
     }
 
-    pub fn meets(&self, other: &Self) -> bool {
+    pub fn intersects(&self, other: &Self) -> bool {
         self.0.iter().zip(other.0).any(|(ours, theirs)| ours & theirs != 0)
     }
 
@@ -94,6 +127,13 @@ impl Set {
     }
 }
 
+/// One column of a system's tuple.
+pub(super) struct TupleColumn {
+    pub component: usize,
+    pub is_written: bool,
+}
+
+/// A system, with the match's indexes in place of its script's.
 pub(super) struct System {
     pub name: String,
     pub script: usize,
@@ -102,130 +142,71 @@ pub(super) struct System {
     pub stage: Stage,
     pub after: Vec<String>,
     pub before: Vec<String>,
-    /// Its tuple, with whether each column is written.
-    pub columns: Vec<(usize, bool)>,
+    /// Its tuple.
+    pub columns: Vec<TupleColumn>,
     /// Includes `writes`.
-    pub reads: Set,
-    pub writes: Set,
-    pub posts: Set,
-    pub handles: Set,
-    pub observes: Set,
+    pub reads: IndexSet,
+    pub writes: IndexSet,
+    pub posts: IndexSet,
+    pub handles: IndexSet,
+    pub observes: IndexSet,
     pub powers: Powers,
-    /// Sets its random numbers apart. It follows from names, so other scripts do not disturb it.
+    /// Gives it random numbers of its own. It is a hash of names and not of positions, so adding
+    /// another script does not change them.
     pub salt: u64,
 }
 
 impl LinkPlan {
     /// Links scripts by name and checked manifest, or says why they do not fit together.
-    pub fn new(scripts: &[(&str, &Manifest)]) -> Result<Self, String> {
-        let mut components = NameTable::<Component>::new("component");
-        let mut effects = NameTable::<Effect>::new("effect");
-        let mut events = NameTable::new("event");
-        let mut controls = NameTable::<Control>::new("control");
+    pub fn new(scripts: &[(&str, &Manifest)]) -> Result<Self, LinkError> {
+        let mut tables = NameTables::new();
         let mut links = Vec::<Links>::new();
         for &(script, manifest) in scripts {
             if links.iter().any(|earlier| earlier.name == script) {
-                return Err(format!("the script `{script}` is in the match twice"));
+                return Err(LinkError::DuplicateScript(script.into()));
             }
-            let component = |declared: &wit::Component| {
-                let schema = Arc::new(Schema::new(&declared.name, &declared.fields));
-                let shape =
-                    format!("{}{schema}", if declared.singleton { "the singleton " } else { "" });
-                let initial = initial(&declared.fields);
-                let component =
-                    Component { schema, initial, singleton: declared.singleton, rewound: false };
-                components.add(script, &declared.name, shape, component)
-            };
-            let effect = |declared: &wit::Effect| {
-                let schema = Schema::new(&declared.name, &declared.fields);
-                let shape = declared.budget.map_or(schema.to_string(), |budget| {
-                    format!("{schema} with a budget of {budget}")
-                });
-                let effect = Effect {
-                    schema,
-                    initial: initial(&declared.fields),
-                    budget: declared.budget,
-                    resolver: None,
-                };
-                effects.add(script, &declared.name, shape, effect)
-            };
-            let event = |declared: &wit::Event| {
-                let schema = Schema::new(&declared.name, &declared.fields);
-                events.add(script, &declared.name, schema.to_string(), Arc::new(schema))
-            };
-            let control = |declared: &wit::Control| {
-                let control = Control::new(declared);
-                let index = controls.add(
-                    script,
-                    &declared.name,
-                    format!("a {:?}", control.kind).to_lowercase(),
-                    control,
-                )?;
-                let shared = &mut controls.items[index];
-                if shared.label.is_empty() {
-                    shared.label.clone_from(&declared.label);
-                }
-                if shared.keys.is_empty() {
-                    shared.keys.clone_from(&declared.keys);
-                }
-                Ok(index)
-            };
-            links.push(Links {
-                name: script.into(),
-                components: manifest
-                    .components
-                    .iter()
-                    .map(component)
-                    .collect::<Result<_, String>>()?,
-                effects: manifest.effects.iter().map(effect).collect::<Result<_, String>>()?,
-                events: manifest.events.iter().map(event).collect::<Result<_, String>>()?,
-                controls: manifest.controls.iter().map(control).collect::<Result<_, String>>()?,
-            });
+            links.push(tables.link(script, manifest)?);
         }
+        let NameTables { mut components, mut effects, events, mut controls } = tables;
 
         let mut systems = Vec::new();
         for (script, ((_, manifest), links)) in scripts.iter().zip(&links).enumerate() {
             for rewound in &manifest.rewound {
                 components.items[links.components[*rewound as usize]].rewound = true;
             }
-            systems.extend(
-                (0..)
-                    .zip(&manifest.systems)
-                    .map(|(index, declared)| System::new(script, index, declared, links)),
-            );
+            for (index, declared) in (0..).zip(&manifest.systems) {
+                systems.push(System::new(script, index, declared, links));
+            }
         }
         if systems.len() > MAX_SYSTEMS {
-            return Err(format!("the scripts have more than {MAX_SYSTEMS} systems"));
+            return Err(LinkError::TooMany { noun: "system", limit: MAX_SYSTEMS });
         }
         for (index, effect) in effects.items.iter_mut().enumerate() {
             let mut resolvers = systems
                 .iter()
                 .filter(|system| system.stage == Stage::Resolve && system.handles.has(index));
-            effect.resolver = match (resolvers.next(), resolvers.next()) {
-                (Some(first), Some(second)) => {
-                    let first = first.full_name(&links);
-                    let second = second.full_name(&links);
-                    return Err(format!(
-                        "both `{first}` and `{second}` resolve the effect `{}`",
-                        effect.schema.name
-                    ));
-                }
-                (first, _) => first.map(|system| system.script),
-            };
+            let Some(first) = resolvers.next() else { continue };
+            if let Some(second) = resolvers.next() {
+                return Err(LinkError::TwoResolvers {
+                    first: first.full_name(&links),
+                    second: second.full_name(&links),
+                    effect: effect.schema.name.clone(),
+                });
+            }
+            effect.resolver = Some(first.script);
         }
+        // This waits until every script has had its chance to give a label.
         for control in controls.items.iter_mut().filter(|control| control.label.is_empty()) {
             control.label.clone_from(&control.name);
         }
+
+        let is_position = |schema: &Schema| schema.to_string() == "{at: float×2}";
+        let has_seat = |schema: &Schema| {
+            schema.fields.iter().any(|field| field.name == "seat" && field.kind == FieldKind::Uint)
+        };
         Ok(Self {
-            position: components.well_known("position", "{at: float×2}", |schema| {
-                schema.to_string() == "{at: float×2}"
-            })?,
-            owner: components.well_known("owner", "a field `seat: uint`", |schema| {
-                schema
-                    .fields
-                    .iter()
-                    .any(|field| field.name == "seat" && field.kind == FieldKind::Uint)
-            })?,
+            position: components.well_known("position", "{at: float×2}", is_position)?,
+            owner: components.well_known("owner", "a field `seat: uint`", has_seat)?,
             schedule: schedule::arrange(&systems, &links)?,
             components: components.items,
             effects: effects.items,
@@ -239,22 +220,21 @@ impl LinkPlan {
     /// Puts each control where it is in this list of names, so that inputs made before a swap mean
     /// the same after it. Other controls take the unnamed places and then new ones. Places that are
     /// left are idle.
-    pub(super) fn order_controls(&mut self, order: &[String]) -> Result<(), String> {
+    pub(super) fn order_controls(&mut self, order: &[String]) -> Result<(), LinkError> {
         let mut names: Vec<&str> = order.iter().map(String::as_str).collect();
         let mut places = Vec::new();
         for Control { name, .. } in &self.controls {
-            let place =
-                [name, ""].iter().find_map(|wanted| names.iter().position(|name| name == wanted));
-            let place = place.unwrap_or(names.len());
-            names.resize(names.len().max(place + 1), "");
+            let place_of = |wanted: &str| names.iter().position(|name| *name == wanted);
+            let place = place_of(name).or_else(|| place_of("")).unwrap_or(names.len());
+            if place == names.len() {
+                names.push("");
+            }
             names[place] = name;
             places.push(place);
         }
         let len = places.iter().max().map_or(0, |last| last + 1);
         if len > MAX_SHARED {
-            return Err(format!(
-                "the old scripts and the new have more than {MAX_SHARED} controls between them"
-            ));
+            return Err(LinkError::TooManyControlsInSwap);
         }
         let mut controls = vec![Control::vacant(); len];
         for (control, place) in self.controls.drain(..).zip(&places) {
@@ -287,78 +267,26 @@ impl System {
             columns: declared
                 .columns
                 .iter()
-                .map(|column| (links.components[column.component as usize], column.write))
+                .map(|column| TupleColumn {
+                    component: links.components[column.component as usize],
+                    is_written: column.write,
+                })
                 .collect(),
-            reads: Set::of(
+            reads: IndexSet::of(
                 &links.components,
                 columns(false).chain(&declared.reads).chain(&declared.writes),
             ),
-            writes: Set::of(&links.components, columns(true).chain(&declared.writes)),
-            posts: Set::of(&links.effects, &declared.posts),
-            handles: Set::of(&links.effects, &declared.handles),
-            observes: Set::of(&links.effects, &declared.observes),
+            writes: IndexSet::of(&links.components, columns(true).chain(&declared.writes)),
+            posts: IndexSet::of(&links.effects, &declared.posts),
+            handles: IndexSet::of(&links.effects, &declared.handles),
+            observes: IndexSet::of(&links.effects, &declared.observes),
             powers: declared.powers,
             salt: xxh3_64(format!("{} {}", links.name, declared.name).as_bytes()),
         }
     }
 
+    /// Its name as other scripts write it: `SCRIPT.SYSTEM`.
     pub fn full_name(&self, scripts: &[Links]) -> String {
         format!("{}.{}", scripts[self.script].name, self.name)
-    }
-}
-
-fn initial(fields: &[wit::Field]) -> Vec<u32> {
-    fields.iter().flat_map(|field| field.initial.clone()).collect()
-}
-
-/// Things of one kind that scripts share by name.
-struct NameTable<T> {
-    noun: &'static str,
-    items: Vec<T>,
-    /// For each item: its name, the first script to declare it, and what it must be like.
-    declarations: Vec<(String, String, String)>,
-}
-
-impl<T> NameTable<T> {
-    fn new(noun: &'static str) -> Self {
-        Self { noun, items: Vec::new(), declarations: Vec::new() }
-    }
-
-    fn add(&mut self, script: &str, name: &str, shape: String, item: T) -> Result<usize, String> {
-        let noun = self.noun;
-        match self.declarations.iter().enumerate().find(|(_, (known, ..))| known == name) {
-            Some((index, (.., known))) if *known == shape => Ok(index),
-            Some((_, (_, first, known))) => Err(format!(
-                "the {noun} `{name}` is {known} in the script `{first}`, but {shape} in `{script}`"
-            )),
-            None if self.items.len() == MAX_SHARED => {
-                Err(format!("the scripts have more than {MAX_SHARED} {noun}s"))
-            }
-            None => {
-                self.declarations.push((name.into(), script.into(), shape));
-                self.items.push(item);
-                Ok(self.items.len() - 1)
-            }
-        }
-    }
-}
-
-impl NameTable<Component> {
-    /// Finds a component that the host itself reads, and checks that it can.
-    fn well_known(
-        &self,
-        name: &str,
-        needs: &str,
-        fits: impl Fn(&Schema) -> bool,
-    ) -> Result<Option<usize>, String> {
-        match self.declarations.iter().position(|(known, ..)| known == name) {
-            Some(index) if !fits(&self.items[index].schema) => {
-                let (_, script, shape) = &self.declarations[index];
-                Err(format!(
-                    "the component `{name}` is {shape} in the script `{script}`, but the host needs {needs}"
-                ))
-            }
-            found => Ok(found),
-        }
     }
 }

@@ -19,10 +19,12 @@ use crate::format::{Format, FormatError};
 use crate::{Launch, Swap, format};
 
 const FORMAT: Format = Format { what: "recording", magic: *b"RetickRc", version: 1 };
+/// Begins a chunk that holds a swap's file. zstd data never begins with this byte.
 const FILE_MARK: &[u8] = b"F";
 const FRAMES_PER_CHUNK: usize = 64;
-/// A chunk of frames is written early at this size, and refused at the next.
+/// A chunk of frames is written early once it has this size.
 const FULL_CHUNK_BYTES: usize = 256 << 10;
+/// A chunk of frames that unpacks to more than this is refused.
 const MAX_CHUNK_BYTES: usize = 2 << 20;
 /// The most of a recording that is read, and the most that its files may come to.
 const MAX_BYTES: usize = 512 << 20;
@@ -30,9 +32,11 @@ const MAX_BYTES: usize = 512 << 20;
 /// Writes a recording as the match is played.
 pub struct Recorder<W: Write> {
     writer: W,
+    /// How many frames are in `buffer`.
     frames: usize,
     frames_per_chunk: usize,
     buffer: Vec<u8>,
+    /// The files that this recorder has written.
     files: HashSet<ContentHash>,
 }
 
@@ -50,7 +54,7 @@ impl<W: Write> Recorder<W> {
         Ok(Self { files: launch.content().into_iter().collect(), ..Self::append(writer) })
     }
 
-    /// Carries on a recording that was cut short. The writer must stand at the end of its
+    /// Carries on a recording that was cut short. The writer must be positioned at the end of its
     /// [`sound_bytes`](Recording::sound_bytes).
     pub fn append(writer: W) -> Self {
         Self {
@@ -79,14 +83,18 @@ impl<W: Write> Recorder<W> {
 
     /// Adds the files of a swap that it lacks. Call it before recording the swap's frame.
     pub fn attach(&mut self, swap: &Swap) -> io::Result<()> {
-        let mut files = swap.packed.iter().filter(|(hash, _)| self.files.insert(*hash));
-        files.try_for_each(|(_, packed)| {
-            write_packed(&mut self.writer, &[FILE_MARK, packed].concat())
-        })
+        for (hash, packed) in swap.packed.iter() {
+            let is_new = self.files.insert(*hash);
+            if is_new {
+                write_packed(&mut self.writer, &[FILE_MARK, packed].concat())?;
+            }
+        }
+        Ok(())
     }
 
     /// Adds the next frame: its log, with any verdicts, and the checksum after it has run.
     pub fn record(&mut self, log: &FrameLog, checksum: Checksum) -> io::Result<()> {
+        // As bytes, a checksum takes 8. postcard would write the number as a varint of up to 10.
         self.buffer.extend(format::encode(&(log, checksum.0.to_le_bytes())));
         self.frames += 1;
         // After a crash, the log must reach the last save.
@@ -101,7 +109,9 @@ impl<W: Write> Recorder<W> {
         if self.frames > 0 {
             self.flush()?;
         }
-        self.flush().map(|()| self.writer)
+        // The buffer is empty now, and an empty chunk marks the end.
+        self.flush()?;
+        Ok(self.writer)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -169,6 +179,7 @@ impl Recording {
                 recording.content.insert(file);
                 continue;
             }
+            // Only the empty chunk at the end unpacks within a limit of 0 bytes.
             recording.whole = format::decompress(packed, 0).is_some();
             if recording.whole {
                 break;
@@ -242,8 +253,10 @@ fn decode_frames(packed: &[u8]) -> Option<Vec<(FrameLog, Checksum)>> {
     rest.is_empty().then_some(frames)
 }
 
+/// Reads chunks one by one, and checks their hashes.
 struct Chunks<'a> {
     rest: &'a [u8],
+    /// The position of `rest` in the file.
     offset: usize,
 }
 
@@ -281,7 +294,8 @@ impl<'a> Chunks<'a> {
         if xxh3_64(packed) != u64::from_le_bytes(bytemuck::cast([low, high])) {
             return Err(damaged());
         }
-        (self.rest, self.offset) = (rest, self.offset + head.len() + packed.len());
+        self.rest = rest;
+        self.offset += head.len() + packed.len();
         Ok(Some(packed))
     }
 }

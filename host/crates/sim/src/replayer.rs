@@ -11,6 +11,7 @@ const MAX_KEPT_BYTES: usize = 512 << 20;
 /// Steps a match through a [`Recording`]. A recording holds no saves, so this makes again those
 /// that are loaded later.
 pub struct Replayer {
+    /// The saves that the recording loads and that have not been made yet.
     wanted: BTreeSet<SaveNumber>,
     kept: BTreeMap<SaveNumber, Save>,
     kept_bytes: usize,
@@ -19,15 +20,21 @@ pub struct Replayer {
 impl Replayer {
     /// Reads the recording once, to learn which saves it loads.
     pub fn new(recording: &Recording) -> Result<Self, FormatError> {
-        let loads =
-            recording.frames().filter_map(|frame| frame.map(|(log, _)| log.loads()).transpose());
-        Ok(Self { wanted: loads.collect::<Result<_, _>>()?, kept: BTreeMap::new(), kept_bytes: 0 })
+        let mut wanted = BTreeSet::new();
+        for frame in recording.frames() {
+            let (log, _) = frame?;
+            wanted.extend(log.loads());
+        }
+        Ok(Self { wanted, kept: BTreeMap::new(), kept_bytes: 0 })
     }
 
     /// Runs the match's present frame, of which this is the log. Frames may be run again, but none
     /// may be left out before it has been run once.
     pub fn step(&mut self, game: &mut Match, log: &FrameLog) -> Result<Report, MatchError> {
-        if let Some((number, _)) = log.saves().filter(|(number, _)| self.wanted.remove(number)) {
+        // Removing the number keeps a frame that is run again from making its save twice.
+        if let Some((number, _)) = log.saves()
+            && self.wanted.remove(&number)
+        {
             let save = Save::take(game, number)?;
             self.kept_bytes += save.to_bytes().len();
             if self.kept_bytes > MAX_KEPT_BYTES {

@@ -1,4 +1,4 @@
-//! What a frame has to tell.
+//! What a frame reports: events, log lines, faults and costs.
 
 use std::fmt;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Row, Schema};
 
-/// What came of a [`step`](crate::Match::step).
+/// The result of a [`step`](crate::Match::step).
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
@@ -48,11 +48,10 @@ impl Report {
     /// The entries to add to this frame's log, so that every machine runs it without the same
     /// scripts.
     pub fn verdicts(&self) -> impl Iterator<Item = Entry> {
+        // A fault without a system came from the log, which has its entry already.
         self.faults.iter().filter(|fault| fault.system.is_some()).map(|fault| {
-            match fault.in_handover {
-                true => Entry::Reset { script: fault.index },
-                false => Entry::Fault { script: fault.index },
-            }
+            let script = fault.index;
+            if fault.in_handover { Entry::Reset { script } } else { Entry::Fault { script } }
         })
     }
 
@@ -117,6 +116,7 @@ pub struct Fault {
     pub message: String,
     /// Whether the script has now faulted so often that it runs no more in this match.
     pub switched_off: bool,
+    /// Whether it happened while private state was handed over in a swap.
     #[serde(skip)]
     pub(super) in_handover: bool,
 }

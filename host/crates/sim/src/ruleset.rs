@@ -7,23 +7,24 @@ use retick_core::content::{Content, ContentHash};
 use retick_script::{Engine, Kind, Script, ScriptError};
 
 use crate::state::MatchSetup;
-use crate::{Launch, LinkPlan, Map, MatchError};
+use crate::{Launch, LinkError, LinkPlan, Map, MatchError};
 
 /// The rules that a match runs under, from its start or from a swap. Clones share them.
 #[derive(Clone)]
 pub struct Ruleset {
-    /// That of the launch.
+    /// The hash of the launch.
     pub hash: ContentHash,
     /// The launch as a file, and those of its files that were at hand.
     pub content: Arc<Content>,
-    pub(super) setting: Arc<MatchSetup>,
+    pub(super) setup: Arc<MatchSetup>,
     pub(super) scripts: Vec<Arc<Script>>,
 }
 
 impl Ruleset {
-    /// It compiles those scripts that the engine does not hold, which can take seconds.
+    /// Loads and links the files of a launch. It compiles those scripts that the engine does not
+    /// hold, which can take seconds.
     pub fn new(engine: &Engine, launch: &Launch, content: &Content) -> Result<Self, MatchError> {
-        launch.check().map_err(MatchError::Launch)?;
+        launch.check().map_err(|error| MatchError::Launch(error.to_string()))?;
         let file = |name: &str, hash: ContentHash| {
             content.get(hash).ok_or(MatchError::Missing { name: name.into(), hash })
         };
@@ -41,16 +42,21 @@ impl Ruleset {
 
         let mut scripts = Vec::new();
         for used in &launch.scripts {
-            let compile =
-                || engine.script(file(&used.name, used.hash.0)?).map_err(blame(&used.name));
-            let script = file(&used.name, used.hash.0)
-                .and_then(|_| engine.compiled(used.hash).map_or_else(compile, Ok))?;
+            // The file must be there even if it is compiled already, as peers and recordings need
+            // it.
+            let bytes = file(&used.name, used.hash.0)?;
+            // Asking by hash first saves hashing the file again.
+            let script = match engine.compiled(used.hash) {
+                Some(script) => script,
+                None => engine.script(bytes).map_err(in_script(&used.name))?,
+            };
             let kind = if scripts.is_empty() { Kind::Variant } else { Kind::Ability };
             if script.kind != kind {
                 return Err(MatchError::Launch(format!("`{}` is not {}", used.name, kind.noun())));
             }
             let declared = &script.manifest.parameters;
             let mut values = used.parameters.iter().zip(declared);
+            // `fit` turns a whole number into a float, but a launch must have the exact type.
             if used.parameters.len() != declared.len()
                 || values.any(|(value, declared)| value.fit(declared).as_ref() != Ok(value))
             {
@@ -61,18 +67,21 @@ impl Ruleset {
             }
             scripts.push(script);
         }
-        let plan = shared_plan(launch, &scripts).map_err(MatchError::Launch)?;
-        let setting =
+        let plan =
+            shared_plan(launch, &scripts).map_err(|error| MatchError::Launch(error.to_string()))?;
+        let setup =
             Arc::new(MatchSetup { launch: launch.clone(), plan, map, limits: *engine.limits() });
         let mut own = Content::default();
         for hash in launch.content() {
             own.share(content, hash);
         }
-        Ok(Self { hash: own.insert(launch.file()), content: own.into(), setting, scripts })
+        let hash = own.insert(launch.file());
+        Ok(Self { hash, content: own.into(), setup, scripts })
     }
 
+    /// The launch that it was made from.
     pub fn launch(&self) -> &Launch {
-        &self.setting.launch
+        &self.setup.launch
     }
 
     /// The position of the script with this name.
@@ -85,16 +94,17 @@ impl Ruleset {
         let scripts = &self.launch().scripts;
         let stays = |index: usize| {
             next.script(&scripts[index].name)
-                .is_some_and(|heir| next.scripts[heir].hash == self.scripts[index].hash)
+                .is_some_and(|successor| next.scripts[successor].hash == self.scripts[index].hash)
         };
         (0..scripts.len()).filter(|index| !stays(*index)).collect()
     }
 }
 
-/// Matches of the same scripts have one plan, which so stays in the processor's cache while they
-/// take turns.
-fn shared_plan(launch: &Launch, scripts: &[Arc<Script>]) -> Result<Arc<LinkPlan>, String> {
-    /// By all that a plan follows from.
+/// Links the scripts. Matches of the same scripts share one plan, so that it stays in the
+/// processor's cache while they take turns.
+fn shared_plan(launch: &Launch, scripts: &[Arc<Script>]) -> Result<Arc<LinkPlan>, LinkError> {
+    /// The key encodes all that a plan depends on: scripts' names and hashes, and the controls'
+    /// order.
     static PLANS: Mutex<BTreeMap<Vec<u8>, Weak<LinkPlan>>> = Mutex::new(BTreeMap::new());
     let plans = || PLANS.lock().unwrap_or_else(PoisonError::into_inner);
     let order = launch.lineage.as_ref().map(|lineage| &lineage.controls);
@@ -108,7 +118,9 @@ fn shared_plan(launch: &Launch, scripts: &[Arc<Script>]) -> Result<Arc<LinkPlan>
     }
     let mut plan =
         LinkPlan::new(&named().map(|(name, script)| (name, &script.manifest)).collect::<Vec<_>>())?;
-    order.into_iter().try_for_each(|order| plan.order_controls(order))?;
+    if let Some(order) = order {
+        plan.order_controls(order)?;
+    }
     let plan = Arc::new(plan);
     let mut plans = plans();
     plans.retain(|_, plan| plan.strong_count() > 0);
@@ -116,6 +128,7 @@ fn shared_plan(launch: &Launch, scripts: &[Arc<Script>]) -> Result<Arc<LinkPlan>
     Ok(plan)
 }
 
-pub(super) fn blame(name: &str) -> impl FnOnce(ScriptError) -> MatchError {
+/// For `map_err`: adds the script's name to its error.
+pub(super) fn in_script(name: &str) -> impl FnOnce(ScriptError) -> MatchError {
     move |cause| MatchError::Script { name: name.into(), cause }
 }

@@ -24,6 +24,7 @@ pub struct Save {
     tick: u32,
     launch: Launch,
     snapshot: Snapshot,
+    /// The state that the embedding game keeps outside the scripts.
     native: Vec<u8>,
     content: Content,
 }
@@ -32,11 +33,18 @@ impl Save {
     /// A save of the match as it is now.
     pub fn take(game: &mut Match, number: SaveNumber) -> Result<Self, MatchError> {
         let snapshot = game.snapshot(game.frame())?;
-        let launch = game.launch().clone();
-        let (native, content) = Default::default();
-        Ok(Self { number, timed: false, tick: game.tick(), launch, snapshot, native, content })
+        Ok(Self {
+            number,
+            timed: false,
+            tick: game.tick(),
+            launch: game.launch().clone(),
+            snapshot,
+            native: Vec::new(),
+            content: Content::default(),
+        })
     }
 
+    /// Sets whether it is timed, and the embedding game's own state.
     #[doc(hidden)]
     pub fn with(self, timed: bool, native: Vec<u8>) -> Self {
         Self { timed, native, ..self }
@@ -135,12 +143,18 @@ impl Save {
 fn unpack_files(launch: &Launch, mut rest: &[u8]) -> Option<Content> {
     let mut content = Content::default();
     let mut room = MAX_FILES_BYTES;
-    for hash in if rest.is_empty() { Vec::new() } else { launch.content() } {
+    // Only an exported save has files.
+    if rest.is_empty() {
+        return Some(content);
+    }
+    for hash in launch.content() {
         let (packed, after) = postcard::take_from_bytes::<&[u8]>(rest).ok()?;
         let file = format::decompress(packed, Limits::MAX.file_bytes.min(room))?;
         room -= file.len();
         rest = after;
-        (content.insert(file) == hash).then_some(())?;
+        if content.insert(file) != hash {
+            return None;
+        }
     }
     rest.is_empty().then_some(content)
 }

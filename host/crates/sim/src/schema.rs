@@ -70,11 +70,17 @@ impl Schema {
         }
     }
 
+    /// A schema with no name or fields, for rows that only the host reads.
+    pub(super) fn unnamed(words: usize) -> Self {
+        Self { name: String::new(), fields: Vec::new(), words }
+    }
+
     /// Each field with its place in a row.
     pub fn layout(&self) -> impl Iterator<Item = (&Field, Range<usize>)> {
         self.fields.iter().scan(0, |start, field| {
-            *start += field.words;
-            Some((field, *start - field.words..*start))
+            let place = *start..*start + field.words;
+            *start = place.end;
+            Some((field, place))
         })
     }
 

@@ -1,11 +1,11 @@
-//! Made-up players, for testing scripts and netcode.
+//! Random but repeatable inputs, for testing scripts and netcode.
 
 use retick_core::log::{Action, Frame, FrameLog, Input, Point, Seat};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{ControlKind, Match};
 
-/// Inputs that work any game's controls at random. Each is a pure function of the seed, the seat
+/// Inputs that operate any game's controls at random. Each is a pure function of the seed, the seat
 /// and the frame, so they can be asked for in any order.
 #[derive(Clone, Debug)]
 pub struct SeededInputs {
@@ -60,29 +60,31 @@ impl SeededInputs {
                     salt,
                 ]))
             };
+            // Each coordinate takes 31 of the bits, so that it is never negative.
             let spot = |bits: u64| Point {
                 x: (bits >> 33) as i32 % self.map_size.x,
                 y: (bits as u32 >> 1) as i32 % self.map_size.y,
             };
+            // Each control has a period of its own, so that they do not all change together.
             let period = 20 + (roll(0, 0) % 30) as u32;
-            let spell = frame / period;
-            let into = i64::from(frame % period);
+            let interval = frame / period;
+            let elapsed = i64::from(frame % period);
             let action = |at| Action { control, at, origin: None };
             match kind {
-                ControlKind::Hold if roll(spell, 1) % 2 == 0 => {
+                ControlKind::Hold if roll(interval, 1) % 2 == 0 => {
                     input.held.push(action(Point::default()))
                 }
                 ControlKind::Stick => {
-                    let [x, y] = [1, 2].map(|salt| (roll(spell, salt) % 3) as f32 - 1.0);
-                    input
-                        .held
-                        .extend((x != 0.0 || y != 0.0).then(|| action(Point::from_units([x, y]))));
+                    let [x, y] = [1, 2].map(|salt| (roll(interval, salt) % 3) as f32 - 1.0);
+                    if x != 0.0 || y != 0.0 {
+                        input.held.push(action(Point::from_units([x, y])));
+                    }
                 }
                 ControlKind::Pointer => {
-                    let from = spot(roll(spell, 1));
-                    let to = spot(roll(spell + 1, 1));
+                    let from = spot(roll(interval, 1));
+                    let to = spot(roll(interval + 1, 1));
                     let glide = |from: i32, to: i32| {
-                        from + (i64::from(to - from) * into / i64::from(period)) as i32
+                        from + (i64::from(to - from) * elapsed / i64::from(period)) as i32
                     };
                     input
                         .held

@@ -27,9 +27,19 @@ pub struct Snapshot {
     parts: Vec<Vec<u8>>,
 }
 
+/// A snapshot's regions: the host's, and each script's.
 pub(super) struct Unpacked {
     pub host: Vec<Vec<u8>>,
     pub scripts: Vec<Vec<Vec<u8>>>,
+}
+
+/// Why a snapshot cannot be unpacked.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum UnpackError {
+    #[error("it has another number of scripts than the match")]
+    ScriptCount,
+    #[error("it is damaged, or larger than the limits on memory allow")]
+    Damaged,
 }
 
 impl Snapshot {
@@ -53,17 +63,20 @@ impl Snapshot {
     /// [`Match::load_snapshot`](crate::Match::load_snapshot) verifies the state.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, FormatError> {
         let body = FORMAT.open(bytes)?;
-        // Counted first, since an empty part takes one byte here and 24 in memory.
-        let counted = postcard::from_bytes::<(ContentHash, Frame, Checksum, usize)>(body);
-        let parsed = counted
-            .ok()
-            .filter(|(.., parts)| *parts <= crate::MAX_SCRIPTS + 1)
-            .and_then(|_| postcard::from_bytes(body).ok());
+        let unreadable = || FORMAT.damaged("its list of parts cannot be read");
+        // A list begins with its length. That is checked first, since an empty part takes one byte
+        // here and 24 in memory.
+        let (.., count): (ContentHash, Frame, Checksum, usize) =
+            postcard::from_bytes(body).map_err(|_| unreadable())?;
+        if count > crate::MAX_SCRIPTS + 1 {
+            return Err(unreadable());
+        }
         let (launch, frame, checksum, parts) =
-            parsed.ok_or_else(|| FORMAT.damaged("its list of parts cannot be read"))?;
+            postcard::from_bytes(body).map_err(|_| unreadable())?;
         Ok(Self { launch, frame, checksum, parts })
     }
 
+    /// The hash of the launch that the match had at that frame.
     #[doc(hidden)]
     pub fn launch(&self) -> ContentHash {
         self.launch
@@ -86,22 +99,21 @@ impl Snapshot {
         Self { launch, frame, checksum, parts: parts.map(pack).collect() }
     }
 
-    pub(super) fn unpack(&self, scripts: usize, limits: &Limits) -> Result<Unpacked, String> {
-        let Some((host, rest)) = self.parts.split_first().filter(|(_, rest)| rest.len() == scripts)
-        else {
-            return Err("it has another number of scripts than the match".into());
+    pub(super) fn unpack(&self, scripts: usize, limits: &Limits) -> Result<Unpacked, UnpackError> {
+        if self.parts.len() != 1 + scripts {
+            return Err(UnpackError::ScriptCount);
+        }
+        let unpack = |part: &[u8], limit_bytes: usize| {
+            regions(part, limit_bytes + SLACK_BYTES).ok_or(UnpackError::Damaged)
         };
-        let unpacked = || {
-            let scripts = rest
-                .iter()
-                .map(|part| regions(part, limits.memory_bytes + SLACK_BYTES))
-                .collect::<Option<_>>()?;
-            Some(Unpacked { host: regions(host, 2 * limits.store_bytes + SLACK_BYTES)?, scripts })
-        };
-        unpacked().ok_or("it is damaged, or larger than the limits on memory allow".into())
+        let scripts = self.parts[1..].iter().map(|part| unpack(part, limits.memory_bytes));
+        let scripts = scripts.collect::<Result<_, _>>()?;
+        let host = unpack(&self.parts[0], 2 * limits.store_bytes)?;
+        Ok(Unpacked { host, scripts })
     }
 }
 
+/// The regions of one part, unless it is damaged or unpacks to more than `limit` bytes.
 fn regions(part: &[u8], limit: usize) -> Option<Vec<Vec<u8>>> {
     let bytes = format::decompress(part, limit)?;
     let mut rest = &bytes[..];

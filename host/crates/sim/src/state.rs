@@ -28,20 +28,21 @@ impl MatchSetup {
     }
 }
 
+/// Everything in a match but the scripts' own memories and globals.
 pub struct State {
-    pub setting: Arc<MatchSetup>,
+    pub setup: Arc<MatchSetup>,
     pub core: Core,
     /// Every entity, with the script that created it.
     pub entities: Column,
     pub columns: Vec<Column>,
     /// For each rewound component, a ring of its column at the end of recent ticks.
     pub history: Vec<Vec<Column>>,
+    /// One for each effect.
     pub queues: Vec<EffectQueue>,
-    /// The rest lasts for one frame, and is in no snapshot.
     pub scratch: Scratch,
 }
 
-/// The small part, which is stored whole.
+/// The small part of the state, which is encoded whole for every snapshot.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Core {
     pub tick: u32,
@@ -52,33 +53,40 @@ pub struct Core {
     pub outcome: Option<Outcome>,
 }
 
-/// How a script has behaved.
+/// A script's record of faults.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ScriptHealth {
     /// Whether it has had its `setup` stage.
     pub started: bool,
+    /// Its recent faults.
     pub strikes: u8,
+    /// The tick of the latest.
     pub last_fault: u32,
 }
 
-/// The rows of one effect.
+/// The rows of one effect. They go from `posted` through the adjusters to `backlog`, and from there
+/// through the resolver to `applied`.
 #[derive(Default)]
 pub struct EffectQueue {
     /// Not yet seen by the adjusters.
     pub posted: Words,
     /// Adjusted, and waiting for the budget or the resolver.
     pub backlog: Words,
+    /// What the latest `resolve` stage left, for observers.
     pub applied: Words,
-    /// Before the adjusters or the resolver now. Empty between frames.
+    /// What the adjusters or the resolver are working on. Empty between frames.
     pub pending: Vec<u32>,
 }
 
+/// What lasts for one frame, and is in no snapshot.
 #[derive(Default)]
 pub struct Scratch {
     /// Each seat's controls in turn.
     pub controls: Vec<ControlState>,
+    /// For each seat, how many frames its player's view is behind.
     pub behind: Vec<u8>,
-    pub doomed: Vec<Entity>,
+    /// The entities to destroy as the frame ends.
+    pub despawned: Vec<Entity>,
     /// The scripts whose last frame this is.
     pub retiring: Vec<usize>,
     /// For each component, its entities by position, built when first searched.
@@ -89,23 +97,16 @@ pub struct Scratch {
 const CORE: usize = 0;
 
 impl State {
-    pub fn new(setting: Arc<MatchSetup>) -> Self {
-        let MatchSetup { launch, plan, .. } = &*setting;
-        let mut entities =
-            Column::new(Arc::new(Schema { name: String::new(), fields: Vec::new(), words: 1 }));
+    pub fn new(setup: Arc<MatchSetup>) -> Self {
+        let MatchSetup { launch, plan, .. } = &*setup;
+        let mut entities = Column::new(Arc::new(Schema::unnamed(1)));
         entities.push(MATCH_ENTITY, &[0]);
         let mut columns = Vec::new();
         let mut history = Vec::new();
         for component in &plan.components {
             let column = Column::new(component.schema.clone());
-            history.push(vec![
-                column;
-                if component.rewound {
-                    usize::from(setting.max_behind()) + 1
-                } else {
-                    0
-                }
-            ]);
+            let past = if component.rewound { usize::from(setup.max_behind()) + 1 } else { 0 };
+            history.push(vec![column; past]);
             columns.push(component.first_column());
         }
         let core = Core {
@@ -119,28 +120,29 @@ impl State {
         let scratch = Scratch {
             controls: vec![controls::IDLE; launch.players.len() * plan.controls.len()],
             behind: vec![0; launch.players.len()],
-            doomed: Vec::new(),
+            despawned: Vec::new(),
             retiring: Vec::new(),
             grids: plan.components.iter().map(|_| OnceLock::new()).collect(),
         };
         let queues = plan.effects.iter().map(|_| EffectQueue::default()).collect();
-        Self { setting, core, entities, columns, history, queues, scratch }
+        Self { setup, core, entities, columns, history, queues, scratch }
     }
 
     /// A state from the regions of a snapshot, if they make one that is safe to run.
-    pub fn from_regions(setting: Arc<MatchSetup>, regions: &[Vec<u8>]) -> Option<Self> {
-        let mut state = Self::new(setting);
+    pub fn from_regions(setup: Arc<MatchSetup>, regions: &[Vec<u8>]) -> Option<Self> {
+        let mut state = Self::new(setup);
         let (core, rest) = regions.split_first()?;
         state.core = postcard::from_bytes(core).ok()?;
         let mut rest = VecDeque::from_iter(rest);
         for words in state.regions() {
             *words.edit() = to_words(rest.pop_front()?);
         }
-        (rest.is_empty() && state.is_sound()).then_some(state)
+        (rest.is_empty() && state.is_valid()).then_some(state)
     }
 
-    fn is_sound(&self) -> bool {
-        let MatchSetup { launch, plan, .. } = &*self.setting;
+    /// Whether it meets what frames assume when they index it. A snapshot may come from anywhere.
+    fn is_valid(&self) -> bool {
+        let MatchSetup { launch, plan, .. } = &*self.setup;
         let core = &self.core;
         let teams =
             |players: &[Player]| players.iter().map(|player| player.team).collect::<Vec<_>>();
@@ -154,7 +156,7 @@ impl State {
                 .as_ref()
                 .is_none_or(|outcome| [0, launch.teams()].contains(&outcome.ranks.len()))
             && columns.all(|column| {
-                column.is_sound() && column.entities().last() < Some(&core.next_entity)
+                column.is_valid() && column.entities().last() < Some(&core.next_entity)
             })
             && self.queues.iter().zip(&plan.effects).all(|(queue, effect)| {
                 [&queue.posted, &queue.backlog, &queue.applied]
@@ -172,14 +174,15 @@ impl State {
         journal
     }
 
+    /// Records what has changed as a new version in the journal.
     pub fn commit(&mut self, journal: &mut Journal) {
         journal.record_all(CORE, &crate::format::encode(&self.core));
-        // A `for` loop over the chained iterators is several times as slow.
-        for (nth, words) in self.regions().enumerate() {
+        // This must stay `for_each`: a `for` loop over chained iterators is several times as slow.
+        self.regions().enumerate().for_each(|(nth, words)| {
             if words.take_dirty() {
                 journal.record_all(CORE + 1 + nth, bytemuck::cast_slice(words));
             }
-        }
+        });
         journal.seal();
     }
 
@@ -189,14 +192,16 @@ impl State {
         journal.rewind(back, &mut touched);
         self.core = postcard::from_bytes(&journal.read(0, CORE)).expect("we encoded it");
         let mut regions: Vec<_> = self.regions().collect();
+        // The journal does not know which blocks an unfinished frame wrote, so such lists are read
+        // back whole.
         for (region, words) in (CORE + 1..).zip(&mut regions) {
             if words.take_dirty() {
-                *words.edit_unnoticed() = to_words(&journal.read(0, region));
+                *words.edit_unmarked() = to_words(&journal.read(0, region));
             }
         }
-        for place @ (region, _) in touched.into_iter().filter(|(region, _)| *region != CORE) {
-            let words = regions[region - 1].edit_unnoticed();
-            words.resize(journal.len(region) / 4, 0);
+        for place in touched.into_iter().filter(|place| place.region != CORE) {
+            let words = regions[place.region - 1].edit_unmarked();
+            words.resize(journal.len(place.region) / 4, 0);
             journal.restore(place, bytemuck::cast_slice_mut(words));
         }
         for queue in &mut self.queues {
@@ -206,6 +211,7 @@ impl State {
 
     /// The columns so many commits before the latest.
     pub fn past_columns(&self, journal: &Journal, back: usize) -> Vec<Column> {
+        // The columns come first after the core, each as its ids and then its rows.
         let past = |(index, column): (usize, &Column)| {
             let mut column = Column::new(column.schema().clone());
             *column.ids.edit() = to_words(&journal.read(back, CORE + 1 + 2 * index));
@@ -229,6 +235,13 @@ impl State {
         columns.flat_map(|column| [&mut column.ids, &mut column.rows]).chain(queues)
     }
 
+    /// How many of the entities were created by this script.
+    pub fn entities_of(&self, script: usize) -> usize {
+        // The first is the match's own entity, which no script created.
+        let creators = self.entities.words().iter().skip(1);
+        creators.filter(|creator| **creator as usize == script).count()
+    }
+
     /// The size of the components, with the history that they will have.
     pub fn store_bytes(&self) -> usize {
         (0..self.columns.len()).map(|component| self.component_bytes(component)).sum()
@@ -239,9 +252,9 @@ impl State {
         self.columns[component].bytes() * (1 + self.history[component].len())
     }
 
-    /// A column for changing. Searches by distance will see the change.
+    /// Borrows a column for changing, and drops the grids that were built from it.
     pub fn column_mut(&mut self, component: usize) -> &mut Column {
-        if self.setting.plan.position == Some(component) {
+        if self.setup.plan.position == Some(component) {
             self.forget_grids();
         }
         self.scratch.grids[component].take();
@@ -255,6 +268,8 @@ impl State {
     }
 }
 
+/// Reads bytes as words. They are copied, as they may not be aligned.
 pub fn to_words(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+    let (words, _) = bytes.as_chunks();
+    words.iter().copied().map(u32::from_le_bytes).collect()
 }

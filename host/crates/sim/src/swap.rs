@@ -1,4 +1,5 @@
-//! Other scripts for a running match, and what they would do to its state.
+//! Replacing the scripts of a running match, and the plan that tells an admin what that will do.
+//! The state itself is carried over in `migrate`.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,19 +8,19 @@ use retick_core::content::{Content, ContentHash};
 use retick_core::log::Entry;
 use retick_core::text::{printable, size};
 use retick_script::wit::Parameter;
-use retick_script::{Engine, fits};
+use retick_script::{Engine, Item, fits};
 use serde::Serialize;
 
 use crate::launch::Lineage;
-use crate::live::MatchState;
+use crate::match_state::MatchState;
 use crate::migrate::FieldMigration;
-use crate::ruleset::{Ruleset, blame};
+use crate::ruleset::{Ruleset, in_script};
 use crate::{Field, Launch, MatchError, ParameterValue, Schema, format, migrate};
 
 /// The parameter by which a variant script takes its line-ups as text.
 pub const LINE_UPS: &str = "line-ups";
 
-/// How the description ends of a parameter that its script reads only as a match begins.
+/// A parameter whose description ends with this is read only as a match begins.
 const NEW_MATCHES_ONLY: &str = "(new matches only)";
 
 /// A change of scripts for one running match, compiled and ready. Clones share it.
@@ -29,6 +30,7 @@ const NEW_MATCHES_ONLY: &str = "(new matches only)";
 /// [`plan`](Self::plan) says. The match can be rewound across the swap like any other frame.
 #[derive(Clone)]
 pub struct Swap {
+    /// The new scripts, compiled and linked.
     #[doc(hidden)]
     pub ruleset: Ruleset,
     plan: Arc<[SwapChange]>,
@@ -80,8 +82,7 @@ impl Swap {
         content: &Content,
     ) -> Result<Self, MatchError> {
         let old = Ruleset::new(engine, running, content)?;
-        let controls =
-            old.setting.plan.controls.iter().map(|control| control.name.clone()).collect();
+        let controls = old.setup.plan.controls.iter().map(|control| control.name.clone()).collect();
         let launch = Launch {
             scripts: wanted.scripts.clone(),
             assets: wanted.assets.clone(),
@@ -94,6 +95,7 @@ impl Swap {
         })?;
         check_launch(&old, &ruleset)?;
 
+        // A ruleset needs no assets, but the swap must be able to pass them on.
         if let Some(asset) = launch.assets.iter().find(|asset| content.get(asset.hash).is_none()) {
             return Err(MatchError::Missing { name: asset.name.clone(), hash: asset.hash });
         }
@@ -149,7 +151,8 @@ impl fmt::Display for SwapChange {
 /// Whether a match can go on under this ruleset, which may come from a file or a packet.
 pub(super) fn check(live: &MatchState, next: &Ruleset) -> Result<(), MatchError> {
     check_launch(&live.ruleset, next)?;
-    let limit = next.setting.limits.store_bytes;
+    let limit = next.setup.limits.store_bytes;
+    // A match that is over the limit already may still swap, as long as it does not grow.
     if migrate::store_bytes(&live.state, &live.ruleset, next) > limit.max(live.state.store_bytes())
     {
         return Err(MatchError::Swap(format!(
@@ -160,27 +163,30 @@ pub(super) fn check(live: &MatchState, next: &Ruleset) -> Result<(), MatchError>
     Ok(())
 }
 
+/// Checks that the new launch directly follows the old, and changes only what a swap may.
 fn check_launch(old: &Ruleset, new: &Ruleset) -> Result<(), MatchError> {
     let running = old.launch();
     let next = new.launch();
-    let scripts = next.scripts.clone();
-    let assets = next.assets.clone();
-    let lineage = next.lineage.clone();
-    if lineage
+    let follows = next
+        .lineage
         .as_ref()
-        .is_none_or(|lineage| lineage.last != old.hash || lineage.first != running.id())
-        || *next != (Launch { scripts, assets, lineage, ..running.clone() })
-    {
-        return Err(MatchError::Swap(
-            "it was made for another match, or the scripts have changed since".into(),
-        ));
+        .is_some_and(|lineage| lineage.last == old.hash && lineage.first == running.id());
+    let allowed = Launch {
+        scripts: next.scripts.clone(),
+        assets: next.assets.clone(),
+        lineage: next.lineage.clone(),
+        ..running.clone()
+    };
+    if !follows || *next != allowed {
+        let why = "it was made for another match, or the scripts have changed since";
+        return Err(MatchError::Swap(why.into()));
     }
-    match (&running.scripts[0].name, &next.scripts[0].name) {
-        (old, new) if old != new => {
-            Err(MatchError::Swap(format!("`{new}` is another game than `{old}`")))
-        }
-        _ => Ok(()),
+    let old_game = &running.scripts[0].name;
+    let new_game = &next.scripts[0].name;
+    if old_game != new_game {
+        return Err(MatchError::Swap(format!("`{new_game}` is another game than `{old_game}`")));
     }
+    Ok(())
 }
 
 fn note(plan: &mut Vec<SwapChange>, fate: SwapFate, text: String) {
@@ -211,6 +217,7 @@ pub fn changed_settings(running: &Launch, wanted: &Launch) -> Vec<&'static str> 
         ("the rewind limit", running.rewind_ms == wanted.rewind_ms),
         ("the recovery policy", running.recovery == wanted.recovery),
         ("the leave policy", running.leave_policy == wanted.leave_policy),
+        // Another map is no change, since a variant has several. Another version of this one is.
         ("the map", running.map.name != wanted.map.name || running.map.hash == wanted.map.hash),
     ];
     settings.into_iter().filter(|(_, same)| !same).map(|(setting, _)| setting).collect()
@@ -219,7 +226,8 @@ pub fn changed_settings(running: &Launch, wanted: &Launch) -> Vec<&'static str> 
 fn plan_parameter(
     script: &str,
     declared: &Parameter,
-    [old, new]: [&ParameterValue; 2],
+    old: &ParameterValue,
+    new: &ParameterValue,
     plan: &mut Vec<SwapChange>,
 ) {
     let subject =
@@ -256,7 +264,7 @@ fn plan_scripts(
             if let Some((_, was)) =
                 known.find(|(known, was)| known.name == declared.name && *was != value)
             {
-                plan_parameter(name, declared, [was, value], plan);
+                plan_parameter(name, declared, was, value, plan);
             }
         }
         if before.hash == script.hash {
@@ -275,31 +283,36 @@ fn plan_scripts(
         );
         // An old version that cannot save must not stand in the way of one that mends it.
         let items = before.kept().unwrap_or_default();
-        let wanted = script.kept().map_err(blame(name))?;
-        let subject =
-            |item: &str| format!("`{}` in the private state of `{name}`", printable(item, 200));
-        for item in &items {
-            match (fits(item, &wanted), wanted.iter().any(|wanted| wanted.name == item.name)) {
-                (true, _) => note(plan, SwapFate::Kept, subject(&item.name)),
-                (false, true) => note(
-                    plan,
-                    SwapFate::Reset,
-                    format!("{}, whose type has changed", subject(&item.name)),
-                ),
-                (false, false) => note(plan, SwapFate::Dropped, subject(&item.name)),
-            }
-        }
-        for item in wanted.iter().filter(|wanted| items.iter().all(|item| item.name != wanted.name))
-        {
-            note(plan, SwapFate::Added, subject(&item.name));
-        }
+        let wanted = script.kept().map_err(in_script(name))?;
+        plan_private_state(name, &items, &wanted, plan);
     }
     Ok(())
 }
 
+/// `items` are what a script's old version keeps, and `wanted` what its new one does.
+fn plan_private_state(script: &str, items: &[Item], wanted: &[Item], plan: &mut Vec<SwapChange>) {
+    let subject = |item: &Item| {
+        format!("`{}` in the private state of `{script}`", printable(&item.name, 200))
+    };
+    for item in items {
+        if fits(item, wanted) {
+            note(plan, SwapFate::Kept, subject(item));
+        } else if wanted.iter().any(|wanted| wanted.name == item.name) {
+            note(plan, SwapFate::Reset, format!("{}, whose type has changed", subject(item)));
+        } else {
+            note(plan, SwapFate::Dropped, subject(item));
+        }
+    }
+    for item in wanted {
+        if items.iter().all(|old| old.name != item.name) {
+            note(plan, SwapFate::Added, subject(item));
+        }
+    }
+}
+
 fn plan_components(old: &Ruleset, new: &Ruleset, plan: &mut Vec<SwapChange>) {
-    let known = &old.setting.plan.components;
-    let components = &new.setting.plan.components;
+    let known = &old.setup.plan.components;
+    let components = &new.setup.plan.components;
     for name in known.iter().map(|known| &known.schema.name) {
         if components.iter().all(|component| component.schema.name != *name) {
             note(plan, SwapFate::Dropped, format!("the component `{name}`"));
@@ -308,7 +321,7 @@ fn plan_components(old: &Ruleset, new: &Ruleset, plan: &mut Vec<SwapChange>) {
     let mut same = 0;
     for component in components {
         let name = &component.schema.name;
-        match migrate::forebear(component, old).map(|last| &known[last].schema) {
+        match migrate::predecessor(component, old).map(|last| &known[last].schema) {
             Some(schema) if *schema == component.schema => same += 1,
             Some(schema) => plan_fields(schema, &component.schema, plan),
             None if known.iter().any(|known| known.schema.name == *name) => {
@@ -334,12 +347,8 @@ fn plan_fields(old: &Schema, new: &Schema, plan: &mut Vec<SwapChange>) {
         note(plan, SwapFate::Dropped, subject(field));
     }
     for field in &new.fields {
-        match old
-            .fields
-            .iter()
-            .find(|was| was.name == field.name)
-            .map(|was| migrate::carry(was, field))
-        {
+        let was = old.fields.iter().find(|was| was.name == field.name);
+        match was.map(|was| migrate::field_migration(was, field)) {
             None => note(plan, SwapFate::Added, format!("{}, with its default", subject(field))),
             Some(FieldMigration::Same) => note(plan, SwapFate::Kept, subject(field)),
             Some(FieldMigration::Converted) => {

@@ -73,7 +73,9 @@ impl Manifest {
         let File { project: keys } = source.parse(&[])?;
         let name = |name: &Spanned<String>| {
             let folded = fold_name(name.get_ref());
-            check_name(&folded).map(|()| folded).map_err(|why| source.error(name.span(), &why))
+            check_name(&folded)
+                .map(|()| folded)
+                .map_err(|why| source.error(name.span(), &why.to_string()))
         };
         let text = |text: &Spanned<String>| match text.get_ref().trim() {
             line if (1..=MAX_TEXT_BYTES).contains(&line.len())

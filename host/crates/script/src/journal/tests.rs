@@ -1,3 +1,5 @@
+//! The journal against a model that keeps whole copies.
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -18,8 +20,10 @@ fn step() -> impl Strategy<Value = Step> {
         (0..4 * BLOCK, prop_oneof![3 => 1..40usize, 1 => 1..3 * BLOCK], 0..3u8),
         0..4,
     );
+    let change = (0..2usize, prop::option::of(len), writes)
+        .prop_map(|(region, len, writes)| Step::Change { region, len, writes });
     prop_oneof![
-        3 => (0..2usize, prop::option::of(len), writes).prop_map(|(region, len, writes)| Step::Change { region, len, writes }),
+        3 => change,
         1 => (0..=DEPTH).prop_map(Step::Rewind),
         2 => (0..=DEPTH).prop_map(Step::Check),
     ]
@@ -38,10 +42,17 @@ fn journal_of(regions: &[Vec<u8>], image: &[u8]) -> Journal {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
-    fn it_agrees_with_whole_copies(steps in prop::collection::vec(step(), 1..40), checks_every_version: bool) {
+    fn it_agrees_with_whole_copies(
+        steps in prop::collection::vec(step(), 1..40),
+        checks_every_version: bool,
+    ) {
         let image = [[1; BLOCK], [0; BLOCK]].concat();
         let mut live = vec![image.clone(), Vec::new()];
         let mut journal = journal_of(&live, &image);
@@ -52,7 +63,9 @@ proptest! {
                     let bytes = &mut live[region];
                     bytes.resize(len.unwrap_or(bytes.len()), 0);
                     for (at, count, byte) in writes {
-                        bytes.iter_mut().skip(at).take(count).for_each(|place| *place = byte);
+                        for place in bytes.iter_mut().skip(at).take(count) {
+                            *place = byte;
+                        }
                     }
                     journal.record_all(region, bytes);
                     journal.seal();
@@ -62,12 +75,13 @@ proptest! {
                     }
                 }
                 Step::Rewind(back) => {
-                    let (back, mut touched) = (back.min(journal.retained()), Vec::new());
+                    let back = back.min(journal.retained());
+                    let mut touched = Vec::new();
                     journal.rewind(back, &mut touched);
                     copies.truncate(copies.len() - back);
                     for place in touched {
-                        live[place.0].resize(journal.len(place.0), 0xee);
-                        journal.restore(place, &mut live[place.0]);
+                        live[place.region].resize(journal.len(place.region), 0xee);
+                        journal.restore(place, &mut live[place.region]);
                     }
                     prop_assert!(Some(&live) == copies.last());
                 }

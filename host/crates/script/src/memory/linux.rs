@@ -19,10 +19,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use wasmtime::Config;
 
-use super::{Allocate, Pages, Template};
+use super::{Allocate, Pages, Template, TrackingError};
 
 /// All that a 32-bit address reaches, so that compiled code needs no bounds checks.
 const RESERVATION: usize = 1 << 32;
+/// Inaccessible space after the reservation, which catches an address plus a constant offset.
 const GUARD: usize = 32 << 20;
 /// A WebAssembly page, which is a whole number of system pages.
 const WASM_PAGE: usize = 1 << 16;
@@ -45,6 +46,7 @@ const PM_SCAN_WP_MATCHING: u64 = 1;
 const PM_SCAN_CHECK_WPASYNC: u64 = 2;
 const PAGE_IS_WRITTEN: u64 = 2;
 
+/// The kernel's `struct pm_scan_arg`.
 #[repr(C)]
 #[derive(Default)]
 struct ScanArgument {
@@ -62,11 +64,12 @@ struct ScanArgument {
     return_mask: u64,
 }
 
-pub fn configure(config: &mut Config) -> Result<Box<Allocate>, String> {
+/// Sets an engine up for tracked memories. After an error the configuration is unchanged.
+pub fn configure(config: &mut Config) -> Result<Box<Allocate>, TrackingError> {
     let kernel = Arc::new(Kernel::open()?);
-    try_out(&kernel, false)
-        .map_err(|error| format!("write tracking does not work here: {error}"))?;
-    let sharing = try_out(&kernel, true)
+    probe(&kernel, false).map_err(TrackingError::Probe)?;
+    // Tracking may work for anonymous pages and not for those of a file, so each is tested.
+    let sharing = probe(&kernel, true)
         .inspect_err(|error| tracing::warn!("scripts share no memory: {error}"));
     let shares = sharing.is_ok();
     config
@@ -77,7 +80,7 @@ pub fn configure(config: &mut Config) -> Result<Box<Allocate>, String> {
 }
 
 /// Sandboxes may accept the calls and track nothing, so see that one write is found, and only that.
-fn try_out(kernel: &Arc<Kernel>, shares: bool) -> io::Result<()> {
+fn probe(kernel: &Arc<Kernel>, shares: bool) -> io::Result<()> {
     let mapping = Mapping::new(kernel.clone(), shares)?;
     mapping.grow(3 * WASM_PAGE)?;
     if shares {
@@ -91,6 +94,7 @@ fn try_out(kernel: &Arc<Kernel>, shares: bool) -> io::Result<()> {
         second.write_volatile(first.read_volatile() + second.read_volatile() + 1);
     }
     let mut found = Vec::new();
+    // The first scan protects the page again, so the second must add nothing.
     mapping.scan(true, &mut found)?;
     mapping.scan(true, &mut found)?;
     match &found[..] {
@@ -105,9 +109,11 @@ fn template_of(bytes: &[u8]) -> io::Result<Template> {
     // SAFETY: the descriptor is new, and nothing else owns it.
     let file = unsafe { File::from_raw_fd(fd) };
     file.set_len(bytes.len() as u64)?;
-    let mut pieces =
-        (0..).step_by(PIECE).zip(bytes.chunks(PIECE)).filter(|(_, piece)| !is_blank(piece));
-    pieces.try_for_each(|(offset, piece)| file.write_all_at(piece, offset))?;
+    for (offset, piece) in (0..).step_by(PIECE).zip(bytes.chunks(PIECE)) {
+        if !is_blank(piece) {
+            file.write_all_at(piece, offset)?;
+        }
+    }
     Ok(Template { file, len: bytes.len() })
 }
 
@@ -115,32 +121,25 @@ fn is_blank(piece: &[u8]) -> bool {
     piece == [0; PIECE]
 }
 
+/// The descriptors that all memories of an engine share.
 struct Kernel {
     faults: OwnedFd,
     pagemap: File,
 }
 
 impl Kernel {
-    fn open() -> Result<Self, String> {
+    fn open() -> Result<Self, TrackingError> {
         // SAFETY: the call takes flags alone. User mode is what a process without privileges may
         // track.
         let fd =
             unsafe { libc::syscall(libc::SYS_userfaultfd, libc::O_CLOEXEC | UFFD_USER_MODE_ONLY) };
-        let fd = checked(fd as libc::c_int)
-            .map_err(|error| format!("userfaultfd is refused: {error}"))?;
+        let fd = checked(fd as libc::c_int).map_err(TrackingError::Userfaultfd)?;
         // SAFETY: the descriptor is new, and nothing else owns it.
         let faults = unsafe { OwnedFd::from_raw_fd(fd) };
+        let mut api = [UFFD_API, UFFD_FEATURE_WP_ASYNC | UFFD_FEATURE_WP_UNPOPULATED, 0];
         // SAFETY: `struct uffdio_api` is three words: version, features, ioctls.
-        unsafe {
-            ioctl(
-                &faults,
-                UFFDIO_API,
-                &mut [UFFD_API, UFFD_FEATURE_WP_ASYNC | UFFD_FEATURE_WP_UNPOPULATED, 0],
-            )
-        }
-        .map_err(|error| format!("asynchronous write protection needs Linux 6.7: {error}"))?;
-        let pagemap = File::open("/proc/self/pagemap")
-            .map_err(|error| format!("/proc/self/pagemap: {error}"))?;
+        unsafe { ioctl(&faults, UFFDIO_API, &mut api) }.map_err(TrackingError::OldKernel)?;
+        let pagemap = File::open("/proc/self/pagemap").map_err(TrackingError::Pagemap)?;
         Ok(Self { faults, pagemap })
     }
 }
@@ -166,7 +165,9 @@ impl Mapping {
         }
         let mapping =
             Self { kernel, address: base.expose_provenance(), len: AtomicUsize::new(0), shares };
-        mapping.register(RESERVATION + GUARD).map(|()| mapping)
+        // If this fails, dropping `mapping` unmaps it.
+        mapping.register(RESERVATION + GUARD)?;
+        Ok(mapping)
     }
 
     /// Lets writes to the first `len` bytes be tracked.
@@ -187,6 +188,7 @@ impl Mapping {
         unsafe { ioctl(&self.kernel.faults, UFFDIO_WRITEPROTECT, &mut protect) }.map(drop)
     }
 
+    /// Appends the ranges that have been written. With `rearm`, it protects them again.
     fn scan(&self, rearm: bool, ranges: &mut Vec<Range<usize>>) -> io::Result<()> {
         let mut found = [MaybeUninit::<[u64; 3]>::uninit(); 256];
         let mut argument = ScanArgument {
@@ -200,6 +202,7 @@ impl Mapping {
             return_mask: PAGE_IS_WRITTEN,
             ..ScanArgument::default()
         };
+        // The kernel stops when `found` is full, and says in `walk_end` how far it got.
         while argument.start < argument.end {
             // SAFETY: `ScanArgument` is `struct pm_scan_arg`, and `vec` has room for `vec_len`
             // regions.
@@ -252,21 +255,27 @@ unsafe impl Pages for Mapping {
 
     fn written(&self, rearm: bool, ranges: &mut Vec<Range<usize>>) {
         if self.scan(rearm, ranges).is_err() {
+            // Naming every page is slow, but never wrong.
             ranges.clear();
             ranges.push(0..self.len());
         }
     }
 
     fn template(&self, bytes: &[u8]) -> Option<Template> {
-        let used =
-            bytes.chunks(PIECE).rposition(|piece| !is_blank(piece)).filter(|_| self.shares)?;
-        let template = template_of(&bytes[..((used + 1) * PIECE).next_multiple_of(WASM_PAGE)]);
-        template
+        if !self.shares {
+            return None;
+        }
+        // The zeros at the end are left out, since untouched anonymous pages take no room either.
+        let last_used = bytes.chunks(PIECE).rposition(|piece| !is_blank(piece))?;
+        let len = ((last_used + 1) * PIECE).next_multiple_of(WASM_PAGE);
+        template_of(&bytes[..len])
             .inspect_err(|error| tracing::warn!("a script's instances share no memory: {error}"))
             .ok()
     }
 
-    fn adopt(&self, &Template { ref file, len }: &Template) -> io::Result<()> {
+    fn adopt(&self, template: &Template) -> io::Result<()> {
+        let len = template.len;
+        let fd = template.file.as_raw_fd();
         if len > self.len() {
             return Err(io::ErrorKind::InvalidInput.into());
         }
@@ -274,12 +283,13 @@ unsafe impl Pages for Mapping {
         let flags = libc::MAP_PRIVATE | libc::MAP_FIXED | libc::MAP_NORESERVE;
         // SAFETY: it replaces accessible pages of our own mapping with as many, and the file is
         // never written again.
-        if unsafe { libc::mmap(self.base().cast(), len, access, flags, file.as_raw_fd(), 0) }
-            == libc::MAP_FAILED
-        {
+        let base = unsafe { libc::mmap(self.base().cast(), len, access, flags, fd, 0) };
+        if base == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
-        self.register(len).and_then(|()| self.protect(0..len))
+        // The new mapping has neither the registration nor the protection of the one it replaced.
+        self.register(len)?;
+        self.protect(0..len)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Guest memory that the host owns, so that it can read it, restore it and ask what was written.
 //!
 //! This is the only module with system-specific or `unsafe` code. [`linux`] reserves address space
-//! and has the kernel track writes. Its twin, [`portable`], needs only the allocator.
+//! and has the kernel track writes. The fallback, [`portable`], needs only the allocator.
 
 #![allow(unsafe_code)]
 
@@ -15,6 +15,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use wasmtime::{Config, LinearMemory, MemoryCreator, MemoryType, Store};
+
+use crate::Tracking;
 
 /// One linear memory.
 ///
@@ -30,50 +32,70 @@ unsafe trait Pages: Send + Sync {
     /// Lists byte ranges that cover every write since the last call with `rearm`.
     fn written(&self, rearm: bool, ranges: &mut Vec<Range<usize>>);
 
-    /// A template of these bytes, which are its own, if it can share pages and there are any to
-    /// share.
+    /// Makes a template from `bytes`, which are this memory's contents. It is `None` if pages
+    /// cannot
+    /// be shared, or if all of them are zeros.
     fn template(&self, _bytes: &[u8]) -> Option<Template> {
         None
     }
 
-    /// Gives up its pages for those of a template that one of its kind made, until each is written.
-    /// It then counts as unwritten there. After an error it must not be used.
+    /// Replaces its first pages by copy-on-write pages of a template, which count as unwritten.
+    /// After an error the memory must not be used.
     fn adopt(&self, _: &Template) -> std::io::Result<()> {
         Ok(())
     }
 }
 
-/// The start of a memory, in pages that any number of memories can have in common.
+/// The initial contents of a memory, in pages that any number of instances can share.
 #[cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), allow(dead_code))]
 pub struct Template {
     file: File,
     len: usize,
 }
 
+/// Why the kernel does not track writes.
+#[derive(Debug, thiserror::Error)]
+#[allow(dead_code, reason = "each system has only some of the causes")]
+enum TrackingError {
+    #[error("the portable path was asked for")]
+    NotWanted,
+    #[error("write tracking needs 64-bit Linux")]
+    OtherSystem,
+    #[error("userfaultfd is refused: {0}")]
+    Userfaultfd(std::io::Error),
+    #[error("asynchronous write protection needs Linux 6.7: {0}")]
+    OldKernel(std::io::Error),
+    #[error("/proc/self/pagemap: {0}")]
+    Pagemap(std::io::Error),
+    #[error("write tracking does not work here: {0}")]
+    Probe(std::io::Error),
+}
+
+/// Makes an empty memory.
 type Allocate = dyn Fn() -> std::io::Result<Arc<dyn Pages>> + Send + Sync;
 
 /// Makes the host the owner of every memory of an engine with this configuration. Unless told to be
-/// `portable` it tries the kernel's write tracking, and if that is not used, it returns the reason.
-pub fn configure(config: &mut Config, portable: bool) -> Option<String> {
-    let kernel =
-        if portable { Err("the portable path was asked for".into()) } else { kernel(config) };
-    let (allocate, reason) = match kernel {
-        Ok(allocate) => (allocate, None),
-        Err(reason) => (portable::configure(config), Some(reason)),
+/// `portable` it tries the kernel's write tracking. It returns which of the two is in use.
+pub fn configure(config: &mut Config, portable: bool) -> Tracking {
+    let kernel = if portable { Err(TrackingError::NotWanted) } else { kernel(config) };
+    let (allocate, tracking) = match kernel {
+        Ok(allocate) => (allocate, Tracking::Kernel),
+        Err(why) => (portable::configure(config), Tracking::Portable { reason: why.to_string() }),
     };
+    // Our memories have no guard in front, and share their initial pages through `Template`.
     config
         .memory_init_cow(false)
         .guard_before_linear_memory(false)
         .with_host_memory(Arc::new(Creator(allocate)));
-    reason
+    tracking
 }
 
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 use linux::configure as kernel;
 
 #[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
-fn kernel(_: &mut Config) -> Result<Box<Allocate>, String> {
-    Err("write tracking needs 64-bit Linux".into())
+fn kernel(_: &mut Config) -> Result<Box<Allocate>, TrackingError> {
+    Err(TrackingError::OtherSystem)
 }
 
 thread_local! {
@@ -82,6 +104,7 @@ thread_local! {
     static CREATED: RefCell<Vec<Arc<dyn Pages>>> = const { RefCell::new(Vec::new()) };
 }
 
+/// The hook through which wasmtime asks the host for a memory.
 struct Creator(Box<Allocate>);
 
 // SAFETY: each `configure` sets the reservation and guard that its `Pages` then provide.
@@ -101,6 +124,7 @@ unsafe impl MemoryCreator for Creator {
     }
 }
 
+/// wasmtime's handle to a memory. [`OwnedStore`] holds the other.
 struct BorrowedMemory(Arc<dyn Pages>);
 
 // SAFETY: `Pages` promises the same.
@@ -135,6 +159,7 @@ impl<T> OwnedStore<T> {
         mut store: Store<T>,
         instantiate: impl FnOnce(&mut Store<T>) -> R,
     ) -> (Self, R) {
+        // Drop any memories that an earlier instantiation on this thread has left behind.
         CREATED.take();
         let result = instantiate(&mut store);
         (Self { store, memories: CREATED.take() }, result)
@@ -175,10 +200,11 @@ impl<T> OwnedStore<T> {
 
     /// Has the memories share the pages of templates, whose bytes they already have.
     pub fn share(self, templates: &[Option<Template>]) -> std::io::Result<Self> {
-        let mut pairs = self.memories.iter().zip(templates);
-        pairs.try_for_each(|(pages, template)| {
-            template.iter().try_for_each(|template| pages.adopt(template))
-        })?;
+        for (pages, template) in self.memories.iter().zip(templates) {
+            if let Some(template) = template {
+                pages.adopt(template)?;
+            }
+        }
         Ok(self)
     }
 

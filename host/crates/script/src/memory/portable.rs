@@ -14,6 +14,7 @@ use super::{Allocate, Pages};
 
 const ALIGN: usize = 16;
 
+/// Sets an engine up for memories that have no guard and may move as they grow.
 pub fn configure(config: &mut Config) -> Box<Allocate> {
     config
         .memory_reservation(0)
@@ -21,6 +22,7 @@ pub fn configure(config: &mut Config) -> Box<Allocate> {
         .memory_reservation_for_growth(0)
         .memory_may_move(true);
     Box::new(|| {
+        // Even an empty slice needs a pointer that is aligned and not null.
         let base = AtomicPtr::new(ptr::without_provenance_mut(ALIGN));
         Ok(Arc::new(Heap { base, len: AtomicUsize::new(0), capacity: AtomicUsize::new(0) }))
     })

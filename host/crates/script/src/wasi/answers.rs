@@ -10,12 +10,14 @@ use crate::ScriptError;
 /// Every clock reads the start of the year 2000 at tick 0. Go refuses a clock that reads 0.
 const EPOCH_NANOS: i64 = 946_684_800_000_000_000;
 const NANOS_PER_MS: i64 = 1_000_000;
-/// The time, and the random state.
+/// The first values of the two added globals: the time, and the random state.
 pub const INITIAL_GLOBALS: [i64; 2] = [EPOCH_NANOS, 0];
 
+// WASI's error numbers.
 const SUCCESS: i32 = 0;
 const BAD_DESCRIPTOR: i32 = 8;
 const NOT_IMPLEMENTED: i32 = 52;
+/// WASI's file type for a terminal.
 const CHARACTER_DEVICE: i64 = 2;
 /// To read and to write. A device that cannot seek is a terminal, which libc flushes line by line.
 const TERMINAL_RIGHTS: i64 = 1 << 1 | 1 << 6;
@@ -30,6 +32,7 @@ pub struct Links {
     pub random: u32,
 }
 
+/// An access to the first memory, at this offset from the address on the stack.
 fn at(offset: u64) -> MemArg {
     MemArg { offset, align: 0, memory_index: 0 }
 }
@@ -39,6 +42,7 @@ impl Links {
     pub fn wrapper(&self, run: u32) -> Function {
         let mut function = Function::new([]);
         let mut code = function.instructions();
+        // Argument 1 is the tick.
         code.local_get(1).i64_extend_i32_u().call(self.frame_ms).i64_extend_i32_u().i64_mul();
         code.i64_const(NANOS_PER_MS)
             .i64_mul()
@@ -47,6 +51,7 @@ impl Links {
             .global_set(self.now);
         // Inverted, so that these are not the numbers that an SDK draws from the same seed.
         code.call(self.seed).i64_const(-1).i64_xor().global_set(self.random);
+        // The system, the tick, and an address and a length for each of the two lists.
         for argument in 0..6 {
             code.local_get(argument);
         }
@@ -54,7 +59,9 @@ impl Links {
         function
     }
 
+    /// The function that replaces one WASI import.
     pub fn answer(&self, name: &str, ty: &FuncType) -> Result<Function, ScriptError> {
+        // Scratch locals for `random_get` and `fd_write`, numbered after the parameters.
         let mut function = Function::new([(1, ValType::I64), (1, ValType::I32)]);
         let code = &mut function.instructions();
         let errno = match (name, ty.params(), ty.results()) {
@@ -79,6 +86,7 @@ impl Links {
             ("random_get", [I32, I32], [I32]) => self.random_get(code),
             ("fd_write", [I32, I32, I32, I32], [I32]) => self.fd_write(code),
             ("fd_fdstat_get", [I32, I32], [I32]) => {
+                // Only the three standard streams exist.
                 code.local_get(0)
                     .i32_const(2)
                     .i32_gt_u()
@@ -140,8 +148,10 @@ impl Links {
         let left = 2;
         let result = 3;
         let total = 5;
+        // As an unsigned number, `descriptor - 1 > 1` holds for all but 1 and 2.
         code.local_get(descriptor).i32_const(1).i32_sub().i32_const(1).i32_gt_u();
         code.if_(BlockType::Empty).i32_const(BAD_DESCRIPTOR).return_().end();
+        // Each piece is an `iovec`: an address and a length, of 4 bytes each.
         repeat(code, left, |code| {
             code.local_get(descriptor)
                 .local_get(piece)
@@ -162,6 +172,7 @@ impl Links {
         let subscription = 0;
         let event = 1;
         let result = 3;
+        // Offsets within a subscription. Any kind but 0 waits for a descriptor, not for a clock.
         let kind = 8;
         let timeout = 24;
         code.local_get(subscription).i32_load8_u(at(kind));
@@ -187,7 +198,8 @@ impl Links {
         SUCCESS
     }
 
-    /// The message goes over the start of the memory, which the trap is about to discard.
+    /// Emits a panic with this message. The message goes over the start of the memory, which the
+    /// trap is about to discard.
     fn trap(&self, code: &mut InstructionSink<'_>, message: &str) -> i32 {
         for (offset, byte) in (0..).zip(message.bytes()) {
             code.i32_const(0).i32_const(byte.into()).i32_store8(at(offset));

@@ -33,7 +33,7 @@ const CALLS: [(&str, &str, &[ValType], &[ValType]); 4] = [
     ("context", "seed", &[], &[ValType::I64]),
 ];
 
-/// A valid module without its WASI imports.
+/// Replaces a valid module's WASI imports by functions of its own.
 pub fn answer(module: &[u8], types: &Types) -> Result<Vec<u8>, ScriptError> {
     let mut imported = Vec::new();
     let mut run = None;
@@ -56,11 +56,10 @@ pub fn answer(module: &[u8], types: &Types) -> Result<Vec<u8>, ScriptError> {
             Payload::ExportSection(section) => {
                 for export in section {
                     let export = export?;
-                    let owner = export
-                        .name
-                        .strip_suffix("#run")
-                        .filter(|_| export.kind == ExternalKind::Func);
-                    if owner.map(interface).transpose()?.flatten() == Some("systems") {
+                    if export.kind == ExternalKind::Func
+                        && let Some(owner) = export.name.strip_suffix("#run")
+                        && interface(owner)? == Some("systems")
+                    {
                         run = Some(export);
                     }
                 }
@@ -74,15 +73,16 @@ pub fn answer(module: &[u8], types: &Types) -> Result<Vec<u8>, ScriptError> {
     let kept: Vec<_> = imported.iter().filter(|import| import.module != MODULE).collect();
     let mut added = Vec::new();
     let mut calls = [0; CALLS.len()];
-    for (nth, (owner, name, ..)) in CALLS.iter().enumerate().take(if run.is_some() { 4 } else { 2 })
-    {
+    // A scoring script has no `run` to wrap, and so needs only the calls of `log`.
+    let needed = if run.is_some() { 4 } else { 2 };
+    for (nth, (owner, name, ..)) in CALLS.iter().enumerate().take(needed) {
         let known = kept
             .iter()
             .position(|import| import.name == *name && interface(import.module) == Ok(Some(owner)));
-        calls[nth] = known.unwrap_or_else(|| {
+        calls[nth] = known.unwrap_or(kept.len() + added.len()) as u32;
+        if known.is_none() {
             added.push(nth);
-            kept.len() + added.len() - 1
-        }) as u32;
+        }
     }
     let [print, panic, frame_ms, seed] = calls;
     let counts = types.as_ref();
@@ -102,23 +102,20 @@ pub fn answer(module: &[u8], types: &Types) -> Result<Vec<u8>, ScriptError> {
     for (import, &ty) in imported.iter().zip(&function_types) {
         if import.module == MODULE {
             places.push(first_answer + appended.len());
-            appended.push((
-                ty,
-                links
-                    .answer(import.name, types[counts.core_type_at_in_module(ty)].unwrap_func())?,
-            ));
+            let signature = types[counts.core_type_at_in_module(ty)].unwrap_func();
+            appended.push((ty, links.answer(import.name, signature)?));
         } else {
+            // It moves down by the number of WASI imports that came before it.
             places.push(places.len() - appended.len());
         }
     }
     places.extend(first_own..first_answer);
-    let wrapper = run.map(|run| {
-        appended.push((
-            function_types[run.index as usize],
-            links.wrapper(places[run.index as usize] as u32),
-        ));
-        (run.name, (first_answer + appended.len() - 1) as u32)
-    });
+    let mut wrapper = None;
+    if let Some(run) = run {
+        let index = run.index as usize;
+        wrapper = Some((run.name, (first_answer + appended.len()) as u32));
+        appended.push((function_types[index], links.wrapper(places[index] as u32)));
+    }
 
     let first_type = counts.core_type_count_in_module();
     let mut rewriter = Rewriter { places, added, first_type, appended, wrapper };
@@ -128,12 +125,13 @@ pub fn answer(module: &[u8], types: &Types) -> Result<Vec<u8>, ScriptError> {
         ScriptError::Invalid(retick_core::text::printable(&error.to_string(), 500))
     })?;
     let output = output.finish();
-    let misfit =
-        "it has no memory, or an import or export of the wrong type for WASI or retick:rules";
-    validate(&output).map_err(|_| ScriptError::Foreign(misfit.into()))?;
+    // The added code assumes a memory and the usual signatures. Validation shows if that was wrong.
+    let why = "it has no memory, or an import or export of the wrong type for WASI or retick:rules";
+    validate(&output).map_err(|_| ScriptError::Foreign(why.into()))?;
     Ok(output)
 }
 
+/// Copies a module, renumbering its functions and adding ours.
 struct Rewriter<'a> {
     /// Each function's new index.
     places: Vec<usize>,
@@ -142,7 +140,7 @@ struct Rewriter<'a> {
     first_type: u32,
     /// New functions, with their types.
     appended: Vec<(u32, Function)>,
-    /// The export to point elsewhere.
+    /// The name of the export `systems.run`, and the index of the wrapper that it is to point to.
     wrapper: Option<(&'a str, u32)>,
 }
 
@@ -211,9 +209,12 @@ impl Reencode for Rewriter<'_> {
         globals: &mut GlobalSection,
         section: wasmparser::GlobalSectionReader<'_>,
     ) -> Reencoded {
-        utils::parse_global_section(self, globals, section).map(|()| add_globals(globals))
+        utils::parse_global_section(self, globals, section)?;
+        add_globals(globals);
+        Ok(())
     }
 
+    /// Adds a global section to a module that has none.
     fn intersperse_section_hook(
         &mut self,
         module: &mut Module,
@@ -235,7 +236,7 @@ impl Reencode for Rewriter<'_> {
     ) -> Reencoded {
         match self.wrapper {
             Some((name, wrapper)) if name == export.name => {
-                _ = exports.export(name, ExportKind::Func, wrapper)
+                exports.export(name, ExportKind::Func, wrapper);
             }
             _ => utils::parse_export(self, exports, export)?,
         }

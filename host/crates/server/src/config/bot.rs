@@ -171,7 +171,7 @@ impl WrittenNetwork {
     fn tls(&self, read: &Reader) -> Result<Option<Tls>, FileError> {
         match (self.tls.as_ref().is_none_or(|tls| *tls.get_ref()), &self.trust) {
             (true, file) => {
-                Ok(Some(Tls { trust: file.as_ref().map(|file| read.path(file.get_ref())) }))
+                Ok(Some(Tls { trust: file.as_ref().map(|file| read.path(file)).transpose()? }))
             }
             (false, Some(file)) => Err(read.error(file, "`trust` needs `tls`")),
             (false, None) => Ok(None),
@@ -187,7 +187,7 @@ impl WrittenNetwork {
                     checked(text).map_err(|why| read.error(written, why))?,
                 ))))
             }
-            (None, Some(file), None) => Ok(Some(Password::File(read.path(file.get_ref())))),
+            (None, Some(file), None) => Ok(Some(Password::File(read.path(file)?))),
             (None, None, Some(name)) => Ok(Some(Password::Variable(name.get_ref().trim().into()))),
             _ => Err(read.error(
                 &self.name,
@@ -271,6 +271,7 @@ impl Password {
             Self::Written(secret) => Ok(secret.0.clone()),
             Self::File(path) => {
                 let password = retick_core::text::decode(&read_file(path)?)
+                    .map_err(|error| error.to_string())
                     .and_then(|text| checked(text.trim()));
                 password.map_err(|why| FileError::new(path.display(), why))
             }

@@ -20,6 +20,7 @@ use retick_core::toml_file::{FileError, TomlFile};
 use retick_net::quic::transport::split_server;
 use retick_script::Limits;
 use serde::Deserialize;
+use toml::Spanned;
 pub use url::PublicUrl;
 
 const PORT: u16 = 7450;
@@ -147,8 +148,8 @@ impl Default for Config {
 struct Written {
     listen: Key<Listen>,
     public_url: Key<String>,
-    data: Option<PathBuf>,
-    scripts: Option<Folders>,
+    data: Key<PathBuf>,
+    scripts: Key<Folders>,
     reconnect_ms: Number,
     autosave_ms: Number,
     drain_ms: Number,
@@ -206,6 +207,18 @@ struct WrittenLimits {
 enum Folders {
     One(PathBuf),
     Several(Vec<PathBuf>),
+}
+
+impl Folders {
+    fn read(written: Spanned<Self>, read: &Reader) -> Result<Vec<PathBuf>, FileError> {
+        // An untagged enum loses the spans of its parts, so errors point at the whole value.
+        let span = written.span();
+        let folders = match written.into_inner() {
+            Self::One(one) => vec![one],
+            Self::Several(several) => several,
+        };
+        folders.into_iter().map(|folder| read.path(&Spanned::new(span.clone(), folder))).collect()
+    }
 }
 
 impl Config {
@@ -275,14 +288,10 @@ impl Config {
             quic_listen: read.listen(quic.listen)?,
             quic_address: read.text("public_address", quic.public_address, split_server)?,
             tls: read.key_pair(quic.certificate, quic.key)?,
-            data: written.data.map_or(usual.data, |data| read.path(data)),
-            scripts: match written.scripts {
-                None => Vec::new(),
-                Some(Folders::One(one)) => vec![read.path(one)],
-                Some(Folders::Several(several)) => {
-                    several.iter().map(|one| read.path(one)).collect()
-                }
-            },
+            data: written.data.map_or(Ok(usual.data), |data| read.path(&data))?,
+            scripts: written
+                .scripts
+                .map_or(Ok(Vec::new()), |scripts| Folders::read(scripts, &read))?,
             limits: {
                 let mut new_limits = usual.limits;
                 new_limits.fuel = fuel as u64;
@@ -416,6 +425,8 @@ mod tests {
                 "retick.toml:2: `public_url` must be the address that players open",
             ),
             ("\nversion = 2", "retick.toml:2: the file is of version 2"),
+            ("\ndata = \"C:\\new\"", "retick.toml:2: a backslash within double quotes"),
+            ("\nscripts = ['a', \"mods\\test\"]", "retick.toml:2: a backslash within double"),
             ("\nscripts = 3", "retick.toml:2: expected a folder in quotes"),
             ("\n\ndrain = 1", "retick.toml:3: unknown field `drain`"),
         ] {

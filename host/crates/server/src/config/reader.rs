@@ -112,8 +112,9 @@ impl Reader<'_> {
         address.map(Some).map_err(|why| self.error(&written, why))
     }
 
-    pub fn path(&self, written: impl AsRef<Path>) -> PathBuf {
-        self.folder.join(written)
+    pub fn path(&self, written: &Spanned<PathBuf>) -> Result<PathBuf, FileError> {
+        self.file.check_path(written.span(), written.get_ref())?;
+        Ok(self.folder.join(written.get_ref()))
     }
 
     /// The PEM files of a certificate and of its key.
@@ -124,7 +125,7 @@ impl Reader<'_> {
     ) -> Result<Option<[PathBuf; 2]>, FileError> {
         match (certificate, key) {
             (Some(certificate), Some(key)) => {
-                Ok(Some([certificate, key].map(|path| self.path(path.get_ref()))))
+                Ok(Some([self.path(&certificate)?, self.path(&key)?]))
             }
             (Some(one), None) | (None, Some(one)) => {
                 Err(self.error(&one, "give both `certificate` and `key`; they may be one file"))

@@ -106,7 +106,7 @@ impl Fetcher {
 
     /// All that a launch needs.
     pub fn stock(&mut self, launch: &Launch) -> Result<LoadedFiles, Failure> {
-        launch.check()?;
+        launch.check().map_err(|error| error.to_string())?;
         let mut stock = LoadedFiles::default();
         for hash in launch.content() {
             stock.content.insert_hashed(hash, self.file(hash)?);

@@ -1,4 +1,4 @@
-//! Letting each event and log line out once, however often its frame is run.
+//! Reporting each event and log line once, however often its frame is run.
 
 use std::collections::VecDeque;
 
@@ -7,9 +7,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Event, FieldKind, LogLine, Report};
 
-/// What was let out for each frame that can still be run again.
+/// Remembers what was reported for each frame that can still be run again.
 #[derive(Default)]
 pub struct Deduplicator {
+    /// In order of frame, each with the hashes of its events and lines.
     frames: VecDeque<(Frame, Vec<u64>)>,
 }
 
@@ -20,16 +21,19 @@ impl Deduplicator {
         if report.events.is_empty() && report.lines.is_empty() {
             return;
         }
-        let index =
-            self.frames.binary_search_by_key(&frame, |(known, _)| *known).unwrap_or_else(|place| {
-                self.frames.insert(place, (frame, Vec::new()));
-                place
-            });
-        let given = &mut self.frames[index].1;
+        let index = match self.frames.binary_search_by_key(&frame, |(known, _)| *known) {
+            Ok(index) => index,
+            Err(index) => {
+                self.frames.insert(index, (frame, Vec::new()));
+                index
+            }
+        };
+        let (_, given) = &mut self.frames[index];
         given.sort_unstable();
         // For the first of each run of equal keys, how many of the run this report has matched.
         let mut matched = vec![0; given.len()];
         let mut is_new = |key: u64| {
+            // Keys of this report are pushed behind the sorted ones, and must not match each other.
             let first = given[..matched.len()].partition_point(|known| *known < key);
             let next =
                 matched.get(first).map(|count| first + count).filter(|next| *next < matched.len());
@@ -48,7 +52,8 @@ impl Deduplicator {
     }
 }
 
-/// Leaves out floats, since a correction moves things a little without making them other things.
+/// Identifies an event. Floats are left out, since a rollback often shifts a position a little, and
+/// it is still the same event.
 fn event_key(event: &Event) -> u64 {
     let fields = event.schema.layout().filter(|(field, _)| field.kind != FieldKind::Float);
     let words: Vec<u32> = fields

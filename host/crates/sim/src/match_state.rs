@@ -8,21 +8,24 @@ use retick_script::{Instance, Script, ScriptError, fits};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::frame::{LoadedScript, exclusive};
-use crate::ruleset::{Ruleset, blame};
+use crate::ruleset::{Ruleset, in_script};
 use crate::state::State;
 use crate::{Fault, MatchError, migrate};
 
-/// All that a snapshot or a swap replaces.
+/// The host's state and the running scripts. Loading a snapshot or applying a swap builds a new
+/// one.
 pub struct MatchState {
     pub ruleset: Ruleset,
     pub frame: Frame,
     pub state: Arc<State>,
+    /// The recent versions of `state`. Each script has a journal of its own.
     pub journal: Journal,
-    pub runners: Vec<LoadedScript>,
+    /// In the order of the launch.
+    pub scripts: Vec<LoadedScript>,
 }
 
 impl MatchState {
-    /// With fresh scripts, or those of a snapshot.
+    /// Starts the scripts afresh, or from `saved`, which has each one's regions from a snapshot.
     pub fn new(
         frame: Frame,
         state: State,
@@ -30,12 +33,12 @@ impl MatchState {
         saved: Option<&[Vec<Vec<u8>>]>,
         history: Depth,
     ) -> Result<Self, MatchError> {
-        Self::with(frame, state, ruleset, history, |index, script, depth| {
+        Self::with_instances(frame, state, ruleset, history, |index, script, depth| {
             Instance::new(script.clone(), depth, saved.map(|saved| &saved[index][..]))
         })
     }
 
-    fn with(
+    fn with_instances(
         frame: Frame,
         mut state: State,
         ruleset: &Ruleset,
@@ -44,20 +47,19 @@ impl MatchState {
     ) -> Result<Self, MatchError> {
         // The host and each script get an equal share.
         let depth = Depth { bytes: history.bytes / (ruleset.scripts.len() + 1), ..history };
-        let runner = |(index, script): (usize, &Arc<Script>)| {
+        let mut scripts = Vec::with_capacity(ruleset.scripts.len());
+        for (index, script) in ruleset.scripts.iter().enumerate() {
             let instance = instance(index, script, depth)
-                .map_err(blame(&ruleset.launch().scripts[index].name))?;
-            Ok(LoadedScript::new(instance, script.manifest.systems.len()))
-        };
-        let runners =
-            ruleset.scripts.iter().enumerate().map(runner).collect::<Result<_, MatchError>>()?;
+                .map_err(in_script(&ruleset.launch().scripts[index].name))?;
+            scripts.push(LoadedScript::new(instance, script.manifest.systems.len()));
+        }
         let journal = state.journal(depth);
-        Ok(Self { ruleset: ruleset.clone(), frame, state: Arc::new(state), journal, runners })
+        Ok(Self { ruleset: ruleset.clone(), frame, state: Arc::new(state), journal, scripts })
     }
 
     /// The same frame under the next ruleset. This one stays as it is, so that a rollback can
     /// return to it.
-    pub fn succeed(
+    pub fn after_swap(
         &mut self,
         next: &Ruleset,
         entries: &[Entry],
@@ -65,13 +67,14 @@ impl MatchState {
         faults: &mut Vec<Fault>,
     ) -> Result<Self, MatchError> {
         let state = migrate::state(&self.state, &self.ruleset, next);
-        Self::with(self.frame, state, next, history, |index, script, depth| {
+        Self::with_instances(self.frame, state, next, history, |index, script, depth| {
             let name = &next.launch().scripts[index].name;
             let Some(last) = self.ruleset.script(name) else {
                 return Instance::new(script.clone(), depth, None);
             };
-            let old = &mut self.runners[last].instance;
+            let old = &mut self.scripts[last].instance;
             if self.ruleset.scripts[last].hash == script.hash {
+                // It is copied and not moved, since a rollback needs the old one.
                 return old.fork(depth);
             }
             let mut new = Instance::new(script.clone(), depth, None)?;
@@ -86,6 +89,7 @@ impl MatchState {
                 script: name.clone(),
                 index: index as u8,
                 system,
+                // The swap's frame has been committed already.
                 frame: Frame(self.frame.0 - 1),
                 message: format!("its private state is reset: {cause}"),
                 switched_off: false,
@@ -97,21 +101,25 @@ impl MatchState {
 
     /// The oldest frame that it retains.
     pub fn oldest(&self) -> Frame {
-        let scripts = self.runners.iter().map(|runner| runner.instance.retained());
-        Frame(self.frame.0.saturating_sub(scripts.fold(self.journal.retained(), usize::min) as u32))
+        let scripts = self.scripts.iter().map(|loaded| loaded.instance.retained());
+        // Each journal drops versions by its own size, and a frame needs them all.
+        let retained = scripts.fold(self.journal.retained(), usize::min);
+        Frame(self.frame.0.saturating_sub(retained as u32))
     }
 
     pub fn footprint(&self) -> usize {
-        let scripts: usize = self.runners.iter().map(|runner| runner.instance.footprint()).sum();
+        let scripts: usize = self.scripts.iter().map(|loaded| loaded.instance.footprint()).sum();
         self.journal.footprint() + scripts
     }
 
+    /// Records the frame that has just run, and moves on to the next.
     pub fn commit(&mut self) -> Result<(), MatchError> {
         exclusive(&mut self.state).commit(&mut self.journal);
         self.frame = self.frame.next();
         self.each_instance(Instance::commit)
     }
 
+    /// Goes back so many frames. With 0, it undoes only what has not been committed.
     pub fn rewind(&mut self, back: usize) -> Result<(), MatchError> {
         exclusive(&mut self.state).rewind(&mut self.journal, back);
         self.frame.0 -= back as u32;
@@ -119,7 +127,7 @@ impl MatchState {
     }
 
     pub fn checksum(&mut self, back: usize) -> Checksum {
-        let scripts = self.runners.iter_mut().map(|runner| runner.instance.checksum(back));
+        let scripts = self.scripts.iter_mut().map(|loaded| loaded.instance.checksum(back));
         let parts: Vec<u64> = [self.journal.checksum(back)].into_iter().chain(scripts).collect();
         Checksum(xxh3_64(bytemuck::cast_slice(&parts)))
     }
@@ -128,16 +136,20 @@ impl MatchState {
         &mut self,
         act: impl Fn(&mut Instance) -> Result<(), ScriptError>,
     ) -> Result<(), MatchError> {
-        let mut runners = self.runners.iter_mut().zip(&self.state.setting.launch.scripts);
-        runners.try_for_each(|(runner, used)| act(&mut runner.instance).map_err(blame(&used.name)))
+        for (loaded, used) in self.scripts.iter_mut().zip(&self.state.setup.launch.scripts) {
+            act(&mut loaded.instance).map_err(in_script(&used.name))?;
+        }
+        Ok(())
     }
 }
 
-/// The inner error is a fault of either version, after which the new one is still fresh.
+/// Passes private state from a script's old version to its new one. The inner error is a fault of
+/// either version, after which the new one is still fresh.
 fn hand_over(
     old: &mut Instance,
     new: &mut Instance,
 ) -> Result<Result<(), ScriptError>, ScriptError> {
+    // What the fresh version saves shows which items it takes, and in which types.
     let (mut items, wanted) = match (old.save()?, new.save()?) {
         (Ok(items), Ok(wanted)) => (items, wanted),
         (Err(error), _) | (_, Err(error)) => return Ok(Err(error)),
