@@ -53,12 +53,10 @@ impl FolderCache {
 
 impl Cache for FolderCache {
     fn get(&mut self, hash: ContentHash) -> Option<Arc<[u8]>> {
+        let file = File::open(self.0.join(hash.to_string())).ok()?;
         let mut bytes = Vec::new();
-        File::open(self.0.join(hash.to_string()))
-            .ok()?
-            .take(MAX_TRANSFER_BYTES)
-            .read_to_end(&mut bytes)
-            .ok()?;
+        // A longer file is cut short, and then fails its check.
+        file.take(MAX_TRANSFER_BYTES).read_to_end(&mut bytes).ok()?;
         Some(bytes.into())
     }
 

@@ -1,4 +1,4 @@
-//! A peer's way from the welcome to a launch and all its files.
+//! A peer's download of a launch, and then of the files that it lacks.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -9,14 +9,17 @@ use retick_session::{Progress, Transmit, wire};
 
 use crate::Cache;
 use crate::handshake::{MatchInfo, PeerEnvelope};
+use crate::protocol_error::ProtocolError;
 
 /// The most that a launch may ask a peer to hold.
-const MAX_BRIEFING_BYTES: u64 = 1 << 20;
-const MAX_CONTENT_BYTES: u64 = 1 << 30;
+pub(crate) const MAX_INFO_BYTES: u64 = 1 << 20;
+pub(crate) const MAX_CONTENT_BYTES: u64 = 1 << 30;
 
+/// The download that follows a welcome: first the [`MatchInfo`], and then the files.
 pub(super) struct Fetch {
-    pub(super) briefing_hash: ContentHash,
-    pub(super) briefing: Option<MatchInfo>,
+    pub(super) info_hash: ContentHash,
+    /// `None` until it has arrived.
+    pub(super) info: Option<MatchInfo>,
     pub(super) content: Content,
     /// What is on its way, in order.
     wanted: VecDeque<(ContentHash, Download)>,
@@ -26,17 +29,15 @@ pub(super) struct Fetch {
 impl Fetch {
     /// Begins with whatever content an earlier connection left.
     pub(super) fn new(
-        briefing_hash: ContentHash,
+        info_hash: ContentHash,
         bytes: u64,
         content: Content,
-    ) -> Result<Self, String> {
-        if bytes > MAX_BRIEFING_BYTES {
-            return Err(format!(
-                "a launch of {bytes} bytes is over the limit of {MAX_BRIEFING_BYTES}"
-            ));
+    ) -> Result<Self, ProtocolError> {
+        if bytes > MAX_INFO_BYTES {
+            return Err(ProtocolError::LaunchTooLarge(bytes));
         }
-        let wanted = [(briefing_hash, Download::new(bytes)?)].into();
-        Ok(Self { briefing_hash, briefing: None, content, wanted, progress: Progress::default() })
+        let wanted = [(info_hash, Download::new(bytes)?)].into();
+        Ok(Self { info_hash, info: None, content, wanted, progress: Progress::default() })
     }
 
     /// Takes a chunk, and returns the answers to it.
@@ -44,56 +45,63 @@ impl Fetch {
         &mut self,
         chunk: &[u8],
         cache: &mut dyn Cache,
-    ) -> Result<Vec<Transmit>, String> {
-        self.wanted.front_mut().ok_or("a chunk belongs to no file")?.1.push(chunk)?;
+    ) -> Result<Vec<Transmit>, ProtocolError> {
+        let (_, download) = self.wanted.front_mut().ok_or(ProtocolError::UnexpectedFileChunk)?;
+        download.push(chunk)?;
         let mut answers = vec![PeerEnvelope::GotChunk.transmit()];
-        if self.briefing.is_some() {
+        if self.info.is_some() {
             self.progress.received += chunk.len() as u64;
         }
+        // This is a loop because an empty file is done without any chunk.
         while let Some((hash, download)) =
             self.wanted.pop_front_if(|(_, download)| download.is_done())
         {
             let bytes: Arc<[u8]> = download.into_bytes().into();
             if ContentHash::of(&bytes) != hash {
-                return Err(format!("the file sent as {hash} has another hash"));
+                return Err(ProtocolError::WrongHash(hash));
             }
-            if self.briefing.is_some() {
+            if self.info.is_some() {
                 cache.put(hash, &bytes);
                 self.content.insert(bytes);
             } else {
-                answers.push(self.read_briefing(&bytes, cache)?);
+                answers.push(self.read_info(&bytes, cache)?);
             }
         }
         Ok(answers)
     }
 
-    fn read_briefing(&mut self, bytes: &[u8], cache: &mut dyn Cache) -> Result<Transmit, String> {
-        let briefing: MatchInfo = wire::decode(bytes).map_err(|_| "the launch is malformed")?;
-        briefing.launch.check()?;
-        let files = briefing.launch.content();
-        let total = briefing.sizes.iter().fold(0u64, |total, &size| total.saturating_add(size));
-        if files.len() != briefing.sizes.len() {
-            return Err("the launch is malformed".into());
+    /// Checks the match info, takes the files that are at hand, and returns the request for the
+    /// rest.
+    fn read_info(
+        &mut self,
+        bytes: &[u8],
+        cache: &mut dyn Cache,
+    ) -> Result<Transmit, ProtocolError> {
+        let info: MatchInfo = wire::decode(bytes).map_err(|_| ProtocolError::MalformedLaunch)?;
+        info.launch.check().map_err(|error| ProtocolError::InvalidLaunch(error.to_string()))?;
+        let files = info.launch.content();
+        let total = info.sizes.iter().fold(0u64, |total, &size| total.saturating_add(size));
+        if files.len() != info.sizes.len() {
+            return Err(ProtocolError::MalformedLaunch);
         }
         if total > MAX_CONTENT_BYTES {
-            return Err(format!(
-                "files of {total} bytes in all are over the limit of {MAX_CONTENT_BYTES}"
-            ));
+            return Err(ProtocolError::ContentTooLarge(total));
         }
+        // Only this launch's files are kept, so that a peer's memory does not grow with each swap.
         let earlier = std::mem::take(&mut self.content);
-        let mut bits = vec![0; files.len().div_ceil(8)];
-        for (index, (&hash, &size)) in files.iter().zip(&briefing.sizes).enumerate() {
+        let mut wanted_bits = vec![0; files.len().div_ceil(8)];
+        for (index, (&hash, &size)) in files.iter().zip(&info.sizes).enumerate() {
             let cached = || cache.get(hash).filter(|bytes| ContentHash::of(bytes) == hash);
             if let Some(bytes) = earlier.get(hash).cloned().or_else(cached) {
                 self.content.insert(bytes);
             } else {
-                bits[index / 8] |= 1 << (index % 8);
+                wanted_bits[index / 8] |= 1 << (index % 8);
                 self.wanted.push_back((hash, Download::new(size)?));
                 self.progress.total += size;
             }
         }
-        self.briefing = Some(briefing);
-        Ok(PeerEnvelope::Fetch(&bits).transmit())
+        self.info = Some(info);
+        Ok(PeerEnvelope::Fetch(&wanted_bits).transmit())
     }
 
     /// How much of the missing files has come.

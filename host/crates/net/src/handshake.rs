@@ -1,11 +1,14 @@
 //! The messages that come before a session, and the envelope around the session's own.
 
 use std::fmt;
+use std::time::Duration;
 
 use retick_core::content::ContentHash;
 use retick_core::log::{SaveNumber, Seat};
 use retick_core::text::printable;
-use retick_session::{Closed, MAX_MESSAGE_BYTES, PROTOCOL_VERSION, Transmit, wire};
+use retick_session::{
+    Closed, MAX_MESSAGE_BYTES, PROTOCOL_VERSION, Patience, Settings, Transmit, wire,
+};
 use retick_sim::{Launch, SIMULATION_VERSION};
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +56,7 @@ impl Hello {
         else {
             return Err("the first message is not a Retick hello".into());
         };
+        // The version comes before anything encoded, so that any two builds can explain a mismatch.
         if *protocol != PROTOCOL_VERSION {
             return Err(format!(
                 "the peer has protocol version {protocol}, and the server has {PROTOCOL_VERSION}"
@@ -62,7 +66,8 @@ impl Hello {
             wire::decode(rest).map_err(|_| "the hello is malformed")?;
         if simulation != SIMULATION_VERSION {
             return Err(format!(
-                "the peer has simulation version {simulation}, and the server has {SIMULATION_VERSION}"
+                "the peer has simulation version {simulation}, \
+                 and the server has {SIMULATION_VERSION}"
             ));
         }
         Ok(Self { protocol: *protocol, simulation, match_name, token })
@@ -96,6 +101,7 @@ impl Hello {
 
 impl fmt::Debug for Hello {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // The token is a secret, and so is left out.
         formatter
             .debug_struct("Hello")
             .field("match_name", &self.match_name)
@@ -108,7 +114,7 @@ impl fmt::Debug for Hello {
 pub(super) enum AuthorityEnvelope<'a> {
     /// This stays the first case in every version.
     Refused(&'a str),
-    /// Chunks of the [`MatchInfo`] follow.
+    /// Chunks of the [`MatchInfo`] follow. `briefing` is its hash.
     Welcome {
         seat: Option<Seat>,
         briefing: ContentHash,
@@ -146,12 +152,44 @@ pub(super) enum PeerEnvelope<'a> {
 }
 
 impl AuthorityEnvelope<'_> {
+    /// Puts a reliable message of the session in its envelope. Anything else is unchanged.
+    pub(super) fn wrap_session(transmit: Transmit) -> Transmit {
+        match transmit {
+            Transmit::Message(inner) => AuthorityEnvelope::Session(&inner).transmit(),
+            other => other,
+        }
+    }
+
+    /// Puts a reliable message of an offer in its envelope. Anything else is unchanged.
+    pub(super) fn wrap_offer(transmit: Transmit) -> Transmit {
+        match transmit {
+            Transmit::Message(inner) => AuthorityEnvelope::Offer(&inner).transmit(),
+            other => other,
+        }
+    }
+
     pub(super) fn transmit(&self) -> Transmit {
         Transmit::Message(wire::encode(self))
     }
 }
 
 impl PeerEnvelope<'_> {
+    /// Puts a reliable message of the session in its envelope. Anything else is unchanged.
+    pub(super) fn wrap_session(transmit: Transmit) -> Transmit {
+        match transmit {
+            Transmit::Message(inner) => PeerEnvelope::Session(&inner).transmit(),
+            other => other,
+        }
+    }
+
+    /// Puts a reliable message of an offer in its envelope. Anything else is unchanged.
+    pub(super) fn wrap_offer(transmit: Transmit) -> Transmit {
+        match transmit {
+            Transmit::Message(inner) => PeerEnvelope::Offer(&inner).transmit(),
+            other => other,
+        }
+    }
+
     pub(super) fn transmit(&self) -> Transmit {
         Transmit::Message(wire::encode(self))
     }
@@ -163,5 +201,15 @@ pub(super) struct MatchInfo {
     pub(super) launch: Launch,
     /// The size of each of [`Launch::content`].
     pub(super) sizes: Vec<u64>,
+    /// The authority's timeout for seats, which the peer uses too.
     pub(super) time_out_ms: u32,
+}
+
+impl MatchInfo {
+    /// The settings of a peer's session.
+    pub(super) fn settings(&self) -> Settings {
+        let mut patience = Patience::default();
+        patience.seat = Duration::from_millis(self.time_out_ms.into());
+        crate::settings(&self.launch, patience)
+    }
 }

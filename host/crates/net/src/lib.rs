@@ -11,6 +11,7 @@ mod joiner;
 mod native;
 mod offer;
 mod peer;
+mod protocol_error;
 #[cfg(feature = "quic")]
 pub mod quic;
 mod reference;
@@ -59,6 +60,7 @@ pub enum NetError {
     Resume(retick_core::log::Frame),
 }
 
+/// The session's settings for a launch. The authority adds those that are its alone.
 fn settings(launch: &Launch, patience: Patience) -> Settings {
     Settings {
         mode: launch.net_mode,

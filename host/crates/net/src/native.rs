@@ -43,12 +43,14 @@ pub(super) fn joint_checksum(game: Checksum, saved: &[u8]) -> Checksum {
     if saved.is_empty() { game } else { Checksum(game.0 ^ xxh3_64(saved)) }
 }
 
+/// Encodes a snapshot of the match together with the native state.
 pub(super) fn save_both(game: &mut Match, native: &impl Native) -> Result<Vec<u8>, NetError> {
     let snapshot = game.snapshot(game.frame())?.to_bytes();
     Ok(wire::encode(&(snapshot, native.save())))
 }
 
-/// Returns false, and loads nothing, if the scripts were swapped while this peer was being set up.
+/// The inverse of [`save_both`]. It returns false, and loads nothing, if the scripts were swapped
+/// while this peer was being set up.
 pub(super) fn load_both(
     game: &mut Match,
     native: &mut impl Native,
@@ -66,5 +68,6 @@ pub(super) fn load_both(
     if game.frame() != frame {
         return Err(NetError::Snapshot(format!("it is of frame {}, not {frame}", game.frame())));
     }
-    native.load(saved).map(|()| true).map_err(NetError::Native)
+    native.load(saved).map_err(NetError::Native)?;
+    Ok(true)
 }

@@ -15,6 +15,7 @@ use retick_sim::{Match, MatchError, Ruleset};
 use crate::fetch::Fetch;
 use crate::handshake::{AuthorityEnvelope, PeerEnvelope};
 use crate::joiner::{FetchableFiles, JoinPermit};
+use crate::protocol_error::ProtocolError;
 use crate::{Cache, NetError};
 
 /// Scripts run their start-up on the compiling thread.
@@ -24,46 +25,54 @@ const STACK_BYTES: usize = 8 << 20;
 #[derive(Default)]
 pub(super) struct RulesetOffers(BTreeMap<Connection, RulesetOffer>);
 
+/// The scripts that one peer has been offered.
 struct RulesetOffer {
     launch: ContentHash,
-    /// Until the peer is ready.
-    pass: Option<JoinPermit>,
+    /// Its download. This is `None` once the peer is ready.
+    permit: Option<JoinPermit>,
 }
 
 impl RulesetOffers {
-    /// Offers a ruleset to a peer, unless it has been or is still busy with another. Gives the
-    /// message to send.
+    /// Offers a ruleset to a peer, and returns the message to send. There is none if the peer has
+    /// been offered this one, or is still busy with another.
     pub(super) fn make(
         &mut self,
         to: Connection,
         ruleset: &Ruleset,
         patience: Patience,
     ) -> Option<Transmit> {
-        if self.0.get(&to).is_some_and(|offer| offer.launch == ruleset.hash || offer.pass.is_some())
+        if self
+            .0
+            .get(&to)
+            .is_some_and(|offer| offer.launch == ruleset.hash || offer.permit.is_some())
         {
             return None;
         }
-        let (pass, welcome) = JoinPermit::new(
-            None,
-            FetchableFiles::new(ruleset.launch(), &ruleset.content, patience).ok()?,
-        );
-        self.0.insert(to, RulesetOffer { launch: ruleset.hash, pass: Some(pass) });
-        Some(down(welcome))
+        let files = FetchableFiles::new(ruleset.launch(), &ruleset.content, patience).ok()?;
+        let (permit, welcome) = JoinPermit::new(None, files);
+        self.0.insert(to, RulesetOffer { launch: ruleset.hash, permit: Some(permit) });
+        Some(AuthorityEnvelope::wrap_offer(welcome))
     }
 
     pub(super) fn is_ready(&self, connection: Connection, ruleset: &Ruleset) -> bool {
         self.0
             .get(&connection)
-            .is_some_and(|offer| offer.launch == ruleset.hash && offer.pass.is_none())
+            .is_some_and(|offer| offer.launch == ruleset.hash && offer.permit.is_none())
     }
 
     /// Takes an answer, unless it is out of turn.
-    pub(super) fn handle(&mut self, connection: Connection, message: &[u8]) -> Option<()> {
-        let offer = self.0.get_mut(&connection)?;
-        if offer.pass.as_mut()?.handle(message).ok()? {
-            offer.pass = None;
+    pub(super) fn handle(
+        &mut self,
+        connection: Connection,
+        message: &[u8],
+    ) -> Result<(), ProtocolError> {
+        let offer = self.0.get_mut(&connection).ok_or(ProtocolError::UnexpectedMessage)?;
+        let permit = offer.permit.as_mut().ok_or(ProtocolError::UnexpectedMessage)?;
+        let is_ready = permit.handle(message)?;
+        if is_ready {
+            offer.permit = None;
         }
-        Some(())
+        Ok(())
     }
 
     pub(super) fn forget(&mut self, connection: Connection) {
@@ -71,13 +80,14 @@ impl RulesetOffers {
     }
 
     pub(super) fn next_chunk(&mut self) -> Option<(Connection, Transmit)> {
-        self.0
-            .iter_mut()
-            .find_map(|(&to, offer)| Some((to, down(offer.pass.as_mut()?.next_chunk()?))))
+        self.0.iter_mut().find_map(|(&to, offer)| {
+            let chunk = offer.permit.as_mut()?.next_chunk()?;
+            Some((to, AuthorityEnvelope::wrap_offer(chunk)))
+        })
     }
 }
 
-/// A peer's side.
+/// A peer's side: how far it has got with the latest offer.
 #[derive(Default)]
 pub(super) enum Preparation {
     #[default]
@@ -93,18 +103,18 @@ impl Preparation {
         bytes: &[u8],
         game: &Match,
         cache: &mut dyn Cache,
-    ) -> Result<Vec<Transmit>, String> {
+    ) -> Result<Vec<Transmit>, ProtocolError> {
         match (wire::decode(bytes), &mut *self) {
             (Ok(AuthorityEnvelope::Welcome { briefing, briefing_bytes, .. }), Self::Idle) => {
-                *self = Self::Fetching(
-                    Fetch::new(briefing, briefing_bytes, game.content().clone())?.into(),
-                );
+                let fetch = Fetch::new(briefing, briefing_bytes, game.content().clone())?;
+                *self = Self::Fetching(Box::new(fetch));
                 Ok(Vec::new())
             }
             (Ok(AuthorityEnvelope::Chunk(chunk)), Self::Fetching(fetch)) => {
-                Ok(fetch.handle_chunk(chunk, cache)?.into_iter().map(up).collect())
+                let answers = fetch.handle_chunk(chunk, cache)?;
+                Ok(answers.into_iter().map(PeerEnvelope::wrap_offer).collect())
             }
-            _ => Err("an offer of scripts is malformed or out of turn".into()),
+            _ => Err(ProtocolError::UnexpectedOffer),
         }
     }
 
@@ -120,16 +130,17 @@ impl Preparation {
             Self::Fetching(fetch) if fetch.is_done() => {
                 let engine = engine.clone();
                 let content = fetch.content;
-                let launch = fetch.briefing.ok_or(failed("the offer has no launch"))?.launch;
+                let launch = fetch.info.ok_or(failed("the offer has no launch"))?.launch;
                 let is_compiled =
                     launch.scripts.iter().all(|script| engine.compiled(script.hash).is_some());
                 let compile = move || Ruleset::new(&engine, &launch, &content);
+                // Compiling takes many frames, and the peer must play on meanwhile.
                 if !is_compiled {
                     let thread =
                         std::thread::Builder::new().name("prepare".into()).stack_size(STACK_BYTES);
-                    *self = Self::Compiling(
-                        thread.spawn(compile).map_err(|error| failed(&error.to_string()))?,
-                    );
+                    let thread =
+                        thread.spawn(compile).map_err(|error| failed(&error.to_string()))?;
+                    *self = Self::Compiling(thread);
                     return Ok(None);
                 }
                 compile()?
@@ -143,27 +154,12 @@ impl Preparation {
             }
         };
         game.hold(ruleset);
-        Ok(Some(up(PeerEnvelope::Ready.transmit())))
+        Ok(Some(PeerEnvelope::wrap_offer(PeerEnvelope::Ready.transmit())))
     }
 }
 
-/// What a peer does when the log calls for scripts that it does not have ready.
+/// Checks that the scripts which the log calls for are ready. If not, the connection counts as
+/// lost, so that the peer connects again and gets them.
 pub(super) fn require(game: &mut Match, launch: ContentHash) -> Result<(), Closed> {
     game.ruleset(launch).map(drop).map_err(|_| Closed::Lost)
-}
-
-fn down(transmit: Transmit) -> Transmit {
-    if let Transmit::Message(inner) = transmit {
-        AuthorityEnvelope::Offer(&inner).transmit()
-    } else {
-        transmit
-    }
-}
-
-fn up(transmit: Transmit) -> Transmit {
-    if let Transmit::Message(inner) = transmit {
-        PeerEnvelope::Offer(&inner).transmit()
-    } else {
-        transmit
-    }
 }

@@ -1,6 +1,7 @@
 //! The authority's copy of the match, with its saves and its reports.
 
 use std::collections::BTreeMap;
+use std::io;
 
 use retick_core::log::{Checksum, Frame, FrameLog, SaveNumber};
 use retick_session::{Authority, SaveSlot};
@@ -14,16 +15,19 @@ use crate::{Native, NetError, Step, Storage};
 /// Peers that keep diverging, or say so, cost a match no more reports than this.
 const MAX_REPORTS: usize = 16;
 
+/// The reference simulation, which peers are compared with.
 pub(super) struct Reference<N> {
     pub(super) game: Match,
     pub(super) native: N,
+    /// The match's checksum at its present frame, without the native state.
     pub(super) checksum: Checksum,
     pub(super) storage: Box<dyn Storage>,
-    witness: RecentFrames,
+    recent_frames: RecentFrames,
     /// The save of the countdown. It is held here, so that nothing can happen to it meanwhile.
     picked: Option<Save>,
     /// The scripts of each save, which stay compiled for as long as it is kept.
     rulesets: BTreeMap<SaveNumber, Ruleset>,
+    /// The frames that have a desync report.
     reported: Vec<Frame>,
 }
 
@@ -31,26 +35,28 @@ impl<N: Native> Reference<N> {
     pub(super) fn new(mut game: Match, native: N, memory: usize) -> Result<Self, NetError> {
         let checksum = game.checksum(game.frame())?;
         let storage = Box::<MemoryStorage>::default();
-        let witness = RecentFrames::new(memory);
+        let recent_frames = RecentFrames::new(memory);
         Ok(Self {
             game,
             native,
             checksum,
             storage,
-            witness,
+            recent_frames,
             picked: None,
             rulesets: BTreeMap::new(),
             reported: Vec::new(),
         })
     }
 
+    /// Checks that a save would load, and holds it for the countdown.
     pub(super) fn verify(&mut self, number: SaveNumber) -> Result<(), NetError> {
         if let Some(ruleset) = self.rulesets.get(&number) {
             self.game.hold(ruleset.clone());
         }
         let save = read_verified(&mut *self.storage, &mut self.game, number)?;
-        self.rulesets
-            .extend(self.game.ruleset(save.launch().hash()).map(|ruleset| (number, ruleset)));
+        if let Ok(ruleset) = self.game.ruleset(save.launch().hash()) {
+            self.rulesets.insert(number, ruleset);
+        }
         self.picked = Some(save);
         Ok(())
     }
@@ -72,37 +78,44 @@ impl<N: Native> Reference<N> {
         log.entries.extend(swap.as_ref().map(Swap::entry));
         let frame = self.game.frame();
         if let Some((number, timed)) = log.saves()
-            && let Err(why) = self.save(number, timed)?
+            && let Err(error) = self.save(number, timed)?
         {
-            session.handle_save_failed(&why);
+            session.handle_save_failed(&error.to_string());
         }
         let report = self.run(&log)?;
+        // The faults go into the log before it is sent, so that peers leave out the same scripts.
         log.entries.extend(report.verdicts());
         self.native.advance(&log, &self.game);
         let native = self.native.save();
         let joint = joint_checksum(self.checksum, &native);
-        self.witness.note(frame.next(), &log, joint, native);
+        self.recent_frames.note(frame.next(), &log, joint, native);
         session.handle_advanced(&log, joint);
         if log.saves().is_some() {
-            let offered = session.situation().saves;
-            let numbers = self.storage.saves().into_iter();
-            for number in numbers.filter(|number| offered.iter().all(|slot| slot.number != *number))
-            {
-                self.storage.remove_save(number);
-            }
-            self.rulesets.retain(|number, _| offered.iter().any(|slot| slot.number == *number));
+            self.keep_only(&session.situation().saves);
         }
         Ok(Step { frame, log, checksum: self.checksum, report, swap })
     }
 
+    /// Deletes the saves that are no longer offered, and lets go of their scripts.
+    fn keep_only(&mut self, offered: &[SaveSlot]) {
+        let is_offered = |number: SaveNumber| offered.iter().any(|slot| slot.number == number);
+        for number in self.storage.saves() {
+            if !is_offered(number) {
+                self.storage.remove_save(number);
+            }
+        }
+        self.rulesets.retain(|number, _| is_offered(*number));
+    }
+
     /// Saves the present frame. The inner error says why it could not be written, which the match
     /// survives.
-    fn save(&mut self, number: SaveNumber, timed: bool) -> Result<Result<(), String>, NetError> {
+    fn save(&mut self, number: SaveNumber, timed: bool) -> Result<io::Result<()>, NetError> {
         let save = Save::take(&mut self.game, number)?.with(timed, self.native.save());
         self.rulesets.insert(number, self.game.current_ruleset().clone());
         Ok(write_save(&mut *self.storage, &save, self.game.content()))
     }
 
+    /// Carries out any load in the log, and steps the match.
     fn run(&mut self, log: &FrameLog) -> Result<retick_sim::Report, NetError> {
         if let Some(number) = log.loads() {
             if let Some(ruleset) = self.rulesets.get(&number) {
@@ -119,10 +132,11 @@ impl<N: Native> Reference<N> {
         Ok(report)
     }
 
+    /// Writes a desync report about this frame, unless there is one or there are too many.
     pub(super) fn report(&mut self, frame: Frame) {
         if self.reported.len() < MAX_REPORTS && !self.reported.contains(&frame) {
             self.reported.push(frame);
-            let report = self.witness.report(&mut self.game, "server".into(), frame);
+            let report = self.recent_frames.report(&mut self.game, "server".into(), frame);
             if let Err(error) = self.storage.write_report(&report) {
                 tracing::warn!("the report of frame {frame} could not be written: {error}");
             }
@@ -138,6 +152,7 @@ impl<N: Native> Reference<N> {
         let numbers = self.storage.saves();
         let mut slots = Vec::new();
         let mut newest = None;
+        // A damaged save counts too, so that its number is not given out again.
         let mut highest = numbers.last().map_or(0, |number| number.0);
         for number in numbers {
             match read_verified(&mut *self.storage, &mut self.game, number) {
@@ -157,8 +172,8 @@ impl<N: Native> Reference<N> {
             let frame = self.game.frame();
             // A match that comes from another machine has none of its saves, and a later frame may
             // load this one.
-            if let Some((number, timed)) =
-                log.saves().filter(|(number, _)| slots.iter().all(|slot| slot.number != *number))
+            if let Some((number, timed)) = log.saves()
+                && slots.iter().all(|slot| slot.number != number)
                 && self.save(number, timed)?.is_ok()
             {
                 slots.push(SaveSlot::new(number, frame, self.game.tick(), timed));
@@ -168,7 +183,9 @@ impl<N: Native> Reference<N> {
                 return Err(NetError::Resume(frame));
             }
             self.native.advance(&log, &self.game);
-            highest = highest.max(log.saves().map_or(0, |(number, _)| number.0));
+            if let Some((number, _)) = log.saves() {
+                highest = highest.max(number.0);
+            }
         }
         Ok((slots, highest))
     }

@@ -15,21 +15,38 @@ use crate::offer::require;
 use crate::saves::{PeerSaves, read_save, restore_both, verify};
 use crate::{Native, NetError, PeerNews};
 
+/// A peer's match, with what it needs to roll back the native state too.
 pub(super) struct Replica {
-    pub(super) briefing: ContentHash,
+    /// The hash of the `MatchInfo` that it was built from.
+    pub(super) info_hash: ContentHash,
     pub(super) game: Match,
-    /// The latest frame that is final and its checksum, once a snapshot has been loaded.
-    pub(super) confirmed: Option<(Frame, Checksum)>,
-    /// For each frame from that one on, the native state and the faults of the step that led to it.
-    steps: VecDeque<(Vec<u8>, Vec<Fault>)>,
-    witness: RecentFrames,
+    /// `None` until a snapshot has been loaded.
+    pub(super) confirmed: Option<ConfirmedFrame>,
+    /// One for each frame from the confirmed one to the present one.
+    steps: VecDeque<FrameState>,
+    recent_frames: RecentFrames,
+}
+
+/// The latest frame that is final.
+#[derive(Clone, Copy)]
+pub(super) struct ConfirmedFrame {
+    pub(super) frame: Frame,
+    pub(super) checksum: Checksum,
+}
+
+/// What is kept of one frame, besides what the match retains itself.
+struct FrameState {
+    /// The saved native state.
+    native: Vec<u8>,
+    /// The faults of the step that led to it. They are reported only once it is confirmed.
+    faults: Vec<Fault>,
 }
 
 /// What a replica works with, besides the session.
 pub(super) struct ReplicaServices<'a, N> {
     pub(super) native: &'a mut N,
     /// A spectator keeps no saves.
-    pub(super) keeper: Option<&'a mut PeerSaves>,
+    pub(super) saves: Option<&'a mut PeerSaves>,
     pub(super) news: &'a mut Vec<PeerNews>,
 }
 
@@ -39,41 +56,46 @@ impl Replica {
         launch: &Launch,
         content: &Content,
         settings: &Settings,
-        briefing: ContentHash,
+        info_hash: ContentHash,
     ) -> Result<Self, NetError> {
         let predicted = if settings.mode == NetMode::Rollback { settings.window() } else { 1 };
         let mut options = MatchOptions::default();
+        // A rollback needs the predicted frames, and a desync report the final ones before them.
         options.history = (predicted + settings.memory()) as usize;
         let game = Match::new(engine, launch, content, options)?;
-        let witness = RecentFrames::new(settings.memory() as usize);
-        Ok(Self { briefing, game, confirmed: None, steps: VecDeque::new(), witness })
+        let recent_frames = RecentFrames::new(settings.memory() as usize);
+        Ok(Self { info_hash, game, confirmed: None, steps: VecDeque::new(), recent_frames })
     }
 
+    /// Carries out the session's requests, until it has no more.
     pub(super) fn follow(
         &mut self,
         session: &mut Peer,
-        mut kit: ReplicaServices<impl Native>,
+        mut services: ReplicaServices<impl Native>,
     ) -> Result<(), NetError> {
         while let Some(request) = session.poll_request() {
             match request {
                 PeerRequest::Load { frame, snapshot } => {
-                    if !load_both(&mut self.game, kit.native, frame, &snapshot)? {
+                    if !load_both(&mut self.game, services.native, frame, &snapshot)? {
                         session.close(Closed::Lost);
                         return Ok(());
                     }
-                    self.confirmed = Some((frame, self.game.checksum(frame)?));
-                    self.steps = [(kit.native.save(), Vec::new())].into();
-                    self.witness.forget_from(frame);
-                    kit.news.push(PeerNews::Loaded { frame });
+                    self.confirmed =
+                        Some(ConfirmedFrame { frame, checksum: self.game.checksum(frame)? });
+                    self.steps =
+                        [FrameState { native: services.native.save(), faults: Vec::new() }].into();
+                    self.recent_frames.forget_from(frame);
+                    services.news.push(PeerNews::Loaded { frame });
                 }
                 PeerRequest::Restore { frame } => {
                     self.game.rewind(frame)?;
                     self.steps.truncate(1);
-                    kit.native.load(&self.steps[0].0).map_err(NetError::Native)?;
+                    services.native.load(&self.steps[0].native).map_err(NetError::Native)?;
                 }
                 PeerRequest::Advance { log, .. } => {
-                    self.save(session, &log, &mut kit)?;
-                    if let Err(reason) = self.restore(&log, &mut kit) {
+                    self.save(session, &log, &mut services)?;
+                    if let Err(reason) = self.restore(&log, &mut services) {
+                        // A lost peer reconnects. One that cannot load the save leaves for good.
                         if reason == Closed::Lost {
                             session.close(reason)
                         } else {
@@ -82,46 +104,51 @@ impl Replica {
                         return Ok(());
                     }
                     let report = self.game.step(&log)?;
-                    kit.native.advance(&log, &self.game);
-                    self.steps.push_back((kit.native.save(), report.faults));
+                    services.native.advance(&log, &self.game);
+                    self.steps.push_back(FrameState {
+                        native: services.native.save(),
+                        faults: report.faults,
+                    });
                     if !session.is_catching_up() {
-                        kit.news.extend(report.events.into_iter().map(PeerNews::Cosmetic));
+                        services.news.extend(report.events.into_iter().map(PeerNews::Cosmetic));
                     }
                 }
                 PeerRequest::Confirm { frame, log } => {
                     let checksum = self.game.checksum(frame.next())?;
-                    self.confirmed = Some((frame.next(), checksum));
+                    self.confirmed = Some(ConfirmedFrame { frame: frame.next(), checksum });
                     self.steps.pop_front();
-                    let (native, faults) = &mut self.steps[0];
+                    let FrameState { native, faults } = &mut self.steps[0];
                     let joint = joint_checksum(checksum, native);
-                    self.witness.note(frame.next(), &log, joint, native.clone());
-                    if session.handle_checksum(joint) {
-                        self.witness.set_aside(&mut self.game, frame.next());
+                    self.recent_frames.note(frame.next(), &log, joint, native.clone());
+                    let is_first_desync = session.handle_checksum(joint);
+                    if is_first_desync {
+                        // The report may be written later, when this frame is no longer retained.
+                        self.recent_frames.set_aside(&mut self.game, frame.next());
                     }
-                    kit.news.extend(faults.drain(..).map(PeerNews::Fault));
-                    kit.news.push(PeerNews::Confirmed { frame, log, checksum });
+                    services.news.extend(faults.drain(..).map(PeerNews::Fault));
+                    services.news.push(PeerNews::Confirmed { frame, log, checksum });
                 }
             }
         }
         Ok(())
     }
 
-    /// A state that is known to differ is not saved. The authority's is fetched in its place.
+    /// Makes the save that the log asks for, if any. A state that is known to differ is not saved,
+    /// and the authority's save is fetched in its place.
     fn save(
         &mut self,
         session: &Peer,
         log: &FrameLog,
-        kit: &mut ReplicaServices<impl Native>,
+        services: &mut ReplicaServices<impl Native>,
     ) -> Result<(), NetError> {
-        let Some(((number, timed), keeper)) = log.saves().zip(kit.keeper.as_mut()) else {
-            return Ok(());
-        };
-        if session.is_desynced() && !session.told().relayed {
+        let Some((number, timed)) = log.saves() else { return Ok(()) };
+        let Some(saves) = &mut services.saves else { return Ok(()) };
+        if session.is_desynced() && !session.last_situation().relayed {
             return Ok(());
         }
-        let save = Save::take(&mut self.game, number)?.with(timed, kit.native.save());
-        if let Err(why) = keeper.keep(&save, self.game.content()) {
-            kit.news.push(PeerNews::Message(Message::NotSaved(number, why)));
+        let save = Save::take(&mut self.game, number)?.with(timed, services.native.save());
+        if let Err(error) = saves.keep(&save, self.game.content()) {
+            services.news.push(PeerNews::Message(Message::NotSaved(number, error.to_string())));
         }
         Ok(())
     }
@@ -131,30 +158,28 @@ impl Replica {
     fn restore(
         &mut self,
         log: &FrameLog,
-        kit: &mut ReplicaServices<impl Native>,
+        services: &mut ReplicaServices<impl Native>,
     ) -> Result<(), Closed> {
         if let Some(launch) = log.swaps() {
             require(&mut self.game, launch)?;
         }
         let Some(number) = log.loads() else { return Ok(()) };
         // One that came too late to have fetched the save connects again, and gets a snapshot.
-        let keeper =
-            kit.keeper.as_mut().filter(|keeper| keeper.knows(number)).ok_or(Closed::Lost)?;
+        let saves =
+            services.saves.as_mut().filter(|saves| saves.knows(number)).ok_or(Closed::Lost)?;
         let cannot_load = |error: MatchError| Closed::CannotLoad(error.to_string());
-        let save = read_save(&mut *keeper.storage, number).map_err(cannot_load)?;
+        let save = read_save(&mut *saves.storage, number).map_err(cannot_load)?;
+        // A save of another match is left for `verify` to refuse.
         if save.launch().id() == self.game.launch().id() {
             require(&mut self.game, save.launch().hash())?;
         }
         verify(&mut self.game, number, &save).map_err(cannot_load)?;
-        let restored = restore_both(&mut self.game, kit.native, &save);
+        let restored = restore_both(&mut self.game, services.native, &save);
         restored.map_err(|error| Closed::CannotLoad(error.to_string()))
     }
 
     pub(super) fn report(&mut self, seat: Option<Seat>, frame: Frame) -> DesyncReport {
-        self.witness.report(
-            &mut self.game,
-            seat.map_or("spectator".into(), |seat| format!("seat-{seat}")),
-            frame,
-        )
+        let machine = seat.map_or("spectator".into(), |seat| format!("seat-{seat}"));
+        self.recent_frames.report(&mut self.game, machine, frame)
     }
 }

@@ -1,6 +1,7 @@
 //! Making and loading saves, and passing them to a peer that came after they were made.
 
 use std::collections::BTreeMap;
+use std::io;
 
 use retick_core::content::Content;
 use retick_core::log::{Frame, SaveNumber};
@@ -9,19 +10,21 @@ use retick_session::{SaveSlot, Situation, Transmit};
 use retick_sim::{Match, MatchError, Save};
 
 use crate::handshake::{AuthorityEnvelope, PeerEnvelope};
+use crate::protocol_error::ProtocolError;
 use crate::storage::MemoryStorage;
 use crate::{Native, NetError, Storage};
 
-/// An error is logged, and is fit to show to players.
+/// Writes a save, and logs any error.
 pub(super) fn write_save(
     storage: &mut dyn Storage,
     save: &Save,
     content: &Content,
-) -> Result<(), String> {
-    storage.write_save(save, content).map_err(|error| {
+) -> io::Result<()> {
+    let outcome = storage.write_save(save, content);
+    if let Err(error) = &outcome {
         tracing::warn!("save {} could not be written: {error}", save.number());
-        error.to_string()
-    })
+    }
+    outcome
 }
 
 /// A save that is known to be this match's, and whole.
@@ -31,14 +34,15 @@ pub(super) fn read_verified(
     number: SaveNumber,
 ) -> Result<Save, MatchError> {
     let save = read_save(storage, number)?;
-    verify(game, number, &save).map(|()| save)
+    verify(game, number, &save)?;
+    Ok(save)
 }
 
 pub(super) fn read_save(storage: &mut dyn Storage, number: SaveNumber) -> Result<Save, MatchError> {
     storage.read_save(number).map_err(|error| MatchError::Save { number, why: error.to_string() })
 }
 
-/// Whether what was read as this number would load.
+/// Checks that a save would load, and that it is the one with this number.
 pub(super) fn verify(game: &mut Match, number: SaveNumber, save: &Save) -> Result<(), MatchError> {
     game.verify_save(save).map_err(|error| match error {
         MatchError::Save { why, .. } => MatchError::Save { number, why },
@@ -53,7 +57,7 @@ pub(super) fn verify(game: &mut Match, number: SaveNumber, save: &Save) -> Resul
     Ok(())
 }
 
-/// The match is restored last, as that is known to succeed.
+/// Loads a verified save. The native state goes first, since only that can still fail.
 pub(super) fn restore_both(
     game: &mut Match,
     native: &mut impl Native,
@@ -63,7 +67,7 @@ pub(super) fn restore_both(
     Ok(game.load_save(save)?)
 }
 
-/// The authority's side of one peer's fetching.
+/// The authority's side of one peer's downloads of saves.
 #[derive(Default)]
 pub(super) struct SaveUpload {
     /// A peer asks in rising order, and so for each save once.
@@ -72,24 +76,29 @@ pub(super) struct SaveUpload {
 }
 
 impl SaveUpload {
-    /// The answer to a request, unless that is out of turn.
-    pub(super) fn lend(
+    /// Starts to send a save, and returns the message that announces it.
+    pub(super) fn start(
         &mut self,
         storage: &mut dyn Storage,
         number: SaveNumber,
-    ) -> Option<Transmit> {
-        (self.upload.is_none() && self.last.replace(number) < Some(number)).then_some(())?;
+    ) -> Result<Transmit, ProtocolError> {
+        if self.upload.is_some() || self.last.is_some_and(|last| number <= last) {
+            return Err(ProtocolError::UnexpectedMessage);
+        }
+        self.last = Some(number);
         let bytes = storage.read_save(number).ok().map(|save| save.to_bytes());
         let answer =
             AuthorityEnvelope::Save { bytes: bytes.as_ref().map_or(0, |bytes| bytes.len() as u64) };
         self.upload = bytes.map(|bytes| Upload::new([bytes.into()]));
-        Some(answer.transmit())
+        Ok(answer.transmit())
     }
 
     /// Takes an acknowledgement, and says whether one was owed.
     pub(super) fn acknowledge(&mut self) -> bool {
         let was_owed = self.upload.as_mut().is_some_and(Upload::acknowledge);
-        self.upload.take_if(|upload| upload.is_done());
+        if self.upload.as_ref().is_some_and(Upload::is_done) {
+            self.upload = None;
+        }
         was_owed
     }
 
@@ -101,19 +110,32 @@ impl SaveUpload {
 /// A peer's saves.
 pub(super) struct PeerSaves {
     pub(super) storage: Box<dyn Storage>,
-    /// Each that it has made or fetched, with its frame, and whether it could be written.
-    kept: BTreeMap<SaveNumber, (Frame, bool)>,
+    /// Each save that it has made or fetched.
+    kept: BTreeMap<SaveNumber, KeptSave>,
     /// Whether some were made in a relayed game, whose numbers mean other saves to the authority.
-    is_estranged: bool,
-    /// The latest that it has asked for on this connection, and the one on its way.
+    has_relayed_saves: bool,
+    /// The latest that it has asked for on this connection.
     asked: Option<SaveNumber>,
-    fetch: Option<(SaveSlot, Option<Download>)>,
+    fetch: Option<SaveFetch>,
+}
+
+/// A save that a peer has tried to write.
+struct KeptSave {
+    frame: Frame,
+    is_written: bool,
+}
+
+/// A save that has been asked for.
+struct SaveFetch {
+    number: SaveNumber,
+    /// `None` until the authority has said how large it is.
+    download: Option<Download>,
 }
 
 impl Default for PeerSaves {
     fn default() -> Self {
         let storage = Box::<MemoryStorage>::default();
-        Self { storage, kept: BTreeMap::new(), is_estranged: false, asked: None, fetch: None }
+        Self { storage, kept: BTreeMap::new(), has_relayed_saves: false, asked: None, fetch: None }
     }
 }
 
@@ -121,14 +143,16 @@ impl PeerSaves {
     pub(super) fn reconnect(&mut self) {
         self.asked = None;
         self.fetch = None;
-        if std::mem::take(&mut self.is_estranged) {
+        if self.has_relayed_saves {
+            self.has_relayed_saves = false;
             self.kept.clear();
         }
     }
 
-    pub(super) fn keep(&mut self, save: &Save, content: &Content) -> Result<(), String> {
+    pub(super) fn keep(&mut self, save: &Save, content: &Content) -> io::Result<()> {
         let outcome = write_save(&mut *self.storage, save, content);
-        self.kept.insert(save.number(), (save.frame(), outcome.is_ok()));
+        self.kept
+            .insert(save.number(), KeptSave { frame: save.frame(), is_written: outcome.is_ok() });
         outcome
     }
 
@@ -138,52 +162,59 @@ impl PeerSaves {
     }
 
     pub(super) fn has(&self, slot: &SaveSlot) -> bool {
-        self.kept.get(&slot.number) == Some(&(slot.frame, true))
+        self.kept.get(&slot.number).is_some_and(|kept| kept.frame == slot.frame && kept.is_written)
     }
 
     /// Forgets the saves that are no longer offered, and asks for the next that it has missed.
     pub(super) fn follow(&mut self, situation: &Situation, confirmed: Frame) -> Option<Transmit> {
-        self.is_estranged |= situation.relayed;
+        self.has_relayed_saves |= situation.relayed;
         let newest = situation.saves.last()?.number;
         let is_offered =
             |number: &SaveNumber| situation.saves.iter().any(|slot| slot.number == *number);
+        // A save that is newer than any on offer is kept, as the situation may lag the log.
         for (number, _) in self.kept.extract_if(..newest, |number, _| !is_offered(number)) {
             self.storage.remove_save(number);
         }
+        if self.fetch.is_some() || situation.relayed {
+            return None;
+        }
+        // A save of a frame that is yet to be confirmed will be made here.
         let is_missed = |slot: &&SaveSlot| {
-            let is_new = self.kept.get(&slot.number).is_none_or(|(frame, _)| *frame != slot.frame);
+            let is_new = self.kept.get(&slot.number).is_none_or(|kept| kept.frame != slot.frame);
             is_new && slot.frame < confirmed && Some(slot.number) > self.asked
         };
-        let slot = *situation
-            .saves
-            .iter()
-            .find(is_missed)
-            .filter(|_| self.fetch.is_none() && !situation.relayed)?;
+        let slot = *situation.saves.iter().find(is_missed)?;
         self.asked = Some(slot.number);
-        self.fetch = Some((slot, None));
+        self.fetch = Some(SaveFetch { number: slot.number, download: None });
         Some(PeerEnvelope::WantSave(slot.number).transmit())
     }
 
     /// Takes the size of the save that was asked for, which is 0 if the authority no longer has it.
-    pub(super) fn handle_answer(&mut self, bytes: u64) -> Result<(), String> {
-        let Some((slot, None)) = self.fetch.take() else {
-            return Err("a save came that was not asked for".into());
+    pub(super) fn handle_answer(&mut self, bytes: u64) -> Result<(), ProtocolError> {
+        let Some(SaveFetch { number, download: None }) = self.fetch.take() else {
+            return Err(ProtocolError::UnexpectedSave);
         };
-        self.fetch = (bytes > 0).then_some((slot, Some(Download::new(bytes)?)));
+        if bytes > 0 {
+            self.fetch = Some(SaveFetch { number, download: Some(Download::new(bytes)?) });
+        }
         Ok(())
     }
 
-    pub(super) fn handle_chunk(&mut self, chunk: &[u8], content: &Content) -> Result<(), String> {
-        let Some((slot, Some(mut download))) = self.fetch.take() else {
-            return Err("a chunk belongs to no save".into());
+    pub(super) fn handle_chunk(
+        &mut self,
+        chunk: &[u8],
+        content: &Content,
+    ) -> Result<(), ProtocolError> {
+        let Some(SaveFetch { number, download: Some(mut download) }) = self.fetch.take() else {
+            return Err(ProtocolError::UnexpectedSaveChunk);
         };
         download.push(chunk)?;
         if !download.is_done() {
-            self.fetch = Some((slot, Some(download)));
+            self.fetch = Some(SaveFetch { number, download: Some(download) });
             return Ok(());
         }
-        let save = Save::from_bytes(&download.into_bytes()).map_err(|error| error.to_string())?;
-        if save.number() == slot.number {
+        let save = Save::from_bytes(&download.into_bytes()).map_err(ProtocolError::InvalidSave)?;
+        if save.number() == number {
             // The failure is logged, and shows if the save is picked.
             let _ = self.keep(&save, content);
         }

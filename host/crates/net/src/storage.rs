@@ -38,6 +38,7 @@ pub trait Storage: Send {
     fn write_report(&mut self, report: &DesyncReport) -> io::Result<()>;
 }
 
+/// The default storage, which keeps saves in memory and drops reports.
 #[derive(Default)]
 pub(super) struct MemoryStorage(BTreeMap<SaveNumber, Save>);
 
@@ -83,6 +84,7 @@ pub struct FolderStorage {
 impl FolderStorage {
     /// Storage for the match of this name. Folders are created when they are first needed.
     pub fn new(data: &Path, name: &str) -> Self {
+        // The name may come from a join address, and must not lead out of the folder.
         let safe = |letter: char| {
             if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' }
         };
@@ -101,14 +103,13 @@ impl FolderStorage {
     pub fn export(path: &Path) -> Result<Vec<u8>, FormatError> {
         let save = Save::read_file(path)?;
         let mut content = save.content().clone();
-        for hash in
-            save.launch().content().into_iter().filter(|hash| save.content().get(*hash).is_none())
-        {
-            // One that cannot be read is named as missing.
-            if let Ok(file) = read_within(
-                &path.with_file_name("files").join(hash.to_string()),
-                Limits::MAX.file_bytes,
-            ) {
+        for hash in save.launch().content() {
+            if save.content().get(hash).is_some() {
+                continue;
+            }
+            let beside = path.with_file_name("files").join(hash.to_string());
+            // One that cannot be read is named as missing by `Save::export`.
+            if let Ok(file) = read_within(&beside, Limits::MAX.file_bytes) {
                 content.insert(file);
             }
         }
@@ -124,7 +125,7 @@ impl FolderStorage {
         let folders = newest_first(self.saves.parent().unwrap_or(&self.saves), |path| {
             path.join("files").is_dir()
         });
-        for (rank, (age, path, _)) in folders.into_iter().enumerate() {
+        for (rank, FolderEntry { age, path, .. }) in folders.into_iter().enumerate() {
             if age > MAX_AGE || rank >= MAX_MATCHES && age > IN_USE {
                 warn_of(fs::remove_dir_all(&path), &path);
             }
@@ -132,11 +133,13 @@ impl FolderStorage {
     }
 
     fn prune_reports(&self) {
-        let reports =
-            newest_first(&self.reports, |path| path.extension().is_some_and(|it| it == "report"));
+        let reports = newest_first(&self.reports, |path| {
+            path.extension().is_some_and(|extension| extension == "report")
+        });
         let mut total = 0;
-        for (rank, (age, path, bytes)) in reports.into_iter().enumerate() {
+        for (rank, FolderEntry { age, path, bytes }) in reports.into_iter().enumerate() {
             total += bytes;
+            // The newest report is kept however large it is.
             if age > MAX_AGE || rank >= MAX_REPORTS || rank > 0 && total > MAX_REPORT_BYTES {
                 warn_of(fs::remove_file(&path), &path);
             }
@@ -151,10 +154,11 @@ impl Storage for FolderStorage {
             fs::create_dir_all(&files)?;
             self.prune_matches();
         }
-        for (hash, file) in
-            save.launch().content().into_iter().filter_map(|hash| Some((hash, content.get(hash)?)))
-        {
+        // The files go first, so that no save is on disk without them.
+        for hash in save.launch().content() {
+            let Some(file) = content.get(hash) else { continue };
             let path = files.join(hash.to_string());
+            // A file is named by its hash, so one of the right length is taken to be whole.
             if !fs::metadata(&path).is_ok_and(|found| found.len() == file.len() as u64) {
                 write_atomically(&path, file)?;
             }
@@ -189,6 +193,8 @@ impl Storage for FolderStorage {
 
     fn write_report(&mut self, report: &DesyncReport) -> io::Result<()> {
         fs::create_dir_all(&self.reports)?;
+        // A peer's storage is named after its seat already, which the file's name should not say
+        // twice.
         let stem = self
             .name
             .strip_suffix(report.machine())
@@ -205,25 +211,33 @@ impl Storage for FolderStorage {
     }
 }
 
-/// The age, path and length of each entry that passes.
-fn newest_first(folder: &Path, passes: impl Fn(&Path) -> bool) -> Vec<(Duration, PathBuf, u64)> {
+/// A file or a folder that may be pruned. Entries sort by age first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct FolderEntry {
+    age: Duration,
+    path: PathBuf,
+    bytes: u64,
+}
+
+/// The entries of a folder that pass the filter. Any that cannot be read are left out.
+fn newest_first(folder: &Path, passes: impl Fn(&Path) -> bool) -> Vec<FolderEntry> {
     let now = SystemTime::now();
-    let entries =
-        fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| passes(&entry.path()));
-    let mut found: Vec<_> = entries
-        .filter_map(|entry| {
-            let file = entry.metadata().ok()?;
-            Some((
-                now.duration_since(file.modified().ok()?).unwrap_or_default(),
-                entry.path(),
-                file.len(),
-            ))
-        })
-        .collect();
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let path = entry.path();
+        if passes(&path)
+            && let Ok(metadata) = entry.metadata()
+            && let Ok(modified) = metadata.modified()
+        {
+            let age = now.duration_since(modified).unwrap_or_default();
+            found.push(FolderEntry { age, path, bytes: metadata.len() });
+        }
+    }
     found.sort();
     found
 }
 
+/// Logs a failed removal, unless the file was gone already.
 fn warn_of(removal: io::Result<()>, path: &Path) {
     if let Some(error) = removal.err().filter(|error| error.kind() != io::ErrorKind::NotFound) {
         tracing::warn!("{} cannot be deleted: {error}", path.display());

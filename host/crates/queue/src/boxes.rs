@@ -23,8 +23,36 @@ pub enum TeamMode {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Layout(pub Vec<[f32; 4]>);
 
+/// Text that names no team mode. It holds that text, made printable.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the team mode `{0}` is not `ffa`, or from `1 teams` to `{MAX_SEATS} teams`")]
+pub struct ParseTeamModeError(String);
+
+/// Why a [`Layout`] does not suit a map and a team mode.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum LayoutError {
+    #[error("{teams} teams need {teams} boxes, and there are {boxes}")]
+    NotOneForEachTeam { teams: u32, boxes: usize },
+    #[error("a layout has 1 to {MAX_SEATS} boxes, and this has {0}")]
+    BoxCount(usize),
+    /// `number` counts from 1.
+    #[error(
+        "box {number} must have a width and a height, and lie within the map, \
+         which is {width} by {height}"
+    )]
+    BadBox { number: usize, width: f32, height: f32 },
+}
+
+/// How often and how recently past matches used one layout.
+struct LayoutUse {
+    layout: Layout,
+    times: usize,
+    /// The position of the latest of those matches.
+    last: usize,
+}
+
 impl TeamMode {
-    /// That of a line-up with so many teams.
+    /// The team mode of a line-up with so many teams.
     pub fn of(mode: Mode, teams: usize) -> Self {
         if mode == Mode::Ffa { Self::Ffa } else { Self::Teams(teams as u32) }
     }
@@ -40,31 +68,24 @@ impl fmt::Display for TeamMode {
 }
 
 impl FromStr for TeamMode {
-    type Err = String;
+    type Err = ParseTeamModeError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ParseTeamModeError> {
         match text.trim().to_lowercase().trim_end_matches("teams").trim_end_matches([' ', '-']) {
             "ffa" => Ok(Self::Ffa),
             "1v1" => Ok(Self::Teams(2)),
-            number => number
-                .parse()
-                .ok()
-                .filter(|teams| (1..=MAX_SEATS as u32).contains(teams))
-                .map(Self::Teams)
-                .ok_or_else(|| {
-                    format!(
-                        "the team mode `{}` is not `ffa`, or from `1 teams` to `{MAX_SEATS} teams`",
-                        printable(text, 40)
-                    )
-                }),
+            number => match number.parse() {
+                Ok(teams) if (1..=MAX_SEATS as u32).contains(&teams) => Ok(Self::Teams(teams)),
+                _ => Err(ParseTeamModeError(printable(text, 40))),
+            },
         }
     }
 }
 
 impl TryFrom<String> for TeamMode {
-    type Error = String;
+    type Error = ParseTeamModeError;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, ParseTeamModeError> {
         text.parse()
     }
 }
@@ -78,8 +99,10 @@ impl From<TeamMode> for String {
 impl Layout {
     /// The boxes that a launch gives its teams, if it gives any.
     pub fn of(launch: &Launch) -> Option<Self> {
-        Some(launch.start_boxes.iter().copied().collect::<Self>())
-            .filter(|layout| !layout.0.is_empty())
+        if launch.start_boxes.is_empty() {
+            return None;
+        }
+        Some(launch.start_boxes.iter().copied().collect())
     }
 
     /// The layout for a match of so many teams: the preferred one, or else the one that past
@@ -91,51 +114,46 @@ impl Layout {
         teams: usize,
     ) -> Option<Self> {
         let suffices = |layout: &Self| layout.0.len() >= teams;
-        preferred.filter(suffices).or_else(|| {
-            let mut uses = Vec::<(Self, usize, usize)>::new();
-            for (when, layout) in past.into_iter().filter(suffices).enumerate() {
-                match uses.iter_mut().find(|(known, ..)| *known == layout) {
-                    Some((_, times, last)) => {
-                        *times += 1;
-                        *last = when;
-                    }
-                    None => uses.push((layout, 1, when)),
+        if let Some(preferred) = preferred.filter(suffices) {
+            return Some(preferred);
+        }
+        // Layouts hold floats, so they cannot be the keys of a map.
+        let mut uses = Vec::<LayoutUse>::new();
+        for (position, layout) in past.into_iter().filter(suffices).enumerate() {
+            match uses.iter_mut().find(|known| known.layout == layout) {
+                Some(known) => {
+                    known.times += 1;
+                    known.last = position;
                 }
+                None => uses.push(LayoutUse { layout, times: 1, last: position }),
             }
-            uses.into_iter()
-                .max_by_key(|(_, times, last)| (*times, *last))
-                .map(|(layout, ..)| layout)
-        })
+        }
+        uses.into_iter().max_by_key(|known| (known.times, known.last)).map(|known| known.layout)
     }
 
-    /// Says what is wrong with it, for a map of this size.
-    pub fn check(&self, map_size: [f32; 2], mode: TeamMode) -> Result<(), String> {
+    /// Checks it against a map of this size and a team mode.
+    pub fn check(&self, map_size: [f32; 2], mode: TeamMode) -> Result<(), LayoutError> {
         let boxes = self.0.len();
-        match mode {
-            TeamMode::Teams(teams) if boxes != teams as usize => {
-                return Err(format!("{teams} teams need {teams} boxes, and there are {boxes}"));
-            }
-            _ if !(1..=MAX_SEATS).contains(&boxes) => {
-                return Err(format!("a layout has 1 to {MAX_SEATS} boxes, and this has {boxes}"));
-            }
-            _ => {}
+        if let TeamMode::Teams(teams) = mode
+            && boxes != teams as usize
+        {
+            return Err(LayoutError::NotOneForEachTeam { teams, boxes });
         }
-        // A box that was drawn up to the edge may pass it by a rounding.
+        if !(1..=MAX_SEATS).contains(&boxes) {
+            return Err(LayoutError::BoxCount(boxes));
+        }
+        // A box that was drawn up to the edge may pass it by a rounding error. A NaN fails every
+        // comparison, and so is refused.
         let fits = |from: f32, length: f32, side: f32| {
             from >= 0.0 && length > 0.0 && from + length <= side * 1.00001
         };
         let [width, height] = map_size;
-        match self
-            .0
-            .iter()
-            .position(|[x, y, across, down]| !fits(*x, *across, width) || !fits(*y, *down, height))
-        {
-            Some(index) => Err(format!(
-                "box {} must have a width and a height, and lie within the map, which is {width} by {height}",
-                index + 1
-            )),
-            None => Ok(()),
+        for (number, &[x, y, across, down]) in (1..).zip(&self.0) {
+            if !fits(x, across, width) || !fits(y, down, height) {
+                return Err(LayoutError::BadBox { number, width, height });
+            }
         }
+        Ok(())
     }
 
     /// Gives a launch's teams these boxes, in place of their map's own.
@@ -143,6 +161,7 @@ impl Layout {
         launch.start_boxes = self.areas().take(MAX_SEATS).collect();
     }
 
+    /// The boxes as rectangles.
     pub fn areas(&self) -> impl Iterator<Item = Rect> {
         self.0
             .iter()

@@ -7,14 +7,14 @@ use retick_sim::Map;
 use serde::{Deserialize, Serialize};
 
 use crate::Layout;
-use crate::wish::same;
+use crate::wish::same_name;
 
 /// A map in a catalogue.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 #[non_exhaustive]
 pub struct MapEntry {
-    /// What tells it from every other.
+    /// Its unique name.
     pub name: String,
     /// The name that players see.
     pub title: String,
@@ -76,8 +76,8 @@ impl Catalogue {
     pub fn get(&self, name: &str) -> Option<&Arc<MapEntry>> {
         self.0
             .iter()
-            .find(|map| same(&map.name, name))
-            .or_else(|| self.0.iter().find(|map| same(&map.title, name)))
+            .find(|map| same_name(&map.name, name))
+            .or_else(|| self.0.iter().find(|map| same_name(&map.title, name)))
     }
 
     /// Adds a map in place of any with its name, and says whether it did. A playable map gives way

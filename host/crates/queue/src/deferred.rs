@@ -26,9 +26,11 @@ impl Queue {
     /// What to ask the script next. Tickets take turns, a wish at a time.
     #[doc(hidden)]
     pub fn next_query(&mut self) -> Option<ScoringQuery> {
-        self.to_arrange
-            .take()
-            .or_else(|| self.entry(*self.to_score.front()?)?.profile.awaited.clone())
+        if let Some(query) = self.to_arrange.take() {
+            return Some(query);
+        }
+        let id = *self.to_score.front()?;
+        self.entry(id)?.profile.awaited.clone()
     }
 
     /// Takes the script's answer, unless the offer has changed since it was asked.
@@ -42,13 +44,12 @@ impl Queue {
         if !self.terms.is_current(query) {
             return;
         }
-        self.terms.keep(query, answer, &self.pool.offer);
+        self.terms.cache_answer(query, answer, &self.pool.offer);
+        // Several tickets may await the same wish. Rescoring changes the list, hence the copy.
         for id in self.to_score.clone() {
-            let slot = self
-                .pool
-                .slot(id)
-                .filter(|slot| self.pool[*slot].profile.awaited.as_ref() == Some(query));
-            if let Some(slot) = slot {
+            if let Some(slot) = self.pool.slot(id)
+                && self.pool[slot].profile.awaited.as_ref() == Some(query)
+            {
                 self.rescore(slot, time(now));
             }
         }

@@ -65,7 +65,7 @@ pub struct Start {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Running {
-    /// Tells matches apart. The caller chooses it.
+    /// Identifies the match. The caller chooses it.
     pub id: u64,
     /// What is played.
     pub game: Game,
@@ -85,11 +85,11 @@ impl Running {
 }
 
 /// Estimates how long a match has to go, from the lengths of past matches on its map and from how
-/// many of its `players` are `out`. With no past match and nobody out, there is no telling.
+/// many of its `players` are `out`. With no past match and nobody out, there is no estimate.
 ///
-/// The past says the median of the lengths that are still possible. Players who are out say that
-/// the rest will go at the same pace until one is left, and the more of them there are, the more
-/// that counts.
+/// One estimate is the median of the past lengths that are still possible. The other assumes that
+/// players go out at the same pace until one is left. The more players are out, the more weight the
+/// second has.
 pub fn time_left(
     elapsed: Duration,
     past_lengths: &[Duration],

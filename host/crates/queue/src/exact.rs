@@ -1,23 +1,28 @@
-//! The best way to divide a few tickets into games, by trying every one.
+//! The best way to divide a few tickets into games, found by dynamic programming over every subset.
 
-use crate::judge::{Evaluator, PlanScore, highest};
+use crate::evaluator::{Evaluator, PlanScore, highest};
 use crate::offer::Cell;
 use crate::pool::{Entry, ones};
 use crate::seating::can_seat;
 
 /// The most tickets that are divided exactly. The work grows threefold with each.
-pub const MAX_EXACT: usize = 12;
+pub(crate) const MAX_EXACT: usize = 12;
 
-/// A game, its worth, and the positions of its tickets.
-pub type Part = (Cell, PlanScore, Vec<usize>);
+/// One game of a division.
+pub(crate) struct Part {
+    pub cell: Cell,
+    pub score: PlanScore,
+    /// The positions of its tickets among those that were divided.
+    pub positions: Vec<usize>,
+}
 
-/// The games with the greatest worth in all. The tickets come oldest first, and of equal plans the
-/// one with the older ones is chosen.
-pub fn divide(judge: &Evaluator<'_>, entries: &[&Entry]) -> Vec<Part> {
+/// The games with the greatest total score. The tickets come oldest first, and of equal plans the
+/// one with the older tickets is chosen.
+pub(crate) fn divide(evaluator: &Evaluator<'_>, entries: &[&Entry]) -> Vec<Part> {
     let mut division =
         Division { groups: vec![Vec::new(); entries.len()], best: vec![None; 1 << entries.len()] };
-    for (group, worth) in worth_of_groups(judge, entries) {
-        division.groups[group.trailing_zeros() as usize].push((group, worth));
+    for (group, score) in score_groups(evaluator, entries) {
+        division.groups[group.trailing_zeros() as usize].push((group, score));
     }
     let mut parts = Vec::new();
     let mut set = division.best.len() - 1;
@@ -25,23 +30,29 @@ pub fn divide(judge: &Evaluator<'_>, entries: &[&Entry]) -> Vec<Part> {
         let group = division.best_of(set).first_group;
         let positions: Vec<_> = ones(group as u64).collect();
         let members: Vec<_> = positions.iter().map(|position| entries[*position]).collect();
-        parts.extend(judge.best_game(&members).map(|(cell, worth)| (cell, worth, positions)));
+        if let Some((cell, score)) = evaluator.best_game(&members) {
+            parts.push(Part { cell, score, positions });
+        }
+        // An empty group means that the oldest ticket is left out, so its bit, the lowest, is
+        // cleared.
         set = if group == 0 { set & (set - 1) } else { set ^ group };
     }
     parts
 }
 
-/// Sets of tickets are bits, with the oldest lowest.
+/// The memoised search. A set of tickets is a bit mask, with the oldest as the lowest bit.
 struct Division {
     /// The sets that fill a game, by their oldest ticket.
     groups: Vec<Vec<(usize, PlanScore)>>,
+    /// By set, once it has been computed.
     best: Vec<Option<Outcome>>,
 }
 
 /// The best that can be done with a set.
 #[derive(Clone, Copy, Default)]
 struct Outcome {
-    worth: PlanScore,
+    score: PlanScore,
+    /// The set of the tickets that get a game.
     placed: usize,
     /// Who plays with the set's oldest ticket, if that is placed.
     first_group: usize,
@@ -49,39 +60,51 @@ struct Outcome {
 
 impl Division {
     fn best_of(&mut self, set: usize) -> Outcome {
-        if let Some(known) = self.best[set].or((set == 0).then(Outcome::default)) {
+        if set == 0 {
+            return Outcome::default();
+        }
+        if let Some(known) = self.best[set] {
             return known;
         }
-        let merit = |outcome: &Outcome| (outcome.worth, outcome.placed.reverse_bits());
+        // Reversing makes the oldest ticket the highest bit, so a tie goes to the older tickets.
+        let rank = |outcome: &Outcome| (outcome.score, outcome.placed.reverse_bits());
+        // The oldest ticket is either left out or in one of its groups, so no division is tried
+        // twice.
         let oldest = set.trailing_zeros() as usize;
         let mut best = Outcome { first_group: 0, ..self.best_of(set & (set - 1)) };
         for index in 0..self.groups[oldest].len() {
-            let (group, worth) = self.groups[oldest][index];
+            let (group, score) = self.groups[oldest][index];
             if group & !set == 0 {
                 let rest = self.best_of(set ^ group);
                 let other = Outcome {
-                    worth: worth + rest.worth,
+                    score: score + rest.score,
                     placed: group | rest.placed,
                     first_group: group,
                 };
-                best = std::cmp::max_by_key(other, best, merit);
+                best = std::cmp::max_by_key(other, best, rank);
             }
         }
-        *self.best[set].insert(best)
+        self.best[set] = Some(best);
+        best
     }
 }
 
-/// Each set of tickets that fills a game, with the worth of its best one.
-fn worth_of_groups(judge: &Evaluator<'_>, entries: &[&Entry]) -> Vec<(usize, PlanScore)> {
-    let maps = judge.offer.maps.len();
-    let mut search =
-        Search { judge, entries, shape: 0, rows: Vec::new(), most: vec![-1.0; 1 << entries.len()] };
+/// Each set of tickets that fills a game, with the score of its best one.
+fn score_groups(evaluator: &Evaluator<'_>, entries: &[&Entry]) -> Vec<(usize, PlanScore)> {
+    let maps = evaluator.offer.maps.len();
+    let mut search = Search {
+        evaluator,
+        entries,
+        shape: 0,
+        rows: Vec::new(),
+        most: vec![-1.0; 1 << entries.len()],
+    };
     let mut points = vec![0; maps];
     let mut sums = Vec::new();
-    for shape in judge.open_shapes() {
-        let seats = judge.offer.shapes[shape].seats;
+    for shape in evaluator.open_shapes() {
+        let seats = evaluator.offer.shapes[shape].seats;
         let willing =
-            (0..entries.len()).filter(|position| judge.may_accept(entries[*position], shape));
+            (0..entries.len()).filter(|position| evaluator.may_accept(entries[*position], shape));
         if willing.clone().map(|position| entries[position].size()).sum::<u32>() < seats {
             continue;
         }
@@ -90,49 +113,60 @@ fn worth_of_groups(judge: &Evaluator<'_>, entries: &[&Entry]) -> Vec<(usize, Pla
         for position in willing {
             let mut row = vec![0.0; maps];
             let size = entries[position].size();
-            judge.satisfaction(entries[position], shape, &mut points, &mut row);
+            evaluator.satisfaction(entries[position], shape, &mut points, &mut row);
             for (people, own) in people.iter_mut().zip(&row) {
                 *people += if *own >= 0.0 { size } else { 0 };
             }
-            rows.push((position, row));
+            rows.push(TicketRow { position, satisfaction: row });
         }
-        for (_, row) in &mut rows {
+        // The search is exponential, so the maps that too few accept are dropped before it.
+        for row in &mut rows {
             let mut people = people.iter();
-            row.retain(|_| people.next().is_some_and(|people| *people >= seats));
+            row.satisfaction.retain(|_| people.next().is_some_and(|people| *people >= seats));
         }
-        rows.retain(|(_, row)| highest(row).is_some());
+        rows.retain(|row| highest(&row.satisfaction).is_some());
         sums.clear();
-        sums.resize(rows.first().map_or(0, |(_, row)| row.len()) * (rows.len() + 1), 0.0);
+        // There is a row of sums for each depth of the search, and one for the empty set.
+        let width = rows.first().map_or(0, |row| row.satisfaction.len());
+        sums.resize(width * (rows.len() + 1), 0.0);
         search.shape = shape;
         search.rows = rows;
         search.extend(0, 0, seats, &mut sums);
     }
     let members = |set: usize| ones(set as u64).map(|position| entries[position]);
-    let worth =
+    let score =
         |(set, most): (usize, f32)| (most >= 0.0).then(|| (set, PlanScore::of(members(set), most)));
-    search.most.into_iter().enumerate().filter_map(worth).collect()
+    search.most.into_iter().enumerate().filter_map(score).collect()
 }
 
+/// Finds the sets of tickets that fill a game, one shape at a time.
 struct Search<'a> {
-    judge: &'a Evaluator<'a>,
+    evaluator: &'a Evaluator<'a>,
     entries: &'a [&'a Entry],
     shape: usize,
-    /// The position of each ticket that could play the shape, and its satisfaction on the maps that
-    /// enough accept.
-    rows: Vec<(usize, Vec<f32>)>,
+    /// The tickets that could play the shape.
+    rows: Vec<TicketRow>,
+    /// For each set, the greatest satisfaction of any game that it fills, or -1.
     most: Vec<f32>,
+}
+
+/// A ticket's satisfaction with one shape, on each map that enough people accept.
+struct TicketRow {
+    position: usize,
+    satisfaction: Vec<f32>,
 }
 
 impl Search<'_> {
     /// Adds tickets from `start` on to a set that leaves seats `free`. `sums` begins with the set's
     /// satisfaction on each map, and has room for those of the sets that follow.
     fn extend(&mut self, set: usize, start: usize, free: u32, sums: &mut [f32]) {
-        let size = |row: &(usize, Vec<f32>)| self.entries[row.0].size();
+        let size = |row: &TicketRow| self.entries[row.position].size();
         let mut left: u32 = self.rows[start..].iter().map(size).sum();
         for next in start..self.rows.len() {
-            let (position, row) = &self.rows[next];
+            let TicketRow { position, satisfaction: row } = &self.rows[next];
             let bigger = set | 1 << position;
             let size = self.entries[*position].size();
+            // The remaining tickets cannot fill the seats.
             if left < free {
                 return;
             }
@@ -149,7 +183,12 @@ impl Search<'_> {
                 Some(most) if most > self.most[bigger] => {
                     let members: Vec<_> =
                         ones(bigger as u64).map(|position| self.entries[position]).collect();
-                    if can_seat(self.judge.offer, self.shape, &members, self.judge.setting.at) {
+                    if can_seat(
+                        self.evaluator.offer,
+                        self.shape,
+                        &members,
+                        self.evaluator.constraints.at,
+                    ) {
                         self.most[bigger] = most;
                     }
                 }

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::hold::HoldReason;
+use crate::hold::{Hold, HoldReason};
 use crate::offer::Cell;
 use crate::pool::{Entry, Slot, Time, duration, time};
 use crate::profile::{WHOLE, is_barred};
 use crate::{Game, Queue, TicketId};
 
-/// Where a ticket stands. Times are in seconds.
+/// A waiting ticket's progress, and why it has no match yet. Times are in seconds.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -51,84 +51,92 @@ pub struct Nearest {
 }
 
 impl Queue {
-    /// Where a ticket stands, if it is in the queue.
+    /// The status of a ticket, if it is in the queue.
     pub fn explain(&self, id: TicketId, now: Duration) -> Option<Status> {
         let now = time(now);
         let entry = self.entry(id)?;
         let hold = self.holds.iter().find(|hold| hold.members.contains(&id));
-        let chosen = self.proposed(id).or(hold.map(|hold| hold.cell));
-        let nearest =
-            chosen.map(|cell| (cell, 0)).or_else(|| self.nearest(self.pool.slot(id)?, now, true));
+        let proposed = self.proposed(id);
+        let nearest = match proposed.or(hold.map(|hold| hold.cell)) {
+            Some(cell) => Some((cell, 0)),
+            None => self.pool.slot(id).and_then(|slot| self.nearest(slot, now, true)),
+        };
         let nearest = nearest.map(|(cell, missing)| self.describe(entry, cell, missing, now));
-        let left = |until: Time| duration(until - now).as_secs_f64().ceil();
-        let max = entry.profile.max;
         let reason = match (&nearest, hold) {
-            (Some(nearest), Some(hold)) => {
-                let why = match hold.cause {
-                    HoldReason::Others => "others who will soon accept a game with you",
-                    HoldReason::Ending => "the players of a match that is about to end",
-                    HoldReason::Room => "anyone who joins its room",
-                };
-                format!(
-                    "{} is ready, and waits up to {} s for {why}.",
-                    self.title(&nearest.game),
-                    left(hold.until)
-                )
-            }
-            (Some(nearest), None) if chosen.is_some() => {
+            (Some(nearest), Some(hold)) => self.hold_reason(&nearest.game, hold, now),
+            (Some(nearest), None) if proposed.is_some() => {
                 format!("{} starts once everyone is ready.", self.title(&nearest.game))
             }
-            _ if self.pool.offer.shapes.is_empty() => "This server has no games.".into(),
-            _ if !entry.profile.is_finished() => {
-                "Your wishes are new to this server, and are being scored.".into()
-            }
-            _ if is_barred(max) => {
-                let party = if entry.size() > 1 {
-                    format!(" and seats a party of {}", entry.size())
-                } else {
-                    "".into()
-                };
-                let notes: String =
-                    entry.profile.notes.iter().map(|note| format!("; {note}")).collect();
-                format!("No game on offer passes your filters{party}{notes}.")
-            }
-            _ if max < 0 => format!(
-                "Every game on offer earns negative points from your wishes ({} at best), and nobody is placed below 0. \
-                 Soften a dislike.",
-                points(max)
-            ),
-            _ if now < entry.benched_until => {
-                format!(
-                    "After a declined match, you are not matched for {} s more.",
-                    left(entry.benched_until)
-                )
-            }
-            (None, _) => {
-                "The games that you accept could not be started, and will be tried again shortly."
-                    .into()
-            }
-            // Computer players could make up the number, so the lack of people is not the whole
-            // reason.
-            (Some(nearest), None) if self.is_full && nearest.missing_players > 0 => {
-                format!("The server has no room for another match yet. {}", self.lack(nearest))
-            }
-            (Some(nearest), None) => self.lack(nearest),
+            _ => self.wait_reason(entry, nearest.as_ref(), now),
         };
-        let whole = entry.ticket.order.deadline.as_secs_f64();
+        let max = entry.profile.max;
+        let deadline = entry.ticket.order.deadline.as_secs_f64();
         let waited = duration(now - entry.since).as_secs_f64();
+        let threshold =
+            if waited < deadline { points(max.max(0)) * (1.0 - waited / deadline) } else { 0.0 };
         Some(Status {
             waited,
             max_points: (!is_barred(max)).then(|| points(max)),
-            threshold: if waited < whole {
-                points(max.max(0)) * (1.0 - waited / whole)
-            } else {
-                0.0
-            },
+            threshold,
             nearest,
             held: hold.is_some(),
             reason,
             notes: entry.profile.notes.clone(),
         })
+    }
+
+    /// A sentence that says why a ready game is held.
+    fn hold_reason(&self, game: &Game, hold: &Hold, now: Time) -> String {
+        let awaited = match hold.cause {
+            HoldReason::Others => "others who will soon accept a game with you",
+            HoldReason::Ending => "the players of a match that is about to end",
+            HoldReason::Room => "anyone who joins its room",
+        };
+        let seconds = seconds_until(hold.until, now);
+        format!("{} is ready, and waits up to {seconds} s for {awaited}.", self.title(game))
+    }
+
+    /// A sentence that says why a ticket has no game. The most basic obstacle is named first.
+    fn wait_reason(&self, entry: &Entry, nearest: Option<&Nearest>, now: Time) -> String {
+        let max = entry.profile.max;
+        if self.pool.offer.shapes.is_empty() {
+            return "This server has no games.".into();
+        }
+        // An unfinished profile rules out every game, so this comes before the filters.
+        if !entry.profile.is_finished() {
+            return "Your wishes are new to this server, and are being scored.".into();
+        }
+        if is_barred(max) {
+            let party = if entry.size() > 1 {
+                format!(" and seats a party of {}", entry.size())
+            } else {
+                String::new()
+            };
+            let notes: String =
+                entry.profile.notes.iter().map(|note| format!("; {note}")).collect();
+            return format!("No game on offer passes your filters{party}{notes}.");
+        }
+        if max < 0 {
+            return format!(
+                "Every game on offer earns negative points from your wishes ({} at best), \
+                 and nobody is placed below 0. Soften a dislike.",
+                points(max)
+            );
+        }
+        if now < entry.blocked_until {
+            let seconds = seconds_until(entry.blocked_until, now);
+            return format!("After a declined match, you are not matched for {seconds} s more.");
+        }
+        let Some(nearest) = nearest else {
+            return "The games that you accept could not be started, \
+                    and will be tried again shortly."
+                .into();
+        };
+        // Computer players could make up the number, so the lack of people is not the whole reason.
+        if self.is_full && nearest.missing_players > 0 {
+            return format!("The server has no room for another match yet. {}", self.lack(nearest));
+        }
+        self.lack(nearest)
     }
 
     /// How well two tickets suit each other, from -1 to 1: the correlation of their points over the
@@ -163,13 +171,18 @@ impl Queue {
                 products += pair[0] * pair[1];
             }
         }
-        Some(match [0, 1].map(|side| games * squares[side] - sums[side] * sums[side]) {
-            _ if !share_one => -1.0,
+        if !share_one {
+            return Some(-1.0);
+        }
+        // This is Pearson's correlation. The sums are integers, so that a variance of 0 is exact.
+        let variances = [0, 1].map(|side| games * squares[side] - sums[side] * sums[side]);
+        Some(match variances {
             [0, 0] => 1.0,
             [0, _] | [_, 0] => 0.0,
-            [a, b] => ((games * products - sums[0] * sums[1]) as f64
-                / (a as f64 * b as f64).sqrt())
-            .clamp(-1.0, 1.0),
+            [a, b] => {
+                let covariance = (games * products - sums[0] * sums[1]) as f64;
+                (covariance / (a as f64 * b as f64).sqrt()).clamp(-1.0, 1.0)
+            }
         })
     }
 
@@ -179,30 +192,26 @@ impl Queue {
     pub(super) fn nearest(&self, slot: Slot, now: Time, looks_ahead: bool) -> Option<(Cell, u32)> {
         let entry = &self.pool[slot];
         let offer = &self.pool.offer;
-        let setting = self.setting(now);
-        let floor = entry.floor_at(now);
+        let constraints = self.constraints(now);
+        let threshold = entry.threshold_at(now);
         let size = entry.size() as i32;
         let mut row = vec![0; offer.maps.len()];
         let mut best = None;
-        let least = if looks_ahead { 0 } else { floor };
+        let least = if looks_ahead { 0 } else { threshold };
         for shape in (0..offer.shapes.len())
             .filter(|shape| entry.profile.best[*shape] >= least && !self.pool.closed[*shape])
         {
             entry.profile.row(offer, shape, &mut row);
             let own = &offer.shapes[shape];
             for (map, (&points, &count)) in row.iter().zip(self.pool.counts(shape)).enumerate() {
-                let with_it = count + if points >= entry.floor { 0 } else { size };
+                // The count includes this ticket only if the index has it as accepting the game.
+                let with_it = count + if points >= entry.threshold { 0 } else { size };
                 let missing = (own.seats as i32 - with_it).max(0) as u32;
-                if points >= floor || points >= least && missing == 0 {
-                    let is_favourite = setting.favourite == Some(own.listing);
+                if points >= threshold || points >= least && missing == 0 {
+                    let is_favourite = constraints.favourite == Some(own.listing);
                     let cell = Cell { shape, map };
-                    best = best.max(Some((
-                        Reverse(missing),
-                        points,
-                        with_it,
-                        is_favourite,
-                        Reverse(cell),
-                    )));
+                    let rank = (Reverse(missing), points, with_it, is_favourite, Reverse(cell));
+                    best = best.max(Some(rank));
                 }
             }
         }
@@ -219,6 +228,8 @@ impl Queue {
         let ideal = maps
             .find(|cell| earned < profile.max && profile.points(offer, *cell) == profile.max)
             .unwrap_or(cell);
+        // A wish is unmet if it earns less here than in the best game, whether it is a like or a
+        // dislike.
         let unmet = entry.ticket.order.wishes.iter().zip(&profile.terms).filter(|(wish, term)| {
             term.as_ref().is_some_and(|term| {
                 i64::from(term.share(cell) - term.share(ideal)) * wish.weight < 0
@@ -236,15 +247,15 @@ impl Queue {
     fn title(&self, game: &Game) -> String {
         let listing =
             self.pool.offer.listings().iter().find(|listing| listing.name == game.variant);
-        game.titled(
-            listing
-                .map(|listing| &listing.title)
-                .filter(|title| !title.is_empty())
-                .unwrap_or(&game.variant),
-        )
+        match listing {
+            Some(listing) if !listing.title.is_empty() => game.titled(&listing.title),
+            _ => game.titled(&game.variant),
+        }
     }
 
-    fn lack(&self, Nearest { game, points, missing_players, accepted_in, .. }: &Nearest) -> String {
+    /// A sentence that says what the nearest game still lacks.
+    fn lack(&self, nearest: &Nearest) -> String {
+        let Nearest { game, points, missing_players, accepted_in, .. } = nearest;
         let has_window = |listing: &crate::Listing| {
             listing.name == game.variant && listing.rating_window.is_some()
         };
@@ -252,7 +263,8 @@ impl Queue {
         match missing_players {
             0 if *accepted_in > 0.0 => {
                 format!(
-                    "{game} has its players, and earns {points} points, which you accept in {} s.",
+                    "{game} has its players, and earns {points} points, \
+                     which you accept in {} s.",
                     accepted_in.ceil()
                 )
             }
@@ -261,7 +273,8 @@ impl Queue {
             }
             0 if self.pool.offer.listings().iter().any(has_window) => {
                 format!(
-                    "{game} has enough players, but their ratings are too far apart or their parties do not fit."
+                    "{game} has enough players, but their ratings are too far apart \
+                     or their parties do not fit."
                 )
             }
             0 => format!("{game} has enough players, but their parties do not fit its seats."),
@@ -269,6 +282,11 @@ impl Queue {
             more => format!("{game} needs {more} more players."),
         }
     }
+}
+
+/// In whole seconds, rounded up.
+fn seconds_until(until: Time, now: Time) -> f64 {
+    duration(until - now).as_secs_f64().ceil()
 }
 
 fn points(thousandths: i32) -> f64 {

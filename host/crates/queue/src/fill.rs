@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use crate::judge::{Evaluator, PlanScore};
+use crate::evaluator::{Evaluator, PlanScore};
 use crate::offer::Cell;
 use crate::pool::{Entry, Slot, Time, time};
 use crate::seating::can_seat;
@@ -13,8 +13,8 @@ use crate::{Event, Queue, Running, Start, Ticket, TicketError};
 /// The size of game that is chosen when nothing else decides.
 const USUAL_SEATS: u32 = 4;
 
-/// How many others who would play with computers are asked to come along.
-const COMPANY: usize = 64;
+/// The most other tickets that are considered for one game with computers.
+const MAX_COMPANIONS: usize = 64;
 
 impl Queue {
     /// The best game for exactly these tickets, as for a private room, with computers in any spare
@@ -28,9 +28,8 @@ impl Queue {
                 "no game for {people} suits everyone's filters and dislikes"
             ))
         };
-        for ticket in
-            tickets.get(..tickets.len().min(retick_core::log::MAX_SEATS + 1)).unwrap_or_default()
-        {
+        // One ticket more than any game holds is enough to be refused, and bounds the work.
+        for ticket in tickets.iter().take(retick_core::log::MAX_SEATS + 1) {
             ticket.check_limits()?;
             self.terms.check(&ticket.order, &self.pool.offer)?;
             let profile = self.terms.profile(ticket, &self.pool.offer, &[], now);
@@ -41,32 +40,35 @@ impl Queue {
             entries.push(Entry::new(ticket.clone(), profile, now));
         }
         // By then every threshold has fallen, and every rating window that widens is wide.
-        let mut judge = self.judge(now);
-        judge.setting.at = now + time(crate::MAX_DEADLINE);
+        let mut evaluator = self.evaluator(now);
+        evaluator.constraints.at = now + time(crate::MAX_DEADLINE);
         let members: Vec<_> = entries.iter().collect();
-        let (cell, _) = best_with_computers(&judge, &members, members.len()).ok_or_else(no_game)?;
+        let (cell, _) =
+            best_with_computers(&evaluator, &members, members.len()).ok_or_else(no_game)?;
         Ok(Start { rated: false, ..self.start(cell, entries, now) })
     }
 
-    /// Notes the tickets that may now have a game with computers, after these have changed.
-    pub(super) fn seek_other_ways(&mut self, changed: &[Slot], now: Time) {
+    /// Notes the tickets that may now drop in or start with computers, after these have changed.
+    pub(super) fn note_fills_and_drop_ins(&mut self, changed: &[Slot], now: Time) {
         let is_due = |entry: &&Entry| entry.ticket.order.fill && entry.deadline() <= now;
         let entries = changed.iter().map(|slot| &self.pool[*slot]);
         self.to_drop_in
             .extend(entries.clone().filter(|entry| entry.ticket.order.drop_in).map(Entry::age));
         self.to_fill.extend(entries.clone().filter(is_due).map(Entry::age));
         if entries.clone().any(|entry| entry.ticket.order.fill) {
-            // They may be the company that someone has been waiting for.
-            let oldest = self.pool.fillers.iter().take(COMPANY).map(|slot| &self.pool[*slot]);
+            // Someone who will not play alone may have been waiting for one of them.
+            let oldest =
+                self.pool.wanting_fill.iter().take(MAX_COMPANIONS).map(|slot| &self.pool[*slot]);
             self.to_fill.extend(oldest.filter(is_due).map(Entry::age));
         }
     }
 
     /// Puts one ticket into the running match that it likes most, of those that it accepts.
     pub(super) fn drop_in(&mut self, now: Time, running: &[Running]) -> Option<Event> {
-        let open = running
-            .iter()
-            .filter(|own| !self.to_drop_in.is_empty() && own.free.iter().any(|seats| *seats > 0));
+        if self.to_drop_in.is_empty() {
+            return None;
+        }
+        let open = running.iter().filter(|own| own.free.iter().any(|seats| *seats > 0));
         let open: Vec<_> =
             open.filter_map(|own| Some((own, self.pool.offer.cell(&own.game)?))).collect();
         while let Some((_, id)) = self.to_drop_in.pop_first() {
@@ -74,12 +76,16 @@ impl Queue {
                 continue;
             };
             let entry = &self.pool[slot];
-            let choices =
-                open.iter().filter(|_| entry.ticket.order.drop_in).filter_map(|(own, cell)| {
-                    let points = Some(entry.profile.points(&self.pool.offer, *cell))
-                        .filter(|points| *points >= entry.floor)?;
-                    Some((points, own.id, teams_for(own, entry.size())?))
-                });
+            if !entry.ticket.order.drop_in {
+                continue;
+            }
+            let choices = open.iter().filter_map(|(own, cell)| {
+                let points = entry.profile.points(&self.pool.offer, *cell);
+                if points < entry.threshold {
+                    return None;
+                }
+                Some((points, own.id, teams_for(own, entry.size())?))
+            });
             if let Some((_, into, teams)) =
                 choices.max_by_key(|(points, id, _)| (*points, Reverse(*id)))
             {
@@ -104,10 +110,12 @@ impl Queue {
             let is_free = |other: &Slot| {
                 *other != slot && self.pool[*other].profile.max >= 0 && !self.is_held(*other)
             };
-            let others = self.pool.fillers.iter().copied().filter(is_free).take(COMPANY);
+            let others =
+                self.pool.wanting_fill.iter().copied().filter(is_free).take(MAX_COMPANIONS);
             let slots: Vec<_> = [slot].into_iter().chain(others).collect();
             let entries: Vec<_> = slots.iter().map(|slot| &self.pool[*slot]).collect();
-            if let Some((cell, positions)) = best_with_computers(&self.judge(now), &entries, 1) {
+            if let Some((cell, positions)) = best_with_computers(&self.evaluator(now), &entries, 1)
+            {
                 let slots: Vec<_> = positions.into_iter().map(|position| slots[position]).collect();
                 self.reconsider_holds();
                 return self.propose(cell, &slots, now);
@@ -119,8 +127,12 @@ impl Queue {
         self.holds.iter().any(|hold| hold.members.contains(&self.pool[slot].ticket.id))
     }
 
-    fn judge(&self, now: Time) -> Evaluator<'_> {
-        Evaluator { offer: &self.pool.offer, closed: &self.pool.closed, setting: self.setting(now) }
+    fn evaluator(&self, now: Time) -> Evaluator<'_> {
+        Evaluator {
+            offer: &self.pool.offer,
+            closed: &self.pool.closed,
+            constraints: self.constraints(now),
+        }
     }
 }
 
@@ -136,27 +148,31 @@ fn teams_for(running: &Running, size: u32) -> Option<Vec<u32>> {
     (*seats >= size).then(|| vec![team; size as usize])
 }
 
-/// The game for the first `must` tickets and the most of the others, and then the greatest
-/// satisfaction. It returns the positions of those who play.
+/// The best game for the first `must` tickets, with computers in any spare seats. It takes as many
+/// of the other tickets as it can, and then seeks the greatest satisfaction. It returns the game,
+/// and the positions of those who play.
 fn best_with_computers(
-    judge: &Evaluator<'_>,
+    evaluator: &Evaluator<'_>,
     entries: &[&Entry],
     must: usize,
 ) -> Option<(Cell, Vec<usize>)> {
-    let offer = judge.offer;
-    let at = judge.setting.at;
+    let offer = evaluator.offer;
+    let at = evaluator.constraints.at;
     let salt = entries.first()?.ticket.id.0;
     let mut points = vec![0; offer.maps.len()];
     let mut row = vec![0.0; offer.maps.len()];
     let best_of_shape = |shape: usize| {
         let seats = offer.shapes[shape].seats;
-        let mut sums = judge
-            .sums(&entries[..must], shape)
-            .filter(|_| can_seat(offer, shape, &entries[..must], at))?;
+        let mut sums = evaluator.sums(&entries[..must], shape)?;
+        if !can_seat(offer, shape, &entries[..must], at) {
+            return None;
+        }
+        // The map is chosen by a count that ignores teams and ratings. Seating is checked after
+        // that.
         let mut people =
             vec![entries[..must].iter().map(|entry| entry.size()).sum::<u32>(); sums.len()];
-        for other in entries[must..].iter().filter(|other| judge.may_accept(other, shape)) {
-            judge.satisfaction(other, shape, &mut points, &mut row);
+        for other in entries[must..].iter().filter(|other| evaluator.may_accept(other, shape)) {
+            evaluator.satisfaction(other, shape, &mut points, &mut row);
             for ((people, sum), own) in people.iter_mut().zip(&mut sums).zip(&row) {
                 if *own >= 0.0 && *people + other.size() <= seats {
                     *people += other.size();
@@ -164,39 +180,45 @@ fn best_with_computers(
                 }
             }
         }
-        let merit = |map: &usize| {
-            (people[*map], PlanScore::of([].into_iter(), sums[*map]), judge.lot(*map, salt))
+        // `PlanScore` serves here only to round the sum, so that it can be ordered.
+        let rank = |map: &usize| {
+            (
+                people[*map],
+                PlanScore::of([].into_iter(), sums[*map]),
+                evaluator.tie_break(*map, salt),
+            )
         };
         let cell =
-            Cell { shape, map: (0..sums.len()).filter(|map| sums[*map] >= 0.0).max_by_key(merit)? };
+            Cell { shape, map: (0..sums.len()).filter(|map| sums[*map] >= 0.0).max_by_key(rank)? };
 
         let mut positions = Vec::from_iter(0..must);
         let mut members = entries[..must].to_vec();
         for (position, other) in entries.iter().enumerate().skip(must) {
             members.push(other);
-            match other.profile.points(offer, cell) >= other.floor_at(at)
-                && can_seat(offer, shape, &members, at)
-            {
-                true => positions.push(position),
-                false => _ = members.pop(),
+            let accepts = other.profile.points(offer, cell) >= other.threshold_at(at);
+            if accepts && can_seat(offer, shape, &members, at) {
+                positions.push(position);
+            } else {
+                members.pop();
             }
         }
         let own = |entry: &&Entry| {
             entry.profile.satisfaction(entry.profile.points(offer, cell)) * f64::from(entry.size())
         };
-        let worth =
+        let score =
             PlanScore::of(members.iter().copied(), members.iter().map(own).sum::<f64>() as f32);
-        if worth.players == 1 && seats > 1 && members[0].ticket.order.never_alone {
+        if score.players == 1 && seats > 1 && members[0].ticket.order.never_alone {
             return None;
         }
-        let taste = (
-            judge.is_favourite(shape),
+        let tie_break = (
+            evaluator.is_favourite(shape),
             Reverse(seats.abs_diff(USUAL_SEATS)),
-            judge.shape_lot(shape, salt),
+            evaluator.shape_tie_break(shape, salt),
         );
-        Some(((worth, worth.players == seats, taste), cell, positions))
+        let needs_no_computers = score.players == seats;
+        Some(((score, needs_no_computers, tie_break), cell, positions))
     };
     let (_, cell, positions) =
-        judge.open_shapes().filter_map(best_of_shape).max_by_key(|(merit, ..)| *merit)?;
+        evaluator.open_shapes().filter_map(best_of_shape).max_by_key(|(rank, ..)| *rank)?;
     Some((cell, positions))
 }

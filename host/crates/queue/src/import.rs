@@ -6,8 +6,9 @@ use retick_core::text::{decode, printable};
 use retick_core::toml_file::{FileError, fold_name};
 use serde::Deserialize;
 
-use crate::{Catalogue, Layout, MapEntry, TeamMode};
+use crate::{Catalogue, Layout, LayoutError, MapEntry, TeamMode};
 
+/// The largest list that is read.
 pub const MAX_BYTES: usize = 8 << 20;
 const MAX_MAPS: usize = 4096;
 const MAX_TAGS: usize = 64;
@@ -17,6 +18,7 @@ const GRID: f32 = 200.0;
 const SMALL_UP_TO: usize = 6;
 const BIG_FROM: usize = 16;
 
+/// One map, as the list gives it.
 #[derive(Deserialize)]
 struct Listed {
     #[serde(alias = "displayName")]
@@ -51,6 +53,17 @@ struct Corner {
     y: f32,
 }
 
+/// What is wrong with one map of a list.
+#[derive(Debug, thiserror::Error)]
+enum ListedMapError {
+    #[error("it needs a name, room for a player, and at most {MAX_TAGS} kinds of terrain")]
+    BadFields,
+    #[error(transparent)]
+    Layout(#[from] LayoutError),
+    #[error("an earlier map has the same name and archive")]
+    Duplicate,
+}
+
 impl Boxes {
     fn layout(&self) -> Layout {
         let corners = self.boxes.iter().copied().chain(self.startboxes.iter().map(Outline::bounds));
@@ -81,7 +94,7 @@ impl Catalogue {
         if bytes.len() > MAX_BYTES {
             return Err(refuse("the file is larger than the limit of 8 MiB".into()));
         }
-        let text = decode(bytes).map_err(refuse)?;
+        let text = decode(bytes).map_err(|error| refuse(error.to_string()))?;
         let listed: Vec<Listed> =
             serde_json::from_str(&text).map_err(|error| refuse(error.to_string()))?;
         if listed.len() + self.maps().len() > 2 * MAX_MAPS || listed.len() > MAX_MAPS {
@@ -96,29 +109,38 @@ impl Catalogue {
         }
         let mut names = BTreeSet::new();
         for (number, map) in (1..).zip(&listed) {
-            let place = |why: String| {
+            let place = |why: ListedMapError| {
                 refuse(format!("map {number}, `{}`: {why}", printable(&map.name, 80)))
             };
             let entry = map.entry(titles[&fold_name(&map.name)] > 1).map_err(place)?;
             if !names.insert(entry.name.clone()) {
-                return Err(place("an earlier map has the same name and archive".into()));
+                return Err(place(ListedMapError::Duplicate));
             }
             maps.push(entry);
         }
-        Ok(maps.into_iter().map(|map| usize::from(self.insert(map))).sum())
+        let mut added = 0;
+        for map in maps {
+            if self.insert(map) {
+                added += 1;
+            }
+        }
+        Ok(added)
     }
 }
 
 impl Listed {
-    fn entry(&self, shares_title: bool) -> Result<MapEntry, String> {
+    /// `shares_title` says whether another map in the list has the same title. The name of the
+    /// archive then tells them apart.
+    fn entry(&self, shares_title: bool) -> Result<MapEntry, ListedMapError> {
         let name = self.archive.as_ref().filter(|_| shares_title).unwrap_or(&self.name).trim();
         if name.is_empty() || self.max_players == 0 || self.terrain.len() > MAX_TAGS {
-            return Err(format!(
-                "it needs a name, room for a player, and at most {MAX_TAGS} kinds of terrain"
-            ));
+            return Err(ListedMapError::BadFields);
         }
         let layouts: Vec<_> = self.start_boxes.iter().flatten().map(Boxes::layout).collect();
-        layouts.iter().try_for_each(|layout| layout.check([GRID; 2], TeamMode::Ffa))?;
+        for layout in &layouts {
+            layout.check([GRID; 2], TeamMode::Ffa)?;
+        }
+        // The list has no start positions, so the centres of the most numerous boxes serve.
         let finest =
             layouts.iter().max_by_key(|layout| layout.0.len()).map_or(&[][..], |layout| &layout.0);
         Ok(MapEntry {
@@ -136,7 +158,7 @@ impl Listed {
         })
     }
 
-    /// Its own words, and the words of our map files that they amount to.
+    /// Its terrain words, and the tags of our own map files that they imply.
     fn tags(&self) -> Vec<String> {
         let mut tags: BTreeSet<_> =
             self.terrain.iter().map(|tag| printable(&fold_name(tag), 64)).collect();
@@ -152,16 +174,14 @@ impl Listed {
             (self.max_players <= SMALL_UP_TO, "small"),
             (self.max_players >= BIG_FROM, "big"),
         ];
-        // There it means that a map has some, and here that it is mostly so.
+        // In the list, `water` means that a map has some. Our tag means that it is mostly water.
         tags.remove("water");
-        tags.extend(
-            others
-                .iter()
-                .filter(|(holds, _)| *holds)
-                .map(|(_, tag)| *tag)
-                .chain([wetness])
-                .map(String::from),
-        );
+        for (applies, tag) in others {
+            if applies {
+                tags.insert(tag.into());
+            }
+        }
+        tags.insert(wetness.into());
         tags.into_iter().collect()
     }
 }
@@ -178,8 +198,10 @@ mod tests {
             catalogue.maps()[0].clone()
         };
         let long = read(
-            r#"[{"springName": "Ford 2", "displayName": "Ford", "terrain": ["hills"], "mapWidth": 8, "playerCountMax": 8,
-            "startboxesSet": [{"maxPlayersPerStartbox": 4, "startboxes": [{"poly": [{"x": 0, "y": 0}, {"x": 50, "y": 200}]},
+            r#"[{"springName": "Ford 2", "displayName": "Ford", "terrain": ["hills"],
+            "mapWidth": 8, "playerCountMax": 8,
+            "startboxesSet": [{"maxPlayersPerStartbox": 4, "startboxes": [
+            {"poly": [{"x": 0, "y": 0}, {"x": 50, "y": 200}]},
             {"poly": [{"x": 150, "y": 0}, {"x": 200, "y": 100}, {"x": 160, "y": 200}]}]}]}]"#,
         );
         let short = read(

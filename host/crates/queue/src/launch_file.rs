@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::ops::Range;
+use std::sync::Arc;
 
 use retick_core::content::ContentHash;
 use retick_core::log::{MAX_NAME_BYTES, Seat};
 use retick_core::text::unknown;
 use retick_core::toml_file::{FileError, TomlFile, VERSION, fold_name};
 use retick_library::{LineUp, Variant};
-use retick_sim::{Launch, MatchError, Player};
+use retick_sim::{Launch, Map, MatchError, Player};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -22,6 +23,7 @@ pub struct LaunchFile {
     keys: Keys,
 }
 
+/// The file as it is written.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Keys {
@@ -37,6 +39,7 @@ struct Keys {
     seat: Vec<Spanned<SeatKeys>>,
 }
 
+/// One `[[seat]]` table.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SeatKeys {
@@ -72,6 +75,7 @@ impl LaunchFile {
     /// The text of the file for a launch.
     pub fn write(launch: &Launch) -> String {
         let quoted = |text: &str| toml::Value::from(text).to_string();
+        // A TOML integer is signed, so a larger seed is written as a string.
         let seed = i64::try_from(launch.seed)
             .map_or_else(|_| quoted(&launch.seed.to_string()), |seed| seed.to_string());
         let variant = quoted(&launch.variant);
@@ -122,19 +126,7 @@ impl LaunchFile {
         let players = self.players()?;
         let seed = self.seed()?;
         let line_up = self.line_up(variant, &players)?;
-        let mut maps = variant.maps().iter();
-        let map = match &keys.map {
-            Some(name) => {
-                maps.find(|map| map.name == fold_name(name.get_ref())).ok_or_else(|| {
-                    let known = variant.maps().iter().map(|map| map.name.as_str());
-                    self.source.error(
-                        name.span(),
-                        &unknown("playable map of this variant named", name.get_ref(), known),
-                    )
-                })?
-            }
-            None => maps.find(|map| map.max_players >= players.len()).unwrap_or(&variant.maps()[0]),
-        };
+        let map = self.map(variant, players.len())?;
         let place = keys.map.as_ref().map_or(0..0, Spanned::span);
         let mut launch = variant
             .launch(line_up, map, seed)
@@ -143,23 +135,17 @@ impl LaunchFile {
         if let Some(hash) = &keys.map_hash {
             self.check_hash(hash, &map.name, map.hash)?;
         }
-        for (name, hash) in &keys.scripts {
-            let Some(script) = launch.scripts.iter().find(|script| script.name == *name.get_ref())
-            else {
-                let known = launch.scripts.iter().map(|script| script.name.as_str());
-                return Err(self.source.error(
-                    name.span(),
-                    &unknown("script in this variant named", name.get_ref(), known),
-                ));
-            };
-            self.check_hash(hash, &script.name, script.hash.0)?;
-        }
+        self.check_script_hashes(&launch)?;
         if let Some(boxes) = keys.start_boxes.as_ref().filter(|boxes| !boxes.get_ref().is_empty()) {
             let layout = Layout(boxes.get_ref().clone());
             let teams = launch.teams();
+            // Spare boxes are allowed, which is how a free-for-all is checked. Too few are an
+            // error.
             let mode =
                 if layout.0.len() < teams { TeamMode::Teams(teams as u32) } else { TeamMode::Ffa };
-            layout.check(map.size, mode).map_err(|why| self.source.error(boxes.span(), &why))?;
+            layout
+                .check(map.size, mode)
+                .map_err(|why| self.source.error(boxes.span(), &why.to_string()))?;
             layout.apply(&mut launch);
         }
         if let Some(host) = &keys.host {
@@ -174,25 +160,55 @@ impl LaunchFile {
         Ok(launch)
     }
 
-    fn players(&self) -> Result<Vec<Player>, FileError> {
-        let player = |(seat, written): (u32, &Spanned<SeatKeys>)| {
-            let SeatKeys { name, team, computer } = written.get_ref();
-            let name = name.clone().unwrap_or_else(|| {
-                format!("{} {}", if *computer { "Bot" } else { "Player" }, seat + 1)
-            });
-            let team = team.unwrap_or(seat);
-            let problem = if name.len() > MAX_NAME_BYTES || name.contains(char::is_control) {
-                format!("a name is one line of at most {MAX_NAME_BYTES} bytes")
-            } else if team as usize >= self.keys.seat.len() {
-                "teams are counted from 0, and none may be empty".into()
-            } else {
-                let mut player = Player::computer(name, team);
-                player.computer = *computer;
-                return Ok(player);
-            };
-            Err(self.source.error(written.span(), &problem))
+    /// The map that the file names, or else the variant's first with room for the players.
+    fn map<'a>(&self, variant: &'a Variant, players: usize) -> Result<&'a Arc<Map>, FileError> {
+        let maps = variant.maps();
+        let Some(name) = &self.keys.map else {
+            return Ok(maps.iter().find(|map| map.max_players >= players).unwrap_or(&maps[0]));
         };
-        (0..).zip(&self.keys.seat).map(player).collect()
+        maps.iter().find(|map| map.name == fold_name(name.get_ref())).ok_or_else(|| {
+            let known = maps.iter().map(|map| map.name.as_str());
+            let why = unknown("playable map of this variant named", name.get_ref(), known);
+            self.source.error(name.span(), &why)
+        })
+    }
+
+    fn check_script_hashes(&self, launch: &Launch) -> Result<(), FileError> {
+        for (name, hash) in &self.keys.scripts {
+            let Some(script) = launch.scripts.iter().find(|script| script.name == *name.get_ref())
+            else {
+                let known = launch.scripts.iter().map(|script| script.name.as_str());
+                return Err(self.source.error(
+                    name.span(),
+                    &unknown("script in this variant named", name.get_ref(), known),
+                ));
+            };
+            self.check_hash(hash, &script.name, script.hash.0)?;
+        }
+        Ok(())
+    }
+
+    fn players(&self) -> Result<Vec<Player>, FileError> {
+        let mut players = Vec::new();
+        for (seat, written) in (0_u32..).zip(&self.keys.seat) {
+            let SeatKeys { name, team, computer } = written.get_ref();
+            let kind = if *computer { "Bot" } else { "Player" };
+            let name = name.clone().unwrap_or_else(|| format!("{kind} {}", seat + 1));
+            let team = team.unwrap_or(seat);
+            if name.len() > MAX_NAME_BYTES || name.contains(char::is_control) {
+                let why = format!("a name is one line of at most {MAX_NAME_BYTES} bytes");
+                return Err(self.source.error(written.span(), &why));
+            }
+            // This also bounds the list of teams that `line_up` allocates.
+            if team as usize >= self.keys.seat.len() {
+                let why = "teams are counted from 0, and none may be empty";
+                return Err(self.source.error(written.span(), why));
+            }
+            let mut player = Player::computer(name, team);
+            player.computer = *computer;
+            players.push(player);
+        }
+        Ok(players)
     }
 
     fn seed(&self) -> Result<u64, FileError> {

@@ -1,21 +1,26 @@
 //! Turns tickets into matches. It has no socket or clock: tickets and the time go in, and events
 //! come out.
 //!
+//! The games on offer form a grid (`offer`): a row, or *shape*, for each line-up of each variant,
+//! and a column for each map. A ticket's wishes give it points for every cell (`terms`, `profile`),
+//! and it accepts those that reach its threshold, which falls with time. The `pool` indexes tickets
+//! by what they accept. Each `pass` plans games around the tickets that have changed (`plan`), and
+//! then holds each for more players (`hold`) or starts it (`ready_check`).
+//!
 //! `retick::queue` re-exports the stable part, and has an example.
 
-pub mod boxes;
-pub mod catalogue;
-mod check;
+mod boxes;
+mod catalogue;
 mod deferred;
+mod evaluator;
 mod event;
 mod exact;
 mod explain;
 mod fill;
 mod hold;
 mod import;
-mod judge;
-pub(crate) mod launch_file;
-pub mod menu;
+mod launch_file;
+mod menu;
 mod offer;
 mod order_text;
 mod pass;
@@ -23,6 +28,7 @@ mod plan;
 mod pool;
 mod profile;
 mod rating;
+mod ready_check;
 mod rooms;
 mod seating;
 mod terms;
@@ -32,9 +38,8 @@ mod wish;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::time::Duration;
 
-pub use boxes::{Layout, TeamMode};
+pub use boxes::{Layout, LayoutError, ParseTeamModeError, TeamMode};
 pub use catalogue::{Catalogue, MapEntry};
-use check::{Penalty, Proposal};
 pub use event::{Event, Running, Start, time_left};
 pub use explain::{Nearest, Status};
 use hold::Hold;
@@ -44,6 +49,7 @@ pub use menu::Menu;
 pub use offer::{Game, Listing, Offer};
 use pool::{Entry, Pool, Time, time};
 pub use rating::{Rating, RatingWindow};
+use ready_check::{Penalty, Proposal};
 use retick_core::text::printable;
 pub use retick_script::{Attribute, Candidate, Comparison, Condition, Operand, Scorer};
 pub use rooms::{Room, RoomId};
@@ -71,8 +77,9 @@ pub struct Queue {
     penalties: HashMap<PlayerId, Penalty>,
     /// The variants that start no match for now, and until when.
     suspended: Vec<(String, Time)>,
-    /// The tickets for which a running match, or one with computer players, has yet to be sought.
+    /// The tickets for which a running match has yet to be sought, oldest first.
     to_drop_in: BTreeSet<(Time, TicketId)>,
+    /// The tickets for which a game with computer players has yet to be sought, oldest first.
     to_fill: BTreeSet<(Time, TicketId)>,
     /// The tickets with wishes that have yet to be scored, in the order of their turns.
     to_score: VecDeque<TicketId>,
@@ -214,7 +221,8 @@ impl Queue {
         }
         let profile = self.terms.profile(&ticket, &self.pool.offer, &[], now);
         let mut entry = Entry::new(ticket, profile, now);
-        if let Some(earlier) = earlier.map(|slot| self.withdraw(slot)) {
+        if let Some(slot) = earlier {
+            let earlier = self.withdraw(slot);
             entry.since = earlier.since.min(entry.since);
             entry.held_since = earlier.held_since;
             entry.passed_over = earlier.passed_over;
@@ -226,9 +234,10 @@ impl Queue {
     /// Takes a ticket out, if it is there. During a ready check, that declines for those on it who
     /// have not answered.
     pub fn cancel(&mut self, id: TicketId, now: Duration) {
-        match self.pool.slot(id) {
-            Some(slot) => _ = self.withdraw(slot),
-            None => self.cancel_proposed(id, time(now)),
+        if let Some(slot) = self.pool.slot(id) {
+            self.withdraw(slot);
+        } else {
+            self.cancel_proposed(id, time(now));
         }
     }
 
@@ -253,6 +262,7 @@ impl Queue {
     }
 
     fn replace_offer(&mut self, offer: Offer, terms: Terms, now: Time) -> Vec<(TicketId, String)> {
+        // Proposals and holds name games by their cell, which means nothing in the new offer.
         self.call_off_where(|_| true, now);
         self.holds.clear();
         self.suspended.clear();
@@ -260,7 +270,8 @@ impl Queue {
         self.to_arrange = None;
         self.terms = terms;
         let mut news = Vec::new();
-        for mut entry in std::mem::replace(&mut self.pool, Pool::new(offer)).into_entries() {
+        let old_pool = std::mem::replace(&mut self.pool, Pool::new(offer));
+        for mut entry in old_pool.into_entries() {
             let profile = self.terms.profile(&entry.ticket, &self.pool.offer, &[], now);
             let fresh = profile.notes.iter().filter(|note| !entry.profile.notes.contains(note));
             news.extend(fresh.map(|note| (entry.ticket.id, note.clone())));
@@ -270,29 +281,36 @@ impl Queue {
         news
     }
 
+    /// A ticket in the pool or in a proposal.
     fn entry(&self, id: TicketId) -> Option<&Entry> {
         let proposed = || {
-            self.proposals.iter().flat_map(|proposal| &proposal.entries).find(|e| e.ticket.id == id)
+            self.proposals
+                .iter()
+                .flat_map(|proposal| &proposal.entries)
+                .find(|entry| entry.ticket.id == id)
         };
         self.pool.slot(id).map(|slot| &self.pool[slot]).or_else(proposed)
     }
 
+    /// Puts a ticket in the pool, with any penalty that its members have.
     fn admit(&mut self, mut entry: Entry, now: Time) {
         let ids = || entry.ticket.members.iter().map(|member| member.id);
         self.players.extend(ids().map(|id| (id, entry.ticket.id)));
         let penalties = ids().filter_map(|id| self.penalties.get(&id));
-        entry.benched_until = penalties.map(|penalty| penalty.until).max().unwrap_or(Time::MIN);
+        entry.blocked_until = penalties.map(|penalty| penalty.until).max().unwrap_or(Time::MIN);
         if self.pool.len() == 0 {
             self.next_full_pass = now.saturating_add(pass::FULL_PASS_EVERY);
         }
-        self.to_score.extend((!entry.profile.is_finished()).then_some(entry.ticket.id));
+        if !entry.profile.is_finished() {
+            self.to_score.push_back(entry.ticket.id);
+        }
         self.pool.insert(entry, now);
     }
 
     /// Gives tickets their turns at the scoring script, for as long as its rate allows.
     fn score(&mut self, now: Time) {
         while let Some(slot) = self.to_score.front().and_then(|id| self.pool.slot(*id))
-            && self.terms.rested_at().is_some_and(|rested_at| rested_at <= now)
+            && self.terms.resume_at().is_some_and(|resume_at| resume_at <= now)
         {
             self.rescore(slot, now);
         }
@@ -319,6 +337,7 @@ impl Queue {
         entry
     }
 
+    /// Frees a ticket's members to be on another.
     fn forget(&mut self, ticket: &Ticket) {
         for member in &ticket.members {
             self.players.remove(&member.id);

@@ -5,8 +5,12 @@ use std::collections::BTreeMap;
 use retick_core::text::{printable, unknown};
 use serde::{Deserialize, Serialize};
 
-use crate::wish::same;
+use crate::wish::same_name;
 use crate::{MAX_WISHES, Offer, Order, TicketError};
+
+const COMMAND: &str = "!play";
+/// The words after this many are ignored.
+const MAX_WORDS: usize = 4 * MAX_WISHES;
 
 /// A number for every variant that has ever been on offer. No number is given twice, so keep it
 /// across restarts.
@@ -40,70 +44,66 @@ impl Menu {
     /// word may be left out, and names or titles may stand for numbers.
     pub fn play(&self, text: &str, offer: &Offer) -> Result<Order, TicketError> {
         let entries = self.entries(offer);
-        let menu = || {
-            printable(
-                &entries
-                    .iter()
-                    .map(|(number, name)| format!("{number} {name}"))
-                    .collect::<Vec<_>>()
-                    .join(", "),
-                600,
-            )
-        };
+        // A name or a number wins over a title that reads the same.
         let titled = |text: &str| {
-            let mut listings = offer.listings().iter();
-            let is_name = entries.iter().any(|(_, name)| same(name, text))
+            let is_name = entries.iter().any(|(_, name)| same_name(name, text))
                 || text.trim().parse::<u32>().is_ok();
-            listings
-                .find(|listing| !is_name && !text.trim().is_empty() && same(&listing.title, text))
+            if is_name || text.trim().is_empty() {
+                return None;
+            }
+            offer.listings().iter().find(|listing| same_name(&listing.title, text))
         };
         let text = text.trim();
-        let text = text
-            .split_at_checked(5)
-            .filter(|(word, _)| same(word, "!play"))
-            .map_or(text, |(_, rest)| rest);
+        let text = match text.split_at_checked(COMMAND.len()) {
+            Some((word, rest)) if same_name(word, COMMAND) => rest,
+            _ => text,
+        };
         // A title may have spaces and commas in it, so the text is divided only where it is no
         // title.
         let parts: Vec<_> =
             if titled(text).is_some() { vec![text] } else { text.split([',', ';']).collect() };
-        let words = parts.into_iter().take(4 * MAX_WISHES).flat_map(|part| match titled(part) {
+        let words = parts.into_iter().take(MAX_WORDS).flat_map(|part| match titled(part) {
             Some(listing) => vec![listing.name.as_str()],
             None => part.split_whitespace().collect(),
         });
         let mut order = Order { always_ready: true, ..Order::default() };
-        for word in words.take(4 * MAX_WISHES) {
-            let number = word.parse::<u32>().ok();
-            let found = entries.iter().find(|(own, name)| {
-                number.map_or_else(|| same(name, word), |number| number == *own)
-            });
-            let Some((_, name)) = found else {
-                return Err(TicketError::Unknown(
-                    match number.map(|number| (number, self.0.get(&number))) {
-                        Some((number, Some(name))) => {
-                            format!(
-                                "game {number}, `{name}`, is no longer on offer; there are: {}",
-                                menu()
-                            )
-                        }
-                        Some((number, None)) => {
-                            format!("there is no game {number}; there are: {}", menu())
-                        }
-                        None => unknown("game", word, entries.iter().map(|(_, name)| *name)),
-                    },
-                ));
-            };
+        for word in words.take(MAX_WORDS) {
+            let name = self.find(word, &entries)?;
             if order.variants.iter().all(|earlier| earlier != name) {
-                order.variants.push((*name).into());
+                order.variants.push(name.into());
             }
         }
-        match order.variants.is_empty() {
-            true => Err(TicketError::Invalid(format!(
-                "say which games, as in `!play 1,2`; there are: {}",
-                menu()
-            ))),
-            false => Ok(order),
+        if order.variants.is_empty() {
+            let why = format!("say which games, as in `!play 1,2`; there are: {}", list(&entries));
+            return Err(TicketError::Invalid(why));
         }
+        Ok(order)
     }
+
+    /// The name of the variant among `entries` that a word names, by number or by name.
+    fn find<'a>(&self, word: &str, entries: &[(u32, &'a str)]) -> Result<&'a str, TicketError> {
+        let Ok(number) = word.parse::<u32>() else {
+            let names = || entries.iter().map(|(_, name)| *name);
+            let found = names().find(|name| same_name(name, word));
+            return found.ok_or_else(|| TicketError::Unknown(unknown("game", word, names())));
+        };
+        if let Some((_, name)) = entries.iter().find(|(known, _)| *known == number) {
+            return Ok(name);
+        }
+        let menu = list(entries);
+        Err(TicketError::Unknown(match self.0.get(&number) {
+            Some(name) => {
+                format!("game {number}, `{name}`, is no longer on offer; there are: {menu}")
+            }
+            None => format!("there is no game {number}; there are: {menu}"),
+        }))
+    }
+}
+
+/// The menu as text for an error message, such as `1 arena, 2 skirmish`.
+fn list(entries: &[(u32, &str)]) -> String {
+    let items: Vec<_> = entries.iter().map(|(number, name)| format!("{number} {name}")).collect();
+    printable(&items.join(", "), 600)
 }
 
 impl FromIterator<(u32, String)> for Menu {

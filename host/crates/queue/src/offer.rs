@@ -60,21 +60,23 @@ pub struct Offer {
     listings: Vec<Listing>,
     pub(super) maps: Vec<Arc<MapEntry>>,
     pub(super) shapes: Vec<Shape>,
-    /// The distinct sets of maps that shapes have: 0 for a map in the set, and [`BARRED`] for the
-    /// others.
-    pub(super) grounds: Vec<Vec<i32>>,
+    /// The distinct sets of maps that shapes have. A mask has 0 for a map in the set and [`BARRED`]
+    /// for any other, so that it can be added to a row of points.
+    pub(super) map_masks: Vec<Vec<i32>>,
 }
 
-/// One line-up of one variant.
+/// One line-up of one variant, which is a row of the grid.
 #[derive(Clone, Debug)]
 pub(super) struct Shape {
+    /// The index of its variant.
     pub listing: usize,
     pub line_up: LineUp,
     pub seats: u32,
     /// The groups of seats that a party cannot be split over: the teams, or all the seats where
     /// nobody has a mate.
-    pub benches: Vec<u32>,
-    pub ground: usize,
+    pub seat_groups: Vec<u32>,
+    /// The index of its set of maps in [`Offer::map_masks`].
+    pub map_mask: usize,
 }
 
 /// A game, by its place in the grid.
@@ -99,13 +101,11 @@ impl Game {
 
     /// The game that a variant gives with a line-up and a map.
     pub fn new(variant: &Variant, line_up: &LineUp, map: &str) -> Self {
-        let mode = line_up.mode;
-        let teams = line_up.teams.clone();
         Self {
             variant: variant.name().into(),
             mod_name: variant.mod_name().into(),
-            mode,
-            teams,
+            mode: line_up.mode,
+            teams: line_up.teams.clone(),
             map: map.into(),
         }
     }
@@ -173,32 +173,34 @@ impl Offer {
                 offer.maps.len() - 1
             });
         }
-        let mut grounds = HashMap::new();
+        let mut map_masks = HashMap::new();
         for (index, listing) in listings.iter().enumerate() {
             let is_sound =
                 |line_up: &&LineUp| (1..=retick_core::log::MAX_SEATS).contains(&line_up.seats());
             for line_up in listing.line_ups.iter().filter(is_sound) {
-                let mut ground = vec![BARRED; offer.maps.len()];
+                let mut map_mask = vec![BARRED; offer.maps.len()];
                 let roomy = listing.maps.iter().filter(|map| map.max_players >= line_up.seats());
                 for map in roomy {
-                    ground[columns[&map.name]] = 0;
+                    map_mask[columns[&map.name]] = 0;
                 }
-                if !ground.contains(&0) {
+                if !map_mask.contains(&0) {
                     continue;
                 }
-                let ground = *grounds.entry(ground).or_insert_with_key(|ground| {
-                    offer.grounds.push(ground.clone());
-                    offer.grounds.len() - 1
+                // Most shapes have the same maps. Sharing the mask lets a profile find its best map
+                // once for all of them.
+                let map_mask = *map_masks.entry(map_mask).or_insert_with_key(|map_mask| {
+                    offer.map_masks.push(map_mask.clone());
+                    offer.map_masks.len() - 1
                 });
                 let seats = line_up.seats() as u32;
                 let has_mates = line_up.teams.iter().any(|team| *team > 1);
-                let benches = if has_mates { line_up.teams.clone() } else { vec![seats] };
+                let seat_groups = if has_mates { line_up.teams.clone() } else { vec![seats] };
                 offer.shapes.push(Shape {
                     listing: index,
                     line_up: line_up.clone(),
                     seats,
-                    benches,
-                    ground,
+                    seat_groups,
+                    map_mask,
                 });
             }
         }
@@ -232,13 +234,13 @@ impl Offer {
 
     pub(super) fn cells(&self) -> impl Iterator<Item = Cell> {
         (0..self.shapes.len()).flat_map(move |shape| {
-            let maps = self.ground(shape).iter().enumerate().filter(|(_, bar)| **bar == 0);
+            let maps = self.map_mask(shape).iter().enumerate().filter(|(_, bar)| **bar == 0);
             maps.map(move |(map, _)| Cell { shape, map })
         })
     }
 
-    pub(super) fn ground(&self, shape: usize) -> &[i32] {
-        &self.grounds[self.shapes[shape].ground]
+    pub(super) fn map_mask(&self, shape: usize) -> &[i32] {
+        &self.map_masks[self.shapes[shape].map_mask]
     }
 
     pub(super) fn listing(&self, shape: usize) -> &Listing {
@@ -264,6 +266,7 @@ impl Offer {
         Some(Cell { shape, map })
     }
 
+    /// A game as the scoring script sees it.
     pub(super) fn candidate(&self, cell: Cell) -> Candidate {
         let listing = self.listing(cell.shape);
         let shape = &self.shapes[cell.shape];

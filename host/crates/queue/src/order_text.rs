@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use retick_core::text::{printable, unknown};
 
-use crate::wish::same;
+use crate::wish::same_name;
 use crate::{Order, RoomId, Size, TicketError, Wish};
 
 const MAX_TEXT_BYTES: usize = 16 << 10;
 
+/// Gives access to one flag of an order, for both parsing and printing.
 type Switch = fn(&mut Order) -> &mut bool;
 
 const SWITCHES: [(&str, Switch); 4] = [
@@ -36,7 +37,7 @@ impl FromStr for Order {
             .map(|part| part.trim_start_matches('\u{feff}').trim());
         for part in parts.filter(|part| !part.is_empty()) {
             let spaced = part.replace(['-', '_'], " ");
-            match SWITCHES.iter().find(|(name, _)| same(name, &spaced)) {
+            match SWITCHES.iter().find(|(name, _)| same_name(name, &spaced)) {
                 Some((_, switch)) => *switch(&mut order) = true,
                 None => order.read_part(part)?,
             }
@@ -62,7 +63,9 @@ impl Order {
             "deadline" => self.deadline = deadline(rest)?,
             "game" => self.variants.push(rest.into()),
             "size" => self.sizes.push(rest.parse()?),
-            "with" | "without" => _ = self.extras.insert(rest.into(), word == "with"),
+            "with" | "without" => {
+                self.extras.insert(rest.into(), word == "with");
+            }
             "room" => self.room = Some(RoomId(rest.into())),
             _ => self.wishes.push(wish?),
         }
@@ -75,6 +78,7 @@ fn deadline(text: &str) -> Result<Duration, TicketError> {
     let unit_seconds = match unit.to_lowercase().trim_end_matches('s') {
         "" | "sec" | "second" => Some(1.0),
         "min" | "minute" => Some(60.0),
+        // `ms` has lost its `s` too, and must not be taken for minutes.
         "m" if unit.len() == 1 => Some(60.0),
         "h" | "hour" => Some(3600.0),
         _ => None,
@@ -95,9 +99,9 @@ impl FromStr for Size {
     fn from_str(text: &str) -> Result<Self, TicketError> {
         let names = Self::ALL.map(|size| size.to_string());
         let spaced = text.replace(['-', '_'], " ");
-        let found = names
-            .iter()
-            .position(|name| same(name, &spaced) || same(name.trim_end_matches('s'), &spaced));
+        let found = names.iter().position(|name| {
+            same_name(name, &spaced) || same_name(name.trim_end_matches('s'), &spaced)
+        });
         let missing =
             || TicketError::Unknown(unknown("size", text, names.iter().map(String::as_str)));
         found.map(|index| Self::ALL[index]).ok_or_else(missing)
@@ -116,13 +120,13 @@ impl fmt::Display for Order {
         );
         parts.extend(self.room.iter().map(|room| format!("room {}", room.0)));
         parts.push(format!("deadline {}", self.deadline.as_secs_f64()));
+        // A `Switch` needs a mutable order, even to read it.
         let mut copy = self.clone();
-        parts.extend(
-            SWITCHES
-                .iter()
-                .filter(|(_, switch)| *switch(&mut copy))
-                .map(|(name, _)| (*name).into()),
-        );
+        for (name, switch) in SWITCHES {
+            if *switch(&mut copy) {
+                parts.push(name.into());
+            }
+        }
         formatter.write_str(&parts.join(", "))
     }
 }

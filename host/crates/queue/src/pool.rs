@@ -13,39 +13,43 @@ use crate::profile::Profile;
 use crate::{MAX_DEADLINE, Offer, Ticket, TicketId};
 
 /// Nanoseconds on the caller's clock. A ticket may have begun to wait before it did.
-pub type Time = i64;
+pub(crate) type Time = i64;
 
-/// A ticket's place in the pool, until the next [`Pool::tidy`]. Older tickets tend to have lower
+/// A ticket's place in the pool, until the next [`Pool::compact`]. Older tickets tend to have lower
 /// ones.
-pub type Slot = usize;
+pub(crate) type Slot = usize;
 
 /// The threshold of a ticket that accepts nothing.
-pub const NOTHING: i32 = i32::MAX;
+pub(crate) const NOTHING: i32 = i32::MAX;
 
-pub fn time(duration: Duration) -> Time {
+/// A duration as a [`Time`]. The cap leaves room to add several without overflow.
+pub(crate) fn time(duration: Duration) -> Time {
     duration.as_nanos().min(Time::MAX as u128 / 4) as Time
 }
 
-pub fn duration(time: Time) -> Duration {
+pub(crate) fn duration(time: Time) -> Duration {
     Duration::from_nanos(time.max(0) as u64)
 }
 
 /// A ticket that waits.
 #[derive(Debug)]
-pub struct Entry {
+pub(crate) struct Entry {
     pub ticket: Ticket,
     pub profile: Profile,
+    /// When it began to wait.
     pub since: Time,
     /// Since when it has been in a game that could start.
     pub held_since: Option<Time>,
-    pub benched_until: Time,
+    /// It accepts nothing before this time, as during a penalty.
+    pub blocked_until: Time,
     /// How often a game that it could have had has gone to someone younger.
     pub passed_over: u32,
     /// The threshold as the index has it.
-    pub floor: i32,
+    pub threshold: i32,
     /// The points of the best game that it does not accept yet.
     next_level: i32,
     wake_at: Option<Time>,
+    /// Whether it is [marked](Pool::mark).
     is_dirty: bool,
     is_indexed: bool,
 }
@@ -57,9 +61,9 @@ impl Entry {
             ticket,
             profile,
             held_since: None,
-            benched_until: Time::MIN,
+            blocked_until: Time::MIN,
             passed_over: 0,
-            floor: NOTHING,
+            threshold: NOTHING,
             next_level: -1,
             wake_at: None,
             is_dirty: false,
@@ -76,20 +80,24 @@ impl Entry {
         self.since + time(self.ticket.order.deadline)
     }
 
-    /// Oldest first.
+    /// A key that sorts the oldest ticket first.
     pub fn age(&self) -> (Time, TicketId) {
         (self.since, self.ticket.id)
     }
 
     /// The fewest points that it accepts at a time.
-    pub fn floor_at(&self, at: Time) -> i32 {
+    pub fn threshold_at(&self, at: Time) -> i32 {
+        if at < self.blocked_until {
+            return NOTHING;
+        }
         let whole = self.deadline() - self.since;
         let left = self.deadline() - at.max(self.since);
-        match self.profile.max {
-            _ if at < self.benched_until => NOTHING,
-            max if max <= 0 || left <= 0 => 0,
-            max => (max as u128 * left as u128).div_ceil(whole as u128) as i32,
+        let max = self.profile.max;
+        if max <= 0 || left <= 0 {
+            return 0;
         }
+        // This and `accepts_at` both round up, so the threshold has fallen by the time that gives.
+        (max as u128 * left as u128).div_ceil(whole as u128) as i32
     }
 
     /// When its threshold falls to so many points, which are from 0 to its most.
@@ -97,7 +105,7 @@ impl Entry {
         let whole = self.deadline() - self.since;
         let max = self.profile.max;
         let wait = (whole as u128 * (max - points) as u128).div_ceil(max.max(1) as u128);
-        (self.since + wait as Time).max(self.benched_until)
+        (self.since + wait as Time).max(self.blocked_until)
     }
 
     pub fn ticket_at(&self, now: Time) -> Ticket {
@@ -109,7 +117,18 @@ impl Entry {
     }
 }
 
-pub struct Pool {
+/// A game that one ticket accepts, and that enough people accept to fill it.
+#[derive(Clone, Copy)]
+pub(crate) struct Quorum {
+    pub cell: Cell,
+    /// What it earns from that ticket's wishes.
+    pub points: i32,
+    /// How many people accept it.
+    pub count: i32,
+}
+
+/// The waiting tickets and their index.
+pub(crate) struct Pool {
     pub offer: Offer,
     entries: Vec<Option<Entry>>,
     slots: HashMap<TicketId, Slot>,
@@ -123,11 +142,13 @@ pub struct Pool {
     shape_bits: Vec<Vec<u64>>,
     map_bits: Vec<Vec<u64>>,
     wake_ups: BTreeSet<(Time, Slot)>,
-    /// Every game that can start has one of these tickets, or is being held.
+    /// The marked tickets. Every game that can start has one of these, or is being held.
     dirty: Vec<Slot>,
-    /// Those who would play with computers, and those who would drop in.
-    pub fillers: BTreeSet<Slot>,
-    pub droppers: BTreeSet<Slot>,
+    /// The tickets that would play with computers.
+    pub wanting_fill: BTreeSet<Slot>,
+    /// The tickets that would drop into a running match.
+    pub wanting_drop_in: BTreeSet<Slot>,
+    /// Scratch space for `set_indexed`, with an element for each map.
     row: Vec<i32>,
     any_row: Vec<i32>,
 }
@@ -147,8 +168,8 @@ impl Pool {
             map_bits: vec![Vec::new(); maps],
             wake_ups: BTreeSet::new(),
             dirty: Vec::new(),
-            fillers: BTreeSet::new(),
-            droppers: BTreeSet::new(),
+            wanting_fill: BTreeSet::new(),
+            wanting_drop_in: BTreeSet::new(),
             row: vec![0; maps],
             any_row: vec![0; maps],
         }
@@ -185,43 +206,50 @@ impl Pool {
                 bits.push(0);
             }
         }
-        entry.floor = NOTHING;
+        entry.threshold = NOTHING;
         entry.wake_at = None;
         entry.is_dirty = false;
         entry.is_indexed = false;
         self.slots.insert(entry.ticket.id, slot);
-        self.fillers.extend(entry.ticket.order.fill.then_some(slot));
-        self.droppers.extend(entry.ticket.order.drop_in.then_some(slot));
+        if entry.ticket.order.fill {
+            self.wanting_fill.insert(slot);
+        }
+        if entry.ticket.order.drop_in {
+            self.wanting_drop_in.insert(slot);
+        }
         self.entries.push(Some(entry));
         self.wake_by(slot, now);
     }
 
     pub fn remove(&mut self, slot: Slot) -> Entry {
-        self.lift(slot);
+        self.deindex(slot);
         let entry = self.entries[slot].take().expect("a slot is removed once");
         self.slots.remove(&entry.ticket.id);
-        self.fillers.remove(&slot);
-        self.droppers.remove(&slot);
-        entry.wake_at.map(|at| self.wake_ups.remove(&(at, slot)));
+        self.wanting_fill.remove(&slot);
+        self.wanting_drop_in.remove(&slot);
+        if let Some(at) = entry.wake_at {
+            self.wake_ups.remove(&(at, slot));
+        }
         entry
     }
 
     /// Closes the gaps between slots, once they are most of them.
-    pub fn tidy(&mut self) {
+    pub fn compact(&mut self) {
         if self.entries.len() < 2 * self.len() + 1024 {
             return;
         }
         let mut fresh = Self::new(std::mem::take(&mut self.offer));
         fresh.closed = std::mem::take(&mut self.closed);
-        for entry in std::mem::replace(self, fresh).into_entries() {
+        let old = std::mem::replace(self, fresh);
+        for entry in old.into_entries() {
             let slot = self.entries.len();
-            let Entry { floor, wake_at, is_dirty, .. } = &entry;
-            let floor = *floor;
-            let wake_at = wake_at.unwrap_or(Time::MAX);
-            let is_dirty = *is_dirty;
+            // `insert` resets these. A wake-up at `Time::MAX` is never scheduled.
+            let threshold = entry.threshold;
+            let wake_at = entry.wake_at.unwrap_or(Time::MAX);
+            let is_dirty = entry.is_dirty;
             self.insert(entry, wake_at);
-            self[slot].floor = floor;
-            self.put_back(slot);
+            self[slot].threshold = threshold;
+            self.reindex(slot);
             if is_dirty {
                 self.mark(slot);
             }
@@ -231,7 +259,10 @@ impl Pool {
     /// Has a ticket woken at this time, unless it will be sooner.
     pub fn wake_by(&mut self, slot: Slot, at: Time) {
         if at < self[slot].wake_at.unwrap_or(Time::MAX) {
-            self[slot].wake_at.replace(at).map(|later| self.wake_ups.remove(&(later, slot)));
+            if let Some(later) = self[slot].wake_at {
+                self.wake_ups.remove(&(later, slot));
+            }
+            self[slot].wake_at = Some(at);
             self.wake_ups.insert((at, slot));
         }
     }
@@ -254,14 +285,17 @@ impl Pool {
         }
         woken.sort_unstable();
         for &slot in &woken {
-            self.lift(slot);
+            self.deindex(slot);
             let entry = &mut self[slot];
-            (entry.wake_at, entry.floor) = (None, entry.floor_at(now));
-            self.put_back(slot);
+            entry.wake_at = None;
+            entry.threshold = entry.threshold_at(now);
+            self.reindex(slot);
             let entry = &self[slot];
+            // Nothing changes for a ticket until it accepts another game, reaches its deadline or
+            // ends a penalty.
             let crossing = (entry.next_level >= 0).then(|| entry.accepts_at(entry.next_level));
             let others =
-                [entry.ticket.order.fill.then(|| entry.deadline()), Some(entry.benched_until)];
+                [entry.ticket.order.fill.then(|| entry.deadline()), Some(entry.blocked_until)];
             if let Some(next) =
                 others.into_iter().chain([crossing]).flatten().filter(|at| *at > now).min()
             {
@@ -274,10 +308,10 @@ impl Pool {
 
     /// Has the next pass look for a game for this ticket.
     pub fn mark(&mut self, slot: Slot) {
-        if self.entries[slot]
-            .as_mut()
-            .is_some_and(|entry| !std::mem::replace(&mut entry.is_dirty, true))
+        if let Some(entry) = &mut self.entries[slot]
+            && !entry.is_dirty
         {
+            entry.is_dirty = true;
             self.dirty.push(slot);
         }
     }
@@ -288,34 +322,38 @@ impl Pool {
         }
     }
 
+    /// Unmarks the marked tickets, and returns those that are still here.
     pub fn take_marked(&mut self) -> Vec<Slot> {
         let mut marked = std::mem::take(&mut self.dirty);
-        marked.retain(|slot| {
-            self.entries[*slot].as_mut().map(|entry| entry.is_dirty = false).is_some()
-        });
+        marked.retain(|slot| self.entries[*slot].is_some());
+        for &slot in &marked {
+            self[slot].is_dirty = false;
+        }
         marked
     }
 
-    /// Takes a ticket out of the index, as when it is pencilled in for a game.
-    pub fn lift(&mut self, slot: Slot) {
+    /// Takes a ticket out of the index, as when a plan gives it a game.
+    pub fn deindex(&mut self, slot: Slot) {
         if self[slot].is_indexed {
             self.set_indexed(slot, false);
         }
     }
 
-    pub fn put_back(&mut self, slot: Slot) {
+    pub fn reindex(&mut self, slot: Slot) {
         if !self[slot].is_indexed {
             self.set_indexed(slot, true);
         }
     }
 
-    pub fn is_lifted(&self, slot: Slot) -> bool {
+    pub fn is_deindexed(&self, slot: Slot) -> bool {
         !self[slot].is_indexed
     }
 
+    /// Adds a ticket to the counts and the bits, or takes it out. Its threshold must not change
+    /// between the two.
     fn set_indexed(&mut self, slot: Slot, is_in: bool) {
         let Some(entry) = &mut self.entries[slot] else { return };
-        let floor = entry.floor;
+        let threshold = entry.threshold;
         let maps = self.row.len();
         let word = slot / 64;
         let bit = 1 << (slot % 64);
@@ -323,7 +361,7 @@ impl Pool {
         let mut next_level = -1;
         self.any_row.fill(0);
         for (shape, &best) in entry.profile.best.iter().enumerate() {
-            if best < floor {
+            if best < threshold {
                 next_level = next_level.max(best);
                 continue;
             }
@@ -331,13 +369,17 @@ impl Pool {
             let counts = &mut self.counts[shape * maps..][..maps];
             let mut peak = 0;
             for ((count, any), &points) in counts.iter_mut().zip(&mut self.any_row).zip(&self.row) {
-                let accepted = -i32::from(points >= floor);
+                // This loop runs for every game, so it has no branches: `accepted` is all ones or
+                // all zeros. OR-ing it turns an accepted game's points into -1, which leaves them
+                // out of the `max`.
+                let accepted = -i32::from(points >= threshold);
                 *count += accepted & change;
                 *any |= accepted;
                 peak = peak.max(*count);
                 next_level = next_level.max(points | accepted);
             }
             self.peaks[shape] = peak;
+            // The same bits are flipped on the way in and on the way out.
             self.shape_bits[shape][word] ^= bit;
         }
         for (bits, any) in self.map_bits.iter_mut().zip(&self.any_row) {
@@ -357,9 +399,8 @@ impl Pool {
         self.peaks[shape] >= self.offer.shapes[shape].seats as i32 && !self.closed[shape]
     }
 
-    /// Visits each game that a ticket accepts and that enough people do, with its points and their
-    /// number.
-    pub fn each_quorum(&self, slot: Slot, mut visit: impl FnMut(Cell, i32, i32)) {
+    /// Visits each game that a ticket accepts and that enough people do.
+    pub fn each_quorum(&self, slot: Slot, mut visit: impl FnMut(Quorum)) {
         let entry = &self[slot];
         let mut row = Vec::new();
         for shape in self.shapes_with_quorum(slot) {
@@ -367,8 +408,8 @@ impl Pool {
             entry.profile.row(&self.offer, shape, &mut row);
             let seats = self.offer.shapes[shape].seats as i32;
             for (map, (&points, &count)) in row.iter().zip(self.counts(shape)).enumerate() {
-                if points >= entry.floor && count >= seats {
-                    visit(Cell { shape, map }, points, count);
+                if points >= entry.threshold && count >= seats {
+                    visit(Quorum { cell: Cell { shape, map }, points, count });
                 }
             }
         }
@@ -383,8 +424,9 @@ impl Pool {
             entry.profile.row(&self.offer, shape, &mut row);
             let games = row.iter().zip(self.counts(shape));
             let seats = self.offer.shapes[shape].seats as i32;
+            // Unlike `any`, this has no early exit, so the compiler can vectorise it.
             games.fold(false, |any, (points, count)| {
-                any | (*points >= entry.floor) & (*count >= seats)
+                any | (*points >= entry.threshold) & (*count >= seats)
             })
         })
     }
@@ -393,16 +435,16 @@ impl Pool {
     pub fn shapes_with_quorum(&self, slot: Slot) -> impl Iterator<Item = usize> {
         let entry = &self[slot];
         (0..self.peaks.len()).filter(move |shape| {
-            entry.profile.best[*shape] >= entry.floor && self.has_quorum(*shape)
+            entry.profile.best[*shape] >= entry.threshold && self.has_quorum(*shape)
         })
     }
 
     /// The first slot from `start` on whose ticket accepts a game with enough others, or the end.
-    pub fn first_hopeful(&self, start: Slot) -> Slot {
-        let is_hopeful = |slot: &Slot| {
+    pub fn first_with_quorum(&self, start: Slot) -> Slot {
+        let has_quorum = |slot: &Slot| {
             self.get(*slot).is_some_and(|entry| entry.is_indexed) && self.has_any_quorum(*slot)
         };
-        (start..self.entries.len()).find(is_hopeful).unwrap_or(self.entries.len())
+        (start..self.entries.len()).find(has_quorum).unwrap_or(self.entries.len())
     }
 
     /// The tickets that accept a game, by slot, with its points. Those before `start` may be left
@@ -414,14 +456,20 @@ impl Pool {
         let words = (start / 64..).zip(rows.map(|(a, b)| a & b)).filter(|(_, word)| *word != 0);
         let slots = words.flat_map(|(index, word)| ones(word).map(move |bit| index * 64 + bit));
         let rated = slots.map(move |slot| (slot, self[slot].profile.points(&self.offer, cell)));
-        rated.filter(|(slot, points)| *points >= self[*slot].floor)
+        // The bits say only that a ticket accepts some game in this row and some game in this
+        // column.
+        rated.filter(|(slot, points)| *points >= self[*slot].threshold)
     }
 }
 
 /// The positions of the bits that are set, rising.
-pub fn ones(mut word: u64) -> impl Iterator<Item = usize> + Clone {
+pub(crate) fn ones(mut word: u64) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
-        let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        if word == 0 {
+            return None;
+        }
+        let bit = word.trailing_zeros() as usize;
+        // This clears the lowest bit that is set.
         word &= word - 1;
         Some(bit)
     })

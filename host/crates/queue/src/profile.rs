@@ -1,8 +1,8 @@
 //! What every game is worth to one ticket, in thousandths of a point.
 //!
 //! Nearly every wish is about the line-up and variant alone, or about the map alone. So a game's
-//! points are kept as one number for its row plus one for its column, and a ticket costs their sum,
-//! not their product.
+//! points are kept as one number for its row plus one for its column. A ticket then takes memory
+//! for the rows plus the columns, and not for every cell.
 
 use std::sync::Arc;
 
@@ -11,20 +11,21 @@ use crate::terms::ScoringQuery;
 use crate::{Need, Offer, Wish};
 
 /// One point, and the share of a game that grants a wish in full.
-pub const WHOLE: i32 = 1000;
+pub(crate) const WHOLE: i32 = 1000;
 
 /// What a filter takes from a game that it rules out. No weights make up for it, and all filters
 /// together do not overflow.
-pub const BARRED: i32 = -(1 << 22);
+pub(crate) const BARRED: i32 = -(1 << 22);
 
 /// Whether these are the points of a game that is ruled out.
-pub fn is_barred(points: i32) -> bool {
+pub(crate) fn is_barred(points: i32) -> bool {
     points < BARRED / 2
 }
 
 /// How far each game grants one wish, from 0 to [`WHOLE`].
 #[derive(Debug)]
-pub enum Term {
+pub(crate) enum Term {
+    /// No game grants it.
     Never,
     ByShape(Vec<i16>),
     ByMap(Vec<i16>),
@@ -35,6 +36,7 @@ pub enum Term {
 impl Term {
     /// The smallest form that gives these shares.
     pub fn new(offer: &Offer, shares: Vec<(Cell, i16)>) -> Self {
+        // The shares along one axis of the grid, if they do not depend on the other.
         let along = |len: usize, index: fn(Cell) -> usize| {
             let mut line = vec![0; len];
             for (cell, share) in &shares {
@@ -42,18 +44,17 @@ impl Term {
             }
             shares.iter().all(|(cell, share)| line[index(*cell)] == *share).then_some(line)
         };
-        let by_game = || {
-            let mut rows = vec![vec![0; offer.maps.len()]; offer.shapes.len()];
-            for (cell, share) in &shares {
-                rows[cell.shape][cell.map] = *share;
-            }
-            Self::ByGame(rows)
-        };
-        let by_map = || along(offer.maps.len(), |cell| cell.map).map(Self::ByMap);
-        along(offer.shapes.len(), |cell| cell.shape)
-            .map(Self::ByShape)
-            .or_else(by_map)
-            .unwrap_or_else(by_game)
+        if let Some(by_shape) = along(offer.shapes.len(), |cell| cell.shape) {
+            return Self::ByShape(by_shape);
+        }
+        if let Some(by_map) = along(offer.maps.len(), |cell| cell.map) {
+            return Self::ByMap(by_map);
+        }
+        let mut rows = vec![vec![0; offer.maps.len()]; offer.shapes.len()];
+        for (cell, share) in &shares {
+            rows[cell.shape][cell.map] = *share;
+        }
+        Self::ByGame(rows)
     }
 
     pub fn share(&self, cell: Cell) -> i32 {
@@ -66,11 +67,13 @@ impl Term {
     }
 }
 
-/// What a wish makes of a share.
+/// How a wish turns a game's share into points.
 #[derive(Clone, Copy, Debug)]
 struct Effect {
     weight: i32,
+    /// Added if the game does not grant the wish at all.
     if_none: i32,
+    /// Added if it grants any part of it.
     if_some: i32,
 }
 
@@ -95,8 +98,10 @@ impl Effect {
     }
 }
 
+/// One ticket's points for every game. Those of a game are the sum of its parts in `by_shape`,
+/// `by_map` and `by_game`, and of the offer's map mask.
 #[derive(Debug)]
-pub struct Profile {
+pub(crate) struct Profile {
     by_shape: Vec<i32>,
     by_map: Vec<i32>,
     by_game: Vec<(Arc<Term>, Effect)>,
@@ -128,13 +133,16 @@ impl Profile {
         let mut everywhere = 0;
         for (wish, term) in wishes.iter().zip(&terms) {
             let effect = Effect::of(wish);
-            match term.as_ref().map(|term| (term, term.as_ref())) {
+            let Some(term) = term else {
                 // A filter that cannot be checked must not let everything through.
-                None => everywhere += bar(wish.need.is_none()),
-                Some((_, Term::Never)) => everywhere += effect.points(0),
-                Some((_, Term::ByShape(shares))) => effect.add(&mut by_shape, shares),
-                Some((_, Term::ByMap(shares))) => effect.add(&mut by_map, shares),
-                Some((term, Term::ByGame(_))) => by_game.push((term.clone(), effect)),
+                everywhere += bar(wish.need.is_none());
+                continue;
+            };
+            match term.as_ref() {
+                Term::Never => everywhere += effect.points(0),
+                Term::ByShape(shares) => effect.add(&mut by_shape, shares),
+                Term::ByMap(shares) => effect.add(&mut by_map, shares),
+                Term::ByGame(_) => by_game.push((term.clone(), effect)),
             }
         }
         for points in &mut by_shape {
@@ -161,16 +169,18 @@ impl Profile {
     }
 
     fn best_of_shapes(&self, offer: &Offer) -> Vec<i32> {
+        // Rows and columns are then independent, so the best map is found once for each set of
+        // maps.
         if self.by_game.is_empty() {
-            let best_map = |ground: &Vec<i32>| {
-                self.by_map.iter().zip(ground).map(|(a, b)| a + b).fold(BARRED, i32::max)
+            let best_map = |map_mask: &Vec<i32>| {
+                self.by_map.iter().zip(map_mask).map(|(a, b)| a + b).fold(BARRED, i32::max)
             };
-            let grounds: Vec<_> = offer.grounds.iter().map(best_map).collect();
+            let map_masks: Vec<_> = offer.map_masks.iter().map(best_map).collect();
             return offer
                 .shapes
                 .iter()
                 .zip(&self.by_shape)
-                .map(|(shape, own)| own + grounds[shape.ground])
+                .map(|(shape, own)| own + map_masks[shape.map_mask])
                 .collect();
         }
         let mut row = vec![0; offer.maps.len()];
@@ -184,7 +194,7 @@ impl Profile {
     /// Writes the points of a shape on every map.
     pub fn row(&self, offer: &Offer, shape: usize, row: &mut [i32]) {
         let own = self.by_shape[shape];
-        for ((points, map), bar) in row.iter_mut().zip(&self.by_map).zip(offer.ground(shape)) {
+        for ((points, map), bar) in row.iter_mut().zip(&self.by_map).zip(offer.map_mask(shape)) {
             *points = own + map + bar;
         }
         for (term, effect) in &self.by_game {
@@ -199,7 +209,7 @@ impl Profile {
             self.by_game.iter().map(|(term, effect)| effect.points(term.share(cell))).sum();
         self.by_shape[cell.shape]
             + self.by_map[cell.map]
-            + offer.ground(cell.shape)[cell.map]
+            + offer.map_mask(cell.shape)[cell.map]
             + by_game
     }
 

@@ -49,12 +49,9 @@ impl Rating {
             self.deviation.max(Self::MIN_DEVIATION).powi(2) + variance_per_day * days as f64;
         Self { deviation: variance.sqrt().min(newcomer), ..self }
     }
-}
 
-impl Rating {
     /// Everyone's rating after a match, given each team's ratings and its rank: 0 for the winners,
-    /// and equal for a tie. Without a rank for each team, nothing changes. It needs the feature
-    /// `server`.
+    /// and equal for a tie. Without a rank for each team, nothing changes.
     ///
     /// A player is rated in a duel against each other team, and gets the average of those changes.
     /// Their sum would let one large match count as much as a dozen duels.
@@ -113,9 +110,9 @@ impl Rating {
     }
 }
 
-/// The ratings that a ticket reaches: half its window to each side. Tickets may play together if
-/// these all meet.
-pub(super) fn reach(entry: &Entry, listing: &Listing, at: Time) -> [f64; 2] {
+/// A ticket's range of ratings: its mean, and half its window to each side. Tickets may play
+/// together if their ranges all overlap.
+pub(super) fn rating_range(entry: &Entry, listing: &Listing, at: Time) -> [f64; 2] {
     let Some(window) = listing.rating_window else { return [f64::NEG_INFINITY, f64::INFINITY] };
     let mean = total(entry, listing) / f64::from(entry.size());
     let half = (window.start + window.per_minute * (at - entry.since).max(0) as f64 / 60e9) / 2.0;
@@ -134,6 +131,6 @@ pub(super) fn are_close<'a>(
     at: Time,
 ) -> bool {
     let meet = |[low, high]: [f64; 2], [from, to]: [f64; 2]| [low.max(from), high.min(to)];
-    let reaches = entries.map(|entry| reach(entry, listing, at));
-    listing.rating_window.is_none() || reaches.reduce(meet).is_none_or(|[low, high]| low <= high)
+    let ranges = entries.map(|entry| rating_range(entry, listing, at));
+    listing.rating_window.is_none() || ranges.reduce(meet).is_none_or(|[low, high]| low <= high)
 }

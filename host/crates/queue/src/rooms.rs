@@ -1,4 +1,4 @@
-//! The queue as rooms: one that stands for each variant, and an open one for each game that people
+//! The queue as rooms: a standing room for each variant, and an open room for each game that people
 //! are gathering for.
 //!
 //! Rooms are a view. Their guests stay in the one pool, and so do those who join directly, as
@@ -94,9 +94,11 @@ impl Queue {
                 room.game = Some(game);
                 room.starts_in = Some(duration(hold.until - now).as_secs_f64());
             }
+            // The standing rooms are in the order of the listings.
             for room in [room, &mut rooms[offer.shapes[cell.shape].listing]] {
                 let is_direct = entry.ticket.order.room.as_ref() == Some(&room.id);
-                if is_direct { &mut room.joined } else { &mut room.guests }.push(entry.ticket.id);
+                let tickets = if is_direct { &mut room.joined } else { &mut room.guests };
+                tickets.push(entry.ticket.id);
                 room.players += entry.ticket.members.len();
             }
         }

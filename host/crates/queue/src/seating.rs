@@ -2,17 +2,17 @@
 
 use crate::offer::Shape;
 use crate::pool::{Entry, Time};
-use crate::rating::{are_close, reach, total};
+use crate::rating::{are_close, rating_range, total};
 use crate::{Member, Offer};
 
-/// The steps after which a search for a way to fit parties gives up, and one for even teams keeps
-/// its best.
+/// The steps after which a search for a way to fit parties gives up.
 const FIT_STEPS: u32 = 20_000;
+/// The steps after which a search for even teams keeps the best that it has.
 const BALANCE_STEPS: u32 = 4_000;
 
 /// Fills a game with some of these tickets: the first `must` of them, and then the earliest that
 /// fit. It returns their positions, rising.
-pub fn pick(
+pub(crate) fn pick(
     offer: &Offer,
     shape: usize,
     entries: &[&Entry],
@@ -20,25 +20,22 @@ pub fn pick(
     at: Time,
 ) -> Option<Vec<usize>> {
     let listing = offer.listing(shape);
-    let benches = &offer.shapes[shape].benches;
+    let seat_groups = &offer.shapes[shape].seat_groups;
     let among = |positions: Vec<usize>| {
         let sizes: Vec<_> = positions.iter().map(|position| entries[*position].size()).collect();
-        Some(
-            fit(benches, &sizes, must)?
-                .into_iter()
-                .map(|(index, _)| positions[index])
-                .collect::<Vec<_>>(),
-        )
+        let placements = fit(seat_groups, &sizes, must)?;
+        Some(placements.into_iter().map(|placed| positions[placed.index]).collect::<Vec<_>>())
     };
     if listing.rating_window.is_none() {
         return among((0..entries.len()).collect());
     }
-    // Reaches that all meet do so at the low end of one of them.
-    let reaches: Vec<_> = entries.iter().map(|entry| reach(entry, listing, at)).collect();
+    // Ranges that all overlap do so at the low end of one of them, so only those points are tried.
+    let ranges: Vec<_> = entries.iter().map(|entry| rating_range(entry, listing, at)).collect();
     let holds = |position: usize, point: f64| {
-        reaches[position][0] <= point && point <= reaches[position][1]
+        let [low, high] = ranges[position];
+        low <= point && point <= high
     };
-    let points = reaches
+    let points = ranges
         .iter()
         .map(|[low, _]| *low)
         .filter(|point| (0..must).all(|position| holds(position, *point)));
@@ -50,82 +47,105 @@ pub fn pick(
 }
 
 /// Whether all these tickets can be in one game, with computers in any spare seats.
-pub fn can_seat(offer: &Offer, shape: usize, entries: &[&Entry], at: Time) -> bool {
+pub(crate) fn can_seat(offer: &Offer, shape: usize, entries: &[&Entry], at: Time) -> bool {
     let own = &offer.shapes[shape];
-    let fits = match entries.iter().all(|entry| entry.size() == 1) {
-        true => entries.len() <= own.seats as usize,
-        false => place_all(own, entries).is_some(),
+    let fits = if entries.iter().all(|entry| entry.size() == 1) {
+        entries.len() <= own.seats as usize
+    } else {
+        place_all(own, entries).is_some()
     };
     fits && are_close(entries.iter().copied(), offer.listing(shape), at)
 }
 
-/// A bench for each ticket.
+/// A seat group for each ticket, if they all fit.
 fn place_all(shape: &Shape, entries: &[&Entry]) -> Option<Vec<usize>> {
     let mut order: Vec<_> = (0..entries.len()).collect();
     order.sort_by_key(|index| std::cmp::Reverse(entries[*index].size()));
     let mut sizes: Vec<_> = order.iter().map(|index| entries[*index].size()).collect();
-    sizes.resize(sizes.len() + shape.seats.checked_sub(sizes.iter().sum())? as usize, 1);
-    let mut benches = vec![0; entries.len()];
-    for ((_, bench), at) in fit(&shape.benches, &sizes, entries.len())?.iter().zip(order) {
-        benches[at] = *bench;
+    // `fit` fills every seat, so each spare one gets a computer as a party of one.
+    let spare = shape.seats.checked_sub(sizes.iter().sum())?;
+    sizes.resize(sizes.len() + spare as usize, 1);
+    let mut seat_groups = vec![0; entries.len()];
+    for (placed, at) in fit(&shape.seat_groups, &sizes, entries.len())?.iter().zip(order) {
+        seat_groups[at] = placed.seat_group;
     }
-    Some(benches)
+    Some(seat_groups)
 }
 
-/// Fills the benches exactly with the first `must` sizes and the earliest others. It returns their
-/// indices and benches.
-fn fit(benches: &[u32], sizes: &[u32], must: usize) -> Option<Vec<(usize, usize)>> {
-    let seats: u32 = benches.iter().sum();
+/// Fills the seat groups exactly, with the first `must` sizes and the earliest others that fit.
+fn fit(seat_groups: &[u32], sizes: &[u32], must: usize) -> Option<Vec<Placement>> {
+    let seats: u32 = seat_groups.iter().sum();
     // More tickets of one size than would fill the game add nothing to choose from.
     let mut seen = [0; retick_core::log::MAX_SEATS + 1];
-    let mut is_useful = |(index, size): &(usize, u32)| {
-        seen[*size as usize] += size;
-        *index < must || seen[*size as usize] <= seats
-    };
-    let items: Vec<_> = sizes.iter().copied().enumerate().filter(|item| is_useful(item)).collect();
+    let mut items = Vec::new();
+    for (index, &size) in sizes.iter().enumerate() {
+        seen[size as usize] += size;
+        if index < must || seen[size as usize] <= seats {
+            items.push(Party { index, size });
+        }
+    }
     let mut search =
-        Fit { items: &items, must, free: benches.into(), chosen: Vec::new(), steps: FIT_STEPS };
-    search.from(0, seats, 0).then_some(search.chosen)
+        Fit { items: &items, must, free: seat_groups.into(), chosen: Vec::new(), steps: FIT_STEPS };
+    search.fill_from(0, seats, 0).then_some(search.chosen)
 }
 
+/// A ticket to be seated, by its index among the sizes given to [`fit`].
+#[derive(Clone, Copy)]
+struct Party {
+    index: usize,
+    size: u32,
+}
+
+/// The seat group that a [`Party`] was put in.
+struct Placement {
+    index: usize,
+    seat_group: usize,
+}
+
+/// A backtracking search for parties that fill the seat groups exactly.
 struct Fit<'a> {
-    items: &'a [(usize, u32)],
+    items: &'a [Party],
     must: usize,
+    /// The free seats of each group.
     free: Vec<u32>,
-    chosen: Vec<(usize, usize)>,
+    chosen: Vec<Placement>,
     steps: u32,
 }
 
 impl Fit<'_> {
-    /// `refused` has a bit for each size of which a ticket was left out: a later one of that size
-    /// would do no better.
-    fn from(&mut self, start: usize, left: u32, mut refused: u128) -> bool {
+    /// Tries to fill the `left` free seats from the items at `start` and after. `refused` has a bit
+    /// for each size of which a ticket was left out, as a later one of that size would do no
+    /// better.
+    fn fill_from(&mut self, start: usize, left: u32, mut refused: u128) -> bool {
         if left == 0 {
             return start >= self.must;
         }
-        for (position, &(index, size)) in self.items.iter().enumerate().skip(start) {
+        for (position, &Party { index, size }) in self.items.iter().enumerate().skip(start) {
             if refused >> size & 1 == 1 {
                 continue;
             }
             let usable = self.items[position..]
                 .iter()
-                .map(|(_, size)| *size)
+                .map(|party| party.size)
                 .filter(|size| refused >> size & 1 == 0);
             if self.steps == 0 || usable.sum::<u32>() < left {
                 return false;
             }
             self.steps -= 1;
-            for bench in 0..self.free.len() {
-                if self.free[bench] < size || self.free[..bench].contains(&self.free[bench]) {
+            for seat_group in 0..self.free.len() {
+                // Groups with as many free seats are interchangeable, so only the first is tried.
+                if self.free[seat_group] < size
+                    || self.free[..seat_group].contains(&self.free[seat_group])
+                {
                     continue;
                 }
-                self.free[bench] -= size;
-                self.chosen.push((index, bench));
-                if self.from(position + 1, left - size, refused) {
+                self.free[seat_group] -= size;
+                self.chosen.push(Placement { index, seat_group });
+                if self.fill_from(position + 1, left - size, refused) {
                     return true;
                 }
                 self.chosen.pop();
-                self.free[bench] += size;
+                self.free[seat_group] += size;
             }
             if index < self.must {
                 return false;
@@ -138,33 +158,43 @@ impl Fit<'_> {
 
 /// Who has each seat, team by team, for tickets that [can be seated](can_seat). People are spread
 /// evenly over the teams, and then their ratings are.
-pub fn seat(offer: &Offer, shape: usize, entries: &[&Entry]) -> Vec<Option<Member>> {
+pub(crate) fn seat(offer: &Offer, shape: usize, entries: &[&Entry]) -> Vec<Option<Member>> {
     /// Makes one more person count for more than any difference of rating.
     const PERSON: f64 = 1000.0;
     let own = &offer.shapes[shape];
     let listing = offer.listing(shape);
     let strength = |entry: &Entry| total(entry, listing) + PERSON * f64::from(entry.size());
     let mut entries = entries.to_vec();
-    if own.benches.len() > 1 {
+    // Large parties are the hardest to fit, so they go first.
+    if own.seat_groups.len() > 1 {
         entries.sort_by(|a, b| b.size().cmp(&a.size()).then(strength(b).total_cmp(&strength(a))));
     }
     let mut search = Balance {
-        tickets: entries.iter().map(|entry| (entry.size(), strength(entry))).collect(),
-        benches: own.benches.iter().map(|seats| (*seats, 0.0)).collect(),
+        tickets: entries
+            .iter()
+            .map(|entry| Strength { seats: entry.size(), rating: strength(entry) })
+            .collect(),
+        seat_groups: own
+            .seat_groups
+            .iter()
+            .map(|seats| Strength { seats: *seats, rating: 0.0 })
+            .collect(),
         trial: Vec::new(),
-        best: (f64::INFINITY, Vec::new()),
+        best: Vec::new(),
+        least_unevenness: f64::INFINITY,
         steps: BALANCE_STEPS,
     };
     search.next();
-    let benches = if search.best.0.is_finite() {
-        search.best.1
+    // The search may have run out of steps before it placed everyone.
+    let seat_groups = if search.least_unevenness.is_finite() {
+        search.best
     } else {
         place_all(own, &entries).unwrap_or_default()
     };
     let mut seats = Vec::with_capacity(own.seats as usize);
-    for (bench, size) in own.benches.iter().enumerate() {
+    for (seat_group, size) in own.seat_groups.iter().enumerate() {
         let end = seats.len() + *size as usize;
-        let on_it = entries.iter().zip(&benches).filter(|(_, own)| **own == bench);
+        let on_it = entries.iter().zip(&seat_groups).filter(|(_, own)| **own == seat_group);
         seats.extend(on_it.flat_map(|(entry, _)| &entry.ticket.members).cloned().map(Some));
         seats.resize(end, None);
     }
@@ -174,42 +204,66 @@ pub fn seat(offer: &Offer, shape: usize, entries: &[&Entry]) -> Vec<Option<Membe
 /// Seeks the least sum of the squares of the teams' strengths. It tries the weakest team first, so
 /// its first answer is good.
 struct Balance {
-    tickets: Vec<(u32, f64)>,
-    /// The free seats and the strength of each.
-    benches: Vec<(u32, f64)>,
+    tickets: Vec<Strength>,
+    seat_groups: Vec<Strength>,
+    /// The seat group of each ticket that is placed so far.
     trial: Vec<usize>,
-    best: (f64, Vec<usize>),
+    best: Vec<usize>,
+    least_unevenness: f64,
     steps: u32,
 }
 
+/// A ticket with the seats that it needs, or a team with the seats that it has free.
+#[derive(Clone, Copy, PartialEq)]
+struct Strength {
+    seats: u32,
+    /// The sum of its people's ratings, with a bonus for each person.
+    rating: f64,
+}
+
 impl Balance {
+    /// Tries each team for the next ticket.
     fn next(&mut self) {
-        let Some(&(size, strength)) = self.tickets.get(self.trial.len()) else {
-            let unevenness = self.benches.iter().map(|(_, strength)| strength * strength).sum();
-            if unevenness < self.best.0 {
-                self.best = (unevenness, self.trial.clone());
-            }
-            if self.benches.iter().all(|(_, strength)| (strength - self.benches[0].1).abs() < 1e-3)
-            {
-                self.steps = 0;
-            }
-            return;
-        };
-        let count = self.benches.len();
+        let Some(&ticket) = self.tickets.get(self.trial.len()) else { return self.finish_trial() };
+        let count = self.seat_groups.len();
         let weakest = (0..count)
-            .min_by(|a, b| self.benches[*a].1.total_cmp(&self.benches[*b].1))
+            .min_by(|a, b| self.seat_groups[*a].rating.total_cmp(&self.seat_groups[*b].rating))
             .unwrap_or(0);
-        for bench in (weakest..count).chain(0..weakest) {
-            let before = self.benches[bench];
-            if self.steps == 0 || before.0 < size || self.benches[..bench].contains(&before) {
+        for seat_group in (weakest..count).chain(0..weakest) {
+            let before = self.seat_groups[seat_group];
+            // A team that is just like an earlier one would give the same results.
+            if self.steps == 0
+                || before.seats < ticket.seats
+                || self.seat_groups[..seat_group].contains(&before)
+            {
                 continue;
             }
             self.steps -= 1;
-            self.benches[bench] = (before.0 - size, before.1 + strength);
-            self.trial.push(bench);
+            self.seat_groups[seat_group] = Strength {
+                seats: before.seats - ticket.seats,
+                rating: before.rating + ticket.rating,
+            };
+            self.trial.push(seat_group);
             self.next();
             self.trial.pop();
-            self.benches[bench] = before;
+            self.seat_groups[seat_group] = before;
+        }
+    }
+
+    /// Keeps a complete placement if it is the best so far.
+    fn finish_trial(&mut self) {
+        let unevenness = self.seat_groups.iter().map(|team| team.rating * team.rating).sum();
+        if unevenness < self.least_unevenness {
+            self.least_unevenness = unevenness;
+            self.best = self.trial.clone();
+        }
+        // Equal teams cannot be bettered, so the search stops.
+        if self
+            .seat_groups
+            .iter()
+            .all(|team| (team.rating - self.seat_groups[0].rating).abs() < 1e-3)
+        {
+            self.steps = 0;
         }
     }
 }

@@ -1,24 +1,26 @@
-//! Asks the scoring script about each distinct wish once, and keeps its answers.
+//! Asks the scoring script about each distinct wish once, caches its answers, and builds tickets'
+//! profiles from them.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use retick_core::rate_limit::RateLimiter;
 use retick_core::text::{printable, unknown};
 use retick_script::{
     Attribute, Candidate, Comparison, Condition, Mode, Operand, Scorer, ScriptError,
 };
 
 use crate::offer::{Cell, RANKED};
-use crate::pool::Time;
+use crate::pool::{Time, duration};
 use crate::profile::{Profile, Term, WHOLE, is_barred};
 use crate::rooms::is_in_room;
-use crate::wish::{letters, same};
+use crate::wish::{letters, same_name};
 use crate::{Offer, Order, Size, Ticket, TicketError, Wish};
 
 /// The candidates in one call, so that its fuel does not depend on the size of the offer.
 const BATCH: usize = 512;
-/// With so many answers kept, all are forgotten. Tickets keep those that they use.
-const MAX_KEPT: usize = 4096;
+/// The cache is emptied when it has this many answers. Tickets keep those that they use.
+const MAX_CACHED: usize = 4096;
 /// Scoring may run this far ahead of its rate.
 const LEAD: Time = 250_000_000;
 
@@ -51,7 +53,8 @@ impl Rater for Scorer {
     }
 }
 
-pub struct Terms {
+/// The scoring script and its answers for one offer. A [`Term`] is the answer to one wish.
+pub(crate) struct Terms {
     attributes: Vec<Attribute>,
     /// Without one, the caller answers each [`ScoringQuery`] in its own time.
     rater: Option<Box<dyn Rater>>,
@@ -60,10 +63,10 @@ pub struct Terms {
     maps: HashMap<String, String>,
     /// By the attribute's index and the condition. A fault is kept too, so that it costs its fuel
     /// once.
-    kept: HashMap<(usize, String), Option<Arc<Term>>>,
-    /// What scoring one wish counts as, and when the scoring so far would be over at that rate.
-    wish_time: Time,
-    busy_until: Time,
+    cache: HashMap<(usize, String), Option<Arc<Term>>>,
+    /// Counts each wish that the script is asked about, at the time that all the games cost.
+    limiter: RateLimiter,
+    is_rate_limited: bool,
 }
 
 /// A wish as the script sees it, with the games that it is to be asked about.
@@ -82,10 +85,10 @@ impl ScoringQuery {
     pub fn run(&self, rater: &mut dyn Rater) -> Result<Shares, ScriptError> {
         let mut shares = Vec::with_capacity(self.candidates.len());
         for batch in self.candidates.chunks(BATCH) {
-            let rated = rater
-                .rate(self.attribute, &self.condition, batch)?
-                .into_iter()
-                .chain(std::iter::repeat(0.0));
+            let rated = rater.rate(self.attribute, &self.condition, batch)?;
+            // A list of the wrong length is padded or cut, so that the shares stay in line with the
+            // games.
+            let rated = rated.into_iter().chain(std::iter::repeat(0.0));
             shares.extend(
                 rated
                     .take(batch.len())
@@ -96,6 +99,7 @@ impl ScoringQuery {
     }
 
     fn key(&self) -> (usize, String) {
+        // A condition may hold a float, which cannot be hashed.
         (self.attribute, format!("{:?}", self.condition))
     }
 }
@@ -114,24 +118,52 @@ enum Question {
     Absent(String),
 }
 
+/// What is known of one wish.
+enum Answer {
+    Scored(Arc<Term>),
+    /// The script has failed on it.
+    Failed,
+    /// The script has yet to be asked this.
+    Awaited(ScoringQuery),
+}
+
 impl Terms {
     pub fn new(
         offer: &Offer,
         rater: Option<Box<dyn Rater>>,
         games_per_second: Option<u32>,
     ) -> Self {
-        let titles = offer.maps.iter().rev().map(|map| (squash(&map.title), map.name.clone()));
+        // Later entries overwrite earlier ones. So a name wins over a title, and of equal titles
+        // the first.
+        let titles = offer
+            .maps
+            .iter()
+            .rev()
+            .map(|map| (without_case_or_spaces(&map.title), map.name.clone()));
         let maps = titles
-            .chain(offer.maps.iter().map(|map| (squash(&map.name), map.name.clone())))
+            .chain(
+                offer.maps.iter().map(|map| (without_case_or_spaces(&map.name), map.name.clone())),
+            )
             .collect();
         let candidates: Arc<[_]> = offer.cells().map(|cell| offer.candidate(cell)).collect();
         let game_time = games_per_second.map_or(0, |rate| 1_000_000_000 / Time::from(rate.max(1)));
         let wish_time = game_time * candidates.len() as Time;
+        // The allowance is `LEAD`, which is a time and not a number of wishes, so it is not the
+        // burst.
+        let limiter = RateLimiter::new(1, duration(wish_time));
         let attributes = rater.as_ref().map_or_else(Vec::new, |rater| rater.attributes().to_vec());
-        Self { attributes, rater, candidates, maps, kept: HashMap::new(), wish_time, busy_until: 0 }
+        Self {
+            attributes,
+            rater,
+            candidates,
+            maps,
+            cache: HashMap::new(),
+            limiter,
+            is_rate_limited: wish_time > 0,
+        }
     }
 
-    /// Terms that never call the script, and wait for [`keep`](Self::keep).
+    /// Terms that never call the script, and wait for [`cache_answer`](Self::cache_answer).
     pub fn deferred(offer: &Offer, attributes: Vec<Attribute>) -> Self {
         Self { attributes, ..Self::new(offer, None, None) }
     }
@@ -141,10 +173,15 @@ impl Terms {
         Arc::ptr_eq(&self.candidates, &query.candidates)
     }
 
-    /// When it is worth going on with wishes that have had to wait, unless they wait for the
-    /// caller.
-    pub fn rested_at(&self) -> Option<Time> {
-        self.rater.as_ref().map(|_| self.busy_until - LEAD / 2)
+    /// When to go on with wishes that have had to wait for the rate, unless the caller does the
+    /// scoring. By then half of [`LEAD`] is free, so that one poll can score several.
+    pub fn resume_at(&self) -> Option<Time> {
+        self.rater.as_ref().map(|_| self.caught_up_at() - LEAD / 2)
+    }
+
+    /// When the rate will have caught up with the scoring so far.
+    fn caught_up_at(&self) -> Time {
+        self.limiter.next_allowed_at().as_nanos() as Time
     }
 
     pub fn attributes(&self) -> &[Attribute] {
@@ -153,11 +190,13 @@ impl Terms {
 
     /// Refuses an order that names an attribute, a variant, an extra or a room that there is not.
     pub fn check(&self, order: &Order, offer: &Offer) -> Result<(), TicketError> {
-        order.wishes.iter().try_for_each(|wish| self.question(wish, offer).map(drop))?;
-        unknown_ticks(order, offer)
-            .into_iter()
-            .next()
-            .map_or(Ok(()), |why| Err(TicketError::Unknown(why)))
+        for wish in &order.wishes {
+            self.question(wish, offer)?;
+        }
+        match unknown_filters(order, offer).into_iter().next() {
+            Some(why) => Err(TicketError::Unknown(why)),
+            None => Ok(()),
+        }
     }
 
     /// What each game is worth to a ticket. `known` has the terms of an earlier profile for the
@@ -170,7 +209,7 @@ impl Terms {
         known: &[Option<Arc<Term>>],
         now: Time,
     ) -> Profile {
-        let mut notes = unknown_ticks(&ticket.order, offer);
+        let mut notes = unknown_filters(&ticket.order, offer);
         let mut terms = Vec::with_capacity(ticket.order.wishes.len());
         let mut awaited = None;
         for (index, wish) in ticket.order.wishes.iter().enumerate() {
@@ -180,9 +219,9 @@ impl Terms {
                 }
                 Ok(Question::Ask(attribute, condition)) => {
                     match self.term(attribute, condition, offer, now) {
-                        Ok(Some(term)) => (Some(term), None),
-                        Ok(None) => (None, Some("the scoring script fails on it".into())),
-                        Err(query) => {
+                        Answer::Scored(term) => (Some(term), None),
+                        Answer::Failed => (None, Some("the scoring script fails on it".into())),
+                        Answer::Awaited(query) => {
                             awaited.get_or_insert(query);
                             (None, None)
                         }
@@ -196,11 +235,9 @@ impl Terms {
             } else {
                 "meets no game"
             };
-            notes.extend(
-                trouble.map(|why| {
-                    format!("`{}` {effect}, as {why}", printable(&wish.to_string(), 120))
-                }),
-            );
+            if let Some(why) = trouble {
+                notes.push(format!("`{}` {effect}, as {why}", printable(&wish.to_string(), 120)));
+            }
             terms.push(term);
         }
         let order = &ticket.order;
@@ -218,21 +255,16 @@ impl Terms {
         if shapes.contains(&true) && shapes.contains(&false) {
             notes.extend(unmet_names(order, &terms, offer, &shapes));
         }
-        let among = |allows_shape: &dyn Fn(usize) -> bool| {
-            Profile::new(
-                offer,
-                &order.wishes,
-                terms.clone(),
-                notes.clone(),
-                allows_shape,
-                allows_map,
-            )
-        };
-        let mut profile = among(&|shape| shapes[shape]);
-        // Friends mean to play together, unless a tick or a wish of theirs asks for a free-for-all.
+        let wishes = &order.wishes;
+        let mut profile =
+            Profile::new(offer, wishes, terms, notes, |shape| shapes[shape], allows_map);
+        // A party means to be on one team, unless a filter or a wish asks for a free-for-all.
         if ticket.members.len() > 1 && !order.sizes.contains(&Size::Ffa) {
-            let together =
-                among(&|shape| shapes[shape] && offer.shapes[shape].line_up.mode != Mode::Ffa);
+            let has_teams =
+                |shape: usize| shapes[shape] && offer.shapes[shape].line_up.mode != Mode::Ffa;
+            let terms = profile.terms.clone();
+            let notes = profile.notes.clone();
+            let together = Profile::new(offer, wishes, terms, notes, has_teams, allows_map);
             if !is_barred(together.max) && together.max == profile.max {
                 profile = together;
             }
@@ -241,12 +273,13 @@ impl Terms {
         profile
     }
 
+    /// Translates a wish into what the script is asked.
     fn question(&self, wish: &Wish, offer: &Offer) -> Result<Question, TicketError> {
         let attributes = self.attributes();
         let exact = attributes.iter().position(|known| known.name == wish.attribute);
-        let Some(index) = exact
-            .or_else(|| attributes.iter().position(|known| same(&known.name, &wish.attribute)))
-        else {
+        let Some(index) = exact.or_else(|| {
+            attributes.iter().position(|known| same_name(&known.name, &wish.attribute))
+        }) else {
             let names = attributes.iter().map(|known| known.name.as_str());
             return Err(TicketError::Unknown(unknown("attribute", &wish.attribute, names)));
         };
@@ -265,14 +298,14 @@ impl Terms {
             },
             Operand::MapName => {
                 let name = name("map")?;
-                match self.maps.get(&squash(&name)) {
+                match self.maps.get(&without_case_or_spaces(&name)) {
                     Some(known) => Condition::Name(known.clone()),
                     None => return Ok(Question::Absent(unknown("map", &name, offer.maps()))),
                 }
             }
             Operand::ModName => {
                 let name = name("mod")?;
-                match offer.listings().iter().find(|listing| same(&listing.mod_name, &name)) {
+                match offer.listings().iter().find(|listing| same_name(&listing.mod_name, &name)) {
                     Some(listing) => Condition::Name(listing.mod_name.clone()),
                     None => return Ok(Question::Absent(unknown("mod", &name, offer.mods()))),
                 }
@@ -282,66 +315,59 @@ impl Terms {
         Ok(Question::Ask(index, condition))
     }
 
-    /// The answer to a wish, which is none if the script fails on it. The error is the query, if
-    /// that has to wait.
-    fn term(
-        &mut self,
-        attribute: usize,
-        condition: Condition,
-        offer: &Offer,
-        now: Time,
-    ) -> Result<Option<Arc<Term>>, ScoringQuery> {
+    /// The answer to a query, from the cache or from the script.
+    fn term(&mut self, attribute: usize, condition: Condition, offer: &Offer, now: Time) -> Answer {
         let query = ScoringQuery { attribute, condition, candidates: self.candidates.clone() };
-        if let Some(term) = self.kept.get(&query.key()) {
-            return Ok(term.clone());
+        if let Some(term) = self.cache.get(&query.key()) {
+            return term.clone().map_or(Answer::Failed, Answer::Scored);
         }
-        let is_resting = self.wish_time > 0 && self.busy_until > now + LEAD;
-        let Some(rater) = self.rater.as_deref_mut().filter(|_| !is_resting) else {
-            return Err(query);
-        };
-        self.busy_until = self.busy_until.max(now).saturating_add(self.wish_time);
+        if self.is_rate_limited && self.caught_up_at() > now + LEAD {
+            return Answer::Awaited(query);
+        }
+        let Some(rater) = self.rater.as_deref_mut() else { return Answer::Awaited(query) };
+        self.limiter.spend(duration(now));
         let answer = query.run(rater);
-        Ok(self.keep(&query, answer, offer))
+        self.cache_answer(&query, answer, offer).map_or(Answer::Failed, Answer::Scored)
     }
 
-    /// Keeps the script's answer to a query.
-    pub fn keep(
+    /// Caches the script's answer to a query.
+    pub fn cache_answer(
         &mut self,
         query: &ScoringQuery,
         answer: Result<Shares, ScriptError>,
         offer: &Offer,
     ) -> Option<Arc<Term>> {
-        if self.kept.len() >= MAX_KEPT {
-            self.kept.clear();
+        if self.cache.len() >= MAX_CACHED {
+            self.cache.clear();
         }
-        let answer = answer.inspect_err(|error| {
-            tracing::warn!("the scoring script has failed on a wish: {error}")
-        });
-        let term = answer
-            .ok()
-            .map(|shares| Arc::new(Term::new(offer, offer.cells().zip(shares).collect())));
-        self.kept.insert(query.key(), term.clone());
+        let term = match answer {
+            Ok(shares) => Some(Arc::new(Term::new(offer, offer.cells().zip(shares).collect()))),
+            Err(error) => {
+                tracing::warn!("the scoring script has failed on a wish: {error}");
+                None
+            }
+        };
+        self.cache.insert(query.key(), term.clone());
         term
     }
 }
 
-/// Whether a ticket's ticks allow a line-up of a variant, and its party fits in it.
+/// Whether a ticket's filters allow a shape, and its party fits in it.
 fn allows(ticket: &Ticket, offer: &Offer, index: usize) -> bool {
     let order = &ticket.order;
     let listing = offer.listing(index);
     let shape = &offer.shapes[index];
     let party = ticket.members.len() as u32;
     // A party would be opponents in these, who could give each other rating.
-    let is_divided =
+    let are_opponents =
         shape.line_up.mode == Mode::Duel || shape.line_up.mode == Mode::Ffa && listing.ranked;
-    (party == 1 || !is_divided && shape.benches.iter().any(|seats| *seats >= party))
-        && (order.variants.is_empty()
-            || order.variants.iter().any(|name| same(name, &listing.name)))
+    let has_extra = |name: &str| listing.all_extras().any(|extra| same_name(extra, name));
+    if party != 1 && (are_opponents || shape.seat_groups.iter().all(|seats| *seats < party)) {
+        return false;
+    }
+    (order.variants.is_empty() || order.variants.iter().any(|name| same_name(name, &listing.name)))
         && (order.sizes.is_empty() || order.sizes.contains(&Size::of(&shape.line_up)))
-        && order
-            .extras
-            .iter()
-            .all(|(name, on)| listing.all_extras().any(|extra| same(extra, name)) == *on)
+        && order.extras.iter().all(|(name, on)| has_extra(name) == *on)
         && order
             .room
             .as_ref()
@@ -349,7 +375,7 @@ fn allows(ticket: &Ticket, offer: &Offer, index: usize) -> bool {
 }
 
 /// A note for each wish for a map or a mod that is on offer, but in none of the `shapes` that the
-/// ticks allow.
+/// filters allow.
 fn unmet_names(
     order: &Order,
     terms: &[Option<Arc<Term>>],
@@ -372,14 +398,14 @@ fn unmet_names(
         .collect()
 }
 
-/// What an order ticks that is not on offer.
-fn unknown_ticks(order: &Order, offer: &Offer) -> Vec<String> {
+/// A note for each variant, extra or room that an order names and that is not on offer.
+fn unknown_filters(order: &Order, offer: &Offer) -> Vec<String> {
     let variants = || offer.listings().iter().map(|listing| listing.name.as_str());
     let extras =
         || offer.listings().iter().flat_map(|listing| listing.all_extras()).chain([RANKED]);
-    let lost = order.variants.iter().filter(|name| !variants().any(|known| same(known, name)));
+    let lost = order.variants.iter().filter(|name| !variants().any(|known| same_name(known, name)));
     let mut notes: Vec<_> = lost.map(|name| unknown("game", name, variants())).collect();
-    let lost = order.extras.keys().filter(|name| !extras().any(|known| same(known, name)));
+    let lost = order.extras.keys().filter(|name| !extras().any(|known| same_name(known, name)));
     notes.extend(lost.map(|name| unknown("extra", name, offer.extras())));
     let lost = order
         .room
@@ -389,6 +415,6 @@ fn unknown_ticks(order: &Order, offer: &Offer) -> Vec<String> {
     notes
 }
 
-fn squash(name: &str) -> String {
+fn without_case_or_spaces(name: &str) -> String {
     letters(name).collect()
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
+use retick_core::log::MAX_SEATS;
 use retick_library::LineUp;
 use retick_script::Mode;
 use serde::{Deserialize, Serialize};
 
 use crate::{Rating, RoomId, Wish};
 
-/// The most wishes in an order, and the most ticks of each kind.
+/// The most wishes in an order, and the most variants, sizes or extras.
 pub const MAX_WISHES: usize = 64;
 
 /// The longest deadline.
@@ -147,22 +148,27 @@ impl Ticket {
 
     pub(super) fn check_limits(&self) -> Result<(), TicketError> {
         let Order { wishes, variants, sizes, extras, deadline, .. } = &self.order;
-        let is_sound = |rating: &Rating| rating.mean.is_finite() && rating.deviation.is_finite();
-        let problem = if !(1..=retick_core::log::MAX_SEATS).contains(&self.members.len()) {
-            format!("a ticket is for 1 to {} people", retick_core::log::MAX_SEATS)
-        } else if [wishes.len(), variants.len(), sizes.len(), extras.len()]
-            .iter()
-            .any(|len| *len > MAX_WISHES)
-        {
-            format!("a ticket may have at most {MAX_WISHES} wishes, and as many ticks of each kind")
-        } else if *deadline > MAX_DEADLINE {
-            "the deadline must be within a year".into()
-        } else if !self.members.iter().flat_map(|member| member.ratings.values()).all(is_sound) {
-            "a rating must be a finite number".into()
-        } else {
-            return wishes.iter().try_for_each(Wish::check_limits);
-        };
-        Err(TicketError::Invalid(problem))
+        let invalid = |why: String| Err(TicketError::Invalid(why));
+        if !(1..=MAX_SEATS).contains(&self.members.len()) {
+            return invalid(format!("a ticket is for 1 to {MAX_SEATS} people"));
+        }
+        let lengths = [wishes.len(), variants.len(), sizes.len(), extras.len()];
+        if lengths.iter().any(|length| *length > MAX_WISHES) {
+            return invalid(format!(
+                "a ticket may have at most {MAX_WISHES} wishes, and as many ticks of each kind"
+            ));
+        }
+        if *deadline > MAX_DEADLINE {
+            return invalid("the deadline must be within a year".into());
+        }
+        let is_finite = |rating: &Rating| rating.mean.is_finite() && rating.deviation.is_finite();
+        if !self.members.iter().flat_map(|member| member.ratings.values()).all(is_finite) {
+            return invalid("a rating must be a finite number".into());
+        }
+        for wish in wishes {
+            wish.check_limits()?;
+        }
+        Ok(())
     }
 }
 
@@ -214,12 +220,17 @@ impl Size {
 
 impl fmt::Display for Size {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(["1v1", "small teams", "big teams", "ffa"][*self as usize])
+        formatter.write_str(match self {
+            Self::Duel => "1v1",
+            Self::SmallTeams => "small teams",
+            Self::BigTeams => "big teams",
+            Self::Ffa => "ffa",
+        })
     }
 }
 
 /// A duration as a number of seconds.
-pub mod seconds {
+mod seconds {
     use std::time::Duration;
 
     use serde::{Deserialize, Deserializer, Serializer};

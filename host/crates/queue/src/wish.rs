@@ -15,6 +15,8 @@ pub const MAX_WEIGHT: i64 = 10;
 /// The longest name in a wish.
 const MAX_NAME_BYTES: usize = 200;
 
+/// Of two signs that begin at the same place the first in this list is taken, so `<=` must come
+/// before `<`.
 const COMPARISONS: [(&str, Comparison); 8] = [
     ("<=", Comparison::AtMost),
     (">=", Comparison::AtLeast),
@@ -87,10 +89,10 @@ impl Wish {
         if self.attribute.len().max(self.name.as_ref().map_or(0, String::len)) > MAX_NAME_BYTES {
             return Err(self.refuse(format!("has a name of more than {MAX_NAME_BYTES} bytes")));
         }
-        match self.number.is_none_or(f64::is_finite) {
-            true => Ok(()),
-            false => Err(self.refuse("needs a finite number")),
+        if !self.number.is_none_or(f64::is_finite) {
+            return Err(self.refuse("needs a finite number"));
         }
+        Ok(())
     }
 }
 
@@ -100,7 +102,11 @@ impl fmt::Display for Wish {
         if self.weight != 0 || self.need.is_none() {
             write!(formatter, " {:+}", self.weight)?;
         }
-        formatter.write_str(self.need.map_or("", |need| [" required", " forbidden"][need as usize]))
+        formatter.write_str(match self.need {
+            None => "",
+            Some(Need::Required) => " required",
+            Some(Need::Forbidden) => " forbidden",
+        })
     }
 }
 
@@ -130,12 +136,12 @@ impl FromStr for Wish {
             .filter_map(|(sign, comparison)| Some((subject.find(sign)?, *sign, *comparison)));
         if let Some((at, sign, comparison)) = signs.min_by_key(|(at, ..)| *at) {
             let operand = subject[at + sign.len()..].trim();
+            if operand.is_empty() {
+                return Err(refuse(text, format!("has nothing after `{sign}`")));
+            }
             // A name such as `007` or `1.10` must keep its spelling, and is read as a number where
             // one is needed.
             match operand.parse::<f64>() {
-                _ if operand.is_empty() => {
-                    return Err(refuse(text, format!("has nothing after `{sign}`")));
-                }
                 Ok(number) if number.is_finite() && number.to_string() == operand => {
                     wish.number = Some(number)
                 }
@@ -148,7 +154,8 @@ impl FromStr for Wish {
         if wish.attribute.is_empty() {
             return Err(refuse(text, "names no attribute"));
         }
-        wish.check_limits().map(|()| wish)
+        wish.check_limits()?;
+        Ok(wish)
     }
 }
 
@@ -181,10 +188,10 @@ fn split_weight(text: &str, is_optional: bool) -> (&str, Option<String>) {
         "-" => stands_apart || !is_optional,
         _ => stands_apart && !is_optional && !is_operand,
     };
-    match is_weight && !digits.is_empty() {
-        true => (subject.trim_end(), Some(format!("{sign}{digits}"))),
-        false => (text, None),
+    if !is_weight || digits.is_empty() {
+        return (text, None);
     }
+    (subject.trim_end(), Some(format!("{sign}{digits}")))
 }
 
 fn bad_weight(weight: impl fmt::Display) -> String {
@@ -198,7 +205,7 @@ fn refuse(wish: &str, problem: impl Into<String>) -> TicketError {
 }
 
 /// Whether two names differ in case and spacing alone.
-pub fn same(one: &str, other: &str) -> bool {
+pub(crate) fn same_name(one: &str, other: &str) -> bool {
     one == other || letters(one).eq(letters(other))
 }
 

@@ -1,4 +1,4 @@
-//! The machine that orders every seat's inputs into the log.
+//! The server's state machine, which orders every seat's inputs into the log.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ use crate::{
 pub struct Authority {
     /// The game that the reference simulation runs.
     main: Table,
-    /// Those that have split from it, or from one another.
+    /// The games that have split off after a desync. The authority only orders their inputs.
     relayed: Vec<Table>,
 }
 
@@ -105,15 +105,16 @@ impl SeatError {
 
 impl Authority {
     /// An authority for a simulation at `frame`. `people` says for each seat whether the simulation
-    /// has a person there. The match starts when all of those are seated, or the patience for it
-    /// runs out.
+    /// has a person there. The match starts when all of those are seated, or after
+    /// `Patience::start`.
     pub fn new(settings: Settings, now: Duration, frame: Frame, people: &[bool]) -> Self {
-        let seat =
-            |&person: &bool| if person { SeatState::awaited() } else { SeatState::default() };
-        let seats = people.iter().take(MAX_SEATS).map(seat).collect();
+        let seat_state =
+            |&is_person: &bool| if is_person { SeatState::awaited() } else { SeatState::default() };
+        let seats = people.iter().take(MAX_SEATS).map(seat_state).collect();
         Self { main: Table::new(settings, Time::new(now), frame, seats), relayed: Vec::new() }
     }
 
+    /// Takes over the saves, the highest save number and the tick of a match that is resumed.
     pub fn inherit(&mut self, slots: &[SaveSlot], last_number: u32, tick: u32) {
         self.main.inherit(slots, last_number, tick);
     }
@@ -126,12 +127,15 @@ impl Authority {
         [&mut self.main].into_iter().chain(&mut self.relayed)
     }
 
+    /// The game that has this connection. An unknown one belongs to the authority's own game.
     fn table_of(&mut self, connection: Connection) -> &mut Table {
         self.relayed.iter_mut().find(|table| table.has(connection)).unwrap_or(&mut self.main)
     }
 
     /// Admits a spectator.
     pub fn admit_spectator(&mut self, connection: Connection) {
+        // A caller that reuses an id replaces the old connection. That must not send a `Close`,
+        // which would reach the new one.
         self.table_of(connection).forget(connection, Closed::Replaced);
         self.main.admit_spectator(connection);
     }
@@ -145,18 +149,19 @@ impl Authority {
         name: &str,
     ) -> Result<(), SeatError> {
         self.table_of(connection).forget(connection, Closed::Replaced);
-        self.recall(seat);
+        self.close_in_relayed_game(seat);
         self.main.admit_player(connection, seat, name)
     }
 
     /// Gives a seat to someone whose controls the caller supplies. The match never waits for them.
     pub fn admit_local(&mut self, seat: Seat, name: &str) -> Result<(), SeatError> {
-        self.recall(seat);
+        self.close_in_relayed_game(seat);
         self.main.admit_local(seat, name)
     }
 
-    /// Whoever takes a seat comes to the authority's own game, since only that has a state to send.
-    fn recall(&mut self, seat: Seat) {
+    /// Closes the connection that holds this seat in a relayed game. Whoever takes a seat joins the
+    /// authority's own game, since only that has a snapshot to send.
+    fn close_in_relayed_game(&mut self, seat: Seat) {
         let held =
             self.relayed.iter().flat_map(Table::connections).find(|&(_, held)| held == Some(seat));
         if let Some((connection, _)) = held {
@@ -243,7 +248,9 @@ impl Authority {
     /// Runs no more frames, and closes each connection with [`Closed::Ended`] once it has the whole
     /// log.
     pub fn finish(&mut self) {
-        self.tables_mut().for_each(Table::finish);
+        for table in self.tables_mut() {
+            table.finish();
+        }
     }
 
     /// Finishes the authority's own game. Those that have split from it play on until their players
@@ -265,10 +272,12 @@ impl Authority {
     /// Lets time pass: starts the match, carries out decisions, and gives up on peers that do not
     /// answer.
     pub fn handle_time(&mut self, now: Duration) {
-        self.relayed.retain(|table| !table.is_deserted());
+        self.relayed.retain(|table| !table.is_unused());
         let split: Vec<_> = self.tables_mut().flat_map(|table| table.handle_time(now)).collect();
         self.relayed.extend(split);
-        self.relayed.iter_mut().for_each(Table::relay);
+        for table in &mut self.relayed {
+            table.relay();
+        }
     }
 
     /// The next thing to do to the simulation.
@@ -334,7 +343,7 @@ impl Authority {
         self.main.is_running()
     }
 
-    /// How the match stands, as local seats see it.
+    /// The master, the saves and any halt, as local seats see them.
     pub fn situation(&self) -> Situation {
         self.main.situation(None)
     }

@@ -1,12 +1,14 @@
-//! Numbers packed into bits, lowest first.
+//! Reading and writing numbers as bits, least significant first.
 
-/// Bytes that no encoder of ours wrote.
+/// The error for bytes that are not a valid encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Malformed;
 
+/// Appends bits to a buffer. The last byte is padded with zeros.
 #[derive(Default)]
 pub(super) struct Writer {
     bytes: Vec<u8>,
+    /// In bits.
     length: usize,
 }
 
@@ -29,6 +31,8 @@ impl Writer {
 
     /// Writes an Elias gamma code: 1 bit for 0, 3 bits for 1 and 2, 5 bits up to 6.
     pub(super) fn count(&mut self, value: u32) {
+        // The code has no form for 0, hence the shift by one. It is `width` zeros, then the leading
+        // 1 bit of the number, then its other `width` bits.
         let shifted = u64::from(value) + 1;
         let width = shifted.ilog2();
         self.bits(0, width);
@@ -41,8 +45,10 @@ impl Writer {
     }
 }
 
+/// Reads what a [`Writer`] wrote.
 pub(super) struct Reader<'a> {
     bytes: &'a [u8],
+    /// In bits.
     position: usize,
 }
 
@@ -59,7 +65,11 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn bits(&mut self, width: u32) -> Result<u32, Malformed> {
-        (0..width).try_fold(0, |value, bit| Ok(value | u32::from(self.flag()?) << bit))
+        let mut value = 0;
+        for bit in 0..width {
+            value |= u32::from(self.flag()?) << bit;
+        }
+        Ok(value)
     }
 
     /// Reads what [`Writer::count`] wrote, unless it is over the limit.
@@ -71,6 +81,7 @@ impl<'a> Reader<'a> {
                 return Err(Malformed);
             }
         }
+        // This puts back the leading 1 bit, which ended the run of zeros.
         let value = (1 << width | u64::from(self.bits(width)?)) - 1;
         u32::try_from(value).ok().filter(|&value| value <= limit).ok_or(Malformed)
     }
@@ -83,6 +94,7 @@ impl<'a> Reader<'a> {
 
 /// Interleaves the signs, so that numbers near zero become small ones.
 pub(super) fn zigzag(value: i32) -> u32 {
+    // The arithmetic shift gives all ones for a negative number: 0, -1, 1, -2 become 0, 1, 2, 3.
     (value << 1 ^ value >> 31).cast_unsigned()
 }
 

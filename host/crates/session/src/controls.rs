@@ -50,18 +50,23 @@ pub enum InputError {
     TooManyPresses,
 }
 
+/// One seat's controls that have not been made into inputs yet.
 #[derive(Debug, Default)]
 pub struct ControlQueue {
     held: Vec<Action>,
     /// Controls that went down since the last frame. They count for one even if they are up again.
     taps: Vec<Action>,
+    /// Each with the frame that the player saw when making it.
     presses: VecDeque<(Action, Frame)>,
-    /// The frame seen, if there has been news since the last frame.
+    /// The frame that the player sees, if controls have come since the last input was taken.
     seen: Option<Frame>,
+    /// How many frames the player's screen lags by, as last computed.
     behind: u8,
 }
 
 impl ControlQueue {
+    /// Replaces the held controls and queues the presses. `seen` is the frame on the player's
+    /// screen.
     pub fn push(
         &mut self,
         held: &[Action],
@@ -79,25 +84,29 @@ impl ControlQueue {
         Ok(())
     }
 
-    /// Says which frame is on screen, unless controls have come with their own since the last
-    /// frame. An idle seat keeps its count, since a change would only make everyone else roll back.
+    /// Says which frame is on screen, unless controls have named one since the last input. An idle
+    /// seat keeps its `behind`, since a change would only make everyone else roll back.
     pub(super) fn assume_seen(&mut self, seen: Frame) {
         if !self.held.is_empty() {
             self.seen.get_or_insert(seen);
         }
     }
 
+    /// Makes the input for `frame`.
     pub fn take(&mut self, frame: Frame, max_behind: u8) -> Input {
         let behind = |seen: Frame| frame.since(seen).unwrap_or(0).min(max_behind.into()) as u8;
-        self.behind = self.seen.take().map_or(self.behind, behind);
+        if let Some(seen) = self.seen.take() {
+            self.behind = behind(seen);
+        }
         let mut input = Input {
             held: self.held.clone(),
             presses: Vec::new(),
+            // A press is judged against the frame that the player saw when making it.
             behind: self.presses.front().map_or(self.behind, |&(_, seen)| behind(seen)),
         };
         add_new(&mut input.held, &std::mem::take(&mut self.taps));
-        // A match takes one action of each control and one frame seen, so any other press must
-        // wait.
+        // An input has one press of each control and names one frame as seen. A press that does not
+        // fit waits, and so do all later ones, to keep their order.
         while let Some(&(press, seen)) = self.presses.front()
             && behind(seen) == input.behind
             && !has_control(&input.presses, &press)
@@ -114,6 +123,7 @@ fn has_control(actions: &[Action], action: &Action) -> bool {
     actions.iter().any(|other| other.control == action.control)
 }
 
+/// Appends the actions whose controls are not yet in `held`, up to [`MAX_HELD`].
 fn add_new<'a>(held: &mut Vec<Action>, actions: impl IntoIterator<Item = &'a Action>) {
     for action in actions {
         if held.len() < MAX_HELD && !has_control(held, action) {
@@ -151,7 +161,7 @@ mod tests {
         queue.push(&[], &[action(2, 4)], Frame(15)).unwrap();
         let landed = [20, 21, 22, 23]
             .map(|frame| queue.take(Frame(frame), 14))
-            .map(|it| (it.presses, it.behind));
+            .map(|input| (input.presses, input.behind));
         assert_eq!(landed[0], (vec![action(1, 1), action(2, 2)], 10));
         assert_eq!(landed[1], (vec![action(1, 3)], 11));
         assert_eq!(landed[2], (vec![action(2, 4)], 7));

@@ -10,12 +10,13 @@ use crate::{MAX_HELD, MAX_PRESSES};
 pub(super) struct Digest(u32);
 
 impl Digest {
-    /// What the frames of a relayed game carry. No checksum gives it.
+    /// What the frames of a relayed game carry, since it has no reference simulation.
     pub(super) const NONE: Self = Self(0);
 }
 
 impl From<Checksum> for Digest {
     fn from(checksum: Checksum) -> Self {
+        // Folding keeps a difference in either half, and `max` keeps 0 free for `NONE`.
         Self(((checksum.0 ^ checksum.0 >> 32) as u32).max(1))
     }
 }
@@ -38,12 +39,14 @@ impl LogCodec {
         &self.last
     }
 
-    /// What another codec needs to carry on from here.
+    /// The state that another codec needs to carry on from here. It is the last inputs, encoded as
+    /// a first frame.
     pub(super) fn save(&self) -> Vec<u8> {
         Self::default()
             .encode(&FrameLog { inputs: self.last.clone(), entries: Vec::new() }, Digest(0))
     }
 
+    /// The inverse of [`save`](Self::save).
     pub(super) fn load(saved: &[u8]) -> Result<Self, Malformed> {
         let mut codec = Self::default();
         codec.decode(saved)?;
@@ -63,6 +66,7 @@ impl LogCodec {
             last.clone_from(input);
         }
         let mut bytes = writer.finish();
+        // Entries are rare, so they have no flag: any bytes after the inputs are entries.
         if !log.entries.is_empty() {
             bytes.extend(crate::wire::encode(&log.entries));
         }
@@ -73,7 +77,8 @@ impl LogCodec {
         let mut reader = Reader::new(bytes);
         let digest = Digest(reader.bits(u32::BITS)?);
         if reader.flag()? {
-            self.last.resize_with(reader.count(MAX_SEATS as u32)? as usize, Input::default);
+            let seats = reader.count(MAX_SEATS as u32)?;
+            self.last.resize_with(seats as usize, Input::default);
         }
         for last in &mut self.last {
             *last = read_input(&mut reader, last)?;
@@ -109,6 +114,7 @@ impl InputCodec {
 
     pub(super) fn decode(&mut self, bytes: &[u8]) -> Result<(Frame, Input), Malformed> {
         let mut reader = Reader::new(bytes);
+        // The limit keeps the sum from overflowing.
         let frame = Frame(self.next.0 + reader.count(u32::MAX - self.next.0)?);
         let input = read_input(&mut reader, &self.last)?;
         *self = Self { next: frame.next(), last: input.clone() };
@@ -117,20 +123,22 @@ impl InputCodec {
 }
 
 fn write_input(writer: &mut Writer, input: &Input, last: &Input) {
-    if !writer
-        .flag(input.held != last.held || input.behind != last.behind || !input.presses.is_empty())
-    {
+    // Presses never repeat, so any press is a change.
+    let has_changed =
+        input.held != last.held || input.behind != last.behind || !input.presses.is_empty();
+    if !writer.flag(has_changed) {
         return;
     }
     writer.count(zigzag(input.behind.wrapping_sub(last.behind).cast_signed().into()));
     let control = |action: &Action| action.control;
-    let reshaped = writer.flag(!input.held.iter().map(control).eq(last.held.iter().map(control)));
-    if reshaped {
+    let holds_other_controls = !input.held.iter().map(control).eq(last.held.iter().map(control));
+    if writer.flag(holds_other_controls) {
         writer.count(input.held.len() as u32);
         for action in &input.held {
             writer.count(action.control.into());
         }
     }
+    // A held control usually points near where it did in the last input.
     for action in &input.held {
         write_action(writer, action, held_at(last, action.control));
     }
@@ -153,20 +161,23 @@ fn read_input(reader: &mut Reader, last: &Input) -> Result<Input, Malformed> {
     } else {
         last.held.iter().map(|action| action.control).collect()
     };
-    let held =
-        controls.into_iter().map(|control| read_action(reader, control, held_at(last, control)));
-    let held = held.collect::<Result<_, _>>()?;
-    let presses = (0..reader.count(MAX_PRESSES as u32)?).map(|_| {
+    let mut held = Vec::new();
+    for control in controls {
+        held.push(read_action(reader, control, held_at(last, control))?);
+    }
+    let mut presses = Vec::new();
+    for _ in 0..reader.count(MAX_PRESSES as u32)? {
         let control = read_control(reader)?;
-        read_action(reader, control, Point::default())
-    });
-    Ok(Input { held, presses: presses.collect::<Result<_, _>>()?, behind })
+        presses.push(read_action(reader, control, Point::default())?);
+    }
+    Ok(Input { held, presses, behind })
 }
 
 fn read_control(reader: &mut Reader) -> Result<u8, Malformed> {
     Ok(reader.count(u8::MAX.into())? as u8)
 }
 
+/// Where the input holds this control, or the origin if it does not.
 fn held_at(input: &Input, control: u8) -> Point {
     input
         .held
@@ -176,6 +187,7 @@ fn held_at(input: &Input, control: u8) -> Point {
         .unwrap_or_default()
 }
 
+/// Writes where an action points, as a difference from `base`. [`read_action`] is the inverse.
 fn write_action(writer: &mut Writer, action: &Action, base: Point) {
     if !writer.flag(action.at != base || action.origin.is_some()) {
         return;
@@ -196,12 +208,13 @@ fn read_action(reader: &mut Reader, control: u8, base: Point) -> Result<Action, 
     Ok(Action { control, at, origin })
 }
 
-/// The widths that the two coordinates of a step may share, chosen by four bits.
+/// The widths in bits that the two coordinates of a difference may share. Four bits choose one.
 const WIDTHS: [u32; 16] = [2, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 17, 20, 32];
 
 fn write_point(writer: &mut Writer, point: Point, base: Point) {
     let x = zigzag(point.x.wrapping_sub(base.x));
     let y = zigzag(point.y.wrapping_sub(base.y));
+    // The OR has the highest bit of the larger of the two.
     let needed = u32::BITS - (x | y).leading_zeros();
     let choice = WIDTHS.partition_point(|&width| width < needed);
     writer.bits(choice as u32, 4);
@@ -250,12 +263,23 @@ mod tests {
             .prop_map(|(inputs, entries)| FrameLog { inputs, entries })
     }
 
+    fn config() -> ProptestConfig {
+        ProptestConfig {
+            rng_seed: RngSeed::Fixed(3),
+            failure_persistence: None,
+            ..Default::default()
+        }
+    }
+
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(config())]
 
         #[test]
-        fn logs_survive_the_wire_from_any_starting_point(logs in vec((frame_log(), any::<u32>(), any::<bool>()), 1..8)) {
-            let (mut encoder, mut decoder) = (LogCodec::default(), LogCodec::default());
+        fn logs_survive_the_wire_from_any_starting_point(
+            logs in vec((frame_log(), any::<u32>(), any::<bool>()), 1..8)
+        ) {
+            let mut encoder = LogCodec::default();
+            let mut decoder = LogCodec::default();
             for (log, digest, rejoin) in logs {
                 if rejoin {
                     decoder = LogCodec::load(&encoder.save()).unwrap();
@@ -266,8 +290,11 @@ mod tests {
         }
 
         #[test]
-        fn inputs_survive_the_wire(inputs in vec((prop_oneof![Just(0), 0..500_000_000u32], input()), 1..8)) {
-            let (mut encoder, mut decoder) = (InputCodec::default(), InputCodec::default());
+        fn inputs_survive_the_wire(
+            inputs in vec((prop_oneof![Just(0), 0..500_000_000u32], input()), 1..8)
+        ) {
+            let mut encoder = InputCodec::default();
+            let mut decoder = InputCodec::default();
             for (gap, input) in inputs {
                 let frame = Frame(encoder.next().0 + gap);
                 prop_assert_eq!(decoder.decode(&encoder.encode(frame, &input)), Ok((frame, input)));
@@ -275,13 +302,20 @@ mod tests {
         }
 
         #[test]
-        fn whatever_decodes_is_within_the_limits(records in vec(vec(prop_oneof![any::<u8>(), Just(0), Just(255)], 0..200), 1..20)) {
-            let (mut logs, mut inputs) = (LogCodec::default(), InputCodec::default());
+        fn whatever_decodes_is_within_the_limits(
+            records in vec(vec(prop_oneof![any::<u8>(), Just(0), Just(255)], 0..200), 1..20)
+        ) {
+            let mut logs = LogCodec::default();
+            let mut inputs = InputCodec::default();
             for record in records {
-                let mut decoded = logs.decode(&record).map(|(log, _)| log.inputs).unwrap_or_default();
+                let mut decoded =
+                    logs.decode(&record).map(|(log, _)| log.inputs).unwrap_or_default();
                 prop_assert!(decoded.len() <= MAX_SEATS);
                 decoded.extend(inputs.decode(&record).map(|(_, input)| input));
-                prop_assert!(decoded.iter().all(|input| input.held.len() <= MAX_HELD && input.presses.len() <= MAX_PRESSES));
+                for input in decoded {
+                    prop_assert!(input.held.len() <= MAX_HELD);
+                    prop_assert!(input.presses.len() <= MAX_PRESSES);
+                }
             }
         }
     }

@@ -5,18 +5,17 @@
 //! the simulation through `poll_*` methods. Time is a [`Duration`] from any fixed moment.
 //!
 //! The transport must give each connection datagrams, which it may lose, repeat and reorder, and
-//! one ordered channel of reliable messages. The drivers in the `net` module join these machines to
-//! a match, and that module exports the types that games use.
+//! one ordered channel of reliable messages. The drivers in `retick-net` join these machines to a
+//! match, and `retick::net` exports the types that games use.
 
 mod authority;
 mod bits;
 mod controls;
 mod delta;
-mod follower;
 mod lead;
 mod link;
 mod peer;
-mod peer_recovery;
+mod peer_connection;
 mod seats;
 mod situation;
 mod stream;
@@ -54,7 +53,7 @@ pub const MAX_MESSAGE_BYTES: usize = 17 * 1024;
 /// What IP, UDP and QUIC are taken to add to each datagram, for pacing and statistics.
 pub const DATAGRAM_OVERHEAD_BYTES: usize = 60;
 
-/// The terms of a session. The mode, frame length, rewind and recovery must be the same on every
+/// The settings of a session. The mode, frame length, rewind and recovery must be the same on every
 /// machine.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -78,16 +77,14 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Settings with the usual rewind of 220 ms, the default patience, the `Resync` policy and no
+    /// Settings with the usual rewind of 220 ms, the default timeouts, the `Resync` policy and no
     /// timed saves.
     pub fn new(mode: NetMode, frame: Duration) -> Self {
-        let rewind = Duration::from_millis(220);
-        let patience = Patience::default();
         Self {
             mode,
             frame,
-            rewind,
-            patience,
+            rewind: Duration::from_millis(220),
+            patience: Patience::default(),
             recovery: Recovery::Resync,
             autosave: None,
             rated: false,
@@ -113,6 +110,7 @@ impl Settings {
         self.whole_frames(Duration::from_secs(2)).clamp(8, 255)
     }
 
+    /// The rewind in whole frames, which is the most that an input's `behind` may be.
     fn max_behind(&self) -> u8 {
         u8::try_from(self.rewind.as_nanos() / self.frame_length().as_nanos()).unwrap_or(u8::MAX)
     }
@@ -262,25 +260,25 @@ pub struct Progress {
     pub total: u64,
 }
 
-/// The caller's time, and how much of it this machine was running for.
+/// The caller's time, and the *awake time*: how much of it this machine was running for.
 #[derive(Clone, Copy, Debug)]
 pub struct Time {
-    #[doc(hidden)]
     pub now: Duration,
-    /// Time-outs use this, so that a machine that was suspended does not blame the others.
-    #[doc(hidden)]
+    /// Timeouts use this, so that a machine that was suspended does not blame the others.
     pub awake: Duration,
 }
 
 impl Time {
-    const LONGEST_NAP: Duration = Duration::from_secs(1);
+    /// A longer gap between two calls is taken for a suspension, and counts as only this long.
+    const MAX_AWAKE_STEP: Duration = Duration::from_secs(1);
 
     pub fn new(now: Duration) -> Self {
         Self { now, awake: Duration::ZERO }
     }
 
+    /// Moves on to `now`. A time in the past changes nothing.
     pub fn set(&mut self, now: Duration) {
-        self.awake += now.saturating_sub(self.now).min(Self::LONGEST_NAP);
+        self.awake += now.saturating_sub(self.now).min(Self::MAX_AWAKE_STEP);
         self.now = self.now.max(now);
     }
 }

@@ -28,34 +28,54 @@ const SILENCE: Duration = Duration::from_secs(2);
 const BURST: u64 = 4;
 /// Datagrams past this many in a second are dropped unread. A sender makes at most 200.
 const MAX_DATAGRAMS_PER_SECOND: u32 = 1000;
+/// How many send times are kept for measuring the round trip.
 const REMEMBERED_SENDS: usize = 1024;
 
+/// One end of the datagram protocol. The caller owns the outgoing stream, so that the authority can
+/// share one log among its links.
 #[derive(Debug)]
 pub(super) struct Link {
     pub(super) inbound: Inbound,
-    /// Offsets in our stream: what the other side has, where the rotation stands, what was ever
-    /// sent.
+    /// How much of our stream the other side has.
     acknowledged: u64,
+    /// Where in our stream the next datagram starts, while a backlog is sent in rotation.
     cursor: u64,
+    /// How much of our stream has been sent at least once.
     sent: u64,
     owes_acknowledgement: bool,
+    /// The serial of our latest datagram.
     serial: u64,
     /// When the datagrams up to `serial` left.
-    departures: VecDeque<Duration>,
-    last_send: Option<(Duration, Duration)>,
-    /// The other side's highest serial, and when it came.
-    newest: (u64, Duration),
-    /// Our highest serial that came back, and when in waking time.
-    echoed: (u64, Duration),
-    /// When anything last came, in waking time.
-    heard: Duration,
-    /// Whether the match is halted, and heartbeats are few.
-    pub(super) is_resting: bool,
+    send_times: VecDeque<Duration>,
+    last_send: Option<LastSend>,
+    /// The other side's highest serial.
+    newest: SerialAt,
+    /// Our highest serial that came back. Its time is awake time.
+    echoed: SerialAt,
+    /// When a datagram last came, in [awake time](Time::awake).
+    last_received: Duration,
+    /// Whether heartbeats are sent at the slow rate of a halted match.
+    pub(super) has_slow_heartbeat: bool,
     round_trip: RoundTrip,
     loss: Loss,
     sent_bytes: Meter,
     received_bytes: Meter,
     received_datagrams: Meter,
+}
+
+/// A datagram's serial, and when we received it or its echo.
+#[derive(Clone, Copy, Debug)]
+struct SerialAt {
+    serial: u64,
+    at: Duration,
+}
+
+/// The latest send, which paces the next.
+#[derive(Clone, Copy, Debug)]
+struct LastSend {
+    at: Duration,
+    /// The pause that its size calls for.
+    interval: Duration,
 }
 
 impl Link {
@@ -67,12 +87,12 @@ impl Link {
             sent: 0,
             owes_acknowledgement: false,
             serial: 0,
-            departures: VecDeque::new(),
+            send_times: VecDeque::new(),
             last_send: None,
-            newest: (0, time.now),
-            echoed: (0, time.awake),
-            heard: time.awake,
-            is_resting: false,
+            newest: SerialAt { serial: 0, at: time.now },
+            echoed: SerialAt { serial: 0, at: time.awake },
+            last_received: time.awake,
+            has_slow_heartbeat: false,
             round_trip: RoundTrip::default(),
             loss: Loss { arrived: u32::MAX, share: 0.0 },
             sent_bytes: Meter::default(),
@@ -87,41 +107,50 @@ impl Link {
         time: Time,
         bytes: &[u8],
     ) -> Option<Status> {
-        if self.received_datagrams.add(time.now, 1) > MAX_DATAGRAMS_PER_SECOND
-            || bytes.len() > MAX_DATAGRAM_BYTES
-        {
+        let count_this_second = self.received_datagrams.add(time.now, 1);
+        if count_this_second > MAX_DATAGRAMS_PER_SECOND || bytes.len() > MAX_DATAGRAM_BYTES {
             return None;
         }
         self.received_bytes.add(time.now, (bytes.len() + DATAGRAM_OVERHEAD_BYTES) as u32);
-        let datagram = wire::decode::<Datagram<Status>>(bytes)
-            .ok()
-            .filter(|it| it.version == PROTOCOL_VERSION)?;
-        self.heard = time.awake;
-        self.inbound.insert(datagram.offset, datagram.bytes);
-        self.owes_acknowledgement |= !datagram.bytes.is_empty();
-        self.acknowledged = self.acknowledged.max(datagram.received.min(self.sent));
-        if datagram.echo > self.echoed.0 && datagram.echo <= self.serial {
-            self.echoed = (datagram.echo, time.awake);
-            if let Some(&left) =
-                self.departures.iter().rev().nth((self.serial - datagram.echo) as usize)
-            {
-                let held = Duration::from_millis(datagram.echo_age_ms.into());
-                self.round_trip.add((time.now - left).saturating_sub(held));
-            }
+        let datagram = wire::decode::<Datagram<Status>>(bytes).ok()?;
+        if datagram.version != PROTOCOL_VERSION {
+            return None;
         }
-        self.loss.add(self.newest.0, datagram.serial);
-        (datagram.serial > self.newest.0).then(|| {
-            self.newest = (datagram.serial, time.now);
-            datagram.status
-        })
+        self.last_received = time.awake;
+        self.inbound.insert(datagram.offset, datagram.bytes);
+        // An empty datagram is not acknowledged, or the two sides would answer each other for ever.
+        self.owes_acknowledgement |= !datagram.bytes.is_empty();
+        // The other side is not trusted to acknowledge only what was sent.
+        self.acknowledged = self.acknowledged.max(datagram.received.min(self.sent));
+        self.handle_echo(time, datagram.echo, datagram.echo_age_ms);
+        self.loss.add(self.newest.serial, datagram.serial);
+        if datagram.serial <= self.newest.serial {
+            return None;
+        }
+        self.newest = SerialAt { serial: datagram.serial, at: time.now };
+        Some(datagram.status)
+    }
+
+    /// Measures the round trip of our datagram `serial`, unless its echo is old or impossible.
+    fn handle_echo(&mut self, time: Time, serial: u64, age_ms: u16) {
+        if serial <= self.echoed.serial || serial > self.serial {
+            return;
+        }
+        self.echoed = SerialAt { serial, at: time.awake };
+        let sends_since = (self.serial - serial) as usize;
+        if let Some(&sent_at) = self.send_times.iter().rev().nth(sends_since) {
+            // The other side echoes with its next send, and that wait is no part of the path.
+            let held = Duration::from_millis(age_ms.into());
+            self.round_trip.add((time.now - sent_at).saturating_sub(held));
+        }
     }
 
     /// When the next send is due, given the stream if the other side is ready for it.
     pub(super) fn deadline(&self, time: Time, stream: Option<&Outbound>) -> Duration {
-        let Some((last, interval)) = self.last_send else { return time.now };
+        let Some(LastSend { at, interval }) = self.last_send else { return time.now };
         let end = self.sendable_end(stream);
-        let heartbeat = if self.is_resting { HALTED_HEARTBEAT } else { HEARTBEAT_INTERVAL };
-        last + if self.silence(time) > SILENCE {
+        let heartbeat = if self.has_slow_heartbeat { HALTED_HEARTBEAT } else { HEARTBEAT_INTERVAL };
+        let pause = if self.silence(time) > SILENCE {
             heartbeat
         } else if end > self.sent {
             interval
@@ -129,7 +158,8 @@ impl Link {
             interval.max(REPEAT_INTERVAL)
         } else {
             heartbeat
-        }
+        };
+        at + pause
     }
 
     /// The datagrams that are due.
@@ -145,45 +175,45 @@ impl Link {
         if time.now < self.deadline(time, stream) {
             return Vec::new();
         }
+        // A backlog is not repeated to a side that does not answer.
         let stream = stream.filter(|_| self.silence(time) <= SILENCE);
         let end = self.sendable_end(stream);
         let needed = (end - self.acknowledged).div_ceil(PAYLOAD_BYTES);
         if needed <= BURST {
             self.cursor = self.acknowledged;
         }
-        let datagrams: Vec<_> = (0..needed.clamp(1, BURST))
-            .map(|_| {
-                let start = if (self.acknowledged..end).contains(&self.cursor) {
-                    self.cursor
-                } else {
-                    self.acknowledged
-                };
-                self.cursor = end.min(start + PAYLOAD_BYTES);
-                self.sent = self.sent.max(self.cursor);
-                let bytes =
-                    stream.map(|stream| stream.copy(start..self.cursor)).unwrap_or_default();
-                self.stamp(time.now, status, start, &bytes)
-            })
-            .collect();
+        // With nothing to carry, one empty datagram still goes, as a heartbeat and acknowledgement.
+        let count = needed.clamp(1, BURST);
+        let mut datagrams = Vec::with_capacity(count as usize);
+        for _ in 0..count {
+            // The rotation wraps at the end of the backlog, and skips what has been acknowledged.
+            if !(self.acknowledged..end).contains(&self.cursor) {
+                self.cursor = self.acknowledged;
+            }
+            let start = self.cursor;
+            self.cursor = end.min(start + PAYLOAD_BYTES);
+            self.sent = self.sent.max(self.cursor);
+            let bytes = stream.map(|stream| stream.copy(start..self.cursor)).unwrap_or_default();
+            datagrams.push(self.encode_datagram(time.now, status, start, &bytes));
+        }
         let cost = datagrams
             .iter()
             .map(|datagram| (datagram.len() + DATAGRAM_OVERHEAD_BYTES) as u32)
             .sum();
         self.sent_bytes.add(time.now, cost);
-        self.last_send = Some((
-            time.now,
-            (Duration::from_secs(cost.into()) / BYTES_PER_SECOND).min(MAX_INTERVAL),
-        ));
+        let interval = (Duration::from_secs(cost.into()) / BYTES_PER_SECOND).min(MAX_INTERVAL);
+        self.last_send = Some(LastSend { at: time.now, interval });
         self.owes_acknowledgement = false;
         datagrams
     }
 
+    /// The end of what may be sent now, which the receiver's window limits.
     fn sendable_end(&self, stream: Option<&Outbound>) -> u64 {
         stream
             .map_or(self.acknowledged, |stream| stream.end().min(self.acknowledged + WINDOW_BYTES))
     }
 
-    fn stamp(
+    fn encode_datagram(
         &mut self,
         now: Duration,
         status: impl Serialize,
@@ -191,15 +221,15 @@ impl Link {
         bytes: &[u8],
     ) -> Vec<u8> {
         self.serial += 1;
-        if self.departures.len() == REMEMBERED_SENDS {
-            self.departures.pop_front();
+        if self.send_times.len() == REMEMBERED_SENDS {
+            self.send_times.pop_front();
         }
-        self.departures.push_back(now);
+        self.send_times.push_back(now);
         wire::encode(&Datagram {
             version: PROTOCOL_VERSION,
             serial: self.serial,
-            echo: self.newest.0,
-            echo_age_ms: u16::try_from((now - self.newest.1).as_millis()).unwrap_or(u16::MAX),
+            echo: self.newest.serial,
+            echo_age_ms: u16::try_from((now - self.newest.at).as_millis()).unwrap_or(u16::MAX),
             received: self.inbound.received(),
             status,
             offset,
@@ -221,19 +251,19 @@ impl Link {
     /// How long it is since a datagram last made it there and back. Loss in either direction shows
     /// here.
     pub(super) fn silence(&self, time: Time) -> Duration {
-        time.awake - self.echoed.1
+        time.awake - self.echoed.at
     }
 
-    /// How long it is since the other side's last heartbeat.
-    pub(super) fn unheard(&self, time: Time) -> Duration {
-        time.awake - self.heard
+    /// How long it is since any datagram came from the other side.
+    pub(super) fn time_since_received(&self, time: Time) -> Duration {
+        time.awake - self.last_received
     }
 
     /// Counts both kinds of silence from now, as a halt begins or ends.
     pub(super) fn restart(&mut self, time: Time) {
-        self.heard = time.awake;
-        self.echoed.1 = time.awake;
-        self.is_resting = false;
+        self.last_received = time.awake;
+        self.echoed.at = time.awake;
+        self.has_slow_heartbeat = false;
     }
 
     pub(super) fn is_answering(&self, time: Time) -> bool {
@@ -242,7 +272,7 @@ impl Link {
 
     /// How long ago the newest status came.
     pub(super) fn status_age(&self, time: Time) -> Duration {
-        time.now - self.newest.1
+        time.now - self.newest.at
     }
 
     pub(super) fn round_trip(&self) -> Option<RoundTrip> {
@@ -261,6 +291,7 @@ impl Link {
     }
 }
 
+/// The smoothed round-trip time and its mean deviation.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct RoundTrip {
     pub(super) mean: Duration,
@@ -280,6 +311,7 @@ impl RoundTrip {
         if self.samples > 0 {
             self.deviation = (self.deviation * 7 + self.mean.abs_diff(sample)) / 8;
         }
+        // This is the plain mean of the first eight samples, and then gives each new one an eighth.
         self.samples = (self.samples + 1).min(8);
         self.mean = (self.mean * (self.samples - 1) + sample) / self.samples;
     }
@@ -297,9 +329,11 @@ impl Loss {
     const SMOOTHING: f32 = 128.0;
 
     fn add(&mut self, newest: u64, serial: u64) {
+        // The cap keeps a forged serial from making this loop long.
         for _ in 0..serial.saturating_sub(newest).min(1024) {
-            self.share +=
-                (f32::from(self.arrived.leading_ones() == 0) - self.share) / Self::SMOOTHING;
+            // The top bit is about to leave the window, which settles that datagram.
+            let is_lost = self.arrived.leading_ones() == 0;
+            self.share += (f32::from(is_lost) - self.share) / Self::SMOOTHING;
             self.arrived <<= 1;
         }
         if let age @ 0..32 = newest.saturating_sub(serial) {
@@ -308,7 +342,7 @@ impl Loss {
     }
 }
 
-/// Sums by the whole second.
+/// Sums an amount over each whole second of the clock.
 #[derive(Debug, Default)]
 struct Meter {
     second: u64,
@@ -317,6 +351,7 @@ struct Meter {
 }
 
 impl Meter {
+    /// Returns the sum for the current second.
     fn add(&mut self, now: Duration, amount: u32) -> u32 {
         if now.as_secs() != self.second {
             *self = Self { second: now.as_secs(), current: 0, previous: self.last_second(now) };
@@ -365,8 +400,11 @@ mod tests {
     fn datagrams_past_the_rate_limit_are_dropped() {
         let mut sender = Link::new(at(0));
         let mut receiver = Link::new(at(0));
-        let mut taken =
-            |ms| receiver.receive::<()>(at(ms), &sender.stamp(at(ms).now, (), 0, &[])).is_some();
+        let mut taken = |ms| {
+            receiver
+                .receive::<()>(at(ms), &sender.encode_datagram(at(ms).now, (), 0, &[]))
+                .is_some()
+        };
         assert_eq!((0..5000).filter(|_| taken(10)).count(), MAX_DATAGRAMS_PER_SECOND as usize);
         assert!(taken(1010));
     }

@@ -8,6 +8,7 @@ use retick_core::rate_limit::RateLimiter;
 use crate::Connection;
 use crate::controls::ControlQueue;
 
+/// Where a seat's inputs come from.
 #[derive(Debug, Default)]
 pub(super) enum Holder {
     #[default]
@@ -18,18 +19,20 @@ pub(super) enum Holder {
     Remote(Connection),
 }
 
+/// One seat of one game.
 #[derive(Debug, Default)]
 pub(super) struct SeatState {
     pub(super) holder: Holder,
     /// Whether the match has a person here, after the frames so far.
     logged: bool,
-    /// What the next frame is to say, in this order. However often people come and go, that is all.
+    /// The entries for the next frame: a leave, and then a join. However often people come and go
+    /// between two frames, these two say it all.
     leaving: Option<LeaveReason>,
     joining: Option<String>,
-    /// That of the latest person to sit here.
+    /// The name of the latest person to sit here.
     pub(super) name: String,
     /// Whether the others have been told that this person's connection was lost, and nothing since.
-    pub(super) is_missed: bool,
+    pub(super) is_reported_lost: bool,
     pub(super) muted: bool,
     pub(super) chat: Throttle,
     pub(super) decisions: Throttle,
@@ -78,7 +81,10 @@ impl SeatState {
         self.joining.is_some() || self.logged && self.leaving.is_none()
     }
 
+    /// Seats a person, unless the seat has one already.
     pub(super) fn join(&mut self, name: &str) {
+        // A person whom the launch names is present from the start, but has no name here until they
+        // connect.
         if !self.is_present() || self.name.is_empty() {
             self.name = name[..name.floor_char_boundary(MAX_NAME_BYTES)].to_owned();
         }
@@ -87,7 +93,7 @@ impl SeatState {
         }
     }
 
-    /// The same person, without their hold on the seat.
+    /// A copy for a game that splits off, with the same person and no holder.
     pub(super) fn copy(&self) -> Self {
         Self {
             holder: Holder::Nobody,
@@ -100,11 +106,13 @@ impl SeatState {
     pub(super) fn leave(&mut self, reason: LeaveReason) {
         self.holder = Holder::Nobody;
         self.joining = None;
+        // Someone whose join never reached the log needs no leave.
         if self.logged {
             self.leaving.get_or_insert(reason);
         }
     }
 
+    /// Moves the pending leave and join into the entries of a frame.
     pub(super) fn write_entries(&mut self, seat: Seat, entries: &mut Vec<Entry>) {
         self.logged = self.is_present();
         entries.extend(self.leaving.take().map(|reason| Entry::Leave { seat, reason }));

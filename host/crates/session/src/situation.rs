@@ -73,9 +73,9 @@ pub enum Refusal {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each field is what its name says")]
 pub enum Message {
-    /// A player's words.
+    /// A line of chat.
     Chat { seat: Seat, name: String, text: String },
-    /// The server's words.
+    /// A line from the server.
     Announcement(String),
     /// A player has gone. It comes at once, even while no frame runs.
     Left { seat: Seat, name: String, reason: LeaveReason },
@@ -116,7 +116,8 @@ impl fmt::Display for Message {
     }
 }
 
-/// How a match stands, as one machine sees it.
+/// The state of a match outside its simulation, as one machine sees it: the master, the saves, any
+/// halt and the result.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Situation {
@@ -135,11 +136,11 @@ pub struct Situation {
     pub relayed: bool,
     /// Whether the result is to count. Such a match never halts, splits or loads.
     pub rated: bool,
-    /// The authority's word on how the match ended, once it has given one.
+    /// How the match ended, once the authority has declared it.
     pub result: Option<MatchResult>,
 }
 
-/// How a match ended. It differs from the game's own [`Outcome`](retick_sim::Outcome) when players
+/// How a match ended. It differs from the game's own `Outcome` when players
 /// have left a rated match.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -203,7 +204,7 @@ pub struct Halt {
     pub quit_in: Duration,
 }
 
-/// A line of the dialog's list.
+/// A player, as the out-of-sync dialog lists them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Attendee {
@@ -211,16 +212,16 @@ pub struct Attendee {
     pub seat: Seat,
     /// Their name.
     pub name: String,
-    /// How they stand with this machine.
+    /// Whether they are in sync with this machine.
     pub standing: Standing,
 }
 
-/// How a player stands with this machine.
+/// Whether a player is in sync with this machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Standing {
-    /// In step.
+    /// In sync.
     Ok,
     /// Their checksum differs.
     Desynced,

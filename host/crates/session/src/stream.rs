@@ -1,4 +1,4 @@
-//! Records carried as a stream of bytes, of which a datagram holds any stretch.
+//! Records carried as a stream of bytes, of which a datagram holds any range.
 //!
 //! Cutting by bytes and not by records lets a backlog, or one large record, span datagrams.
 
@@ -16,15 +16,17 @@ pub(super) const WINDOW_BYTES: u64 = 64 * 1024;
 /// A receiver that holds this much unread takes no more.
 const MAX_UNREAD_BYTES: usize = 2 * MAX_RECORD_BYTES;
 
-/// The bytes that some receiver may still need.
+/// The sending end of a stream: the bytes that some receiver may still need.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Outbound {
+    /// The offset in the stream of the first of `bytes`.
     start: u64,
     bytes: VecDeque<u8>,
 }
 
 impl Outbound {
     pub(super) fn push(&mut self, record: &[u8]) {
+        // The encoding puts the length first, as a varint.
         self.bytes.extend(crate::wire::encode(&record));
     }
 
@@ -50,7 +52,7 @@ impl Outbound {
     }
 }
 
-/// Puts stretches back together.
+/// The receiving end of a stream. It reassembles ranges that come repeated and in any order.
 #[derive(Debug, Default)]
 pub(super) struct Inbound {
     received: u64,
@@ -70,6 +72,8 @@ impl Inbound {
     }
 
     pub(super) fn insert(&mut self, offset: u64, bytes: &[u8]) {
+        // The range starts either `known` bytes before the first missing byte, or `gap` bytes after
+        // it.
         let known = usize::try_from(self.received.saturating_sub(offset)).unwrap_or(usize::MAX);
         let gap = offset.saturating_sub(self.received);
         if known >= bytes.len() || gap > WINDOW_BYTES || self.unread.len() >= MAX_UNREAD_BYTES {
@@ -90,6 +94,7 @@ impl Inbound {
 
     /// Takes the next record, if all of it is here.
     pub(super) fn pop(&mut self) -> Result<Option<Vec<u8>>, Malformed> {
+        // The varint of a `u32` is at most five bytes.
         let head: Vec<u8> = self.unread.iter().take(5).copied().collect();
         let (length, prefix) = match postcard::take_from_bytes::<u32>(&head) {
             Ok((length, rest)) if length as usize <= MAX_RECORD_BYTES => {
@@ -98,8 +103,10 @@ impl Inbound {
             Err(postcard::Error::DeserializeUnexpectedEnd) => return Ok(None),
             _ => return Err(Malformed),
         };
-        Ok((self.unread.len() >= prefix + length)
-            .then(|| self.unread.drain(..prefix + length).skip(prefix).collect()))
+        if self.unread.len() < prefix + length {
+            return Ok(None);
+        }
+        Ok(Some(self.unread.drain(..prefix + length).skip(prefix).collect()))
     }
 }
 

@@ -1,4 +1,4 @@
-//! A peer's frames: those that are confirmed, those that it has guessed, and the way back.
+//! A peer's confirmed and predicted frames, and when to roll back.
 
 use std::collections::VecDeque;
 
@@ -41,13 +41,14 @@ pub enum PeerRequest {
     },
 }
 
+/// Compares the frames that the simulation has run with the log, as that arrives.
 #[derive(Debug)]
 pub(super) struct Timeline {
     codec: LogCodec,
     confirmed: Frame,
     /// The logs that the simulation has run from `confirmed` on.
     run: VecDeque<FrameLog>,
-    /// The authority's word on frame `confirmed`, until the simulation agrees with it.
+    /// The authority's log of frame `confirmed`, until the simulation has run the same.
     arrived: Option<(FrameLog, Digest)>,
     /// The authority's digest of the state at `confirmed`, until it is compared.
     pub(super) digest: Option<Digest>,
@@ -89,22 +90,32 @@ impl Timeline {
             },
         };
         let frame = self.confirmed;
+        // A frame that was predicted correctly is confirmed without running again.
         if self.run.pop_front_if(|run| *run == log).is_some() {
             self.confirmed = frame.next();
             self.digest = Some(digest);
             while self.own.pop_front_if(|(own, _)| *own <= frame).is_some() {}
             return Ok(Some(PeerRequest::Confirm { frame, log }));
         }
-        let request = self.discard_guesses().unwrap_or_else(|| self.advance(log.clone()));
+        // A wrong guess takes three calls: restore, advance with the true log, and confirm.
+        let request = match self.discard_guesses() {
+            Some(restore) => restore,
+            None => self.advance(log.clone()),
+        };
         self.arrived = Some((log, digest));
         Ok(Some(request))
     }
 
+    /// Asks for a rollback to the confirmed frame, if anything has run past it.
     pub(super) fn discard_guesses(&mut self) -> Option<PeerRequest> {
-        (!std::mem::take(&mut self.run).is_empty())
-            .then_some(PeerRequest::Restore { frame: self.confirmed })
+        if self.run.is_empty() {
+            return None;
+        }
+        self.run.clear();
+        Some(PeerRequest::Restore { frame: self.confirmed })
     }
 
+    /// Keeps our own input, to predict its frame with.
     pub(super) fn remember(&mut self, frame: Frame, input: Input) {
         self.own.push_back((frame, input));
     }
@@ -115,7 +126,8 @@ impl Timeline {
         let mut inputs: Vec<_> = last.iter().map(Input::repeated).collect();
         if let Ok(index) = self.own.binary_search_by_key(&self.current(), |&(frame, _)| frame) {
             inputs.resize_with(inputs.len().max(seat.index() + 1), Input::default);
-            inputs[seat.index()] = self.own[index].1.clone();
+            let (_, own) = &self.own[index];
+            inputs[seat.index()] = own.clone();
         }
         self.advance(FrameLog { inputs, entries: Vec::new() })
     }

@@ -14,6 +14,15 @@ const CHUNKS_IN_FLIGHT: usize = 16;
 /// The largest snapshot or file that a peer accepts.
 pub const MAX_TRANSFER_BYTES: u64 = 256 << 20;
 
+/// How a sender broke the rules of a transfer.
+#[derive(Debug, thiserror::Error)]
+pub enum TransferError {
+    #[error("a transfer of {0} bytes is over the limit of {MAX_TRANSFER_BYTES}")]
+    TooLarge(u64),
+    #[error("a chunk has {found} bytes where {expected} were due")]
+    WrongChunkSize { found: usize, expected: usize },
+}
+
 /// Values on their way, one after another. No chunk spans two.
 #[derive(Debug)]
 pub struct Upload {
@@ -26,6 +35,7 @@ pub struct Upload {
 impl Upload {
     pub fn new(values: impl IntoIterator<Item = Arc<[u8]>>) -> Self {
         Self {
+            // An empty value needs no chunk, as its `Download` is done from the start.
             values: values.into_iter().filter(|value| !value.is_empty()).collect(),
             sent: 0,
             in_flight: 0,
@@ -33,7 +43,10 @@ impl Upload {
     }
 
     pub fn next_chunk(&mut self) -> Option<Vec<u8>> {
-        let value = self.values.front().filter(|_| self.in_flight < CHUNKS_IN_FLIGHT)?;
+        if self.in_flight >= CHUNKS_IN_FLIGHT {
+            return None;
+        }
+        let value = self.values.front()?;
         let chunk = value[self.sent..].chunks(CHUNK_BYTES).next()?.to_vec();
         self.in_flight += 1;
         self.sent += chunk.len();
@@ -46,9 +59,11 @@ impl Upload {
 
     /// Takes an acknowledgement, and says whether one was owed.
     pub fn acknowledge(&mut self) -> bool {
-        let owed = self.in_flight > 0;
-        self.in_flight -= usize::from(owed);
-        owed
+        if self.in_flight == 0 {
+            return false;
+        }
+        self.in_flight -= 1;
+        true
     }
 
     pub fn is_done(&self) -> bool {
@@ -56,6 +71,7 @@ impl Upload {
     }
 }
 
+/// One value that is arriving in chunks.
 #[derive(Debug)]
 pub struct Download {
     /// Grows as chunks arrive, whatever size was announced.
@@ -64,19 +80,18 @@ pub struct Download {
 }
 
 impl Download {
-    pub fn new(total: u64) -> Result<Self, String> {
+    pub fn new(total: u64) -> Result<Self, TransferError> {
         if total > MAX_TRANSFER_BYTES {
-            return Err(format!(
-                "a transfer of {total} bytes is over the limit of {MAX_TRANSFER_BYTES}"
-            ));
+            return Err(TransferError::TooLarge(total));
         }
         Ok(Self { bytes: Vec::new(), total })
     }
 
-    pub fn push(&mut self, chunk: &[u8]) -> Result<(), String> {
+    pub fn push(&mut self, chunk: &[u8]) -> Result<(), TransferError> {
+        // Only the last chunk may be short, so a sender cannot drag a transfer out with tiny ones.
         let expected = (self.total as usize - self.bytes.len()).min(CHUNK_BYTES);
         if chunk.len() != expected {
-            return Err(format!("a chunk has {} bytes where {expected} were due", chunk.len()));
+            return Err(TransferError::WrongChunkSize { found: chunk.len(), expected });
         }
         self.bytes.extend_from_slice(chunk);
         Ok(())

@@ -9,6 +9,7 @@ use crate::{Closed, MAX_DATAGRAM_BYTES, Message, Motion, Pace, Situation};
 /// The bytes of a stream that fit in a datagram beside the longest header.
 pub(super) const PAYLOAD_BYTES: u64 = MAX_DATAGRAM_BYTES as u64 - 60;
 
+/// A range of the sender's stream, with acknowledgements and its latest status.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Datagram<'a, Status> {
     pub(super) version: u8,
@@ -48,6 +49,7 @@ pub(super) struct PeerStatus {
     pub(super) confirmed: Frame,
 }
 
+/// A reliable message from the authority.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum AuthorityMessage<'a> {
     /// Chunks of this many bytes follow, with the log's codec first and then the snapshot.
@@ -68,6 +70,7 @@ pub(super) enum AuthorityMessage<'a> {
     },
 }
 
+/// A reliable message from a peer.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum PeerMessage {
     GotChunk,
@@ -76,12 +79,12 @@ pub(super) enum PeerMessage {
         checksum: Checksum,
     },
     Quit,
-    /// The peer has stopped at the frame of a halt.
+    /// The peer has stopped at the frame of a halt, with this checksum.
     Ballot {
         frame: Frame,
         checksum: Checksum,
     },
-    /// Those of consecutive frames of a relayed game.
+    /// The digests of consecutive frames of a relayed game.
     Digests {
         first: Frame,
         digests: Vec<u32>,
@@ -93,6 +96,7 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("wire types have known lengths")
 }
 
+/// Decodes a value that takes up all of `bytes`.
 pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Malformed> {
     match postcard::take_from_bytes(bytes) {
         Ok((value, [])) => Ok(value),

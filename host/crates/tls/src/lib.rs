@@ -1,5 +1,5 @@
-//! What the server and the commands share of TLS: certificate files, and which servers a client
-//! trusts.
+//! The TLS code that the server and the commands share: certificate files, and which servers a
+//! client trusts.
 
 pub mod pem;
 pub mod trust;

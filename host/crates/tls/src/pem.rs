@@ -16,11 +16,13 @@ const MAX_BYTES: usize = 1 << 20;
 pub struct Pems(pub [(PathBuf, Vec<u8>); 2]);
 
 impl Pems {
-    pub fn read([certificate, key]: &[PathBuf; 2]) -> Result<Self, FileError> {
+    pub fn read(paths: &[PathBuf; 2]) -> Result<Self, FileError> {
+        let [certificate, key] = paths;
         Ok(Self([(certificate.clone(), read(certificate)?), (key.clone(), read(key)?)]))
     }
 
-    /// The settings of a server that shows the certificate, and its pin.
+    /// The settings of a server that presents the certificate, and the certificate's pin.
+    /// `protocol` is its ALPN name.
     pub fn server(
         &self,
         versions: &[&'static rustls::SupportedProtocolVersion],
@@ -28,6 +30,7 @@ impl Pems {
     ) -> Result<(rustls::ServerConfig, Pin), FileError> {
         let [(chain_path, chain), (key_path, key)] = &self.0;
         let chain = certificates(chain_path, chain)?;
+        // A chain begins with the server's own certificate.
         let pin = Pin::of(&chain[0]);
         let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| {
             FileError::new(key_path.display(), "it holds no unencrypted private key in PEM form")
@@ -48,16 +51,21 @@ impl Pems {
     }
 }
 
-/// Those in the file at this path, of which there is at least one.
+/// Parses the certificates in `pem`, of which there must be at least one. `path` is only for the
+/// error.
 pub fn certificates(path: &Path, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, FileError> {
-    let found: Option<Vec<_>> = CertificateDer::pem_slice_iter(pem).collect::<Result<_, _>>().ok();
-    let found = found.filter(|found| !found.is_empty());
-    found.ok_or_else(|| FileError::new(path.display(), "it holds no certificate in PEM form"))
+    match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
+        Ok(found) if !found.is_empty() => Ok(found),
+        _ => Err(FileError::new(path.display(), "it holds no certificate in PEM form")),
+    }
 }
 
+/// Reads a PEM file as UTF-8.
 pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
     let bytes =
         read_within(path, MAX_BYTES).map_err(|error| FileError::new(path.display(), error))?;
     // Only the blocks of Base64 count, so a comment around them may be in any encoding.
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned().into_bytes())
+    // Decoding also removes a byte order mark.
+    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(text.into_owned().into_bytes())
 }

@@ -1,6 +1,7 @@
-//! Which servers this program believes when it is the client of HTTPS, or a bot.
+//! Which servers this program trusts when it is an HTTPS client or a bot.
 
 use std::io::{self, Read, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -19,13 +20,16 @@ use tokio_rustls::rustls::{
 
 use crate::pem;
 
+/// A blocking stream with TLS over it.
 pub type Secured<S> = StreamOwned<ClientConnection, S>;
 
+/// The TLS settings of a client, with the certificates that it trusts.
 #[derive(Clone, Debug)]
 pub struct Trust(Arc<ClientConfig>);
 
-/// Takes a certificate that was given as it is, and any other by its issuers. The usual self-signed
-/// certificate calls itself an authority, and so would not pass as a server's.
+/// Accepts a certificate that is exactly one of those given, and checks any other against its
+/// issuers. The usual self-signed certificate calls itself an authority, and so would fail that
+/// check as a server's.
 #[derive(Debug)]
 struct Verifier {
     given: Vec<CertificateDer<'static>>,
@@ -33,14 +37,17 @@ struct Verifier {
 }
 
 impl Trust {
-    /// The certificates in a PEM file, each a server's own or an authority's, or else the system's
-    /// authorities.
+    /// Trusts the certificates in a PEM file, each a server's own or an authority's. Without a
+    /// file, it trusts the system's authorities.
     pub fn new(file: Option<&Path>) -> Result<Self, FileError> {
-        let given = file.map(|file| pem::certificates(file, &pem::read(file)?)).transpose()?;
+        let mut given = Vec::new();
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(
-            given.clone().unwrap_or_else(|| rustls_native_certs::load_native_certs().certs),
-        );
+        if let Some(file) = file {
+            given = pem::certificates(file, &pem::read(file)?)?;
+            roots.add_parsable_certificates(given.clone());
+        } else {
+            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        }
         let by_issuer =
             WebPkiServerVerifier::builder_with_provider(roots.into(), transport::provider())
                 .build();
@@ -54,10 +61,7 @@ impl Trust {
             .with_safe_default_protocol_versions()
             .map_err(|error| FileError::general(error.to_string()))?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier {
-                given: given.unwrap_or_default(),
-                by_issuer,
-            }));
+            .with_custom_certificate_verifier(Arc::new(Verifier { given, by_issuer }));
         Ok(Self(Arc::new(config.with_no_client_auth())))
     }
 
@@ -65,9 +69,10 @@ impl Trust {
         self.0.into()
     }
 
-    /// Shakes hands with the host at the other end. If that is not to be believed, the error is
+    /// Does the TLS handshake with `host`. If its certificate is not trusted, the error is
     /// `InvalidData`.
     pub fn secure<S: Read + Write>(&self, host: &str, mut stream: S) -> io::Result<Secured<S>> {
+        // An IPv6 address has brackets in a URL, and none as a server name.
         let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned())
             .map_err(io::Error::other)?;
         let mut connection =
@@ -79,17 +84,25 @@ impl Trust {
     }
 }
 
+/// Rewords the handshake errors that a user can do something about.
 fn explain(error: io::Error) -> io::Error {
     let why = match error.get_ref().and_then(|inner| inner.downcast_ref()) {
         Some(Error::InvalidCertificate(why)) => {
             format!(
-                "its certificate is not trusted ({why}); if it is a private one, give it or its issuer with --trust"
+                "its certificate is not trusted ({why}); if it is a private one, \
+                 give it or its issuer with --trust"
             )
         }
         Some(Error::InvalidMessage(_)) => "it does not speak HTTPS".into(),
         _ => return error,
     };
     io::Error::new(io::ErrorKind::InvalidData, why)
+}
+
+impl Verifier {
+    fn is_given(&self, certificate: &CertificateDer<'_>) -> bool {
+        self.given.iter().any(|given| given[..] == certificate[..])
+    }
 }
 
 impl ServerCertVerifier for Verifier {
@@ -101,7 +114,7 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        if self.given.iter().any(|given| given[..] == certificate[..]) {
+        if self.is_given(certificate) {
             return Ok(ServerCertVerified::assertion());
         }
         self.by_issuer.verify_server_cert(certificate, intermediates, name, ocsp, now)
@@ -123,21 +136,19 @@ impl ServerCertVerifier for Verifier {
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         // Some servers make themselves a certificate of X.509 version 1, which rustls does not
-        // parse.
-        match public_key(certificate)
-            .filter(|_| self.given.iter().any(|given| given[..] == certificate[..]))
+        // parse. So a given certificate is checked by its bare key.
+        if self.is_given(certificate)
+            && let Some(key) = public_key(certificate)
         {
-            Some(key) => {
-                let algorithms = transport::provider().signature_verification_algorithms;
-                crypto::verify_tls13_signature_with_raw_key(
-                    message,
-                    &key.into(),
-                    signature,
-                    &algorithms,
-                )
-            }
-            None => self.by_issuer.verify_tls13_signature(message, certificate, signature),
+            let algorithms = transport::provider().signature_verification_algorithms;
+            return crypto::verify_tls13_signature_with_raw_key(
+                message,
+                &key.into(),
+                signature,
+                &algorithms,
+            );
         }
+        self.by_issuer.verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -148,21 +159,24 @@ impl ServerCertVerifier for Verifier {
 /// A certificate's `subjectPublicKeyInfo`, which follows an optional version and five other fields.
 fn public_key(certificate: &[u8]) -> Option<&[u8]> {
     const VERSION_TAG: u8 = 0xa0;
-    let contents = |der| extent(der).and_then(|(start, end)| der.get(start..end));
-    let mut fields = contents(contents(certificate)?)?;
-    for _ in 0..5 + usize::from(fields.first() == Some(&VERSION_TAG)) {
-        fields = fields.get(extent(fields)?.1..)?;
+    // A certificate is a sequence, whose first element is the sequence of its signed fields.
+    let outer = certificate.get(contents_range(certificate)?)?;
+    let mut fields = outer.get(contents_range(outer)?)?;
+    let has_version = fields.first() == Some(&VERSION_TAG);
+    for _ in 0..5 + usize::from(has_version) {
+        fields = fields.get(contents_range(fields)?.end..)?;
     }
-    fields.get(..extent(fields)?.1)
+    fields.get(..contents_range(fields)?.end)
 }
 
 /// Where the contents of the first DER value start and end.
-fn extent(der: &[u8]) -> Option<(usize, usize)> {
+fn contents_range(der: &[u8]) -> Option<Range<usize>> {
+    // After the tag comes a length under 128, or else 0x80 plus the number of bytes of the length.
     let (start, length) = match *der.get(1..)? {
         [length @ ..=0x7f, ..] => (2, length.into()),
         [0x81, length, ..] => (3, length.into()),
         [0x82, high, low, ..] => (4, u16::from_be_bytes([high, low])),
         _ => return None,
     };
-    Some((start, start + usize::from(length)))
+    Some(start..start + usize::from(length))
 }

@@ -12,18 +12,18 @@ use serde::Serialize;
 use tokio::runtime::Runtime;
 
 use super::dial::{self, DialEvent};
-use super::line::{Payload, QuicSender};
+use super::line::{Payload, QuicSender, Received};
 use super::{JoinAddress, JoinError};
 use crate::handshake::AuthorityEnvelope;
 use crate::{FolderCache, FolderStorage, Hello, Native, NetError, PeerDriver, PeerNews, Phase};
 
-/// How long a server that has shaken hands has to answer the hello. It does so once the match
-/// begins, and one from a launch file waits up to 11 minutes for its people. QUIC notices much
+/// How long a server has to answer the hello after the QUIC handshake. It answers once the match
+/// begins, and a match from a launch file waits up to 11 minutes for its people. QUIC notices much
 /// sooner if the server has gone.
 const WELCOME_TIME_OUT: Duration = Duration::from_secs(12 * 60);
 const REDIAL_PAUSE: Duration = Duration::from_millis(250);
 /// How long dropping a client may take.
-const FAREWELL: Duration = Duration::from_secs(1);
+const CLOSE_TIME_OUT: Duration = Duration::from_secs(1);
 /// The most arrivals that one update takes, so that a flood cannot keep it from returning.
 const MAX_ARRIVALS: usize = 512;
 const IP_AND_UDP_BYTES: u64 = 28;
@@ -39,17 +39,19 @@ const IP_AND_UDP_BYTES: u64 = 28;
 pub struct Client<N: Native = ()> {
     peer: PeerDriver<N>,
     address: JoinAddress,
-    /// Where the server last passed it on to, and whether the latest attempt to connect went there.
+    /// The node of a cluster that the server last referred it to.
     node: Option<JoinAddress>,
+    /// Whether the latest attempt to connect went to `node`.
     is_at_node: bool,
     epoch: Instant,
     /// It is taken only when the client is dropped.
     runtime: Option<Runtime>,
-    /// Of the latest attempt to connect.
-    reports: Receiver<DialEvent>,
+    /// The events of the latest attempt to connect. Replacing this abandons that attempt.
+    dial_events: Receiver<DialEvent>,
+    /// An event that `wait` has received, for the next update.
     peeked: Option<DialEvent>,
-    line: Option<QuicSender>,
-    patience: Duration,
+    sender: Option<QuicSender>,
+    reconnect_time: Duration,
     corrupt: Option<u32>,
     /// When the connection was lost, until the peer is back in the session.
     outage: Option<Instant>,
@@ -58,7 +60,7 @@ pub struct Client<N: Native = ()> {
     /// Whether the next update has work that needs no arrival.
     busy: bool,
     news: Vec<PeerNews>,
-    /// Of the connections before this one.
+    /// The traffic of the connections before this one.
     earlier: Traffic,
 }
 
@@ -110,16 +112,15 @@ impl<N: Native> Client<N> {
         let mut client = Self::new(engine, address, native, &options)?;
         client.dial(Duration::ZERO);
         while client.peer.phase() == Phase::Connecting {
-            let patience = if client.outage.is_some() { client.patience } else { Duration::ZERO };
-            let left = (dial::TIME_OUT + WELCOME_TIME_OUT + patience)
+            let reconnect_time =
+                if client.outage.is_some() { client.reconnect_time } else { Duration::ZERO };
+            let left = (dial::TIME_OUT + WELCOME_TIME_OUT + reconnect_time)
                 .saturating_sub(client.epoch.elapsed());
-            match client
-                .reports
-                .recv_timeout(left)
-                .map_err(|_| JoinError::Unreachable(address.server()))?
-            {
+            let event = client.dial_events.recv_timeout(left);
+            match event.map_err(|_| JoinError::Unreachable(address.server()))? {
+                // A first failure is final. After a referral, the client tries again.
                 DialEvent::Failed(error) if client.outage.is_none() => return Err(error),
-                report => client.handle(report),
+                event => client.handle(event),
             }
             client.flush();
         }
@@ -128,10 +129,8 @@ impl<N: Native> Client<N> {
             // Several peers may share a folder.
             let machine =
                 client.peer.seat().map_or("spectator".into(), |seat| format!("seat-{seat}"));
-            client.peer.set_storage(FolderStorage::new(
-                data,
-                &format!("{}-{machine}", address.match_name),
-            ));
+            let name = format!("{}-{machine}", address.match_name);
+            client.peer.set_storage(FolderStorage::new(data, &name));
         }
         match client.peer.phase() {
             Phase::Closed(reason) => Err(reason.into()),
@@ -166,10 +165,10 @@ impl<N: Native> Client<N> {
             is_at_node: false,
             epoch: Instant::now(),
             runtime: Some(runtime.map_err(JoinError::System)?),
-            reports: channel().1,
+            dial_events: closed_channel(),
             peeked: None,
-            line: None,
-            patience: options.reconnect,
+            sender: None,
+            reconnect_time: options.reconnect,
             corrupt: options.corrupt,
             outage: None,
             given_up: None,
@@ -197,16 +196,19 @@ impl<N: Native> Client<N> {
     /// [`PeerNews::Closed`] comes once, and is final: an outage that is overcome gives only
     /// [`PeerNews::Loaded`]. An error is final too.
     pub fn update(&mut self) -> Result<Vec<PeerNews>, NetError> {
-        let mut fetched = false;
+        let mut has_message = false;
         for _ in 0..MAX_ARRIVALS {
-            let Some(report) = self.peeked.take().or_else(|| self.reports.try_recv().ok()) else {
+            let Some(event) = self.peeked.take().or_else(|| self.dial_events.try_recv().ok())
+            else {
                 break;
             };
-            fetched |= matches!(&report, DialEvent::Parcel(parcel) if matches!(parcel.arrival, Payload::Message(_)));
-            self.handle(report);
+            if let DialEvent::Received(Received { arrival: Payload::Message(_), .. }) = event {
+                has_message = true;
+            }
+            self.handle(event);
         }
         // The caller gets to show that a download is complete before compiling holds it up.
-        self.busy = fetched && matches!(self.peer.phase(), Phase::Fetching(_));
+        self.busy = has_message && matches!(self.peer.phase(), Phase::Fetching(_));
         let news = if self.busy { Ok(Vec::new()) } else { self.peer.update(self.epoch.elapsed()) };
         self.flush();
         for news in news? {
@@ -230,27 +232,30 @@ impl<N: Native> Client<N> {
         Ok(std::mem::take(&mut self.news))
     }
 
-    fn handle(&mut self, report: DialEvent) {
-        match report {
-            DialEvent::Open(line) if self.has_ended() => line.quit(),
-            DialEvent::Open(line) => {
-                self.line = Some(line);
+    fn handle(&mut self, event: DialEvent) {
+        match event {
+            DialEvent::Open(sender) if self.has_ended() => sender.quit(),
+            DialEvent::Open(sender) => {
+                self.sender = Some(sender);
                 self.peer.reconnect(self.epoch.elapsed());
             }
             DialEvent::Failed(_) if self.outage.is_none() => {}
+            // Trying again cannot help with the server's own pin. A node's may be out of date.
             DialEvent::Failed(error @ JoinError::WrongPin { .. }) if self.node.is_none() => {
                 self.give_up(Closed::Refused(error.to_string()));
             }
             DialEvent::Failed(_) => self.recover(),
-            DialEvent::Parcel(parcel) => {
-                let now = parcel.at.saturating_duration_since(self.epoch);
-                match parcel.arrival {
+            DialEvent::Received(received) => {
+                // The time of arrival is used, so that a slow caller does not lengthen the measured
+                // round trip.
+                let now = received.at.saturating_duration_since(self.epoch);
+                match received.arrival {
                     Payload::Datagram(bytes) => self.peer.handle_datagram(now, &bytes),
                     Payload::Message(bytes) => match wire::decode(&bytes) {
                         Ok(AuthorityEnvelope::Referred(address))
                             if self.peer.phase() == Phase::Connecting =>
                         {
-                            self.follow(address)
+                            self.follow_referral(address)
                         }
                         _ => self.peer.handle_message(now, &bytes),
                     },
@@ -262,15 +267,15 @@ impl<N: Native> Client<N> {
 
     fn flush(&mut self) {
         while let Some(transmit) = self.peer.poll_transmit() {
-            if let Some(line) = &mut self.line {
-                line.send(transmit);
+            if let Some(sender) = &mut self.sender {
+                sender.send(transmit);
             }
         }
     }
 
-    /// Only the server's word is taken for where the match is. A node's means that it is no longer
-    /// there.
-    fn follow(&mut self, address: Option<&str>) {
+    /// Follows a referral. Only the lobby's server may name a node. A referral from a node means
+    /// that the match is no longer there.
+    fn follow_referral(&mut self, address: Option<&str>) {
         self.node = address.filter(|_| !self.is_at_node).and_then(|address| address.parse().ok());
         self.redial(if self.node.is_some() { Duration::ZERO } else { REDIAL_PAUSE });
     }
@@ -279,15 +284,15 @@ impl<N: Native> Client<N> {
         self.redial(REDIAL_PAUSE);
     }
 
-    /// It tries the server and the node in turn, as either may be the one that has gone.
+    /// Connects again, or gives up. It tries the server and the node in turn, as either may be the
+    /// one that has gone.
     fn redial(&mut self, pause: Duration) {
         self.is_at_node = self.node.is_some() && !self.is_at_node;
         self.earlier = self.traffic();
-        self.line = None;
-        // A fresh referral is followed even by a client that has no patience for outages.
-        if self.outage.get_or_insert_with(Instant::now).elapsed() >= self.patience
-            && !pause.is_zero()
-        {
+        self.sender = None;
+        let lost_at = *self.outage.get_or_insert_with(Instant::now);
+        // A fresh referral has no pause, and is followed even by a client that does not reconnect.
+        if lost_at.elapsed() >= self.reconnect_time && !pause.is_zero() {
             self.give_up(Closed::Lost);
         } else {
             self.dial(pause);
@@ -296,7 +301,7 @@ impl<N: Native> Client<N> {
 
     fn give_up(&mut self, reason: Closed) {
         self.outage = None;
-        self.reports = channel().1;
+        self.dial_events = closed_channel();
         self.given_up = Some(reason.clone());
         self.news.push(PeerNews::Closed(reason));
     }
@@ -304,13 +309,13 @@ impl<N: Native> Client<N> {
     fn dial(&mut self, pause: Duration) {
         let address =
             self.node.as_ref().filter(|_| self.is_at_node).unwrap_or(&self.address).clone();
-        let (sender, reports) = channel();
+        let (event_sender, dial_events) = channel();
         self.peer.set_token(address.token.clone());
-        self.reports = reports;
+        self.dial_events = dial_events;
         if let Some(runtime) = &self.runtime {
             runtime.spawn(async move {
                 tokio::time::sleep(pause).await;
-                dial::run(address, sender).await;
+                dial::run(address, event_sender).await;
             });
         }
     }
@@ -325,8 +330,8 @@ impl<N: Native> Client<N> {
             .peer
             .deadline()
             .map_or(longest, |due| due.saturating_sub(self.epoch.elapsed()).min(longest));
-        match self.reports.recv_timeout(time) {
-            Ok(report) => self.peeked = Some(report),
+        match self.dial_events.recv_timeout(time) {
+            Ok(event) => self.peeked = Some(event),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => std::thread::sleep(time),
         }
@@ -334,8 +339,8 @@ impl<N: Native> Client<N> {
 
     /// Leaves the match by choice.
     pub fn quit(&mut self) {
-        match (self.peer.phase(), &self.line) {
-            (Phase::Connecting | Phase::Fetching(_), Some(line)) => line.quit(),
+        match (self.peer.phase(), &self.sender) {
+            (Phase::Connecting | Phase::Fetching(_), Some(sender)) => sender.quit(),
             (_, None) if self.outage.is_some() => self.give_up(Closed::Quit),
             _ => {}
         }
@@ -348,7 +353,7 @@ impl<N: Native> Client<N> {
         &self.peer
     }
 
-    /// Where the peer stands. Between connections that is [`Phase::Connecting`].
+    /// How far the peer has got in joining. Between connections that is [`Phase::Connecting`].
     pub fn phase(&self) -> Phase {
         match self.given_up.clone().map_or_else(|| self.peer.phase(), Phase::Closed) {
             Phase::Closed(Closed::Lost) if self.outage.is_some() => Phase::Connecting,
@@ -363,7 +368,7 @@ impl<N: Native> Client<N> {
 
     /// The bytes so far, over every connection.
     pub fn traffic(&self) -> Traffic {
-        let Some(stats) = self.line.as_ref().map(|line| line.connection.stats()) else {
+        let Some(stats) = self.sender.as_ref().map(|sender| sender.connection.stats()) else {
             return self.earlier;
         };
         let bytes = |way: quinn::UdpStats| way.bytes + way.datagrams * IP_AND_UDP_BYTES;
@@ -378,13 +383,23 @@ impl<N: Native> Client<N> {
     }
 }
 
+/// A receiver that nothing sends to, for when there is no attempt to connect.
+fn closed_channel() -> Receiver<DialEvent> {
+    let (_, receiver) = channel();
+    receiver
+}
+
 impl<N: Native> Drop for Client<N> {
     fn drop(&mut self) {
         self.quit();
-        if self.line.take().is_some() {
-            let end = Instant::now() + FAREWELL;
-            let left = || end.checked_duration_since(Instant::now());
-            while left().is_some_and(|left| self.reports.recv_timeout(left).is_ok()) {}
+        if self.sender.take().is_some() {
+            let end = Instant::now() + CLOSE_TIME_OUT;
+            // The channel closes once the server has had its chance to receive the quit.
+            while let Some(left) = end.checked_duration_since(Instant::now()) {
+                if self.dial_events.recv_timeout(left).is_err() {
+                    break;
+                }
+            }
         }
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
@@ -409,7 +424,7 @@ mod tests {
             let mut client = Client::new(&engine, &address, (), &options).unwrap();
             client.outage = Some(Instant::now());
             if reason == Closed::Lost {
-                client.follow(None);
+                client.follow_referral(None);
             } else {
                 client.quit();
             }

@@ -1,4 +1,4 @@
-//! One attempt to reach a server, and the life of the connection that comes of it.
+//! One attempt to connect to a server, and the task that then runs the connection.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::mpsc::Sender;
@@ -26,31 +26,45 @@ pub(super) const TIME_OUT: Duration = Duration::from_secs(4);
 /// A name's addresses are tried together, since `localhost` may have one that nothing listens on.
 const MAX_CANDIDATES: usize = 4;
 
+/// What an attempt to connect tells its client: a failure, or an open connection and then all that
+/// arrives on it.
 pub(super) enum DialEvent {
     Failed(JoinError),
     Open(QuicSender),
-    Parcel(Received),
+    Received(Received),
 }
 
-/// Drops `reports` only when the server has had its chance to hear of the end.
-pub(super) async fn run(address: JoinAddress, reports: Sender<DialEvent>) {
-    // A client that has stopped listening has dropped its line, which ends all this.
-    let report = |report| _ = reports.send(report);
-    let reached = tokio::time::timeout(TIME_OUT, reach(&address)).await;
-    match reached.unwrap_or_else(|_| Err(JoinError::Unreachable(address.server()))) {
+/// Connects, and runs the connection to its end. `events` is dropped only when the server has had
+/// its chance to learn of that end.
+pub(super) async fn run(address: JoinAddress, events: Sender<DialEvent>) {
+    // A client that has stopped listening has dropped its `QuicSender`, which ends the connection.
+    let report = |event| _ = events.send(event);
+    match reach(&address).await {
         Err(error) => report(DialEvent::Failed(error)),
-        Ok((endpoint, connection, streams)) => {
-            let (line, carrier) = QuicSender::new(connection);
-            report(DialEvent::Open(line));
-            carrier.run(streams, |parcel| report(DialEvent::Parcel(parcel))).await;
+        Ok(Connected { endpoint, connection, streams }) => {
+            let (sender, pump) = QuicSender::new(connection);
+            report(DialEvent::Open(sender));
+            pump.run(streams, |received| report(DialEvent::Received(received))).await;
             endpoint.wait_idle().await;
         }
     }
 }
 
-pub(super) type Reached = (Endpoint, Connection, (SendStream, RecvStream));
+/// A connection that has finished its handshake.
+pub(super) struct Connected {
+    pub(super) endpoint: Endpoint,
+    pub(super) connection: Connection,
+    /// The two halves of its one stream.
+    pub(super) streams: (SendStream, RecvStream),
+}
 
-pub(super) async fn reach(address: &JoinAddress) -> Result<Reached, JoinError> {
+/// Connects to whichever of the host's addresses answers first, within [`TIME_OUT`].
+pub(super) async fn reach(address: &JoinAddress) -> Result<Connected, JoinError> {
+    let reached = tokio::time::timeout(TIME_OUT, try_addresses(address)).await;
+    reached.unwrap_or_else(|_| Err(JoinError::Unreachable(address.server())))
+}
+
+async fn try_addresses(address: &JoinAddress) -> Result<Connected, JoinError> {
     let found = tokio::net::lookup_host((address.host.as_str(), address.port)).await;
     let found = found.map_err(|cause| JoinError::Unknown { server: address.server(), cause })?;
     let mut attempts: JoinSet<_> = found
@@ -68,7 +82,7 @@ pub(super) async fn reach(address: &JoinAddress) -> Result<Reached, JoinError> {
     Err(failure)
 }
 
-async fn connect(target: SocketAddr, server: String, pin: Pin) -> Result<Reached, JoinError> {
+async fn connect(target: SocketAddr, server: String, pin: Pin) -> Result<Connected, JoinError> {
     let local: IpAddr = match (target.is_ipv4(), target.ip().is_loopback()) {
         (true, true) => Ipv4Addr::LOCALHOST.into(),
         (true, false) => Ipv4Addr::UNSPECIFIED.into(),
@@ -77,7 +91,7 @@ async fn connect(target: SocketAddr, server: String, pin: Pin) -> Result<Reached
     };
     let endpoint = Endpoint::client((local, 0).into()).map_err(JoinError::System)?;
     let provider = transport::provider();
-    let verifier = Arc::new(Pinned {
+    let verifier = Arc::new(PinVerifier {
         pin,
         other: OnceLock::new(),
         algorithms: provider.signature_verification_algorithms,
@@ -90,14 +104,16 @@ async fn connect(target: SocketAddr, server: String, pin: Pin) -> Result<Reached
             .with_no_client_auth();
         tls.alpn_protocols = vec![transport::ALPN.into()];
         let mut config = quinn::ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls)?));
+        // The server opens no streams of its own.
         config.transport_config(transport::config(0));
+        // TLS needs a server name, and `PinVerifier` ignores it.
         let connecting = endpoint.connect_with(config, target, &target.ip().to_string())?;
         let connection = connecting.await?;
         let streams = connection.open_bi().await?;
         Ok::<_, Box<dyn std::error::Error + Send + Sync>>((connection, streams))
     };
     let error = match attempt.await {
-        Ok((connection, streams)) => return Ok((endpoint, connection, streams)),
+        Ok((connection, streams)) => return Ok(Connected { endpoint, connection, streams }),
         Err(error) => error,
     };
     Err(match (verifier.other.get(), error.downcast_ref()) {
@@ -114,14 +130,14 @@ async fn connect(target: SocketAddr, server: String, pin: Pin) -> Result<Reached
 /// Trusts one certificate, whatever its names, dates and issuer. The server must still prove that
 /// it has the key.
 #[derive(Debug)]
-struct Pinned {
+struct PinVerifier {
     pin: Pin,
-    /// What was shown instead.
+    /// The pin of the certificate that was shown instead. rustls cannot return it with the error.
     other: OnceLock<Pin>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ServerCertVerifier for Pinned {
+impl ServerCertVerifier for PinVerifier {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer<'_>,

@@ -9,39 +9,49 @@ use std::time::{Duration, Instant};
 
 use retick_core::content::Content;
 use retick_core::log::{Frame, Seat};
-use retick_session::{Closed, Controls, Patience, Peer, PeerRequest, Transmit, wire};
+use retick_session::{Closed, Controls, Peer, PeerRequest, Transmit, wire};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
 use super::line::{Payload, QuicSender, Received};
 use super::{JoinAddress, JoinError, dial};
+use crate::Hello;
 use crate::fetch::Fetch;
 use crate::handshake::{AuthorityEnvelope, PeerEnvelope};
-use crate::{Hello, settings};
+use crate::protocol_error::ProtocolError;
 
 const IDLE: Duration = Duration::from_millis(100);
-const FAREWELL: Duration = Duration::from_secs(1);
+const CLOSE_TIME_OUT: Duration = Duration::from_secs(1);
 
+/// A connection on which the hello has been sent.
+struct Greeted {
+    sender: QuicSender,
+    arrivals: UnboundedReceiver<Received>,
+    /// The task that runs the connection, until the sender is dropped.
+    pump: JoinHandle<()>,
+}
+
+/// A peer for load tests.
 struct LoadPeer<'a> {
-    line: QuicSender,
+    sender: QuicSender,
     files: &'a mut Content,
     seat: Option<Seat>,
-    /// For the match, and once there is a session for a swap.
+    /// The download of the match's files, or later of a swap's.
     fetch: Option<Fetch>,
     session: Option<Peer>,
 }
 
-/// Plays until the connection ends, or quits once `leave` is done. It asks `hands` after each
-/// confirmed frame.
+/// Plays until the connection ends, or quits once `leave` is done. It calls `controls_for` after
+/// each confirmed frame.
 pub async fn play(
     address: &JoinAddress,
     files: &mut Content,
-    mut hands: impl FnMut(Frame) -> Controls,
+    mut controls_for: impl FnMut(Frame) -> Controls,
     leave: impl Future<Output = ()>,
 ) -> Result<Closed, JoinError> {
-    let (line, mut parcels, carrier) = greet(address).await?;
-    let mut dummy = LoadPeer { line, files, seat: None, fetch: None, session: None };
+    let Greeted { sender, mut arrivals, pump } = greet(address).await?;
+    let mut dummy = LoadPeer { sender, files, seat: None, fetch: None, session: None };
 
     let epoch = Instant::now();
     let mut leave = pin!(leave);
@@ -50,24 +60,27 @@ pub async fn play(
         let taken = tokio::select! {
             biased;
             () = &mut leave => break dummy.quit(),
-            Some(parcel) = parcels.recv() => dummy.take(parcel.at.saturating_duration_since(epoch), parcel.arrival),
+            Some(received) = arrivals.recv() => {
+                dummy.take(received.at.saturating_duration_since(epoch), received.arrival)
+            }
             () = &mut timer => Ok(()),
         };
-        match taken.and_then(|()| dummy.update(epoch.elapsed(), &mut hands)) {
+        match taken.and_then(|()| dummy.update(epoch.elapsed(), &mut controls_for)) {
             Ok(deadline) => timer.as_mut().reset((epoch + deadline).into()),
             Err(reason) => break reason,
         }
     };
     drop(dummy);
-    let _ = timeout(FAREWELL, carrier).await;
+    let _ = timeout(CLOSE_TIME_OUT, pump).await;
     Ok(reason)
 }
 
 /// Asks a lobby for the join address of the node that has the match. Any other answer gives none.
 pub async fn referral(address: &JoinAddress) -> Result<Option<String>, JoinError> {
-    let (_line, mut parcels, _) = greet(address).await?;
+    // Dropping the sender would close the connection.
+    let Greeted { sender: _sender, mut arrivals, .. } = greet(address).await?;
     let Ok(Some(Received { arrival: Payload::Message(bytes), .. })) =
-        timeout(dial::TIME_OUT, parcels.recv()).await
+        timeout(dial::TIME_OUT, arrivals.recv()).await
     else {
         return Ok(None);
     };
@@ -78,17 +91,13 @@ pub async fn referral(address: &JoinAddress) -> Result<Option<String>, JoinError
     })
 }
 
-/// Connects and says hello. The task carries the line until that is dropped.
-async fn greet(
-    address: &JoinAddress,
-) -> Result<(QuicSender, UnboundedReceiver<Received>, JoinHandle<()>), JoinError> {
-    let reached = timeout(dial::TIME_OUT, dial::reach(address)).await;
-    let (endpoint, connection, streams) =
-        reached.map_err(|_| JoinError::Unreachable(address.server()))??;
-    let (mut line, carrier) = QuicSender::new(connection);
-    let (sender, parcels) = unbounded_channel();
-    let carrier = tokio::spawn(async move {
-        carrier.run(streams, move |parcel| _ = sender.send(parcel)).await;
+/// Connects and says hello.
+async fn greet(address: &JoinAddress) -> Result<Greeted, JoinError> {
+    let dial::Connected { endpoint, connection, streams } = dial::reach(address).await?;
+    let (mut sender, pump) = QuicSender::new(connection);
+    let (inbox, arrivals) = unbounded_channel();
+    let pump = tokio::spawn(async move {
+        pump.run(streams, move |received| _ = inbox.send(received)).await;
         drop(endpoint);
     });
     let hello = Hello {
@@ -96,8 +105,8 @@ async fn greet(
         token: address.token.clone(),
         ..Hello::spectator()
     };
-    line.send(hello.transmit());
-    Ok((line, parcels, carrier))
+    sender.send(hello.transmit());
+    Ok(Greeted { sender, arrivals, pump })
 }
 
 impl LoadPeer<'_> {
@@ -121,84 +130,74 @@ impl LoadPeer<'_> {
                 return Ok(());
             }
             (Ok(AuthorityEnvelope::Offer(inner)), Some(_)) => {
-                let wrap = |answer| {
-                    if let Transmit::Message(it) = answer {
-                        PeerEnvelope::Offer(&it).transmit()
-                    } else {
-                        answer
-                    }
-                };
-                self.fetch(now, inner).map_err(Closed::Violation)?.into_iter().map(wrap).collect()
+                self.fetch(now, inner)?.into_iter().map(PeerEnvelope::wrap_offer).collect()
             }
-            _ => self.fetch(now, bytes).map_err(Closed::Violation)?,
+            _ => self.fetch(now, bytes)?,
         };
         for answer in answers {
-            self.line.send(answer);
+            self.sender.send(answer);
         }
         Ok(())
     }
 
     /// Takes a welcome or a chunk, and gives the answers to it.
-    fn fetch(&mut self, now: Duration, bytes: &[u8]) -> Result<Vec<Transmit>, String> {
+    fn fetch(&mut self, now: Duration, bytes: &[u8]) -> Result<Vec<Transmit>, ProtocolError> {
         let mut answers = Vec::new();
         match (wire::decode(bytes), &mut self.fetch) {
             (Ok(AuthorityEnvelope::Welcome { seat, briefing, briefing_bytes }), None) => {
+                // The welcome of an offer names no seat.
                 self.seat = self.seat.or(seat);
                 self.fetch = Some(Fetch::new(briefing, briefing_bytes, self.files.clone())?);
             }
             (Ok(AuthorityEnvelope::Chunk(chunk)), Some(fetch)) => {
                 answers = fetch.handle_chunk(chunk, &mut Content::default())?
             }
-            _ => return Err("a message is malformed or out of turn".into()),
+            _ => return Err(ProtocolError::UnexpectedMessage),
         }
-        if let Some(Fetch { briefing: Some(briefing), content, .. }) =
+        if let Some(Fetch { info: Some(info), content, .. }) =
             self.fetch.take_if(|fetch| fetch.is_done())
         {
-            let mut patience = Patience::default();
-            patience.seat = Duration::from_millis(briefing.time_out_ms.into());
-            self.session.get_or_insert_with(|| {
-                Peer::new(settings(&briefing.launch, patience), now, self.seat)
-            });
+            // After the download for a swap there is a session already.
+            self.session.get_or_insert_with(|| Peer::new(info.settings(), now, self.seat));
             *self.files = content;
             answers.push(PeerEnvelope::Ready.transmit());
         }
         Ok(answers)
     }
 
-    /// Gives the time at which to call it again.
+    /// Runs the session, and returns the time at which to call this again.
     fn update(
         &mut self,
         now: Duration,
-        hands: &mut impl FnMut(Frame) -> Controls,
+        controls_for: &mut impl FnMut(Frame) -> Controls,
     ) -> Result<Duration, Closed> {
         let Some(session) = &mut self.session else { return Ok(now + IDLE) };
         session.handle_time(now);
         while let Some(request) = session.poll_request() {
             if let PeerRequest::Confirm { frame, .. } = request {
                 // Presses past the limit are refused, which does no harm.
-                let _ = session.handle_controls(&hands(frame));
+                let _ = session.handle_controls(&controls_for(frame));
             }
         }
         while session.poll_event().is_some() || session.poll_message().is_some() {}
-        let next = session.closed().cloned().map_or(Ok(()), Err);
+        let closed = session.closed().cloned();
         self.flush();
-        next.map(|()| self.session.as_ref().and_then(Peer::deadline).unwrap_or(now + IDLE))
+        if let Some(reason) = closed {
+            return Err(reason);
+        }
+        Ok(self.session.as_ref().and_then(Peer::deadline).unwrap_or(now + IDLE))
     }
 
     fn flush(&mut self) {
         while let Some(transmit) = self.session.as_mut().and_then(Peer::poll_transmit) {
-            self.line.send(if let Transmit::Message(inner) = transmit {
-                PeerEnvelope::Session(&inner).transmit()
-            } else {
-                transmit
-            });
+            self.sender.send(PeerEnvelope::wrap_session(transmit));
         }
     }
 
     fn quit(&mut self) -> Closed {
         match &mut self.session {
             Some(session) => session.quit(),
-            None => self.line.quit(),
+            None => self.sender.quit(),
         }
         self.flush();
         Closed::Quit

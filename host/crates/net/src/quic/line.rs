@@ -11,6 +11,8 @@ use quinn::{Connection, ConnectionError, RecvStream, SendStream, VarInt};
 use retick_session::{Closed, MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, Transmit};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
+use crate::protocol_error::ProtocolError;
+
 /// What may wait for the driver's thread. Further datagrams are dropped, and further messages are
 /// not read.
 const WAITING_DATAGRAMS: usize = 256;
@@ -22,6 +24,9 @@ const UNSENT_MESSAGES: usize = 256;
 /// How long the last messages have to get through.
 const LINGER: Duration = Duration::from_secs(2);
 
+/// A stream that stays blocked for this long is as good as closed.
+const WRITE_TIME_OUT: Duration = Duration::from_secs(60);
+/// The error codes with which a connection is closed.
 const DONE: VarInt = VarInt::from_u32(0);
 const QUIT: VarInt = VarInt::from_u32(1);
 
@@ -31,6 +36,7 @@ pub struct QuicSender {
     outbox: Option<mpsc::Sender<Vec<u8>>>,
 }
 
+/// The side that does the I/O, on an async task.
 pub struct QuicPump {
     connection: Connection,
     outbox: mpsc::Receiver<Vec<u8>>,
@@ -40,9 +46,10 @@ pub struct QuicPump {
 pub struct Received {
     pub arrival: Payload,
     pub at: Instant,
-    _place: Option<OwnedSemaphorePermit>,
+    _permit: Option<OwnedSemaphorePermit>,
 }
 
+/// What a connection delivers.
 pub enum Payload {
     Datagram(Vec<u8>),
     Message(Vec<u8>),
@@ -53,16 +60,14 @@ pub enum Payload {
 impl QuicSender {
     pub fn new(connection: Connection) -> (Self, QuicPump) {
         let (sender, outbox) = mpsc::channel(UNSENT_MESSAGES);
-        (
-            Self { connection: connection.clone(), outbox: Some(sender) },
-            QuicPump { connection, outbox },
-        )
+        let pump = QuicPump { connection: connection.clone(), outbox };
+        (Self { connection, outbox: Some(sender) }, pump)
     }
 
     pub fn send(&mut self, transmit: Transmit) {
         let Some(outbox) = &self.outbox else { return };
         match transmit {
-            // A connection that has failed says so through its carrier.
+            // A connection that has failed says so through its pump.
             Transmit::Datagram(bytes) => _ = self.connection.send_datagram(bytes.into()),
             Transmit::Message(bytes) => {
                 if let Err(mpsc::error::TrySendError::Full(_)) = outbox.try_send(bytes) {
@@ -81,47 +86,47 @@ impl QuicSender {
 
 impl QuicPump {
     /// Moves bytes both ways until the connection ends.
-    pub async fn run(
-        mut self,
-        (mut send, mut receive): (SendStream, RecvStream),
-        deliver: impl Fn(Received),
-    ) {
+    pub async fn run(mut self, streams: (SendStream, RecvStream), deliver: impl Fn(Received)) {
+        let (mut send, mut receive) = streams;
         let connection = &self.connection;
         let deliver =
-            |arrival, place| deliver(Received { arrival, at: Instant::now(), _place: place });
+            |arrival, permit| deliver(Received { arrival, at: Instant::now(), _permit: permit });
         let datagrams = async {
-            let places = Arc::new(Semaphore::new(WAITING_DATAGRAMS));
+            let permits = Arc::new(Semaphore::new(WAITING_DATAGRAMS));
             while let Ok(bytes) = connection.read_datagram().await {
-                if let (Ok(place), ..=MAX_DATAGRAM_BYTES) =
-                    (places.clone().try_acquire_owned(), bytes.len())
+                // A datagram is dropped if the driver is behind, since later ones repeat it.
+                if bytes.len() <= MAX_DATAGRAM_BYTES
+                    && let Ok(permit) = permits.clone().try_acquire_owned()
                 {
-                    deliver(Payload::Datagram(bytes.into()), Some(place));
+                    deliver(Payload::Datagram(bytes.into()), Some(permit));
                 }
             }
         };
         let messages = async {
-            let places = Arc::new(Semaphore::new(WAITING_MESSAGES));
+            let permits = Arc::new(Semaphore::new(WAITING_MESSAGES));
             let reason = loop {
                 match read_message(&mut receive).await {
                     Ok(bytes) => {
-                        deliver(Payload::Message(bytes), places.clone().acquire_owned().await.ok())
+                        // A message must not be lost, so this waits, and flow control slows the
+                        // sender.
+                        let permit = permits.clone().acquire_owned().await.ok();
+                        deliver(Payload::Message(bytes), permit);
                     }
                     Err(reason) => break reason,
                 }
             };
-            let quit = matches!(connection.close_reason(),
-                Some(ConnectionError::ApplicationClosed(close)) if close.error_code == QUIT);
+            let has_quit = match connection.close_reason() {
+                Some(ConnectionError::ApplicationClosed(close)) => close.error_code == QUIT,
+                _ => false,
+            };
             connection.close(DONE, b"");
-            if quit { Closed::Quit } else { reason }
+            if has_quit { Closed::Quit } else { reason }
         };
         let writing = async {
             while let Some(message) = self.outbox.recv().await {
                 let framed = [&(message.len() as u32).to_le_bytes()[..], &message].concat();
-                // A stream that stays blocked is as good as closed.
-                if !matches!(
-                    tokio::time::timeout(30 * LINGER, send.write_all(&framed)).await,
-                    Ok(Ok(()))
-                ) {
+                let written = tokio::time::timeout(WRITE_TIME_OUT, send.write_all(&framed)).await;
+                if !matches!(written, Ok(Ok(()))) {
                     break;
                 }
             }
@@ -130,6 +135,7 @@ impl QuicPump {
             tokio::time::sleep(LINGER).await;
             connection.close(DONE, b"");
         };
+        // Otherwise the writer would wait on its outbox after the connection has gone.
         let writing = async {
             tokio::select! {
                 () = writing => {}
@@ -141,14 +147,13 @@ impl QuicPump {
     }
 }
 
+/// Reads one message from the stream.
 pub async fn read_message(stream: &mut RecvStream) -> Result<Vec<u8>, Closed> {
     let mut length = [0; 4];
     stream.read_exact(&mut length).await.map_err(|_| Closed::Lost)?;
     let length = u32::from_le_bytes(length) as usize;
     if length > MAX_MESSAGE_BYTES {
-        return Err(Closed::Violation(format!(
-            "a message of {length} bytes is over the limit of {MAX_MESSAGE_BYTES}"
-        )));
+        return Err(ProtocolError::MessageTooLarge(length).into());
     }
     let mut message = vec![0; length];
     stream.read_exact(&mut message).await.map_err(|_| Closed::Lost)?;

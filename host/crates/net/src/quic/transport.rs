@@ -9,7 +9,7 @@ use quinn::rustls::crypto::{self, CryptoProvider};
 use quinn::{TransportConfig, VarInt};
 use quinn_proto::RttEstimator;
 
-pub use super::address::split_server;
+pub use super::address::{HostPortError, split_server};
 
 /// The protocol's name in the TLS handshake. Its version is in the hello, which can explain a
 /// mismatch.
@@ -57,6 +57,7 @@ pub fn config(streams: u8) -> Arc<TransportConfig> {
     Arc::new(config)
 }
 
+/// Makes a [`Floored`] for each connection.
 struct FlooredCubic;
 
 impl ControllerFactory for FlooredCubic {
@@ -65,6 +66,7 @@ impl ControllerFactory for FlooredCubic {
     }
 }
 
+/// CUBIC congestion control, with a window of at least [`LEAST_WINDOW_BYTES`].
 struct Floored(Box<dyn Controller>);
 
 impl Controller for Floored {

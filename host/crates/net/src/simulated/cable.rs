@@ -53,7 +53,7 @@ pub struct Cable {
 }
 
 impl Cable {
-    /// A connection whose luck follows from the seed.
+    /// A connection whose random faults follow from the seed.
     pub fn new(conditions: Conditions, outages: &[Outage], seed: u64) -> Self {
         let path = |direction| Path {
             conditions,
@@ -85,8 +85,10 @@ pub struct Path {
     outages: Vec<Range<Duration>>,
     seed: u64,
     draws: u64,
+    /// By the time of arrival, and then by the order of sending.
     in_flight: BTreeMap<(Duration, u64), Transmit>,
     sends: u64,
+    /// When the latest reliable message arrives.
     last_message: Duration,
     bytes: u64,
 }
@@ -103,13 +105,15 @@ impl Path {
             if self.outage_end(now).is_some() || self.draw() < self.conditions.loss {
                 return;
             }
-            for _ in 0..=usize::from(self.draw() < self.conditions.duplication) {
+            let copies = if self.draw() < self.conditions.duplication { 2 } else { 1 };
+            for _ in 0..copies {
                 let held = if self.draw() < self.conditions.reordering { self.draw() } else { 0.0 };
                 let arrival = now + self.trip() + Self::MAX_HOLD.mul_f64(held);
                 self.schedule(arrival, transmit.clone());
             }
             return;
         }
+        // A reliable message is never lost. It waits out each outage, and each loss delays it.
         let mut departure = now;
         for _ in 0..Self::MAX_RESENDS {
             departure = match self.outage_end(departure) {
@@ -120,16 +124,19 @@ impl Path {
                 None => break,
             };
         }
+        // It cannot overtake the message before it.
         self.last_message = self.last_message.max(departure.saturating_add(self.trip()));
         self.schedule(self.last_message, transmit);
     }
 
     /// Takes the next thing that has arrived.
     pub fn receive(&mut self, now: Duration) -> Option<Transmit> {
-        self.in_flight
-            .first_entry()
-            .filter(|entry| entry.key().0 <= now)
-            .map(|entry| entry.remove())
+        let entry = self.in_flight.first_entry()?;
+        let (arrival, _) = *entry.key();
+        if arrival > now {
+            return None;
+        }
+        Some(entry.remove())
     }
 
     /// When the next thing arrives.
@@ -165,13 +172,16 @@ impl Path {
         self.outages.iter().find(|outage| outage.contains(&now)).map(|outage| outage.end)
     }
 
+    /// The time of one trip in this direction, with its jitter.
     fn trip(&mut self) -> Duration {
         let Conditions { round_trip, jitter, .. } = self.conditions;
         (round_trip / 2 + jitter.mul_f64(2.0 * self.draw())).saturating_sub(jitter)
     }
 
+    /// The next random number, from 0 up to 1.
     fn draw(&mut self) -> f64 {
         self.draws += 1;
+        // An `f64` holds 53 bits exactly.
         (xxh3_64_with_seed(&self.draws.to_le_bytes(), self.seed) >> 11) as f64 / (1u64 << 53) as f64
     }
 }

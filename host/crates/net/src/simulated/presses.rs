@@ -1,4 +1,4 @@
-//! Follows every press from the player's hand into the log.
+//! Checks that every press which a player makes reaches the log once, and in order.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -18,6 +18,7 @@ pub struct Presses {
     pub wrong: u64,
 }
 
+/// Matches the presses that were made with those in the log.
 #[derive(Debug, Default)]
 pub(super) struct PressTracker {
     waiting: BTreeMap<Seat, VecDeque<(Connection, Action)>>,
@@ -89,14 +90,20 @@ mod tests {
             inputs: vec![Input { presses: vec![press(control)], ..Input::default() }],
             entries: Vec::new(),
         };
-        let mut ledger = PressTracker::default();
-        ledger.made(Seat(0), Connection(0), &[1, 2, 3, 4].map(press));
+        let mut press_tracker = PressTracker::default();
+        press_tracker.made(Seat(0), Connection(0), &[1, 2, 3, 4].map(press));
         for log in &[1, 3, 3].map(frame) {
-            ledger.logged(log);
+            press_tracker.logged(log);
         }
-        assert_eq!(ledger.presses(), Presses { landed: 2, waiting: 1, abandoned: 0, wrong: 2 });
-        ledger.closed(Connection(0));
-        ledger.made(Seat(0), Connection(0), &[press(5)]);
-        assert_eq!(ledger.presses(), Presses { landed: 2, waiting: 0, abandoned: 2, wrong: 2 });
+        assert_eq!(
+            press_tracker.presses(),
+            Presses { landed: 2, waiting: 1, abandoned: 0, wrong: 2 }
+        );
+        press_tracker.closed(Connection(0));
+        press_tracker.made(Seat(0), Connection(0), &[press(5)]);
+        assert_eq!(
+            press_tracker.presses(),
+            Presses { landed: 2, waiting: 0, abandoned: 2, wrong: 2 }
+        );
     }
 }

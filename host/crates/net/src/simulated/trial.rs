@@ -24,7 +24,7 @@ pub struct Trial<N = ()> {
     seed: u64,
     now: Duration,
     dials: u64,
-    ledger: PressTracker,
+    press_tracker: PressTracker,
 }
 
 /// A peer and its connection.
@@ -48,19 +48,16 @@ pub struct Machine<N> {
 impl<N: Native> Trial<N> {
     /// A trial with no peers yet.
     pub fn new(authority: AuthorityDriver<N>, conditions: Conditions, seed: u64) -> Self {
-        let machines = Vec::new();
-        let events = Vec::new();
-        let ledger = PressTracker::default();
         Self {
             authority,
-            machines,
-            events,
+            machines: Vec::new(),
+            events: Vec::new(),
             messages: Vec::new(),
             conditions,
             seed,
             now: Duration::ZERO,
             dials: 0,
-            ledger,
+            press_tracker: PressTracker::default(),
         }
     }
 
@@ -68,17 +65,15 @@ impl<N: Native> Trial<N> {
     /// machines.
     pub fn add(&mut self, peer: PeerDriver<N>, outages: Vec<Outage>) -> usize {
         let (connection, cable) = self.dial(&outages);
-        let news = Vec::new();
-        let earlier_bytes = [0; 2];
         self.machines.push(Machine {
             peer,
             cable,
-            news,
+            news: Vec::new(),
             frozen: false,
             reconnects: true,
             connection,
             outages,
-            earlier_bytes,
+            earlier_bytes: [0; 2],
         });
         self.machines.len() - 1
     }
@@ -95,7 +90,7 @@ impl<N: Native> Trial<N> {
         let machine = self.machines.get_mut(index).ok_or(InputError::NotSeated)?;
         let seat = machine.peer.seat().ok_or(InputError::NotSeated)?;
         machine.peer.handle_controls(controls)?;
-        self.ledger.made(seat, machine.connection, &controls.presses);
+        self.press_tracker.made(seat, machine.connection, &controls.presses);
         Ok(())
     }
 
@@ -109,6 +104,7 @@ impl<N: Native> Trial<N> {
                 self.redial(index);
                 self.machines[index].run(self.now)?;
             }
+            // Time jumps to the next moment at which anything happens.
             let deadlines = self.machines.iter().filter_map(Machine::deadline);
             self.now =
                 deadlines.fold(self.authority.deadline(), Duration::min).clamp(self.now, end);
@@ -116,6 +112,7 @@ impl<N: Native> Trial<N> {
         Ok(steps)
     }
 
+    /// Gives the authority what has arrived, runs its frames, and sends what it yields.
     fn serve(&mut self, steps: &mut Vec<Step>) -> Result<(), NetError> {
         let now = self.now;
         let authority = &mut self.authority;
@@ -133,7 +130,7 @@ impl<N: Native> Trial<N> {
             }
         }
         while let Some(step) = authority.step(now)? {
-            self.ledger.logged(&step.log);
+            self.press_tracker.logged(&step.log);
             steps.push(step);
         }
         while let Some((connection, transmit)) = authority.poll_transmit() {
@@ -145,10 +142,10 @@ impl<N: Native> Trial<N> {
         }
         while let Some(event) = authority.poll_event() {
             match &event {
-                AuthorityEvent::Closed { connection, .. } => self.ledger.closed(*connection),
+                AuthorityEvent::Closed { connection, .. } => self.press_tracker.closed(*connection),
                 AuthorityEvent::Split { seats } => {
                     for seat in seats {
-                        self.ledger.split(*seat);
+                        self.press_tracker.split(*seat);
                     }
                 }
                 _ => {}
@@ -159,6 +156,7 @@ impl<N: Native> Trial<N> {
         Ok(())
     }
 
+    /// Connects a machine again if it has lost its connection and is able to.
     fn redial(&mut self, index: usize) {
         let machine = &self.machines[index];
         let able = !machine.frozen
@@ -182,7 +180,7 @@ impl<N: Native> Trial<N> {
 
     /// What has become of the presses so far.
     pub fn presses(&self) -> Presses {
-        self.ledger.presses()
+        self.press_tracker.presses()
     }
 }
 

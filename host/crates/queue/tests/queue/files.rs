@@ -66,7 +66,7 @@ fn the_preferred_boxes_apply_and_otherwise_the_most_used() {
     assert_eq!(Layout::choose(Some(layout(9.0, 2)), past.clone(), 3), Some(layout(3.0, 3)));
     assert_eq!(Layout::choose(None, past, 4), None);
     assert_eq!(
-        layout(1.0, 3).check([9.0; 2], "2 Teams".parse().unwrap()).unwrap_err(),
+        layout(1.0, 3).check([9.0; 2], "2 Teams".parse().unwrap()).unwrap_err().to_string(),
         "2 teams need 2 boxes, and there are 3"
     );
     assert!(layout(f32::NAN, 2).check([9.0; 2], TeamMode::Ffa).is_err());

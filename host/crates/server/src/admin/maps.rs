@@ -55,7 +55,7 @@ pub async fn prefer(
                 map.name
             ));
         }
-        layout.check(map.size, mode)?;
+        layout.check(map.size, mode).map_err(|error| error.to_string())?;
         if let Some((file, _)) = uses(&library).get(map.name.as_str())
             && let Some(index) = layout.areas().position(|area| !file.has_ground_in(&area))
         {

@@ -273,7 +273,9 @@ impl Config {
             listen: read.listen(written.listen)?.unwrap_or(usual.listen),
             public_url: read.text("public_url", written.public_url, str::parse)?,
             quic_listen: read.listen(quic.listen)?,
-            quic_address: read.text("public_address", quic.public_address, split_server)?,
+            quic_address: read.text("public_address", quic.public_address, |text| {
+                split_server(text).map_err(|error| error.to_string())
+            })?,
             tls: read.key_pair(quic.certificate, quic.key)?,
             data: written.data.map_or(usual.data, |data| read.path(data)),
             scripts: match written.scripts {

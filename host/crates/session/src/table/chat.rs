@@ -8,12 +8,13 @@ use crate::seats::{Holder, Throttled};
 use crate::wire::AuthorityMessage;
 use crate::{MAX_CHAT_BYTES, Message, Motion, Refusal, Transmit, wire};
 
-/// The most that wait for a caller that does not read them.
+/// The most messages that wait for a caller that does not read them.
 const MAX_UNREAD: usize = 256;
 
 impl Table {
     pub fn handle_motion(&mut self, seat: Seat, motion: &Motion) {
         let Some(state) = self.seats.get_mut(seat.index()) else { return };
+        // The limits are separate, so that a master who chats a lot can still decide.
         let throttle =
             if matches!(motion, Motion::Say(_)) { &mut state.chat } else { &mut state.decisions };
         let outcome = match (throttle.count(self.time.now), motion) {
@@ -31,32 +32,35 @@ impl Table {
 
     fn chat(&mut self, seat: Seat, text: &str) -> Result<(), Refusal> {
         let state = &self.seats[seat.index()];
-        match single_line(text) {
-            _ if state.muted => return Err(Refusal::Muted),
-            _ if text.len() > MAX_CHAT_BYTES => return Err(Refusal::TooLong),
-            text if text.is_empty() => {}
-            text => self.tell(Message::Chat { seat, name: state.name.clone(), text }),
+        if state.muted {
+            return Err(Refusal::Muted);
+        }
+        if text.len() > MAX_CHAT_BYTES {
+            return Err(Refusal::TooLong);
+        }
+        let text = single_line(text);
+        if !text.is_empty() {
+            self.send_line(Message::Chat { seat, name: state.name.clone(), text });
         }
         Ok(())
     }
 
     pub fn announce(&mut self, text: &str) {
-        self.tell(Message::Announcement(single_line(
-            &text[..text.floor_char_boundary(4 * MAX_CHAT_BYTES)],
-        )));
+        let text = &text[..text.floor_char_boundary(4 * MAX_CHAT_BYTES)];
+        self.send_line(Message::Announcement(single_line(text)));
     }
 
     /// Sends a line to everyone in this game.
-    pub(super) fn tell(&mut self, message: Message) {
+    pub(super) fn send_line(&mut self, message: Message) {
         self.broadcast(&AuthorityMessage::Message(message.clone()));
-        self.keep(None, message);
+        self.queue_local_line(None, message);
     }
 
     pub(super) fn broadcast(&mut self, message: &AuthorityMessage) {
         let bytes = wire::encode(message);
-        self.transmits.extend(
-            self.followers.keys().map(|&connection| (connection, Transmit::Message(bytes.clone()))),
-        );
+        for &connection in self.peers.keys() {
+            self.transmits.push_back((connection, Transmit::Message(bytes.clone())));
+        }
     }
 
     pub(super) fn refuse(&mut self, seat: Seat, refusal: Refusal) {
@@ -66,11 +70,12 @@ impl Table {
                 let bytes = wire::encode(&AuthorityMessage::Message(message));
                 self.transmits.push_back((connection, Transmit::Message(bytes)));
             }
-            _ => self.keep(Some(seat), message),
+            _ => self.queue_local_line(Some(seat), message),
         }
     }
 
-    fn keep(&mut self, to: Option<Seat>, message: Message) {
+    /// Queues a line for the local seats, or for one of them. A relayed game has none.
+    fn queue_local_line(&mut self, to: Option<Seat>, message: Message) {
         if !self.is_relayed() {
             self.messages.push_back((to, message));
             self.messages.drain(..self.messages.len().saturating_sub(MAX_UNREAD));

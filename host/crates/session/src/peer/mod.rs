@@ -1,34 +1,29 @@
-//! The machine that follows an authority's log, and sends one seat's inputs.
+//! The state machine that follows an authority's log, and sends one seat's inputs.
+
+mod recovery;
+mod requests;
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use retick_core::log::{Checksum, Frame, Seat};
+use recovery::{Alarm, PeerRecovery};
+use retick_core::log::{Frame, Seat};
 
 use crate::controls::ControlQueue;
-use crate::delta::{Digest, InputCodec, LogCodec};
+use crate::delta::InputCodec;
 use crate::lead::LeadClock;
 use crate::link::Link;
-use crate::peer_recovery::PeerRecovery;
 use crate::stream::{Inbound, Outbound};
-use crate::timeline::{PeerRequest, Timeline};
-use crate::transfer::Download;
+use crate::timeline::Timeline;
+use crate::transfer::{Download, TransferError};
 use crate::wire::{AuthorityMessage, AuthorityStatus, PeerMessage, PeerStatus};
 use crate::{
     Closed, Controls, HALTED_SILENCE, InputError, MAX_CHAT_BYTES, Message, Motion, NetMode,
-    Progress, Recovery, Refusal, Settings, Situation, Statistics, Time, Transmit, wire,
+    Progress, Refusal, Settings, Situation, Statistics, Time, Transmit, wire,
 };
 
-/// When its clock leaps, a predicting peer sends inputs for only this many of the frames passed.
-const MAX_INPUTS_AT_ONCE: u32 = 4;
-
-/// A peer stops making inputs while this much of them is unacknowledged.
-const MAX_UNACKNOWLEDGED_BYTES: u64 = 256 * 1024;
-
-/// In a relayed game, the digests of this much play go in one message.
-const AUDIT_INTERVAL: Duration = Duration::from_millis(100);
-
-const IDLE: Duration = Duration::from_millis(100);
+/// How often the caller is woken while the out-of-sync dialog is open.
+const DIALOG_REFRESH: Duration = Duration::from_millis(100);
 
 /// The most messages that wait for a caller that does not read them.
 const MAX_UNREAD: usize = 256;
@@ -50,17 +45,17 @@ pub struct Peer {
     /// Frames that may still be confirmed before the next `handle_time`.
     budget: u32,
     desynced: bool,
-    bulletin: PeerRecovery,
+    recovery: PeerRecovery,
     clock: LeadClock,
     queue: ControlQueue,
-    /// The frame on offer for drawing when time last moved, and how far the player's screen lags
-    /// it.
+    /// The frame on offer for drawing when time last moved.
     shown: Frame,
+    /// How many frames the player's screen lags `shown` by.
     screen_lag: u32,
     codec: InputCodec,
     inputs: Outbound,
-    /// Holds the counts of rollbacks.
-    tally: Statistics,
+    /// Only its counts of rollbacks are used.
+    rollback_counts: Statistics,
     /// The authority has sent the whole log, and what is left of it is being run.
     ending: bool,
     closed: Option<Closed>,
@@ -72,7 +67,7 @@ pub struct Peer {
 /// Something that happened to a peer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PeerEvent {
-    /// It is time to write a report. Under [`Recovery::Ask`] every machine is told this, and of the
+    /// It is time to write a report. Under the `Ask` policy every machine is told this, and of the
     /// same frame. Otherwise our own state differs from the authority's, which is about to send its
     /// own.
     Desync {
@@ -93,11 +88,27 @@ pub enum PeerEvent {
     Closed(Closed),
 }
 
+/// A snapshot that is on its way, or has arrived and is not yet loaded.
 #[derive(Debug)]
 struct SnapshotDownload {
     frame: Frame,
     codec_bytes: usize,
     download: Download,
+}
+
+/// How the authority broke the protocol.
+#[derive(Debug, thiserror::Error)]
+enum ProtocolError {
+    #[error("a message is malformed")]
+    MalformedMessage,
+    #[error("a snapshot is malformed")]
+    MalformedSnapshot,
+    #[error("the log is malformed")]
+    MalformedLog,
+    #[error("a chunk belongs to no snapshot")]
+    UnexpectedChunk,
+    #[error(transparent)]
+    Transfer(#[from] TransferError),
 }
 
 impl Peer {
@@ -115,14 +126,14 @@ impl Peer {
             timeline: None,
             budget: 0,
             desynced: false,
-            bulletin: PeerRecovery::default(),
+            recovery: PeerRecovery::default(),
             clock: LeadClock::default(),
             queue: ControlQueue::default(),
             shown: Frame(0),
             screen_lag: 0,
             codec: InputCodec::default(),
             inputs: Outbound::default(),
-            tally: Statistics::default(),
+            rollback_counts: Statistics::default(),
             ending: false,
             closed: None,
             transmits: VecDeque::new(),
@@ -157,7 +168,7 @@ impl Peer {
     /// Leaves the match for a reason of this machine's own. The others see a quit.
     pub fn leave(&mut self, reason: Closed) {
         if self.closed.is_none() {
-            self.say(&PeerMessage::Quit);
+            self.send_message(&PeerMessage::Quit);
             self.close(reason);
         }
     }
@@ -165,17 +176,20 @@ impl Peer {
     /// Sends the player's chat or decision. A refusal comes from
     /// [`poll_message`](Self::poll_message).
     pub fn handle_motion(&mut self, motion: Motion) -> Result<(), InputError> {
+        if self.seat.is_none() || self.closed.is_some() {
+            return Err(InputError::NotSeated);
+        }
         match motion {
-            _ if self.seat.is_none() || self.closed.is_some() => return Err(InputError::NotSeated),
             Motion::Say(text) if text.len() > MAX_CHAT_BYTES => {
-                self.keep(Message::Refused(Refusal::TooLong))
+                self.queue_line(Message::Refused(Refusal::TooLong))
             }
-            motion => self.say(&PeerMessage::Motion(motion)),
+            motion => self.send_message(&PeerMessage::Motion(motion)),
         }
         Ok(())
     }
 
-    fn keep(&mut self, message: Message) {
+    /// Queues a line for the message list, dropping the oldest if too many are unread.
+    fn queue_line(&mut self, message: Message) {
         self.messages.push_back(message);
         self.messages.drain(..self.messages.len().saturating_sub(MAX_UNREAD));
     }
@@ -204,41 +218,51 @@ impl Peer {
         self.time.set(now);
         if self.closed.is_none()
             && !self.ending
-            && let Err(problem) = self.read_message(bytes)
+            && let Err(error) = self.read_message(bytes)
         {
-            self.close(Closed::Violation(problem));
+            self.close(Closed::Violation(error.to_string()));
         }
     }
 
-    fn read_message(&mut self, bytes: &[u8]) -> Result<(), String> {
-        match wire::decode(bytes).map_err(|_| "a message is malformed")? {
+    fn read_message(&mut self, bytes: &[u8]) -> Result<(), ProtocolError> {
+        match wire::decode(bytes).map_err(|_| ProtocolError::MalformedMessage)? {
             AuthorityMessage::Snapshot { frame, log_offset, codec_bytes, total_bytes } => {
                 let download = Download::new(total_bytes)?;
                 self.snapshot =
                     Some(SnapshotDownload { frame, codec_bytes: codec_bytes as usize, download });
+                // The snapshot replaces all of the log before this offset.
                 self.link.inbound = Inbound::starting_at(log_offset);
             }
             AuthorityMessage::Chunk(chunk) => {
-                let arrival = self.snapshot.as_mut().filter(|arrival| !arrival.download.is_done());
-                arrival.ok_or("a chunk belongs to no snapshot")?.download.push(chunk)?;
-                self.say(&PeerMessage::GotChunk);
+                match &mut self.snapshot {
+                    Some(snapshot) if !snapshot.download.is_done() => {
+                        snapshot.download.push(chunk)?
+                    }
+                    _ => return Err(ProtocolError::UnexpectedChunk),
+                }
+                self.send_message(&PeerMessage::GotChunk);
             }
+            // The log has all arrived, but some of it may not have run yet.
             AuthorityMessage::Close(Closed::Ended) if self.has_whole_state() => self.ending = true,
             AuthorityMessage::Close(reason) => self.close(reason),
             AuthorityMessage::Situation(situation) => {
-                if situation.halt.is_some() != self.bulletin.told().halt.is_some() {
+                // Another timeout applies during a halt, so the silence is counted afresh.
+                if situation.halt.is_some() != self.recovery.last_situation().halt.is_some() {
                     self.link.restart(self.time);
                 }
-                self.bulletin.hear(situation, self.time.now);
+                self.recovery.handle_situation(situation, self.time.now);
             }
-            AuthorityMessage::Message(message) => self.keep(message),
-            AuthorityMessage::Alarm { desync, at } => self.bulletin.alarm = Some((desync, at)),
+            AuthorityMessage::Message(message) => self.queue_line(message),
+            AuthorityMessage::Alarm { desync, at } => {
+                self.recovery.alarm = Some(Alarm { desync, at })
+            }
         }
         Ok(())
     }
 
+    /// Whether the rest of the log can be run without more of a snapshot.
     fn has_whole_state(&self) -> bool {
-        self.snapshot.as_ref().map_or(self.timeline.is_some(), |arrival| arrival.download.is_done())
+        self.snapshot.as_ref().map_or(self.timeline.is_some(), |pending| pending.download.is_done())
     }
 
     /// Lets time pass. Each call allows one window's worth of frames to be caught up.
@@ -246,14 +270,17 @@ impl Peer {
         self.time.set(now);
         self.budget = self.settings.window();
         self.shown = self.shown_frame();
-        let is_lost = match self.bulletin.told().halt {
-            Some(_) => self.link.unheard(self.time) >= HALTED_SILENCE,
-            None => self.link.silence(self.time) >= self.settings.patience.seat,
+        let is_lost = if self.recovery.last_situation().halt.is_some() {
+            self.link.time_since_received(self.time) >= HALTED_SILENCE
+        } else {
+            self.link.silence(self.time) >= self.settings.patience.seat
         };
         if is_lost {
             self.close(Closed::Lost);
         }
-        if let Some(trip) = self.link.round_trip().filter(|_| self.predicts()) {
+        if self.predicts()
+            && let Some(trip) = self.link.round_trip()
+        {
             self.clock.tick(
                 &self.settings,
                 self.time.now,
@@ -264,155 +291,7 @@ impl Peer {
         }
     }
 
-    /// The next thing to do to the simulation.
-    pub fn poll_request(&mut self) -> Option<PeerRequest> {
-        if self.closed.is_some() {
-            return None;
-        }
-        self.next_request().unwrap_or_else(|problem| {
-            self.close(Closed::Violation(problem.into()));
-            None
-        })
-    }
-
-    fn next_request(&mut self) -> Result<Option<PeerRequest>, &'static str> {
-        if let Some(arrival) = self.snapshot.take_if(|arrival| arrival.download.is_done()) {
-            return self.load(arrival).map(Some).ok_or("a snapshot is malformed");
-        }
-        let ready = self.budget > 0 && self.snapshot.is_none();
-        let Some(timeline) = self.timeline.as_mut().filter(|_| ready) else { return Ok(None) };
-        let depth = timeline.current().0 - timeline.confirmed().0;
-        if let Some(request) =
-            timeline.reconcile(&mut self.link.inbound).map_err(|_| "the log is malformed")?
-        {
-            match request {
-                PeerRequest::Confirm { ref log, .. } => {
-                    self.budget -= 1;
-                    self.desynced &= log.loads().is_none();
-                }
-                PeerRequest::Restore { .. } => {
-                    self.tally.rollback_depth = depth;
-                    self.tally.rollbacks += 1;
-                    self.tally.resimulated += u64::from(depth);
-                }
-                PeerRequest::Load { .. } | PeerRequest::Advance { .. } => {}
-            }
-            return Ok(Some(request));
-        }
-        if self.ending {
-            let request = timeline.discard_guesses();
-            if request.is_none() {
-                self.close(Closed::Ended);
-            }
-            return Ok(request);
-        }
-        let confirmed = timeline.confirmed();
-        let is_halting = self.bulletin.is_halting(confirmed);
-        if is_halting && let Some(request) = timeline.discard_guesses() {
-            return Ok(Some(request));
-        }
-        self.follow_bulletin(confirmed);
-        self.make_inputs();
-        Ok(if is_halting { None } else { self.predict() })
-    }
-
-    fn follow_bulletin(&mut self, confirmed: Frame) {
-        if self.bulletin.digests.len() >= self.settings.whole_frames(AUDIT_INTERVAL) as usize
-            || !self.status.running
-        {
-            self.send_digests();
-        }
-        while let Some(event) = self.bulletin.next_event(confirmed, self.time.now) {
-            if matches!(event, PeerEvent::Halted { .. }) {
-                self.send_digests();
-                self.link.restart(self.time);
-                // After a snapshot of this very frame, the authority knows.
-                if let Some((frame, checksum)) =
-                    self.bulletin.latest.filter(|(frame, _)| *frame == confirmed)
-                {
-                    self.say(&PeerMessage::Ballot { frame, checksum });
-                }
-            }
-            self.events.push_back(event);
-        }
-        self.link.is_resting = self.bulletin.is_open();
-    }
-
-    fn send_digests(&mut self) {
-        if let Some(message) = self.bulletin.take_digests() {
-            self.say(&message);
-        }
-    }
-
-    fn load(&mut self, arrival: SnapshotDownload) -> Option<PeerRequest> {
-        let mut snapshot = arrival.download.into_bytes();
-        let codec = LogCodec::load(snapshot.get(..arrival.codec_bytes)?).ok()?;
-        snapshot.drain(..arrival.codec_bytes);
-        self.timeline = Some(Timeline::new(arrival.frame, codec));
-        self.desynced = false;
-        self.bulletin.latest = None;
-        Some(PeerRequest::Load { frame: arrival.frame, snapshot })
-    }
-
-    fn make_inputs(&mut self) {
-        let predicts = self.predicts();
-        let catching_up = self.is_catching_up();
-        let Some(timeline) = self.timeline.as_mut().filter(|_| self.seat.is_some()) else { return };
-        let confirmed = timeline.confirmed().0;
-        // A lockstep authority may be waiting for this seat, so its inputs cannot wait in turn.
-        let idle = catching_up && (predicts || self.inputs.end() == 0);
-        if idle || self.inputs.end() - self.inputs.start() > MAX_UNACKNOWLEDGED_BYTES {
-            return;
-        }
-        let (first, end) = if predicts {
-            let end = self.clock.frontier().0.min(confirmed.saturating_add(self.settings.window()));
-            (end.saturating_sub(MAX_INPUTS_AT_ONCE), end)
-        } else {
-            (0, confirmed.saturating_add(self.status.advice.delay.into()))
-        };
-        for frame in (first.max(confirmed).max(self.codec.next().0)..end).map(Frame) {
-            self.queue.assume_seen(Frame(self.shown.0.saturating_sub(self.screen_lag)));
-            let input = self.queue.take(frame, self.settings.max_behind());
-            self.inputs.push(&self.codec.encode(frame, &input));
-            timeline.remember(frame, input);
-        }
-    }
-
-    fn predict(&mut self) -> Option<PeerRequest> {
-        let seat = self.seat.filter(|_| self.predicts())?;
-        let timeline = self.timeline.as_mut()?;
-        let end =
-            self.codec.next().0.min(timeline.confirmed().0.saturating_add(self.settings.window()));
-        (timeline.current().0 < end).then(|| timeline.predict(seat))
-    }
-
-    /// Answers [`PeerRequest::Confirm`], and says whether this is the first frame found to differ.
-    pub fn handle_checksum(&mut self, checksum: Checksum) -> bool {
-        let Some(timeline) = &mut self.timeline else { return false };
-        let (frame, Some(digest)) = (timeline.confirmed(), timeline.digest.take()) else {
-            return false;
-        };
-        self.bulletin.latest = Some((frame, checksum));
-        if digest == Digest::NONE {
-            self.desynced = false;
-            self.bulletin.audit(checksum);
-            if self.bulletin.digests.len() >= self.settings.window() as usize {
-                self.send_digests();
-            }
-        } else if digest != Digest::from(checksum) && !std::mem::replace(&mut self.desynced, true) {
-            self.say(&PeerMessage::Desync { frame, checksum });
-            if self.settings.recovery == Recovery::Resync
-                || self.bulletin.told().rated
-                || self.seat.is_none()
-            {
-                self.events.push_back(PeerEvent::Desync { frame });
-            }
-            return true;
-        }
-        false
-    }
-
-    fn say(&mut self, message: &PeerMessage) {
+    fn send_message(&mut self, message: &PeerMessage) {
         self.transmits.push_back(Transmit::Message(wire::encode(message)));
     }
 
@@ -420,12 +299,8 @@ impl Peer {
     pub fn poll_transmit(&mut self) -> Option<Transmit> {
         if self.transmits.is_empty() && self.closed.is_none() {
             let status = PeerStatus { confirmed: self.confirmed_frame().unwrap_or_default() };
-            self.transmits.extend(
-                self.link
-                    .send(self.time, Some(&self.inputs), status)
-                    .into_iter()
-                    .map(Transmit::Datagram),
-            );
+            let datagrams = self.link.send(self.time, Some(&self.inputs), status);
+            self.transmits.extend(datagrams.into_iter().map(Transmit::Datagram));
         }
         self.transmits.pop_front()
     }
@@ -440,14 +315,14 @@ impl Peer {
         self.messages.pop_front()
     }
 
-    /// How the match stands, as this machine sees it.
+    /// The master, the saves and any halt, as this machine sees them.
     pub fn situation(&self) -> Situation {
-        self.bulletin.situation(self.time.now)
+        self.recovery.situation(self.time.now)
     }
 
-    /// The same as the authority last told it, whose times do not run.
-    pub fn told(&self) -> &Situation {
-        self.bulletin.told()
+    /// The situation exactly as the authority last sent it, so its timers do not run.
+    pub fn last_situation(&self) -> &Situation {
+        self.recovery.last_situation()
     }
 
     /// Whether the confirmed state is known to differ from the authority's.
@@ -458,16 +333,20 @@ impl Peer {
     /// When to call [`handle_time`](Self::handle_time) if nothing arrives first, unless the
     /// connection has ended.
     pub fn deadline(&self) -> Option<Duration> {
+        if self.closed.is_some() {
+            return None;
+        }
+        // A spent budget may have left frames to catch up on.
         let more = (self.budget == 0).then_some(self.time.now);
         // Heartbeats are too far apart to move a dialog's timers on.
-        let dialog = self.bulletin.is_open().then_some(self.time.now + IDLE);
+        let dialog = self.recovery.is_dialog_open().then_some(self.time.now + DIALOG_REFRESH);
         let deadlines = [
             Some(self.link.deadline(self.time, Some(&self.inputs))),
             self.clock.deadline(&self.settings),
             more,
             dialog,
         ];
-        deadlines.into_iter().flatten().min().filter(|_| self.closed.is_none())
+        deadlines.into_iter().flatten().min()
     }
 
     fn predicts(&self) -> bool {
@@ -493,12 +372,12 @@ impl Peer {
 
     /// Whether the authority is running frames, when last heard.
     pub fn is_running(&self) -> bool {
-        self.status.running && !self.bulletin.is_open()
+        self.status.running && !self.recovery.is_dialog_open()
     }
 
     /// How much of a snapshot has arrived, while one is on its way.
     pub fn snapshot_progress(&self) -> Option<Progress> {
-        self.snapshot.as_ref().map(|arrival| arrival.download.progress())
+        self.snapshot.as_ref().map(|pending| pending.download.progress())
     }
 
     /// Why the connection ended, if it has.
@@ -516,9 +395,9 @@ impl Peer {
                 .timeline
                 .as_ref()
                 .map_or(0, |timeline| timeline.current().0 - timeline.confirmed().0),
-            rollback_depth: self.tally.rollback_depth,
-            rollbacks: self.tally.rollbacks,
-            resimulated: self.tally.resimulated,
+            rollback_depth: self.rollback_counts.rollback_depth,
+            rollbacks: self.rollback_counts.rollbacks,
+            resimulated: self.rollback_counts.resimulated,
             ..self.link.statistics(self.time)
         }
     }

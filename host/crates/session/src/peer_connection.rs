@@ -18,42 +18,48 @@ use crate::{Closed, HALTED_SILENCE, NetMode, Settings, Statistics, Time, Transmi
 /// A peer that falls this much further behind than it began gets a snapshot in place of the log.
 const MAX_LAG: Duration = Duration::from_secs(10);
 
-/// A seat is too slow once it has cost a lockstep match this many time-outs more than is forgiven.
+/// A seat is too slow once its `debt` reaches this many timeouts.
 const MAX_DEBT_IN_TIME_OUTS: u32 = 6;
+/// Each frame that runs takes the length of this many frames off a seat's `debt`.
 const FRAMES_FORGIVEN_PER_FRAME: u32 = 4;
 
-/// A peer is resynced this many times in a row. It starts afresh once it has kept in step for
-/// [`IN_STEP`].
+/// A peer is resynced at most this many times in a row. The count restarts after
+/// [`RESYNC_COUNT_RESET`] without one.
 const MAX_RESYNCS: u32 = 3;
-const IN_STEP: Duration = Duration::from_secs(60);
+const RESYNC_COUNT_RESET: Duration = Duration::from_secs(60);
 
+/// What the authority knows of one peer.
 #[derive(Debug)]
 pub(super) struct PeerConnection {
     pub(super) link: Link,
+    /// `None` for a spectator.
     pub(super) player: Option<Player>,
     stage: Stage,
     /// The snapshot's header, until it is sent.
-    announcement: Option<Vec<u8>>,
-    /// The last frame that the peer is known to have reached, and the least that it has lagged by.
+    snapshot_header: Option<Vec<u8>>,
+    /// The last frame that the peer is known to have reached.
     confirmed: Frame,
+    /// The fewest frames that it has lagged by since its snapshot.
     least_lag: u32,
     /// A peer may report one desync for each snapshot, and for each load.
     desyncs_allowed: u32,
     /// The frame of its latest snapshot.
-    began: Frame,
-    /// It is a spectator, which keeps no saves, and a load has passed the snapshot that it is
-    /// fetching.
+    snapshot_frame: Frame,
+    /// Whether it is a spectator that is downloading a snapshot from before a load. A spectator
+    /// keeps no saves, so it then needs another snapshot.
     is_outdated: bool,
-    /// How often in a row it has been resynced, and when last.
-    resyncs: (u32, Duration),
+    /// How often in a row it has been resynced.
+    resyncs: u32,
+    last_resync: Duration,
     /// Whether it has been found to differ, and nothing has put that right.
     pub(super) diverged: bool,
-    /// Its state at the frame of a halt, once that is known.
-    pub(super) ballot: Option<SyncState>,
+    /// Its state at the frame of a halt, once that is known. Peers with the same state form a
+    /// group.
+    pub(super) state_at_halt: Option<SyncState>,
     /// The revision of the situation that it was last sent.
-    pub(super) told: u64,
-    /// The waking time of its admission.
-    came: Duration,
+    pub(super) sent_revision: u64,
+    /// When it was admitted, in [awake time](Time::awake).
+    admitted_at: Duration,
 }
 
 /// Which state a machine has.
@@ -61,24 +67,32 @@ pub(super) struct PeerConnection {
 pub(super) enum SyncState {
     /// That of the reference simulation.
     Authority,
+    /// Another one, with this checksum.
     Own(Checksum),
-    /// Not that of the reference simulation.
+    /// Not that of the reference simulation, and the peer has not sent its checksum yet.
     Differs,
+    /// The game is relayed, and the peer has not sent its checksum yet.
     Unknown,
 }
 
+/// How a peer gets its state: first as a snapshot, and then from the log.
 #[derive(Debug)]
 enum Stage {
     NeedsSnapshot,
-    /// With the waking time of the last acknowledgement.
-    Loading(Upload, Duration),
+    Loading {
+        upload: Upload,
+        /// When the last chunk was acknowledged, in awake time.
+        progressed: Duration,
+    },
     Following,
 }
 
 /// A snapshot on its way to any number of peers.
 pub(super) struct SnapshotUpload {
     pub(super) frame: Frame,
+    /// Where the log stream continues after this snapshot.
     pub(super) log_offset: u64,
+    /// How many of `bytes` are the log codec's state. The snapshot follows them.
     pub(super) codec_bytes: u32,
     pub(super) bytes: Arc<[u8]>,
 }
@@ -89,17 +103,18 @@ impl PeerConnection {
             link: Link::new(time),
             player,
             stage: Stage::NeedsSnapshot,
-            announcement: None,
+            snapshot_header: None,
             confirmed: Frame(0),
             least_lag: 0,
             desyncs_allowed: 0,
-            began: Frame(0),
+            snapshot_frame: Frame(0),
             is_outdated: false,
-            resyncs: (0, time.awake),
+            resyncs: 0,
+            last_resync: time.awake,
             diverged: false,
-            ballot: None,
-            told: 0,
-            came: time.awake,
+            state_at_halt: None,
+            sent_revision: 0,
+            admitted_at: time.awake,
         }
     }
 
@@ -107,6 +122,7 @@ impl PeerConnection {
         self.player.as_ref().map(|player| player.seat)
     }
 
+    /// Takes a datagram and the inputs that it completes. `frame` is the next frame to run.
     pub(super) fn receive(
         &mut self,
         settings: &Settings,
@@ -115,6 +131,7 @@ impl PeerConnection {
         bytes: &[u8],
     ) -> Result<(), Closed> {
         if let Some(PeerStatus { confirmed }) = self.link.receive(time, bytes) {
+            // The peer's claim is not trusted to move back, or past the authority.
             self.confirmed = confirmed.clamp(self.confirmed, frame);
         }
         let malformed = |_| Closed::Violation("an input is malformed".into());
@@ -132,7 +149,7 @@ impl PeerConnection {
                 )));
             }
             player.has_begun = true;
-            player.ring.push_back((target, input));
+            player.early_inputs.push_back((target, input));
             player.release(frame)?;
         }
         Ok(())
@@ -150,22 +167,28 @@ impl PeerConnection {
             codec_bytes,
             total_bytes: bytes.len() as u64,
         };
-        self.announcement = Some(wire::encode(&header));
-        self.stage = Stage::Loading(Upload::new([bytes.clone()]), time.awake);
+        self.snapshot_header = Some(wire::encode(&header));
+        self.stage =
+            Stage::Loading { upload: Upload::new([bytes.clone()]), progressed: time.awake };
         self.link.skip_to(log_offset);
         self.confirmed = frame;
-        self.began = frame;
+        self.snapshot_frame = frame;
         self.least_lag = u32::MAX;
         self.diverged = false;
         self.is_outdated = false;
-        self.ballot = is_halted.then_some(SyncState::Authority);
+        // No frame runs during a halt, so the snapshot is of the very frame that is compared.
+        self.state_at_halt = is_halted.then_some(SyncState::Authority);
         self.desyncs_allowed = self.desyncs_allowed.saturating_add(1);
     }
 
     pub(super) fn handle_got_chunk(&mut self, time: Time) -> Result<(), Closed> {
         let unexpected = || Closed::Violation("a chunk was acknowledged that was not sent".into());
-        let Stage::Loading(upload, progressed) = &mut self.stage else { return Err(unexpected()) };
-        upload.acknowledge().then_some(()).ok_or_else(unexpected)?;
+        let Stage::Loading { upload, progressed } = &mut self.stage else {
+            return Err(unexpected());
+        };
+        if !upload.acknowledge() {
+            return Err(unexpected());
+        }
         *progressed = time.awake;
         if upload.is_done() {
             self.stage = if self.is_outdated { Stage::NeedsSnapshot } else { Stage::Following };
@@ -174,50 +197,63 @@ impl PeerConnection {
     }
 
     pub(super) fn count_desync(&mut self) -> Result<(), Closed> {
-        let left = self.desyncs_allowed.checked_sub(1);
-        self.desyncs_allowed =
-            left.ok_or_else(|| Closed::Violation("a desync was reported twice".into()))?;
+        if self.desyncs_allowed == 0 {
+            return Err(Closed::Violation("a desync was reported twice".into()));
+        }
+        self.desyncs_allowed -= 1;
         Ok(())
     }
 
     /// Whether a snapshot has replaced its state of this frame, or is about to.
     pub(super) fn has_snapshot_after(&self, frame: Frame) -> bool {
-        frame <= self.began || !matches!(self.stage, Stage::Following)
+        frame <= self.snapshot_frame || !matches!(self.stage, Stage::Following)
     }
 
-    /// Has it take the authority's state. A lockstep match does not wait for it meanwhile.
+    /// Schedules a snapshot to replace the peer's state. A lockstep match does not wait for it
+    /// meanwhile.
     pub(super) fn resync(&mut self, time: Time) -> Result<(), Closed> {
-        let (count, last) = self.resyncs;
-        self.resyncs = (if time.awake - last < IN_STEP { count + 1 } else { 1 }, time.awake);
-        if self.resyncs.0 > MAX_RESYNCS {
+        if time.awake - self.last_resync >= RESYNC_COUNT_RESET {
+            self.resyncs = 0;
+        }
+        self.resyncs += 1;
+        self.last_resync = time.awake;
+        if self.resyncs > MAX_RESYNCS {
             return Err(Closed::OutOfSync);
         }
         self.stage = Stage::NeedsSnapshot;
         if let Some(player) = &mut self.player {
-            player.in_step = false;
+            player.is_on_time = false;
         }
         Ok(())
     }
 
-    /// The next frame loads a save. A spectator has none, and gets a snapshot from after it.
-    pub(super) fn pass_load(&mut self) {
-        (self.diverged, self.desyncs_allowed) = (false, self.desyncs_allowed.saturating_add(1));
+    /// Notes that the next frame loads a save. A spectator has no saves, and gets a snapshot from
+    /// after the load.
+    pub(super) fn handle_load(&mut self) {
+        self.diverged = false;
+        self.desyncs_allowed = self.desyncs_allowed.saturating_add(1);
+        if self.player.is_some() {
+            return;
+        }
         match self.stage {
-            _ if self.player.is_some() => {}
-            Stage::Loading(..) => self.is_outdated = true,
+            // An upload cannot be cancelled, so the new snapshot follows it.
+            Stage::Loading { .. } => self.is_outdated = true,
             Stage::Following | Stage::NeedsSnapshot => self.stage = Stage::NeedsSnapshot,
         }
     }
 
-    /// A halt begins or ends.
+    /// Resets the timeouts and the reported state, as a halt begins or ends.
     pub(super) fn restart(&mut self, time: Time) {
-        self.ballot = None;
+        self.state_at_halt = None;
         self.link.restart(time);
     }
 
-    /// Whether its group is known, or does not matter.
-    pub(super) fn has_voted(&self) -> bool {
-        self.ballot.is_some() || self.player.is_none() || matches!(self.stage, Stage::NeedsSnapshot)
+    /// Whether a split can go ahead: its state at the halt is known, or it stays with the authority
+    /// anyway.
+    pub(super) fn is_ready_for_split(&self) -> bool {
+        self.state_at_halt.is_some()
+            || self.player.is_none()
+            || matches!(self.stage, Stage::NeedsSnapshot)
     }
 
     /// The first byte of the log that the peer may still ask for.
@@ -229,34 +265,43 @@ impl PeerConnection {
         matches!(self.stage, Stage::Following) && self.link.acknowledged() == log.end()
     }
 
-    /// Gives up on a peer that does not answer, and on the log for one that is far behind.
+    /// Fails if the peer has timed out. Schedules a snapshot for one that is far behind the log.
     pub(super) fn check(
         &mut self,
         settings: &Settings,
         time: Time,
-        patience: Duration,
+        timeout: Duration,
         halted_since: Option<Duration>,
         frame: Frame,
         log: &Outbound,
     ) -> Result<(), Closed> {
-        self.link.is_resting = self.ballot.is_some() && matches!(self.stage, Stage::Following);
-        match halted_since.filter(|_| self.player.is_some()) {
-            None if self.link.silence(time) >= patience => return Err(Closed::Lost),
-            Some(_) if self.link.unheard(time) >= HALTED_SILENCE => return Err(Closed::Lost),
-            Some(opened)
-                if !self.has_voted() && time.awake - opened.max(self.came) > 2 * HALTED_SILENCE =>
+        self.link.has_slow_heartbeat =
+            self.state_at_halt.is_some() && matches!(self.stage, Stage::Following);
+        if let Some(opened) = halted_since
+            && self.player.is_some()
+        {
+            // Heartbeats are rare during a halt, so a player's usual timeout does not apply.
+            if self.link.time_since_received(time) >= HALTED_SILENCE {
+                return Err(Closed::Lost);
+            }
+            // A player who answers but never reports a state would block the split for ever.
+            if !self.is_ready_for_split()
+                && time.awake - opened.max(self.admitted_at) > 2 * HALTED_SILENCE
             {
                 return Err(Closed::TooSlow);
             }
-            _ => {}
+        } else if self.link.silence(time) >= timeout {
+            return Err(Closed::Lost);
         }
         match self.stage {
-            Stage::Loading(_, progressed)
-                if time.awake - progressed >= patience.max(settings.patience.start) =>
+            Stage::Loading { progressed, .. }
+                if time.awake - progressed >= timeout.max(settings.patience.start) =>
             {
                 return Err(Closed::Lost);
             }
             Stage::Following => {
+                // A peer starts out behind by the time that its snapshot took, so only growth of
+                // the lag counts.
                 let lag = frame.0 - self.confirmed.0;
                 self.least_lag = self.least_lag.min(lag);
                 if lag - self.least_lag > settings.whole_frames(MAX_LAG)
@@ -265,24 +310,25 @@ impl PeerConnection {
                     self.stage = Stage::NeedsSnapshot;
                 }
             }
-            Stage::Loading(..) | Stage::NeedsSnapshot => {}
+            Stage::Loading { .. } | Stage::NeedsSnapshot => {}
         }
         match &self.player {
-            Some(player) if player.waited >= patience => Err(Closed::Lost),
-            Some(player) if player.debt >= patience.saturating_mul(MAX_DEBT_IN_TIME_OUTS) => {
+            Some(player) if player.waited >= timeout => Err(Closed::Lost),
+            Some(player) if player.debt >= timeout.saturating_mul(MAX_DEBT_IN_TIME_OUTS) => {
                 Err(Closed::TooSlow)
             }
             _ => Ok(()),
         }
     }
 
-    fn readable<'a>(&self, log: &'a Outbound) -> Option<&'a Outbound> {
+    /// The log, if the peer has its snapshot and all that it lacks of the log is still kept.
+    fn sendable_log<'a>(&self, log: &'a Outbound) -> Option<&'a Outbound> {
         (matches!(self.stage, Stage::Following) && self.link.acknowledged() >= log.start())
             .then_some(log)
     }
 
     pub(super) fn deadline(&self, time: Time, log: &Outbound) -> Duration {
-        self.link.deadline(time, self.readable(log))
+        self.link.deadline(time, self.sendable_log(log))
     }
 
     pub(super) fn transmit(
@@ -293,8 +339,8 @@ impl PeerConnection {
         log: &Outbound,
     ) -> Vec<Transmit> {
         let mut transmits: Vec<_> =
-            self.announcement.take().map(Transmit::Message).into_iter().collect();
-        while let Stage::Loading(upload, _) = &mut self.stage
+            self.snapshot_header.take().map(Transmit::Message).into_iter().collect();
+        while let Stage::Loading { upload, .. } = &mut self.stage
             && let Some(chunk) = upload.next_chunk()
         {
             transmits.push(Transmit::Message(wire::encode(&AuthorityMessage::Chunk(&chunk))));
@@ -302,9 +348,8 @@ impl PeerConnection {
         if let Some(player) = &self.player {
             status.advice = player.adviser.advice(settings, self.link.round_trip());
         }
-        transmits.extend(
-            self.link.send(time, self.readable(log), status).into_iter().map(Transmit::Datagram),
-        );
+        let datagrams = self.link.send(time, self.sendable_log(log), status);
+        transmits.extend(datagrams.into_iter().map(Transmit::Datagram));
         transmits
     }
 
@@ -313,10 +358,14 @@ impl PeerConnection {
         let Some(player) = self.player.as_mut().filter(|player| player.has_begun) else {
             return Input::default();
         };
+        // The inputs that have arrived beyond the one for this frame. It is negative if that one is
+        // late.
         let buffer = i64::from(player.codec.next().0) - i64::from(frame.0) - 1;
-        player.in_step |= buffer >= 0 && matches!(self.stage, Stage::Following);
+        if buffer >= 0 && matches!(self.stage, Stage::Following) {
+            player.is_on_time = true;
+        }
         if let Some(round_trip) = self.link.round_trip() {
-            let waited = !player.waited.is_zero() || !player.in_step;
+            let waited = !player.waited.is_zero() || !player.is_on_time;
             player.adviser.observe(settings, round_trip, buffer, waited);
         }
         player.waited = Duration::ZERO;
@@ -340,7 +389,7 @@ impl PeerConnection {
     }
 }
 
-/// A connection's hold on a seat.
+/// The seat of a connection, and its inputs.
 #[derive(Debug)]
 pub(super) struct Player {
     pub(super) seat: Seat,
@@ -348,15 +397,15 @@ pub(super) struct Player {
     /// Whether an input has come, which shows that the peer has caught up.
     pub(super) has_begun: bool,
     /// Whether one has come in time. Until then a lockstep match does not wait for the seat.
-    in_step: bool,
+    is_on_time: bool,
     codec: InputCodec,
-    /// Inputs for frames after the next one.
-    ring: VecDeque<(Frame, Input)>,
+    /// Inputs that arrived early, for frames after the next one.
+    early_inputs: VecDeque<(Frame, Input)>,
     queue: ControlQueue,
     adviser: LeadAdviser,
-    /// How long the next frame has waited for this seat, and all frames have beyond what is
-    /// forgiven.
+    /// How long the next frame has waited for this seat.
     waited: Duration,
+    /// How long all frames have waited for it, less what has been forgiven.
     debt: Duration,
 }
 
@@ -366,9 +415,9 @@ impl Player {
             seat,
             name: name.to_owned(),
             has_begun: false,
-            in_step: false,
+            is_on_time: false,
             codec: InputCodec::default(),
-            ring: VecDeque::new(),
+            early_inputs: VecDeque::new(),
             queue: ControlQueue::default(),
             adviser: LeadAdviser::default(),
             waited: Duration::ZERO,
@@ -378,7 +427,9 @@ impl Player {
 
     /// Queues the inputs up to this frame, late ones included.
     pub(super) fn release(&mut self, frame: Frame) -> Result<(), Closed> {
-        while let Some((target, input)) = self.ring.pop_front_if(|(target, _)| *target <= frame) {
+        while let Some((target, input)) =
+            self.early_inputs.pop_front_if(|(target, _)| *target <= frame)
+        {
             let seen = Frame(target.0.saturating_sub(input.behind.into()));
             self.queue
                 .push(&input.held, &input.presses, seen)
@@ -387,11 +438,12 @@ impl Player {
         Ok(())
     }
 
+    /// Whether a lockstep match must wait for this seat before it runs `frame`.
     pub(super) fn blocks(&self, settings: &Settings, frame: Frame) -> bool {
-        settings.mode == NetMode::Lockstep && self.in_step && self.codec.next() <= frame
+        settings.mode == NetMode::Lockstep && self.is_on_time && self.codec.next() <= frame
     }
 
-    pub(super) fn blame(&mut self, wait: Duration) {
+    pub(super) fn add_wait(&mut self, wait: Duration) {
         self.waited += wait;
         self.debt += wait;
     }

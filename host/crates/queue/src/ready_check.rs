@@ -9,12 +9,12 @@ use crate::pool::{Entry, Slot, Time, duration, time};
 use crate::seating::seat;
 use crate::{Event, Game, PlayerId, Queue, Start, TicketId};
 
-/// How long after a penalty has ended the next one is short again.
-const MEMORY: Time = 3_600_000_000_000;
+/// For this long after a penalty has ended, the next one is doubled.
+const PENALTY_MEMORY: Time = 3_600_000_000_000;
 const MAX_DOUBLINGS: u32 = 4;
 
-/// A game whose tickets have left the pool.
-pub struct Proposal {
+/// A game that is about to start, after any ready check. Its tickets have left the pool.
+pub(crate) struct Proposal {
     cell: Cell,
     /// Oldest first.
     pub entries: Vec<Entry>,
@@ -22,7 +22,8 @@ pub struct Proposal {
     until: Time,
 }
 
-pub struct Penalty {
+/// The time for which someone who declined is not matched.
+pub(crate) struct Penalty {
     pub until: Time,
     doublings: u32,
 }
@@ -48,9 +49,10 @@ impl Queue {
         else {
             return;
         };
-        match is_ready {
-            true => self.proposals[index].unanswered.retain(|other| *other != player),
-            false => self.call_off(index, &[player], None, time(now)),
+        if is_ready {
+            self.proposals[index].unanswered.retain(|other| *other != player);
+        } else {
+            self.call_off(index, &[player], None, time(now));
         }
     }
 
@@ -59,10 +61,11 @@ impl Queue {
         self.proposals.iter().find(|proposal| proposal.has(id)).map(|proposal| proposal.cell)
     }
 
+    /// Takes these tickets out of the pool for a game, and begins its ready check if there is one.
     pub(super) fn propose(&mut self, cell: Cell, slots: &[Slot], now: Time) {
         let mut entries: Vec<_> = slots.iter().map(|slot| self.pool.remove(*slot)).collect();
         entries.sort_by_key(Entry::age);
-        // One ticket has nobody to let down.
+        // A lone ticket keeps nobody else waiting, so it is not asked.
         let wait = self.options.ready_check.filter(|_| entries.len() > 1);
         let asked =
             entries.iter().filter(|entry| wait.is_some() && !entry.ticket.order.always_ready);
@@ -77,12 +80,12 @@ impl Queue {
         self.proposals.push_back(Proposal { cell, entries, unanswered, until });
     }
 
+    /// Starts the oldest proposal that nobody has yet to accept, if the server has room.
     pub(super) fn next_start(&mut self, now: Time, room: usize) -> Option<Event> {
-        let index = self
-            .proposals
-            .iter()
-            .position(|proposal| proposal.unanswered.is_empty())
-            .filter(|_| room > 0)?;
+        if room == 0 {
+            return None;
+        }
+        let index = self.proposals.iter().position(|proposal| proposal.unanswered.is_empty())?;
         let Proposal { cell, entries, .. } = self.proposals.remove(index)?;
         for entry in &entries {
             self.forget(&entry.ticket);
@@ -98,7 +101,7 @@ impl Queue {
             |entry: &Entry| entry.profile.satisfaction(entry.profile.points(offer, cell));
         Start {
             game: offer.game(cell),
-            // So that JavaScript and TOML can hold it.
+            // It has 53 bits, so that JavaScript and TOML can hold it.
             seed: xxh3_64_with_seed(&self.matches_formed.to_le_bytes(), !self.options.seed) >> 11,
             rated: offer.listing(cell.shape).ranked && seats.iter().all(Option::is_some),
             seats,
@@ -107,6 +110,7 @@ impl Queue {
         }
     }
 
+    /// Calls off the ready checks whose time is up. Whoever has not answered has declined.
     pub(super) fn expire_checks(&mut self, now: Time) {
         if self.options.ready_check.is_none() {
             return;
@@ -119,6 +123,7 @@ impl Queue {
         }
     }
 
+    /// Takes a ticket out of its proposal, which is called off.
     pub(super) fn cancel_proposed(&mut self, id: TicketId, now: Time) {
         let Some(index) = self.proposals.iter().position(|proposal| proposal.has(id)) else {
             return;
@@ -140,12 +145,14 @@ impl Queue {
     }
 
     pub(super) fn forget_penalties(&mut self, now: Time) {
-        self.penalties.retain(|_, penalty| now < penalty.until + MEMORY);
+        self.penalties.retain(|_, penalty| now < penalty.until + PENALTY_MEMORY);
     }
 
-    /// Puts a proposal's tickets back, but for those who declined and a ticket that has left.
+    /// Returns a proposal's tickets to the pool, without those who declined and without the ticket
+    /// that has `left`.
     fn call_off(&mut self, index: usize, declined: &[PlayerId], left: Option<TicketId>, now: Time) {
         let Some(proposal) = self.proposals.remove(index) else { return };
+        // Nobody is to be asked about a game that is already off.
         if let Some(unsent) =
             proposal.unanswered.first().and_then(|player| self.unsent_check(*player))
         {
@@ -165,6 +172,7 @@ impl Queue {
             if entry.size() == 0 || left == Some(ticket) {
                 continue;
             }
+            // A smaller party fits other games.
             if entry.size() < size {
                 entry.profile =
                     self.terms.profile(&entry.ticket, &self.pool.offer, &entry.profile.terms, now);
@@ -177,17 +185,21 @@ impl Queue {
         }
     }
 
+    /// The position among the events of a ready check for this player, if the caller has not taken
+    /// it yet.
     fn unsent_check(&self, player: PlayerId) -> Option<usize> {
         self.events.iter().position(
             |event| matches!(event, Event::ReadyCheck { players, .. } if players.contains(&player)),
         )
     }
 
+    /// Gives a player a penalty, and returns when it ends.
     fn penalise(&mut self, player: PlayerId, now: Time) -> Duration {
-        let recent = self.penalties.get(&player).filter(|penalty| now < penalty.until + MEMORY);
+        let recent =
+            self.penalties.get(&player).filter(|penalty| now < penalty.until + PENALTY_MEMORY);
         let doublings = recent.map_or(0, |penalty| (penalty.doublings + 1).min(MAX_DOUBLINGS));
-        let until = now
-            + time(self.options.penalty.max(Duration::from_secs(1)).saturating_mul(1 << doublings));
+        let base = self.options.penalty.max(Duration::from_secs(1));
+        let until = now + time(base.saturating_mul(1 << doublings));
         self.penalties.insert(player, Penalty { until, doublings });
         duration(until)
     }

@@ -1,5 +1,9 @@
 //! The authority of a session, joined to the reference match.
 
+use crate::protocol_error::ProtocolError;
+mod joining;
+mod swaps;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
@@ -11,7 +15,7 @@ use retick_session::{
     MAX_MESSAGE_BYTES, Message, Motion, Patience, SeatError, Settings, Situation, Statistics, Time,
     Transmit, wire,
 };
-use retick_sim::{Launch, Match, MatchError, MatchOptions, Report, Swap};
+use retick_sim::{Launch, Match, MatchOptions, Report, Swap};
 
 use crate::handshake::{AuthorityEnvelope, Hello, PeerEnvelope};
 use crate::joiner::{FetchableFiles, JoinPermit, Joiner};
@@ -20,12 +24,6 @@ use crate::offer::RulesetOffers;
 use crate::reference::Reference;
 use crate::saves::SaveUpload;
 use crate::{Native, NetError, Storage};
-
-/// The most connections that have not said hello. One more turns the oldest away.
-const MAX_STRANGERS: usize = 256;
-
-/// How long a swap waits for peers to fetch and compile its scripts.
-const SWAP_PATIENCE: Duration = Duration::from_secs(30);
 
 /// Runs a match for peers and local seats.
 ///
@@ -41,14 +39,13 @@ pub struct AuthorityDriver<N = ()> {
     finished: bool,
     /// By seat.
     reservations: Vec<Option<SeatReservation>>,
-    guests: BTreeMap<Connection, Joiner>,
-    loans: BTreeMap<Connection, SaveUpload>,
+    /// The connections that have not reached the session yet.
+    joiners: BTreeMap<Connection, Joiner>,
+    save_uploads: BTreeMap<Connection, SaveUpload>,
     offers: RulesetOffers,
-    /// The swap that peers are getting ready for, and the waking time at which it is made without
-    /// the rest.
-    swap: Option<(Swap, Duration)>,
-    /// What is to be done between the halves of a step, with the swap that its frame is to make.
-    pending: Option<(Option<Swap>, AuthorityRequest)>,
+    swap: Option<PendingSwap>,
+    /// What `look_ahead` has found for `work` to do.
+    pending: Option<PendingWork>,
     transmits: VecDeque<(Connection, Transmit)>,
     events: VecDeque<AuthorityEvent>,
 }
@@ -102,13 +99,30 @@ pub struct Step {
     pub swap: Option<Swap>,
 }
 
+/// The kind of work that is next, so that a server can choose a thread for it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Work {
+    /// An ordinary frame.
     Frame,
     /// It handles the whole state: a snapshot, or a frame with a save, a load or a swap.
     Slow,
 }
 
+/// A swap that peers are getting ready for.
+struct PendingSwap {
+    swap: Swap,
+    /// The awake time at which it is made even if some are not ready.
+    deadline: Duration,
+}
+
+/// A request of the session, between the two halves of a step.
+struct PendingWork {
+    request: AuthorityRequest,
+    /// The swap that the frame is to make, if the request is for a frame.
+    swap: Option<Swap>,
+}
+
+/// Who may take a seat.
 struct SeatReservation {
     name: String,
     /// Hashes compare in constant time, whatever the token's length.
@@ -117,7 +131,7 @@ struct SeatReservation {
 
 impl<N: Native> AuthorityDriver<N> {
     /// Sets a match up, with the game's own state or `()`. It starts once every seat that the
-    /// launch gives to a person has a peer or is local, or the patience for that runs out.
+    /// launch gives to a person has a peer or is local, or after [`Patience::start`].
     pub fn new(
         engine: &Engine,
         launch: &Launch,
@@ -126,6 +140,7 @@ impl<N: Native> AuthorityDriver<N> {
         options: AuthorityOptions,
         now: Duration,
     ) -> Result<Self, NetError> {
+        // A missing file is reported now, and not when the first peer joins.
         FetchableFiles::new(launch, content, options.patience)?;
         let AuthorityOptions { autosave, rated, confirms_saves, .. } = options;
         let settings = Settings {
@@ -135,9 +150,10 @@ impl<N: Native> AuthorityDriver<N> {
             ..crate::settings(launch, options.patience)
         };
         let memory = settings.memory() as usize;
-        let mut game = options.game;
-        game.history = options.game.history.max(memory);
-        let game = Match::new(engine, launch, content, game)?;
+        // A desync report needs the state of the frame that differed, which a peer names late.
+        let mut match_options = options.game;
+        match_options.history = match_options.history.max(memory);
+        let game = Match::new(engine, launch, content, match_options)?;
         Ok(Self {
             session: new_session(settings, now, &game),
             settings,
@@ -146,8 +162,8 @@ impl<N: Native> AuthorityDriver<N> {
             max_spectators: options.max_spectators,
             finished: false,
             reservations: launch.players.iter().map(|_| None).collect(),
-            guests: BTreeMap::new(),
-            loans: BTreeMap::new(),
+            joiners: BTreeMap::new(),
+            save_uploads: BTreeMap::new(),
             offers: RulesetOffers::default(),
             swap: None,
             pending: None,
@@ -174,24 +190,6 @@ impl<N: Native> AuthorityDriver<N> {
         self.session = new_session(self.settings, self.time.now, &self.reference.game);
         self.session.inherit(&slots, last_number, self.reference.game.tick());
         Ok(self)
-    }
-
-    /// Lets whoever shows this token play this seat, as often as they reconnect, in place of any
-    /// earlier token. The token must be unguessable, and the seat's alone.
-    pub fn reserve(&mut self, seat: Seat, name: &str, token: &str) -> Result<(), SeatError> {
-        let error = SeatError::new(seat, self.reservations.len());
-        self.revoke(seat);
-        let reservation = self.reservations.get_mut(seat.index()).ok_or(error)?;
-        *reservation =
-            Some(SeatReservation { name: name.to_owned(), token: blake3::hash(token.as_bytes()) });
-        Ok(())
-    }
-
-    /// Makes a seat's token worthless. A peer that is already in the seat stays until it is
-    /// [closed](Self::close).
-    pub fn revoke(&mut self, seat: Seat) {
-        self.reservations.get_mut(seat.index()).map(Option::take);
-        self.replace_guest(seat);
     }
 
     /// Gives a seat to someone whose controls the caller supplies, in place of whoever holds it.
@@ -231,36 +229,6 @@ impl<N: Native> AuthorityDriver<N> {
         self.session.request_save();
     }
 
-    /// Swaps the scripts once every peer has fetched and compiled them, or after 30 seconds. A peer
-    /// that is not ready by then connects again. It replaces a swap that still waits, and a load
-    /// that changes the scripts drops it.
-    pub fn swap(&mut self, swap: Swap) -> Result<(), MatchError> {
-        self.reference.game.prepare(&swap)?;
-        self.swap = Some((swap, self.time.awake + SWAP_PATIENCE));
-        Ok(())
-    }
-
-    /// Offers peers the scripts that the match is about to need.
-    fn make_offers(&mut self) {
-        let swapped = self.swap.as_ref().map(|(swap, _)| &swap.ruleset);
-        let Some(ruleset) = self.reference.picked_ruleset().or(swapped) else { return };
-        for (connection, _) in self.session.connections() {
-            let offer = self.offers.make(connection, ruleset, self.settings.patience);
-            self.transmits.extend(offer.map(|offer| (connection, offer)));
-        }
-    }
-
-    /// The swap to make in a frame with this log.
-    fn due_swap(&mut self, log: &FrameLog) -> Option<Swap> {
-        let (swap, _) = self.swap.take_if(|(swap, deadline)| {
-            let is_ready = |(connection, _)| self.offers.is_ready(connection, &swap.ruleset);
-            let is_due = self.time.awake >= *deadline || self.session.connections().all(is_ready);
-            is_due && log.loads().is_none() && self.reference.picked_ruleset().is_none()
-        })?;
-        let prepared = self.reference.game.prepare(&swap);
-        prepared.inspect_err(|error| tracing::warn!("{error}")).ok().map(|()| swap)
-    }
-
     /// Makes the outcome final: there are no more halts, and nothing is loaded.
     pub fn mark_decided(&mut self) {
         self.session.mark_decided();
@@ -285,33 +253,21 @@ impl<N: Native> AuthorityDriver<N> {
         self.session.leave_local(seat, reason);
     }
 
-    /// Takes a new connection, whose first message is to be a [`Hello`].
-    pub fn connect(&mut self, now: Duration, connection: Connection) {
-        self.time.set(now);
-        self.close(connection, Closed::Replaced);
-        let strangers = || self.guests.iter().filter(|(_, guest)| guest.pass.is_none());
-        if strangers().count() >= MAX_STRANGERS
-            && let Some((&oldest, _)) = strangers().min_by_key(|(_, guest)| guest.heard)
-        {
-            self.close(oldest, Closed::Refused("too many connections are waiting".into()));
-        }
-        self.guests.insert(connection, Joiner { heard: self.time.awake, pass: None });
-    }
-
     /// Ends a connection and tells the peer why. Pass [`Closed::Lost`] when the transport has
     /// closed or failed.
     pub fn close(&mut self, connection: Connection, reason: Closed) {
-        let Some(guest) = self.guests.remove(&connection) else {
+        let Some(joiner) = self.joiners.remove(&connection) else {
             return self.session.close(connection, reason);
         };
-        let farewell = match &reason {
+        // A refusal has a form that peers of any protocol version can read.
+        let closing = match &reason {
             Closed::Refused(why) => Hello::refuse(why),
             _ => [AuthorityEnvelope::Closed(reason.clone()).transmit(), Transmit::Close],
         };
-        self.transmits.extend(farewell.map(|transmit| (connection, transmit)));
+        self.transmits.extend(closing.map(|transmit| (connection, transmit)));
         self.events.push_back(AuthorityEvent::Closed {
             connection,
-            seat: guest.pass.and_then(|pass| pass.seat),
+            seat: joiner.permit.and_then(|permit| permit.seat),
             reason,
         });
     }
@@ -331,137 +287,77 @@ impl<N: Native> AuthorityDriver<N> {
 
     fn read_message(&mut self, connection: Connection, bytes: &[u8]) -> Result<(), Closed> {
         if bytes.len() > MAX_MESSAGE_BYTES {
-            let length = bytes.len();
-            return Err(Closed::Violation(format!(
-                "a message of {length} bytes is over the limit of {MAX_MESSAGE_BYTES}"
-            )));
+            return Err(ProtocolError::MessageTooLarge(bytes.len()).into());
         }
-        let Some(guest) = self.guests.get_mut(&connection) else {
-            let outcome = self.read_session_message(connection, bytes);
-            return outcome
-                .ok_or_else(|| Closed::Violation("a message is malformed or out of turn".into()));
+        let Some(joiner) = self.joiners.get_mut(&connection) else {
+            return self.read_session_message(connection, bytes).map_err(Closed::from);
         };
-        guest.heard = self.time.awake;
-        let Some(pass) = &mut guest.pass else {
-            return self.greet(connection, bytes).map_err(Closed::Refused);
+        joiner.last_message_at = self.time.awake;
+        let Some(permit) = &mut joiner.permit else {
+            return self
+                .handle_hello(connection, bytes)
+                .map_err(|error| Closed::Refused(error.to_string()));
         };
-        if pass.handle(bytes)? {
-            let seat = pass.seat;
+        let is_ready = permit.handle(bytes)?;
+        if is_ready {
+            let seat = permit.seat;
             self.admit(connection, seat).map_err(|error| Closed::Refused(error.to_string()))?;
         }
         Ok(())
     }
 
-    fn read_session_message(&mut self, connection: Connection, bytes: &[u8]) -> Option<()> {
-        match wire::decode(bytes).ok()? {
+    fn read_session_message(
+        &mut self,
+        connection: Connection,
+        bytes: &[u8],
+    ) -> Result<(), ProtocolError> {
+        match wire::decode(bytes).map_err(|_| ProtocolError::UnexpectedMessage)? {
             PeerEnvelope::Session(inner) => {
                 self.session.handle_message(self.time.now, connection, inner);
                 self.take_events();
             }
             PeerEnvelope::WantSave(number) => {
-                self.session
+                // A spectator keeps no saves.
+                let is_player = self
+                    .session
                     .connections()
-                    .find(|&(known, seat)| known == connection && seat.is_some())?;
-                let answer = self
-                    .loans
-                    .entry(connection)
-                    .or_default()
-                    .lend(&mut *self.reference.storage, number)?;
+                    .any(|(known, seat)| known == connection && seat.is_some());
+                if !is_player {
+                    return Err(ProtocolError::UnexpectedMessage);
+                }
+                let upload = self.save_uploads.entry(connection).or_default();
+                let answer = upload.start(&mut *self.reference.storage, number)?;
                 self.transmits.push_back((connection, answer));
             }
             PeerEnvelope::GotChunk => {
-                self.loans.get_mut(&connection)?.acknowledge().then_some(())?
+                let was_owed =
+                    self.save_uploads.get_mut(&connection).is_some_and(SaveUpload::acknowledge);
+                if !was_owed {
+                    return Err(ProtocolError::UnexpectedMessage);
+                }
             }
             PeerEnvelope::Offer(inner) => self.offers.handle(connection, inner)?,
-            PeerEnvelope::Fetch(_) | PeerEnvelope::Ready => return None,
+            PeerEnvelope::Fetch(_) | PeerEnvelope::Ready => {
+                return Err(ProtocolError::UnexpectedMessage);
+            }
         }
-        Some(())
+        Ok(())
     }
 
-    /// A report is made at once, while the frame in question is still retained.
+    /// Takes the session's events. A desync report is made at once, while its frame is still
+    /// retained.
     fn take_events(&mut self) {
         while let Some(event) = self.session.poll_event() {
             match event {
                 AuthorityEvent::Desync { frame, .. } => self.reference.report(frame),
                 AuthorityEvent::Closed { connection, .. } => {
-                    self.loans.remove(&connection);
+                    self.save_uploads.remove(&connection);
                     self.offers.forget(connection);
                 }
                 _ => {}
             }
             self.events.push_back(event);
         }
-    }
-
-    fn greet(&mut self, connection: Connection, bytes: &[u8]) -> Result<(), String> {
-        let hello = Hello::from_message(bytes)?;
-        if self.finished {
-            return Err(Closed::Ended.to_string());
-        }
-        let seat = hello
-            .token
-            .map(|token| self.seat_of(&token).ok_or("the token is for no seat of this match"));
-        let seat = seat.transpose()?;
-        match seat {
-            Some(seat) => self.replace_guest(seat),
-            None if self.spectators() < self.max_spectators => {}
-            None => {
-                return Err(format!("the match is limited to {} watching", self.max_spectators));
-            }
-        }
-        let shelf = FetchableFiles::new(
-            self.game().launch(),
-            self.game().content(),
-            self.settings.patience,
-        );
-        let (pass, welcome) = JoinPermit::new(seat, shelf.map_err(|error| error.to_string())?);
-        self.transmits.push_back((connection, welcome));
-        self.guests.insert(connection, Joiner { heard: self.time.awake, pass: Some(pass) });
-        Ok(())
-    }
-
-    /// Every seat is compared, so that the time taken says nothing.
-    fn seat_of(&self, token: &str) -> Option<Seat> {
-        let token = blake3::hash(token.as_bytes());
-        (0..).map(Seat).zip(&self.reservations).fold(None, |found, (seat, reservation)| {
-            if reservation.as_ref().is_some_and(|reservation| reservation.token == token) {
-                Some(seat)
-            } else {
-                found
-            }
-        })
-    }
-
-    fn passes(&self) -> impl Iterator<Item = (Connection, Option<Seat>)> {
-        self.guests
-            .iter()
-            .filter_map(|(&connection, guest)| Some((connection, guest.pass.as_ref()?.seat)))
-    }
-
-    fn spectators(&self) -> usize {
-        self.passes().chain(self.session.connections()).filter(|(_, seat)| seat.is_none()).count()
-    }
-
-    fn replace_guest(&mut self, seat: Seat) {
-        let earlier = self.passes().find(|&(_, promised)| promised == Some(seat));
-        if let Some((connection, _)) = earlier {
-            self.close(connection, Closed::Replaced);
-        }
-    }
-
-    fn admit(&mut self, connection: Connection, seat: Option<Seat>) -> Result<(), SeatError> {
-        self.session.handle_time(self.time.now);
-        match seat {
-            Some(seat) => {
-                let name = self.reservations[seat.index()]
-                    .as_ref()
-                    .map_or("", |reservation| &reservation.name);
-                self.session.admit_player(connection, seat, name)?;
-            }
-            None => self.session.admit_spectator(connection),
-        }
-        self.guests.remove(&connection);
-        Ok(())
     }
 
     /// Lets time pass, and runs the next frame if it is due. Calls with the same `now` run at most
@@ -482,50 +378,52 @@ impl<N: Native> AuthorityDriver<N> {
     #[doc(hidden)]
     pub fn look_ahead(&mut self, now: Duration) {
         self.time.set(now);
-        let overdue = self.guests.iter().filter(|(_, guest)| guest.is_overdue(self.time.awake));
-        for connection in overdue.map(|(&connection, _)| connection).collect::<Vec<_>>() {
-            self.close(connection, Closed::Lost);
-        }
+        self.close_overdue_joiners();
         self.session.handle_time(now);
         self.make_offers();
-        self.pending = self.session.poll_request().map(|request| match &request {
-            AuthorityRequest::Advance { log, .. } => (self.due_swap(log), request),
-            _ => (None, request),
-        });
+        let Some(request) = self.session.poll_request() else {
+            self.pending = None;
+            return;
+        };
+        let swap = match &request {
+            AuthorityRequest::Advance { log, .. } => self.due_swap(log),
+            _ => None,
+        };
+        self.pending = Some(PendingWork { request, swap });
     }
 
     #[doc(hidden)]
     pub fn next_work(&self) -> Option<Work> {
-        self.pending.as_ref().map(|pending| match pending {
-            (None, AuthorityRequest::Advance { log, .. })
-                if log.saves().is_none() && log.loads().is_none() =>
-            {
-                Work::Frame
+        let PendingWork { request, swap } = self.pending.as_ref()?;
+        let is_ordinary_frame = match request {
+            AuthorityRequest::Advance { log, .. } => {
+                swap.is_none() && log.saves().is_none() && log.loads().is_none()
             }
-            _ => Work::Slow,
-        })
+            AuthorityRequest::Snapshot | AuthorityRequest::Verify(_) => false,
+        };
+        Some(if is_ordinary_frame { Work::Frame } else { Work::Slow })
     }
 
     /// The second half, which another thread may do. No other call that changes the driver may come
     /// between.
     #[doc(hidden)]
     pub fn work(&mut self) -> Result<Option<Step>, NetError> {
-        match self.pending.take() {
-            Some((_, AuthorityRequest::Snapshot)) => {
-                self.session
-                    .handle_snapshot(&save_both(&mut self.reference.game, &self.reference.native)?);
+        let Some(PendingWork { request, swap }) = self.pending.take() else { return Ok(None) };
+        match request {
+            AuthorityRequest::Snapshot => {
+                let snapshot = save_both(&mut self.reference.game, &self.reference.native)?;
+                self.session.handle_snapshot(&snapshot);
+                Ok(None)
             }
-            Some((_, AuthorityRequest::Verify(number))) => {
-                self.session.handle_verified(
-                    self.reference.verify(number).map_err(|error| error.to_string()),
-                );
+            AuthorityRequest::Verify(number) => {
+                let verdict = self.reference.verify(number).map_err(|error| error.to_string());
+                self.session.handle_verified(verdict);
+                Ok(None)
             }
-            Some((swap, AuthorityRequest::Advance { log, .. })) => {
-                return self.reference.advance(&mut self.session, log, swap).map(Some);
+            AuthorityRequest::Advance { log, .. } => {
+                self.reference.advance(&mut self.session, log, swap).map(Some)
             }
-            None => {}
         }
-        Ok(None)
     }
 
     /// Lets the match reach this frame and no further, until `None` lifts the hold.
@@ -545,7 +443,7 @@ impl<N: Native> AuthorityDriver<N> {
     pub fn finish_own(&mut self) {
         self.finished = true;
         self.session.finish_own();
-        for connection in self.guests.keys().copied().collect::<Vec<_>>() {
+        for connection in self.joiners.keys().copied().collect::<Vec<_>>() {
             self.close(connection, Closed::Ended);
         }
     }
@@ -557,27 +455,27 @@ impl<N: Native> AuthorityDriver<N> {
 
     /// The next thing to send.
     pub fn poll_transmit(&mut self) -> Option<(Connection, Transmit)> {
-        let mut guests = self.guests.iter_mut();
-        let chunk = || {
-            guests.find_map(|(&connection, guest)| {
-                Some((connection, guest.pass.as_mut()?.next_chunk()?))
-            })
-        };
-        let mut loans = self.loans.iter_mut();
-        let save = || loans.find_map(|(&connection, loan)| Some((connection, loan.next_chunk()?)));
-        self.transmits
-            .pop_front()
-            .or_else(chunk)
-            .or_else(save)
-            .or_else(|| self.offers.next_chunk())
-            .or_else(|| {
-                self.session.poll_transmit().map(|(connection, transmit)| match transmit {
-                    Transmit::Message(inner) => {
-                        (connection, AuthorityEnvelope::Session(&inner).transmit())
-                    }
-                    other => (connection, other),
-                })
-            })
+        if let Some(queued) = self.transmits.pop_front().or_else(|| self.next_chunk()) {
+            return Some(queued);
+        }
+        let (connection, transmit) = self.session.poll_transmit()?;
+        Some((connection, AuthorityEnvelope::wrap_session(transmit)))
+    }
+
+    /// The next chunk of a file or a save that some peer has room for. The message that announces
+    /// an upload is in `transmits`, so that queue must be drained first.
+    fn next_chunk(&mut self) -> Option<(Connection, Transmit)> {
+        for (&connection, joiner) in &mut self.joiners {
+            if let Some(chunk) = joiner.permit.as_mut().and_then(JoinPermit::next_chunk) {
+                return Some((connection, chunk));
+            }
+        }
+        for (&connection, upload) in &mut self.save_uploads {
+            if let Some(chunk) = upload.next_chunk() {
+                return Some((connection, chunk));
+            }
+        }
+        self.offers.next_chunk()
     }
 
     /// The next thing that happened to the match or a connection.
@@ -611,7 +509,7 @@ impl<N: Native> AuthorityDriver<N> {
         &self.reference.native
     }
 
-    /// How the match stands, as local seats see it.
+    /// The master, the saves and any halt, as local seats see them.
     pub fn situation(&self) -> Situation {
         self.session.situation()
     }

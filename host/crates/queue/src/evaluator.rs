@@ -1,4 +1,4 @@
-//! Which game is best for a group of tickets, and which of two outcomes is better.
+//! Which game is best for a group of tickets, and which of two plans is better.
 
 use std::cmp::Reverse;
 use std::ops::Add;
@@ -11,7 +11,7 @@ use crate::pool::{Entry, Time};
 use crate::seating::can_seat;
 
 /// A ticket that has been passed over so often comes before any number of others.
-const PATIENCE: u32 = 3;
+const MAX_PASSED_OVER: u32 = 3;
 
 /// The satisfaction of a game that a ticket does not accept. No sum makes up for it.
 const REFUSED: f32 = -1e6;
@@ -21,17 +21,19 @@ const PARTS: f32 = 8192.0;
 
 /// What a plan achieves. More is better, and earlier fields count first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct PlanScore {
+pub(crate) struct PlanScore {
+    /// The sum of [`overdue`] over the tickets that are placed.
     pub overdue: u32,
     pub players: u32,
+    /// The sum over the players, in units of one [`PARTS`]th.
     pub satisfaction: i64,
-    /// Less than 0: of two plans that are otherwise equal, the one with fewer and bigger games is
-    /// better.
+    /// Minus the number of games, so that of two plans that are otherwise equal, the one with fewer
+    /// and bigger games is better.
     pub games: i32,
 }
 
 impl PlanScore {
-    /// That of one game, given the sum of its players' satisfaction.
+    /// The score of one game, given the sum of its players' satisfaction.
     pub fn of<'a>(entries: impl Iterator<Item = &'a Entry>, satisfaction: f32) -> Self {
         let empty = Self {
             satisfaction: (satisfaction * PARTS).round() as i64,
@@ -57,15 +59,15 @@ impl Add for PlanScore {
     }
 }
 
-/// How far a ticket is past its patience. It doubles each time, so that the worst off outweighs
-/// several others.
-pub fn overdue(entry: &Entry) -> u32 {
-    entry.passed_over.checked_sub(PATIENCE).map_or(0, |excess| 1 << excess.min(12))
+/// A ticket's priority for having been passed over. It is 0 at first, and then doubles each time,
+/// so that the worst off outweighs several others.
+pub(crate) fn overdue(entry: &Entry) -> u32 {
+    entry.passed_over.checked_sub(MAX_PASSED_OVER).map_or(0, |excess| 1 << excess.min(12))
 }
 
 /// What is fixed while games are chosen.
 #[derive(Clone, Copy)]
-pub struct Constraints {
+pub(crate) struct Constraints {
     /// The time whose thresholds apply.
     pub at: Time,
     pub seed: u64,
@@ -73,10 +75,12 @@ pub struct Constraints {
     pub favourite: Option<usize>,
 }
 
-pub struct Evaluator<'a> {
+/// Scores the games on offer for groups of tickets.
+pub(crate) struct Evaluator<'a> {
     pub offer: &'a Offer,
+    /// By shape: whether it is suspended.
     pub closed: &'a [bool],
-    pub setting: Constraints,
+    pub constraints: Constraints,
 }
 
 impl Evaluator<'_> {
@@ -87,13 +91,15 @@ impl Evaluator<'_> {
     /// Writes the satisfaction of a ticket's members with a shape on each map. It is below 0 where
     /// they do not accept it.
     pub fn satisfaction(&self, entry: &Entry, shape: usize, points: &mut [i32], row: &mut [f32]) {
-        let floor = entry.floor_at(self.setting.at);
+        let threshold = entry.threshold_at(self.constraints.at);
         let size = entry.size() as f32;
         let max = entry.profile.max;
+        // With no points to be had, every game that is accepted satisfies in full.
         let (each, base) = if max > 0 { (size / max as f32, 0.0) } else { (0.0, size) };
         entry.profile.row(self.offer, shape, points);
         for (satisfaction, points) in row.iter_mut().zip(points) {
-            *satisfaction = if *points >= floor { *points as f32 * each + base } else { REFUSED };
+            *satisfaction =
+                if *points >= threshold { *points as f32 * each + base } else { REFUSED };
         }
     }
 
@@ -119,7 +125,7 @@ impl Evaluator<'_> {
     /// Whether a ticket accepts a shape on some map.
     pub fn may_accept(&self, entry: &Entry, shape: usize) -> bool {
         let best = entry.profile.best[shape];
-        best >= 0 && best >= entry.floor_at(self.setting.at)
+        best >= 0 && best >= entry.threshold_at(self.constraints.at)
     }
 
     /// The game that these tickets fill, and like most.
@@ -128,37 +134,43 @@ impl Evaluator<'_> {
         let salt = entries.first()?.ticket.id.0;
         let rate = |shape: usize| {
             let sums = self.sums(entries, shape)?;
-            let most =
-                highest(&sums).filter(|_| can_seat(self.offer, shape, entries, self.setting.at))?;
+            let most = highest(&sums)?;
+            if !can_seat(self.offer, shape, entries, self.constraints.at) {
+                return None;
+            }
             Some((PlanScore::of(entries.iter().copied(), most), shape, sums, most))
         };
         let rated = self
             .open_shapes()
             .filter(|shape| self.offer.shapes[*shape].seats == people)
             .filter_map(rate);
-        let rank = |shape: usize| (self.is_favourite(shape), self.shape_lot(shape, salt));
-        let (worth, shape, sums, most) =
-            rated.max_by_key(|(worth, shape, ..)| (*worth, rank(*shape)))?;
+        let rank = |shape: usize| (self.is_favourite(shape), self.shape_tie_break(shape, salt));
+        let (score, shape, sums, most) =
+            rated.max_by_key(|(score, shape, ..)| (*score, rank(*shape)))?;
+        // Maps tie if their sums are within the rounding of a score.
         let tied = (0..sums.len()).filter(|map| (most - sums[*map]) * PARTS < 0.5);
-        Some((Cell { shape, map: tied.max_by_key(|map| self.lot(*map, salt))? }, worth))
+        Some((Cell { shape, map: tied.max_by_key(|map| self.tie_break(*map, salt))? }, score))
     }
 
     pub fn is_favourite(&self, shape: usize) -> bool {
-        self.setting.favourite == Some(self.offer.shapes[shape].listing)
+        self.constraints.favourite == Some(self.offer.shapes[shape].listing)
     }
 
-    /// Draws a variant, and within it prefers the earlier line-up.
-    pub fn shape_lot(&self, shape: usize, salt: u64) -> (u64, Reverse<usize>) {
-        (self.lot(!self.offer.shapes[shape].listing, salt), Reverse(shape))
+    /// A tie-break between shapes: a random draw between variants, and within one the earlier
+    /// line-up.
+    pub fn shape_tie_break(&self, shape: usize, salt: u64) -> (u64, Reverse<usize>) {
+        // The complement keeps a variant's draw apart from that of the map with the same index.
+        (self.tie_break(!self.offer.shapes[shape].listing, salt), Reverse(shape))
     }
 
-    pub fn lot(&self, index: usize, salt: u64) -> u64 {
-        xxh3_64_with_seed(bytemuck::cast_slice(&[index as u64, salt]), self.setting.seed)
+    /// A repeatable random number, for breaking ties.
+    pub fn tie_break(&self, index: usize, salt: u64) -> u64 {
+        xxh3_64_with_seed(bytemuck::cast_slice(&[index as u64, salt]), self.constraints.seed)
     }
 }
 
 /// The highest sum, unless all are refused.
-pub fn highest(sums: &[f32]) -> Option<f32> {
+pub(crate) fn highest(sums: &[f32]) -> Option<f32> {
     // Floats from 0 up are in the order of their bits, and integers are compared several at a time.
     let bits = sums.iter().map(|sum| sum.to_bits() as i32).fold(-1, i32::max);
     (bits >= 0).then(|| f32::from_bits(bits as u32))

@@ -1,5 +1,7 @@
 //! A peer of a session, joined to its own copy of the match.
 
+mod update;
+
 use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -9,21 +11,21 @@ use retick_core::log::{Checksum, Frame, FrameLog, Seat};
 use retick_core::text::printable;
 use retick_script::Engine;
 use retick_session::{
-    Closed, Controls, InputError, MAX_MESSAGE_BYTES, Message, Motion, Patience, Peer, PeerEvent,
-    Progress, Situation, Statistics, Time, Transmit, wire,
+    Closed, Controls, InputError, Message, Motion, Peer, Progress, Situation, Statistics, Time,
+    Transmit,
 };
 use retick_sim::{Column, Corruption, Event, Fault, Match};
 
 use crate::cache::NoCache;
 use crate::fetch::Fetch;
-use crate::handshake::{AuthorityEnvelope, Hello, MAX_REASON_BYTES, MatchInfo, PeerEnvelope};
-use crate::joiner::SET_UP_TIME_OUT;
+use crate::handshake::{Hello, MAX_REASON_BYTES, PeerEnvelope};
 use crate::offer::Preparation;
-use crate::replica::{Replica, ReplicaServices};
+use crate::replica::Replica;
 use crate::saves::PeerSaves;
-use crate::{Cache, Native, NetError, Storage};
+use crate::{Cache, Native, Storage};
 
-const IDLE: Duration = Duration::from_millis(100);
+/// How often the caller is woken before there is a session.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Plays or watches a match that an [`AuthorityDriver`](crate::AuthorityDriver) runs.
 ///
@@ -35,28 +37,30 @@ pub struct PeerDriver<N = ()> {
     cache: Box<dyn Cache>,
     native: N,
     time: Time,
-    /// The waking time of the last message.
-    heard: Duration,
+    /// When the last message came, in awake time.
+    last_message_at: Duration,
     stage: Stage,
     seat: Option<Seat>,
     corruptions: Vec<Corruption>,
     preparation: Preparation,
     /// These three outlast a connection.
-    keeper: PeerSaves,
+    saves: PeerSaves,
     content: Content,
     replica: Option<Replica>,
     transmits: VecDeque<Transmit>,
     news: Vec<PeerNews>,
 }
 
+/// How far the present connection has got.
 enum Stage {
+    /// The hello has been sent, and no welcome has come.
     Greeting,
     Fetching(Box<Fetch>),
     Session(Box<Peer>),
     Closed(Closed),
 }
 
-/// Where a peer stands.
+/// How far a peer has got in joining, and whether it is playing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Phase {
@@ -135,12 +139,12 @@ impl<N: Native> PeerDriver<N> {
             cache: Box::new(NoCache),
             native,
             time: Time::new(now),
-            heard: Duration::ZERO,
+            last_message_at: Duration::ZERO,
             stage: Stage::Greeting,
             seat: None,
             corruptions: Vec::new(),
             preparation: Preparation::Idle,
-            keeper: PeerSaves::default(),
+            saves: PeerSaves::default(),
             content: Content::default(),
             replica: None,
             news: Vec::new(),
@@ -160,9 +164,9 @@ impl<N: Native> PeerDriver<N> {
         self
     }
 
-    /// It is for before the match is set up.
+    /// Replaces the storage. Call it before the match is set up.
     pub(super) fn set_storage(&mut self, storage: impl Storage + 'static) {
-        self.keeper.storage = Box::new(storage);
+        self.saves.storage = Box::new(storage);
     }
 
     /// Puts this peer out of sync on purpose, to try recovery.
@@ -175,7 +179,7 @@ impl<N: Native> PeerDriver<N> {
     /// snapshot comes.
     pub fn reconnect(&mut self, now: Duration) {
         self.time.set(now);
-        self.heard = self.time.awake;
+        self.last_message_at = self.time.awake;
         self.enter(Stage::Greeting);
         // Swaps have brought files since the last greeting.
         if let Some(game) = self.replica.as_ref().map(|replica| &replica.game) {
@@ -183,7 +187,7 @@ impl<N: Native> PeerDriver<N> {
                 self.content.share(game.content(), hash);
             }
         }
-        self.keeper.reconnect();
+        self.saves.reconnect();
         self.preparation = Preparation::Idle;
         self.transmits = [self.hello.transmit()].into();
     }
@@ -194,8 +198,10 @@ impl<N: Native> PeerDriver<N> {
         self.hello.token = token;
     }
 
+    /// Changes stage, and keeps the files of a download that this ends.
     fn enter(&mut self, stage: Stage) {
-        if let Stage::Fetching(fetch) = std::mem::replace(&mut self.stage, stage) {
+        let previous = std::mem::replace(&mut self.stage, stage);
+        if let Stage::Fetching(fetch) = previous {
             self.content = fetch.content;
         }
     }
@@ -232,7 +238,7 @@ impl<N: Native> PeerDriver<N> {
             Stage::Session(session) => session.close(reason),
             Stage::Closed(_) => {}
             Stage::Greeting | Stage::Fetching(_) => {
-                let reason = tidy(&reason);
+                let reason = sanitize(&reason);
                 self.transmits.push_back(Transmit::Close);
                 self.news.push(PeerNews::Closed(reason.clone()));
                 self.enter(Stage::Closed(reason));
@@ -240,186 +246,33 @@ impl<N: Native> PeerDriver<N> {
         }
     }
 
-    /// Takes a datagram.
-    pub fn handle_datagram(&mut self, now: Duration, bytes: &[u8]) {
-        if let Stage::Session(session) = &mut self.stage {
-            session.handle_datagram(now, bytes);
-        }
-    }
-
-    /// Takes a reliable message.
-    pub fn handle_message(&mut self, now: Duration, bytes: &[u8]) {
-        self.time.set(now);
-        self.heard = self.time.awake;
-        if let Err(problem) = self.read_message(bytes) {
-            self.close(Closed::Violation(problem));
-        }
-    }
-
-    fn read_message(&mut self, bytes: &[u8]) -> Result<(), String> {
-        if bytes.len() > MAX_MESSAGE_BYTES {
-            return Err(format!(
-                "a message of {} bytes is over the limit of {MAX_MESSAGE_BYTES}",
-                bytes.len()
-            ));
-        }
-        match (wire::decode(bytes), &mut self.stage) {
-            (Ok(AuthorityEnvelope::Refused(why)), _) => self.close(Closed::Refused(why.to_owned())),
-            (Ok(AuthorityEnvelope::Closed(reason)), _) => self.close(reason),
-            (
-                Ok(AuthorityEnvelope::Welcome { seat, briefing, briefing_bytes }),
-                Stage::Greeting,
-            ) => {
-                self.seat = seat;
-                self.stage = Stage::Fetching(
-                    Fetch::new(briefing, briefing_bytes, self.content.clone())?.into(),
-                );
-            }
-            (Ok(AuthorityEnvelope::Chunk(chunk)), Stage::Fetching(fetch)) => {
-                self.transmits.extend(fetch.handle_chunk(chunk, &mut *self.cache)?);
-            }
-            (Ok(AuthorityEnvelope::Session(inner)), Stage::Session(session)) => {
-                session.handle_message(self.time.now, inner)
-            }
-            (Ok(AuthorityEnvelope::Offer(inner)), Stage::Session(_))
-                if let Some(replica) = &self.replica =>
-            {
-                self.transmits.extend(self.preparation.handle(
-                    inner,
-                    &replica.game,
-                    &mut *self.cache,
-                )?);
-            }
-            (Ok(AuthorityEnvelope::Save { bytes }), Stage::Session(_)) => {
-                self.keeper.handle_answer(bytes)?
-            }
-            (Ok(AuthorityEnvelope::Chunk(chunk)), Stage::Session(_)) => {
-                self.keeper.handle_chunk(chunk, &self.content)?;
-                self.transmits.push_back(PeerEnvelope::GotChunk.transmit());
-            }
-            _ => return Err("a message is malformed or out of turn".into()),
-        }
-        Ok(())
-    }
-
-    /// Lets time pass and brings the match up to date, running a bounded number of frames.
-    /// The first call with all files at hand compiles the scripts. An error ends the connection.
-    pub fn update(&mut self, now: Duration) -> Result<Vec<PeerNews>, NetError> {
-        self.time.set(now);
-        if let Err(error) = self.simulate() {
-            self.close(Closed::Violation(error.to_string()));
-            self.replica = None;
-            return Err(error);
-        }
-        Ok(std::mem::take(&mut self.news))
-    }
-
-    fn simulate(&mut self) -> Result<(), NetError> {
-        match &mut self.stage {
-            Stage::Fetching(fetch) if fetch.is_done() => self.set_up()?,
-            Stage::Greeting | Stage::Fetching(_)
-                if self.time.awake - self.heard >= SET_UP_TIME_OUT =>
-            {
-                self.close(Closed::Lost);
-            }
-            _ => {}
-        }
-        let Stage::Session(session) = &mut self.stage else { return Ok(()) };
-        session.handle_time(self.time.now);
-        let Some(replica) = &mut self.replica else { return Ok(()) };
-        self.corruptions
-            .drain(..)
-            .try_for_each(|corruption| corruption.plant(&mut replica.game))?;
-        if session.closed().is_none() {
-            self.transmits.extend(self.preparation.poll(&self.engine, &mut replica.game)?);
-        }
-        let native = &mut self.native;
-        let news = &mut self.news;
-        replica.follow(
-            session,
-            ReplicaServices { native, keeper: self.seat.map(|_| &mut self.keeper), news },
-        )?;
-        if let Some(confirmed) =
-            session.confirmed_frame().filter(|_| self.seat.is_some() && session.closed().is_none())
-        {
-            self.transmits.extend(self.keeper.follow(session.told(), confirmed));
-        }
-        self.news.extend(std::iter::from_fn(|| session.poll_message()).map(PeerNews::Message));
-        while let Some(event) = session.poll_event() {
-            self.news.push(match event {
-                PeerEvent::Desync { frame } => {
-                    if let Err(error) =
-                        self.keeper.storage.write_report(&replica.report(self.seat, frame))
-                    {
-                        tracing::warn!("the report of frame {frame} could not be written: {error}");
-                    }
-                    PeerNews::Desync { frame }
-                }
-                PeerEvent::Halted { desync, frame } => PeerNews::Halted { desync, frame },
-                PeerEvent::Resumed => PeerNews::Resumed,
-                PeerEvent::Closed(reason) => PeerNews::Closed(tidy(&reason)),
-            });
-        }
-        Ok(())
-    }
-
-    fn set_up(&mut self) -> Result<(), NetError> {
-        let Stage::Fetching(fetch) = &mut self.stage else { return Ok(()) };
-        let Some(MatchInfo { launch, time_out_ms, .. }) = fetch.briefing.take() else {
-            return Ok(());
-        };
-        if self.seat.is_some_and(|seat| seat.index() >= launch.players.len()) {
-            self.close(Closed::Violation("the welcome names a seat that the match lacks".into()));
-            return Ok(());
-        }
-        let mut patience = Patience::default();
-        patience.seat = Duration::from_millis(time_out_ms.into());
-        let settings = crate::settings(&launch, patience);
-        let session =
-            Peer::new(settings, self.time.now, self.seat).showing_prediction(launch.predict_all);
-        if self.replica.as_ref().is_none_or(|replica| replica.briefing != fetch.briefing_hash) {
-            self.replica = Some(Replica::new(
-                &self.engine,
-                &launch,
-                &fetch.content,
-                &settings,
-                fetch.briefing_hash,
-            )?);
-        }
-        self.enter(Stage::Session(session.into()));
-        self.transmits.push_back(PeerEnvelope::Ready.transmit());
-        Ok(())
-    }
-
     /// The next thing to send.
     pub fn poll_transmit(&mut self) -> Option<Transmit> {
-        self.transmits.pop_front().or_else(|| {
-            let Stage::Session(session) = &mut self.stage else { return None };
-            session.poll_transmit().map(|transmit| match transmit {
-                Transmit::Message(inner) => PeerEnvelope::Session(&inner).transmit(),
-                other => other,
-            })
-        })
+        if let Some(queued) = self.transmits.pop_front() {
+            return Some(queued);
+        }
+        let Stage::Session(session) = &mut self.stage else { return None };
+        session.poll_transmit().map(PeerEnvelope::wrap_session)
     }
 
     /// When to call [`update`](Self::update) if nothing arrives first, unless the connection has
     /// ended.
     pub fn deadline(&self) -> Option<Duration> {
         match &self.stage {
-            Stage::Greeting | Stage::Fetching(_) => Some(self.time.now + IDLE),
+            Stage::Greeting | Stage::Fetching(_) => Some(self.time.now + POLL_INTERVAL),
             Stage::Session(session) => session.deadline(),
             Stage::Closed(_) => None,
         }
     }
 
-    /// Where the peer stands.
+    /// How far the peer has got in joining, and whether it is playing.
     pub fn phase(&self) -> Phase {
         match &self.stage {
             Stage::Greeting => Phase::Connecting,
             Stage::Fetching(fetch) => Phase::Fetching(fetch.progress()),
             Stage::Closed(reason) => Phase::Closed(reason.clone()),
             Stage::Session(session) => match (session.closed(), session.snapshot_progress()) {
-                (Some(reason), _) => Phase::Closed(tidy(reason)),
+                (Some(reason), _) => Phase::Closed(sanitize(reason)),
                 (_, Some(progress)) => Phase::Loading(progress),
                 _ if session.confirmed_frame().is_none() => Phase::Loading(Progress::default()),
                 _ if session.is_catching_up() => Phase::CatchingUp,
@@ -429,13 +282,14 @@ impl<N: Native> PeerDriver<N> {
         }
     }
 
-    /// How the match stands, as this machine sees it. It lists the saves that this machine has.
+    /// The master, the saves and any halt, as this machine sees them. It lists only the saves that
+    /// this machine has.
     pub fn situation(&self) -> Situation {
         let Stage::Session(session) = &self.stage else { return Situation::default() };
         let mut situation =
             if session.closed().is_none() { session.situation() } else { Situation::default() };
         if self.seat.is_some() {
-            situation.saves.retain(|slot| self.keeper.has(slot));
+            situation.saves.retain(|slot| self.saves.has(slot));
             situation.choices.load &= !situation.saves.is_empty();
         }
         situation
@@ -460,12 +314,12 @@ impl<N: Native> PeerDriver<N> {
 
     /// The latest frame that is final.
     pub fn confirmed_frame(&self) -> Option<Frame> {
-        Some(self.replica.as_ref()?.confirmed?.0)
+        Some(self.replica.as_ref()?.confirmed?.frame)
     }
 
     /// The match's checksum at that frame.
     pub fn confirmed_checksum(&self) -> Option<Checksum> {
-        Some(self.replica.as_ref()?.confirmed?.1)
+        Some(self.replica.as_ref()?.confirmed?.checksum)
     }
 
     /// The columns of that frame, unless the launch says to draw everything predicted.
@@ -498,8 +352,8 @@ impl<N: Native> PeerDriver<N> {
     }
 }
 
-/// Makes the authority's words fit for a log or a terminal.
-fn tidy(reason: &Closed) -> Closed {
+/// Makes text from the authority safe for a log or a terminal.
+fn sanitize(reason: &Closed) -> Closed {
     match reason {
         Closed::Refused(text) => Closed::Refused(printable(text, MAX_REASON_BYTES)),
         Closed::Violation(text) => Closed::Violation(printable(text, MAX_REASON_BYTES)),
