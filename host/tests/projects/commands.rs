@@ -93,6 +93,41 @@ fn bad_requests_are_refused_and_write_nothing() {
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
 }
 
+#[cfg(unix)]
+#[test]
+fn build_refuses_a_key_that_no_keyboard_has_as_check_does() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = Folder::new(&[], "");
+    assert_eq!(retick(folder.path(), "new frost --lang c").0, 0);
+    let project = folder.path().join("frost");
+    for inner in [".venv/bin", "target"] {
+        fs::create_dir_all(project.join(inner)).unwrap();
+    }
+    // The compiler does nothing, and the test puts a script where its output would be.
+    let compiler = project.join(".venv/bin/zig");
+    fs::write(&compiler, "#!/bin/sh\n").unwrap();
+    fs::set_permissions(&compiler, fs::Permissions::from_mode(0o755)).unwrap();
+    let build_with_key = |key: &[u8; 4]| {
+        let mut script = include_bytes!("../../assets/scripts/grapple.wasm").to_vec();
+        let at = script.windows(4).position(|text| text == b"KeyQ").unwrap();
+        script[at..at + 4].copy_from_slice(key);
+        fs::write(project.join("target/script.wasm"), script).unwrap();
+        let (status, printed, errors) = retick(folder.path(), "build frost --json");
+        (status, serde_json::from_str::<Value>(&printed).unwrap_or_else(|_| panic!("{errors}")))
+    };
+
+    let (status, summary) = build_with_key(b"KeyG");
+    assert_eq!(status, 0, "{summary}");
+    let good = fs::read(project.join("frost.wasm")).unwrap();
+
+    let (status, summary) = build_with_key(b"Pad0");
+    assert_eq!((status, &summary["file"]), (1, &Value::Null));
+    assert_contains(summary["errors"].as_str().unwrap(), "has no such key as `Pad0`");
+    assert!(fs::read(project.join("frost.wasm")).unwrap() == good, "the good script is kept");
+    assert_eq!(check(&folder, "frost").1["problems"][0], summary["errors"]);
+}
+
 #[test]
 fn check_reports_each_system() {
     let folder =

@@ -1,17 +1,20 @@
-//! `retick build`: a project's sources into a component.
+//! `retick build`: compiles a project's sources into a component.
 
 use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
+use retick_core::toml_file::FileError;
+use retick_library::Library;
+use retick_library::files::{File, Files, Key, Role};
 use retick_script::{Engine, EngineOptions};
 use serde::Serialize;
 
-use crate::Verdict;
-use crate::project::{BuildError, Game, Project};
+use crate::project::{BuildError, Game, Project, ScriptKind};
+use crate::{Verdict, progress};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The project
     #[arg(value_name = "DIR", default_value = ".")]
     folder: PathBuf,
@@ -26,6 +29,7 @@ pub struct Arguments {
     json: bool,
 }
 
+/// What `--json` prints.
 #[derive(Serialize)]
 struct Summary {
     /// What was written, unless there are errors.
@@ -34,55 +38,95 @@ struct Summary {
     errors: Option<String>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Verdict> {
+/// How a build ended, if the toolchain could be run.
+pub(crate) enum BuildOutcome {
+    Built {
+        component: Vec<u8>,
+    },
+    /// The fault is in the project, so the command fails as a check and not as an error.
+    Failed {
+        errors: String,
+    },
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     let project = Project::open(&arguments.folder)?;
     let start = Instant::now();
     if arguments.refresh {
         let engine = Engine::new(EngineOptions::default())?;
-        let game = project
-            .manifest
-            .game
-            .as_ref()
-            .map(|game| Game::load(&engine, &arguments.scripts, game));
-        project.refresh(game.transpose()?.as_ref())?;
+        let game = match &project.manifest.game {
+            Some(name) => Some(Game::load(&engine, &arguments.scripts, name)?),
+            None => None,
+        };
+        project.refresh(game.as_ref())?;
     }
-    match build(&project)? {
-        Ok(component) => {
-            let kibibytes = component.len().div_ceil(1024);
-            let seconds = start.elapsed().as_secs_f32();
-            let line =
-                format!("built {}, {kibibytes} KiB, in {seconds:.1} s", project.output().display());
-            let summary = Summary {
-                file: Some(project.output()),
-                bytes: Some(component.len()),
-                errors: None,
-            };
-            crate::print(&summary, arguments.json, line)?;
-            Ok(Verdict::Fine)
-        }
-        Err(errors) => {
-            failed(errors, arguments.json, format!("`{}` does not build", project.manifest.name))
-        }
+
+    let fail = |errors| {
+        let line = format!("`{}` does not build", project.manifest.name);
+        report_failure(errors, arguments.json, line)
+    };
+    let component = match compile(&project)? {
+        BuildOutcome::Built { component } => component,
+        BuildOutcome::Failed { errors } => return fail(errors),
+    };
+    // This comes before the write, so that a refused script does not replace a good one.
+    if let Some(problem) = find_problem(&project, &component)? {
+        return fail(problem.to_string());
     }
+    project.write_output(&component)?;
+
+    let output = project.output();
+    let kibibytes = component.len().div_ceil(1024);
+    let seconds = start.elapsed().as_secs_f32();
+    let line = format!("built {}, {kibibytes} KiB, in {seconds:.1} s", output.display());
+    let summary = Summary { file: Some(output), bytes: Some(component.len()), errors: None };
+    crate::print(&summary, arguments.json, line)?;
+    Ok(Verdict::Fine)
 }
 
 /// Ends a command that has written no file.
-pub(super) fn failed(errors: String, json: bool, line: String) -> Result<Verdict> {
+pub(crate) fn report_failure(errors: String, json: bool, line: String) -> Result<Verdict> {
     eprintln!("{errors}");
     crate::print(&Summary { file: None, bytes: None, errors: Some(errors) }, json, line)?;
     Ok(Verdict::CheckFailed)
 }
 
-/// Builds, and shows the compiler's warnings. The inner error holds its errors.
-pub fn build(project: &Project) -> Result<Result<Vec<u8>, String>> {
-    match crate::progress::during(&format!("building `{}`", project.manifest.name), || {
-        project.build()
-    }) {
+/// Compiles a project and writes its component, for commands that then validate it themselves.
+pub(crate) fn build(project: &Project) -> Result<BuildOutcome> {
+    let outcome = compile(project)?;
+    if let BuildOutcome::Built { component } = &outcome {
+        project.write_output(component)?;
+    }
+    Ok(outcome)
+}
+
+/// Compiles a project, and shows the compiler's warnings.
+fn compile(project: &Project) -> Result<BuildOutcome> {
+    let activity = format!("building `{}`", project.manifest.name);
+    match progress::during(&activity, || project.compile()) {
         Ok(built) => {
             eprint!("{}", built.warnings);
-            Ok(Ok(built.component))
+            Ok(BuildOutcome::Built { component: built.component })
         }
-        Err(BuildError::Failed(errors)) => Ok(Err(errors)),
+        Err(BuildError::Failed(errors)) => Ok(BuildOutcome::Failed { errors }),
         Err(error) => Err(error.into()),
     }
+}
+
+/// Applies the library's validation rules, which refuse a key name that no keyboard has. A script
+/// that does not load passes, and is left for `retick check` to explain.
+fn find_problem(project: &Project, component: &[u8]) -> Result<Option<FileError>> {
+    // A scoring script declares no controls, so loading it would only cost time.
+    if project.manifest.kind == ScriptKind::Scoring {
+        return Ok(None);
+    }
+    // A script has to be compiled and run to list its controls. The cache lets `check`, `dev` and
+    // `pack` reuse that compilation.
+    let engine = project.engine()?;
+    let key = Key::new(Role::Script, project.manifest.script_name());
+    let file = File::new(project.output().display().to_string(), Ok(component.into()));
+    let mut files = Files::default();
+    files.by_key.insert(key.clone(), file);
+    let library = Library::new(&engine, files, None);
+    Ok(progress::during("checking the script", || library.objection(&key)))
 }

@@ -4,25 +4,26 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use retick_core::text::printable;
-use retick_sim::DesyncReport;
+use retick_sim::{DesyncReport, Launch};
 
 use crate::Verdict;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// One machine's report, from the folder `reports` in its data folder
     a: PathBuf,
     /// Another machine's report of the same desync
     b: PathBuf,
     /// The most differences to list, up to 1000
-    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u16).range(..=1000))]
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    #[arg(value_parser = clap::value_parser!(u16).range(..=1000))]
     limit: u16,
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Verdict> {
+pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     let a = read(&arguments.a)?;
     let b = read(&arguments.b)?;
     ensure!(
@@ -34,6 +35,7 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     let mut diagnosis = a.compare(&b)?;
     let differ = diagnosis.first_frame.or(diagnosis.state_frame).is_some();
     let overlap = a.recent().any(|(frame, ..)| b.recent().any(|(other, ..)| other == frame));
+    // Finding no difference proves nothing if no frame was compared.
     if !differ && !overlap {
         bail!(
             "the reports have no frame in common: one is about frame {}, and the other {}",
@@ -56,7 +58,9 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
         (_, Some(first)) => format!("The first frame that differs is {first}. A against B:"),
     });
     lines.extend(diagnosis.differences.iter().map(|difference| format!("  {difference}")));
-    lines.extend((diagnosis.left_out > 0).then(|| format!("  and {} more", diagnosis.left_out)));
+    if diagnosis.left_out > 0 {
+        lines.push(format!("  and {} more", diagnosis.left_out));
+    }
     crate::print(&diagnosis, arguments.json, lines.join("\n"))?;
     Ok(if differ { Verdict::CheckFailed } else { Verdict::Fine })
 }
@@ -66,15 +70,11 @@ fn read(path: &Path) -> Result<DesyncReport> {
 }
 
 fn describe(report: &DesyncReport) -> String {
-    let launch = report.launch();
+    let Launch { variant, seed, .. } = report.launch();
     let frame = report.frame();
     let machine = report.machine();
     let build = report.build();
-    printable(
-        &format!(
-            "{machine} in {} with seed {}, about frame {frame} ({build})",
-            launch.variant, launch.seed
-        ),
-        300,
-    )
+    let text = format!("{machine} in {variant} with seed {seed}, about frame {frame} ({build})");
+    // A report may come from another player's machine, so its text is not trusted.
+    printable(&text, 300)
 }

@@ -1,14 +1,17 @@
-//! The command line, with one file for each subcommand.
+//! The commands of the `retick` binary.
+//!
+//! Each subcommand is a module with its `Arguments` and a `run` function. Results go to standard
+//! output and logs to standard error, so that scripts can read the results.
+//!
+//! Doc comments on the fields of an `Arguments` are the text of `--help`.
 
 mod admin;
-mod booking;
 mod build;
 mod check;
 mod dev;
 mod diff;
 mod join;
 mod load;
-mod netsim;
 mod new;
 mod node;
 mod pack;
@@ -19,6 +22,7 @@ mod replay;
 mod serve;
 mod signals;
 mod sim;
+mod typed_url;
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
@@ -97,7 +101,7 @@ enum Command {
     Pack(pack::Arguments),
 }
 
-/// How a command ended, if its input was good.
+/// How a command with valid input ended. The values are exit statuses, and an error exits with 2.
 #[derive(Clone, Copy)]
 enum Verdict {
     Fine = 0,
@@ -108,31 +112,35 @@ enum Verdict {
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     start_log(arguments.log, arguments.log_format);
-    let result =
-        match arguments.command.unwrap_or_else(|| Command::Serve(serve::Arguments::default())) {
-            Command::Serve(arguments) => serve::run(arguments),
-            Command::Node(arguments) => node::run(arguments),
-            Command::Join(arguments) => join::run(&arguments),
-            Command::Sim(arguments) => sim::run(&arguments),
-            Command::Replay(arguments) => replay::run(&arguments),
-            Command::Diff(arguments) => diff::run(&arguments),
-            Command::QueueSim(arguments) => queue_sim::run(&arguments),
-            Command::Admin(arguments) => admin::run(&arguments),
-            Command::Load(arguments) => load::run(&arguments),
-            Command::New(arguments) => new::run(&arguments),
-            Command::Build(arguments) => build::run(&arguments),
-            Command::Check(arguments) => check::run(&arguments),
-            Command::Dev(arguments) => dev::run(&arguments),
-            Command::Pack(arguments) => pack::run(&arguments),
-        };
-    result.map(|verdict| ExitCode::from(verdict as u8)).unwrap_or_else(|error| {
-        if arguments.log_format == LogFormat::Json && arguments.log != LevelFilter::OFF {
-            tracing::error!("{error:#}");
-        } else {
-            eprintln!("error: {error:#}");
+    let command = arguments.command.unwrap_or_else(|| Command::Serve(serve::Arguments::default()));
+    let result = match command {
+        Command::Serve(arguments) => serve::run(arguments),
+        Command::Node(arguments) => node::run(arguments),
+        Command::Join(arguments) => join::run(&arguments),
+        Command::Sim(arguments) => sim::run(&arguments),
+        Command::Replay(arguments) => replay::run(&arguments),
+        Command::Diff(arguments) => diff::run(&arguments),
+        Command::QueueSim(arguments) => queue_sim::run(&arguments),
+        Command::Admin(arguments) => admin::run(&arguments),
+        Command::Load(arguments) => load::run(&arguments),
+        Command::New(arguments) => new::run(&arguments),
+        Command::Build(arguments) => build::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Dev(arguments) => dev::run(&arguments),
+        Command::Pack(arguments) => pack::run(&arguments),
+    };
+    match result {
+        Ok(verdict) => ExitCode::from(verdict as u8),
+        Err(error) => {
+            // A JSON log must hold nothing but JSON. With logging off the error is still shown.
+            if arguments.log_format == LogFormat::Json && arguments.log != LevelFilter::OFF {
+                tracing::error!("{error:#}");
+            } else {
+                eprintln!("error: {error:#}");
+            }
+            ExitCode::from(2)
         }
-        ExitCode::from(2)
-    })
+    }
 }
 
 fn start_log(level: LevelFilter, format: LogFormat) {
@@ -140,28 +148,33 @@ fn start_log(level: LevelFilter, format: LogFormat) {
         .with_max_level(level)
         .with_target(false)
         .with_writer(std::io::stderr);
-    // Complaining of a log that has been closed would panic.
+    // The subscriber reports a failed write on standard error, which panics if that is closed.
     let log = log.log_internal_errors(false);
     match format {
         LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
         LogFormat::Json => {
             log.json().flatten_event(true).with_span_list(false).init();
+            // The default hook would write plain text among the JSON lines.
             std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
         }
     }
 }
 
-/// The library for one variant. What is wrong with other files of the folders is only a warning.
+/// Loads a library in which `variant` must be valid. Problems in other files are only warnings.
 fn library_for(engine: &Engine, folders: &[PathBuf], variant: &str) -> Result<Library> {
     let library = Library::load(engine, folders)?;
     let fatal = progress::during("compiling scripts", || library.vet_variant(variant).err());
+    // Listing the problems compiles every script, which the built-in files alone do not need.
     if !folders.is_empty() {
         for problem in library.problems().iter().filter(|problem| Some(*problem) != fatal.as_ref())
         {
             tracing::warn!("{problem}");
         }
     }
-    fatal.map_or(Ok(library), |error| Err(error.into()))
+    match fatal {
+        Some(error) => Err(error.into()),
+        None => Ok(library),
+    }
 }
 
 /// Prints a command's result: one JSON object, or a line for people.

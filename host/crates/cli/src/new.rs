@@ -1,4 +1,4 @@
-//! `retick new`: a project that works as it stands.
+//! `retick new`: writes a project that builds and plays without any edits.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ use crate::project::{Language, Manifest, Project, ScriptKind};
 use crate::{Verdict, project};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// A folder that is new or empty
     #[arg(value_name = "DIR")]
     folder: PathBuf,
@@ -32,15 +32,19 @@ pub struct Arguments {
     scripts: Vec<PathBuf>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Verdict> {
+pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     let Arguments { folder, lang, kind, .. } = arguments;
     let root = std::path::absolute(folder)?;
-    let is_free = root.read_dir().map_or(!root.exists(), |mut entries| entries.next().is_none());
+    let is_free = match root.read_dir() {
+        Ok(mut entries) => entries.next().is_none(),
+        // It is a file, or it cannot be read, or it does not exist.
+        Err(_) => !root.exists(),
+    };
     ensure!(is_free, "{} exists, and is not an empty folder", folder.display());
-    let name = arguments
-        .name
-        .clone()
-        .unwrap_or_else(|| root.file_name().unwrap_or_default().to_string_lossy().into());
+    let name = match &arguments.name {
+        Some(name) => name.clone(),
+        None => root.file_name().unwrap_or_default().to_string_lossy().into(),
+    };
     let name = fold_name(&name).replace(' ', "-");
     check_name(&name).map_err(|why| anyhow!("{why}; give another with --name"))?;
     ensure!(
@@ -54,10 +58,12 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     );
 
     let engine = Engine::new(EngineOptions::default())?;
-    let game = (*kind == ScriptKind::Ability)
-        .then(|| arguments.game.as_deref().unwrap_or(project::USUAL_GAME));
-    let game =
-        game.map(|game| project::Game::load(&engine, &arguments.scripts, game)).transpose()?;
+    let game = if *kind == ScriptKind::Ability {
+        let name = arguments.game.as_deref().unwrap_or(project::DEFAULT_GAME);
+        Some(project::Game::load(&engine, &arguments.scripts, name)?)
+    } else {
+        None
+    };
     if let Some(game) = &game {
         ensure!(
             !game.uses(&name),
@@ -75,7 +81,7 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
         game: game.as_ref().map(|game| game.name.clone()),
         requires: game
             .iter()
-            .flat_map(|game| game.scripts.iter().map(|(name, _)| name.clone()))
+            .flat_map(|game| game.scripts.iter().map(|used| used.name.clone()))
             .collect(),
     };
     let project = Project { root, manifest };
@@ -84,6 +90,7 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
         .with_context(|| format!("cannot write in {}", folder.display()))?;
 
     let main = folder.join(lang.main_file());
+    // `dev` refuses a scoring script, which plays no part in a match.
     let commands: &[&str] =
         if *kind == ScriptKind::Scoring { &["check", "pack"] } else { &["dev", "check", "pack"] };
     let next: Vec<_> = commands

@@ -1,4 +1,4 @@
-//! `retick node`.
+//! `retick node`: hosts matches for a lobby that runs elsewhere.
 
 use std::io::Write;
 use std::net::SocketAddr;
@@ -7,13 +7,13 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use retick_server::{Config, Node, node_name};
 
-use crate::serve::Source;
+use crate::serve::ConfigFlags;
 use crate::{Verdict, signals};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     #[command(flatten)]
-    source: Source,
+    config: ConfigFlags,
     /// Where to take pages, and peers over UDP: HOST:PORT, or either alone [default: a free port of
     /// 127.0.0.1]
     #[arg(long, value_name = "ADDR", value_parser = Config::address)]
@@ -31,17 +31,18 @@ pub struct Arguments {
     data: Option<PathBuf>,
 }
 
-pub fn run(arguments: Arguments) -> Result<Verdict> {
-    let mut config = arguments.source.read()?;
-    // The usual port and folder are left to a lobby on the same machine.
-    let usual = Config::default();
-    if config.listen == usual.listen
+pub(crate) fn run(arguments: Arguments) -> Result<Verdict> {
+    let mut config = arguments.config.read()?;
+    // The default port and folder are left free for a lobby on the same machine. With a public URL
+    // the port stays, because that URL has to lead to it.
+    let defaults = Config::default();
+    if config.listen == defaults.listen
         && config.public_url.is_none()
         && arguments.public_url.is_none()
     {
         config.listen.set_port(0);
     }
-    if config.data == usual.data {
+    if config.data == defaults.data {
         config.data = "retick-node-data".into();
     }
     config.listen = arguments.listen.unwrap_or(config.listen);
@@ -51,8 +52,9 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
         config.public_url = Some(url.trim().parse().map_err(|why| anyhow!("--public-url {why}"))?);
     }
     #[cfg(target_os = "linux")]
-    crate::serve::allow_more_files();
+    crate::serve::raise_open_file_limit();
     tokio::runtime::Runtime::new()?.block_on(async {
+        // The handlers must be in place before anyone has the address.
         let (drain, stop) = signals::install()?;
         let node = Node::new(config)?;
         tracing::info!("ready: press Ctrl-C to hand its matches to other nodes and stop");

@@ -1,4 +1,4 @@
-//! `retick pack`: a project as one file.
+//! `retick pack`: validates a project, and writes it as one file for an admin to upload.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -12,20 +12,21 @@ use retick_core::toml_file::FileError;
 use retick_library::Library;
 use retick_library::files::{File, Files, Key, Role};
 use retick_library::pack::{EXTENSION, MAX_BYTES, Pack, PackManifest, Requires};
-use retick_script::{Engine, EngineOptions};
+use retick_script::Engine;
 use serde_json::json;
 
+use crate::build::BuildOutcome;
 use crate::project::{MANIFEST, Project, quoted};
 use crate::{Verdict, build, print, progress};
 
-/// Files at the top of a project whose names begin so go along, for people to read.
-const PAPERS: [&str; 5] = ["licence", "license", "copying", "notice", "readme"];
+/// Top-level files whose names start with one of these are packed too, for people to read.
+const DOCUMENT_PREFIXES: [&str; 5] = ["licence", "license", "copying", "notice", "readme"];
 /// A patch release adds nothing that a pack could need.
 const MINOR_VERSION: &str =
     concat!(env!("CARGO_PKG_VERSION_MAJOR"), ".", env!("CARGO_PKG_VERSION_MINOR"));
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The project
     #[arg(value_name = "DIR", default_value = ".")]
     folder: PathBuf,
@@ -43,7 +44,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Verdict> {
+pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     let project = Project::open(&arguments.folder)?;
     let manifest = &project.manifest;
     let licence = manifest.licence.clone().with_context(|| {
@@ -51,27 +52,30 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
             "a pack says how it may be used: add a line such as `licence = \"MIT\"` to {MANIFEST}"
         )
     })?;
-    let failed = |errors| build::failed(errors, arguments.json, "nothing was packed".into());
+    let failed =
+        |errors| build::report_failure(errors, arguments.json, "nothing was packed".into());
     if !arguments.no_build
-        && let Err(errors) = build::build(&project)?
+        && let BuildOutcome::Failed { errors } = build::build(&project)?
     {
         return failed(errors);
     }
     ensure!(project.output().is_file(), "{} has not been built", project.output().display());
 
-    let engine = Engine::with_cache(EngineOptions::default(), &project.root.join("target"))?;
+    let engine = project.engine()?;
     let own = own_files(&project, &engine)?;
     let folders: Vec<_> = arguments.scripts.iter().chain([&project.root]).collect();
     let all = Files::read_all(&folders, engine.limits())?;
-    let scripts = match progress::during("checking the files", || {
-        needs(&Library::new(&engine, all, None), &own)
-    }) {
-        Ok(scripts) => {
-            scripts.into_iter().chain(manifest.requires.clone()).collect::<BTreeSet<_>>()
-        }
+    let validated = progress::during("checking the files", || {
+        validate(&Library::new(&engine, all, None), &own)
+    });
+    let needed = match validated {
+        Ok(needed) => needed,
         Err(problem) => return failed(problem.to_string()),
     };
-    let label = PackManifest {
+    // The set sorts the names and drops repeats.
+    let scripts: BTreeSet<_> = needed.into_iter().chain(manifest.requires.clone()).collect();
+
+    let pack_manifest = PackManifest {
         name: manifest.name.clone(),
         version: manifest.version.clone(),
         licence,
@@ -79,36 +83,46 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
         requires: Requires { retick: MINOR_VERSION.into(), scripts: scripts.into_iter().collect() },
     };
 
-    let mut files = papers(&project.root)?;
+    let mut files = documents(&project.root)?;
     for (key, file) in &own.by_key {
         files.insert(key.path(), file.bytes.clone()?);
     }
-    let bytes: Arc<[u8]> = Pack::write(&label, &files)?.into();
+    let bytes: Arc<[u8]> = Pack::write(&pack_manifest, &files)?.into();
     ensure!(
         bytes.len() <= MAX_BYTES,
         "the pack would be larger than the limit of {}",
         size(MAX_BYTES)
     );
-    let usual = || arguments.folder.join("target").join(format!("{}.{EXTENSION}", label.name));
-    let path = arguments.output.clone().unwrap_or_else(usual);
-    let path = if path.is_dir() { path.join(format!("{}.{EXTENSION}", label.name)) } else { path };
-    // What a server would refuse is not written.
-    Pack::read(&File::new(path.display().to_string(), Ok(bytes.clone())), engine.limits())?;
-    path.parent()
-        .map_or(Ok(()), fs::create_dir_all)
-        .and_then(|()| fs::write(&path, &bytes))
-        .with_context(|| format!("cannot write {}", path.display()))?;
+
+    let file_name = format!("{}.{EXTENSION}", pack_manifest.name);
+    let mut path = match &arguments.output {
+        Some(path) => path.clone(),
+        None => arguments.folder.join("target").join(&file_name),
+    };
+    if path.is_dir() {
+        path.push(&file_name);
+    }
+    let shown = path.display().to_string();
+    // Reading the pack back ensures that nothing is written which a server would refuse.
+    Pack::read(&File::new(shown.clone(), Ok(bytes.clone())), engine.limits())?;
+    write_with_folders(&path, &bytes).with_context(|| format!("cannot write {shown}"))?;
 
     let names: Vec<_> = files.keys().map(String::as_str).collect();
-    let shown = path.display().to_string();
     let line = format!(
-        "packed {} {} ({}) as {shown}\nDrop it in a server's scripts folder, or run: retick admin upload {}",
-        label.name,
-        label.version,
+        "packed {} {} ({}) as {shown}\n\
+         Drop it in a server's scripts folder, or run: retick admin upload {}",
+        pack_manifest.name,
+        pack_manifest.version,
         names.join(", "),
         quoted(&path),
     );
-    let summary = json!({ "file": shown, "bytes": bytes.len(), "errors": null, "pack": label, "files": names });
+    let summary = json!({
+        "file": shown,
+        "bytes": bytes.len(),
+        "errors": null,
+        "pack": pack_manifest,
+        "files": names,
+    });
     print(&summary, arguments.json, line)?;
     Ok(Verdict::Fine)
 }
@@ -123,38 +137,49 @@ fn own_files(project: &Project, engine: &Engine) -> Result<Files, FileError> {
         Role::Variant => Path::new(&file.origin).parent() != Some(&project.root),
         Role::Asset | Role::Map => true,
     });
-    files.skipped.first().cloned().map_or(Ok(files), Err)
+    match files.skipped.first() {
+        Some(error) => Err(error.clone()),
+        None => Ok(files),
+    }
 }
 
-/// Checks the files, and names the other scripts that their variants use.
-fn needs(library: &Library, own: &Files) -> Result<Vec<String>, FileError> {
+/// Validates the project's own files, and returns the other scripts that its variants use.
+fn validate(library: &Library, own: &Files) -> Result<Vec<String>, FileError> {
     let mut needed = Vec::new();
     for key in own.by_key.keys() {
-        library.flaw(key).or_else(|| library.objection(key)).map_or(Ok(()), Err)?;
+        if let Some(error) = library.flaw(key).or_else(|| library.objection(key)) {
+            return Err(error);
+        }
         if key.role == Role::Variant {
-            needed.extend(
-                library.variant(&key.name)?.script_uses().iter().map(|used| used.name.clone()),
-            );
+            let variant = library.variant(&key.name)?;
+            needed.extend(variant.script_uses().iter().map(|used| used.name.clone()));
         }
     }
     needed.retain(|name| !own.by_key.contains_key(&Key::new(Role::Script, name)));
     Ok(needed)
 }
 
-fn papers(root: &Path) -> Result<BTreeMap<String, Arc<[u8]>>> {
-    let mut papers = BTreeMap::new();
+/// The licence, the README and the like, by file name.
+fn documents(root: &Path) -> Result<BTreeMap<String, Arc<[u8]>>> {
+    let mut documents = BTreeMap::new();
     for entry in fs::read_dir(root)? {
         let path = entry?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        if path.is_file()
-            && Key::of(Path::new(&name)).is_none()
-            && PAPERS.iter().any(|start| name.to_lowercase().starts_with(start))
-        {
-            papers.insert(
-                name,
-                read_within(&path, MAX_BYTES).with_context(|| path.display().to_string())?.into(),
-            );
+        let is_document =
+            DOCUMENT_PREFIXES.iter().any(|start| name.to_lowercase().starts_with(start));
+        // A name such as `notice.wasm` is a library's file, and no document.
+        if is_document && path.is_file() && Key::of(Path::new(&name)).is_none() {
+            let bytes =
+                read_within(&path, MAX_BYTES).with_context(|| path.display().to_string())?;
+            documents.insert(name, bytes.into());
         }
     }
-    Ok(papers)
+    Ok(documents)
+}
+
+fn write_with_folders(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    fs::write(path, bytes)
 }

@@ -15,7 +15,7 @@ use serde::Serialize;
 use crate::Verdict;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// A recording, from `sim --record` or a server's data folder
     file: PathBuf,
     /// Print the result as one JSON object
@@ -29,6 +29,7 @@ pub struct Arguments {
     listen: Option<SocketAddr>,
 }
 
+/// What `--json` prints.
 #[derive(Serialize)]
 struct Summary {
     frames: u32,
@@ -41,7 +42,7 @@ struct Summary {
     outcome: Option<Outcome>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Verdict> {
+pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     if arguments.watch {
         return watch(arguments);
     }
@@ -82,8 +83,11 @@ fn watch(arguments: &Arguments) -> Result<Verdict> {
 
 fn play(arguments: &Arguments) -> Result<Summary> {
     let recording = Recording::read(File::open(&arguments.file)?)?;
+    // The log says which scripts faulted, so this machine's limits must not add faults of their
+    // own.
     let engine = Engine::new(EngineOptions::default().with_limits(Limits::LOOSE))?;
     let mut options = MatchOptions::default();
+    // Verification never rewinds.
     options.history = 0;
     let mut game = Match::new(&engine, recording.launch(), recording.content(), options)?;
     let mut replayer = Replayer::new(&recording)?;

@@ -1,4 +1,4 @@
-//! `retick serve`.
+//! `retick serve`: runs the lobby, the page and the matches.
 
 use std::io::Write;
 use std::net::SocketAddr;
@@ -11,7 +11,7 @@ use retick_server::{Config, Server};
 use crate::{Verdict, signals};
 
 #[derive(clap::Args, Default)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// Where to serve the page, and peers over UDP: HOST:PORT, or either alone [default:
     /// 127.0.0.1:7450]
     #[arg(long, value_name = "ADDR", value_parser = Config::address)]
@@ -24,7 +24,7 @@ pub struct Arguments {
     scripts: Vec<PathBuf>,
 
     #[command(flatten)]
-    source: Source,
+    config: ConfigFlags,
     /// Start the match in a launch file, and print a link to each of its seats; may be repeated
     #[arg(long, value_name = "FILE")]
     launch: Vec<PathBuf>,
@@ -33,21 +33,21 @@ pub struct Arguments {
     check: bool,
 }
 
-// The flags that `node` has too.
+// The flags that `node` has too. This is no doc comment, as clap would take that for help text.
 #[derive(clap::Args)]
-pub struct Source {
+pub(crate) struct ConfigFlags {
     /// A TOML file of settings, which the other flags override
     #[arg(long, value_name = "FILE", env = "RETICK_CONFIG")]
     config: Option<PathBuf>,
     /// The Valkey or Redis server that joins a lobby to its nodes: redis://[:PASSWORD@]HOST[:PORT],
     /// or rediss:// for TLS
-    // It is read later, as clap would repeat a wrong one, password and all.
+    // It is parsed later, because clap's error would repeat a wrong URL with its password.
     #[arg(long, value_name = "URL", env = "RETICK_STORE", hide_env_values = true)]
     store: Option<String>,
 }
 
-/// That of bare `retick`.
-impl Default for Source {
+/// For bare `retick`, where clap does not parse these flags and so does not read their variables.
+impl Default for ConfigFlags {
     fn default() -> Self {
         Self {
             config: std::env::var_os("RETICK_CONFIG").map(Into::into),
@@ -56,9 +56,12 @@ impl Default for Source {
     }
 }
 
-impl Source {
-    pub fn read(self) -> Result<Config> {
-        let mut config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+impl ConfigFlags {
+    pub(crate) fn read(self) -> Result<Config> {
+        let mut config = match &self.config {
+            Some(path) => Config::read(path)?,
+            None => Config::default(),
+        };
         if let Some(text) = self.store.filter(|text| !text.trim().is_empty()) {
             config.cluster.store =
                 Some(text.parse().map_err(|why| anyhow!("--store or RETICK_STORE {why}"))?);
@@ -67,8 +70,8 @@ impl Source {
     }
 }
 
-pub fn run(arguments: Arguments) -> Result<Verdict> {
-    let mut config = arguments.source.read()?;
+pub(crate) fn run(arguments: Arguments) -> Result<Verdict> {
+    let mut config = arguments.config.read()?;
     config.listen = arguments.listen.unwrap_or(config.listen);
     config.data = arguments.data.unwrap_or(config.data);
     config.scripts.extend(arguments.scripts);
@@ -76,7 +79,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
         return check(&config);
     }
     #[cfg(target_os = "linux")]
-    allow_more_files();
+    raise_open_file_limit();
     let server = Server::new(config)?;
     tokio::runtime::Runtime::new()?.block_on(async {
         // The handlers must be there before anyone has the address.
@@ -84,9 +87,9 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
         let mut links = String::new();
         for file in &arguments.launch {
             let (watch, seats) = server.launch(file).await?;
-            links.extend(
-                seats.iter().map(|(name, link)| format!("{link} {}\n", printable(name, 80))),
-            );
+            for (name, link) in &seats {
+                links += &format!("{link} {}\n", printable(name, 80));
+            }
             links += &format!("{watch}\n");
         }
         tracing::info!("ready: open this address in a browser, and press Ctrl-C to stop");
@@ -115,7 +118,7 @@ fn check(config: &Config) -> Result<Verdict> {
 /// Each connection and each recording is an open file, and the usual soft limit of 1,024 is too low
 /// for them.
 #[cfg(target_os = "linux")]
-pub fn allow_more_files() {
+pub(crate) fn raise_open_file_limit() {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });

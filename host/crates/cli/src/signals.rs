@@ -1,13 +1,13 @@
-//! What a server does when it is told to stop.
+//! The signals that shut a server or a node down.
 
 use std::io;
 
 use tokio::sync::oneshot;
 
-/// Gives a future for when to drain and one for when to stop. SIGTERM drains, and Ctrl-C or a
+/// Returns a future for when to drain and one for when to stop. SIGTERM drains, and Ctrl-C or a
 /// second signal stops. It must be called on a tokio runtime, and the handlers are in place when it
 /// returns.
-pub fn install() -> io::Result<(impl Future<Output = ()>, impl Future<Output = ()>)> {
+pub(crate) fn install() -> io::Result<(impl Future<Output = ()>, impl Future<Output = ()>)> {
     #[cfg(unix)]
     let (mut terminate, mut interrupt) = {
         use tokio::signal::unix::{SignalKind, signal};
@@ -17,15 +17,17 @@ pub fn install() -> io::Result<(impl Future<Output = ()>, impl Future<Output = (
     let (mut terminate, mut interrupt) =
         (tokio::signal::windows::ctrl_break()?, tokio::signal::windows::ctrl_c()?);
 
-    let (begin, begun) = oneshot::channel();
+    // Only `stop` listens for signals, so `drain` is ready only while `stop` is being polled too.
+    let (start_drain, drain_started) = oneshot::channel();
     let drain = async {
-        if begun.await.is_err() {
+        // The sender is dropped on Ctrl-C, which stops without draining.
+        if drain_started.await.is_err() {
             std::future::pending().await
         }
     };
     let stop = async move {
         tokio::select! {
-            _ = terminate.recv() => begin.send(()).unwrap_or_default(),
+            _ = terminate.recv() => start_drain.send(()).unwrap_or_default(),
             _ = interrupt.recv() => return,
         }
         tokio::select! {

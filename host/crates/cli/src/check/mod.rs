@@ -16,10 +16,11 @@ use retick_sim::Fault;
 use serde::Serialize;
 
 use crate::Verdict;
-use crate::project::{Project, Trial};
+use crate::build::BuildOutcome;
+use crate::project::{Project, VariantChoice};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// A project, which is built first, or a .wasm file
     #[arg(value_name = "PATH", default_value = ".")]
     path: PathBuf,
@@ -33,10 +34,12 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     players: Option<usize>,
     /// How many frames to play
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(2..))]
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    #[arg(value_parser = clap::value_parser!(u32).range(2..))]
     frames: u32,
     /// Before every true frame, run this many on wrong inputs and roll them back
-    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    #[arg(long, value_name = "N", default_value_t = 4)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1000))]
     rollback: u32,
     /// Decides the map, the inputs and all randomness in the match
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -46,6 +49,7 @@ pub struct Arguments {
     json: bool,
 }
 
+/// What the check found, as `--json` prints it.
 #[derive(Default, Serialize)]
 struct Summary {
     script: String,
@@ -54,13 +58,14 @@ struct Summary {
     problems: Vec<String>,
     faults: Vec<Fault>,
     #[serde(flatten)]
-    played: Option<play::Played>,
+    played: Option<play::PlayReport>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    attributes: Vec<scoring::Rated>,
+    attributes: Vec<scoring::AttributeReport>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Verdict> {
+pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     let mut summary = Summary::default();
+    // A TOML file is taken for a project's manifest, and any other file for a script.
     let is_file = arguments.path.is_file()
         && arguments.path.extension().is_none_or(|extension| extension != "toml");
     anyhow::ensure!(arguments.path.exists(), "there is no {}", arguments.path.display());
@@ -73,8 +78,12 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
         let project = Project::open(&arguments.path)?;
         summary.script = project.manifest.script_name().into();
         match crate::build::build(&project)? {
-            Ok(component) => check(arguments, Some(&project), &component, &mut summary)?,
-            Err(errors) => summary.problems.push(format!("it does not build:\n{errors}")),
+            BuildOutcome::Built { component } => {
+                check(arguments, Some(&project), &component, &mut summary)?;
+            }
+            BuildOutcome::Failed { errors } => {
+                summary.problems.push(format!("it does not build:\n{errors}"));
+            }
         }
     }
     summary.passed = summary.problems.is_empty() && summary.faults.is_empty();
@@ -82,9 +91,11 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     Ok(if summary.passed { Verdict::Fine } else { Verdict::CheckFailed })
 }
 
+/// The name of the script in a lone file.
 fn name_of(file: &Path) -> Result<String> {
     let name = fold_name(&file.file_stem().unwrap_or_default().to_string_lossy()).replace(' ', "-");
-    check_name(&name).map(|()| name).map_err(|why| anyhow::anyhow!("{}: {why}", file.display()))
+    check_name(&name).map_err(|why| anyhow::anyhow!("{}: {why}", file.display()))?;
+    Ok(name)
 }
 
 /// What is wrong with the script goes into the summary, and what is wrong with the request is an
@@ -95,12 +106,9 @@ fn check(
     component: &[u8],
     summary: &mut Summary,
 ) -> Result<()> {
-    // A project's compiled code is where `dev` and `pack` keep it. Nothing is left beside a lone
-    // file.
+    // A lone file gets no cache of compiled code, so that nothing is left beside it.
     let engine = match project {
-        Some(project) => {
-            Engine::with_cache(EngineOptions::default(), &project.root.join("target"))?
-        }
+        Some(project) => project.engine()?,
         None => Engine::new(EngineOptions::default())?,
     };
     let name = summary.script.clone();
@@ -112,25 +120,27 @@ fn check(
         }
     };
     let mut folders = arguments.scripts.clone();
-    folders.extend(project.map(|project| project.root.clone()));
+    if let Some(project) = project {
+        folders.push(project.root.clone());
+    }
     let mut files = Files::read_all(&folders, engine.limits())?;
     if project.is_none() {
+        // A library looks for the scoring script under one name, whatever its file is called.
         let key =
             Key::new(Role::Script, if script.kind == Kind::Scoring { "scoring" } else { &name });
-        files
-            .by_key
-            .insert(key, File::new(arguments.path.display().to_string(), Ok(component.into())));
+        let file = File::new(arguments.path.display().to_string(), Ok(component.into()));
+        files.by_key.insert(key, file);
     }
-    let trial = Trial {
+    let choice = VariantChoice {
         script: &name,
         is_ability: script.kind == Kind::Ability,
         wanted: arguments.game.as_deref(),
         written_for: project.and_then(|project| project.manifest.game.as_deref()),
     };
-    let variant = trial.variant(&engine, &folders, &mut files)?;
+    let variant = choice.resolve(&engine, &folders, &mut files)?;
     let library = Library::new(&engine, files, None);
     if script.kind == Kind::Scoring {
-        (summary.attributes, summary.problems) = scoring::rate_all(&library);
+        scoring::rate_all(&library, summary);
         return Ok(());
     }
     match library.vet_variant(&variant).and_then(|()| library.variant(&variant)) {
@@ -143,15 +153,17 @@ fn check(
 }
 
 fn describe(summary: &Summary) -> String {
-    let mut lines = Vec::from_iter(summary.played.as_ref().map(ToString::to_string));
-    lines.extend((!summary.attributes.is_empty()).then(|| scoring::table(&summary.attributes)));
+    let mut lines = Vec::new();
+    if let Some(played) = &summary.played {
+        lines.push(played.to_string());
+    }
+    if !summary.attributes.is_empty() {
+        lines.push(scoring::table(&summary.attributes));
+    }
     lines.extend(summary.faults.iter().map(ToString::to_string));
     lines.extend(summary.problems.iter().cloned());
-    lines.push(format!(
-        "`{}` {}",
-        summary.script,
-        if summary.passed { "passed" } else { "failed" }
-    ));
+    let verdict = if summary.passed { "passed" } else { "failed" };
+    lines.push(format!("`{}` {verdict}", summary.script));
     lines.join("\n")
 }
 

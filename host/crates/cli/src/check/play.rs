@@ -1,5 +1,5 @@
-//! Two copies of one match: one runs straight and is measured, and the other is rolled back, saved
-//! and reloaded.
+//! Plays two copies of one match. One runs normally and is measured. The other is rolled back,
+//! saved and reloaded, and must keep the same checksums.
 
 use std::fmt;
 
@@ -12,10 +12,11 @@ use serde::Serialize;
 
 use super::{Arguments, Summary, table};
 
-const USUAL_MOST_SEATS: usize = 8;
+const DEFAULT_MAX_SEATS: usize = 8;
 
+/// The match that was played, and what the script cost in it.
 #[derive(Default, Serialize)]
-pub struct Played {
+pub(crate) struct PlayReport {
     title: String,
     players: usize,
     frames: u32,
@@ -28,11 +29,12 @@ pub struct Played {
     fuel_limit: u64,
     memory_bytes: usize,
     memory_limit_bytes: usize,
-    systems: Vec<System>,
+    systems: Vec<SystemCosts>,
 }
 
+/// What one of the script's systems cost.
 #[derive(Default, Serialize)]
-struct System {
+struct SystemCosts {
     name: String,
     calls: u32,
     mean_fuel: f64,
@@ -43,7 +45,7 @@ struct System {
     grown_bytes: usize,
 }
 
-pub fn play(
+pub(crate) fn play(
     arguments: &Arguments,
     engine: &Engine,
     library: &Library,
@@ -51,92 +53,99 @@ pub fn play(
     summary: &mut Summary,
 ) -> Result<()> {
     let sizes = || variant.line_ups().iter().map(|line_up| line_up.seats());
-    let usual = sizes().filter(|seats| *seats <= USUAL_MOST_SEATS).max().or(sizes().min());
-    let mut launch =
-        variant.launch_for(arguments.players.or(usual).unwrap_or(0), arguments.seed)?;
-    // A game's bots know nothing of a new control, so the other seats operate every control at
-    // random.
+    let default_seats = sizes().filter(|seats| *seats <= DEFAULT_MAX_SEATS).max().or(sizes().min());
+    let seats = arguments.players.or(default_seats).unwrap_or(0);
+    let mut launch = variant.launch_for(seats, arguments.seed)?;
+    // Only every second seat goes to the game's bots, which do not know a new script's controls.
+    // The other seats operate every control at random.
     for player in launch.players.iter_mut().skip(1).step_by(2) {
         player.computer = true;
     }
-    let Some(own) = launch.scripts.iter().position(|used| used.name == summary.script) else {
+    let Some(script_index) = launch.scripts.iter().position(|used| used.name == summary.script)
+    else {
         summary.problems.push(format!("the variant `{}` does not use it", variant.name()));
         return Ok(());
     };
-    let script = engine
-        .script(library.content().get(launch.scripts[own].hash.0).map_or(&[], |bytes| bytes))?;
-
-    let mut options = MatchOptions::default();
-    options.history = arguments.rollback as usize;
+    let component = library.content().get(launch.scripts[script_index].hash.0);
+    let script = engine.script(component.map_or(&[], |bytes| bytes))?;
     let start = |measure| {
-        Match::new(engine, &launch, library.content(), {
-            let mut options = options;
-            options.measure = measure;
-            options
-        })
+        let mut options = MatchOptions::default();
+        options.history = arguments.rollback as usize;
+        options.measure = measure;
+        Match::new(engine, &launch, library.content(), options)
     };
     let systems = script
         .manifest
         .systems
         .iter()
-        .map(|system| System { name: system.name.clone(), ..System::default() });
-    let mut played = Played {
+        .map(|system| SystemCosts { name: system.name.clone(), ..SystemCosts::default() });
+    let mut played = PlayReport {
         title: launch.title.clone(),
         players: launch.players.len(),
         fuel_limit: engine.limits().fuel,
         memory_bytes: script.memory_bytes(),
         memory_limit_bytes: engine.limits().memory_bytes,
         systems: systems.collect(),
-        ..Played::default()
+        ..PlayReport::default()
     };
-    let pair = Pair { straight: start(true)?, shaken: start(false)?, spare: start(false)? };
-    summary.problems.extend(pair.play(arguments, own, &mut played, &mut summary.faults)?);
+    let pair =
+        MatchPair { reference: start(true)?, rolled_back: start(false)?, spare: start(false)? };
+    if let Some(problem) = pair.play(arguments, script_index, &mut played, &mut summary.faults)? {
+        summary.problems.push(problem);
+    }
     summary.played = Some(played);
     Ok(())
 }
 
-struct Pair {
-    straight: Match,
-    shaken: Match,
-    /// Takes the place of `shaken` halfway, from its save.
+/// The two copies that are compared.
+struct MatchPair {
+    reference: Match,
+    rolled_back: Match,
+    /// A fresh match that loads the save of `rolled_back` halfway and replaces it. It has run no
+    /// frames, so any state that the save misses shows as a difference.
     spare: Match,
 }
 
-impl Pair {
+impl MatchPair {
     /// Returns how the two came to differ, if they did.
     fn play(
         mut self,
-        &Arguments { frames, rollback, seed, .. }: &Arguments,
-        own: usize,
-        played: &mut Played,
+        arguments: &Arguments,
+        script_index: usize,
+        played: &mut PlayReport,
         faults: &mut Vec<retick_sim::Fault>,
     ) -> Result<Option<String>> {
-        let inputs = SeededInputs::new(&self.straight, seed);
+        let &Arguments { frames, rollback, seed, .. } = arguments;
+        let inputs = SeededInputs::new(&self.reference, seed);
         for frame in (0..frames).map(Frame) {
             if frame.0 == frames / 2 {
-                let saved = self.shaken.snapshot(frame)?.to_bytes();
+                let saved = self.rolled_back.snapshot(frame)?.to_bytes();
                 if let Err(error) = self.spare.load_snapshot(&Snapshot::from_bytes(&saved)?) {
                     return Ok(Some(format!("its save of frame {frame} does not load: {error}")));
                 }
-                std::mem::swap(&mut self.shaken, &mut self.spare);
+                std::mem::swap(&mut self.rolled_back, &mut self.spare);
                 played.reloaded_frame = Some(frame.0);
                 played.snapshot_bytes = saved.len();
             }
-            let wrong = SeededInputs::new(&self.shaken, !seed ^ u64::from(frame.0) << 20);
+            let wrong = SeededInputs::new(&self.rolled_back, crate::sim::wrong_seed(seed, frame));
             for _ in 0..rollback {
-                self.shaken.step(&wrong.log(self.shaken.frame()))?;
+                self.rolled_back.step(&wrong.log(self.rolled_back.frame()))?;
             }
-            self.shaken.rewind(frame)?;
+            self.rolled_back.rewind(frame)?;
 
             let mut log = inputs.log(frame);
-            let mut report = self.straight.step(&log)?;
+            let mut report = self.reference.step(&log)?;
+            // As on a server, one copy's faults go into the log, so that both skip the same
+            // scripts.
             log.entries.extend(report.verdicts());
-            self.shaken.step(&log)?;
+            self.rolled_back.step(&log)?;
             faults.append(&mut report.faults);
             report.log();
-            played.count(report.costs.iter().filter(|cost| usize::from(cost.script) == own));
+            played.add_frame(
+                report.costs.iter().filter(|cost| usize::from(cost.script) == script_index),
+            );
             played.resimulated += u64::from(rollback);
-            if self.straight.checksum(frame.next())? != self.shaken.checksum(frame.next())? {
+            if self.reference.checksum(frame.next())? != self.rolled_back.checksum(frame.next())? {
                 return Ok(Some(format!(
                     "after frame {frame}, the match that was rolled back differs from the other"
                 )));
@@ -146,8 +155,8 @@ impl Pair {
     }
 }
 
-impl Played {
-    fn count<'a>(&mut self, costs: impl Iterator<Item = &'a Cost>) {
+impl PlayReport {
+    fn add_frame<'a>(&mut self, costs: impl Iterator<Item = &'a Cost>) {
         let mut fuel = 0;
         for cost in costs {
             let Some(system) = self.systems.iter_mut().find(|system| system.name == cost.system)
@@ -156,19 +165,23 @@ impl Played {
             };
             let micros = cost.time.as_secs_f64() * 1e6;
             system.calls += 1;
+            // Running means, which need no totals to be kept.
             system.mean_fuel += (cost.fuel as f64 - system.mean_fuel) / f64::from(system.calls);
             system.mean_micros += (micros - system.mean_micros) / f64::from(system.calls);
-            (system.peak_fuel, system.peak_micros) =
-                (system.peak_fuel.max(cost.fuel), system.peak_micros.max(micros));
+            system.peak_fuel = system.peak_fuel.max(cost.fuel);
+            system.peak_micros = system.peak_micros.max(micros);
+            // The systems share the script's memory, so growth is charged to the call that caused
+            // it.
             system.grown_bytes += cost.memory_bytes.saturating_sub(self.memory_bytes);
             self.memory_bytes = self.memory_bytes.max(cost.memory_bytes);
             fuel += cost.fuel;
         }
-        (self.frames, self.peak_fuel) = (self.frames + 1, self.peak_fuel.max(fuel));
+        self.frames += 1;
+        self.peak_fuel = self.peak_fuel.max(fuel);
     }
 }
 
-impl fmt::Display for Played {
+impl fmt::Display for PlayReport {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { title, players, frames, resimulated, .. } = self;
         let kibibytes = |bytes: usize| format!("{} KiB", bytes.div_ceil(1024));
@@ -218,7 +231,7 @@ mod tests {
     use super::*;
 
     #[derive(Parser)]
-    struct Line {
+    struct CommandLine {
         #[command(flatten)]
         arguments: Arguments,
     }
@@ -230,11 +243,12 @@ mod tests {
         let launch = library.variant("arena").unwrap().launch_for(2, 1).unwrap();
         let start =
             || Match::new(&engine, &launch, library.content(), MatchOptions::default()).unwrap();
-        let mut pair = Pair { straight: start(), shaken: start(), spare: start() };
+        let mut pair = MatchPair { reference: start(), rolled_back: start(), spare: start() };
         Corruption { frame: Frame(15), damage: Damage::Memory }.plant(&mut pair.spare).unwrap();
 
-        let arguments = Line::parse_from(["check", "--frames", "20"]).arguments;
-        let problem = pair.play(&arguments, 0, &mut Played::default(), &mut Vec::new()).unwrap();
+        let arguments = CommandLine::parse_from(["check", "--frames", "20"]).arguments;
+        let problem =
+            pair.play(&arguments, 0, &mut PlayReport::default(), &mut Vec::new()).unwrap();
         assert_eq!(
             problem.unwrap(),
             "after frame 14, the match that was rolled back differs from the other"

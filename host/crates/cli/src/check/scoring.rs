@@ -1,4 +1,4 @@
-//! Trying each attribute of a scoring script on the games of a library.
+//! Tries each attribute of a scoring script on the games of a library.
 
 use std::time::Instant;
 
@@ -6,8 +6,11 @@ use retick_library::Library;
 use retick_script::{Candidate, Comparison, Condition, Operand};
 use serde::Serialize;
 
+use super::Summary;
+
+/// How one attribute rated the sample games, and how fast.
 #[derive(Serialize)]
-pub struct Rated {
+pub(crate) struct AttributeReport {
     name: String,
     /// Wishes times games.
     ratings: usize,
@@ -17,54 +20,47 @@ pub struct Rated {
     mean_micros: f64,
 }
 
-/// The attributes that worked, and what went wrong with the rest.
-pub fn rate_all(library: &Library) -> (Vec<Rated>, Vec<String>) {
+/// Adds to the summary a report for each attribute that works, and a problem for each other one.
+pub(super) fn rate_all(library: &Library, summary: &mut Summary) {
     let mut scorer = match library.scorer() {
         Ok(scorer) => scorer,
-        Err(error) => return (Vec::new(), vec![error.to_string()]),
+        Err(error) => {
+            summary.problems.push(error.to_string());
+            return;
+        }
     };
     let games: Vec<_> = library.variants().flat_map(|variant| variant.sample_games()).collect();
-    let mut rated = Vec::new();
-    let mut problems = Vec::new();
     for (index, attribute) in scorer.attributes().to_vec().into_iter().enumerate() {
-        let wishes = wishes(attribute.operand, &games);
+        let wishes = sample_wishes(attribute.operand, &games);
         let start = Instant::now();
-        match wishes
-            .iter()
-            .map(|wish| scorer.rate(index, wish, &games))
-            .collect::<Result<Vec<_>, _>>()
-        {
-            Ok(shares) => {
-                let shares = shares.concat();
-                let micros = start.elapsed().as_secs_f64() * 1e6;
-                let mean_share = shares.iter().sum::<f32>() / shares.len().max(1) as f32;
-                let mean_micros = micros / wishes.len() as f64;
-                rated.push(Rated {
-                    name: attribute.name,
-                    ratings: shares.len(),
-                    mean_share,
-                    mean_micros,
-                });
+        let rated: Result<Vec<_>, _> =
+            wishes.iter().map(|wish| scorer.rate(index, wish, &games)).collect();
+        let shares = match rated {
+            Ok(shares) => shares.concat(),
+            Err(error) => {
+                summary.problems.push(format!("attribute `{}`: {error}", attribute.name));
+                continue;
             }
-            Err(error) => problems.push(format!("attribute `{}`: {error}", attribute.name)),
-        }
+        };
+        let micros = start.elapsed().as_secs_f64() * 1e6;
+        summary.attributes.push(AttributeReport {
+            name: attribute.name,
+            ratings: shares.len(),
+            mean_share: shares.iter().sum::<f32>() / shares.len().max(1) as f32,
+            mean_micros: micros / wishes.len() as f64,
+        });
     }
     if scorer.attributes().is_empty() {
-        problems.push("it offers no attribute".into());
+        summary.problems.push("it offers no attribute".into());
     }
-    (rated, problems)
 }
 
-fn wishes(operand: Operand, games: &[Candidate]) -> Vec<Condition> {
-    use Comparison::*;
+/// Sample wishes for an attribute: each comparison of a number, or a known and an unknown name.
+fn sample_wishes(operand: Operand, games: &[Candidate]) -> Vec<Condition> {
+    use Comparison::{AtLeast, AtMost, Equal, Greater, Less};
     let named = |name: fn(&Candidate) -> &str| {
-        games
-            .first()
-            .map(name)
-            .into_iter()
-            .chain(["nowhere"])
-            .map(|name| Condition::Name(name.into()))
-            .collect()
+        let names = games.first().map(name).into_iter().chain(["nowhere"]);
+        names.map(|name| Condition::Name(name.into())).collect()
     };
     match operand {
         Operand::Number => {
@@ -76,9 +72,9 @@ fn wishes(operand: Operand, games: &[Candidate]) -> Vec<Condition> {
     }
 }
 
-pub fn table(rated: &[Rated]) -> String {
+pub(crate) fn table(rated: &[AttributeReport]) -> String {
     let mut rows = vec![["attribute", "ratings", "mean share", "mean µs a wish"].map(String::from)];
-    rows.extend(rated.iter().map(|Rated { name, ratings, mean_share, mean_micros }| {
+    rows.extend(rated.iter().map(|AttributeReport { name, ratings, mean_share, mean_micros }| {
         [name.clone(), ratings.to_string(), format!("{mean_share:.2}"), format!("{mean_micros:.0}")]
     }));
     super::table(&rows)

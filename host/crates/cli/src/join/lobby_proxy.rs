@@ -1,13 +1,15 @@
-//! A server's lobby, shown on a player's own machine. The page's messages are passed to the server
-//! and back, and each seat that comes of them is played by a `peer`, whose page the browser is sent
-//! to.
+//! A server's lobby, shown on a player's own machine.
+//!
+//! The page's messages are relayed to the server and back. When the server grants a seat, this
+//! process joins the match as a peer, and sends the browser to that peer's page.
 
-use std::io::{ErrorKind, Read, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::io::ErrorKind;
+use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use anyhow::ensure;
 use axum::extract::ws::{Message, WebSocket};
 use axum::extract::{State, WebSocketUpgrade};
 use axum::http::StatusCode;
@@ -22,12 +24,12 @@ use retick_server::http::local::{LocalServer, Port, guard};
 use retick_server::http::page;
 use retick_server::http::page_socket::MAX_MESSAGE_BYTES;
 use retick_server::http::protocol::Greeting;
-use retick_tls::trust::Secured;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
 use super::page::PeerPage;
+use super::server_url::ServerUrl;
 
 const MAX_PAGES: usize = 16;
 const MAX_MATCHES: usize = 16;
@@ -35,55 +37,46 @@ const MAX_MATCHES: usize = 16;
 /// The most messages on their way, in each direction.
 const BACKLOG: usize = 64;
 
-/// The longest that a message from the page waits while the server is silent.
-const TURN: Duration = Duration::from_millis(25);
-
-pub type Socket = tungstenite::WebSocket<Box<dyn Wire>>;
-
-/// A connection to a server, with or without TLS.
-pub trait Wire: Read + Write + Send {
-    fn socket(&self) -> &TcpStream;
-}
-
-impl Wire for TcpStream {
-    fn socket(&self) -> &TcpStream {
-        self
-    }
-}
-
-impl Wire for Secured<TcpStream> {
-    fn socket(&self) -> &TcpStream {
-        &self.sock
-    }
-}
+/// One thread both reads and writes the server's socket, so a message from the page waits up to
+/// this long for a read to time out.
+const READ_TIMEOUT: Duration = Duration::from_millis(25);
+const QUIT_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The server whose lobby is shown.
-pub struct Remote {
-    pub url: String,
-    /// It takes the place of the page's, as the player's identity is kept here.
-    pub greeting: Greeting,
-    pub dial: Box<dyn Fn() -> Option<Socket> + Send + Sync>,
+pub(crate) struct RemoteLobby {
+    pub(crate) server: ServerUrl,
+    /// Replaces the page's own greeting, because the player's key is kept in the data folder and
+    /// not in the browser.
+    pub(crate) greeting: Greeting,
 }
 
-pub struct LobbyProxy {
-    pub port: Port,
-    site: Arc<ProxyState>,
+/// A local port that serves the page and relays its lobby WebSocket.
+pub(crate) struct LobbyProxy {
+    pub(crate) port: Port,
+    state: Arc<ProxyState>,
 }
 
+/// What the connections of all pages share.
 struct ProxyState {
     address: SocketAddr,
-    remote: Remote,
+    remote: RemoteLobby,
     engine: Engine,
     options: ClientOptions,
-    places: Arc<Semaphore>,
-    /// Each with the flag that makes it quit.
-    peers: Mutex<Vec<(Arc<AtomicBool>, JoinHandle<()>)>>,
+    page_permits: Arc<Semaphore>,
+    peers: Mutex<Vec<RunningPeer>>,
+}
+
+/// A match that was joined from the lobby.
+struct RunningPeer {
+    /// Setting it leaves the match.
+    quit: Arc<AtomicBool>,
+    task: JoinHandle<()>,
 }
 
 impl LobbyProxy {
-    pub fn bind(
+    pub(crate) fn bind(
         address: SocketAddr,
-        remote: Remote,
+        remote: RemoteLobby,
         engine: Engine,
         options: ClientOptions,
     ) -> Result<Self, ServerError> {
@@ -92,84 +85,92 @@ impl LobbyProxy {
             tracing::warn!("anyone who can reach {address} can play as you");
         }
         let address = port.address;
-        let places = Arc::new(Semaphore::new(MAX_PAGES));
+        let page_permits = Arc::new(Semaphore::new(MAX_PAGES));
         Ok(Self {
             port,
-            site: Arc::new(ProxyState {
+            state: Arc::new(ProxyState {
                 address,
                 remote,
                 engine,
                 options,
-                places,
+                page_permits,
                 peers: Mutex::default(),
             }),
         })
     }
 
     /// Serves on the current tokio runtime until `quit` is set, and then leaves any match.
-    pub async fn run(self, quit: &AtomicBool) -> Result<(), ServerError> {
+    pub(crate) async fn run(self, quit: &AtomicBool) -> Result<(), ServerError> {
         let routes = Router::new()
-            .route("/ws", get(socket))
+            .route("/ws", get(open_socket))
+            // The page asks for this list, but the server's recordings are not relayed.
             .route("/recordings", get(async || r#"{"recordings":[]}"#))
-            .with_state(self.site.clone())
+            .with_state(self.state.clone())
             .merge(page::routes(page::Assets::default()))
             .layer(middleware::from_fn(guard));
         let server = tokio::spawn(LocalServer { port: self.port, routes }.run());
         while !quit.load(Ordering::Relaxed) {
-            tokio::time::sleep(4 * TURN).await;
+            tokio::time::sleep(QUIT_POLL_INTERVAL).await;
         }
         server.abort();
-        let peers = std::mem::take(&mut *self.site.peers.lock());
-        for (quit, peer) in peers {
-            quit.store(true, Ordering::Relaxed);
-            let _ = peer.await;
+        let peers = std::mem::take(&mut *self.state.peers.lock());
+        for peer in peers {
+            peer.quit.store(true, Ordering::Relaxed);
+            let _ = peer.task.await;
         }
         Ok(())
     }
 }
 
-async fn socket(State(site): State<Arc<ProxyState>>, upgrade: WebSocketUpgrade) -> Response {
-    let Ok(place) = site.places.clone().try_acquire_owned() else {
+async fn open_socket(State(state): State<Arc<ProxyState>>, upgrade: WebSocketUpgrade) -> Response {
+    let Ok(permit) = state.page_permits.clone().try_acquire_owned() else {
         return (StatusCode::SERVICE_UNAVAILABLE, "Too many pages are open.\n").into_response();
     };
     upgrade.max_message_size(MAX_MESSAGE_BYTES).on_upgrade(async move |page| {
-        pass_on(page, site).await;
-        drop(place);
+        relay_page(page, state).await;
+        drop(permit);
     })
 }
 
 /// The page's half of the relay. It ends when either side has gone.
-async fn pass_on(mut page: WebSocket, site: Arc<ProxyState>) -> Option<()> {
-    let (up, requests) = mpsc::sync_channel(BACKLOG);
-    let (down, mut replies) = tokio::sync::mpsc::channel(BACKLOG);
-    tokio::task::spawn_blocking(move || site.relay(&requests, &down));
+async fn relay_page(mut page: WebSocket, state: Arc<ProxyState>) -> Option<()> {
+    let (to_server, requests) = mpsc::sync_channel(BACKLOG);
+    let (to_page, mut replies) = tokio::sync::mpsc::channel(BACKLOG);
+    tokio::task::spawn_blocking(move || state.relay_server(&requests, &to_page));
     loop {
         tokio::select! {
             reply = replies.recv() => page.send(Message::text(reply?.to_string())).await.ok()?,
             request = page.recv() => if let Message::Text(text) = request?.ok()? {
-                up.try_send(serde_json::from_str(&text).ok()?).ok()?;
+                to_server.try_send(serde_json::from_str(&text).ok()?).ok()?;
             },
         }
     }
 }
 
 impl ProxyState {
-    /// The server's half.
-    fn relay(
+    /// The server's half of the relay, which blocks. It ends when either side has gone.
+    fn relay_server(
         &self,
         requests: &mpsc::Receiver<Value>,
         replies: &tokio::sync::mpsc::Sender<Value>,
     ) -> Option<()> {
-        let mut server = (self.remote.dial)()?;
-        server.get_ref().socket().set_read_timeout(Some(TURN)).ok()?;
-        replies.blocking_send(json!({ "type": "relayed", "url": self.remote.url })).ok()?;
+        let mut server = self.remote.server.open_socket().ok()?;
+        server.get_ref().tcp().set_read_timeout(Some(READ_TIMEOUT)).ok()?;
+        let url = self.remote.server.url();
+        replies.blocking_send(json!({ "type": "relayed", "url": url })).ok()?;
         while !replies.is_closed() {
             for mut request in requests.try_iter() {
                 if request["type"] == "hello" {
                     let Greeting { key, invite, .. } = &self.remote.greeting;
                     let invite = request["invite"].as_str().or(invite.as_deref());
                     let slot = &request["slot"];
-                    request = json!({ "type": "hello", "key": key, "slot": slot, "invite": invite, "native": true });
+                    request = json!({
+                        "type": "hello",
+                        "key": key,
+                        "slot": slot,
+                        "invite": invite,
+                        "native": true,
+                    });
                 }
                 server.send(tungstenite::Message::text(request.to_string())).ok()?;
             }
@@ -189,10 +190,11 @@ impl ProxyState {
             let address = match reply["type"].as_str()? {
                 "booked" => reply["address"].as_str(),
                 "watching" => reply["watch"].as_str(),
+                // A match is shown by its peer's page, and never by this one.
                 "match" | "status" => continue,
                 _ => None,
             };
-            let reply = match address.map(|address| self.take(address)) {
+            let reply = match address.map(|address| self.join_match(address)) {
                 None => reply,
                 Some(Ok(port)) => json!({ "type": "moved", "port": port }),
                 Some(Err(reason)) => json!({ "type": "refused", "reason": reason.to_string() }),
@@ -202,26 +204,27 @@ impl ProxyState {
         None
     }
 
-    /// Joins a match, and gives the port of its page.
-    fn take(&self, address: &str) -> Result<u16, Box<dyn std::error::Error>> {
+    /// Joins a match, and returns the port of its page.
+    fn join_match(&self, address: &str) -> anyhow::Result<u16> {
         let mut peers = self.peers.lock();
-        peers.retain(|(_, peer)| !peer.is_finished());
-        if peers.len() >= MAX_MATCHES {
-            return Err(format!("this client is in {MAX_MATCHES} matches already").into());
-        }
+        peers.retain(|peer| !peer.task.is_finished());
+        ensure!(peers.len() < MAX_MATCHES, "this client is in {MAX_MATCHES} matches already");
+
         let address = address.parse::<JoinAddress>()?;
+        // The port comes first, so that a failure to bind it does not take a seat and abandon it.
         let page = PeerPage::bind((self.address.ip(), 0).into())?;
         let client = Client::connect(&self.engine, &address, (), self.options.clone())?;
         tracing::info!("joined match {} on {}", address.match_name, address.server());
+
         let port = page.port.address.port();
         let quit = Arc::new(AtomicBool::new(false));
-        let played = page.run(client, quit.clone());
-        peers.push((
-            quit,
-            tokio::spawn(async {
-                _ = played.await.inspect_err(|error| tracing::error!("{error}"))
-            }),
-        ));
+        let playing = page.run(client, quit.clone());
+        let task = tokio::spawn(async {
+            if let Err(error) = playing.await {
+                tracing::error!("{error}");
+            }
+        });
+        peers.push(RunningPeer { quit, task });
         Ok(port)
     }
 }

@@ -1,7 +1,15 @@
-//! `retick join`.
+//! `retick join`: plays or watches a match as a peer, which simulates the whole match itself.
+//!
+//! The join address is given, or comes from `booking`, or the player picks a game in the
+//! `lobby_proxy`. The match is then shown on a `page`, or played `headless` on seeded inputs.
 
-pub(crate) mod lobby_proxy;
+mod booking;
+mod ending;
+mod headless;
+mod lobby_proxy;
 mod page;
+mod progress_log;
+mod server_url;
 
 use std::io::Write;
 use std::net::SocketAddr;
@@ -10,29 +18,24 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use retick_core::log::{Frame, Seat};
 use retick_net::quic::{Client, ClientOptions, JoinAddress, JoinError};
-use retick_net::{PeerNews, Phase};
 use retick_queue::{Size, Wish};
 use retick_script::{Engine, EngineOptions, Limits};
 use retick_server::Config;
 use retick_server::http::protocol::{Greeting, PlayRequest, TicketForm};
-use retick_session::{Closed, Controls};
-use retick_sim::SeededInputs;
-use serde::Serialize;
+use retick_session::Closed;
 use tokio::runtime::Runtime;
-use tokio::task::JoinHandle;
 
+use self::ending::{Ending, requeue_reason};
+use self::lobby_proxy::{LobbyProxy, RemoteLobby};
+use self::page::PeerPage;
+use self::server_url::ServerUrl;
 use crate::Verdict;
-use crate::booking::ServerUrl;
-use crate::join::lobby_proxy::{LobbyProxy, Remote};
-use crate::join::page::{Ending, PeerPage, ProgressLog, requeued};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// A server's page, http://HOST:PORT or https://HOST, a link to a party, or a join address,
     /// retick://…, in quotes
     url: String,
@@ -45,7 +48,9 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", env = "RETICK_TRUST")]
     trust: Option<PathBuf>,
     /// Watch instead of playing; given a server's page, its newest match
-    #[arg(long, conflicts_with_all = ["name", "wish", "size", "extra", "deadline", "people_only", "never_alone"])]
+    #[arg(long, conflicts_with_all = [
+        "name", "wish", "size", "extra", "deadline", "people_only", "never_alone",
+    ])]
     spectate: bool,
     /// Where to serve this peer's page: HOST:PORT, or either alone [default: a free port of
     /// 127.0.0.1]
@@ -83,7 +88,7 @@ struct TicketFlags {
     #[arg(long, value_delimiter = ',', value_parser = Size::from_str)]
     size: Vec<Size>,
     /// An extra that the game must have or lack, such as ranked=on; may be repeated
-    #[arg(long, value_name = "NAME=on|off", value_parser = extra)]
+    #[arg(long, value_name = "NAME=on|off", value_parser = parse_extra)]
     extra: Vec<(String, bool)>,
     /// By when any game that is not disliked will do [default: at once]
     #[arg(long, value_name = "SECONDS")]
@@ -96,91 +101,28 @@ struct TicketFlags {
     never_alone: bool,
 }
 
-fn extra(text: &str) -> Result<(String, bool), String> {
+fn parse_extra(text: &str) -> Result<(String, bool), &'static str> {
     let (name, setting) = text.split_once('=').unwrap_or((text, "on"));
     match setting.trim().to_lowercase().as_str() {
         setting @ ("on" | "off") => Ok((name.trim().into(), setting == "on")),
-        _ => Err("an extra is NAME=on or NAME=off".into()),
+        _ => Err("an extra is NAME=on or NAME=off"),
     }
 }
 
-#[derive(Default, Serialize)]
-struct Played {
-    seat: Option<Seat>,
-    /// The frames that were confirmed.
-    frames: u32,
-    /// The last state that is final, and its checksum.
-    frame: Frame,
-    checksum: Option<String>,
-    desync_frame: Option<Frame>,
-    fetched_bytes: u64,
-    snapshots: u32,
-    /// From when the peer was first in step.
-    bytes_per_second_up: u64,
-    bytes_per_second_down: u64,
-    round_trip_ms: f32,
-    /// On the last connection.
-    resimulated: u64,
-}
-
-pub fn run(arguments: &Arguments) -> Result<Verdict> {
+pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     let listen = arguments.listen.unwrap_or(([127, 0, 0, 1], 0).into());
+    // The server decides which scripts fault, so a peer's limits must not add faults of their own.
     let engine = Engine::new(EngineOptions::default().with_limits(Limits::LOOSE))?;
-    let data = Some(arguments.data.clone());
-    let corrupt = arguments.corrupt_after;
     let mut options = ClientOptions::default();
     options.cache = Some(arguments.data.join("cache"));
-    options.data = data;
-    options.corrupt = corrupt;
-    let is_address = arguments.url.to_ascii_lowercase().contains("retick:/");
-    if !is_address
-        && !arguments.spectate
-        && arguments.frames.is_none()
-        && arguments.ticket == TicketFlags::default()
-    {
+    options.data = Some(arguments.data.clone());
+    options.corrupt = arguments.corrupt_after;
+
+    let has_ticket = arguments.ticket != TicketFlags::default();
+    if arguments.uses_queue() && arguments.frames.is_none() && !has_ticket {
         return show_lobby(arguments, listen, engine, options);
     }
-    let page = arguments.frames.is_none().then(|| PeerPage::bind(listen)).transpose()?;
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let queues = !is_address && !arguments.spectate;
-    let mut quit = None::<Arc<AtomicBool>>;
-    let Ending { reason, is_out_of_sync } = loop {
-        let address = if is_address {
-            given_address(arguments)?
-        } else {
-            book_until(arguments, quit.is_some(), &runtime)?
-        };
-        let connect = || Client::connect(&engine, &address, (), options.clone());
-        let client = match crate::progress::during("waiting for the match to begin", connect) {
-            Err(JoinError::Closed(ref closed))
-                if let Some(why) = requeued(closed).filter(|_| queues) =>
-            {
-                tracing::warn!("{why}");
-                continue;
-            }
-            client => client?,
-        };
-        let role =
-            client.peer().seat().map_or("as a spectator".into(), |seat| format!("in seat {seat}"));
-        tracing::info!("joined match {} on {} {role}", address.match_name, address.server());
-        let is_first = quit.is_none();
-        let quit = quit.get_or_insert_with(|| watch_for_ctrl_c(&runtime)).clone();
-        let ending = match &page {
-            Some(page) => {
-                if is_first {
-                    tracing::info!("open this address in a browser, and press Ctrl-C to leave");
-                    writeln!(std::io::stdout(), "{}", page.port.url())?;
-                }
-                runtime.block_on(page.lend(queues)?.run(client, quit))?
-            }
-            None => play_unseen(client, arguments, &quit, queues)?,
-        };
-        match ending.requeued().filter(|_| queues) {
-            Some(why) => tracing::warn!("{why}"),
-            None => break ending,
-        }
-    };
+    let Ending { reason, is_out_of_sync } = play(arguments, listen, &engine, &options)?;
     match reason? {
         Closed::Quit => tracing::info!("left the match"),
         reason @ (Closed::Ended | Closed::Replaced) => tracing::info!("{reason}"),
@@ -190,34 +132,107 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     Ok(if is_out_of_sync { Verdict::CheckFailed } else { Verdict::Fine })
 }
 
+impl Arguments {
+    /// Whether `url` is meant as a join address, however badly it is written.
+    fn has_join_address(&self) -> bool {
+        self.url.to_ascii_lowercase().contains("retick:/")
+    }
+
+    /// Whether the seat comes from the server's queue, where another can be had if it is lost.
+    fn uses_queue(&self) -> bool {
+        !self.has_join_address() && !self.spectate
+    }
+}
+
+/// Plays one match. If the server loses it and requeues the player, this goes on to the next.
+fn play(
+    arguments: &Arguments,
+    listen: SocketAddr,
+    engine: &Engine,
+    options: &ClientOptions,
+) -> Result<Ending> {
+    // The port is bound before the seat is taken, so that a port in use costs no seat.
+    let page = if arguments.frames.is_none() { Some(PeerPage::bind(listen)?) } else { None };
+    let runtime = new_runtime()?;
+    let uses_queue = arguments.uses_queue();
+    // Ctrl-C gets a handler only once there is a match to leave.
+    let mut quit = None::<Arc<AtomicBool>>;
+    loop {
+        let is_first_match = quit.is_none();
+        let address = if arguments.has_join_address() {
+            given_address(arguments)?
+        } else if is_first_match {
+            book(arguments)?
+        } else {
+            book_or_exit_on_ctrl_c(arguments, &runtime)?
+        };
+        let connect = || Client::connect(engine, &address, (), options.clone());
+        let connected = crate::progress::during("waiting for the match to begin", connect);
+        if uses_queue
+            && let Err(JoinError::Closed(closed)) = &connected
+            && let Some(why) = requeue_reason(closed)
+        {
+            tracing::warn!("{why}");
+            continue;
+        }
+        let client = connected?;
+        let role =
+            client.peer().seat().map_or("as a spectator".into(), |seat| format!("in seat {seat}"));
+        tracing::info!("joined match {} on {} {role}", address.match_name, address.server());
+
+        // The handler must be in place before anyone has the page's address.
+        let quit = quit.get_or_insert_with(|| watch_for_ctrl_c(&runtime)).clone();
+        let ending = match &page {
+            Some(page) => {
+                if is_first_match {
+                    tracing::info!("open this address in a browser, and press Ctrl-C to leave");
+                    writeln!(std::io::stdout(), "{}", page.port.url())?;
+                }
+                runtime.block_on(page.for_one_match(uses_queue)?.run(client, quit))?
+            }
+            None => headless::play(client, arguments, &quit)?,
+        };
+        match ending.requeue_reason() {
+            Some(why) if uses_queue => tracing::warn!("{why}"),
+            _ => return Ok(ending),
+        }
+    }
+}
+
 fn given_address(arguments: &Arguments) -> Result<JoinAddress> {
     let mut address: JoinAddress = arguments.url.parse()?;
     ensure!(
         arguments.ticket == TicketFlags::default(),
-        "--name, --variant and the other flags of a ticket need a server's page: a join address already names its seat"
+        "--name, --variant and the other flags of a ticket need a server's page: \
+         a join address already names its seat"
     );
-    address.token.take_if(|_| arguments.spectate);
+    // The token is what claims a seat.
+    if arguments.spectate {
+        address.token = None;
+    }
     Ok(address)
 }
 
-/// Once Ctrl-C has a handler it no longer ends the process by itself, as it must during a wait in
-/// the queue.
-fn book_until(arguments: &Arguments, has_handler: bool, runtime: &Runtime) -> Result<JoinAddress> {
-    let exit =
-        async { tokio::signal::ctrl_c().await.map(|()| std::process::exit(Verdict::Fine as i32)) };
-    let watcher = has_handler.then(|| runtime.spawn(exit));
+/// Once Ctrl-C has a handler it no longer ends the process by itself, and the wait in the queue
+/// blocks without looking at any flag.
+fn book_or_exit_on_ctrl_c(arguments: &Arguments, runtime: &Runtime) -> Result<JoinAddress> {
+    let watcher = runtime.spawn(async {
+        if tokio::signal::ctrl_c().await.is_ok() {
+            std::process::exit(Verdict::Fine as i32);
+        }
+    });
     let address = book(arguments);
-    watcher.iter().for_each(JoinHandle::abort);
+    watcher.abort();
     address
 }
 
 fn book(arguments: &Arguments) -> Result<JoinAddress> {
-    let site = ServerUrl::new(&arguments.url, arguments.trust.as_deref())?;
+    let server = ServerUrl::new(&arguments.url, arguments.trust.as_deref())?;
     let flags = &arguments.ticket;
     if arguments.spectate {
         ensure!(flags.variant.len() <= 1, "--spectate takes one --variant at most");
-        return site
-            .newest_match(&greeting(arguments, &site)?, flags.variant.first().map(String::as_str));
+        let variant = flags.variant.first().map(String::as_str);
+        return booking::newest_match(&server, &greeting(arguments, &server)?, variant);
     }
     let ticket = TicketForm {
         variants: flags.variant.clone(),
@@ -229,16 +244,15 @@ fn book(arguments: &Arguments) -> Result<JoinAddress> {
         never_alone: flags.never_alone,
         room: None,
     };
-    let application =
+    let request =
         PlayRequest { name: flags.name.clone().unwrap_or_default(), variant: None, ticket };
-    site.book(greeting(arguments, &site)?, &application)
+    booking::book_seat(&server, greeting(arguments, &server)?, &request)
 }
 
-fn greeting(arguments: &Arguments, site: &ServerUrl) -> Result<Greeting> {
-    let invite = arguments.invite.clone().or_else(|| site.parameter("invite"));
+fn greeting(arguments: &Arguments, server: &ServerUrl) -> Result<Greeting> {
     Ok(Greeting {
-        key: Some(site.key(&arguments.data)?),
-        invite,
+        key: Some(server.player_key(&arguments.data)?),
+        invite: arguments.invite.clone().or_else(|| server.parameter("invite")),
         native: true,
         ..Greeting::default()
     })
@@ -250,116 +264,47 @@ fn show_lobby(
     engine: Engine,
     options: ClientOptions,
 ) -> Result<Verdict> {
-    let site = ServerUrl::new(&arguments.url, arguments.trust.as_deref())?;
-    drop(site.socket()?);
-    let party = site
-        .parameter("party")
-        .filter(|code| code.bytes().all(|byte| byte.is_ascii_alphanumeric()));
-    let greeting = greeting(arguments, &site)?;
-    let url = site.url();
-    let remote = Remote { url, greeting, dial: Box::new(move || site.socket().ok()) };
-    let lobby_proxy = LobbyProxy::bind(listen, remote, engine, options)?;
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let server = ServerUrl::new(&arguments.url, arguments.trust.as_deref())?;
+    // A wrong address is reported here, as the relay would only close the page's socket.
+    drop(server.open_socket()?);
+    // The code goes into the printed link unescaped, so only a plain one is passed on.
+    let fragment = match server.parameter("party") {
+        Some(code) if code.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
+            format!("#party={code}")
+        }
+        _ => String::new(),
+    };
+    let greeting = greeting(arguments, &server)?;
+    let lobby_proxy = LobbyProxy::bind(listen, RemoteLobby { server, greeting }, engine, options)?;
+
+    let runtime = new_runtime()?;
     let quit = watch_for_ctrl_c(&runtime);
     tracing::info!("open this address in a browser, and press Ctrl-C to stop");
-    writeln!(
-        std::io::stdout(),
-        "{}{}",
-        lobby_proxy.port.url(),
-        party.map(|code| format!("#party={code}")).unwrap_or_default()
-    )?;
+    writeln!(std::io::stdout(), "{}{fragment}", lobby_proxy.port.url())?;
     runtime.block_on(lobby_proxy.run(&quit))?;
+    // Dropping the runtime would wait for the relays' blocking threads.
     runtime.shutdown_background();
     Ok(Verdict::Fine)
 }
 
-/// The handler is in place when this returns.
-fn watch_for_ctrl_c(runtime: &Runtime) -> Arc<AtomicBool> {
-    let quit = Arc::new(AtomicBool::new(false));
-    let flag = quit.clone();
-    let mut interrupt = Box::pin(tokio::signal::ctrl_c());
-    match runtime
-        .block_on(std::future::poll_fn(|context| Poll::Ready(interrupt.as_mut().poll(context))))
-    {
-        Poll::Ready(result) => flag.store(result.is_ok(), Ordering::Relaxed),
-        Poll::Pending => drop(
-            runtime.spawn(async move { flag.store(interrupt.await.is_ok(), Ordering::Relaxed) }),
-        ),
-    }
-    quit
+/// It has a worker thread, so that its tasks run while this thread blocks on other work.
+fn new_runtime() -> std::io::Result<Runtime> {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()
 }
 
-fn play_unseen(
-    mut client: Client,
-    arguments: &Arguments,
-    quit: &AtomicBool,
-    queues: bool,
-) -> Result<Ending> {
-    let mut played = Played { seat: client.peer().seat(), ..Played::default() };
-    let mut commentary = ProgressLog::default();
-    let mut operated = None;
-    let mut began = None;
-    let reason = loop {
-        client.wait(Duration::from_millis(50));
-        let news = client.update()?;
-        commentary.follow(&client, &news);
-        for news in news {
-            match news {
-                PeerNews::Loaded { .. } => played.snapshots += 1,
-                PeerNews::Confirmed { frame, checksum, .. }
-                    if Some(played.frames) < arguments.frames =>
-                {
-                    played.frames += 1;
-                    played.frame = frame.next();
-                    played.checksum = Some(checksum.to_string());
-                }
-                _ => {}
-            }
+/// Returns a flag that Ctrl-C sets. The handler is in place when this returns.
+fn watch_for_ctrl_c(runtime: &Runtime) -> Arc<AtomicBool> {
+    let quit = Arc::new(AtomicBool::new(false));
+    // tokio installs the handler when the future is first polled, so that is done here and is not
+    // left to the task.
+    let mut interrupt = Box::pin(tokio::signal::ctrl_c());
+    let poll_once = std::future::poll_fn(|context| Poll::Ready(interrupt.as_mut().poll(context)));
+    match runtime.block_on(poll_once) {
+        Poll::Ready(result) => quit.store(result.is_ok(), Ordering::Relaxed),
+        Poll::Pending => {
+            let quit = quit.clone();
+            runtime.spawn(async move { quit.store(interrupt.await.is_ok(), Ordering::Relaxed) });
         }
-        if let Some(reason) = commentary.closed.take() {
-            break reason;
-        }
-        if client.phase() == Phase::Playing {
-            let traffic = client.traffic();
-            let statistics = client.peer().statistics();
-            let (at, before) = *began.get_or_insert((Instant::now(), traffic));
-            let rate = |bytes: u64| (bytes as f64 / at.elapsed().as_secs_f64().max(0.001)) as u64;
-            played.bytes_per_second_up = rate(traffic.sent - before.sent);
-            played.bytes_per_second_down = rate(traffic.received - before.received);
-            played.round_trip_ms = statistics.round_trip_ms;
-            played.resimulated = statistics.resimulated;
-        }
-        let is_stranded = commentary.decide_unseen(&mut client);
-        if Some(played.frames) == arguments.frames || quit.load(Ordering::Relaxed) || is_stranded {
-            client.quit();
-        } else if let Some((game, seat)) = client.peer().game().zip(played.seat)
-            && operated.replace(game.frame()) != Some(game.frame())
-        {
-            let input = SeededInputs::new(game, game.launch().seed).input(seat, game.frame());
-            // During an outage controls go nowhere.
-            let _ = client.handle_controls(&Controls::from(input));
-        }
-    };
-    played.desync_frame = commentary.desync;
-    played.fetched_bytes = commentary.fetched;
-    let Played {
-        frames,
-        frame,
-        checksum,
-        bytes_per_second_up: up,
-        bytes_per_second_down: down,
-        ..
-    } = &played;
-    let checksum = checksum.as_deref().unwrap_or("none");
-    let line = format!(
-        "{frames} frames to frame {frame}, checksum {checksum}, {up} B/s up and {down} B/s down"
-    );
-    // The result is that of the last match.
-    if !queues || requeued(&reason).is_none() {
-        crate::print(&played, arguments.json, line)?;
     }
-    // Without a page this is a check, which a desync fails even if it was put right.
-    let is_unplanned = commentary.desync.is_some() && arguments.corrupt_after.is_none();
-    Ok(Ending { reason: Ok(reason), is_out_of_sync: is_unplanned || client.peer().is_desynced() })
+    quit
 }

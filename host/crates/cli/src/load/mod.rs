@@ -1,7 +1,7 @@
-//! `retick load`: many made-up players against a server on this machine.
+//! `retick load`: runs many simulated players against a server on this machine.
 
+mod metrics;
 mod player;
-mod strain;
 mod target;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,12 +11,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
-use player::{Kind, Player};
+use metrics::ServerLoad;
+use player::{Player, PlayerKind};
 use retick_core::text::printable;
 use retick_script::{Engine, EngineOptions, Limits};
 use retick_server::random_word;
 use serde::Serialize;
-use strain::ServerLoad;
 use target::Target;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout_at};
@@ -28,32 +28,37 @@ const MAX_FULL_PEERS: i64 = 64;
 const MAX_SECONDS: u64 = 86_400;
 const MAX_KINDS_OF_FAILURE: usize = 20;
 
-/// How long players have to say goodbye at the end.
-const FAREWELL: Duration = Duration::from_secs(5);
+/// How long players get to leave their matches at the end.
+const LEAVE_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The server's page, which must be on loopback, as in http://127.0.0.1:7450
     #[arg(value_name = "URL")]
     server: String,
     /// Players in a page, over WebSockets
-    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(..=MAX_PLAYERS))]
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(value_parser = value_parser!(u32).range(..=MAX_PLAYERS))]
     pages: u32,
     /// Peers over QUIC that send and receive as any does, but run no simulation
-    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(..=MAX_PLAYERS))]
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(value_parser = value_parser!(u32).range(..=MAX_PLAYERS))]
     peers: u32,
     /// Peers that also run the match and compare checksums. Each costs more than the server's whole
     /// match
-    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(..=MAX_FULL_PEERS))]
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(value_parser = value_parser!(u32).range(..=MAX_FULL_PEERS))]
     full_peers: u32,
     /// The variant that they ask for
     #[arg(long, default_value = "arena")]
     variant: String,
     /// How many arrive in a second
-    #[arg(long, value_name = "N", default_value_t = 40, value_parser = value_parser!(u32).range(1..=1000))]
+    #[arg(long, value_name = "N", default_value_t = 40)]
+    #[arg(value_parser = value_parser!(u32).range(1..=1000))]
     arrivals: u32,
     /// How long they all play, after the last has arrived
-    #[arg(long, value_name = "N", default_value_t = 30, value_parser = value_parser!(u64).range(1..=MAX_SECONDS))]
+    #[arg(long, value_name = "N", default_value_t = 30)]
+    #[arg(value_parser = value_parser!(u64).range(1..=MAX_SECONDS))]
     seconds: u64,
     /// Each leaves its match after about this many seconds, and queues again. By default it stays
     /// to the end
@@ -67,13 +72,14 @@ pub struct Arguments {
 /// What the players share.
 struct LoadState {
     target: Target,
-    /// Those that players have been sent to.
+    /// The nodes that players have been sent to.
     nodes: Mutex<BTreeSet<Target>>,
     variant: String,
     stay: Option<Duration>,
     end: Instant,
-    /// Sets this run's players apart from another's.
+    /// The start of each player's key, which sets this run's players apart from another's.
     key: String,
+    /// Only if there are full peers, which share its compiled code.
     engine: Option<Engine>,
     seats: AtomicU64,
     views: AtomicU64,
@@ -82,6 +88,7 @@ struct LoadState {
     failures: Mutex<BTreeMap<String, u64>>,
 }
 
+/// What `--json` prints.
 #[derive(Serialize)]
 struct Summary {
     seats: u64,
@@ -92,14 +99,14 @@ struct Summary {
     server: Option<ServerLoad>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Verdict> {
+pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     let target = Target::new(&arguments.server)?;
     let kinds = [
-        (Kind::Page, arguments.pages),
-        (Kind::Peer, arguments.peers),
-        (Kind::FullPeer, arguments.full_peers),
+        (PlayerKind::Page, arguments.pages),
+        (PlayerKind::Peer, arguments.peers),
+        (PlayerKind::FullPeer, arguments.full_peers),
     ];
-    let kinds = mingle(&kinds);
+    let kinds = interleave(&kinds);
     ensure!(
         !kinds.is_empty(),
         "say how many players there are, with --pages, --peers or --full-peers"
@@ -107,9 +114,8 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     target
         .get("healthz")
         .with_context(|| format!("cannot reach {target}; check that the server is running"))?;
-    let mut options = EngineOptions::default();
-    options.limits = Limits::LOOSE;
-    let engine = (arguments.full_peers > 0).then(|| Engine::new(options)).transpose()?;
+    let options = EngineOptions::default().with_limits(Limits::LOOSE);
+    let engine = if arguments.full_peers > 0 { Some(Engine::new(options)?) } else { None };
 
     // The server needs the rest of the machine.
     let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
@@ -117,13 +123,13 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
         tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     let began = Instant::now();
     let gap = Duration::from_secs(1) / arguments.arrivals;
-    let all_here = began + gap * kinds.len() as u32;
-    let crowd = Arc::new(LoadState {
+    let last_arrival = began + gap * kinds.len() as u32;
+    let state = Arc::new(LoadState {
         target,
         nodes: Mutex::default(),
         variant: arguments.variant.clone(),
         stay: arguments.stay.map(Duration::from_secs),
-        end: all_here + Duration::from_secs(arguments.seconds),
+        end: last_arrival + Duration::from_secs(arguments.seconds),
         key: random_word(24).map_err(anyhow::Error::msg)?,
         engine,
         seats: 0.into(),
@@ -135,30 +141,27 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     tracing::info!(
         "{} players arrive, and leave in {:.0} s",
         kinds.len(),
-        (crowd.end - began).as_secs_f64()
+        (state.end - began).as_secs_f64()
     );
     let server = runtime.block_on(async {
-        let players =
-            (0..).zip(kinds).map(|(number, kind)| Player::new(crowd.clone(), kind, number));
-        let mut players: JoinSet<_> =
-            (0..).zip(players).map(|(turn, player)| player.run(began + gap * turn)).collect();
-        sleep_until(all_here).await;
+        let mut players = JoinSet::new();
+        for (number, kind) in (0..).zip(kinds) {
+            let player = Player::new(state.clone(), kind, number);
+            players.spawn(player.run(began + gap * number));
+        }
+        sleep_until(last_arrival).await;
 
-        // The reading must not see them go.
-        let strain =
-            ServerLoad::until(crowd.end - Duration::from_millis(200), crowd.target, || {
-                crowd.nodes().clone()
-            })
-            .await;
-        let _ = timeout_at(crowd.end + FAREWELL, async {
-            while players.join_next().await.is_some() {}
-        })
-        .await;
-        strain
+        // The last reading is taken just before the players leave, while their matches still run.
+        let last_reading = state.end - Duration::from_millis(200);
+        let load = ServerLoad::measure(last_reading, state.target, || state.nodes().clone()).await;
+        let all_left = async { while players.join_next().await.is_some() {} };
+        let _ = timeout_at(state.end + LEAVE_TIMEOUT, all_left).await;
+        load
     });
+    // Dropping the runtime would wait for any full peer that is still blocking a thread.
     runtime.shutdown_background();
 
-    let summary = crowd.summary(server);
+    let summary = state.summary(server);
     crate::print(&summary, arguments.json, summary.describe())?;
     Ok(if summary.failures.is_empty() && summary.seats > 0 {
         Verdict::Fine
@@ -167,13 +170,14 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
     })
 }
 
-/// So many of each kind, spread evenly.
-fn mingle(counts: &[(Kind, u32)]) -> Vec<Kind> {
+/// The players in order of arrival, with each kind spread evenly among the others.
+fn interleave(counts: &[(PlayerKind, u32)]) -> Vec<PlayerKind> {
+    // Each player gets a place from 0 to 1, in the middle of its equal share of its kind's range.
     let spread = |&(kind, count)| {
         (0..count).map(move |nth| ((f64::from(nth) + 0.5) / f64::from(count), kind))
     };
     let mut places: Vec<_> = counts.iter().flat_map(spread).collect();
-    places.sort_by(|a, b| a.0.total_cmp(&b.0));
+    places.sort_by(|(a, _), (b, _)| a.total_cmp(b));
     places.into_iter().map(|(_, kind)| kind).collect()
 }
 
@@ -182,24 +186,28 @@ impl LoadState {
         self.nodes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn fail(&self, why: &anyhow::Error) {
+    fn record_failure(&self, why: &anyhow::Error) {
         let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
         let why = printable(&format!("{why:#}"), 300);
         let is_listed = failures.len() < MAX_KINDS_OF_FAILURE || failures.contains_key(&why);
         let count =
             failures.entry(if is_listed { why.clone() } else { "others".into() }).or_default();
         *count += 1;
+        // Thousands of players may fail alike, so each message is logged once.
         if *count == 1 {
             tracing::warn!("{why}");
         }
     }
 
     fn summary(&self, server: Option<ServerLoad>) -> Summary {
-        let counts = [&self.seats, &self.views, &self.peer_frames, &self.told_full];
-        let [seats, views, peer_frames, told_full] =
-            counts.map(|count| count.load(Ordering::Relaxed));
-        let failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        Summary { seats, views, peer_frames, told_full, failures, server }
+        Summary {
+            seats: self.seats.load(Ordering::Relaxed),
+            views: self.views.load(Ordering::Relaxed),
+            peer_frames: self.peer_frames.load(Ordering::Relaxed),
+            told_full: self.told_full.load(Ordering::Relaxed),
+            failures: self.failures.lock().unwrap_or_else(PoisonError::into_inner).clone(),
+            server,
+        }
     }
 }
 
@@ -209,18 +217,19 @@ impl Summary {
         let mut lines = vec![format!(
             "Seats taken: {seats}. Views of pages: {views}. Frames of peers: {peer_frames}."
         )];
-        lines.extend(
-            (*told_full > 0).then(|| format!("Told that the server was full: {told_full}.")),
-        );
-        lines.push(server.as_ref().map_or("The server shows no metrics.".into(), |it| {
-            let late = 100.0 * it.late_frames as f64 / it.frames.max(1) as f64;
-            format!(
-                "Matches: {}. Load: {:.0}%. Late frames: {late:.2}% of {}.",
-                it.matches,
-                it.load * 100.0,
-                it.frames
-            )
-        }));
+        if *told_full > 0 {
+            lines.push(format!("Told that the server was full: {told_full}."));
+        }
+        lines.push(match server {
+            Some(ServerLoad { frames, late_frames, matches, load }) => {
+                let late = 100.0 * *late_frames as f64 / (*frames).max(1) as f64;
+                let load = load * 100.0;
+                format!(
+                    "Matches: {matches}. Load: {load:.0}%. Late frames: {late:.2}% of {frames}."
+                )
+            }
+            None => "The server shows no metrics.".into(),
+        });
         lines.extend(failures.iter().map(|(why, count)| format!("Failed ({count}): {why}")));
         lines.join("\n")
     }

@@ -1,5 +1,5 @@
-//! One made-up player. It queues as a page does, and a peer then takes its seat over, as when
-//! Native is pressed.
+//! One simulated player. It queues as a page does. If it is to be a peer, that then takes over the
+//! page's seat, as when a person presses Native.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -26,24 +26,28 @@ use super::LoadState;
 use super::target::Target;
 
 /// A page sends its controls as often as a screen is drawn.
-const INPUT_EVERY: Duration = Duration::from_millis(16);
-const RETRY: Duration = Duration::from_secs(1);
+const INPUT_INTERVAL: Duration = Duration::from_millis(16);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// How a player plays its seat. A `Peer` only sends and receives, and a `FullPeer` also simulates.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub(crate) enum PlayerKind {
     Page,
     Peer,
     FullPeer,
 }
 
-pub struct Player {
-    crowd: Arc<LoadState>,
-    kind: Kind,
+/// A player, who queues and plays again and again until the run ends.
+pub(crate) struct Player {
+    state: Arc<LoadState>,
+    kind: PlayerKind,
     number: u32,
+    /// The files that a peer has fetched, which it keeps from match to match.
     files: Content,
 }
 
-/// What a player heeds of all that a page is told.
+/// The part of the page's protocol that a player needs.
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 enum Reply {
@@ -86,57 +90,67 @@ struct Terrain {
     size: [f32; 2],
 }
 
+/// Stands in for a browser's WebSocket.
 struct Page {
     server: Target,
     socket: WebSocketStream<TcpStream>,
-    /// That of the latest view.
+    /// The frame of the latest view.
     frame: Frame,
 }
 
+/// A page that shows a match.
+struct SeatedPage {
+    page: Page,
+    /// The join address of its seat.
+    address: String,
+    inputs: SeededInputs,
+}
+
 impl Player {
-    pub fn new(crowd: Arc<LoadState>, kind: Kind, number: u32) -> Self {
-        Self { crowd, kind, number, files: Content::default() }
+    pub(crate) fn new(state: Arc<LoadState>, kind: PlayerKind, number: u32) -> Self {
+        Self { state, kind, number, files: Content::default() }
     }
 
-    pub async fn run(mut self, arrival: Instant) {
+    pub(crate) async fn run(mut self, arrival: Instant) {
         sleep_until(arrival).await;
-        while Instant::now() < self.crowd.end {
-            if let Err(why) = self.visit().await {
-                self.crowd.fail(&why);
-                sleep_until(self.crowd.end.min(Instant::now() + RETRY)).await;
+        while Instant::now() < self.state.end {
+            if let Err(why) = self.play_once().await {
+                self.state.record_failure(&why);
+                sleep_until(self.state.end.min(Instant::now() + RETRY_DELAY)).await;
             }
         }
     }
 
     /// Queues, and plays one match.
-    async fn visit(&mut self) -> Result<()> {
-        let crowd = self.crowd.clone();
-        let Ok(seated) = timeout_at(crowd.end, self.queue()).await else { return Ok(()) };
-        let Some((mut page, address, hands)) = seated? else { return Ok(()) };
-        let nth = crowd.seats.fetch_add(1, Relaxed);
-        // From a half to one and a half times as long, so that they do not all go at once.
-        let stay = crowd.stay.map(|stay| stay.mul_f64(0.5 + (nth as f64 * 0.618).fract()));
-        let until = stay.map_or(crowd.end, |stay| crowd.end.min(Instant::now() + stay));
-        if self.kind == Kind::Page {
-            return match timeout_at(until, page.play(&crowd, &hands)).await {
+    async fn play_once(&mut self) -> Result<()> {
+        let state = self.state.clone();
+        let Ok(seated) = timeout_at(state.end, self.queue()).await else { return Ok(()) };
+        let Some(SeatedPage { mut page, address, inputs }) = seated? else { return Ok(()) };
+        let nth = state.seats.fetch_add(1, Relaxed);
+        // From a half to one and a half times as long, so that they do not all go at once. Steps of
+        // the golden ratio spread evenly over that range.
+        let stay = state.stay.map(|stay| stay.mul_f64(0.5 + (nth as f64 * 0.618).fract()));
+        let until = stay.map_or(state.end, |stay| state.end.min(Instant::now() + stay));
+        if self.kind == PlayerKind::Page {
+            return match timeout_at(until, page.play(&state, &inputs)).await {
                 Ok(ended) => ended,
                 Err(_) => page.leave().await,
             };
         }
-        let mut address = crowd.target.join_address(&address)?;
+        let mut address = state.target.join_address(&address)?;
         // A peer that followed the referral by itself would go to whatever host that names.
-        if page.server != crowd.target {
+        if page.server != state.target {
             let referral = dummy::referral(&address)
                 .await?
                 .context("a peer was not told where its match is")?;
-            address = crowd.target.join_address(&referral)?;
+            address = state.target.join_address(&referral)?;
         }
-        let peer = self.peer(address, hands.clone(), until);
+        let peer = self.play_as_peer(address, inputs.clone(), until);
         let mut peer = std::pin::pin!(peer);
         // The page plays on until the peer has the seat, and is then closed.
         let closed = tokio::select! {
             closed = &mut peer => page.leave().await.and(closed),
-            ended = page.play(&crowd, &hands) => {
+            ended = page.play(&state, &inputs) => {
                 drop(page);
                 ended.and(peer.await)
             }
@@ -147,32 +161,31 @@ impl Player {
         }
     }
 
-    /// Gives the page once it shows a match, with the join address of its seat. The match may also
-    /// end before that.
-    async fn queue(&self) -> Result<Option<(Page, String, SeededInputs)>> {
-        let LoadState { target, key, variant, .. } = &*self.crowd;
+    /// Queues until the page shows a match. Returns `None` if the match ends before that.
+    async fn queue(&self) -> Result<Option<SeatedPage>> {
+        let LoadState { target, key, variant, .. } = &*self.state;
         let mut page = Page::open(*target).await?;
         page.send(json!({ "type": "hello", "key": format!("{key}-{}", self.number) })).await?;
-        page.send(json!({ "type": "play", "name": format!("Load {}", self.number + 1), "variant": variant })).await?;
+        let name = format!("Load {}", self.number + 1);
+        page.send(json!({ "type": "play", "name": name, "variant": variant })).await?;
         let mut address = String::new();
         loop {
-            match page.read(&self.crowd).await? {
-                Reply::Queued { full } => _ = self.crowd.told_full.fetch_add(full.into(), Relaxed),
+            match page.read(&self.state).await? {
+                Reply::Queued { full } => {
+                    self.state.told_full.fetch_add(full.into(), Relaxed);
+                }
                 Reply::ReadyCheck => page.send(json!({ "type": "ready", "ready": true })).await?,
                 Reply::Referred { url, ticket } => {
                     let node = target.node(&url)?;
                     page = Page::open(node).await?;
-                    self.crowd.nodes().insert(node);
+                    self.state.nodes().insert(node);
                     page.send(json!({ "type": "resume", "token": ticket })).await?;
                 }
                 Reply::Seated { play } => address = play,
                 Reply::Match(Setup { controls, map }) => {
                     let kinds = controls.iter().map(|control| control.kind).collect();
-                    return Ok(Some((
-                        page,
-                        address,
-                        SeededInputs::for_one(kinds, map.size, self.number.into()),
-                    )));
+                    let inputs = SeededInputs::for_one(kinds, map.size, self.number.into());
+                    return Ok(Some(SeatedPage { page, address, inputs }));
                 }
                 Reply::Ended => return Ok(None),
                 _ => {}
@@ -180,23 +193,25 @@ impl Player {
         }
     }
 
-    async fn peer(
+    async fn play_as_peer(
         &mut self,
         address: JoinAddress,
-        hands: SeededInputs,
+        inputs: SeededInputs,
         until: Instant,
     ) -> Result<Closed> {
-        let crowd = self.crowd.clone();
-        let hands = move |frame| {
-            crowd.peer_frames.fetch_add(1, Relaxed);
-            controls(&hands, frame)
+        let state = self.state.clone();
+        let controls_at = move |frame| {
+            state.peer_frames.fetch_add(1, Relaxed);
+            controls(&inputs, frame)
         };
-        match self.crowd.engine.clone().filter(|_| self.kind == Kind::FullPeer) {
-            Some(engine) => {
-                tokio::task::spawn_blocking(move || simulate(&engine, &address, hands, until))
-                    .await?
-            }
-            None => Ok(dummy::play(&address, &mut self.files, hands, sleep_until(until)).await?),
+        if self.kind == PlayerKind::FullPeer
+            && let Some(engine) = self.state.engine.clone()
+        {
+            // A simulating client blocks, so it gets a thread of its own.
+            tokio::task::spawn_blocking(move || simulate(&engine, &address, controls_at, until))
+                .await?
+        } else {
+            Ok(dummy::play(&address, &mut self.files, controls_at, sleep_until(until)).await?)
         }
     }
 }
@@ -204,7 +219,7 @@ impl Player {
 fn simulate(
     engine: &Engine,
     address: &JoinAddress,
-    hands: impl Fn(Frame) -> Controls,
+    controls_at: impl Fn(Frame) -> Controls,
     until: Instant,
 ) -> Result<Closed> {
     let mut client = Client::connect(engine, address, (), ClientOptions::default())?;
@@ -213,7 +228,9 @@ fn simulate(
         for news in client.update()? {
             match news {
                 // Controls are refused during an outage, which does no harm.
-                PeerNews::Confirmed { frame, .. } => _ = client.handle_controls(&hands(frame)),
+                PeerNews::Confirmed { frame, .. } => {
+                    let _ = client.handle_controls(&controls_at(frame));
+                }
                 PeerNews::Desync { .. } => bail!("a peer went out of sync"),
                 PeerNews::Closed(reason) => return Ok(reason),
                 _ => {}
@@ -223,8 +240,8 @@ fn simulate(
     Ok(Closed::Quit)
 }
 
-fn controls(hands: &SeededInputs, frame: Frame) -> Controls {
-    let input = hands.input(Seat(0), frame);
+fn controls(inputs: &SeededInputs, frame: Frame) -> Controls {
+    let input = inputs.input(Seat(0), frame);
     Controls::from(input)
 }
 
@@ -232,57 +249,62 @@ impl Page {
     async fn open(target: Target) -> Result<Self> {
         let stream = TcpStream::connect(target.address()).await.context("cannot connect")?;
         stream.set_nodelay(true)?;
+        // The default buffer would take much memory with thousands of pages.
         let config = WebSocketConfig::default().read_buffer_size(4096);
-        let opened =
-            client_async_with_config(format!("ws://{}/ws", target.address()), stream, Some(config))
-                .await;
-        Ok(Self {
-            server: target,
-            socket: opened.context("cannot open a WebSocket")?.0,
-            frame: Frame(0),
-        })
+        let url = format!("ws://{}/ws", target.address());
+        let (socket, _) = client_async_with_config(url, stream, Some(config))
+            .await
+            .context("cannot open a WebSocket")?;
+        Ok(Self { server: target, socket, frame: Frame(0) })
     }
 
     /// Returns when it no longer has its seat.
-    async fn play(&mut self, crowd: &LoadState, hands: &SeededInputs) -> Result<()> {
-        let mut screen = interval(INPUT_EVERY);
+    async fn play(&mut self, state: &LoadState, inputs: &SeededInputs) -> Result<()> {
+        let mut screen = interval(INPUT_INTERVAL);
         let mut drawn = Frame(0);
+        // A browser does not make up for the screens that it has missed either.
         screen.set_missed_tick_behavior(MissedTickBehavior::Skip);
         loop {
             tokio::select! {
-                message = self.socket.next() => if let Reply::Ended = self.take(message, crowd).await? {
-                    return Ok(());
-                },
+                message = self.socket.next() => {
+                    if let Reply::Ended = self.handle_message(message, state).await? {
+                        return Ok(());
+                    }
+                }
                 _ = screen.tick() => {
                     drawn = drawn.next();
-                    let Controls { held, presses, .. } = controls(hands, drawn);
-                    let [held, presses] = [held, presses].map(|actions| actions.iter().map(gesture).collect::<Value>());
-                    self.send(json!({ "type": "input", "held": held, "presses": presses, "seen": self.frame })).await?;
+                    self.send_controls(controls(inputs, drawn)).await?;
                 }
             }
         }
     }
 
-    /// Gives the seat up, and reads on until the server has heard.
+    async fn send_controls(&mut self, controls: Controls) -> Result<()> {
+        let held: Value = controls.held.iter().map(action_json).collect();
+        let presses: Value = controls.presses.iter().map(action_json).collect();
+        let seen = self.frame;
+        self.send(json!({ "type": "input", "held": held, "presses": presses, "seen": seen })).await
+    }
+
+    /// Gives the seat up, and reads on until the server closes its side.
     async fn leave(mut self) -> Result<()> {
         self.send(json!({ "type": "leave" })).await?;
         self.socket.close(None).await?;
-        let _ = tokio::time::timeout(RETRY, async {
-            while let Some(Ok(_)) = self.socket.next().await {}
-        })
-        .await;
+        let closed = async { while let Some(Ok(_)) = self.socket.next().await {} };
+        let _ = tokio::time::timeout(CLOSE_TIMEOUT, closed).await;
         Ok(())
     }
 
-    async fn read(&mut self, crowd: &LoadState) -> Result<Reply> {
+    async fn read(&mut self, state: &LoadState) -> Result<Reply> {
         let message = self.socket.next().await;
-        self.take(message, crowd).await
+        self.handle_message(message, state).await
     }
 
-    async fn take(
+    /// Acknowledges a view, and turns a refusal or a closed socket into an error.
+    async fn handle_message(
         &mut self,
         message: Option<tungstenite::Result<Message>>,
-        crowd: &LoadState,
+        state: &LoadState,
     ) -> Result<Reply> {
         match message.context("the server closed a WebSocket")?.context("a WebSocket failed")? {
             Message::Text(text) => {
@@ -294,9 +316,11 @@ impl Page {
                 }
             }
             Message::Binary(view) => {
-                self.frame =
-                    postcard::take_from_bytes(&view).map_err(|_| anyhow!("a view is malformed"))?.0;
-                crowd.views.fetch_add(1, Relaxed);
+                // A view starts with its frame, and the rest is not needed.
+                let (frame, _) =
+                    postcard::take_from_bytes(&view).map_err(|_| anyhow!("a view is malformed"))?;
+                self.frame = frame;
+                state.views.fetch_add(1, Relaxed);
                 self.send(json!({ "type": "ack" })).await?;
             }
             Message::Close(Some(frame)) => bail!("the server closed a WebSocket: {}", frame.reason),
@@ -310,6 +334,10 @@ impl Page {
     }
 }
 
-fn gesture(action: &Action) -> Value {
-    json!({ "control": action.control, "at": action.at.to_units(), "origin": action.origin.map(|it| it.to_units()) })
+fn action_json(action: &Action) -> Value {
+    json!({
+        "control": action.control,
+        "at": action.at.to_units(),
+        "origin": action.origin.map(|origin| origin.to_units()),
+    })
 }

@@ -7,49 +7,46 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use axum::http::Uri;
 use retick_core::text::printable;
 use retick_net::quic::JoinAddress;
-use retick_server::Config;
+use url::Url;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+use crate::typed_url::TypedUrl;
 
+const HTTP_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// A server or a node, at a loopback address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Target(SocketAddr);
+pub(crate) struct Target(SocketAddr);
 
 impl Target {
-    /// No name is looked up, since the answer could change.
-    pub fn new(url: &str) -> Result<Self> {
+    /// Accepts only `localhost` and loopback addresses. No name is looked up, since the answer
+    /// could change.
+    pub(crate) fn new(url: &str) -> Result<Self> {
         let expected = || {
             format!(
                 "`{}` is not a server's page, such as http://127.0.0.1:7450",
                 printable(url, 80)
             )
         };
-        let uri: Uri = url.trim().to_ascii_lowercase().parse().ok().with_context(expected)?;
+        let url = TypedUrl::parse(&url.to_ascii_lowercase()).ok().with_context(expected)?;
         ensure!(
-            uri.scheme_str().is_none_or(|scheme| scheme == "http"),
+            url.scheme().is_none_or(|scheme| scheme == "http"),
             "only plain http is spoken here"
         );
-        let authority = uri.authority().with_context(expected)?;
-        let host = loopback(authority.host()).with_context(|| {
-            format!(
-                "load is sent only to this machine, as 127.0.0.1 or [::1], and not to `{}`",
-                authority.host()
-            )
+        let host = url.host();
+        let ip = loopback(host).with_context(|| {
+            format!("load is sent only to this machine, as 127.0.0.1 or [::1], and not to `{host}`")
         })?;
-        let usual = if uri.scheme().is_some() { 80 } else { Config::default().listen.port() };
-        let port =
-            if authority.as_str() == authority.host() { Some(usual) } else { uri.port_u16() };
-        Ok(Self(SocketAddr::new(host, port.with_context(expected)?)))
+        Ok(Self(SocketAddr::new(ip, url.port())))
     }
 
-    pub fn address(self) -> SocketAddr {
+    pub(crate) fn address(self) -> SocketAddr {
         self.0
     }
 
     /// A server that names its public host in a join address is still reached on loopback.
-    pub fn join_address(self, given: &str) -> Result<JoinAddress> {
+    pub(crate) fn join_address(self, given: &str) -> Result<JoinAddress> {
         let mut address: JoinAddress =
             given.parse().context("the server gave a bad join address")?;
         address.host = loopback(&address.host).unwrap_or(self.0.ip()).to_string();
@@ -58,25 +55,27 @@ impl Target {
 
     /// The same holds for the WebSocket of a node, which speaks plainly to its own machine even if
     /// it has a certificate.
-    pub fn node(self, url: &str) -> Result<Self> {
-        let uri: Uri = url.parse().context("the server gave a bad address for a node")?;
-        let port = uri.port_u16().unwrap_or(if uri.scheme_str() == Some("wss") { 443 } else { 80 });
-        Ok(Self(SocketAddr::new(uri.host().and_then(loopback).unwrap_or(self.0.ip()), port)))
+    pub(crate) fn node(self, url: &str) -> Result<Self> {
+        let url = Url::parse(url).context("the server gave a bad address for a node")?;
+        let ip = url.host_str().and_then(loopback).unwrap_or(self.0.ip());
+        Ok(Self(SocketAddr::new(ip, url.port_or_known_default().unwrap_or(80))))
     }
 
-    pub fn get(self, route: &str) -> Result<String> {
+    pub(crate) fn get(self, route: &str) -> Result<String> {
+        // A proxy or a redirect could lead the request off this machine.
         let config = ureq::Agent::config_builder()
             .proxy(None)
             .max_redirects(0)
-            .timeout_global(Some(PATIENCE));
+            .timeout_global(Some(HTTP_TIMEOUT));
         let agent = ureq::Agent::from(config.build());
         Ok(agent.get(format!("{self}{route}")).call()?.body_mut().read_to_string()?)
     }
 
     /// There are none if the server does not show them.
-    pub fn metrics(self) -> BTreeMap<String, f64> {
+    pub(crate) fn metrics(self) -> BTreeMap<String, f64> {
         let figure = |line: &str| {
-            line.split_once(' ').and_then(|(name, value)| Some((name.into(), value.parse().ok()?)))
+            let (name, value) = line.split_once(' ')?;
+            Some((name.into(), value.parse().ok()?))
         };
         self.get("metrics").unwrap_or_default().lines().filter_map(figure).collect()
     }
@@ -88,6 +87,7 @@ impl fmt::Display for Target {
     }
 }
 
+/// The host's address, if it is on loopback.
 fn loopback(host: &str) -> Option<IpAddr> {
     if host.eq_ignore_ascii_case("localhost") {
         return Some(Ipv4Addr::LOCALHOST.into());
@@ -140,11 +140,9 @@ mod tests {
             );
             let pin = retick_net::quic::Pin::of(b"");
             let given = JoinAddress::new(host.into(), 2, "m".into(), pin);
-            assert_eq!(target.join_address(&given.to_string()).unwrap(), {
-                let mut address = given;
-                address.host = used.into();
-                address
-            });
+            let mut expected = given.clone();
+            expected.host = used.into();
+            assert_eq!(target.join_address(&given.to_string()).unwrap(), expected);
         }
     }
 }

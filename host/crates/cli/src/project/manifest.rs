@@ -1,4 +1,4 @@
-//! `retick.toml`: what a project is.
+//! `retick.toml`: a project's name, language and other settings.
 
 use clap::ValueEnum;
 use retick_core::text::unknown;
@@ -10,24 +10,25 @@ use toml::Spanned;
 const MAX_TEXT_BYTES: usize = 200;
 const MAX_REQUIREMENTS: usize = 32;
 
+/// The validated contents of `retick.toml`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Manifest {
-    pub name: String,
+pub(crate) struct Manifest {
+    pub(crate) name: String,
     /// The author's own, such as `1.2.0`.
-    pub version: String,
+    pub(crate) version: String,
     /// An SPDX expression, such as `MIT`.
-    pub licence: Option<String>,
-    pub about: Option<String>,
-    pub language: Language,
-    pub kind: ScriptKind,
+    pub(crate) licence: Option<String>,
+    pub(crate) about: Option<String>,
+    pub(crate) language: Language,
+    pub(crate) kind: ScriptKind,
     /// The variant that an ability script is written for.
-    pub game: Option<String>,
+    pub(crate) game: Option<String>,
     /// Other scripts that must be on the server.
-    pub requires: Vec<String>,
+    pub(crate) requires: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Language {
+pub(crate) enum Language {
     Rust,
     C,
     #[value(alias = "javascript")]
@@ -40,7 +41,7 @@ pub enum Language {
 
 /// The world that the script fits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum ScriptKind {
+pub(crate) enum ScriptKind {
     Ability,
     Variant,
     Scoring,
@@ -52,6 +53,7 @@ struct File {
     project: Keys,
 }
 
+/// The `[project]` table as it is written. The spans let an error name its line.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Keys {
@@ -68,79 +70,84 @@ struct Keys {
 }
 
 impl Manifest {
-    pub fn parse(origin: &str, bytes: &[u8]) -> Result<Self, FileError> {
+    pub(crate) fn parse(origin: &str, bytes: &[u8]) -> Result<Self, FileError> {
         let source = TomlFile::new(origin, bytes)?;
         let File { project: keys } = source.parse(&[])?;
         let name = |name: &Spanned<String>| {
             let folded = fold_name(name.get_ref());
-            check_name(&folded).map(|()| folded).map_err(|why| source.error(name.span(), &why))
-        };
-        let text = |text: &Spanned<String>| match text.get_ref().trim() {
-            line if (1..=MAX_TEXT_BYTES).contains(&line.len())
-                && !line.contains(char::is_control) =>
-            {
-                Ok(line.into())
+            match check_name(&folded) {
+                Ok(()) => Ok(folded),
+                Err(why) => Err(source.error(name.span(), &why)),
             }
-            _ => Err(source
-                .error(text.span(), &format!("expected one line of 1 to {MAX_TEXT_BYTES} bytes"))),
+        };
+        let text = |text: &Spanned<String>| {
+            let line = text.get_ref().trim();
+            if !(1..=MAX_TEXT_BYTES).contains(&line.len()) || line.contains(char::is_control) {
+                let why = format!("expected one line of 1 to {MAX_TEXT_BYTES} bytes");
+                return Err(source.error(text.span(), &why));
+            }
+            Ok(line.to_owned())
         };
         if let Some(excess) = keys.requires.get(MAX_REQUIREMENTS) {
-            return Err(source.error(
-                excess.span(),
-                &format!("a project requires at most {MAX_REQUIREMENTS} scripts"),
-            ));
+            let why = format!("a project requires at most {MAX_REQUIREMENTS} scripts");
+            return Err(source.error(excess.span(), &why));
         }
         Ok(Self {
             name: name(&keys.name)?,
             version: text(&keys.version)?,
             licence: keys.licence.as_ref().map(text).transpose()?,
             about: keys.about.as_ref().map(text).transpose()?,
-            language: choice(&source, "language", &keys.language)?,
-            kind: keys
-                .kind
-                .map_or(Ok(ScriptKind::Ability), |kind| choice(&source, "kind", &kind))?,
+            language: parse_choice(&source, "language", &keys.language)?,
+            kind: match &keys.kind {
+                Some(kind) => parse_choice(&source, "kind", kind)?,
+                None => ScriptKind::Ability,
+            },
             game: keys.game.as_ref().map(name).transpose()?,
             requires: keys.requires.iter().map(name).collect::<Result<_, _>>()?,
         })
     }
 
     /// What a library calls the script. It looks for the scoring script under one name.
-    pub fn script_name(&self) -> &str {
+    pub(crate) fn script_name(&self) -> &str {
         if self.kind == ScriptKind::Scoring { "scoring" } else { &self.name }
     }
 }
 
-/// As a file.
+/// The text of `retick.toml`.
 impl std::fmt::Display for Manifest {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { name, version, licence, about, language, kind, game, requires } = self.clone();
         writeln!(formatter, "version = {VERSION}\n\n[project]")?;
-        let language = Some(word(language));
-        let kind = Some(word(kind));
-        let keys = ["name", "version", "licence", "about", "language", "kind", "game"];
-        for (key, value) in
-            keys.iter().zip([Some(name), Some(version), licence, about, language, kind, game])
-        {
-            value.map_or(Ok(()), |value| {
-                writeln!(formatter, "{key} = {}", toml::Value::from(value))
-            })?;
+        let entries = [
+            ("name", Some(name)),
+            ("version", Some(version)),
+            ("licence", licence),
+            ("about", about),
+            ("language", Some(choice_name(language))),
+            ("kind", Some(choice_name(kind))),
+            ("game", game),
+        ];
+        for (key, value) in entries {
+            if let Some(value) = value {
+                writeln!(formatter, "{key} = {}", toml::Value::from(value))?;
+            }
         }
         writeln!(formatter, "requires = {}", toml::Value::from(requires))
     }
 }
 
 /// A choice as people type it.
-pub fn word(choice: impl ValueEnum) -> String {
+pub(crate) fn choice_name(choice: impl ValueEnum) -> String {
     choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }
 
-fn choice<T: ValueEnum>(
+fn parse_choice<T: ValueEnum>(
     source: &TomlFile,
     noun: &str,
     given: &Spanned<String>,
 ) -> Result<T, FileError> {
     T::from_str(given.get_ref().trim(), true).map_err(|_| {
-        let known: Vec<_> = T::value_variants().iter().cloned().map(word).collect();
+        let known: Vec<_> = T::value_variants().iter().cloned().map(choice_name).collect();
         source
             .error(given.span(), &unknown(noun, given.get_ref(), known.iter().map(String::as_str)))
     })
@@ -155,7 +162,8 @@ mod tests {
 
     #[test]
     fn a_manifest_reads_as_people_type_it() {
-        let typed = "\u{feff}[Project]\r\nName = ' Blink'\r\nversion='0.1.0'\r\nLanguage = 'JavaScript'\r\nlicense = 'MIT'";
+        let typed = "\u{feff}[Project]\r\nName = ' Blink'\r\nversion='0.1.0'\r\n\
+                     Language = 'JavaScript'\r\nlicense = 'MIT'";
         assert_eq!(
             Manifest::parse("a", typed.as_bytes()).unwrap(),
             Manifest::parse("b", PLAIN.as_bytes()).unwrap()

@@ -15,27 +15,29 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-pub use game::{Game, Trial, USUAL_GAME};
-pub use manifest::{Language, Manifest, ScriptKind};
+pub(crate) use game::{DEFAULT_GAME, Game, VariantChoice};
+pub(crate) use manifest::{Language, Manifest, ScriptKind};
 use retick_core::disk::read_within;
-use retick_script::{Limits, to_component};
-pub use scaffold::MAX_NEW_NAME;
-pub use toolchain::{BuildError, quoted};
+use retick_script::{Engine, EngineOptions, Limits, to_component};
+pub(crate) use scaffold::MAX_NEW_NAME;
+use toolchain::Compiled;
+pub(crate) use toolchain::{BuildError, quoted};
 
 /// The manifest's file name.
-pub const MANIFEST: &str = "retick.toml";
+pub(crate) const MANIFEST: &str = "retick.toml";
 /// The most files and folders that are looked at in a project.
 const MAX_ENTRIES: usize = 10_000;
 
-pub struct Project {
+/// A project's folder and its manifest.
+pub(crate) struct Project {
     /// Absolute.
-    pub root: PathBuf,
-    pub manifest: Manifest,
+    pub(crate) root: PathBuf,
+    pub(crate) manifest: Manifest,
 }
 
 impl Project {
     /// Opens the project in a folder, or that of a manifest.
-    pub fn open(path: &Path) -> Result<Self> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         let is_manifest = path.file_name().is_some_and(|name| name == MANIFEST);
         let file = if is_manifest { path.to_owned() } else { path.join(MANIFEST) };
         if !file.is_file() {
@@ -52,33 +54,45 @@ impl Project {
         Ok(Self { root, manifest })
     }
 
-    /// Where [`build`](Self::build) leaves the component.
-    pub fn output(&self) -> PathBuf {
+    /// Where [`write_output`](Self::write_output) puts the component.
+    pub(crate) fn output(&self) -> PathBuf {
         self.root.join(format!("{}.wasm", self.manifest.script_name()))
     }
 
-    /// Runs the language's compiler, replaces [`output`](Self::output) in one step, and returns the
-    /// component with the compiler's warnings. The component has not been loaded yet.
-    pub fn build(&self) -> Result<Built, BuildError> {
-        let (module, warnings) = toolchain::compile(self)?;
-        let component = to_component(&module, &Limits::MAX)
+    /// Runs the language's compiler. The component is neither loaded nor written to
+    /// [`output`](Self::output).
+    pub(crate) fn compile(&self) -> Result<Built, BuildError> {
+        let Compiled { wasm, warnings } = toolchain::compile(self)?;
+        let component = to_component(&wasm, &Limits::MAX)
             .map_err(|error| BuildError::Failed(error.to_string()))?;
-        let draft = self.scratch()?.join("component");
-        fs::write(&draft, &component)?;
-        fs::rename(&draft, self.output())?;
         Ok(Built { component: component.into_owned(), warnings })
+    }
+
+    /// Replaces [`output`](Self::output).
+    pub(crate) fn write_output(&self, component: &[u8]) -> Result<(), BuildError> {
+        // A server may be watching the folder, and the rename keeps it from reading half a file.
+        let draft = self.target_folder()?.join("component");
+        fs::write(&draft, component)?;
+        fs::rename(&draft, self.output())?;
+        Ok(())
+    }
+
+    /// An engine that caches compiled code in the project, so that its commands compile a script
+    /// only once between them.
+    pub(crate) fn engine(&self) -> std::io::Result<Engine> {
+        Engine::with_cache(EngineOptions::default(), &self.root.join("target"))
     }
 
     /// The files that a person edits, in order: all but hidden ones, logs, installed tools and what
     /// a build writes.
-    pub fn sources(&self) -> Result<Vec<PathBuf>> {
+    pub(crate) fn sources(&self) -> Result<Vec<PathBuf>> {
         let mut found = Vec::new();
         let mut folders = vec![self.root.clone()];
         let mut entries = 0;
         while let Some(folder) = folders.pop() {
-            for entry in fs::read_dir(&folder)
-                .with_context(|| format!("cannot read {}", folder.display()))?
-            {
+            let listing = fs::read_dir(&folder)
+                .with_context(|| format!("cannot read {}", folder.display()))?;
+            for entry in listing {
                 entries += 1;
                 ensure!(
                     entries <= MAX_ENTRIES,
@@ -97,13 +111,13 @@ impl Project {
 
     /// Whether a path is one that [`sources`](Self::sources) would look at.
     fn is_source(&self, path: &Path) -> bool {
-        const MADE: [&str; 6] =
+        const GENERATED: [&str; 6] =
             ["target", "node_modules", "__pycache__", "retick-data", "venv", "Cargo.lock"];
         let is_edited = |name: &str| {
             !name.starts_with('.')
                 && !name.ends_with('~')
                 && !name.ends_with(".log")
-                && !MADE.contains(&name)
+                && !GENERATED.contains(&name)
         };
         let inner = path.strip_prefix(&self.root);
         path != self.output()
@@ -111,14 +125,15 @@ impl Project {
     }
 
     /// The folder for a build's own files.
-    fn scratch(&self) -> std::io::Result<PathBuf> {
+    fn target_folder(&self) -> std::io::Result<PathBuf> {
         let folder = self.root.join("target");
-        fs::create_dir_all(&folder).map(|()| folder)
+        fs::create_dir_all(&folder)?;
+        Ok(folder)
     }
 }
 
-/// What a build gives.
-pub struct Built {
-    pub component: Vec<u8>,
-    pub warnings: String,
+/// A component, and the compiler's warnings.
+pub(crate) struct Built {
+    pub(crate) component: Vec<u8>,
+    pub(crate) warnings: String,
 }

@@ -1,8 +1,8 @@
-//! Mends a leak in what componentize-py makes.
+//! Patches a memory leak in the components that componentize-py makes.
 //!
-//! Its runtime takes a block for every list and string that crosses the component's boundary, and
-//! frees only those that are not empty. Most calls pass some empty ones, so a long match would run
-//! out of memory.
+//! Its runtime allocates a block for every list and string that crosses the component's boundary,
+//! and frees only those that are not empty. Most calls pass some empty ones, so a long match would
+//! run out of memory.
 
 use wasm_encoder::{
     CodeSection, ComponentSection, ComponentSectionId, InstructionSink, Module, RawSection,
@@ -11,23 +11,27 @@ use wasmparser::{
     BinaryReader, CodeSectionReader, ExternalKind, FunctionBody, Parser, Payload, Result, TypeRef,
 };
 
-/// The component, with allocators that take no block for nothing.
-pub fn without_empty_blocks(component: &[u8]) -> Result<Vec<u8>> {
+/// The component, with allocators that allocate nothing for a size of zero.
+pub(crate) fn without_empty_blocks(component: &[u8]) -> Result<Vec<u8>> {
     let mut output = Vec::new();
+    // The parser also walks into nested modules and components. Only the outermost sections are
+    // written, since each of them holds what is nested in it.
     let mut depth = 0;
     for payload in Parser::new(0).parse_all(component) {
         let payload = payload?;
         match (&payload, payload.as_section()) {
             (Payload::Version { range, .. }, _) => {
-                output.extend(if depth == 0 { &component[range.clone()] } else { &[] });
+                if depth == 0 {
+                    output.extend(&component[range.clone()]);
+                }
                 depth += 1;
             }
             (Payload::End(_), _) => depth -= 1,
             (_, Some((id, range))) if depth == 1 => {
                 let is_module = id == ComponentSectionId::CoreModule as u8;
                 let data = component.get(range).unwrap_or_default();
-                let mended = is_module.then(|| mend_module(data)).transpose()?;
-                RawSection { id, data: mended.as_deref().unwrap_or(data) }
+                let patched = if is_module { Some(patch_module(data)?) } else { None };
+                RawSection { id, data: patched.as_deref().unwrap_or(data) }
                     .append_to_component(&mut output);
             }
             _ => {}
@@ -36,9 +40,9 @@ pub fn without_empty_blocks(component: &[u8]) -> Result<Vec<u8>> {
     Ok(output)
 }
 
-fn mend_module(module: &[u8]) -> Result<Vec<u8>> {
+fn patch_module(module: &[u8]) -> Result<Vec<u8>> {
     let mut output = Module::new();
-    let mut imported = 0;
+    let mut imported_functions = 0;
     let mut allocator = None;
     for payload in Parser::new(0).parse_all(module) {
         let payload = payload?;
@@ -47,7 +51,7 @@ fn mend_module(module: &[u8]) -> Result<Vec<u8>> {
         match payload {
             Payload::ImportSection(imports) => {
                 for import in imports.into_imports() {
-                    imported += u32::from(matches!(import?.ty, TypeRef::Func(_)));
+                    imported_functions += u32::from(matches!(import?.ty, TypeRef::Func(_)));
                 }
             }
             Payload::ExportSection(exports) => {
@@ -59,14 +63,18 @@ fn mend_module(module: &[u8]) -> Result<Vec<u8>> {
                     .find(|export| export.name == "cabi_realloc")
                     .map(|export| export.index);
             }
+            // A module's exports come before its code, so the allocator is known by this point.
             Payload::CodeSectionStart { .. } if allocator.is_some() => {
                 let mut code = CodeSection::new();
-                for (index, body) in
-                    (imported..).zip(CodeSectionReader::new(BinaryReader::new(data, 0))?)
-                {
+                let bodies = CodeSectionReader::new(BinaryReader::new(data, 0))?;
+                // Imported functions take the first indices, and have no bodies.
+                for (index, body) in (imported_functions..).zip(bodies) {
                     let body = body?;
-                    let guarded = (Some(index) == allocator).then(|| guarded(&body)).transpose()?;
-                    code.raw(guarded.as_deref().unwrap_or(body.as_bytes()));
+                    if Some(index) == allocator {
+                        code.raw(&with_guard(&body)?);
+                    } else {
+                        code.raw(body.as_bytes());
+                    }
                 }
                 output.section(&code);
                 continue;
@@ -79,8 +87,10 @@ fn mend_module(module: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// Begins `cabi_realloc(old, old_size, align, size)` with
-/// `if (old == 0 && size == 0) return align`.
-fn guarded(body: &FunctionBody<'_>) -> Result<Vec<u8>> {
+/// `if (old == 0 && size == 0) return align`. That address is aligned and not null, which is all
+/// that an empty list needs.
+fn with_guard(body: &FunctionBody<'_>) -> Result<Vec<u8>> {
+    // The guard has to follow the declarations of the locals.
     let locals_bytes =
         body.get_binary_reader_for_operators()?.original_position() - body.range().start;
     let (locals, operators) = body.as_bytes().split_at(locals_bytes);
@@ -108,7 +118,8 @@ mod tests {
             let text = format!(
                 r#"(component (component (core module)) (core module (func))
                     (core module (import "a" "b" (func)) (import "a" "c" (global i32)) (func nop)
-                        (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32) (local i64)
+                        (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32)
+                            (local i64)
                             {guard} i32.const 8)))"#
             );
             wat::parse_str(text).unwrap()

@@ -7,11 +7,11 @@ use std::path::Path;
 use include_dir::Dir;
 use retick_assets::{SDK, TEMPLATES, WIT};
 
-use super::manifest::word;
+use super::manifest::choice_name;
 use super::{Game, Language, MANIFEST, Project, ScriptKind, bindings};
 
 /// The templates put up to 8 characters around the name, and the result must be a name too.
-pub const MAX_NEW_NAME: usize = 56;
+pub(crate) const MAX_NEW_NAME: usize = 56;
 
 impl Language {
     fn extension(self) -> &'static str {
@@ -30,21 +30,23 @@ impl Language {
     }
 
     /// The file that a script starts from.
-    pub fn main_file(self) -> String {
+    pub(crate) fn main_file(self) -> String {
         format!("src/{}.{}", if self == Self::Rust { "lib" } else { "main" }, self.extension())
     }
 }
 
 impl Project {
     /// Writes a whole project. An ability script needs its game.
-    pub fn create(&self, game: Option<&Game>) -> Result<()> {
+    pub(crate) fn create(&self, game: Option<&Game>) -> Result<()> {
         let name = &self.manifest.name;
         let language = self.manifest.language;
-        let script = format!("{}.{}", word(self.manifest.kind), language.base().extension());
+        let script = format!("{}.{}", choice_name(self.manifest.kind), language.base().extension());
         let (first, rest) = name.split_at(1);
-        for file in embedded(&TEMPLATES, &word(language.base())).files() {
+        for file in embedded(&TEMPLATES, &choice_name(language.base())).files() {
             let file_name = file.path().file_name().unwrap_or_default();
             let text = file.contents_utf8().unwrap_or("");
+            // Files that end in `.in` belong in every project. The others are examples, one for
+            // each kind of script.
             if let Some(path) = file_name.to_string_lossy().strip_suffix(".in") {
                 self.write(path, text)?;
             } else if *file_name == *script {
@@ -53,17 +55,15 @@ impl Project {
                     format!("\"{}{}\"", first.to_uppercase(), rest.replace(['-', '_'], " "));
                 let text =
                     text.replace("\"blink", &format!("\"{name}")).replace("\"Blink\"", &titled);
-                self.write(
-                    language.main_file(),
-                    if language == Language::Ts { typescript(&text) } else { text },
-                )?;
+                let text = if language == Language::Ts { typescript(&text) } else { text };
+                self.write(language.main_file(), text)?;
             }
         }
         if let Some(game) = game {
             self.write(format!("variants/{name}.toml"), game.variant_file(name))?;
         }
-        if let (ScriptKind::Variant, Some(map)) =
-            (self.manifest.kind, TEMPLATES.get_file("yard.toml"))
+        if self.manifest.kind == ScriptKind::Variant
+            && let Some(map) = TEMPLATES.get_file("yard.toml")
         {
             self.write(format!("maps/{name}.toml"), map.contents())?;
         }
@@ -73,24 +73,24 @@ impl Project {
             format!("/{script}.wasm\ntarget/\nnode_modules/\n.venv/\n__pycache__/\nretick-data/\n"),
         )?;
         self.refresh(game)?;
+        // The manifest comes last, so that a half-written folder is not taken for a project.
         self.write(MANIFEST, self.manifest.to_string())
     }
 
     /// Writes what is not the author's: `sdk`, and the bindings to an ability script's game.
-    pub fn refresh(&self, game: Option<&Game>) -> Result<()> {
+    pub(crate) fn refresh(&self, game: Option<&Game>) -> Result<()> {
         let language = self.manifest.language.base();
         if self.root.join("sdk").exists() {
             fs::remove_dir_all(self.root.join("sdk"))?;
         }
         self.unpack(&WIT, Path::new("sdk/wit"))?;
-        self.unpack(
-            embedded(&SDK, &word(language)),
-            Path::new(if language == Language::Rust { "sdk/rust" } else { "sdk" }),
-        )?;
-        let extension = if language == Language::C { "h" } else { language.extension() };
-        game.map_or(Ok(()), |game| {
-            self.write(format!("src/game.{extension}"), bindings::generate(game, language))
-        })
+        let sdk_folder = if language == Language::Rust { "sdk/rust" } else { "sdk" };
+        self.unpack(embedded(&SDK, &choice_name(language)), Path::new(sdk_folder))?;
+        if let Some(game) = game {
+            let extension = if language == Language::C { "h" } else { language.extension() };
+            self.write(format!("src/game.{extension}"), bindings::generate(game, language))?;
+        }
+        Ok(())
     }
 
     fn unpack(&self, folder: &Dir<'_>, to: &Path) -> Result<()> {
@@ -99,7 +99,10 @@ impl Project {
         for file in folder.files() {
             self.write(to.join(name(file.path()).trim_end_matches(".in")), file.contents())?;
         }
-        folder.dirs().try_for_each(|inner| self.unpack(inner, &to.join(name(inner.path()))))
+        for inner in folder.dirs() {
+            self.unpack(inner, &to.join(name(inner.path())))?;
+        }
+        Ok(())
     }
 
     fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<()> {
@@ -109,9 +112,11 @@ impl Project {
     }
 }
 
-/// A JavaScript template, with the types of its comments written in place.
+/// Turns a JavaScript template into TypeScript, by moving the types of its JSDoc comments into the
+/// code.
 fn typescript(template: &str) -> String {
     let mut code = String::new();
+    // A tag describes the next line of code, so its replacement waits for that line.
     let mut change = None;
     for line in template.lines() {
         let tag = |name: &str| line.strip_prefix(&format!("/** @{name} "))?.strip_suffix(" */");
@@ -123,7 +128,10 @@ fn typescript(template: &str) -> String {
         } else if let Some(ty) = tag("returns") {
             change = Some((") {".into(), format!("): {} {{", ty.trim_matches(['{', '}']))));
         } else {
-            code += &change.take().map_or(line.into(), |(from, to)| line.replacen(&from, &to, 1));
+            match change.take() {
+                Some((from, to)) => code += &line.replacen(&from, &to, 1),
+                None => code += line,
+            }
             code.push('\n');
         }
     }

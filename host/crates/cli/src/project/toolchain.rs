@@ -1,11 +1,11 @@
-//! Finding and running each language's compiler.
+//! Finds and runs each language's compiler.
 
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::manifest::word;
+use super::manifest::choice_name;
 use super::{Language, Project, ScriptKind, realloc};
 
 const RUST_TARGET: &str = "wasm32-unknown-unknown";
@@ -14,20 +14,30 @@ const STACK_BYTES: usize = 1 << 16;
 
 /// Why a build gave no component.
 #[derive(Debug, thiserror::Error)]
-pub enum BuildError {
+pub(crate) enum BuildError {
     #[error("{tool} is not installed. Install it with:\n    {install}")]
     MissingTool { tool: &'static str, install: String },
-    /// The compiler's own words, without colours, and with paths from the project's root.
+    /// The compiler's error messages, without colours, and with paths from the project's root.
     #[error("{0}")]
     Failed(String),
     #[error("the build cannot use its files: {0}")]
     Io(#[from] std::io::Error),
 }
 
-/// A component or a core module, and what the compiler had to say.
-type Compiled = Result<(Vec<u8>, String), BuildError>;
+/// What a compiler made.
+pub(crate) struct Compiled {
+    /// A component or a core module.
+    pub(crate) wasm: Vec<u8>,
+    pub(crate) warnings: String,
+}
 
-pub fn compile(project: &Project) -> Compiled {
+/// What a program printed before it ended successfully.
+struct Printed {
+    stdout: String,
+    stderr: String,
+}
+
+pub(crate) fn compile(project: &Project) -> Result<Compiled, BuildError> {
     if !project.root.join("sdk").is_dir() {
         return Err(BuildError::Failed(
             "the project has no `sdk` folder; `retick build --refresh` writes it".into(),
@@ -41,21 +51,20 @@ pub fn compile(project: &Project) -> Compiled {
     }
 }
 
-fn rust(project: &Project) -> Compiled {
+fn rust(project: &Project) -> Result<Compiled, BuildError> {
     let rustup = || BuildError::MissingTool {
         tool: "Rust",
         install: "curl --proto '=https' -sSf https://sh.rustup.rs | sh".into(),
     };
-    let cargo = find(project, "cargo").ok_or_else(rustup)?;
+    let cargo = find_program(project, "cargo").ok_or_else(rustup)?;
     let rustc = std::env::var_os("RUSTC")
         .map(PathBuf::from)
-        .or_else(|| find(project, "rustc"))
+        .or_else(|| find_program(project, "rustc"))
         .ok_or_else(rustup)?;
-    let libraries = run(
-        project,
-        Command::new(rustc).args(["--print", "target-libdir", "--target", RUST_TARGET]),
-    )?
-    .0;
+    // rustc names the target's folder whether or not the target is installed.
+    let mut query = Command::new(rustc);
+    query.args(["--print", "target-libdir", "--target", RUST_TARGET]);
+    let libraries = run(project, &mut query)?.stdout;
     if !Path::new(libraries.trim()).is_dir() {
         let install = format!("rustup target add {RUST_TARGET}");
         return Err(BuildError::MissingTool { tool: "Rust's WebAssembly target", install });
@@ -82,22 +91,23 @@ fn rust(project: &Project) -> Compiled {
     ]);
     // A shell's flags are meant for the machine's own target.
     command.env_remove("RUSTFLAGS").env_remove("CARGO_ENCODED_RUSTFLAGS");
-    let (messages, warnings) = run(project, &mut command)?;
-    let module = messages.lines().rev().find_map(|line| {
+    let printed = run(project, &mut command)?;
+    // Cargo lists the dependencies' artifacts first, and the script's last.
+    let module = printed.stdout.lines().rev().find_map(|line| {
         let message: serde_json::Value = serde_json::from_str(line).ok()?;
         let mut files = message["filenames"].as_array()?.iter().filter_map(|file| file.as_str());
         files.find(|file| file.ends_with(".wasm")).map(PathBuf::from)
     });
-    Ok((
-        fs::read(module.ok_or_else(|| BuildError::Failed("cargo made no .wasm file".into()))?)?,
-        warnings,
-    ))
+    let module = module.ok_or_else(|| BuildError::Failed("cargo made no .wasm file".into()))?;
+    Ok(Compiled { wasm: fs::read(module)?, warnings: printed.stderr })
 }
 
-fn c(project: &Project) -> Compiled {
-    let zig = find(project, "zig").or_else(|| find(project, "python-zig"));
-    let mut command =
-        Command::new(zig.ok_or_else(|| from_pypi(project, "Zig's C compiler", "ziglang==0.17.*"))?);
+fn c(project: &Project) -> Result<Compiled, BuildError> {
+    // Zig's package on PyPI installs it as `python-zig`.
+    let zig = find_program(project, "zig").or_else(|| find_program(project, "python-zig"));
+    let zig =
+        zig.ok_or_else(|| missing_pypi_tool(project, "Zig's C compiler", "ziglang==0.17.*"))?;
+    let mut command = Command::new(zig);
     command.args([
         "cc",
         "-target",
@@ -112,92 +122,99 @@ fn c(project: &Project) -> Compiled {
     let sources = project.sources().map_err(|error| BuildError::Failed(format!("{error:#}")))?;
     let sources = sources.iter().filter_map(|path| path.strip_prefix(&project.root).ok());
     command.args(sources.filter(|path| path.extension() == Some(OsStr::new("c"))));
-    command.arg(format!("-DRT_WORLD_{}", word(project.manifest.kind).to_uppercase()));
-    output_of(project, &mut command)
+    command.arg(format!("-DRT_WORLD_{}", choice_name(project.manifest.kind).to_uppercase()));
+    run_compiler(project, &mut command)
 }
 
-fn javascript(project: &Project) -> Compiled {
-    let mut command =
-        Command::new(find(project, "node").ok_or_else(|| BuildError::MissingTool {
-            tool: "Node 20.19 or later",
-            install: "sudo apt install nodejs npm    # or from https://nodejs.org".into(),
-        })?);
-    if !project
-        .root
-        .ancestors()
-        .any(|folder| folder.join("node_modules/@bytecodealliance/componentize-js").is_dir())
-    {
+fn javascript(project: &Project) -> Result<Compiled, BuildError> {
+    let node = find_program(project, "node").ok_or_else(|| BuildError::MissingTool {
+        tool: "Node 20.19 or later",
+        install: "sudo apt install nodejs npm    # or from https://nodejs.org".into(),
+    })?;
+    // Node looks for a package in the folders above the project too.
+    let has_componentize =
+        |folder: &Path| folder.join("node_modules/@bytecodealliance/componentize-js").is_dir();
+    if !project.root.ancestors().any(has_componentize) {
         let install = format!("cd {} && npm install", quoted(&project.root));
         return Err(BuildError::MissingTool { tool: "ComponentizeJS", install });
     }
-    output_of(
-        project,
-        command.args(["sdk/build.js", &word(project.manifest.kind), world(project)?]),
-    )
+    let mut command = Command::new(node);
+    command.args(["sdk/build.js", &choice_name(project.manifest.kind), write_world(project)?]);
+    run_compiler(project, &mut command)
 }
 
-fn python(project: &Project) -> Compiled {
-    let tool = find(project, "componentize-py");
-    let mut command = Command::new(
-        tool.ok_or_else(|| from_pypi(project, "componentize-py", "componentize-py==0.25.*"))?,
-    );
+fn python(project: &Project) -> Result<Compiled, BuildError> {
+    let tool = find_program(project, "componentize-py")
+        .ok_or_else(|| missing_pypi_tool(project, "componentize-py", "componentize-py==0.25.*"))?;
+    let mut command = Command::new(tool);
     command.args([
         "--quiet",
         "--wit-path",
-        world(project)?,
+        write_world(project)?,
         "--world",
         "script",
         "componentize",
         "--stub-wasi",
     ]);
     command.args(["--python-path", "src", "--python-path", "sdk"]);
-    command.arg(format!("retick._worlds.{}", word(project.manifest.kind)));
+    command.arg(format!("retick._worlds.{}", choice_name(project.manifest.kind)));
     if project.root.join(".venv").is_dir() {
         command.env("VIRTUAL_ENV", project.root.join(".venv"));
     }
-    let (component, warnings) = match output_of(project, command.env("RUST_BACKTRACE", "0")) {
-        Err(BuildError::Failed(errors)) => {
-            return Err(BuildError::Failed(own_traceback(&errors).unwrap_or(errors)));
-        }
-        compiled => compiled?,
-    };
+    let Compiled { wasm, warnings } =
+        match run_compiler(project, command.env("RUST_BACKTRACE", "0")) {
+            Err(BuildError::Failed(errors)) => {
+                return Err(BuildError::Failed(own_traceback(&errors).unwrap_or(errors)));
+            }
+            compiled => compiled?,
+        };
     let damaged =
         |error| BuildError::Failed(format!("componentize-py made a damaged file: {error}"));
-    Ok((realloc::without_empty_blocks(&component).map_err(damaged)?, warnings))
+    let wasm = realloc::without_empty_blocks(&wasm).map_err(damaged)?;
+    Ok(Compiled { wasm, warnings })
 }
 
-/// The script's error among componentize-py's, with only the frames in `src`, which that knows as
-/// `/0`.
+/// Extracts the script's traceback from componentize-py's output, and keeps only the frames in
+/// `src`. componentize-py calls that folder `/0`.
 fn own_traceback(errors: &str) -> Option<String> {
     let (_, traceback) =
         errors.split_once("AssertionError: Traceback (most recent call last):\n")?;
     let mut lines = Vec::new();
     let mut is_kept = true;
     for line in traceback.lines().take_while(|line| *line != "Caused by:") {
+        // Lines that are indented further are the source of the frame above, and go with it.
         if !line.starts_with("    ") {
             is_kept = !line.starts_with("  File \"") || line.starts_with("  File \"/0/");
         }
-        lines.extend(is_kept.then(|| line.replace("  File \"/0/", "  File \"src/")));
+        if is_kept {
+            lines.push(line.replace("  File \"/0/", "  File \"src/"));
+        }
     }
     Some(lines.join("\n").trim_end().into())
 }
 
-/// A file with the project's copy of the contract, and the world `script`: all that the SDK exports
-/// for its kind.
-fn world(project: &Project) -> std::io::Result<&'static str> {
+/// Writes one WIT file with the project's copy of the contract and the world `script`, which has
+/// all that the SDK exports for this kind of script. Returns its path within the project.
+fn write_world(project: &Project) -> std::io::Result<&'static str> {
     let mut parts = Vec::new();
     for entry in fs::read_dir(project.root.join("sdk/wit"))? {
         parts.push(fs::read_to_string(entry?.path())?);
     }
+    // The `package` line must come first. The rest is sorted so that the folder's order does not
+    // change the build.
     parts.sort_by_cached_key(|part| {
         (!part.lines().any(|line| line.starts_with("package ")), part.clone())
     });
     let keeper = if project.manifest.kind == ScriptKind::Scoring { "" } else { "include keeper;" };
-    parts.push(format!("world script {{ include %{}; {keeper} }}", word(project.manifest.kind)));
-    fs::write(project.scratch()?.join("script.wit"), parts.join("\n")).map(|()| "target/script.wit")
+    parts.push(format!(
+        "world script {{ include %{}; {keeper} }}",
+        choice_name(project.manifest.kind)
+    ));
+    fs::write(project.target_folder()?.join("script.wit"), parts.join("\n"))?;
+    Ok("target/script.wit")
 }
 
-fn from_pypi(project: &Project, tool: &'static str, requirement: &str) -> BuildError {
+fn missing_pypi_tool(project: &Project, tool: &'static str, requirement: &str) -> BuildError {
     let (python, pip) =
         if cfg!(windows) { ("py", r".venv\Scripts\pip") } else { ("python3", ".venv/bin/pip") };
     let install = format!(
@@ -208,7 +225,7 @@ fn from_pypi(project: &Project, tool: &'static str, requirement: &str) -> BuildE
 }
 
 /// A path as a shell would take it.
-pub fn quoted(path: &Path) -> String {
+pub(crate) fn quoted(path: &Path) -> String {
     let path = path.display().to_string();
     let is_plain =
         path.chars().all(|character| character.is_alphanumeric() || r"/\:._-".contains(character));
@@ -216,36 +233,39 @@ pub fn quoted(path: &Path) -> String {
 }
 
 /// A program among those installed in the project, or else on the `PATH`.
-fn find(project: &Project, program: &str) -> Option<PathBuf> {
+fn find_program(project: &Project, program: &str) -> Option<PathBuf> {
     let own = [".venv/bin", ".venv/Scripts"].map(|folder| project.root.join(folder));
     let path = std::env::var_os("PATH").unwrap_or_default();
     let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
     let folders = own.into_iter().chain(std::env::split_paths(&path));
     let mut files = folders
         .flat_map(|folder| endings.iter().map(move |end| folder.join(format!("{program}{end}"))));
+    // The program is run in the project's folder, where a relative path would mean something else.
     std::path::absolute(files.find(|file| file.is_file())?).ok()
 }
 
 /// Runs a compiler that takes `-o FILE`.
-fn output_of(project: &Project, command: &mut Command) -> Compiled {
-    let output = project.scratch()?.join("script.wasm");
-    let (printed, warnings) = run(project, command.arg("-o").arg(&output))?;
-    Ok((fs::read(output)?, printed + &warnings))
+fn run_compiler(project: &Project, command: &mut Command) -> Result<Compiled, BuildError> {
+    let output = project.target_folder()?.join("script.wasm");
+    let Printed { stdout, stderr } = run(project, command.arg("-o").arg(&output))?;
+    Ok(Compiled { wasm: fs::read(output)?, warnings: stdout + &stderr })
 }
 
-/// Runs a program in the project, and returns its standard output and error.
-fn run(project: &Project, command: &mut Command) -> Result<(String, String), BuildError> {
+/// Runs a program in the project's folder.
+fn run(project: &Project, command: &mut Command) -> Result<Printed, BuildError> {
     let program = command.get_program().to_string_lossy().into_owned();
     let output =
         command.current_dir(&project.root).env("NO_COLOR", "1").stdin(Stdio::null()).output();
     let output =
         output.map_err(|error| BuildError::Failed(format!("cannot run {program}: {error}")))?;
-    let [printed, errors] =
-        [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
-    match errors.trim() {
-        _ if output.status.success() => Ok((printed, errors)),
-        "" => Err(BuildError::Failed(format!("{program} ended with {}", output.status))),
-        errors => Err(BuildError::Failed(errors.into())),
+    let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
+    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+    if output.status.success() {
+        Ok(Printed { stdout, stderr })
+    } else if stderr.trim().is_empty() {
+        Err(BuildError::Failed(format!("{program} ended with {}", output.status)))
+    } else {
+        Err(BuildError::Failed(stderr.trim().into()))
     }
 }
 

@@ -1,8 +1,12 @@
-//! `retick queue-sim`.
+//! `retick queue-sim`: runs the matchmaking queue on a scenario, in virtual time.
+//!
+//! A `scenario` file lists games and players, and each `population` in it generates more players.
+//! The `world` feeds them to the real queue, and the `report` says how they fared.
 
 mod population;
 mod report;
 mod scenario;
+mod tickets;
 mod world;
 
 use std::path::PathBuf;
@@ -13,7 +17,7 @@ use scenario::Scenario;
 use crate::Verdict;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The scenario: games, maps, and who arrives when
     file: PathBuf,
     /// A JSON list of further maps
@@ -30,7 +34,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Verdict> {
+pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     let report = world::run(Scenario::load(arguments)?)?;
     crate::print(&report, arguments.json, report.to_string())?;
     Ok(Verdict::Fine)

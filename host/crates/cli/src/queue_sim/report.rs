@@ -12,28 +12,31 @@ use super::world::Arrival;
 
 const PERCENTILES: [u32; 7] = [1, 10, 25, 50, 75, 90, 99];
 /// The most matches, and the most people who still wait, that are listed for people.
-const LISTED: usize = 20;
+const MAX_LISTED: usize = 20;
 /// The plots have a column for every so many percent.
 const PLOT_STEP: u32 = 2;
 const PLOT_ROWS: usize = 8;
 
+/// The result of a run.
 #[derive(Default, Serialize)]
-pub struct Report {
-    tickets: Vec<Asked>,
-    pub matches: Vec<Played>,
-    pub waiting: Vec<Stranded>,
-    pub gave_up: Vec<Stranded>,
-    pub summary: Summary,
+pub(crate) struct Report {
+    tickets: Vec<TicketReport>,
+    pub(crate) matches: Vec<StartedMatch>,
+    pub(crate) waiting: Vec<UnplacedPlayer>,
+    pub(crate) gave_up: Vec<UnplacedPlayer>,
+    pub(crate) summary: Summary,
 }
 
+/// A player, and the most points that a game earns, of those that their ticket allows.
 #[derive(Serialize)]
-struct Asked {
+struct TicketReport {
     player: String,
     max_points: serde_json::Value,
 }
 
+/// A match that the queue formed.
 #[derive(Serialize)]
-pub struct Played {
+pub(crate) struct StartedMatch {
     at: f64,
     variant: String,
     mode: Mode,
@@ -48,17 +51,19 @@ pub struct Played {
     game: Game,
 }
 
+/// A player who gave up, or who still waited at the end.
 #[derive(Serialize)]
-pub struct Stranded {
-    pub player: String,
-    pub waited: f64,
-    pub reason: String,
+pub(crate) struct UnplacedPlayer {
+    pub(crate) player: String,
+    pub(crate) waited: f64,
+    pub(crate) reason: String,
 }
 
+/// Totals over the whole run.
 #[derive(Default, Serialize)]
-pub struct Summary {
+pub(crate) struct Summary {
     placed: usize,
-    pub declined: usize,
+    pub(crate) declined: usize,
     passes: u64,
     total_satisfaction: f64,
     /// By percentile, over those who were placed.
@@ -66,12 +71,13 @@ pub struct Summary {
     satisfaction: BTreeMap<u32, f64>,
 }
 
-impl Played {
-    pub fn new(now: Duration, start: &Start) -> Self {
+impl StartedMatch {
+    pub(crate) fn new(now: Duration, start: &Start) -> Self {
         let tickets = start.tickets.iter().zip(&start.satisfaction);
-        let people = tickets.flat_map(|(ticket, liking)| {
-            ticket.members.iter().map(move |own| (own, ticket.waited, *liking))
+        let people = tickets.flat_map(|(ticket, satisfaction)| {
+            ticket.members.iter().map(move |member| (member, ticket.waited, *satisfaction))
         });
+        // The seats are listed team by team, so each team takes the next few.
         let mut seats =
             start.seats.iter().map(|seat| seat.as_ref().map(|member| member.name.clone()));
         Self {
@@ -81,7 +87,7 @@ impl Played {
             map: start.game.map.clone(),
             players: people.clone().map(|(member, ..)| member.name.clone()).collect(),
             waits: people.clone().map(|(_, waited, _)| waited.as_secs_f64()).collect(),
-            satisfaction: people.map(|(.., liking)| liking).collect(),
+            satisfaction: people.map(|(.., satisfaction)| satisfaction).collect(),
             teams: start
                 .game
                 .teams
@@ -94,23 +100,24 @@ impl Played {
 }
 
 impl Report {
-    pub fn new(arrivals: &[Arrival]) -> Self {
+    pub(crate) fn new(arrivals: &[Arrival]) -> Self {
+        // Whole numbers print without `.0`.
         let number = |points: f64| {
             if points.fract() == 0.0 { (points as i64).into() } else { points.into() }
         };
         let tickets = arrivals.iter().flat_map(|arrival| {
             let max_points = arrival.max_points.map_or(serde_json::Value::Null, number);
-            arrival
-                .ticket
-                .members
-                .iter()
-                .map(move |own| Asked { player: own.name.clone(), max_points: max_points.clone() })
+            arrival.ticket.members.iter().map(move |member| TicketReport {
+                player: member.name.clone(),
+                max_points: max_points.clone(),
+            })
         });
         Self { tickets: tickets.collect(), ..Self::default() }
     }
 
-    pub fn summarise(&mut self, passes: u64) {
-        let [waits, likings] = self.sorted();
+    pub(crate) fn summarise(&mut self, passes: u64) {
+        let waits = self.sorted(|started| &started.waits);
+        let satisfactions = self.sorted(|started| &started.satisfaction);
         let table = |sorted: &[f64]| {
             PERCENTILES.iter().filter_map(|at| Some((*at, percentile(sorted, *at)?))).collect()
         };
@@ -118,21 +125,20 @@ impl Report {
             placed: waits.len(),
             declined: self.summary.declined,
             passes,
-            total_satisfaction: likings.iter().fold(0.0, |sum, liking| sum + liking),
+            // `sum` would give -0.0 if nobody was placed.
+            total_satisfaction: satisfactions
+                .iter()
+                .fold(0.0, |sum, satisfaction| sum + satisfaction),
             wait: table(&waits),
-            satisfaction: table(&likings),
+            satisfaction: table(&satisfactions),
         };
     }
 
-    /// The waits and the satisfaction of everyone who was placed.
-    fn sorted(&self) -> [Vec<f64>; 2] {
-        let fields: [fn(&Played) -> &Vec<f64>; 2] =
-            [|played| &played.waits, |played| &played.satisfaction];
-        fields.map(|field| {
-            let mut values: Vec<_> = self.matches.iter().flat_map(field).copied().collect();
-            values.sort_by(f64::total_cmp);
-            values
-        })
+    /// One value for everyone who was placed, in rising order.
+    fn sorted(&self, field: fn(&StartedMatch) -> &Vec<f64>) -> Vec<f64> {
+        let mut values: Vec<_> = self.matches.iter().flat_map(field).copied().collect();
+        values.sort_by(f64::total_cmp);
+        values
     }
 }
 
@@ -144,13 +150,19 @@ fn percentile(sorted: &[f64], percent: u32) -> Option<f64> {
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { matches, waiting, gave_up, summary, .. } = self;
-        for played in matches.iter().take(LISTED) {
-            writeln!(out, "{:>9.1} s  {}: {}", played.at, played.game, played.players.join(", "))?;
+        for started in matches.iter().take(MAX_LISTED) {
+            writeln!(
+                out,
+                "{:>9.1} s  {}: {}",
+                started.at,
+                started.game,
+                started.players.join(", ")
+            )?;
         }
-        if matches.len() > LISTED {
-            writeln!(out, "and {} more matches", matches.len() - LISTED)?;
+        if matches.len() > MAX_LISTED {
+            writeln!(out, "and {} more matches", matches.len() - MAX_LISTED)?;
         }
-        for Stranded { player, waited, reason } in waiting.iter().take(LISTED) {
+        for UnplacedPlayer { player, waited, reason } in waiting.iter().take(MAX_LISTED) {
             writeln!(out, "{player} still waits, after {waited:.0} s: {reason}")?;
         }
         if summary.placed > 0 {
@@ -164,9 +176,10 @@ impl fmt::Display for Report {
                 row(&summary.wait, 1),
                 row(&summary.satisfaction, 2)
             )?;
-            let [waits, likings] = self.sorted();
+            let waits = self.sorted(|started| &started.waits);
+            let satisfactions = self.sorted(|started| &started.satisfaction);
             plot(out, "wait (s)", &waits, percentile(&waits, 100).unwrap_or(0.0).max(1.0))?;
-            plot(out, "satisfaction", &likings, 1.0)?;
+            plot(out, "satisfaction", &satisfactions, 1.0)?;
             writeln!(out)?;
         }
         write!(
@@ -181,9 +194,11 @@ impl fmt::Display for Report {
     }
 }
 
+/// Draws a bar for each percentile, where `top` is the value of a full bar.
 fn plot(out: &mut fmt::Formatter<'_>, title: &str, sorted: &[f64], top: f64) -> fmt::Result {
     const EIGHTHS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     let columns = (1..=100 / PLOT_STEP).filter_map(|column| percentile(sorted, column * PLOT_STEP));
+    // In eighths of a row, which is what the block characters can show.
     let heights: Vec<_> =
         columns.map(|value| (value / top * (8 * PLOT_ROWS) as f64).round() as usize).collect();
     writeln!(out, "\n{title} by percentile")?;

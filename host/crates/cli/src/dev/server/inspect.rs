@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 const MAX_LISTED: usize = 100;
 /// The lines that are shown before and after the one that faulted.
-const CONTEXT: usize = 2;
+const CONTEXT_LINES: usize = 2;
 
 /// What the page wants to see.
 #[derive(Deserialize)]
-pub struct Focus {
+pub(crate) struct Focus {
     /// A part of a component's name.
     #[serde(default)]
     filter: String,
@@ -22,8 +22,9 @@ pub struct Focus {
     y: Option<f32>,
 }
 
+/// What the page's entity inspector shows.
 #[derive(Serialize)]
-pub struct Entities {
+pub(crate) struct Entities {
     /// The first that fit the filter, each with its components' names.
     listed: Vec<(u32, Vec<String>)>,
     count: usize,
@@ -32,8 +33,9 @@ pub struct Entities {
     components: Vec<(String, Vec<(String, String)>)>,
 }
 
+/// The source lines around a fault.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Excerpt {
+pub(crate) struct Excerpt {
     file: String,
     line: usize,
     /// The number of the first of `lines`.
@@ -41,7 +43,7 @@ pub struct Excerpt {
     lines: Vec<String>,
 }
 
-pub fn entities(game: &Match, focus: &Focus) -> Entities {
+pub(crate) fn entities(game: &Match, focus: &Focus) -> Entities {
     let filter = focus.filter.trim().to_lowercase();
     let fitting = game.columns().iter().filter(|column| column.schema().name.contains(&filter));
     let mut all: Vec<_> = fitting.flat_map(Column::entities).copied().collect();
@@ -52,28 +54,34 @@ pub fn entities(game: &Match, focus: &Focus) -> Entities {
     };
     let names = |entity| rows(entity).map(|(column, _)| column.schema().name.clone()).collect();
 
-    let nearest =
-        focus.x.zip(focus.y).zip(game.column("position")).and_then(|((x, y), positions)| {
-            let distances = positions.rows().filter_map(|(entity, row)| {
-                row.point("at").map(|at| (entity, (at[0] - x).hypot(at[1] - y)))
-            });
-            distances.min_by(|a, b| a.1.total_cmp(&b.1))
-        });
-    let entity = nearest.map(|(entity, _)| entity).or(focus.entity);
-    let components = entity.into_iter().flat_map(rows);
+    let entity = nearest_entity(game, focus).or(focus.entity);
+    let components = entity
+        .into_iter()
+        .flat_map(rows)
+        .map(|(column, row)| (column.schema().name.clone(), fields(column, row)));
     Entities {
         listed: all.iter().take(MAX_LISTED).map(|entity| (*entity, names(*entity))).collect(),
         count: all.len(),
         entity,
-        components: components
-            .map(|(column, row)| (column.schema().name.clone(), fields(column, row)))
-            .collect(),
+        components: components.collect(),
     }
 }
 
+/// The entity that is nearest to the focus's point, if it has one.
+fn nearest_entity(game: &Match, focus: &Focus) -> Option<u32> {
+    let (x, y) = focus.x.zip(focus.y)?;
+    let distances = game.column("position")?.rows().filter_map(|(entity, row)| {
+        let at = row.point("at")?;
+        Some((entity, (at[0] - x).hypot(at[1] - y)))
+    });
+    let (entity, _) = distances.min_by(|(_, a), (_, b)| a.total_cmp(b))?;
+    Some(entity)
+}
+
+/// The name of each field of a row, and its value as text.
 fn fields(column: &Column, row: Row<'_>) -> Vec<(String, String)> {
     let fields = column.schema().layout().map(|(field, place)| {
-        let word = |word: &u32| match field.kind {
+        let show = |word: &u32| match field.kind {
             FieldKind::Int => word.cast_signed().to_string(),
             FieldKind::Float => f32::from_bits(*word).to_string(),
             FieldKind::Flag => (*word != 0).to_string(),
@@ -83,7 +91,7 @@ fn fields(column: &Column, row: Row<'_>) -> Vec<(String, String)> {
         };
         let value = match field.kind {
             FieldKind::Text => format!("{:?}", row.text(&field.name).unwrap_or_default()),
-            _ => row.words()[place].iter().map(word).collect::<Vec<_>>().join(", "),
+            _ => row.words()[place].iter().map(show).collect::<Vec<_>>().join(", "),
         };
         (field.name.clone(), value)
     });
@@ -91,7 +99,7 @@ fn fields(column: &Column, row: Row<'_>) -> Vec<(String, String)> {
 }
 
 /// The first line of these files that a message names, as `src/lib.rs:12` or `app.py", line 12`.
-pub fn excerpt(message: &str, sources: &BTreeMap<String, String>) -> Option<Excerpt> {
+pub(crate) fn excerpt(message: &str, sources: &BTreeMap<String, String>) -> Option<Excerpt> {
     let mentions = sources.iter().flat_map(|(file, text)| {
         message.match_indices(file.as_str()).filter_map(move |(at, _)| {
             // `sdk/src/lib.rs` is not `src/lib.rs`.
@@ -106,11 +114,12 @@ pub fn excerpt(message: &str, sources: &BTreeMap<String, String>) -> Option<Exce
             (1..=text.lines().count()).contains(&line).then_some((at, file, text, line))
         })
     });
+    // The tuples start with their place in the message, so this is the first mention.
     let (_, file, text, line) = mentions.min()?;
-    let first = line.saturating_sub(CONTEXT).max(1);
+    let first = line.saturating_sub(CONTEXT_LINES).max(1);
     let lines = text
         .lines()
-        .take(line + CONTEXT)
+        .take(line + CONTEXT_LINES)
         .skip(first - 1)
         .map(|line| printable(&line.replace('\t', "    "), 300));
     Some(Excerpt { file: file.clone(), line, first, lines: lines.collect() })
@@ -127,7 +136,7 @@ mod tests {
             .into();
         let place = |message| {
             excerpt(message, &sources)
-                .map(|it| format!("{}:{} {}", it.file, it.line, it.lines.concat()))
+                .map(|found| format!("{}:{} {}", found.file, found.line, found.lines.concat()))
         };
         assert_eq!(place("panicked at src/lib.rs:4:9: no").unwrap(), "src/lib.rs:4 bcdef");
         assert_eq!(place("File \"/app.py\", line 1, in go").unwrap(), "app.py:1 abc");

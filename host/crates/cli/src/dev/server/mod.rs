@@ -1,7 +1,8 @@
-//! A server for one modder and one match, behind `retick dev`.
+//! The server of `retick dev`, for one modder and one match.
 //!
-//! The `session` thread steps a `timeline` and swaps each build into it. The page plays over a
-//! socket as it does anywhere, and steers and `inspect`s through two routes of its own.
+//! The `session` thread runs the match on a `timeline`, and swaps each build into it. The page
+//! plays over the usual WebSocket. It also posts commands to `/order`, and polls `/state` for the
+//! build's status and for what `inspect` shows.
 
 mod inspect;
 mod session;
@@ -26,96 +27,104 @@ use retick_server::http::{page, protocol};
 use retick_server::matches::runner::STACK_BYTES;
 use retick_server::matches::view;
 use retick_server::matches::view::{SceneFeed, Viewer};
-pub use session::Build;
+pub(crate) use session::Build;
 use session::{DevCommand, DevMessage, DevSession};
 use tokio::sync::oneshot;
 
 const MAX_PAGES: usize = 16;
-const MAX_LETTERS: usize = 4096;
+const MAX_MESSAGES: usize = 4096;
 
-/// The way by which builds come to the match.
-pub struct BuildSender(SyncSender<DevMessage>);
+/// Passes the builder's progress to the session thread.
+pub(crate) struct BuildSender(SyncSender<DevMessage>);
 
+/// What the routes share.
 #[derive(Clone)]
 struct DevState {
-    letters: SyncSender<DevMessage>,
+    messages: SyncSender<DevMessage>,
     feed: SceneFeed,
-    gate: SocketAcceptor,
+    acceptor: SocketAcceptor,
 }
 
-pub fn server(
+/// Binds the port and starts the session thread. The caller runs the server.
+pub(crate) fn start(
     engine: &Engine,
     listen: SocketAddr,
 ) -> Result<(LocalServer, BuildSender), ServerError> {
     let port = Port::bind(listen)?;
-    let (letters, inbox) = sync_channel(MAX_LETTERS);
-    let (outlet, feed) = view::channel();
+    let (messages, inbox) = sync_channel(MAX_MESSAGES);
+    let (scenes, feed) = view::channel();
     let engine = engine.clone();
     let assets = page::Assets::default();
     let files = page::routes(assets.clone());
-    let thread = std::thread::Builder::new().name("workshop".into()).stack_size(STACK_BYTES);
-    thread.spawn(move || DevSession::new(engine, outlet, assets).run(&inbox))?;
+    let thread = std::thread::Builder::new().name("dev-session".into()).stack_size(STACK_BYTES);
+    thread.spawn(move || DevSession::new(engine, scenes, assets).run(&inbox))?;
     let routes = Router::new()
         .route("/", get(async || page::index_with("dev/page.js")))
-        .route("/ws", get(socket))
+        .route("/ws", get(open_socket))
         .route("/state", get(state))
-        .route("/order", post(order))
+        .route("/order", post(command))
         .with_state(DevState {
-            letters: letters.clone(),
+            messages: messages.clone(),
             feed,
-            gate: SocketAcceptor::new(MAX_PAGES, Traffic::default()),
+            acceptor: SocketAcceptor::new(MAX_PAGES, Traffic::default()),
         })
         .fallback_service(files)
         .layer(from_fn(guard));
-    Ok((LocalServer { port, routes }, BuildSender(letters)))
+    Ok((LocalServer { port, routes }, BuildSender(messages)))
 }
 
 impl BuildSender {
-    pub fn building(&self) {
-        let _ = self.0.send(DevMessage::Building);
+    pub(crate) fn started(&self) {
+        let _ = self.0.send(DevMessage::BuildStarted);
     }
 
-    /// The error is for the modder to read. The match goes on with the build before.
-    pub fn built(&self, build: Result<Build, String>) {
-        let _ = self.0.send(DevMessage::Built(build.map(Box::new)));
+    pub(crate) fn succeeded(&self, build: Build) {
+        let _ = self.0.send(DevMessage::Built(Box::new(build)));
+    }
+
+    /// The page shows the message, and the match goes on with the previous build.
+    pub(crate) fn failed(&self, message: String) {
+        let _ = self.0.send(DevMessage::BuildFailed(message));
     }
 }
 
-async fn state(State(site): State<DevState>, Query(focus): Query<inspect::Focus>) -> Response {
-    let (answer, answered) = oneshot::channel();
-    let _ = site.letters.try_send(DevMessage::Look(focus, answer));
-    match answered.await {
+async fn state(State(shared): State<DevState>, Query(focus): Query<inspect::Focus>) -> Response {
+    let (reply, replied) = oneshot::channel();
+    // If the queue is full the sender is dropped, which ends the wait below.
+    let _ = shared.messages.try_send(DevMessage::Inspect(focus, reply));
+    match replied.await {
         Ok(state) => ([(header::CACHE_CONTROL, "no-store")], Json(state)).into_response(),
         Err(_) => StatusCode::SERVICE_UNAVAILABLE.into_response(),
     }
 }
 
-async fn order(State(site): State<DevState>, Json(order): Json<DevCommand>) -> StatusCode {
-    site.letters
-        .try_send(DevMessage::Order(order))
-        .map_or(StatusCode::SERVICE_UNAVAILABLE, |()| StatusCode::NO_CONTENT)
+async fn command(State(shared): State<DevState>, Json(command): Json<DevCommand>) -> StatusCode {
+    match shared.messages.try_send(DevMessage::Command(command)) {
+        Ok(()) => StatusCode::NO_CONTENT,
+        Err(_) => StatusCode::SERVICE_UNAVAILABLE,
+    }
 }
 
-async fn socket(
-    State(site): State<DevState>,
+async fn open_socket(
+    State(shared): State<DevState>,
     headers: HeaderMap,
     upgrade: WebSocketUpgrade,
 ) -> Response {
-    site.gate.clone().admit(&headers, upgrade, move |link| async move {
-        let Err(Closed) = visit(link, &site).await;
-        let _ = site.letters.try_send(DevMessage::Controls(Default::default()));
+    shared.acceptor.clone().admit(&headers, upgrade, move |socket| async move {
+        let Err(Closed) = forward_controls(socket, &shared).await;
+        // Releases whatever was held when the page closed.
+        let _ = shared.messages.try_send(DevMessage::Controls(Default::default()));
     })
 }
 
-async fn visit(mut link: PageSocket, site: &DevState) -> Result<Infallible, Closed> {
-    link.watch(Some(Viewer::new(site.feed.clone(), Some(Seat(0)))));
+async fn forward_controls(mut socket: PageSocket, shared: &DevState) -> Result<Infallible, Closed> {
+    socket.watch(Some(Viewer::new(shared.feed.clone(), Some(Seat(0)))));
     loop {
-        if let Next::Request(protocol::Request::Input { held, presses, seen }) =
-            link.next(std::future::pending::<()>()).await?
-        {
-            let _ = site
-                .letters
-                .try_send(DevMessage::Controls(protocol::controls(held, presses, seen)));
+        // Nothing but the page's own messages is waited for.
+        let next = socket.next(std::future::pending::<()>()).await?;
+        if let Next::Request(protocol::Request::Input { held, presses, seen }) = next {
+            let controls = protocol::controls(held, presses, seen);
+            let _ = shared.messages.try_send(DevMessage::Controls(controls));
         }
     }
 }

@@ -1,10 +1,10 @@
 //! A peer's own page: the server's page and protocol, with views from the peer's copy of the match.
 //!
-//! The `player` thread runs the match and draws a `picture` of it. The sockets here pass views out
-//! and controls in.
+//! The `match_thread` runs the match, and the `composer` decides what each scene shows of it. The
+//! WebSockets here pass views out and controls in.
 
-mod picture;
-mod player;
+mod composer;
+mod match_thread;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -17,7 +17,6 @@ use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::routing::get;
 use axum::{Router, middleware};
-pub use player::{Ending, ProgressLog, requeued};
 use retick_core::log::Seat;
 use retick_net::quic::Client;
 use retick_server::ServerError;
@@ -30,18 +29,20 @@ use retick_server::matches::{runner, view};
 use retick_session::{Controls, Motion};
 use tokio::sync::watch;
 
+use super::ending::Ending;
+
 const MAX_PAGES: usize = 16;
-const WAITING_CONTROLS: usize = 2048;
-const WAITING_MOTIONS: usize = 16;
+const MAX_QUEUED_CONTROLS: usize = 2048;
+const MAX_QUEUED_MOTIONS: usize = 16;
 
-/// How long pages have to hear of the end.
-const FAREWELL: Duration = Duration::from_secs(1);
+/// How long pages get to read why the match ended, before the server stops.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// A port for the page, taken before the seat is.
-pub struct PeerPage {
-    pub port: Port,
+/// The port of a peer's page.
+pub(crate) struct PeerPage {
+    pub(crate) port: Port,
     /// Whether the port will also show the next match, should this one be lost.
-    stays: bool,
+    shows_next_match: bool,
 }
 
 /// What pages are told besides views.
@@ -52,137 +53,149 @@ enum PageStatus {
     Requeued(String),
 }
 
+/// What the WebSockets of all open pages share.
 struct PageState {
-    gate: SocketAcceptor,
+    acceptor: SocketAcceptor,
     seat: Option<Seat>,
     feed: SceneFeed,
-    bulletin: watch::Sender<PageStatus>,
+    status: watch::Sender<PageStatus>,
     controls: SyncSender<Controls>,
     motions: SyncSender<Motion>,
     quit: Arc<AtomicBool>,
 }
 
 impl PeerPage {
-    pub fn bind(address: SocketAddr) -> Result<Self, ServerError> {
+    pub(crate) fn bind(address: SocketAddr) -> Result<Self, ServerError> {
         let port = Port::bind(address)?;
         if !address.ip().is_loopback() {
             tracing::warn!("anyone who can reach {address} can play this seat");
         }
-        Ok(Self { port, stays: false })
+        Ok(Self { port, shows_next_match: false })
     }
 
-    /// The same port, for one match. It `stays` if it is to show the next, should that one be lost.
-    pub fn lend(&self, stays: bool) -> std::io::Result<Self> {
-        Ok(Self { port: self.port.try_clone()?, stays })
+    /// A second handle to the port, for [`run`](Self::run) to consume. The first keeps the port
+    /// open between matches, so the page's address stays the same.
+    pub(crate) fn for_one_match(&self, shows_next_match: bool) -> std::io::Result<Self> {
+        Ok(Self { port: self.port.try_clone()?, shows_next_match })
     }
 
     /// Plays on the current tokio runtime until the connection ends. Setting `quit` leaves the
     /// match.
-    pub async fn run(self, client: Client, quit: Arc<AtomicBool>) -> Result<Ending, ServerError> {
-        let (outlet, feed) = view::channel();
-        let (controls, inbox) = sync_channel(WAITING_CONTROLS);
+    pub(crate) async fn run(
+        self,
+        client: Client,
+        quit: Arc<AtomicBool>,
+    ) -> Result<Ending, ServerError> {
+        let (scenes, feed) = view::channel();
+        let (controls, control_receiver) = sync_channel(MAX_QUEUED_CONTROLS);
         let assets = page::Assets::default();
-        let bulletin = watch::Sender::new(PageStatus::Loading(Loading::default()));
-        let gate = SocketAcceptor::new(MAX_PAGES, Traffic::default());
-        let (motions, moved) = sync_channel(WAITING_MOTIONS);
-        let site = PageState {
-            gate,
+        let status = watch::Sender::new(PageStatus::Loading(Loading::default()));
+        let acceptor = SocketAcceptor::new(MAX_PAGES, Traffic::default());
+        let (motions, motion_receiver) = sync_channel(MAX_QUEUED_MOTIONS);
+        let state = PageState {
+            acceptor,
             seat: client.peer().seat(),
             feed,
-            bulletin: bulletin.clone(),
+            status: status.clone(),
             controls,
             motions,
             quit: quit.clone(),
         };
         let routes = Router::new()
-            .route("/ws", get(socket))
-            .with_state(Arc::new(site))
+            .route("/ws", get(open_socket))
+            .with_state(Arc::new(state))
             .merge(page::routes(assets.clone()))
             .layer(middleware::from_fn(guard));
         let server = tokio::spawn(LocalServer { port: self.port, routes }.run());
 
-        let wiring = player::Wiring {
-            outlet,
+        let channels = match_thread::PageChannels {
+            scenes,
             assets,
-            bulletin: bulletin.clone(),
-            inbox,
-            motions: moved,
+            status: status.clone(),
+            controls: control_receiver,
+            motions: motion_receiver,
             quit,
         };
         let thread =
             std::thread::Builder::new().name("match".into()).stack_size(runner::STACK_BYTES);
-        let thread = thread.spawn(move || player::run(client, wiring))?;
-        let ending =
-            tokio::task::spawn_blocking(move || thread.join()).await.ok().and_then(Result::ok);
-        let ending = ending.ok_or_else(|| std::io::Error::other("the peer has a bug"))?;
-        let reason =
-            ending.reason.as_ref().map_or_else(ToString::to_string, |reason| match reason {
-                retick_session::Closed::Quit => "you have left the match".into(),
-                reason => reason.to_string(),
-            });
-        bulletin.send_replace(match ending.requeued().filter(|_| self.stays) {
-            Some(why) => PageStatus::Requeued(why.into()),
-            None => PageStatus::Ended(reason),
+        let thread = thread.spawn(move || match_thread::run(client, channels))?;
+        let Ok(Ok(ending)) = tokio::task::spawn_blocking(move || thread.join()).await else {
+            return Err(std::io::Error::other("the peer has a bug").into());
+        };
+
+        status.send_replace(match ending.requeue_reason() {
+            Some(why) if self.shows_next_match => PageStatus::Requeued(why.into()),
+            _ => PageStatus::Ended(match &ending.reason {
+                Ok(retick_session::Closed::Quit) => "you have left the match".into(),
+                Ok(reason) => reason.to_string(),
+                Err(error) => error.to_string(),
+            }),
         });
-        let _ = tokio::time::timeout(FAREWELL, bulletin.closed()).await;
+        // Each page's socket holds a receiver, so the channel closes when the last has gone.
+        let _ = tokio::time::timeout(CLOSE_TIMEOUT, status.closed()).await;
         server.abort();
         Ok(ending)
     }
 }
 
-async fn socket(
-    State(site): State<Arc<PageState>>,
+async fn open_socket(
+    State(state): State<Arc<PageState>>,
     headers: HeaderMap,
     upgrade: WebSocketUpgrade,
 ) -> Response {
-    site.gate.clone().admit(&headers, upgrade, move |link| async move {
+    state.acceptor.clone().admit(&headers, upgrade, move |socket| async move {
         let mut is_holding = false;
-        if serve(link, &site, &mut is_holding).await.is_err() && is_holding {
-            let _ = site.controls.try_send(Controls::default());
+        // A page that closes releases its controls. One that held none must not release another
+        // page's.
+        if serve(socket, &state, &mut is_holding).await.is_err() && is_holding {
+            let _ = state.controls.try_send(Controls::default());
         }
     })
 }
 
 async fn serve(
-    mut link: PageSocket,
-    site: &PageState,
+    mut socket: PageSocket,
+    state: &PageState,
     is_holding: &mut bool,
 ) -> Result<(), Closed> {
-    let mut bulletin = site.bulletin.subscribe();
-    let first = bulletin.borrow().clone();
-    link.reply(Reply::Peer(&if let PageStatus::Loading(loading) = first {
-        loading
-    } else {
-        Loading::default()
-    }))
-    .await?;
-    bulletin.mark_changed();
-    link.watch(Some(Viewer::new(site.feed.clone(), site.seat)));
+    let mut status = state.status.subscribe();
+    // The first reply tells the page that it is served by a peer, whatever the status is.
+    let loading = match &*status.borrow() {
+        PageStatus::Loading(loading) => loading.clone(),
+        _ => Loading::default(),
+    };
+    socket.reply(Reply::Peer(&loading)).await?;
+    // The match may have ended already, so the loop starts by handling the present status.
+    status.mark_changed();
+    socket.watch(Some(Viewer::new(state.feed.clone(), state.seat)));
     loop {
-        match link.next(bulletin.changed()).await? {
+        match socket.next(status.changed()).await? {
             Next::Request(Request::Input { held, presses, seen }) => {
                 *is_holding = !held.is_empty();
                 // The queue fills only while the match stands still.
-                let _ = site.controls.try_send(protocol::controls(held, presses, seen));
+                let _ = state.controls.try_send(protocol::controls(held, presses, seen));
             }
-            Next::Request(Request::Motion { motion }) => _ = site.motions.try_send(motion.into()),
-            Next::Request(Request::Leave) => site.quit.store(true, Ordering::Relaxed),
+            Next::Request(Request::Motion { motion }) => {
+                let _ = state.motions.try_send(motion.into());
+            }
+            Next::Request(Request::Leave) => state.quit.store(true, Ordering::Relaxed),
             Next::Request(_) => {}
             Next::Other(_) => {
-                let now = bulletin.borrow_and_update().clone();
+                let now = status.borrow_and_update().clone();
                 match now {
-                    PageStatus::Loading(loading) => link.reply(Reply::Peer(&loading)).await?,
+                    PageStatus::Loading(loading) => socket.reply(Reply::Peer(&loading)).await?,
                     // The page connects again, and is answered once there is a match.
                     PageStatus::Requeued(reason) => {
-                        return link.reply(Reply::Requeued { reason: &reason }).await;
+                        return socket.reply(Reply::Requeued { reason: &reason }).await;
                     }
                     PageStatus::Ended(reason) => {
-                        link.catch_up().await?;
-                        link.reply(Reply::Ended { reason: &reason }).await?;
+                        // The last view goes out before the message that ends the match.
+                        socket.catch_up().await?;
+                        socket.reply(Reply::Ended { reason: &reason }).await?;
                         // The page closes the socket once it has read this.
-                        link.watch(None);
+                        socket.watch(None);
                         loop {
-                            link.next(std::future::pending::<()>()).await?;
+                            socket.next(std::future::pending::<()>()).await?;
                         }
                     }
                 }

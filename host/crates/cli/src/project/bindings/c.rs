@@ -1,10 +1,11 @@
-//! Bindings in C, as what `RT_COMPONENT` expands to, since that cannot spell every name.
+//! Bindings in C. They are written as the expansion of `RT_COMPONENT`, because that macro cannot
+//! spell every name.
 
 use retick_script::wit::FieldKind;
 
 use super::{Control, Field, Role, Row, Shape};
 
-pub fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String {
+pub(super) fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String {
     let mut code = format!("// {about}\n\n#pragma once\n\n#include <retick.h>\n\n");
     for Control { name, identifier, kind } in controls {
         code += &format!(
@@ -20,7 +21,12 @@ pub fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String 
         };
         let members: String = fields.iter().map(member).collect();
         let layout = |field: &Field<'_>| {
-            format!("{{\"{}\", RT_{}_, {}}}, ", field.name, kind(field).1, 4 * field.initial.len())
+            format!(
+                "{{\"{}\", RT_{}_, {}}}, ",
+                field.name,
+                kind_constant(field.kind),
+                4 * field.initial.len()
+            )
         };
         let layout: String = fields.iter().map(layout).collect();
         let words: String =
@@ -32,26 +38,39 @@ pub fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String 
         };
         code += &format!(
             "\ntypedef struct {{\n{members}}} {identifier};\nRT_LISTS_({identifier});\n\
-             RT_SHARED_ rt_schema_ {identifier}_schema_ = {{\n    \"{name}\", RT_{role}_, sizeof({identifier}),\n    \
-             (const rt_field_[]){{{layout}{{}}}},\n    .verbatim = true, .budget = {budget}, .initial = {initial}}};\n"
+             RT_SHARED_ rt_schema_ {identifier}_schema_ = {{\n    \
+             \"{name}\", RT_{role}_, sizeof({identifier}),\n    \
+             (const rt_field_[]){{{layout}{{}}}},\n    \
+             .verbatim = true, .budget = {budget}, .initial = {initial}}};\n"
         );
     }
     code
 }
 
-fn kind(field: &Field<'_>) -> (&'static str, &'static str) {
-    match field.kind {
-        FieldKind::Int => ("int32_t", "INT"),
-        FieldKind::Uint => ("uint32_t", "UINT"),
-        FieldKind::Float => ("float", "FLOAT"),
-        FieldKind::Flag => ("uint32_t", "FLAG"),
-        FieldKind::Entity => ("rt_entity", "ENTITY"),
-        FieldKind::Text => ("char", "TEXT"),
+fn c_type(kind: FieldKind) -> &'static str {
+    match kind {
+        FieldKind::Int => "int32_t",
+        FieldKind::Uint | FieldKind::Flag => "uint32_t",
+        FieldKind::Float => "float",
+        FieldKind::Entity => "rt_entity",
+        FieldKind::Text => "char",
+    }
+}
+
+/// The middle of the SDK's constant for a kind, such as `RT_INT_`.
+fn kind_constant(kind: FieldKind) -> &'static str {
+    match kind {
+        FieldKind::Int => "INT",
+        FieldKind::Uint => "UINT",
+        FieldKind::Float => "FLOAT",
+        FieldKind::Flag => "FLAG",
+        FieldKind::Entity => "ENTITY",
+        FieldKind::Text => "TEXT",
     }
 }
 
 fn member(field: &Field<'_>) -> String {
-    let ty = kind(field).0;
+    let ty = c_type(field.kind);
     let identifier = &field.identifier;
     match field.shape() {
         Shape::One => format!("  {ty} {identifier};\n"),

@@ -4,9 +4,12 @@ use std::collections::HashSet;
 
 use retick_script::wit::FieldKind;
 
-use super::{Control, Field, Role, Row, Shape, claim, pascal, words};
+use super::{Control, Field, LiteralSyntax, Role, Row, Shape, claim, pascal, words};
 
-pub fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String {
+const SYNTAX: LiteralSyntax =
+    LiteralSyntax { no: "false", yes: "true", infinity: "Infinity", point: "vec2" };
+
+pub(super) fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String {
     let mut code = format!("// {about}\n\n");
     code +=
         "import { Component, Control, Effect, Event, field, vec2 } from \"../sdk/retick.js\";\n\n";
@@ -19,6 +22,7 @@ pub fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String 
             Role::Effect { budget: Some(budget) } => format!(", {{ budget: {budget} }}"),
             _ => String::new(),
         };
+        // Every JavaScript object has a `constructor` already.
         let mut taken = HashSet::from(["constructor".to_owned()]);
         let members: String = fields.iter().map(|field| member(field, &mut taken)).collect();
         let end = if fields.is_empty() { "" } else { "\n" };
@@ -45,7 +49,7 @@ fn member(field: &Field<'_>, taken: &mut HashSet<String>) -> String {
         Shape::Array { length } => format!("field.array({one}, {length})"),
     };
     if !field.is_zero() {
-        ty += &format!(".default({})", field.literal(["false", "true", "Infinity", "vec2"]));
+        ty += &format!(".default({})", field.literal(&SYNTAX));
     }
     let words = words(field.name);
     let camel = format!("{}{}", words[0], pascal(&words[1..]));

@@ -16,17 +16,22 @@ use super::{Game, Language};
 const COMMON: [&str; 9] =
     ["position", "velocity", "owner", "actor", "body", "hurt", "heal", "move", "aim"];
 /// Names of types that generated code uses, or that a C file has from the SDK.
-const RESERVED_TYPES: &str = "Actor Annotated Array Attach Bar Beam Body Burst Component Control Default Effect Entity \
-    Event False Focus Heal Hud Hurt Infinity Label Length Line NaN Named None Notice Only Option Owner Popup Position \
-    Row Self Shake Shape Some Sound Sprite Text Theme True Uint Vec2 Velocity NULL EOF FILE NAN INFINITY";
+const RESERVED_TYPES: &str = "\
+    Actor Annotated Array Attach Bar Beam Body Burst Component Control Default Effect Entity \
+    Event False Focus Heal Hud Hurt Infinity Label Length Line NaN Named None Notice Only Option \
+    Owner Popup Position Row Self Shake Shape Some Sound Sprite Text Theme True Uint Vec2 \
+    Velocity NULL EOF FILE NAN INFINITY";
 /// Words that cannot name a field in at least one of the languages.
-const RESERVED_FIELDS: &str = "abstract alignas alignof and as asm assert async auto await become bool box break case \
-    char class const constexpr continue crate def default del do double dyn elif else enum errno except extern false \
-    field final finally float fn for from gen global goto if impl import in inline int is lambda let list long loop \
-    macro match mod move mut nonlocal not nullptr or override pass priv pub raise ref register restrict return self \
-    short signed sizeof static str struct super switch trait true try type typedef typeof union unsafe unsigned \
-    unsized use virtual void volatile where while with yield";
+const RESERVED_FIELDS: &str = "\
+    abstract alignas alignof and as asm assert async auto await become bool box break case char \
+    class const constexpr continue crate def default del do double dyn elif else enum errno \
+    except extern false field final finally float fn for from gen global goto if impl import in \
+    inline int is lambda let list long loop macro match mod move mut nonlocal not nullptr or \
+    override pass priv pub raise ref register restrict return self short signed sizeof static \
+    str struct super switch trait true try type typedef typeof union unsafe unsigned unsized use \
+    virtual void volatile where while with yield";
 
+/// What a declared row type is used as.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Component { singleton: bool },
@@ -45,6 +50,7 @@ impl Role {
     }
 }
 
+/// A component, effect or event, which becomes a type.
 struct Row<'a> {
     name: &'a str,
     /// In Pascal case.
@@ -53,6 +59,7 @@ struct Row<'a> {
     fields: Vec<Field<'a>>,
 }
 
+/// A field of a [`Row`].
 struct Field<'a> {
     name: &'a str,
     /// In snake case.
@@ -67,6 +74,14 @@ enum Shape {
     Point,
     Text { bytes: usize },
     Array { length: usize },
+}
+
+/// How a language writes false, true, infinity and the constructor of a point.
+struct LiteralSyntax {
+    no: &'static str,
+    yes: &'static str,
+    infinity: &'static str,
+    point: &'static str,
 }
 
 impl Field<'_> {
@@ -90,12 +105,13 @@ impl Field<'_> {
         self.initial.iter().all(|word| *word == 0)
     }
 
-    /// The initial value in JavaScript or Python, given their words for false, true, infinity and a
-    /// point.
-    fn literal(&self, [no, yes, infinity, point]: [&str; 4]) -> String {
+    /// The initial value in JavaScript or Python.
+    fn literal(&self, syntax: &LiteralSyntax) -> String {
+        let &LiteralSyntax { no, yes, infinity, point } = syntax;
         let one = |word: &u32| match (self.kind, f32::from_bits(*word)) {
             (FieldKind::Int, _) => word.cast_signed().to_string(),
             (FieldKind::Flag, _) => if *word == 0 { no } else { yes }.into(),
+            // Zero times infinity is NaN in both languages.
             (FieldKind::Float, nan) if nan.is_nan() => format!("0 * {infinity}"),
             (FieldKind::Float, float) => format!("{float:?}").replace("inf", infinity),
             _ => word.to_string(),
@@ -107,12 +123,14 @@ impl Field<'_> {
             Shape::Array { .. } => format!("[{items}]"),
             Shape::Text { .. } => {
                 let text = String::from_utf8_lossy(bytemuck::cast_slice(self.initial));
+                // A JSON string is a valid literal in both languages.
                 serde_json::Value::from(text.trim_end_matches('\0')).to_string()
             }
         }
     }
 }
 
+/// A control, which becomes a constant.
 struct Control<'a> {
     name: &'a str,
     /// In capitals.
@@ -121,30 +139,32 @@ struct Control<'a> {
     kind: String,
 }
 
-pub fn generate(game: &Game, language: Language) -> String {
-    let manifests: Vec<_> = game.scripts.iter().map(|(_, script)| &script.manifest).collect();
-    write(&game.name, &format!("{}.", game.scripts[0].0), &manifests, language)
+/// The source file with the bindings to all of a game's scripts.
+pub(crate) fn generate(game: &Game, language: Language) -> String {
+    let manifests: Vec<_> = game.scripts.iter().map(|used| &used.script.manifest).collect();
+    write(&game.name, &format!("{}.", game.scripts[0].name), &manifests, language)
 }
 
 /// Names lose `prefix` where that leaves them distinct.
 fn write(game: &str, prefix: &str, manifests: &[&wit::Manifest], language: Language) -> String {
     let mut seen = HashSet::new();
     let mut taken = RESERVED_TYPES.split(' ').map(str::to_owned).collect();
+    // Several scripts may declare the same thing, which gets one binding.
     let mut is_new = |noun, name| {
         !COMMON.contains(&name) && !str::starts_with(name, "view.") && seen.insert((noun, name))
     };
     let mut rows = Vec::new();
     let mut controls = Vec::new();
     for manifest in manifests {
-        let components = manifest
-            .components
-            .iter()
-            .map(|it| (&it.name, &it.fields, Role::Component { singleton: it.singleton }));
+        let components = manifest.components.iter().map(|component| {
+            let role = Role::Component { singleton: component.singleton };
+            (&component.name, &component.fields, role)
+        });
         let effects = manifest
             .effects
             .iter()
-            .map(|it| (&it.name, &it.fields, Role::Effect { budget: it.budget }));
-        let events = manifest.events.iter().map(|it| (&it.name, &it.fields, Role::Event));
+            .map(|effect| (&effect.name, &effect.fields, Role::Effect { budget: effect.budget }));
+        let events = manifest.events.iter().map(|event| (&event.name, &event.fields, Role::Event));
         for (name, fields, role) in components.chain(effects).chain(events) {
             if is_new(role.class(), name.as_str()) {
                 let choices = [name.strip_prefix(prefix).unwrap_or(name), name]
@@ -157,17 +177,20 @@ fn write(game: &str, prefix: &str, manifests: &[&wit::Manifest], language: Langu
                 });
             }
         }
-        for control in
-            manifest.controls.iter().filter(|control| is_new("Control", control.name.as_str()))
-        {
+        for control in &manifest.controls {
+            if !is_new("Control", control.name.as_str()) {
+                continue;
+            }
             let identifier = claim(&mut taken, &[words(&control.name).join("_").to_uppercase()]);
+            // The debug form is `ControlKind::Press` or the like, and the SDKs use its last word.
             let kind =
                 format!("{:?}", control.kind).rsplit(':').next().unwrap_or_default().to_lowercase();
             controls.push(Control { name: &control.name, identifier, kind });
         }
     }
     let about = format!(
-        "What `{game}` declares, beyond what the SDK does. `retick build --refresh` writes this again."
+        "What `{game}` declares, beyond what the SDK does. \
+         `retick build --refresh` writes this again."
     );
     match language {
         Language::Rust => rust::write(&about, &rows, &controls),
@@ -192,7 +215,7 @@ fn name_fields(fields: &[wit::Field]) -> Vec<Field<'_>> {
     named
 }
 
-/// A name's words, of which the first begins with a letter.
+/// A name's words. The first begins with a letter, as an identifier must.
 fn words(name: &str) -> Vec<&str> {
     let mut words: Vec<_> = name.split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
     if words.first().is_none_or(|first| first.starts_with(|first: char| first.is_ascii_digit())) {
@@ -205,13 +228,13 @@ fn pascal(words: &[&str]) -> String {
     words.iter().map(|word| word[..1].to_uppercase() + &word[1..]).collect()
 }
 
-/// The first choice that is free, or else the first with a number.
+/// Takes the first identifier of `choices` that is free, or else the first with a number added.
 fn claim(taken: &mut HashSet<String>, choices: &[String]) -> String {
     let numbered = (2..).map(|number| format!("{}{number}", choices[0]));
-    choices
-        .iter()
-        .cloned()
-        .chain(numbered)
-        .find(|choice| taken.insert(choice.clone()))
-        .unwrap_or_default()
+    for choice in choices.iter().cloned().chain(numbered) {
+        if taken.insert(choice.clone()) {
+            return choice;
+        }
+    }
+    unreachable!("the numbered choices never run out")
 }

@@ -2,12 +2,16 @@
 
 use retick_script::wit::FieldKind;
 
-use super::{Control, Field, Role, Row, Shape};
+use super::{Control, Field, LiteralSyntax, Role, Row, Shape};
 
-pub fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String {
+const SYNTAX: LiteralSyntax =
+    LiteralSyntax { no: "False", yes: "True", infinity: "float(\"inf\")", point: "Vec2" };
+
+pub(super) fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String {
     let mut code = format!("\"\"\"{about}\"\"\"\n\n# ruff: noqa: F401\n");
     code += "from dataclasses import field\nfrom typing import Annotated\n\n";
-    code += "from retick import Component, Control, Effect, Entity, Event, Length, Named, Uint, Vec2\n\n";
+    code += "from retick import Component, Control, Effect, Entity, Event, \
+             Length, Named, Uint, Vec2\n\n";
     for Control { name, identifier, kind } in controls {
         code += &format!("{identifier} = Control(\"{name}\", \"{kind}\")\n");
     }
@@ -38,17 +42,20 @@ fn member(field: &Field<'_>) -> String {
         FieldKind::Flag => "bool",
         FieldKind::Entity => "Entity",
     };
-    let mut initial = field.literal(["False", "True", "float(\"inf\")", "Vec2"]);
+    let mut initial = field.literal(&SYNTAX);
     let mut parts = match field.shape() {
         Shape::One => vec![one.into()],
         Shape::Point => vec!["Vec2".into()],
         Shape::Text { bytes } => vec!["str".into(), format!("Length({bytes})")],
         Shape::Array { length } => {
+            // A dataclass refuses a list as a default value.
             initial = format!("field(default_factory=lambda: {initial})");
             vec![format!("list[{one}]"), format!("Length({length})")]
         }
     };
-    parts.extend(field.needs_name().then(|| format!("Named(\"{}\")", field.name)));
+    if field.needs_name() {
+        parts.push(format!("Named(\"{}\")", field.name));
+    }
     let hint =
         if parts.len() == 1 { parts.remove(0) } else { format!("Annotated[{}]", parts.join(", ")) };
     format!("    {}: {hint} = {initial}\n", field.identifier)

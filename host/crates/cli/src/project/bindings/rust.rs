@@ -4,7 +4,7 @@ use retick_script::wit::FieldKind;
 
 use super::{Control, Field, Role, Row, Shape};
 
-pub fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String {
+pub(super) fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String {
     let mut code =
         format!("//! {about}\n\n#[allow(unused_imports)]\nuse retick_sdk::prelude::*;\n\n");
     for Control { name, identifier, kind } in controls {

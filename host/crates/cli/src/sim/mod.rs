@@ -1,6 +1,10 @@
-//! `retick sim`: a match without a screen.
+//! `retick sim`: plays a match without a screen, on seeded inputs.
+//!
+//! With any flag of `network`, the match is played by peers on a simulated network instead.
 
-use std::fs::File;
+mod network;
+mod record;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -11,18 +15,19 @@ use retick_core::toml_file::fold_name;
 use retick_library::Library;
 use retick_net::FolderStorage;
 use retick_script::{Engine, EngineOptions};
-use retick_sim::{Fault, Launch, Match, MatchOptions, Outcome, Recorder, Save, SeededInputs};
+use retick_sim::{Fault, Launch, Match, MatchOptions, Outcome, Save, SeededInputs};
 use serde::Serialize;
 
+use self::record::RecordingFile;
 use crate::Verdict;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The variant to play
-    pub variant: String,
+    variant: String,
     /// A folder of scripts, maps and variant files, over the built-in ones; may be repeated
     #[arg(long, value_name = "DIR")]
-    pub scripts: Vec<PathBuf>,
+    scripts: Vec<PathBuf>,
     /// The number of seats [default: the variant's first line-up]
     #[arg(long, value_name = "N")]
     players: Option<usize>,
@@ -31,16 +36,17 @@ pub struct Arguments {
     bots: usize,
     /// The frame to stop at, whether or not there is a winner
     #[arg(long, value_name = "N", default_value_t = 1000)]
-    pub frames: u32,
+    frames: u32,
     /// Decides the map, the inputs and all randomness in the match
     #[arg(long, value_name = "N", default_value_t = 1)]
-    pub seed: u64,
+    seed: u64,
     /// Before every true frame, run this many on wrong inputs and roll them back
-    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=1000))]
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(value_parser = clap::value_parser!(u32).range(..=1000))]
     rollback: u32,
     /// Write a recording, which holds its scripts
     #[arg(long, value_name = "FILE", conflicts_with = "load")]
-    pub record: Option<PathBuf>,
+    record: Option<PathBuf>,
     /// Write a save of the last frame, which holds its scripts
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -49,18 +55,20 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     load: Option<PathBuf>,
     /// Run systems that do not conflict on this many threads, whether or not it pays
-    #[arg(long, hide = true, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
+    #[arg(long, hide = true, value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=64))]
     threads: Option<u8>,
     /// Compare every page for snapshots, as on systems without write tracking
     #[arg(long, hide = true)]
     portable: bool,
     /// Print the result as one JSON object
     #[arg(long)]
-    pub json: bool,
+    json: bool,
     #[command(flatten)]
-    pub network: crate::netsim::Arguments,
+    network: network::NetworkFlags,
 }
 
+/// What `--json` prints.
 #[derive(Serialize)]
 struct Summary {
     frames: u32,
@@ -73,19 +81,17 @@ struct Summary {
     outcome: Option<Outcome>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Verdict> {
-    let engine = Engine::new({
-        let mut options = EngineOptions::default();
-        options.portable = arguments.portable;
-        options
-    })?;
+pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
+    let mut options = EngineOptions::default();
+    options.portable = arguments.portable;
+    let engine = Engine::new(options)?;
     // A save holds its scripts, so its variant need not be on this machine.
     let library = match arguments.load {
         Some(_) => Library::builtin(&engine),
         None => crate::library_for(&engine, &arguments.scripts, &arguments.variant)?,
     };
     if arguments.network.is_given() {
-        return crate::netsim::run(arguments, &engine, &library);
+        return network::run(arguments, &engine, &library);
     }
     let summary = match arguments.threads {
         Some(threads) => {
@@ -104,10 +110,10 @@ pub fn run(arguments: &Arguments) -> Result<Verdict> {
 }
 
 impl Arguments {
-    pub fn launch(&self, library: &Library) -> Result<Launch> {
+    fn launch(&self, library: &Library) -> Result<Launch> {
         let variant = library.variant(&self.variant)?;
-        let mut launch =
-            variant.launch_for(self.players.unwrap_or(variant.line_ups()[0].seats()), self.seed)?;
+        let seats = self.players.unwrap_or(variant.line_ups()[0].seats());
+        let mut launch = variant.launch_for(seats, self.seed)?;
         ensure!(
             self.bots <= launch.players.len(),
             "--bots is {}, but there are {} seats",
@@ -122,11 +128,10 @@ impl Arguments {
 }
 
 fn play(arguments: &Arguments, engine: &Engine, library: &Library) -> Result<Summary> {
-    let save = arguments
-        .load
-        .as_ref()
-        .map(|path| read_save(path).with_context(|| path.display().to_string()));
-    let save = save.transpose()?;
+    let save = match &arguments.load {
+        Some(path) => Some(read_save(path).with_context(|| path.display().to_string())?),
+        None => None,
+    };
     let launch = match &save {
         Some(save) => save.launch().clone(),
         None => arguments.launch(library)?,
@@ -140,6 +145,7 @@ fn play(arguments: &Arguments, engine: &Engine, library: &Library) -> Result<Sum
     let mut options = MatchOptions::default();
     options.history = arguments.rollback as usize;
     if arguments.threads.is_some() {
+        // `--threads` is for testing, so systems fork even where that is slower.
         options.fork_above_fuel = Some(0);
     }
     let mut game = Match::new(engine, &launch, content, options)?;
@@ -151,14 +157,8 @@ fn play(arguments: &Arguments, engine: &Engine, library: &Library) -> Result<Sum
             game.frame()
         );
     }
-    let unwritable = |path: &Option<PathBuf>| {
-        format!("cannot write {}", path.clone().unwrap_or_default().display())
-    };
-    let recorder = arguments
-        .record
-        .as_ref()
-        .map(|path| Recorder::new(File::create(path)?, &launch, library.content()));
-    let mut recorder = recorder.transpose().with_context(|| unwritable(&arguments.record))?;
+    let mut recording =
+        RecordingFile::create(arguments.record.as_deref(), &launch, library.content())?;
 
     let inputs = SeededInputs::new(&game, arguments.seed);
     let mut resimulated = 0;
@@ -167,7 +167,7 @@ fn play(arguments: &Arguments, engine: &Engine, library: &Library) -> Result<Sum
     for frame in (game.frame().0..arguments.frames).map(Frame) {
         let mut lines = Vec::new();
         if arguments.rollback > 0 {
-            let wrong = SeededInputs::new(&game, !arguments.seed ^ u64::from(frame.0) << 20);
+            let wrong = SeededInputs::new(&game, wrong_seed(arguments.seed, frame));
             for _ in 0..arguments.rollback {
                 lines.append(&mut game.step(&wrong.log(game.frame()))?.lines);
             }
@@ -176,23 +176,25 @@ fn play(arguments: &Arguments, engine: &Engine, library: &Library) -> Result<Sum
         }
         let mut log = inputs.log(frame);
         let mut report = game.step(&log)?;
-        // A line is given once, by whichever run of its frame came first.
+        // A log line is reported once, by whichever run of its frame came first.
         report.lines.append(&mut lines);
         report.log();
-        if let Some(recorder) = &mut recorder {
+        if let Some(recording) = &mut recording {
+            // With the faults in the log, a replay skips the same scripts on any machine.
             log.entries.extend(report.verdicts());
-            recorder
-                .record(&log, game.checksum(frame.next())?)
-                .with_context(|| unwritable(&arguments.record))?;
+            recording.record(&log, game.checksum(frame.next())?)?;
         }
         forks += u64::from(report.forks);
         faults.append(&mut report.faults);
     }
 
-    recorder.map(Recorder::finish).transpose().with_context(|| unwritable(&arguments.record))?;
+    if let Some(recording) = recording {
+        recording.finish()?;
+    }
+
     if let Some(path) = &arguments.save {
         let bytes = Save::take(&mut game, SaveNumber(1))?.export(content)?;
-        write_atomically(path, &bytes).with_context(|| unwritable(&arguments.save))?;
+        write_atomically(path, &bytes).with_context(|| cannot_write(path))?;
     }
     let checksum = game.checksum(game.frame())?.to_string();
     let forks = arguments.threads.map(|_| forks);
@@ -204,6 +206,16 @@ fn play(arguments: &Arguments, engine: &Engine, library: &Library) -> Result<Sum
         faults,
         outcome: game.outcome().cloned(),
     })
+}
+
+/// The seed of the wrong inputs that are run from `frame` and then rolled back. It is unlike the
+/// match's own seed, and changes with the frame, so each rollback undoes a different future.
+pub(crate) fn wrong_seed(seed: u64, frame: Frame) -> u64 {
+    !seed ^ (u64::from(frame.0) << 20)
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
 }
 
 /// A save with its files, whether it holds them or they lie beside it.

@@ -1,0 +1,161 @@
+//! Gets a join address from a server: by waiting in its queue, or from its list of matches.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use retick_core::text::printable;
+use retick_net::quic::JoinAddress;
+use retick_server::http::protocol::{Greeting, PlayRequest};
+use serde_json::{Value, json};
+use tungstenite::Message;
+
+use super::server_url::{ServerUrl, Socket};
+
+const RECONNECT_INTERVAL: Duration = Duration::from_millis(500);
+const RECONNECT_TIMEOUT: Duration = Duration::from_secs(60);
+/// How often the reason for the wait is logged.
+const EXPLAIN_INTERVAL: Duration = Duration::from_secs(10);
+
+/// Waits in the queue for a seat. If the server restarts meanwhile, the player keeps their waiting
+/// time.
+pub(crate) fn book_seat(
+    server: &ServerUrl,
+    mut greeting: Greeting,
+    request: &PlayRequest,
+) -> Result<JoinAddress> {
+    let authority = server.authority();
+    let mut socket = server.open_socket()?;
+    tracing::info!("waiting in the queue of {authority}");
+    loop {
+        if let Some(address) = wait_in_queue(server, &mut socket, &mut greeting, request)? {
+            return Ok(address);
+        }
+        // The slot comes with the server's first answer. Without one there is no place to resume.
+        ensure!(greeting.slot.is_some(), "{authority} closed the connection without an answer");
+        tracing::warn!("the connection to {authority} was lost; trying again");
+        socket = reconnect(server)?;
+    }
+}
+
+/// The address for watching the server's newest match, of one variant or of any.
+pub(crate) fn newest_match(
+    server: &ServerUrl,
+    greeting: &Greeting,
+    variant: Option<&str>,
+) -> Result<JoinAddress> {
+    let key = greeting.key.as_deref().unwrap_or_default();
+    let mut answer = server.get_json("matches", key)?;
+    // A private server lists its matches only for a key that has entered its lobby.
+    if answer["error"].is_string() {
+        register_key(server, greeting)?;
+        answer = server.get_json("matches", key)?;
+    }
+    let is_wanted = |listing: &&Value| {
+        variant.is_none_or(|wanted| {
+            listing["variant"].as_str().is_some_and(|name| name.eq_ignore_ascii_case(wanted))
+        })
+    };
+    let newest = answer["matches"].as_array().and_then(|matches| matches.iter().rfind(is_wanted));
+    let Some(newest) = newest else {
+        let of = variant.map(|variant| format!(" of `{}`", printable(variant, 80)));
+        bail!("{} has no match{} to watch", server.authority(), of.unwrap_or_default());
+    };
+    address_in(server, newest)
+}
+
+fn reconnect(server: &ServerUrl) -> Result<Socket> {
+    let lost_at = Instant::now();
+    loop {
+        std::thread::sleep(RECONNECT_INTERVAL);
+        let socket = server.open_socket();
+        if socket.is_ok() || lost_at.elapsed() >= RECONNECT_TIMEOUT {
+            return socket;
+        }
+    }
+}
+
+/// Returns `None` if the connection is lost. The slot that the server assigns is left in
+/// `greeting`, for the next connection.
+fn wait_in_queue(
+    server: &ServerUrl,
+    socket: &mut Socket,
+    greeting: &mut Greeting,
+    request: &PlayRequest,
+) -> Result<Option<JoinAddress>> {
+    // An error in sending is ignored, since a failed connection shows in the next read.
+    let send = |socket: &mut Socket, kind: &str, mut message: Value| {
+        message["type"] = kind.into();
+        let _ = socket.send(Message::text(message.to_string()));
+    };
+    send(socket, "hello", json!(greeting));
+    let party = server.parameter("party").map(|code| code.trim().to_lowercase());
+    let wants_party = party.is_some();
+    let mut is_greeted = false;
+    let mut is_in_party = false;
+    let mut is_queued = false;
+    let mut explained_at = Instant::now();
+    while let Ok(message) = socket.read() {
+        let reply = parse_reply(&message);
+        let text = |key: &str| printable(reply[key].as_str().unwrap_or_default(), 1000);
+        match reply["type"].as_str().unwrap_or_default() {
+            "you" if !is_greeted => {
+                greeting.slot = reply["slot"].as_u64().and_then(|slot| slot.try_into().ok());
+                is_greeted = true;
+                // After a reconnection the ticket may still be in the queue.
+                is_queued = reply["queued"] == true;
+                // A link without a code means playing alone, so any earlier party is left.
+                let action = if wants_party { "join" } else { "leave" };
+                send(socket, "party", json!({ "action": action, "code": party }));
+            }
+            "party" if wants_party && reply["party"]["code"].as_str() == party.as_deref() => {
+                is_in_party = true;
+            }
+            "party" if is_in_party => bail!("you are no longer in the party"),
+            // A note in place of the party says why it could not be joined.
+            "note" if is_greeted && wants_party && !is_in_party => bail!(text("text")),
+            "ready-check" => send(socket, "ready", json!({ "ready": true })),
+            "note" => tracing::info!("{}", text("text")),
+            "standing" if explained_at.elapsed() >= EXPLAIN_INTERVAL => {
+                tracing::info!("{}", text("reason"));
+                explained_at = Instant::now();
+            }
+            "refused" | "dismissed" => bail!("refused by the server: {}", text("reason")),
+            "booked" => return address_in(server, &reply).map(Some),
+            _ => {}
+        }
+        // Queueing before the party is joined could get the player a match without it.
+        if is_greeted && is_in_party == wants_party && !is_queued {
+            is_queued = true;
+            send(socket, "play", json!(request));
+        }
+    }
+    Ok(None)
+}
+
+/// Enters the lobby and leaves at once, after which a private server knows the key.
+fn register_key(server: &ServerUrl, greeting: &Greeting) -> Result<()> {
+    let mut socket = server.open_socket()?;
+    let mut hello = json!(greeting);
+    hello["type"] = "hello".into();
+    let closed = || format!("{} closed the connection without an answer", server.authority());
+    socket.send(Message::text(hello.to_string())).with_context(closed)?;
+    loop {
+        let reply = parse_reply(&socket.read().with_context(closed)?);
+        let reason = printable(reply["reason"].as_str().unwrap_or_default(), 1000);
+        match reply["type"].as_str().unwrap_or_default() {
+            "you" => return Ok(()),
+            "dismissed" => bail!("refused by the server: {reason}"),
+            _ => {}
+        }
+    }
+}
+
+/// A message that is not JSON, such as a ping, becomes null and so has no type.
+fn parse_reply(message: &Message) -> Value {
+    serde_json::from_str(message.to_text().unwrap_or_default()).unwrap_or_default()
+}
+
+fn address_in(server: &ServerUrl, answer: &Value) -> Result<JoinAddress> {
+    let address = answer["address"].as_str().unwrap_or_default();
+    address.parse().with_context(|| format!("{} answered badly", server.authority()))
+}
