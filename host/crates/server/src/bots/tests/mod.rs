@@ -122,7 +122,8 @@ impl Rig {
             Task::Enter { visit, user, name, slot, .. } => {
                 format!("{} enters as {name}, {} {slot}", visit.0, user.identity)
             }
-            Task::Ask(visit, LobbyCommand::Apply { .. }) => format!("{} applies", visit.0),
+            Task::Ask(visit, LobbyCommand::AddressUndelivered) => format!("{} has no address", visit.0),
+Task::Ask(visit, LobbyCommand::Apply { .. }) => format!("{} applies", visit.0),
             Task::Ask(visit, LobbyCommand::Relay { text, .. }) => {
                 format!("{} says {text}", visit.0)
             }
