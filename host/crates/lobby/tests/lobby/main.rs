@@ -1,3 +1,4 @@
 //! The lobby in virtual time.
 
 mod ratings;
+mod simulation;
