@@ -67,12 +67,16 @@ need_node() {
   [ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --silent
 }
 
-need_chromium() {
+need_browsers() {
+  need_node
   [ -n "${CHROMIUM:-}" ] || has chromium-browser || need chromium chromium fonts-dejavu-core
+  [ -n "${FIREFOX:-}" ] || has firefox || need firefox-esr firefox-esr
 }
 
-need_firefox() {
-  [ -n "${FIREFOX:-}" ] || has firefox || need firefox-esr firefox-esr
+need_packaging() {
+  need curl curl
+  need dpkg-shlibdeps dpkg-dev
+  [ "$(id -u)" = 0 ] || need fakeroot fakeroot
 }
 
 need_rust_toolchain() {

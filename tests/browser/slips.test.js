@@ -58,6 +58,13 @@ test("a match outlasts stray keys and a lost connection, and everyone hears who 
   cut(false);
   await heard(ann, "Bob is back");
   await heard(bob, "The computer played for you");
+
+  await until("a line is too fast", async () => {
+    await bob.page.fill("#match-chat input", "again");
+    await bob.page.press("#match-chat input", "Enter");
+    return bob.page.locator(".chat-log", { hasText: "writing too fast" }).count();
+  });
+  assert.equal(await bob.page.inputValue("#match-chat input"), "again");
 });
 
 test("the bar shows a French keyboard's letters, and no key stays down", async (t) => {

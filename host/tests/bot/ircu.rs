@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 
 use retick_testkit::ngircd::Person;
-use retick_testkit::server::until;
+use retick_testkit::server::{Server, until};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -72,17 +72,19 @@ impl Drop for Ircu {
     }
 }
 
+fn start_bot(irc: &Ircu, config: &str) -> Server {
+    let bot =
+        format!("server = '127.0.0.1:{}'\ntls = false\nname = 'qm'\nchannel = '#play'", irc.port);
+    start(&format!("{PROMPT}\n{config}\n[bot.irc]\n{bot}"), &[])
+}
+
 #[test]
 fn eight_calls_for_help_do_not_get_the_bot_dropped_and_a_seat_still_gets_through() {
     let irc = Ircu::start();
     let mut people: Vec<_> = (1..=8).map(|number| irc.connect(&format!("guest{number}"))).collect();
     people[0].send("JOIN #play");
     people[0].expect(" 366 ");
-    let bot = format!(
-        "[bot.irc]\nserver = '127.0.0.1:{}'\ntls = false\nname = 'qm'\nchannel = '#play'",
-        irc.port
-    );
-    let server = start(&format!("{PROMPT}\n{bot}"), &[]);
+    let server = start_bot(&irc, "");
     people[0].expect(":qm!");
 
     for person in &mut people {
@@ -94,4 +96,28 @@ fn eight_calls_for_help_do_not_get_the_bot_dropped_and_a_seat_still_gets_through
     let message = people[0].ask("game duel, deadline 0, fill", "Your match is ready");
     assert!(open_seat(&server, &message).1.contains(&"guest1@irc".into()));
     assert!(!people[0].heard.concat().contains("QUIT"), "{:#?}", people[0].heard);
+}
+
+/// ircu lets a client begin to write to about ten others, and then to one more every two minutes.
+#[test]
+fn someone_whom_the_bot_may_not_write_to_is_called_in_the_channel_and_leaves_the_queue() {
+    let irc = Ircu::start();
+    let mut people: Vec<_> =
+        (1..=14).map(|number| irc.connect(&format!("guest{number}"))).collect();
+    for person in &mut people {
+        person.send("JOIN #play");
+        person.expect(" 366 ");
+    }
+    let server = start_bot(&irc, "limits.matches = 1");
+    people[0].expect(":qm!");
+    for person in &mut people {
+        person.send("PRIVMSG #play :!play skirmish-horde");
+    }
+    let call = people[0].expect("will not let me write to you first");
+    let nick = word(&call, "guest").trim_end_matches(':');
+    await_log(&server, &format!("a message to {nick} was refused"), 1);
+    until("they are out of the queue", || {
+        let queue = server.read("lobby")["queue"].to_string();
+        (!queue.contains(&format!("{nick}@"))).then_some(())
+    });
 }

@@ -1,10 +1,12 @@
 //! Matches with peers in them.
 
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use retick::net::quic::{Client, ClientOptions};
+use retick::net::quic::{Client, ClientOptions, JoinAddress};
 use retick::net::{Closed, Native, PeerNews, Phase};
 use retick::{Entry, Frame, FrameLog, LeaveReason, Match, Seat};
+use retick_testkit::fixtures::assert_contains;
 use retick_testkit::peers::{Cable, ENGINE, altered, connect, request, run_until};
 use retick_testkit::server::{Server, until};
 use serde_json::json;
@@ -275,4 +277,34 @@ fn a_peer_queues_from_flags_and_keeps_its_waiting_time_over_a_restart() {
     bob.queue(json!({ "variants": ["arena"], "fill": false }));
     assert_eq!(bob.expect("match")["map"]["title"], "Canyon");
     assert_eq!(ann.result()["frames"], 30);
+}
+
+#[test]
+fn a_peer_waits_for_the_rest_of_a_launch_files_people_and_an_admin_can_remove_it_by_name() {
+    let server = Server::start("", &[]);
+    let file = "variant = 'arena'\n[[seat]]\nname = 'Zed'\n[[seat]]\nname = 'Yan'";
+    let launched = server.send("POST", "launch?name=pair.toml", file.as_bytes()).unwrap();
+    let listed: serde_json::Value = serde_json::from_slice(&server.get("/matches").1).unwrap();
+    let watch: JoinAddress = listed["matches"][0]["address"].as_str().unwrap().parse().unwrap();
+    let address = |seat: usize| {
+        let token = launched["seats"][seat]["token"].as_str().map(str::to_owned);
+        altered(watch.clone(), |address| address.token = token).to_string()
+    };
+    let mut zed = server.peer("zed", &[&address(0), "--frames", "1000000", "--json"]);
+    // It is longer than a peer waits for a server that does not answer.
+    std::thread::sleep(Duration::from_secs(12));
+    server.await_metric("retick_matches_started_total 0");
+    let mut yan = server.peer("yan", &[&address(1), "--frames", "1000000", "--json"]);
+    zed.await_log("playing");
+    yan.await_log("playing");
+
+    assert_contains(&server.order(&["mute", "zed"]), "muted Zed in the match");
+    assert_contains(&server.admin(&["ban", "zed", "--address"]).1, "has no key or address");
+    assert_contains(&server.order(&["ban", "zed"]), "banned Zed in the match");
+    zed.status();
+    assert_contains(
+        &connect(&address(0).parse().unwrap()).err().unwrap().to_string(),
+        "no seat of this match",
+    );
+    assert_eq!(server.read("lobby")["matches"][0]["people"], json!(["Yan"]));
 }

@@ -257,3 +257,18 @@ fn someone_who_watches_keeps_their_ticket_and_is_taken_to_their_own_match() {
     bob.watch(100);
     assert_eq!(server.read("lobby")["matches"][0]["people"].as_array().unwrap().len(), 2);
 }
+
+#[test]
+fn a_party_is_told_how_long_it_waits_for_a_member_who_has_gone_and_then_plays_without_them() {
+    let server = Server::start(&format!("reconnect_ms = 3000\n{PROMPT}"), SMALL);
+    let [mut ann, mut bob] = ["Ann", "Bob"].map(|name| server.visit(name));
+    found_party(&mut ann, false, &mut [&mut bob]);
+    ann.queue(json!({ "variants": ["pairs"], "deadline": 0 }));
+    drop(bob);
+    let party =
+        ann.expect_that("party", |party| party["party"]["absent"] != json!([]))["party"].clone();
+    let [absent, seconds] = [0, 1].map(|index| party["absent"][0][index].clone());
+    assert_eq!(absent, party["members"][1]["id"]);
+    assert!(matches!(seconds.as_u64(), Some(1..=4)), "{party}");
+    ann.expect("seated");
+}

@@ -347,3 +347,16 @@ fn fifty_thousand_units_march_within_the_default_fuel() {
     table.run(3 * SECOND);
     assert!(table.on_duty() > 45_000);
 }
+
+#[test]
+fn allied_bases_stand_apart_in_a_box_that_is_too_tight_for_them() {
+    let map = "size = [80, 40]\nstarts = [[10, 10], [70, 10]]\nstart_boxes = [[0, 0, 0.2, 0.2], [60, 20, 0.5, 0.5]]";
+    let mut table = Table::custom(map, &[2, 2], "players = [4]\nmode = 'teams'");
+    table.run(2);
+    let bases = table.bases();
+    assert_eq!(bases.len(), 4);
+    for (index, base) in bases.iter().enumerate() {
+        assert!(inside(base.at, [0.0, 0.0], [80.0, 40.0]), "{base:?}");
+        assert!(bases[..index].iter().all(|other| distance(base.at, other.at) > 3.0), "{bases:?}");
+    }
+}

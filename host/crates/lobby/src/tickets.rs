@@ -390,8 +390,11 @@ impl Lobby {
     }
 
     fn handle_decline(&mut self, player: PlayerId, penalty: Duration) {
-        for other in self.group(player).into_iter().filter(|other| *other != player) {
-            self.send_to(other, LobbyEvent::Queued { full: false });
+        for other in self.group(player) {
+            // Someone who has only just joined the party has not pressed Play.
+            if other != player && self.people.is_ready(other) {
+                self.send_to(other, LobbyEvent::Queued { full: false });
+            }
         }
         // Someone whose connection was lost keeps their waiting time.
         if self.people.is_ready(player) {

@@ -135,11 +135,18 @@ impl World {
             self.nodes.advance(&mut self.dice, &mut self.tally);
             self.nodes.offer_results(&mut self.tally);
             while self.deliver_one()? {}
+            // A party that is too large for its games is told so, and gives up.
+            let mut hopeless = self.lobby.ticket_rows();
+            hopeless.retain(|row| {
+                row.reason.as_ref().is_some_and(|why| why.starts_with("No game on offer"))
+            });
             for index in 0..self.players.len() {
                 let player = &mut self.players[index];
                 let Some(visit) = player.visit else { continue };
                 if std::mem::take(&mut player.has_ready_check) {
                     self.submit(Input::Command(visit, LobbyCommand::Ready(true)))?;
+                } else if hopeless.iter().any(|row| row.name.contains(&player.name)) {
+                    self.submit(Input::Command(visit, LobbyCommand::Leave))?;
                 } else if player.party.is_some() && !player.believes_waiting {
                     // Or the rest of the party would rightly wait for ever.
                     self.submit(Input::Command(visit, LobbyCommand::Party(PartyRequest::Leave)))?;
@@ -149,7 +156,10 @@ impl World {
             self.check_seats()?;
         }
         if let Some(player) = self.players.iter().find(|player| player.believes_waiting) {
-            return Err(format!("{} still waits", player.name));
+            let people = serde_json::to_string(&self.lobby.player_rows()).unwrap();
+            let tickets = serde_json::to_string(&self.lobby.ticket_rows()).unwrap();
+            let party = serde_json::to_string(&player.party).unwrap();
+            return Err(format!("{} still waits\n{people}\n{tickets}\n{party}", player.name));
         }
         if self.nodes.decided != self.database.results {
             return Err(format!(
@@ -249,13 +259,18 @@ impl World {
 
     /// Gives the lobby an input, and carries out its outputs. It may crash before any of them.
     fn submit(&mut self, input: Input) -> Checked {
-        if let Input::Storage(StorageReply::Moderated(_, Ok(moderated))) = &input {
-            // A kick costs the ticket even of someone who has just gone.
-            for player in
-                self.players.iter_mut().filter(|player| player.id == Some(moderated.player.id))
-            {
-                player.is_owed_ticket = false;
+        // Being kicked, or removed from a party, costs the ticket even of someone who is away.
+        let removed = match &input {
+            Input::Storage(StorageReply::Moderated(_, Ok(moderated))) => Some(moderated.player.id),
+            Input::Command(_, LobbyCommand::Party(PartyRequest::Remove { player })) => {
+                Some(*player)
             }
+            _ => None,
+        };
+        for player in
+            self.players.iter_mut().filter(|player| removed.is_some() && player.id == removed)
+        {
+            player.is_owed_ticket = false;
         }
         self.lobby.handle(self.now, Input::Capacity(self.nodes.capacity()));
         self.lobby.handle(self.now, input);
