@@ -5,6 +5,8 @@ use prometheus_client::metrics::gauge::Gauge;
 use crate::metrics::Metrics;
 
 /// While it is on, running matches go on and nothing new is admitted. Clones share it.
+///
+/// The flag is the `draining` gauge itself, so the metric cannot disagree with it.
 #[derive(Clone)]
 pub struct Drain(Gauge);
 

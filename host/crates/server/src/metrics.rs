@@ -1,4 +1,4 @@
-//! The figures behind `/metrics`.
+//! The counters and gauges behind `/metrics`.
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -15,7 +15,7 @@ pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; cha
 /// A label's name and its value.
 type Label = [(&'static str, &'static str); 1];
 
-/// Clones share the figures.
+/// Every metric of a server or a node. Clones share them.
 #[derive(Clone)]
 pub struct Metrics {
     pub traffic: Traffic,
@@ -50,6 +50,7 @@ impl Metrics {
             matches: Gauge::default(),
             matches_started: Counter::default(),
             faults: Counter::default(),
+            // From 125 µs to 64 ms.
             frame_seconds: Histogram::new(exponential_buckets(0.000_125, 2.0, 10)),
             draining: Gauge::default(),
             disk_bytes: Family::default(),
@@ -61,13 +62,14 @@ impl Metrics {
         self.http_refused.get_or_create(&[("reason", reason)]).inc();
     }
 
-    /// Notes what a part of the data folder takes up.
-    pub fn weigh(&self, part: &'static str, bytes: u64) {
+    /// Sets what a part of the data folder takes up.
+    pub fn set_disk_bytes(&self, part: &'static str, bytes: u64) {
         self.disk_bytes.get_or_create(&[("part", part)]).set(bytes as i64);
     }
 
-    /// The figures as OpenMetrics text.
+    /// The metrics as OpenMetrics text.
     pub fn render(&self) -> String {
+        // A registry owns its metrics, so it is given clones, which share their values.
         let all = self.clone();
         let mut registry = Registry::with_prefix("retick");
         registry.register(

@@ -40,18 +40,18 @@ pub async fn list(State(admin): State<Admin>) -> Answer {
 }
 
 pub async fn upload(State(admin): State<Admin>, Upload { name, bytes }: Upload) -> Answer {
-    done(admin.blocking(move |shared| shared.registry.upload(&name, bytes[..].into())).await)
+    done(admin.blocking(move |shared| Ok(shared.registry.upload(&name, bytes[..].into())?)).await)
 }
 
 pub async fn revert(
     State(admin): State<Admin>,
     Form(Revert { file, version }): Form<Revert>,
 ) -> Answer {
-    done(admin.blocking(move |shared| shared.registry.revert(&file, version)).await)
+    done(admin.blocking(move |shared| Ok(shared.registry.revert(&file, version)?)).await)
 }
 
 pub async fn switch(State(admin): State<Admin>, Form(Switch { name, on }): Form<Switch>) -> Answer {
-    done(admin.blocking(move |shared| shared.registry.switch(&name, on)).await)
+    done(admin.blocking(move |shared| Ok(shared.registry.switch(&name, on)?)).await)
 }
 
 pub async fn usage(State(admin): State<Admin>) -> Answer {

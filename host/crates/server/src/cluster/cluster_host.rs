@@ -499,7 +499,8 @@ impl MatchHost for ClusterHost {
         let mut capacities = self.node_capacities();
         let mut ended = Vec::new();
         for (&id, hosted) in &mut self.matches {
-            if let Some(event) = hosted.place(&self.status, &mut capacities, now, settings.patience)
+            if let Some(event) =
+                hosted.place(&self.status, &mut capacities, now, settings.placement_timeout)
             {
                 ended.push((id, event));
             }

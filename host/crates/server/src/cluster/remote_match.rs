@@ -25,7 +25,7 @@ use super::ticket::{NodeTicket, Signer};
 use super::valkey::Ownership;
 use crate::matches::host::{NewMatch, encode_checkpoint};
 use crate::storage::database::now_ms;
-use crate::storage::{Format, POSTINGS};
+use crate::storage::{Format, FormatError, POSTINGS};
 
 const FORMAT: Format = Format { kind: "posting", version: VERSION };
 
@@ -119,7 +119,7 @@ impl RemoteMatch {
                 fs::read(&path).ok().filter(|_| path.extension().is_none()).unwrap_or_default();
             let kept = FORMAT
                 .body(&bytes)
-                .and_then(|body| postcard::from_bytes(body).map_err(|_| "it is damaged".into()));
+                .and_then(|body| postcard::from_bytes(body).map_err(|_| FormatError::Damaged));
             let kept = kept.inspect_err(|why| {
                 tracing::warn!("{} is deleted, as {why}", path.display());
                 let _ = fs::remove_file(&path);

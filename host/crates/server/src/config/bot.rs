@@ -14,6 +14,7 @@ use super::reader::{Key, Number, Reader};
 
 const MAX_PASSWORD_BYTES: usize = 200;
 
+/// The bots to run: at most one for each protocol.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
     pub networks: Vec<Network>,
@@ -30,32 +31,35 @@ pub struct Network {
     pub password: Option<Password>,
     pub channel: Option<String>,
     pub channel_password: Option<Secret>,
-    /// Nicks that are never heard.
+    /// Nicks whose messages are ignored.
     pub ignore: Vec<String>,
     /// The engine and the version that a battle room names, if one is opened.
     pub battle_engine: Option<(String, String)>,
-    /// That of `!play`.
+    /// The deadline of a ticket that `!play` makes.
     pub deadline: Duration,
     pub max_waiting: usize,
+    /// The pause between lines that the bot sends, once it has used up a burst.
     pub line_gap: Duration,
     /// The first pause after a failure.
     pub retry: Duration,
     pub ping: Duration,
 }
 
+/// What an outside lobby speaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {
     Irc,
     Spring,
 }
 
+/// How the outside lobby's certificate is checked.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tls {
-    /// In place of the system's authorities.
+    /// A file of certificates to trust in place of the system's authorities.
     pub trust: Option<PathBuf>,
 }
 
-/// Only a server that runs the bot reads a file or a variable.
+/// Where the password is. A file or a variable is read only by a server that runs the bot.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Password {
     Written(Secret),
@@ -63,9 +67,31 @@ pub enum Password {
     Variable(String),
 }
 
+/// Text that `Debug` does not show.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Secret(pub String);
 
+/// What is wrong with one value. The messages that begin with "must" follow the key's name.
+#[derive(Debug, thiserror::Error)]
+enum ValueError {
+    #[error(
+        "`name` must be a nick: up to 30 letters, digits and []\\`_^{{|}}-, with \
+         no digit or - first"
+    )]
+    IrcName,
+    #[error("`name` must be an account's: up to 20 letters, digits and []_")]
+    SpringName,
+    #[error("must have up to 49 bytes, with no space or comma")]
+    IrcChannel,
+    #[error("must have up to 20 letters, digits and []_")]
+    SpringChannel,
+    #[error("must be a name and a version, such as \"spring 105.0\"")]
+    Engine,
+    #[error("a password is one line of 1 to {MAX_PASSWORD_BYTES} bytes")]
+    Password,
+}
+
+/// The sections as they are in the file.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Written {
@@ -96,7 +122,8 @@ struct WrittenNetwork {
     ping_ms: Number,
 }
 
-/// Text whose errors do not repeat what was written.
+/// A password. With a plain `String`, the error for a password that is a bare number would quote
+/// it.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a password in quotes")]
 enum Quoted {
@@ -105,10 +132,13 @@ enum Quoted {
 
 impl Written {
     pub(super) fn read(self, read: &Reader) -> Result<Settings, FileError> {
-        let sections = [(Protocol::Irc, self.irc), (Protocol::Spring, self.spring)].into_iter();
-        let networks = sections
-            .filter_map(|(protocol, written)| Some(written?.into_inner().read(protocol, read)));
-        Ok(Settings { networks: networks.collect::<Result<_, _>>()? })
+        let mut networks = Vec::new();
+        for (protocol, section) in [(Protocol::Irc, self.irc), (Protocol::Spring, self.spring)] {
+            if let Some(section) = section {
+                networks.push(section.into_inner().read(protocol, read)?);
+            }
+        }
+        Ok(Settings { networks })
     }
 }
 
@@ -124,40 +154,25 @@ impl WrittenNetwork {
                 "the account needs `password_file`, `password_env` or `password`",
             ));
         }
-        let usual_port = if is_irc { tls.as_ref().map_or(6667, |_| 6697) } else { 8200 };
-        let server = self.server.get_ref().trim();
-        let has_port = server.contains(':') && !server.ends_with(']');
-        let server =
-            split_server(&if has_port { server.into() } else { format!("{server}:{usual_port}") });
-        let (host, port) = server.map_err(|why| {
-            read.error(&self.server, format!("`server` is HOST or HOST:PORT, and {why}"))
-        })?;
+        let (host, port) = self.server(protocol.default_port(tls.is_some()), read)?;
         let name = protocol
             .own_name(self.name.get_ref().trim())
             .map_err(|why| read.error(&self.name, why))?;
-        let key = |written: Spanned<Quoted>| {
-            let Quoted::Text(text) = written.get_ref();
-            let is_word = !text.contains([' ', ',']) && !text.starts_with(':');
-            let key = checked(text).ok().filter(|_| is_word).map(Secret);
-            key.ok_or_else(|| {
-                read.error(&written, "`channel_password` must be one word, with no comma")
-            })
-        };
-        let [seconds, millis] = [Duration::from_secs, Duration::from_millis];
+        let line_gap = Duration::from_millis(if is_irc { 2000 } else { 400 });
         Ok(Network {
             channel: read.text("channel", self.channel, |text| protocol.channel(text))?,
-            channel_password: self.channel_password.map(key).transpose()?,
+            channel_password: channel_password(self.channel_password, read)?,
             ignore: self.ignore.iter().map(|nick| nick.trim().into()).collect(),
-            deadline: read.millis("deadline_ms", self.deadline_ms, seconds(30))?,
+            deadline: read.millis("deadline_ms", self.deadline_ms, Duration::from_secs(30))?,
             max_waiting: read.number("max_waiting", self.max_waiting, 1..=1024, 64)?,
-            line_gap: read.millis_in(
-                "line_gap_ms",
-                self.line_gap_ms,
-                1..=10_000,
-                millis(if is_irc { 2000 } else { 400 }),
+            line_gap: read.millis_in("line_gap_ms", self.line_gap_ms, 1..=10_000, line_gap)?,
+            retry: read.millis_in(
+                "retry_ms",
+                self.retry_ms,
+                10..=300_000,
+                Duration::from_secs(2),
             )?,
-            retry: read.millis_in("retry_ms", self.retry_ms, 10..=300_000, seconds(2))?,
-            ping: read.millis_in("ping_ms", self.ping_ms, 100..=50_000, seconds(30))?,
+            ping: read.millis_in("ping_ms", self.ping_ms, 100..=50_000, Duration::from_secs(30))?,
             protocol,
             host,
             port,
@@ -168,13 +183,22 @@ impl WrittenNetwork {
         })
     }
 
+    fn server(&self, default_port: u16, read: &Reader) -> Result<(String, u16), FileError> {
+        let server = self.server.get_ref().trim();
+        // The colons of a bare IPv6 address such as `[::1]` are within its brackets.
+        let has_port = server.contains(':') && !server.ends_with(']');
+        let server = if has_port { server.into() } else { format!("{server}:{default_port}") };
+        split_server(&server).map_err(|why| {
+            read.error(&self.server, format!("`server` is HOST or HOST:PORT, and {why}"))
+        })
+    }
+
     fn tls(&self, read: &Reader) -> Result<Option<Tls>, FileError> {
-        match (self.tls.as_ref().is_none_or(|tls| *tls.get_ref()), &self.trust) {
-            (true, file) => {
-                Ok(Some(Tls { trust: file.as_ref().map(|file| read.path(file)).transpose()? }))
-            }
-            (false, Some(file)) => Err(read.error(file, "`trust` needs `tls`")),
-            (false, None) => Ok(None),
+        let is_on = self.tls.as_ref().is_none_or(|tls| *tls.get_ref());
+        match &self.trust {
+            Some(file) if is_on => Ok(Some(Tls { trust: Some(read.path(file)?) })),
+            Some(file) => Err(read.error(file, "`trust` needs `tls`")),
+            None => Ok(is_on.then_some(Tls { trust: None })),
         }
     }
 
@@ -183,9 +207,8 @@ impl WrittenNetwork {
             (None, None, None) => Ok(None),
             (Some(written), None, None) => {
                 let Quoted::Text(text) = written.get_ref();
-                Ok(Some(Password::Written(Secret(
-                    checked(text).map_err(|why| read.error(written, why))?,
-                ))))
+                let password = check_password(text).map_err(|why| read.error(written, why))?;
+                Ok(Some(Password::Written(Secret(password))))
             }
             (None, Some(file), None) => Ok(Some(Password::File(read.path(file)?))),
             (None, None, Some(name)) => Ok(Some(Password::Variable(name.get_ref().trim().into()))),
@@ -216,51 +239,52 @@ impl WrittenNetwork {
             }
             _ => {}
         }
-        let parse = |text: &str| {
-            let both =
-                text.split_once(' ').map(|(name, version)| (name.into(), version.trim().into()));
-            both.ok_or_else(|| "must be a name and a version, such as \"spring 105.0\"".into())
-        };
-        let engine = read.text("engine", self.engine.take(), parse)?;
-        Ok(is_wanted
-            .then(|| engine.unwrap_or_else(|| ("Retick".into(), env!("CARGO_PKG_VERSION").into()))))
+        if !is_wanted {
+            return Ok(None);
+        }
+        let engine = read.text("engine", self.engine.take(), parse_engine)?;
+        Ok(Some(engine.unwrap_or_else(|| ("Retick".into(), env!("CARGO_PKG_VERSION").into()))))
     }
 }
 
 impl Protocol {
     pub fn name(self) -> &'static str {
-        ["irc", "spring"][self as usize]
+        match self {
+            Self::Irc => "irc",
+            Self::Spring => "spring",
+        }
     }
 
-    fn own_name(self, name: &str) -> Result<String, &'static str> {
+    fn default_port(self, has_tls: bool) -> u16 {
         match self {
-            Self::Irc
-                if is_made_of(name, "[]\\`_^{|}-", 30)
-                    && !name.starts_with(|it: char| it == '-' || it.is_numeric()) =>
-            {
-                Ok(name.into())
-            }
-            Self::Irc => Err(
-                "`name` must be a nick: up to 30 letters, digits and []\\`_^{|}-, with no digit or - first",
-            ),
+            Self::Irc if has_tls => 6697,
+            Self::Irc => 6667,
+            Self::Spring => 8200,
+        }
+    }
+
+    fn own_name(self, name: &str) -> Result<String, ValueError> {
+        let starts_badly = name.starts_with(|first: char| first == '-' || first.is_numeric());
+        match self {
+            Self::Irc if is_made_of(name, "[]\\`_^{|}-", 30) && !starts_badly => Ok(name.into()),
+            Self::Irc => Err(ValueError::IrcName),
             Self::Spring if is_made_of(name, "[]_", 20) => Ok(name.into()),
-            Self::Spring => Err("`name` must be an account's: up to 20 letters, digits and []_"),
+            Self::Spring => Err(ValueError::SpringName),
         }
     }
 
     /// With its `#` for IRC, and without for Spring, however it was written.
-    fn channel(self, name: &str) -> Result<String, String> {
+    fn channel(self, name: &str) -> Result<String, ValueError> {
         let bare = name.trim_start_matches('#');
-        let is_breaking = |it: char| it.is_whitespace() || it.is_control() || it == ',';
+        let is_separator = |c: char| c.is_whitespace() || c.is_control() || c == ',';
         match self {
-            Self::Irc if bare.is_empty() || name.len() > 49 || name.contains(is_breaking) => {
-                Err("must have up to 49 bytes, with no space or comma".into())
+            Self::Irc if bare.is_empty() || name.len() > 49 || name.contains(is_separator) => {
+                Err(ValueError::IrcChannel)
             }
-            Self::Irc => {
-                Ok(if name.starts_with(['#', '&']) { name.into() } else { format!("#{name}") })
-            }
+            Self::Irc if name.starts_with(['#', '&']) => Ok(name.into()),
+            Self::Irc => Ok(format!("#{name}")),
             Self::Spring if is_made_of(bare, "[]_", 20) => Ok(bare.into()),
-            Self::Spring => Err("must have up to 20 letters, digits and []_".into()),
+            Self::Spring => Err(ValueError::SpringChannel),
         }
     }
 }
@@ -270,32 +294,50 @@ impl Password {
         match self {
             Self::Written(secret) => Ok(secret.0.clone()),
             Self::File(path) => {
-                let password = retick_core::text::decode(&read_file(path)?)
-                    .map_err(|error| error.to_string())
-                    .and_then(|text| checked(text.trim()));
-                password.map_err(|why| FileError::new(path.display(), why))
+                let bytes = read_file(path)?;
+                let text = retick_core::text::decode(&bytes)
+                    .map_err(|why| FileError::new(path.display(), why))?;
+                check_password(text.trim()).map_err(|why| FileError::new(path.display(), why))
             }
             Self::Variable(name) => {
-                let text = std::env::var(name)
-                    .map_err(|_| "the variable that `password_env` names is not set".into());
-                text.and_then(|text| checked(text.trim()))
-                    .map_err(|why| FileError::new("the bot's password", why))
+                let origin = "the bot's password";
+                let Ok(text) = std::env::var(name) else {
+                    let why = "the variable that `password_env` names is not set";
+                    return Err(FileError::new(origin, why));
+                };
+                check_password(text.trim()).map_err(|why| FileError::new(origin, why))
             }
         }
     }
 }
 
-fn checked(password: &str) -> Result<String, String> {
-    match (1..=MAX_PASSWORD_BYTES).contains(&password.len()) && !password.contains(char::is_control)
-    {
-        true => Ok(password.into()),
-        false => Err(format!("a password is one line of 1 to {MAX_PASSWORD_BYTES} bytes")),
+fn channel_password(written: Key<Quoted>, read: &Reader) -> Result<Option<Secret>, FileError> {
+    let Some(written) = written else { return Ok(None) };
+    let Quoted::Text(text) = written.get_ref();
+    // In IRC a space ends a parameter, a comma parts a list, and a colon starts the last parameter.
+    let is_word = !text.contains([' ', ',']) && !text.starts_with(':');
+    match check_password(text) {
+        Ok(password) if is_word => Ok(Some(Secret(password))),
+        _ => Err(read.error(&written, "`channel_password` must be one word, with no comma")),
     }
 }
 
-fn is_made_of(name: &str, marks: &str, most: usize) -> bool {
-    (1..=most).contains(&name.len())
-        && name.chars().all(|it| it.is_ascii_alphanumeric() || marks.contains(it))
+fn parse_engine(text: &str) -> Result<(String, String), ValueError> {
+    let (name, version) = text.split_once(' ').ok_or(ValueError::Engine)?;
+    Ok((name.into(), version.trim().into()))
+}
+
+fn check_password(password: &str) -> Result<String, ValueError> {
+    // Both protocols send it within a line, so a line break would start another command.
+    if !(1..=MAX_PASSWORD_BYTES).contains(&password.len()) || password.contains(char::is_control) {
+        return Err(ValueError::Password);
+    }
+    Ok(password.into())
+}
+
+fn is_made_of(name: &str, punctuation: &str, max_bytes: usize) -> bool {
+    (1..=max_bytes).contains(&name.len())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
 }
 
 impl fmt::Display for Network {
@@ -325,8 +367,10 @@ mod tests {
     #[test]
     fn each_protocol_has_its_defaults_and_there_is_no_default_host() {
         assert_eq!(parse("[bot]").unwrap().bot.networks, []);
-        let text = "\u{feff}[bot.IRC]\r\nServer = ' a.test '\r\nname = 'qm'\r\nchannel = 'play'\r\npassword = 'hunter2'\r\n\
-            [bot.spring]\r\nserver = '[::1]'\r\nname = '[x]qm'\r\nchannel = '#play'\r\npassword-file = 'p'";
+        let text = "\u{feff}[bot.IRC]\r\nServer = ' a.test '\r\nname = 'qm'\r\n\
+            channel = 'play'\r\npassword = 'hunter2'\r\n\
+            [bot.spring]\r\nserver = '[::1]'\r\nname = '[x]qm'\r\n\
+            channel = '#play'\r\npassword-file = 'p'";
         let settings = parse(text).unwrap().bot;
         let [irc, spring] = &settings.networks[..] else { panic!("{settings:?}") };
         assert_eq!(

@@ -10,38 +10,58 @@ use serde::Deserialize;
 use super::reader::{Key, Number, Reader};
 
 const SCHEMES: [&str; 4] = ["redis", "rediss", "valkey", "valkeys"];
-const MAX_WORD_BYTES: usize = 64;
+const MAX_NAME_BYTES: usize = 64;
 
+/// How the lobby and its nodes find each other, and how long they wait.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
-    /// Without one, matches are played in the lobby's own process.
+    /// The Valkey server, named as its key is. Without one, matches are played in the lobby's own
+    /// process.
     pub store: Option<ValkeyAddress>,
-    /// What every key begins with.
+    /// What every Valkey key begins with.
     pub prefix: String,
-    /// What the admin sees a node as.
+    /// The name under which the admin sees this node.
     pub node_name: Option<String>,
     /// How long a machine may be silent before it counts as gone.
     pub lease: Duration,
     /// How long a match waits for a node with room, and then for that node to set it up.
-    pub patience: Duration,
-    /// How soon a ticket must be shown.
+    pub placement_timeout: Duration,
+    /// How long a player's signed ticket for a node stays valid.
     pub ticket: Duration,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        let [lease, patience, ticket] = [5, 30, 120].map(Duration::from_secs);
-        Self { store: None, prefix: "retick".into(), node_name: None, lease, patience, ticket }
+        Self {
+            store: None,
+            prefix: "retick".into(),
+            node_name: None,
+            lease: Duration::from_secs(5),
+            placement_timeout: Duration::from_secs(30),
+            ticket: Duration::from_secs(120),
+        }
     }
 }
 
 /// The address of a Valkey or Redis server. It is never shown with its user or password.
 #[derive(Clone, PartialEq, Eq)]
 pub struct ValkeyAddress {
-    whole: String,
-    shown: String,
+    url: String,
+    redacted: String,
 }
 
+/// The message follows the name of a key or an option. It quotes nothing, as the text may hold a
+/// password.
+#[derive(Debug, thiserror::Error)]
+#[error("must be such as \"redis://:PASSWORD@HOST:6379/0\", with rediss:// or valkeys:// for TLS")]
+pub struct ValkeyAddressError;
+
+/// The message follows the name of a key or an option.
+#[derive(Debug, thiserror::Error)]
+#[error("must be from 1 to {MAX_NAME_BYTES} letters, digits, `-`, `_` or `.`")]
+pub struct NameError;
+
+/// The section as it is in the file.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Written {
@@ -55,65 +75,70 @@ pub(super) struct Written {
 
 impl Written {
     pub(super) fn read(self, read: &Reader) -> Result<Settings, FileError> {
-        let usual = Settings::default();
+        let defaults = Settings::default();
         Ok(Settings {
             store: read.text("store", self.store, str::parse)?,
-            prefix: read.text("prefix", self.prefix, word)?.unwrap_or(usual.prefix),
-            node_name: read.text("node_name", self.node_name, word)?,
-            lease: read.millis_in("lease_ms", self.lease_ms, 500..=60_000, usual.lease)?,
-            patience: read.millis_in(
+            prefix: read.text("prefix", self.prefix, parse_name)?.unwrap_or(defaults.prefix),
+            node_name: read.text("node_name", self.node_name, parse_name)?,
+            lease: read.millis_in("lease_ms", self.lease_ms, 500..=60_000, defaults.lease)?,
+            placement_timeout: read.millis_in(
                 "patience_ms",
                 self.patience_ms,
                 500..=600_000,
-                usual.patience,
+                defaults.placement_timeout,
             )?,
-            ticket: read.millis_in("ticket_ms", self.ticket_ms, 1..=600_000, usual.ticket)?,
+            ticket: read.millis_in("ticket_ms", self.ticket_ms, 1..=600_000, defaults.ticket)?,
         })
     }
 }
 
-/// A prefix or a node's name. The error follows a key's name.
-pub fn word(text: &str) -> Result<String, String> {
+/// Checks a prefix or a node's name.
+pub fn parse_name(text: &str) -> Result<String, NameError> {
     let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    let fits = is_plain && (1..=MAX_WORD_BYTES).contains(&text.len());
-    fits.then(|| text.into()).ok_or_else(|| {
-        format!("must be from 1 to {MAX_WORD_BYTES} letters, digits, `-`, `_` or `.`")
-    })
+    if is_plain && (1..=MAX_NAME_BYTES).contains(&text.len()) {
+        Ok(text.into())
+    } else {
+        Err(NameError)
+    }
 }
 
 impl ValkeyAddress {
     pub fn client(&self) -> redis::Client {
-        redis::Client::open(self.whole.as_str()).expect("it was opened when it was read")
+        redis::Client::open(self.url.as_str()).expect("it was opened when it was read")
     }
 }
 
 impl FromStr for ValkeyAddress {
-    type Err = String;
+    type Err = ValkeyAddressError;
 
-    /// The error follows a key's name, and has nothing of the text in it.
-    fn from_str(text: &str) -> Result<Self, String> {
-        const EXPECTED: &str = "must be such as \"redis://:PASSWORD@HOST:6379/0\", with rediss:// or valkeys:// for TLS";
-        let (scheme, rest) = text.trim().split_once("://").ok_or(EXPECTED)?;
-        let scheme =
-            SCHEMES.iter().find(|known| known.eq_ignore_ascii_case(scheme)).ok_or(EXPECTED)?;
-        let (secret, place) = rest.rsplit_once('@').unwrap_or(("", rest));
-        if place.contains(['?', '#']) {
-            return Err(EXPECTED.into());
+    fn from_str(text: &str) -> Result<Self, ValkeyAddressError> {
+        let (scheme, rest) = text.trim().split_once("://").ok_or(ValkeyAddressError)?;
+        let scheme = SCHEMES
+            .iter()
+            .find(|known| known.eq_ignore_ascii_case(scheme))
+            .ok_or(ValkeyAddressError)?;
+        // The last `@`, since a password may have one too.
+        let (credentials, server) = rest.rsplit_once('@').unwrap_or(("", rest));
+        if server.contains(['?', '#']) {
+            return Err(ValkeyAddressError);
         }
-        // Generated passwords are pasted as they are.
-        let secret =
-            secret.replace('/', "%2F").replace('?', "%3F").replace('#', "%23").replace('@', "%40");
+        // People paste generated passwords unescaped, so escape what would end that part of a URL.
+        let credentials = credentials
+            .replace('/', "%2F")
+            .replace('?', "%3F")
+            .replace('#', "%23")
+            .replace('@', "%40");
         // As for redis-cli, a single word is the password.
-        let colon = if secret.contains(':') { "" } else { ":" };
-        let whole = format!("{scheme}://{colon}{secret}@{place}");
-        redis::Client::open(whole.as_str()).map_err(|_| EXPECTED)?;
-        Ok(Self { whole, shown: format!("{scheme}://{place}") })
+        let colon = if credentials.contains(':') { "" } else { ":" };
+        let url = format!("{scheme}://{colon}{credentials}@{server}");
+        redis::Client::open(url.as_str()).map_err(|_| ValkeyAddressError)?;
+        Ok(Self { url, redacted: format!("{scheme}://{server}") })
     }
 }
 
 impl fmt::Display for ValkeyAddress {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.shown.fmt(formatter)
+        self.redacted.fmt(formatter)
     }
 }
 
@@ -130,7 +155,7 @@ mod tests {
 
     #[test]
     fn a_password_is_taken_as_it_is_pasted_and_never_shown() {
-        for (text, user, password, shown) in [
+        for (text, user, password, redacted) in [
             (" Redis://:a/b+c=@db.test ", None, Some("a/b+c="), "redis://db.test"),
             (
                 "valkey://ann:12#3?@4@db.test:1/2",
@@ -145,19 +170,20 @@ mod tests {
             let client = address.client();
             let settings = client.get_connection_info().redis_settings();
             assert_eq!((settings.username(), settings.password()), (user, password));
-            assert_eq!([address.to_string(), format!("{address:?}")], [shown; 2]);
+            assert_eq!([address.to_string(), format!("{address:?}")], [redacted; 2]);
         }
     }
 
     #[test]
     fn every_key_is_read_and_an_error_names_the_line_without_the_password() {
-        let text = "[Cluster]\nstore = 'redis://h'\nprefix = 'eu'\nnode_name = 'a-1'\nlease-ms = 600\npatience_ms = 700\nticket_ms = 8";
-        let [lease, patience, ticket] = [600, 700, 8].map(Duration::from_millis);
+        let text = "[Cluster]\nstore = 'redis://h'\nprefix = 'eu'\nnode_name = 'a-1'\n\
+            lease-ms = 600\npatience_ms = 700\nticket_ms = 8";
+        let [lease, placement_timeout, ticket] = [600, 700, 8].map(Duration::from_millis);
         let store = "redis://h".parse().ok();
         let node_name = Some("a-1".into());
         assert_eq!(
             parse(text).unwrap().cluster,
-            Settings { store, prefix: "eu".into(), node_name, lease, patience, ticket }
+            Settings { store, prefix: "eu".into(), node_name, lease, placement_timeout, ticket }
         );
         for (line, start) in [
             ("store = 'http://:hunter2@h'", "`store` must be such as"),

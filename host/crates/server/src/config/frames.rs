@@ -7,6 +7,7 @@ use super::reader::{Number, Reader};
 
 const MAX_CORES: usize = 1024;
 
+/// How much of the machine matches may use.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// The cores that the server may count on.
@@ -27,6 +28,7 @@ impl Default for Settings {
     }
 }
 
+/// The section as it is in the file.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Written {
@@ -37,17 +39,17 @@ pub(super) struct Written {
 
 impl Written {
     pub(super) fn read(self, read: &Reader) -> Result<Settings, FileError> {
-        let usual = Settings::default();
+        let defaults = Settings::default();
         let memory_bytes =
             self.memory_mib.map(|written| read.mebibytes("memory_mib", Some(written), 0));
         Ok(Settings {
             memory_bytes: memory_bytes.transpose()?,
-            cores: read.number("cores", self.cores, 1..=MAX_CORES, usual.cores)?,
+            cores: read.number("cores", self.cores, 1..=MAX_CORES, defaults.cores)?,
             max_load_percent: read.number(
                 "max_load_percent",
                 self.max_load_percent,
                 1..=100,
-                usual.max_load_percent,
+                defaults.max_load_percent,
             )?,
         })
     }

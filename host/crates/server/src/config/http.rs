@@ -2,16 +2,16 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
+use ipnet::IpNet;
 use retick_core::text::printable;
 use retick_core::toml_file::FileError;
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::reader::{Key, Number, Reader};
 
+/// How the HTTP listener treats its clients.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// The PEM files of the certificate for HTTPS and of its key.
@@ -24,16 +24,11 @@ pub struct Settings {
     pub timeout: Duration,
 }
 
+/// A set of IP addresses, written as single addresses or as networks such as `10.0.0.0/8`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Networks(Vec<Network>);
+pub struct Networks(Vec<IpNet>);
 
-/// The addresses that share their first `bits` with this one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Network {
-    address: IpAddr,
-    bits: u32,
-}
-
+/// The section as it is in the file.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Written {
@@ -53,11 +48,11 @@ enum Addresses {
 
 impl Default for Settings {
     fn default() -> Self {
-        let own = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()].map(Network::only);
+        let loopback: [IpAddr; 2] = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];
         Self {
             tls: None,
             trusted_proxies: Networks::default(),
-            metrics_readers: Networks(own.into()),
+            metrics_readers: Networks(loopback.map(IpNet::from).into()),
             timeout: Duration::from_secs(10),
         }
     }
@@ -65,71 +60,64 @@ impl Default for Settings {
 
 impl Written {
     pub(super) fn read(self, read: &Reader) -> Result<Settings, FileError> {
-        let usual = Settings::default();
-        let networks = |written: Spanned<Addresses>| {
-            let texts = match written.get_ref() {
-                Addresses::One(one) => std::slice::from_ref(one),
-                Addresses::Several(several) => several,
-            };
-            let networks: Result<_, String> = texts.iter().map(|text| text.parse()).collect();
-            networks.map(Networks).map_err(|why| read.error(&written, why))
-        };
+        let defaults = Settings::default();
         Ok(Settings {
             tls: read.key_pair(self.certificate, self.key)?,
-            trusted_proxies: self.trusted_proxies.map_or(Ok(usual.trusted_proxies), networks)?,
-            metrics_readers: self.metrics_readers.map_or(Ok(usual.metrics_readers), networks)?,
-            timeout: read.millis_in("timeout_ms", self.timeout_ms, 100..=600_000, usual.timeout)?,
+            trusted_proxies: networks(self.trusted_proxies, defaults.trusted_proxies, read)?,
+            metrics_readers: networks(self.metrics_readers, defaults.metrics_readers, read)?,
+            timeout: read.millis_in(
+                "timeout_ms",
+                self.timeout_ms,
+                100..=600_000,
+                defaults.timeout,
+            )?,
         })
     }
 }
 
 impl Networks {
     pub fn contains(&self, address: IpAddr) -> bool {
-        self.0.iter().any(|network| network.contains(address))
+        // A socket that listens on IPv6 reports an IPv4 client as `::ffff:a.b.c.d`.
+        let address = address.to_canonical();
+        self.0.iter().any(|network| network.contains(&address))
     }
 }
 
-impl Network {
-    fn only(address: IpAddr) -> Self {
-        Self { address, bits: if address.is_ipv4() { 32 } else { 128 } }
-    }
-
-    fn contains(self, address: IpAddr) -> bool {
-        let same_bits = match (self.address, address.to_canonical()) {
-            (IpAddr::V4(own), IpAddr::V4(other)) => {
-                (own.to_bits() ^ other.to_bits()).leading_zeros()
-            }
-            (IpAddr::V6(own), IpAddr::V6(other)) => {
-                (own.to_bits() ^ other.to_bits()).leading_zeros()
-            }
-            _ => return false,
-        };
-        same_bits >= self.bits
-    }
-}
-
-impl FromStr for Network {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (address, bits) =
-            text.split_once('/').map_or((text, None), |(address, bits)| (address, Some(bits)));
-        let only = address
-            .trim()
-            .trim_matches(['[', ']'])
-            .parse()
-            .ok()
-            .map(|it: IpAddr| Self::only(it.to_canonical()));
-        let network = only.and_then(|only| {
-            let bits = bits.map_or(Some(only.bits), |bits| bits.trim().parse().ok());
-            bits.filter(|bits| *bits <= only.bits).map(|bits| Self { bits, ..only })
-        });
-        network.ok_or_else(|| {
-            format!(
+fn networks(
+    written: Key<Addresses>,
+    default: Networks,
+    read: &Reader,
+) -> Result<Networks, FileError> {
+    let Some(written) = written else { return Ok(default) };
+    let texts = match written.get_ref() {
+        Addresses::One(one) => std::slice::from_ref(one),
+        Addresses::Several(several) => several,
+    };
+    let mut networks = Vec::new();
+    for text in texts {
+        let Some(network) = parse_network(text) else {
+            let why = format!(
                 "`{}` is not an IP address such as 127.0.0.1, or a network such as 10.0.0.0/8",
                 printable(text, 80)
-            )
-        })
+            );
+            return Err(read.error(&written, why));
+        };
+        networks.push(network);
+    }
+    Ok(Networks(networks))
+}
+
+/// Unlike `IpNet`'s own parser, it takes a lone address, brackets, and spaces around the parts.
+fn parse_network(text: &str) -> Option<IpNet> {
+    let parse_address = |text: &str| {
+        let address: IpAddr = text.trim().trim_matches(['[', ']']).parse().ok()?;
+        Some(address.to_canonical())
+    };
+    match text.split_once('/') {
+        Some((address, bits)) => {
+            IpNet::new(parse_address(address)?, bits.trim().parse().ok()?).ok()
+        }
+        None => parse_address(text).map(IpNet::from),
     }
 }
 
@@ -140,7 +128,8 @@ mod tests {
     #[test]
     fn a_network_holds_the_addresses_that_begin_as_it_does() {
         let proxies = |list: &str| {
-            parse(&format!("\n[http]\ntrusted_proxies = {list}")).map(|it| it.http.trusted_proxies)
+            parse(&format!("\n[http]\ntrusted_proxies = {list}"))
+                .map(|config| config.http.trusted_proxies)
         };
         let networks = proxies("['10.1.0.0 / 15', ' 192.0.2.1', 'fd00::/8']").unwrap();
         let holds = |address: &str| networks.contains(address.parse().unwrap());

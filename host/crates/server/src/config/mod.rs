@@ -2,29 +2,25 @@
 
 pub mod bot;
 pub mod cluster;
+mod file;
 pub mod frames;
 mod http;
+mod public_url;
 mod reader;
-mod url;
 
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use http::Networks;
-use reader::{Key, Listen, MIB, Number, Reader};
+pub use public_url::PublicUrl;
+use reader::MIB;
 use retick_core::disk::read_within;
 use retick_core::text::printable;
-use retick_core::toml_file;
-use retick_core::toml_file::{FileError, TomlFile};
-use retick_net::quic::transport::split_server;
+use retick_core::toml_file::{self, FileError, TomlFile};
 use retick_script::Limits;
-use serde::Deserialize;
-use toml::Spanned;
-pub use url::PublicUrl;
 
-const PORT: u16 = 7450;
-const DAY_MS: usize = 24 * 3600 * 1000;
+const DEFAULT_PORT: u16 = 7450;
 
 /// How a [`Server`](crate::Server) is set up. What has no field here is set in a file, with
 /// [`Config::read`].
@@ -109,7 +105,7 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
-            listen: (Ipv4Addr::LOCALHOST, PORT).into(),
+            listen: (Ipv4Addr::LOCALHOST, DEFAULT_PORT).into(),
             public_url: None,
             quic_listen: None,
             quic_address: None,
@@ -143,211 +139,49 @@ impl Default for Config {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Written {
-    listen: Key<Listen>,
-    public_url: Key<String>,
-    data: Key<PathBuf>,
-    scripts: Key<Folders>,
-    reconnect_ms: Number,
-    autosave_ms: Number,
-    drain_ms: Number,
-    http: Option<http::Written>,
-    #[serde(default)]
-    queue: WrittenQueue,
-    #[serde(default)]
-    quic: WrittenQuic,
-    #[serde(default)]
-    limits: WrittenLimits,
-    frames: Option<frames::Written>,
-    cluster: Option<cluster::Written>,
-    bot: Option<bot::Written>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenQueue {
-    deadline_ms: Number,
-    hold_ms: Number,
-    room_wait_ms: Number,
-    ready_check_ms: Number,
-    penalty_ms: Number,
-    favourite: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenQuic {
-    listen: Key<Listen>,
-    public_address: Key<String>,
-    certificate: Key<PathBuf>,
-    key: Key<PathBuf>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenLimits {
-    fuel: Number,
-    memory_mib: Number,
-    entities: Number,
-    matches: Number,
-    websockets: Number,
-    peers: Number,
-    per_address: Number,
-    tickets: Number,
-    recordings: Number,
-    recordings_mib: Number,
-    saves_mib: Number,
-    replays: Number,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a folder in quotes, or a list of them")]
-enum Folders {
-    One(PathBuf),
-    Several(Vec<PathBuf>),
-}
-
-impl Folders {
-    fn read(written: Spanned<Self>, read: &Reader) -> Result<Vec<PathBuf>, FileError> {
-        // An untagged enum loses the spans of its parts, so errors point at the whole value.
-        let span = written.span();
-        let folders = match written.into_inner() {
-            Self::One(one) => vec![one],
-            Self::Several(several) => several,
-        };
-        folders.into_iter().map(|folder| read.path(&Spanned::new(span.clone(), folder))).collect()
-    }
-}
+/// A text that [`Config::address`] cannot read or resolve.
+#[derive(Debug, thiserror::Error)]
+#[error("`{}` is not an address such as 127.0.0.1:7450, or a port up to 65535", printable(.0, 80))]
+pub struct AddressError(String);
 
 impl Config {
     /// Reads a config file. Folders in it are relative to the file.
     pub fn read(path: &Path) -> Result<Self, FileError> {
         let bytes = read_file(path)?;
-        Self::parse(
-            &TomlFile::new(&path.display().to_string(), &bytes)?,
-            path.parent().unwrap_or(Path::new("")),
-        )
+        let toml = TomlFile::new(&path.display().to_string(), &bytes)?;
+        file::parse(&toml, path.parent().unwrap_or(Path::new("")))
     }
 
     /// Reads `HOST:PORT`, or a host or a port alone. The host is then loopback, or the port 7450.
     #[doc(hidden)]
-    pub fn address(text: &str) -> Result<SocketAddr, String> {
+    pub fn address(text: &str) -> Result<SocketAddr, AddressError> {
         let text = text.trim();
         let text = text.strip_prefix("http://").map_or(text, |rest| rest.trim_end_matches('/'));
         let port = text.strip_prefix(':').unwrap_or(text);
         let found = if port.bytes().all(|byte| byte.is_ascii_digit()) {
             port.parse().ok().map(|port| (Ipv4Addr::LOCALHOST, port).into())
         } else if let Ok(host) = text.trim_matches(['[', ']']).parse() {
-            Some(SocketAddr::new(host, PORT))
+            Some(SocketAddr::new(host, DEFAULT_PORT))
         } else {
             let found = if text.contains(':') {
                 text.to_socket_addrs()
             } else {
-                (text, PORT).to_socket_addrs()
+                (text, DEFAULT_PORT).to_socket_addrs()
             };
+            // A name such as `localhost` may have both kinds of address, and then IPv4 is taken.
             found.ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6))
         };
-        found.ok_or_else(|| {
-            format!(
-                "`{}` is not an address such as 127.0.0.1:7450, or a port up to 65535",
-                printable(text, 80)
-            )
-        })
+        found.ok_or_else(|| AddressError(text.into()))
     }
 
     /// The host and port for join addresses, if the admin has chosen them. Peers are served on
     /// `port`.
     pub(crate) fn peer_address(&self, port: u16) -> Option<(String, u16)> {
-        self.quic_address.clone().or_else(|| Some((self.public_url.as_ref()?.host().into(), port)))
-    }
-
-    fn parse(file: &TomlFile, folder: &Path) -> Result<Self, FileError> {
-        let written: Written = file.parse(&[])?;
-        let read = Reader { file, folder };
-        let Written { queue, quic, limits, .. } = written;
-        let usual = Self::default();
-        let most = Limits::MAX;
-        let memory_mib = 2..=most.memory_bytes / MIB;
-        let memory_mib = read.number(
-            "memory_mib",
-            limits.memory_mib,
-            memory_mib,
-            usual.limits.memory_bytes / MIB,
-        )?;
-        let fuel = read.number(
-            "fuel",
-            limits.fuel,
-            100_000..=most.fuel as usize,
-            usual.limits.fuel as usize,
-        )?;
-        Ok(Self {
-            listen: read.listen(written.listen)?.unwrap_or(usual.listen),
-            public_url: read.text("public_url", written.public_url, str::parse)?,
-            quic_listen: read.listen(quic.listen)?,
-            quic_address: read.text("public_address", quic.public_address, |text| {
-                split_server(text).map_err(|error| error.to_string())
-            })?,
-            tls: read.key_pair(quic.certificate, quic.key)?,
-            data: written.data.map_or(Ok(usual.data), |data| read.path(&data))?,
-            scripts: written
-                .scripts
-                .map_or(Ok(Vec::new()), |scripts| Folders::read(scripts, &read))?,
-            limits: {
-                let mut new_limits = usual.limits;
-                new_limits.fuel = fuel as u64;
-                new_limits.memory_bytes = memory_mib * MIB;
-                new_limits.entities = read.number(
-                    "entities",
-                    limits.entities,
-                    100..=most.entities,
-                    usual.limits.entities,
-                )?;
-                new_limits
-            },
-            deadline: read.millis("deadline_ms", queue.deadline_ms, usual.deadline)?,
-            hold: read.millis("hold_ms", queue.hold_ms, usual.hold)?,
-            room_wait: read.millis("room_wait_ms", queue.room_wait_ms, usual.room_wait)?,
-            ready_check: read.millis("ready_check_ms", queue.ready_check_ms, usual.ready_check)?,
-            penalty: read.millis("penalty_ms", queue.penalty_ms, usual.penalty)?,
-            favourite: queue.favourite.as_deref().map_or(usual.favourite, toml_file::fold_name),
-            reconnect: read.millis("reconnect_ms", written.reconnect_ms, usual.reconnect)?,
-            autosave: read.millis("autosave_ms", written.autosave_ms, usual.autosave)?,
-            drain: read.millis_in("drain_ms", written.drain_ms, 0..=DAY_MS, usual.drain)?,
-            max_matches: read.number("matches", limits.matches, 1..=4096, usual.max_matches)?,
-            max_websockets: read.number(
-                "websockets",
-                limits.websockets,
-                1..=100_000,
-                usual.max_websockets,
-            )?,
-            max_peers: read.number("peers", limits.peers, 1..=100_000, usual.max_peers)?,
-            max_per_address: read.number(
-                "per_address",
-                limits.per_address,
-                1..=100_000,
-                usual.max_per_address,
-            )?,
-            max_tickets: read.number("tickets", limits.tickets, 1..=4096, usual.max_tickets)?,
-            max_replays: read.number("replays", limits.replays, 0..=1024, usual.max_replays)?,
-            max_recordings: read.number(
-                "recordings",
-                limits.recordings,
-                0..=100_000,
-                usual.max_recordings,
-            )?,
-            max_recording_bytes: read.mebibytes(
-                "recordings_mib",
-                limits.recordings_mib,
-                usual.max_recording_bytes,
-            )?,
-            max_save_bytes: read.mebibytes("saves_mib", limits.saves_mib, usual.max_save_bytes)?,
-            http: written.http.map_or(Ok(usual.http), |section| section.read(&read))?,
-            frames: written.frames.map_or(Ok(usual.frames), |section| section.read(&read))?,
-            cluster: written.cluster.map_or(Ok(usual.cluster), |section| section.read(&read))?,
-            bot: written.bot.map_or(Ok(usual.bot), |section| section.read(&read))?,
-        })
+        if let Some(address) = &self.quic_address {
+            return Some(address.clone());
+        }
+        let url = self.public_url.as_ref()?;
+        Some((url.host().into(), port))
     }
 }
 
@@ -359,8 +193,8 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
 /// Reads this text as `etc/retick.toml`.
 #[cfg(test)]
 pub(super) fn parse(text: &str) -> Result<Config, String> {
-    let file = TomlFile::new("retick.toml", text.as_bytes());
-    file.and_then(|file| Config::parse(&file, Path::new("etc"))).map_err(|error| error.to_string())
+    let toml = TomlFile::new("retick.toml", text.as_bytes());
+    toml.and_then(|toml| file::parse(&toml, Path::new("etc"))).map_err(|error| error.to_string())
 }
 
 #[cfg(test)]
@@ -371,11 +205,19 @@ mod tests {
     fn every_key_is_read_as_windows_saves_it() {
         assert_eq!(parse(""), Ok(Config::default()));
         let text = "\u{feff}Listen = 80\r\ndata = 'var'\r\nscripts = 'mods'\r\nreconnect_ms = 6\r\n\
-            drain_ms = 11\r\nPublic-URL = 'https://a.test'\r\n[Limits]\r\nper_address = 12\r\nsaves_mib = 13\r\n\
-            fuel = 200_000\r\nmemory_MiB = 8\r\nentities = 900\r\nmatches = 1\r\nwebsockets = 2\r\ntickets = 3\r\n\
-            recordings = 4\r\nrecordings_mib = 5\r\nreplays = 6\r\npeers = 7\r\n[QUIC]\r\nlisten = 81\r\npublic_address = 'a.test:82'\r\n\
-            certificate = 'c.pem'\r\nkey = 'k.pem'\r\n[Queue]\r\ndeadline-ms = 5\r\nhold_ms = 7\r\nroom-wait-ms = 8\r\nready_check_ms = 9\r\n\
+            drain_ms = 11\r\nPublic-URL = 'https://a.test'\r\n\
+            [Limits]\r\nper_address = 12\r\nsaves_mib = 13\r\n\
+            fuel = 200_000\r\nmemory_MiB = 8\r\nentities = 900\r\n\
+            matches = 1\r\nwebsockets = 2\r\ntickets = 3\r\n\
+            recordings = 4\r\nrecordings_mib = 5\r\nreplays = 6\r\npeers = 7\r\n\
+            [QUIC]\r\nlisten = 81\r\npublic_address = 'a.test:82'\r\n\
+            certificate = 'c.pem'\r\nkey = 'k.pem'\r\n\
+            [Queue]\r\ndeadline-ms = 5\r\nhold_ms = 7\r\nroom-wait-ms = 8\r\nready_check_ms = 9\r\n\
             penalty_ms = 10\r\nfavourite = ' Duel'";
+        let mut limits = Limits::DEFAULT;
+        limits.fuel = 200_000;
+        limits.memory_bytes = 8 << 20;
+        limits.entities = 900;
         let expected = Config {
             listen: "127.0.0.1:80".parse().unwrap(),
             quic_listen: "127.0.0.1:81".parse().ok(),
@@ -383,13 +225,7 @@ mod tests {
             tls: Some(["c.pem", "k.pem"].map(|name| Path::new("etc").join(name))),
             data: Path::new("etc").join("var"),
             scripts: vec![Path::new("etc").join("mods")],
-            limits: {
-                let mut limits = Limits::DEFAULT;
-                limits.fuel = 200_000;
-                limits.memory_bytes = 8 << 20;
-                limits.entities = 900;
-                limits
-            },
+            limits,
             deadline: Duration::from_millis(5),
             hold: Duration::from_millis(7),
             room_wait: Duration::from_millis(8),

@@ -14,10 +14,16 @@ use super::Config;
 
 pub const MIB: usize = 1 << 20;
 
+/// One TiB.
+const MAX_MIB: usize = 1 << 20;
+
 /// A key that may be left out.
 pub type Key<T> = Option<Spanned<T>>;
+
+/// An integer that may be left out.
 pub type Number = Key<i64>;
 
+/// The value of a `listen` key.
 #[derive(Deserialize)]
 #[serde(
     untagged,
@@ -28,6 +34,7 @@ pub enum Listen {
     Address(String),
 }
 
+/// Checks and converts the values of one file.
 pub struct Reader<'a> {
     pub file: &'a TomlFile,
     /// What paths are relative to.
@@ -84,29 +91,32 @@ impl Reader<'_> {
         written: Number,
         default_bytes: u64,
     ) -> Result<u64, FileError> {
-        Ok(self.number(key, written, 1..=MIB, (default_bytes / MIB as u64) as usize)? as u64
-            * MIB as u64)
+        let default_mib = (default_bytes / MIB as u64) as usize;
+        let mib = self.number(key, written, 1..=MAX_MIB, default_mib)?;
+        Ok(mib as u64 * MIB as u64)
     }
 
-    /// Text without the spaces round it, as `parse` reads it. Its error follows the key's name.
-    pub fn text<T>(
+    /// Text without the spaces around it, as `parse` reads it. Its error follows the key's name.
+    pub fn text<T, E: Display>(
         &self,
         key: &str,
         written: Key<String>,
-        parse: impl FnOnce(&str) -> Result<T, String>,
+        parse: impl FnOnce(&str) -> Result<T, E>,
     ) -> Result<Option<T>, FileError> {
-        let parsed = |text: Spanned<String>| {
-            parse(text.get_ref().trim()).map_err(|why| self.error(&text, format!("`{key}` {why}")))
-        };
-        written.map(parsed).transpose()
+        let Some(written) = written else { return Ok(None) };
+        match parse(written.get_ref().trim()) {
+            Ok(value) => Ok(Some(value)),
+            Err(why) => Err(self.error(&written, format!("`{key}` {why}"))),
+        }
     }
 
     pub fn listen(&self, written: Key<Listen>) -> Result<Option<SocketAddr>, FileError> {
         let Some(written) = written else { return Ok(None) };
         let address = match written.get_ref() {
-            Listen::Port(port) => u16::try_from(*port)
-                .map_err(|_| "a port is from 0 to 65535".into())
-                .and_then(|port| Config::address(&port.to_string())),
+            Listen::Port(port) if u16::try_from(*port).is_err() => {
+                return Err(self.error(&written, "a port is from 0 to 65535"));
+            }
+            Listen::Port(port) => Config::address(&port.to_string()),
             Listen::Address(text) => Config::address(text),
         };
         address.map(Some).map_err(|why| self.error(&written, why))

@@ -15,14 +15,16 @@ use axum::response::Response;
 use blake3::Hash;
 use retick_lobby::storage::KeyHash;
 
+use super::headers::cookies;
 use super::listener::refusal;
 use crate::ServerState;
 use crate::storage::database::{Database, DatabaseError};
 
+/// The header in which a client shows its player's secret key.
 pub const KEY_HEADER: &str = "retick-key";
-const COOKIE: &str = "retick-pass=";
+const COOKIE: &str = "retick-pass";
 
-/// It holds nothing but the page, which fetches the rest.
+/// It needs no key, as it serves only the page, which fetches the rest.
 const OPEN_ROUTE: &str = "/watch";
 
 #[derive(Clone)]
@@ -40,24 +42,26 @@ pub enum Requester {
     Stranger,
 }
 
-/// Guards these routes.
-pub fn only(routes: Router, shared: Arc<ServerState>) -> io::Result<Router> {
+/// Guards these routes. While the server has no invite code, everyone passes.
+pub fn invited_only(routes: Router, shared: Arc<ServerState>) -> io::Result<Router> {
     let secret = crate::random::bytes()?;
     Ok(routes.route_layer(from_fn_with_state(AccessGuard { shared, secret }, guard)))
 }
 
-async fn guard(State(members): State<AccessGuard>, mut request: Request, next: Next) -> Response {
+async fn guard(State(access): State<AccessGuard>, mut request: Request, next: Next) -> Response {
     if request.uri().path() == OPEN_ROUTE {
         return next.run(request).await;
     }
     let shown = request.headers().get(KEY_HEADER).map(|key| blake3::hash(key.as_bytes()));
-    let asker = match shown.or_else(|| members.in_cookie(request.headers())) {
-        _ if members.shared.admin_token.is_in(request.headers()) => Requester::Admin,
-        Some(key_hash) => Requester::Player(key_hash.into()),
-        None => Requester::Stranger,
+    let key_hash = shown.or_else(|| access.key_hash_from_cookie(request.headers()));
+    let requester = if access.shared.admin_token.is_in(request.headers()) {
+        Requester::Admin
+    } else {
+        key_hash.map_or(Requester::Stranger, |key_hash| Requester::Player(key_hash.into()))
     };
-    let database = members.shared.database.clone();
-    match tokio::task::spawn_blocking(move || is_let_in(&database, asker)).await {
+    // The database blocks, and its one connection may be busy with a synced write.
+    let database = access.shared.database.clone();
+    match tokio::task::spawn_blocking(move || is_let_in(&database, requester)).await {
         Ok(Ok(true)) => {}
         Ok(Ok(false)) => {
             return refusal(
@@ -67,19 +71,20 @@ async fn guard(State(members): State<AccessGuard>, mut request: Request, next: N
         }
         _ => return refusal(StatusCode::INTERNAL_SERVER_ERROR, "the server's database has failed"),
     }
-    request.extensions_mut().insert(asker);
+    request.extensions_mut().insert(requester);
     let mut response = next.run(request).await;
-    if asker != Requester::Stranger {
-        response
-            .headers_mut()
-            .extend(shown.and_then(|it| members.cookie(it)).map(|it| (header::SET_COOKIE, it)));
+    if requester != Requester::Stranger {
+        if let Some(cookie) = shown.and_then(|key_hash| access.cookie(key_hash)) {
+            response.headers_mut().append(header::SET_COOKIE, cookie);
+        }
+        // The answer depends on who asked, so no cache may give it to someone else.
         response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     }
     response
 }
 
-fn is_let_in(database: &Database, asker: Requester) -> Result<bool, DatabaseError> {
-    Ok(match asker {
+fn is_let_in(database: &Database, requester: Requester) -> Result<bool, DatabaseError> {
+    Ok(match requester {
         Requester::Admin => true,
         _ if database.invite_code()?.is_none() => true,
         Requester::Player(key_hash) => {
@@ -94,14 +99,15 @@ impl AccessGuard {
         let is_secure = self.shared.config.public_url.as_ref().is_some_and(|url| url.is_https());
         let signature = self.sign(key_hash);
         let secure = if is_secure { "; Secure" } else { "" };
-        format!("{COOKIE}{key_hash}.{signature}; HttpOnly; SameSite=Strict{secure}").try_into().ok()
+        format!("{COOKIE}={key_hash}.{signature}; HttpOnly; SameSite=Strict{secure}")
+            .try_into()
+            .ok()
     }
 
     /// The hash of the key that a request's cookie stands for.
-    fn in_cookie(&self, headers: &HeaderMap) -> Option<Hash> {
-        let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
-        lines.flat_map(|line| line.split(';')).find_map(|cookie| {
-            let (key_hash, signature) = cookie.trim().strip_prefix(COOKIE)?.split_once('.')?;
+    fn key_hash_from_cookie(&self, headers: &HeaderMap) -> Option<Hash> {
+        cookies(headers, COOKIE).find_map(|cookie| {
+            let (key_hash, signature) = cookie.split_once('.')?;
             let key_hash = key_hash.parse().ok()?;
             // Hashes compare in constant time.
             (signature.parse::<Hash>().ok()? == self.sign(key_hash)).then_some(key_hash)

@@ -13,19 +13,19 @@ use retick_lobby::{LobbyCommand, Notice};
 use serde_json::{Value, json};
 
 use super::listener::refusal;
-use crate::RouteState;
+use super::routes::RouteState;
 
 pub const MAX_BODY_BYTES: usize = 16 << 10;
 
 /// Answers once the ticket in the body has a seat. A request that is abandoned takes it out of the
 /// queue.
-pub async fn join(
-    State(site): State<Arc<RouteState>>,
+pub(super) async fn join(
+    State(state): State<Arc<RouteState>>,
     ConnectInfo(from): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    if site.drain.is_on() {
+    if state.drain.is_on() {
         return refusal(StatusCode::SERVICE_UNAVAILABLE, retick_lobby::DRAINING);
     }
     let body = match retick_core::text::decode(&body) {
@@ -35,6 +35,7 @@ pub async fn join(
         }
     };
     let body = if body.trim().is_empty() { "{}" } else { &body };
+    // One JSON object holds both the ticket and the greeting, so it is parsed as each.
     let read = serde_json::from_str(body)
         .and_then(|application| Ok((application, serde_json::from_str(body)?)));
     let (application, greeting) = match read {
@@ -44,7 +45,7 @@ pub async fn join(
         }
     };
     let mut visit =
-        match site.lobby.enter(Greeting { native: true, ..greeting }, Some(from.ip())).await {
+        match state.lobby.enter(Greeting { native: true, ..greeting }, Some(from.ip())).await {
             Ok(visit) => visit,
             Err(error) if error.cause() == DismissCause::Failed => {
                 return refusal(StatusCode::CONFLICT, &error.to_string());
@@ -55,10 +56,11 @@ pub async fn join(
     loop {
         match visit.notices.recv().await.map(|received| received.notice) {
             Some(Notice::Booked { match_name, token, seat }) => {
-                let address = site.addresses.seen_by(&headers).address(&match_name, Some(&token));
+                let address = state.addresses.seen_by(&headers).address(&match_name, Some(&token));
                 return answer(json!({ "address": address, "seat": seat }));
             }
             Some(Notice::Event(LobbyEvent::ReadyCheck { .. })) => {
+                // The caller cannot be asked, and is ready for as long as its request is open.
                 visit.send(LobbyCommand::Ready(true)).await
             }
             Some(Notice::Event(
@@ -72,9 +74,10 @@ pub async fn join(
     }
 }
 
-pub async fn matches(State(site): State<Arc<RouteState>>, headers: HeaderMap) -> Response {
-    let addresses = site.addresses.seen_by(&headers);
-    let listings = site.lobby.listings.borrow().clone();
+/// The running matches, each with an address for watching it.
+pub(super) async fn matches(State(state): State<Arc<RouteState>>, headers: HeaderMap) -> Response {
+    let addresses = state.addresses.seen_by(&headers);
+    let listings = state.lobby.listings.borrow().clone();
     let matches = listings.iter().map(|listing| {
         let mut value = json!(listing);
         value["address"] = addresses.address(&listing.name, None).into();

@@ -1,10 +1,11 @@
-//! A second home for a browser's key. Safari deletes what a page has stored after a week away, and
-//! keeps a cookie that the server has set.
+//! Keeps a copy of a browser's key in a cookie. Safari deletes what a page has stored after a week
+//! away, and keeps a cookie that the server has set.
 
 use axum::http::{HeaderMap, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 
 use super::access::KEY_HEADER;
+use super::headers::{cookies, text};
 
 /// The longest that browsers allow. Each visit renews it.
 const MAX_AGE_SECONDS: u32 = 400 * 24 * 3600;
@@ -14,29 +15,37 @@ const MAX_AGE_SECONDS: u32 = 400 * 24 * 3600;
 ///
 /// No other site can read the answer, or set the header.
 pub async fn exchange(headers: HeaderMap) -> Response {
-    let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-    // Browsers share a host's cookies between its ports, where there may be other servers.
-    let port = text("host").and_then(|host| host.rsplit_once(':')?.1.parse::<u16>().ok());
-    let prefix = format!("retick-key{}=", port.map(|port| format!("-{port}")).unwrap_or_default());
-    let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
-    let kept = lines
-        .flat_map(|line| line.split(';'))
-        .find_map(|cookie| cookie.trim().strip_prefix(&prefix));
-    let is_plain =
-        |key: &&str| key.len() <= 256 && key.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    let key = text(KEY_HEADER).or(kept).filter(is_plain);
+    let name = cookie_name(&headers);
+    let key = text(&headers, KEY_HEADER).or_else(|| cookies(&headers, &name).next());
+    let key = key.filter(|key| is_plain(key));
+    let body = key.unwrap_or_default().to_owned();
+    let mut response = ([(header::CACHE_CONTROL, "no-store")], body).into_response();
+    let Some(key) = key else { return response };
 
-    let mut response =
-        ([(header::CACHE_CONTROL, "no-store")], key.unwrap_or_default().to_owned()).into_response();
-    let secure = if text("origin").is_some_and(|origin| origin.starts_with("https:")) {
-        "; Secure"
-    } else {
-        ""
-    };
-    let cookie = key.map(|key| {
-        format!("{prefix}{key}; Max-Age={MAX_AGE_SECONDS}; HttpOnly; SameSite=Strict{secure}")
-    });
-    let cookie = cookie.and_then(|cookie| HeaderValue::try_from(cookie).ok());
-    response.headers_mut().extend(cookie.map(|cookie| (header::SET_COOKIE, cookie)));
+    // A proxy may have ended TLS, so only the origin shows whether the page came over HTTPS.
+    let is_https = text(&headers, "origin").is_some_and(|origin| origin.starts_with("https:"));
+    let secure = if is_https { "; Secure" } else { "" };
+    let cookie =
+        format!("{name}={key}; Max-Age={MAX_AGE_SECONDS}; HttpOnly; SameSite=Strict{secure}");
+    if let Ok(cookie) = HeaderValue::try_from(cookie) {
+        response.headers_mut().insert(header::SET_COOKIE, cookie);
+    }
     response
+}
+
+/// It has the port in it, since browsers share a host's cookies between its ports, where there may
+/// be other servers.
+fn cookie_name(headers: &HeaderMap) -> String {
+    if let Some(host) = text(headers, "host")
+        && let Some((_, port)) = host.rsplit_once(':')
+        && let Ok(port) = port.parse::<u16>()
+    {
+        return format!("retick-key-{port}");
+    }
+    "retick-key".into()
+}
+
+/// Whether a key can stand in a cookie without adding attributes to it.
+fn is_plain(key: &str) -> bool {
+    key.len() <= 256 && key.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }

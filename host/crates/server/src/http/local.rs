@@ -2,18 +2,18 @@
 //! `replay --watch`.
 
 use std::io;
-use std::net::{IpAddr, SocketAddr, TcpListener};
+use std::net::{SocketAddr, TcpListener};
 
 use axum::Router;
 use axum::extract::Request;
-use axum::http::uri::Authority;
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 
-use super::page_socket::is_own_origin;
-use crate::{ServerError, bind, reachable};
+use super::headers::{is_host_literal, is_own_origin};
+use crate::ServerError;
+use crate::sockets::{bind, reachable};
 
 /// A port that is taken before there is anything to serve on it.
 pub struct Port {
@@ -21,6 +21,7 @@ pub struct Port {
     pub address: SocketAddr,
 }
 
+/// Routes on a port, with none of a public server's limits.
 pub struct LocalServer {
     pub port: Port,
     pub routes: Router,
@@ -47,22 +48,16 @@ impl LocalServer {
     /// Serves on the current tokio runtime until it is dropped.
     pub async fn run(self) -> io::Result<()> {
         let listener = tokio::net::TcpListener::from_std(self.port.listener)?;
-        axum::serve(listener.tap_io(|stream| _ = stream.set_nodelay(true)), self.routes).await
+        // Views are small and urgent, and must not wait to be sent together.
+        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+        axum::serve(listener, self.routes).await
     }
 }
 
 /// Keeps other sites out of a page that has no password. One that points its own name at this
 /// machine would pass a check of `Origin` alone.
 pub async fn guard(request: Request, next: Next) -> Response {
-    let host = request
-        .headers()
-        .get(header::HOST)
-        .and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let is_plain = |host: &str| {
-        host.eq_ignore_ascii_case("localhost")
-            || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-    };
-    if is_own_origin(request.headers()) && host.is_some_and(|host| is_plain(host.host())) {
+    if is_own_origin(request.headers()) && is_host_literal(request.headers()) {
         return next.run(request).await;
     }
     (StatusCode::FORBIDDEN, "Open this page by its IP address, or as localhost.\n").into_response()

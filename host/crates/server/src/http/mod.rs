@@ -1,11 +1,19 @@
-//! All that is served over HTTP and WebSockets, but for the admin's routes and the replays.
+//! All that is served over HTTP and WebSockets, except the admin's API and the replays.
+//!
+//! A request comes through the `listener` to one of the `routes`. The `page` is static files. Its
+//! WebSocket is a `page_socket`, which speaks the `protocol`, and which a `visitor` joins to the
+//! lobby and to a match. `local` serves the same page for commands that have no lobby.
 
 pub(crate) mod access;
-pub(crate) mod join_routes;
+pub(crate) mod headers;
+mod join_routes;
 mod key_cookie;
 pub(crate) mod listener;
 pub mod local;
 pub mod page;
 pub mod page_socket;
 pub mod protocol;
+mod routes;
 pub(crate) mod visitor;
+
+pub(crate) use routes::routes;

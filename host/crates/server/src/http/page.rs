@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
-use std::sync::{Arc, PoisonError, RwLock, Weak};
+use std::sync::{Arc, Weak};
 
 use axum::Router;
 use axum::body::{Body, Bytes};
@@ -11,13 +11,16 @@ use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use parking_lot::RwLock;
 use retick_core::content::{Content, ContentHash};
 use retick_sim::{Launch, NamedFile};
 use tokio::task::spawn_blocking;
 
 use super::protocol::AssetLink;
 
-const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+/// The page's Content-Security-Policy.
+const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+    img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 /// Assets come from mods. An SVG that is opened on its own must not run script as this site.
@@ -41,7 +44,8 @@ pub struct Assets(Arc<RwLock<HashMap<ContentHash, Asset>>>);
 
 struct Asset {
     content_type: &'static str,
-    /// Each content that it was published from has its own.
+    /// One for each `Content` that it was published from. They are weak, so that serving an asset
+    /// does not keep it alive.
     copies: Vec<Weak<[u8]>>,
 }
 
@@ -49,26 +53,29 @@ impl Assets {
     /// Serves a match's assets for as long as its content is kept, and says where.
     pub fn publish(&self, launch: &Launch, content: &Content) -> Vec<AssetLink> {
         self.sweep();
-        let mut served = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        let links = launch.assets.iter().filter_map(|NamedFile { name, hash, .. }| {
-            let content_type = media_type(name)?;
-            let copy = Arc::downgrade(content.get(*hash)?);
-            let copies = &mut served
-                .entry(*hash)
-                .or_insert(Asset { content_type, copies: Vec::new() })
-                .copies;
-            if !copies.iter().any(|known| known.ptr_eq(&copy)) {
-                copies.push(copy);
+        let mut served = self.0.write();
+        let mut links = Vec::new();
+        for NamedFile { name, hash, .. } in &launch.assets {
+            let Some(content_type) = media_type(name) else { continue };
+            let Some(bytes) = content.get(*hash) else { continue };
+            let copy = Arc::downgrade(bytes);
+            let asset = served.entry(*hash).or_insert(Asset { content_type, copies: Vec::new() });
+            if !asset.copies.iter().any(|known| known.ptr_eq(&copy)) {
+                asset.copies.push(copy);
             }
-            Some(AssetLink { name: name.clone(), url: format!("assets/{hash}"), content_type })
-        });
-        links.collect()
+            links.push(AssetLink {
+                name: name.clone(),
+                url: format!("assets/{hash}"),
+                content_type,
+            });
+        }
+        links
     }
 
     /// Forgets the assets whose content has gone. Until then their memory is held, though it cannot
     /// be read.
     pub fn sweep(&self) {
-        self.0.write().unwrap_or_else(PoisonError::into_inner).retain(|_, asset| {
+        self.0.write().retain(|_, asset| {
             asset.copies.retain(|copy| copy.strong_count() > 0);
             !asset.copies.is_empty()
         });
@@ -76,9 +83,10 @@ impl Assets {
 
     /// The response for the asset with this hash.
     pub fn get(&self, hash: &str) -> Option<Response> {
-        let served = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let served = self.0.read();
         let Asset { content_type, copies } = served.get(&hash.parse().ok()?)?;
         let bytes = copies.iter().find_map(Weak::upgrade)?;
+        // The address has the hash in it, so what is there never changes.
         Some(respond(
             content_type,
             ASSET_POLICY,
@@ -106,7 +114,7 @@ pub fn index_with(script: &str) -> Response {
     )
 }
 
-/// So many bytes of a file, as a download.
+/// The next `length` bytes of a file, as a download that is streamed and not held in memory.
 pub fn attachment(file: File, length: u64) -> Response {
     let read = |mut file: io::Take<File>| {
         let mut piece = Vec::new();
@@ -186,11 +194,11 @@ mod tests {
             content_type: "image/png",
             copies: copies.iter().map(Arc::downgrade).collect(),
         };
-        assets.0.write().unwrap().insert(hash, asset);
+        assets.0.write().insert(hash, asset);
         for left in [Some(1), None] {
             copies.pop();
             assets.sweep();
-            assert_eq!(assets.0.read().unwrap().get(&hash).map(|asset| asset.copies.len()), left);
+            assert_eq!(assets.0.read().get(&hash).map(|asset| asset.copies.len()), left);
             assert_eq!(assets.get(&hash.to_string()).is_some(), left.is_some());
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
@@ -15,6 +15,7 @@ use retick_session::{HALTED_HEARTBEAT, HALTED_SILENCE};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Interval, MissedTickBehavior, interval, timeout};
 
+use super::headers::is_own_origin;
 use super::protocol::{Reply, Request};
 use crate::matches::view::Viewer;
 
@@ -30,10 +31,11 @@ const SEND_TIMEOUT: Duration = Duration::from_secs(15);
 /// Lets WebSockets in. Clones share the limit.
 #[derive(Clone)]
 pub struct SocketAcceptor {
-    places: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     traffic: Traffic,
 }
 
+/// The metrics of WebSockets. Clones share them.
 #[derive(Clone, Default)]
 pub struct Traffic {
     pub websockets: Gauge,
@@ -42,6 +44,7 @@ pub struct Traffic {
     pub view_bytes: Counter,
 }
 
+/// An open WebSocket. It answers pings and acks itself, and passes other requests on.
 pub struct PageSocket {
     socket: WebSocket,
     viewer: Option<Viewer>,
@@ -49,10 +52,10 @@ pub struct PageSocket {
     silent_beats: u32,
     /// Silence counts afresh as a halt begins or ends.
     is_halted: bool,
-    messages: RateLimiter,
+    message_rate: RateLimiter,
     opened_at: Instant,
     traffic: Traffic,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 /// The page has gone, or has been sent away.
@@ -64,9 +67,22 @@ pub enum Next<T> {
     Other(T),
 }
 
+/// Why a page is disconnected. The message goes in the close frame.
+#[derive(Debug, thiserror::Error)]
+enum MessageError {
+    #[error("more than {MESSAGES_PER_SECOND} messages a second")]
+    TooFast,
+    #[error(transparent)]
+    Socket(#[from] axum::Error),
+    #[error("bad message: {0}")]
+    Malformed(#[from] serde_json::Error),
+    #[error("bad message: only text is understood")]
+    Binary,
+}
+
 impl SocketAcceptor {
     pub fn new(max_websockets: usize, traffic: Traffic) -> Self {
-        Self { places: Arc::new(Semaphore::new(max_websockets)), traffic }
+        Self { permits: Arc::new(Semaphore::new(max_websockets)), traffic }
     }
 
     /// Answers a request for a WebSocket, and runs `serve` on it if it is allowed.
@@ -82,7 +98,7 @@ impl SocketAcceptor {
             return (StatusCode::FORBIDDEN, "The Origin header does not match the Host header.\n")
                 .into_response();
         }
-        let Ok(place) = self.places.clone().try_acquire_owned() else {
+        let Ok(permit) = self.permits.clone().try_acquire_owned() else {
             traffic.refused.inc();
             return (
                 StatusCode::SERVICE_UNAVAILABLE,
@@ -97,6 +113,7 @@ impl SocketAcceptor {
         upgrade.on_upgrade(move |socket| {
             let mut heartbeat = interval(HEARTBEAT);
             heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
+            // An interval's first tick would otherwise come at once.
             heartbeat.reset();
             traffic.websockets.inc();
 
@@ -106,28 +123,16 @@ impl SocketAcceptor {
                 heartbeat,
                 silent_beats: 0,
                 is_halted: false,
-                messages: RateLimiter::new(
+                message_rate: RateLimiter::new(
                     MESSAGE_BURST,
                     Duration::from_secs(1) / MESSAGES_PER_SECOND,
                 ),
                 opened_at: Instant::now(),
                 traffic,
-                _place: place,
+                _permit: permit,
             })
         })
     }
-}
-
-/// Browsers always send an origin, so that another site's page cannot pass for this one.
-/// Programs send none.
-pub fn is_own_origin(headers: &HeaderMap) -> bool {
-    let Some(origin) = headers.get(header::ORIGIN) else { return true };
-    let origin = origin
-        .to_str()
-        .ok()
-        .and_then(|origin| origin.strip_prefix("http://").or(origin.strip_prefix("https://")));
-    let host = headers.get(header::HOST).and_then(|host| host.to_str().ok());
-    origin.zip(host).is_some_and(|(origin, host)| origin.eq_ignore_ascii_case(host))
 }
 
 impl PageSocket {
@@ -165,48 +170,57 @@ impl PageSocket {
             tokio::select! {
                 value = &mut other => return Ok(Next::Other(value)),
                 () = scene => self.catch_up().await?,
-                _ = self.heartbeat.tick() => self.beat().await?,
+                _ = self.heartbeat.tick() => self.on_heartbeat().await?,
                 message = self.socket.recv() => match self.parse(message.ok_or(Closed)?) {
                     Ok(None) => {}
-                    Ok(Some(Request::Ack)) => self.viewer.iter_mut().for_each(Viewer::acknowledge),
+                    Ok(Some(Request::Ack)) => {
+                        if let Some(viewer) = &mut self.viewer {
+                            viewer.acknowledge();
+                        }
+                    }
                     Ok(Some(Request::Ping { at })) => self.reply(Reply::Pong { at }).await?,
                     Ok(Some(request)) => return Ok(Next::Request(request)),
-                    Err(reason) => return Err(self.dismiss(&reason).await),
+                    Err(error) => return Err(self.close_for(error).await),
                 },
             }
         }
     }
 
-    fn parse(&mut self, message: Result<Message, axum::Error>) -> Result<Option<Request>, String> {
+    fn parse(
+        &mut self,
+        message: Result<Message, axum::Error>,
+    ) -> Result<Option<Request>, MessageError> {
+        // Any message shows that the page is there, a pong too.
         self.silent_beats = 0;
-        if !self.messages.try_spend(self.opened_at.elapsed()) {
-            return Err(format!("more than {MESSAGES_PER_SECOND} messages a second"));
+        if !self.message_rate.try_spend(self.opened_at.elapsed()) {
+            return Err(MessageError::TooFast);
         }
-        match message.map_err(|error| error.to_string())? {
-            Message::Text(text) => serde_json::from_str(&text)
-                .map(Some)
-                .map_err(|error| format!("bad message: {error}")),
-            Message::Binary(_) => Err("bad message: only text is understood".into()),
+        match message? {
+            Message::Text(text) => Ok(Some(serde_json::from_str(&text)?)),
+            Message::Binary(_) => Err(MessageError::Binary),
             Message::Ping(_) | Message::Pong(_) | Message::Close(_) => Ok(None),
         }
     }
 
-    async fn beat(&mut self) -> Result<(), Closed> {
+    /// Pings the page, or gives up on it after too long a silence.
+    async fn on_heartbeat(&mut self) -> Result<(), Closed> {
         let is_halted = self.viewer.as_ref().is_some_and(Viewer::is_halted);
-        let is_unchanged = std::mem::replace(&mut self.is_halted, is_halted) == is_halted;
-        self.silent_beats = if is_unchanged { self.silent_beats + 1 } else { 1 };
-        if self.silent_beats
-            > if is_halted { HALTED_SILENCE.as_secs() as u32 } else { MAX_SILENT_BEATS }
-        {
-            Err(Closed)
-        } else {
-            self.send(Message::Ping(Vec::new().into())).await
+        if is_halted != self.is_halted {
+            self.is_halted = is_halted;
+            self.silent_beats = 0;
         }
+        self.silent_beats += 1;
+        // There is one beat a second, so seconds count beats.
+        let limit = if is_halted { HALTED_SILENCE.as_secs() as u32 } else { MAX_SILENT_BEATS };
+        if self.silent_beats > limit {
+            return Err(Closed);
+        }
+        self.send(Message::Ping(Vec::new().into())).await
     }
 
-    async fn dismiss(&mut self, reason: &str) -> Closed {
+    async fn close_for(&mut self, error: MessageError) -> Closed {
+        let reason = printable(&error.to_string(), 200);
         // A close frame has room for 123 bytes.
-        let reason = printable(reason, 200);
         let frame = CloseFrame {
             code: close_code::POLICY,
             reason: reason[..reason.floor_char_boundary(120)].into(),
@@ -219,11 +233,10 @@ impl PageSocket {
     }
 
     async fn send(&mut self, message: Message) -> Result<(), Closed> {
-        timeout(SEND_TIMEOUT, self.socket.send(message))
-            .await
-            .ok()
-            .and_then(Result::ok)
-            .ok_or(Closed)
+        match timeout(SEND_TIMEOUT, self.socket.send(message)).await {
+            Ok(Ok(())) => Ok(()),
+            _ => Err(Closed),
+        }
     }
 }
 

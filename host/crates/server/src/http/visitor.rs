@@ -18,17 +18,18 @@ use crate::matches::runner::{MatchCommand, MatchSender};
 use crate::matches::view::Viewer;
 use crate::quic::JoinAddressBuilder;
 
-/// How long a visitor that was not let in waits before it is heard again.
-const RETRY: Duration = Duration::from_secs(1);
+/// How long a page that was not let in waits before its next request is read.
+const RETRY_DELAY: Duration = Duration::from_secs(1);
 
+/// Serves a page until its socket closes.
 pub async fn serve(
-    link: PageSocket,
+    socket: PageSocket,
     address: IpAddr,
     lobby: LobbyHandle,
     addresses: JoinAddressBuilder,
 ) {
     let mut visitor = Visitor {
-        link,
+        socket,
         address,
         lobby,
         addresses,
@@ -41,23 +42,24 @@ pub async fn serve(
 }
 
 /// Passes a page's controls or motion to the match in which it has a seat.
-pub fn operate(seat: Option<&(Seat, MatchSender)>, page: VisitId, request: Request) {
-    let Some((seat, inbox)) = seat else { return };
+pub fn forward_input(seat: Option<&(Seat, MatchSender)>, page: VisitId, request: Request) {
+    let Some((seat, sender)) = seat else { return };
     match request {
         Request::Input { held, presses, seen } => {
-            inbox.send(MatchCommand::Controls(
+            sender.send(MatchCommand::Controls(
                 *seat,
                 page,
                 protocol::controls(held, presses, seen),
             ));
         }
-        Request::Motion { motion } => inbox.send(MatchCommand::Motion(*seat, page, motion)),
+        Request::Motion { motion } => sender.send(MatchCommand::Motion(*seat, page, motion)),
         _ => {}
     }
 }
 
+/// What the server knows of one page.
 struct Visitor {
-    link: PageSocket,
+    socket: PageSocket,
     address: IpAddr,
     lobby: LobbyHandle,
     addresses: JoinAddressBuilder,
@@ -65,47 +67,51 @@ struct Visitor {
     /// From the greeting until a dismissal.
     visit: Option<Visit>,
     seat: Option<(Seat, MatchSender)>,
+    /// Whether it plays or watches, and so is not sent updates of the lobby.
     in_match: bool,
 }
 
+/// Something that the page must be told of.
 enum Change {
-    Notice(VisitorNotice),
+    Notice(Box<VisitorNotice>),
     Offer,
-    Hall,
-    Standing,
+    WaitingRoom,
+    TicketStatus,
     Listings,
 }
 
 impl Visitor {
     async fn run(&mut self) -> Result<Infallible, Closed> {
         self.show(Change::Offer).await?;
+        // The page has seen neither, so both are sent as soon as it has entered.
         self.lobby.listings.mark_changed();
         self.lobby.waiting_room.mark_changed();
         loop {
-            let LobbyHandle { offer, waiting_room: hall, listings, .. } = &mut self.lobby;
+            let LobbyHandle { offer, waiting_room, listings, .. } = &mut self.lobby;
             let in_lobby = !self.in_match;
-            let own = async {
-                let Some(Visit { notices, ticket_status: standing, .. }) = &mut self.visit else {
+            let for_visit = async {
+                let Some(Visit { notices, ticket_status, .. }) = &mut self.visit else {
                     return pending().await;
                 };
                 tokio::select! {
                     biased;
-                    Some(notice) = notices.recv() => Change::Notice(notice),
-                    Ok(()) = hall.changed(), if in_lobby => Change::Hall,
-                    Ok(()) = standing.changed(), if in_lobby => Change::Standing,
+                    Some(notice) = notices.recv() => Change::Notice(Box::new(notice)),
+                    Ok(()) = waiting_room.changed(), if in_lobby => Change::WaitingRoom,
+                    Ok(()) = ticket_status.changed(), if in_lobby => Change::TicketStatus,
                     Ok(()) = listings.changed(), if in_lobby => Change::Listings,
                     else => pending().await,
                 }
             };
-            // The games are public, so they need no greeting. A match's name lets anyone watch it.
+            // The offer is public, so it needs no greeting. The listings do, as a match's name lets
+            // anyone watch it.
             let change = async {
                 tokio::select! {
                     biased;
-                    change = own => change,
+                    change = for_visit => change,
                     Ok(()) = offer.changed() => Change::Offer,
                 }
             };
-            match self.link.next(change).await? {
+            match self.socket.next(change).await? {
                 Next::Request(request) => self.request(request).await?,
                 Next::Other(change) => self.show(change).await?,
             }
@@ -128,7 +134,7 @@ impl Visitor {
             Request::Leave => LobbyCommand::Leave,
             Request::Input { .. } | Request::Motion { .. } => {
                 if let Some(visit) = &self.visit {
-                    operate(self.seat.as_ref(), visit.id, request);
+                    forward_input(self.seat.as_ref(), visit.id, request);
                 }
                 return Ok(());
             }
@@ -136,7 +142,8 @@ impl Visitor {
                 return Ok(());
             }
         };
-        if !std::mem::replace(&mut self.has_greeted, true) {
+        // A client that sends no hello enters with the default greeting.
+        if !self.has_greeted {
             self.enter(Greeting::default()).await?;
         }
         // The page may have been given a seat while its request was on the way.
@@ -150,7 +157,7 @@ impl Visitor {
                     | LobbyCommand::Leave
             )
         {
-            self.stand();
+            self.leave_match();
         }
         if let Some(visit) = &mut self.visit {
             visit.send(command).await;
@@ -163,9 +170,9 @@ impl Visitor {
         match self.lobby.enter(greeting, Some(self.address)).await {
             Ok(visit) => self.visit = Some(visit),
             Err(error) => {
-                self.link.reply(Reply::Word(&error.into())).await?;
+                self.socket.reply(Reply::Word(&error.into())).await?;
                 // Invite codes must not be quick to guess.
-                tokio::time::sleep(RETRY).await;
+                tokio::time::sleep(RETRY_DELAY).await;
             }
         }
         Ok(())
@@ -173,28 +180,25 @@ impl Visitor {
 
     async fn show(&mut self, change: Change) -> Result<(), Closed> {
         match change {
-            Change::Notice(notice) => self.notice(notice).await,
+            Change::Notice(notice) => self.notice(*notice).await,
             Change::Offer => {
                 let offer = self.lobby.offer.borrow_and_update().clone();
-                self.link.reply(Reply::Lobby(&offer)).await
+                self.socket.reply(Reply::Lobby(&offer)).await
             }
-            Change::Hall => {
-                let hall = self.lobby.waiting_room.borrow_and_update().clone();
-                self.link.reply(Reply::Hall(&hall)).await
+            Change::WaitingRoom => {
+                let waiting_room = self.lobby.waiting_room.borrow_and_update().clone();
+                self.socket.reply(Reply::Hall(&waiting_room)).await
             }
-            Change::Standing => {
-                match self
-                    .visit
-                    .as_mut()
-                    .and_then(|visit| visit.ticket_status.borrow_and_update().clone())
-                {
-                    Some(standing) => self.link.reply(Reply::Standing(&standing)).await,
-                    None => Ok(()),
-                }
+            Change::TicketStatus => {
+                let Some(visit) = &mut self.visit else { return Ok(()) };
+                let Some(status) = visit.ticket_status.borrow_and_update().clone() else {
+                    return Ok(());
+                };
+                self.socket.reply(Reply::Standing(&status)).await
             }
             Change::Listings => {
                 let matches = self.lobby.listings.borrow_and_update().clone();
-                self.link.reply(Reply::Matches { matches: &matches }).await
+                self.socket.reply(Reply::Matches { matches: &matches }).await
             }
         }
     }
@@ -204,52 +208,54 @@ impl Visitor {
         VisitorNotice { notice, access }: VisitorNotice,
     ) -> Result<(), Closed> {
         match notice {
-            Notice::Event(word) => {
+            Notice::Event(event) => {
                 if matches!(
-                    word,
+                    event,
                     LobbyEvent::Queued { .. }
                         | LobbyEvent::Refused { .. }
                         | LobbyEvent::Left
                         | LobbyEvent::Dismissed { .. }
                 ) {
-                    self.stand();
+                    self.leave_match();
                 }
-                self.visit.take_if(|_| matches!(word, LobbyEvent::Dismissed { .. }));
-                self.link.reply(Reply::Word(&word)).await
+                if matches!(event, LobbyEvent::Dismissed { .. }) {
+                    self.visit = None;
+                }
+                self.socket.reply(Reply::Word(&event)).await
             }
             Notice::Seated { match_name, token, seat, .. } => {
-                // A match that has just ended has none, and says so next.
+                // A match that has just ended gives no access, and `Ended` follows.
                 let Some(MatchAccess { feed, sender }) = access else { return Ok(()) };
                 self.seat = Some((seat, sender));
                 self.in_match = true;
-                self.link.watch(Some(Viewer::new(feed, Some(seat))));
-                let [play, watch] =
-                    [Some(&*token), None].map(|token| self.addresses.address(&match_name, token));
-                self.link.reply(Reply::Seated { token: &token, play: &play, watch: &watch }).await
+                self.socket.watch(Some(Viewer::new(feed, Some(seat))));
+                let play = self.addresses.address(&match_name, Some(&token));
+                let watch = self.addresses.address(&match_name, None);
+                self.socket.reply(Reply::Seated { token: &token, play: &play, watch: &watch }).await
             }
             Notice::Booked { match_name, token, seat } => {
                 let address = self.addresses.address(&match_name, Some(&token));
-                self.link.reply(Reply::Booked { address: &address, seat }).await
+                self.socket.reply(Reply::Booked { address: &address, seat }).await
             }
             Notice::Watching { match_name, .. } => {
                 let Some(MatchAccess { feed, .. }) = access else { return Ok(()) };
                 self.in_match = true;
-                self.link.watch(Some(Viewer::new(feed, None)));
+                self.socket.watch(Some(Viewer::new(feed, None)));
                 let watch = self.addresses.address(&match_name, None);
-                self.link.reply(Reply::Watching { name: &match_name, watch: &watch }).await
+                self.socket.reply(Reply::Watching { name: &match_name, watch: &watch }).await
             }
             Notice::Ended(reason) => {
                 // A page that has fallen behind must still learn the outcome.
-                self.link.catch_up().await?;
-                self.stand();
-                self.link.reply(Reply::Ended { reason: &reason }).await
+                self.socket.catch_up().await?;
+                self.leave_match();
+                self.socket.reply(Reply::Ended { reason: &reason }).await
             }
         }
     }
 
-    fn stand(&mut self) {
+    fn leave_match(&mut self) {
         self.seat = None;
         self.in_match = false;
-        self.link.watch(None);
+        self.socket.watch(None);
     }
 }

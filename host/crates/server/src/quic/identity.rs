@@ -1,4 +1,4 @@
-//! The certificate that the server shows to peers, and the files that certificates come in.
+//! The certificate that the server shows to peers.
 
 use std::io;
 use std::path::Path;
@@ -16,6 +16,7 @@ use crate::{Config, ServerError};
 /// The generated certificate and its key, in the data folder.
 pub const FILE_NAME: &str = "identity.pem";
 
+/// A certificate, and the fingerprint by which peers recognise it.
 pub struct Identity {
     pub pin: Pin,
     pub tls: Arc<QuicServerConfig>,
@@ -29,6 +30,7 @@ impl Identity {
             Some(paths) => Pems::read(paths)?,
             None => {
                 let pem = if path.exists() { read(&path)? } else { generate(&path)? };
+                // One file holds both the certificate and the key.
                 Pems([(path.clone(), pem.clone()), (path, pem)])
             }
         };
@@ -38,9 +40,9 @@ impl Identity {
 }
 
 fn generate(path: &Path) -> Result<Vec<u8>, ServerError> {
-    let made =
+    let generated =
         rcgen::generate_simple_self_signed(["retick".to_owned()]).map_err(io::Error::other)?;
-    let pem = (made.cert.pem() + &made.signing_key.serialize_pem()).into_bytes();
+    let pem = (generated.cert.pem() + &generated.signing_key.serialize_pem()).into_bytes();
     write_durably(path, &pem).map_err(|error| FileError::new(path.display(), error))?;
     tracing::info!("generated a certificate for peers: {}", path.display());
     Ok(pem)

@@ -1,18 +1,18 @@
 //! Where peers come in: the QUIC listener, its limits, and the addresses that lead to it.
 
 pub(crate) mod identity;
+mod join_address;
 
 use std::io;
-use std::net::{SocketAddr, UdpSocket};
+use std::net::UdpSocket;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::uri::Authority;
-use axum::http::{HeaderMap, header};
+pub use join_address::JoinAddressBuilder;
 use quinn::{Endpoint, EndpointConfig, Incoming, ServerConfig, TokioRuntime};
 use retick_net::Hello;
 use retick_net::quic::line::{QuicSender, read_message};
-use retick_net::quic::{JoinAddress, Pin, transport};
+use retick_net::quic::transport;
 use retick_session::Connection;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -24,7 +24,7 @@ use crate::metrics::Metrics;
 use crate::quic::identity::Identity;
 
 /// From the first packet to the hello.
-const GREETING_TIME_OUT: Duration = Duration::from_secs(10);
+const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The most connections that have not said hello, and the most of those from one address.
 const MAX_HANDSHAKES: usize = 128;
@@ -34,15 +34,18 @@ const MAX_HANDSHAKES_PER_ADDRESS: usize = 32;
 const BUSY_HANDSHAKES: usize = 8;
 
 /// What the endpoint holds for attempts that have not been looked at.
-const MAX_UNSEEN: usize = 256;
-const MAX_UNSEEN_BYTES: u64 = 16 << 10;
+const MAX_PENDING: usize = 256;
+const MAX_PENDING_BYTES: u64 = 16 << 10;
 
-/// How long peers have to hear that the server stops.
-const FAREWELL: Duration = Duration::from_secs(1);
+/// How long peers are given to receive the news that the server stops.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
 
+/// Accepts peers, and hands each to a [`PeerRouter`] once it has said hello.
 pub struct QuicListener {
     endpoint: Endpoint,
-    places: Arc<Semaphore>,
+    /// One for each connection, whether or not it has said hello.
+    permits: Arc<Semaphore>,
+    /// The connections that have not said hello.
     handshakes: ConnectionLimiter,
     peers: ConnectionLimiter,
     metrics: Metrics,
@@ -58,23 +61,13 @@ pub(crate) trait PeerRouter: Clone + Send + Sync + 'static {
     ) -> impl Future<Output = Option<PeerAnswer>> + Send;
 }
 
-/// The way to a peer's match, for the rest that it sends.
+/// Where to send the rest of a peer's messages, or else why it is refused.
 pub(crate) type PeerAnswer = Result<MatchSender, RefusedPeer>;
 
 /// A peer that no match has taken, with what it is to be told.
 pub(crate) struct RefusedPeer {
     pub line: QuicSender,
     pub reason: String,
-}
-
-/// Makes join addresses.
-#[derive(Clone)]
-pub struct JoinAddressBuilder {
-    host: String,
-    port: u16,
-    /// Whether the host is the admin's choice, and so the same for everyone.
-    fixed: bool,
-    pin: Pin,
 }
 
 impl QuicListener {
@@ -87,13 +80,13 @@ impl QuicListener {
     ) -> io::Result<Self> {
         let mut quic = ServerConfig::with_crypto(identity.tls.clone());
         quic.transport_config(transport::config(1))
-            .max_incoming(MAX_UNSEEN)
-            .incoming_buffer_size(MAX_UNSEEN_BYTES);
+            .max_incoming(MAX_PENDING)
+            .incoming_buffer_size(MAX_PENDING_BYTES);
         let endpoint =
             Endpoint::new(EndpointConfig::default(), Some(quic), socket, Arc::new(TokioRuntime))?;
         Ok(Self {
             endpoint,
-            places: Arc::new(Semaphore::new(config.max_peers)),
+            permits: Arc::new(Semaphore::new(config.max_peers)),
             handshakes: ConnectionLimiter::new(MAX_HANDSHAKES, MAX_HANDSHAKES_PER_ADDRESS),
             peers: ConnectionLimiter::new(usize::MAX, config.max_per_address),
             metrics,
@@ -101,52 +94,54 @@ impl QuicListener {
     }
 
     /// Lets peers in until it is cancelled. Those who are in stay.
-    pub async fn serve(&self, host: &impl PeerRouter) {
-        let mut count = 0;
+    pub async fn serve(&self, router: &impl PeerRouter) {
+        let mut last_id = 0;
         while let Some(incoming) = self.endpoint.accept().await {
-            // A forged address must not be able to use up the places, so the test comes well before
-            // the limits.
-            let busy =
-                self.handshakes.count() >= BUSY_HANDSHAKES.min(self.places.available_permits());
-            if busy && !incoming.remote_address_validated() {
+            // A forged address must not be able to use up the permits, so the test comes well
+            // before the limits.
+            let is_busy =
+                self.handshakes.count() >= BUSY_HANDSHAKES.min(self.permits.available_permits());
+            if is_busy && !incoming.remote_address_validated() {
+                // A Retry packet holds no state here: the client must come back with its token.
                 let _ = incoming.retry();
                 continue;
             }
-            let place = self.places.clone().try_acquire_owned().ok();
-            let Some((place, handshake)) =
-                place.zip(self.handshakes.enter(Some(incoming.remote_address().ip())))
-            else {
+            let permit = self.permits.clone().try_acquire_owned().ok();
+            let handshake = self.handshakes.enter(Some(incoming.remote_address().ip()));
+            let Some((permit, handshake)) = permit.zip(handshake) else {
                 self.metrics.peers_refused.inc();
                 incoming.refuse();
                 continue;
             };
-            count += 1;
-            let visit = IncomingPeer {
-                id: Connection(count),
+            last_id += 1;
+            let peer = IncomingPeer {
+                id: Connection(last_id),
                 peers: self.peers.clone(),
                 metrics: self.metrics.clone(),
-                _place: place,
+                _permit: permit,
             };
-            tokio::spawn(visit.run(host.clone(), incoming, handshake));
+            tokio::spawn(peer.run(router.clone(), incoming, handshake));
         }
     }
 
+    /// Takes no more peers, gives the connections a moment to finish, and then closes them.
     pub async fn close(self) {
         self.endpoint.set_server_config(None);
-        let _ = tokio::time::timeout(FAREWELL, self.endpoint.wait_idle()).await;
+        let _ = tokio::time::timeout(SHUTDOWN_GRACE, self.endpoint.wait_idle()).await;
         self.endpoint.close(0u8.into(), b"the server has stopped");
     }
 }
 
+/// One connection, from its first packet until it closes.
 struct IncomingPeer {
     id: Connection,
     peers: ConnectionLimiter,
     metrics: Metrics,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl IncomingPeer {
-    async fn run(self, host: impl PeerRouter, incoming: Incoming, handshake: ConnectionPermit) {
+    async fn run(self, router: impl PeerRouter, incoming: Incoming, handshake: ConnectionPermit) {
         let from = incoming.remote_address();
         let greeting = async {
             let connection = incoming.await.ok()?;
@@ -155,29 +150,30 @@ impl IncomingPeer {
             Some((connection, (send, receive), message))
         };
         let Ok(Some((connection, streams, message))) =
-            tokio::time::timeout(GREETING_TIME_OUT, greeting).await
+            tokio::time::timeout(HELLO_TIMEOUT, greeting).await
         else {
             self.metrics.peers_refused.inc();
-            return tracing::debug!("a peer at {from} did not get as far as its hello");
+            tracing::debug!("a peer at {from} did not get as far as its hello");
+            return;
         };
         drop(handshake);
         let (line, carrier) = QuicSender::new(connection);
         // Only now is it certain that the address is the peer's own.
-        let place = self.peers.enter(Some(from.ip()));
+        let permit = self.peers.enter(Some(from.ip()));
         let answer = match Hello::from_message(&message) {
-            Ok(_) if place.is_none() => Some(Err(RefusedPeer {
+            Ok(_) if permit.is_none() => Some(Err(RefusedPeer {
                 line,
                 reason: "your address has as many connections as it may".into(),
             })),
-            Ok(hello) => host.route(hello, PeerConnection { id: self.id, line, message }).await,
+            Ok(hello) => router.route(hello, PeerConnection { id: self.id, line, message }).await,
             Err(reason) => Some(Err(RefusedPeer { line, reason })),
         };
         match answer {
             None => {}
-            Some(Ok(inbox)) => {
+            Some(Ok(match_sender)) => {
                 self.metrics.peers.inc();
                 carrier
-                    .run(streams, |parcel| inbox.send(MatchCommand::Parcel(self.id, parcel)))
+                    .run(streams, |parcel| match_sender.send(MatchCommand::Parcel(self.id, parcel)))
                     .await;
                 self.metrics.peers.dec();
             }
@@ -187,58 +183,9 @@ impl IncomingPeer {
                 for transmit in Hello::refuse(&reason) {
                     line.send(transmit);
                 }
+                // The refusal has only been queued, and is sent by the carrier.
                 carrier.run(streams, drop).await;
             }
         }
-    }
-}
-
-impl JoinAddressBuilder {
-    /// `public` is where the admin says that peers reach the socket at `local`.
-    pub fn new(local: SocketAddr, public: Option<(String, u16)>, pin: Pin) -> Self {
-        let fixed = public.is_some();
-        let (host, port) =
-            public.unwrap_or_else(|| (crate::reachable(local).ip().to_string(), local.port()));
-        Self { host, port, fixed, pin }
-    }
-
-    /// The address builder for whoever made this request, who knows the server by the name in its
-    /// `PeerRouter`.
-    pub fn seen_by(&self, headers: &HeaderMap) -> Self {
-        let named =
-            headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-        let named = named.and_then(|named| {
-            transport::split_server(&format!("{}:{}", named.host(), self.port)).ok()
-        });
-        let host =
-            named.filter(|_| !self.fixed).map_or_else(|| self.host.clone(), |(host, _)| host);
-        Self { host, ..*self }
-    }
-
-    pub fn address(&self, match_name: &str, token: Option<&str>) -> String {
-        let mut address =
-            JoinAddress::new(self.host.clone(), self.port, match_name.into(), self.pin);
-        address.token = token.map(str::to_owned);
-        address.to_string()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_address_has_the_host_that_was_asked_for_unless_the_admin_names_one() {
-        let start = |public, host: &str| {
-            let addresses =
-                JoinAddressBuilder::new("0.0.0.0:9".parse().unwrap(), public, Pin::of(b""));
-            let address =
-                addresses.seen_by(&[(header::HOST, host.parse().unwrap())].into_iter().collect());
-            address.address("m", None).split('?').next().unwrap().to_owned()
-        };
-        assert_eq!(start(None, "play.test:80"), "retick://play.test:9/m");
-        assert_eq!(start(None, "[fd00::1]"), "retick://[fd00::1]:9/m");
-        assert_eq!(start(None, "it's"), "retick://127.0.0.1:9/m");
-        assert_eq!(start(Some(("udp.test".into(), 5)), "play.test"), "retick://udp.test:5/m");
     }
 }

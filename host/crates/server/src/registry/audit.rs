@@ -16,6 +16,7 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_RECENT: usize = 500;
 const MAX_TEXT_BYTES: usize = 2000;
 
+/// The audit log, with its latest entries in memory.
 pub struct Audit {
     path: PathBuf,
     recent: Mutex<VecDeque<AuditEntry>>,
@@ -45,7 +46,7 @@ pub struct AuditEntry {
 impl Audit {
     pub fn open(data: &Path) -> Self {
         let path = data.join("audit.jsonl");
-        let files = [older(&path), path.clone()].map(|path| fs::read(path).unwrap_or_default());
+        let files = [old_path(&path), path.clone()].map(|path| fs::read(path).unwrap_or_default());
         // A line that a crash cut short is passed over.
         let lines = files.iter().flat_map(|bytes| bytes.split(|byte| *byte == b'\n')).rev();
         let mut recent: Vec<_> =
@@ -53,12 +54,13 @@ impl Audit {
         recent.reverse();
         let audit = Self { path, recent: Mutex::new(recent.into()) };
         if files[1].last().is_some_and(|byte| *byte != b'\n') {
+            // End the torn line, or it would spoil the next entry too.
             let _ = audit.append("");
         }
         audit
     }
 
-    /// Records a deed, and logs it.
+    /// Records what was done or refused, and logs it.
     pub fn note(&self, by: Actor, what: &str, refused: Option<&str>) {
         let what = printable(what, MAX_TEXT_BYTES);
         // An error in a TOML file comes with an excerpt of several lines.
@@ -71,18 +73,17 @@ impl Audit {
             None if by == Actor::Server => tracing::warn!("{what}"),
             None => tracing::info!("{what}"),
         }
-        let deed = AuditEntry { at: now_seconds(), by, what, refused };
+        let entry = AuditEntry { at: now_seconds(), by, what, refused };
+        // The lock is held for the write too, so that the file has the same order.
         let mut recent = self.recent.lock();
-        if let Err(error) = serde_json::to_string(&deed)
-            .map_err(io::Error::from)
-            .and_then(|line| self.append(&line))
-        {
+        let line = serde_json::to_string(&entry).map_err(io::Error::from);
+        if let Err(error) = line.and_then(|line| self.append(&line)) {
             tracing::warn!("{}: {error}", self.path.display());
         }
         if recent.len() == MAX_RECENT {
             recent.pop_front();
         }
-        recent.push_back(deed);
+        recent.push_back(entry);
     }
 
     /// Newest first.
@@ -91,9 +92,11 @@ impl Audit {
     }
 
     fn append(&self, line: &str) -> io::Result<()> {
-        self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        if let Some(folder) = self.path.parent() {
+            fs::create_dir_all(folder)?;
+        }
         if fs::metadata(&self.path).is_ok_and(|metadata| metadata.len() >= MAX_FILE_BYTES) {
-            fs::rename(&self.path, older(&self.path))?;
+            fs::rename(&self.path, old_path(&self.path))?;
         }
         fs::File::options()
             .create(true)
@@ -103,6 +106,6 @@ impl Audit {
     }
 }
 
-fn older(path: &Path) -> PathBuf {
+fn old_path(path: &Path) -> PathBuf {
     path.with_extension("old.jsonl")
 }

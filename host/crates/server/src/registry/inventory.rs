@@ -1,6 +1,6 @@
 //! What the admin is shown of the library.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use retick_library::files::{Files, Key, Role};
 use retick_library::pack::PackManifest;
@@ -50,9 +50,9 @@ struct VariantEntry {
     problem: Option<String>,
 }
 
-/// This compiles whatever the library has yet to.
-pub fn take(keeper: &RegistryState) -> Inventory {
-    let RegistryState { library, ledger, waiting, folder_problems, .. } = keeper;
+/// Lists the files and variants. It compiles any script that has not been compiled yet.
+pub fn take(state: &RegistryState) -> Inventory {
+    let RegistryState { library, ledger, waiting, folder_problems, .. } = state;
     let variants = library.offered().map(|(name, variant)| {
         let working = variant.as_ref().ok();
         VariantEntry {
@@ -73,7 +73,7 @@ pub fn take(keeper: &RegistryState) -> Inventory {
         }
     });
     let variants: Vec<_> = variants.collect();
-    let scripts: std::collections::BTreeMap<_, _> = library.compiled().collect();
+    let scripts: BTreeMap<_, _> = library.compiled().collect();
 
     let builtin = &Files::builtin().by_key;
     let packs = library.given().of_role(Role::Pack).filter_map(|(name, _)| library.pack(name));
@@ -86,6 +86,7 @@ pub fn take(keeper: &RegistryState) -> Inventory {
         let item = ledger.items.get(key);
         let pack = library.pack_with(key).cloned();
         let active = item.and_then(|item| item.active);
+        // In order of precedence.
         let sources = [
             ("version", active.is_some()),
             ("pack", pack.is_some()),
@@ -103,7 +104,7 @@ pub fn take(keeper: &RegistryState) -> Inventory {
             active,
             pack,
             versions: item.iter().flat_map(|item| item.versions.iter().rev()).cloned().collect(),
-            can_revert: keeper.way_back(key).is_some(),
+            can_revert: state.revert_target(key).is_some(),
             restores: item.and_then(|item| item.to_restore()),
             refused: waiting.get(key).map(|waiting| waiting.why.clone()),
             kind: script.map(|script| format!("{:?}", script.kind).to_lowercase()),

@@ -22,6 +22,7 @@ pub const VERSIONS: &str = "versions";
 /// The folder that holds the ledger, and each version's bytes under their hash.
 pub struct VersionFolder(PathBuf);
 
+/// Every version that is kept, and what is in use.
 #[derive(Clone, Default)]
 pub struct Ledger {
     /// Counts the changes.
@@ -37,6 +38,7 @@ struct Versioned {
     version: u32,
 }
 
+/// The ledger as JSON. The items are a list, since a JSON object's keys must be strings.
 #[derive(Serialize, Deserialize)]
 struct Written {
     version: u32,
@@ -45,6 +47,7 @@ struct Written {
     items: Vec<(Key, Item)>,
 }
 
+/// The history of one file.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Item {
@@ -111,19 +114,21 @@ impl Item {
 impl Ledger {
     /// Forgets the oldest versions that are not in use, down to the limits.
     pub fn prune(&mut self) {
-        let mut spare = Vec::new();
+        let mut unused_versions = Vec::new();
         for (key, item) in &mut self.items {
             while item.versions.len() > MAX_VERSIONS {
-                item.versions.remove(usize::from(Some(item.versions[0].number) == item.active));
+                let is_oldest_in_use = Some(item.versions[0].number) == item.active;
+                item.versions.remove(if is_oldest_in_use { 1 } else { 0 });
             }
             let unused = item.versions.iter().filter(|version| Some(version.number) != item.active);
-            spare.extend(
+            unused_versions.extend(
                 unused.map(|version| (version.at, version.number, version.bytes, key.clone())),
             );
         }
-        spare.sort();
+        // Across all files the newest unused versions stay, as far as the totals allow.
+        unused_versions.sort();
         let mut total_bytes = 0;
-        for (count, (_, number, bytes, key)) in spare.into_iter().rev().enumerate() {
+        for (count, (_, number, bytes, key)) in unused_versions.into_iter().rev().enumerate() {
             total_bytes += bytes;
             if total_bytes > MAX_TOTAL_BYTES || count >= retick_library::files::MAX_ENTRIES {
                 self.items
@@ -177,11 +182,10 @@ impl VersionFolder {
         let Written { changes, off, items, .. } =
             serde_json::from_slice(&bytes).map_err(|error| refuse(&error))?;
         let ledger = Ledger { changes, off, items: items.into_iter().collect() };
-        ledger
-            .hashes()
-            .into_iter()
-            .try_for_each(|hash| hash.parse::<ContentHash>().map(drop))
-            .map_err(|error| refuse(&error))?;
+        // Hashes become file names, so no other text may pass for one.
+        for hash in ledger.hashes() {
+            hash.parse::<ContentHash>().map_err(|error| refuse(&error))?;
+        }
         Ok(ledger)
     }
 
@@ -193,6 +197,7 @@ impl VersionFolder {
         files: impl Iterator<Item = &'a File>,
     ) -> io::Result<()> {
         self.check(old)?;
+        // `load` takes versions without a ledger for a loss, so there must be one before them.
         if !self.ledger_path().exists() {
             self.write(old)?;
         }
@@ -219,7 +224,8 @@ impl VersionFolder {
         let mut in_use = ledger.items.values().filter_map(Item::in_use);
         let has_uploads = in_use.any(|version| version.source == Source::Upload);
         let is_there = fs::metadata(self.ledger_path()).is_ok_and(|file| file.len() > 0);
-        if is_there || !has_uploads && ledger.off.is_empty() {
+        // Without uploads or switches, a restart would find all that is in use in the folders.
+        if is_there || (!has_uploads && ledger.off.is_empty()) {
             return Ok(());
         }
         Err(io::Error::other(format!("{VERSIONS}/ledger.json has been deleted or emptied")))
@@ -232,6 +238,7 @@ impl VersionFolder {
         Files { by_key: ledger.items.iter().filter_map(read).collect(), skipped: Vec::new() }
     }
 
+    /// Reads a kept version. If it is missing or damaged, the file holds that error.
     pub fn read(&self, key: &Key, version: &Version, limits: &Limits) -> File {
         let file = File::read(&self.0.join(&version.hash), key.role, limits);
         let why = match (&file.bytes, file.hash) {

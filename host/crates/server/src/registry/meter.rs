@@ -19,7 +19,7 @@ const WINDOW_SECONDS: u64 = 600;
 const MAX_SCRIPTS: usize = 256;
 const MAX_FAULTS: usize = 200;
 
-/// The figures of all matches since the server started.
+/// What scripts have used, and their faults, in all matches since the server started.
 #[derive(Default)]
 pub struct UsageStats {
     scripts: HashMap<ScriptHash, Usage>,
@@ -43,9 +43,9 @@ pub struct Usage {
     last_run_at: u64,
     #[serde(skip)]
     fuel: u128,
-    /// The times of the faults that no alarm has yet told of.
+    /// The times of the faults since the last alarm.
     #[serde(skip)]
-    strikes: Vec<u64>,
+    recent_faults: Vec<u64>,
 }
 
 #[derive(Clone, Serialize)]
@@ -73,8 +73,9 @@ pub struct Alarm {
 /// Measures one match. It takes a lock once in a second of play, and on a fault.
 pub struct Meter {
     id: MatchId,
-    readings: Arc<Mutex<UsageStats>>,
+    stats: Arc<Mutex<UsageStats>>,
     wake: SyncSender<()>,
+    /// What each script has used since the last report, in the launch's order.
     tallies: Vec<(ScriptUse, Usage)>,
     assets: Vec<NamedFile>,
     unreported_ms: u32,
@@ -84,6 +85,7 @@ impl UsageStats {
     /// By name, and the latest version first.
     pub fn scripts(&self) -> Vec<Usage> {
         let mut scripts: Vec<_> = self.scripts.values().cloned().collect();
+        // The times are swapped, so that they sort in descending order.
         scripts.sort_by(|a, b| {
             (&a.name, b.last_run_at, &a.hash).cmp(&(&b.name, a.last_run_at, &b.hash))
         });
@@ -98,7 +100,7 @@ impl UsageStats {
     /// It raises no alarm, since players choose the wishes and could then have any version
     /// reverted.
     pub fn scoring_fault(&mut self, hash: ScriptHash, attribute: &str, error: &ScriptError) {
-        self.add(FaultRecord {
+        self.add_fault(FaultRecord {
             at: now_seconds(),
             match_id: None,
             variant: None,
@@ -111,11 +113,11 @@ impl UsageStats {
         });
     }
 
-    fn add(&mut self, incident: FaultRecord) {
+    fn add_fault(&mut self, fault: FaultRecord) {
         if self.faults.len() == MAX_FAULTS {
             self.faults.pop_front();
         }
-        self.faults.push_back(incident);
+        self.faults.push_back(fault);
     }
 
     fn usage(&mut self, script: &ScriptUse) -> &mut Usage {
@@ -139,8 +141,8 @@ impl UsageStats {
 }
 
 impl Meter {
-    pub(super) fn new(id: MatchId, readings: Arc<Mutex<UsageStats>>, wake: SyncSender<()>) -> Self {
-        Self { id, readings, wake, tallies: Vec::new(), assets: Vec::new(), unreported_ms: 0 }
+    pub(super) fn new(id: MatchId, stats: Arc<Mutex<UsageStats>>, wake: SyncSender<()>) -> Self {
+        Self { id, stats, wake, tallies: Vec::new(), assets: Vec::new(), unreported_ms: 0 }
     }
 
     /// Notes the scripts and assets that the match has now.
@@ -148,11 +150,12 @@ impl Meter {
         if !self.tallies.iter().map(|(script, _)| script).eq(&launch.scripts)
             || self.assets != launch.assets
         {
+            // What the old scripts have used must be reported before their tallies go.
             self.report();
             self.tallies =
                 launch.scripts.iter().map(|script| (script.clone(), Usage::default())).collect();
             self.assets.clone_from(&launch.assets);
-            self.readings.lock().running.insert(self.id, Arc::new(launch.clone()));
+            self.stats.lock().running.insert(self.id, Arc::new(launch.clone()));
         }
     }
 
@@ -175,11 +178,12 @@ impl Meter {
         }
     }
 
+    /// Records a fault, and raises an alarm if the script keeps faulting or has been switched off.
     pub fn fault(&self, variant: &str, fault: &Fault) {
         let Some((script, _)) = self.tallies.get(usize::from(fault.index)) else { return };
-        let mut readings = self.readings.lock();
+        let mut stats = self.stats.lock();
         let at = now_seconds();
-        readings.add(FaultRecord {
+        stats.add_fault(FaultRecord {
             at,
             match_id: Some(self.id.0),
             variant: Some(variant.into()),
@@ -190,23 +194,24 @@ impl Meter {
             message: fault.message.clone(),
             switched_off: fault.switched_off,
         });
-        let usage = readings.usage(script);
+        let usage = stats.usage(script);
         usage.faults += 1;
-        usage.strikes.retain(|then| at.saturating_sub(*then) <= WINDOW_SECONDS);
-        usage.strikes.push(at);
-        if usage.strikes.len() >= MANY_FAULTS || fault.switched_off {
-            usage.strikes.clear();
-            readings.alarms.retain(|alarm| alarm.script != *script || alarm.variant != variant);
+        usage.recent_faults.retain(|then| at.saturating_sub(*then) <= WINDOW_SECONDS);
+        usage.recent_faults.push(at);
+        if usage.recent_faults.len() >= MANY_FAULTS || fault.switched_off {
+            usage.recent_faults.clear();
+            stats.alarms.retain(|alarm| alarm.script != *script || alarm.variant != variant);
             let why = format!("as `{}` kept faulting: {}", script.name, fault.message);
-            readings.alarms.push(Alarm { variant: variant.into(), script: script.clone(), why });
+            stats.alarms.push(Alarm { variant: variant.into(), script: script.clone(), why });
             let _ = self.wake.try_send(());
         }
     }
 
+    /// Adds the tallies to the shared statistics, and starts them afresh.
     fn report(&mut self) {
-        let mut readings = self.readings.lock();
+        let mut stats = self.stats.lock();
         for (script, tally) in self.tallies.iter_mut().filter(|(_, tally)| tally.frames > 0) {
-            let usage = readings.usage(script);
+            let usage = stats.usage(script);
             let tally = std::mem::take(tally);
             usage.frames += tally.frames;
             usage.fuel += tally.fuel;
@@ -221,6 +226,6 @@ impl Meter {
 impl Drop for Meter {
     fn drop(&mut self) {
         self.report();
-        self.readings.lock().running.remove(&self.id);
+        self.stats.lock().running.remove(&self.id);
     }
 }

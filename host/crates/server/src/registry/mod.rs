@@ -1,11 +1,12 @@
 //! The scripts, variants and maps that new matches get, and their earlier versions.
 //!
 //! Changes come from the `watcher`, from the admin, and from the `meter` when a script keeps
-//! faulting. The `editor` puts each through a `trial`, and has the `state` enter those that pass in
-//! the `ledger`.
+//! faulting. The `editor` puts each through a `trial`, records those that pass in the `ledger`, and
+//! publishes the new library of the `state`.
 
 mod audit;
 mod editor;
+mod error;
 mod inventory;
 mod ledger;
 mod meter;
@@ -19,11 +20,12 @@ use std::sync::{Arc, Weak};
 
 pub use audit::{Actor, Audit};
 use editor::Editor;
+use error::ChangeError;
 pub use inventory::Inventory;
 pub use ledger::{VERSIONS, VersionFolder};
 pub use meter::{Meter, UsageStats};
 use parking_lot::{Mutex, MutexGuard};
-use retick_core::text::{printable, size, unknown};
+use retick_core::text::{printable, unknown};
 use retick_core::toml_file::{FileError, TomlFile, fold_name};
 use retick_library::Library;
 use retick_library::files::{File, Files, Key, Role};
@@ -38,15 +40,17 @@ use watcher::Watcher;
 use crate::matches::runner::STACK_BYTES;
 use crate::{Config, ServerError};
 
-/// Its methods that change something wait for their own trial, and for no other.
+/// The library and its versions. A method that changes something waits for its own trial, and for
+/// no other.
 pub struct ScriptRegistry {
-    keeper: Arc<parking_lot::Mutex<RegistryState>>,
-    board: Arc<Published>,
+    state: Arc<Mutex<RegistryState>>,
+    published: Arc<Published>,
     limits: Limits,
+    /// Wakes the thread that watches the folders and answers alarms.
     wake: SyncSender<()>,
 }
 
-/// What can be read while the keeper is busy.
+/// What can be read without the state's lock.
 struct Published {
     library: watch::Sender<Arc<Library>>,
     inventory: Mutex<Arc<Inventory>>,
@@ -74,19 +78,20 @@ impl ScriptRegistry {
     pub fn check(config: &Config) -> Result<(), FileError> {
         let engine = Engine::new(EngineOptions::default())
             .map_err(|error| FileError::general(error.to_string()))?;
-        let vault = VersionFolder::new(&config.data);
-        let mut files = vault.files_in_use(&vault.load()?, &config.limits);
+        let version_folder = VersionFolder::new(&config.data);
+        let mut files = version_folder.files_in_use(&version_folder.load()?, &config.limits);
         files.overlay(Files::read_all(&config.scripts, &config.limits)?);
         let named = Library::new(&engine, files, None).check_variant_name(&config.favourite);
         named.map_err(|why| FileError::new("`queue.favourite`", why))
     }
 
     pub fn open(engine: &Engine, config: &Config) -> Result<Self, ServerError> {
+        // One waiting message is enough, as each wake-up deals with all that there is.
         let (wake, woken) = sync_channel(1);
         let mut watcher =
             Watcher::new(&config.scripts, &config.data, *engine.limits(), wake.clone());
-        let folders = watcher.first_look()?;
-        let board = Arc::new(Published {
+        let folders = watcher.first_scan()?;
+        let published = Arc::new(Published {
             library: watch::Sender::new(Arc::new(Library::builtin(engine))),
             inventory: Mutex::default(),
             checking: Mutex::default(),
@@ -94,13 +99,13 @@ impl ScriptRegistry {
             audit: Audit::open(&config.data),
             recalls: broadcast::Sender::new(16),
         });
-        let keeper = Arc::new(parking_lot::Mutex::new(RegistryState::open(
+        let state = Arc::new(Mutex::new(RegistryState::open(
             engine,
             VersionFolder::new(&config.data),
-            board.clone(),
+            published.clone(),
         )?));
-        let mut editor = Editor::lock(&keeper);
-        editor.follow(folders);
+        let mut editor = Editor::lock(&state);
+        editor.sync_with_folders(folders);
         editor.is_live = true;
         editor.publish();
         for problem in &editor.library.problems() {
@@ -111,79 +116,82 @@ impl ScriptRegistry {
         }
         drop(editor);
 
-        let weak = Arc::downgrade(&keeper);
-        let own_board = board.clone();
-        let thread = std::thread::Builder::new().name("depot".into()).stack_size(STACK_BYTES);
-        thread.spawn(move || tend(&weak, &own_board, watcher, &woken))?;
-        Ok(Self { keeper, board, limits: *engine.limits(), wake })
+        // The thread ends once the registry has been dropped.
+        let weak = Arc::downgrade(&state);
+        let thread_published = published.clone();
+        let thread = std::thread::Builder::new().name("registry".into()).stack_size(STACK_BYTES);
+        thread.spawn(move || watch_folders(&weak, &thread_published, watcher, &woken))?;
+        Ok(Self { state, published, limits: *engine.limits(), wake })
     }
 
     /// The library for new matches, with every script compiled. A running match keeps the one that
     /// it began with.
     pub fn library(&self) -> Arc<Library> {
-        self.board.library.borrow().clone()
+        self.published.library.borrow().clone()
     }
 
-    /// Tells of each new library.
+    /// Receives each new library.
     pub fn subscribe(&self) -> watch::Receiver<Arc<Library>> {
-        self.board.library.subscribe()
+        self.published.library.subscribe()
     }
 
-    /// Tells of each script that has been reverted for its faults.
+    /// Receives each script that has been reverted for its faults.
     pub fn recalls(&self) -> broadcast::Receiver<ScriptUse> {
-        self.board.recalls.subscribe()
+        self.published.recalls.subscribe()
     }
 
     pub fn meter(&self, id: MatchId) -> Meter {
-        Meter::new(id, self.board.readings.clone(), self.wake.clone())
+        Meter::new(id, self.published.readings.clone(), self.wake.clone())
     }
 
     pub fn readings(&self) -> MutexGuard<'_, UsageStats> {
-        self.board.readings.lock()
+        self.published.readings.lock()
     }
 
     pub fn inventory(&self) -> Arc<Inventory> {
-        self.board.inventory.lock().clone()
+        self.published.inventory.lock().clone()
     }
 
+    /// The files that are on trial now.
     pub fn checking(&self) -> Vec<String> {
-        let trials = self.board.checking.lock();
+        let trials = self.published.checking.lock();
         trials.iter().filter_map(Weak::upgrade).flat_map(|names| names.to_vec()).collect()
     }
 
     /// Whether what has been uploaded would still be there after a restart.
     pub fn check_storage(&self) -> std::io::Result<()> {
-        let keeper = self.keeper.lock();
-        keeper.vault.check(&keeper.ledger)
+        let state = self.state.lock();
+        state.version_folder.check(&state.ledger)
     }
 
     pub fn audit(&self) -> &Audit {
-        &self.board.audit
+        &self.published.audit
     }
 
     /// Takes a file as the new version of its name. Like the other changes, it says what was done,
     /// or why not.
-    pub fn upload(&self, name: &str, bytes: Arc<[u8]>) -> Result<String, String> {
+    pub fn upload(&self, name: &str, bytes: Arc<[u8]>) -> Result<String, ChangeError> {
         let file = File::new(printable(name, 200), Ok(bytes.clone()));
         let key = self.key_for(name, &file, &bytes);
-        let key =
-            key.inspect_err(|why| self.audit().note(Actor::Admin, "take an upload", Some(why)))?;
-        Editor::lock(&self.keeper).upload(key, file)
+        let key = key.inspect_err(|why| {
+            self.audit().note(Actor::Admin, "take an upload", Some(&why.to_string()))
+        })?;
+        Editor::lock(&self.state).upload(key, file)
     }
 
     /// Goes to a version by its number, or else to the one before. Version 0 is the built-in one,
     /// or none.
-    pub fn revert(&self, name: &str, number: Option<u32>) -> Result<String, String> {
+    pub fn revert(&self, name: &str, number: Option<u32>) -> Result<String, ChangeError> {
         let key = self.find(name)?;
-        Editor::lock(&self.keeper).revert(&key, number)
+        Editor::lock(&self.state).revert(&key, number)
     }
 
-    pub fn switch(&self, variant: &str, on: bool) -> Result<String, String> {
-        self.keeper.lock().switch(&fold_name(variant), on)
+    pub fn switch(&self, variant: &str, on: bool) -> Result<String, ChangeError> {
+        self.state.lock().switch(&fold_name(variant), on)
     }
 
     /// The file that the admin means by `script/grapple`, `grapple.wasm` or `grapple`.
-    fn find(&self, name: &str) -> Result<Key, String> {
+    fn find(&self, name: &str) -> Result<Key, ChangeError> {
         let name = fold_name(name);
         let inventory = self.inventory();
         let kept = || {
@@ -197,14 +205,16 @@ impl ScriptRegistry {
         match kept().filter(is_meant).collect::<Vec<_>>()[..] {
             [key] => Ok(key.clone()),
             [] => {
-                Err(unknown("file with versions named", &name, kept().map(|key| key.name.as_str())))
+                let names = kept().map(|key| key.name.as_str());
+                Err(ChangeError::UnknownName(unknown("file with versions named", &name, names)))
             }
-            [first, second, ..] => Err(format!("say which: {first} or {second}")),
+            [first, second, ..] => Err(ChangeError::AmbiguousName(first.clone(), second.clone())),
         }
     }
 
     /// An upload has no folder to say what it is. A pack says its own name, and a map has a size.
-    fn key_for(&self, name: &str, file: &File, bytes: &[u8]) -> Result<Key, String> {
+    fn key_for(&self, name: &str, file: &File, bytes: &[u8]) -> Result<Key, ChangeError> {
+        // The name may be a path on the admin's machine, with either kind of separator.
         let path = Path::new(name.rsplit(['/', '\\']).next().unwrap_or(name));
         let is_map = || {
             let table = TomlFile::new(name, bytes).and_then(|file| file.parse::<toml::Table>(&[]));
@@ -215,49 +225,49 @@ impl ScriptRegistry {
             Some(Role::Variant) if is_map() || name.starts_with("maps/") => "maps",
             _ => "variants",
         };
-        let unknown =
-            || format!("{}: this is no .wasm, .toml or .rtpack file, image or sound", file.origin);
-        let mut key = Key::of(&Path::new(folder).join(path)).ok_or_else(unknown)?;
+        let origin = file.origin.clone();
+        let Some(mut key) = Key::of(&Path::new(folder).join(path)) else {
+            return Err(ChangeError::UnknownKind { origin });
+        };
         let limit_bytes = key.role.limit_bytes(&self.limits);
         if bytes.len() > limit_bytes {
-            return Err(format!(
-                "{}: the file is larger than the limit of {}",
-                file.origin,
-                size(limit_bytes)
-            ));
+            return Err(ChangeError::TooLarge { origin, limit_bytes });
         }
         if key.role == Role::Pack {
-            key.name =
-                Pack::read(file, &self.limits).map_err(|error| error.to_string())?.label.name;
+            key.name = Pack::read(file, &self.limits)?.label.name;
         }
-        check_name(&key.name).map(|()| key).map_err(|why| format!("{}: {why}", file.origin))
+        check_name(&key.name).map_err(|error| ChangeError::BadName { origin, error })?;
+        Ok(key)
     }
 }
 
 /// Follows the folders and answers alarms, for as long as there is a registry.
-fn tend(
-    keeper: &Weak<parking_lot::Mutex<RegistryState>>,
-    board: &Published,
+fn watch_folders(
+    state: &Weak<Mutex<RegistryState>>,
+    published: &Published,
     mut watcher: Watcher,
     woken: &Receiver<()>,
 ) {
-    let mut trouble = None;
+    let mut last_error = None;
     loop {
-        let _ = woken.recv_timeout(watcher.patience());
-        let Some(keeper) = keeper.upgrade() else { return };
-        let alarms = std::mem::take(&mut board.readings.lock().alarms);
-        for alarm in alarms.into_iter().filter(|alarm| Editor::lock(&keeper).answer(alarm)) {
-            let _ = board.recalls.send(alarm.script);
+        let _ = woken.recv_timeout(watcher.poll_timeout());
+        let Some(state) = state.upgrade() else { return };
+        let alarms = std::mem::take(&mut published.readings.lock().alarms);
+        for alarm in alarms {
+            let is_reverted = Editor::lock(&state).revert_for_alarm(&alarm);
+            if is_reverted {
+                let _ = published.recalls.send(alarm.script);
+            }
         }
         // While a folder cannot be read, everything stays as it is.
-        let looked = watcher.look();
-        if looked.as_ref().err() != trouble.as_ref() {
-            trouble = looked.as_ref().err().cloned();
-            keeper.lock().set_folder_problems(trouble.iter().cloned().collect());
+        let scanned = watcher.scan();
+        if scanned.as_ref().err() != last_error.as_ref() {
+            last_error = scanned.as_ref().err().cloned();
+            state.lock().set_folder_problems(last_error.iter().cloned().collect());
         }
-        if let Ok(Some(folders)) = looked {
-            Editor::lock(&keeper).follow(folders);
+        if let Ok(Some(folders)) = scanned {
+            Editor::lock(&state).sync_with_folders(folders);
         }
-        std::thread::sleep(watcher.rest());
+        std::thread::sleep(watcher.min_pause());
     }
 }

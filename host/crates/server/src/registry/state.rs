@@ -10,14 +10,16 @@ use retick_library::files::{File, Files, Key, Role};
 use retick_script::Engine;
 
 use super::audit::Actor;
+use super::error::ChangeError;
 use super::ledger::{Ledger, Source, Version, VersionFolder};
 use super::{Published, inventory};
 use crate::storage::database::now_seconds;
 
+/// All that a change reads and writes. One lock guards it.
 pub struct RegistryState {
     pub engine: Engine,
-    pub vault: VersionFolder,
-    pub board: Arc<Published>,
+    pub version_folder: VersionFolder,
+    pub published: Arc<Published>,
     pub ledger: Ledger,
     pub library: Arc<Library>,
     /// Changes in the folders that were refused. They are tried again after any other change.
@@ -29,13 +31,16 @@ pub struct RegistryState {
     pub is_live: bool,
 }
 
+/// A change in a folder that was refused.
 pub struct Waiting {
     /// `None` for a removal.
     pub file: Option<File>,
     pub why: String,
-    pub is_hopeless: bool,
+    /// Whether the file is bad whatever else changes, and so is not tried again.
+    pub is_final: bool,
 }
 
+/// A new content for one file, or without a `file` its removal.
 #[derive(Clone)]
 pub struct Change {
     pub key: Key,
@@ -43,35 +48,52 @@ pub struct Change {
     pub cause: ChangeCause,
 }
 
+/// Where a change comes from.
 #[derive(Clone)]
 pub enum ChangeCause {
+    /// An upload, or a file that has come to a folder or has left it.
     Arrival(Source),
     /// To a version that is kept, or to none.
-    Revert {
-        to: Option<u32>,
-        why: String,
-    },
+    Revert { to: Option<u32>, why: String },
+}
+
+/// What a revert leads to.
+#[derive(Clone, Copy)]
+pub enum RevertTarget {
+    Version(u32),
+    /// A pack's file or the built-in one applies, if there is one.
+    NoVersion,
+}
+
+impl RevertTarget {
+    /// As the ledger has it.
+    pub fn number(self) -> Option<u32> {
+        match self {
+            Self::Version(number) => Some(number),
+            Self::NoVersion => None,
+        }
+    }
 }
 
 impl RegistryState {
     /// Starts from the versions that were in use when the server last ran.
     pub fn open(
         engine: &Engine,
-        vault: VersionFolder,
-        board: Arc<Published>,
+        version_folder: VersionFolder,
+        published: Arc<Published>,
     ) -> Result<Self, FileError> {
-        let ledger = vault.load()?;
-        let given = vault.files_in_use(&ledger, engine.limits());
-        let library = Arc::new(board.library.borrow().revised(given, ledger.off.clone()));
-        let (waiting, folder_problems) = Default::default();
+        let ledger = version_folder.load()?;
+        let given = version_folder.files_in_use(&ledger, engine.limits());
+        let library = Arc::new(published.library.borrow().revised(given, ledger.off.clone()));
+
         Ok(Self {
             engine: engine.clone(),
-            vault,
-            board,
+            version_folder,
+            published,
             ledger,
             library,
-            waiting,
-            folder_problems,
+            waiting: BTreeMap::new(),
+            folder_problems: Vec::new(),
             is_live: false,
         })
     }
@@ -83,57 +105,71 @@ impl RegistryState {
                 tracing::warn!("{problem}");
             }
             self.folder_problems = problems;
-            self.show();
+            self.refresh_inventory();
         }
     }
 
-    pub fn switch(&mut self, name: &str, on: bool) -> Result<String, String> {
+    /// Switches a variant on or off.
+    pub fn switch(&mut self, name: &str, on: bool) -> Result<String, ChangeError> {
         let names: Vec<_> = self.library.offered().map(|(name, _)| name.as_str()).collect();
         if !names.contains(&name) {
-            return Err(unknown("variant", name, names));
+            return Err(ChangeError::UnknownName(unknown("variant", name, names)));
         }
         let mut ledger = self.ledger.clone();
-        _ = if on { ledger.off.remove(name) } else { ledger.off.insert(name.into()) };
-        self.vault.save(&self.ledger, &ledger, [].into_iter()).map_err(unkept)?;
+        if on {
+            ledger.off.remove(name);
+        } else {
+            ledger.off.insert(name.into());
+        }
+        self.version_folder
+            .save(&self.ledger, &ledger, [].into_iter())
+            .map_err(ChangeError::Unwritten)?;
         self.library =
             Arc::new(self.library.revised(self.library.given().clone(), ledger.off.clone()));
         self.ledger = ledger;
         self.publish();
         let done = format!("switched variant/{name} {}", if on { "on" } else { "off" });
-        self.board.audit.note(Actor::Admin, &done, None);
+        self.published.audit.note(Actor::Admin, &done, None);
         Ok(done)
     }
 
     /// Gives the library to new matches, with everything in it compiled.
     pub fn publish(&self) {
+        // Taking the inventory compiles the scripts, so it comes before the library is sent.
         let inventory = Arc::new(inventory::take(self));
-        self.board.library.send_replace(self.library.clone());
-        *self.board.inventory.lock() = inventory;
+        self.published.library.send_replace(self.library.clone());
+        *self.published.inventory.lock() = inventory;
     }
 
-    pub fn show(&self) {
-        *self.board.inventory.lock() = Arc::new(inventory::take(self));
+    /// Updates what the admin sees, and leaves the library as it is.
+    pub fn refresh_inventory(&self) {
+        *self.published.inventory.lock() = Arc::new(inventory::take(self));
     }
 
-    /// The version to revert to, if there is anything to revert to.
-    pub fn way_back(&self, key: &Key) -> Option<Option<u32>> {
+    /// Where the admin's revert of a file leads, if anywhere.
+    pub fn revert_target(&self, key: &Key) -> Option<RevertTarget> {
         let is_in_use = self.ledger.items.get(key)?.active.is_some();
-        self.fallback(key).or((is_in_use && key.role == Role::Variant).then_some(None))
+        let is_removable = is_in_use && key.role == Role::Variant;
+        self.fallback(key).or(is_removable.then_some(RevertTarget::NoVersion))
     }
 
     /// The same without taking a variant away, which is only for the admin to do.
-    pub fn fallback(&self, key: &Key) -> Option<Option<u32>> {
+    pub fn fallback(&self, key: &Key) -> Option<RevertTarget> {
         let item = self.ledger.items.get(key)?;
+        if let Some(earlier) = item.earlier() {
+            return Some(RevertTarget::Version(earlier.number));
+        }
         let has_fallback = key.role == Role::Pack
             || Files::builtin().by_key.contains_key(key)
             || self.library.pack_with(key).is_some();
-        let earlier = item.earlier().map(|version| Some(version.number));
-        earlier.or((has_fallback && item.active.is_some()).then_some(None))
+        (has_fallback && item.active.is_some()).then_some(RevertTarget::NoVersion)
     }
 
-    pub fn reversal(&self, key: &Key, to: Option<u32>, why: &str) -> Change {
+    /// The change that goes to a kept version, or with `None` to no version.
+    pub fn revert_change(&self, key: &Key, to: Option<u32>, why: &str) -> Change {
         let version = to.and_then(|number| self.ledger.items.get(key)?.version(number));
-        let file = version.map(|version| self.vault.read(key, version, self.engine.limits()));
+        let file =
+            version.map(|version| self.version_folder.read(key, version, self.engine.limits()));
         Change { key: key.clone(), file, cause: ChangeCause::Revert { to, why: why.into() } }
     }
 
@@ -146,11 +182,8 @@ impl RegistryState {
     }
 
     /// Writes a change in a ledger, and says what it does, if anything.
-    pub fn enter(
-        &self,
-        ledger: &mut Ledger,
-        Change { key, file, cause }: &Change,
-    ) -> Option<String> {
+    pub fn apply_to_ledger(&self, ledger: &mut Ledger, change: &Change) -> Option<String> {
+        let Change { key, file, cause } = change;
         let item = ledger.items.entry(key.clone()).or_default();
         let hash = hash_of(file);
         match (cause, self.waiting.get(key)) {
@@ -167,6 +200,7 @@ impl RegistryState {
                     if Some(version.number) == *to {
                         version.withdrawn = None;
                     } else if Some(version.number) == item.active && item.active > *to {
+                        // Only a step back marks a version, so that later reverts skip it.
                         version.withdrawn = Some(why.clone());
                     }
                 }
@@ -214,7 +248,7 @@ impl RegistryState {
 
 impl Change {
     /// What was asked for, to follow "refused to".
-    pub fn wish(&self) -> String {
+    pub fn description(&self) -> String {
         match (&self.cause, &self.file) {
             (ChangeCause::Arrival(_), Some(_)) => format!("take a new version of {}", self.key),
             (ChangeCause::Revert { .. }, Some(_)) => format!("revert {}", self.key),
@@ -225,8 +259,4 @@ impl Change {
 
 pub fn hash_of(file: &Option<File>) -> Option<String> {
     file.as_ref()?.hash.map(|hash| hash.to_string())
-}
-
-pub fn unkept(error: std::io::Error) -> String {
-    format!("the change cannot be written in the data folder: {error}")
 }

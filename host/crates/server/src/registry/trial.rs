@@ -11,17 +11,18 @@ use retick_library::{Library, Variant};
 use retick_script::{Comparison, Condition, Engine, Operand};
 use retick_sim::{Launch, Match, MatchOptions, SeededInputs};
 
+use super::error::{ChangeError, PlayError, Refusal};
+
 /// A changed variant is played for this many frames, or for this long if that comes first.
 const FRAMES: u32 = 300;
 const MAX_TIME: Duration = Duration::from_secs(2);
+/// A slow variant is still played for this many frames.
+const MIN_FRAMES: u32 = 10;
+
+/// The most games that a changed scoring script rates in its trial.
 const MAX_CANDIDATES: usize = 64;
 
-pub struct Refusal {
-    pub why: String,
-    /// The file, if it is bad whatever else changes.
-    pub culprit: Option<Key>,
-}
-
+/// The checks of one set of changes, which make the library `new` of `old`.
 pub struct Trial<'a> {
     pub engine: &'a Engine,
     pub old: &'a Library,
@@ -37,40 +38,41 @@ impl Trial<'_> {
     pub fn run(&self) -> Result<(), Refusal> {
         for key in self.changed.iter().filter(|key| self.new.given().by_key.contains_key(key)) {
             if let Some(flaw) = self.new.flaw(key) {
-                return Err(Refusal { why: flaw.to_string(), culprit: Some(key.clone()) });
+                return Err(Refusal { error: flaw.into(), culprit: Some(key.clone()) });
             }
         }
         for key in self.unseen {
             if let Some(objection) = self.new.objection(key) {
                 // A variant file may be right once another map has come.
                 let culprit = (key.role != Role::Variant).then(|| key.clone());
-                return Err(Refusal { why: objection.to_string(), culprit });
+                return Err(Refusal { error: objection.into(), culprit });
             }
         }
-        self.check_packs()
-            .and_then(|()| self.check_variants())
-            .and_then(|()| self.check_scoring())
-            .map_err(|why| Refusal { why, culprit: None })
+        self.check_packs()?;
+        self.check_variants()?;
+        self.check_scoring()?;
+        Ok(())
     }
 
-    fn check_packs(&self) -> Result<(), String> {
-        let is_news = |name: &String| {
-            self.changed.contains(&Key::new(Role::Pack, name))
+    /// A pack that was bad before, and has not changed, is no reason to refuse.
+    fn check_packs(&self) -> Result<(), ChangeError> {
+        for (name, flaw) in self.new.bad_packs() {
+            if self.changed.contains(&Key::new(Role::Pack, name))
                 || self.old.bad_packs().all(|(known, _)| known != name)
-        };
-        self.new
-            .bad_packs()
-            .find(|(name, _)| is_news(name))
-            .map_or(Ok(()), |(_, flaw)| Err(flaw.to_string()))
+            {
+                return Err(flaw.into());
+            }
+        }
+        Ok(())
     }
 
-    fn check_variants(&self) -> Result<(), String> {
+    fn check_variants(&self) -> Result<(), ChangeError> {
         for (name, variant) in self.new.offered() {
             match variant {
                 Ok(variant) if self.play => self.try_variant(variant)?,
                 Ok(_) => {}
                 Err(error) if self.has_changed(&Key::new(Role::Variant, name)) => {
-                    return Err(error.to_string());
+                    return Err(error.into());
                 }
                 // A new variant script may come before the maps or the variant file that it needs.
                 Err(error)
@@ -78,7 +80,7 @@ impl Trial<'_> {
                         && (self.new.has_variant_file(name)
                             || !self.old.has_variant_file(name)) =>
                 {
-                    return Err(format!("it would break the variant `{name}`: {error}"));
+                    return Err(ChangeError::BreaksVariant { variant: name.clone(), error });
                 }
                 Err(_) => {}
             }
@@ -95,7 +97,7 @@ impl Trial<'_> {
     }
 
     /// Plays it on one map, and on each of its maps that is new.
-    fn try_variant(&self, variant: &Arc<Variant>) -> Result<(), String> {
+    fn try_variant(&self, variant: &Arc<Variant>) -> Result<(), ChangeError> {
         let before = self.old.variant(variant.name()).map(|old| launches(old)).unwrap_or_default();
         let changed = launches(variant).into_iter().filter(|launch| !before.contains(launch));
         for (index, launch) in changed.enumerate() {
@@ -103,30 +105,30 @@ impl Trial<'_> {
             if index > 0 && (before.is_empty() || old.is_some_and(|old| old.map == launch.map)) {
                 continue;
             }
-            let Err((script, why)) = play(self.engine, self.new, &launch) else { continue };
+            let Err(error) = play(self.engine, self.new, &launch) else { continue };
             // A script that faulted before, and has not changed, must not stand in the way of the
             // others.
-            let is_old_trouble = old.is_some_and(|old| {
-                let has_not_changed =
-                    script.is_some_and(|script| old.scripts.contains(&launch.scripts[script]));
-                has_not_changed && play(self.engine, self.old, old).is_err()
-            });
-            if !is_old_trouble {
-                return Err(format!(
-                    "in a trial of `{}` on `{}`, {why}",
-                    variant.name(),
-                    launch.map.name
-                ));
+            if let Some(old) = old
+                && let PlayError::Fault(fault) = &*error
+                && old.scripts.contains(&launch.scripts[usize::from(fault.index)])
+                && play(self.engine, self.old, old).is_err()
+            {
+                continue;
             }
+            return Err(ChangeError::TrialMatch {
+                variant: variant.name().into(),
+                map: launch.map.name.clone(),
+                error,
+            });
         }
         Ok(())
     }
 
-    fn check_scoring(&self) -> Result<(), String> {
+    fn check_scoring(&self) -> Result<(), ChangeError> {
         if !self.has_changed(&Key::new(Role::Script, "scoring")) {
             return Ok(());
         }
-        let mut scorer = self.new.scorer().map_err(|error| error.to_string())?;
+        let mut scorer = self.new.scorer()?;
         let games: Vec<_> = self
             .new
             .variants()
@@ -142,8 +144,9 @@ impl Trial<'_> {
                 _ => Condition::None,
             };
             let rated = scorer.rate(index, &condition, &games);
-            rated.map_err(|error| {
-                format!("in a trial of the attribute `{}`, {error}", attribute.name)
+            rated.map_err(|error| ChangeError::TrialScoring {
+                attribute: attribute.name,
+                error: Box::new(error),
             })?;
         }
         Ok(())
@@ -155,9 +158,8 @@ fn launches(variant: &Variant) -> Vec<Launch> {
     let on = |map: &Arc<retick_sim::Map>| {
         let fitting =
             variant.line_ups().iter().filter(|line_up| line_up.seats() <= map.max_players);
-        let mut launch = variant
-            .launch(fitting.min_by_key(|line_up| line_up.seats().abs_diff(2))?, map, 1)
-            .ok()?;
+        let nearest_to_two = fitting.min_by_key(|line_up| line_up.seats().abs_diff(2))?;
+        let mut launch = variant.launch(nearest_to_two, map, 1).ok()?;
         for player in launch.players.iter_mut().step_by(2) {
             player.computer = false;
         }
@@ -166,24 +168,23 @@ fn launches(variant: &Variant) -> Vec<Launch> {
     variant.maps().iter().filter_map(on).collect()
 }
 
-/// The error has the position of the script that faulted, if one did.
-fn play(
-    engine: &Engine,
-    library: &Library,
-    launch: &Launch,
-) -> Result<(), (Option<usize>, String)> {
-    let failed = |error: retick_sim::MatchError| (None, error.to_string());
+/// Plays the first frames of a match with seeded inputs, up to the first fault.
+fn play(engine: &Engine, library: &Library, launch: &Launch) -> Result<(), Box<PlayError>> {
     let mut options = MatchOptions::default();
+    // Nothing is rolled back, and a fork would leave the trial's thread of low priority.
     options.history = 0;
     options.fork_above_fuel = None;
-    let mut game = Match::new(engine, launch, library.content(), options).map_err(failed)?;
+    let mut game =
+        Match::new(engine, launch, library.content(), options).map_err(PlayError::Match)?;
     let inputs = SeededInputs::new(&game, 1);
     let began = Instant::now();
-    for frame in
-        (0..FRAMES).map(Frame).take_while(|frame| frame.0 < 10 || began.elapsed() < MAX_TIME)
-    {
-        if let Some(fault) = game.step(&inputs.log(frame)).map_err(failed)?.faults.first() {
-            return Err((Some(fault.index.into()), fault.to_string()));
+    for frame in 0..FRAMES {
+        if frame >= MIN_FRAMES && began.elapsed() >= MAX_TIME {
+            break;
+        }
+        let report = game.step(&inputs.log(Frame(frame))).map_err(PlayError::Match)?;
+        if let Some(fault) = report.faults.into_iter().next() {
+            return Err(Box::new(PlayError::Fault(fault)));
         }
     }
     Ok(())

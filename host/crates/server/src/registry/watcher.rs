@@ -1,8 +1,8 @@
 //! Following the scripts folders.
 //!
-//! The system's events only say when to look, and which files are still open for writing. What has
-//! changed is found by comparing the folders with the last look, so a rename, a new symlink or a
-//! lost event needs no case of its own. Without an event there is still a look each second.
+//! The system's events only say when to scan, and which files are still open for writing. What has
+//! changed is found by comparing the folders with the last scan, so a rename, a new symlink or a
+//! lost event needs no case of its own. Without an event there is still a scan each second.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
@@ -18,7 +18,7 @@ use retick_core::toml_file::FileError;
 use retick_library::files::{File, Files, Found, Key, Role};
 use retick_script::Limits;
 
-const POLL: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a file must stay the same before it is read. A script or a pack shows when it is cut
 /// short, but the first half of any other file may well be valid.
 const QUIET_IF_SELF_CHECKING: Duration = Duration::from_millis(20);
@@ -30,6 +30,7 @@ const MAX_HOLD: Duration = Duration::from_secs(3);
 /// A file that is open for writing is read all the same after this long without a write.
 const MAX_OPEN: Duration = Duration::from_secs(60);
 
+/// Finds the files of the folders that have changed and are completely written.
 pub struct Watcher {
     roots: Vec<PathBuf>,
     /// The server's own writing is of no interest.
@@ -38,18 +39,27 @@ pub struct Watcher {
     events: Option<RecommendedWatcher>,
     writers: Arc<Mutex<HashMap<PathBuf, Writer>>>,
     watched: HashMap<PathBuf, Option<Stamp>>,
-    /// By the position of the root, and the path.
-    known: BTreeMap<(usize, PathBuf), Entry>,
-    /// How long the last look took.
-    cost: Duration,
+    known: BTreeMap<Location, Entry>,
+    /// How long the last scan took.
+    scan_time: Duration,
 }
 
+/// Where a file is.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Location {
+    /// The position of its root. A later root's files replace an earlier one's.
+    root: usize,
+    path: PathBuf,
+}
+
+/// A file that some program has open for writing.
 struct Writer {
-    heard_at: Instant,
+    last_event_at: Instant,
     /// A file that has only been created may be a link, which nobody will close.
     has_written: bool,
 }
 
+/// What is known of one file.
 struct Entry {
     key: Key,
     /// `None` while it is missing.
@@ -68,78 +78,95 @@ struct Stamp {
 }
 
 impl Watcher {
-    /// `wake` gets a message when it is time for a [`look`](Self::look).
+    /// `wake` gets a message when it is time for a [`scan`](Self::scan).
     pub fn new(roots: &[PathBuf], data: &Path, limits: Limits, wake: SyncSender<()>) -> Self {
         let writers = Arc::<Mutex<HashMap<_, _>>>::default();
-        let heard = writers.clone();
-        let hear = move |event: notify::Result<notify::Event>| {
-            if event.map_or(true, |event| note(&mut heard.lock(), &event)) {
+        let shared_writers = writers.clone();
+        let on_event = move |event: notify::Result<notify::Event>| {
+            // An error may mean that events were lost, so it calls for a scan too.
+            if event.map_or(true, |event| track_writers(&mut shared_writers.lock(), &event)) {
                 let _ = wake.try_send(());
             }
         };
-        let events = (!roots.is_empty()).then(|| notify::recommended_watcher(hear)).transpose();
-        let events = events.inspect_err(|error| {
-            tracing::warn!("the folders are only looked at once a second: {error}")
-        });
+        let mut events = None;
+        if !roots.is_empty() {
+            match notify::recommended_watcher(on_event) {
+                Ok(watcher) => events = Some(watcher),
+                Err(error) => {
+                    tracing::warn!("the folders are only looked at once a second: {error}")
+                }
+            }
+        }
         Self {
             roots: roots.into(),
             data: fs::canonicalize(data).unwrap_or(data.into()),
             limits,
-            events: events.ok().flatten(),
+            events,
             writers,
             watched: HashMap::new(),
             known: BTreeMap::new(),
-            cost: Duration::ZERO,
+            scan_time: Duration::ZERO,
         }
     }
 
     /// Every file as it is now.
-    pub fn first_look(&mut self) -> Result<Files, FileError> {
-        self.search(Instant::now())?;
-        Ok(self.take(self.known.keys().cloned().collect()))
+    pub fn first_scan(&mut self) -> Result<Files, FileError> {
+        self.update_stamps(Instant::now())?;
+        Ok(self.read_files(self.known.keys().cloned().collect()))
     }
 
     /// Every file, if some have changed and are whole. One that is still being written is given as
     /// it was before.
-    pub fn look(&mut self) -> Result<Option<Files>, FileError> {
+    pub fn scan(&mut self) -> Result<Option<Files>, FileError> {
         let now = Instant::now();
-        let searched = self.search(now);
-        self.cost = now.elapsed();
+        let searched = self.update_stamps(now);
+        self.scan_time = now.elapsed();
         searched?;
         self.writers
             .lock()
-            .retain(|_, writer| now.saturating_duration_since(writer.heard_at) < MAX_OPEN);
-        let closed =
-            self.known.iter().filter_map(|(place, entry)| Some((place, entry.due?, entry)));
-        let closed = closed.filter(|(place, _, entry)| !self.is_open(&place.1, entry));
-        let (ready, restless): (Vec<_>, Vec<_>) = closed.partition(|(_, due, _)| *due <= now);
-        if !ready.iter().any(|(_, due, _)| restless.is_empty() || now - *due >= MAX_HOLD) {
+            .retain(|_, writer| now.saturating_duration_since(writer.last_event_at) < MAX_OPEN);
+        let mut ready = Vec::new();
+        let mut is_any_changing = false;
+        let mut is_any_overdue = false;
+        for (location, entry) in &self.known {
+            let Some(due) = entry.due else { continue };
+            if self.is_open(&location.path, entry) {
+                continue;
+            }
+            if due <= now {
+                ready.push(location.clone());
+                is_any_overdue |= now - due >= MAX_HOLD;
+            } else {
+                is_any_changing = true;
+            }
+        }
+        if ready.is_empty() || (is_any_changing && !is_any_overdue) {
             return Ok(None);
         }
-        let ready = ready.into_iter().map(|(place, ..)| place.clone()).collect();
-        Ok(Some(self.take(ready)))
+        Ok(Some(self.read_files(ready)))
     }
 
-    /// How long to wait for a message before the next look.
-    pub fn patience(&self) -> Duration {
+    /// How long to wait for a message before the next scan.
+    pub fn poll_timeout(&self) -> Duration {
         let now = Instant::now();
-        // A file may have come due during the last look.
+        // A file may have come due during the last scan.
         let coming = self
             .known
             .values()
             .filter_map(|entry| entry.due)
-            .filter(|due| *due + self.cost * 2 + QUIET_IF_SELF_CHECKING > now);
+            .filter(|due| *due + self.scan_time * 2 + QUIET_IF_SELF_CHECKING > now);
+        // Large folders are polled less often, so that idle scans take at most 2% of the time.
         coming
             .map(|due| due.saturating_duration_since(now))
-            .fold(POLL.max(self.cost * 50), Duration::min)
+            .fold(POLL_INTERVAL.max(self.scan_time * 50), Duration::min)
     }
 
-    /// How long to rest between two looks, however many events come.
-    pub fn rest(&self) -> Duration {
-        self.cost * 2 + Duration::from_millis(2)
+    /// How long to pause between two scans, however many events come.
+    pub fn min_pause(&self) -> Duration {
+        self.scan_time * 2 + Duration::from_millis(2)
     }
 
-    fn search(&mut self, now: Instant) -> Result<(), FileError> {
+    fn update_stamps(&mut self, now: Instant) -> Result<(), FileError> {
         let found = self
             .roots
             .iter()
@@ -150,8 +177,10 @@ impl Watcher {
         for (root, found) in found.into_iter().enumerate() {
             for (path, key) in found.files {
                 // A link that leads nowhere is there, and reading it will say what is wrong.
-                stamps.insert((root, path.clone()), Stamp::of(&path).unwrap_or_default());
-                self.known.entry((root, path)).or_insert(Entry {
+                let stamp = Stamp::of(&path).unwrap_or_default();
+                let location = Location { root, path };
+                stamps.insert(location.clone(), stamp);
+                self.known.entry(location).or_insert(Entry {
                     key,
                     stamp: None,
                     due: Some(now),
@@ -159,10 +188,11 @@ impl Watcher {
                 });
             }
         }
-        for (place, entry) in &mut self.known {
-            let stamp = stamps.get(place).copied();
+        for (location, entry) in &mut self.known {
+            let stamp = stamps.get(location).copied();
             if stamp != entry.stamp {
                 let wait = match (stamp, entry.key.role) {
+                    // An editor may delete or empty a file just before it writes it again.
                     (None | Some(Stamp { len: 0, .. }), _) => GRACE,
                     (_, Role::Script | Role::Pack) => QUIET_IF_SELF_CHECKING,
                     _ => QUIET,
@@ -180,10 +210,11 @@ impl Watcher {
         let real = folders
             .filter_map(|folder| fs::canonicalize(folder).ok())
             .filter(|real| !real.starts_with(&self.data));
-        let wanted: HashMap<_, _> = real
-            .map(|folder| (Stamp::of(&folder), folder))
-            .map(|(stamp, folder)| (folder, stamp))
-            .collect();
+        let mut wanted = HashMap::new();
+        for folder in real {
+            let stamp = Stamp::of(&folder);
+            wanted.insert(folder, stamp);
+        }
         for gone in self.watched.keys().filter(|folder| !wanted.contains_key(*folder)) {
             let _ = events.unwatch(gone);
         }
@@ -204,24 +235,24 @@ impl Watcher {
         self.writers.lock().get(&real).is_some_and(|writer| writer.has_written || is_empty)
     }
 
-    fn take(&mut self, places: Vec<(usize, PathBuf)>) -> Files {
-        for place in places {
-            let Some(entry) = self.known.get_mut(&place).filter(|entry| entry.stamp.is_some())
+    fn read_files(&mut self, locations: Vec<Location>) -> Files {
+        for location in locations {
+            let Some(entry) = self.known.get_mut(&location).filter(|entry| entry.stamp.is_some())
             else {
-                self.known.remove(&place);
+                self.known.remove(&location);
                 continue;
             };
-            let file = File::read(&place.1, entry.key.role, &self.limits);
-            // If it changed while it was read, the next look finds that.
-            if Stamp::of(&place.1).or(Some(Stamp::default())) == entry.stamp {
+            let file = File::read(&location.path, entry.key.role, &self.limits);
+            // If it changed while it was read, the next scan finds that.
+            if Stamp::of(&location.path).or(Some(Stamp::default())) == entry.stamp {
                 entry.file = Some(file);
                 entry.due = None;
             }
         }
         let mut layers = vec![Files::default(); self.roots.len()];
-        for ((root, _), entry) in &self.known {
+        for (location, entry) in &self.known {
             if let Some(file) = &entry.file {
-                layers[*root].add(entry.key.clone(), file.clone());
+                layers[location.root].add(entry.key.clone(), file.clone());
             }
         }
         let mut files = Files::default();
@@ -232,8 +263,8 @@ impl Watcher {
     }
 }
 
-/// Keeps track of who is writing, and says whether the event calls for a look.
-fn note(writers: &mut HashMap<PathBuf, Writer>, event: &notify::Event) -> bool {
+/// Keeps track of who is writing, and says whether the event calls for a scan.
+fn track_writers(writers: &mut HashMap<PathBuf, Writer>, event: &notify::Event) -> bool {
     let ours = event.paths.iter().filter(|path| Role::by_extension(path).is_some());
     let is_ours = ours.clone().next().is_some();
     let is_write = matches!(event.kind, EventKind::Modify(ModifyKind::Data(_)));
@@ -244,7 +275,7 @@ fn note(writers: &mut HashMap<PathBuf, Writer>, event: &notify::Event) -> bool {
             for path in ours.filter(|_| cfg!(target_os = "linux")) {
                 writers.insert(
                     path.clone(),
-                    Writer { heard_at: Instant::now(), has_written: is_write },
+                    Writer { last_event_at: Instant::now(), has_written: is_write },
                 );
             }
             return is_ours || !is_write;

@@ -1,5 +1,5 @@
-//! Writing a backup: a tar archive under zstd, with a label first and then files as they lie in the
-//! data folder.
+//! Writing a backup: a tar archive under zstd, with a manifest first and then files as they lie in
+//! the data folder.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -16,19 +16,20 @@ use crate::storage::database;
 use crate::storage::database::{Database, now_seconds};
 
 pub const FORMAT: u32 = 1;
-pub const LABEL_FILE: &str = "backup.json";
+pub const MANIFEST_FILE: &str = "backup.json";
 pub const LEDGER_FILE: &str = "ledger.json";
 
 /// The start of the name of the folder in which a backup is gathered.
-pub const STAGE: &str = "backup.part-";
+pub const STAGE_PREFIX: &str = "backup.part-";
 
-/// What a backup holds, where it is there, besides the database and the versions.
+/// The files that a backup holds if they exist, besides the database and the versions.
 pub const LOOSE_FILES: [&str; 4] =
     [TOKEN_FILE, identity::FILE_NAME, "audit.old.jsonl", "audit.jsonl"];
 
 /// How often the versions are gathered afresh, if the server deletes one meanwhile.
 const ATTEMPTS: usize = 5;
 
+/// The archive's first file.
 #[derive(Serialize, Deserialize)]
 pub struct BackupManifest {
     pub version: u32,
@@ -53,7 +54,7 @@ pub fn back_up(data: &Path, output: impl Write) -> Result<(), FileError> {
     #[cfg(unix)]
     stage.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
     let stage = stage
-        .prefix(STAGE)
+        .prefix(STAGE_PREFIX)
         .tempdir_in(data)
         .map_err(|error| FileError::new(data.display(), error))?;
     Database::copy(data, &stage.path().join(database::FILE_NAME))?;
@@ -70,27 +71,32 @@ pub fn back_up(data: &Path, output: impl Write) -> Result<(), FileError> {
             .map(|name| (name.to_string(), data)),
     );
 
+    write_archive(&files, output)
+}
+
+/// Each file is given by its name in the archive, and the folder in which it has that name.
+fn write_archive(files: &[(String, &Path)], output: impl Write) -> Result<(), FileError> {
     let unwritten =
         |error: io::Error| FileError::general(format!("the backup cannot be written: {error}"));
-    let label = BackupManifest {
+    let manifest = BackupManifest {
         version: FORMAT,
         retick: env!("CARGO_PKG_VERSION").into(),
         at: now_seconds(),
     };
-    let text = serde_json::to_vec(&label).expect("a label has only text keys");
+    let text = serde_json::to_vec(&manifest).expect("a manifest has only text keys");
     let mut encoder = zstd::Encoder::new(output, 0).map_err(unwritten)?;
     encoder.include_checksum(true).map_err(unwritten)?;
     let mut archive = tar::Builder::new(encoder);
     archive
-        .append_data(&mut header(text.len() as u64, label.at), LABEL_FILE, &text[..])
+        .append_data(&mut header(text.len() as u64, manifest.at), MANIFEST_FILE, &text[..])
         .map_err(unwritten)?;
     for (name, folder) in files {
-        let path = folder.join(&name);
+        let path = folder.join(name);
         let opened = File::open(&path).and_then(|file| Ok((file.metadata()?.len(), file)));
         let (length, file) = opened.map_err(|error| FileError::new(path.display(), error))?;
         // The audit log may grow meanwhile.
         archive
-            .append_data(&mut header(length, label.at), name, file.take(length))
+            .append_data(&mut header(length, manifest.at), name, file.take(length))
             .map_err(unwritten)?;
     }
     archive.into_inner().and_then(zstd::Encoder::finish).map(drop).map_err(unwritten)
@@ -105,7 +111,7 @@ fn gather_versions(data: &Path, stage: &Path) -> Result<Vec<String>, FileError> 
     }
     let _ = fs::remove_dir_all(&to);
     fs::create_dir(&to).map_err(|error| FileError::new(to.display(), error))?;
-    // None of these files is ever written in place.
+    // None of these files is ever written in place, so a hard link is as good as a copy.
     let take = |name: &str| {
         let from = from.join(name);
         let to = to.join(name);
@@ -113,11 +119,16 @@ fn gather_versions(data: &Path, stage: &Path) -> Result<Vec<String>, FileError> 
         taken.map(|()| name.to_owned()).map_err(|error| FileError::new(from.display(), error))
     };
     let ledger = take(LEDGER_FILE)?;
-    VersionFolder::new(stage).load()?.hashes().into_iter().map(take).chain([Ok(ledger)]).collect()
+    let mut names = Vec::new();
+    for hash in VersionFolder::new(stage).load()?.hashes() {
+        names.push(take(hash)?);
+    }
+    names.push(ledger);
+    Ok(names)
 }
 
 /// Whether a backup may hold a file of this name.
-pub fn is_part(name: &str) -> bool {
+pub fn is_backup_file(name: &str) -> bool {
     match name.split_once('/') {
         Some((folder, name)) => {
             folder == VERSIONS && (name == LEDGER_FILE || name.parse::<ContentHash>().is_ok())

@@ -1,5 +1,5 @@
-//! The data folder as a whole: who has it, its `health`, how much of the `usage` it takes, and its
-//! `backup` and `restore`.
+//! The data folder: its lock, the `database` and the `recordings` in it, checks of its `health`,
+//! its disk `usage`, and its `backup` and `restore`.
 
 mod backup;
 pub(crate) mod database;
@@ -14,25 +14,26 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 
 pub use backup::back_up;
-pub use format::{Format, check_version};
-pub use health::{Health, check_folders};
+pub(crate) use format::{Format, FormatError, check_version};
+pub(crate) use health::{Health, check_folders};
 pub use restore::restore;
 use retick_core::disk::{create_folder_durably, folder_of};
 use retick_core::toml_file::FileError;
-pub use syncer::{Syncer, Syncing};
-pub use usage::tend;
+pub(crate) use syncer::{Syncer, Syncing};
+pub(crate) use usage::maintain;
 
 use crate::admin::TOKEN_FILE;
 use crate::registry::VERSIONS;
 
 const LOCK_FILE: &str = "lock";
-pub const SAVES: &str = "saves";
+/// The folder of the matches' saves.
+pub(crate) const SAVES: &str = "saves";
 
 /// The folder of the lobby's notes on the matches that are on nodes.
-pub const POSTINGS: &str = "postings";
+pub(crate) const POSTINGS: &str = "postings";
 
 /// The right to change a data folder, until it is dropped or the process ends.
-pub struct Lock(#[expect(dead_code, reason = "it is held open")] File);
+pub(crate) struct Lock(#[expect(dead_code, reason = "it is held open")] File);
 
 impl Lock {
     /// It refuses a folder that cannot be written, and finishes a restore that was cut short.
@@ -44,7 +45,8 @@ impl Lock {
         let file = file.map_err(|error| FileError::new(path.display(), error))?;
         // A file system that has no locks keeps nobody out.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            let why = "a server or a restore is using this data folder; stop that, or choose another with --data";
+            let why = "a server or a restore is using this data folder; stop that, or choose \
+                       another with --data";
             return Err(FileError::new(data.display(), why));
         }
         if let Some(aside) = restore::finish(data)? {
@@ -59,17 +61,18 @@ impl Lock {
 
 /// Whether a server has run on this folder, and so must have left a database. Ask before taking the
 /// [`Lock`].
-pub fn has_been_used(data: &Path) -> bool {
+pub(crate) fn has_been_used(data: &Path) -> bool {
     let has = |name: &str| data.join(name).exists();
     // An admin may write the token before the first start, and a node leaves a lock and no token.
-    has("audit.jsonl") || has("launches") || has(VERSIONS) || has(TOKEN_FILE) && has(LOCK_FILE)
+    has("audit.jsonl") || has("launches") || has(VERSIONS) || (has(TOKEN_FILE) && has(LOCK_FILE))
 }
 
 /// Makes sure that a server could write in this folder, or make it. Nothing is left behind.
-pub fn check_writable(data: &Path) -> Result<(), FileError> {
+pub(crate) fn check_writable(data: &Path) -> Result<(), FileError> {
     if data.symlink_metadata().is_ok() {
         return check_folders(data).map_err(|why| FileError::new(data.display(), why));
     }
+    // The folder would be made within its nearest ancestor that exists.
     let mut parent = folder_of(data);
     while parent.symlink_metadata().is_err() && folder_of(parent) != parent {
         parent = folder_of(parent);

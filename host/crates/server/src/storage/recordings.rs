@@ -20,8 +20,8 @@ use crate::config::Config;
 
 const EXTENSION: &str = "retick";
 
-/// It ends the name of a private match's recording, which so stays private even if the database has
-/// no word of it.
+/// It ends the name of a private match's recording, which then stays private even if the database
+/// does not know the match.
 const PRIVATE_MARK: &str = "~private";
 
 /// A recording stops at this size, and plays up to there.
@@ -30,33 +30,43 @@ const MAX_FILE_BYTES: u64 = 128 << 20;
 /// The most of a recording that waits for the disk, besides a write that is under way.
 const MAX_WAITING_BYTES: usize = 4 << 20;
 
-/// Clones share the folder.
+/// Starts recordings, and keeps their number and size within the limits. Clones share the folder.
 #[derive(Clone)]
 pub struct RecordingFolder {
     folder: PathBuf,
     max_files: usize,
     max_bytes: u64,
     /// Recordings of running matches, which are never deleted.
-    open: Arc<Mutex<HashSet<PathBuf>>>,
-    /// The way to the thread that writes, so that no frame waits for the disk.
-    scribe: Sender<Arc<Spool>>,
+    running: Arc<Mutex<HashSet<PathBuf>>>,
+    /// Hands spools to the thread that writes them, so that no frame waits for the disk.
+    writer_thread: Sender<Arc<Spool>>,
 }
 
 /// The recording of one match. Dropping it finishes the file.
 pub struct RecordingWriter {
-    archive: RecordingFolder,
+    recordings: RecordingFolder,
     path: PathBuf,
-    reel: Option<(Recorder<SpoolWriter>, Arc<Spool>)>,
+    /// `None` if the match is not recorded, or no longer is.
+    output: Option<Output>,
 }
 
-/// A file, and what is on its way there.
+/// An encoder, and the spool that it writes to.
+struct Output {
+    recorder: Recorder<SpoolWriter>,
+    spool: Arc<Spool>,
+}
+
+/// A file, and the bytes that wait to be written to it. They have separate locks, so that a frame
+/// can add bytes while a write is under way.
 struct Spool {
     file: Mutex<io::Result<File>>,
     waiting: Mutex<Vec<u8>>,
+    /// Of the file, once all that waits has been written.
     length: AtomicU64,
     has_failed: AtomicBool,
 }
 
+/// Adds to a spool, and never touches the disk.
 struct SpoolWriter(Arc<Spool>);
 
 impl RecordingFolder {
@@ -70,13 +80,17 @@ impl RecordingFolder {
                 }
             }
         }
-        let (scribe, spools) = channel::<Arc<Spool>>();
-        // A failure is found by the tape.
-        let write = move || spools.into_iter().for_each(|spool| _ = spool.drain());
-        std::thread::Builder::new().name("scribe".into()).spawn(write)?;
+        let (writer_thread, spools) = channel::<Arc<Spool>>();
+        let write = move || {
+            for spool in spools {
+                // The spool keeps the error, for its `RecordingWriter` to find.
+                let _ = spool.drain();
+            }
+        };
+        std::thread::Builder::new().name("recordings".into()).spawn(write)?;
         let max_files = config.max_recordings;
         let max_bytes = config.max_recording_bytes;
-        Ok(Self { folder, max_files, max_bytes, open: Arc::default(), scribe })
+        Ok(Self { folder, max_files, max_bytes, running: Arc::default(), writer_thread })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -84,12 +98,13 @@ impl RecordingFolder {
     }
 
     pub fn begin(&self, name: &str, launch: &Launch, content: &Content) -> RecordingWriter {
-        self.tape(name, |path| {
+        self.start(name, |path| {
             fs::create_dir_all(&self.folder)?;
             let spool = Spool::new(File::create_new(path)?, 0);
             let recorder =
                 Recorder::new(SpoolWriter(spool.clone()), launch, content)?.each_second(launch);
-            spool.drain().map(|()| (recorder, spool))
+            spool.drain()?;
+            Ok(Output { recorder, spool })
         })
     }
 
@@ -100,19 +115,19 @@ impl RecordingFolder {
         recording: Option<&Recording>,
         frame: Frame,
     ) -> RecordingWriter {
-        self.tape(name, |path| {
+        self.start(name, |path| {
             let recording =
                 recording.filter(|recording| recording.frames().count() == frame.0 as usize);
             let recording =
                 recording.ok_or_else(|| io::Error::other("it does not reach the last save"))?;
             let length = recording.sound_bytes();
             let file = File::options().append(true).open(path)?;
+            // A crash may have left half an entry at the end.
             file.set_len(length)?;
             let spool = Spool::new(file, length);
-            Ok((
-                Recorder::append(SpoolWriter(spool.clone())).each_second(recording.launch()),
-                spool,
-            ))
+            let recorder =
+                Recorder::append(SpoolWriter(spool.clone())).each_second(recording.launch());
+            Ok(Output { recorder, spool })
         })
     }
 
@@ -130,23 +145,22 @@ impl RecordingFolder {
         self.prune();
     }
 
-    fn tape(
-        &self,
-        name: &str,
-        open: impl FnOnce(&Path) -> io::Result<(Recorder<SpoolWriter>, Arc<Spool>)>,
-    ) -> RecordingWriter {
-        let mut tape = RecordingWriter { archive: self.clone(), path: self.path(name), reel: None };
+    /// If the file cannot be opened, the writer that it gives records nothing.
+    fn start(&self, name: &str, open: impl FnOnce(&Path) -> io::Result<Output>) -> RecordingWriter {
+        let mut writer =
+            RecordingWriter { recordings: self.clone(), path: self.path(name), output: None };
         if self.max_files > 0 {
-            self.open().insert(tape.path.clone());
-            match open(&tape.path) {
-                Ok(reel) => tape.reel = Some(reel),
+            // Before the file exists, so that it is never listed or pruned as a finished one.
+            self.running().insert(writer.path.clone());
+            match open(&writer.path) {
+                Ok(output) => writer.output = Some(output),
                 Err(error) => {
-                    tracing::warn!("this match is not recorded: {}: {error}", tape.path.display())
+                    tracing::warn!("this match is not recorded: {}: {error}", writer.path.display())
                 }
             }
             self.prune();
         }
-        tape
+        writer
     }
 
     /// The recordings whose matches are over. A link is left out, since it could lead anywhere.
@@ -158,47 +172,40 @@ impl RecordingFolder {
         };
         files
             .map(|entry| entry.path())
-            .filter(|path| is_recording(path) && !self.open().contains(path))
+            .filter(|path| is_recording(path) && !self.running().contains(path))
             .collect()
     }
 
     /// Deletes the oldest finished recordings until the folder is within its limits.
     fn prune(&self) {
-        let open = self.open();
+        let running = self.running();
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        let mut files: Vec<_> = entries
-            .filter(|entry| is_ours(&entry.path()))
-            .filter_map(|entry| {
-                entry
-                    .metadata()
-                    .ok()
-                    .and_then(|file| Some((file.modified().ok()?, entry.path(), file.len())))
-            })
-            .collect();
+        let mut files = Vec::new();
+        for entry in entries.filter(|entry| is_ours(&entry.path())) {
+            if let Ok(metadata) = entry.metadata()
+                && let Ok(modified) = metadata.modified()
+            {
+                files.push((modified, entry.path(), metadata.len()));
+            }
+        }
         files.sort();
         let mut count = files.len();
         let mut bytes = files.iter().map(|(_, _, bytes)| bytes).sum::<u64>();
-        for (_, path, length) in files.iter().filter(|(_, path, _)| !open.contains(path)) {
+        for (_, path, length) in files.iter().filter(|(_, path, _)| !running.contains(path)) {
             if count <= self.max_files && bytes <= self.max_bytes {
                 break;
             }
-            match fs::remove_file(path) {
-                Ok(()) => {
-                    count -= 1;
-                    bytes -= length;
-                }
-                Err(error) => {
-                    return tracing::warn!(
-                        "the old recording {} cannot be deleted: {error}",
-                        path.display()
-                    );
-                }
+            if let Err(error) = fs::remove_file(path) {
+                tracing::warn!("the old recording {} cannot be deleted: {error}", path.display());
+                return;
             }
+            count -= 1;
+            bytes -= length;
         }
     }
 
-    fn open(&self) -> MutexGuard<'_, HashSet<PathBuf>> {
-        self.open.lock()
+    fn running(&self) -> MutexGuard<'_, HashSet<PathBuf>> {
+        self.running.lock()
     }
 }
 
@@ -213,6 +220,7 @@ pub fn name(seconds: u64, number: u64, record: &MatchRecord) -> String {
 /// The time and the number in a recording's name, unless an admin has renamed it.
 pub fn stamp(path: &Path) -> Option<(u64, u64)> {
     let mut parts = path.file_stem()?.to_str()?.split('-');
+    // The length tells a time from the year in a name such as `2026-05-final`.
     let seconds = parts.next().filter(|digits| digits.len() >= 10)?.parse().ok()?;
     Some((seconds, parts.next()?.parse().ok()?))
 }
@@ -234,23 +242,16 @@ impl RecordingWriter {
     /// It waits for the disk only in a frame with a save or a swap. After a crash, the log must
     /// reach the last save.
     pub fn record(&mut self, step: &Step) {
-        let Some((recorder, spool)) = &mut self.reel else { return };
-        let before = spool.length.load(Ordering::Relaxed);
-        let attached = step.swap.iter().try_for_each(|swap| recorder.attach(swap));
-        let recorded = attached.and_then(|()| recorder.record(&step.log, step.checksum));
-        let length = spool.length.load(Ordering::Relaxed);
-        let written = recorded.and_then(|()| match length > before {
-            false => Ok(()),
-            true if step.swap.is_some() || step.log.saves().is_some() => spool.drain(),
-            true => spool.check().map(|()| _ = self.archive.scribe.send(spool.clone())),
-        });
+        let Some(output) = &mut self.output else { return };
+        let written = output.record(step, &self.recordings.writer_thread);
+        let length = output.spool.length.load(Ordering::Relaxed);
         if let Err(error) = written {
             tracing::warn!(
                 "the rest of this match is not recorded: {}: {error}",
                 self.path.display()
             );
-            self.reel = None;
-        } else if length > MAX_FILE_BYTES.min(self.archive.max_bytes) {
+            self.output = None;
+        } else if length > MAX_FILE_BYTES.min(self.recordings.max_bytes) {
             tracing::warn!(
                 "the rest of this match is not recorded: {} has reached the limit of size",
                 self.path.display()
@@ -260,44 +261,64 @@ impl RecordingWriter {
     }
 
     fn finish(&mut self) {
-        match self
-            .reel
-            .take()
-            .map(|(recorder, spool)| recorder.finish().and_then(|_| spool.drain()))
-        {
-            Some(Ok(())) => tracing::info!("recorded as {}", self.path.display()),
-            Some(Err(error)) => {
-                tracing::warn!(
-                    "the end of this match is not recorded: {}: {error}",
-                    self.path.display()
-                )
-            }
-            None => {}
+        let Some(Output { recorder, spool }) = self.output.take() else { return };
+        match recorder.finish().and_then(|_| spool.drain()) {
+            Ok(()) => tracing::info!("recorded as {}", self.path.display()),
+            Err(error) => tracing::warn!(
+                "the end of this match is not recorded: {}: {error}",
+                self.path.display()
+            ),
         }
+    }
+}
+
+impl Output {
+    fn record(&mut self, step: &Step, writer_thread: &Sender<Arc<Spool>>) -> io::Result<()> {
+        let before = self.spool.length.load(Ordering::Relaxed);
+        if let Some(swap) = &step.swap {
+            self.recorder.attach(swap)?;
+        }
+        self.recorder.record(&step.log, step.checksum)?;
+        // The recorder gathers frames, so most of them add nothing to the spool.
+        if self.spool.length.load(Ordering::Relaxed) == before {
+            return Ok(());
+        }
+        if step.swap.is_some() || step.log.saves().is_some() {
+            return self.spool.drain();
+        }
+        self.spool.check()?;
+        let _ = writer_thread.send(self.spool.clone());
+        Ok(())
     }
 }
 
 impl Drop for RecordingWriter {
     fn drop(&mut self) {
         self.finish();
-        if self.archive.max_files > 0 {
-            self.archive.prune();
-            self.archive.open().remove(&self.path);
+        if self.recordings.max_files > 0 {
+            self.recordings.prune();
+            self.recordings.running().remove(&self.path);
         }
     }
 }
 
 impl Spool {
     fn new(file: File, length: u64) -> Arc<Self> {
-        let (waiting, has_failed) = Default::default();
-        Arc::new(Self { file: Mutex::new(Ok(file)), waiting, length: length.into(), has_failed })
+        Arc::new(Self {
+            file: Mutex::new(Ok(file)),
+            waiting: Mutex::default(),
+            length: length.into(),
+            has_failed: AtomicBool::new(false),
+        })
     }
 
     /// Writes what waits. After a failure nothing more is written, since it would follow a gap.
     fn drain(&self) -> io::Result<()> {
         let mut file = self.file.lock();
         let bytes = std::mem::take(&mut *self.waiting.lock());
-        if let Ok(Err(error)) = file.as_mut().map(|file| file.write_all(&bytes)) {
+        if let Ok(open) = file.as_mut()
+            && let Err(error) = open.write_all(&bytes)
+        {
             *file = Err(error);
             self.has_failed.store(true, Ordering::Relaxed);
         }
@@ -309,6 +330,7 @@ impl Spool {
         if self.waiting.lock().len() > MAX_WAITING_BYTES {
             return Err(io::Error::other("the disk does not keep up"));
         }
+        // After a failure `drain` writes nothing, and only gives the error.
         if self.has_failed.load(Ordering::Relaxed) { self.drain() } else { Ok(()) }
     }
 }
@@ -339,24 +361,24 @@ mod tests {
             max_recording_bytes: 1000,
             ..Config::default()
         };
-        let mut archive = RecordingFolder::new(&config).unwrap();
+        let mut recordings = RecordingFolder::new(&config).unwrap();
         let [running, old, middle, new] =
             [1, 2, 3, 4].map(|id| format!("1800000000-{id}-tag.retick"));
         let names =
             ["2026-05-final.retick", "1800000000-9-notes.txt", &running, &old, &middle, &new];
         for (age, name) in names.iter().enumerate() {
-            let mut file = File::create(archive.folder.join(name)).unwrap();
+            let mut file = File::create(recordings.folder.join(name)).unwrap();
             file.write_all(&[0; 100]).unwrap();
             file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1000 * age as u64))
                 .unwrap();
         }
-        archive.open().insert(archive.folder.join(&running));
-        let kept = |archive: &RecordingFolder| {
-            archive.prune();
-            names.map(|name| archive.folder.join(name).exists())
+        recordings.running().insert(recordings.folder.join(&running));
+        let kept = |recordings: &RecordingFolder| {
+            recordings.prune();
+            names.map(|name| recordings.folder.join(name).exists())
         };
-        assert_eq!(kept(&archive), [true, true, true, false, true, true]);
-        archive.max_bytes = 250;
-        assert_eq!(kept(&archive), [true, true, true, false, false, true]);
+        assert_eq!(kept(&recordings), [true, true, true, false, true, true]);
+        recordings.max_bytes = 250;
+        assert_eq!(kept(&recordings), [true, true, true, false, false, true]);
     }
 }

@@ -1,10 +1,9 @@
 //! Putting a backup in a data folder, wholly or not at all.
 //!
-//! It is unpacked and checked in a draft folder, and one rename of that folder decides. The steps
-//! after it can be repeated, so whoever takes the [`Lock`] next finishes a restore that was cut
-//! short.
+//! It is unpacked and checked in a draft folder, and one rename of that folder commits it. The
+//! steps after it can be repeated, so whoever takes the [`Lock`] next finishes a restore that was
+//! cut short.
 
-use std::error::Error;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -13,11 +12,11 @@ use retick_core::disk::sync_folder;
 use retick_core::text::printable;
 use retick_core::toml_file::FileError;
 
-use super::backup::{BackupManifest, FORMAT, LABEL_FILE, LOOSE_FILES, is_part};
-use super::{LOCK_FILE, Lock, POSTINGS, SAVES, check_version};
+use super::backup::{BackupManifest, FORMAT, LOOSE_FILES, MANIFEST_FILE, is_backup_file};
+use super::{FormatError, LOCK_FILE, Lock, POSTINGS, SAVES, check_version};
 use crate::registry::{VERSIONS, VersionFolder};
 use crate::storage::database;
-use crate::storage::database::{Database, now_ms};
+use crate::storage::database::{Database, VerifyError, now_ms};
 
 pub const DRAFT: &str = "restore.part";
 const DECIDED: &str = "restore.decided";
@@ -29,9 +28,35 @@ const REPLACED: &str = "replaced";
 
 const MAX_GIB: u64 = 8;
 const MAX_FILES: usize = 30_000;
-const MAX_LABEL_BYTES: u64 = 4096;
+const MAX_MANIFEST_BYTES: u64 = 4096;
 
-/// It gives the folder to which it has moved what was there before, if anything was.
+/// Why a backup is refused. The message follows its path.
+#[derive(Debug, thiserror::Error)]
+enum BackupError {
+    #[error("it is not a backup of a Retick server, or it is damaged or cut short")]
+    NotABackup,
+    #[error("it is damaged or cut short, or cannot be unpacked here ({0})")]
+    Damaged(io::Error),
+    #[error("it holds `{}`, which is no part of a backup", printable(.0, 200))]
+    ForeignFile(String),
+    #[error("it holds more than the limit of {MAX_FILES} files or {MAX_GIB} GiB")]
+    TooLarge,
+    #[error("it holds no database")]
+    NoDatabase,
+    #[error("it lacks `{VERSIONS}/{0}`")]
+    MissingVersion(String),
+    #[error(transparent)]
+    Unreadable(io::Error),
+    #[error(transparent)]
+    Format(#[from] FormatError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Database(#[from] VerifyError),
+}
+
+/// Replaces a data folder's contents by a backup's. It gives the folder to which it has moved what
+/// was there before, if anything was.
 pub fn restore(backup: &Path, data: &Path) -> Result<Option<PathBuf>, FileError> {
     let file = File::open(backup).map_err(|error| FileError::new(backup.display(), error))?;
     let _lock = Lock::take(data)?;
@@ -42,91 +67,94 @@ pub fn restore(backup: &Path, data: &Path) -> Result<Option<PathBuf>, FileError>
     fs::create_dir_all(waiting.join(VERSIONS))
         .and_then(|()| fs::create_dir(draft.join(REPLACED)))
         .map_err(unwritten)?;
-    let refused =
-        |why| FileError::new(backup.display(), format_args!("{why}; nothing was changed"));
-    let decided =
-        unpack(file, &waiting).and_then(|()| verify(&waiting)).map_err(refused).and_then(|()| {
-            let decide = || {
-                hand_over(&draft, data)?;
-                hand_over(&data.join(LOCK_FILE), data)?;
-                [&waiting.join(VERSIONS), &waiting, &draft]
-                    .into_iter()
-                    .try_for_each(|folder| sync_folder(folder))?;
-                fs::rename(&draft, data.join(DECIDED))?;
-                sync_folder(data)
-            };
-            decide().map_err(unwritten)
-        });
-    decided.inspect_err(|_| _ = fs::remove_dir_all(&draft))?;
+    let committed = match unpack(file, &waiting).and_then(|()| verify(&waiting)) {
+        Ok(()) => commit(&draft, data).map_err(unwritten),
+        Err(why) => {
+            Err(FileError::new(backup.display(), format_args!("{why}; nothing was changed")))
+        }
+    };
+    if let Err(error) = committed {
+        let _ = fs::remove_dir_all(&draft);
+        return Err(error);
+    }
     finish(data)
 }
 
-fn unpack(file: File, folder: &Path) -> Result<(), Box<dyn Error>> {
-    const FOREIGN: &str = "it is not a backup of a Retick server, or it is damaged or cut short";
-    let damaged = |error: io::Error| {
-        format!("it is damaged or cut short, or cannot be unpacked here ({error})")
-    };
-    let mut archive = tar::Archive::new(zstd::Decoder::new(file)?.take(MAX_GIB << 30));
+/// Renames the draft, after which the restore will be finished even if this process dies.
+fn commit(draft: &Path, data: &Path) -> io::Result<()> {
+    give_to_owner(draft, data)?;
+    give_to_owner(&data.join(LOCK_FILE), data)?;
+    // The files have been synced. Their names must be on the disk too before the rename is.
+    let waiting = draft.join(WAITING);
+    sync_folder(&waiting.join(VERSIONS))?;
+    sync_folder(&waiting)?;
+    sync_folder(draft)?;
+    fs::rename(draft, data.join(DECIDED))?;
+    sync_folder(data)
+}
+
+fn unpack(file: File, folder: &Path) -> Result<(), BackupError> {
+    let decoder = zstd::Decoder::new(file).map_err(BackupError::Unreadable)?;
+    let mut archive = tar::Archive::new(decoder.take(MAX_GIB << 30));
     // Raw, since extension headers would be read into memory whatever their size.
-    let mut entries = archive.entries()?.raw(true);
-    let label = entries
-        .next()
-        .and_then(Result::ok)
-        .filter(|entry| *entry.path_bytes() == *LABEL_FILE.as_bytes());
-    let label = label.and_then(|entry| serde_json::from_reader(entry.take(MAX_LABEL_BYTES)).ok());
-    let BackupManifest { version, .. } = label.ok_or(FOREIGN)?;
-    check_version(version, FORMAT)?;
+    let mut entries = archive.entries().map_err(BackupError::Unreadable)?.raw(true);
+    let first = match entries.next() {
+        Some(Ok(entry)) if *entry.path_bytes() == *MANIFEST_FILE.as_bytes() => entry,
+        _ => return Err(BackupError::NotABackup),
+    };
+    let manifest: BackupManifest = serde_json::from_reader(first.take(MAX_MANIFEST_BYTES))
+        .map_err(|_| BackupError::NotABackup)?;
+    check_version(manifest.version, FORMAT)?;
+
     let mut total_bytes = 0u64;
     for (count, entry) in entries.enumerate() {
-        let mut entry = entry.map_err(damaged)?;
+        let mut entry = entry.map_err(BackupError::Damaged)?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        if !is_part(&name) || !entry.header().entry_type().is_file() {
-            return Err(format!(
-                "it holds `{}`, which is no part of a backup",
-                printable(&name, 200)
-            )
-            .into());
+        // Only known names and plain files, so that nothing can lead out of the folder.
+        if !is_backup_file(&name) || !entry.header().entry_type().is_file() {
+            return Err(BackupError::ForeignFile(name));
         }
         total_bytes = total_bytes.saturating_add(entry.size());
         if count >= MAX_FILES || total_bytes > MAX_GIB << 30 {
-            return Err(format!(
-                "it holds more than the limit of {MAX_FILES} files or {MAX_GIB} GiB"
-            )
-            .into());
+            return Err(BackupError::TooLarge);
         }
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file =
-            options.write(true).create_new(true).open(folder.join(name)).map_err(damaged)?;
-        io::copy(&mut entry, &mut file).and_then(|_| file.sync_all()).map_err(damaged)?;
+        write_private(&folder.join(name), &mut entry).map_err(BackupError::Damaged)?;
     }
-    // The checksum comes last.
-    io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(damaged)?;
+    // The checksum of zstd comes last, and is checked only if the stream is read to its end.
+    io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(BackupError::Damaged)?;
     Ok(())
 }
 
+/// Writes and syncs a new file that only its owner can read.
+fn write_private(path: &Path, content: &mut impl Read) -> io::Result<()> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut file = options.write(true).create_new(true).open(path)?;
+    io::copy(content, &mut file)?;
+    file.sync_all()
+}
+
 /// Makes sure that a server could start from these files.
-fn verify(folder: &Path) -> Result<(), Box<dyn Error>> {
+fn verify(folder: &Path) -> Result<(), BackupError> {
     if !folder.join(database::FILE_NAME).exists() {
-        return Err("it holds no database".into());
+        return Err(BackupError::NoDatabase);
     }
     Database::open(folder, true)?.verify()?;
-    match VersionFolder::new(folder)
-        .load()?
-        .hashes()
-        .into_iter()
-        .find(|hash| !folder.join(VERSIONS).join(hash).exists())
-    {
-        Some(hash) => Err(format!("it lacks `{VERSIONS}/{hash}`").into()),
-        None => Ok(()),
+    for hash in VersionFolder::new(folder).load()?.hashes() {
+        if !folder.join(VERSIONS).join(hash).exists() {
+            return Err(BackupError::MissingVersion(hash.into()));
+        }
     }
+    Ok(())
 }
 
 /// Gives what root has unpacked to the owner of the data folder, as whom the server runs.
-fn hand_over(path: &Path, data: &Path) -> io::Result<()> {
+fn give_to_owner(path: &Path, data: &Path) -> io::Result<()> {
     if fs::symlink_metadata(path)?.is_dir() {
-        fs::read_dir(path)?.try_for_each(|entry| hand_over(&entry?.path(), data))?;
+        for entry in fs::read_dir(path)? {
+            give_to_owner(&entry?.path(), data)?;
+        }
     }
     #[cfg(unix)]
     {
@@ -142,40 +170,46 @@ fn hand_over(path: &Path, data: &Path) -> io::Result<()> {
 /// gives.
 pub fn finish(data: &Path) -> Result<Option<PathBuf>, FileError> {
     let decided = data.join(DECIDED);
-    let [waiting, entering, replaced] =
-        [WAITING, ENTERING, REPLACED].map(|name| decided.join(name));
-    let steps = || {
-        if waiting.is_dir() {
-            // Saves and remote matches go too, as those of unfinished matches name players of the
-            // old database.
-            let database =
-                ["", "-wal", "-shm", "-journal"].map(|end| format!("{}{end}", database::FILE_NAME));
-            let old = database
-                .iter()
-                .map(String::as_str)
-                .chain(LOOSE_FILES)
-                .chain([VERSIONS, SAVES, POSTINGS]);
-            for name in old.filter(|name| data.join(name).symlink_metadata().is_ok()) {
-                fs::rename(data.join(name), replaced.join(name))?;
-            }
-            fs::rename(&waiting, &entering)?;
-        }
-        if entering.is_dir() {
-            for entry in fs::read_dir(&entering)?.collect::<io::Result<Vec<_>>>()? {
-                fs::rename(entry.path(), data.join(entry.file_name()))?;
-            }
-            fs::remove_dir(&entering)?;
-        }
-        // Only an empty folder can be removed.
-        let _ = fs::remove_dir(&replaced);
-        let aside = replaced.is_dir().then(|| data.join(format!("{REPLACED}-{}", now_ms())));
-        aside.iter().try_for_each(|aside| fs::rename(&replaced, aside))?;
-        let _ = fs::remove_dir(&decided);
-        io::Result::Ok(aside)
-    };
-    steps().map_err(|error| {
+    finish_steps(&decided, data).map_err(|error| {
         FileError::new(decided.display(), format_args!("the restore cannot be finished: {error}"))
     })
+}
+
+fn finish_steps(decided: &Path, data: &Path) -> io::Result<Option<PathBuf>> {
+    let [waiting, entering, replaced] =
+        [WAITING, ENTERING, REPLACED].map(|name| decided.join(name));
+
+    if waiting.is_dir() {
+        // Saves and remote matches go too, as those of unfinished matches name players of the
+        // old database.
+        let database =
+            ["", "-wal", "-shm", "-journal"].map(|end| format!("{}{end}", database::FILE_NAME));
+        let old = database
+            .iter()
+            .map(String::as_str)
+            .chain(LOOSE_FILES)
+            .chain([VERSIONS, SAVES, POSTINGS]);
+        for name in old.filter(|name| data.join(name).symlink_metadata().is_ok()) {
+            fs::rename(data.join(name), replaced.join(name))?;
+        }
+        // This marks the step as done. Repeated later, it would move the backup's own files
+        // aside.
+        fs::rename(&waiting, &entering)?;
+    }
+    if entering.is_dir() {
+        for entry in fs::read_dir(&entering)?.collect::<io::Result<Vec<_>>>()? {
+            fs::rename(entry.path(), data.join(entry.file_name()))?;
+        }
+        fs::remove_dir(&entering)?;
+    }
+    // Only an empty folder can be removed.
+    let _ = fs::remove_dir(&replaced);
+    let aside = replaced.is_dir().then(|| data.join(format!("{REPLACED}-{}", now_ms())));
+    if let Some(aside) = &aside {
+        fs::rename(&replaced, aside)?;
+    }
+    let _ = fs::remove_dir(decided);
+    Ok(aside)
 }
 
 #[cfg(test)]
@@ -207,10 +241,9 @@ mod tests {
         for done in 0..=moves.len() {
             let folder = tempfile::tempdir().unwrap();
             let path = |name: &str| folder.path().join(name);
-            ["restore.decided/waiting", "restore.decided/replaced"]
-                .map(|name| fs::create_dir_all(path(name)))
-                .into_iter()
-                .for_each(Result::unwrap);
+            for name in ["restore.decided/waiting", "restore.decided/replaced"] {
+                fs::create_dir_all(path(name)).unwrap();
+            }
             for name in [
                 "retick.db",
                 "retick.db-wal",

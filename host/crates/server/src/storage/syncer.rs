@@ -14,12 +14,15 @@ pub struct Syncing(oneshot::Receiver<io::Result<()>>);
 impl Syncer {
     pub fn spawn() -> io::Result<Self> {
         let (sender, writes) = channel::<Box<dyn FnOnce() + Send>>();
-        std::thread::Builder::new()
-            .name("syncer".into())
-            .spawn(move || writes.into_iter().for_each(|write| write()))?;
+        std::thread::Builder::new().name("syncer".into()).spawn(move || {
+            for write in writes {
+                write();
+            }
+        })?;
         Ok(Self(sender))
     }
 
+    /// Queues a write, and returns at once.
     pub fn run(&self, write: impl FnOnce() -> io::Result<()> + Send + 'static) -> Syncing {
         let (answer, answered) = oneshot::channel();
         // If the thread has gone, the answer is dropped, which counts as a failure.

@@ -14,12 +14,12 @@ use crate::metrics::Metrics;
 use crate::registry::VERSIONS;
 use crate::storage::database;
 
-const ROUND_GAP: Duration = Duration::from_secs(30);
+const INTERVAL: Duration = Duration::from_secs(30);
 
 /// A draft of this age belongs to a backup or a restore that was killed.
-const ABANDONED: Duration = Duration::from_secs(6 * 3600);
+const ABANDONED_AFTER: Duration = Duration::from_secs(6 * 3600);
 
-/// Each is the start of the names of its files and folders.
+/// The parts that are measured. Each is a prefix of file names, so `audit` covers the old log too.
 const PARTS: [&str; 8] = [
     database::FILE_NAME,
     "audit",
@@ -31,42 +31,43 @@ const PARTS: [&str; 8] = [
     VERSIONS,
 ];
 
-/// Tidies up now and then, for as long as it is polled.
-pub async fn tend(config: &Config, metrics: &Metrics, assets: &Assets) -> Infallible {
+/// Prunes and measures the data folder at intervals, for as long as it is polled.
+pub async fn maintain(config: &Config, metrics: &Metrics, assets: &Assets) -> Infallible {
     loop {
         let data = config.data.clone();
-        let most_bytes = config.max_save_bytes;
+        let max_bytes = config.max_save_bytes;
         let metrics = metrics.clone();
         let round = move || {
-            prune_saves(&data.join(SAVES), most_bytes);
+            prune_saves(&data.join(SAVES), max_bytes);
             prune_drafts(&data);
             for part in PARTS {
                 let own = entries(&data)
                     .filter(|entry| entry.file_name().to_string_lossy().starts_with(part));
-                metrics.weigh(part, own.map(|entry| weight(&entry)).sum());
+                metrics.set_disk_bytes(part, own.map(|entry| size_of_entry(&entry)).sum());
             }
         };
         let _ = tokio::task::spawn_blocking(round).await;
         assets.sweep();
-        tokio::time::sleep(ROUND_GAP).await;
+        tokio::time::sleep(INTERVAL).await;
     }
 }
 
 /// Deletes the saves of the matches that ended longest ago, until those of all finished matches
 /// fit.
-fn prune_saves(saves: &Path, most_bytes: u64) {
+fn prune_saves(saves: &Path, max_bytes: u64) {
+    // A folder without `files` is not the server's, and a match with a note can still be resumed.
     let is_over = |entry: &fs::DirEntry| {
         entry.path().join("files").is_dir() && !entry.path().join(NOTE_FILE).exists()
     };
     let dated = |entry: fs::DirEntry| {
-        Some((entry.metadata().ok()?.modified().ok()?, entry.path(), weight(&entry)))
+        Some((entry.metadata().ok()?.modified().ok()?, entry.path(), size_of_entry(&entry)))
     };
     let mut finished: Vec<_> = entries(saves).filter(is_over).filter_map(dated).collect();
     finished.sort();
     let mut total_bytes = 0;
     for (_, path, bytes) in finished.iter().rev() {
         total_bytes += bytes;
-        if total_bytes > most_bytes
+        if total_bytes > max_bytes
             && let Err(error) = fs::remove_dir_all(path)
         {
             tracing::warn!("the old saves in {} cannot be deleted: {error}", path.display());
@@ -75,12 +76,10 @@ fn prune_saves(saves: &Path, most_bytes: u64) {
 }
 
 fn prune_drafts(data: &Path) {
-    let is_draft = |name: &str| name == restore::DRAFT || name.starts_with(backup::STAGE);
+    let is_draft = |name: &str| name == restore::DRAFT || name.starts_with(backup::STAGE_PREFIX);
     for entry in entries(data).filter(|entry| entry.file_name().to_str().is_some_and(is_draft)) {
-        if entry
-            .metadata()
-            .and_then(|it| it.modified())
-            .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > ABANDONED))
+        if let Ok(modified) = entry.metadata().and_then(|metadata| metadata.modified())
+            && modified.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)
         {
             let _ = fs::remove_dir_all(entry.path());
         }
@@ -92,9 +91,11 @@ fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
 }
 
 /// The bytes of a file, or of all in a folder. Links are not followed.
-fn weight(entry: &fs::DirEntry) -> u64 {
+fn size_of_entry(entry: &fs::DirEntry) -> u64 {
     match entry.metadata() {
-        Ok(folder) if folder.is_dir() => entries(&entry.path()).map(|entry| weight(&entry)).sum(),
+        Ok(folder) if folder.is_dir() => {
+            entries(&entry.path()).map(|entry| size_of_entry(&entry)).sum()
+        }
         file => file.map_or(0, |file| file.len()),
     }
 }
@@ -118,11 +119,11 @@ mod tests {
                 .unwrap();
             fs::File::open(folder)
                 .unwrap()
-                .set_modified(SystemTime::UNIX_EPOCH + ROUND_GAP * age)
+                .set_modified(SystemTime::UNIX_EPOCH + INTERVAL * age)
                 .unwrap();
         }
-        let kept = |most_bytes| {
-            prune_saves(saves.path(), most_bytes);
+        let kept = |max_bytes| {
+            prune_saves(saves.path(), max_bytes);
             names.map(|name| saves.path().join(name).exists())
         };
         assert_eq!(kept(300), [true; 5]);

@@ -152,7 +152,7 @@ impl Node {
             served = self.http_listener.serve(listener, routes) => served,
             () = quic_listener.serve(&host) => Err(io::Error::other("the UDP socket has failed")),
             () = host.stopped() => Err(io::Error::other("the node has a bug")),
-            never = storage::tend(config, metrics, assets) => match never {},
+            never = storage::maintain(config, metrics, assets) => match never {},
             never = self.health.watch() => match never {},
             () = drained => Ok(()),
             () = stop => Ok(()),

@@ -13,7 +13,7 @@ use super::hosted_match::TicketRefusal;
 use super::manager::ManagerHandle;
 use crate::http::page_socket::{Closed, Next, PageSocket, SocketAcceptor};
 use crate::http::protocol::{Reply, Request};
-use crate::http::visitor::operate;
+use crate::http::visitor::forward_input;
 use crate::matches::view::Viewer;
 
 /// How long a socket has to show its ticket.
@@ -53,7 +53,7 @@ async fn serve(mut link: PageSocket, host: &ManagerHandle) -> Result<(), Closed>
                 stay.leaving = LeaveReason::Quit;
                 return Ok(());
             }
-            Next::Request(request) => operate(own.as_ref(), stay.id, request),
+            Next::Request(request) => forward_input(own.as_ref(), stay.id, request),
             Next::Other(reason) => return end(link, &reason.map_err(|_| Closed)?).await,
         }
     }

@@ -1,4 +1,4 @@
-//! Limits on how many there are from each address, and on how often they come.
+//! Limits on how many connections each address has, and on how often it opens them.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
@@ -8,20 +8,20 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 use retick_core::rate_limit::RateLimiter;
 
-/// A full server still has these places for its own machine, so that the admin gets in.
+/// A full server still takes this many connections from its own machine, so that the admin gets in.
 const RESERVE: usize = 64;
 
 /// Arrivals from one address must be this far apart, once they have used up a burst.
-const GAP: Duration = Duration::from_secs(1);
-/// The most addresses whose pace is known. Past it, all start afresh.
-const MAX_PACED: usize = 65_536;
+const ARRIVAL_INTERVAL: Duration = Duration::from_secs(1);
+/// The most addresses whose rate is tracked, which bounds the memory. Past it, all start afresh.
+const MAX_TRACKED_ADDRESSES: usize = 65_536;
 
-/// Those who hold a place. Clones share them.
+/// Counts connections, in all and by address. Clones share the counts.
 #[derive(Clone)]
 pub struct ConnectionLimiter {
     counts: Arc<Mutex<Counts>>,
-    most: usize,
-    most_per_address: usize,
+    max: usize,
+    max_per_address: usize,
 }
 
 #[derive(Default)]
@@ -30,8 +30,11 @@ struct Counts {
     by_address: HashMap<IpAddr, usize>,
 }
 
-/// Dropping it frees the place.
-pub struct ConnectionPermit(ConnectionLimiter, Option<IpAddr>);
+/// One connection counts against the limits until this is dropped.
+pub struct ConnectionPermit {
+    limiter: ConnectionLimiter,
+    address: Option<IpAddr>,
+}
 
 /// A rate limit for each address.
 pub struct ArrivalLimiter {
@@ -41,8 +44,8 @@ pub struct ArrivalLimiter {
 }
 
 impl ConnectionLimiter {
-    pub fn new(most: usize, most_per_address: usize) -> Self {
-        Self { counts: Arc::default(), most, most_per_address }
+    pub fn new(max: usize, max_per_address: usize) -> Self {
+        Self { counts: Arc::default(), max, max_per_address }
     }
 
     pub fn count(&self) -> usize {
@@ -51,16 +54,18 @@ impl ConnectionLimiter {
 
     /// Without an address, or from this machine, only the limit on all applies.
     pub fn enter(&self, address: Option<IpAddr>) -> Option<ConnectionPermit> {
-        let most =
-            self.most.saturating_add(if address.is_some_and(is_own_machine) { RESERVE } else { 0 });
+        let reserve = if address.is_some_and(is_own_machine) { RESERVE } else { 0 };
         let address = address.and_then(subscriber);
         let mut counts = self.counts();
         let own = address.and_then(|address| counts.by_address.get(&address).copied()).unwrap_or(0);
-        (counts.all < most && own < self.most_per_address).then(|| {
-            counts.all += 1;
-            counts.by_address.extend(address.map(|address| (address, own + 1)));
-            ConnectionPermit(self.clone(), address)
-        })
+        if counts.all >= self.max.saturating_add(reserve) || own >= self.max_per_address {
+            return None;
+        }
+        counts.all += 1;
+        if let Some(address) = address {
+            counts.by_address.insert(address, own + 1);
+        }
+        Some(ConnectionPermit { limiter: self.clone(), address })
     }
 
     fn counts(&self) -> MutexGuard<'_, Counts> {
@@ -70,10 +75,11 @@ impl ConnectionLimiter {
 
 impl Drop for ConnectionPermit {
     fn drop(&mut self) {
-        let mut counts = self.0.counts();
+        let mut counts = self.limiter.counts();
         counts.all -= 1;
-        if let Some((address, count @ 2..)) =
-            self.1.and_then(|address| counts.by_address.remove_entry(&address))
+        // An address with no connection left stays out of the map, which would otherwise only grow.
+        if let Some(address) = self.address
+            && let Some(count @ 2..) = counts.by_address.remove(&address)
         {
             counts.by_address.insert(address, count - 1);
         }
@@ -92,10 +98,13 @@ impl ArrivalLimiter {
     fn allows_at(&self, address: IpAddr, now: Duration) -> bool {
         let Some(address) = subscriber(address) else { return true };
         let mut limiters = self.limiters.lock();
-        if limiters.len() >= MAX_PACED {
+        if limiters.len() >= MAX_TRACKED_ADDRESSES {
             limiters.clear();
         }
-        limiters.entry(address).or_insert(RateLimiter::new(self.burst, GAP)).try_spend(now)
+        limiters
+            .entry(address)
+            .or_insert(RateLimiter::new(self.burst, ARRIVAL_INTERVAL))
+            .try_spend(now)
     }
 }
 
@@ -104,7 +113,8 @@ pub fn is_own_machine(address: IpAddr) -> bool {
         .contains(&address.to_canonical())
 }
 
-/// Whom an address counts against. This machine's is nobody's.
+/// The address that a client is counted under, which is shared within an IPv6 subscriber's network.
+/// This machine is not counted.
 fn subscriber(address: IpAddr) -> Option<IpAddr> {
     (!is_own_machine(address)).then(|| retick_lobby::subscriber(address))
 }
@@ -115,27 +125,31 @@ mod tests {
 
     #[test]
     fn places_are_limited_for_each_subscriber_and_in_all() {
-        let crowd = ConnectionLimiter::new(128, 32);
+        let limiter = ConnectionLimiter::new(128, 32);
         let from = |network: u16| -> Vec<_> {
             (0..100)
-                .filter_map(|host| crowd.enter(Some([0xfd00, network, 0, 0, 0, 0, 0, host].into())))
+                .filter_map(|host| {
+                    limiter.enter(Some([0xfd00, network, 0, 0, 0, 0, 0, host].into()))
+                })
                 .collect()
         };
-        let places: Vec<_> = (0..5).map(from).collect();
-        assert_eq!(places.iter().map(Vec::len).collect::<Vec<_>>(), [32, 32, 32, 32, 0]);
-        assert!(crowd.enter(None).is_none());
+        let permits: Vec<_> = (0..5).map(from).collect();
+        assert_eq!(permits.iter().map(Vec::len).collect::<Vec<_>>(), [32, 32, 32, 32, 0]);
+        assert!(limiter.enter(None).is_none());
         let own: Vec<_> =
-            (0..100).filter_map(|_| crowd.enter(Some(Ipv4Addr::LOCALHOST.into()))).collect();
+            (0..100).filter_map(|_| limiter.enter(Some(Ipv4Addr::LOCALHOST.into()))).collect();
         assert_eq!(own.len(), RESERVE);
-        drop((places, own));
-        assert!(crowd.count() == 0 && crowd.counts().by_address.is_empty());
+        drop((permits, own));
+        assert!(limiter.count() == 0 && limiter.counts().by_address.is_empty());
     }
 
     #[test]
     fn after_a_burst_an_address_comes_once_a_second() {
-        let pace = ArrivalLimiter::new(4);
+        let limiter = ArrivalLimiter::new(4);
         let come = |address: [u8; 4], seconds: u32| {
-            (0..10).filter(|_| pace.allows_at(address.into(), GAP * seconds)).count()
+            (0..10)
+                .filter(|_| limiter.allows_at(address.into(), ARRIVAL_INTERVAL * seconds))
+                .count()
         };
         assert_eq!(
             [come([10, 0, 0, 1], 0), come([10, 0, 0, 1], 2), come([10, 0, 0, 1], 100)],

@@ -1,8 +1,8 @@
-//! The listener for HTTP and HTTPS, which stands before every route of a public server.
+//! The listener for HTTP and HTTPS, through which every request to a public server comes.
 //!
-//! It counts connections in the `limits`, shows its `certificate`, and keeps slow clients from
-//! holding a `stream`. The `request_source` of a request finds the client behind a proxy and checks
-//! the origin, so a route can take its `ConnectInfo<SocketAddr>` for the client's.
+//! It counts connections (`limits`), ends TLS (`certificate`) and drops slow clients (`stream`). It
+//! also finds the client behind a proxy and checks the origin (`request_source`), so a route can
+//! take its `ConnectInfo<SocketAddr>` for the client's address.
 
 mod certificate;
 mod limits;
@@ -35,7 +35,7 @@ use retick_core::text::printable;
 use retick_core::toml_file::FileError;
 use serde_json::json;
 pub use status::status_routes;
-use stream::Stream;
+use stream::ClientStream;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
@@ -50,14 +50,17 @@ const SOCKETS_PER_VISIT: usize = 8;
 const SPARE_SOCKETS: usize = 512;
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
+
+/// The first byte that a TLS client sends. No HTTP method starts with it.
 const TLS_HANDSHAKE: u8 = 0x16;
 
-/// How long the listener rests when the system refuses it a socket.
-const REST: Duration = Duration::from_millis(100);
+/// How long the listener waits when the system refuses it a socket.
+const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 
+/// Accepts TCP connections, and passes the requests that are within the limits to the routes.
 pub struct HttpListener {
     certificate: Option<Certificate>,
-    vetting: SourceCheck,
+    source_check: SourceCheck,
     timeout: Duration,
     /// Every TCP connection.
     sockets: ConnectionLimiter,
@@ -68,33 +71,34 @@ pub struct HttpListener {
     metrics: Metrics,
 }
 
-/// One TCP connection. It holds its places for as long as the socket is open, as a WebSocket too.
+/// One TCP connection. It holds its permits for as long as the socket is open, as a WebSocket too.
 struct HttpConnection {
     from: SocketAddr,
-    visit: Mutex<Option<ConnectionPermit>>,
+    /// Held while the latest request is a WebSocket or waits for a seat.
+    visit_permit: Mutex<Option<ConnectionPermit>>,
     metrics: Metrics,
-    _socket: ConnectionPermit,
+    _socket_permit: ConnectionPermit,
 }
 
 impl HttpListener {
     /// Reads the certificate, if the config names one.
     pub fn new(config: &Config, metrics: &Metrics) -> Result<Self, FileError> {
-        let most = 2 * config.max_websockets + SPARE_SOCKETS;
-        let each = config.max_per_address;
+        let max_sockets = 2 * config.max_websockets + SPARE_SOCKETS;
+        let per_address = config.max_per_address;
         Ok(Self {
             certificate: config.http.tls.clone().map(Certificate::load).transpose()?,
-            vetting: SourceCheck::new(config),
+            source_check: SourceCheck::new(config),
             timeout: config.http.timeout,
-            sockets: ConnectionLimiter::new(most, each * SOCKETS_PER_VISIT),
-            visits: ConnectionLimiter::new(usize::MAX, each),
-            arrivals: ArrivalLimiter::new(2 * each as u32),
+            sockets: ConnectionLimiter::new(max_sockets, per_address * SOCKETS_PER_VISIT),
+            visits: ConnectionLimiter::new(usize::MAX, per_address),
+            arrivals: ArrivalLimiter::new(2 * per_address as u32),
             metrics: metrics.clone(),
         })
     }
 
     /// For routes that any page may use, as they go by nothing but what the request itself shows.
     pub fn allow_any_origin(mut self) -> Self {
-        self.vetting.allows_any_origin = true;
+        self.source_check.allows_any_origin = true;
         self
     }
 
@@ -103,85 +107,95 @@ impl HttpListener {
     pub async fn serve(self, listener: std::net::TcpListener, routes: Router) -> io::Result<()> {
         listener.set_nonblocking(true)?;
         let listener = TcpListener::from_std(listener)?;
-        let front = Arc::new(self);
+        let this = Arc::new(self);
         let mut tasks = JoinSet::new();
         let mut is_failing = false;
         loop {
             let accepted = listener.accept().await;
+            // The set keeps each finished task until it is joined.
             while tasks.try_join_next().is_some() {}
-            let was_failing = std::mem::replace(&mut is_failing, accepted.is_err());
+            let was_failing = is_failing;
+            is_failing = accepted.is_err();
             match accepted {
-                Ok((socket, from)) => match front.admit(from) {
-                    Some(line) => {
-                        _ = tasks.spawn(front.clone().greet(socket, line, routes.clone()))
+                Ok((socket, from)) => match this.admit(from) {
+                    Some(connection) => {
+                        tasks.spawn(this.clone().serve_socket(socket, connection, routes.clone()));
                     }
-                    None => front.metrics.refuse("connections"),
+                    None => this.metrics.refuse("connections"),
                 },
+                // The client gave up before it was accepted.
                 Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
                 Err(error) => {
                     if !was_failing {
                         tracing::error!("connections cannot be accepted: {error}");
                     }
-                    tokio::time::sleep(REST).await;
+                    // Out of file descriptors, `accept` fails at once, and this loop would spin.
+                    tokio::time::sleep(ACCEPT_BACKOFF).await;
                 }
             }
         }
     }
 
     fn admit(&self, from: SocketAddr) -> Option<Arc<HttpConnection>> {
-        let place = self
-            .sockets
-            .enter(Some(from.ip()).filter(|address| !self.vetting.is_proxy(*address)))?;
+        // A proxy carries many clients, so it counts only against the limit on all sockets.
+        let address = Some(from.ip()).filter(|address| !self.source_check.is_proxy(*address));
+        let permit = self.sockets.enter(address)?;
         self.metrics.tcp_connections.inc();
         Some(Arc::new(HttpConnection {
             from,
-            visit: Mutex::default(),
+            visit_permit: Mutex::default(),
             metrics: self.metrics.clone(),
-            _socket: place,
+            _socket_permit: permit,
         }))
     }
 
     /// One port speaks both HTTP and HTTPS, which the first byte tells apart.
-    async fn greet(self: Arc<Self>, socket: TcpStream, line: Arc<HttpConnection>, routes: Router) {
+    async fn serve_socket(
+        self: Arc<Self>,
+        socket: TcpStream,
+        connection: Arc<HttpConnection>,
+        routes: Router,
+    ) {
         // Views are small and urgent, and must not wait to be sent together.
         let _ = socket.set_nodelay(true);
         let mut first = [0];
         let Ok(Ok(1)) = timeout(self.timeout, socket.peek(&mut first)).await else { return };
-        let stream = Stream::new(socket, self.timeout, line.clone());
+        let stream = ClientStream::new(socket, self.timeout, connection.clone());
         let Some(certificate) = self.certificate.as_ref().filter(|_| first == [TLS_HANDSHAKE])
         else {
-            let wants_https = self.certificate.is_some() && !self.may_speak_plainly(line.from.ip());
-            return self.converse(stream, line, routes, wants_https).await;
+            let wants_https =
+                self.certificate.is_some() && !self.allows_plain_http(connection.from.ip());
+            return self.serve_http(stream, connection, routes, wants_https).await;
         };
         match timeout(self.timeout, certificate.acceptor().await.accept(stream)).await {
-            Ok(Ok(stream)) => self.converse(stream, line, routes, false).await,
+            Ok(Ok(stream)) => self.serve_http(stream, connection, routes, false).await,
             Ok(Err(error)) => {
-                tracing::debug!(address = %line.from, "a TLS handshake failed: {error}")
+                tracing::debug!(address = %connection.from, "a TLS handshake failed: {error}")
             }
             Err(_) => self.metrics.refuse("slow"),
         }
     }
 
-    fn may_speak_plainly(&self, address: IpAddr) -> bool {
-        is_own_machine(address) || self.vetting.is_proxy(address)
+    fn allows_plain_http(&self, address: IpAddr) -> bool {
+        is_own_machine(address) || self.source_check.is_proxy(address)
     }
 
-    async fn converse(
+    async fn serve_http(
         self: Arc<Self>,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-        line: Arc<HttpConnection>,
+        connection: Arc<HttpConnection>,
         routes: Router,
         wants_https: bool,
     ) {
         let routes = TowerToHyperService::new(routes);
-        let front = self.clone();
+        let this = self.clone();
         let service = service_fn(move |request: Request<Incoming>| {
-            let vetted = if wants_https {
-                Err(front.to_https(&request).into())
+            let checked = if wants_https {
+                Err(this.redirect_to_https(&request).into())
             } else {
-                front.vet(request, &line)
+                this.check_request(request, &connection)
             };
-            let answer = vetted.map(|request| routes.call(request));
+            let answer = checked.map(|request| routes.call(request));
             async move {
                 match answer {
                     Ok(answer) => answer.await,
@@ -197,51 +211,57 @@ impl HttpListener {
         let _ = http.serve_connection(TokioIo::new(stream), service).with_upgrades().await;
     }
 
-    fn to_https(&self, request: &Request<Incoming>) -> Response {
-        match self.vetting.secure_address(request.headers(), request.uri()) {
+    fn redirect_to_https(&self, request: &Request<Incoming>) -> Response {
+        match self.source_check.secure_address(request.headers(), request.uri()) {
             Some(address) => Redirect::temporary(&address).into_response(),
             None => refusal(StatusCode::BAD_REQUEST, "this server speaks HTTPS"),
         }
     }
 
-    fn vet(
+    /// Refuses a request, or adds its client's address and limits how slowly its body may come.
+    fn check_request(
         &self,
         mut request: Request<Incoming>,
-        line: &HttpConnection,
+        connection: &HttpConnection,
     ) -> Result<Request<Body>, Box<Response>> {
         let refuse = |reason, status, why: &str| {
             self.metrics.refuse(reason);
             Box::new(refusal(status, why))
         };
-        let client = self.vetting.client(line.from.ip(), request.headers());
-        self.vetting
+        let client = self.source_check.client(connection.from.ip(), request.headers());
+        self.source_check
             .check_origin(request.headers())
-            .map_err(|why| refuse("origin", StatusCode::FORBIDDEN, &why))?;
-        // Routes that also serve a player's own machine compare it with `Host`, which a proxy may
-        // have changed.
+            .map_err(|why| refuse("origin", StatusCode::FORBIDDEN, &why.to_string()))?;
+        // The origin has passed. Routes that also serve a player's own machine would compare it
+        // with `Host` again, which a proxy may have changed.
         request.headers_mut().remove(header::ORIGIN);
 
-        let mut visit = line.visit.lock();
-        *visit = None;
-        if request.headers().contains_key(header::UPGRADE)
-            || (request.method(), request.uri().path()) == (&Method::POST, "/join")
-        {
+        let mut visit_permit = connection.visit_permit.lock();
+        // The request before this one is over, and a proxy may reuse its connection for another
+        // client.
+        *visit_permit = None;
+        let is_join = request.method() == Method::POST && request.uri().path() == "/join";
+        if is_join || request.headers().contains_key(header::UPGRADE) {
             let too_many = |reason, why| refuse(reason, StatusCode::TOO_MANY_REQUESTS, why);
-            let place = self.visits.enter(Some(client.address));
-            let place = place.ok_or_else(|| {
+            let permit = self.visits.enter(Some(client.address));
+            let permit = permit.ok_or_else(|| {
                 too_many("address", "your address has as many connections as it may")
             })?;
             if !self.arrivals.allows(client.address) {
                 return Err(too_many("pace", "your address is connecting too often"));
             }
-            *visit = Some(place);
+            *visit_permit = Some(permit);
         }
         request
             .extensions_mut()
-            .insert(ConnectInfo(SocketAddr::new(client.address, line.from.port())));
+            .insert(ConnectInfo(SocketAddr::new(client.address, connection.from.port())));
         request.extensions_mut().insert(client);
         Ok(request.map(|body| {
-            if body.is_end_stream() { Body::empty() } else { stream::hurried(body, self.timeout) }
+            if body.is_end_stream() {
+                Body::empty()
+            } else {
+                stream::with_minimum_rate(body, self.timeout)
+            }
         }))
     }
 }

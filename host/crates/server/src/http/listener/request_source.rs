@@ -3,25 +3,35 @@
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Once;
 
-use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Uri, header};
 use retick_core::text::printable;
 
 use crate::Config;
 use crate::config::{Networks, PublicUrl};
-use crate::http::page_socket::is_own_origin;
+use crate::http::headers::{host, is_host_literal, is_own_origin};
 
 const FORWARDED_FOR: &str = "x-forwarded-for";
 
+/// Finds a request's client behind trusted proxies, and refuses other sites' pages.
 pub struct SourceCheck {
     proxies: Networks,
     public_url: Option<PublicUrl>,
     pub allows_any_origin: bool,
     /// A mistake in the config shows in every request, and is logged for the first.
-    untrusted_proxy: Once,
-    foreign_page: Once,
+    proxy_warning: Once,
+    origin_warning: Once,
 }
 
+/// Why a request from a page is refused.
+#[derive(Debug, thiserror::Error)]
+pub enum OriginError {
+    #[error("the Origin header does not match the Host header")]
+    NotHost,
+    #[error("this server's page is {0}")]
+    NotPublicUrl(PublicUrl),
+}
+
+/// Who has made a request. The listener adds it to the request's extensions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Client {
     pub address: IpAddr,
@@ -35,8 +45,8 @@ impl SourceCheck {
             proxies: config.http.trusted_proxies.clone(),
             public_url: config.public_url.clone(),
             allows_any_origin: false,
-            untrusted_proxy: Once::new(),
-            foreign_page: Once::new(),
+            proxy_warning: Once::new(),
+            origin_warning: Once::new(),
         }
     }
 
@@ -44,8 +54,9 @@ impl SourceCheck {
         self.proxies.contains(address)
     }
 
-    /// Each proxy adds the address that it heard from. What comes before the last untrusted one is
-    /// the client's word.
+    /// Each proxy appends the address that it got the request from, so the list is read backwards
+    /// up to the first address that is not a trusted proxy's. The client could have forged the
+    /// rest.
     pub fn client(&self, from: IpAddr, headers: &HeaderMap) -> Client {
         let mut address = from.to_canonical();
         if !self.is_proxy(address) {
@@ -53,7 +64,7 @@ impl SourceCheck {
                 .iter()
                 .any(|name| headers.contains_key(*name));
             if is_masked && address.is_loopback() {
-                self.untrusted_proxy.call_once(|| {
+                self.proxy_warning.call_once(|| {
                     tracing::warn!(
                         "{address} seems to be a proxy; unless it is in `http.trusted_proxies`, \
                         bans and limits take all its clients for one"
@@ -64,13 +75,10 @@ impl SourceCheck {
         }
         let lines = headers.get_all(FORWARDED_FOR).iter().rev();
         for hop in lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b',')) {
-            let hop = str::from_utf8(hop).unwrap_or_default().trim();
-            let Ok(found) =
-                hop.parse().or_else(|_| hop.parse().map(|with_port: SocketAddr| with_port.ip()))
-            else {
+            let Some(found) = parse_hop(hop) else {
                 return Client { address, is_masked: true };
             };
-            address = IpAddr::to_canonical(&found);
+            address = found.to_canonical();
             if !self.is_proxy(address) {
                 break;
             }
@@ -80,53 +88,47 @@ impl SourceCheck {
 
     /// With a `public_url`, another name that leads to this server is not its own: anyone can point
     /// a name here.
-    pub fn check_origin(&self, headers: &HeaderMap) -> Result<(), String> {
+    pub fn check_origin(&self, headers: &HeaderMap) -> Result<(), OriginError> {
         let Some(origin) = headers.get(header::ORIGIN) else { return Ok(()) };
         let origin = String::from_utf8_lossy(origin.as_bytes());
-        if self.allows_any_origin
-            || self
-                .public_url
-                .as_ref()
-                .is_some_and(|url| url.origin().eq_ignore_ascii_case(&origin))
-        {
+        if self.allows_any_origin {
             return Ok(());
         }
-        let is_plain = |host: Authority| {
-            host.host().eq_ignore_ascii_case("localhost")
-                || host.host().trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-        };
-        let why = match &self.public_url {
+        let error = match &self.public_url {
             None if is_own_origin(headers) => return Ok(()),
-            Some(_) if is_own_origin(headers) && host(headers).is_some_and(is_plain) => {
-                return Ok(());
-            }
-            None => "the Origin header does not match the Host header".into(),
-            Some(url) => format!("this server's page is {url}"),
+            None => OriginError::NotHost,
+            Some(url) if url.origin().eq_ignore_ascii_case(&origin) => return Ok(()),
+            // The page still works when it is opened as `localhost` or by an IP address.
+            Some(_) if is_own_origin(headers) && is_host_literal(headers) => return Ok(()),
+            Some(url) => OriginError::NotPublicUrl(url.clone()),
         };
-        self.foreign_page.call_once(|| {
+        self.origin_warning.call_once(|| {
             let origin = printable(&origin, 200);
             tracing::warn!(
                 "a page at {origin} was refused; if that is this server's, set `public_url` to it"
             );
         });
-        Err(why)
+        Err(error)
     }
 
     /// Where to send a request that came without TLS.
     pub fn secure_address(&self, headers: &HeaderMap, uri: &Uri) -> Option<String> {
-        let origin = self
-            .public_url
-            .as_ref()
-            .filter(|url| url.is_https())
-            .map(|url| url.origin().to_owned());
-        let origin = origin.or_else(|| Some(format!("https://{}", host(headers)?)))?;
+        let origin = match &self.public_url {
+            Some(url) if url.is_https() => url.origin().to_owned(),
+            _ => format!("https://{}", host(headers)?),
+        };
         let path = uri.path_and_query().map(|path| path.as_str());
         Some(origin + path.filter(|path| path.starts_with('/') && path.is_ascii()).unwrap_or("/"))
     }
 }
 
-fn host(headers: &HeaderMap) -> Option<Authority> {
-    Authority::try_from(headers.get(header::HOST)?.as_bytes()).ok()
+/// One entry of `X-Forwarded-For`. Some proxies add the port.
+fn parse_hop(hop: &[u8]) -> Option<IpAddr> {
+    let hop = str::from_utf8(hop).ok()?.trim();
+    match hop.parse::<SocketAddr>() {
+        Ok(with_port) => Some(with_port.ip()),
+        Err(_) => hop.parse().ok(),
+    }
 }
 
 #[cfg(test)]
@@ -143,7 +145,7 @@ mod tests {
 
     #[test]
     fn only_what_trusted_proxies_have_added_is_believed() {
-        let vetting = SourceCheck::new(&parse("http.trusted_proxies = '10.0.0.0/8'").unwrap());
+        let source_check = SourceCheck::new(&parse("http.trusted_proxies = '10.0.0.0/8'").unwrap());
         for (from, lines, address, is_masked) in [
             ("192.0.2.1", &[][..], "192.0.2.1", false),
             ("192.0.2.1", &["127.0.0.1"], "192.0.2.1", true),
@@ -156,7 +158,7 @@ mod tests {
             let lines: Vec<_> = lines.iter().map(|line| (FORWARDED_FOR, *line)).collect();
             let expected = Client { address: address.parse().unwrap(), is_masked };
             assert_eq!(
-                vetting.client(from.parse().unwrap(), &headers(&lines)),
+                source_check.client(from.parse().unwrap(), &headers(&lines)),
                 expected,
                 "{lines:?}"
             );

@@ -12,20 +12,21 @@ use crate::drain::Drain;
 use crate::metrics::{CONTENT_TYPE, Metrics};
 use crate::storage::Health;
 
-/// `/healthz` and `/metrics`. They need a [`Front`](super::HttpListener).
+/// `/healthz` and `/metrics`. They need an [`HttpListener`](super::HttpListener).
 pub fn status_routes(config: &Config, metrics: Metrics, drain: Drain, health: Health) -> Router {
     let readers = config.http.metrics_readers.clone();
     let health = async move || {
         let (status, text) = match health.check().await {
-            Some(trouble) => {
-                (StatusCode::SERVICE_UNAVAILABLE, format!("storage is failing: {trouble}\n"))
+            Some(failure) => {
+                (StatusCode::SERVICE_UNAVAILABLE, format!("storage is failing: {failure}\n"))
             }
             None if drain.is_on() => (StatusCode::SERVICE_UNAVAILABLE, "draining\n".into()),
             None => (StatusCode::OK, "ok\n".into()),
         };
         (status, [(header::CACHE_CONTROL, "no-store")], text)
     };
-    let figures = async move |Extension(client): Extension<Client>| -> Response {
+    let serve_metrics = async move |Extension(client): Extension<Client>| -> Response {
+        // Behind a proxy that is not trusted, everyone would seem to be on this machine.
         if client.is_masked || !readers.contains(client.address) {
             return refusal(
                 StatusCode::FORBIDDEN,
@@ -38,5 +39,5 @@ pub fn status_routes(config: &Config, metrics: Metrics, drain: Drain, health: He
         )
             .into_response()
     };
-    Router::new().route("/healthz", get(health)).route("/metrics", get(figures))
+    Router::new().route("/healthz", get(health)).route("/metrics", get(serve_metrics))
 }

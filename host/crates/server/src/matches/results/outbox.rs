@@ -153,7 +153,8 @@ pub fn encode_result(finished: &FinishedMatch) -> Vec<u8> {
 }
 
 pub fn decode_result(bytes: &[u8]) -> Result<FinishedMatch, String> {
-    serde_json::from_slice(FORMAT.body(bytes)?).map_err(|error| format!("it is damaged ({error})"))
+    let body = FORMAT.body(bytes).map_err(|error| error.to_string())?;
+    serde_json::from_slice(body).map_err(|error| format!("it is damaged ({error})"))
 }
 
 #[cfg(test)]

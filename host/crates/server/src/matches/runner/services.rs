@@ -79,7 +79,7 @@ impl MatchServices {
     /// written.
     pub fn check_storage(&self) -> Result<(), String> {
         let flushed = self.outbox.flush();
-        storage::check_folders(&self.data)?;
+        storage::check_folders(&self.data).map_err(|error| error.to_string())?;
         flushed.map_err(|error| format!("results cannot be written: {}", error.kind()))
     }
 }

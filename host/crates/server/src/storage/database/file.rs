@@ -9,8 +9,9 @@ use std::time::SystemTime;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::{DatabaseError, PATIENCE};
+use super::{BUSY_TIMEOUT, DatabaseError};
 
+/// What is known of the database's files on the disk.
 pub struct DatabaseFile {
     path: PathBuf,
     /// The database and its write-ahead log, as this server has left them.
@@ -20,6 +21,7 @@ pub struct DatabaseFile {
     damage: Option<String>,
 }
 
+/// What changes when a file is written or replaced.
 #[derive(PartialEq)]
 struct Stamp {
     inode: u64,
@@ -33,7 +35,7 @@ impl DatabaseFile {
     }
 
     /// Makes sure that a restart would find what has been written so far. It reads the file only if
-    /// another has changed it.
+    /// something else has changed it.
     pub fn check(&mut self) -> Result<(), DatabaseError> {
         if let Some(damage) = &self.damage {
             return Err(DatabaseError::Damaged(damage.clone()));
@@ -53,20 +55,21 @@ impl DatabaseFile {
         } else if is_replaced {
             Err(DatabaseError::Damaged("one of its files has been deleted or replaced".into()))
         } else {
+            // A new connection has no cache, so it reads what is really in the file.
             open_existing(&self.path).and_then(|fresh| quick_check(&fresh))
         };
-        checked.inspect_err(|error| self.note(error))?;
+        checked.inspect_err(|error| self.remember_damage(error))?;
         self.stamps = found;
         Ok(())
     }
 
-    /// This server has written to the files.
+    /// Takes the files as they are now for this server's own work. Call it after each write.
     pub fn restamp(&mut self) {
         self.stamps = stamps(&self.path);
     }
 
     /// Remembers an error that shows damage.
-    pub fn note(&mut self, error: &DatabaseError) {
+    pub fn remember_damage(&mut self, error: &DatabaseError) {
         if let DatabaseError::Damaged(damage) = error {
             self.damage.get_or_insert_with(|| damage.clone());
         }
@@ -91,7 +94,7 @@ pub fn is_missing_or_empty(path: &Path) -> bool {
 
 pub fn open_existing(path: &Path) -> Result<Connection, DatabaseError> {
     let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    connection.busy_timeout(PATIENCE)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     Ok(connection)
 }
 

@@ -10,18 +10,20 @@ use rusqlite::{Connection, Row, params};
 
 use super::{Database, DatabaseError, from_json, to_json};
 
+/// Past this many, the oldest are deleted.
 const MAX_MATCHES: i64 = 200_000;
 
 /// How many of a map's latest matches say what is usual on it.
-const RECENT: i64 = 200;
+const RECENT_MATCHES: i64 = 200;
 
 /// The longest that a match has taken from its entry in the history to the start of its recording.
 const SET_UP_SECONDS: i64 = 3600;
 
 impl Database {
-    /// It is synced, and with it the players whom a result will name.
+    /// Adds a match to the history. The write is synced, and with it the players whom a result will
+    /// name.
     pub fn begin_match(&self, record: &MatchRecord) -> Result<(), DatabaseError> {
-        self.write(|db| enter_match(db, record)).map(drop)
+        self.write(|db| insert_match(db, record)).map(drop)
     }
 
     /// The keys of a match's players, if the match that began with this launch was private. `stamp`
@@ -32,6 +34,7 @@ impl Database {
         stamp: Option<(u64, u64)>,
     ) -> Result<Option<Vec<KeyHash>>, DatabaseError> {
         self.read(|db| {
+            // SQLite has only signed integers, so the seed is stored with its bits unchanged.
             let by_seed = "SELECT id FROM matches WHERE private AND seed = ?";
             let mut by_seed = db.prepare_cached(by_seed)?;
             let matches = by_seed.query_map([launch.seed.cast_signed()], |row| row.get(0))?;
@@ -59,7 +62,7 @@ impl Database {
         let length = |row: &Row| row.get(0).map(|ms: i64| Duration::from_millis(ms.unsigned_abs()));
         self.read(|db| {
             db.prepare_cached(query)?
-                .query_map(params![game.map, game.variant, RECENT], length)?
+                .query_map(params![game.map, game.variant, RECENT_MATCHES], length)?
                 .collect()
         })
     }
@@ -67,17 +70,18 @@ impl Database {
     /// The start boxes of the latest matches on a map that had any, oldest first.
     pub fn past_layouts(&self, map: &str, mode: TeamMode) -> Result<Vec<Layout>, DatabaseError> {
         let query = "SELECT boxes FROM (
-            SELECT id, boxes FROM matches WHERE map = ? AND mode = ? AND boxes IS NOT NULL ORDER BY id DESC LIMIT ?
+            SELECT id, boxes FROM matches WHERE map = ? AND mode = ? AND boxes IS NOT NULL
+            ORDER BY id DESC LIMIT ?
         ) ORDER BY id";
-        let values = params![map, mode.to_string(), RECENT];
+        let values = params![map, mode.to_string(), RECENT_MATCHES];
         self.read(|db| {
             db.prepare_cached(query)?.query_map(values, |row| from_json(row, 0))?.collect()
         })
     }
 }
 
-/// Enters a match unless it is there, and gives its row.
-pub(super) fn enter_match(db: &Connection, record: &MatchRecord) -> rusqlite::Result<i64> {
+/// Inserts a match unless it is there, and gives the id of its row.
+pub(super) fn insert_match(db: &Connection, record: &MatchRecord) -> rusqlite::Result<i64> {
     let MatchRecord { name, game, seed, boxes, began, private, entrants, .. } = record;
     let mode = TeamMode::of(game.mode, game.teams.len()).to_string();
     let boxes = boxes.as_ref().map(to_json);
@@ -92,6 +96,8 @@ pub(super) fn enter_match(db: &Connection, record: &MatchRecord) -> rusqlite::Re
             .query_row([name], |row| row.get(0));
     }
     let id = db.last_insert_rowid();
+    // After a restore a player's number may be someone else's, so the key must match too. If it
+    // does not, the seat gets no player.
     let insert = "INSERT INTO seats VALUES (?1, ?2, ?3, ?4,
         (SELECT id FROM players WHERE id = ?5 AND key_hash = coalesce(?6, key_hash)))";
     for Entrant { seat, team, name, player, key_hash } in entrants {
@@ -122,16 +128,17 @@ fn seedless_matches(
         .collect();
     let (seconds, number) =
         stamp.map(|(seconds, number)| (seconds as i64, format!("{number}-%"))).unzip();
-    let query = "SELECT id, (SELECT json_group_array(name ORDER BY seat) FROM seats WHERE match = matches.id)
+    let query = "SELECT id,
+            (SELECT json_group_array(name ORDER BY seat) FROM seats WHERE match = matches.id)
         FROM matches WHERE private AND seed IS NULL AND variant = ?1 AND map = ?2
         AND (?3 IS NULL OR name LIKE ?3 AND abs(began / 1000 - ?4) <= ?5)";
     let values = params![launch.variant, launch.map.name, number, seconds, SET_UP_SECONDS];
     let mut query = db.prepare_cached(query)?;
     let mut found = Vec::new();
-    for candidate in
-        query.query_map(values, |row| Ok((row.get(0)?, from_json::<Vec<String>>(row, 1)?)))?
-    {
-        let (id, names) = candidate?;
+    let mut rows = query.query(values)?;
+    while let Some(row) = rows.next()? {
+        let id = row.get(0)?;
+        let names: Vec<String> = from_json(row, 1)?;
         if names.iter().eq(people.iter().copied()) {
             found.push(id);
         }

@@ -12,7 +12,10 @@ impl Database {
     pub fn catalogue(&self, maps: &[Arc<MapEntry>]) -> Result<(), DatabaseError> {
         self.write(|db| {
             let mut change = db.prepare("REPLACE INTO maps VALUES (?, ?)")?;
-            maps.iter().try_for_each(|map| change.execute([&map.name, &to_json(map)]).map(drop))
+            for map in maps {
+                change.execute([&map.name, &to_json(map)])?;
+            }
+            Ok(())
         })
     }
 
@@ -51,6 +54,7 @@ impl Database {
         }
         let chosen =
             Layout::choose(preferred.clone().filter(fits), past.into_iter().filter(fits), teams)?;
+        // The chosen layout may be only the first boxes of the preferred one.
         let is_preferred = preferred.is_some_and(|preferred| preferred.0.starts_with(&chosen.0));
         Some((chosen, is_preferred))
     }

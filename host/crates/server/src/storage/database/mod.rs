@@ -11,7 +11,7 @@ mod players;
 mod requests;
 mod results;
 
-use std::error::Error;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -30,7 +30,7 @@ pub const FILE_NAME: &str = "retick.db";
 
 /// Step `n` takes the file from format version `n` to the next. A step that has been released never
 /// changes.
-const STEPS: &[&[&str]] = &[
+const MIGRATIONS: &[&[&str]] = &[
     &[include_str!("players.sql"), include_str!("maps.sql"), include_str!("history.sql")],
     &[include_str!("version-2.sql")],
 ];
@@ -39,7 +39,7 @@ const STEPS: &[&[&str]] = &[
 const APPLICATION_ID: i32 = 0x5274_636b;
 
 /// How long a write waits for another program that has the file locked.
-const PATIENCE: Duration = Duration::from_secs(2);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The database. Clones share one connection, and its calls block.
 #[derive(Clone)]
@@ -51,11 +51,43 @@ struct DatabaseState {
     has_last_write_failed: bool,
 }
 
+/// Why a read or a write failed.
 #[derive(Debug, thiserror::Error)]
 pub enum DatabaseError {
     #[error("the server's database has failed: {0}")]
     Failed(rusqlite::Error),
     #[error("the server's database is damaged: {0}; stop the server, and restore a backup")]
+    Damaged(String),
+}
+
+/// Why a file cannot be used as the database. The message follows its path.
+#[derive(Debug, thiserror::Error)]
+enum OpenError {
+    #[error(
+        "it is missing or empty, though a server has used this folder; restore a backup with \
+         `retick admin restore`, or start afresh in another folder with --data"
+    )]
+    Missing,
+    #[error("it cannot be written")]
+    ReadOnly,
+    #[error("it is another program's database; move it away, or choose another folder with --data")]
+    Foreign,
+    #[error("it is of format version {found}, and this Retick reads up to version {ours}")]
+    UnknownVersion { found: i32, ours: usize },
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+    #[error(transparent)]
+    Database(#[from] DatabaseError),
+}
+
+/// Why [`Database::verify`] failed.
+#[derive(Debug, thiserror::Error)]
+pub enum VerifyError {
+    #[error(transparent)]
+    Unreadable(#[from] DatabaseError),
+    #[error("the database is damaged: {0}")]
     Damaged(String),
 }
 
@@ -82,7 +114,7 @@ impl Database {
                 private.write(true).create_new(true).open(&path)?;
                 sync_folder(data)?;
             }
-            Self::new(&path, STEPS)
+            Self::new(&path, MIGRATIONS)
         };
         open().map_err(|why| FileError::new(path.display(), why))
     }
@@ -91,22 +123,22 @@ impl Database {
     /// nothing.
     pub fn inspect(data: &Path, is_used: bool) -> Result<(), FileError> {
         let path = data.join(FILE_NAME);
-        let inspect = || -> Result<(), Box<dyn Error>> {
+        let inspect = || -> Result<(), OpenError> {
             require_file(&path, is_used)?;
             if is_missing_or_empty(&path) {
                 return Ok(());
             }
             let connection = open_existing(&path)?;
             if connection.is_readonly(rusqlite::MAIN_DB)? {
-                return Err("it cannot be written".into());
+                return Err(OpenError::ReadOnly);
             }
             quick_check(&connection)?;
-            missing_steps(&connection, STEPS).map(drop)
+            missing_steps(&connection, MIGRATIONS).map(drop)
         };
         inspect().map_err(|why| FileError::new(path.display(), why))
     }
 
-    fn new(path: &Path, steps: &[&[&str]]) -> Result<Self, Box<dyn Error>> {
+    fn new(path: &Path, steps: &[&[&str]]) -> Result<Self, OpenError> {
         let mut connection = open_existing(path)?;
         quick_check(&connection)?;
         migrate(&mut connection, steps)?;
@@ -126,7 +158,7 @@ impl Database {
     /// it.
     pub fn copy(data: &Path, to: &Path) -> Result<(), FileError> {
         let path = data.join(FILE_NAME);
-        let copy = || -> Result<_, Box<dyn Error>> {
+        let copy = || -> Result<_, OpenError> {
             require_file(&path, true)?;
             Ok(open_existing(&path)?.execute("VACUUM INTO ?", [to.to_string_lossy()])?)
         };
@@ -139,15 +171,16 @@ impl Database {
         let mut database = self.0.lock();
         database.file.check()?;
         let is_in_doubt = database.has_last_write_failed;
+        // `set` takes the lock itself.
         drop(database);
         if is_in_doubt { self.set("checked", &now_ms()) } else { Ok(()) }
     }
 
     /// Reads every page, and says what is damaged.
-    pub fn verify(&self) -> Result<(), String> {
+    pub fn verify(&self) -> Result<(), VerifyError> {
         let verdict: String =
             self.read(|db| db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0)))?;
-        if verdict == "ok" { Ok(()) } else { Err(format!("the database is damaged: {verdict}")) }
+        if verdict == "ok" { Ok(()) } else { Err(VerifyError::Damaged(verdict)) }
     }
 
     pub fn read<T>(
@@ -155,7 +188,9 @@ impl Database {
         query: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, DatabaseError> {
         let DatabaseState { connection, file, .. } = &mut *self.0.lock();
-        query(connection).map_err(DatabaseError::from).inspect_err(|error| file.note(error))
+        query(connection)
+            .map_err(DatabaseError::from)
+            .inspect_err(|error| file.remember_damage(error))
     }
 
     /// Makes all of the changes, or none, and waits until they are on the disk.
@@ -174,6 +209,7 @@ impl Database {
         self.0.lock().write(Durability::Crash, change)
     }
 
+    /// A value that is kept as JSON under a name, or the default if there is none.
     pub fn setting<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T, DatabaseError> {
         let query = "SELECT value FROM settings WHERE name = ?";
         Ok(self
@@ -196,11 +232,9 @@ impl DatabaseState {
         self.file.check()?;
         let commit = || {
             // While another program keeps the file locked, only the first write holds the lobby up.
-            self.connection.busy_timeout(if self.has_last_write_failed {
-                Duration::ZERO
-            } else {
-                PATIENCE
-            })?;
+            let timeout = if self.has_last_write_failed { Duration::ZERO } else { BUSY_TIMEOUT };
+            self.connection.busy_timeout(timeout)?;
+            // SQLite does not let this change within a transaction.
             self.connection.execute_batch(match durability {
                 Durability::PowerCut => "PRAGMA synchronous = FULL",
                 Durability::Crash => "PRAGMA synchronous = NORMAL",
@@ -211,9 +245,10 @@ impl DatabaseState {
             transaction.commit().map(|()| value)
         };
         let written = commit().map_err(DatabaseError::from);
+        // A failed write may have touched the files too.
         self.file.restamp();
         self.has_last_write_failed = written.is_err();
-        written.inspect_err(|error| self.file.note(error))
+        written.inspect_err(|error| self.file.remember_damage(error))
     }
 }
 
@@ -233,23 +268,19 @@ pub fn now_seconds() -> u64 {
     now_ms() as u64 / 1000
 }
 
-fn require_file(path: &Path, is_used: bool) -> Result<(), &'static str> {
+fn require_file(path: &Path, is_used: bool) -> Result<(), OpenError> {
     if is_used && is_missing_or_empty(path) {
-        return Err(
-            "it is missing or empty, though a server has used this folder; restore a backup with \
-            `retick admin restore`, or start afresh in another folder with --data",
-        );
+        return Err(OpenError::Missing);
     }
     Ok(())
 }
 
-fn migrate(connection: &mut Connection, steps: &[&[&str]]) -> Result<(), Box<dyn Error>> {
+/// Takes all the missing steps in one transaction, so that a failure leaves the file as it was.
+fn migrate(connection: &mut Connection, steps: &[&[&str]]) -> Result<(), OpenError> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    missing_steps(&transaction, steps)?
-        .iter()
-        .copied()
-        .flatten()
-        .try_for_each(|sql| transaction.execute_batch(sql))?;
+    for sql in missing_steps(&transaction, steps)?.iter().copied().flatten() {
+        transaction.execute_batch(sql)?;
+    }
     let version = steps.len();
     transaction.execute_batch(&format!(
         "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version}"
@@ -261,22 +292,17 @@ fn migrate(connection: &mut Connection, steps: &[&[&str]]) -> Result<(), Box<dyn
 fn missing_steps<'a>(
     connection: &Connection,
     steps: &'a [&'a [&'a str]],
-) -> Result<&'a [&'a [&'a str]], Box<dyn Error>> {
+) -> Result<&'a [&'a [&'a str]], OpenError> {
     let number = |query: &str| connection.query_row(query, [], |row| row.get::<_, i32>(0));
+    // A new file has no id yet, and no tables either.
     if number("PRAGMA application_id")? != APPLICATION_ID
         && number("SELECT count(*) FROM sqlite_schema")? > 0
     {
-        return Err(
-            "it is another program's database; move it away, or choose another folder with --data"
-                .into(),
-        );
+        return Err(OpenError::Foreign);
     }
-    let version = number("PRAGMA user_version")?;
-    let ours = steps.len();
-    let missing = usize::try_from(version).ok().and_then(|version| steps.get(version..));
-    Ok(missing.ok_or_else(|| {
-        format!("it is of format version {version}, and this Retick reads up to version {ours}")
-    })?)
+    let found = number("PRAGMA user_version")?;
+    let missing = usize::try_from(found).ok().and_then(|version| steps.get(version..));
+    missing.ok_or(OpenError::UnknownVersion { found, ours: steps.len() })
 }
 
 fn player_id(row: &rusqlite::Row, column: usize) -> rusqlite::Result<PlayerId> {

@@ -30,6 +30,7 @@ pub struct Mute {
     pub until: i64,
 }
 
+/// The bans that are in force at the time `?1`.
 const BANS: &str =
     "SELECT id, name, bans.address, reason, until FROM bans JOIN players ON id = player
     WHERE (until IS NULL OR until > ?1)";
@@ -56,6 +57,7 @@ impl Database {
         self.read(|db| db.prepare(BANS)?.query_map([now_ms()], ban)?.collect())
     }
 
+    /// A ban that covers this key or this address.
     pub fn ban_on(
         &self,
         key_hash: &KeyHash,
@@ -95,8 +97,8 @@ impl Database {
 
     /// The mutes that are in force, each under the first player of its key.
     pub fn mutes(&self) -> Result<Vec<Mute>, DatabaseError> {
-        let query = "SELECT min(id), name, muted_address, muted_until / 1000 FROM players WHERE muted_until > ?
-            GROUP BY key_hash";
+        let query = "SELECT min(id), name, muted_address, muted_until / 1000 FROM players
+            WHERE muted_until > ? GROUP BY key_hash";
         let mute = |row: &Row| {
             Ok(Mute {
                 id: player_id(row, 0)?,
@@ -118,12 +120,14 @@ impl Database {
         self.read(|db| db.prepare_cached(query)?.query_map([now_ms()], mute)?.collect())
     }
 
+    /// When the last mute of this key or this address ends, or 0 if there has been none.
     pub fn muted_until(
         &self,
         key_hash: &KeyHash,
         address: Option<&str>,
     ) -> Result<i64, DatabaseError> {
-        let query = "SELECT coalesce(max(muted_until), 0) FROM players WHERE key_hash = ? OR muted_address = ?";
+        let query = "SELECT coalesce(max(muted_until), 0) FROM players
+            WHERE key_hash = ? OR muted_address = ?";
         self.read(|db| {
             db.prepare_cached(query)?.query_row(params![key_hash, address], |row| row.get(0))
         })
@@ -136,7 +140,10 @@ impl Database {
         self.write(|db| {
             let mut change =
                 db.prepare_cached("UPDATE players SET invited = 1 WHERE key_hash = ?")?;
-            key_hashes.into_iter().try_for_each(|key_hash| change.execute([key_hash]).map(drop))
+            for key_hash in key_hashes {
+                change.execute([key_hash])?;
+            }
+            Ok(())
         })
     }
 

@@ -11,6 +11,7 @@ use super::{Database, DatabaseError, from_json, now_ms, player_id, to_json};
 /// Past this many, guests are forgotten: first those who never played, last those with a rating,
 /// and among equals those who were seen longest ago. Those who are banned or muted stay.
 const MAX_PLAYERS: i64 = 200_000;
+/// The limit is enforced once for each so many new players.
 const PRUNE_EVERY: u64 = 1024;
 
 const SELECT: &str =
@@ -33,11 +34,11 @@ impl Database {
                 "INSERT INTO players (key_hash, slot, seen) VALUES (?, ?, ?)",
                 params![key_hash, slot, now_ms()],
             )?;
-            let made = find(db)?;
-            if made.id.0 % PRUNE_EVERY == 0 {
+            let created = find(db)?;
+            if created.id.0 % PRUNE_EVERY == 0 {
                 prune(db, MAX_PLAYERS)?;
             }
-            Ok(made)
+            Ok(created)
         })
     }
 
@@ -65,14 +66,13 @@ impl Database {
         let PlayerRecord { id, name, ticket, waiting_since, party, address, .. } = record;
         self.write_unsynced(|db| {
             if let Some(Membership { code, private, .. }) = party {
-                db.prepare_cached("INSERT OR IGNORE INTO parties VALUES (?, ?)")?.execute(params![code, private])?;
+                let insert = "INSERT OR IGNORE INTO parties VALUES (?, ?)";
+                db.prepare_cached(insert)?.execute(params![code, private])?;
             }
             let (code, since) = party.as_ref().map(|party| (&party.code, party.since)).unzip();
-            db.prepare_cached(
-                "UPDATE players SET name = ?, ticket = ?, waiting_since = ?, party = ?, party_since = ?, address = ?,
-                seen = ? WHERE id = ?",
-            )?
-            .execute(params![
+            let update = "UPDATE players SET name = ?, ticket = ?, waiting_since = ?, party = ?,
+                party_since = ?, address = ?, seen = ? WHERE id = ?";
+            let values = params![
                 name,
                 to_json(ticket),
                 waiting_since,
@@ -81,10 +81,13 @@ impl Database {
                 address,
                 now_ms(),
                 id.0 as i64
-            ])?;
-            db.prepare_cached("DELETE FROM parties WHERE NOT EXISTS (SELECT 1 FROM players WHERE party = code)")?
-                .execute([])
-                .map(drop)
+            ];
+            db.prepare_cached(update)?.execute(values)?;
+            // The player may have been the last to leave a party.
+            let delete =
+                "DELETE FROM parties WHERE NOT EXISTS (SELECT 1 FROM players WHERE party = code)";
+            db.prepare_cached(delete)?.execute([])?;
+            Ok(())
         })
     }
 
@@ -101,9 +104,10 @@ impl Database {
         other: PlayerId,
         ignored: bool,
     ) -> Result<(), DatabaseError> {
-        let change = match ignored {
-            true => "INSERT OR IGNORE INTO ignores SELECT ?, id FROM players WHERE id = ?",
-            false => "DELETE FROM ignores WHERE player = ? AND other = ?",
+        let change = if ignored {
+            "INSERT OR IGNORE INTO ignores SELECT ?, id FROM players WHERE id = ?"
+        } else {
+            "DELETE FROM ignores WHERE player = ? AND other = ?"
         };
         self.write_unsynced(|db| db.execute(change, [player.0 as i64, other.0 as i64])).map(drop)
     }
@@ -118,6 +122,7 @@ fn record(row: &Row) -> rusqlite::Result<PlayerRecord> {
         key_hash: row.get(1)?,
         slot: row.get(2)?,
         name: row.get(3)?,
+        // A ticket that cannot be read must not keep its player out.
         ticket: from_json(row, 4).unwrap_or_default(),
         waiting_since: row.get(5)?,
         party: row.get::<_, Option<String>>(6)?.map(membership).transpose()?,
@@ -146,8 +151,10 @@ mod tests {
         let database = Database::open(folder.path(), false).unwrap();
         let ids: Vec<_> = (0..6).map(|key| database.player(&[key; 32], 0).unwrap().id).collect();
         database.ban(ids[0], None, "", None).unwrap();
-        let played = "INSERT INTO matches (name, variant, map, mode, began) VALUES ('', '', '', '', 0);
-            INSERT INTO seats VALUES (1, 0, 0, '', 2); INSERT INTO ratings VALUES (3, '', 30, 3, 0)";
+        let played = "INSERT INTO matches (name, variant, map, mode, began)
+            VALUES ('', '', '', '', 0);
+            INSERT INTO seats VALUES (1, 0, 0, '', 2);
+            INSERT INTO ratings VALUES (3, '', 30, 3, 0)";
         database.write(|db| db.execute_batch(played).and_then(|()| prune(db, 4))).unwrap();
         let kept: Vec<_> =
             ids.iter().map(|id| database.find_player(Some(*id), "?").unwrap().is_some()).collect();

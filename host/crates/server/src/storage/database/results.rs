@@ -10,7 +10,7 @@ use retick_lobby::storage::{LastResult, PlayerResult};
 use retick_queue::{PlayerId, Rating};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use super::history::enter_match;
+use super::history::insert_match;
 use super::{Database, DatabaseError, from_json, now_ms, to_json};
 
 impl Database {
@@ -22,13 +22,13 @@ impl Database {
     ) -> Result<Vec<PlayerResult>, DatabaseError> {
         self.write(|db| {
             // The write at the match's start may have failed.
-            let id = enter_match(db, &finished.record)?;
+            let id = insert_match(db, &finished.record)?;
             let change =
                 "UPDATE matches SET length_ms = ?, ranks = ? WHERE id = ? AND ranks IS NULL";
             let values =
                 params![finished.length.as_millis() as i64, to_json(&finished.result.ranks), id];
-            let is_news = db.prepare_cached(change)?.execute(values)? > 0;
-            if is_news { settle_players(db, id, finished) } else { Ok(Vec::new()) }
+            let is_first_result = db.prepare_cached(change)?.execute(values)? > 0;
+            if is_first_result { store_player_results(db, id, finished) } else { Ok(Vec::new()) }
         })
     }
 
@@ -39,7 +39,7 @@ impl Database {
         })
     }
 
-    /// As they stand today, by the name of the mod.
+    /// A player's ratings today, by the name of the mod.
     pub fn ratings(&self, player: PlayerId) -> Result<BTreeMap<String, Rating>, DatabaseError> {
         self.read(|db| ratings(db, player, now_ms()))
     }
@@ -54,6 +54,7 @@ impl Database {
     }
 
     pub fn forget_last_result(&self, player: PlayerId) -> Result<(), DatabaseError> {
+        // A read is cheaper than a write that deletes nothing.
         if self.last_result(player)?.is_none() {
             return Ok(());
         }
@@ -65,7 +66,7 @@ impl Database {
 }
 
 /// Rates the players of the match in this row, and keeps each one's result.
-fn settle_players(
+fn store_player_results(
     db: &Connection,
     id: i64,
     finished: &FinishedMatch,
@@ -75,6 +76,7 @@ fn settle_players(
     let mut players = Vec::new();
     let mut before = Vec::new();
     for entrant in &record.entrants {
+        // From the seat and not from the record, as `insert_match` has checked whose key it is.
         let query = "SELECT player FROM seats WHERE match = ? AND seat = ? AND player IS NOT NULL";
         let player = db
             .prepare_cached(query)?
@@ -86,7 +88,7 @@ fn settle_players(
     }
     let after = finished.rate(&before);
 
-    let mut told = Vec::new();
+    let mut results = Vec::new();
     for (index, entrant) in record.entrants.iter().enumerate() {
         let Some(player) = players[index] else { continue };
         if let Some(Rating { mean, deviation }) = after[index] {
@@ -114,12 +116,12 @@ fn settle_players(
         let last = LastResult { card, rating: after[index].map(change) };
         db.prepare_cached("REPLACE INTO last_results VALUES (?, ?)")?
             .execute(params![player.0 as i64, to_json(&last)])?;
-        told.push(PlayerResult { player, result: last });
+        results.push(PlayerResult { player, result: last });
     }
-    Ok(told)
+    Ok(results)
 }
 
-/// As they stand at a time, in milliseconds since 1970.
+/// A player's ratings at a time in milliseconds since 1970. Their deviation grows with time away.
 fn ratings(
     db: &Connection,
     player: PlayerId,
@@ -142,16 +144,15 @@ mod tests {
 
     use super::*;
 
-    /// A duel that the first of two new players has won. The store has not heard that it began.
+    /// A duel that the first of two new players has won. The database has no entry for its start.
     fn duel(database: &Database) -> (FinishedMatch, [PlayerId; 2]) {
-        let mut duel = finished(&[0, 1], {
-            let mut result = MatchResult::default();
-            result.ranks = vec![0, 1];
-            result
-        });
+        let mut result = MatchResult::default();
+        result.ranks = vec![0, 1];
+        let mut duel = finished(&[0, 1], result);
         let players = [1, 2].map(|key| database.player(&[key; 32], 0).unwrap());
         for (entrant, player) in duel.record.entrants.iter_mut().zip(&players) {
-            (entrant.player, entrant.key_hash) = (Some(player.id), Some(player.key_hash));
+            entrant.player = Some(player.id);
+            entrant.key_hash = Some(player.key_hash);
         }
         (FinishedMatch { ended: now_ms(), ..duel }, players.map(|player| player.id))
     }

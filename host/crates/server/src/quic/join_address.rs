@@ -1,0 +1,72 @@
+//! The `retick://` addresses that lead a peer to a match.
+
+use std::net::SocketAddr;
+
+use axum::http::HeaderMap;
+use retick_net::quic::{JoinAddress, Pin, transport};
+
+use crate::http::headers::host;
+
+/// Makes join addresses.
+#[derive(Clone)]
+pub struct JoinAddressBuilder {
+    host: String,
+    port: u16,
+    /// Whether the host is the admin's choice, and so the same for everyone.
+    is_fixed: bool,
+    pin: Pin,
+}
+
+impl JoinAddressBuilder {
+    /// `public` is where the admin says that peers reach the socket at `local`.
+    pub fn new(local: SocketAddr, public: Option<(String, u16)>, pin: Pin) -> Self {
+        let is_fixed = public.is_some();
+        let (host, port) =
+            public.unwrap_or_else(|| (crate::reachable(local).ip().to_string(), local.port()));
+        Self { host, port, is_fixed, pin }
+    }
+
+    /// The builder for whoever made this request, who knows the server by the name in its `Host`
+    /// header.
+    pub fn seen_by(&self, headers: &HeaderMap) -> Self {
+        // The header is the client's own text, so it is used only if it makes a valid address.
+        if !self.is_fixed
+            && let Some(authority) = host(headers)
+            && let Ok((host, _)) =
+                transport::split_server(&format!("{}:{}", authority.host(), self.port))
+        {
+            return Self { host, ..*self };
+        }
+        self.clone()
+    }
+
+    /// With a seat's token it leads to that seat, and without one it is for watching.
+    pub fn address(&self, match_name: &str, token: Option<&str>) -> String {
+        let mut address =
+            JoinAddress::new(self.host.clone(), self.port, match_name.into(), self.pin);
+        address.token = token.map(str::to_owned);
+        address.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::http::header;
+
+    use super::*;
+
+    #[test]
+    fn an_address_has_the_host_that_was_asked_for_unless_the_admin_names_one() {
+        let start = |public, host: &str| {
+            let addresses =
+                JoinAddressBuilder::new("0.0.0.0:9".parse().unwrap(), public, Pin::of(b""));
+            let address =
+                addresses.seen_by(&[(header::HOST, host.parse().unwrap())].into_iter().collect());
+            address.address("m", None).split('?').next().unwrap().to_owned()
+        };
+        assert_eq!(start(None, "play.test:80"), "retick://play.test:9/m");
+        assert_eq!(start(None, "[fd00::1]"), "retick://[fd00::1]:9/m");
+        assert_eq!(start(None, "it's"), "retick://127.0.0.1:9/m");
+        assert_eq!(start(Some(("udp.test".into(), 5)), "play.test"), "retick://udp.test:5/m");
+    }
+}
