@@ -1,4 +1,4 @@
-//! What passes between the bot core and a dialect, and how text is made safe for a line.
+//! What passes between the bot core and a protocol adapter, and how text is made safe to send.
 
 use retick_lobby::names::one_line;
 use serde::{Deserialize, Serialize};
@@ -15,25 +15,29 @@ pub const MAX_CHECKED: usize = 5;
 /// Someone in the outside lobby.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct User {
-    /// What messages are sent to. The dialect has made sure that it can name nothing but one user.
+    /// The address of messages. The adapter has checked that it names one user, and not a channel
+    /// or a list.
     pub nick: String,
     /// What stays when the nick changes, and differs when someone else takes it.
     pub identity: String,
 }
 
+/// Where a public line is said.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     Channel,
     Battle,
 }
 
-/// What happens in the outside lobby. Nothing that the bot has done itself is heard.
+/// What happens in the outside lobby. The bot's own messages are not reported.
 #[derive(Debug, PartialEq, Eq)]
 pub enum ChatEvent {
     /// The bot is logged in.
     Online,
     Private(User, String),
+    /// A public line.
     Said(User, Place, String),
+    /// A user, and their new nick.
     Renamed(User, String),
     /// The identity of whoever has a nick now, if anyone has.
     Found(String, Option<String>),
@@ -69,24 +73,42 @@ pub enum ChatCommand {
     RemoveGuest(String),
 }
 
-/// What a dialect has made of its input.
+/// The output of a protocol adapter, which the session drains.
 #[derive(Default)]
 pub struct Effects {
-    /// Without their ends.
+    /// Lines to send, without their line endings.
     pub lines: Vec<String>,
-    pub heard: Vec<ChatEvent>,
+    pub events: Vec<ChatEvent>,
     /// For the admin.
     pub warnings: Vec<String>,
     /// TLS begins with the next byte.
     pub starts_tls: bool,
 }
 
-/// One connection's side of a protocol.
+/// Why a protocol adapter ends its connection. The texts come from the server, and are not safe to
+/// log.
+#[derive(Debug, thiserror::Error)]
+pub enum ProtocolError {
+    #[error("the server says: {0}")]
+    Fatal(String),
+    #[error("the login was refused: {0}")]
+    LoginRefused(String),
+    #[error("the server does not answer USERHOST")]
+    ChecksUnanswered,
+    #[error("the server has moved to {0}; change `server` to go there")]
+    Redirected(String),
+    #[error("the account has yet to accept the server's terms; log in once with a lobby client")]
+    TermsNotAccepted,
+    #[error("the server does not start TLS: {command} {rest}")]
+    TlsRefused { command: String, rest: String },
+}
+
+/// A protocol adapter: the client's side of one connection, without the socket.
 pub trait ChatProtocol: Send {
     fn line_end(&self) -> &'static str;
 
-    /// What a line costs beyond one gap for its length, in halves of a gap.
-    fn surcharge(&self, _line: &str) -> u32 {
+    /// What a long line costs in the rate limit, in half gaps, besides the one gap of any line.
+    fn extra_cost(&self, _line: &str) -> u32 {
         0
     }
 
@@ -94,14 +116,14 @@ pub trait ChatProtocol: Send {
     fn open(&mut self, effects: &mut Effects);
 
     /// An error ends the connection.
-    fn read(&mut self, line: &str, effects: &mut Effects) -> Result<(), String>;
+    fn read(&mut self, line: &str, effects: &mut Effects) -> Result<(), ProtocolError>;
 
-    fn write(&mut self, speech: ChatCommand, effects: &mut Effects);
+    fn write(&mut self, command: ChatCommand, effects: &mut Effects);
 
-    /// Asks for a sign of life, and tries again what has been refused.
+    /// Sends a ping, and asks again for a nick or a channel that was refused.
     fn keep_alive(&mut self, effects: &mut Effects);
 
-    /// What a server could repeat in an error, and the log must not.
+    /// Passwords that a server could repeat in an error, and that must be kept out of the log.
     fn secrets(&self) -> Vec<String>;
 }
 
@@ -116,17 +138,18 @@ pub fn wrap(text: &str, max_bytes: usize) -> Vec<String> {
     let mut rest = text.as_str();
     let mut pieces = Vec::new();
     while !rest.is_empty() {
+        // At least one character is taken, or a tiny `max_bytes` would never end the loop.
         let most = rest.floor_char_boundary(max_bytes).max(rest.ceil_char_boundary(1));
         let is_whole = most == rest.len() || rest[most..].starts_with(' ');
-        let (piece, after) =
-            rest.split_at(rest[..most].rfind(' ').filter(|_| !is_whole).unwrap_or(most));
+        let end = if is_whole { most } else { rest[..most].rfind(' ').unwrap_or(most) };
+        let (piece, after) = rest.split_at(end);
         pieces.push(piece.into());
         rest = after.trim_start();
     }
     pieces
 }
 
-/// The first word, and what follows its space.
+/// Splits text at its first space.
 pub fn split_word(text: &str) -> (&str, &str) {
     text.split_once(' ').unwrap_or((text, ""))
 }

@@ -1,9 +1,10 @@
-//! The server as a bot in outside lobbies.
+//! The server as a bot in outside lobbies: IRC networks and Spring lobby servers.
 //!
-//! The `bot_core` decides everything: who is who, what they ask for, and what is said to whom. A
-//! dialect, `irc` or `spring`, turns lines into what is `Heard` and `Speech` into lines, and a
-//! `session` paces them. None of these has a socket or a clock. The `connection` has, and makes a
-//! visit to the lobby for each of the bot core's people.
+//! `bot_core` makes every decision: who is who, what they ask for, and what is said to whom. A
+//! protocol adapter, `irc` or `spring`, turns received lines into `ChatEvent`s and `ChatCommand`s
+//! into lines, and a `session` limits the rate at which those are sent. None of these has a socket
+//! or a clock. `connection` has both, and `visits` enters each outside user into our lobby as an
+//! ordinary visitor.
 
 mod bot_core;
 mod connection;
@@ -30,18 +31,18 @@ pub struct Bots(Vec<connection::BotConnection>);
 
 impl Bots {
     pub fn new(config: &Config) -> Result<Self, FileError> {
-        let links: Vec<_> = config
+        let connections: Vec<_> = config
             .bot
             .networks
             .iter()
             .map(connection::BotConnection::new)
             .collect::<Result<_, _>>()?;
-        if !links.is_empty() && config.public_url.is_none() {
+        if !connections.is_empty() && config.public_url.is_none() {
             tracing::warn!(
                 "without `public_url`, the bot's join addresses may work on this machine alone"
             );
         }
-        Ok(Self(links))
+        Ok(Self(connections))
     }
 
     /// Keeps them connected until it is cancelled. `page` is the address of the server's page.
@@ -54,13 +55,14 @@ impl Bots {
     ) -> Infallible {
         let mut bots = JoinSet::new();
         let access = visits::LobbyAccess { lobby, database, page, addresses };
-        for link in self.0 {
-            bots.spawn(link.run(access.clone()));
+        for connection in self.0 {
+            bots.spawn(connection.run(access.clone()));
         }
         while let Some(ended) = bots.join_next().await {
             let Err(why) = ended.unwrap_or_else(|_| Err(std::io::Error::other("it has a bug")));
             tracing::error!("a bot has stopped: {why}");
         }
+        // The server carries on without its bots, so this must not return.
         std::future::pending().await
     }
 }

@@ -1,5 +1,5 @@
-//! One connection, without its socket: it divides bytes into lines, paces what is sent, and notices
-//! silence.
+//! One connection, without its socket: it splits bytes into lines, limits the rate of what is sent,
+//! and notices a server that has gone silent.
 
 use std::time::Duration;
 
@@ -16,52 +16,71 @@ const MAX_LINE_BYTES: usize = 16 << 10;
 /// How many lines are sent at once.
 pub const BURST: u32 = 5;
 
+/// Why a session has ended.
+#[derive(Debug, thiserror::Error)]
+pub enum SessionError {
+    /// The text of a protocol error, made safe to log.
+    #[error("{0}")]
+    Protocol(String),
+    #[error("the server sent more in the clear after it had agreed to TLS")]
+    PlaintextAfterTls,
+    #[error("the server has stopped answering")]
+    Silent,
+    #[error("the server does not answer the login")]
+    LoginUnanswered,
+}
+
+/// Joins a protocol adapter to the bot core, for the life of one connection.
 pub struct Session {
-    dialect: Box<dyn ChatProtocol>,
+    adapter: Box<dyn ChatProtocol>,
     effects: Effects,
     limiter: RateLimiter,
     /// The line so far, or enough of it to show that it is too long.
     line: Vec<u8>,
+    /// The time between pings.
     ping: Duration,
     pinged_at: Duration,
-    /// Nothing counts before the login.
-    heard_at: Duration,
+    /// When the server last sent anything. Nothing counts before the login, which therefore has a
+    /// time limit.
+    received_at: Duration,
     pub online_since: Option<Duration>,
-    /// What the dialect has had to say to the admin, once each and as far as the pace allows.
+    /// The adapter's warnings for the log, without repeats and within a rate limit.
     warnings: Vec<String>,
-    warned: Option<String>,
+    last_warning: Option<String>,
     warning_limiter: RateLimiter,
 }
 
 impl Session {
-    pub fn new(mut dialect: Box<dyn ChatProtocol>, network: &Network, now: Duration) -> Self {
+    pub fn new(mut adapter: Box<dyn ChatProtocol>, network: &Network, now: Duration) -> Self {
         let mut effects = Effects::default();
-        dialect.open(&mut effects);
+        adapter.open(&mut effects);
         Self {
-            dialect,
+            adapter,
             effects,
             limiter: RateLimiter::new(BURST, network.line_gap),
             line: Vec::new(),
             ping: network.ping,
             pinged_at: now,
-            heard_at: now,
+            received_at: now,
             online_since: None,
             warnings: Vec::new(),
-            warned: None,
+            last_warning: None,
             warning_limiter: RateLimiter::new(10, Duration::from_secs(10)),
         }
     }
 
-    /// It says whether TLS begins now. An error ends the connection.
+    /// Handles bytes from the server, and returns whether TLS begins now.
     pub fn receive(
         &mut self,
         bytes: &[u8],
         bot: &mut BotCore,
         now: Duration,
-    ) -> Result<bool, String> {
+    ) -> Result<bool, SessionError> {
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+            // Lines that follow the agreement in the clear could have been injected, and must not
+            // pass for encrypted ones.
             if self.effects.starts_tls {
-                return Err("the server sent more in the clear after it had agreed to TLS".into());
+                return Err(SessionError::PlaintextAfterTls);
             }
             self.line.extend(piece.iter().take(MAX_LINE_BYTES + 1 - self.line.len()));
             if !piece.ends_with(b"\n") {
@@ -71,45 +90,42 @@ impl Session {
             if line.len() <= MAX_LINE_BYTES {
                 let line = String::from_utf8_lossy(&line);
                 let read =
-                    self.dialect.read(line.trim_end_matches(['\r', '\n']), &mut self.effects);
-                read.map_err(|why| self.for_log(why))?;
-                self.pass_on(bot, now);
+                    self.adapter.read(line.trim_end_matches(['\r', '\n']), &mut self.effects);
+                read.map_err(|error| SessionError::Protocol(self.redact(error.to_string())))?;
+                self.forward_effects(bot, now);
             }
         }
         if self.online_since.is_some() {
-            self.heard_at = now;
+            self.received_at = now;
         }
         Ok(std::mem::take(&mut self.effects.starts_tls))
     }
 
     /// What to send now. Lines that keep the connection alive never wait, but others wait for them.
-    pub fn transmit(&mut self, bot: &mut BotCore, now: Duration) -> Result<String, String> {
-        if now > self.heard_at + self.ping * 2 {
-            let what = if self.online_since.is_some() {
-                "has stopped answering"
-            } else {
-                "does not answer the login"
-            };
-            return Err(format!("the server {what}"));
+    pub fn transmit(&mut self, bot: &mut BotCore, now: Duration) -> Result<String, SessionError> {
+        if now > self.received_at + self.ping * 2 {
+            return Err(match self.online_since {
+                Some(_) => SessionError::Silent,
+                None => SessionError::LoginUnanswered,
+            });
         }
         if self.online_since.is_some() && now >= self.pinged_at + self.ping {
             self.pinged_at = now;
-            self.dialect.keep_alive(&mut self.effects);
+            self.adapter.keep_alive(&mut self.effects);
         }
         let mut text = String::new();
         loop {
             for line in self.effects.lines.drain(..) {
                 self.limiter.spend(now);
-                self.limiter.add_half_gaps(self.dialect.surcharge(&line));
-                text.extend([&line, self.dialect.line_end()]);
+                self.limiter.add_half_gaps(self.adapter.extra_cost(&line));
+                text.extend([&line, self.adapter.line_end()]);
             }
-            let Some(speech) =
-                (self.limiter.next_allowed_at() <= now).then(|| bot.poll_speech(now)).flatten()
-            else {
+            if now < self.limiter.next_allowed_at() {
                 return Ok(text);
-            };
-            self.dialect.write(speech, &mut self.effects);
-            self.pass_on(bot, now);
+            }
+            let Some(command) = bot.poll_command(now) else { return Ok(text) };
+            self.adapter.write(command, &mut self.effects);
+            self.forward_effects(bot, now);
         }
     }
 
@@ -122,26 +138,27 @@ impl Session {
         std::mem::take(&mut self.warnings)
     }
 
-    fn pass_on(&mut self, bot: &mut BotCore, now: Duration) {
-        for heard in self.effects.heard.drain(..) {
-            bot.handle_heard(heard, now);
+    fn forward_effects(&mut self, bot: &mut BotCore, now: Duration) {
+        for event in self.effects.events.drain(..) {
+            bot.handle_chat_event(event, now);
         }
         if bot.is_online() {
             self.online_since.get_or_insert(now);
         }
         for warning in std::mem::take(&mut self.effects.warnings) {
-            if self.warned.replace(warning.clone()).as_ref() != Some(&warning)
-                && self.warning_limiter.try_spend(now)
-            {
-                self.warnings.push(self.for_log(warning));
+            let is_repeat = self.last_warning.as_ref() == Some(&warning);
+            self.last_warning = Some(warning.clone());
+            if !is_repeat && self.warning_limiter.try_spend(now) {
+                self.warnings.push(self.redact(warning));
             }
         }
     }
 
-    fn for_log(&self, text: String) -> String {
-        printable(
-            &self.dialect.secrets().iter().fold(text, |text, secret| text.replace(secret, "…")),
-            300,
-        )
+    /// Removes passwords and control characters from text that came from the server.
+    fn redact(&self, mut text: String) -> String {
+        for secret in self.adapter.secrets() {
+            text = text.replace(&secret, "…");
+        }
+        printable(&text, 300)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use retick_lobby::names::one_line;
 
 use super::message::{
-    ChatCommand, ChatEvent, ChatProtocol, Effects, Place, User, clean, split_word,
+    ChatCommand, ChatEvent, ChatProtocol, Effects, Place, ProtocolError, User, clean, split_word,
 };
 use crate::config::bot::Network;
 
@@ -14,7 +14,8 @@ const MAX_NAME_BYTES: usize = 40;
 
 const MAX_TITLE_LETTERS: usize = 70;
 
-/// Five of these keep `OPENBATTLE` as short as a line of chat.
+/// A "sentence" is an argument that may have spaces. Five of this size keep `OPENBATTLE` as short
+/// as a line of chat.
 const SENTENCE_BYTES: usize = 80;
 
 /// A battle must name a port and a hash that is not 0. No Spring game is ever started, so neither
@@ -22,90 +23,108 @@ const SENTENCE_BYTES: usize = 80;
 const PORT: u16 = 8452;
 const HASH: i32 = 1;
 
-/// Of a user's status.
+/// A bit of a user's status.
 const IS_BOT: u32 = 1 << 6;
 
-/// Of a battle status, whose team and ally team start at bits 2 and 6.
+/// Bits of a battle status, whose team and ally team start at bits 2 and 6.
 const READY: usize = 1 << 1;
 const PLAYER: usize = 1 << 10;
 const SYNCED: usize = 1 << 22;
 const TEAMS: usize = 16;
 const GREY: u32 = 0x80_80_80;
 
+/// The Spring adapter.
 pub struct Spring {
     network: Network,
     /// As `LOGIN` carries it.
     password: String,
-    stage: Stage,
+    login: LoginStep,
     users: HashMap<String, Account>,
     is_in_channel: bool,
     battle: Option<Battle>,
 }
 
+/// How far the login has got.
 #[derive(PartialEq)]
-enum Stage {
+enum LoginStep {
     /// The greeting that comes before TLS is awaited.
-    Plain,
+    Plaintext,
+    /// `STLS` has been sent.
     Upgrading,
     Greeting,
     LoggingIn,
     Online,
 }
 
+/// A user who is logged in.
 struct Account {
     identity: String,
     is_bot: bool,
 }
 
+/// The battle room that the bot hosts.
 struct Battle {
     id: String,
     /// uberserver gives a battle a channel. Teiserver has commands of their own for its chat.
     channel: Option<String>,
-    /// By team: each guest's name, and what the battle calls them.
-    guests: [Option<(String, String)>; TEAMS],
+    /// By team.
+    guests: [Option<Guest>; TEAMS],
+}
+
+/// Someone who waits elsewhere, and is shown in the battle as a computer player.
+struct Guest {
+    name: String,
+    /// The name in the battle, which must be one word and unique.
+    alias: String,
 }
 
 impl Spring {
     pub fn new(network: Network, password: &str) -> Self {
+        // The protocol prescribes this form.
         let password = data_encoding::BASE64.encode(&md5::compute(password).0);
-        let stage = if network.tls.is_some() { Stage::Plain } else { Stage::Greeting };
-        Self { network, password, stage, users: HashMap::new(), is_in_channel: false, battle: None }
+        let login = if network.tls.is_some() { LoginStep::Plaintext } else { LoginStep::Greeting };
+        Self { network, password, login, users: HashMap::new(), is_in_channel: false, battle: None }
     }
 
-    fn log_in(&mut self, command: &str, rest: &str, effects: &mut Effects) -> Result<(), String> {
-        match (&self.stage, command) {
-            (_, "DENIED") => return Err(format!("the login was refused: {rest}")),
-            (_, "REDIRECT") => {
-                return Err(format!("the server has moved to {rest}; change `server` to go there"));
-            }
-            (_, "AGREEMENTEND") => {
-                return Err("the account has yet to accept the server's terms; log in once with a lobby client".into());
-            }
-            (Stage::Plain, "TASSERVER") => {
-                self.stage = Stage::Upgrading;
+    fn log_in(
+        &mut self,
+        command: &str,
+        rest: &str,
+        effects: &mut Effects,
+    ) -> Result<(), ProtocolError> {
+        match (&self.login, command) {
+            (_, "DENIED") => return Err(ProtocolError::LoginRefused(rest.into())),
+            (_, "REDIRECT") => return Err(ProtocolError::Redirected(rest.into())),
+            (_, "AGREEMENTEND") => return Err(ProtocolError::TermsNotAccepted),
+            (LoginStep::Plaintext, "TASSERVER") => {
+                self.login = LoginStep::Upgrading;
                 effects.lines.push("STLS".into());
             }
-            (Stage::Upgrading, "OK") => {
-                self.stage = Stage::Greeting;
+            (LoginStep::Upgrading, "OK") => {
+                self.login = LoginStep::Greeting;
                 effects.starts_tls = true;
             }
-            (Stage::Upgrading, _) => {
-                return Err(format!("the server does not start TLS: {command} {rest}"));
+            (LoginStep::Upgrading, _) => {
+                return Err(ProtocolError::TlsRefused {
+                    command: command.into(),
+                    rest: rest.into(),
+                });
             }
-            (Stage::Greeting, "TASSERVER") => {
-                self.stage = Stage::LoggingIn;
+            (LoginStep::Greeting, "TASSERVER") => {
+                self.login = LoginStep::LoggingIn;
                 let name = &self.network.name;
                 let password = &self.password;
                 let version = env!("CARGO_PKG_VERSION");
-                // It stands for the client's machine. Teiserver refuses 0 from an ordinary account.
+                // The id stands for the client's machine. It is a positive `i32`, as Teiserver
+                // refuses 0 from an ordinary account.
                 let id = xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u32 >> 1 | 1;
                 effects
                     .lines
                     .push(format!("LOGIN {name} {password} 0 * Retick {version}\t{id}\tsp u"));
             }
-            (Stage::LoggingIn, "LOGININFOEND") => {
-                self.stage = Stage::Online;
-                effects.heard.push(ChatEvent::Online);
+            (LoginStep::LoggingIn, "LOGININFOEND") => {
+                self.login = LoginStep::Online;
+                effects.events.push(ChatEvent::Online);
                 self.join(effects);
             }
             _ => {}
@@ -147,15 +166,16 @@ impl Spring {
         let is_battle =
             self.battle.as_ref().is_some_and(|battle| battle.channel.as_deref() == Some(channel));
         let is_channel = self.network.channel.as_deref() == Some(channel);
-        is_battle.then_some(Place::Battle).or(is_channel.then_some(Place::Channel))
+        if is_battle { Some(Place::Battle) } else { is_channel.then_some(Place::Channel) }
     }
 
     fn is_battle(&self, id: &str) -> bool {
         self.battle.as_ref().is_some_and(|battle| battle.id == id)
     }
 
-    fn line(&mut self, speech: ChatCommand, heard: &mut Vec<ChatEvent>) -> Option<String> {
-        Some(match speech {
+    /// The line to send for a command, if it needs one.
+    fn encode(&mut self, command: ChatCommand, events: &mut Vec<ChatEvent>) -> Option<String> {
+        Some(match command {
             ChatCommand::Private { nick, text } => format!("SAYPRIVATE {nick} {}", clean(&text)?),
             ChatCommand::Say(Place::Channel, text) => {
                 format!(
@@ -168,10 +188,11 @@ impl Spring {
                 Some(channel) => format!("SAY {channel} {}", clean(&text)?),
                 None => format!("SAYBATTLE {}", clean(&text)?),
             },
+            // The server announces every login and logout, so there is no need to ask it.
             ChatCommand::Check(nicks) => {
                 let identity =
                     |nick: &str| self.users.get(nick).map(|account| account.identity.clone());
-                heard.extend(
+                events.extend(
                     nicks.iter().map(|nick| ChatEvent::Found(nick.clone(), identity(nick))),
                 );
                 return None;
@@ -184,7 +205,10 @@ impl Spring {
                     [engine, version, &map, &battle_title(&title), &game].map(sentence).join("\t");
                 format!("OPENBATTLE 0 0 * {PORT} {seats} {HASH} 0 {HASH} {sentences}")
             }
-            ChatCommand::CloseBattle => self.battle.take().map(|_| "LEAVEBATTLE".into())?,
+            ChatCommand::CloseBattle => {
+                self.battle.take()?;
+                "LEAVEBATTLE".into()
+            }
             ChatCommand::AddGuest(name) => {
                 let guests = &mut self.battle.as_mut()?.guests;
                 let team = guests.iter().position(Option::is_none)?;
@@ -192,20 +216,18 @@ impl Spring {
                 let letters = name
                     .chars()
                     .map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' });
-                let word = format!("{}-{}", letters.take(16).collect::<String>(), team + 1);
+                let alias = format!("{}-{}", letters.take(16).collect::<String>(), team + 1);
                 let line = format!(
-                    "ADDBOT {word} {} {GREY} Guest",
+                    "ADDBOT {alias} {} {GREY} Guest",
                     READY | PLAYER | SYNCED | team << 2 | team << 6
                 );
-                guests[team] = Some((name, word));
+                guests[team] = Some(Guest { name, alias });
                 line
             }
             ChatCommand::RemoveGuest(name) => {
                 let mut guests = self.battle.as_mut()?.guests.iter_mut();
-                format!(
-                    "REMOVEBOT {}",
-                    guests.find_map(|guest| guest.take_if(|(own, _)| *own == name))?.1
-                )
+                let guest = guests.find_map(|slot| slot.take_if(|guest| guest.name == name))?;
+                format!("REMOVEBOT {}", guest.alias)
             }
         })
     }
@@ -218,18 +240,20 @@ impl ChatProtocol for Spring {
 
     fn open(&mut self, _: &mut Effects) {}
 
-    fn read(&mut self, line: &str, effects: &mut Effects) -> Result<(), String> {
+    fn read(&mut self, line: &str, effects: &mut Effects) -> Result<(), ProtocolError> {
         let (command, rest) = split_word(line);
         let (first, after_first) = split_word(rest);
         let (second, after_second) = split_word(after_first);
-        let Effects { heard, lines, warnings, .. } = effects;
+        let Effects { events, lines, warnings, .. } = effects;
         match command {
-            _ if matches!(self.stage, Stage::Plain | Stage::Upgrading) => {
+            // Before TLS anyone on the path could have written the line, so only the login sees it.
+            _ if matches!(self.login, LoginStep::Plaintext | LoginStep::Upgrading) => {
                 return self.log_in(command, rest, effects);
             }
             "ADDUSER" => self.add_user(first, after_first),
-            "REMOVEUSER" => {
-                heard.extend(self.users.remove(first).map(|_| ChatEvent::Found(first.into(), None)))
+            "REMOVEUSER" if self.users.contains_key(first) => {
+                self.users.remove(first);
+                events.push(ChatEvent::Found(first.into(), None));
             }
             "CLIENTSTATUS" => {
                 let is_bot = second.parse::<u32>().is_ok_and(|status| status & IS_BOT != 0);
@@ -240,18 +264,18 @@ impl ChatProtocol for Spring {
             "SERVERMSG" | "FAILED" | "JOINFAILED" => {
                 warnings.push(format!("the server says: {rest}"))
             }
-            _ if self.stage != Stage::Online => return self.log_in(command, rest, effects),
+            _ if self.login != LoginStep::Online => return self.log_in(command, rest, effects),
             "JOIN" if self.place(first) == Some(Place::Channel) => self.is_in_channel = true,
             "LEFT" if self.place(first) == Some(Place::Channel) && second == self.network.name => {
                 self.is_in_channel = false;
                 warnings.push(format!("it was removed from the channel {first}"));
             }
-            "SAIDPRIVATE" => heard.extend(
+            "SAIDPRIVATE" => events.extend(
                 self.person(first).map(|user| ChatEvent::Private(user, after_first.into())),
             ),
             "SAID" | "SAIDEX" => {
                 let text = format!("{}{after_second}", if command == "SAIDEX" { "* " } else { "" });
-                heard.extend(
+                events.extend(
                     self.person(second)
                         .zip(self.place(first))
                         .map(|(user, at)| ChatEvent::Said(user, at, text)),
@@ -262,7 +286,7 @@ impl ChatProtocol for Spring {
             {
                 let text =
                     format!("{}{after_first}", if command == "SAIDBATTLEEX" { "* " } else { "" });
-                heard.extend(
+                events.extend(
                     self.person(first).map(|user| ChatEvent::Said(user, Place::Battle, text)),
                 );
             }
@@ -271,34 +295,34 @@ impl ChatProtocol for Spring {
             }
             "OPENBATTLEFAILED" => {
                 warnings.push(format!("no battle room could be opened: {rest}"));
-                heard.push(ChatEvent::BattleClosed);
+                events.push(ChatEvent::BattleClosed);
             }
             // The founder is told that it has joined its own battle.
             "JOINBATTLE" if is_word(first) => {
                 let channel = is_word(after_second).then(|| after_second.into());
                 self.battle = Some(Battle { id: first.into(), channel, guests: <_>::default() });
-                heard.push(ChatEvent::BattleOpened);
+                events.push(ChatEvent::BattleOpened);
             }
             "REQUESTBATTLESTATUS" if self.battle.is_some() => {
                 lines.push(format!("MYBATTLESTATUS {SYNCED} 0"))
             }
             "JOINEDBATTLE" if self.is_battle(first) => {
-                heard.extend(self.person(second).map(ChatEvent::JoinedBattle))
+                events.extend(self.person(second).map(ChatEvent::JoinedBattle))
             }
             "LEFTBATTLE" if self.is_battle(first) => {
-                heard.push(ChatEvent::LeftBattle(second.into()))
+                events.push(ChatEvent::LeftBattle(second.into()))
             }
             "BATTLECLOSED" if self.is_battle(first) => {
                 self.battle = None;
-                heard.push(ChatEvent::BattleClosed);
+                events.push(ChatEvent::BattleClosed);
             }
             _ => {}
         }
         Ok(())
     }
 
-    fn write(&mut self, speech: ChatCommand, effects: &mut Effects) {
-        effects.lines.extend(self.line(speech, &mut effects.heard));
+    fn write(&mut self, command: ChatCommand, effects: &mut Effects) {
+        effects.lines.extend(self.encode(command, &mut effects.events));
     }
 
     fn keep_alive(&mut self, effects: &mut Effects) {

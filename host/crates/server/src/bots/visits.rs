@@ -1,5 +1,4 @@
-//! Between a bot core and the lobby. Each of the bot core's people has a visit of their own, as a
-//! page has.
+//! Connects a bot core to the lobby. Each outside user has a visit of their own, as a page has.
 
 use std::collections::HashMap;
 use std::io;
@@ -42,17 +41,18 @@ struct SavedState {
     waiting: Vec<SavedMember>,
 }
 
+/// A bot core, with the lobby visits of its members.
 pub struct Visits {
     pub bot: BotCore,
     access: LobbyAccess,
     host: String,
-    /// The name of the setting that holds the memory.
+    /// The name of the database setting that holds `saved`.
     setting: String,
-    memory: SavedState,
+    saved: SavedState,
     /// The bot core's flood control bounds what these hold.
     commands: HashMap<BotVisitId, UnboundedSender<LobbyCommand>>,
-    news: UnboundedReceiver<(BotVisitId, LobbyUpdate)>,
-    news_sender: UnboundedSender<(BotVisitId, LobbyUpdate)>,
+    updates: UnboundedReceiver<(BotVisitId, LobbyUpdate)>,
+    update_sender: UnboundedSender<(BotVisitId, LobbyUpdate)>,
     chat: broadcast::Receiver<PublicLine>,
     epoch: Instant,
 }
@@ -60,24 +60,25 @@ pub struct Visits {
 impl Visits {
     pub async fn new(mut access: LobbyAccess, network: &Network) -> io::Result<Self> {
         let setting = format!("bot.{}", network.protocol.name());
-        let mut memory: SavedState = access.load_state(&setting).await?;
-        if memory.secret.is_empty() {
-            memory.secret = random_word(32)?;
-            access.save_state(&setting, &memory).await?;
+        let mut saved: SavedState = access.load_state(&setting).await?;
+        if saved.secret.is_empty() {
+            saved.secret = random_word(32)?;
+            access.save_state(&setting, &saved).await?;
         }
         let offer = access.lobby.offer.borrow_and_update().clone();
+        // The bot core starts with an empty waiting room, and must be given the present one.
         access.lobby.waiting_room.mark_changed();
-        let (news_sender, news) = unbounded_channel();
+        let (update_sender, updates) = unbounded_channel();
         Ok(Self {
-            bot: BotCore::new(network.clone(), offer, memory.waiting.clone()),
+            bot: BotCore::new(network.clone(), offer, saved.waiting.clone()),
             chat: access.lobby.subscribe_to_chat(),
             host: network.host.to_lowercase(),
             access,
             setting,
-            memory,
+            saved,
             commands: HashMap::new(),
-            news,
-            news_sender,
+            updates,
+            update_sender,
             epoch: Instant::now(),
         })
     }
@@ -86,30 +87,36 @@ impl Visits {
         self.epoch.elapsed()
     }
 
-    /// Waits for one thing from the lobby, and tells the bot core. It may be cancelled.
-    pub async fn hear(&mut self) {
-        let LobbyHandle { offer, waiting_room: hall, .. } = &mut self.access.lobby;
+    /// Waits for one update from the lobby, and passes it to the bot core. It is safe to cancel.
+    pub async fn receive(&mut self) {
+        let LobbyHandle { offer, waiting_room, .. } = &mut self.access.lobby;
         let epoch = self.epoch;
         tokio::select! {
-            Some((visit, news)) = self.news.recv() => self.bot.handle_news(visit, news, epoch.elapsed()),
+            Some((visit, update)) = self.updates.recv() => {
+                self.bot.handle_update(visit, update, epoch.elapsed());
+            }
             line = self.chat.recv() => match line {
                 Ok(line) => self.bot.handle_chat(&line, epoch.elapsed()),
                 Err(broadcast::error::RecvError::Lagged(_)) => {}
+                // Returning would make the caller spin while the server stops.
                 Err(broadcast::error::RecvError::Closed) => std::future::pending().await,
             },
             Ok(()) = offer.changed() => self.bot.handle_offer(offer.borrow_and_update().clone()),
-            Ok(()) = hall.changed() => self.bot.handle_hall(hall.borrow_and_update().clone(), epoch.elapsed()),
+            Ok(()) = waiting_room.changed() => {
+                let waiting_room = waiting_room.borrow_and_update().clone();
+                self.bot.handle_waiting_room(waiting_room, epoch.elapsed());
+            }
         }
     }
 
-    /// Keeps up with the lobby until something else is done.
-    pub async fn meanwhile<T>(&mut self, work: impl Future<Output = T>) -> T {
+    /// Awaits `work`, and keeps serving the lobby in the meantime.
+    pub async fn serve_during<T>(&mut self, work: impl Future<Output = T>) -> T {
         let mut work = pin!(work);
         loop {
             self.dispatch().await;
             tokio::select! {
                 done = &mut work => return done,
-                () = self.hear() => {}
+                () = self.receive() => {}
             }
         }
     }
@@ -127,39 +134,39 @@ impl Visits {
                         native: true,
                         ..Greeting::default()
                     };
+                    // An IRC host that is an IP address counts as the address of the visitor.
                     let address =
                         user.identity.rsplit_once('@').and_then(|(_, host)| host.parse().ok());
                     let (sender, commands) = unbounded_channel();
-                    let news = self.news_sender.clone();
+                    let updates = self.update_sender.clone();
                     self.commands.insert(visit, sender);
-                    let tell = move |told| _ = news.send((visit, told));
-                    tokio::spawn(self.access.clone().attend(
-                        (greeting, address, name),
-                        commands,
-                        tell,
-                    ));
+                    let emit = move |update| _ = updates.send((visit, update));
+                    tokio::spawn(
+                        self.access.clone().run_visit(greeting, address, name, commands, emit),
+                    );
                 }
-                Task::Ask(visit, command) => {
+                Task::Command(visit, command) => {
                     if let Some(commands) = self.commands.get(&visit) {
-                        // A visit that was not let in takes none, and the bot core is about to hear
-                        // why.
+                        // A visit that was refused takes no commands, and the bot core is about to
+                        // learn why.
                         let _ = commands.send(command);
                     }
                 }
-                Task::Depart(visit) => _ = self.commands.remove(&visit),
+                Task::Disconnect(visit) => _ = self.commands.remove(&visit),
             }
         }
         let waiting = self.bot.waiting();
-        if waiting != self.memory.waiting {
-            self.memory.waiting = waiting;
-            if let Err(error) = self.access.save_state(&self.setting, &self.memory).await {
+        if waiting != self.saved.waiting {
+            self.saved.waiting = waiting;
+            if let Err(error) = self.access.save_state(&self.setting, &self.saved).await {
                 tracing::error!("the bot will not know who waits after a restart: {error}");
             }
         }
     }
 
+    /// The player key of an outside user, which is the same each time that they come.
     fn key(&self, user: &User) -> String {
-        let secret = blake3::derive_key("retick bot key", self.memory.secret.as_bytes());
+        let secret = blake3::derive_key("retick bot key", self.saved.secret.as_bytes());
         blake3::keyed_hash(&secret, format!("{} {}", self.host, user.identity).as_bytes())
             .to_string()
     }
@@ -179,24 +186,27 @@ impl LobbyAccess {
         spawn_blocking(move || database.set(&setting, &state)).await?.map_err(io::Error::other)
     }
 
-    /// One visit, which lasts until its commands end.
-    async fn attend(
+    /// Runs one visit, which lasts until its channel of commands is closed.
+    async fn run_visit(
         self,
-        (greeting, address, name): (Greeting, Option<IpAddr>, String),
+        greeting: Greeting,
+        address: Option<IpAddr>,
+        name: String,
         mut commands: UnboundedReceiver<LobbyCommand>,
-        tell: impl Fn(LobbyUpdate),
+        emit: impl Fn(LobbyUpdate),
     ) {
         let mut visit = match self.lobby.enter_as(greeting, address, Some(name)).await {
             Ok(visit) => visit,
-            Err(error) => return tell(LobbyUpdate::Word(error.into())),
+            Err(error) => return emit(LobbyUpdate::Event(error.into())),
         };
         loop {
             tokio::select! {
                 biased;
                 Some(notice) = visit.notices.recv() => match notice.notice {
+                    // Chat reaches the bot core once for all members, through its own subscription.
                     Notice::Event(LobbyEvent::Chat(_)) => {}
-                    Notice::Event(word) => tell(LobbyUpdate::Word(word)),
-                    Notice::Booked { match_name, token, .. } => tell(LobbyUpdate::Booked {
+                    Notice::Event(event) => emit(LobbyUpdate::Event(event)),
+                    Notice::Booked { match_name, token, .. } => emit(LobbyUpdate::Booked {
                         link: format!("{}#seat={token}", self.page),
                         address: self.addresses.address(&match_name, Some(&token)),
                     }),
@@ -207,8 +217,10 @@ impl LobbyAccess {
                     None => return,
                 },
                 Ok(()) = visit.ticket_status.changed() => {
-                    let standing = visit.ticket_status.borrow_and_update().clone();
-                    standing.into_iter().for_each(|standing| tell(LobbyUpdate::Standing(standing)));
+                    let status = visit.ticket_status.borrow_and_update().clone();
+                    if let Some(status) = status {
+                        emit(LobbyUpdate::TicketStatus(status));
+                    }
                 }
             }
         }

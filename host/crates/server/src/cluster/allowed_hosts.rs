@@ -15,8 +15,8 @@ const OWN: &str = "connect-src 'self'";
 /// By default nginx takes 4 KiB for the whole head of an answer.
 const MAX_BYTES: usize = 3000;
 
-/// Those of the nodes that there are now. A page that is older than its match's node loads itself
-/// again. Clones share them.
+/// The hosts of the present nodes, as sources for the policy. A page that was loaded before its
+/// match's node appeared reloads itself. Clones share them.
 #[derive(Clone, Default)]
 pub struct NodeHosts(Arc<Mutex<String>>);
 
@@ -42,20 +42,20 @@ async fn widen(State(hosts): State<NodeHosts>, mut response: Response) -> Respon
     response
 }
 
-/// Each follows a space. The scheme alone stands for what a policy cannot name: an IPv6 address, or
-/// too many hosts.
+/// The policy's sources for these URLs, each after a space. The scheme alone stands for what a
+/// policy cannot name: an IPv6 address, or too many hosts.
 fn sources<'a>(urls: impl Iterator<Item = &'a str>) -> String {
     let source = |uri: Uri| {
-        let scheme = uri.scheme_str().filter(|it| ["ws", "wss"].contains(it))?;
+        let scheme = uri.scheme_str().filter(|scheme| ["ws", "wss"].contains(scheme))?;
         let host = uri.host()?;
+        // The URL comes from a node, and must not be able to add a directive to the policy.
         let is_name =
             host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte));
         Some(if is_name { format!(" {scheme}://{host}:*") } else { format!(" {scheme}:") })
     };
     let sources: BTreeSet<_> = urls.filter_map(|url| source(url.parse().ok()?)).collect();
-    Some(String::from_iter(sources))
-        .filter(|all| all.len() <= MAX_BYTES)
-        .unwrap_or_else(|| " ws: wss:".into())
+    let all = String::from_iter(sources);
+    if all.len() <= MAX_BYTES { all } else { " ws: wss:".into() }
 }
 
 #[cfg(test)]

@@ -17,7 +17,7 @@ use retick_lobby::{Input, VisitId};
 use serde::Serialize;
 
 use super::dispatcher::{ClusterEvent, ClusterStatus, DispatcherHandle};
-use super::records::{HostingPhase, MatchReport, NodeStatus};
+use super::records::{HostingPhase, MatchReport, NodeStatus, ReportedSeat};
 use super::remote_match::{Placement, RemoteMatch};
 use super::{refer, socket_url};
 use crate::config::PublicUrl;
@@ -118,8 +118,8 @@ impl ClusterHost {
     ) -> io::Result<Option<Self>> {
         let Some(address) = &shared.config.cluster.store else { return Ok(None) };
         let mut matches = BTreeMap::new();
-        for remote in RemoteMatch::left_over(&shared.config.data, library.content()) {
-            let Ok(checkpoint) = serde_json::from_str::<Checkpoint>(remote.note()) else {
+        for remote in RemoteMatch::load_all(&shared.config.data, library.content()) {
+            let Ok(checkpoint) = serde_json::from_str::<Checkpoint>(remote.checkpoint()) else {
                 remote.discard();
                 continue;
             };
@@ -130,7 +130,7 @@ impl ClusterHost {
                 // The node keeps the time.
                 kept_for: Duration::ZERO,
                 is_decided,
-                stopping: remote.ending().map(str::to_owned),
+                stopping: remote.stop_reason().map(str::to_owned),
             };
             recovered.push(RecoveredMatch { id, checkpoint, state });
             matches
@@ -141,7 +141,8 @@ impl ClusterHost {
         let mailbox = Mailbox { sender, wake };
         let events = mailbox.clone();
         let (dispatcher, status) = DispatcherHandle::start(
-            (address, &shared.config.cluster),
+            address,
+            &shared.config.cluster,
             lobby_id(&shared.database)?,
             library.clone(),
             shared.services.archive.clone(),
@@ -169,14 +170,14 @@ impl ClusterHost {
     /// The name of the node that has acknowledged a match.
     pub fn node_of(&self, id: MatchId) -> Option<String> {
         let remote = &self.matches.get(&id)?.remote;
-        remote.node().filter(|_| remote.is_hosted()).map(|(_, name)| name.into())
+        remote.node().filter(|_| remote.is_hosted()).map(|node| node.name.clone())
     }
 
     pub fn describe(&self) -> ClusterRow {
         let nodes =
             self.status.nodes.iter().zip(self.node_capacities()).map(|(node, room)| NodeRow {
-                name: node.site.name.clone(),
-                url: node.site.url.clone(),
+                name: node.address.name.clone(),
+                url: node.address.url.clone(),
                 version: node.version.clone(),
                 matches: node.matches,
                 room,
@@ -205,7 +206,7 @@ impl ClusterHost {
 
     fn handle_event(&mut self, event: ClusterEvent) {
         match event {
-            ClusterEvent::Roll(status) => self.take_status(status),
+            ClusterEvent::Status(status) => self.take_status(status),
             ClusterEvent::Report(name, fence, report) => {
                 if let Some(id) = self.named(&name) {
                     self.take_report(id, fence, *report);
@@ -222,7 +223,7 @@ impl ClusterHost {
             }
             ClusterEvent::Files(name, content) => {
                 if let Some(hosted) = self.named(&name).and_then(|id| self.matches.get_mut(&id)) {
-                    hosted.remote.gather(&content);
+                    hosted.remote.collect_files(&content);
                     hosted.publish_ruleset(&self.shared);
                 }
             }
@@ -248,14 +249,18 @@ impl ClusterHost {
 
     fn take_status(&mut self, status: ClusterStatus) {
         let lacks = |nodes: &[NodeStatus], node: &NodeStatus| {
-            nodes.iter().all(|other| other.site.id != node.site.id)
+            nodes.iter().all(|other| other.address.id != node.address.id)
         };
         for node in status.nodes.iter().filter(|node| lacks(&self.status.nodes, node)) {
-            tracing::info!("node {} is here, with room for {} matches", node.site.name, node.room);
+            tracing::info!(
+                "node {} is here, with room for {} matches",
+                node.address.name,
+                node.capacity
+            );
             if let Some(why) =
-                why_unreachable(self.shared.config.public_url.as_ref(), &node.site.url)
+                why_unreachable(self.shared.config.public_url.as_ref(), &node.address.url)
             {
-                tracing::warn!("pages cannot play on node {}, as {why}", node.site.name);
+                tracing::warn!("pages cannot play on node {}, as {why}", node.address.name);
             }
         }
         for node in self
@@ -264,16 +269,16 @@ impl ClusterHost {
             .iter()
             .filter(|node| status.is_connected && lacks(&status.nodes, node))
         {
-            tracing::warn!("node {} has gone", node.site.name);
+            tracing::warn!("node {} has gone", node.address.name);
         }
         for hosted in self.matches.values_mut() {
-            hosted.remote.follow_roll(&status);
+            hosted.remote.follow_status(&status);
         }
         // A match plays on while its node is missing from the list.
         let hosting = self.matches.values().filter_map(|hosted| hosted.remote.node_url());
         self.shared
             .node_hosts
-            .set(status.nodes.iter().map(|node| node.site.url.as_str()).chain(hosting));
+            .set(status.nodes.iter().map(|node| node.address.url.as_str()).chain(hosting));
         self.shared.metrics.nodes.set(status.nodes.len() as i64);
         self.status = status;
     }
@@ -281,16 +286,16 @@ impl ClusterHost {
     fn take_report(&mut self, id: MatchId, fence: u64, report: MatchReport) {
         let Some(hosted) = self.matches.get_mut(&id) else { return };
         let MatchReport { phase, progress, out, .. } = report.clone();
-        let node_id = hosted.remote.node().map(|(id, _)| id.to_owned());
+        let node_id = hosted.remote.node().map(|node| node.id.clone());
         let former_ruleset = hosted.remote.report().ruleset.clone();
-        let Some(faults) = hosted.remote.hear(fence, report) else { return };
+        let Some(faults) = hosted.remote.take_report(fence, report) else { return };
         if former_ruleset != hosted.remote.report().ruleset {
             hosted.publish_ruleset(&self.shared);
         }
         for fault in &faults {
             hosted.meter.fault(&hosted.remote.ruleset().0.variant, fault);
         }
-        for (seat, booking, attendance) in hosted.remote.report().seats.clone() {
+        for ReportedSeat { seat, booking, attendance } in hosted.remote.report().seats.clone() {
             let event = match attendance {
                 Some(attendance) => HostEvent::Attendance { seat, booking, attendance },
                 None => HostEvent::SeatGivenUp { seat, booking, reason: LEFT_MATCH },
@@ -305,10 +310,10 @@ impl ClusterHost {
                     .status
                     .nodes
                     .iter_mut()
-                    .find(|node| Some(&node.site.id) == node_id.as_ref())
+                    .find(|node| Some(&node.address.id) == node_id.as_ref())
                 {
                     node.matches = 0;
-                    node.room = 0;
+                    node.capacity = 0;
                 }
             }
             HostingPhase::Over(reason) => self.retire(id, HostEvent::Over(reason)),
@@ -319,12 +324,12 @@ impl ClusterHost {
     /// How many more matches each node would take, counting those that it has yet to hear of.
     fn node_capacities(&self) -> Vec<usize> {
         let mut given: HashMap<&str, usize> = HashMap::new();
-        for (node_id, _) in self.matches.values().filter_map(|hosted| hosted.remote.node()) {
-            *given.entry(node_id).or_default() += 1;
+        for node in self.matches.values().filter_map(|hosted| hosted.remote.node()) {
+            *given.entry(&node.id).or_default() += 1;
         }
         let capacity = |node: &NodeStatus| {
-            let most = if node.is_draining { 0 } else { node.matches + node.room };
-            most.saturating_sub(given.get(node.site.id.as_str()).copied().unwrap_or(0))
+            let most = if node.is_draining { 0 } else { node.matches + node.capacity };
+            most.saturating_sub(given.get(node.address.id.as_str()).copied().unwrap_or(0))
         };
         self.status.nodes.iter().map(capacity).collect()
     }
@@ -366,12 +371,12 @@ impl ClusterMatch {
         status: &ClusterStatus,
         capacities: &mut [usize],
         now: Duration,
-        patience: Duration,
+        timeout: Duration,
     ) -> Option<HostEvent> {
-        match self.remote.standing(status, now, patience) {
+        match self.remote.placement(status, now, timeout) {
             Placement::Placed => None,
             // Nothing is left to play for.
-            _ if self.is_decided || self.remote.ending().is_some() => {
+            _ if self.is_decided || self.remote.stop_reason().is_some() => {
                 Some(HostEvent::Over(OVER.into()))
             }
             Placement::Lost(reason) => {
@@ -380,15 +385,16 @@ impl ClusterMatch {
                     matches!(report.phase, HostingPhase::Failed(_)) && !report.is_played;
                 Some(HostEvent::Lost { reason, is_variant_at_fault })
             }
-            Placement::Homeless => {
+            Placement::NeedsNode => {
                 let nodes = status.nodes.iter().zip(capacities);
-                let usable = nodes
-                    .filter(|(node, capacity)| **capacity > 0 && self.remote.suits(&node.site));
+                let usable = nodes.filter(|(node, capacity)| {
+                    **capacity > 0 && self.remote.may_go_to(&node.address)
+                });
                 // `max_by_key` gives the last of equals, and the choice is to be the first.
                 let (node, capacity) = usable.rev().max_by_key(|(_, capacity)| **capacity)?;
-                tracing::info!("match {} goes to node {}", self.remote.name(), node.site.name);
+                tracing::info!("match {} goes to node {}", self.remote.name(), node.address.name);
                 *capacity -= 1;
-                self.remote.give_to(&node.site, now);
+                self.remote.give_to(&node.address, now);
                 for page in self.pages.values_mut() {
                     page.is_referred = false;
                 }
@@ -400,8 +406,8 @@ impl ClusterMatch {
     /// Newcomers would keep a node that drains from ever finishing, and gain nothing from one that
     /// has gone.
     fn can_take_newcomers(&self, status: &ClusterStatus) -> bool {
-        let Some((node_id, _)) = self.remote.node() else { return false };
-        status.nodes.iter().any(|node| node.site.id == node_id && !node.is_draining)
+        let Some(own) = self.remote.node() else { return false };
+        status.nodes.iter().any(|node| node.address.id == own.id && !node.is_draining)
     }
 }
 
@@ -412,9 +418,9 @@ impl MatchHost for ClusterHost {
             return 0;
         }
         // Those that have lost their node come first.
-        let homeless =
+        let without_node =
             self.matches.values().filter(|hosted| hosted.remote.node().is_none()).count();
-        self.node_capacities().into_iter().sum::<usize>().saturating_sub(homeless)
+        self.node_capacities().into_iter().sum::<usize>().saturating_sub(without_node)
     }
 
     fn open(&mut self, new_match: NewMatch<'_>) -> Result<(), OpenError> {
@@ -449,7 +455,9 @@ impl MatchHost for ClusterHost {
                 remote.amend_booking(seat, |booking| booking.is_muted = is_muted)
             }
             HostCommand::Announce(text) => remote.announce(text),
-            HostCommand::Checkpoint(checkpoint) => remote.set_note(encode_checkpoint(&checkpoint)),
+            HostCommand::Checkpoint(checkpoint) => {
+                remote.set_checkpoint(encode_checkpoint(&checkpoint))
+            }
             HostCommand::Begin => remote.begin(),
             HostCommand::MarkDecided => *is_decided = true,
             HostCommand::Stop(reason) => remote.end(reason.as_deref().unwrap_or(OVER)),
@@ -503,7 +511,7 @@ impl MatchHost for ClusterHost {
             {
                 ended.push((id, event));
             }
-            if hosted.remote.keep() {
+            if hosted.remote.flush() {
                 self.dispatcher.assign(&hosted.remote);
             }
             // There is no referral until the node has the match and the page's booking.

@@ -1,5 +1,5 @@
-//! The lobby's commands in the store: specs and files go out, and reports, results, recordings and
-//! the list of nodes come in.
+//! The lobby's work in Valkey: specs and files go out, and reports, results, recordings and the
+//! list of nodes come in.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,7 +13,8 @@ use super::log::Log;
 use super::records::{MatchReport, NodeStatus};
 use super::remote_match::RemoteMatch;
 use super::valkey::{
-    KEPT, NEWS, Ownership, ValkeyClient, ValkeyConnection, ValkeyError, ValkeyResult, fits,
+    EXPIRY, LOBBY_STREAM, Ownership, ValkeyClient, ValkeyConnection, ValkeyError, ValkeyResult,
+    fits,
 };
 use super::worker::{ValkeyTask, ValkeyWorker};
 use crate::config::cluster::{Settings, ValkeyAddress};
@@ -21,32 +22,37 @@ use crate::storage::recordings;
 use crate::storage::recordings::RecordingFolder;
 
 /// How often everything is written again, so that nothing in use expires.
-const RENEWAL: Duration = Duration::from_secs(KEPT.as_secs() / 24);
+const REWRITE_GAP: Duration = Duration::from_secs(EXPIRY.as_secs() / 24);
 
-/// For how long the admin is told that a file did not fit.
-const COMPLAINT: Duration = Duration::from_secs(60);
+/// For how long the admin is shown that a file did not fit.
+const REFUSAL_SHOWN_FOR: Duration = Duration::from_secs(60);
 
-const FULL: &str = "it has reached its `maxmemory`, so no match starts until running ones have ended or it has more";
-const NO_ROOM_FOR_FILE: &str = "a script, map or asset does not fit within its `maxmemory`";
+const FULL: &str = "it has reached its `maxmemory`, so no match starts until running ones have \
+    ended or it has more";
+const FILE_TOO_LARGE: &str = "a script, map or asset does not fit within its `maxmemory`";
 
-/// The lobby's end.
+/// The lobby's way to the dispatcher's thread.
 pub struct DispatcherHandle(ValkeyWorker<DispatchCommand>);
 
+/// What the dispatcher tells the lobby.
 pub enum ClusterEvent {
-    Roll(ClusterStatus),
+    /// It comes with each heartbeat, and when the connection fails.
+    Status(ClusterStatus),
     /// A match's name, the fence under which the report was written, and the report.
     Report(String, u64, Box<MatchReport>),
     /// It comes again and again until it is acknowledged.
     Result(Box<FinishedMatch>),
-    /// Files that a match's remote match lacked.
+    /// A match's name and its files, after Valkey has supplied some that the lobby lacked.
     Files(String, Content),
 }
 
+/// The state of Valkey, and the nodes that it lists.
 #[derive(Default)]
 pub struct ClusterStatus {
     pub is_connected: bool,
-    /// Whether the store has been there for long enough that a node which is not listed has gone.
-    pub is_sure: bool,
+    /// Whether Valkey has been up for a whole lease, so that every living node has had time to list
+    /// itself.
+    pub is_node_list_complete: bool,
     /// Whether it has reached its limit of memory.
     pub is_full: bool,
     /// What is wrong with it, for the admin.
@@ -54,7 +60,7 @@ pub struct ClusterStatus {
     pub nodes: Vec<NodeStatus>,
 }
 
-/// A remote match, as the store is to have it.
+/// What is written to Valkey for a match that has been given to a node.
 pub struct Assignment {
     pub ownership: Ownership,
     pub spec: Vec<u8>,
@@ -69,14 +75,15 @@ enum DispatchCommand {
     Library(Arc<Library>),
 }
 
+/// Commands only mark what is due, and each `step` does one piece of it.
 struct Dispatcher<F> {
     lobby: String,
     lease: Duration,
-    tell: F,
+    emit: F,
     archive: RecordingFolder,
     library: Arc<Library>,
     is_library_due: bool,
-    /// Those of the library that have been offered.
+    /// The library's scripts, which nodes are asked to compile.
     scripts: Vec<ContentHash>,
     assignments: BTreeMap<String, Assignment>,
     to_write: BTreeSet<String>,
@@ -85,57 +92,67 @@ struct Dispatcher<F> {
     are_results_due: bool,
     is_full: bool,
     /// Whether it is to look for what can be deleted.
-    is_room_due: bool,
+    is_cleanup_due: bool,
     /// When a file was last refused.
     refused_at: Option<Instant>,
-    /// Since when the lease has been unbroken, and when everything was last due to be written.
-    held: Option<(Instant, Instant)>,
+    /// The lobby's lease, while it has it.
+    held_lease: Option<HeldLease>,
     /// Whether all has been written and read since the lease was taken.
     is_ready: bool,
 }
 
+#[derive(Clone, Copy)]
+struct HeldLease {
+    /// Since when it has been unbroken.
+    since: Instant,
+    /// When everything was last due to be written.
+    rewritten_at: Instant,
+}
+
 impl DispatcherHandle {
-    /// `lobby` tells this lobby from others, across restarts. Any match in the store that is not
-    /// among `remote_matches` is called off. The first roll comes with it.
+    /// `lobby` tells this lobby from others, across restarts. Any match in Valkey that is not among
+    /// `remote_matches` is cancelled. It also returns the cluster's first status.
     pub fn start<'a>(
-        (address, settings): (&ValkeyAddress, &Settings),
+        address: &ValkeyAddress,
+        settings: &Settings,
         lobby: String,
         library: Arc<Library>,
         archive: RecordingFolder,
         remote_matches: impl Iterator<Item = &'a RemoteMatch>,
-        tell: impl Fn(ClusterEvent) + Send + 'static,
+        emit: impl Fn(ClusterEvent) + Send + 'static,
     ) -> std::io::Result<(Self, ClusterStatus)> {
         let valkey = ValkeyClient::new(address, settings);
-        let nodes = valkey
-            .try_out(|session| session.claim(&lobby, false, &[]).and_then(|_| session.nodes()))?;
+        let nodes = valkey.first_attempt(|connection| {
+            connection.claim(&lobby, false, &[]).and_then(|_| connection.nodes())
+        })?;
         tracing::info!("matches are played on the nodes of the store {address}");
         let dispatcher = Dispatcher {
             lobby,
             lease: settings.lease,
-            tell,
+            emit,
             archive,
             library,
             is_library_due: true,
             scripts: Vec::new(),
             assignments: remote_matches
-                .filter_map(|it| Some((it.name().to_owned(), it.assignment()?)))
+                .filter_map(|remote| Some((remote.name().to_owned(), remote.assignment()?)))
                 .collect(),
             to_write: BTreeSet::new(),
             to_read: BTreeSet::new(),
             to_acknowledge: BTreeSet::new(),
             are_results_due: true,
             is_full: false,
-            is_room_due: false,
+            is_cleanup_due: false,
             refused_at: None,
-            held: None,
+            held_lease: None,
             is_ready: false,
         };
-        let roll = ClusterStatus {
+        let status = ClusterStatus {
             is_connected: nodes.is_some(),
             nodes: nodes.unwrap_or_default(),
             ..ClusterStatus::default()
         };
-        Ok((Self(ValkeyWorker::spawn(&valkey, NEWS.into(), dispatcher)?), roll))
+        Ok((Self(ValkeyWorker::spawn(&valkey, LOBBY_STREAM.into(), dispatcher)?), status))
     }
 
     pub fn assign(&self, remote_match: &RemoteMatch) {
@@ -161,19 +178,22 @@ impl DispatcherHandle {
 }
 
 impl<F: Fn(ClusterEvent) + Send + 'static> ValkeyTask for Dispatcher<F> {
-    type Order = DispatchCommand;
+    type Command = DispatchCommand;
 
-    fn take(&mut self, order: DispatchCommand) {
-        match order {
+    fn handle_command(&mut self, command: DispatchCommand) {
+        match command {
             DispatchCommand::Assign(name, assignment) => {
                 self.assignments.insert(name.clone(), assignment);
                 self.to_write.insert(name);
             }
-            // While the store is away, nothing piles up: the next beat looks for what is left over.
+            // While Valkey is away, releases do not pile up: the next heartbeat finds the matches
+            // that are left over.
             DispatchCommand::Release(name) => {
                 self.assignments.remove(&name);
                 self.to_write.remove(&name);
-                self.to_write.extend(self.held.map(|_| name));
+                if self.held_lease.is_some() {
+                    self.to_write.insert(name);
+                }
             }
             DispatchCommand::Acknowledge(id) => _ = self.to_acknowledge.insert(id),
             DispatchCommand::Library(library) => {
@@ -183,44 +203,49 @@ impl<F: Fn(ClusterEvent) + Send + 'static> ValkeyTask for Dispatcher<F> {
         }
     }
 
-    fn wake(&mut self, names: Vec<String>) {
+    fn handle_changed(&mut self, names: Vec<String>) {
         self.are_results_due = true;
         self.to_read.extend(names.into_iter().filter(|name| self.assignments.contains_key(name)));
     }
 
-    fn beat(&mut self, session: &mut ValkeyConnection) -> ValkeyResult<()> {
-        if !session.claim(&self.lobby, self.is_ready, &self.scripts)? {
-            self.held = None;
+    fn heartbeat(&mut self, connection: &mut ValkeyConnection) -> ValkeyResult<()> {
+        // A lease that had lapsed means that Valkey may have lost anything.
+        if !connection.claim(&self.lobby, self.is_ready, &self.scripts)? {
+            self.held_lease = None;
             self.is_ready = false;
         }
-        if self.held.is_none_or(|(_, renewed)| renewed.elapsed() >= RENEWAL) {
-            self.to_write
-                .extend(session.match_names()?.into_iter().chain(self.assignments.keys().cloned()));
+        if self.held_lease.is_none_or(|held_lease| held_lease.rewritten_at.elapsed() >= REWRITE_GAP)
+        {
+            // A name without an assignment is left over, and writing it deletes it.
+            self.to_write.extend(
+                connection.match_names()?.into_iter().chain(self.assignments.keys().cloned()),
+            );
             self.to_read.extend(self.assignments.keys().cloned());
             self.is_library_due = true;
-            self.held =
-                Some((self.held.map_or_else(Instant::now, |(since, _)| since), Instant::now()));
+            let now = Instant::now();
+            let since = self.held_lease.map_or(now, |held_lease| held_lease.since);
+            self.held_lease = Some(HeldLease { since, rewritten_at: now });
         }
-        let is_sure =
-            self.is_ready && self.held.is_some_and(|(since, _)| since.elapsed() >= self.lease);
-        let was_full = std::mem::replace(&mut self.is_full, session.is_full()?);
+        let is_node_list_complete = self.is_ready
+            && self.held_lease.is_some_and(|held_lease| held_lease.since.elapsed() >= self.lease);
+        let was_full = std::mem::replace(&mut self.is_full, connection.is_full()?);
         match (was_full, self.is_full) {
             (false, true) => tracing::warn!("the store is full: {FULL}"),
             (true, false) => tracing::info!("the store has room again"),
             _ => {}
         }
-        self.is_room_due = self.is_full;
+        self.is_cleanup_due = self.is_full;
         self.are_results_due = true;
-        let is_cramped = self.refused_at.is_some_and(|at| at.elapsed() < COMPLAINT);
-        let trouble = self
-            .is_full
-            .then_some(FULL)
-            .or(is_cramped.then_some(NO_ROOM_FOR_FILE))
-            .map(str::to_owned);
-        let nodes = session.nodes()?;
-        (self.tell)(ClusterEvent::Roll(ClusterStatus {
+        let has_refused_file = self.refused_at.is_some_and(|at| at.elapsed() < REFUSAL_SHOWN_FOR);
+        let trouble = if self.is_full {
+            Some(FULL.to_owned())
+        } else {
+            has_refused_file.then(|| FILE_TOO_LARGE.to_owned())
+        };
+        let nodes = connection.nodes()?;
+        (self.emit)(ClusterEvent::Status(ClusterStatus {
             is_connected: true,
-            is_sure,
+            is_node_list_complete,
             is_full: self.is_full,
             trouble,
             nodes,
@@ -228,37 +253,41 @@ impl<F: Fn(ClusterEvent) + Send + 'static> ValkeyTask for Dispatcher<F> {
         Ok(())
     }
 
-    fn step(&mut self, session: &mut ValkeyConnection) -> ValkeyResult<bool> {
-        // A result goes before the report that its match is over.
+    fn step(&mut self, connection: &mut ValkeyConnection) -> ValkeyResult<bool> {
+        // Results are read before reports, so that the lobby has a result before it learns that the
+        // match is over.
         if let Some(id) = self.to_acknowledge.pop_first() {
-            session.acknowledge(&id)?;
-        } else if std::mem::take(&mut self.are_results_due) {
-            for finished in session.results()? {
-                (self.tell)(ClusterEvent::Result(finished.into()));
+            connection.acknowledge(&id)?;
+        } else if self.are_results_due {
+            self.are_results_due = false;
+            for finished in connection.results()? {
+                (self.emit)(ClusterEvent::Result(finished.into()));
             }
         } else if let Some(name) = self.to_write.pop_first() {
-            self.write(session, name)?;
+            self.write(connection, name)?;
         } else if let Some(name) = self.to_read.pop_first() {
-            if let Some((ownership, report)) = session.report(&name)?
+            if let Some((ownership, report)) = connection.report(&name)?
                 && self
                     .assignments
                     .get(&name)
                     .is_some_and(|assignment| assignment.ownership == ownership)
             {
-                (self.tell)(ClusterEvent::Report(name, ownership.fence, report.into()));
+                (self.emit)(ClusterEvent::Report(name, ownership.fence, report.into()));
             }
-        } else if std::mem::take(&mut self.is_library_due) {
+        } else if self.is_library_due {
+            self.is_library_due = false;
             let scripts = self.library.variants().flat_map(|variant| variant.script_uses());
             self.scripts =
                 scripts.map(|script| script.hash.0).collect::<BTreeSet<_>>().into_iter().collect();
             // Nodes do without, until a match needs the script.
-            if !fits(session.offer(&self.scripts, self.library.content()))? {
+            if !fits(connection.upload_files(&self.scripts, self.library.content()))? {
                 self.refused_at = Some(Instant::now());
             }
-        } else if std::mem::take(&mut self.is_room_due) {
+        } else if self.is_cleanup_due {
+            self.is_cleanup_due = false;
             // Releasing the matches that were left over may have been enough.
-            if session.is_full()? {
-                self.make_room(session)?;
+            if connection.is_full()? {
+                self.free_memory(connection)?;
             }
         } else {
             self.is_ready = true;
@@ -267,68 +296,75 @@ impl<F: Fn(ClusterEvent) + Send + 'static> ValkeyTask for Dispatcher<F> {
         Ok(true)
     }
 
-    fn lose(&mut self, trouble: &ValkeyError) {
-        self.held = None;
+    fn handle_disconnect(&mut self, error: &ValkeyError) {
+        self.held_lease = None;
         self.is_ready = false;
-        (self.tell)(ClusterEvent::Roll(ClusterStatus {
-            trouble: Some(trouble.to_string()),
+        (self.emit)(ClusterEvent::Status(ClusterStatus {
+            trouble: Some(error.to_string()),
             ..ClusterStatus::default()
         }));
     }
 }
 
 impl<F: Fn(ClusterEvent)> Dispatcher<F> {
-    fn write(&mut self, session: &mut ValkeyConnection, name: String) -> ValkeyResult<()> {
+    /// Writes a match's files and spec, or deletes the match if it has no assignment.
+    fn write(&mut self, connection: &mut ValkeyConnection, name: String) -> ValkeyResult<()> {
         let Some(Assignment { files, content, .. }) = self.assignments.get_mut(&name) else {
-            self.collect_recording(session, &name)?;
-            return session.release(&name);
+            self.collect_recording(connection, &name)?;
+            return connection.release(&name);
         };
         // After a restart, the lobby's library may no longer have what a match is played with.
-        let mut is_fuller = false;
-        for hash in
-            files.iter().filter(|hash| content.get(**hash).is_none()).copied().collect::<Vec<_>>()
-        {
-            is_fuller |=
-                session.file(hash)?.map(|file| content.insert_hashed(hash, file.into())).is_some();
+        let mut has_fetched_files = false;
+        for &hash in files.iter() {
+            if content.get(hash).is_none()
+                && let Some(file) = connection.file(hash)?
+            {
+                content.insert_hashed(hash, file.into());
+                has_fetched_files = true;
+            }
         }
         let Assignment { ownership, spec, files, content } = &self.assignments[&name];
-        if !fits(session.offer(files, content))? {
-            self.make_room(session)?;
+        if !fits(connection.upload_files(files, content))? {
+            self.free_memory(connection)?;
             // The spec goes even so: a node may have the files already, and one that has not says
             // so.
-            if !fits(session.offer(files, content))? {
+            if !fits(connection.upload_files(files, content))? {
                 self.refused_at = Some(Instant::now());
             }
         }
-        session.put_spec(&name, ownership, spec)?;
-        if is_fuller {
-            (self.tell)(ClusterEvent::Files(name, content.clone()));
+        connection.put_spec(&name, ownership, spec)?;
+        if has_fetched_files {
+            (self.emit)(ClusterEvent::Files(name, content.clone()));
         }
         Ok(())
     }
 
-    /// Deletes what the store can do without: files that no match is played with, and saves, since
+    /// Deletes what Valkey can do without: files that no match is played with, and saves, since
     /// a match can also move by its log alone.
-    fn make_room(&self, session: &mut ValkeyConnection) -> ValkeyResult<()> {
+    fn free_memory(&self, connection: &mut ValkeyConnection) -> ValkeyResult<()> {
         let in_use = self.assignments.values().flat_map(|assignment| &assignment.files);
-        session.keep_only_files(&in_use.copied().collect())?;
-        self.assignments.keys().try_for_each(|name| session.drop_save(name))
+        connection.keep_only_files(&in_use.copied().collect())?;
+        for name in self.assignments.keys() {
+            connection.drop_save(name)?;
+        }
+        Ok(())
     }
 
     /// Puts the recording of a match that is over with the lobby's own.
-    fn collect_recording(&self, session: &mut ValkeyConnection, name: &str) -> ValkeyResult<()> {
-        let Some(((_, spec), bytes)) = session.spec(name)?.zip(session.log(name)?) else {
-            return Ok(());
-        };
+    fn collect_recording(&self, connection: &mut ValkeyConnection, name: &str) -> ValkeyResult<()> {
+        let spec = connection.spec(name)?;
+        let log = connection.log(name)?;
+        let (Some((_, spec)), Some(bytes)) = (spec, log) else { return Ok(()) };
         let Some(log) = Log::read(&bytes).ok().filter(Log::has_frames) else { return Ok(()) };
         let mut content = Content::default();
         for hash in log.launch.content() {
             if content.share(self.library.content(), hash).is_none()
-                && let Some(file) = session.file(hash)?
+                && let Some(file) = connection.file(hash)?
             {
                 content.insert_hashed(hash, file.into());
             }
         }
+        // A match's name begins with its number.
         let number = name.split('-').next().and_then(|digits| digits.parse().ok()).unwrap_or(0);
         match log.to_recording(&content) {
             Ok(file) => self.archive.put(

@@ -1,14 +1,17 @@
-//! The steps that the store takes as one.
+//! Lua scripts, each of which Valkey runs atomically.
 //!
-//! A store at its `maxmemory` refuses a script's first write if that may add to memory, and never a
+//! At its `maxmemory`, Valkey refuses a script's first write if that may add to memory, and never a
 //! later one. So the scripts for small records begin with a write that cannot add. Leases, specs,
-//! reports and results then go on while the store is full, so that matches end and free their room.
+//! reports and results then go on while Valkey is full, so that matches end and free their memory.
 //! Only files, saves and logs are refused.
 
 use std::sync::LazyLock;
 
 use redis::Script;
 
+/// Takes or renews the lobby's lease. Returns -1 if another lobby has it, 1 if this one had it, and
+/// otherwise 0.
+///
 /// KEYS: the lobby, its version. ARGV: its id, the lease, whether it is ready, the scripts, the
 /// version.
 pub static CLAIM: LazyLock<Script> = LazyLock::new(|| {
@@ -16,16 +19,19 @@ pub static CLAIM: LazyLock<Script> = LazyLock::new(|| {
         "local holder = redis.call('HGET', KEYS[1], 'id')
         if holder and holder ~= ARGV[1] then return -1 end
         redis.call('DEL', KEYS[2])
-        redis.call('HSET', KEYS[1], 'id', ARGV[1], 'ready', holder and ARGV[3] or 0, 'scripts', ARGV[4])
+        redis.call('HSET', KEYS[1], 'id', ARGV[1], 'ready', holder and ARGV[3] or 0, 'scripts', \
+        ARGV[4])
         redis.call('PEXPIRE', KEYS[1], ARGV[2])
         redis.call('SET', KEYS[2], ARGV[5], 'PX', ARGV[2])
         return holder and 1 or 0",
     )
 });
 
+/// Renews a node's lease, and reads who owns each of its matches.
+///
 /// KEYS: the node, the set of nodes, the lobby, and the node's matches. ARGV: its id, its status,
 /// the lease, the expiry.
-pub static BEAT: LazyLock<Script> = LazyLock::new(|| {
+pub static HEARTBEAT: LazyLock<Script> = LazyLock::new(|| {
     Script::new(
         "local was_listed = redis.call('DEL', KEYS[1])
         redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3])
@@ -35,12 +41,16 @@ pub static BEAT: LazyLock<Script> = LazyLock::new(|| {
         local matches = {}
         for index = 4, #KEYS do
             local owner = redis.call('HMGET', KEYS[index], 'node', 'fence')
-            table.insert(matches, {owner[1], owner[2], redis.call('HEXISTS', KEYS[index], 'report')})
+            table.insert(matches, {owner[1], owner[2], redis.call('HEXISTS', KEYS[index], \
+            'report')})
         end
         return {was_listed, lobby[1], lobby[2], matches}",
     )
 });
 
+/// Writes a field of a match, and names the match in a stream. Returns 0 if the node does not own
+/// it.
+///
 /// KEYS: the match, a stream. ARGV: the match's name, the node, the fence, a field, its value, the
 /// expiry, the stream's limit, and whether the lobby writes, which sets the node and the fence. A
 /// node is checked against them.
@@ -61,6 +71,8 @@ pub static WRITE: LazyLock<Script> = LazyLock::new(|| {
     )
 });
 
+/// Adds to a match's log.
+///
 /// KEYS: the match, its log. ARGV: the node, the fence, an offset, the log from there on, the
 /// expiry. From offset 0 it replaces the log. Nothing is written unless the node has the match and
 /// the log ends at the offset.
@@ -80,8 +92,10 @@ pub static APPEND: LazyLock<Script> = LazyLock::new(|| {
     )
 });
 
+/// Hands the lobby a result, unless it has left a receipt for it.
+///
 /// KEYS: the results, this one's receipt, the lobby's stream. ARGV: its id, the result, the expiry,
-/// the stream's limit. It says whether there was a receipt.
+/// the stream's limit. Returns whether there was a receipt.
 pub static OFFER_RESULT: LazyLock<Script> = LazyLock::new(|| {
     Script::new(
         "if redis.call('DEL', KEYS[2]) == 1 then return 1 end
@@ -94,6 +108,8 @@ pub static OFFER_RESULT: LazyLock<Script> = LazyLock::new(|| {
     )
 });
 
+/// Replaces a result with a receipt, which tells its node to delete it.
+///
 /// KEYS: the results, this one's receipt. ARGV: its id, the expiry.
 pub static ACKNOWLEDGE: LazyLock<Script> = LazyLock::new(|| {
     Script::new(

@@ -1,11 +1,14 @@
-//! Matches on other machines. The lobby and its nodes share nothing but a Valkey or Redis store,
-//! the `valkey`.
+//! Matches on other machines. The lobby and its nodes share nothing but a Valkey (or Redis) server.
 //!
-//! For each match the lobby keeps a `remote_match`, and its `dispatcher` writes that to the store
-//! as a spec. The `node` answers with a report. Both are whole states, not changes, so each side
-//! mends a store that has lost them by writing them again. A `worker` thread does all the waiting
-//! for the store. Players bring a `ticket` to the node. A match's `log` in the store lets it move
-//! to another.
+//! For each match the lobby keeps a `remote_match`, which its `dispatcher` writes to Valkey as a
+//! *spec*. The `node` answers with a *report*. Both are whole states and not changes, so if Valkey
+//! loses them, each side simply writes them again. Only `worker` threads wait for Valkey. Players
+//! show the node a `ticket` that the lobby has signed. A match's `log` in Valkey lets another node
+//! take it over.
+//!
+//! Each time that a match is given to a node, its *fence* (a fencing token) rises. Valkey takes a
+//! node's writes only with the current fence, so a node that has lost a match cannot disturb its
+//! successor.
 
 mod allowed_hosts;
 mod cluster_host;
@@ -19,7 +22,7 @@ mod ticket;
 mod valkey;
 mod worker;
 
-pub use allowed_hosts::NodeHosts;
+pub(crate) use allowed_hosts::NodeHosts;
 pub(crate) use cluster_host::{ClusterHost, ClusterRow};
 pub use node::Node;
 use retick_net::Hello;
@@ -29,16 +32,17 @@ use crate::matches::runner::MatchSender;
 use crate::matches::seats::PeerConnection;
 
 /// The WebSocket of the machine whose routes are under this address.
-pub fn socket_url(site: &str) -> String {
-    format!("{}ws", site.replacen("http", "ws", 1))
+pub(crate) fn socket_url(base_url: &str) -> String {
+    // This also turns `https` into `wss`.
+    format!("{}ws", base_url.replacen("http", "ws", 1))
 }
 
-/// Passes a peer on to a node, or without one has it ask the lobby again. Whatever else it says
-/// goes nowhere.
-pub fn refer(mut caller: PeerConnection, address: Option<JoinAddress>) -> MatchSender {
+/// Sends a peer the address of its node, or without one has it ask the lobby again. The sender that
+/// is returned drops whatever else the peer sends.
+pub(crate) fn refer(mut peer: PeerConnection, address: Option<JoinAddress>) -> MatchSender {
     let address = address.map(|address| address.to_string());
     for transmit in Hello::refer(address.as_deref()) {
-        caller.line.send(transmit);
+        peer.line.send(transmit);
     }
     MatchSender::new(drop)
 }

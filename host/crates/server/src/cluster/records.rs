@@ -10,22 +10,22 @@ use retick_sim::{Fault, Launch};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-/// It is part of every key but the one that tells it, so that no version reads what another has
-/// left.
+/// The version of these records. It is part of every key but the one that holds it, so that no
+/// version reads what another has left.
 pub const VERSION: u32 = 2;
 
-/// How a node stands.
+/// What a node publishes with each heartbeat.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct NodeStatus {
-    pub site: NodeAddress,
+    pub address: NodeAddress,
     pub version: String,
     pub matches: usize,
     /// How many more it would take.
-    pub room: usize,
+    pub capacity: usize,
     /// The share of its cores that matches use.
     pub load: f32,
     pub is_draining: bool,
-    /// What is wrong with its disk, or what of its matches the store has refused.
+    /// What is wrong with its disk, or what of its matches Valkey has refused.
     pub trouble: Option<String>,
 }
 
@@ -38,7 +38,7 @@ pub struct NodeAddress {
     /// That of its WebSocket.
     pub url: String,
     /// A join address, whose match and token are to be replaced.
-    pub address: String,
+    pub join_address: String,
 }
 
 /// What the lobby wants of a match.
@@ -56,11 +56,26 @@ pub struct MatchSpec {
     pub key: Vec<u8>,
     pub seats: Vec<Option<Booking>>,
     /// The latest few, numbered from 1.
-    pub announcements: Vec<(u32, String)>,
-    /// The latest live swap, with its number.
-    pub swap: Option<(u32, Launch)>,
+    pub announcements: Vec<Announcement>,
+    /// The latest live swap.
+    pub swap: Option<SwapRequest>,
     /// Why it is to end now.
-    pub ending: Option<String>,
+    pub stop_reason: Option<String>,
+}
+
+/// A line for a match's players. Each spec repeats the latest few, and the number tells the node
+/// which are new.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Announcement {
+    pub number: u32,
+    pub text: String,
+}
+
+/// A live swap to the scripts and assets of this launch.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SwapRequest {
+    pub number: u32,
+    pub launch: Launch,
 }
 
 /// A person's right to a seat.
@@ -73,27 +88,57 @@ pub struct Booking {
     /// Whether the person could not be sent the seat's address.
     pub is_excused: bool,
     /// How long the seat is kept for the person's first coming, at least.
-    pub kept: Duration,
+    pub kept_for: Duration,
 }
 
-/// How a match stands on its node. The first one acknowledges the spec.
+/// The state of a match on its node. The first report acknowledges the spec.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct MatchReport {
     pub phase: HostingPhase,
-    /// Each booking that the node knows, with `None` once the person has quit.
-    pub seats: Vec<(Seat, String, Option<Attendance>)>,
+    /// Each booking that the node knows.
+    pub seats: Vec<ReportedSeat>,
     /// Whether it has been set up and its log begun, so that starting afresh might undo play.
     pub is_played: bool,
     pub progress: f32,
+    /// How many people have left it.
     pub out: usize,
     /// The launch as it is now, if its scripts have changed.
     pub ruleset: Option<Launch>,
-    /// The answer to the swap of this number.
-    pub swap: Option<(u32, Result<(), String>)>,
-    /// The latest few, numbered from 1, each with the position of its script.
-    pub faults: Vec<(u32, u8, Fault)>,
+    /// The answer to the latest swap that the node has dealt with.
+    pub swap: Option<SwapAnswer>,
+    /// The latest few, numbered from 1.
+    pub faults: Vec<ReportedFault>,
 }
 
+/// A booking that a node knows.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct ReportedSeat {
+    pub seat: Seat,
+    /// The id of the [`Booking`].
+    pub booking: String,
+    /// There is none once the person has quit.
+    pub attendance: Option<Attendance>,
+}
+
+/// A node's answer to the [`SwapRequest`] with this number.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct SwapAnswer {
+    pub number: u32,
+    /// The error is the text for the admin.
+    pub outcome: Result<(), String>,
+}
+
+/// A script's fault. Each report repeats the latest few, and the number tells the lobby which are
+/// new.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct ReportedFault {
+    pub number: u32,
+    /// The position of the script, which a [`Fault`] does not serialise.
+    pub script_index: u8,
+    pub fault: Fault,
+}
+
+/// What a node has done with a match that it was given.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub enum HostingPhase {
     /// The node has said nothing yet.
@@ -111,9 +156,9 @@ pub enum HostingPhase {
 }
 
 /// Adds to a list that keeps its latest few.
-pub fn push_recent<T>(list: &mut Vec<T>, item: impl FnOnce(Option<&T>) -> T) {
+pub fn push_recent<T>(list: &mut Vec<T>, item: T) {
     const KEPT: usize = 8;
-    list.push(item(list.last()));
+    list.push(item);
     list.drain(..list.len().saturating_sub(KEPT));
 }
 

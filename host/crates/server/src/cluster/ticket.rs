@@ -1,6 +1,6 @@
 //! What lets a page or a peer into a match on a node: `MATCH.FENCE.SEAT.EXPIRY.SIGNATURE`.
 //!
-//! Only the lobby has the key that signs, so nothing in the store gets anyone a seat.
+//! Only the lobby has the key that signs, so nothing in Valkey gets anyone a seat.
 
 use retick_core::log::Seat;
 use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 const SIGNATURE_BYTES: usize = 64;
 const WATCHER: &str = "watch";
 
+/// The right to play a seat of a match, or to watch it, on the node that has it under this fence.
 #[derive(Debug, PartialEq, Eq)]
 pub struct NodeTicket {
     pub match_name: String,
@@ -76,12 +77,15 @@ impl SignedTicket {
             seat,
             expires: expires.parse().ok()?,
         };
+        // One digit too few would still make 64 bytes.
+        if digits.len() != 2 * SIGNATURE_BYTES {
+            return None;
+        }
         let bytes = digits
             .as_bytes()
             .chunks(2)
             .map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok());
-        let bytes =
-            bytes.collect::<Option<Vec<_>>>().filter(|_| digits.len() == 2 * SIGNATURE_BYTES)?;
+        let bytes = bytes.collect::<Option<Vec<_>>>()?;
         Some(Self { ticket, signature: bytes.try_into().ok()? })
     }
 

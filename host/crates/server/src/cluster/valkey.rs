@@ -1,5 +1,5 @@
-//! The keys of the store, and every command that is sent to it. Each key expires, and each stream
-//! has a limit.
+//! Valkey's keys, and every command that is sent to it. Each key expires, and each stream has a
+//! limit.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -10,44 +10,48 @@ use retick_core::content::{Content, ContentHash};
 use retick_core::text::printable;
 use retick_lobby::record::FinishedMatch;
 
-use super::lua::{ACKNOWLEDGE, APPEND, BEAT, CLAIM, OFFER_RESULT, WRITE};
+use super::lua::{ACKNOWLEDGE, APPEND, CLAIM, HEARTBEAT, OFFER_RESULT, WRITE};
 use super::records::{MatchReport, MatchSpec, NodeStatus, VERSION, decode, encode};
 use crate::config::cluster::{Settings, ValkeyAddress};
 use crate::matches::results::{decode_result, encode_result};
 
 /// How long a match, a file or a stream outlasts its last use.
-pub const KEPT: Duration = Duration::from_secs(24 * 3600);
-const KEPT_MS: u64 = KEPT.as_millis() as u64;
+pub const EXPIRY: Duration = Duration::from_secs(24 * 3600);
+const EXPIRY_MS: u64 = EXPIRY.as_millis() as u64;
 
 /// Entries only say which match to look at, and a reader that was away looks at all of them.
 const MAX_ENTRIES: usize = 10_000;
 
-const LEAST_TIME_OUT: Duration = Duration::from_secs(3);
-const LONGEST_BLOCK_MS: u64 = 1000;
+/// The field of a match's hash that holds its spec.
+const SPEC_FIELD: &str = "brief";
+const MIN_TIMEOUT: Duration = Duration::from_secs(3);
+const MAX_BLOCK_MS: u64 = 1000;
 
+/// Why Valkey cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum ValkeyError {
     #[error("{}", printable(&.0.to_string(), 300))]
-    Store(#[from] RedisError),
+    Redis(#[from] RedisError),
     #[error("another `retick serve` uses it; stop that, or give this one another `cluster.prefix`")]
     OtherLobby,
     #[error(
-        "its lobby speaks version {0} of the format, and this node version {VERSION}; run the same Retick on both"
+        "its lobby speaks version {0} of the format, and this node version {VERSION}; run the same \
+         Retick on both"
     )]
     OtherVersion(u32),
 }
 
 pub type ValkeyResult<T> = Result<T, ValkeyError>;
 
-/// Whether a write fitted in the store. Any other failure is passed on.
+/// Whether a write fitted in Valkey. Any other failure is passed on.
 pub fn fits(written: ValkeyResult<()>) -> ValkeyResult<bool> {
     match written {
-        Err(trouble) if trouble.is_full() => Ok(false),
+        Err(error) if error.is_full() => Ok(false),
         written => written.map(|()| true),
     }
 }
 
-/// The way to the store.
+/// Makes connections to Valkey.
 #[derive(Clone)]
 pub struct ValkeyClient {
     pub address: ValkeyAddress,
@@ -56,7 +60,7 @@ pub struct ValkeyClient {
     prefix: String,
 }
 
-/// One connection.
+/// A blocking connection to Valkey.
 pub struct ValkeyConnection {
     connection: Connection,
     prefix: String,
@@ -70,30 +74,36 @@ pub struct Ownership {
     pub fence: u64,
 }
 
-/// What a node learns with each beat.
+/// What a node learns with each heartbeat.
 pub struct HeartbeatReply {
     /// Whether its lease had not lapsed.
     pub was_listed: bool,
     /// Whether there is a lobby, and it has written all its matches.
     pub is_complete: bool,
     pub scripts: Option<Vec<ContentHash>>,
-    /// For each match that was asked about, its ownership and whether it has a report.
-    pub matches: Vec<(Option<Ownership>, bool)>,
+    /// One for each match that was asked about.
+    pub matches: Vec<StoredMatch>,
+}
+
+/// What Valkey has of a match.
+pub struct StoredMatch {
+    pub ownership: Option<Ownership>,
+    pub has_report: bool,
 }
 
 impl ValkeyError {
-    /// Whether waiting may mend it, as against a wrong password, say.
-    pub fn may_pass(&self) -> bool {
-        let Self::Store(error) = self else { return false };
+    /// Whether the error may go away by itself, unlike a wrong password or certificate.
+    pub fn is_transient(&self) -> bool {
+        let Self::Redis(error) = self else { return false };
         let is_tls = error.to_string().contains("certificate");
         error.kind() == ErrorKind::Io && !is_tls || error.code() == Some("LOADING")
     }
 
-    /// Whether the store has refused a write for want of memory. The connection is as good as
+    /// Whether Valkey has refused a write for want of memory. The connection is as good as
     /// before.
     pub fn is_full(&self) -> bool {
-        // Older stores wrap the error of a script in another, so its code would not tell.
-        matches!(self, Self::Store(error) if error.to_string().contains("maxmemory"))
+        // Older servers wrap the error of a script in another, so its code would not tell.
+        matches!(self, Self::Redis(error) if error.to_string().contains("maxmemory"))
     }
 }
 
@@ -104,16 +114,16 @@ impl ValkeyClient {
         Self { address: address.clone(), lease: settings.lease, client, prefix }
     }
 
-    /// The time between beats.
+    /// The time between heartbeats.
     pub fn period(&self) -> Duration {
         (self.lease / 5).min(Duration::from_secs(1))
     }
 
     pub fn connect(&self) -> ValkeyResult<ValkeyConnection> {
-        let time_out = self.lease.max(LEAST_TIME_OUT);
-        let connection = self.client.get_connection_with_timeout(time_out)?;
-        connection.set_read_timeout(Some(time_out))?;
-        connection.set_write_timeout(Some(time_out))?;
+        let timeout = self.lease.max(MIN_TIMEOUT);
+        let connection = self.client.get_connection_with_timeout(timeout)?;
+        connection.set_read_timeout(Some(timeout))?;
+        connection.set_write_timeout(Some(timeout))?;
         Ok(ValkeyConnection {
             connection,
             prefix: self.prefix.clone(),
@@ -121,16 +131,17 @@ impl ValkeyClient {
         })
     }
 
-    /// A first attempt, whose failure stops the start unless it may pass.
-    pub fn try_out<T>(
+    /// Makes a first attempt at start-up. A transient failure gives `None`, and any other is an
+    /// error.
+    pub fn first_attempt<T>(
         &self,
         attempt: impl FnOnce(&mut ValkeyConnection) -> ValkeyResult<T>,
     ) -> std::io::Result<Option<T>> {
-        match self.connect().and_then(|mut session| attempt(&mut session)) {
+        match self.connect().and_then(|mut connection| attempt(&mut connection)) {
             Ok(answer) => Ok(Some(answer)),
-            Err(trouble) if trouble.may_pass() => Ok(None),
-            Err(trouble) => Err(std::io::Error::other(format!(
-                "the store {} cannot be used: {trouble}",
+            Err(error) if error.is_transient() => Ok(None),
+            Err(error) => Err(std::io::Error::other(format!(
+                "the store {} cannot be used: {error}",
                 self.address
             ))),
         }
@@ -138,10 +149,10 @@ impl ValkeyClient {
 }
 
 /// The stream that names the matches with a new report or result.
-pub const NEWS: &str = "news";
+pub const LOBBY_STREAM: &str = "news";
 
 /// The stream that names a node's matches with a new spec.
-pub fn orders(node: &str) -> String {
+pub fn node_stream(node: &str) -> String {
     format!("orders:{node}")
 }
 
@@ -154,16 +165,17 @@ impl ValkeyConnection {
         format!("{}:version", self.prefix)
     }
 
-    fn item(&self, kind: &str, name: impl std::fmt::Display) -> String {
+    fn item_key(&self, kind: &str, name: impl std::fmt::Display) -> String {
         self.key(&format!("{kind}:{name}"))
     }
 
     /// Refuses a lobby of another version, which would never see this node.
     pub fn check_version(&mut self) -> ValkeyResult<()> {
         let found: Option<u32> = cmd("GET").arg(self.version_key()).query(&mut self.connection)?;
-        found
-            .filter(|found| *found != VERSION)
-            .map_or(Ok(()), |found| Err(ValkeyError::OtherVersion(found)))
+        match found {
+            Some(found) if found != VERSION => Err(ValkeyError::OtherVersion(found)),
+            _ => Ok(()),
+        }
     }
 
     /// Takes or renews the lobby's lease, and says whether it had it already.
@@ -193,29 +205,30 @@ impl ValkeyConnection {
         let mut nodes = Vec::new();
         for id in ids {
             match cmd("GET")
-                .arg(self.item("node", &id))
+                .arg(self.item_key("node", &id))
                 .query::<Option<Vec<u8>>>(&mut self.connection)?
             {
                 Some(status) => nodes.extend(decode::<NodeStatus>("a node's status", &status)),
+                // Its lease has lapsed, and the members of a set cannot expire by themselves.
                 None => cmd("SREM").arg(self.key("nodes")).arg(id).exec(&mut self.connection)?,
             }
         }
-        nodes.sort_by(|one, other| one.site.name.cmp(&other.site.name));
+        nodes.sort_by(|one, other| one.address.name.cmp(&other.address.name));
         Ok(nodes)
     }
 
     /// Renews a node's lease, and asks about its matches in the same instant.
-    pub fn beat(
+    pub fn heartbeat(
         &mut self,
         status: &NodeStatus,
         matches: &[String],
     ) -> ValkeyResult<HeartbeatReply> {
-        let mut call = BEAT.key(self.item("node", &status.site.id));
+        let mut call = HEARTBEAT.key(self.item_key("node", &status.address.id));
         call.key(self.key("nodes")).key(self.key("lobby"));
         for name in matches {
-            call.key(self.item("match", name));
+            call.key(self.item_key("match", name));
         }
-        call.arg(&status.site.id).arg(encode(status)).arg(self.lease_ms).arg(KEPT_MS);
+        call.arg(&status.address.id).arg(encode(status)).arg(self.lease_ms).arg(EXPIRY_MS);
         let (was_listed, ready, scripts, matches): (
             bool,
             Option<bool>,
@@ -225,7 +238,7 @@ impl ValkeyConnection {
         let matches = matches.into_iter().map(|value| {
             let (node, fence, has_report) =
                 redis::from_redis_value(value).map_err(RedisError::from)?;
-            Ok((ownership(node, fence), has_report))
+            Ok(StoredMatch { ownership: ownership(node, fence), has_report })
         });
         let scripts = scripts.and_then(|scripts| decode("the list of scripts", &scripts));
         Ok(HeartbeatReply {
@@ -244,26 +257,27 @@ impl ValkeyConnection {
         Ok(!fits(written.map_err(ValkeyError::from))?)
     }
 
+    /// Gives up a node's lease, so that the lobby need not wait for it to lapse.
     pub fn sign_off(&mut self, node: &str) -> ValkeyResult<()> {
         Ok(cmd("DEL")
-            .arg(self.item("node", node))
-            .arg(self.key(&orders(node)))
+            .arg(self.item_key("node", node))
+            .arg(self.key(&node_stream(node)))
             .exec(&mut self.connection)?)
     }
 
     /// Gives a match to a node, or brings its spec up to date.
     pub fn put_spec(&mut self, name: &str, ownership: &Ownership, spec: &[u8]) -> ValkeyResult<()> {
-        self.write(name, ownership, ("brief", spec), &orders(&ownership.node)).map(drop)
+        self.write(name, ownership, SPEC_FIELD, spec, &node_stream(&ownership.node)).map(drop)
     }
 
-    /// Nothing is written, and it says so, unless the node still has this ownership.
+    /// Returns whether it was written, which it is only if the node still has this ownership.
     pub fn put_report(
         &mut self,
         name: &str,
         ownership: &Ownership,
         report: &MatchReport,
     ) -> ValkeyResult<bool> {
-        self.write(name, ownership, ("report", &encode(report)), NEWS)
+        self.write(name, ownership, "report", &encode(report), LOBBY_STREAM)
     }
 
     pub fn put_save(
@@ -272,29 +286,32 @@ impl ValkeyConnection {
         ownership: &Ownership,
         save: &[u8],
     ) -> ValkeyResult<bool> {
-        self.write(name, ownership, ("save", save), NEWS)
+        self.write(name, ownership, "save", save, LOBBY_STREAM)
     }
 
     fn write(
         &mut self,
         name: &str,
         ownership: &Ownership,
-        field: (&str, &[u8]),
+        field: &str,
+        value: &[u8],
         stream: &str,
     ) -> ValkeyResult<bool> {
-        let mut call = WRITE.key(self.item("match", name));
+        let mut call = WRITE.key(self.item_key("match", name));
         call.key(self.key(stream))
             .arg(name)
             .arg(&ownership.node)
             .arg(ownership.fence)
-            .arg(field.0)
-            .arg(field.1);
-        Ok(call.arg(KEPT_MS).arg(MAX_ENTRIES).arg(stream != NEWS).invoke(&mut self.connection)?)
+            .arg(field)
+            .arg(value);
+        // Only the lobby writes to the streams of nodes.
+        let is_lobby = stream != LOBBY_STREAM;
+        Ok(call.arg(EXPIRY_MS).arg(MAX_ENTRIES).arg(is_lobby).invoke(&mut self.connection)?)
     }
 
     pub fn spec(&mut self, name: &str) -> ValkeyResult<Option<(Ownership, MatchSpec)>> {
         Ok(self
-            .read(name, "brief")?
+            .read(name, SPEC_FIELD)?
             .and_then(|(ownership, bytes)| Some((ownership, decode("a brief", &bytes)?))))
     }
 
@@ -312,30 +329,30 @@ impl ValkeyConnection {
         offset: usize,
         bytes: &[u8],
     ) -> ValkeyResult<bool> {
-        let mut call = APPEND.key(self.item("match", name));
-        call.key(self.item("log", name))
+        let mut call = APPEND.key(self.item_key("match", name));
+        call.key(self.item_key("log", name))
             .arg(&ownership.node)
             .arg(ownership.fence)
             .arg(offset)
             .arg(bytes)
-            .arg(KEPT_MS);
+            .arg(EXPIRY_MS);
         Ok(call.invoke(&mut self.connection)?)
     }
 
     pub fn log(&mut self, name: &str) -> ValkeyResult<Option<Vec<u8>>> {
-        Ok(cmd("GET").arg(self.item("log", name)).query(&mut self.connection)?)
+        Ok(cmd("GET").arg(self.item_key("log", name)).query(&mut self.connection)?)
     }
 
-    /// Puts a result where the lobby finds it, unless the lobby has stored it. It says whether it
-    /// has.
+    /// Puts a result where the lobby finds it, unless the lobby has stored it already. Returns
+    /// whether it has.
     pub fn offer_result(&mut self, finished: &FinishedMatch) -> ValkeyResult<bool> {
         let id = finished.id();
         let mut call = OFFER_RESULT.key(self.key("results"));
-        call.key(self.item("stored", &id)).key(self.key(NEWS));
+        call.key(self.item_key("stored", &id)).key(self.key(LOBBY_STREAM));
         Ok(call
             .arg(id)
             .arg(encode_result(finished))
-            .arg(KEPT_MS)
+            .arg(EXPIRY_MS)
             .arg(MAX_ENTRIES)
             .invoke(&mut self.connection)?)
     }
@@ -364,7 +381,11 @@ impl ValkeyConnection {
 
     pub fn acknowledge(&mut self, id: &str) -> ValkeyResult<()> {
         let mut call = ACKNOWLEDGE.key(self.key("results"));
-        Ok(call.key(self.item("stored", id)).arg(id).arg(KEPT_MS).invoke(&mut self.connection)?)
+        Ok(call
+            .key(self.item_key("stored", id))
+            .arg(id)
+            .arg(EXPIRY_MS)
+            .invoke(&mut self.connection)?)
     }
 
     pub fn save(&mut self, name: &str) -> ValkeyResult<Option<Vec<u8>>> {
@@ -373,28 +394,29 @@ impl ValkeyConnection {
 
     fn read(&mut self, name: &str, field: &str) -> ValkeyResult<Option<(Ownership, Vec<u8>)>> {
         let (node, fence, bytes): (_, _, Option<Vec<u8>>) = cmd("HMGET")
-            .arg(self.item("match", name))
+            .arg(self.item_key("match", name))
             .arg(&["node", "fence", field])
             .query(&mut self.connection)?;
         Ok(ownership(node, fence).zip(bytes))
     }
 
+    /// Deletes a match and its log.
     pub fn release(&mut self, name: &str) -> ValkeyResult<()> {
         Ok(cmd("DEL")
-            .arg(self.item("match", name))
-            .arg(self.item("log", name))
+            .arg(self.item_key("match", name))
+            .arg(self.item_key("log", name))
             .exec(&mut self.connection)?)
     }
 
     pub fn drop_save(&mut self, name: &str) -> ValkeyResult<()> {
-        Ok(cmd("HDEL").arg(self.item("match", name)).arg("save").exec(&mut self.connection)?)
+        Ok(cmd("HDEL").arg(self.item_key("match", name)).arg("save").exec(&mut self.connection)?)
     }
 
     /// Deletes every file but these.
     pub fn keep_only_files(&mut self, kept: &BTreeSet<ContentHash>) -> ValkeyResult<()> {
         for name in self.names("file")? {
             if !name.parse().is_ok_and(|hash| kept.contains(&hash)) {
-                cmd("DEL").arg(self.item("file", name)).exec(&mut self.connection)?;
+                cmd("DEL").arg(self.item_key("file", name)).exec(&mut self.connection)?;
             }
         }
         Ok(())
@@ -405,7 +427,7 @@ impl ValkeyConnection {
     }
 
     fn names(&mut self, kind: &str) -> ValkeyResult<Vec<String>> {
-        let start = self.item(kind, "");
+        let start = self.item_key(kind, "");
         let mut cursor = 0;
         let mut names = Vec::new();
         loop {
@@ -420,31 +442,32 @@ impl ValkeyConnection {
         }
     }
 
-    /// Keeps these files for another while, and uploads those that the store lacks.
-    pub fn offer(&mut self, hashes: &[ContentHash], content: &Content) -> ValkeyResult<()> {
+    /// Renews the expiry of these files, and uploads those that Valkey lacks.
+    pub fn upload_files(&mut self, hashes: &[ContentHash], content: &Content) -> ValkeyResult<()> {
+        // `PEXPIRE` also answers whether the key is there.
         let mut batch = pipe();
         for hash in hashes {
-            batch.cmd("PEXPIRE").arg(self.item("file", hash)).arg(KEPT_MS);
+            batch.cmd("PEXPIRE").arg(self.item_key("file", hash)).arg(EXPIRY_MS);
         }
         let present: Vec<bool> =
             if hashes.is_empty() { Vec::new() } else { batch.query(&mut self.connection)? };
         for (hash, _) in hashes.iter().zip(present).filter(|(_, is_present)| !is_present) {
             if let Some(file) = content.get(*hash) {
-                let key = self.item("file", hash);
+                let key = self.item_key("file", hash);
                 cmd("SET")
                     .arg(key)
                     .arg(&**file)
                     .arg("PX")
-                    .arg(KEPT_MS)
+                    .arg(EXPIRY_MS)
                     .exec(&mut self.connection)?;
             }
         }
         Ok(())
     }
 
-    /// A file that does not have its hash is deleted, so that the next offer puts it right.
+    /// A file that does not match its hash is deleted, so that the next upload puts it right.
     pub fn file(&mut self, hash: ContentHash) -> ValkeyResult<Option<Vec<u8>>> {
-        let key = self.item("file", hash);
+        let key = self.item_key("file", hash);
         let file: Option<Vec<u8>> = cmd("GET").arg(&key).query(&mut self.connection)?;
         if file.as_ref().is_some_and(|file| ContentHash::of(file) != hash) {
             tracing::warn!("the store's copy of the file {hash} is damaged, and is deleted");
@@ -462,14 +485,10 @@ impl ValkeyConnection {
         hand_over: impl FnOnce(Vec<String>),
     ) -> ValkeyResult<()> {
         let key = self.key(stream);
+        // A stream has one reader, which deletes what it has read, so it always reads from the
+        // start.
         let mut read = cmd("XREAD");
-        read.arg("COUNT")
-            .arg(512)
-            .arg("BLOCK")
-            .arg(LONGEST_BLOCK_MS)
-            .arg("STREAMS")
-            .arg(&key)
-            .arg(0);
+        read.arg("COUNT").arg(512).arg("BLOCK").arg(MAX_BLOCK_MS).arg("STREAMS").arg(&key).arg(0);
         let reply: Option<StreamReadReply> = read.query(&mut self.connection)?;
         let entries: Vec<_> =
             reply.into_iter().flat_map(|reply| reply.keys).flat_map(|stream| stream.ids).collect();

@@ -75,11 +75,11 @@ impl Attendees {
     }
 
     pub fn access(&self) -> MatchAccess {
-        MatchAccess { feed: self.feed.clone(), sender: self.runner.inbox.clone() }
+        MatchAccess { feed: self.feed.clone(), sender: self.runner.sender.clone() }
     }
 
     pub fn send(&self, command: MatchCommand) {
-        self.runner.inbox.send(command);
+        self.runner.sender.send(command);
     }
 
     /// Lets the match start. Those who had a seat before are in its launch.
@@ -144,7 +144,7 @@ impl Attendees {
         let Some(holder) = self.holder_mut(seat) else { return };
         holder.presence = Presence::Page(page);
         let name = holder.name.clone();
-        self.change(seat, SeatChange::Sit { name, page });
+        self.change(seat, SeatChange::AttachPage { name, page });
     }
 
     /// Takes a page out of its seat, if it has one. After a lost connection the seat is kept for a
@@ -172,7 +172,7 @@ impl Attendees {
         }
         // The match knows by itself when a peer is lost.
         if had_page {
-            self.change(seat, SeatChange::Stand);
+            self.change(seat, SeatChange::DetachPage);
         }
     }
 
@@ -185,7 +185,7 @@ impl Attendees {
         {
             holder.presence = Presence::Peer;
         }
-        self.send(MatchCommand::Call(peer, seat));
+        self.send(MatchCommand::ConnectPeer(peer, seat));
     }
 
     /// Takes the runner's report of a seat's peer, unless the seat has changed hands since.

@@ -164,14 +164,14 @@ impl LocalHost {
         memory: Reservation,
     ) {
         let is_rated = record.unrated.is_none();
-        let (outlet, feed) = view::channel();
+        let (scene_sender, feed) = view::channel();
         let spec = RunnerSpec {
             id,
             origin,
             record,
             fence: None,
             memory,
-            outlet,
+            scene_sender,
             meter: Some(self.shared.registry.meter(id)),
         };
         let events = self.event_sender.clone();
@@ -230,7 +230,7 @@ impl LocalHost {
             // Only a node passes these on.
             MatchEvent::Saved(_)
             | MatchEvent::Log(_)
-            | MatchEvent::Edition(..)
+            | MatchEvent::Ruleset(..)
             | MatchEvent::Fault(_) => return,
         };
         self.inputs.push_back(Input::Host(id, for_lobby));
@@ -264,7 +264,7 @@ impl LocalMatch {
 impl MatchHost for LocalHost {
     fn capacity(&self) -> usize {
         let by_number = self.shared.config.max_matches.saturating_sub(self.matches.len());
-        by_number.min(self.shared.services.pool.room(0))
+        by_number.min(self.shared.services.pool.capacity(0))
     }
 
     fn open(&mut self, new_match: NewMatch<'_>) -> Result<(), OpenError> {
@@ -272,7 +272,7 @@ impl MatchHost for LocalHost {
         let pool = &self.shared.services.pool;
         let memory = pool.memory().reserve(memory_bytes).map_err(|error| OpenError {
             reason: error.to_string(),
-            is_out_of_room: pool.room(0) == 0,
+            is_out_of_room: pool.capacity(0) == 0,
         })?;
         self.spawn(
             id,
@@ -311,7 +311,7 @@ impl MatchHost for LocalHost {
             HostCommand::Mute(seat, is_muted) => attendees.send(MatchCommand::Mute(seat, is_muted)),
             HostCommand::Announce(text) => attendees.send(MatchCommand::Announce(text)),
             HostCommand::Checkpoint(checkpoint) => {
-                attendees.send(MatchCommand::Note(encode_checkpoint(&checkpoint)))
+                attendees.send(MatchCommand::Checkpoint(encode_checkpoint(&checkpoint)))
             }
             HostCommand::Begin => attendees.begin(),
             HostCommand::Stop(_) => attendees.stop(),

@@ -12,6 +12,7 @@ use crate::metrics::Metrics;
 /// A chatty script, or a page that keeps coming and going, must not fill the disk through the log.
 const MAX_LINES_PER_SECOND: usize = 50;
 
+/// Logs and measures one match, within a limit on lines.
 pub struct Monitor {
     metrics: Metrics,
     frame_ms: u32,
@@ -33,18 +34,21 @@ impl Monitor {
         report: &Report,
         cost: Duration,
     ) -> Option<Vec<(&'static str, String)>> {
-        log.entries.iter().take(self.room()).for_each(log_entry);
+        for entry in log.entries.iter().take(self.lines_left()) {
+            log_entry(entry);
+        }
         self.lines += log.entries.len();
+        // Faults are always logged. Only what scripts print counts towards the limit.
         let mut logged = Report::default();
         logged.faults = report.faults.clone();
-        logged.lines.extend(report.lines.iter().take(self.room()).cloned());
+        logged.lines.extend(report.lines.iter().take(self.lines_left()).cloned());
         logged.log();
         self.metrics.faults.inc_by(report.faults.len() as u64);
         self.metrics.frame_seconds.observe(cost.as_secs_f64());
         self.lines += report.lines.len();
         self.busy += cost;
         self.frames += 1;
-        (self.frames * self.frame_ms >= 1000).then(|| self.end_second())
+        if self.frames * self.frame_ms >= 1000 { Some(self.end_second()) } else { None }
     }
 
     /// Notes what has happened to a peer, unless the match's log says all there is to say.
@@ -76,13 +80,13 @@ impl Monitor {
             }
             _ => return,
         };
-        if self.room() > 0 {
+        if self.lines_left() > 0 {
             tracing::warn!("{line}");
         }
         self.lines += 1;
     }
 
-    fn room(&self) -> usize {
+    fn lines_left(&self) -> usize {
         MAX_LINES_PER_SECOND.saturating_sub(self.lines)
     }
 

@@ -21,26 +21,27 @@ pub struct PeerConnection {
     pub message: Vec<u8>,
 }
 
-/// Something that the lobby has decided about a seat. Each but `Stand` begins a new [`SeatEpoch`].
+/// Something that the lobby has decided about a seat. Each but `DetachPage` begins a new
+/// [`SeatEpoch`].
 pub enum SeatChange {
     /// The seat is this person's, and a peer with the token may play it.
     Reserve { name: String, token: String },
     /// A page plays it, in place of any other page or peer.
-    Sit { name: String, page: VisitId },
+    AttachPage { name: String, page: VisitId },
     /// The page's connection was lost.
-    Stand,
+    DetachPage,
     /// The person has quit, and the token is void.
     Free,
 }
 
-/// Counts the lobby's decisions about a seat, so that it can tell news of a peer that it has since
-/// replaced.
+/// Counts the lobby's decisions about a seat. A report about a peer carries the count, so that the
+/// host can ignore one about a peer that it has since replaced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SeatEpoch(u64);
 
 impl SeatEpoch {
     pub fn follow(&mut self, change: &SeatChange) {
-        self.0 += u64::from(!matches!(change, SeatChange::Stand));
+        self.0 += u64::from(!matches!(change, SeatChange::DetachPage));
     }
 }
 
@@ -53,20 +54,27 @@ pub enum PeerProgress {
     Gone(LeaveReason),
 }
 
+/// The seats of a running match, and the connections of its peers.
 pub struct Seats {
     grace: Duration,
-    places: Vec<SeatState>,
-    lines: BTreeMap<Connection, (QuicSender, Option<Seat>)>,
+    states: Vec<SeatState>,
+    peers: BTreeMap<Connection, Peer>,
+}
+
+struct Peer {
+    line: QuicSender,
+    /// The seat whose token it has shown, until that is given to someone else.
+    seat: Option<Seat>,
 }
 
 #[derive(Clone, Default)]
 struct SeatState {
-    turn: SeatEpoch,
+    epoch: SeatEpoch,
     page: Option<VisitId>,
-    /// What the lobby has been told in this turn, unless that is that no peer is here.
-    told: Option<PeerProgress>,
+    /// What the host has last been told in this epoch. It is `None` while no peer is here.
+    reported: Option<PeerProgress>,
     /// Whether the latest peer to go did so by choice.
-    quit: bool,
+    has_quit: bool,
     /// When its page went, during the grace that follows.
     page_gone_at: Option<Instant>,
 }
@@ -80,13 +88,13 @@ impl SeatState {
 }
 
 impl Seats {
-    /// A seat is kept for `reconnect`, and the match must hear of the loss well before that is
+    /// A seat is kept for `reconnect`, and the match must learn of the loss well before that is
     /// over.
     pub fn new(count: usize, reconnect: Duration) -> Self {
         Self {
             grace: GRACE.min(reconnect / 2),
-            places: vec![SeatState::default(); count],
-            lines: BTreeMap::new(),
+            states: vec![SeatState::default(); count],
+            peers: BTreeMap::new(),
         }
     }
 
@@ -96,26 +104,28 @@ impl Seats {
         seat: Seat,
         change: SeatChange,
     ) -> Result<(), SeatError> {
-        let place = &mut self.places[seat.index()];
-        place.turn.follow(&change);
-        place.page = None;
+        let state = &mut self.states[seat.index()];
+        state.epoch.follow(&change);
+        state.page = None;
         let mut reason = Closed::Replaced;
         match change {
             SeatChange::Reserve { name, token } => {
-                place.end_grace(driver, seat);
+                state.end_grace(driver, seat);
                 driver.reserve(seat, &name, &token)?;
             }
-            SeatChange::Sit { name, page } => {
+            SeatChange::AttachPage { name, page } => {
                 driver.admit_local(seat, &name)?;
-                place.page = Some(page);
-                place.page_gone_at = None;
+                state.page = Some(page);
+                state.page_gone_at = None;
             }
-            SeatChange::Stand => {
-                // Nothing stays held meanwhile.
+            SeatChange::DetachPage => {
+                // Any keys that the page was holding are released.
                 let _ = driver.handle_controls(seat, &Controls::default());
-                place.page_gone_at = Some(Instant::now());
-                // The lobby now needs to hear again of a peer that is on its way.
-                place.told = place.told.filter(|&told| told != PeerProgress::Coming);
+                state.page_gone_at = Some(Instant::now());
+                // The host has ignored a peer on its way while the page had the seat, and must be
+                // told of it again.
+                state.reported =
+                    state.reported.filter(|&reported| reported != PeerProgress::Coming);
                 return Ok(());
             }
             SeatChange::Free => {
@@ -124,12 +134,11 @@ impl Seats {
                 reason = Closed::Quit;
             }
         }
-        place.told = None;
-        for (&connection, (_, held)) in
-            self.lines.iter_mut().filter(|(_, (_, held))| *held == Some(seat))
+        state.reported = None;
+        for (&connection, peer) in self.peers.iter_mut().filter(|(_, peer)| peer.seat == Some(seat))
         {
             driver.close(connection, reason.clone());
-            *held = None;
+            peer.seat = None;
         }
         Ok(())
     }
@@ -137,15 +146,15 @@ impl Seats {
     /// Lets the match know of the pages that have not come back in time, or once it is stopping, at
     /// all.
     pub fn end_graces(&mut self, driver: &mut AuthorityDriver, is_stopping: bool) {
-        for (seat, place) in (0..).map(Seat).zip(&mut self.places) {
-            if place.page_gone_at.is_some_and(|at| is_stopping || at.elapsed() >= self.grace) {
-                place.end_grace(driver, seat);
+        for (seat, state) in (0..).map(Seat).zip(&mut self.states) {
+            if state.page_gone_at.is_some_and(|at| is_stopping || at.elapsed() >= self.grace) {
+                state.end_grace(driver, seat);
             }
         }
     }
 
     /// Takes a page's controls, unless it has lost the seat.
-    pub fn operate(
+    pub fn handle_controls(
         &self,
         driver: &mut AuthorityDriver,
         seat: Seat,
@@ -154,39 +163,38 @@ impl Seats {
     ) {
         if self.is_page(seat, page) && driver.handle_controls(seat, controls).is_err() {
             // Presses past the limit are dropped, but a key that comes up must still do so.
-            let _ = driver.handle_controls(seat, &{
-                let mut controls = controls.clone();
-                controls.presses = Vec::new();
-                controls
-            });
+            let mut without_presses = controls.clone();
+            without_presses.presses = Vec::new();
+            let _ = driver.handle_controls(seat, &without_presses);
         }
     }
 
     pub fn is_page(&self, seat: Seat, page: VisitId) -> bool {
-        self.places[seat.index()].page == Some(page)
+        self.states[seat.index()].page == Some(page)
     }
 
     /// Whether a person plays the seat. A peer that is connected and has never begun to play does
     /// not.
     pub fn is_attended(&self, seat: Seat, game: &Match) -> bool {
-        let Some((place, player)) =
-            self.places.get(seat.index()).zip(game.players().get(seat.index()))
+        let Some((state, player)) =
+            self.states.get(seat.index()).zip(game.players().get(seat.index()))
         else {
             return false;
         };
-        place.page.is_some() || place.told == Some(PeerProgress::Seated) && player.left.is_none()
+        state.page.is_some()
+            || (state.reported == Some(PeerProgress::Seated) && player.left.is_none())
     }
 
     pub fn connect(
         &mut self,
         driver: &mut AuthorityDriver,
         now: Duration,
-        caller: PeerConnection,
+        peer: PeerConnection,
         seat: Option<Seat>,
     ) {
-        self.lines.insert(caller.id, (caller.line, seat));
-        driver.connect(now, caller.id);
-        driver.handle_message(now, caller.id, &caller.message);
+        self.peers.insert(peer.id, Peer { line: peer.line, seat });
+        driver.connect(now, peer.id);
+        driver.handle_message(now, peer.id, &peer.message);
     }
 
     pub fn receive(
@@ -208,45 +216,45 @@ impl Seats {
         let events: Vec<_> = std::iter::from_fn(|| driver.poll_event()).collect();
         for event in &events {
             if let AuthorityEvent::Closed { seat: Some(seat), reason, .. } = event {
-                self.places[seat.index()].quit = *reason == Closed::Quit;
+                self.states[seat.index()].has_quit = *reason == Closed::Quit;
             }
         }
         while let Some((connection, transmit)) = driver.poll_transmit() {
             if transmit == Transmit::Close {
-                self.lines.remove(&connection);
-            } else if let Some((line, _)) = self.lines.get_mut(&connection) {
-                line.send(transmit);
+                self.peers.remove(&connection);
+            } else if let Some(peer) = self.peers.get_mut(&connection) {
+                peer.line.send(transmit);
             }
         }
         events
     }
 
-    /// Tells of each seat whose peer has got further, or gone, since the last call.
+    /// Reports each seat whose peer has got further, or gone, since the last call.
     pub fn report(
         &mut self,
         driver: &mut AuthorityDriver,
-        mut tell: impl FnMut(Seat, SeatEpoch, PeerProgress),
+        mut emit: impl FnMut(Seat, SeatEpoch, PeerProgress),
     ) {
-        for (seat, place) in (0..).map(Seat).zip(&mut self.places) {
+        for (seat, state) in (0..).map(Seat).zip(&mut self.states) {
             let progress = if driver.connections().any(|(_, held)| held == Some(seat)) {
                 Some(PeerProgress::Seated)
+            } else if self.peers.values().any(|peer| peer.seat == Some(seat)) {
+                Some(PeerProgress::Coming)
             } else {
-                self.lines
-                    .values()
-                    .any(|(_, held)| *held == Some(seat))
-                    .then_some(PeerProgress::Coming)
+                None
             };
-            if std::mem::replace(&mut place.told, progress) == progress {
+            if state.reported == progress {
                 continue;
             }
-            let reason = if place.quit { LeaveReason::Quit } else { LeaveReason::Lost };
+            state.reported = progress;
+            let reason = if state.has_quit { LeaveReason::Quit } else { LeaveReason::Lost };
             match progress {
-                Some(PeerProgress::Seated) => place.page = None,
+                Some(PeerProgress::Seated) => state.page = None,
                 // The start must not wait for a peer that has given up.
-                None if place.page.is_none() && place.quit => driver.leave_local(seat, reason),
+                None if state.page.is_none() && state.has_quit => driver.leave_local(seat, reason),
                 _ => {}
             }
-            tell(seat, place.turn, progress.unwrap_or(PeerProgress::Gone(reason)));
+            emit(seat, state.epoch, progress.unwrap_or(PeerProgress::Gone(reason)));
         }
     }
 }

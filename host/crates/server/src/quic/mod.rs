@@ -177,7 +177,7 @@ impl IncomingPeer {
             Some(Ok(inbox)) => {
                 self.metrics.peers.inc();
                 carrier
-                    .run(streams, |parcel| inbox.send(MatchCommand::Parcel(self.id, parcel)))
+                    .run(streams, |parcel| inbox.send(MatchCommand::FromPeer(self.id, parcel)))
                     .await;
                 self.metrics.peers.dec();
             }

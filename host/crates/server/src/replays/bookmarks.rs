@@ -7,6 +7,7 @@ use retick_core::log::Frame;
 const MAX_COUNT: usize = 128;
 const MAX_BYTES: usize = 64 << 20;
 
+/// The snapshots of one playback, by frame.
 pub struct Bookmarks {
     spacing: u32,
     kept: BTreeMap<Frame, Vec<u8>>,
@@ -25,6 +26,7 @@ impl Bookmarks {
     pub fn keep(&mut self, frame: Frame, snapshot: Vec<u8>) {
         self.kept.insert(frame, snapshot);
         while self.kept.len() > MAX_COUNT || self.bytes() > MAX_BYTES {
+            // Doubling the spacing drops every other one, and leaves the rest evenly spaced.
             self.spacing = self.spacing.saturating_mul(2);
             self.kept.retain(|frame, _| frame.0 > 0 && frame.0.is_multiple_of(self.spacing));
         }

@@ -26,6 +26,7 @@ const MAX_CONSIDERED: usize = 500;
 /// A little more than the server ever writes.
 const MAX_FILE_MIB: u64 = 160;
 
+/// Where recordings are found.
 pub enum Source {
     Nothing,
     File(PathBuf),
@@ -33,12 +34,15 @@ pub enum Source {
     Archive(RecordingFolder, Database),
 }
 
+/// Lists and opens recordings, for those who may see them.
 pub struct ReplayCatalogue(pub Source);
 
+/// Why a recording cannot be opened.
 #[derive(Debug, thiserror::Error)]
 pub enum CatalogueError {
     #[error(
-        "there is no such recording here; it may have been deleted, or its match may still be running"
+        "there is no such recording here; it may have been deleted, or its match may still be \
+         running"
     )]
     Missing,
     #[error("the recording is larger than the limit of {MAX_FILE_MIB} MiB")]
@@ -50,16 +54,17 @@ pub enum CatalogueError {
 }
 
 /// What is known of the files that have been listed, so that each is read once.
-pub type Summaries = HashMap<Stamp, Summary>;
+pub type Summaries = HashMap<FileVersion, Summary>;
 
-/// A file as it is now. Later ones sort last.
+/// Identifies a version of a file. Later ones sort last.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Stamp {
+pub struct FileVersion {
     modified: SystemTime,
     name: String,
     bytes: u64,
 }
 
+/// An entry of `/recordings`.
 #[derive(Serialize)]
 pub struct ReplayListing {
     name: String,
@@ -69,6 +74,7 @@ pub struct ReplayListing {
     summary: Summary,
 }
 
+/// What the list shows of the contents of a file.
 #[derive(Clone, Serialize)]
 #[serde(untagged)]
 pub enum Summary {
@@ -88,48 +94,56 @@ pub enum Summary {
 
 impl ReplayCatalogue {
     /// The newest few, newest first.
-    pub fn recent(&self, asker: Requester, summaries: &mut Summaries) -> Vec<ReplayListing> {
-        let stamp = |path: PathBuf| {
+    pub fn recent(&self, requester: Requester, summaries: &mut Summaries) -> Vec<ReplayListing> {
+        let version = |path: PathBuf| {
             let file = fs::metadata(&path).ok()?;
             Some((
-                Stamp { modified: file.modified().ok()?, name: name_of(&path), bytes: file.len() },
+                FileVersion {
+                    modified: file.modified().ok()?,
+                    name: name_of(&path),
+                    bytes: file.len(),
+                },
                 path,
             ))
         };
-        let mut files: Vec<_> = self.paths().into_iter().filter_map(stamp).collect();
+        let mut files: Vec<_> = self.paths().into_iter().filter_map(version).collect();
         files.sort_by(|a, b| b.cmp(a));
         files.truncate(MAX_CONSIDERED);
-        summaries.retain(|known, _| files.iter().any(|(stamp, _)| stamp == known));
-        let listing = |(stamp, _): (Stamp, PathBuf)| ReplayListing {
+        summaries.retain(|known, _| files.iter().any(|(version, _)| version == known));
+        let listing = |(version, _): (FileVersion, PathBuf)| ReplayListing {
             summary: summaries
-                .entry(stamp.clone())
-                .or_insert_with(|| self.summarise(&stamp.name))
+                .entry(version.clone())
+                .or_insert_with(|| self.summarise(&version.name))
                 .clone(),
-            at: stamp.modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs(),
-            name: stamp.name,
+            at: version
+                .modified
+                .duration_since(SystemTime::UNIX_EPOCH)
+                .unwrap_or_default()
+                .as_secs(),
+            name: version.name,
         };
         files
             .into_iter()
-            .filter(|(_, path)| self.may_see(asker, path))
+            .filter(|(_, path)| self.may_see(requester, path))
             .take(MAX_LISTED)
             .map(listing)
             .collect()
     }
 
     /// The file with this name, and its length.
-    pub fn open(&self, asker: Requester, name: &str) -> Result<(File, u64), CatalogueError> {
+    pub fn open(&self, requester: Requester, name: &str) -> Result<(File, u64), CatalogueError> {
         let path = self
             .paths()
             .into_iter()
-            .find(|path| name_of(path) == name && self.may_see(asker, path));
+            .find(|path| name_of(path) == name && self.may_see(requester, path));
         let file = File::open(path.ok_or(CatalogueError::Missing)?)?;
         let length = file.metadata()?.len();
         Ok((file, length))
     }
 
-    fn may_see(&self, asker: Requester, path: &Path) -> bool {
+    fn may_see(&self, requester: Requester, path: &Path) -> bool {
         let Source::Archive(_, database) = &self.0 else { return true };
-        if asker == Requester::Admin {
+        if requester == Requester::Admin {
             return true;
         }
         let audience =
@@ -142,37 +156,42 @@ impl ReplayCatalogue {
             };
         match audience {
             Ok(Some(keys)) => {
-                matches!(asker, Requester::Player(key_hash) if keys.contains(&key_hash))
+                matches!(requester, Requester::Player(key_hash) if keys.contains(&key_hash))
             }
             Ok(None) => !recordings::is_marked_private(path),
             Err(_) => false,
         }
     }
 
-    pub fn load(&self, asker: Requester, name: &str) -> Result<IndexedRecording, CatalogueError> {
-        let (file, length) = self.open(asker, name)?;
+    pub fn load(
+        &self,
+        requester: Requester,
+        name: &str,
+    ) -> Result<IndexedRecording, CatalogueError> {
+        let (file, length) = self.open(requester, name)?;
         if length > MAX_FILE_MIB << 20 {
             return Err(CatalogueError::TooLarge);
         }
+        // The file may have grown since its length was checked.
         Ok(IndexedRecording::read(io::Read::take(file, length))?)
     }
 
     fn summarise(&self, name: &str) -> Summary {
-        let reel = match self.load(Requester::Admin, name) {
-            Ok(reel) => reel,
+        let indexed = match self.load(Requester::Admin, name) {
+            Ok(indexed) => indexed,
             Err(error) => {
                 return Summary::Unplayable { problem: printable(&error.to_string(), 300) };
             }
         };
-        let launch = reel.recording.launch();
+        let launch = indexed.recording.launch();
         Summary::Playable {
             launch: launch.hash().to_string(),
             title: printable(&launch.title, 100),
             map: printable(&launch.map.name, 100),
             seats: launch.players.len(),
-            length_ms: u64::from(reel.end.0) * u64::from(launch.frame_ms),
-            whole: reel.recording.is_whole(),
-            people: reel.people,
+            length_ms: u64::from(indexed.end.0) * u64::from(launch.frame_ms),
+            whole: indexed.recording.is_whole(),
+            people: indexed.people,
         }
     }
 

@@ -22,11 +22,12 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Json, Router};
 pub use catalogue::Source;
-use catalogue::{ReplayCatalogue, Summaries};
+use catalogue::{CatalogueError, ReplayCatalogue, Summaries};
 use parking_lot::{Mutex, MutexGuard};
+use playback::{MAX_PAUSE_MINUTES, PlaybackEvent, PlaybackThread};
 pub use playback::{Playback, ReplayCommand};
-use playback::{PlaybackEvent, PlaybackThread};
 use retick_script::{Engine, EngineOptions, Limits};
+use retick_sim::{FormatError, MatchError};
 use serde_json::json;
 pub use single::replay_server;
 use tokio::sync::Semaphore;
@@ -39,27 +40,45 @@ use crate::http::page_socket::{Closed, Next, PageSocket, SocketAcceptor};
 use crate::http::protocol::{Reply, Request};
 use crate::matches::view::Viewer;
 
-/// What the routes and the showings share.
+/// Why a playback has ended. The watcher is shown the text.
+#[derive(Debug, thiserror::Error)]
+enum PlaybackError {
+    #[error(transparent)]
+    Catalogue(#[from] CatalogueError),
+    #[error(transparent)]
+    Engine(#[from] io::Error),
+    #[error(transparent)]
+    Format(#[from] FormatError),
+    #[error(transparent)]
+    Match(#[from] MatchError),
+    #[error("the recording was closed after a pause of {MAX_PAUSE_MINUTES} minutes")]
+    PausedTooLong,
+    #[error("the server has a bug")]
+    Panic,
+}
+
+/// What the routes and the playback threads share.
 struct ReplayState {
-    shelf: ReplayCatalogue,
+    catalogue: ReplayCatalogue,
     /// Requests for the list wait here, so that they cannot take a thread each.
     summaries: Arc<tokio::sync::Mutex<Summaries>>,
-    gate: SocketAcceptor,
-    places: Arc<Semaphore>,
+    acceptor: SocketAcceptor,
+    /// A permit for each playback that may run at once.
+    permits: Arc<Semaphore>,
     /// Made for the first watcher.
     engine: Mutex<Option<Engine>>,
-    /// Those of each running showing, by its number.
+    /// Those of each running playback, by its number.
     assets: Mutex<BTreeMap<u64, Assets>>,
 }
 
-/// `/watch` and `/recordings`, for `places` watchers at once. With none, no recording is offered.
+/// `/watch` and `/recordings`, for `max_watchers` at once. With none, no recording is offered.
 /// Each request must come with its [`Requester`].
-pub fn routes(source: Source, gate: SocketAcceptor, places: usize) -> Router {
+pub fn routes(source: Source, acceptor: SocketAcceptor, max_watchers: usize) -> Router {
     let replay_state = ReplayState {
-        shelf: ReplayCatalogue(if places == 0 { Source::Nothing } else { source }),
+        catalogue: ReplayCatalogue(if max_watchers == 0 { Source::Nothing } else { source }),
         summaries: Arc::default(),
-        gate,
-        places: Arc::new(Semaphore::new(places.max(1))),
+        acceptor,
+        permits: Arc::new(Semaphore::new(max_watchers.max(1))),
         engine: Mutex::default(),
         assets: Mutex::default(),
     };
@@ -95,10 +114,10 @@ async fn asset(State(replay_state): State<Arc<ReplayState>>, Path(hash): Path<St
 
 async fn list(
     State(replay_state): State<Arc<ReplayState>>,
-    Extension(asker): Extension<Requester>,
+    Extension(requester): Extension<Requester>,
 ) -> Response {
     let mut summaries = replay_state.summaries.clone().lock_owned().await;
-    match spawn_blocking(move || replay_state.shelf.recent(asker, &mut summaries)).await {
+    match spawn_blocking(move || replay_state.catalogue.recent(requester, &mut summaries)).await {
         Ok(recordings) => {
             ([(header::CACHE_CONTROL, "no-store")], Json(json!({ "recordings": recordings })))
                 .into_response()
@@ -109,10 +128,10 @@ async fn list(
 
 async fn download(
     State(replay_state): State<Arc<ReplayState>>,
-    Extension(asker): Extension<Requester>,
+    Extension(requester): Extension<Requester>,
     Path(name): Path<String>,
 ) -> Response {
-    match spawn_blocking(move || replay_state.shelf.open(asker, &name)).await {
+    match spawn_blocking(move || replay_state.catalogue.open(requester, &name)).await {
         Ok(Ok((file, length))) => page::attachment(file, length),
         Ok(Err(error)) => not_found(&error.to_string()),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
@@ -125,23 +144,23 @@ fn not_found(reason: &str) -> Response {
 
 async fn socket(
     State(replay_state): State<Arc<ReplayState>>,
-    Extension(asker): Extension<Requester>,
+    Extension(requester): Extension<Requester>,
     Path(name): Path<String>,
     headers: HeaderMap,
     upgrade: WebSocketUpgrade,
 ) -> Response {
-    replay_state.gate.clone().admit(&headers, upgrade, move |link| async move {
-        let Err(Closed) = visit(link, replay_state, asker, name).await;
+    replay_state.acceptor.clone().admit(&headers, upgrade, move |link| async move {
+        let Err(Closed) = visit(link, replay_state, requester, name).await;
     })
 }
 
 async fn visit(
     mut link: PageSocket,
     replay_state: Arc<ReplayState>,
-    asker: Requester,
+    requester: Requester,
     name: String,
 ) -> Result<Infallible, Closed> {
-    let reason = watch(&mut link, replay_state, asker, name).await?;
+    let reason = watch(&mut link, replay_state, requester, name).await?;
     link.watch(None);
     link.reply(Reply::Ended { reason: &reason }).await?;
     // A page whose socket closes would ask again.
@@ -150,53 +169,54 @@ async fn visit(
     }
 }
 
-/// So many of the latest orders are kept for a showing that has yet to begin.
-const MAX_EARLY_ORDERS: usize = 16;
+/// So many of the latest commands are kept for a playback that has yet to begin.
+const MAX_EARLY_COMMANDS: usize = 16;
 
-/// Waits for a place, and then serves a showing. Returns why it cannot go on.
+/// Waits for a permit, and then serves a playback. Returns why it cannot go on.
 async fn watch(
     link: &mut PageSocket,
     replay_state: Arc<ReplayState>,
-    asker: Requester,
+    requester: Requester,
     name: String,
 ) -> Result<String, Closed> {
-    if replay_state.places.available_permits() == 0 {
+    if replay_state.permits.available_permits() == 0 {
         link.reply(Reply::Queued { full: true }).await?;
     }
-    let mut turn = pin!(replay_state.places.clone().acquire_owned());
+    let mut acquiring = pin!(replay_state.permits.clone().acquire_owned());
     let mut early = Vec::new();
-    let place = loop {
-        match link.next(&mut turn).await? {
-            Next::Other(place) => break place.map_err(|_| Closed)?,
-            Next::Request(Request::Replay(order)) => {
-                early.drain(..early.len().saturating_sub(MAX_EARLY_ORDERS - 1));
-                early.push(order);
+    let permit = loop {
+        match link.next(&mut acquiring).await? {
+            Next::Other(permit) => break permit.map_err(|_| Closed)?,
+            Next::Request(Request::Replay(command)) => {
+                early.drain(..early.len().saturating_sub(MAX_EARLY_COMMANDS - 1));
+                early.push(command);
             }
             Next::Request(_) => {}
         }
     };
-    let PlaybackThread { orders, mut news, feed } =
-        match PlaybackThread::spawn(replay_state, asker, name, place) {
-            Ok(showing) => showing,
+    let PlaybackThread { commands, mut events, feed } =
+        match PlaybackThread::spawn(replay_state, requester, name, permit) {
+            Ok(thread) => thread,
             Err(error) => return Ok(format!("the server cannot start a thread: {error}")),
         };
-    for order in early {
-        let _ = orders.send(order);
+    for command in early {
+        let _ = commands.send(command);
     }
     link.watch(Some(Viewer::new(feed, None)));
     loop {
-        match link.next(news.changed()).await? {
-            Next::Request(Request::Replay(order)) => _ = orders.send(order),
+        match link.next(events.changed()).await? {
+            Next::Request(Request::Replay(command)) => _ = commands.send(command),
             Next::Request(_) => {}
+            // The thread has ended without giving a reason.
             Next::Other(Err(_)) => return Ok("the server has a bug".into()),
             Next::Other(Ok(())) => {
-                let latest = news.borrow_and_update().clone();
+                let latest = events.borrow_and_update().clone();
                 match latest {
                     PlaybackEvent::Loading => {}
                     PlaybackEvent::Over(reason) => return Ok(reason),
                     PlaybackEvent::Playback(playback) => {
-                        // The picture goes first, so that a page which hears of a landing has it on
-                        // screen.
+                        // The scene goes first, so that a page which learns that a seek is done has
+                        // the frame on screen.
                         if playback.seeking.is_none() {
                             link.catch_up().await?;
                         }

@@ -1,6 +1,5 @@
 //! The thread that plays one recording to one page.
 
-use std::error::Error;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,9 +11,9 @@ use retick_core::text::printable;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{OwnedSemaphorePermit, watch};
 
-use super::ReplayState;
 use super::indexed_recording::IndexedRecording;
 use super::seeker::Seeker;
+use super::{PlaybackError, ReplayState};
 use crate::http::access::Requester;
 use crate::http::page::Assets;
 use crate::http::protocol::AssetLink;
@@ -26,15 +25,15 @@ const SLOWEST: f32 = 0.25;
 const FASTEST: f32 = 8.0;
 
 /// About 30 scenes a second, whatever the speed.
-const SCENE: Duration = Duration::from_millis(33);
+const SCENE_GAP: Duration = Duration::from_millis(33);
 
 /// How often a long seek says how far it has come, and a machine that cannot keep up shows a scene.
-const PROGRESS: Duration = Duration::from_millis(200);
+const PROGRESS_GAP: Duration = Duration::from_millis(200);
 
 /// A forgotten tab gives up its place after this long.
-const MAX_PAUSE_MINUTES: u64 = 15;
+pub(super) const MAX_PAUSE_MINUTES: u64 = 15;
 
-/// What a page asks of its showing. Whatever it leaves out stays as it is.
+/// What a page asks of its playback. Whatever it leaves out stays as it is.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct ReplayCommand {
@@ -48,10 +47,10 @@ pub struct ReplayCommand {
     carry_on: bool,
 }
 
-/// How a showing stands. It is sent at each change, and not for each frame that plays.
+/// The state of a playback. It is sent at each change, and not for each frame that plays.
 #[derive(Clone, Serialize)]
 pub struct Playback {
-    /// The number of the latest order.
+    /// The number of the latest command.
     order: u32,
     playing: bool,
     speed: f32,
@@ -67,6 +66,7 @@ pub struct Playback {
     stuck: bool,
 }
 
+/// What the thread tells the page's socket.
 #[derive(Clone)]
 pub enum PlaybackEvent {
     Loading,
@@ -75,10 +75,10 @@ pub enum PlaybackEvent {
     Over(String),
 }
 
-/// The thread ends when `orders` is dropped.
+/// The thread ends when `commands` is dropped.
 pub struct PlaybackThread {
-    pub orders: Sender<ReplayCommand>,
-    pub news: watch::Receiver<PlaybackEvent>,
+    pub commands: Sender<ReplayCommand>,
+    pub events: watch::Receiver<PlaybackEvent>,
     pub feed: SceneFeed,
 }
 
@@ -86,15 +86,15 @@ impl PlaybackThread {
     /// It begins paused at frame 0. The thread holds `place` to its end.
     pub(super) fn spawn(
         replay_state: Arc<ReplayState>,
-        asker: Requester,
+        requester: Requester,
         name: String,
-        place: OwnedSemaphorePermit,
+        permit: OwnedSemaphorePermit,
     ) -> std::io::Result<Self> {
-        static SHOWINGS: AtomicU64 = AtomicU64::new(1);
-        let number = SHOWINGS.fetch_add(1, Ordering::Relaxed);
-        let (orders, inbox) = channel();
-        let (teller, news) = watch::channel(PlaybackEvent::Loading);
-        let (outlet, feed) = view::channel();
+        static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
+        let number = NEXT_NUMBER.fetch_add(1, Ordering::Relaxed);
+        let (commands, command_receiver) = channel();
+        let (event_sender, events) = watch::channel(PlaybackEvent::Loading);
+        let (scene_sender, feed) = view::channel();
         std::thread::Builder::new()
             .name(format!("replay-{number}"))
             .stack_size(STACK_BYTES)
@@ -102,35 +102,39 @@ impl PlaybackThread {
                 let assets = Assets::default();
                 replay_state.assets().insert(number, assets.clone());
                 let run = || {
-                    PlaybackControl::new(
+                    let indexed = replay_state.catalogue.load(requester, &name)?;
+                    let control = PlaybackControl::new(
                         &replay_state,
-                        replay_state.shelf.load(asker, &name)?,
+                        indexed,
                         &assets,
-                        outlet,
-                        &teller,
-                    )?
-                    .run(&inbox)
+                        scene_sender,
+                        &event_sender,
+                    )?;
+                    control.run(&command_receiver)
                 };
-                let result = catch_unwind(AssertUnwindSafe(run))
-                    .unwrap_or_else(|_| Err("the server has a bug".into()));
+                let result =
+                    catch_unwind(AssertUnwindSafe(run)).unwrap_or(Err(PlaybackError::Panic));
                 replay_state.assets().remove(&number);
                 if let Err(error) = result {
-                    teller.send_replace(PlaybackEvent::Over(printable(&error.to_string(), 1000)));
+                    event_sender
+                        .send_replace(PlaybackEvent::Over(printable(&error.to_string(), 1000)));
                 }
-                drop(place);
+                // Only now, when the memory of the match has been freed, may another playback
+                // start.
+                drop(permit);
             })?;
-        Ok(Self { orders, news, feed })
+        Ok(Self { commands, events, feed })
     }
 }
 
-/// A seeker, paced and steered.
+/// Steps a seeker by the clock and the page's commands.
 struct PlaybackControl<'a> {
     seeker: Seeker,
-    stage: ScenePublisher,
-    outlet: SceneSender,
+    publisher: ScenePublisher,
+    scene_sender: SceneSender,
     assets: Assets,
-    teller: &'a watch::Sender<PlaybackEvent>,
-    order: u32,
+    event_sender: &'a watch::Sender<PlaybackEvent>,
+    last_command: u32,
     playing: bool,
     speed: f32,
     seeking: Option<Frame>,
@@ -138,101 +142,102 @@ struct PlaybackControl<'a> {
     due: Instant,
     /// The frame of the last scene.
     shown: Frame,
-    /// When the page was last sent a scene or word of a seek.
-    heard: Instant,
+    /// When the page was last sent a scene or the state of the playback.
+    sent_at: Instant,
 }
 
 impl<'a> PlaybackControl<'a> {
     fn new(
         replay_state: &ReplayState,
-        reel: IndexedRecording,
+        indexed: IndexedRecording,
         assets: &Assets,
-        outlet: SceneSender,
-        teller: &'a watch::Sender<PlaybackEvent>,
-    ) -> Result<Self, Box<dyn Error>> {
-        let seeker = Seeker::new(replay_state.engine()?, reel)?;
+        scene_sender: SceneSender,
+        event_sender: &'a watch::Sender<PlaybackEvent>,
+    ) -> Result<Self, PlaybackError> {
+        let seeker = Seeker::new(replay_state.engine()?, indexed)?;
         Ok(Self {
-            stage: new_stage(&outlet, assets, &seeker.game),
+            publisher: new_publisher(&scene_sender, assets, &seeker.game),
             seeker,
-            outlet,
+            scene_sender,
             assets: assets.clone(),
-            teller,
-            order: 0,
+            event_sender,
+            last_command: 0,
             playing: false,
             speed: 1.0,
             seeking: None,
             due: Instant::now(),
             shown: Frame(0),
-            heard: Instant::now(),
+            sent_at: Instant::now(),
         })
     }
 
-    /// Orders are read between any two frames, and all that wait are taken before the next runs.
-    fn run(mut self, orders: &Receiver<ReplayCommand>) -> Result<(), Box<dyn Error>> {
-        self.tell()?;
+    /// Commands are read between any two frames, and all that wait are handled before the next
+    /// runs.
+    fn run(mut self, commands: &Receiver<ReplayCommand>) -> Result<(), PlaybackError> {
+        self.send_state()?;
         loop {
             let wait = match (self.seeking, self.playing) {
                 (Some(_), _) => Duration::ZERO,
                 (None, true) => self.due.saturating_duration_since(Instant::now()),
                 (None, false) => Duration::from_secs(60 * MAX_PAUSE_MINUTES),
             };
-            match (orders.recv_timeout(wait), self.seeking) {
-                (Ok(order), _) => self.obey(&order)?,
+            match (commands.recv_timeout(wait), self.seeking) {
+                (Ok(command), _) => self.handle_command(&command)?,
                 (Err(RecvTimeoutError::Disconnected), _) => return Ok(()),
                 (Err(RecvTimeoutError::Timeout), Some(target)) => self.seek(target)?,
                 (Err(RecvTimeoutError::Timeout), None) if self.playing => self.play()?,
                 (Err(RecvTimeoutError::Timeout), None) => {
-                    return Err(format!(
-                        "the recording was closed after a pause of {MAX_PAUSE_MINUTES} minutes"
-                    )
-                    .into());
+                    return Err(PlaybackError::PausedTooLong);
                 }
             }
         }
     }
 
-    fn obey(&mut self, order: &ReplayCommand) -> Result<(), Box<dyn Error>> {
+    fn handle_command(&mut self, command: &ReplayCommand) -> Result<(), PlaybackError> {
         if self.seeking.is_none() {
             self.show();
         }
-        if order.carry_on {
+        if command.carry_on {
             self.seeker.carry_on();
         }
-        self.order = order.number;
-        self.playing = order.playing.unwrap_or(self.playing);
-        self.speed = order.speed.unwrap_or(self.speed).clamp(SLOWEST, FASTEST);
-        self.seeking = order.seek.map(|target| target.min(self.seeker.end())).or(self.seeking);
+        self.last_command = command.number;
+        self.playing = command.playing.unwrap_or(self.playing);
+        self.speed = command.speed.unwrap_or(self.speed).clamp(SLOWEST, FASTEST);
+        self.seeking = command.seek.map(|target| target.min(self.seeker.end())).or(self.seeking);
         self.due = Instant::now();
-        self.tell()
+        self.send_state()
     }
 
-    /// Takes one step of a seek. The stage hears nothing of the frames on the way.
-    fn seek(&mut self, target: Frame) -> Result<(), Box<dyn Error>> {
+    /// Takes one step of a seek. The frames on the way are not published.
+    fn seek(&mut self, target: Frame) -> Result<(), PlaybackError> {
         self.seeker.approach(target)?;
         if self.seeker.game.frame() < target && self.seeker.step()?.is_some() {
-            return if self.heard.elapsed() >= PROGRESS { self.tell() } else { Ok(()) };
+            return if self.sent_at.elapsed() >= PROGRESS_GAP { self.send_state() } else { Ok(()) };
         }
-        // A new stage has no past events, and makes the page start afresh.
-        self.stage = new_stage(&self.outlet, &self.assets, &self.seeker.game);
-        (self.seeking, self.shown, self.due) = (None, self.seeker.game.frame(), Instant::now());
-        self.tell()
+        // A new publisher has no past events, and makes the page start afresh.
+        self.publisher = new_publisher(&self.scene_sender, &self.assets, &self.seeker.game);
+        self.seeking = None;
+        self.shown = self.seeker.game.frame();
+        self.due = Instant::now();
+        self.send_state()
     }
 
-    fn play(&mut self) -> Result<(), Box<dyn Error>> {
+    fn play(&mut self) -> Result<(), PlaybackError> {
         let Some(report) = self.seeker.step()? else {
             self.playing = false;
             self.show();
-            return self.tell();
+            return self.send_state();
         };
         let game = &self.seeker.game;
-        self.stage.follow(game, || links(&self.assets, game));
-        self.stage.note(game.frame(), &report);
+        self.publisher.follow_ruleset(game, || links(&self.assets, game));
+        self.publisher.collect_report(game.frame(), &report);
         let length = game.launch().frame_length().div_f32(self.speed);
         let now = Instant::now();
-        // Time that was lost in a stall is let go.
-        self.due = if now > self.due + PROGRESS { now } else { self.due + length };
-        if length * game.frame().0.abs_diff(self.shown.0) + length / 2 >= SCENE
-            || now >= self.heard + PROGRESS
+        // After a stall it goes on at the usual speed, and does not race to catch up.
+        self.due = if now > self.due + PROGRESS_GAP { now } else { self.due + length };
+        // Half a frame is added so that the scene falls on the frame nearest to when it is due.
+        if length * game.frame().0.abs_diff(self.shown.0) + length / 2 >= SCENE_GAP
+            || now >= self.sent_at + PROGRESS_GAP
         {
             self.show();
         }
@@ -242,31 +247,44 @@ impl<'a> PlaybackControl<'a> {
     fn show(&mut self) {
         let game = &self.seeker.game;
         if self.shown != game.frame() {
-            self.stage.follow(game, || links(&self.assets, game));
-            self.stage.publish(game);
+            self.publisher.follow_ruleset(game, || links(&self.assets, game));
+            self.publisher.publish(game);
             self.shown = game.frame();
-            self.heard = Instant::now();
+            self.sent_at = Instant::now();
         }
     }
 
-    fn tell(&mut self) -> Result<(), Box<dyn Error>> {
-        let Self { order, playing, speed, seeking, .. } = *self;
+    fn send_state(&mut self) -> Result<(), PlaybackError> {
+        let Self { last_command, playing, speed, seeking, .. } = *self;
         let frame = self.seeker.game.frame();
         let end = self.seeker.end();
         let flaw = self.seeker.flaw();
         let checksum = self.seeker.game.checksum(frame)?.to_string();
         let stuck = self.seeker.is_stuck() && seeking.is_none();
-        let playback =
-            Playback { order, playing, speed, seeking, frame, checksum, end, flaw, stuck };
-        self.teller.send_replace(PlaybackEvent::Playback(playback));
-        self.heard = Instant::now();
+        let playback = Playback {
+            order: last_command,
+            playing,
+            speed,
+            seeking,
+            frame,
+            checksum,
+            end,
+            flaw,
+            stuck,
+        };
+        self.event_sender.send_replace(PlaybackEvent::Playback(playback));
+        self.sent_at = Instant::now();
         Ok(())
     }
 }
 
-fn new_stage(outlet: &SceneSender, assets: &Assets, game: &retick_sim::Match) -> ScenePublisher {
+fn new_publisher(
+    scene_sender: &SceneSender,
+    assets: &Assets,
+    game: &retick_sim::Match,
+) -> ScenePublisher {
     ScenePublisher::new(
-        outlet.clone(),
+        scene_sender.clone(),
         game,
         links(assets, game),
         Results::Unrated("this is a recording"),
@@ -276,6 +294,7 @@ fn new_stage(outlet: &SceneSender, assets: &Assets, game: &retick_sim::Match) ->
 fn links(assets: &Assets, game: &retick_sim::Match) -> Vec<AssetLink> {
     let mut links = assets.publish(game.launch(), game.content());
     for link in &mut links {
+        // A recording's assets have a route of their own.
         link.url.insert_str(0, "watch/");
     }
     links

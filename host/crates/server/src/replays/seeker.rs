@@ -1,32 +1,32 @@
 //! Steps a match through its recording, and takes it back. It has no clock and no socket.
 
-use std::error::Error;
-
 use retick_core::log::Frame;
 use retick_script::Engine;
 use retick_sim::{Match, MatchError, MatchOptions, Replayer, Report, Snapshot};
 
+use super::PlaybackError;
 use super::bookmarks::Bookmarks;
 use super::indexed_recording::IndexedRecording;
 
 const BOOKMARK_MS: u32 = 2000;
 
-/// A step that goes wrong is taken back. Systems do not fork, which leaves those threads to live
-/// matches.
+/// The options of a match that is replayed.
 fn options() -> MatchOptions {
     let mut options = MatchOptions::default();
+    // A step that gives the wrong checksum is taken back.
     options.history = 1;
     options.history_bytes = usize::MAX;
+    // Systems do not fork, which leaves those threads to live matches.
     options.fork_above_fuel = None;
     options
 }
 
 /// Its match is only ever left in a state that has the recorded checksum, unless the watcher says
 /// otherwise.
-pub struct Seeker {
+pub(super) struct Seeker {
     pub game: Match,
     engine: Engine,
-    reel: IndexedRecording,
+    indexed: IndexedRecording,
     replayer: Replayer,
     bookmarks: Bookmarks,
     /// The frame whose step does not give the recorded checksum, once it has been met.
@@ -36,20 +36,33 @@ pub struct Seeker {
 }
 
 impl Seeker {
-    pub fn new(engine: Engine, reel: IndexedRecording) -> Result<Self, Box<dyn Error>> {
-        let game =
-            Match::new(&engine, reel.recording.launch(), reel.recording.content(), options())?;
+    pub fn new(engine: Engine, indexed: IndexedRecording) -> Result<Self, PlaybackError> {
+        let game = Match::new(
+            &engine,
+            indexed.recording.launch(),
+            indexed.recording.content(),
+            options(),
+        )?;
         let bookmarks = Bookmarks::new(BOOKMARK_MS / game.launch().frame_ms);
-        let replayer = Replayer::new(&reel.recording)?;
-        Ok(Self { game, engine, reel, replayer, bookmarks, out_of_step: None, carries_on: false })
+        let replayer = Replayer::new(&indexed.recording)?;
+        Ok(Self {
+            game,
+            engine,
+            indexed,
+            replayer,
+            bookmarks,
+            out_of_step: None,
+            carries_on: false,
+        })
     }
 
     /// The last frame that can be shown, as far as is known.
     pub fn end(&self) -> Frame {
-        self.out_of_step.filter(|_| !self.carries_on).unwrap_or(self.reel.end)
+        self.out_of_step.filter(|_| !self.carries_on).unwrap_or(self.indexed.end)
     }
 
-    /// Whether it stands where the recording goes out of sync, and can go on only if it is told to.
+    /// Whether it is at the frame where the recording goes out of sync, and can go on only if it is
+    /// told to.
     pub fn is_stuck(&self) -> bool {
         !self.carries_on && self.out_of_step == Some(self.game.frame())
     }
@@ -58,16 +71,18 @@ impl Seeker {
         self.carries_on |= self.out_of_step.is_some();
     }
 
-    /// Why that is not where the match ended.
+    /// Why the recording may not show the match to its end, in words for the watcher.
     pub fn flaw(&self) -> Option<String> {
         match self.out_of_step {
             Some(frame) if self.carries_on => Some(format!(
-                "The recording is out of sync from frame {frame}: what follows may not be what happened."
+                "The recording is out of sync from frame {frame}: what follows may not be what \
+                 happened."
             )),
             Some(frame) => Some(format!(
-                "The recording goes out of step: frame {frame} does not give the recorded checksum, so it stops there."
+                "The recording goes out of step: frame {frame} does not give the recorded \
+                 checksum, so it stops there."
             )),
-            None if self.reel.recording.is_whole() => None,
+            None if self.indexed.recording.is_whole() => None,
             None => Some("The recording was cut short, and plays up to the cut.".into()),
         }
     }
@@ -76,14 +91,15 @@ impl Seeker {
     pub fn step(&mut self) -> Result<Option<Report>, MatchError> {
         let frame = self.game.frame();
         let end = self.end();
-        let Some((log, checksum)) = self.reel.get(frame).filter(|_| frame < end) else {
+        let Some((log, checksum)) = self.indexed.get(frame).filter(|_| frame < end) else {
             return Ok(None);
         };
         let report = self.replayer.step(&mut self.game, log)?;
         let next = frame.next();
         if !self.carries_on && self.game.checksum(next)? != *checksum {
             self.out_of_step = Some(frame);
-            return self.game.rewind(frame).map(|()| None);
+            self.game.rewind(frame)?;
+            return Ok(None);
         }
         if self.bookmarks.wants(next) {
             self.bookmarks.keep(next, self.game.snapshot(next)?.to_bytes());
@@ -92,14 +108,14 @@ impl Seeker {
     }
 
     /// Goes to the known state from which the fewest steps lead to this frame.
-    pub fn approach(&mut self, target: Frame) -> Result<(), Box<dyn Error>> {
+    pub fn approach(&mut self, target: Frame) -> Result<(), PlaybackError> {
         let here = self.game.frame();
         match self.bookmarks.before(target) {
             Some((frame, snapshot)) if here > target || here < frame => {
                 self.game.load_snapshot(&Snapshot::from_bytes(snapshot)?)?;
             }
             None if here > target => {
-                let recording = &self.reel.recording;
+                let recording = &self.indexed.recording;
                 self.game =
                     Match::new(&self.engine, recording.launch(), recording.content(), options())?;
             }

@@ -22,13 +22,15 @@ pub fn replay_server(
     file: &Path,
     listen: SocketAddr,
 ) -> Result<LocalServer, Box<dyn Error + Send + Sync>> {
-    let shelf = ReplayCatalogue(Source::File(file.into()));
+    let catalogue = ReplayCatalogue(Source::File(file.into()));
     let name = name_of(file);
-    shelf.load(Requester::Admin, &name).map_err(|error| format!("{}: {error}", file.display()))?;
+    catalogue
+        .load(Requester::Admin, &name)
+        .map_err(|error| format!("{}: {error}", file.display()))?;
     let start = format!("watch?only&recording={}", escape(&name));
     let Config { max_websockets, max_replays, .. } = Config::default();
     let routes = super::routes(
-        shelf.0,
+        catalogue.0,
         SocketAcceptor::new(max_websockets, Traffic::default()),
         max_replays,
     )
@@ -39,14 +41,15 @@ pub fn replay_server(
     Ok(LocalServer { port: Port::bind(listen)?, routes })
 }
 
-/// Text as a part of an address.
+/// Percent-encodes text for a URL.
 fn escape(text: &str) -> String {
-    text.bytes().fold(String::new(), |mut escaped, byte| {
+    let mut escaped = String::new();
+    for byte in text.bytes() {
         if byte.is_ascii_alphanumeric() || b"-._".contains(&byte) {
             escaped.push(byte.into());
         } else {
             let _ = write!(escaped, "%{byte:02X}");
         }
-        escaped
-    })
+    }
+    escaped
 }

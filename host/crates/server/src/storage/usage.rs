@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::{SAVES, backup, restore};
 use crate::Config;
 use crate::http::page::Assets;
-use crate::matches::resume::NOTE_FILE;
+use crate::matches::resume::RESUME_FILE;
 use crate::metrics::Metrics;
 use crate::registry::VERSIONS;
 use crate::storage::database;
@@ -56,7 +56,7 @@ pub async fn tend(config: &Config, metrics: &Metrics, assets: &Assets) -> Infall
 /// fit.
 fn prune_saves(saves: &Path, most_bytes: u64) {
     let is_over = |entry: &fs::DirEntry| {
-        entry.path().join("files").is_dir() && !entry.path().join(NOTE_FILE).exists()
+        entry.path().join("files").is_dir() && !entry.path().join(RESUME_FILE).exists()
     };
     let dated = |entry: fs::DirEntry| {
         Some((entry.metadata().ok()?.modified().ok()?, entry.path(), weight(&entry)))
@@ -114,7 +114,7 @@ mod tests {
             let inner = folder.join(if name == "notes" { "mine" } else { "files" });
             fs::create_dir_all(&inner).unwrap();
             fs::write(inner.join("script"), [0; 60]).unwrap();
-            fs::write(folder.join(if name == "running" { NOTE_FILE } else { "1.save" }), [0; 40])
+            fs::write(folder.join(if name == "running" { RESUME_FILE } else { "1.save" }), [0; 40])
                 .unwrap();
             fs::File::open(folder)
                 .unwrap()

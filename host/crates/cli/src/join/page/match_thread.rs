@@ -123,7 +123,7 @@ impl Screen {
 
     fn update(&mut self, client: &Client, news: &[PeerNews], assets: &Assets) {
         let Some(game) = client.peer().game() else { return };
-        self.publisher.follow(game, || assets.publish(game.launch(), game.content()));
+        self.publisher.follow_ruleset(game, || assets.publish(game.launch(), game.content()));
         let mut report = Report::default();
         for news in news {
             match news {
@@ -136,7 +136,7 @@ impl Screen {
                         self.composer = SceneComposer::default();
                     }
                 }
-                PeerNews::Message(message) => self.publisher.say(None, message),
+                PeerNews::Message(message) => self.publisher.add_message(None, message),
                 PeerNews::Resumed => self.confirmed_at = Instant::now(),
                 PeerNews::Loaded { .. } | PeerNews::Halted { .. } | PeerNews::Closed(_) => {
                     self.composer = SceneComposer::default();
@@ -147,7 +147,7 @@ impl Screen {
         let situation = client.peer().situation();
         let is_halted = situation.halt.is_some();
         self.publisher.set_situation(situation);
-        self.publisher.note(game.frame(), &report);
+        self.publisher.collect_report(game.frame(), &report);
         if self.measured_at.elapsed() >= FIGURES_PERIOD {
             let figures = self.figures(client, game.launch().net_mode);
             self.publisher.set_figures(figures);
@@ -163,7 +163,7 @@ impl Screen {
         };
         self.publisher.set_notice(notice.map(str::to_owned));
         if let Some(scene) = self.composer.compose(client.peer()) {
-            self.publisher.publish_cast(game, &scene);
+            self.publisher.publish_with(game, &scene);
         }
     }
 

@@ -15,21 +15,23 @@ use crate::config::bot::Protocol;
 /// The most lines that wait to go out. The oldest give way.
 const MAX_WAITING: usize = 24;
 
-/// How a line that another bridge brings back is known: by so much of its start, for so long, among
-/// so many.
+/// Another bridge may bring a relayed line back, which would loop for ever. An echo is recognised
+/// by so many bytes of its start, for so long, among so many recent lines.
 const ECHO_BYTES: usize = 100;
 const ECHO_TIME: Duration = Duration::from_secs(120);
 const MAX_ECHOES: usize = 256;
 
 const ROOM_TITLE_BYTES: usize = 40;
 
+/// The lines on their way out to the channel and the battle room.
 pub struct Relay {
     waiting: VecDeque<(Place, String)>,
     /// How many lines the channel has missed since it was last told.
     missed: usize,
     turn: u64,
+    /// The starts of recent lines, and when each was relayed.
     echoes: VecDeque<(Duration, String)>,
-    /// For all who speak outside together.
+    /// The limit on lines into the waiting room, for all outside users together.
     inward: RateLimiter,
 }
 
@@ -52,15 +54,17 @@ impl Relay {
     }
 
     pub fn next(&mut self, turns: &mut u64) -> Option<ChatCommand> {
-        let (place, text) = self.waiting.pop_front().or_else(|| {
-            let missed = std::mem::take(&mut self.missed);
-            (missed > 0).then(|| {
+        let (place, text) = match self.waiting.pop_front() {
+            Some(line) => line,
+            None if self.missed > 0 => {
+                let missed = std::mem::take(&mut self.missed);
                 (
                     Place::Channel,
                     format!("* The waiting room was too busy: {missed} lines are left out."),
                 )
-            })
-        })?;
+            }
+            None => return None,
+        };
         *turns += 1;
         self.turn = *turns;
         Some(ChatCommand::Say(place, text))
@@ -89,16 +93,14 @@ impl Relay {
 impl BotCore {
     /// Sends a line of the waiting room everywhere but where it came from. Every piece begins with
     /// the speaker's name, so no text can be a command to another bot.
-    pub fn handle_chat(
-        &mut self,
-        PublicLine { line, source, is_members_only }: &PublicLine,
-        now: Duration,
-    ) {
+    pub fn handle_chat(&mut self, public: &PublicLine, now: Duration) {
+        let PublicLine { line, source, is_members_only } = public;
         let speaker = if line.from.is_some() {
             format!("<{}>", line.name)
         } else {
             format!("* {}:", line.name)
         };
+        // A room's id begins with its variant, as in `tag/1v1/yard`.
         let room = line
             .room
             .as_ref()
@@ -127,22 +129,34 @@ impl BotCore {
         }
     }
 
-    pub(super) fn said(&mut self, user: User, place: Place, text: &str, now: Duration) {
+    /// Handles a public line from outside: a command, or chat for the waiting room.
+    pub(super) fn handle_public_line(
+        &mut self,
+        user: User,
+        place: Place,
+        text: &str,
+        now: Duration,
+    ) {
         let Some(text) =
             one_line(text, MAX_LINE_BYTES).filter(|text| !self.relay.is_echo(text, now))
         else {
             return;
         };
-        // Other bots in a channel have commands of the same names.
-        let is_ours = command(&text).map(|(word, _)| place == Place::Battle || word == "play");
-        let Some(who) = (is_ours != Some(false)).then(|| self.meet(user, now)).flatten() else {
-            return;
+        let is_command = match command(&text) {
+            // Other bots in a channel have commands of the same names.
+            Some((name, _)) if place == Place::Channel && name != "play" => return,
+            Some(_) => true,
+            None => false,
         };
-        if is_ours.is_some() {
-            self.obey(who, &text, now);
-        } else if self.members[who].lines.try_spend(now) && self.relay.inward.try_spend(now) {
+        let Some(index) = self.find_or_add(user, now) else { return };
+        if is_command {
+            self.handle_message(index, &text, now);
+        } else if self.members[index].lines.try_spend(now) && self.relay.inward.try_spend(now) {
             let room = self.battle.room().filter(|_| place == Place::Battle).cloned();
-            self.ask(who, LobbyCommand::Relay { text, room, source: self.source(place) });
+            self.send_to_lobby(
+                index,
+                LobbyCommand::Relay { text, room, source: self.source(place) },
+            );
         }
     }
 

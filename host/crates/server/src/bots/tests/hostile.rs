@@ -47,7 +47,8 @@ fn bytes() -> impl Strategy<Value = Vec<u8>> {
     let piece = prop_oneof![
         12 => proptest::sample::select(PIECES).prop_map(|piece| piece.as_bytes().to_vec()),
         2 => proptest::collection::vec(any::<u8>(), 1..4),
-        1 => (proptest::sample::select(PIECES), 100..7000_usize).prop_map(|(piece, count)| piece.repeat(count).into()),
+        1 => (proptest::sample::select(PIECES), 100..7000_usize)
+            .prop_map(|(piece, count)| piece.repeat(count).into()),
     ];
     proptest::collection::vec(piece, 0..6).prop_map(|pieces| pieces.concat())
 }
@@ -81,7 +82,7 @@ fn provoke(protocol: Protocol, strings: &[Vec<u8>; 4]) -> String {
         ..GameOffer::default()
     }));
     let game = Game::duel(&variant, &text, &map);
-    let hall = |guests| {
+    let waiting_room = |guests| {
         let room = OpenRoom {
             id: id.clone(),
             variant: variant.clone(),
@@ -92,7 +93,7 @@ fn provoke(protocol: Protocol, strings: &[Vec<u8>; 4]) -> String {
         };
         Arc::new(WaitingRoom { rooms: vec![room], ..WaitingRoom::default() })
     };
-    rig.bot.handle_hall(hall(vec![name.clone(), text.clone()]), rig.now);
+    rig.bot.handle_waiting_room(waiting_room(vec![name.clone(), text.clone()]), rig.now);
     let mut sent = rig.send(4);
     rig.feed("JOINBATTLE 5 1 __battle__1\nADDUSER Own DE 2 Lobby");
     rig.feed([b"ADDUSER ", &nick[..], b" DE 3 Lobby"].concat());
@@ -118,11 +119,11 @@ fn provoke(protocol: Protocol, strings: &[Vec<u8>; 4]) -> String {
         }
     }
     rig.chat(&name, &text, None);
-    rig.tell(1, LobbyEvent::Note { text: text.clone() });
-    rig.tell(1, LobbyEvent::Refused { reason: text });
+    rig.lobby_event(1, LobbyEvent::Note { text: text.clone() });
+    rig.lobby_event(1, LobbyEvent::Refused { reason: text });
     sent += &rig.send(25);
-    rig.bot.handle_hall(hall(Vec::new()), rig.now);
-    rig.tell(1, LobbyEvent::Found { game: game.clone(), assets: Vec::new() });
+    rig.bot.handle_waiting_room(waiting_room(Vec::new()), rig.now);
+    rig.lobby_event(1, LobbyEvent::Found { game: game.clone(), assets: Vec::new() });
     rig.book(1);
     sent += &rig.send(3);
     rig.feed(":s 302 qm1 :Own=+u@h");
@@ -145,7 +146,7 @@ fn intended(protocol: Protocol, line: &str) -> Option<&str> {
         (Protocol::Spring, ["SAY", "play" | "__battle__1", text]) => is_relayed(text),
         (Protocol::Spring, ["SAYPRIVATE", nick, text]) => !nick.is_empty() && !text.is_empty(),
         (Protocol::Spring, ["OPENBATTLE", ..]) => {
-            line.split('\t').filter(|it| !it.trim().is_empty()).count() == 5
+            line.split('\t').filter(|field| !field.trim().is_empty()).count() == 5
         }
         (Protocol::Spring, ["ADDBOT", _, rest]) => rest.split(' ').count() == 3,
         (Protocol::Spring, ["REMOVEBOT", _]) => true,

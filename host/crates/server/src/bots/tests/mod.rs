@@ -1,4 +1,4 @@
-//! The bot core, a dialect and a session together, in virtual time.
+//! The bot core, a protocol adapter and a session together, in virtual time.
 
 mod hostile;
 mod people;
@@ -21,6 +21,7 @@ use crate::config::bot::{Network, Protocol, Tls};
 
 const TOKEN: &str = "5ec2e7";
 
+/// A bot whose tests play both the outside server and the lobby.
 struct Rig {
     network: Network,
     bot: BotCore,
@@ -50,11 +51,11 @@ fn network(protocol: Protocol) -> Network {
 }
 
 fn session(network: &Network, now: Duration) -> Session {
-    let dialect: Box<dyn ChatProtocol> = match network.protocol {
+    let adapter: Box<dyn ChatProtocol> = match network.protocol {
         Protocol::Irc => Box::new(Irc::new(network.clone(), Some("hunter2".into()))),
         Protocol::Spring => Box::new(Spring::new(network.clone(), "hunter2")),
     };
-    Session::new(dialect, network, now)
+    Session::new(adapter, network, now)
 }
 
 impl Rig {
@@ -81,7 +82,10 @@ impl Rig {
             Protocol::Irc => self.feed(":s 001 qm1 :Hello\r\n:qm1!q@h JOIN :#play"),
             Protocol::Spring => {
                 self.feed("TASSERVER 0.38 * 8201 0\nOK cmd=STLS");
-                self.feed("TASSERVER 0.38 * 8201 0\nACCEPTED qm1\nADDUSER qm1 ?? 1 Retick\nLOGININFOEND\nJOIN play");
+                self.feed(
+                    "TASSERVER 0.38 * 8201 0\nACCEPTED qm1\nADDUSER qm1 ?? 1 Retick\n\
+                    LOGININFOEND\nJOIN play",
+                );
             }
         }
         self.session.transmit(&mut self.bot, self.now).unwrap();
@@ -89,7 +93,8 @@ impl Rig {
     }
 
     fn try_feed(&mut self, lines: impl AsRef<[u8]>) -> Result<bool, String> {
-        self.session.receive(&[lines.as_ref(), b"\n"].concat(), &mut self.bot, self.now)
+        let bytes = [lines.as_ref(), b"\n"].concat();
+        self.session.receive(&bytes, &mut self.bot, self.now).map_err(|error| error.to_string())
     }
 
     fn feed(&mut self, lines: impl AsRef<[u8]>) {
@@ -122,30 +127,35 @@ impl Rig {
             Task::Enter { visit, user, name, slot, .. } => {
                 format!("{} enters as {name}, {} {slot}", visit.0, user.identity)
             }
-            Task::Ask(visit, LobbyCommand::AddressUndelivered) => format!("{} has no address", visit.0),
-Task::Ask(visit, LobbyCommand::Apply { .. }) => format!("{} applies", visit.0),
-            Task::Ask(visit, LobbyCommand::Relay { text, .. }) => {
+            Task::Command(visit, LobbyCommand::AddressUndelivered) => {
+                format!("{} has no address", visit.0)
+            }
+            Task::Command(visit, LobbyCommand::Apply { .. }) => format!("{} applies", visit.0),
+            Task::Command(visit, LobbyCommand::Relay { text, .. }) => {
                 format!("{} says {text}", visit.0)
             }
-            Task::Ask(visit, LobbyCommand::Rename(name)) => format!("{} is {name}", visit.0),
-            Task::Ask(visit, LobbyCommand::Ready(ready)) => {
+            Task::Command(visit, LobbyCommand::Rename(name)) => format!("{} is {name}", visit.0),
+            Task::Command(visit, LobbyCommand::Ready(ready)) => {
                 format!("{} is ready: {ready}", visit.0)
             }
-            Task::Ask(visit, LobbyCommand::Leave) => format!("{} leaves", visit.0),
-            Task::Ask(..) => unreachable!(),
-            Task::Depart(visit) => format!("{} departs", visit.0),
+            Task::Command(visit, LobbyCommand::Leave) => format!("{} leaves", visit.0),
+            Task::Command(..) => unreachable!(),
+            Task::Disconnect(visit) => format!("{} departs", visit.0),
         };
         std::iter::from_fn(|| self.bot.poll_task()).map(describe).collect()
     }
 
-    fn tell(&mut self, visit: u64, word: LobbyEvent) {
-        self.bot.handle_news(BotVisitId(visit), LobbyUpdate::Word(word), self.now);
+    fn lobby_event(&mut self, visit: u64, event: LobbyEvent) {
+        self.bot.handle_update(BotVisitId(visit), LobbyUpdate::Event(event), self.now);
     }
 
     fn introduce(&mut self, visit: u64, queued: bool) {
         let id = PlayerId(visit);
         let ticket = TicketForm { deadline: Some(30.0), ..TicketForm::default() };
-        self.tell(visit, LobbyEvent::You { id, slot: 0, name: String::new(), ticket, queued });
+        self.lobby_event(
+            visit,
+            LobbyEvent::You { id, slot: 0, name: String::new(), ticket, queued },
+        );
     }
 
     /// Someone on IRC queues, and the lobby agrees.
@@ -161,7 +171,7 @@ Task::Ask(visit, LobbyCommand::Apply { .. }) => format!("{} applies", visit.0),
     fn book(&mut self, visit: u64) {
         let link = format!("http://a.test/#seat={TOKEN}");
         let address = format!("retick://a.test:1/m?token={TOKEN}");
-        self.bot.handle_news(BotVisitId(visit), LobbyUpdate::Booked { link, address }, self.now);
+        self.bot.handle_update(BotVisitId(visit), LobbyUpdate::Booked { link, address }, self.now);
     }
 
     fn chat(&mut self, name: &str, text: &str, source: Option<ChatSource>) {

@@ -1,5 +1,6 @@
 //! Who is who, and who gets an address.
 
+use retick_lobby::TIME_TO_READ;
 use retick_queue::Game;
 
 use super::*;
@@ -57,7 +58,7 @@ fn someone_who_goes_unseen_is_found_out_and_a_newcomer_with_the_nick_gets_nothin
     rig.feed(":s 302 qm1 :Bob=+bob@home");
     assert_eq!(rig.tasks(), ["1 leaves", "1 departs"]);
 
-    rig.tell(2, LobbyEvent::Note { text: "for Bob alone".into() });
+    rig.lobby_event(2, LobbyEvent::Note { text: "for Bob alone".into() });
     rig.feed(":Bob!eve@elsewhere PRIVMSG qm1 :!status");
     assert_eq!(rig.tasks(), ["2 leaves", "2 departs"]);
     assert_eq!(rig.lines(5), ["PRIVMSG Bob :You are not in the queue."]);
@@ -89,7 +90,10 @@ fn after_a_lost_connection_those_who_are_still_there_get_their_place_or_their_se
     rig.log_in();
     // The first check of the seat's owner has had no answer in time.
     assert_eq!(rig.lines(0), ["USERHOST Cy", "USERHOST Ann Bob"]);
-    rig.feed(":s 302 qm1 :Cy=+cy@home\n:s 302 qm1 :Cy=+cy@home\n:s 302 qm1 :Ann=+ann@home Bob=+eve@elsewhere");
+    rig.feed(
+        ":s 302 qm1 :Cy=+cy@home\n:s 302 qm1 :Cy=+cy@home\n\
+        :s 302 qm1 :Ann=+ann@home Bob=+eve@elsewhere",
+    );
     assert_eq!(rig.tasks(), ["4 enters as Ann@irc, ann@home 0"]);
     rig.introduce(4, false);
     let lines = rig.lines(5);
@@ -103,19 +107,18 @@ fn a_ready_check_is_put_to_those_who_are_not_always_ready() {
     rig.queue("Ann!ann@home", 1);
     let game = Game::duel("tag", "tag", "yard");
     let check = LobbyEvent::ReadyCheck { game, seconds: 20.0 };
-    rig.tell(1, check.clone());
+    rig.lobby_event(1, check.clone());
     assert_eq!(
         rig.lines(1),
-        [
-            "PRIVMSG Ann :A match is found: tag 1v1 on yard. Send `!ready` within 20 s, or `!decline`."
-        ]
+        ["PRIVMSG Ann :A match is found: tag 1v1 on yard. Send `!ready` within 20 s, or \
+             `!decline`."]
     );
     rig.feed(":Ann!ann@home PRIVMSG qm1 :!Decline\n:Ann!ann@home PRIVMSG qm1 :!ready");
     assert_eq!(rig.tasks(), ["1 is ready: false"]);
 
     rig.feed(":Ann!ann@home PRIVMSG qm1 :deadline 30, fill, always ready");
     rig.introduce(1, true);
-    rig.tell(1, check);
+    rig.lobby_event(1, check);
     assert_eq!(rig.tasks(), ["1 applies", "1 is ready: true"]);
 }
 
@@ -123,10 +126,11 @@ fn a_ready_check_is_put_to_those_who_are_not_always_ready() {
 fn someone_who_only_chats_gets_no_message_and_is_forgotten() {
     let mut rig = Rig::online(Protocol::Irc);
     rig.feed(
-        ":Ann!ann@home PRIVMSG #Play :\u{2}hi\u{2} \u{3}04,12all\n:Ann!ann@home PRIVMSG #play :\u{1}ACTION waves\u{1}",
+        ":Ann!ann@home PRIVMSG #Play :\u{2}hi\u{2} \u{3}04,12all\n\
+         :Ann!ann@home PRIVMSG #play :\u{1}ACTION waves\u{1}",
     );
     assert_eq!(rig.tasks(), ["1 enters as Ann@irc, ann@home 0", "1 says hi all", "1 says * waves"]);
-    rig.tell(1, LobbyEvent::Note { text: "an admin has muted you".into() });
+    rig.lobby_event(1, LobbyEvent::Note { text: "an admin has muted you".into() });
     assert_eq!(rig.lines(600), NOTHING);
     assert_eq!(rig.tasks(), ["1 leaves", "1 departs"]);
 }
@@ -136,13 +140,15 @@ fn bots_notices_ctcp_and_other_bots_commands_are_not_heard() {
     let mut rig = Rig::online(Protocol::Irc);
     rig.feed(
         ":otherbot!b@h PRIVMSG #play :hi\n:qm1!q@h PRIVMSG #play :hi\n:Ann!a@h NOTICE qm1 :!help\n\
-        :Ann!a@h PRIVMSG qm1 :\u{1}VERSION\u{1}\n:Ann!a@h PRIVMSG #play :!stop\n:Ann!a@h PRIVMSG #other :hi",
+        :Ann!a@h PRIVMSG qm1 :\u{1}VERSION\u{1}\n:Ann!a@h PRIVMSG #play :!stop\n\
+        :Ann!a@h PRIVMSG #other :hi",
     );
     assert_eq!((rig.tasks().len(), rig.lines(5).len()), (0, 0));
 
     let mut rig = Rig::online(Protocol::Spring);
     rig.feed(
-        "ADDUSER Host DE 7 SPADS\nCLIENTSTATUS Host 65\nSAID play Host hi\nSAID play qm1 hi\nSAIDFROM play a:b hi",
+        "ADDUSER Host DE 7 SPADS\nCLIENTSTATUS Host 65\nSAID play Host hi\nSAID play qm1 hi\n\
+         SAIDFROM play a:b hi",
     );
     assert_eq!(rig.tasks(), NOTHING);
     rig.feed("ADDUSER Ann DE 8 Lobby\nSAID play Ann a\nADDUSER Bob DE 0 9 Lobby\nSAID play Bob b");
@@ -163,6 +169,7 @@ fn an_address_that_the_server_refuses_is_sent_again_and_its_owner_is_called_in_t
         rig.feed(":s 302 qm1 :Ann=+ann@home");
         assert_eq!(addressed(&rig.lines(1)), ["Ann"]);
         rig.feed(format!(":s {code} qm1 Ann :Target change too fast"));
+        assert_eq!(rig.tasks(), ["1 has no address"]);
         assert_eq!(
             rig.lines(3).iter().filter(|line| line.starts_with("PRIVMSG #play :* Ann:")).count(),
             calls
@@ -172,6 +179,24 @@ fn an_address_that_the_server_refuses_is_sent_again_and_its_owner_is_called_in_t
         rig.session.take_warnings(),
         ["a message to Ann was refused: Target change too fast"]
     );
+}
+
+#[test]
+fn the_lobby_is_told_of_a_seat_that_lapses_only_if_its_address_was_never_sent() {
+    for (is_check_answered, tasks) in [(false, &["1 has no address"][..]), (true, &[])] {
+        let mut rig = Rig::online(Protocol::Irc);
+        rig.queue("Ann!ann@home", 1);
+        rig.book(1);
+        assert_eq!(rig.lines(0), ["USERHOST Ann"]);
+        if is_check_answered {
+            rig.feed(":s 302 qm1 :Ann=+ann@home");
+        }
+        let lines = rig.lines(TIME_TO_READ.as_secs() as u32 - 1);
+        assert_eq!(!addressed(&lines).is_empty(), is_check_answered);
+        assert_eq!(rig.tasks(), NOTHING);
+        rig.lines(1);
+        assert_eq!(rig.tasks(), tasks);
+    }
 }
 
 #[test]
@@ -186,14 +211,15 @@ fn someone_whom_the_bot_may_not_write_to_is_not_counted_on() {
 fn a_battle_without_a_channel_admits_people_and_has_commands_of_its_own_for_chat() {
     let mut spring = Spring::new(network(Protocol::Spring), "hunter2");
     let mut effects = Effects::default();
-    let lines = "TASSERVER 0.38 * 8201 0\nOK cmd=STLS\nTASSERVER 0.38 * 8201 0\nLOGININFOEND\nJOINBATTLE 7 1\n\
+    let lines = "TASSERVER 0.38 * 8201 0\nOK cmd=STLS\nTASSERVER 0.38 * 8201 0\nLOGININFOEND\n\
+        JOINBATTLE 7 1\n\
         JOINBATTLEREQUEST Ann 192.0.2.1\nADDUSER Ann DE 8 Lobby\nSAIDBATTLE Ann hello there";
     for line in lines.lines() {
         spring.read(line, &mut effects).unwrap();
     }
     let ann = User { nick: "Ann".into(), identity: "8".into() };
     assert_eq!(
-        effects.heard[1..],
+        effects.events[1..],
         [ChatEvent::BattleOpened, ChatEvent::Said(ann, Place::Battle, "hello there".into())]
     );
     assert_ne!(effects.lines[1].split('\t').nth(1).unwrap().parse::<u32>().unwrap(), 0);

@@ -1,7 +1,7 @@
 //! Floods, loops, silence and logins.
 
 use super::*;
-use crate::bots::connection::pause;
+use crate::bots::connection::backoff;
 use crate::bots::session::BURST;
 
 #[test]
@@ -88,13 +88,16 @@ fn a_long_line_is_divided_between_words_and_each_piece_names_its_speaker() {
 #[test]
 fn silence_ends_a_connection_and_the_pauses_grow_to_five_minutes() {
     let mut rig = Rig::online(Protocol::Spring);
-    let mut at = |seconds| rig.session.transmit(&mut rig.bot, Duration::from_secs(seconds));
+    let mut at = |seconds| {
+        let sent = rig.session.transmit(&mut rig.bot, Duration::from_secs(seconds));
+        sent.map_err(|error| error.to_string())
+    };
     assert_eq!([at(29), at(30)], [Ok(String::new()), Ok("PING\n".into())]);
     assert_eq!(at(61), Err("the server has stopped answering".into()));
-    let pauses =
-        [0, 1, 7, 8, u32::MAX].map(|failures| pause(Duration::from_secs(2), failures, 0).as_secs());
+    let pauses = [0, 1, 7, 8, u32::MAX]
+        .map(|failures| backoff(Duration::from_secs(2), failures, 0).as_secs());
     assert_eq!(
-        (pauses, pause(Duration::from_secs(4), 0, u32::MAX).as_secs()),
+        (pauses, backoff(Duration::from_secs(4), 0, u32::MAX).as_secs()),
         ([2, 4, 256, 300, 300], 3)
     );
 }
@@ -125,7 +128,10 @@ fn the_password_goes_neither_in_the_clear_nor_into_the_log() {
 #[test]
 fn a_taken_nick_and_a_lost_channel_are_asked_for_again() {
     let mut rig = Rig::connected(Protocol::Irc);
-    rig.feed(":s 433 * qm1 :In use\n:s 001 qm1_1 :Hello\n:qm1_1!q@h JOIN #play\n:Op!o@h KICK #play qm1_1 :Out");
+    rig.feed(
+        ":s 433 * qm1 :In use\n:s 001 qm1_1 :Hello\n:qm1_1!q@h JOIN #play\n\
+        :Op!o@h KICK #play qm1_1 :Out",
+    );
     assert_eq!(rig.lines(30)[3..], ["NICK qm1_1", "JOIN #play", "NICK qm1", "JOIN #play"]);
     rig.feed(":qm1_1!q@h NICK :qm1\n:qm1!q@h JOIN #play");
     assert_eq!(rig.lines(30).len(), 0);

@@ -1,5 +1,4 @@
-//! One match on a node: it brings the room into line with the spec, and the report into line with
-//! the room.
+//! One match on a node: it applies the spec to the match, and keeps the report up to date.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
@@ -14,10 +13,13 @@ use retick_sim::{Launch, MatchError, Swap};
 use tokio::sync::oneshot;
 
 use super::agent::AgentCommand;
-use super::loader::LoadedFiles;
+use super::loader::{LoadError, LoadedFiles};
 use super::match_upload::Update;
 use crate::cluster::log;
-use crate::cluster::records::{Booking, HostingPhase, MatchReport, MatchSpec, push_recent};
+use crate::cluster::records::{
+    Booking, HostingPhase, MatchReport, MatchSpec, ReportedFault, ReportedSeat, SwapAnswer,
+    SwapRequest, push_recent,
+};
 use crate::cluster::ticket::SignedTicket;
 use crate::cluster::worker::ValkeyWorker;
 use crate::matches::attendees::Attendees;
@@ -32,38 +34,56 @@ const PROGRESS_GAP: Duration = Duration::from_secs(5);
 const MAX_USED: usize = 4;
 const MAX_USED_TO_WATCH: usize = 256;
 
-/// A page shows only the lines that come after its first view.
-const SETTLING: Duration = Duration::from_secs(2);
+/// How long the announcement of a move waits after the last player has come. A page shows only the
+/// lines that follow its first view.
+const MOVE_ANNOUNCEMENT_DELAY: Duration = Duration::from_secs(2);
 const MOVED: &str = "The match has moved to another machine.";
 
+/// A match that runs on this node.
 pub struct HostedMatch {
     pub id: MatchId,
     pub fence: u64,
     pub name: String,
-    pub room: Attendees,
+    pub attendees: Attendees,
     /// The way to tell each page that plays or watches why it no longer does.
     pages: BTreeMap<VisitId, oneshot::Sender<String>>,
     pub report: MatchReport,
     /// Whether it has been asked to save, and has yet to.
     pub is_saving: bool,
     is_decided: bool,
-    /// As far as it has been followed.
+    /// The latest that has been applied.
     spec: MatchSpec,
     /// There is none until the match has been set up.
     ruleset: Option<(Launch, Content)>,
-    sent: (MatchReport, Duration),
+    sent_report: MatchReport,
+    sent_at: Duration,
     /// The number of the latest swap that has been begun.
-    swapped: u32,
-    swapping: Option<(u32, oneshot::Receiver<Result<(), MatchError>>)>,
-    /// The signatures of tickets that came in time. They stay good for reconnecting, which so needs
-    /// no lobby.
-    used: BTreeMap<Option<Seat>, VecDeque<[u8; 64]>>,
+    last_swap: u32,
+    pending_swap: Option<PendingSwap>,
+    /// The signatures of tickets that were shown before they expired. They stay good, so that
+    /// reconnecting needs no lobby.
+    used_tickets: BTreeMap<Option<Seat>, VecDeque<[u8; 64]>>,
     peers: Vec<quinn::Connection>,
     /// The seats whose peers are still fetching and compiling.
-    coming: BTreeSet<Seat>,
+    loading_peers: BTreeSet<Seat>,
     /// When to say that the match has moved. It is put off for as long as anyone is on their way.
-    tells_of_move: Option<Duration>,
-    _stock: LoadedFiles,
+    announces_move_at: Option<Duration>,
+    /// Held so that its scripts stay compiled.
+    _files: LoadedFiles,
+}
+
+/// A swap that the spec asks for, and the ruleset that it is to change.
+pub struct DueSwap {
+    pub number: u32,
+    pub wanted: Launch,
+    pub running: Launch,
+    pub content: Content,
+}
+
+/// A swap that the match has yet to take or refuse.
+struct PendingSwap {
+    number: u32,
+    answered: oneshot::Receiver<Result<(), MatchError>>,
 }
 
 /// Why a ticket is not taken.
@@ -80,17 +100,18 @@ pub enum TicketRefusal {
 
 impl HostedMatch {
     pub fn new(
-        (id, fence): (MatchId, u64),
-        room: Attendees,
+        id: MatchId,
+        fence: u64,
+        attendees: Attendees,
         spec: &MatchSpec,
-        stock: LoadedFiles,
+        files: LoadedFiles,
         has_moved: bool,
     ) -> Self {
         Self {
             id,
             fence,
             name: spec.record.name.clone(),
-            room,
+            attendees,
             pages: BTreeMap::new(),
             report: MatchReport {
                 phase: HostingPhase::Hosted,
@@ -99,16 +120,18 @@ impl HostedMatch {
             },
             is_saving: false,
             is_decided: false,
+            // With no bookings, so that those of the first spec all count as new.
             spec: MatchSpec { seats: vec![None; spec.seats.len()], ..spec.clone() },
             ruleset: None,
-            sent: Default::default(),
-            swapped: 0,
-            swapping: None,
-            used: BTreeMap::new(),
+            sent_report: MatchReport::default(),
+            sent_at: Duration::ZERO,
+            last_swap: 0,
+            pending_swap: None,
+            used_tickets: BTreeMap::new(),
             peers: Vec::new(),
-            coming: BTreeSet::new(),
-            tells_of_move: None,
-            _stock: stock,
+            loading_peers: BTreeSet::new(),
+            announces_move_at: None,
+            _files: files,
         }
     }
 
@@ -116,13 +139,13 @@ impl HostedMatch {
     pub fn open(&mut self, spec: MatchSpec, now: Duration, reconnect: Duration) {
         let seats = (0..=u8::MAX).map(Seat).take(self.spec.launch.players.len()).zip(&spec.seats);
         for (seat, _) in seats.filter(|(_, booking)| booking.is_none()) {
-            self.room.free(seat);
+            self.attendees.free(seat);
         }
-        self.tells_of_move = self.report.is_played.then_some(now + SETTLING);
-        self.follow(spec, now, reconnect);
+        self.announces_move_at = self.report.is_played.then_some(now + MOVE_ANNOUNCEMENT_DELAY);
+        self.follow_spec(spec, now, reconnect);
     }
 
-    pub fn follow(&mut self, spec: MatchSpec, now: Duration, reconnect: Duration) {
+    pub fn follow_spec(&mut self, spec: MatchSpec, now: Duration, reconnect: Duration) {
         let seats = (0..=u8::MAX).map(Seat).take(self.spec.launch.players.len());
         let former = std::mem::take(&mut self.spec.seats);
         for ((seat, old), new) in seats.zip(&former).zip(&spec.seats) {
@@ -130,15 +153,15 @@ impl HostedMatch {
                 self.follow_booking(seat, old.as_ref(), new.as_ref(), now, reconnect);
             }
         }
-        let heard = self.spec.announcements.last().map_or(0, |(number, _)| *number);
-        for (_, text) in spec.announcements.iter().filter(|(number, _)| *number > heard) {
-            self.room.send(MatchCommand::Announce(text.clone()));
+        let announced = self.spec.announcements.last().map_or(0, |last| last.number);
+        for announcement in spec.announcements.iter().filter(|new| new.number > announced) {
+            self.attendees.send(MatchCommand::Announce(announcement.text.clone()));
         }
         if spec.begins || self.report.is_played {
-            self.room.begin();
+            self.attendees.begin();
         }
-        if spec.ending.is_some() {
-            self.room.stop();
+        if spec.stop_reason.is_some() {
+            self.attendees.stop();
         }
         self.spec = spec;
     }
@@ -154,28 +177,28 @@ impl HostedMatch {
         if old.map(|old| &old.id) != new.map(|new| &new.id) {
             // A seat that was only overdue goes straight to its next holder.
             let is_taken = self
-                .room
+                .attendees
                 .attendance(seat)
                 .is_some_and(|attendance| attendance != Attendance::Overdue);
             if new.is_none() || is_taken {
                 self.evict(seat, "you no longer have this seat");
             }
-            if let Some(Booking { id, name, kept, .. }) = new {
-                let kept_for = reconnect.max(*kept).max(Patience::default().start);
-                self.room.reserve(seat, name.clone(), id.clone(), now + kept_for);
+            if let Some(Booking { id, name, kept_for, .. }) = new {
+                let kept_for = reconnect.max(*kept_for).max(Patience::default().start);
+                self.attendees.reserve(seat, name.clone(), id.clone(), now + kept_for);
             }
         }
-        self.room.send(MatchCommand::Mute(seat, new.is_some_and(|booking| booking.is_muted)));
+        self.attendees.send(MatchCommand::Mute(seat, new.is_some_and(|booking| booking.is_muted)));
         if new.is_some_and(|booking| booking.is_excused) {
-            self.room.send(MatchCommand::Excuse(seat));
+            self.attendees.send(MatchCommand::Excuse(seat));
         }
     }
 
     /// Lets a page play a seat or watch. The receiver gets the reason when it no longer does.
     pub fn attach_page(&mut self, page: VisitId, seat: Option<Seat>) -> oneshot::Receiver<String> {
         if let Some(seat) = seat {
-            self.end_page(self.room.page(seat), "your seat is now in another tab");
-            self.room.attach_page(seat, page);
+            self.end_page(self.attendees.page(seat), "your seat is now in another tab");
+            self.attendees.attach_page(seat, page);
         }
         let (sender, ended) = oneshot::channel();
         self.pages.insert(page, sender);
@@ -184,7 +207,7 @@ impl HostedMatch {
 
     pub fn detach_page(&mut self, page: VisitId, reason: LeaveReason, kept_until: Duration) {
         self.pages.remove(&page);
-        self.room.detach_page(page, reason, kept_until);
+        self.attendees.detach_page(page, reason, kept_until);
     }
 
     fn end_page(&mut self, page: Option<VisitId>, reason: &str) {
@@ -196,8 +219,8 @@ impl HostedMatch {
 
     /// Frees a seat, and tells its page why.
     fn evict(&mut self, seat: Seat, reason: &str) {
-        self.end_page(self.room.page(seat), reason);
-        self.room.free(seat);
+        self.end_page(self.attendees.page(seat), reason);
+        self.attendees.free(seat);
     }
 
     /// Tells every page that it is over, and waits for the match, which must be on its way out.
@@ -205,32 +228,38 @@ impl HostedMatch {
         while let Some(page) = self.pages.keys().next().copied() {
             self.end_page(Some(page), reason);
         }
-        self.room.join();
+        self.attendees.join();
     }
 
-    /// A swap that has yet to be begun, with its number, and the launch that it is to change.
-    pub fn due_swap(&mut self) -> Option<(u32, Launch, (Launch, Content))> {
-        let (number, wanted) =
-            self.spec.swap.as_ref().filter(|(number, _)| *number > self.swapped)?;
-        let ruleset @ (running, _) = self.ruleset.as_ref()?;
-        self.swapped = *number;
-        if (&wanted.scripts, &wanted.assets) == (&running.scripts, &running.assets) {
-            self.report.swap = Some((*number, Ok(())));
+    /// The swap that is to be loaded, if the spec has a new one. It is returned only once.
+    pub fn due_swap(&mut self) -> Option<DueSwap> {
+        let SwapRequest { number, launch: wanted } =
+            self.spec.swap.as_ref().filter(|swap| swap.number > self.last_swap)?;
+        let (running, content) = self.ruleset.as_ref()?;
+        self.last_swap = *number;
+        // The spec keeps its latest swap, which an earlier node may have made already.
+        if wanted.scripts == running.scripts && wanted.assets == running.assets {
+            self.report.swap = Some(SwapAnswer { number: *number, outcome: Ok(()) });
             return None;
         }
-        Some((*number, wanted.clone(), ruleset.clone()))
+        Some(DueSwap {
+            number: *number,
+            wanted: wanted.clone(),
+            running: running.clone(),
+            content: content.clone(),
+        })
     }
 
-    pub fn swap(&mut self, number: u32, swap: Result<Swap, String>) {
+    pub fn swap(&mut self, number: u32, swap: Result<Swap, LoadError>) {
         let (answer, answered) = oneshot::channel();
         match swap {
-            Ok(swap) => self.room.send(MatchCommand::Swap(swap, answer)),
-            Err(why) => _ = answer.send(Err(MatchError::Swap(why))),
+            Ok(swap) => self.attendees.send(MatchCommand::Swap(swap, answer)),
+            Err(error) => _ = answer.send(Err(MatchError::Swap(error.reason()))),
         }
-        self.swapping = Some((number, answered));
+        self.pending_swap = Some(PendingSwap { number, answered });
     }
 
-    pub fn send(&self, update: Update, worker: &ValkeyWorker<AgentCommand>) {
+    pub fn upload(&self, update: Update, worker: &ValkeyWorker<AgentCommand>) {
         worker.send(AgentCommand::Update(self.name.clone(), self.fence, update));
     }
 
@@ -240,34 +269,41 @@ impl HostedMatch {
         content: Content,
         worker: &ValkeyWorker<AgentCommand>,
     ) {
-        // Only now is it known which names the launch begins with.
-        if !std::mem::replace(&mut self.report.is_played, true) {
-            self.send(Update::Log(log::head(&launch)), worker);
+        // The log can begin only now, as the set-up has put the names of the first players in the
+        // launch.
+        if !self.report.is_played {
+            self.report.is_played = true;
+            self.upload(Update::Log(log::head(&launch)), worker);
         }
-        self.send(Update::Files(launch.content(), content.clone()), worker);
+        self.upload(Update::Files(launch.content(), content.clone()), worker);
         self.report.ruleset = (launch != self.spec.launch).then(|| launch.clone());
         self.ruleset = Some((launch, content));
     }
 
+    /// Asks for a save, from which another node can go on.
     pub fn save(&mut self) {
-        self.is_saving = !self.is_decided && self.room.has_begun();
-        self.room.send(MatchCommand::Save);
+        self.is_saving = !self.is_decided && self.attendees.has_begun();
+        self.attendees.send(MatchCommand::Save);
     }
 
-    /// Once the match is over, it gives the reason for players.
-    pub fn hear(
+    /// Handles an event of the match's runner. Once the match is over, it returns the reason for
+    /// players.
+    pub fn handle_event(
         &mut self,
-        news: MatchEvent,
+        event: MatchEvent,
         kept_until: Duration,
         worker: &ValkeyWorker<AgentCommand>,
     ) -> Option<String> {
-        match news {
-            MatchEvent::Peer(seat, turn, progress) => {
-                self.coming.remove(&seat);
-                self.coming.extend((progress == PeerProgress::Coming).then_some(seat));
-                let page = self.room.page(seat);
-                self.room.follow_peer(seat, turn, progress, kept_until);
-                if self.room.page(seat) != page {
+        match event {
+            MatchEvent::Peer(seat, epoch, progress) => {
+                if progress == PeerProgress::Coming {
+                    self.loading_peers.insert(seat);
+                } else {
+                    self.loading_peers.remove(&seat);
+                }
+                let page = self.attendees.page(seat);
+                self.attendees.follow_peer(seat, epoch, progress, kept_until);
+                if self.attendees.page(seat) != page {
                     self.end_page(page, "your seat is now in the native client");
                 }
             }
@@ -278,128 +314,152 @@ impl HostedMatch {
             MatchEvent::Dismissed(seat, dismissal) => self.evict(seat, dismissal.explanation()),
             MatchEvent::Decided => {
                 self.is_decided = true;
-                self.room.awaits_result = false;
+                self.attendees.awaits_result = false;
                 worker.send(AgentCommand::Results);
             }
             MatchEvent::Saved(file) => {
-                self.send(Update::Save(file), worker);
+                self.upload(Update::Save(file), worker);
                 self.is_saving = false;
             }
-            MatchEvent::Log(bytes) => self.send(Update::Log(bytes), worker),
-            MatchEvent::Edition(launch, content) => self.follow_ruleset(*launch, content, worker),
+            MatchEvent::Log(bytes) => self.upload(Update::Log(bytes), worker),
+            MatchEvent::Ruleset(launch, content) => self.follow_ruleset(*launch, content, worker),
             MatchEvent::Fault(fault) => {
-                push_recent(&mut self.report.faults, |last| {
-                    (last.map_or(1, |last| last.0 + 1), fault.index, fault)
-                });
+                let number = self.report.faults.last().map_or(1, |last| last.number + 1);
+                push_recent(
+                    &mut self.report.faults,
+                    ReportedFault { number, script_index: fault.index, fault },
+                );
             }
-            MatchEvent::Over(reason) => return Some(self.spec.ending.clone().unwrap_or(reason)),
+            MatchEvent::Over(reason) => {
+                return Some(self.spec.stop_reason.clone().unwrap_or(reason));
+            }
         }
         None
     }
 
     /// Lets time pass, and reports what has changed.
-    pub fn tend(&mut self, now: Duration, worker: &ValkeyWorker<AgentCommand>) {
-        self.room.tick(now);
-        self.tell_of_move(now);
-        if let Some((number, answered)) = &mut self.swapping
-            && let Ok(outcome) = answered.try_recv()
-        {
-            let why =
-                |error| if let MatchError::Swap(why) = error { why } else { error.to_string() };
-            self.report.swap = Some((*number, outcome.map_err(why)));
-            self.swapping = None;
-        }
-        let seats = (0..=u8::MAX).map(Seat).zip(&self.spec.seats);
-        let seats = seats
-            .filter_map(|(seat, it)| Some((seat, &it.as_ref()?.id, self.room.attendance(seat))));
-        if !seats.clone().eq(self
-            .report
-            .seats
-            .iter()
-            .map(|(seat, id, attendance)| (*seat, id, *attendance)))
-        {
-            self.report.seats =
-                seats.map(|(seat, id, attendance)| (seat, id.clone(), attendance)).collect();
-        }
-        let progress = std::mem::replace(&mut self.sent.0.progress, self.report.progress);
-        if self.sent.0 != self.report
-            || progress != self.report.progress && now >= self.sent.1 + PROGRESS_GAP
-        {
-            self.sent = (self.report.clone(), now);
-            self.send(Update::Report(self.report.clone().into()), worker);
-        } else {
-            self.sent.0.progress = progress;
+    pub fn tick(&mut self, now: Duration, worker: &ValkeyWorker<AgentCommand>) {
+        self.attendees.tick(now);
+        self.announce_move(now);
+        self.poll_swap();
+        self.update_reported_seats();
+        self.send_report_if_changed(now, worker);
+    }
+
+    fn poll_swap(&mut self) {
+        let Some(PendingSwap { number, answered }) = &mut self.pending_swap else { return };
+        let Ok(outcome) = answered.try_recv() else { return };
+        // The lobby wraps the text in a `MatchError::Swap` again.
+        let outcome = outcome.map_err(|error| match error {
+            MatchError::Swap(why) => why,
+            error => error.to_string(),
+        });
+        self.report.swap = Some(SwapAnswer { number: *number, outcome });
+        self.pending_swap = None;
+    }
+
+    fn update_reported_seats(&mut self) {
+        let current =
+            (0..=u8::MAX).map(Seat).zip(&self.spec.seats).filter_map(|(seat, booking)| {
+                Some((seat, &booking.as_ref()?.id, self.attendees.attendance(seat)))
+            });
+        let reported = self.report.seats.iter().map(|old| (old.seat, &old.booking, old.attendance));
+        // This runs for every match at every tick, so nothing is cloned unless it has changed.
+        if !current.clone().eq(reported) {
+            self.report.seats = current
+                .map(|(seat, id, attendance)| ReportedSeat {
+                    seat,
+                    booking: id.clone(),
+                    attendance,
+                })
+                .collect();
         }
     }
 
-    fn tell_of_move(&mut self, now: Duration) {
-        let Some(at) = self.tells_of_move else { return };
-        let is_peer_coming = self.coming.iter().any(|seat| self.room.attendance(*seat).is_some());
-        if is_peer_coming || self.room.is_anyone_expected() {
-            self.tells_of_move = Some(now + SETTLING);
+    fn send_report_if_changed(&mut self, now: Duration, worker: &ValkeyWorker<AgentCommand>) {
+        // The progress is made equal for a moment, so that the comparison sees only the rest.
+        let sent_progress = self.sent_report.progress;
+        self.sent_report.progress = self.report.progress;
+        let has_changed = self.sent_report != self.report;
+        self.sent_report.progress = sent_progress;
+        let is_progress_due =
+            sent_progress != self.report.progress && now >= self.sent_at + PROGRESS_GAP;
+        if has_changed || is_progress_due {
+            self.sent_report = self.report.clone();
+            self.sent_at = now;
+            self.upload(Update::Report(self.report.clone().into()), worker);
+        }
+    }
+
+    fn announce_move(&mut self, now: Duration) {
+        let Some(at) = self.announces_move_at else { return };
+        let is_peer_coming =
+            self.loading_peers.iter().any(|seat| self.attendees.attendance(*seat).is_some());
+        if is_peer_coming || self.attendees.is_anyone_expected() {
+            self.announces_move_at = Some(now + MOVE_ANNOUNCEMENT_DELAY);
         } else if now >= at {
-            self.tells_of_move = None;
-            self.room.send(MatchCommand::Announce(MOVED.into()));
+            self.announces_move_at = None;
+            self.attendees.send(MatchCommand::Announce(MOVED.into()));
         }
     }
 
-    /// Sends the last report.
-    pub fn conclude(
+    /// Reports that the node has done with the match.
+    pub fn send_last_report(
         &mut self,
         phase: HostingPhase,
         now: Duration,
         worker: &ValkeyWorker<AgentCommand>,
     ) {
         self.report.phase = phase;
-        self.tend(now, worker);
+        self.tick(now, worker);
     }
 
     /// Cuts everyone off as a failure would, so that they ask the lobby where the match is.
-    pub fn desert(mut self) -> Attendees {
+    pub fn abandon(mut self) -> Attendees {
         for peer in &self.peers {
             peer.close(0u8.into(), b"the match has moved");
         }
-        self.room.send(MatchCommand::Abandon);
-        self.room.stop();
-        self.room
+        self.attendees.send(MatchCommand::Abandon);
+        self.attendees.stop();
+        self.attendees
     }
 
-    pub fn check(&mut self, shown: &SignedTicket) -> Result<(), TicketRefusal> {
+    pub fn check_ticket(&mut self, shown: &SignedTicket) -> Result<(), TicketRefusal> {
         let ticket = &shown.ticket;
         let signature = shown.signature;
         if ticket.fence != self.fence {
             return Err(TicketRefusal::Elsewhere);
         }
-        let booking = ticket
-            .seat
-            .map_or(Some(""), |seat| self.room.token(seat))
-            .ok_or(TicketRefusal::Unsigned)?;
+        let booking = match ticket.seat {
+            Some(seat) => self.attendees.token(seat).ok_or(TicketRefusal::Unsigned)?,
+            None => "",
+        };
         if !shown.is_signed(&self.spec.key, booking) {
             return Err(TicketRefusal::Unsigned);
         }
-        let used = self.used.entry(ticket.seat).or_default();
-        if !used.contains(&signature) {
+        let used_tickets = self.used_tickets.entry(ticket.seat).or_default();
+        if !used_tickets.contains(&signature) {
             if now_ms() > ticket.expires {
                 return Err(TicketRefusal::Expired);
             }
-            used.push_front(signature);
-            used.truncate(if ticket.seat.is_some() { MAX_USED } else { MAX_USED_TO_WATCH });
+            used_tickets.push_front(signature);
+            used_tickets.truncate(if ticket.seat.is_some() { MAX_USED } else { MAX_USED_TO_WATCH });
         }
         Ok(())
     }
 
     /// Takes a peer whose ticket has been checked. The match knows a seat by its booking, and not
     /// by its tickets.
-    pub fn call(
+    pub fn connect_peer(
         &mut self,
         mut hello: Hello,
-        caller: PeerConnection,
+        peer: PeerConnection,
         seat: Option<Seat>,
     ) -> MatchSender {
         self.peers.retain(|peer| peer.close_reason().is_none());
-        self.peers.push(caller.line.connection.clone());
-        hello.token = seat.and_then(|seat| self.room.token(seat)).map(str::to_owned);
-        self.room.connect_peer(PeerConnection { message: hello.to_message(), ..caller }, seat);
-        self.room.access().sender
+        self.peers.push(peer.line.connection.clone());
+        hello.token = seat.and_then(|seat| self.attendees.token(seat)).map(str::to_owned);
+        self.attendees.connect_peer(PeerConnection { message: hello.to_message(), ..peer }, seat);
+        self.attendees.access().sender
     }
 }

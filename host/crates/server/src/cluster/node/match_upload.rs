@@ -1,4 +1,4 @@
-//! What a node keeps in the store for one match, and which of that the store has yet to get.
+//! What a node keeps in Valkey for one match, and which of that Valkey has yet to get.
 
 use std::path::PathBuf;
 
@@ -9,9 +9,10 @@ use crate::cluster::log;
 use crate::cluster::records::MatchReport;
 use crate::cluster::valkey::{Ownership, ValkeyConnection, ValkeyResult, fits};
 
-/// A larger save would hold up the beats, and fill the store.
+/// A larger save would hold up the heartbeats, and fill Valkey.
 const MAX_SAVE_BYTES: usize = 64 << 20;
 
+/// A change to a [`MatchUpload`].
 pub enum Update {
     Report(Box<MatchReport>),
     /// The files that it is played with now.
@@ -21,22 +22,25 @@ pub enum Update {
     Save(PathBuf),
 }
 
+/// All that a node has to write for one match. It is kept whole, so that it can be written again.
 #[derive(Default)]
 pub struct MatchUpload {
     pub fence: u64,
     report: Option<Box<MatchReport>>,
-    files: (Vec<ContentHash>, Content),
+    file_hashes: Vec<ContentHash>,
+    content: Content,
     log: Vec<u8>,
-    /// How much of the log the store is believed to have.
+    /// How much of the log Valkey is believed to have.
     stored_bytes: usize,
     /// Whether the log has reached its limit.
     is_log_closed: bool,
     save: Option<PathBuf>,
     due: Parts,
-    /// Those whose latest write did not fit in the store.
+    /// Those whose latest write did not fit in Valkey.
     refused: Parts,
 }
 
+/// A flag for each part of an upload.
 #[derive(Clone, Copy, Default)]
 struct Parts {
     files: bool,
@@ -61,7 +65,8 @@ impl MatchUpload {
                 self.due.report = true;
             }
             Update::Files(hashes, content) => {
-                self.files = (hashes, content);
+                self.file_hashes = hashes;
+                self.content = content;
                 self.due.files = true;
             }
             Update::Save(path) => {
@@ -69,6 +74,7 @@ impl MatchUpload {
                 self.due.save = true;
             }
             Update::Log(bytes) => {
+                // It stays closed, as a later and smaller piece would follow a gap.
                 self.is_log_closed |= self.log.len() + bytes.len() > log::MAX_BYTES;
                 if !self.is_log_closed {
                     self.log.extend(bytes);
@@ -78,12 +84,12 @@ impl MatchUpload {
         }
     }
 
-    /// The store may have lost any of it.
+    /// Marks everything as due, since Valkey may have lost any of it.
     pub fn resend(&mut self) {
         self.due = Parts { files: true, log: true, save: true, report: true };
     }
 
-    /// What the store has had no room for.
+    /// The name of a part that Valkey has had no memory for.
     pub fn refusal(&self) -> Option<&'static str> {
         let Parts { files, log, save, .. } = self.refused;
         [(log, "log"), (save, "save"), (files, "files")]
@@ -92,54 +98,60 @@ impl MatchUpload {
     }
 
     /// Writes what is due. The report goes last, since it speaks of the rest, and goes even if the
-    /// rest does not fit. What the store refuses because of the ownership is settled by the next
-    /// beat.
+    /// rest does not fit. What Valkey refuses because of the ownership is settled by the next
+    /// heartbeat.
     pub fn write(
         &mut self,
-        session: &mut ValkeyConnection,
+        connection: &mut ValkeyConnection,
         name: &str,
         ownership: &Ownership,
     ) -> ValkeyResult<()> {
         let due = std::mem::take(&mut self.due);
+        // A save is of no use without the files, which Valkey may have lost or refused.
         if due.files || due.save {
-            self.refused.files = !fits(session.offer(&self.files.0, &self.files.1))?;
+            self.refused.files = !fits(connection.upload_files(&self.file_hashes, &self.content))?;
         }
         if due.log && !self.log.is_empty() {
-            self.refused.log = !fits(self.write_log(session, name, ownership))?;
+            self.refused.log = !fits(self.write_log(connection, name, ownership))?;
         }
-        if let Some(path) = self.save.as_ref().filter(|_| due.save) {
+        if due.save
+            && let Some(path) = &self.save
+        {
             match read_within(path, MAX_SAVE_BYTES) {
                 Ok(save) => {
-                    self.refused.save = !fits(session.put_save(name, ownership, &save).map(drop))?
+                    self.refused.save =
+                        !fits(connection.put_save(name, ownership, &save).map(drop))?
                 }
                 Err(error) => {
                     tracing::warn!("match {name} would move without {}: {error}", path.display())
                 }
             }
         }
-        match self.report.as_ref().filter(|_| due.report) {
-            Some(report) => session.put_report(name, ownership, report).map(drop),
-            None => Ok(()),
+        if due.report
+            && let Some(report) = &self.report
+        {
+            connection.put_report(name, ownership, report)?;
         }
+        Ok(())
     }
 
     fn write_log(
         &mut self,
-        session: &mut ValkeyConnection,
+        connection: &mut ValkeyConnection,
         name: &str,
         ownership: &Ownership,
     ) -> ValkeyResult<()> {
-        let mut is_written = session.append_log(
+        let mut is_written = connection.append_log(
             name,
             ownership,
             self.stored_bytes,
             &self.log[self.stored_bytes..],
         )?;
         if !is_written && self.stored_bytes > 0 {
-            // The store has another length: it has lost the log, or a write whose answer never came
+            // Valkey has another length: it has lost the log, or a write whose answer never came
             // has reached it.
             self.stored_bytes = 0;
-            is_written = session.append_log(name, ownership, 0, &self.log)?;
+            is_written = connection.append_log(name, ownership, 0, &self.log)?;
         }
         if is_written {
             self.stored_bytes = self.log.len();

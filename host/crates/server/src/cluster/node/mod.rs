@@ -1,15 +1,15 @@
 //! A machine that hosts matches for a lobby. It has no queue, no database and no library.
 //!
-//! The `agent` brings specs from the store to the `manager` thread, which has the `loader` fetch
-//! and compile what they need, and keeps each match as one of the `hosted_match`. One that has
-//! moved here comes with its `takeover`. Pages come in by the `socket`, and peers by the usual QUIC
-//! listener.
+//! The `agent` brings specs from Valkey to the `manager` thread, which has the `loader` fetch and
+//! compile what they need, and then runs each as a `hosted_match`. A match that has moved here
+//! begins with a `takeover`. Pages come in by the `socket`, and peers by the usual QUIC listener.
 
 mod agent;
 mod hosted_match;
 mod loader;
 mod manager;
 mod match_upload;
+mod message;
 mod socket;
 mod takeover;
 
@@ -32,25 +32,28 @@ use crate::quic::identity::Identity;
 use crate::quic::{JoinAddressBuilder, QuicListener};
 use crate::{Config, ServerError, bind_both, random_word, storage};
 
-const LOOK_GAP: Duration = Duration::from_millis(100);
+/// How often a draining node checks whether it is done.
+const DRAIN_POLL_GAP: Duration = Duration::from_millis(100);
 
 /// A node that has its ports and has signed on, and is ready to run.
 pub struct Node {
     config: Config,
     url: String,
-    sockets: (TcpListener, UdpSocket),
+    listener: TcpListener,
+    udp: UdpSocket,
     identity: Identity,
     http_listener: HttpListener,
     services: Arc<MatchServices>,
     drain: Drain,
     health: storage::Health,
-    host: ManagerThread,
+    manager: ManagerThread,
     _lock: storage::Lock,
 }
 
 impl Node {
     pub fn new(config: Config) -> Result<Self, ServerError> {
-        let missing = "a node needs the lobby's store: give --store, RETICK_STORE, or `cluster.store` in the config";
+        let missing = "a node needs the lobby's store: give --store, RETICK_STORE, or \
+            `cluster.store` in the config";
         let valkey = ValkeyClient::new(
             config.cluster.store.as_ref().ok_or(io::Error::other(missing))?,
             &config.cluster,
@@ -59,24 +62,29 @@ impl Node {
         let (listener, udp) = bind_both(&config)?;
         let url = url(&config, listener.local_addr()?)?;
         let local = udp.local_addr()?;
-        valkey.try_out(ValkeyConnection::check_version)?;
+        valkey.first_attempt(ValkeyConnection::check_version)?;
         let identity = Identity::load(&config)?;
         let metrics = Metrics::new();
         let http_listener = HttpListener::new(&config, &metrics)?.allow_any_origin();
         let drain = Drain::new(&metrics);
-        let usual_name = || url.split('/').nth(2).unwrap_or_default().to_owned();
-        let site = NodeAddress {
+        // The host and the port.
+        let default_name = || url.split('/').nth(2).unwrap_or_default().to_owned();
+        let address = NodeAddress {
             id: random_word(16)?,
-            name: config.cluster.node_name.clone().unwrap_or_else(usual_name),
+            name: config.cluster.node_name.clone().unwrap_or_else(default_name),
             url: super::socket_url(&url),
-            address: JoinAddressBuilder::new(
+            join_address: JoinAddressBuilder::new(
                 local,
                 config.peer_address(local.port()),
                 identity.pin,
             )
             .address("match", None),
         };
-        tracing::info!("node {} takes pages at {}, and peers at UDP {local}", site.name, site.url);
+        tracing::info!(
+            "node {} takes pages at {}, and peers at UDP {local}",
+            address.name,
+            address.url
+        );
         let engine =
             Engine::with_cache(EngineOptions::default().with_limits(config.limits), &config.data)?;
         let services = MatchServices::new(&config, engine, metrics)?;
@@ -84,24 +92,25 @@ impl Node {
             let services = services.clone();
             move || services.check_storage()
         });
-        let host = ManagerThread::spawn(
+        let manager = ManagerThread::spawn(
             &config,
             services.clone(),
             &valkey,
-            site,
+            address,
             drain.clone(),
             health.clone(),
         )?;
         Ok(Self {
             config,
             url,
-            sockets: (listener, udp),
+            listener,
+            udp,
             identity,
             http_listener,
             services,
             drain,
             health,
-            host,
+            manager,
             _lock: lock,
         })
     }
@@ -119,13 +128,12 @@ impl Node {
         stop: impl Future<Output = ()>,
     ) -> Result<(), ServerError> {
         let config = &self.config;
-        let (listener, udp) = self.sockets;
-        let host = self.host.handle.clone();
+        let manager = self.manager.handle.clone();
         let MatchServices { metrics, assets, pool, .. } = &*self.services;
         pool.share_cores_with(tokio::runtime::Handle::current());
-        let quic_listener = QuicListener::new(udp, &self.identity, config, metrics.clone())?;
-        let gate = SocketAcceptor::new(config.max_websockets, metrics.traffic.clone());
-        let routes = socket::routes(gate, host.clone()).merge(status_routes(
+        let quic_listener = QuicListener::new(self.udp, &self.identity, config, metrics.clone())?;
+        let acceptor = SocketAcceptor::new(config.max_websockets, metrics.traffic.clone());
+        let routes = socket::routes(acceptor, manager.clone()).merge(status_routes(
             config,
             metrics.clone(),
             self.drain.clone(),
@@ -139,8 +147,8 @@ impl Node {
                 "draining: no new match is taken"
             );
             let finished = async {
-                while host.with(|host| host.is_needed()).await == Some(true) {
-                    tokio::time::sleep(LOOK_GAP).await;
+                while manager.is_needed().await {
+                    tokio::time::sleep(DRAIN_POLL_GAP).await;
                 }
             };
             match tokio::time::timeout(config.drain, finished).await {
@@ -149,27 +157,32 @@ impl Node {
             }
         };
         let served = tokio::select! {
-            served = self.http_listener.serve(listener, routes) => served,
-            () = quic_listener.serve(&host) => Err(io::Error::other("the UDP socket has failed")),
-            () = host.stopped() => Err(io::Error::other("the node has a bug")),
+            served = self.http_listener.serve(self.listener, routes) => served,
+            () = quic_listener.serve(&manager) => {
+                Err(io::Error::other("the UDP socket has failed"))
+            }
+            () = manager.stopped() => Err(io::Error::other("the node has a bug")),
             never = storage::tend(config, metrics, assets) => match never {},
             never = self.health.watch() => match never {},
             () = drained => Ok(()),
             () = stop => Ok(()),
         };
-        let thread = self.host;
+        // Dropping it blocks until the matches are handed back.
+        let thread = self.manager;
         let _ = tokio::task::spawn_blocking(move || drop(thread)).await;
         quic_listener.close().await;
         Ok(served?)
     }
 }
 
-/// Players never come to a node by themselves, so there is no request to learn its name from.
+/// The address of this node for players. They never come to a node by themselves, so there is no
+/// request to learn it from.
 fn url(config: &Config, local: SocketAddr) -> io::Result<String> {
     match &config.public_url {
         Some(url) => Ok(url.to_string()),
         None if local.ip().is_unspecified() => Err(io::Error::other(format!(
-            "a node that listens on {local} must say where players find it: give --public-url, or `public_url` in the config"
+            "a node that listens on {local} must say where players find it: give --public-url, or \
+             `public_url` in the config"
         ))),
         None => {
             Ok(format!("{}://{local}/", if config.http.tls.is_some() { "https" } else { "http" }))

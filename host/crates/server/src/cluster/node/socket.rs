@@ -10,62 +10,63 @@ use axum::routing::get;
 use retick_core::log::LeaveReason;
 
 use super::hosted_match::TicketRefusal;
-use super::manager::ManagerHandle;
+use super::message::ManagerHandle;
 use crate::http::page_socket::{Closed, Next, PageSocket, SocketAcceptor};
 use crate::http::protocol::{Reply, Request};
 use crate::http::visitor::operate;
 use crate::matches::view::Viewer;
 
 /// How long a socket has to show its ticket.
-const GREETING_TIME_OUT: Duration = Duration::from_secs(10);
+const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub fn routes(gate: SocketAcceptor, host: ManagerHandle) -> Router {
-    Router::new().route("/ws", get(socket)).with_state((gate, host))
+pub fn routes(acceptor: SocketAcceptor, manager: ManagerHandle) -> Router {
+    Router::new().route("/ws", get(upgrade_socket)).with_state((acceptor, manager))
 }
 
-async fn socket(
-    State((gate, host)): State<(SocketAcceptor, ManagerHandle)>,
+async fn upgrade_socket(
+    State((acceptor, manager)): State<(SocketAcceptor, ManagerHandle)>,
     headers: HeaderMap,
     upgrade: WebSocketUpgrade,
 ) -> Response {
-    gate.admit(&headers, upgrade, move |link| async move {
-        let _ = serve(link, &host).await;
+    acceptor.admit(&headers, upgrade, move |socket| async move {
+        let _ = serve(socket, &manager).await;
     })
 }
 
-/// A socket that closes without a word tells the page to wait for the lobby's.
-async fn serve(mut link: PageSocket, host: &ManagerHandle) -> Result<(), Closed> {
+/// A socket that closes without a reason tells the page to wait for the lobby to say where the
+/// match is.
+async fn serve(mut socket: PageSocket, manager: &ManagerHandle) -> Result<(), Closed> {
     let Next::Request(Request::Resume { token }) =
-        link.next(tokio::time::sleep(GREETING_TIME_OUT)).await?
+        socket.next(tokio::time::sleep(GREETING_TIMEOUT)).await?
     else {
         return Err(Closed);
     };
-    let mut stay = match host.enter(token).await {
-        Ok(stay) => stay,
+    let mut page = match manager.attach_page(token).await {
+        Ok(page) => page,
         Err(TicketRefusal::Elsewhere) => return Err(Closed),
-        Err(denial) => return end(link, &denial.to_string()).await,
+        Err(refusal) => return end(socket, &refusal.to_string()).await,
     };
-    let own = stay.seat.map(|seat| (seat, stay.access.sender.clone()));
-    link.watch(Some(Viewer::new(stay.access.feed.clone(), stay.seat)));
+    let own = page.seat.map(|seat| (seat, page.access.sender.clone()));
+    socket.watch(Some(Viewer::new(page.access.feed.clone(), page.seat)));
     loop {
-        match link.next(&mut stay.ended).await? {
+        match socket.next(&mut page.ended).await? {
             Next::Request(Request::Leave) => {
-                stay.leaving = LeaveReason::Quit;
+                page.leave_reason = LeaveReason::Quit;
                 return Ok(());
             }
-            Next::Request(request) => operate(own.as_ref(), stay.id, request),
-            Next::Other(reason) => return end(link, &reason.map_err(|_| Closed)?).await,
+            Next::Request(request) => operate(own.as_ref(), page.id, request),
+            Next::Other(reason) => return end(socket, &reason.map_err(|_| Closed)?).await,
         }
     }
 }
 
-async fn end(mut link: PageSocket, reason: &str) -> Result<(), Closed> {
+async fn end(mut socket: PageSocket, reason: &str) -> Result<(), Closed> {
     // A page that has fallen behind must still learn the outcome.
-    link.catch_up().await?;
-    link.watch(None);
-    link.reply(Reply::Ended { reason }).await?;
+    socket.catch_up().await?;
+    socket.watch(None);
+    socket.reply(Reply::Ended { reason }).await?;
     // Closing with its messages unread would reset the connection, and could cost it these.
-    let mut grace = std::pin::pin!(tokio::time::sleep(GREETING_TIME_OUT));
-    while let Next::Request(_) = link.next(&mut grace).await? {}
+    let mut grace = std::pin::pin!(tokio::time::sleep(GREETING_TIMEOUT));
+    while let Next::Request(_) = socket.next(&mut grace).await? {}
     Ok(())
 }

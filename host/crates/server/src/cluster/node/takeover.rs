@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use retick_net::{FolderStorage, Storage};
 use retick_sim::{Recording, Save};
 
-use super::loader::{Failure, Fetcher, LoadedFiles};
+use super::loader::{Fetcher, LoadError, LoadedFiles};
 use crate::cluster::log::Log;
 use crate::matches::resume::Interrupted;
 use crate::matches::runner::MatchServices;
 
+/// A match that has moved here, ready to be resumed.
 pub struct Takeover {
-    pub found: Interrupted,
-    /// What this node's log is to follow.
+    pub interrupted: Interrupted,
+    /// The log so far, which this node appends to.
     pub log: Vec<u8>,
     /// The file of the save that it goes on from.
     pub save: Option<PathBuf>,
@@ -27,15 +28,15 @@ impl Takeover {
         name: String,
         log: &[u8],
         save: Option<Save>,
-    ) -> Result<(Self, LoadedFiles), Failure> {
+    ) -> Result<(Self, LoadedFiles), LoadError> {
         let log = Log::read(log)?;
-        let stock = fetcher.stock(&log.launch)?;
-        let file = log.to_recording(&stock.content)?;
+        let files = fetcher.launch_files(&log.launch)?;
+        let file = log.to_recording(&files.content)?;
         let recording = Recording::read(&file[..])?;
         services.archive.put(&name, &file);
 
         let mut content = recording.content().clone();
-        let mut kept = None;
+        let mut save_path = None;
         if let Some(save) = save.filter(|save| !is_loaded_after(&recording, save)) {
             // A log that has reached its limit lacks the files of later swaps.
             for hash in save.launch().content() {
@@ -45,11 +46,12 @@ impl Takeover {
             }
             let mut storage = FolderStorage::new(&services.data, &name);
             storage.write_save(&save, &content)?;
-            kept = Some(storage.path(save.number()));
+            save_path = Some(storage.path(save.number()));
         }
         let sound_log = log.sound_part(&recording, file.len()).to_vec();
-        let found = Interrupted { name, launch: log.launch, content, recording: Some(recording) };
-        Ok((Self { found, log: sound_log, save: kept }, stock))
+        let interrupted =
+            Interrupted { name, launch: log.launch, content, recording: Some(recording) };
+        Ok((Self { interrupted, log: sound_log, save: save_path }, files))
     }
 }
 

@@ -5,6 +5,7 @@
 //! been made.
 
 use std::collections::BTreeMap;
+use std::error::Error;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -23,9 +24,10 @@ const FORMAT: Format = Format { kind: "result", version: 1 };
 const MAX_FILE_BYTES: usize = 1 << 20;
 
 const SPARES: usize = 16;
-/// It holds the result of a match with every seat taken.
+/// Enough for the result of a match with every seat taken.
 const SPARE_BYTES: usize = 32 << 10;
 
+/// The results of this machine's matches, from when they are decided until the database has them.
 pub struct Outbox {
     folder: PathBuf,
     /// By their ids.
@@ -49,13 +51,14 @@ impl Outbox {
         let mut entries = BTreeMap::new();
         for found in fs::read_dir(&folder).map_err(failed)? {
             let path = found.map_err(failed)?.path();
-            // A draft was never acknowledged.
+            // The write of a `.part` file was interrupted, so nobody has been shown its result.
             if path.extension().is_some_and(|extension| extension == "part") {
                 let _ = fs::remove_file(path);
                 continue;
             }
             let bytes = read_within(&path, MAX_FILE_BYTES)
                 .map_err(|error| FileError::new(path.display(), error))?;
+            // A spare that has not been used.
             if bytes.trim_ascii().is_empty() {
                 continue;
             }
@@ -117,9 +120,10 @@ impl Outbox {
                 self.entries.lock().insert(id, Entry { finished, file });
             }
         }
-        self.spares()
-            .filter(|spare| !spare.exists())
-            .try_for_each(|spare| write_durably(&spare, &[b' '; SPARE_BYTES]))
+        for spare in self.spares().filter(|spare| !spare.exists()) {
+            write_durably(&spare, &[b' '; SPARE_BYTES])?;
+        }
+        Ok(())
     }
 
     fn write(&self, finished: &FinishedMatch) -> io::Result<PathBuf> {
@@ -136,7 +140,7 @@ impl Outbox {
             self.entries.lock().values().any(|entry| entry.file.as_ref() == Some(spare))
         };
         let spare = self.spares().find(|spare| spare.exists() && !is_taken(spare))?;
-        // JSON ignores the blanks that follow it.
+        // It is not truncated, as that would free its blocks. JSON ignores the blanks that follow.
         let mut file = File::options().write(true).open(&spare).ok()?;
         file.write_all(bytes).and_then(|()| file.sync_data()).ok()?;
         Some(spare)
@@ -152,8 +156,18 @@ pub fn encode_result(finished: &FinishedMatch) -> Vec<u8> {
     FORMAT.wrap(&serde_json::to_vec(finished).expect("a result has only text keys"))
 }
 
-pub fn decode_result(bytes: &[u8]) -> Result<FinishedMatch, String> {
-    serde_json::from_slice(FORMAT.body(bytes)?).map_err(|error| format!("it is damaged ({error})"))
+/// Why a stored result cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum DecodeError {
+    #[error("{0}")]
+    Header(Box<dyn Error>),
+    #[error("it is damaged ({0})")]
+    Body(serde_json::Error),
+}
+
+pub fn decode_result(bytes: &[u8]) -> Result<FinishedMatch, DecodeError> {
+    let body = FORMAT.body(bytes).map_err(|error| DecodeError::Header(error.into()))?;
+    serde_json::from_slice(body).map_err(DecodeError::Body)
 }
 
 #[cfg(test)]

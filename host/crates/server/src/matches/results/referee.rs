@@ -19,6 +19,7 @@ const INTERRUPTED: &str = "the server was interrupted, and not enough players ca
 const UNREACHED: &str = "a player could not be sent the address of their seat";
 const NO_WINNER: &str = "the game ended without a winner";
 
+/// Follows who is present in a rated match, and derives its result.
 pub struct Referee {
     contenders: Vec<Contender>,
     teams: usize,
@@ -29,6 +30,7 @@ pub struct Referee {
     is_over: bool,
 }
 
+/// A person whose rating is at stake.
 struct Contender {
     seat: Seat,
     team: usize,
@@ -127,7 +129,7 @@ impl Referee {
     pub fn quit(&mut self, seat: Seat) {
         let contender = self.contenders.iter_mut().find(|contender| contender.seat == seat);
         if let Some(contender) =
-            contender.filter(|contender| contender.is_standing() && !self.is_over)
+            contender.filter(|contender| contender.is_still_in() && !self.is_over)
         {
             let dismissal =
                 if contender.is_unreached { Dismissal::Excused } else { Dismissal::Forfeited };
@@ -188,7 +190,7 @@ impl Referee {
 
     /// Whether nobody is here or can come back.
     pub fn is_deserted(&self) -> bool {
-        !self.contenders.iter().any(Contender::is_standing)
+        !self.contenders.iter().any(Contender::is_still_in)
     }
 
     /// The result, if it is settled. `outcome` is the game's own ranks, once it has them.
@@ -223,19 +225,26 @@ impl Referee {
         let mut result = self.result(ranks.to_vec());
         let has_winner = ranks.len() == self.teams;
         if result.forfeits.is_empty() {
-            result.unrated = result.unrated.or((!has_winner).then(|| NO_WINNER.into()));
+            if !has_winner && result.unrated.is_none() {
+                result.unrated = Some(NO_WINNER.into());
+            }
             return result;
         }
         let has_forfeited = |team: usize| {
             let mut members = self.contenders.iter().filter(|contender| contender.team == team);
             members.all(|member| member.state == State::Out(Dismissal::Forfeited))
         };
-        let place = |team: usize| match has_forfeited(team) {
-            true => u32::MAX,
-            false if has_winner => ranks[team],
-            false => 0,
+        let place = |team: usize| {
+            if has_forfeited(team) {
+                u32::MAX
+            } else if has_winner {
+                ranks[team]
+            } else {
+                0
+            }
         };
         let places: Vec<_> = (0..self.teams).map(place).collect();
+        // A team's rank is the number of teams that are ahead of it.
         result.ranks = places
             .iter()
             .map(|own| places.iter().filter(|other| *other < own).count() as u32)
@@ -250,7 +259,7 @@ impl Referee {
         let has_rivals = self
             .contenders
             .iter()
-            .any(|contender| contender.team != winner && contender.is_standing());
+            .any(|contender| contender.team != winner && contender.is_still_in());
         (!has_rivals).then(|| self.won_by(winner))
     }
 
@@ -290,6 +299,7 @@ impl Referee {
         let excused = seats_of(Dismissal::Excused);
         let counted =
             || self.contenders.iter().filter(|contender| !excused.contains(&contender.seat));
+        // Without those who are excused, there must still be two teams to rate.
         let is_contested = counted().any(|one| counted().any(|other| one.team != other.team));
         let is_anyone_unreached = self.contenders.iter().any(|contender| contender.is_unreached);
         let cause = if is_anyone_unreached { UNREACHED } else { INTERRUPTED };
@@ -304,7 +314,8 @@ impl Referee {
 }
 
 impl Contender {
-    fn is_standing(&self) -> bool {
+    /// Whether they are here or may still come back.
+    fn is_still_in(&self) -> bool {
         !matches!(self.state, State::Out(_))
     }
 
@@ -337,13 +348,10 @@ mod tests {
     }
 
     fn rated(ranks: &[u32], forfeits: &[u8]) -> Option<MatchResult> {
-        let forfeits = forfeits.iter().copied().map(Seat).collect();
-        Some({
-            let mut result = MatchResult::default();
-            result.ranks = ranks.into();
-            result.forfeits = forfeits;
-            result
-        })
+        let mut result = MatchResult::default();
+        result.ranks = ranks.into();
+        result.forfeits = forfeits.iter().copied().map(Seat).collect();
+        Some(result)
     }
 
     #[test]

@@ -1,19 +1,18 @@
 //! Finds the matches that a crash interrupted.
 //!
-//! A running match has a `note` beside its saves, with what the lobby needs to seat its people
-//! again. The note goes once the match has ended or its result is safe, so any that is there at the
-//! start belongs to an interrupted match. Such a match is on `probation` for a while, as it may
-//! have been the cause.
+//! A running match has a `resume_file` beside its saves, with the checkpoint that the lobby needs
+//! to seat its people again. The file is deleted once the match has ended or its result is safe, so
+//! any that is there at start-up belongs to an interrupted match. Such a match is on `probation`
+//! for a while, as it may have caused the crash.
 
-mod note;
 mod probation;
+mod resume_file;
 
-use std::error::Error;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-pub use note::{NOTE_FILE, ResumeFile};
 pub use probation::Probation;
+pub use resume_file::{RESUME_FILE, ResumeFile};
 use retick_core::content::Content;
 use retick_net::{FolderStorage, Storage};
 use retick_sim::{Launch, Recording, Save};
@@ -31,12 +30,16 @@ pub struct Interrupted {
     pub recording: Option<Recording>,
 }
 
-/// The notes that were left when the server last stopped, oldest first.
+#[derive(Debug, thiserror::Error)]
+#[error("it has neither a recording nor a sound save")]
+pub struct NothingToResume;
+
+/// The resume files that were left when the server last stopped, oldest first.
 pub fn left_over(data: &Path) -> Vec<ResumeFile> {
     let folders =
         fs::read_dir(data.join(SAVES)).into_iter().flatten().flatten().map(|entry| entry.path());
     let mut folders: Vec<PathBuf> =
-        folders.filter(|folder| folder.join(NOTE_FILE).is_file()).collect();
+        folders.filter(|folder| folder.join(RESUME_FILE).is_file()).collect();
     folders.sort();
     folders.iter().map(|folder| ResumeFile::beside(folder)).collect()
 }
@@ -47,8 +50,9 @@ impl Interrupted {
         data: &Path,
         archive: &RecordingFolder,
         folder: &Path,
-    ) -> Result<Self, Box<dyn Error>> {
-        // A folder's name has fewer kinds of character than a recording's.
+    ) -> Result<Self, NothingToResume> {
+        // A folder's name allows fewer characters than a recording's, so the recording is searched
+        // for by the folder that its name would give.
         let mut names = archive
             .finished()
             .into_iter()
@@ -72,7 +76,7 @@ impl Interrupted {
                     )?)
                 };
                 let save = numbers.into_iter().rev().find_map(|number| export(number).ok());
-                let save = save.ok_or("it has neither a recording nor a sound save")?;
+                let save = save.ok_or(NothingToResume)?;
                 (save.launch().clone(), save.content().clone())
             }
         };

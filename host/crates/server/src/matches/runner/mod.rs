@@ -1,11 +1,11 @@
-//! Runs matches on a `pool` of threads. Commands go in through an [`MatchSender`], and
-//! [`MatchEvent`] comes out.
+//! Runs matches on a `pool` of threads. Commands go in through a `MatchSender`, and each
+//! `MatchEvent` comes out through a callback.
 
-mod decision;
 mod job;
-mod live;
 mod pool;
 mod recorder;
+mod result_keeper;
+mod running;
 mod saves;
 mod services;
 
@@ -15,7 +15,7 @@ use std::sync::mpsc::channel;
 use std::sync::{Arc, OnceLock};
 
 use job::MatchJob;
-pub use pool::{PoolMetrics, Reservation};
+pub(crate) use pool::{PoolMetrics, Reservation};
 use retick_core::content::Content;
 use retick_core::log::Seat;
 use retick_lobby::VisitId;
@@ -24,7 +24,7 @@ use retick_lobby::record::MatchRecord;
 use retick_net::quic::line::{Payload, Received};
 use retick_session::{Connection, Controls};
 use retick_sim::{Fault, Launch, MatchError, Swap};
-pub use services::{Lease, MatchServices, match_options};
+pub(crate) use services::{Lease, MatchServices, match_options};
 use tokio::sync::oneshot;
 
 use super::results::Dismissal;
@@ -39,39 +39,42 @@ use crate::registry::Meter;
 pub const STACK_BYTES: usize = 8 << 20;
 
 /// A match that is yet to be set up.
-pub struct RunnerSpec {
+pub(crate) struct RunnerSpec {
     pub id: MatchId,
     pub origin: Origin,
     pub record: MatchRecord,
-    /// Under which a node hosts it.
+    /// The fence under which a node hosts it. A local match has none.
     pub fence: Option<u64>,
     pub memory: Reservation,
     /// The caller keeps one feed of it, and clones that for viewers: scenes are made while there is
     /// a second.
-    pub outlet: SceneSender,
+    pub scene_sender: SceneSender,
     pub meter: Option<Meter>,
 }
 
-pub enum Origin {
+/// Where a match starts from.
+pub(crate) enum Origin {
     Launch(Box<Launch>, Content),
     /// It goes on from its last save and its log. Its seats must be reserved again.
     Interrupted(Box<Interrupted>, Option<Probation>),
 }
 
-pub enum MatchCommand {
+/// What a running match can be asked.
+pub(crate) enum MatchCommand {
     Seat(Seat, SeatChange),
     Controls(Seat, VisitId, Controls),
     Motion(Seat, VisitId, Motion),
     /// A peer has said hello, with the token of this seat or none.
-    Call(PeerConnection, Option<Seat>),
-    Parcel(Connection, Received),
+    ConnectPeer(PeerConnection, Option<Seat>),
+    /// What has arrived from a peer.
+    FromPeer(Connection, Received),
     /// Refuses a seat's chat, or no longer does.
     Mute(Seat, bool),
     Announce(String),
     /// The seat's holder could not be sent its address, and is not to blame if they never come.
     Excuse(Seat),
-    /// What the lobby needs to seat the people again after a crash. It replaces the note before.
-    Note(String),
+    /// What the lobby needs to seat the people again after a crash. It replaces the one before.
+    Checkpoint(String),
     /// Asks for the launch as it is now, and its files.
     Describe(oneshot::Sender<(Launch, Content)>),
     /// The answer says whether the match has taken the swap on. It is made once the peers are
@@ -85,7 +88,8 @@ pub enum MatchCommand {
     Stop,
 }
 
-pub enum MatchEvent {
+/// What a match tells its host.
+pub(crate) enum MatchEvent {
     Peer(Seat, SeatEpoch, PeerProgress),
     /// How much of the match has been played, and how many people have left it.
     Progress {
@@ -101,22 +105,23 @@ pub enum MatchEvent {
     /// More of the recording, after its files. Only a node is told.
     Log(Vec<u8>),
     /// The match has been set up with these scripts, or a swap or a load has changed them.
-    Edition(Box<Launch>, Content),
+    Ruleset(Box<Launch>, Content),
     Fault(Fault),
     /// The match is gone, for a reason that players may read.
     Over(String),
 }
 
-/// A match, which waits for [`MatchCommand::Begin`]. It stops if every one of its inboxes is
+/// A match, which waits for [`MatchCommand::Begin`]. It stops if every one of its senders is
 /// dropped.
-pub struct Runner {
-    pub inbox: MatchSender,
+pub(crate) struct Runner {
+    pub sender: MatchSender,
     gone: Arc<OnceLock<()>>,
 }
 
-/// The way to a match. Whoever holds one is limited in how much it sends.
+/// Sends commands to a match. The channel has no limit, so whoever holds one must limit what it
+/// sends.
 #[derive(Clone)]
-pub struct MatchSender(Arc<dyn Fn(MatchCommand) + Send + Sync>);
+pub(crate) struct MatchSender(Arc<dyn Fn(MatchCommand) + Send + Sync>);
 
 impl MatchSender {
     pub fn new(deliver: impl Fn(MatchCommand) + Send + Sync + 'static) -> Self {
@@ -131,37 +136,37 @@ impl MatchSender {
 impl Runner {
     pub fn spawn(
         services: &Arc<MatchServices>,
-        plan: RunnerSpec,
-        tell: impl Fn(MatchEvent) + Send + 'static,
+        spec: RunnerSpec,
+        emit: impl Fn(MatchEvent) + Send + 'static,
     ) -> Self {
-        let (sender, commands) = channel();
+        let (command_sender, commands) = channel();
         let gone = Arc::default();
         let is_paced = Arc::<AtomicBool>::default();
         let job = MatchJob::new(
             services.clone(),
-            plan,
+            spec,
             commands,
             is_paced.clone(),
-            Box::new(tell),
+            Box::new(emit),
             Arc::clone(&gone),
         );
-        let alarm = services.pool.spawn(Box::new(job));
-        let inbox = MatchSender::new(move |command| {
+        let waker = services.pool.spawn(Box::new(job));
+        let sender = MatchSender::new(move |command| {
             // Inputs are of no use before the next frame, so a match that runs by the clock sleeps
             // through them.
             let can_wait = match &command {
                 MatchCommand::Controls(..) => true,
-                MatchCommand::Parcel(_, Received { arrival: Payload::Datagram(_), .. }) => {
+                MatchCommand::FromPeer(_, Received { arrival: Payload::Datagram(_), .. }) => {
                     is_paced.load(Ordering::Relaxed)
                 }
                 _ => false,
             };
             // A match that has ended has already said so.
-            if sender.send(command).is_ok() && !can_wait {
-                alarm.wake();
+            if command_sender.send(command).is_ok() && !can_wait {
+                waker.wake();
             }
         });
-        Self { inbox, gone }
+        Self { sender, gone }
     }
 
     /// Waits until the match has ended and its files are whole.

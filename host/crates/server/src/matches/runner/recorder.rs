@@ -1,5 +1,5 @@
 //! Where a match's frames are kept: in its recording, and on a node also in the log that goes to
-//! the store.
+//! Valkey.
 
 use std::path::PathBuf;
 
@@ -11,41 +11,41 @@ use super::job::EventSink;
 use crate::storage::recordings::RecordingWriter;
 
 pub struct MatchRecorder {
-    tape: RecordingWriter,
-    /// It is apart from the tape, so that a match can move even if it is not recorded here.
+    recording: RecordingWriter,
+    /// It is separate from the recording, so that a match can move even if it is not recorded here.
     log: Option<Recorder<Vec<u8>>>,
 }
 
 impl MatchRecorder {
-    pub fn new(tape: RecordingWriter, launch: &Launch, has_log: bool) -> Self {
-        Self { tape, log: has_log.then(|| Recorder::append(Vec::new()).each_second(launch)) }
+    pub fn new(recording: RecordingWriter, launch: &Launch, has_log: bool) -> Self {
+        Self { recording, log: has_log.then(|| Recorder::append(Vec::new()).each_second(launch)) }
     }
 
     pub fn path(&self) -> PathBuf {
-        self.tape.path().into()
+        self.recording.path().into()
     }
 
-    pub fn record(&mut self, step: &Step, tell: &EventSink) {
-        self.tape.record(step);
+    pub fn record(&mut self, step: &Step, emit: &EventSink) {
+        self.recording.record(step);
         if let Some(log) = &mut self.log {
-            let attached = step.swap.iter().try_for_each(|swap| log.attach(swap));
-            attached
-                .and_then(|()| log.record(&step.log, step.checksum))
-                .expect("a vector takes any bytes");
-            tell_of(std::mem::take(log.writer_mut()), tell);
+            if let Some(swap) = &step.swap {
+                log.attach(swap).expect("a vector takes any bytes");
+            }
+            log.record(&step.log, step.checksum).expect("a vector takes any bytes");
+            emit_log(std::mem::take(log.writer_mut()), emit);
         }
     }
 
     /// Marks both as whole.
-    pub fn finish(self, tell: &EventSink) {
+    pub fn finish(self, emit: &EventSink) {
         if let Some(log) = self.log {
-            tell_of(log.finish().expect("a vector takes any bytes"), tell);
+            emit_log(log.finish().expect("a vector takes any bytes"), emit);
         }
     }
 }
 
-fn tell_of(bytes: Vec<u8>, tell: &EventSink) {
+fn emit_log(bytes: Vec<u8>, emit: &EventSink) {
     if !bytes.is_empty() {
-        tell(MatchEvent::Log(bytes));
+        emit(MatchEvent::Log(bytes));
     }
 }

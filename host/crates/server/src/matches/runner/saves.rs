@@ -7,7 +7,7 @@ use std::{fs, io};
 use retick_core::disk::{folder_of, sync_file, sync_folder};
 use retick_core::log::SaveNumber;
 
-use crate::matches::resume::NOTE_FILE;
+use crate::matches::resume::RESUME_FILE;
 use crate::storage::{Syncer, Syncing};
 
 /// Oldest first.
@@ -25,19 +25,21 @@ impl UnsyncedSaves {
     ) {
         let sync = move || {
             // The save is of use without these, and their failures have been logged.
-            let _ = sync_file(&save.with_file_name(NOTE_FILE));
-            let _ =
-                recording.map(|path| sync_file(&path).and_then(|()| sync_folder(folder_of(&path))));
+            let _ = sync_file(&save.with_file_name(RESUME_FILE));
+            if let Some(path) = recording {
+                let _ = sync_file(&path).and_then(|()| sync_folder(folder_of(&path)));
+            }
             sync_save(&save)
         };
         self.0.push_back((number, syncer.run(sync)));
     }
 
     /// The next save whose sync is done, and how that went.
-    pub fn poll(&mut self) -> Option<(SaveNumber, Result<(), String>)> {
-        let synced = self.0.front_mut()?.1.poll()?;
+    pub fn poll(&mut self) -> Option<(SaveNumber, io::Result<()>)> {
+        let (_, syncing) = self.0.front_mut()?;
+        let synced = syncing.poll()?;
         let (number, _) = self.0.pop_front()?;
-        Some((number, synced.map_err(|error| error.to_string())))
+        Some((number, synced))
     }
 }
 
@@ -53,9 +55,11 @@ fn sync_save(save: &Path) -> io::Result<()> {
     sync_file(save)?;
     // Each of these may be new: the files' folder, the match's, that of all saves, and the data
     // folder.
-    files
-        .ancestors()
-        .take(4)
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .try_for_each(sync_folder)
+    for folder in files.ancestors().take(4) {
+        // The last ancestor of a relative path is empty.
+        if !folder.as_os_str().is_empty() {
+            sync_folder(folder)?;
+        }
+    }
+    Ok(())
 }

@@ -17,13 +17,14 @@ use crate::storage::Syncer;
 use crate::storage::recordings::RecordingFolder;
 use crate::{Config, ServerError, storage};
 
-/// Forks would take a match to threads where it is neither measured nor kept from the others. A
-/// server never rolls back, and keeps past frames only for out-of-sync reports, so a match that
-/// changes much may keep fewer.
+/// The options of a match on a server.
 pub fn match_options() -> MatchOptions {
     let mut options = MatchOptions::default();
+    // A server never rolls back, and keeps past frames only for out-of-sync reports, so a match
+    // that changes much may keep fewer.
     options.history = 0;
     options.history_bytes = 64 << 20;
+    // Forks would take a match to threads where it is neither measured nor kept from the others.
     options.fork_above_fuel = None;
     options
 }
@@ -37,7 +38,7 @@ pub struct MatchServices {
     pub metrics: Metrics,
     pub pool: Pool,
     pub outbox: Arc<Outbox>,
-    pub contact: Lease,
+    pub lease: Lease,
     /// A trial run takes memory before anyone knows how much, so only a few run at once.
     pub trial_runs: Semaphore,
     pub data: PathBuf,
@@ -64,7 +65,7 @@ impl MatchServices {
             pool: Pool::new(&config.frames, config.max_matches, metrics.pool.clone())?,
             metrics,
             outbox: Arc::new(Outbox::open(&config.data)?),
-            contact: Lease::default(),
+            lease: Lease::default(),
             trial_runs: Semaphore::new(config.frames.cores),
             data: config.data.clone(),
             syncer: Syncer::spawn()?,

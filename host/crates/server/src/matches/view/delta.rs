@@ -34,6 +34,7 @@ pub fn encode<'a>(
     let nothing = Arc::new(Rows::default());
     for (index, rows) in columns.iter().enumerate() {
         let old = before.get(index).unwrap_or(&nothing);
+        // An unchanged column is usually shared with the scene before, which saves the comparison.
         if !Arc::ptr_eq(old, rows) && old != rows {
             out.count(index + 1);
             out.column(old, rows);
@@ -58,6 +59,7 @@ impl Writer {
         let mut removed = Vec::new();
         let mut added = Vec::new();
         let mut differences = vec![0; new.words.len()];
+        // Both lists of entities rise, so one pass finds those that were removed, kept and added.
         let mut old_rows = old.entities.iter().copied().enumerate().peekable();
         for (row, entity) in new.entities.iter().copied().enumerate() {
             while let Some((_, gone)) = old_rows.next_if(|(_, old)| *old < entity) {
@@ -80,6 +82,7 @@ impl Writer {
         self.runs(&differences);
     }
 
+    /// Writes the differences that are not 0, as runs.
     fn runs(&mut self, mut rest: &[i32]) {
         while let Some(skip) = rest.iter().position(|difference| *difference != 0) {
             rest = &rest[skip..];
@@ -101,6 +104,7 @@ impl Writer {
         self.count(0);
     }
 
+    /// Writes rising numbers as the gaps between them.
     fn rising(&mut self, numbers: &[u32]) {
         self.count(numbers.len());
         let mut last = 0;
@@ -114,6 +118,8 @@ impl Writer {
         self.unsigned(count as u32);
     }
 
+    /// Zigzag encoding maps 0, -1, 1, -2 to 0, 1, 2, 3, so that a small negative number stays
+    /// short.
     fn signed(&mut self, value: i32) {
         self.unsigned(((value << 1) ^ (value >> 31)).cast_unsigned());
     }

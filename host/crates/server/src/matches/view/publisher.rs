@@ -25,20 +25,23 @@ const MAX_LINES: usize = 64;
 /// For each of the match's events that pages know, its position in the set-up.
 type EventPackers = Vec<Option<(usize, Packer)>>;
 
+/// Copies what pages may see of a match into scenes.
 pub struct ScenePublisher {
-    outlet: SceneSender,
+    scene_sender: SceneSender,
     /// The launch that the set-up and the packers are for.
     ruleset: ContentHash,
     setup: Arc<MatchSetup>,
     status: Arc<MatchStatus>,
     component_packers: Vec<Packer>,
     event_packers: EventPackers,
+    /// The events since the last scene.
     pending: Vec<SceneEvent>,
     batches: VecDeque<Arc<Batch>>,
     batches_made: u64,
     last: Option<Arc<Scene>>,
     is_on_demand: bool,
-    is_resting: bool,
+    /// Whether it makes no scenes, as nobody is watching.
+    is_idle: bool,
     results: Results,
     leave_policy: LeavePolicy,
 }
@@ -64,14 +67,14 @@ pub struct SceneOverride {
 impl ScenePublisher {
     /// Publishes the first scene at once.
     pub fn new(
-        outlet: SceneSender,
+        scene_sender: SceneSender,
         game: &Match,
         assets: Vec<AssetLink>,
         results: Results,
     ) -> Self {
         let (setup, component_packers, event_packers) = set_up(game, assets);
-        let mut stage = Self {
-            outlet,
+        let mut publisher = Self {
+            scene_sender,
             ruleset: game.current_ruleset().hash,
             setup: Arc::new(setup),
             status: Arc::default(),
@@ -82,12 +85,12 @@ impl ScenePublisher {
             batches_made: 0,
             last: None,
             is_on_demand: false,
-            is_resting: false,
+            is_idle: false,
             results,
             leave_policy: game.launch().leave_policy,
         };
-        stage.publish(game);
-        stage
+        publisher.publish(game);
+        publisher
     }
 
     /// Makes scenes only while there is a feed besides the one that viewers' are cloned from.
@@ -95,27 +98,33 @@ impl ScenePublisher {
         Self { is_on_demand: true, ..self }
     }
 
-    /// Notices that the first viewer has come, or that the last has gone.
-    pub fn attend(&mut self, game: &Match) {
-        let is_alone = self.is_on_demand && self.outlet.receiver_count() <= 1;
-        match (std::mem::replace(&mut self.is_resting, is_alone), is_alone) {
-            (true, false) => self.publish(game),
-            (false, true) => {
-                (self.last, self.pending, self.batches) = Default::default();
-                self.outlet.send_replace(None);
-            }
-            _ => {}
+    /// Starts making scenes when the first viewer has come, and stops when the last has gone.
+    pub fn check_viewers(&mut self, game: &Match) {
+        let is_unwatched = self.is_on_demand && self.scene_sender.receiver_count() <= 1;
+        if is_unwatched == self.is_idle {
+            return;
+        }
+        self.is_idle = is_unwatched;
+        if is_unwatched {
+            self.last = None;
+            self.pending = Vec::new();
+            self.batches = VecDeque::new();
+            self.scene_sender.send_replace(None);
+        } else {
+            self.publish(game);
         }
     }
 
     /// Call it whenever the match may have other scripts, before anything else. Pages start afresh
     /// only if what they must know has changed.
-    pub fn follow(&mut self, game: &Match, assets: impl FnOnce() -> Vec<AssetLink>) {
-        if std::mem::replace(&mut self.ruleset, game.current_ruleset().hash) == self.ruleset {
+    pub fn follow_ruleset(&mut self, game: &Match, assets: impl FnOnce() -> Vec<AssetLink>) {
+        if self.ruleset == game.current_ruleset().hash {
             return;
         }
-        let setup;
-        (setup, self.component_packers, self.event_packers) = set_up(game, assets());
+        self.ruleset = game.current_ruleset().hash;
+        let (setup, component_packers, event_packers) = set_up(game, assets());
+        self.component_packers = component_packers;
+        self.event_packers = event_packers;
         if serde_json::to_vec(&setup).ok() != serde_json::to_vec(&*self.setup).ok() {
             self.setup = Arc::new(setup);
             self.last = None;
@@ -127,7 +136,7 @@ impl ScenePublisher {
     /// Takes the events and faults of the step that led to the match's present frame, and
     /// publishes a scene if one is due.
     pub fn stepped(&mut self, game: &Match, report: &Report) {
-        self.note(game.frame(), report);
+        self.collect_report(game.frame(), report);
         let frames_per_scene = (SCENE_MS + self.setup.frame_ms / 2) / self.setup.frame_ms;
         if self
             .last
@@ -139,7 +148,7 @@ impl ScenePublisher {
     }
 
     /// Keeps a step's events and faults for the next scene.
-    pub fn note(&mut self, frame: Frame, report: &Report) {
+    pub fn collect_report(&mut self, frame: Frame, report: &Report) {
         let known = report.events.iter().filter_map(|event| {
             let (kind, packer) = self.event_packers.get(event.kind)?.as_ref()?;
             // A peer may still hold an event from before a swap.
@@ -151,8 +160,8 @@ impl ScenePublisher {
                 only: audience(&event.schema, &event.words),
             })
         });
-        let room = if self.is_resting { 0 } else { MAX_EVENTS - self.pending.len() };
-        self.pending.extend(known.take(room));
+        let capacity = if self.is_idle { 0 } else { MAX_EVENTS - self.pending.len() };
+        self.pending.extend(known.take(capacity));
         for fault in &report.faults {
             self.warn(fault.to_string());
         }
@@ -170,7 +179,7 @@ impl ScenePublisher {
         Arc::make_mut(&mut self.status).figures = figures;
     }
 
-    /// Says why the match stands still, or that it no longer does. Pages hear of a change at once.
+    /// Says why the match is stalled, or that it no longer is. Pages are sent a change at once.
     pub fn set_notice(&mut self, notice: Option<String>) {
         if self.status.notice != notice {
             Arc::make_mut(&mut self.status).notice = notice;
@@ -178,7 +187,7 @@ impl ScenePublisher {
         }
     }
 
-    /// Sets what the dialogs and the menu show. Pages hear of a change at once.
+    /// Sets what the dialogs and the menu show. Pages are sent a change at once.
     pub fn set_situation(&mut self, situation: Situation) {
         if situation.relayed {
             self.results = Results::Unrated("this game has split from the server's");
@@ -189,15 +198,15 @@ impl ScenePublisher {
                 self.publish_status();
             }
         }
-        let council = RecoveryStatus::from(situation);
-        if self.status.council != council {
-            Arc::make_mut(&mut self.status).council = council;
+        let recovery = RecoveryStatus::from(situation);
+        if self.status.council != recovery {
+            Arc::make_mut(&mut self.status).council = recovery;
             self.publish_status();
         }
     }
 
     /// Adds to the message list of one seat's page, or of all.
-    pub fn say(&mut self, to: Option<Seat>, message: &Message) {
+    pub fn add_message(&mut self, to: Option<Seat>, message: &Message) {
         let lines = &mut Arc::make_mut(&mut self.status).lines;
         let number = lines.last().map_or(0, |line| line.number) + 1;
         lines.push(MessageLine::new(number, to, message));
@@ -211,33 +220,36 @@ impl ScenePublisher {
     }
 
     fn publish_status(&mut self) {
-        self.last = self
-            .last
-            .take()
-            .map(|last| Arc::new(Scene { status: self.status.clone(), ..(*last).clone() }));
-        self.outlet.send_replace(self.last.clone());
+        if let Some(last) = &mut self.last {
+            *last = Arc::new(Scene { status: self.status.clone(), ..Scene::clone(last) });
+        }
+        self.scene_sender.send_replace(self.last.clone());
     }
 
     /// Publishes the match as it is now.
     pub fn publish(&mut self, game: &Match) {
-        self.publish_cast(game, &SceneOverride { is_decided: true, columns: None });
+        self.publish_with(game, &SceneOverride { is_decided: true, columns: None });
     }
 
     /// Publishes the match's present frame, as the caller would have it seen.
-    pub fn publish_cast(&mut self, game: &Match, cast: &SceneOverride) {
-        if self.is_resting {
+    pub fn publish_with(&mut self, game: &Match, overrides: &SceneOverride) {
+        if self.is_idle {
             return;
         }
         self.close_batch();
-        self.follow_outcome(game, cast);
+        self.follow_outcome(game, overrides);
         let known = game.columns().iter().filter(|column| is_well_known(&column.schema().name));
         let columns =
             known.zip(&self.component_packers).enumerate().map(|(index, (column, packer))| {
-                let (entities, words) = match &cast.columns {
-                    Some(columns) => (&columns[index].0[..], &columns[index].1[..]),
+                let (entities, words) = match &overrides.columns {
+                    Some(columns) => {
+                        let (entities, words) = &columns[index];
+                        (&entities[..], &words[..])
+                    }
                     None => (column.entities(), column.words()),
                 };
                 let rows = Rows { entities: entities.to_vec(), words: packer.pack(words) };
+                // Sharing an unchanged column lets each viewer skip it by comparing pointers.
                 let same = self
                     .last
                     .as_ref()
@@ -253,11 +265,11 @@ impl ScenePublisher {
             columns: columns.collect(),
             batches: self.batches.iter().cloned().collect(),
         }));
-        self.outlet.send_replace(self.last.clone());
+        self.scene_sender.send_replace(self.last.clone());
     }
 
-    fn follow_outcome(&mut self, game: &Match, cast: &SceneOverride) {
-        let outcome = game.outcome().filter(|_| cast.is_decided);
+    fn follow_outcome(&mut self, game: &Match, overrides: &SceneOverride) {
+        let outcome = game.outcome().filter(|_| overrides.is_decided);
         if self.status.players != game.players() || self.status.is_over != outcome.is_some() {
             let status = Arc::make_mut(&mut self.status);
             status.players = game.players().to_vec();
@@ -293,16 +305,20 @@ impl ScenePublisher {
     }
 }
 
+/// What pages must know of a match before its first scene, and the packers for its components and
+/// events.
 fn set_up(game: &Match, assets: Vec<AssetLink>) -> (MatchSetup, Vec<Packer>, EventPackers) {
     let schemas = game.columns().iter().map(|column| Schema::clone(column.schema()));
     let components: Vec<_> = schemas.filter(|schema| is_well_known(&schema.name)).collect();
     let mut events = Vec::new();
     let mut event_packers = Vec::new();
     for schema in game.event_schemas() {
-        event_packers.push(is_well_known(&schema.name).then(|| {
+        if is_well_known(&schema.name) {
+            event_packers.push(Some((events.len(), Packer::new(schema))));
             events.push(Schema::clone(schema));
-            (events.len() - 1, Packer::new(schema))
-        }));
+        } else {
+            event_packers.push(None);
+        }
     }
     let component_packers = components.iter().map(Packer::new).collect();
     let map = game.map().into();

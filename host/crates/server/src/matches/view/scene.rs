@@ -148,6 +148,8 @@ impl Packer {
 
 fn fixed(value: f32) -> i32 {
     if value.is_finite() {
+        // The cast truncates and saturates, so adding a half rounds to the nearest. The lowest
+        // value is reserved for what is not finite.
         ((value * FLOAT_STEPS + 0.5_f32.copysign(value)) as i32).max(NOT_FINITE + 1)
     } else {
         NOT_FINITE

@@ -11,6 +11,7 @@ use super::window::Window;
 use super::{SceneFeed, delta};
 use crate::http::protocol::{MatchStatus, Reply};
 
+/// Turns a match's scenes into the messages for one page.
 pub struct Viewer {
     feed: SceneFeed,
     seat: Option<Seat>,
@@ -46,12 +47,14 @@ impl Viewer {
                 return;
             }
         }
+        // The match has gone, so no scene will come.
         std::future::pending().await
     }
 
     /// The messages that bring the page up to the newest scene. All of them must be sent.
     pub fn catch_up(&mut self) -> Vec<Message> {
         let Some(scene) = self.feed.borrow_and_update().clone() else { return Vec::new() };
+        // A new set-up makes the page start afresh, as if it had been sent nothing.
         let before = self.sent.take().filter(|sent| Arc::ptr_eq(&sent.setup, &scene.setup));
         let mut messages = Vec::new();
         if before.is_none() {
@@ -104,7 +107,7 @@ mod tests {
 
     #[test]
     fn a_page_that_skips_scenes_gets_each_event_since_it_came_once() {
-        let (outlet, feed) = crate::matches::view::channel();
+        let (scene_sender, feed) = crate::matches::view::channel();
         let setup = Arc::new(MatchSetup::default());
         let status = Arc::new(MatchStatus::default());
         // Each frame has one event, whose one word is that frame.
@@ -124,7 +127,7 @@ mod tests {
             let batches = (1..=frame).map(batch).collect();
             let scene =
                 Scene { setup, status, frame: Frame(frame), tick: 0, columns: Vec::new(), batches };
-            outlet.send_replace(Some(Arc::new(scene)));
+            scene_sender.send_replace(Some(Arc::new(scene)));
             let mut messages = viewer.catch_up();
             (messages.pop().unwrap().into_data().to_vec(), messages.len())
         };

@@ -17,10 +17,11 @@ const MAX_GAP: Duration = Duration::from_millis(400);
 /// The quickest time is forgotten by this much with each view, in case the route has changed.
 const FORGETTING: Duration = Duration::from_micros(100);
 
+/// Decides when a page may be sent another view.
 #[derive(Default)]
 pub struct Window {
-    /// The size of each view that has not been acknowledged, and when it was sent.
-    in_flight: VecDeque<(usize, Instant)>,
+    /// The views that have not been acknowledged.
+    in_flight: VecDeque<SentView>,
     /// The quickest that a view has been acknowledged, and when the last one was.
     history: Option<(Duration, Instant)>,
     late: u32,
@@ -28,18 +29,24 @@ pub struct Window {
     gap: Duration,
 }
 
+struct SentView {
+    bytes: usize,
+    at: Instant,
+}
+
 impl Window {
     pub fn send(&mut self, bytes: usize, now: Instant) {
-        self.in_flight.push_back((bytes, now));
+        self.in_flight.push_back(SentView { bytes, at: now });
     }
 
     pub fn acknowledge(&mut self, now: Instant) {
-        let Some((_, sent)) = self.in_flight.pop_front() else { return };
-        let took = now - sent;
+        let Some(sent) = self.in_flight.pop_front() else { return };
+        let took = now - sent.at;
         let (quickest, previous) = self.history.unwrap_or((took, now));
         self.history = Some((took.min(quickest + FORGETTING), now));
         self.late = if took > quickest + LATE { self.late.saturating_add(1) } else { 0 };
-        // Sending a little slower than the line delivers drains the queue.
+        // Sending a little slower than the line delivers drains the queue. Once it has drained, the
+        // gap shrinks by 4% with each view.
         self.gap = if self.late >= LATE_IN_A_ROW {
             MAX_GAP.min((now - previous) * 11 / 10)
         } else {
@@ -48,9 +55,9 @@ impl Window {
     }
 
     pub fn is_full(&self, now: Instant) -> bool {
-        self.in_flight.back().is_some_and(|(_, sent)| now - *sent < self.gap)
+        self.in_flight.back().is_some_and(|sent| now - sent.at < self.gap)
             || self.in_flight.len() >= MAX_VIEWS
-            || self.in_flight.iter().map(|(bytes, _)| bytes).sum::<usize>() >= MAX_BYTES
+            || self.in_flight.iter().map(|sent| sent.bytes).sum::<usize>() >= MAX_BYTES
     }
 }
 
@@ -75,7 +82,9 @@ mod tests {
                 window.send(5000, now);
                 line_free = line_free.max(ms) + ms_per_view;
                 acks.push_back(line_free + 150);
-                sent.extend((ms >= 10_000).then_some((ms, line_free + 150 - ms)));
+                if ms >= 10_000 {
+                    sent.push((ms, line_free + 150 - ms));
+                }
             }
         }
         sent

@@ -8,24 +8,26 @@ use crate::config::frames::Settings;
 /// How often the load is measured.
 pub const WINDOW: Duration = Duration::from_secs(1);
 
-/// A match is heavy once its frames have taken this much more than a quarter of a core, and for a
-/// while after.
+/// A match is heavy once its frames have taken this much more than its fair share.
 const BURST: Duration = Duration::from_millis(10);
+/// A match's fair share is one core divided by this.
 const FAIR_SHARE: u32 = 4;
-const PROBATION: Duration = Duration::from_secs(10);
+/// How long a match stays heavy after it last went over.
+const HEAVY_FOR: Duration = Duration::from_secs(10);
 
 /// The cores that a match is expected to take while none has been measured.
-const GUESS: f64 = 0.01;
+const GUESSED_CORES: f64 = 0.01;
 
 /// With so many late frames and half the load that is allowed, something else must be using the
 /// cores.
-const TOO_LATE: f64 = 0.05;
+const MAX_LATE_SHARE: f64 = 0.05;
 
-/// A server that is at its limit fills and frees a place all the time.
+/// The least time between two log lines, as a server at its limit fills and frees a place all the
+/// time.
 const LOG_EVERY: Duration = Duration::from_secs(10);
 
 /// What one match has used.
-pub struct Account {
+pub struct Usage {
     /// What it has taken beyond its share, as of its last turn.
     debt: Duration,
     last_turn: Instant,
@@ -38,22 +40,30 @@ pub struct Account {
     is_settled: bool,
 }
 
+/// Measures the use of the cores, and derives how many matches may run.
 pub struct Load {
     cores: f64,
     max_share: Option<f64>,
     max_matches: usize,
     pub memory: MemoryBudget,
-    figures: PoolMetrics,
-    /// How long the network's threads have worked in all, and the last answer.
-    network: Option<(Box<dyn Fn() -> Duration + Send>, Duration)>,
+    metrics: PoolMetrics,
+    network: Option<NetworkTime>,
     window: Window,
     share: f64,
     /// The most matches that the latest measurement has room for.
-    capacity: usize,
+    measured_limit: usize,
     /// Whether the log last said that the server is full, and when it may say otherwise.
-    logged: (bool, Instant),
+    is_logged_as_full: bool,
+    logs_again_at: Instant,
 }
 
+/// How long the network's threads have worked in all.
+struct NetworkTime {
+    read: Box<dyn Fn() -> Duration + Send>,
+    last: Duration,
+}
+
+/// What has been counted since the last measurement.
 struct Window {
     began: Instant,
     busy: Duration,
@@ -62,19 +72,25 @@ struct Window {
     late: u32,
 }
 
-/// A change that the admin should hear of.
+/// A change that the admin should know of.
 #[derive(Debug, PartialEq)]
 pub enum LoadChange {
-    Crowded { matches: usize },
+    AtMatchLimit { matches: usize },
     OutOfMemory { matches: usize },
     Overloaded { matches: usize, share: f64, late: f64 },
     Free,
 }
 
-impl Account {
+impl Usage {
     pub fn new(now: Instant) -> Self {
-        let (debt, spent) = Default::default();
-        Self { debt, last_turn: now, heavy_until: now, spent, has_played: false, is_settled: false }
+        Self {
+            debt: Duration::ZERO,
+            last_turn: now,
+            heavy_until: now,
+            spent: Duration::ZERO,
+            has_played: false,
+            is_settled: false,
+        }
     }
 
     pub fn is_heavy(&self, now: Instant) -> bool {
@@ -86,7 +102,7 @@ impl Load {
     pub fn new(
         settings: &Settings,
         max_matches: usize,
-        figures: PoolMetrics,
+        metrics: PoolMetrics,
         now: Instant,
     ) -> Self {
         let mut load = Self {
@@ -94,21 +110,23 @@ impl Load {
             max_share: (settings.max_load_percent < 100)
                 .then_some(settings.max_load_percent as f64 / 100.0),
             max_matches,
-            memory: MemoryBudget::new(settings.memory_bytes, figures.clone()),
-            figures,
+            memory: MemoryBudget::new(settings.memory_bytes, metrics.clone()),
+            metrics,
             network: None,
             window: Window::new(now),
             share: 0.0,
-            capacity: 0,
-            logged: (false, now),
+            measured_limit: 0,
+            is_logged_as_full: false,
+            logs_again_at: now,
         };
-        load.capacity = load.headroom(GUESS, 0.0);
+        load.measured_limit = load.headroom(GUESSED_CORES, 0.0);
         load
     }
 
+    /// Counts the work of other threads too. `busy` gives their total so far.
     pub fn count_also(&mut self, busy: Box<dyn Fn() -> Duration + Send>) {
         let so_far = busy();
-        self.network = Some((busy, so_far));
+        self.network = Some(NetworkTime { read: busy, last: so_far });
     }
 
     pub fn share(&self) -> f64 {
@@ -116,14 +134,17 @@ impl Load {
     }
 
     /// How many more matches may start beside so many.
-    pub fn room(&self, matches: usize) -> usize {
-        self.capacity.min(self.max_matches).min(self.memory.capacity()).saturating_sub(matches)
+    pub fn capacity(&self, matches: usize) -> usize {
+        self.measured_limit
+            .min(self.max_matches)
+            .min(self.memory.capacity())
+            .saturating_sub(matches)
     }
 
-    /// Notes a turn that asked for this lane. Only ordinary frames make a match heavy.
-    pub fn charge(
+    /// Records a turn that asked for this lane. Only ordinary frames make a match heavy.
+    pub fn record_turn(
         &mut self,
-        account: &mut Account,
+        usage: &mut Usage,
         lane: Lane,
         began: Instant,
         cost: Duration,
@@ -131,20 +152,23 @@ impl Load {
     ) {
         self.window.busy += cost;
         if lane == Lane::Frames {
-            let earned = (began - std::mem::replace(&mut account.last_turn, began)) / FAIR_SHARE;
-            account.debt = account.debt.min(BURST).saturating_sub(earned) + cost;
-            account.spent += cost;
-            if account.debt > BURST {
-                account.heavy_until = began + cost + PROBATION;
+            let earned = (began - usage.last_turn) / FAIR_SHARE;
+            usage.last_turn = began;
+            // A leaky bucket. The old debt is capped, so that a match is not heavy for longer just
+            // because one frame was very long.
+            usage.debt = usage.debt.min(BURST).saturating_sub(earned) + cost;
+            usage.spent += cost;
+            if usage.debt > BURST {
+                usage.heavy_until = began + cost + HEAVY_FOR;
             }
         }
         let Some(is_late) = frame.map(|timing| timing == Timing::Late) else { return };
-        account.has_played = true;
-        self.figures.frames.inc();
-        self.figures.frames_late.inc_by(is_late.into());
-        if account.is_heavy(began) {
-            self.figures.heavy_frames.inc();
-            self.figures.heavy_frames_late.inc_by(is_late.into());
+        usage.has_played = true;
+        self.metrics.frames.inc();
+        self.metrics.frames_late.inc_by(is_late.into());
+        if usage.is_heavy(began) {
+            self.metrics.heavy_frames.inc();
+            self.metrics.heavy_frames_late.inc_by(is_late.into());
         } else {
             self.window.frames += 1;
             self.window.late += u32::from(is_late);
@@ -159,11 +183,11 @@ impl Load {
     pub fn measure<'a>(
         &mut self,
         now: Instant,
-        accounts: impl Iterator<Item = &'a mut Account>,
+        usages: impl Iterator<Item = &'a mut Usage>,
     ) -> Option<LoadChange> {
         let Window { began, mut busy, frames, late } =
             std::mem::replace(&mut self.window, Window::new(now));
-        if let Some((read, last)) = &mut self.network {
+        if let Some(NetworkTime { read, last }) = &mut self.network {
             let before = std::mem::replace(last, read());
             busy += last.saturating_sub(before);
         }
@@ -172,50 +196,57 @@ impl Load {
         let mut heavy = 0;
         let mut usual = 0;
         let mut usual_spent = Duration::ZERO;
-        for account in accounts {
-            let spent = std::mem::take(&mut account.spent);
-            let is_settled = std::mem::replace(&mut account.is_settled, account.has_played);
+        for usage in usages {
+            let spent = std::mem::take(&mut usage.spent);
+            let is_settled = std::mem::replace(&mut usage.is_settled, usage.has_played);
             matches += 1;
             settled += usize::from(is_settled);
-            if account.is_heavy(now) {
+            if usage.is_heavy(now) {
                 heavy += 1;
             } else if is_settled {
                 usual += 1;
                 usual_spent += spent;
             }
         }
-        let each = if usual_spent.is_zero() {
-            GUESS
+        // The cores that a new match is expected to take. Heavy matches are left out, as they are
+        // not typical.
+        let cores_each = if usual_spent.is_zero() {
+            GUESSED_CORES
         } else {
             (usual_spent / usual).div_duration_f64(now - began)
         };
         let late = f64::from(late) / f64::from(frames.max(1));
         self.share = busy.div_duration_f64(now - began) / self.cores;
         // Matches that have yet to show in the load use up the headroom.
-        let headroom = self.headroom(each, late);
-        self.capacity = if headroom == 0 { 0 } else { headroom.saturating_add(settled) };
+        let headroom = self.headroom(cores_each, late);
+        self.measured_limit = if headroom == 0 { 0 } else { headroom.saturating_add(settled) };
 
-        let is_full = self.room(matches) == 0;
-        self.figures.load.set(self.share);
-        self.figures.heavy_matches.set(heavy);
-        self.figures.full.set(is_full.into());
-        (is_full != self.logged.0 && now >= self.logged.1).then(|| {
-            self.logged = (is_full, now + LOG_EVERY);
-            match is_full {
-                true if matches >= self.max_matches => LoadChange::Crowded { matches },
-                true if matches >= self.memory.capacity() => LoadChange::OutOfMemory { matches },
-                true => LoadChange::Overloaded { matches, share: self.share, late },
-                false => LoadChange::Free,
-            }
+        let is_full = self.capacity(matches) == 0;
+        self.metrics.load.set(self.share);
+        self.metrics.heavy_matches.set(heavy);
+        self.metrics.full.set(is_full.into());
+        if is_full == self.is_logged_as_full || now < self.logs_again_at {
+            return None;
+        }
+        self.is_logged_as_full = is_full;
+        self.logs_again_at = now + LOG_EVERY;
+        Some(if !is_full {
+            LoadChange::Free
+        } else if matches >= self.max_matches {
+            LoadChange::AtMatchLimit { matches }
+        } else if matches >= self.memory.capacity() {
+            LoadChange::OutOfMemory { matches }
+        } else {
+            LoadChange::Overloaded { matches, share: self.share, late }
         })
     }
 
     /// How many more matches of so many cores each it takes to reach the limit.
-    fn headroom(&self, each: f64, late: f64) -> usize {
+    fn headroom(&self, cores_each: f64, late: f64) -> usize {
         match self.max_share {
             None => usize::MAX,
-            Some(most) if late > TOO_LATE && self.share > most / 2.0 => 0,
-            Some(most) => ((most - self.share) * self.cores / each).ceil() as usize,
+            Some(most) if late > MAX_LATE_SHARE && self.share > most / 2.0 => 0,
+            Some(most) => ((most - self.share) * self.cores / cores_each).ceil() as usize,
         }
     }
 }
@@ -229,18 +260,20 @@ impl Window {
 impl LoadChange {
     pub fn log(self) {
         match self {
-            Self::Crowded { matches } => {
+            Self::AtMatchLimit { matches } => {
                 tracing::info!(
                     "the server is full, as `limits.matches` is {matches}; new matches wait"
                 );
             }
             Self::OutOfMemory { matches } => {
                 tracing::warn!(
-                    "the server is full, as its memory is taken; {matches} running, and new matches wait"
+                    "the server is full, as its memory is taken; {matches} running, and new \
+                     matches wait"
                 );
             }
             Self::Overloaded { matches, share, late } => tracing::warn!(
-                "the server is full, at a load of {:.0}% with {:.1}% of frames late; {matches} running, and new matches wait",
+                "the server is full, at a load of {:.0}% with {:.1}% of frames late; {matches} \
+                 running, and new matches wait",
                 share * 100.0,
                 late * 100.0
             ),
@@ -260,7 +293,7 @@ mod tests {
         load: Load,
         now: Instant,
         /// Each with the microseconds that its frames take.
-        matches: Vec<(Account, u64)>,
+        matches: Vec<(Usage, u64)>,
         timing: Timing,
     }
 
@@ -273,15 +306,15 @@ mod tests {
                 PoolMetrics::default(),
                 now,
             );
-            let matches = costs.iter().map(|cost| (Account::new(now), *cost)).collect();
+            let matches = costs.iter().map(|cost| (Usage::new(now), *cost)).collect();
             Self { load, now, matches, timing: Timing::OnTime }
         }
 
         fn run(&mut self, frames: usize) -> Vec<LoadChange> {
             let frame = |_| {
-                for (account, cost) in &mut self.matches {
-                    self.load.charge(
-                        account,
+                for (usage, cost) in &mut self.matches {
+                    self.load.record_turn(
+                        usage,
                         Lane::Frames,
                         self.now,
                         Duration::from_micros(*cost),
@@ -289,18 +322,18 @@ mod tests {
                     );
                 }
                 self.now += FRAME;
-                let accounts = self.matches.iter_mut().map(|(account, _)| account);
-                self.load.is_due(self.now).then(|| self.load.measure(self.now, accounts))?
+                let usages = self.matches.iter_mut().map(|(usage, _)| usage);
+                if self.load.is_due(self.now) { self.load.measure(self.now, usages) } else { None }
             };
             (0..frames).filter_map(frame).collect()
         }
 
-        fn room(&self) -> usize {
-            self.load.room(self.matches.len())
+        fn capacity(&self) -> usize {
+            self.load.capacity(self.matches.len())
         }
 
         fn heavy(&self) -> Vec<bool> {
-            self.matches.iter().map(|(account, _)| account.is_heavy(self.now)).collect()
+            self.matches.iter().map(|(usage, _)| usage.is_heavy(self.now)).collect()
         }
     }
 
@@ -310,26 +343,26 @@ mod tests {
         let mut machine = Machine::new(4096, &[]);
         let mut verdicts = Vec::new();
         for _ in 0..2000 {
-            for _ in 0..machine.room() {
-                machine.matches.push((Account::new(machine.now), 140));
+            for _ in 0..machine.capacity() {
+                machine.matches.push((Usage::new(machine.now), 140));
             }
             verdicts.extend(machine.run(1));
         }
-        assert_eq!((machine.matches.len(), machine.load.figures.full.get()), (215, 1));
+        assert_eq!((machine.matches.len(), machine.load.metrics.full.get()), (215, 1));
         assert!(matches!(verdicts[..], [LoadChange::Overloaded { .. }]), "{verdicts:?}");
 
         machine.matches.truncate(200);
-        assert_eq!((machine.run(100), machine.room()), (vec![LoadChange::Free], 15));
+        assert_eq!((machine.run(100), machine.capacity()), (vec![LoadChange::Free], 15));
     }
 
     #[test]
     fn the_number_of_matches_is_a_limit_too() {
         let mut machine = Machine::new(3, &[100; 2]);
-        assert_eq!((machine.run(100), machine.room()), (vec![], 1));
-        machine.matches.push((Account::new(machine.now), 100));
+        assert_eq!((machine.run(100), machine.capacity()), (vec![], 1));
+        machine.matches.push((Usage::new(machine.now), 100));
         assert_eq!(
-            (machine.run(100), machine.room()),
-            (vec![LoadChange::Crowded { matches: 3 }], 0)
+            (machine.run(100), machine.capacity()),
+            (vec![LoadChange::AtMatchLimit { matches: 3 }], 0)
         );
     }
 
@@ -337,7 +370,7 @@ mod tests {
     fn a_heavy_match_takes_room_but_is_not_taken_for_the_usual_size() {
         let mut machine = Machine::new(4096, &[20_000, 140, 140]);
         machine.run(100);
-        assert_eq!((machine.heavy(), machine.room()), (vec![true, false, false], 70));
+        assert_eq!((machine.heavy(), machine.capacity()), (vec![true, false, false], 70));
     }
 
     #[test]
@@ -351,7 +384,7 @@ mod tests {
         machine.run(100);
         assert_eq!(machine.heavy(), [false, true, false]);
 
-        machine.load.charge(
+        machine.load.record_turn(
             &mut machine.matches[2].0,
             Lane::Chores,
             machine.now,
@@ -367,7 +400,7 @@ mod tests {
             let mut machine =
                 Machine { timing: Timing::Late, ..Machine::new(4096, &vec![140; matches]) };
             machine.run(100);
-            assert_eq!(machine.room() == 0, is_full);
+            assert_eq!(machine.capacity() == 0, is_full);
         }
     }
 
@@ -379,6 +412,6 @@ mod tests {
             Duration::from_millis(1590) * reads.replace(reads.get() + 1)
         }));
         machine.run(100);
-        assert_eq!(((machine.load.share() * 100.0).round(), machine.room()), (80.0, 0));
+        assert_eq!(((machine.load.share() * 100.0).round(), machine.capacity()), (80.0, 0));
     }
 }

@@ -9,14 +9,15 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::PoolMetrics;
 
+const MIB: usize = 1 << 20;
 /// Matches start while they fit in this share of the limit. The rest is for the running ones to
 /// grow in.
 const ADMITTED_PERCENT: usize = 75;
 
 /// What a match is expected to take while none is running.
-const GUESS_BYTES: usize = 2 << 20;
+const GUESS_BYTES: usize = 2 * MIB;
 
-/// Clones share it.
+/// The memory that matches may take together. Clones share it.
 #[derive(Clone)]
 pub struct MemoryBudget(Arc<Mutex<Budget>>);
 
@@ -27,7 +28,7 @@ struct Budget {
     /// Their sum.
     used_bytes: usize,
     keys_given: u64,
-    figures: PoolMetrics,
+    metrics: PoolMetrics,
 }
 
 /// One match's part of the budget, until it is dropped.
@@ -37,19 +38,38 @@ pub struct Reservation {
     expected_bytes: usize,
 }
 
+/// A new match does not fit.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the match needs {} of memory, and the server has {} to spare",
+    size(.needed_bytes.next_multiple_of(MIB)),
+    size(whole_mib(*.free_bytes))
+)]
+pub struct NotEnoughMemory {
+    needed_bytes: usize,
+    free_bytes: usize,
+}
+
+/// A running match has grown too large.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("it has grown to {} of memory, which the server does not have", size(whole_mib(*.bytes)))]
+pub struct MemoryExceeded {
+    bytes: usize,
+}
+
 impl MemoryBudget {
     /// Without a limit, a third of the machine's memory is left for compiling, sockets and the
     /// system.
-    pub(super) fn new(limit_bytes: Option<u64>, figures: PoolMetrics) -> Self {
+    pub(super) fn new(limit_bytes: Option<u64>, metrics: PoolMetrics) -> Self {
         let limit_bytes =
             limit_bytes.unwrap_or_else(|| machine_bytes() / 3 * 2).try_into().unwrap_or(usize::MAX);
-        figures.memory_limit_bytes.set(limit_bytes.try_into().unwrap_or(i64::MAX));
+        metrics.memory_limit_bytes.set(limit_bytes.try_into().unwrap_or(i64::MAX));
         Self(Arc::new(Mutex::new(Budget {
             limit_bytes,
             reserved: BTreeMap::new(),
             used_bytes: 0,
             keys_given: 0,
-            figures,
+            metrics,
         })))
     }
 
@@ -62,19 +82,15 @@ impl MemoryBudget {
     }
 
     /// Takes what a new match is expected to need, or says why that does not fit.
-    pub fn reserve(&self, expected_bytes: usize) -> Result<Reservation, String> {
+    pub fn reserve(&self, expected_bytes: usize) -> Result<Reservation, NotEnoughMemory> {
         let free_bytes = self.0.lock().free_bytes();
         if expected_bytes > free_bytes {
-            let [needed, free] =
-                [expected_bytes.next_multiple_of(1 << 20), free_bytes >> 20 << 20].map(size);
-            return Err(format!(
-                "the match needs {needed} of memory, and the server has {free} to spare"
-            ));
+            return Err(NotEnoughMemory { needed_bytes: expected_bytes, free_bytes });
         }
         Ok(self.reserve_anyway(expected_bytes))
     }
 
-    /// The same for a match that was admitted before a restart.
+    /// Reserves without a check, for a match that was admitted before a restart.
     pub fn reserve_anyway(&self, expected_bytes: usize) -> Reservation {
         let mut budget = self.0.lock();
         budget.keys_given += 1;
@@ -95,14 +111,14 @@ impl Budget {
             None => self.reserved.remove(&key),
         };
         self.used_bytes = self.used_bytes - before.unwrap_or(0) + bytes.unwrap_or(0);
-        self.figures.memory_bytes.set(self.used_bytes as i64);
+        self.metrics.memory_bytes.set(self.used_bytes as i64);
     }
 }
 
 impl Reservation {
     /// Notes what the match takes now. An error means that it must end, or the system would end the
     /// whole server.
-    pub fn update(&self, taken_bytes: usize) -> Result<(), String> {
+    pub fn update(&self, taken_bytes: usize) -> Result<(), MemoryExceeded> {
         let mut budget = self.budget.0.lock();
         let bytes = taken_bytes.max(self.expected_bytes);
         let has_grown = bytes > budget.reserved[&self.key];
@@ -114,10 +130,7 @@ impl Reservation {
             && budget.used_bytes > budget.limit_bytes
             && bytes >= budget.used_bytes / budget.reserved.len()
         {
-            return Err(format!(
-                "it has grown to {} of memory, which the server does not have",
-                size(bytes >> 20 << 20)
-            ));
+            return Err(MemoryExceeded { bytes });
         }
         Ok(())
     }
@@ -127,6 +140,11 @@ impl Drop for Reservation {
     fn drop(&mut self) {
         self.budget.0.lock().set(self.key, None);
     }
+}
+
+/// Rounds down to whole MiB, which read well in a message.
+fn whole_mib(bytes: usize) -> usize {
+    bytes / MIB * MIB
 }
 
 /// The machine's memory, or the limit of the process's cgroup if that is less.
@@ -151,8 +169,6 @@ fn machine_bytes() -> u64 {
 mod tests {
     use super::*;
 
-    const MIB: usize = 1 << 20;
-
     fn budget() -> MemoryBudget {
         MemoryBudget::new(Some(400 << 20), PoolMetrics::default())
     }
@@ -163,7 +179,7 @@ mod tests {
         let mut running = vec![budget.reserve(120 * MIB).unwrap()];
         assert_eq!(budget.capacity(), 2);
         running.push(budget.reserve(120 * MIB).unwrap());
-        let refusal = budget.reserve(120 * MIB).err().unwrap();
+        let refusal = budget.reserve(120 * MIB).err().unwrap().to_string();
         assert_eq!(
             refusal,
             "the match needs 120 MiB of memory, and the server has 60 MiB to spare"
@@ -177,7 +193,7 @@ mod tests {
         let budget = budget();
         let [small, steady, growing] = [1, 200, 50].map(|mib| budget.reserve(mib * MIB).unwrap());
         assert_eq!(growing.update(190 * MIB), Ok(()));
-        assert!(growing.update(210 * MIB).unwrap_err().contains("grown to 210 MiB"));
+        assert!(growing.update(210 * MIB).unwrap_err().to_string().contains("grown to 210 MiB"));
         assert_eq!((small.update(2 * MIB), steady.update(200 * MIB)), (Ok(()), Ok(())));
     }
 }

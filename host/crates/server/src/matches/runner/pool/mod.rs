@@ -5,9 +5,9 @@
 //! the slow lane, and the `load` of all of them and their `memory` say whether there is room for
 //! more.
 
-mod figures;
 mod load;
 mod memory;
+mod metrics;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -15,16 +15,16 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use cpu_time::ThreadTime;
-pub use figures::PoolMetrics;
-use load::{Account, Load};
-pub use memory::{MemoryBudget, Reservation};
+use load::{Load, Usage};
+pub use memory::{MemoryBudget, MemoryExceeded, Reservation};
+pub use metrics::PoolMetrics;
 use retick_script::give_way;
 
 use super::STACK_BYTES;
 use crate::config::frames::Settings;
 
-/// Threads wake on these marks, so that one waking serves all the matches that have come due since
-/// the last.
+/// Threads wake on multiples of this, so that one wake-up serves all the matches that have come due
+/// since the last.
 const TICK_MICROS: u64 = 1000;
 
 /// A frame cannot be interrupted, so a lane needs a second thread for when one proves heavy.
@@ -63,7 +63,7 @@ pub enum Timing {
     Late,
 }
 
-/// Its threads end when it is dropped.
+/// The threads of all lanes, which end when it is dropped.
 pub struct Pool(Arc<Core>);
 
 /// Brings a job's next turn forward to now.
@@ -73,10 +73,11 @@ pub struct Waker {
     key: u64,
 }
 
+/// What the pool, its threads and its wakers share.
 struct Core {
     state: Mutex<State>,
     /// By lane.
-    bells: [Condvar; 3],
+    condvars: [Condvar; 3],
     epoch: Instant,
 }
 
@@ -91,27 +92,31 @@ struct State {
 
 #[derive(Default)]
 struct Queue {
+    /// When each job is due, and its key.
     waiting: BTreeSet<(Instant, u64)>,
     idle_threads: usize,
     /// When an idle thread is going to look at the queue by itself.
-    next_look: Option<Instant>,
+    wakes_at: Option<Instant>,
 }
 
+/// A job, and its place in the queues.
 struct Slot {
-    /// It is away during its turn.
+    /// A thread takes it out for its turn.
     job: Option<Box<dyn Job>>,
-    asked: Lane,
-    /// Where it waits.
-    place: (Lane, Instant),
+    /// The lane that it asked for. A heavy job waits in the slow lane whatever it asks.
+    asked_lane: Lane,
+    /// Where it waits, and until when.
+    lane: Lane,
+    due: Instant,
     /// Whether it was woken during its turn.
     is_woken: bool,
-    account: Account,
+    usage: Usage,
 }
 
 impl Pool {
-    pub fn new(settings: &Settings, max_matches: usize, figures: PoolMetrics) -> io::Result<Self> {
+    pub fn new(settings: &Settings, max_matches: usize, metrics: PoolMetrics) -> io::Result<Self> {
         let epoch = Instant::now();
-        let load = Load::new(settings, max_matches, figures, epoch);
+        let load = Load::new(settings, max_matches, metrics, epoch);
         let state = State {
             slots: BTreeMap::new(),
             queues: Default::default(),
@@ -120,7 +125,7 @@ impl Pool {
             is_closed: false,
         };
         let pool =
-            Self(Arc::new(Core { state: Mutex::new(state), bells: Default::default(), epoch }));
+            Self(Arc::new(Core { state: Mutex::new(state), condvars: Default::default(), epoch }));
         for (lane, name) in
             [(Lane::Frames, "frames"), (Lane::Chores, "chores"), (Lane::Slow, "slow")]
         {
@@ -144,22 +149,23 @@ impl Pool {
         let lane = Lane::Frames;
         let slot = Slot {
             job: Some(job),
-            asked: lane,
-            place: (lane, now),
+            asked_lane: lane,
+            lane,
+            due: now,
             is_woken: false,
-            account: Account::new(now),
+            usage: Usage::new(now),
         };
         state.slots.insert(key, slot);
         state.queues[lane as usize].waiting.insert((now, key));
-        self.0.ring(&state, lane);
+        self.0.notify(&state, lane);
         Waker { core: self.0.clone(), key }
     }
 
     /// How many more matches may start, by their number, their memory and the load, besides those
     /// that are `promised` and have yet to be spawned. The load is measured anew each second.
-    pub fn room(&self, promised: usize) -> usize {
+    pub fn capacity(&self, promised: usize) -> usize {
         let state = self.0.lock();
-        state.load.room(state.slots.len() + promised)
+        state.load.capacity(state.slots.len() + promised)
     }
 
     pub fn memory(&self) -> MemoryBudget {
@@ -186,7 +192,9 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         self.0.lock().is_closed = true;
-        self.0.bells.iter().for_each(Condvar::notify_all);
+        for condvar in &self.0.condvars {
+            condvar.notify_all();
+        }
     }
 }
 
@@ -196,14 +204,14 @@ impl Waker {
         let now = Instant::now();
         let State { slots, queues, .. } = &mut *guard;
         let Some(slot) = slots.get_mut(&self.key) else { return };
-        let (lane, at) = slot.place;
+        let Slot { lane, due, .. } = *slot;
         if slot.job.is_none() {
             slot.is_woken = true;
-        } else if at > now {
-            slot.place.1 = now;
-            queues[lane as usize].waiting.remove(&(at, self.key));
+        } else if due > now {
+            slot.due = now;
+            queues[lane as usize].waiting.remove(&(due, self.key));
             queues[lane as usize].waiting.insert((now, self.key));
-            self.core.ring(&guard, lane);
+            self.core.notify(&guard, lane);
         }
     }
 }
@@ -221,57 +229,68 @@ impl Core {
             let now = Instant::now();
             if state.load.is_due(now) {
                 let State { slots, load, .. } = &mut *state;
-                let news = load.measure(now, slots.values_mut().map(|slot| &mut slot.account));
+                let change = load.measure(now, slots.values_mut().map(|slot| &mut slot.usage));
                 drop(state);
-                news.into_iter().for_each(load::LoadChange::log);
+                // The log may block, so the lock is not held.
+                if let Some(change) = change {
+                    change.log();
+                }
                 state = self.lock();
             } else if let Some((key, mut job)) = state.take(lane, now) {
-                self.ring(&state, lane);
+                // This thread is about to be busy, so another must watch for the next turn.
+                self.notify(&state, lane);
                 drop(state);
+                // A job that has ended is dropped here, outside the lock.
                 let turn = job.turn().map(|turn| (job, turn));
                 let before = std::mem::replace(&mut used, cpu());
                 state = self.lock();
                 let next_lane = state.put_back(key, turn, now, used.saturating_sub(before));
                 if let Some(next) = next_lane.filter(|next| *next != lane) {
-                    self.ring(&state, next);
+                    self.notify(&state, next);
                 }
             } else {
-                state = self.rest(state, lane, now);
+                state = self.wait_for_work(state, lane, now);
             }
         }
     }
 
     /// Wakes a thread, unless one is going to look in time for the lane's next turn.
-    fn ring(&self, state: &State, lane: Lane) {
+    fn notify(&self, state: &State, lane: Lane) {
         let queue = &state.queues[lane as usize];
         if queue.idle_threads > 0 && self.unwatched_tick(queue).is_some() {
-            self.bells[lane as usize].notify_one();
+            self.condvars[lane as usize].notify_one();
         }
     }
 
+    /// The tick after the lane's next turn is due, unless an idle thread will wake by then anyway.
     fn unwatched_tick(&self, queue: &Queue) -> Option<Instant> {
-        let micros = queue.waiting.first()?.0.duration_since(self.epoch).as_micros() as u64;
+        let (due, _) = queue.waiting.first()?;
+        let micros = due.duration_since(self.epoch).as_micros() as u64;
         let tick = self.epoch + Duration::from_micros((micros + 1).next_multiple_of(TICK_MICROS));
-        queue.next_look.is_none_or(|look| look > tick).then_some(tick)
+        queue.wakes_at.is_none_or(|wake_at| wake_at > tick).then_some(tick)
     }
 
-    /// One idle thread waits for the next turn, and the others for the bell.
-    fn rest<'a>(
+    /// One idle thread of a lane sleeps until the next turn is due, and the others until they are
+    /// notified.
+    fn wait_for_work<'a>(
         &self,
         mut state: MutexGuard<'a, State>,
         lane: Lane,
         now: Instant,
     ) -> MutexGuard<'a, State> {
         let queue = &mut state.queues[lane as usize];
-        let look = self.unwatched_tick(queue).map(|tick| tick.min(now + load::WINDOW));
-        queue.next_look = look.or(queue.next_look);
+        let wake_at = self.unwatched_tick(queue).map(|tick| tick.min(now + load::WINDOW));
+        queue.wakes_at = wake_at.or(queue.wakes_at);
         queue.idle_threads += 1;
-        let rested = self.bells[lane as usize]
-            .wait_timeout(state, look.map_or(load::WINDOW, |look| look - now));
-        let mut state = rested.unwrap_or_else(PoisonError::into_inner).0;
+        let waited = self.condvars[lane as usize]
+            .wait_timeout(state, wake_at.map_or(load::WINDOW, |wake_at| wake_at - now));
+        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         let queue = &mut state.queues[lane as usize];
         queue.idle_threads -= 1;
-        queue.next_look.take_if(|next| Some(*next) == look);
+        // Another thread may have taken over the timer meanwhile, for an earlier turn.
+        if queue.wakes_at == wake_at {
+            queue.wakes_at = None;
+        }
         state
     }
 
@@ -283,12 +302,14 @@ impl Core {
 impl State {
     fn take(&mut self, lane: Lane, now: Instant) -> Option<(u64, Box<dyn Job>)> {
         let waiting = &mut self.queues[lane as usize].waiting;
-        waiting.first().filter(|(at, _)| *at <= now)?;
+        if waiting.first().is_none_or(|(due, _)| *due > now) {
+            return None;
+        }
         let (_, key) = waiting.pop_first()?;
         Some((key, self.slots.get_mut(&key)?.job.take()?))
     }
 
-    /// Charges a job for its turn, and gives the lane of its next.
+    /// Records a job's turn, queues its next, and returns the lane of that.
     fn put_back(
         &mut self,
         key: u64,
@@ -299,16 +320,20 @@ impl State {
         let slot = self.slots.get_mut(&key)?;
         let now = Instant::now();
         let frame = turn.as_ref().and_then(|(_, turn)| turn.frame);
-        self.load.charge(&mut slot.account, slot.asked, began, cost, frame);
-        let Some((job, turn)) = turn else { return self.slots.remove(&key).and(None) };
-        let lane = if slot.account.is_heavy(now) { Lane::Slow } else { turn.lane };
+        self.load.record_turn(&mut slot.usage, slot.asked_lane, began, cost, frame);
+        let Some((job, turn)) = turn else {
+            self.slots.remove(&key);
+            return None;
+        };
+        let lane = if slot.usage.is_heavy(now) { Lane::Slow } else { turn.lane };
         // A match that has fallen behind goes to the back too, so it cannot keep a thread to
         // itself.
-        let at = if std::mem::take(&mut slot.is_woken) { now } else { turn.next.max(now) };
+        let due = if std::mem::take(&mut slot.is_woken) { now } else { turn.next.max(now) };
         slot.job = Some(job);
-        slot.asked = turn.lane;
-        slot.place = (lane, at);
-        self.queues[lane as usize].waiting.insert((at, key));
+        slot.asked_lane = turn.lane;
+        slot.lane = lane;
+        slot.due = due;
+        self.queues[lane as usize].waiting.insert((due, key));
         Some(lane)
     }
 }

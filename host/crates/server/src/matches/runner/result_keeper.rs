@@ -1,4 +1,4 @@
-//! Takes a match from its play to its result. Players see that only once it is on the disk.
+//! Takes a match from its play to its result. Players see the result only once it is on the disk.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,10 +14,10 @@ use crate::matches::seats::Seats;
 use crate::storage::Syncing;
 use crate::storage::database::now_ms;
 
-/// While the server itself stands still, no more than this is taken from anyone's time to come
-/// back.
+/// If the server itself stalls, no more than this is taken from anyone's time to come back.
 const LONGEST_STEP: Duration = Duration::from_secs(1);
 
+/// Decides a match's result, and writes it to the outbox.
 pub struct ResultKeeper {
     services: Arc<MatchServices>,
     record: MatchRecord,
@@ -29,8 +29,10 @@ pub struct ResultKeeper {
 }
 
 enum State {
+    /// There is no result yet.
     Open,
     Writing(MatchResult, Syncing),
+    /// The result has been handed out, for players to see.
     Declared,
     Abandoned,
 }
@@ -79,17 +81,19 @@ impl ResultKeeper {
     /// Call it after each change of a seat, since the order in which people leave matters.
     pub fn observe(&mut self, seats: &Seats, game: &Match) {
         if let Some(referee) = &mut self.referee {
-            referee.observe(|seat| seats.is_attended(seat, game), self.services.contact.is_lost());
+            referee.observe(|seat| seats.is_attended(seat, game), self.services.lease.is_lost());
         }
     }
 
     /// Gives the seats whose time to come back has run out.
     pub fn pass_time(&mut self) -> Vec<(Seat, Dismissal)> {
         let now = Instant::now();
-        let elapsed = now - std::mem::replace(&mut self.timed_at, now);
-        self.referee
-            .as_mut()
-            .map_or_else(Vec::new, |referee| referee.pass_time(elapsed.min(LONGEST_STEP)))
+        let elapsed = now - self.timed_at;
+        self.timed_at = now;
+        match &mut self.referee {
+            Some(referee) => referee.pass_time(elapsed.min(LONGEST_STEP)),
+            None => Vec::new(),
+        }
     }
 
     /// Begins to write the result, if the match now has one.
@@ -108,12 +112,10 @@ impl ResultKeeper {
     fn verdict(&mut self, game: &Match, is_stopping: bool) -> Option<MatchResult> {
         let outcome = game.outcome().map(|outcome| &outcome.ranks[..]);
         let Some(referee) = &mut self.referee else {
-            return Some({
-                let mut result = MatchResult::default();
-                result.ranks = outcome?.into();
-                result.unrated = self.record.unrated.clone();
-                result
-            });
+            let mut result = MatchResult::default();
+            result.ranks = outcome?.into();
+            result.unrated = self.record.unrated.clone();
+            return Some(result);
         };
         if outcome.is_some() {
             referee.end_game();
@@ -144,7 +146,9 @@ impl ResultKeeper {
             title: launch.title.clone(),
             players: players.to_vec(),
             fence: self.fence,
-            is_doubtful: is_anyone_missing && self.services.contact.is_lost(),
+            // Without its lease the node may have lost the match, and those who are missing may be
+            // playing it elsewhere.
+            is_doubtful: is_anyone_missing && self.services.lease.is_lost(),
         }
     }
 
@@ -171,10 +175,10 @@ impl ResultKeeper {
 
     /// Those whom the result waits for, now that the game has ended.
     pub fn awaited(&self, game: &Match) -> Vec<Seat> {
-        self.referee
-            .as_ref()
-            .zip(game.outcome())
-            .map_or_else(Vec::new, |(referee, outcome)| referee.awaited(&outcome.ranks))
+        match (&self.referee, game.outcome()) {
+            (Some(referee), Some(outcome)) => referee.awaited(&outcome.ranks),
+            _ => Vec::new(),
+        }
     }
 
     /// Whether it is a rated match that has no result, and nobody left to get one.

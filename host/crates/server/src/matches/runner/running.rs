@@ -5,14 +5,15 @@ use std::time::{Duration, Instant};
 
 use retick_core::content::ContentHash;
 use retick_core::log::{NetMode, Seat};
+use retick_lobby::host::MatchId;
 use retick_net::quic::line::Payload;
 use retick_net::{AuthorityDriver, AuthorityOptions, FolderStorage, Step, Work};
 use retick_session::AuthorityEvent;
 
-use super::decision::{Declaration, ResultKeeper};
-use super::job::{EventSink, Outcome};
+use super::job::{EventSink, RunError};
 use super::pool::Timing;
 use super::recorder::MatchRecorder;
+use super::result_keeper::{Declaration, ResultKeeper};
 use super::saves::UnsyncedSaves;
 use super::{
     MatchCommand, MatchEvent, MatchServices, Origin, Reservation, RunnerSpec, match_options,
@@ -29,7 +30,7 @@ use crate::storage::recordings;
 /// A match that is stopped gets this long for one more frame, which logs the last leave.
 const LAST_FRAME: Duration = Duration::from_millis(300);
 
-/// Pages are told whom the match waits for once it has stood still this long.
+/// Pages are told whom the match waits for once it has been stalled this long.
 const NOTICEABLE: Duration = Duration::from_millis(400);
 
 /// A match and everything that each of its frames goes to.
@@ -38,16 +39,16 @@ pub struct RunningMatch {
     driver: AuthorityDriver,
     epoch: Instant,
     seats: Seats,
-    stage: ScenePublisher,
-    decision: ResultKeeper,
+    publisher: ScenePublisher,
+    result_keeper: ResultKeeper,
     /// These two go when the match is over, which may be before the games that split from it are.
     recorder: Option<MatchRecorder>,
-    note: OwnNote,
+    resume_file: ResumeFileGuard,
     is_over: bool,
     storage: FolderStorage,
     unsynced_saves: UnsyncedSaves,
     memory: Reservation,
-    /// The launch that the world has been told of.
+    /// The ruleset of the latest [`MatchEvent::Ruleset`].
     ruleset: ContentHash,
     has_played: bool,
     monitor: Monitor,
@@ -56,15 +57,21 @@ pub struct RunningMatch {
     stopped_at: Option<Instant>,
     /// The frames since the game ended and the result was shown.
     aftermath_frames: u32,
-    told: (f32, usize),
+    /// The latest [`MatchEvent::Progress`].
+    reported_progress: (f32, usize),
 }
 
-/// However a match ends, even by a failure to set it up, a restart must not bring it back.
-struct OwnNote(Option<ResumeFile>);
+/// Deletes the resume file when it is dropped. However a match ends, even by a failure to set it
+/// up, a restart must not bring it back.
+struct ResumeFileGuard(Option<ResumeFile>);
 
 impl RunningMatch {
-    pub fn new(services: &Arc<MatchServices>, plan: RunnerSpec, tell: &EventSink) -> Outcome<Self> {
-        let RunnerSpec { id, origin, mut record, fence, memory, outlet, meter } = plan;
+    pub fn new(
+        services: &Arc<MatchServices>,
+        spec: RunnerSpec,
+        emit: &EventSink,
+    ) -> Result<Self, RunError> {
+        let RunnerSpec { id, origin, mut record, fence, memory, scene_sender, meter } = spec;
         let (name, launch, content, recording) = match &origin {
             Origin::Launch(launch, content) => {
                 (recordings::name(now_seconds(), id.0, &record), &**launch, content, None)
@@ -74,29 +81,24 @@ impl RunningMatch {
             }
         };
         let storage = FolderStorage::new(&services.data, &name);
-        let note = OwnNote(Some(ResumeFile::beside(storage.folder())));
+        let resume_file = ResumeFileGuard(Some(ResumeFile::beside(storage.folder())));
         let frames =
             || recording.iter().flat_map(|recording| recording.frames()).map_while(Result::ok);
         if record.unrated.is_none() && frames().any(|(log, _)| log.loads().is_some()) {
             record.unrated = Some("a save was loaded".into());
         }
-        // Up to a quarter sooner, or matches that begin together, as after a restart, would always
-        // save together.
-        let autosave =
-            services.autosave.map(|time| time - time * (id.0 % 101 * 39 % 101) as u32 / 404);
-        let rated = record.unrated.is_none();
         let mut options = AuthorityOptions::default();
         options.game = match_options();
-        options.autosave = autosave;
-        options.rated = rated;
+        options.autosave = services.autosave.map(|gap| staggered(gap, id));
+        options.rated = record.unrated.is_none();
         options.confirms_saves = true;
         let driver =
             AuthorityDriver::new(&services.engine, launch, content, (), options, Duration::ZERO)?;
         let mut driver = driver.with_storage(storage.clone());
-        let mut decision = ResultKeeper::new(services.clone(), record, fence.unwrap_or(0));
-        let tape = if let Origin::Interrupted(..) = origin {
+        let mut result_keeper = ResultKeeper::new(services.clone(), record, fence.unwrap_or(0));
+        let writer = if let Origin::Interrupted(..) = origin {
             driver = driver.resume(frames())?;
-            decision.resume(driver.game());
+            result_keeper.resume(driver.game());
             tracing::info!(
                 "{} was resumed at frame {}, after a crash",
                 launch.variant,
@@ -117,14 +119,15 @@ impl RunningMatch {
         // A log that stops short of the save cannot be carried on.
         let has_log = fence.is_some() && frames().count() == game.frame().0 as usize;
         services.metrics.matches_started.inc();
-        tell(MatchEvent::Edition(game.launch().clone().into(), game.content().clone()));
+        emit(MatchEvent::Ruleset(game.launch().clone().into(), game.content().clone()));
         let links = services.assets.publish(game.launch(), content);
         Ok(Self {
             services: services.clone(),
-            stage: ScenePublisher::new(outlet, game, links, Results::Declared).on_demand(),
-            decision,
-            recorder: Some(MatchRecorder::new(tape, launch, has_log)),
-            note,
+            publisher: ScenePublisher::new(scene_sender, game, links, Results::Declared)
+                .on_demand(),
+            result_keeper,
+            recorder: Some(MatchRecorder::new(writer, launch, has_log)),
+            resume_file,
             is_over: false,
             storage,
             unsynced_saves: UnsyncedSaves::default(),
@@ -139,50 +142,54 @@ impl RunningMatch {
             stepped_at: Instant::now(),
             stopped_at: None,
             aftermath_frames: 0,
-            told: (0.0, 0),
+            reported_progress: (0.0, 0),
         })
     }
 
-    pub fn obey(&mut self, command: MatchCommand, tell: &EventSink) -> Outcome<()> {
-        let Self { driver, seats, epoch, decision, .. } = self;
+    pub fn handle_command(
+        &mut self,
+        command: MatchCommand,
+        emit: &EventSink,
+    ) -> Result<(), RunError> {
+        let Self { driver, seats, epoch, result_keeper, .. } = self;
         match command {
             MatchCommand::Seat(seat, change) => {
                 if let SeatChange::Free = change {
-                    decision.quit(seat);
+                    result_keeper.quit(seat);
                 }
                 seats.change(driver, seat, change)?;
-                decision.observe(seats, driver.game());
+                result_keeper.observe(seats, driver.game());
             }
             MatchCommand::Controls(seat, page, controls) => {
-                seats.operate(driver, seat, page, &controls)
+                seats.handle_controls(driver, seat, page, &controls)
             }
-            MatchCommand::Call(caller, seat) => {
-                seats.connect(driver, epoch.elapsed(), caller, seat)
+            MatchCommand::ConnectPeer(peer, seat) => {
+                seats.connect(driver, epoch.elapsed(), peer, seat)
             }
-            MatchCommand::Parcel(connection, parcel) => {
-                let is_message = matches!(parcel.arrival, Payload::Message(_));
+            MatchCommand::FromPeer(connection, received) => {
+                let is_message = matches!(received.arrival, Payload::Message(_));
                 seats.receive(
                     driver,
-                    parcel.at.saturating_duration_since(*epoch),
+                    received.at.saturating_duration_since(*epoch),
                     connection,
-                    parcel.arrival,
+                    received.arrival,
                 );
-                // A message may take a seat from a page, which must hear of it even if the next one
-                // is a quit.
+                // A message may take a seat from a page, which must be told even if the next
+                // message is a quit.
                 if is_message {
-                    self.send(tell);
+                    self.flush(emit);
                 }
             }
             MatchCommand::Motion(seat, page, motion) if seats.is_page(seat, page) => {
                 // A peer may just have taken the seat.
                 let _ = driver.handle_motion(epoch.elapsed(), seat, &motion.into());
             }
-            MatchCommand::Excuse(seat) => decision.excuse(seat),
+            MatchCommand::Excuse(seat) => result_keeper.excuse(seat),
             MatchCommand::Mute(seat, muted) => driver.mute(seat, muted),
             MatchCommand::Announce(text) => driver.announce(&text),
-            MatchCommand::Note(text) => {
-                if let Some(note) = &mut self.note.0 {
-                    note.write(text);
+            MatchCommand::Checkpoint(text) => {
+                if let Some(resume_file) = &mut self.resume_file.0 {
+                    resume_file.write(text);
                 }
             }
             MatchCommand::Describe(answer) => {
@@ -191,7 +198,7 @@ impl RunningMatch {
             MatchCommand::Swap(swap, answer) => _ = answer.send(driver.swap(swap)),
             MatchCommand::Save => driver.request_save(),
             MatchCommand::Motion(..) | MatchCommand::Begin => {}
-            MatchCommand::Abandon => decision.abandon(),
+            MatchCommand::Abandon => result_keeper.abandon(),
             MatchCommand::Stop => _ = self.stopped_at.get_or_insert_with(Instant::now),
         }
         Ok(())
@@ -211,23 +218,25 @@ impl RunningMatch {
     }
 
     /// Does what [`look_ahead`](Self::look_ahead) has found, which is at most one frame.
-    pub fn advance(&mut self, tell: &EventSink) -> Outcome<Option<Timing>> {
+    pub fn advance(&mut self, emit: &EventSink) -> Result<Option<Timing>, RunError> {
         let began = Instant::now();
         let step = self.driver.work()?;
         let game = self.driver.game();
-        self.stage.follow(game, || self.services.assets.publish(game.launch(), game.content()));
-        self.stage.attend(game);
-        if std::mem::replace(&mut self.ruleset, game.current_ruleset().hash) != self.ruleset {
-            tell(MatchEvent::Edition(game.launch().clone().into(), game.content().clone()));
+        self.publisher
+            .follow_ruleset(game, || self.services.assets.publish(game.launch(), game.content()));
+        self.publisher.check_viewers(game);
+        if self.ruleset != game.current_ruleset().hash {
+            self.ruleset = game.current_ruleset().hash;
+            emit(MatchEvent::Ruleset(game.launch().clone().into(), game.content().clone()));
         }
         while let Some((number, synced)) = self.unsynced_saves.poll() {
-            self.driver.confirm_save(number, synced);
+            self.driver.confirm_save(number, synced.map_err(|error| error.to_string()));
         }
-        self.send(tell);
+        self.flush(emit);
         if let Some(step) = &step {
-            self.follow_step(step, began, tell)?;
+            self.follow_step(step, began, emit)?;
         }
-        self.judge(tell);
+        self.advance_result(emit);
         self.show_notice();
         self.end_if_due(step.is_some());
         let is_late =
@@ -236,22 +245,30 @@ impl RunningMatch {
     }
 
     /// Hands a frame to all that want it.
-    fn follow_step(&mut self, step: &Step, began: Instant, tell: &EventSink) -> Outcome<()> {
+    fn follow_step(
+        &mut self,
+        step: &Step,
+        began: Instant,
+        emit: &EventSink,
+    ) -> Result<(), RunError> {
         let game = self.driver.game();
         self.stepped_at = began;
         self.has_played = true;
         if let Some(recorder) = &mut self.recorder {
-            recorder.record(step, tell);
+            recorder.record(step, emit);
         }
         for fault in &step.report.faults {
-            tell(MatchEvent::Fault(fault.clone()));
+            emit(MatchEvent::Fault(fault.clone()));
         }
         if let Some((number, is_timed)) = step.log.saves()
             && self.driver.situation().saves.iter().any(|slot| slot.number == number)
         {
-            // The disk has just taken a save, so it may now take the note too.
-            self.note.0.iter_mut().for_each(ResumeFile::retry);
-            tell(MatchEvent::Saved(self.storage.path(number)));
+            // The disk has just taken a save, so it may now take the resume file too.
+            if let Some(resume_file) = &mut self.resume_file.0 {
+                resume_file.retry();
+            }
+            emit(MatchEvent::Saved(self.storage.path(number)));
+            // Players are told of a save that they asked for only once it is synced.
             if !is_timed {
                 let recording = self.recorder.as_ref().map(MatchRecorder::path);
                 self.unsynced_saves.sync(
@@ -262,47 +279,48 @@ impl RunningMatch {
                 );
             }
         }
-        self.stage.stepped(game, &step.report);
+        self.publisher.stepped(game, &step.report);
         if let Some(meter) = &mut self.meter {
             meter.frame(game, &step.report);
         }
         if let Some(figures) = self.monitor.frame(&step.log, &step.report, began.elapsed()) {
-            self.stage.set_figures(figures);
+            self.publisher.set_figures(figures);
             let progress = game.progress();
-            let out = game.players().iter().filter(|it| it.left.is_some()).count();
-            if std::mem::replace(&mut self.told, (progress, out)) != (progress, out) {
-                tell(MatchEvent::Progress { progress, out });
+            let out = game.players().iter().filter(|player| player.left.is_some()).count();
+            if self.reported_progress != (progress, out) {
+                self.reported_progress = (progress, out);
+                emit(MatchEvent::Progress { progress, out });
             }
         }
-        if game.outcome().is_some() && self.decision.is_declared() {
+        if game.outcome().is_some() && self.result_keeper.is_declared() {
             self.aftermath_frames += 1;
         }
         Ok(self.memory.update(game.footprint())?)
     }
 
     /// Takes the match's result a step further.
-    fn judge(&mut self, tell: &EventSink) {
+    fn advance_result(&mut self, emit: &EventSink) {
         let game = self.driver.game();
-        self.decision.observe(&self.seats, game);
-        for (seat, dismissal) in self.decision.pass_time() {
-            tell(MatchEvent::Dismissed(seat, dismissal));
+        self.result_keeper.observe(&self.seats, game);
+        for (seat, dismissal) in self.result_keeper.pass_time() {
+            emit(MatchEvent::Dismissed(seat, dismissal));
         }
-        self.decision.decide(game, self.stopped_at.is_some());
-        if self.decision.is_deserted() {
+        self.result_keeper.decide(game, self.stopped_at.is_some());
+        if self.result_keeper.is_deserted() {
             self.stopped_at.get_or_insert_with(Instant::now);
         }
         if game.outcome().is_some() {
             self.driver.mark_decided();
         }
-        if let Some(Declaration { result, is_on_disk }) = self.decision.poll() {
+        if let Some(Declaration { result, is_on_disk }) = self.result_keeper.poll() {
             if !is_on_disk {
                 // The file stays, so that after a crash the match is resumed and decided again.
-                self.note.0 = None;
+                self.resume_file.0 = None;
             }
             self.driver.declare(result);
-            self.stage.publish(self.driver.game());
-            self.send(tell);
-            tell(MatchEvent::Decided);
+            self.publisher.publish(self.driver.game());
+            self.flush(emit);
+            emit(MatchEvent::Decided);
         }
     }
 
@@ -311,10 +329,10 @@ impl RunningMatch {
         let game = self.driver.game();
         let is_stalled = self.stepped_at.elapsed() >= NOTICEABLE;
         let seats: Vec<Seat> =
-            if is_stalled { self.driver.waiting_for() } else { self.decision.awaited(game) };
+            if is_stalled { self.driver.waiting_for() } else { self.result_keeper.awaited(game) };
         let names: Vec<_> =
             seats.iter().map(|seat| game.players()[seat.index()].name.as_str()).collect();
-        self.stage
+        self.publisher
             .set_notice((!names.is_empty()).then(|| format!("Waiting for {}…", names.join(", "))));
     }
 
@@ -323,11 +341,12 @@ impl RunningMatch {
             self.stopped_at.is_some_and(|at| has_stepped || at.elapsed() >= LAST_FRAME);
         let is_played_out =
             self.aftermath_frames * self.driver.game().launch().frame_ms >= AFTERMATH_MS;
-        if !is_stopped && !is_played_out || self.decision.is_writing() {
+        // A result that is being written must reach the players before the match ends.
+        if !(is_stopped || is_played_out) || self.result_keeper.is_writing() {
             return;
         }
         if has_stepped {
-            self.stage.publish(self.driver.game());
+            self.publisher.publish(self.driver.game());
         }
         if is_stopped {
             self.driver.finish();
@@ -335,33 +354,37 @@ impl RunningMatch {
             self.driver.finish_own();
         }
         self.driver.mark_decided();
-        self.decision.abandon();
+        self.result_keeper.abandon();
         self.is_over = true;
     }
 
-    pub fn is_untidy(&self) -> bool {
-        self.recorder.is_some() && self.is_over || self.note.0.is_some() && self.is_final()
+    /// Whether [`clean_up`](Self::clean_up) has anything to do.
+    pub fn needs_clean_up(&self) -> bool {
+        (self.recorder.is_some() && self.is_over)
+            || (self.resume_file.0.is_some() && self.is_final())
     }
 
-    /// Finishes the recording and deletes the note, once each has served.
-    pub fn tidy(&mut self, tell: &EventSink) {
+    /// Finishes the recording and deletes the resume file, once each is no longer needed.
+    pub fn clean_up(&mut self, emit: &EventSink) {
         if self.is_final() {
-            self.note = OwnNote(None);
+            self.resume_file = ResumeFileGuard(None);
         }
-        if let Some(recorder) = self.recorder.take_if(|_| self.is_over) {
-            recorder.finish(tell);
+        if self.is_over
+            && let Some(recorder) = self.recorder.take()
+        {
+            recorder.finish(emit);
         }
     }
 
     fn is_final(&self) -> bool {
-        self.is_over || self.decision.is_declared()
+        self.is_over || self.result_keeper.is_declared()
     }
 
-    /// Whether nothing is left to do. If so, it says its last words.
-    pub fn finish(&mut self, tell: &EventSink) -> bool {
+    /// Whether nothing is left to do. If so, it sends what remains for peers and pages.
+    pub fn finish(&mut self, emit: &EventSink) -> bool {
         let is_done = self.driver.is_done();
         if is_done {
-            self.send(tell);
+            self.flush(emit);
             tracing::info!("ended after {} frames", self.driver.game().frame());
         }
         is_done
@@ -377,27 +400,36 @@ impl RunningMatch {
             && self.driver.session().is_running()
     }
 
-    fn send(&mut self, tell: &EventSink) {
+    /// Passes on what the driver has for peers, pages and the host.
+    fn flush(&mut self, emit: &EventSink) {
         for event in self.seats.flush(&mut self.driver) {
             self.monitor.peer(&event);
             if let AuthorityEvent::Halted { .. } = event {
-                self.stage.publish(self.driver.game());
+                self.publisher.publish(self.driver.game());
             }
         }
-        self.stage.set_situation(self.driver.situation());
+        self.publisher.set_situation(self.driver.situation());
         while let Some((to, message)) = self.driver.poll_message() {
-            self.stage.say(to, &message);
+            self.publisher.add_message(to, &message);
         }
-        self.seats.report(&mut self.driver, |seat, turn, progress| {
-            tell(MatchEvent::Peer(seat, turn, progress))
+        self.seats.report(&mut self.driver, |seat, epoch, progress| {
+            emit(MatchEvent::Peer(seat, epoch, progress))
         });
     }
 }
 
-impl Drop for OwnNote {
+/// Shortens the time between autosaves by up to a quarter. Otherwise matches that begin together,
+/// as after a restart, would always save together.
+fn staggered(gap: Duration, id: MatchId) -> Duration {
+    // 39/101 is near the golden ratio's 0.382, which spreads consecutive ids evenly over 0 to 100.
+    let offset = (id.0 % 101 * 39 % 101) as u32;
+    gap - gap * offset / (4 * 101)
+}
+
+impl Drop for ResumeFileGuard {
     fn drop(&mut self) {
-        if let Some(note) = self.0.take() {
-            note.remove();
+        if let Some(resume_file) = self.0.take() {
+            resume_file.remove();
         }
     }
 }

@@ -9,12 +9,12 @@ use retick_core::disk::{read_within, write_atomically};
 use super::probation::PROBATION_FILE;
 use crate::storage::Format;
 
-pub const NOTE_FILE: &str = "running";
+pub const RESUME_FILE: &str = "running";
 
 const FORMAT: Format = Format { kind: "note", version: 1 };
 const MAX_BYTES: usize = 1 << 20;
 
-/// The note of the match with a folder of saves.
+/// The lobby's checkpoint of a match, in the match's folder of saves.
 pub struct ResumeFile {
     folder: PathBuf,
     /// The latest text, if writing it has failed.
@@ -31,21 +31,24 @@ impl ResumeFile {
     }
 
     pub fn read(&self) -> Result<String, Box<dyn Error>> {
-        let bytes = read_within(&self.folder.join(NOTE_FILE), MAX_BYTES)?;
+        let bytes = read_within(&self.folder.join(RESUME_FILE), MAX_BYTES)?;
         Ok(String::from_utf8(FORMAT.body(&bytes)?.into())?)
     }
 
     pub fn write(&mut self, text: String) {
         let written = fs::create_dir_all(&self.folder).and_then(|()| {
-            write_atomically(&self.folder.join(NOTE_FILE), &FORMAT.wrap(text.as_bytes()))
+            write_atomically(&self.folder.join(RESUME_FILE), &FORMAT.wrap(text.as_bytes()))
         });
-        self.unwritten = written.err().map(|error| {
-            tracing::warn!(
-                "this match cannot be resumed after a crash for now: {}: {error}",
-                self.folder.display()
-            );
-            text
-        });
+        self.unwritten = match written {
+            Ok(()) => None,
+            Err(error) => {
+                tracing::warn!(
+                    "this match cannot be resumed after a crash for now: {}: {error}",
+                    self.folder.display()
+                );
+                Some(text)
+            }
+        };
     }
 
     /// Repeats the latest write, if it has failed.
@@ -58,7 +61,7 @@ impl ResumeFile {
     /// The match is not to be resumed.
     pub fn remove(self) {
         // Neither file need be there, and the folder stays if it holds saves.
-        let _ = fs::remove_file(self.folder.join(NOTE_FILE));
+        let _ = fs::remove_file(self.folder.join(RESUME_FILE));
         let _ = fs::remove_file(self.folder.join(PROBATION_FILE));
         let _ = fs::remove_dir(&self.folder);
     }
