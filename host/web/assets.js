@@ -2,7 +2,7 @@
 
 import { cached, css, opaque, scratch } from "./draw/colour.js";
 
-/** @import { Setup } from "./play/protocol.js" */
+/** @import { ReplyOf } from "./types.js" */
 
 /** Images are drawn from bitmaps whose longer side is in this range. */
 const LEAST_SVG_PX = 256;
@@ -15,7 +15,7 @@ export class Assets {
   /** @type {Map<number, AudioBuffer>} */
   #sounds = new Map();
 
-  /** @param {Setup["assets"]} files */
+  /** @param {ReplyOf<"match">["assets"]} files */
   constructor(files) {
     for (const { name, url, type } of files) {
       const loading = type.startsWith("image/") ? this.#loadImage(name, url, type) : this.#loadSound(name, url);

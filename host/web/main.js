@@ -13,8 +13,8 @@ import { noteRating, showResults, summary } from "./play/results.js";
 import { Speaker } from "./play/speaker.js";
 import { SETTLE_MS, offerRecording, showRecordings } from "./replay/list.js";
 
-/** @import { ResultCard } from "./play/protocol.js" */
 /** @import { Reply } from "./protocol.js" */
+/** @import { ShownResult } from "./types.js" */
 
 const lobby = new Lobby((request) => link.send(request), entered);
 const native = new NativePanel();
@@ -27,7 +27,7 @@ let token = invitation.get("seat") ?? recall("sessionStorage", "token");
 let watched = invitation.get("watch") ?? recall("sessionStorage", "watched");
 /** The launch of the match that this tab shows, and its result. Both outlast a reload, unless a link leads elsewhere. */
 let launch = invitation.size > 0 ? null : recall("sessionStorage", "launch");
-/** @type {ResultCard | null} */
+/** @type {ShownResult | null} */
 let result = launch === null ? null : JSON.parse(recall("sessionStorage", "result") ?? "null");
 let isPeer = false;
 /** The port of the lobby that has sent this tab to a peer's page. */
@@ -185,7 +185,7 @@ function reply(message) {
 
 /**
  * Takes the lobby's word on how the player's latest match ended, which they may have missed.
- * @param {ResultCard} card
+ * @param {ShownResult} card
  */
 function hearResult(card) {
   if (card.launch !== launch) {
@@ -198,7 +198,7 @@ function hearResult(card) {
 
 /**
  * Shows the results of a match that this tab no longer plays, with or without its last picture behind them.
- * @param {ResultCard} card
+ * @param {ShownResult} card
  */
 function showFinalResults(card) {
   byId("lobby").hidden = true;
@@ -310,7 +310,7 @@ function keep(value) {
 
 /**
  * @param {string | null} shownLaunch
- * @param {ResultCard | null} card
+ * @param {ShownResult | null} card
  */
 function keepResult(shownLaunch, card) {
   [launch, result] = [shownLaunch, card];

@@ -4,12 +4,12 @@ import { recall, remember } from "./dom.js";
 import { Link } from "./link.js";
 
 /** @import { Listener } from "./link.js" */
-/** @import { Referred } from "./protocol.js" */
+/** @import { ReplyOf } from "./types.js" */
 
 export class NodeLink {
   /** @type {Link | null} */
   link = null;
-  /** @type {Referred | null} */
+  /** @type {ReplyOf<"referred"> | null} */
   #referral = null;
   #listener;
 
@@ -23,7 +23,7 @@ export class NodeLink {
 
   /**
    * Goes where the lobby says. It keeps trying there, with no need of the lobby, until it is told otherwise.
-   * @param {Referred} referral
+   * @param {ReplyOf<"referred">} referral
    * @returns {string | null} why it cannot
    */
   follow(referral) {

@@ -38,7 +38,7 @@ const STATUS = {
   faults: ["<i>x</i> trapped"],
   figures: [],
   lines: [],
-  council: { master: null, saves: [], halt: null, countdown: null },
+  recovery: { master: null, saves: [], halt: null, countdown: null },
 };
 const [RED, GREEN, NAN, HUGE] = [0xff0000ff, 0x00ff00ff, -(2 ** 31), 2 ** 31 - 1];
 const units = (...numbers) => numbers.map((number) => number * 256);

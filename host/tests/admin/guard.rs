@@ -11,7 +11,8 @@ use serde_json::json;
 
 /// Each route's method and name, read from where they are made, so that none can be left out.
 fn routes() -> Vec<(String, String)> {
-    let source = fs::read_to_string(repository().join("host/src/server/admin/mod.rs")).unwrap();
+    let source =
+        fs::read_to_string(repository().join("host/crates/server/src/admin/mod.rs")).unwrap();
     let route = |rest: &str| {
         let (name, handler) = rest.split_once("\", ").unwrap();
         (handler.split('(').next().unwrap().to_uppercase(), name.to_owned())

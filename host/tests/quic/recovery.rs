@@ -69,7 +69,7 @@ fn a_match_is_resumed_after_a_crash_with_its_page_its_peer_its_saves_and_its_rec
     let server = server.crash_and_restart(&[]);
     let mut ann = server.connect();
     ann.send(json!({ "type": "resume", "token": token }));
-    let status = ann.expect_that("status", |status| status["council"]["saves"][0].is_object());
+    let status = ann.expect_that("status", |status| status["recovery"]["saves"][0].is_object());
     ann.watch(1);
     assert!(
         ann.frame + 21 >= crashed_at,
@@ -77,7 +77,7 @@ fn a_match_is_resumed_after_a_crash_with_its_page_its_peer_its_saves_and_its_rec
         ann.frame
     );
     server.await_log("skirmish was resumed at frame");
-    let save = status["council"]["saves"].as_array().unwrap().last().unwrap()["number"].clone();
+    let save = status["recovery"]["saves"].as_array().unwrap().last().unwrap()["number"].clone();
     ann.watch(5);
     ann.send(json!({ "type": "motion", "motion": { "type": "load", "save": save } }));
     ann.expect_that("status", |status| status["lines"].to_string().contains("Loaded save"));
@@ -127,7 +127,7 @@ fn a_peer_that_is_out_of_sync_in_a_rated_match_is_resynced_without_a_halt_and_lo
     let mut bob = server.peer("bob", &[&[server.url().as_str()][..], &flags].concat());
     let seat = ann.expect("match")["seat"].as_u64().unwrap() as usize;
     let result = ann.expect_that("status", |status| {
-        assert!(status["council"]["halt"].is_null(), "{status}");
+        assert!(status["recovery"]["halt"].is_null(), "{status}");
         status["ranks"].is_array()
     });
     let played = bob.result();

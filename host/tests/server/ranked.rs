@@ -95,11 +95,11 @@ fn the_master_of_a_rated_match_can_neither_save_nor_load() {
     let mut players = duel::begin(&server);
     players.sort_by_key(|player| player.seat);
     let master = &mut players[0].page;
-    let council = master.expect_that("status", |status| status["council"]["saves"][0].is_object())
-        ["council"]
+    let recovery = master
+        .expect_that("status", |status| status["recovery"]["saves"][0].is_object())["recovery"]
         .take();
     assert_eq!(
-        json!([council["master"], council["rated"], council["maySave"], council["mayLoad"]]),
+        json!([recovery["master"], recovery["rated"], recovery["maySave"], recovery["mayLoad"]]),
         json!([0, true, false, false])
     );
     for motion in [json!({ "type": "save" }), json!({ "type": "load", "save": 1 })] {

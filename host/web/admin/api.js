@@ -2,6 +2,36 @@
 
 import { recall, remember } from "../dom.js";
 
+/** @import * as api from "../protocol.js" */
+
+/**
+ * What each `GET` route returns.
+ * @typedef {object} Gets
+ * @property {api.FilesReply} files
+ * @property {api.UsageReply} usage
+ * @property {api.AuditReply} audit
+ * @property {api.ReportsReply} reports
+ * @property {api.LobbyReply} lobby
+ * @property {api.MapsReply} maps
+ */
+
+/**
+ * What each `POST` route with a JSON body takes.
+ * @typedef {object} Posts
+ * @property {api.RevertRequest} revert
+ * @property {api.VariantRequest} variant
+ * @property {api.PlanRequest} plan
+ * @property {api.SwapRequest} swap
+ * @property {api.KickRequest} kick
+ * @property {api.MuteRequest} mute
+ * @property {api.BanRequest} ban
+ * @property {api.UnbanRequest} unban
+ * @property {api.AnnounceRequest} announce
+ * @property {api.EndRequest} end
+ * @property {api.InviteRequest} invite
+ * @property {api.BoxesRequest} boxes
+ */
+
 const MAX_UPLOAD_BYTES = 64 << 20;
 
 /** The server answered, and said no. */
@@ -37,31 +67,35 @@ async function request(route, body) {
   const method = body === undefined ? "GET" : "POST";
   const response = await fetch(`api/${route}`, { method, body, headers: { Authorization: `Bearer ${token}` } });
   if (response.ok) return response;
+  /** @type {Partial<api.ErrorReply>} */
   const answer = await response.json().catch(() => ({}));
   throw new Refusal(response.status, answer.error ?? `the server answered ${response.status}`);
 }
 
 /**
- * @param {string} route
- * @returns {Promise<any>}
+ * @template {keyof Gets} Route
+ * @param {Route} route
+ * @returns {Promise<Gets[Route]>}
  */
 export async function get(route) {
   return (await request(route)).json();
 }
 
 /**
- * @param {string} route
- * @param {object} form
- * @returns {Promise<any>}
+ * @template {keyof Posts} Route
+ * @param {Route} route
+ * @param {Posts[Route]} form
+ * @returns {Promise<Route extends "plan" ? api.PlanReply : api.DoneReply>}
  */
 export async function post(route, form) {
   return (await request(route, JSON.stringify(form))).json();
 }
 
 /**
- * @param {string} route
+ * @template {"upload" | "launch" | "catalogue"} Route
+ * @param {Route} route
  * @param {File} file
- * @returns {Promise<any>}
+ * @returns {Promise<Route extends "launch" ? api.LaunchReply : api.DoneReply>}
  */
 export async function upload(route, file) {
   if (file.size > MAX_UPLOAD_BYTES) throw new Refusal(413, `${file.name} is larger than the limit of 64 MiB`);

@@ -3,8 +3,10 @@
 import { byId, make } from "../dom.js";
 import { button, table } from "./parts.js";
 
+/** @import { MapRow } from "../protocol.js" */
+
 /** @typedef {number[]} Box x, y, width and height, in the map's units */
-/** @typedef {{ size: number[], walls: Box[], starts: number[][], max_players: number }} Ground */
+/** @typedef {Pick<MapRow, "size" | "walls" | "starts" | "max_players">} Ground */
 
 const COLOURS = ["#5eb3ff", "#ff8a7a", "#7fd6a4", "#ffc15e", "#c99bff", "#6fe0e0", "#ff9ad5", "#d3dc6a"];
 const NUMBERS = ["x", "y", "width", "height"];

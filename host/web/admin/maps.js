@@ -5,9 +5,8 @@ import { get, post, upload } from "./api.js";
 import { BoxEditor } from "./boxes.js";
 import { act, onFiles } from "./parts.js";
 
-/** @import { Box, Ground } from "./boxes.js" */
-/** @typedef {{ mode: string, teams: number | null, boxes: Box[], source: keyof typeof SOURCES }} Mode */
-/** @typedef {Ground & { name: string, title: string, playable: boolean, modes: Mode[] }} MapEntry */
+/** @import { BoxesRequest, MapRow } from "../protocol.js" */
+/** @import { Box } from "./boxes.js" */
 
 const SOURCES = {
   preferred: "These boxes were saved by an admin, and new matches use them.",
@@ -20,7 +19,7 @@ const FFA_NOTE = " Each player needs a box, so a match with more players than bo
 
 const [mapChoice, modeChoice] = [byId("map", HTMLSelectElement), byId("mode", HTMLSelectElement)];
 const editor = new BoxEditor(() => (byId("box-source").textContent = "These boxes are not saved yet."));
-/** @type {MapEntry[]} */
+/** @type {MapRow[]} */
 let maps = [];
 
 mapChoice.addEventListener("change", showMap);
@@ -64,7 +63,7 @@ function showMode() {
 
 /** @param {Box[]} boxes */
 function save(boxes) {
-  const saved = post("boxes", { map: mapChoice.value, mode: modeChoice.value, boxes });
+  const saved = post("boxes", /** @type {BoxesRequest} */ ({ map: mapChoice.value, mode: modeChoice.value, boxes }));
   act(saved.then((answer) => ((editor.isChanged = false), answer)));
 }
 

@@ -4,23 +4,7 @@ import { byId, clock, make, setText } from "../dom.js";
 import { download, get, post, upload } from "./api.js";
 import { act, ask, button, field, fill, link, onFiles, say, size, table, tag, when } from "./parts.js";
 
-/**
- * @typedef {object} Listing
- * @property {string} name
- * @property {string} variant
- * @property {string} map
- * @property {number} seats
- * @property {string[]} people
- * @property {boolean} outdated
- * @property {string} version
- * @property {string | null} node
- */
-/** @typedef {{ name: string, url: string, version: string, matches: number, room: number, load: number, draining: boolean, trouble: string | null }} Machine */
-/** @typedef {{ store: string, connected: boolean, trouble: string | null, nodes: Machine[] }} Cluster */
-/** @typedef {{ name: string, waited_ms: number, ticket: string }} Waiter */
-/** @typedef {{ name: string, at: number, bytes: number }} Report */
-/** @typedef {{ fate: string, text: string }} Change */
-/** @typedef {{ match: string, variant: string, id: string | null, changes: Change[], error: string | null }} Plan */
+/** @import { ClusterRow, VersionedMatchRow } from "../protocol.js" */
 
 /** @type {Record<string, string>} */
 const TONES = { refused: "bad", reset: "warm", dropped: "warm", kept: "good" };
@@ -29,7 +13,6 @@ const TONES = { refused: "bad", reset: "warm", dropped: "warm", kept: "good" };
 const VERSIONS = { removed: "its variant is gone", "older settings": "older settings, which no swap changes" };
 
 onFiles("launch-file", async ([file]) => {
-  /** @type {{ done: string, name: string, seats: { seat: number, name: string, token: string }[] } | null} */
   const launched = await act(upload("launch", file));
   if (!launched) return;
   const rows = launched.seats.map(({ seat, name, token }) => {
@@ -40,7 +23,6 @@ onFiles("launch-file", async ([file]) => {
 });
 
 export async function showMatches() {
-  /** @type {[{ matches: Listing[], queue: Waiter[], cluster: Cluster | null, invite: string | null }, { reports: Report[] }]} */
   const [{ matches, queue, cluster, invite }, { reports }] = await Promise.all([get("lobby"), get("reports")]);
   const headings = ["Match", "Variant", "Map", "People", "Scripts", ""];
   const matchRows = matches.map((listing) => matchRow(listing, invite));
@@ -60,7 +42,7 @@ export async function showMatches() {
   fill("report-list", table(["Report", "Written", "Size", ""], rows, "No match has gone out of sync."));
 }
 
-/** @param {Cluster} cluster */
+/** @param {ClusterRow} cluster */
 function showNodes({ store, connected, trouble, nodes }) {
   const rows = nodes.map(({ name, url, version, matches, room, load, draining }) => [
     name,
@@ -79,14 +61,14 @@ function showNodes({ store, connected, trouble, nodes }) {
 }
 
 /**
- * @param {Listing} listing
+ * @param {VersionedMatchRow} listing
  * @param {string | null} invite
  */
 function matchRow({ name, variant, map, seats, people, outdated, version, node }, invite) {
   const watch = new URLSearchParams(invite === null ? { watch: name } : { watch: name, invite });
   const end = async () => {
     const form = await ask(`End the match ${name}?`, "End it", field("What its players are told", { name: "reason" }));
-    if (form) act(post("end", { match: name, reason: form.get("reason") }));
+    if (form) act(post("end", { match: name, reason: String(form.get("reason")) }));
   };
   return [
     [make("code", "", name), make("span", "hint", node ? ` on ${node}` : "")],
@@ -104,7 +86,6 @@ function matchRow({ name, variant, map, seats, people, outdated, version, node }
  */
 export async function swap(name) {
   say("Making a plan…", "busy");
-  /** @type {{ done?: string, matches: Plan[] } | null} */
   const answer = await act(post("plan", { match: name }));
   if (!answer) return;
   if (answer.matches.length === 0) return say("No running match has older scripts.", "good");

@@ -91,7 +91,7 @@ export function say(text, tone) {
 
 /**
  * Says what came of a request, and gives its answer if it was granted.
- * @template {{ done?: string }} Answer
+ * @template {object & { done?: string }} Answer
  * @param {Promise<Answer>} request
  */
 export async function act(request) {

@@ -4,21 +4,20 @@ import { byId, setText } from "../dom.js";
 import { get, post } from "./api.js";
 import { act, ask, button, field, fill, table, tag, when } from "./parts.js";
 
-/** @typedef {{ id: number, name: string, address: string | null, doing: string, muted_until: number | null }} Player */
-/** @typedef {{ id: number, name: string, address: string | null, reason: string, until: number | null }} Ban */
-/** @typedef {{ id: number, name: string, address: string | null, until: number }} Mute */
+/** @import { AnnounceRequest, InviteRequest, PlayerRow } from "../protocol.js" */
 
-for (const [form, input, route, key] of [
+for (const [form, input, route, key] of /** @type {const} */ ([
   ["announce", "announcement", "announce", "text"],
   ["invite", "invite-code", "invite", "code"],
-]) {
+])) {
   byId(form).addEventListener("submit", async (event) => {
     event.preventDefault();
     const box = byId(input, HTMLInputElement);
     // A second Enter may come before the answer.
     if (box.readOnly) return;
     box.readOnly = true;
-    if (await act(post(route, { [key]: box.value }))) box.value = "";
+    const request = /** @type {AnnounceRequest | InviteRequest} */ ({ [key]: box.value });
+    if (await act(post(route, request))) box.value = "";
     box.readOnly = false;
   });
 }
@@ -26,7 +25,6 @@ byId("invite-off").addEventListener("click", () => act(post("invite", { code: nu
 byId("ban-absent").addEventListener("click", () => ban(null, "someone who has left"));
 
 export async function showPlayers() {
-  /** @type {{ players: Player[], mutes: Mute[], bans: Ban[], invite: string | null }} */
   const { players, mutes, bans, invite } = await get("lobby");
   fill("player-list", table(["Player", "Address", "Doing", ""], players.map(playerRow), "Nobody is here."));
   const muteRows = mutes.map(({ id, name, address, until }) => [
@@ -51,12 +49,12 @@ export async function showPlayers() {
   byId("invite-off").hidden = invite === null;
 }
 
-/** @param {Player} player */
+/** @param {PlayerRow} player */
 function playerRow({ id, name, address, doing, muted_until }) {
   const [player, subject, isMuted] = [`#${id}`, `${name} #${id}`, (muted_until ?? 0) > Date.now() / 1000];
   const kick = async () => {
     const form = await ask(`Kick ${name}?`, "Kick", reason());
-    if (form) act(post("kick", { player, reason: form.get("reason") }));
+    if (form) act(post("kick", { player, reason: String(form.get("reason")) }));
   };
   const mute = async () => {
     const minutes = field("Minutes", { name: "minutes", type: "number", min: "1", value: "60", required: true });
@@ -91,8 +89,8 @@ async function ban(player, name) {
     field("Keep out everyone at their address", { name: "address", type: "checkbox" }),
   );
   if (!form) return;
-  const terms = { reason: form.get("reason"), minutes: Number(form.get("minutes")) || null };
-  act(post("ban", { player: player ?? form.get("player"), address: form.has("address"), ...terms }));
+  const terms = { reason: String(form.get("reason")), minutes: Number(form.get("minutes")) || null };
+  act(post("ban", { player: player ?? String(form.get("player")), address: form.has("address"), ...terms }));
 }
 
 /** @param {string} code */

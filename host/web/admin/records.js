@@ -4,30 +4,7 @@ import { byId, make, setText } from "../dom.js";
 import { get } from "./api.js";
 import { fill, short, size, table, tag, when } from "./parts.js";
 
-/**
- * @typedef {object} Usage
- * @property {string} name
- * @property {string} hash
- * @property {number} frames
- * @property {number} mean_fuel
- * @property {number} peak_fuel
- * @property {number} peak_memory_bytes
- * @property {number} faults
- */
-/**
- * @typedef {object} Fault
- * @property {number} at
- * @property {number | null} match_id none for the scoring script
- * @property {string} script
- * @property {string} hash
- * @property {string | null} system
- * @property {number | null} frame
- * @property {string} message
- * @property {boolean} switched_off
- */
-
 export async function showUsage() {
-  /** @type {{ scripts: Usage[], faults: Fault[], limits: { fuel: number, memory_bytes: number } }} */
   const { scripts, faults, limits } = await get("usage");
   const allowed = `${limits.fuel.toLocaleString()} fuel in a frame and ${size(limits.memory_bytes)}`;
   setText(byId("limits"), `Since the server started, for each version. A script may use ${allowed}.`);
@@ -53,7 +30,6 @@ export async function showUsage() {
 }
 
 export async function showAudit() {
-  /** @type {{ entries: { at: number, by: string, what: string, refused: string | null }[] }} */
   const { entries } = await get("audit");
   const rows = entries.map(({ at, by, what, refused }) => [
     when(at),

@@ -5,31 +5,7 @@ import { get, post, upload } from "./api.js";
 import { swap } from "./matches.js";
 import { act, actions, button, fill, onFiles, reasonOf, say, short, size, table, tag, when } from "./parts.js";
 
-/**
- * @typedef {object} Version
- * @property {number} number
- * @property {string} hash
- * @property {number} bytes
- * @property {string} source
- * @property {number} at
- * @property {string | null} withdrawn
- */
-/**
- * @typedef {object} Entry
- * @property {string} role
- * @property {string} name
- * @property {"version" | "pack" | "built-in" | null} using
- * @property {number | null} active
- * @property {string | null} pack
- * @property {Version[]} versions
- * @property {boolean} can_revert
- * @property {number | null} restores
- * @property {string | null} refused
- * @property {string | null} kind
- * @property {string[]} used_by
- * @property {{ version: string, licence: string, about: string } | null} label
- */
-/** @typedef {{ name: string, title: string, on: boolean, scripts: string[], problem: string | null }} Variant */
+/** @import { FileRow } from "../protocol.js" */
 
 const ROLES = ["pack", "script", "variant", "map", "asset"];
 /** The files whose versions are shown. @type {Set<string>} */
@@ -70,7 +46,6 @@ async function send(files) {
 }
 
 export async function showScripts() {
-  /** @type {[{ files: Entry[], variants: Variant[], problems: string[], checking: string[] }, any]} */
   const [{ files, variants, problems, checking }, lobby] = await Promise.all([get("files"), get("lobby")]);
   const troubles = [
     ...files.flatMap(({ role, name, refused }) =>
@@ -79,7 +54,7 @@ export async function showScripts() {
     ...problems,
   ].map((text) => make("pre", "notice bad", text));
   const notices = checking.length > 0 ? [make("p", "notice", `Compiling and trying ${checking.join(", ")}…`)] : [];
-  const older = lobby.matches.filter((/** @type {{ outdated: boolean }} */ listing) => listing.outdated).length;
+  const older = lobby.matches.filter((listing) => listing.outdated).length;
   if (older > 0) {
     const text = older === 1 ? "1 running match has older scripts. " : `${older} running matches have older scripts. `;
     const offer = button("See the plan to swap", "all matches", () => swap(null));
@@ -102,7 +77,7 @@ export async function showScripts() {
   fill("variant-list", table(["Variant", "Title", "Scripts", "State", ""], rows, "There are no variants."));
 }
 
-/** @param {Entry} entry */
+/** @param {FileRow} entry */
 function fileRows({ role, name, using, active, pack, versions, can_revert, restores, kind, used_by, label }) {
   const file = `${role}/${name}`;
   const revert = (/** @type {number | null} */ version) => () => act(post("revert", { file, version }));

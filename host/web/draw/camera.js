@@ -2,7 +2,7 @@
 
 import { clamp } from "../view/table.js";
 
-/** @import { Pair } from "../play/protocol.js" */
+/** @import { Pair } from "../types.js" */
 
 /** The room that the HUD needs round a map that is shown whole. */
 const MARGIN = { side: 20, top: 60, bottom: 104 };

@@ -3,7 +3,7 @@
 import { clamp } from "../view/table.js";
 import { css } from "./colour.js";
 
-/** @import { Pair } from "../play/protocol.js" */
+/** @import { Pair } from "../types.js" */
 /** @import { Moment } from "../view/moment.js" */
 /** @import { Camera } from "./camera.js" */
 

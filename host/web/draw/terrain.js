@@ -2,7 +2,7 @@
 
 import { cssOr } from "./colour.js";
 
-/** @import { Terrain } from "../play/protocol.js" */
+/** @import { Terrain } from "../protocol.js" */
 /** @import { Table } from "../view/table.js" */
 /** @import { Camera } from "./camera.js" */
 /** @typedef {{ floor: string, grid: string, wall: string, edge: string }} Theme */

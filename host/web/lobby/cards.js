@@ -4,11 +4,10 @@ import { make } from "../dom.js";
 import { scratch } from "../draw/colour.js";
 import { modeName } from "./words.js";
 
-/** @import { Terrain } from "../play/protocol.js" */
-/** @import { Card } from "./protocol.js" */
+/** @import { Terrain, VariantCard } from "../protocol.js" */
 
 /**
- * @param {Card} variant
+ * @param {VariantCard} variant
  * @param {boolean} checked
  */
 export function card({ name, number, title, about, modes, players: [least, most], ranked, map }, checked) {

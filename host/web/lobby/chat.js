@@ -4,7 +4,8 @@ import { byId, capitalised, make } from "../dom.js";
 import { ignored } from "./ignored.js";
 import { title } from "./words.js";
 
-/** @import { Line, Send } from "./protocol.js" */
+/** @import { ChatLine } from "../protocol.js" */
+/** @import { Send } from "../types.js" */
 
 const MOST_LINES = 200;
 
@@ -49,7 +50,7 @@ export class Chat {
     this.#audience.hidden = !hasParty && this.#audience.value !== "party";
   }
 
-  /** @param {Line} line */
+  /** @param {ChatLine} line */
   hear({ number, from, name, text, room, party }) {
     if (number <= this.#heard) return;
     this.#heard = number;

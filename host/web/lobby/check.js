@@ -2,7 +2,7 @@
 
 import { byId } from "../dom.js";
 
-/** @import { Send } from "./protocol.js" */
+/** @import { Send } from "../types.js" */
 
 const TICK_MS = 100;
 

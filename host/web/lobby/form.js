@@ -5,7 +5,8 @@ import { card, goneCard } from "./cards.js";
 import { readWishes, showWishes } from "./wishes.js";
 import { minutes, modeName } from "./words.js";
 
-/** @import { Offer, Ticket, You } from "./protocol.js" */
+/** @import { GameOffer, Size, TicketForm as Ticket } from "../protocol.js" */
+/** @import { ReplyOf } from "../types.js" */
 
 const DEADLINES = new Map([
   ["", "At once"],
@@ -28,7 +29,7 @@ const EXTRA_SETTINGS = [
 export class TicketForm {
   /** Whether it has changed since it was last taken. */
   isEdited = false;
-  /** @type {Offer | null} */
+  /** @type {GameOffer | null} */
   #offer = null;
   #isInRoom = false;
   #name = byId("name", HTMLInputElement);
@@ -50,7 +51,7 @@ export class TicketForm {
     this.#write(this.#read());
   }
 
-  /** @param {Offer} offer */
+  /** @param {GameOffer} offer */
   show(offer) {
     // After a reconnection the offer is usually the same.
     if (JSON.stringify(this.#offer) === JSON.stringify(offer)) return;
@@ -60,7 +61,7 @@ export class TicketForm {
 
   /**
    * Shows what the server remembers, unless the player has changed the form since.
-   * @param {You} you
+   * @param {ReplyOf<"you">} you
    */
   restore({ id, name, ticket }) {
     this.#name.placeholder = name;
@@ -90,7 +91,7 @@ export class TicketForm {
     const extras = [...byId("extras").querySelectorAll("select")].filter((extra) => extra.value);
     return {
       variants: ticked("variants"),
-      sizes: ticked("sizes"),
+      sizes: /** @type {Size[]} */ (ticked("sizes")),
       extras: Object.fromEntries(extras.map((extra) => [extra.name, extra.value === "true"])),
       wishes: readWishes(),
       deadline: this.#deadline.value ? Number(this.#deadline.value) : null,

@@ -4,7 +4,8 @@ import { byId, make, setText, showList, smallButton } from "../dom.js";
 import { ignored } from "./ignored.js";
 import { shape, title } from "./words.js";
 
-/** @import { Hall, Listing, Room, Send } from "./protocol.js" */
+/** @import { MatchListing, OpenRoom, WaitingRoom } from "../protocol.js" */
+/** @import { Send } from "../types.js" */
 
 const MOST_MATCHES = 50;
 
@@ -19,7 +20,7 @@ const GRADES = /** @type {const} */ ([
 const DOINGS = new Map([["idle", "looking"]]);
 
 /**
- * @param {Hall} hall
+ * @param {WaitingRoom} hall
  * @param {Map<number, number>} affinities
  * @param {number} own the player's number
  * @param {Send} send
@@ -49,12 +50,12 @@ export function showPeople({ people, present }, affinities, own, send) {
 
 /**
  * Candidate games come first, and then each variant's standing room.
- * @param {Room[]} rooms
+ * @param {OpenRoom[]} rooms
  * @param {string | null} own the room that the player has joined
  * @param {(id: string) => void} join
  */
 export function showRooms(rooms, own, join) {
-  const rank = (/** @type {Room} */ room) => (room.game ? 0 : room.guests.length + room.joined.length > 0 ? 1 : 2);
+  const rank = (/** @type {OpenRoom} */ room) => (room.game ? 0 : room.guests.length + room.joined.length > 0 ? 1 : 2);
   const rows = rooms.toSorted((a, b) => rank(a) - rank(b));
   const items = rows.map((room) => ({ ...room, name: title(room.variant), isOwn: room.id === own }));
   showList(byId("rooms"), items, ({ id, name, game, guests, joined, startsIn, isOwn }) => {
@@ -78,7 +79,7 @@ export function showRooms(rooms, own, join) {
 
 /**
  * Lists the newest of the running matches.
- * @param {Listing[]} matches
+ * @param {MatchListing[]} matches
  * @param {Send} send
  */
 export function showMatches(matches, send) {

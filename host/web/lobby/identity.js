@@ -3,7 +3,8 @@
 import { byId, capitalised, copy, recall, remember } from "../dom.js";
 import { findKey } from "./key.js";
 
-/** @import { LobbyRequest, Send } from "./protocol.js" */
+/** @import { Request } from "../protocol.js" */
+/** @import { Send } from "../types.js" */
 
 /** What the link that opened the page says. It is taken out of the address, so that a reload does not act on it again. */
 export const invitation = new URLSearchParams(`${location.search.slice(1)}&${location.hash.slice(1)}`);
@@ -38,7 +39,7 @@ export class Identity {
 
   greet() {
     const slot = this.#slot === null ? null : Number(this.#slot);
-    /** @type {LobbyRequest} */
+    /** @type {Request} */
     const hello = { type: "hello", key, slot, invite: this.#invite, fetches: true };
     if (!this.#isBarred) this.#send(hello);
   }

@@ -12,8 +12,8 @@ import { PartyPanel } from "./party.js";
 import { showStanding } from "./standing.js";
 import { gameName, learnTitles } from "./words.js";
 
-/** @import { Reply } from "../protocol.js" */
-/** @import { Hall, Send, Standing, You } from "./protocol.js" */
+/** @import { Reply, TicketStatus } from "../protocol.js" */
+/** @import { ReplyOf, Send } from "../types.js" */
 
 export class Lobby {
   /** Whether the player has pressed Play, and has no match yet. */
@@ -35,7 +35,7 @@ export class Lobby {
   #room = null;
   /** Counts the matches that were found, so that a late download does not answer for the next. */
   #found = 0;
-  /** @type {Hall} */
+  /** @type {ReplyOf<"hall">} */
   #hall = { type: "hall", people: [], present: 0, rooms: [] };
   /** @type {Map<number, number>} */
   #affinities = new Map();
@@ -153,7 +153,7 @@ export class Lobby {
     }
   }
 
-  /** @param {You} you */
+  /** @param {ReplyOf<"you">} you */
   #introduce(you) {
     const [isFirst, isGreeting] = [!this.#wasWelcome, !this.#isWelcome];
     this.#isWelcome = this.#wasWelcome = true;
@@ -197,7 +197,7 @@ export class Lobby {
     });
   }
 
-  /** @param {Standing | null} standing */
+  /** @param {TicketStatus | null} standing */
   #stand(standing) {
     this.#affinities = new Map(standing?.affinities);
     showStanding(standing);

@@ -3,12 +3,12 @@
 import { byId, capitalised, make, setText, showList } from "../dom.js";
 import { gameName, minutes, points } from "./words.js";
 
-/** @import { Standing } from "./protocol.js" */
+/** @import { TicketStatus } from "../protocol.js" */
 
 /** A ticket that is matched sooner than this has nothing to explain. */
 const PATIENCE_S = 2;
 
-/** @param {Standing | null} standing */
+/** @param {TicketStatus | null} standing */
 export function showStanding(standing) {
   const isBrief = standing && standing.deadline < PATIENCE_S && standing.waited < PATIENCE_S;
   byId("standing").hidden = !standing || Boolean(isBrief);

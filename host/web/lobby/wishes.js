@@ -2,7 +2,7 @@
 
 import { byId, make, select, smallButton } from "../dom.js";
 
-/** @import { Attribute, Offer, Wish } from "./protocol.js" */
+/** @import { Attribute, Comparison, GameOffer, Need, Wish } from "../protocol.js" */
 
 const COMPARISONS = [
   [">=", "at least"],
@@ -23,7 +23,7 @@ const readers = new WeakMap();
 
 /**
  * Shows a row for each wish, and one for each attribute that has none.
- * @param {Offer} offer
+ * @param {GameOffer} offer
  * @param {Wish[]} wishes
  */
 export function showWishes(offer, wishes) {
@@ -48,7 +48,7 @@ export function readWishes() {
 
 /**
  * @param {Attribute} attribute
- * @param {Offer} offer
+ * @param {GameOffer} offer
  * @param {Wish | null} wish
  * @param {number} ordinal among the attribute's rows, from 1
  * @returns {HTMLElement}
@@ -99,7 +99,7 @@ function row(attribute, offer, wish, ordinal) {
   readers.set(element, () => ({
     attribute: attribute.name,
     weight: weight.valueAsNumber,
-    need: need.value || null,
+    need: /** @type {Need | ""} */ (need.value) || null,
     ...condition(),
   }));
   return element;
@@ -126,7 +126,7 @@ function undoScrolls(slider) {
 /**
  * The fields for the rest of a wish, and how to read them.
  * @param {Attribute} attribute
- * @param {Offer} offer
+ * @param {GameOffer} offer
  * @param {Wish | null} wish
  * @param {string} label
  * @returns {[HTMLElement[], () => Partial<Wish>]}
@@ -137,7 +137,10 @@ function operand({ operand }, offer, wish, label) {
     const comparison = select(`Comparison of ${label}`, COMPARISONS, wish ? (wish.comparison ?? "=") : ">=");
     const number = Object.assign(make("input"), { type: "number", step: "any", ariaLabel: label });
     number.value = String(wish?.number ?? 4);
-    return [[comparison, number], () => ({ comparison: comparison.value, number: number.valueAsNumber })];
+    return [
+      [comparison, number],
+      () => ({ comparison: /** @type {Comparison} */ (comparison.value), number: number.valueAsNumber }),
+    ];
   }
   const names = operand === "map-name" ? offer.maps : offer.mods;
   const options = names.map((name) => [name, name]);

@@ -2,7 +2,7 @@
 
 import { clock } from "../dom.js";
 
-/** @import { Game, Offer } from "./protocol.js" */
+/** @import { Game, GameOffer } from "../protocol.js" */
 
 const MODES = new Map([
   ["ffa", "FFA"],
@@ -14,7 +14,7 @@ const MODES = new Map([
 /** @type {Map<string, string>} */
 let titles = new Map();
 
-/** @param {Offer} offer */
+/** @param {GameOffer} offer */
 export function learnTitles(offer) {
   titles = new Map(offer.variants.map(({ name, title }) => [name, title]));
 }

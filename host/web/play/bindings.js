@@ -2,7 +2,7 @@
 
 import { printedOn } from "./layout.js";
 
-/** @import { Control } from "./protocol.js" */
+/** @import { Control } from "../protocol.js" */
 
 /** A control with the keys that really operate it. `index` is its position in the match's list. */
 /** @typedef {Control & { index: number }} Binding */

@@ -2,7 +2,7 @@
 
 import { byId, isComposing, make } from "../dom.js";
 
-/** @import { Line, Motion } from "./protocol.js" */
+/** @import { MessageLine, Motion } from "../protocol.js" */
 
 const MOST_LINES = 100;
 /** The server takes 400 bytes, and this many UTF-16 units never come to more. */
@@ -56,7 +56,7 @@ export class Chat {
     this.#scroll();
   }
 
-  /** @param {Line} line */
+  /** @param {MessageLine} line */
   add(line) {
     const atEnd = this.#log.scrollTop + this.#log.clientHeight >= this.#log.scrollHeight - 4;
     this.#log.append(lineItem(line));
@@ -96,7 +96,7 @@ export class Chat {
   }
 }
 
-/** @param {Line} line */
+/** @param {MessageLine} line */
 export function lineItem({ kind, name, text }) {
   return make("li", `line-${kind}`, ...(name === null ? [] : [make("strong", "", `${name}:`), " "]), text);
 }

@@ -1,7 +1,8 @@
 // Turns keys and the mouse into the match's controls, and steers a free camera.
 
 /** @import { Camera } from "../draw/camera.js" */
-/** @import { Action, Pair } from "./protocol.js" */
+/** @import { PageAction } from "../protocol.js" */
+/** @import { Pair } from "../types.js" */
 /** @import { Binding } from "./bindings.js" */
 
 const BUTTONS = ["MouseLeft", "MouseMiddle", "MouseRight"];
@@ -42,7 +43,7 @@ export class Input {
    * @param {HTMLCanvasElement} canvas which fills the window
    * @param {Binding[]} bindings
    * @param {Camera} camera
-   * @param {(held: Action[], presses: Action[]) => void} send
+   * @param {(held: PageAction[], presses: PageAction[]) => void} send
    * @param {AbortSignal} signal
    */
   constructor(canvas, bindings, camera, send, signal) {
@@ -199,7 +200,7 @@ export class Input {
   }
 
   #held() {
-    /** @type {Action[]} */
+    /** @type {PageAction[]} */
     const held = [];
     for (const binding of this.#bindings) {
       const control = binding.index;
@@ -217,7 +218,7 @@ export class Input {
     return held;
   }
 
-  /** @param {Action[]} presses */
+  /** @param {PageAction[]} presses */
   #flush(presses) {
     const held = this.#held();
     this.#sent = JSON.stringify(held);

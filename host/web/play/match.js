@@ -19,7 +19,8 @@ import { showResults } from "./results.js";
 import { TableTalk } from "./table-talk.js";
 
 /** @import { Link } from "../link.js" */
-/** @import { Action, ResultCard, Setup, Status } from "./protocol.js" */
+/** @import { PageAction } from "../protocol.js" */
+/** @import { ReplyOf, ShownResult } from "../types.js" */
 /** @import { Happening } from "../view/decoder.js" */
 /** @import { Speaker } from "./speaker.js" */
 
@@ -30,7 +31,7 @@ const STALE_MS = 1000;
 const MOST_PIXEL_RATIO = 2;
 
 export class Match {
-  /** How it ended, once that is known. @type {ResultCard | null} */
+  /** How it ended, once that is known. @type {ShownResult | null} */
   result = null;
   /** Whether this page has a seat in an undecided match that other people play too. */
   hasCompany = false;
@@ -57,14 +58,14 @@ export class Match {
   #warnings;
 
   /**
-   * @param {Setup} setup
+   * @param {ReplyOf<"match">} setup
    * @param {Link} link
    * @param {Speaker} speaker
    */
   constructor(setup, link, speaker) {
     const { signal } = this.#closing;
     const { bindings, warnings } = bind(setup.seat === null ? [] : setup.controls);
-    const send = (/** @type {Action[]} */ held, /** @type {Action[]} */ presses) => {
+    const send = (/** @type {PageAction[]} */ held, /** @type {PageAction[]} */ presses) => {
       if (setup.seat !== null) link.send({ type: "input", held, presses, seen: Math.round(this.#timeline.playhead) });
     };
     this.#setup = setup;
@@ -129,7 +130,7 @@ export class Match {
     this.#figures.views++;
   }
 
-  /** @param {Status} status */
+  /** @param {ReplyOf<"status">} status */
   status(status) {
     const { faults, notice, figures } = status;
     this.#talk.status(status);
@@ -142,14 +143,14 @@ export class Match {
     const { seat } = this.#setup;
     const isPlaying = seat !== null && !this.result && !status.isOver;
     const hasOthers = status.players.some((player, index) => index !== seat && !player.computer && !player.left);
-    this.isAtStake = isPlaying && status.council.rated;
+    this.isAtStake = isPlaying && status.recovery.rated;
     this.hasCompany = this.isAtStake || (isPlaying && hasOthers);
     setText(byId("leave"), this.isAtStake ? "Forfeit" : "Leave");
   }
 
   /**
    * The results come up when the match is decided, and again if its game goes on to an end.
-   * @param {Status} status
+   * @param {ReplyOf<"status">} status
    */
   #followResult({ players, ranks, forfeits = [], excused = [], unrated = null, isOver }) {
     const { launch, title, seat } = this.#setup;

@@ -4,7 +4,8 @@ import { byId, make, setText } from "../dom.js";
 import { countdownText, makeDialog } from "./dialog.js";
 import { SaveList } from "./save-list.js";
 
-/** @import { Council, Motion, Player, Setup } from "./protocol.js" */
+/** @import { Motion, Player, RecoveryStatus } from "../protocol.js" */
+/** @import { ReplyOf } from "../types.js" */
 
 export class Menu {
   #news = make("p", "news");
@@ -18,7 +19,7 @@ export class Menu {
   #seat;
 
   /**
-   * @param {Setup} setup
+   * @param {ReplyOf<"match">} setup
    * @param {(motion: Motion) => void} move
    * @param {AbortSignal} signal
    */
@@ -53,22 +54,22 @@ export class Menu {
   }
 
   /**
-   * @param {Council} council
+   * @param {RecoveryStatus} recovery
    * @param {Player[]} players
    */
-  show(council, players) {
-    const { master, countdown, halt, saves, maySave } = council;
+  show(recovery, players) {
+    const { master, countdown, halt, saves, maySave } = recovery;
     const isMaster = master !== null && master === this.#seat;
     if (halt) this.#dialog.close();
     this.#save.disabled = !(isMaster && maySave);
-    this.#load.disabled = !(isMaster && council.mayLoad);
+    this.#load.disabled = !(isMaster && recovery.mayLoad);
     if (this.#load.disabled) this.#saves.close(false);
     this.#saves.show(saves);
     setText(this.#countdown, countdown && !halt ? countdownText(countdown) : "");
 
     let news = "You are the master. The game goes on while this is open.";
     if (countdown) news = countdownText(countdown);
-    else if (council.rated) news = "A rated match cannot be saved or loaded. Whoever leaves it early ranks last.";
+    else if (recovery.rated) news = "A rated match cannot be saved or loaded. Whoever leaves it early ranks last.";
     else if (!maySave) news = "This match cannot be saved or loaded at present: it is over, or shared with others.";
     else if (!isMaster) news = `Only the master, ${players[master ?? -1]?.name ?? "another player"}, saves and loads.`;
     else if (saves.length === 0) news += " It has no saved game yet.";

@@ -5,7 +5,8 @@ import { countdownText, makeDialog } from "./dialog.js";
 import { SaveList } from "./save-list.js";
 
 /** @import { Chat } from "./chat.js" */
-/** @import { Council, Halt, Motion, Setup } from "./protocol.js" */
+/** @import { Halt, Motion, RecoveryStatus } from "../protocol.js" */
+/** @import { ReplyOf } from "../types.js" */
 
 const STANDINGS = { ok: "OK", desynced: "Desynced", quit: "Quit" };
 
@@ -25,7 +26,7 @@ export class OutOfSync {
   #seat;
 
   /**
-   * @param {Setup} setup
+   * @param {ReplyOf<"match">} setup
    * @param {Chat} chat
    * @param {(motion: Motion) => void} move
    * @param {AbortSignal} signal
@@ -55,21 +56,21 @@ export class OutOfSync {
     this.#quit.addEventListener("click", () => byId("leave").click());
   }
 
-  /** @param {Council} council */
-  show(council) {
-    const { halt, master } = council;
-    if (!council.mayLoad) this.#saves.close(true);
+  /** @param {RecoveryStatus} recovery */
+  show(recovery) {
+    const { halt, master } = recovery;
+    if (!recovery.mayLoad) this.#saves.close(true);
     if (halt) {
       const isMaster = master !== null && master === this.#seat;
       const wait = isMaster || this.#seat === null ? 0 : halt.quitIn;
       this.#load.hidden = this.#continue.hidden = !isMaster;
-      this.#load.disabled = !council.mayLoad;
-      this.#load.title = council.saves.length === 0 ? "This match has no saved game" : "";
-      this.#continue.disabled = !council.mayContinue;
+      this.#load.disabled = !recovery.mayLoad;
+      this.#load.title = recovery.saves.length === 0 ? "This match has no saved game" : "";
+      this.#continue.disabled = !recovery.mayContinue;
       this.#quit.disabled = wait > 0;
       setText(this.#quit, wait > 0 ? `Quit (${wait})` : "Quit");
-      setText(this.#news, describe(council, halt, isMaster));
-      this.#saves.show(council.saves);
+      setText(this.#news, describe(recovery, halt, isMaster));
+      this.#saves.show(recovery.saves);
       this.#list(halt, master);
     }
     if (this.#isOpen === (halt !== null)) return;
@@ -100,7 +101,7 @@ export class OutOfSync {
 }
 
 /**
- * @param {Council} council
+ * @param {RecoveryStatus} recovery
  * @param {Halt} halt
  * @param {boolean} isMaster
  */

@@ -3,7 +3,8 @@
 import { byId, make, setText } from "../dom.js";
 import { points } from "../lobby/words.js";
 
-/** @import { Player, RatingChange, ResultCard } from "./protocol.js" */
+/** @import { Player, RatingChange } from "../protocol.js" */
+/** @import { ShownResult } from "../types.js" */
 
 /** The panel lets clicks through for this long, since they were meant for the game. */
 const GRACE_MS = 700;
@@ -19,7 +20,7 @@ byId("play-on").addEventListener("click", () => {
 });
 
 /**
- * @param {ResultCard} card
+ * @param {ShownResult} card
  * @param {boolean} goesOn whether the game is still running, as after a forfeit
  */
 export function showResults(card, goesOn) {
@@ -49,14 +50,14 @@ export function noteRating(change) {
 
 /**
  * The panel in one line, for a player who is no longer in that match.
- * @param {ResultCard} card
+ * @param {ShownResult} card
  */
 export function summary(card) {
   const rated = ratingText(card.launch) || ratedText(card);
   return `Your last match, ${card.title}: ${verdictOf(card).toLowerCase()}. ${rated}`;
 }
 
-/** @param {ResultCard} card */
+/** @param {ShownResult} card */
 function verdictOf({ players, ranks, forfeits, seat }) {
   const own = seat === null ? undefined : players[seat];
   const isFirst = own !== undefined && ranks[own.team] === 0;
@@ -67,7 +68,7 @@ function verdictOf({ players, ranks, forfeits, seat }) {
   return isFirst ? "Victory" : "Defeat";
 }
 
-/** @param {ResultCard} card */
+/** @param {ShownResult} card */
 function standings({ players, ranks, forfeits, excused, seat: ownSeat }) {
   const rank = (/** @type {Player} */ player) => ranks[player.team] ?? ranks.length;
   const isTeamed = new Set(players.map((player) => player.team)).size < players.length;
@@ -87,7 +88,7 @@ function standings({ players, ranks, forfeits, excused, seat: ownSeat }) {
   });
 }
 
-/** @param {ResultCard} card */
+/** @param {ShownResult} card */
 function ratedText({ unrated, excused, seat }) {
   if (unrated !== null) return `Not rated: ${unrated}.`;
   if (seat !== null && excused.includes(seat)) return "Not rated for you, as the server cut you off.";

@@ -2,7 +2,7 @@
 
 import { clock, make } from "../dom.js";
 
-/** @import { Motion, SaveSlot } from "./protocol.js" */
+/** @import { Motion, SaveSlot } from "../protocol.js" */
 
 export class SaveList {
   #list = make("ul");

@@ -7,7 +7,8 @@ import { Menu } from "./menu.js";
 import { OutOfSync } from "./out-of-sync.js";
 
 /** @import { Link } from "../link.js" */
-/** @import { Line, Motion, Setup, Status } from "./protocol.js" */
+/** @import { MessageLine, Motion } from "../protocol.js" */
+/** @import { ReplyOf } from "../types.js" */
 
 export class TableTalk {
   /** The lines of the first status are from before the page came. */
@@ -18,7 +19,7 @@ export class TableTalk {
   #post;
 
   /**
-   * @param {Setup} setup
+   * @param {ReplyOf<"match">} setup
    * @param {Link} link
    * @param {(item: HTMLElement) => void} post adds to the message list
    * @param {AbortSignal} signal
@@ -47,8 +48,8 @@ export class TableTalk {
     byId("stage").addEventListener("keydown", keyDown, { signal });
   }
 
-  /** @param {Status} status */
-  status({ council, lines, players }) {
+  /** @param {ReplyOf<"status">} status */
+  status({ recovery, lines, players }) {
     for (const line of lines) {
       if (line.name !== null && isIgnored(line.name)) continue;
       const isAboutThisVisit = line.kind === "return" && line === lines.at(-1);
@@ -56,11 +57,11 @@ export class TableTalk {
       else this.#tell(line);
     }
     this.#isFirst = false;
-    this.#menu.show(council, players);
-    this.#outOfSync.show(council);
+    this.#menu.show(recovery, players);
+    this.#outOfSync.show(recovery);
   }
 
-  /** @param {Line} line */
+  /** @param {MessageLine} line */
   #tell(line) {
     this.#chat.add(line);
     this.#post(lineItem(line));

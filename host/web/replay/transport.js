@@ -4,8 +4,7 @@ import { byId, clock, make, setText } from "../dom.js";
 import { makeDialog } from "../play/dialog.js";
 import { clamp } from "../view/table.js";
 
-/** @import { Request } from "../protocol.js" */
-/** @import { Order, Playback } from "../play/protocol.js" */
+/** @import { Playback, ReplayCommand, Request } from "../protocol.js" */
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 8];
 const SKIP_MS = 5000;
@@ -22,7 +21,7 @@ export class Transport {
   #target = null;
   /** @type {Playback | null} */
   #heard = null;
-  /** @type {Order | null} */
+  /** @type {Partial<ReplayCommand> | null} */
   #unsent = null;
   #orders = 0;
   #dragging = false;
@@ -124,7 +123,7 @@ export class Transport {
     actions[key]?.();
   }
 
-  /** @param {Order} order */
+  /** @param {Partial<ReplayCommand>} order */
   #order(order) {
     this.#playing = order.playing ?? this.#playing;
     this.#target = order.seek ?? this.#target;

@@ -2,7 +2,7 @@
 
 import { Layout, Table } from "./table.js";
 
-/** @import { Schema } from "../play/protocol.js" */
+/** @import { Schema } from "../protocol.js" */
 
 /** A cosmetic event, as a table of one row. */
 /** @typedef {{ frame: number, row: Table }} Happening */

@@ -1,6 +1,6 @@
 // Rows of one component or event, read by field name.
 
-/** @import { Schema } from "../play/protocol.js" */
+/** @import { Schema } from "../protocol.js" */
 
 /** Floats travel as whole numbers of these steps, and as `NOT_FINITE` if they have no such number. */
 const FLOAT_STEPS = 256;
@@ -17,7 +17,7 @@ export class Layout {
   slots = new Map();
   width = 0;
 
-  /** @param {Schema} schema */
+  /** @param {Pick<Schema, "name" | "fields">} schema */
   constructor(schema) {
     this.name = schema.name;
     for (const { name, kind, words } of schema.fields) {

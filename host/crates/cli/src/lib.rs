@@ -10,6 +10,7 @@ mod build;
 mod check;
 mod dev;
 mod diff;
+mod http_client;
 mod join;
 mod load;
 mod new;

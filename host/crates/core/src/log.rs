@@ -17,6 +17,7 @@ pub const MAX_NAME_BYTES: usize = 64;
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Frame(pub u32);
 
 impl Frame {
@@ -42,6 +43,7 @@ impl fmt::Display for Frame {
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Seat(pub u8);
 
 impl Seat {
@@ -59,6 +61,7 @@ impl fmt::Display for Seat {
 
 /// Counts a match's saves from 1. Every machine gives a save the same number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct SaveNumber(pub u32);
 
 impl fmt::Display for SaveNumber {
@@ -158,6 +161,7 @@ pub enum Recovery {
 
 /// Why a person no longer holds a seat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum LeaveReason {

@@ -27,6 +27,7 @@ pub const MAX_TOTAL_BYTES: u64 = 1 << 30;
 
 /// What a file is for. The order matters: a file can depend only on files of earlier roles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     Asset,
@@ -38,6 +39,7 @@ pub enum Role {
 
 /// Identifies a file within a library. It prints as `script/grapple`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Key {
     pub role: Role,
     pub name: String,

@@ -29,6 +29,7 @@ const MANIFEST_NAME: &str = "pack.toml";
 
 /// The `[pack]` table of `pack.toml`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default)]
 pub struct PackManifest {
     pub name: String,
@@ -41,6 +42,7 @@ pub struct PackManifest {
 
 /// What a pack needs of the server.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default)]
 pub struct Requires {
     /// The oldest Retick that runs it.

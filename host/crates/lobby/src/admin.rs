@@ -92,6 +92,7 @@ pub enum AdminError {
 
 /// Someone whom the lobby has in mind.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct PlayerRow {
     #[serde(flatten)]
     pub presence: Presence,
@@ -102,6 +103,7 @@ pub struct PlayerRow {
 
 /// A ticket in the queue.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct TicketRow {
     pub id: u64,
     /// Those of a party are joined by commas.
@@ -123,6 +125,7 @@ pub struct MatchSummary {
 
 /// A match that has been started from a launch file.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Launched {
     pub name: String,
     /// Those that are not the computer's.
@@ -131,6 +134,7 @@ pub struct Launched {
 
 /// A person's seat in such a match.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct LaunchedSeat {
     pub seat: Seat,
     pub name: String,

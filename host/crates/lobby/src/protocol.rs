@@ -1,4 +1,5 @@
-//! What the lobby and its visitors tell each other. Pages get these as JSON.
+//! The messages between the lobby and its visitors. Pages exchange them as JSON, with the types in
+//! `host/web/protocol.d.ts`, which are generated from these.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -10,35 +11,41 @@ use retick_session::MatchResult;
 use retick_sim::{Map, Player, Rect};
 use serde::{Deserialize, Serialize};
 
-/// Who is at the other end. A visitor that leaves it out is a new guest.
+/// A visitor's first message, which says who it is. A visitor that sends none is a new guest.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", ts(optional_fields = nullable))]
 #[serde(default)]
 pub struct Greeting {
-    /// A secret of the visitor's own making.
+    /// A secret that the visitor has made, by which the lobby recognises it.
     pub key: Option<String>,
-    /// Which of the key's players this is, for one who comes back. Without it, it is the first who
-    /// is not here.
+    /// A key has a player for each tab. This says which one is coming back. By default, it is the
+    /// first who is not connected.
     pub slot: Option<u8>,
+    /// The invite code of a private server.
     pub invite: Option<String>,
     /// A peer will play the seat, so the visitor needs a join address.
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub native: bool,
     /// The visitor fetches a match's assets, and says when it has them.
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub fetches: bool,
 }
 
 /// What a player asks of the queue. It is remembered between visits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default)]
 pub struct TicketForm {
     pub variants: Vec<String>,
     pub sizes: Vec<Size>,
     pub extras: BTreeMap<String, bool>,
     pub wishes: Vec<Wish>,
-    /// In seconds. Without one, it is the server's time for gathering.
+    /// In seconds. Without one, the server's default applies.
     pub deadline: Option<f64>,
     pub fill: bool,
     pub never_alone: bool,
-    /// A room to join directly, in place of the ticks and the wishes.
+    /// A room to join directly, in place of the choices above and the wishes.
     pub room: Option<RoomId>,
 }
 
@@ -73,19 +80,23 @@ impl Default for TicketForm {
     }
 }
 
-/// A ticket as it is handed in.
+/// A ticket as a visitor submits it, with the name to play under.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default)]
 pub struct PlayRequest {
     /// If it is empty, the player's name stays.
     pub name: String,
     /// One more of the ticket's `variants`.
+    #[cfg_attr(feature = "typescript", ts(optional = nullable))]
     pub variant: Option<String>,
     #[serde(flatten)]
     pub ticket: TicketForm,
 }
 
+/// What a player asks of a party.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "action", rename_all = "kebab-case")]
 pub enum PartyRequest {
     Create { private: bool },
@@ -94,12 +105,14 @@ pub enum PartyRequest {
     Leave,
 }
 
-/// What the lobby tells one visitor.
+/// A message from the lobby to one visitor.
 #[derive(Clone, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum LobbyEvent {
-    /// The answer to a greeting, and news of a change that the server has made. `queued` says that
-    /// the ticket is in.
+    /// The answer to a greeting. It is sent again when the server changes any of this. `queued`
+    /// says
+    /// whether the ticket is in the queue.
     You {
         id: PlayerId,
         slot: u8,
@@ -107,6 +120,7 @@ pub enum LobbyEvent {
         ticket: TicketForm,
         queued: bool,
     },
+    /// The players whom this one ignores.
     Ignored {
         players: Vec<NamedPlayer>,
     },
@@ -115,24 +129,26 @@ pub enum LobbyEvent {
         cause: DismissCause,
         reason: String,
     },
-    /// The ticket is in. If the server is `full`, it may wait until a match ends.
+    /// The ticket is in the queue. If the server is `full`, it may wait until a match ends.
     Queued {
         full: bool,
     },
-    /// The ticket is not in.
+    /// The ticket is not in the queue.
     Refused {
         reason: String,
     },
     /// The ticket and any seat have been given up.
     Left,
-    /// Something worth knowing, which changes nothing by itself.
+    /// Text to show to the player. It changes no state.
     Note {
         text: String,
     },
+    /// The party that the player is in now, if any.
     Party {
         party: Option<Party>,
     },
     Chat(ChatLine),
+    /// The player has so many seconds to accept this game.
     ReadyCheck {
         game: Game,
         seconds: f64,
@@ -143,7 +159,7 @@ pub enum LobbyEvent {
         assets: Vec<String>,
     },
     /// The page's match is on a node. It is to open a WebSocket at `url`, and resume there with the
-    /// ticket as its token. A socket that it has for the same `stay` serves on.
+    /// ticket as its token. If it has a socket for the same `stay` already, it keeps that one.
     Referred {
         url: String,
         ticket: String,
@@ -151,14 +167,16 @@ pub enum LobbyEvent {
     },
     /// It comes before the match's `Result`.
     Rated(RatingChange),
-    /// How the player's latest match ended. It is said again at each visit, until they leave it or
+    /// How the player's latest match ended. It is sent again at each visit, until they leave it or
     /// play another.
     Result(ResultCard),
 }
 
+/// What a match has done to a player's rating in one mod.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct RatingChange {
-    /// As in the match's set-up.
+    /// The hash of the match's launch, as in its set-up.
     pub launch: String,
     pub r#mod: String,
     pub before: Rating,
@@ -167,6 +185,7 @@ pub struct RatingChange {
 
 /// All that a results screen shows, for a page that no longer has the match.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct ResultCard {
     pub launch: String,
     pub title: String,
@@ -176,7 +195,9 @@ pub struct ResultCard {
     pub result: MatchResult,
 }
 
+/// Why a visit is over, or never began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum DismissCause {
     /// The same player has come in by another connection.
@@ -187,14 +208,19 @@ pub enum DismissCause {
     Failed,
 }
 
+/// A player's id, with the name to show for it.
 #[derive(Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct NamedPlayer {
     pub id: PlayerId,
     pub name: String,
 }
 
+/// Players who queue together.
 #[derive(Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Party {
+    /// What others give to join it.
     pub code: String,
     pub private: bool,
     /// The one whose ticket counts, and who may remove others.
@@ -206,13 +232,16 @@ pub struct Party {
 
 /// Someone in the waiting room or in a party.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Presence {
     pub id: PlayerId,
     pub name: String,
     pub doing: Activity,
 }
 
+/// What a player is doing.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum Activity {
     Waiting,
@@ -223,7 +252,9 @@ pub enum Activity {
     Away,
 }
 
+/// A line of the waiting room's chat, or of a party's.
 #[derive(Clone, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct ChatLine {
     /// Rises with each line.
     pub number: u64,
@@ -233,15 +264,17 @@ pub struct ChatLine {
     pub text: String,
     /// The open room that it is relayed from.
     pub room: Option<RoomId>,
-    /// Only the speaker's party hears it.
+    /// Whether it is sent only to the speaker's party.
     pub party: bool,
 }
 
 /// The waiting room and the open rooms, which are the same for everyone.
 #[derive(Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct WaitingRoom {
-    /// The first of them, beginning with those who wait.
+    /// A limited number of those who are present, beginning with those in the queue.
     pub people: Vec<Presence>,
+    /// How many are present in all.
     pub present: usize,
     pub rooms: Vec<OpenRoom>,
     /// Whether the server asks for an invite code, so that a bot must not show any of this outside.
@@ -249,31 +282,36 @@ pub struct WaitingRoom {
     pub is_members_only: bool,
 }
 
+/// A room in which players gather for a match.
 #[derive(PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct OpenRoom {
     pub id: RoomId,
     pub variant: String,
     /// A variant's standing room has none.
     pub game: Option<Game>,
-    /// Those whom the queue has put there, and those who joined it directly.
+    /// Those whom the queue has put there.
     pub guests: Vec<String>,
+    /// Those who joined it directly.
     pub joined: Vec<String>,
     pub starts_in: Option<u64>,
 }
 
-/// How one player's ticket stands.
+/// The progress of one player's ticket in the queue.
 #[derive(Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct TicketStatus {
     #[serde(flatten)]
     pub status: Status,
     pub deadline: f64,
-    /// How well it goes with the ticket of each of the hall's people who wait, from -1 to 1.
+    /// How well it goes with the ticket of each other player in the waiting room, from -1 to 1.
     pub affinities: Vec<(PlayerId, f64)>,
 }
 
-/// What can be asked for.
+/// The games and options that a ticket can ask for.
 #[derive(Default, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct GameOffer {
     pub variants: Vec<VariantCard>,
@@ -286,6 +324,7 @@ pub struct GameOffer {
 
 /// What the page shows of a variant.
 #[derive(Clone, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct VariantCard {
     pub name: String,
     /// What `!play` calls it.
@@ -301,6 +340,7 @@ pub struct VariantCard {
 
 /// A running match.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct MatchListing {
     pub name: String,
     pub variant: String,
@@ -312,10 +352,12 @@ pub struct MatchListing {
 
 /// A map as the page draws it.
 #[derive(Clone, Default, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Terrain {
     title: String,
     size: [f32; 2],
-    walls: Vec<[f32; 4]>,
+    /// Each is x, y, width and height.
+    pub walls: Vec<[f32; 4]>,
 }
 
 impl From<&Map> for Terrain {

@@ -13,6 +13,7 @@ use crate::{Game, Queue, TicketId};
 
 /// A waiting ticket's progress, and why it has no match yet. Times are in seconds.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Status {
@@ -35,6 +36,7 @@ pub struct Status {
 
 /// A game that a ticket may get, and what it lacks.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Nearest {

@@ -17,6 +17,7 @@ pub(super) const RANKED: &str = "ranked";
 
 /// A variant, one of its line-ups and one of its maps.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Game {

@@ -9,6 +9,7 @@ use crate::pool::{Entry, Time};
 
 /// How well someone plays.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Rating {
     /// The estimate. A newcomer's is 25.
     pub mean: f64,

@@ -17,6 +17,7 @@ use crate::{Game, Offer, Queue, TicketId};
 /// Names a room: `VARIANT` for a standing room, and `VARIANT/MODE/MAP` for an open one, which may
 /// grow.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct RoomId(pub String);
 
 /// People who are gathering for a game.

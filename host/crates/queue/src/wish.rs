@@ -33,6 +33,8 @@ const COMPARISONS: [(&str, Comparison); 8] = [
 /// It reads and prints as text: `FFA +4`, `player count >= 8 +10`, `map = tabula -2` or
 /// `mod = ca required`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", ts(optional_fields = nullable))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Wish {
@@ -57,6 +59,7 @@ pub struct Wish {
 
 /// A mark that makes a wish a filter, which never relaxes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Need {

@@ -14,6 +14,7 @@ const MAX_ATTRIBUTES: usize = 256;
 
 /// How the seats of a game are divided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Mode {
@@ -57,6 +58,7 @@ impl fmt::Display for Mode {
 
 /// Something about a game that players can wish for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Attribute {
     /// What players read and type.
     pub name: String,
@@ -68,6 +70,7 @@ pub struct Attribute {
 
 /// What a wish says besides its attribute's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Operand {
@@ -83,6 +86,7 @@ pub enum Operand {
 
 /// How a game's number must relate to a wish's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub enum Comparison {
     /// `<`
     #[serde(rename = "<")]

@@ -143,6 +143,7 @@ pub struct Situation {
 /// How a match ended. It differs from the game's own `Outcome` when players
 /// have left a rated match.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct MatchResult {
     /// Each team's rank, with 0 for the winners. It is empty if nobody has won.
@@ -171,6 +172,7 @@ pub struct Choices {
 
 /// A save of the match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct SaveSlot {
     /// Its number.
@@ -206,6 +208,7 @@ pub struct Halt {
 
 /// A player, as the out-of-sync dialog lists them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Attendee {
     /// Their seat.
@@ -218,6 +221,7 @@ pub struct Attendee {
 
 /// Whether a player is in sync with this machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Standing {

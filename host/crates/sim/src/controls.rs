@@ -9,6 +9,7 @@ use crate::map::vec2;
 
 /// How a control is operated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum ControlKind {
@@ -33,6 +34,7 @@ impl ControlKind {
 
 /// Something that a player operates.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Control {
     /// The name that scripts share it by. It is empty where a swap has taken a control away, so

@@ -105,6 +105,7 @@ fn range_text(range: Option<(f64, f64)>) -> String {
 
 /// Who is in a seat.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Player {
     /// The name to show, of at most [`MAX_NAME_BYTES`].

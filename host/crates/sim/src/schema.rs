@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// How the words of a field are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum FieldKind {
@@ -27,6 +28,7 @@ pub enum FieldKind {
 
 /// A named part of a row.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Field {
     /// Its name.
@@ -39,6 +41,7 @@ pub struct Field {
 
 /// The name and fields of a component or an event.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Schema {
     /// The name that scripts share it by.

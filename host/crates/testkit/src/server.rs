@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use retick_tls::trust::Trust;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tungstenite::client::IntoClientRequest;
@@ -267,17 +268,21 @@ impl Server {
         headers: &[(&str, &str)],
         body: &[u8],
     ) -> (u16, Value) {
-        let agent = ureq::Agent::from(
-            ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build(),
-        );
-        let request = ureq::http::Request::builder()
-            .method(method)
-            .uri(format!("http://{}/admin/api/{route}", self.address));
-        let request =
-            headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        let mut response = agent.run(request.body(body).unwrap()).unwrap();
-        let body = response.body_mut().read_to_vec().unwrap();
-        (response.status().as_u16(), serde_json::from_slice(&body).unwrap_or_default())
+        // reqwest is built without a crypto provider, so it needs TLS settings even for plain HTTP.
+        let client = reqwest::blocking::Client::builder()
+            .tls_backend_preconfigured(Trust::nobody().into_config())
+            .no_proxy()
+            .timeout(None)
+            .build()
+            .unwrap();
+        let url = format!("http://{}/admin/api/{route}", self.address);
+        let mut request = client.request(method.parse().unwrap(), url).body(body.to_vec());
+        for (name, value) in headers {
+            request = request.header(*name, *value);
+        }
+        let response = request.send().unwrap();
+        let status = response.status().as_u16();
+        (status, serde_json::from_slice(&response.bytes().unwrap()).unwrap_or_default())
     }
 
     /// The same with the token. The error is the server's reason.

@@ -65,6 +65,21 @@ impl Trust {
         Ok(Self(Arc::new(config.with_no_client_auth())))
     }
 
+    /// Trusts no server. It is for a client that must have TLS settings, but speaks only plain
+    /// HTTP.
+    pub fn nobody() -> Self {
+        let config = ClientConfig::builder_with_provider(transport::provider())
+            .with_safe_default_protocol_versions()
+            .expect("ring supports the default versions of TLS")
+            .with_root_certificates(RootCertStore::empty());
+        Self(Arc::new(config.with_no_client_auth()))
+    }
+
+    /// The settings, for a client that does its own handshakes.
+    pub fn into_config(self) -> ClientConfig {
+        Arc::unwrap_or_clone(self.0)
+    }
+
     pub fn connector(self) -> TlsConnector {
         self.0.into()
     }
@@ -84,19 +99,36 @@ impl Trust {
     }
 }
 
-/// Rewords the handshake errors that a user can do something about.
+/// Describes the TLS failure among the causes of an HTTP client's error, if there is one.
+pub fn tls_failure(error: &(dyn std::error::Error + 'static)) -> Option<String> {
+    if let Some(error) = error.downcast_ref::<Error>() {
+        return Some(advice(error).unwrap_or_else(|| error.to_string()));
+    }
+    // The `source` of an `io::Error` skips the error that it wraps.
+    match error.downcast_ref::<io::Error>() {
+        Some(error) => tls_failure(error.get_ref()?),
+        None => tls_failure(error.source()?),
+    }
+}
+
+/// Replaces a handshake's error by its [`advice`], if it has any.
 fn explain(error: io::Error) -> io::Error {
-    let why = match error.get_ref().and_then(|inner| inner.downcast_ref()) {
-        Some(Error::InvalidCertificate(why)) => {
-            format!(
-                "its certificate is not trusted ({why}); if it is a private one, \
-                 give it or its issuer with --trust"
-            )
-        }
-        Some(Error::InvalidMessage(_)) => "it does not speak HTTPS".into(),
-        _ => return error,
-    };
-    io::Error::new(io::ErrorKind::InvalidData, why)
+    match error.get_ref().and_then(|inner| advice(inner.downcast_ref()?)) {
+        Some(why) => io::Error::new(io::ErrorKind::InvalidData, why),
+        None => error,
+    }
+}
+
+/// Rewords the handshake errors that a user can do something about.
+fn advice(error: &Error) -> Option<String> {
+    match error {
+        Error::InvalidCertificate(why) => Some(format!(
+            "its certificate is not trusted ({why}); if it is a private one, \
+             give it or its issuer with --trust"
+        )),
+        Error::InvalidMessage(_) => Some("it does not speak HTTPS".into()),
+        _ => None,
+    }
 }
 
 impl Verifier {

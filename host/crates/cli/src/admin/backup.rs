@@ -7,31 +7,32 @@ use anyhow::{Context, Result, ensure};
 use retick_core::text::size;
 use retick_server::storage;
 
-/// The file is readable only by its owner, and is there only once `write` has written all of it.
-pub fn save(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<String> {
+/// Makes a new file with what `write` writes, and says so. The file is readable only by its owner,
+/// and appears only once it is complete.
+pub(super) fn save(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<String> {
     let name = path.display();
     ensure!(!path.exists(), "{name} is there already; give the backup a new name");
-    let unwritten = || format!("cannot write {name}");
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut draft =
-        tempfile::Builder::new().suffix(".part").tempfile_in(folder).with_context(unwritten)?;
-    write(draft.as_file_mut())?;
-    draft.as_file().sync_all().with_context(unwritten)?;
-    let bytes = draft.persist_noclobber(path).with_context(unwritten)?.metadata()?.len();
-    Ok(format!(
-        "saved {name}, of {}; it holds the server's keys, so keep it private",
-        size(bytes as usize)
-    ))
+    let cannot_write = || format!("cannot write {name}");
+    // The temporary file is in the same folder, since a rename cannot cross file systems.
+    let folder = match path.parent() {
+        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        _ => Path::new("."),
+    };
+    let mut temporary =
+        tempfile::Builder::new().suffix(".part").tempfile_in(folder).with_context(cannot_write)?;
+    write(temporary.as_file_mut())?;
+    temporary.as_file().sync_all().with_context(cannot_write)?;
+    // A file may have taken the name since the check above.
+    let file = temporary.persist_noclobber(path).with_context(cannot_write)?;
+    let length = size(file.metadata()?.len() as usize);
+    Ok(format!("saved {name}, of {length}; it holds the server's keys, so keep it private"))
 }
 
-pub fn restore(backup: &Path, folder: &Path) -> Result<String> {
-    let aside = storage::restore(backup, folder)?
-        .map(|aside| format!("; what it replaced is in {}", aside.display()));
-    Ok(format!(
-        "restored {} in {}{}",
-        backup.display(),
-        folder.display(),
-        aside.unwrap_or_default()
-    ))
+/// Puts a backup in a data folder, and says so.
+pub(super) fn restore(backup: &Path, folder: &Path) -> Result<String> {
+    let mut done = format!("restored {} in {}", backup.display(), folder.display());
+    if let Some(replaced) = storage::restore(backup, folder)? {
+        done += &format!("; what it replaced is in {}", replaced.display());
+    }
+    Ok(done)
 }

@@ -1,52 +1,65 @@
-//! Requests to a server's admin routes.
+//! An HTTP client for a server's admin routes.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use axum::http::{Response, StatusCode, Uri};
+use axum::http::Uri;
+use reqwest::blocking::{RequestBuilder, Response};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{Method, StatusCode};
 use retick_core::disk::read_within;
 use retick_core::text::printable;
 use retick_server::Config;
 use retick_server::admin::MAX_UPLOAD_BYTES;
-use retick_tls::trust::Trust;
+use retick_server::admin::messages::ErrorReply;
+use retick_tls::trust::{Trust, tls_failure};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
-use ureq::unversioned::resolver::DefaultResolver;
-use ureq::unversioned::transport::{Connector, TcpConnector};
-use ureq::{Agent, Body};
 
-use super::tls::Tls;
+use super::show;
+use crate::http_client;
 
-const CONNECT_TIME_OUT: Duration = Duration::from_secs(5);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// An upload is answered once it has been compiled, which a busy server does slowly.
-const TIME_OUT: Duration = Duration::from_secs(900);
-const DOWNLOAD_TIME_OUT: Duration = Duration::from_secs(6 * 3600);
-const MAX_ANSWER_BYTES: u64 = 1 << 30;
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(900);
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(6 * 3600);
+const MAX_REPLY_BYTES: u64 = 1 << 30;
+const MAX_ERROR_BYTES: u64 = 10 << 20;
 
-pub struct Client {
+/// Sends requests with the admin's token to one server.
+///
+/// Replies come as untyped JSON, so that `--json` can print keys that this release does not know.
+/// [`parse`](Self::parse) gives them their types.
+pub(super) struct Client {
     /// The address of the players' page, without the last `/`.
     site: String,
     /// The same for the links that are shown.
     pub public_site: String,
     token: String,
-    agent: Agent,
+    /// The header that carries the token.
+    authorization: HeaderMap,
+    http: reqwest::blocking::Client,
 }
 
-/// The server understood, and said no.
+/// The server understood the request, and will not carry it out.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Refused(pub String);
+pub(super) struct Refused(pub String);
 
 impl Client {
     /// Without a scheme, the address is read as `--listen` reads one.
-    pub fn new(server: &str, token: String, trust: Option<&Path>) -> Result<Self> {
+    pub(super) fn new(server: &str, token: String, trust: Option<&Path>) -> Result<Self> {
         let server = server.trim().trim_end_matches('/');
-        let site = match server.contains("://") {
-            true => server.trim_end_matches("/index.html").trim_end_matches("/admin").to_owned(),
-            false => format!("http://{}", Config::address(server).map_err(|why| anyhow!(why))?),
+        let site = if server.contains("://") {
+            // The address of the admin page will do too.
+            server.trim_end_matches("/index.html").trim_end_matches("/admin").to_owned()
+        } else {
+            format!("http://{}", Config::address(server).map_err(|why| anyhow!(why))?)
         };
-        let is_secure = match site.parse::<Uri>().ok().as_ref().and_then(Uri::scheme_str) {
+        let is_https = match site.parse::<Uri>().ok().as_ref().and_then(Uri::scheme_str) {
             Some("http") => false,
             Some("https") => true,
             _ => bail!("give the server's page as http://HOST:PORT or https://HOST"),
@@ -55,115 +68,137 @@ impl Client {
             token.bytes().all(|byte| byte.is_ascii_graphic()),
             "a token is ASCII characters without spaces"
         );
+        let bearer = HeaderValue::try_from(format!("Bearer {token}"))?;
+        let authorization = HeaderMap::from_iter([(AUTHORIZATION, bearer)]);
+
+        // Plain HTTP must work on a system that knows no certificate authority.
+        let trust = if is_https { Trust::new(trust)? } else { Trust::nobody() };
         // The token goes to the server that was named, and to no proxy or other host.
-        let config =
-            Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
-        let config = config.timeout_connect(Some(CONNECT_TIME_OUT)).timeout_global(Some(TIME_OUT));
-        // The server closes a connection that is idle, as one is while the admin reads a plan.
-        let config = config.max_idle_connections(0).build();
-        let agent = match is_secure {
-            true => {
-                let connector = ().chain(TcpConnector::default()).chain(Tls(Trust::new(trust)?));
-                Agent::with_parts(config, connector, DefaultResolver::default())
-            }
-            false => config.into(),
-        };
-        Ok(Self { public_site: site.clone(), site, token, agent })
+        let http = http_client::direct(trust)
+            .connect_timeout(CONNECT_TIMEOUT)
+            // The server closes a connection that is idle, as one is while the admin reads a plan.
+            .pool_max_idle_per_host(0)
+            .build()?;
+        Ok(Self { public_site: site.clone(), site, token, authorization, http })
     }
 
-    pub fn page(&self) -> String {
+    /// The address of the admin page, with the token in it.
+    pub(super) fn page_url(&self) -> String {
         format!("{}/admin#token={}", self.public_site, self.token)
     }
 
-    pub fn get(&self, route: &str) -> Result<Value> {
-        self.json(self.agent.get(self.url(route)).header("Authorization", self.bearer()).call())
+    pub(super) fn get(&self, route: &str) -> Result<Value> {
+        self.fetch_json(self.request(Method::GET, route))
     }
 
-    pub fn download(&self, route: &str, name: &str) -> Result<Vec<u8>> {
-        self.bytes(
-            self.agent
-                .get(self.url(route))
-                .query("name", name)
-                .header("Authorization", self.bearer())
-                .call(),
-        )
+    pub(super) fn post(&self, route: &str, body: &impl Serialize) -> Result<Value> {
+        let request = self.request(Method::POST, route).header(CONTENT_TYPE, "application/json");
+        self.fetch_json(request.body(serde_json::to_vec(body)?))
     }
 
-    /// For an answer that may be too large for memory.
-    pub fn download_to(&self, route: &str, output: &mut impl Write) -> Result<()> {
-        let request = self.agent.get(self.url(route)).header("Authorization", self.bearer());
-        let mut body =
-            self.body(request.config().timeout_global(Some(DOWNLOAD_TIME_OUT)).build().call())?;
+    /// Sends a file under this name.
+    pub(super) fn upload(&self, route: &str, file: &Path, name: &str) -> Result<Value> {
+        let bytes = read_within(file, MAX_UPLOAD_BYTES)
+            .with_context(|| format!("cannot read {}", file.display()))?;
+        // A refusal that comes in the middle of a large body would read as a broken connection. So
+        // a small request finds out first whether the token is right.
+        self.get("usage")?;
+        self.fetch_json(self.request(Method::POST, &with_name(route, name)).body(bytes))
+    }
+
+    /// Fetches the file of this name into memory.
+    pub(super) fn download(&self, route: &str, name: &str) -> Result<Vec<u8>> {
+        self.fetch_bytes(self.request(Method::GET, &with_name(route, name)))
+    }
+
+    /// Streams a reply that may be too large for memory.
+    pub(super) fn download_to(&self, route: &str, output: &mut impl Write) -> Result<()> {
+        let mut response = self.send(self.request(Method::GET, route).timeout(DOWNLOAD_TIMEOUT))?;
+        // Otherwise some other site's page could be saved as a backup.
         ensure!(
-            body.mime_type() == Some("application/octet-stream"),
+            media_type(&response) == Some("application/octet-stream"),
             "{} is not a Retick server",
             self.site
         );
-        io::copy(&mut body.as_reader(), output).map(drop).context("the download broke off")
+        io::copy(&mut response, output).context("the download broke off")?;
+        Ok(())
     }
 
-    pub fn post(&self, route: &str, form: &Value) -> Result<Value> {
-        let request = self.agent.post(self.url(route)).header("Authorization", self.bearer());
-        self.json(request.content_type("application/json").send(form.to_string()))
+    /// Reads a reply as one of the types in `retick_server::admin::messages`.
+    pub(super) fn parse<T: DeserializeOwned>(&self, reply: &Value) -> Result<T> {
+        T::deserialize(reply).map_err(|error| {
+            let why = printable(&error.to_string(), 400);
+            anyhow!("{} is not a Retick server, or is of another release: {why}", self.site)
+        })
     }
 
-    pub fn upload(&self, route: &str, file: &Path, name: &str) -> Result<Value> {
-        let bytes = read_within(file, MAX_UPLOAD_BYTES)
-            .with_context(|| format!("cannot read {}", file.display()))?;
-        // A refusal that comes in the middle of a large body would read as a broken connection.
-        self.get("usage")?;
-        let request = self
-            .agent
-            .post(self.url(route))
-            .query("name", name)
-            .header("Authorization", self.bearer());
-        self.json(request.send(&bytes[..]))
+    fn request(&self, method: Method, route: &str) -> RequestBuilder {
+        let request = self.http.request(method, format!("{}/admin/api/{route}", self.site));
+        // `headers` replaces the `Authorization` that reqwest makes of a user name in the URL. A
+        // timeout that is set on a request covers its whole reply, and not each read.
+        request.headers(self.authorization.clone()).timeout(REQUEST_TIMEOUT)
     }
 
-    fn url(&self, route: &str) -> String {
-        format!("{}/admin/api/{route}", self.site)
+    fn fetch_json(&self, request: RequestBuilder) -> Result<Value> {
+        let bytes = self.fetch_bytes(request)?;
+        serde_json::from_slice(&bytes).map_err(|_| anyhow!("{} is not a Retick server", self.site))
     }
 
-    fn bearer(&self) -> String {
-        format!("Bearer {}", self.token)
+    fn fetch_bytes(&self, request: RequestBuilder) -> Result<Vec<u8>> {
+        let response = self.send(request)?;
+        read_body(response, MAX_REPLY_BYTES)
+            .with_context(|| format!("the answer of {} broke off", self.site))
     }
 
-    fn json(&self, response: Result<Response<Body>, ureq::Error>) -> Result<Value> {
-        serde_json::from_slice(&self.bytes(response)?)
-            .map_err(|_| anyhow!("{} is not a Retick server", self.site))
+    /// Fails unless the status is a success.
+    fn send(&self, request: RequestBuilder) -> Result<Response> {
+        let response = request.send().map_err(|error| self.connection_error(error))?;
+        if response.status().is_success() { Ok(response) } else { Err(self.status_error(response)) }
     }
 
-    fn bytes(&self, response: Result<Response<Body>, ureq::Error>) -> Result<Vec<u8>> {
-        let bytes = self.body(response)?.with_config().limit(MAX_ANSWER_BYTES).read_to_vec();
-        bytes.with_context(|| format!("the answer of {} broke off", self.site))
-    }
-
-    fn body(&self, response: Result<Response<Body>, ureq::Error>) -> Result<Body> {
+    fn connection_error(&self, error: reqwest::Error) -> anyhow::Error {
         let site = &self.site;
-        let response = response.map_err(|error| match error {
-            ureq::Error::Io(error) if error.kind() == io::ErrorKind::InvalidData => {
-                anyhow!("{site}: {error}")
-            }
-            error => {
-                anyhow!("cannot reach {site} ({error}); start the server, or name it with --server")
-            }
-        })?;
-        let status = response.status();
-        let mut body = response.into_body();
-        if status.is_success() {
-            return Ok(body);
+        if let Some(why) = tls_failure(&error) {
+            return anyhow!("{site}: {why}");
         }
-        let answer: Value =
-            serde_json::from_slice(&body.read_to_vec().unwrap_or_default()).unwrap_or_default();
-        let why = answer["error"].as_str().with_context(|| match status.as_u16() {
-            300..400 => format!("{site} points elsewhere ({status}); it may want https://"),
-            413 | 502..=504 => format!("the proxy at {site} answered {status}"),
-            _ => format!("{site} is not a Retick server: it answered {status}"),
-        })?;
-        let why = why.lines().map(|line| printable(line, 2000)).collect::<Vec<_>>().join("\n");
-        match status {
-            StatusCode::UNPROCESSABLE_ENTITY => Err(Refused(why).into()),
-            _ => bail!(why),
-        }
+        // The outer errors only say that the request failed.
+        let error = anyhow::Error::from(error);
+        let cause = error.root_cause();
+        anyhow!("cannot reach {site} ({cause}); start the server, or name it with --server")
     }
+
+    fn status_error(&self, response: Response) -> anyhow::Error {
+        let site = &self.site;
+        let status = response.status();
+        let body = read_body(response, MAX_ERROR_BYTES).unwrap_or_default();
+        // The admin's routes give their errors as JSON, so any other body is not from them.
+        let Ok(ErrorReply { error }) = serde_json::from_slice(&body) else {
+            return match status.as_u16() {
+                300..400 => anyhow!("{site} points elsewhere ({status}); it may want https://"),
+                413 | 502..=504 => anyhow!("the proxy at {site} answered {status}"),
+                _ => anyhow!("{site} is not a Retick server: it answered {status}"),
+            };
+        };
+        let why = show::paragraph(&error);
+        if status == StatusCode::UNPROCESSABLE_ENTITY { Refused(why).into() } else { anyhow!(why) }
+    }
+}
+
+fn with_name(route: &str, name: &str) -> String {
+    let name: String = form_urlencoded::byte_serialize(name.as_bytes()).collect();
+    format!("{route}?name={name}")
+}
+
+/// The `Content-Type` without its parameters.
+fn media_type(response: &Response) -> Option<&str> {
+    let content_type = response.headers().get(CONTENT_TYPE)?.to_str().ok()?;
+    content_type.split(';').next().map(str::trim)
+}
+
+fn read_body(response: Response, limit_bytes: u64) -> Result<Vec<u8>> {
+    let mut body = Vec::new();
+    // One byte more tells a body that is too large from one that just fits.
+    response.take(limit_bytes + 1).read_to_end(&mut body)?;
+    ensure!(body.len() as u64 <= limit_bytes, "it is larger than the limit of {limit_bytes} bytes");
+    Ok(body)
 }

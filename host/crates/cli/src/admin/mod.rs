@@ -1,30 +1,30 @@
-//! `retick admin`.
+//! `retick admin`: its arguments, and the choice between a server and its data folder.
 
 mod backup;
 mod client;
+mod remote;
 mod show;
-mod tls;
 
-use std::io::{BufRead, IsTerminal, Write};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use client::{Client, Refused};
-use retick_library::files::Key;
+use remote::RemoteAdmin;
+use retick_server::admin::messages::{DoneReply, ErrorReply};
 use retick_server::admin::{TOKEN_FILE, read_token};
 use retick_server::{Config, reachable, storage};
 use serde_json::{Value, json};
 
 use crate::{Verdict, print};
 
-const RESTORE_FROM_AFAR: &str =
+const RESTORE_IS_LOCAL: &str =
     "a restore is made on the server's machine, once it has stopped; give --data";
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
-    order: AdminCommand,
+    command: AdminCommand,
     /// The server's page [default: http://127.0.0.1:7450]
     #[arg(long, global = true, value_name = "URL", env = "RETICK_SERVER")]
     server: Option<String>,
@@ -45,7 +45,7 @@ pub struct Arguments {
     json: bool,
 }
 
-#[derive(clap::Subcommand)]
+#[derive(Clone, clap::Subcommand)]
 enum AdminCommand {
     /// Print the address of the admin page, with the token in it
     Page,
@@ -168,27 +168,53 @@ enum AdminCommand {
     Restore { file: PathBuf },
 }
 
+/// What a command prints.
+struct Output {
+    /// With `--json`.
+    json: Value,
+    /// Without it.
+    text: String,
+}
+
+impl Output {
+    /// For something that the command has done itself, in the form of the server's replies.
+    fn done(text: String) -> Self {
+        Self { json: json!(DoneReply { done: text.clone() }), text }
+    }
+}
+
 pub fn run(arguments: &Arguments) -> Result<Verdict> {
-    let config = arguments.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+    let config = match &arguments.config {
+        Some(path) => Config::read(path)?,
+        None => Config::default(),
+    };
     let folder = arguments.data.as_ref().unwrap_or(&config.data);
-    let outcome = match &arguments.order {
+    let outcome = match &arguments.command {
         AdminCommand::Backup { file } if arguments.server.is_none() => {
-            backup::save(file, |output| Ok(storage::back_up(folder, output)?)).map(done)
+            backup::save(file, |output| Ok(storage::back_up(folder, output)?)).map(Output::done)
         }
+        // The server may be named by the environment, so `--data` overrules it.
         AdminCommand::Restore { file }
             if arguments.server.is_none() || arguments.data.is_some() =>
         {
-            backup::restore(file, folder).map(done)
+            backup::restore(file, folder).map(Output::done)
         }
-        AdminCommand::Restore { .. } => bail!(RESTORE_FROM_AFAR),
-        order => obey(&connect(arguments, &config, folder)?, order, arguments.json),
+        AdminCommand::Restore { .. } => bail!(RESTORE_IS_LOCAL),
+        command => {
+            let client = connect(arguments, &config, folder)?;
+            RemoteAdmin { client, prints_json: arguments.json }.run(command.clone())
+        }
     };
     match outcome {
-        Ok((answer, text)) => print(&answer, arguments.json, text).map(|()| Verdict::Fine),
+        Ok(Output { json, text }) => {
+            print(&json, arguments.json, text)?;
+            Ok(Verdict::Fine)
+        }
         Err(error) => {
+            // A refusal has an exit status of its own. Any other error is passed on.
             let Refused(why) = error.downcast()?;
             if arguments.json {
-                print(&json!({ "error": why }), true, String::new())?;
+                print(&ErrorReply { error: why.clone() }, true, String::new())?;
             }
             eprintln!("refused: {why}");
             Ok(Verdict::CheckFailed)
@@ -203,160 +229,19 @@ fn connect(arguments: &Arguments, config: &Config, folder: &Path) -> Result<Clie
             "give the server's data folder with --data, or its token in RETICK_ADMIN_TOKEN",
         )?,
     };
-    let own = reachable(config.listen).to_string();
-    let mut client = Client::new(
-        arguments.server.as_deref().unwrap_or(&own),
-        token,
-        arguments.trust.as_deref(),
-    )?;
-    if let Some(url) = config.public_url.as_ref().filter(|_| arguments.server.is_none()) {
+    let trust = arguments.trust.as_deref();
+    if let Some(server) = &arguments.server {
+        return Client::new(server, token, trust);
+    }
+    let mut client = Client::new(&reachable(config.listen).to_string(), token, trust)?;
+    // The server is reached on this machine, but links must work from others.
+    if let Some(url) = &config.public_url {
         client.public_site = url.to_string().trim_end_matches('/').into();
     }
     Ok(client)
 }
 
-/// The server's answer, and the same for people.
-fn obey(client: &Client, order: &AdminCommand, json: bool) -> Result<(Value, String)> {
-    let said = |answer: Value| (answer.clone(), show::text(&answer["done"]));
-    let post = |route, form: Value| client.post(route, &form).map(said);
-    // Several commands share a route, and each gives only its own keys of the answer.
-    let get = |route, keys: &[&str], show: &dyn Fn(&Value) -> String| {
-        let answer = client.get(route)?;
-        anyhow::Ok((
-            keys.iter().map(|key| (*key, answer[key].clone())).collect::<Value>(),
-            show(&answer),
-        ))
-    };
-    match order {
-        AdminCommand::Page => {
-            client.get("files").map(|_| (json!({ "url": client.page() }), client.page()))
-        }
-        AdminCommand::Files { file: None } => {
-            get("files", &["files", "problems", "checking"], &show::files)
-        }
-        AdminCommand::Files { file: Some(file) } => show::versions(&client.get("files")?, file),
-        AdminCommand::Upload { files } => upload(client, files),
-        AdminCommand::Revert { file, version } => {
-            post("revert", json!({ "file": file, "version": version }))
-        }
-        AdminCommand::Remove { file } => post("revert", json!({ "file": file, "version": 0 })),
-        AdminCommand::Variants => get("files", &["variants"], &show::variants),
-        AdminCommand::On { variant } => post("variant", json!({ "name": variant, "on": true })),
-        AdminCommand::Off { variant } => post("variant", json!({ "name": variant, "on": false })),
-        AdminCommand::Swap { name, yes } => swap(client, name.as_deref(), *yes, json),
-        AdminCommand::Usage => get("usage", &["scripts", "limits"], &show::usage),
-        AdminCommand::Faults => get("usage", &["faults"], &show::faults),
-        AdminCommand::Matches => {
-            get("lobby", &["matches"], &|lobby| show::matches(lobby, &client.public_site))
-        }
-        AdminCommand::Nodes => get("lobby", &["cluster"], &show::nodes),
-        AdminCommand::Queue => get("lobby", &["queue"], &show::queue),
-        AdminCommand::Players => get("lobby", &["players", "bans", "invite"], &show::players),
-        AdminCommand::Kick { player, reason } => {
-            post("kick", json!({ "player": player, "reason": reason }))
-        }
-        AdminCommand::Mute { player, minutes, address } => {
-            post("mute", json!({ "player": player, "minutes": minutes, "address": address }))
-        }
-        AdminCommand::Unmute { player } => post("mute", json!({ "player": player, "minutes": 0 })),
-        AdminCommand::Ban { player, reason, minutes, address } => post(
-            "ban",
-            json!({ "player": player, "reason": reason, "minutes": minutes, "address": address }),
-        ),
-        AdminCommand::Unban { player } => post("unban", json!({ "player": player })),
-        AdminCommand::Announce { text } => post("announce", json!({ "text": text.join(" ") })),
-        AdminCommand::End { name, reason } => {
-            post("end", json!({ "match": name, "reason": reason }))
-        }
-        AdminCommand::Invite { code, .. } => post("invite", json!({ "code": code })),
-        AdminCommand::Launch { file } => client
-            .upload("launch", file, &name_of(file))
-            .map(|answer| (answer.clone(), show::launched(&answer, &client.public_site))),
-        AdminCommand::Maps => get("maps", &["maps"], &show::maps),
-        AdminCommand::Boxes { map, mode, boxes } => {
-            post("boxes", json!({ "map": map, "mode": mode, "boxes": boxes }))
-        }
-        AdminCommand::Catalogue { file } => {
-            client.upload("catalogue", file, &name_of(file)).map(said)
-        }
-        AdminCommand::Reports { name: None } => get("reports", &["reports"], &show::reports),
-        AdminCommand::Reports { name: Some(name) } => {
-            let bytes = client.download("report", name)?;
-            let path = name_of(Path::new(name));
-            let is_another = std::fs::read(&path).is_ok_and(|there| there != bytes);
-            ensure!(
-                !is_another,
-                "{path} is here already, and is not this report; move it away first"
-            );
-            std::fs::write(&path, bytes).with_context(|| format!("cannot write {path}"))?;
-            Ok(done(format!("saved {path}")))
-        }
-        AdminCommand::Audit => get("audit", &["entries"], &show::audit),
-        AdminCommand::Backup { file } => {
-            backup::save(file, |output| client.download_to("backup", output)).map(done)
-        }
-        AdminCommand::Restore { .. } => bail!(RESTORE_FROM_AFAR),
-    }
-}
-
-fn done(text: String) -> (Value, String) {
-    (json!({ "done": text }), text)
-}
-
-/// Each file goes after those that it may need.
-fn upload(client: &Client, files: &[PathBuf]) -> Result<(Value, String)> {
-    let mut files: Vec<_> = files.iter().collect();
-    if let Some(missing) = files.iter().find(|file| !file.is_file()) {
-        bail!("{} is not a file; `retick pack` makes one of a project", missing.display());
-    }
-    let role = |file: &Path| {
-        Key::of(file).or_else(|| Key::of(Path::new(&name_of(file)))).map(|key| key.role)
-    };
-    files.sort_by_key(|file| role(file));
-    let mut done = Vec::new();
-    for file in files {
-        let activity = format!("the server is compiling and trying {}", name_of(file));
-        let answer =
-            crate::progress::during(&activity, || client.upload("upload", file, &name_of(file)));
-        done.push(show::text(
-            &answer.inspect_err(|_| done.iter().for_each(|done| eprintln!("{done}")))?["done"],
-        ));
-    }
-    Ok((json!({ "done": done.join("; ") }), done.join("\n")))
-}
-
-fn swap(client: &Client, name: Option<&str>, yes: bool, json: bool) -> Result<(Value, String)> {
-    let planned = client.post("plan", &json!({ "match": name }))?;
-    let plans: Vec<_> =
-        show::items(&planned["matches"]).filter_map(|plan| plan["id"].as_str()).collect();
-    let text = show::plans(&planned);
-    let can_ask = std::io::stdin().is_terminal() && !json;
-    if plans.is_empty() && yes && show::items(&planned["matches"]).next().is_some() {
-        return Err(Refused(text).into());
-    } else if plans.is_empty() {
-        return Ok((planned, text));
-    } else if !yes && !can_ask {
-        return Ok((planned, format!("{text}\nNothing was swapped; add --yes to swap.")));
-    }
-    eprintln!("{text}");
-    if !yes {
-        eprint!("Swap? [y/N] ");
-        std::io::stderr().flush()?;
-        let reply = std::io::stdin().lock().lines().next().transpose()?.unwrap_or_default();
-        if !["y", "yes"].contains(&reply.trim().to_lowercase().as_str()) {
-            return Ok((planned, "Nothing was swapped.".into()));
-        }
-    }
-    let mut answer = client.post("swap", &json!({ "plans": plans }))?;
-    answer["matches"] = planned["matches"].clone();
-    let text = show::text(&answer["done"]);
-    Ok((answer, text))
-}
-
-fn name_of(file: &Path) -> String {
-    file.file_name().unwrap_or_default().to_string_lossy().into()
-}
-
+/// Reads `X,Y,WIDTH,HEIGHT`, with or without brackets around it.
 fn parse_box(text: &str) -> Result<[f32; 4]> {
     let numbers = text.trim_matches(['[', ']']).split(',').map(|number| number.trim().parse());
     let numbers = numbers.collect::<Result<Vec<f32>, _>>()?;

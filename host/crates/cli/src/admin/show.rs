@@ -1,375 +1,368 @@
-//! The server's answers as tables.
+//! Writes the server's replies as text and tables.
+//!
+//! Players and scripts choose much of this text, so all of it goes through [`cell`] or
+//! [`paragraph`], which make it safe for a terminal.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use anyhow::{Result, bail};
-use retick_core::text::{printable, unknown};
-use retick_core::toml_file::fold_name;
-use serde_json::{Value, json};
+use retick_core::text::printable;
+use retick_library::files::Role;
+use retick_server::admin::messages::{
+    AuditReply, BoxSource, DoneReply, FileEntry, FileRow, FileSource, FilesReply, LaunchReply,
+    LobbyReply, MapsReply, PlanReply, ReportsReply, UsageReply,
+};
+use serde::Serialize;
+use serde_json::json;
 
-pub fn items(list: &Value) -> impl DoubleEndedIterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
+pub(super) fn done(reply: &DoneReply) -> String {
+    cell(&reply.done)
 }
 
-/// A value as one line that is safe for a terminal.
-pub fn text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => printable(text, 4000),
-        Value::Array(list) => list.iter().map(text).collect::<Vec<_>>().join(", "),
-        other => printable(&other.to_string(), 4000),
-    }
-}
-
-pub fn files(answer: &Value) -> String {
-    let is_listed = |file: &&Value| file["role"] != "asset" || file["using"] == "version";
-    let row = |file: &Value| {
-        let using = match file["using"].as_str() {
-            Some("version") => format!("version {}", file["active"]),
-            Some("pack") => format!("pack {}", text(&file["pack"])),
-            other => other.unwrap_or("none").into(),
-        };
-        let label = &file["label"];
-        let note = if label.is_null() {
-            text(&file["used_by"])
-        } else {
-            text(&json!([label["version"], label["licence"]]))
-        };
-        [key(file), using, items(&file["versions"]).count().to_string(), note]
+pub(super) fn files(reply: &FilesReply) -> String {
+    // The many built-in and packed assets are left out.
+    let is_listed = |file: &&FileRow| {
+        file.entry.key.role != Role::Asset || file.using == Some(FileSource::Version)
     };
-    let mut report = table(
-        ["FILE", "IN USE", "KEPT", "USED BY"],
-        items(&answer["files"]).filter(is_listed).map(row),
-        "",
-    );
-    for file in items(&answer["files"]).filter(|file| !file["refused"].is_null()) {
-        report += &format!(
-            "\n\nThe folder's change to {} is refused: {}",
-            key(file),
-            paragraph(&file["refused"])
-        );
+    let rows = reply.files.iter().filter(is_listed).map(file_row);
+    let mut text = table(["FILE", "IN USE", "KEPT", "USED BY"], rows, "");
+    for FileRow { entry, .. } in &reply.files {
+        if let Some(why) = &entry.refused {
+            let file = file_key(entry);
+            text += &format!("\n\nThe folder's change to {file} is refused: {}", paragraph(why));
+        }
     }
-    items(&answer["problems"])
-        .fold(report, |report, problem| format!("{report}\n\n{}", paragraph(problem)))
+    for problem in &reply.problems {
+        text += &format!("\n\n{}", paragraph(problem));
+    }
+    text
 }
 
-pub fn versions(answer: &Value, name: &str) -> Result<(Value, String)> {
-    let name = fold_name(name);
-    let files: Vec<_> =
-        items(&answer["files"]).filter(|file| file["name"] == name || key(file) == name).collect();
-    if files.is_empty() {
-        bail!(unknown(
-            "file",
-            &name,
-            items(&answer["files"]).filter_map(|file| file["name"].as_str())
-        ));
-    }
-    let rows = files.iter().flat_map(|file| {
-        items(&file["versions"]).map(|version| {
-            let state = match &version["withdrawn"] {
-                _ if version["number"] == file["active"] => "in use".into(),
-                Value::Null => String::new(),
-                why => format!("reverted {}", text(why)),
+fn file_row(FileRow { entry, using }: &FileRow) -> [String; 4] {
+    let using = match using {
+        Some(FileSource::Version) => format!("version {}", number_cell(entry.active)),
+        Some(FileSource::Pack) => format!("pack {}", optional_cell(&entry.pack)),
+        Some(FileSource::BuiltIn) => "built-in".into(),
+        None => "none".into(),
+    };
+    // Only a pack has a label, and no variant uses a pack directly.
+    let note = match &entry.label {
+        Some(label) => format!("{}, {}", cell(&label.version), cell(&label.licence)),
+        None => list_cell(&entry.used_by),
+    };
+    [file_key(entry), using, entry.versions.len().to_string(), note]
+}
+
+pub(super) fn versions(files: &[&FileEntry]) -> String {
+    let mut rows = Vec::new();
+    for file in files {
+        for version in &file.versions {
+            let state = if file.active == Some(version.number) {
+                "in use".into()
+            } else if let Some(why) = &version.withdrawn {
+                format!("reverted {}", cell(why))
+            } else {
+                String::new()
             };
-            [
-                key(file),
-                text(&version["number"]),
-                ago(&version["at"]),
-                text(&version["source"]),
-                short(&version["hash"]),
+            rows.push([
+                file_key(file),
+                version.number.to_string(),
+                ago(version.at),
+                json_name(version.source),
+                short_hash(&version.hash),
                 state,
-            ]
-        })
-    });
-    let report = table(
-        ["FILE", "VERSION", "CAME", "FROM", "HASH", ""],
-        rows,
-        "It has no versions of its own.",
-    );
-    Ok((json!({ "files": files }), report))
+            ]);
+        }
+    }
+    table(["FILE", "VERSION", "CAME", "FROM", "HASH", ""], rows, "It has no versions of its own.")
 }
 
-pub fn variants(answer: &Value) -> String {
-    let row = |variant: &Value| {
-        let state = if !variant["problem"].is_null() {
+pub(super) fn variants(reply: &FilesReply) -> String {
+    let rows = reply.variants.iter().map(|variant| {
+        let state = if variant.problem.is_some() {
             "broken"
-        } else if variant["on"] == true {
+        } else if variant.on {
             "on"
         } else {
             "off"
         };
-        [text(&variant["name"]), state.into(), text(&variant["title"]), text(&variant["scripts"])]
-    };
-    table(
-        ["VARIANT", "STATE", "TITLE", "SCRIPTS"],
-        items(&answer["variants"]).map(row),
-        "There are no variants.",
-    )
+        [cell(&variant.name), state.into(), cell(&variant.title), list_cell(&variant.scripts)]
+    });
+    table(["VARIANT", "STATE", "TITLE", "SCRIPTS"], rows, "There are no variants.")
 }
 
-pub fn usage(answer: &Value) -> String {
-    let row = |script: &Value| {
-        let memory = format!(
-            "{:.1} MiB",
-            script["peak_memory_bytes"].as_f64().unwrap_or(0.0) / f64::from(1 << 20)
-        );
-        let [name, frames, mean, peak, faults] =
-            ["name", "frames", "mean_fuel", "peak_fuel", "faults"].map(|key| text(&script[key]));
-        [name, short(&script["hash"]), frames, mean, peak, memory, faults]
-    };
+pub(super) fn usage(reply: &UsageReply) -> String {
+    let rows = reply.scripts.iter().map(|script| {
+        [
+            cell(&script.name),
+            short_hash(&script.hash),
+            script.frames.to_string(),
+            script.mean_fuel.to_string(),
+            script.peak_fuel.to_string(),
+            format!("{:.1} MiB", script.peak_memory_bytes as f64 / f64::from(1 << 20)),
+            script.faults.to_string(),
+        ]
+    });
     let headings = ["SCRIPT", "HASH", "FRAMES", "MEAN FUEL", "PEAK FUEL", "MEMORY", "FAULTS"];
-    table(headings, items(&answer["scripts"]).map(row), "No script has run yet.")
+    table(headings, rows, "No script has run yet.")
 }
 
-pub fn faults(answer: &Value) -> String {
-    let row = |fault: &Value| {
-        let [script, system, id, frame, message] =
-            ["script", "system", "match_id", "frame", "message"].map(|key| text(&fault[key]));
-        [ago(&fault["at"]), script, system, id, frame, message]
-    };
-    let headings = ["WHEN", "SCRIPT", "SYSTEM", "MATCH", "FRAME", "CAUSE"];
-    table(headings, items(&answer["faults"]).rev().map(row), "No script has faulted.")
+pub(super) fn faults(reply: &UsageReply) -> String {
+    // The newest goes last, next to the prompt.
+    let rows = reply.faults.iter().rev().map(|fault| {
+        [
+            ago(fault.at),
+            cell(&fault.script),
+            optional_cell(&fault.system),
+            number_cell(fault.match_id),
+            number_cell(fault.frame),
+            cell(&fault.message),
+        ]
+    });
+    table(["WHEN", "SCRIPT", "SYSTEM", "MATCH", "FRAME", "CAUSE"], rows, "No script has faulted.")
 }
 
-pub fn matches(lobby: &Value, site: &str) -> String {
-    let encoded = |code: &str| form_urlencoded::byte_serialize(code.as_bytes()).collect::<String>();
-    let invite = lobby["invite"]
-        .as_str()
-        .map(|code| format!("&invite={}", encoded(code)))
-        .unwrap_or_default();
-    let row = |listing: &Value| {
-        let [name, variant, map, people] =
-            ["name", "variant", "map", "people"].map(|key| text(&listing[key]));
-        let scripts = text(&listing["version"]);
+pub(super) fn matches(lobby: &LobbyReply, site: &str) -> String {
+    // On a private server, a link to watch needs the code.
+    let mut invite = String::new();
+    if let Some(code) = &lobby.invite {
+        invite += "&invite=";
+        invite.extend(form_urlencoded::byte_serialize(code.as_bytes()));
+    }
+    let rows = lobby.matches.iter().map(|running| {
+        let listing = &running.row.listing;
+        let name = cell(&listing.name);
         let link = format!("{site}/#watch={name}{invite}");
-        let node = if listing["node"].is_null() { "-".into() } else { text(&listing["node"]) };
-        [name, variant, map, people, scripts, node, link]
-    };
-    table(
-        ["MATCH", "VARIANT", "MAP", "PEOPLE", "SCRIPTS", "NODE", "WATCH"],
-        items(&lobby["matches"]).map(row),
-        "No match is running.",
-    )
+        [
+            name,
+            cell(&listing.variant),
+            cell(&listing.map),
+            list_cell(&listing.people),
+            json_name(running.version),
+            cell(running.row.node.as_deref().unwrap_or("-")),
+            link,
+        ]
+    });
+    let headings = ["MATCH", "VARIANT", "MAP", "PEOPLE", "SCRIPTS", "NODE", "WATCH"];
+    table(headings, rows, "No match is running.")
 }
 
-pub fn nodes(lobby: &Value) -> String {
-    let cluster = &lobby["cluster"];
-    let row = |node: &Value| {
-        let room =
-            if node["draining"] == true { "draining".into() } else { node["room"].to_string() };
-        let load = format!("{:.0}%", node["load"].as_f64().unwrap_or(0.0) * 100.0);
-        [
-            text(&node["name"]),
-            node["matches"].to_string(),
-            room,
-            load,
-            text(&node["version"]),
-            text(&node["url"]),
-        ]
+pub(super) fn nodes(lobby: &LobbyReply) -> String {
+    let Some(cluster) = &lobby.cluster else {
+        return "This server has no store, and hosts its matches itself.".into();
     };
-    let if_empty = match cluster["connected"].as_bool() {
-        None => "This server has no store, and hosts its matches itself.".into(),
-        Some(false) => format!("The store {} cannot be reached.", text(&cluster["store"])),
-        Some(true) => {
-            format!("No node is at the store {}, so no match can start.", text(&cluster["store"]))
+    let rows = cluster.nodes.iter().map(|node| {
+        [
+            cell(&node.name),
+            node.matches.to_string(),
+            if node.draining { "draining".into() } else { node.room.to_string() },
+            format!("{:.0}%", f64::from(node.load) * 100.0),
+            cell(&node.version),
+            cell(&node.url),
+        ]
+    });
+    let valkey = cell(&cluster.store);
+    let if_empty = if cluster.connected {
+        format!("No node is at the store {valkey}, so no match can start.")
+    } else {
+        format!("The store {valkey} cannot be reached.")
+    };
+    let mut text =
+        table(["NODE", "MATCHES", "ROOM", "LOAD", "VERSION", "ADDRESS"], rows, &if_empty);
+    if let Some(trouble) = &cluster.trouble {
+        text += &format!("\n\nThe store is in trouble: {}", cell(trouble));
+    }
+    for node in &cluster.nodes {
+        if let Some(trouble) = &node.trouble {
+            text += &format!("\n\nNode {} is in trouble: {}", cell(&node.name), cell(trouble));
         }
-    };
-    let headings = ["NODE", "MATCHES", "ROOM", "LOAD", "VERSION", "ADDRESS"];
-    let mut report = table(headings, items(&cluster["nodes"]).map(row), &if_empty);
-    if !cluster["trouble"].is_null() {
-        report += &format!("\n\nThe store is in trouble: {}", text(&cluster["trouble"]));
     }
-    for node in items(&cluster["nodes"]).filter(|node| !node["trouble"].is_null()) {
-        report +=
-            &format!("\n\nNode {} is in trouble: {}", text(&node["name"]), text(&node["trouble"]));
+    text
+}
+
+pub(super) fn queue(lobby: &LobbyReply) -> String {
+    let rows = lobby
+        .queue
+        .iter()
+        .map(|row| [cell(&row.name), duration(row.waited_ms / 1000), cell(&row.ticket)]);
+    table(["PLAYER", "WAITED", "WANTS"], rows, "Nobody is waiting.")
+}
+
+/// The players, the mutes, the bans and any invite code.
+pub(super) fn players(lobby: &LobbyReply) -> String {
+    let players = lobby.players.iter().map(|player| {
+        [
+            format!("#{}", player.presence.id.0),
+            cell(&player.presence.name),
+            optional_cell(&player.address),
+            json_name(player.presence.doing),
+            player.muted_until.and_then(time_left).unwrap_or_default(),
+        ]
+    });
+    let mutes = lobby.mutes.iter().map(|mute| {
+        [
+            format!("#{}", mute.id.0),
+            cell(&mute.name),
+            optional_cell(&mute.address),
+            time_left(mute.until).unwrap_or_default(),
+        ]
+    });
+    let bans = lobby.bans.iter().map(|ban| {
+        [
+            format!("#{}", ban.id.0),
+            cell(&ban.name),
+            optional_cell(&ban.address),
+            // Under its heading, this reads "for good".
+            ban.until.and_then(|until_ms| time_left(until_ms / 1000)).unwrap_or("good".into()),
+            cell(&ban.reason),
+        ]
+    });
+    let mut parts = vec![
+        table(["ID", "PLAYER", "ADDRESS", "DOING", "MUTED FOR"], players, "Nobody is here."),
+        table(["ID", "MUTED", "ADDRESS", "FOR"], mutes, "Nobody is muted."),
+        table(["ID", "BANNED", "ADDRESS", "FOR", "REASON"], bans, "Nobody is banned."),
+    ];
+    if let Some(code) = &lobby.invite {
+        parts.push(format!("The invite code is {}", printable(code, 200)));
     }
-    report
+    parts.join("\n\n")
 }
 
-pub fn queue(lobby: &Value) -> String {
-    let row = |entry: &Value| {
+pub(super) fn launched(reply: &LaunchReply, site: &str) -> String {
+    let rows = reply.launched.seats.iter().map(|seat| {
+        [seat.seat.0.to_string(), cell(&seat.name), format!("{site}/#seat={}", cell(&seat.token))]
+    });
+    let seats = table(["SEAT", "PLAYER", "LINK"], rows, "The computer has every seat.");
+    format!("{}\n{seats}", cell(&reply.done))
+}
+
+pub(super) fn plans(reply: &PlanReply) -> String {
+    if reply.matches.is_empty() {
+        return "No running match has older scripts.".into();
+    }
+    let mut lines = Vec::new();
+    for plan in &reply.matches {
+        lines.push(format!("Match {} ({}):", cell(&plan.name), cell(&plan.variant)));
+        for change in &plan.changes {
+            lines.push(format!("  {:<9}{}", cell(&change.fate), cell(&change.text)));
+        }
+        if let Some(error) = &plan.error {
+            lines.push(format!("  cannot be swapped: {}", cell(error)));
+        }
+    }
+    lines.join("\n")
+}
+
+pub(super) fn maps(reply: &MapsReply) -> String {
+    let rows = reply.maps.iter().map(|map| {
+        let preferred = map.modes.iter().filter(|mode| mode.source == BoxSource::Preferred);
+        let modes: Vec<_> = preferred.map(|mode| mode.mode.clone()).collect();
         [
-            text(&entry["name"]),
-            span(entry["waited_ms"].as_u64().unwrap_or(0) / 1000),
-            text(&entry["ticket"]),
+            cell(&map.name),
+            if map.playable { "yes" } else { "no" }.into(),
+            map.max_players.to_string(),
+            list_cell(&map.tags),
+            list_cell(&modes),
         ]
-    };
-    table(["PLAYER", "WAITED", "WANTS"], items(&lobby["queue"]).map(row), "Nobody is waiting.")
+    });
+    table(["MAP", "PLAYABLE", "SEATS", "TAGS", "BOXES SET FOR"], rows, "There are no maps.")
 }
 
-pub fn players(lobby: &Value) -> String {
-    let left = |until: &Value| until.as_u64().and_then(|until| until.checked_sub(now())).map(span);
-    let player = |player: &Value| {
-        let [name, address, doing] = ["name", "address", "doing"].map(|key| text(&player[key]));
-        [
-            format!("#{}", player["id"]),
-            name,
-            address,
-            doing,
-            left(&player["muted_until"]).unwrap_or_default(),
-        ]
-    };
-    let ban = |ban: &Value| {
-        let [name, address, reason] = ["name", "address", "reason"].map(|key| text(&ban[key]));
-        [
-            format!("#{}", ban["id"]),
-            name,
-            address,
-            left(&ban["until"]).unwrap_or("good".into()),
-            reason,
-        ]
-    };
-    let players = table(
-        ["ID", "PLAYER", "ADDRESS", "DOING", "MUTED FOR"],
-        items(&lobby["players"]).map(player),
-        "Nobody is here.",
-    );
-    let bans = table(
-        ["ID", "BANNED", "ADDRESS", "FOR", "REASON"],
-        items(&lobby["bans"]).map(ban),
-        "Nobody is banned.",
-    );
-    let invite = lobby["invite"]
-        .as_str()
-        .map(|code| format!("\n\nThe invite code is {}", printable(code, 200)));
-    let mute = |mute: &Value| {
-        [
-            format!("#{}", mute["id"]),
-            text(&mute["name"]),
-            text(&mute["address"]),
-            left(&mute["until"]).unwrap_or_default(),
-        ]
-    };
-    let mutes = table(
-        ["ID", "MUTED", "ADDRESS", "FOR"],
-        items(&lobby["mutes"]).map(mute),
-        "Nobody is muted.",
-    );
-    format!("{players}\n\n{mutes}\n\n{bans}{}", invite.unwrap_or_default())
+pub(super) fn reports(reply: &ReportsReply) -> String {
+    let rows = reply
+        .reports
+        .iter()
+        .map(|report| [cell(&report.name), ago(report.at), report.bytes.to_string()]);
+    table(["REPORT", "WRITTEN", "BYTES"], rows, "No match has gone out of sync.")
 }
 
-pub fn launched(answer: &Value, site: &str) -> String {
-    let row = |seat: &Value| {
-        [text(&seat["seat"]), text(&seat["name"]), format!("{site}/#seat={}", text(&seat["token"]))]
-    };
-    let seats = table(
-        ["SEAT", "PLAYER", "LINK"],
-        items(&answer["seats"]).map(row),
-        "The computer has every seat.",
-    );
-    format!("{}\n{seats}", text(&answer["done"]))
-}
-
-pub fn plans(answer: &Value) -> String {
-    let plan = |plan: &Value| {
-        let changes = items(&plan["changes"])
-            .map(|change| format!("\n  {:<9}{}", text(&change["fate"]), text(&change["text"])));
-        let refusal = plan["error"]
-            .as_str()
-            .map(|_| format!("\n  cannot be swapped: {}", text(&plan["error"])));
-        format!(
-            "Match {} ({}):{}",
-            text(&plan["match"]),
-            text(&plan["variant"]),
-            changes.chain(refusal).collect::<String>()
-        )
-    };
-    let plans: Vec<_> = items(&answer["matches"]).map(plan).collect();
-    if plans.is_empty() { "No running match has older scripts.".into() } else { plans.join("\n") }
-}
-
-pub fn maps(answer: &Value) -> String {
-    let row = |map: &Value| {
-        let drawn = items(&map["modes"])
-            .filter(|mode| mode["source"] == "preferred")
-            .map(|mode| mode["mode"].clone());
-        let playable = if map["playable"] == true { "yes" } else { "no" };
-        [
-            text(&map["name"]),
-            playable.into(),
-            text(&map["max_players"]),
-            text(&map["tags"]),
-            text(&drawn.collect()),
-        ]
-    };
-    table(
-        ["MAP", "PLAYABLE", "SEATS", "TAGS", "BOXES SET FOR"],
-        items(&answer["maps"]).map(row),
-        "There are no maps.",
-    )
-}
-
-pub fn reports(answer: &Value) -> String {
-    let row = |report: &Value| [text(&report["name"]), ago(&report["at"]), text(&report["bytes"])];
-    table(
-        ["REPORT", "WRITTEN", "BYTES"],
-        items(&answer["reports"]).map(row),
-        "No match has gone out of sync.",
-    )
-}
-
-pub fn audit(answer: &Value) -> String {
-    let row = |entry: &Value| {
-        let what = match entry["refused"].as_str().and_then(|why| why.lines().next()) {
-            Some(why) => format!("refused to {}: {}", text(&entry["what"]), printable(why, 1000)),
-            None => text(&entry["what"]),
+pub(super) fn audit(reply: &AuditReply) -> String {
+    // The newest goes last, next to the prompt.
+    let rows = reply.entries.iter().rev().map(|entry| {
+        // A refusal may go on with an excerpt of a file, which a table has no room for.
+        let what = match entry.refused.as_deref().and_then(|why| why.lines().next()) {
+            Some(why) => format!("refused to {}: {}", cell(&entry.what), printable(why, 1000)),
+            None => cell(&entry.what),
         };
-        [ago(&entry["at"]), text(&entry["by"]), what]
-    };
-    table(
-        ["WHEN", "BY", "WHAT"],
-        items(&answer["entries"]).rev().map(row),
-        "Nothing has been done yet.",
-    )
+        [ago(entry.at), json_name(entry.by), what]
+    });
+    table(["WHEN", "BY", "WHAT"], rows, "Nothing has been done yet.")
 }
 
+/// Lines up the rows under the headings. Without any rows, it returns `if_empty`.
 fn table<const N: usize>(
     headings: [&str; N],
-    rows: impl Iterator<Item = [String; N]>,
+    rows: impl IntoIterator<Item = [String; N]>,
     if_empty: &str,
 ) -> String {
-    let rows: Vec<_> = [headings.map(String::from)].into_iter().chain(rows).collect();
+    let mut rows: Vec<_> = rows.into_iter().collect();
+    if rows.is_empty() {
+        return if_empty.into();
+    }
+    rows.insert(0, headings.map(String::from));
+    // `format!` pads by characters, so they are counted and not bytes.
     let widths: [_; N] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
     });
-    let line = |row: &[String; N]| {
-        row.iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:width$}  "))
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
-    };
-    if rows.len() == 1 {
-        if_empty.into()
-    } else {
-        rows.iter().map(line).collect::<Vec<_>>().join("\n")
+    let mut lines = Vec::new();
+    for row in &rows {
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            line += &format!("{cell:width$}  ");
+        }
+        lines.push(line.trim_end().to_owned());
     }
+    lines.join("\n")
 }
 
-fn key(file: &Value) -> String {
-    format!("{}/{}", text(&file["role"]), text(&file["name"]))
+/// Text as one line that is safe for a terminal.
+fn cell(text: &str) -> String {
+    printable(text, 4000)
 }
 
-fn paragraph(value: &Value) -> String {
-    value
-        .as_str()
-        .unwrap_or_default()
-        .lines()
-        .map(|line| printable(line, 2000))
-        .collect::<Vec<_>>()
-        .join("\n")
+fn optional_cell(text: &Option<String>) -> String {
+    text.as_deref().map(cell).unwrap_or_default()
 }
 
-fn short(hash: &Value) -> String {
-    text(hash).chars().take(8).collect()
+fn number_cell(number: Option<impl Into<u64>>) -> String {
+    number.map(|number| number.into().to_string()).unwrap_or_default()
 }
 
-fn ago(at: &Value) -> String {
-    format!("{} ago", span(now().saturating_sub(at.as_u64().unwrap_or(0))))
+fn list_cell(items: &[String]) -> String {
+    items.iter().map(|item| cell(item)).collect::<Vec<_>>().join(", ")
 }
 
-fn span(seconds: u64) -> String {
+/// Text of several lines, each made safe for a terminal.
+pub(super) fn paragraph(text: &str) -> String {
+    text.lines().map(|line| printable(line, 2000)).collect::<Vec<_>>().join("\n")
+}
+
+/// The name that a variant of an enum has in the API.
+fn json_name(variant: impl Serialize) -> String {
+    json!(variant).as_str().unwrap_or_default().into()
+}
+
+/// Such as `script/grapple`.
+fn file_key(file: &FileEntry) -> String {
+    cell(&file.key.to_string())
+}
+
+fn short_hash(hash: &str) -> String {
+    cell(hash).chars().take(8).collect()
+}
+
+/// The time since a moment, which is in seconds since 1970.
+fn ago(at: u64) -> String {
+    format!("{} ago", duration(now_seconds().saturating_sub(at)))
+}
+
+/// The time until a moment, which is in seconds since 1970, unless it has passed.
+fn time_left(until: i64) -> Option<String> {
+    let seconds = u64::try_from(until).ok()?.checked_sub(now_seconds())?;
+    Some(duration(seconds))
+}
+
+/// Uses the largest unit of which there are at least two.
+fn duration(seconds: u64) -> String {
     match seconds {
         ..120 => format!("{seconds} s"),
         120..7200 => format!("{} min", seconds / 60),
@@ -378,6 +371,6 @@ fn span(seconds: u64) -> String {
     }
 }
 
-fn now() -> u64 {
+fn now_seconds() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
 }

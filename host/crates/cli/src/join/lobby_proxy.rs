@@ -17,13 +17,14 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Router, middleware};
 use parking_lot::Mutex;
+use retick_lobby::protocol::Greeting;
 use retick_net::quic::{Client, ClientOptions, JoinAddress};
 use retick_script::Engine;
 use retick_server::ServerError;
 use retick_server::http::local::{LocalServer, Port, guard};
 use retick_server::http::page;
 use retick_server::http::page_socket::MAX_MESSAGE_BYTES;
-use retick_lobby::protocol::Greeting;
+use retick_server::http::protocol::Reply;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
@@ -157,7 +158,7 @@ impl ProxyState {
         let mut server = self.remote.server.open_socket().ok()?;
         server.get_ref().tcp().set_read_timeout(Some(READ_TIMEOUT)).ok()?;
         let url = self.remote.server.url();
-        replies.blocking_send(json!({ "type": "relayed", "url": url })).ok()?;
+        replies.blocking_send(json!(Reply::Relayed { url: &url })).ok()?;
         while !replies.is_closed() {
             for mut request in requests.try_iter() {
                 if request["type"] == "hello" {
@@ -196,7 +197,7 @@ impl ProxyState {
             };
             let reply = match address.map(|address| self.join_match(address)) {
                 None => reply,
-                Some(Ok(port)) => json!({ "type": "moved", "port": port }),
+                Some(Ok(port)) => json!(Reply::Moved { port }),
                 Some(Err(reason)) => json!({ "type": "refused", "reason": reason.to_string() }),
             };
             replies.blocking_send(reply).ok()?;

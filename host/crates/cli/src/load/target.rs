@@ -3,17 +3,21 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::io::Read;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use retick_core::text::printable;
 use retick_net::quic::JoinAddress;
+use retick_tls::trust::Trust;
 use url::Url;
 
+use crate::http_client;
 use crate::typed_url::TypedUrl;
 
 const HTTP_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_ANSWER_BYTES: u64 = 10 << 20;
 
 /// A server or a node, at a loopback address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,12 +67,11 @@ impl Target {
 
     pub(crate) fn get(self, route: &str) -> Result<String> {
         // A proxy or a redirect could lead the request off this machine.
-        let config = ureq::Agent::config_builder()
-            .proxy(None)
-            .max_redirects(0)
-            .timeout_global(Some(HTTP_TIMEOUT));
-        let agent = ureq::Agent::from(config.build());
-        Ok(agent.get(format!("{self}{route}")).call()?.body_mut().read_to_string()?)
+        let client = http_client::direct(Trust::nobody()).build()?;
+        let response = client.get(format!("{self}{route}")).timeout(HTTP_TIMEOUT).send()?;
+        let mut text = String::new();
+        response.error_for_status()?.take(MAX_ANSWER_BYTES).read_to_string(&mut text)?;
+        Ok(text)
     }
 
     /// There are none if the server does not show them.
@@ -77,7 +80,9 @@ impl Target {
             let (name, value) = line.split_once(' ')?;
             Some((name.into(), value.parse().ok()?))
         };
-        self.get("metrics").unwrap_or_default().lines().filter_map(figure).collect()
+        // This is called inside the runtime, where reqwest's blocking client may otherwise panic.
+        let text = tokio::task::block_in_place(|| self.get("metrics"));
+        text.unwrap_or_default().lines().filter_map(figure).collect()
     }
 }
 

@@ -1,70 +1,59 @@
-//! The admin's routes, under `/admin/api`. The page that uses them is `web/admin`, and holds no
-//! secret.
+//! The admin's routes, under `/admin/api`. The page that uses them is `host/web/admin`, and holds
+//! no secret.
 //!
-//! A change is answered with `{"done": …}` and a refusal with `{"error": …}`, each a sentence for
-//! the admin.
+//! Every route needs the admin's token. What the routes take and return is in [`messages`].
 
+mod body;
+mod error;
 mod files;
 mod maps;
+pub mod messages;
 mod people;
 mod swap;
 mod token;
 
 use std::sync::Arc;
 
-use axum::body::{Body, Bytes};
-use axum::extract::{FromRequest, Query, Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::{HeaderValue, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{any, get, post};
-use axum::{Json, Router};
-use retick_core::text::{decode, printable, size};
-use retick_lobby::admin::AdminError;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use body::JsonReply;
+pub use body::MAX_UPLOAD_BYTES;
+use error::{ApiError, WorkerError};
+use messages::DoneReply;
 pub(super) use swap::follow_recalls;
-pub use token::{TOKEN_FILE, Token, read_token};
+pub(crate) use token::Token;
+pub use token::{TOKEN_FILE, read_token};
+use tokio::sync::oneshot;
 
 use crate::ServerState;
 use crate::lobby::LobbyHandle;
 use crate::matches::runner::STACK_BYTES;
 use crate::registry::Actor;
 
-pub const MAX_UPLOAD_BYTES: usize = 64 << 20;
-const MAX_FORM_BYTES: usize = 64 << 10;
-
 const ANY_OTHER: &str = "/{*route}";
-const NO_ROUTE: &str =
-    concat!("there is no such route in this server, which is Retick ", env!("CARGO_PKG_VERSION"));
 
+/// What every route has access to.
 #[derive(Clone)]
-struct Admin {
+struct AdminState {
     shared: Arc<ServerState>,
     lobby: LobbyHandle,
 }
 
-type Answer = Result<Json<Value>, Refusal>;
+/// What a route that answers in JSON returns.
+type ApiResult<T> = Result<JsonReply<T>, ApiError>;
 
-struct Refusal(StatusCode, String);
-
-/// A JSON body.
-struct Form<T>(T);
-
-/// A file as the body, with its name in the query.
-struct Upload {
-    name: String,
-    bytes: Bytes,
-}
-
+// `host/tests/admin/guard.rs` reads the routes from this source, to test every one of them.
 pub(super) fn routes(shared: Arc<ServerState>, lobby: LobbyHandle) -> Router {
-    let admin = Admin { shared, lobby };
+    let admin = AdminState { shared, lobby };
     let api = Router::new()
         .route("/files", get(files::list))
         .route("/upload", post(files::upload))
         .route("/revert", post(files::revert))
-        .route("/variant", post(files::switch))
+        .route("/variant", post(files::switch_variant))
         .route("/usage", get(files::usage))
         .route("/audit", get(files::audit))
         .route("/reports", get(files::reports))
@@ -82,136 +71,76 @@ pub(super) fn routes(shared: Arc<ServerState>, lobby: LobbyHandle) -> Router {
         .route("/invite", post(people::invite))
         .route("/launch", post(people::launch))
         .route("/maps", get(maps::list))
-        .route("/boxes", post(maps::prefer))
+        .route("/boxes", post(maps::set_boxes))
         .route("/catalogue", post(maps::import))
-        .route(ANY_OTHER, any(async || Refusal(StatusCode::NOT_FOUND, NO_ROUTE.into())))
-        .layer(from_fn_with_state(admin.clone(), guard))
+        // As a route, this is behind the token check like the others.
+        .route(ANY_OTHER, any(async || ApiError::NoRoute))
+        .layer(from_fn_with_state(admin.clone(), require_token))
         .with_state(admin);
+    // The redirects are relative, so that they work under a proxy's path prefix.
     Router::new()
         .nest("/admin/api", api)
         .route("/admin", get(async || Redirect::temporary("admin/index.html")))
         .route("/admin/", get(async || Redirect::temporary("index.html")))
 }
 
-/// Lies round every route, and reads no body. The origin has been checked by the front.
-async fn guard(State(admin): State<Admin>, request: Request, next: Next) -> Response {
-    let mut response = if !admin.shared.admin_token.is_in(request.headers()) {
-        let why = format!(
-            "the token is missing or wrong; it is in the file `{TOKEN_FILE}` of the server's data folder"
-        );
-        ([(header::WWW_AUTHENTICATE, "Bearer")], Refusal(StatusCode::UNAUTHORIZED, why))
-            .into_response()
-    } else {
+/// Runs before every route, so no body is read without the token. The listener has already checked
+/// the origin.
+async fn require_token(State(admin): State<AdminState>, request: Request, next: Next) -> Response {
+    let mut response = if admin.shared.admin_token.is_in(request.headers()) {
         next.run(request).await
+    } else {
+        ([(header::WWW_AUTHENTICATE, "Bearer")], ApiError::WrongToken).into_response()
     };
-    response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    response
-        .headers_mut()
-        .insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    // Replies hold secrets, such as the invite code and players' addresses.
+    let headers = response.headers_mut();
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response
 }
 
-impl Admin {
-    /// Does what may wait for the disk or the compiler. It has a thread of its own, since a runtime
-    /// that shuts down waits for its blocking tasks.
-    async fn blocking<T: Send + 'static>(
+impl AdminState {
+    /// Runs work that may wait for the disk or the compiler.
+    async fn run_blocking<T, E>(
         &self,
-        work: impl FnOnce(&ServerState) -> Result<T, String> + Send + 'static,
-    ) -> Result<T, String> {
+        work: impl FnOnce(&ServerState) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E>
+    where
+        T: Send + 'static,
+        E: From<WorkerError> + Send + 'static,
+    {
         let shared = self.shared.clone();
-        let (answer, answered) = tokio::sync::oneshot::channel();
+        let (sender, receiver) = oneshot::channel();
+        // A runtime that shuts down waits for its `spawn_blocking` tasks, so a long compile there
+        // would keep the server from stopping.
         let thread = std::thread::Builder::new().name("admin".into()).stack_size(STACK_BYTES);
-        thread.spawn(move || _ = answer.send(work(&shared))).map_err(|error| error.to_string())?;
-        answered.await.unwrap_or_else(|_| Err("the server has a bug".into()))
+        thread.spawn(move || _ = sender.send(work(&shared))).map_err(WorkerError::Spawn)?;
+        receiver.await.map_err(|_| WorkerError::Panicked)?
     }
 
-    /// Enters what was done in the audit log, or that the wish was refused.
-    fn record(&self, wish: &str, outcome: Result<String, impl ToString>) -> Answer {
-        let outcome = outcome.map_err(|error| error.to_string());
-        match &outcome {
-            Ok(done) => self.shared.registry.audit().note(Actor::Admin, done, None),
-            Err(why) => self.shared.registry.audit().note(Actor::Admin, wish, Some(why)),
+    /// Writes to the audit log what was done, or that the `attempt` was refused, and makes the
+    /// reply. An attempt is worded to follow "refused to".
+    fn audit(
+        &self,
+        attempt: &str,
+        outcome: Result<String, impl Into<ApiError>>,
+    ) -> ApiResult<DoneReply> {
+        match outcome {
+            Ok(done) => {
+                self.audit_done(&done);
+                Ok(JsonReply(DoneReply { done }))
+            }
+            Err(error) => Err(self.audit_refusal(attempt, error.into())),
         }
-        done(outcome)
     }
-}
 
-fn done(outcome: Result<String, String>) -> Answer {
-    Ok(Json(json!({ "done": outcome? })))
-}
-
-impl From<String> for Refusal {
-    fn from(why: String) -> Self {
-        Self(StatusCode::UNPROCESSABLE_ENTITY, why)
+    fn audit_done(&self, done: &str) {
+        self.shared.registry.audit().note(Actor::Admin, done, None);
     }
-}
 
-impl From<AdminError> for Refusal {
-    fn from(error: AdminError) -> Self {
-        error.to_string().into()
+    /// Returns the error that it is given.
+    fn audit_refusal(&self, attempt: &str, error: ApiError) -> ApiError {
+        self.shared.registry.audit().note(Actor::Admin, attempt, Some(&error.to_string()));
+        error
     }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        (self.0, Json(json!({ "error": self.1 }))).into_response()
-    }
-}
-
-impl<T: DeserializeOwned> FromRequest<Admin> for Form<T> {
-    type Rejection = Refusal;
-
-    async fn from_request(request: Request, _: &Admin) -> Result<Self, Refusal> {
-        let body = read(request, MAX_FORM_BYTES).await?;
-        let body = decode(&body)
-            .map_err(|why| Refusal(StatusCode::BAD_REQUEST, format!("in the body, {why}")))?;
-        serde_json::from_str(if body.trim().is_empty() { "{}" } else { &body }).map(Self).map_err(
-            |error| {
-                Refusal(
-                    StatusCode::BAD_REQUEST,
-                    format!("the body does not fit: {}", printable(&error.to_string(), 400)),
-                )
-            },
-        )
-    }
-}
-
-#[derive(Deserialize)]
-struct Named {
-    name: String,
-}
-
-impl Named {
-    fn of(uri: &axum::http::Uri) -> Result<String, Refusal> {
-        let missing =
-            |_| Refusal(StatusCode::BAD_REQUEST, "give the file's name as `?name=`".into());
-        Query::<Self>::try_from_uri(uri).map(|query| query.0.name).map_err(missing)
-    }
-}
-
-impl FromRequest<Admin> for Upload {
-    type Rejection = Refusal;
-
-    async fn from_request(request: Request, _: &Admin) -> Result<Self, Refusal> {
-        Ok(Self { name: Named::of(request.uri())?, bytes: read(request, MAX_UPLOAD_BYTES).await? })
-    }
-}
-
-async fn read(request: Request<Body>, limit_bytes: usize) -> Result<Bytes, Refusal> {
-    let refusal = |what: &str| {
-        Refusal(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("the body {what} the limit of {}", size(limit_bytes)),
-        )
-    };
-    let length = request
-        .headers()
-        .get(header::CONTENT_LENGTH)
-        .and_then(|length| length.to_str().ok()?.parse().ok());
-    if length.is_some_and(|length: u64| length > limit_bytes as u64) {
-        return Err(refusal("is larger than"));
-    }
-    axum::body::to_bytes(request.into_body(), limit_bytes)
-        .await
-        .map_err(|_| refusal("broke off, or is larger than"))
 }

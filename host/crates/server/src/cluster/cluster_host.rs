@@ -14,7 +14,7 @@ use retick_lobby::host::{
 };
 use retick_lobby::record::Checkpoint;
 use retick_lobby::{Input, VisitId};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::dispatcher::{ClusterEvent, ClusterStatus, DispatcherHandle};
 use super::records::{HostingPhase, MatchReport, NodeStatus};
@@ -75,7 +75,8 @@ struct Mailbox {
 }
 
 /// What an admin is shown of the cluster.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct ClusterRow {
     /// Without its password.
     pub store: String,
@@ -86,7 +87,8 @@ pub struct ClusterRow {
 }
 
 /// What an admin is shown of a node.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct NodeRow {
     pub name: String,
     pub url: String,

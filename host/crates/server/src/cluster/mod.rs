@@ -20,7 +20,8 @@ mod valkey;
 mod worker;
 
 pub use allowed_hosts::NodeHosts;
-pub(crate) use cluster_host::{ClusterHost, ClusterRow};
+pub(crate) use cluster_host::ClusterHost;
+pub use cluster_host::{ClusterRow, NodeRow};
 pub use node::Node;
 use retick_net::Hello;
 use retick_net::quic::JoinAddress;

@@ -163,7 +163,7 @@ impl Visitor {
         match self.lobby.enter(greeting, Some(self.address)).await {
             Ok(visit) => self.visit = Some(visit),
             Err(error) => {
-                self.link.reply(Reply::Word(&error.into())).await?;
+                self.link.reply(Reply::Event(&error.into())).await?;
                 // Invite codes must not be quick to guess.
                 tokio::time::sleep(RETRY).await;
             }
@@ -215,7 +215,7 @@ impl Visitor {
                     self.stand();
                 }
                 self.visit.take_if(|_| matches!(word, LobbyEvent::Dismissed { .. }));
-                self.link.reply(Reply::Word(&word)).await
+                self.link.reply(Reply::Event(&word)).await
             }
             Notice::Seated { match_name, token, seat, .. } => {
                 // A match that has just ended has none, and says so next.

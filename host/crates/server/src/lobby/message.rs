@@ -7,7 +7,7 @@ use retick_lobby::host::MatchId;
 use retick_lobby::protocol::MatchListing;
 use retick_lobby::{Arrival, Input, LobbyCommand, Notice, VisitId};
 use retick_net::Hello;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
 use super::visitors::Visitor;
@@ -68,7 +68,6 @@ pub struct RunningMatch {
 }
 
 /// All that an admin is shown of the lobby.
-#[derive(Serialize)]
 pub struct Overview {
     pub players: Vec<PlayerRow>,
     pub queue: Vec<TicketRow>,
@@ -79,8 +78,9 @@ pub struct Overview {
     pub cluster: Option<ClusterRow>,
 }
 
-/// A match in an [`Overview`].
-#[derive(Serialize)]
+/// What an admin is shown of a match.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct MatchRow {
     pub id: u64,
     #[serde(flatten)]

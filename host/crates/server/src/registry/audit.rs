@@ -22,6 +22,7 @@ pub struct Audit {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Actor {
     /// Someone with the token.
@@ -33,13 +34,14 @@ pub enum Actor {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct AuditEntry {
     /// In seconds since 1970.
-    at: u64,
-    by: Actor,
-    what: String,
+    pub at: u64,
+    pub by: Actor,
+    pub what: String,
     /// Why it was not done, if it was not.
-    refused: Option<String>,
+    pub refused: Option<String>,
 }
 
 impl Audit {

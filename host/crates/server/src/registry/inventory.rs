@@ -4,50 +4,53 @@ use std::collections::BTreeSet;
 
 use retick_library::files::{Files, Key, Role};
 use retick_library::pack::PackManifest;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::ledger::Version;
 use super::state::RegistryState;
 
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct Inventory {
     pub files: Vec<FileEntry>,
-    variants: Vec<VariantEntry>,
+    pub variants: Vec<VariantEntry>,
     /// What is wrong with the folders, or with files that are in use.
     pub problems: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct FileEntry {
     #[serde(flatten)]
     pub key: Key,
     /// `version`, `pack`, `built-in`, or nothing if it is not in use.
-    using: Option<&'static str>,
-    active: Option<u32>,
+    #[serde(skip)]
+    pub using: Option<&'static str>,
+    pub active: Option<u32>,
     /// The pack that has a file of this name.
-    pack: Option<String>,
+    pub pack: Option<String>,
     /// Newest first.
     pub versions: Vec<Version>,
-    can_revert: bool,
+    pub can_revert: bool,
     /// The version that Restore brings back, while none is in use.
-    restores: Option<u32>,
+    pub restores: Option<u32>,
     /// Why the folder's change to it has not been taken.
-    refused: Option<String>,
+    pub refused: Option<String>,
     /// Of a script: its world, and the hash by which matches know it.
-    kind: Option<String>,
-    hash: Option<String>,
-    used_by: Vec<String>,
-    label: Option<PackManifest>,
+    pub kind: Option<String>,
+    pub hash: Option<String>,
+    pub used_by: Vec<String>,
+    pub label: Option<PackManifest>,
 }
 
-#[derive(Serialize)]
-struct VariantEntry {
-    name: String,
-    title: String,
-    on: bool,
-    scripts: Vec<String>,
-    maps: Vec<String>,
-    problem: Option<String>,
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct VariantEntry {
+    pub name: String,
+    pub title: String,
+    pub on: bool,
+    pub scripts: Vec<String>,
+    pub maps: Vec<String>,
+    pub problem: Option<String>,
 }
 
 /// This compiles whatever the library has yet to.

@@ -9,7 +9,7 @@ use retick_core::content::ScriptHash;
 use retick_lobby::host::MatchId;
 use retick_script::ScriptError;
 use retick_sim::{Fault, Launch, Match, NamedFile, Report, ScriptUse};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::storage::database::now_seconds;
 
@@ -29,18 +29,19 @@ pub struct UsageStats {
     pub alarms: Vec<Alarm>,
 }
 
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Usage {
-    name: String,
-    hash: String,
-    frames: u64,
+    pub name: String,
+    pub hash: String,
+    pub frames: u64,
     /// For a frame.
-    mean_fuel: u64,
-    peak_fuel: u64,
-    peak_memory_bytes: usize,
-    faults: u64,
+    pub mean_fuel: u64,
+    pub peak_fuel: u64,
+    pub peak_memory_bytes: usize,
+    pub faults: u64,
     /// In seconds since 1970.
-    last_run_at: u64,
+    pub last_run_at: u64,
     #[serde(skip)]
     fuel: u128,
     /// The times of the faults that no alarm has yet told of.
@@ -48,19 +49,20 @@ pub struct Usage {
     strikes: Vec<u64>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct FaultRecord {
-    at: u64,
+    pub at: u64,
     /// A fault of the scoring script has no match, variant or frame.
-    match_id: Option<u64>,
-    variant: Option<String>,
-    script: String,
-    hash: String,
+    pub match_id: Option<u64>,
+    pub variant: Option<String>,
+    pub script: String,
+    pub hash: String,
     /// For the scoring script, it is the attribute.
-    system: Option<String>,
-    frame: Option<u32>,
-    message: String,
-    switched_off: bool,
+    pub system: Option<String>,
+    pub frame: Option<u32>,
+    pub message: String,
+    pub switched_off: bool,
 }
 
 /// A script keeps faulting.

@@ -17,11 +17,11 @@ use std::path::Path;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Weak};
 
-pub use audit::{Actor, Audit};
+pub use audit::{Actor, Audit, AuditEntry};
 use editor::Editor;
-pub use inventory::Inventory;
-pub use ledger::{VERSIONS, VersionFolder};
-pub use meter::{Meter, UsageStats};
+pub use inventory::{FileEntry, Inventory, VariantEntry};
+pub use ledger::{VERSIONS, Version, VersionFolder};
+pub use meter::{FaultRecord, Meter, Usage, UsageStats};
 use parking_lot::{Mutex, MutexGuard};
 use retick_core::text::{printable, size, unknown};
 use retick_core::toml_file::{FileError, TomlFile, fold_name};

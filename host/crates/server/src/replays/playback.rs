@@ -36,6 +36,8 @@ const MAX_PAUSE_MINUTES: u64 = 15;
 
 /// What a page asks of its showing. Whatever it leaves out stays as it is.
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", ts(optional_fields))]
 #[serde(default)]
 pub struct ReplayCommand {
     /// The page's own count, which comes back in [`Playback`].
@@ -45,11 +47,13 @@ pub struct ReplayCommand {
     seek: Option<Frame>,
     /// Goes on past the frame at which the recording is out of sync.
     #[serde(rename = "carryOn")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     carry_on: bool,
 }
 
 /// How a showing stands. It is sent at each change, and not for each frame that plays.
 #[derive(Clone, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Playback {
     /// The number of the latest order.
     order: u32,

@@ -1,5 +1,7 @@
-//! The text messages between a page and its server, as JSON. `host/web/protocol.js` is the other
-//! side.
+//! The text messages between a page and its server, as JSON.
+//!
+//! The page's types for them, in `host/web/protocol.d.ts`, are generated from these by the test
+//! `page_types`.
 
 mod play;
 
@@ -15,8 +17,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::replays::{Playback, ReplayCommand};
 
-/// What a page says.
+/// A message from a page.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Request {
     Hello(Greeting),
@@ -35,6 +38,7 @@ pub enum Request {
     Say {
         text: String,
         #[serde(default)]
+        #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
         party: bool,
     },
     Ignore {
@@ -55,38 +59,42 @@ pub enum Request {
     Leave,
     /// Every control that is held now, the presses since the last input, and the frame on screen.
     Input {
-        held: Vec<Gesture>,
-        presses: Vec<Gesture>,
+        held: Vec<PageAction>,
+        presses: Vec<PageAction>,
         seen: Frame,
     },
-    /// Something else that a player asks of the match.
+    /// Something that a player asks of the match, other than by its controls.
     Motion {
         motion: Motion,
     },
-    /// Steers the recording that this socket was opened for.
+    /// Controls the playback of the recording that this socket was opened for.
     Replay(ReplayCommand),
     /// One view has arrived.
     Ack,
+    /// `at` is the page's own time, which comes back in `Pong`.
     Ping {
         at: f64,
     },
 }
 
-/// What a page is told.
+/// A message to a page.
 #[derive(Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Reply<'a> {
     Lobby(&'a GameOffer),
     Hall(&'a WaitingRoom),
     Standing(&'a TicketStatus),
-    /// A recording waits its turn to be shown.
+    /// The server is playing as many recordings as it allows, so this one has to wait.
     Queued {
         full: bool,
     },
+    /// The matches that can be watched.
     Matches {
         matches: &'a [MatchListing],
     },
-    /// `play` and `watch` are join addresses for a peer.
+    /// The page has a seat, which `token` gets back. `play` and `watch` are join addresses for a
+    /// peer.
     Seated {
         token: &'a str,
         play: &'a str,
@@ -97,6 +105,7 @@ pub enum Reply<'a> {
         address: &'a str,
         seat: Seat,
     },
+    /// The page watches the match of this name. `watch` is a join address for a peer.
     Watching {
         name: &'a str,
         watch: &'a str,
@@ -110,7 +119,11 @@ pub enum Reply<'a> {
         #[serde(flatten)]
         setup: &'a MatchSetup,
     },
-    Status(&'a MatchStatus),
+    Status(
+        // ts-rs cannot flatten an `Option`, so the result's keys are added here.
+        #[cfg_attr(feature = "typescript", ts(type = "MatchStatus & Partial<MatchResult>"))]
+        &'a MatchStatus,
+    ),
     Playback(&'a Playback),
     /// The page no longer has its seat.
     Ended {
@@ -123,11 +136,21 @@ pub enum Reply<'a> {
     Pong {
         at: f64,
     },
+    /// The page is served by `retick join`, which relays the lobby of the server at this URL.
+    Relayed {
+        url: &'a str,
+    },
+    /// `retick join` has joined a match, and shows it on this port.
+    Moved {
+        port: u16,
+    },
+    /// An event has a `type` of its own.
     #[serde(untagged)]
-    Word(&'a LobbyEvent),
+    Event(&'a LobbyEvent),
 }
 
 impl Reply<'_> {
+    /// The reply as a WebSocket text message.
     pub fn to_message(&self) -> Message {
         Message::text(serde_json::to_string(self).expect("replies have only text keys"))
     }

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use retick_core::log::{Action, Frame, Point, SaveNumber, Seat};
 use retick_lobby::protocol::Terrain;
-use retick_session::{self, Attendee, Controls, MatchResult, Message, SaveSlot, Situation};
+use retick_session::{Attendee, Controls, MatchResult, Message, SaveSlot, Situation};
 use retick_sim::{Control, Player, Schema};
 use serde::{Deserialize, Serialize};
 
 /// What a player asks of a match, besides its controls.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Motion {
     Say { text: String },
@@ -29,32 +30,37 @@ impl From<Motion> for retick_session::Motion {
     }
 }
 
-/// An [`Action`] in map units.
+/// The use of one control, as a page sends it: an `Action` with its points in map units.
 #[derive(Debug, Deserialize)]
-pub struct Gesture {
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct PageAction {
     control: u8,
     #[serde(default)]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     at: [f32; 2],
+    /// Where a drag began.
+    #[cfg_attr(feature = "typescript", ts(optional = nullable))]
     origin: Option<[f32; 2]>,
 }
 
 /// The controls in a [`Request::Input`](super::Request::Input).
-pub fn controls(held: Vec<Gesture>, presses: Vec<Gesture>, seen: Frame) -> Controls {
-    let actions = |gestures: Vec<Gesture>| gestures.into_iter().map(Action::from).collect();
+pub fn controls(held: Vec<PageAction>, presses: Vec<PageAction>, seen: Frame) -> Controls {
     let mut controls = Controls::default();
-    controls.held = actions(held);
-    controls.presses = actions(presses);
+    controls.held = held.into_iter().map(Action::from).collect();
+    controls.presses = presses.into_iter().map(Action::from).collect();
     controls.seen = Some(seen);
     controls
 }
 
-impl From<Gesture> for Action {
-    fn from(Gesture { control, at, origin }: Gesture) -> Self {
+impl From<PageAction> for Action {
+    fn from(PageAction { control, at, origin }: PageAction) -> Self {
         Self { control, at: Point::from_units(at), origin: origin.map(Point::from_units) }
     }
 }
 
+/// What a peer is doing while it has no match to show.
 #[derive(Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Loading {
     pub text: String,
     /// From 0 to 1, while something is being fetched.
@@ -63,6 +69,7 @@ pub struct Loading {
 
 /// What stays the same throughout a match.
 #[derive(Default, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct MatchSetup {
     pub title: String,
@@ -76,7 +83,9 @@ pub struct MatchSetup {
     pub assets: Vec<AssetLink>,
 }
 
+/// Where the page fetches an image or a sound.
 #[derive(Clone, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct AssetLink {
     pub name: String,
     pub url: String,
@@ -84,30 +93,36 @@ pub struct AssetLink {
     pub content_type: &'static str,
 }
 
-/// What changes now and then.
+/// The state of a match that changes now and then, and is not in its views.
 #[derive(Clone, Default, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct MatchStatus {
     pub players: Vec<Player>,
     /// Its `ranks` and other keys are there once the match is decided.
     #[serde(flatten)]
+    #[cfg_attr(feature = "typescript", ts(skip))]
     pub result: Option<MatchResult>,
     /// Whether the game itself has ended. A forfeit decides a match before that.
     #[serde(rename = "isOver")]
     pub is_over: bool,
     /// The latest few.
     pub faults: Vec<String>,
-    /// Why the match stands still.
+    /// Why no frames are running.
     pub notice: Option<String>,
+    /// Statistics to show, each with its label.
     pub figures: Vec<(&'static str, String)>,
-    pub council: RecoveryStatus,
+    pub recovery: RecoveryStatus,
     /// The latest few. A page is sent those that are for it, once each.
     pub lines: Vec<MessageLine>,
 }
 
-/// A [`Situation`], with its times in whole seconds, so that it changes once a second.
+/// The state of saves and of recovery from a desync. It is a `Situation` with its times in whole
+/// seconds, so that it changes only once a second.
 #[derive(Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct RecoveryStatus {
+    /// The player who decides. The three flags say which of their buttons work.
     master: Option<Seat>,
     may_save: bool,
     may_load: bool,
@@ -115,50 +130,64 @@ pub struct RecoveryStatus {
     saves: Vec<SaveSlot>,
     pub halt: Option<Halt>,
     countdown: Option<Countdown>,
+    /// Whether this game has split from the server's.
     relayed: bool,
     rated: bool,
 }
 
+/// The match has stopped because it is out of sync.
 #[derive(Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Halt {
     desync: Frame,
     players: Vec<Attendee>,
+    /// In seconds.
     quit_in: u64,
 }
 
+/// A save is about to be loaded.
 #[derive(Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 struct Countdown {
     save: SaveNumber,
     seconds: u64,
 }
 
 impl From<Situation> for RecoveryStatus {
-    fn from(
-        Situation { master, choices, saves, halt, countdown, relayed, rated, .. }: Situation,
-    ) -> Self {
-        let seconds = |time: Duration| time.as_secs_f64().ceil() as u64;
+    fn from(situation: Situation) -> Self {
+        let Situation { master, choices, saves, halt, countdown, relayed, rated, .. } = situation;
+        let halt = halt.map(|halt| Halt {
+            desync: halt.desync,
+            players: halt.players,
+            quit_in: seconds_rounded_up(halt.quit_in),
+        });
+        let countdown = countdown.map(|countdown| Countdown {
+            save: countdown.save.number,
+            // The page never counts down to 0, however late the load is.
+            seconds: seconds_rounded_up(countdown.left).max(1),
+        });
         Self {
             master,
             may_save: choices.save,
             may_load: choices.load,
             may_continue: choices.carry_on,
             saves,
-            halt: halt.map(|halt| Halt {
-                desync: halt.desync,
-                players: halt.players,
-                quit_in: seconds(halt.quit_in),
-            }),
-            countdown: countdown
-                .map(|it| Countdown { save: it.save.number, seconds: seconds(it.left).max(1) }),
+            halt,
+            countdown,
             relayed,
             rated,
         }
     }
 }
 
+fn seconds_rounded_up(time: Duration) -> u64 {
+    time.as_secs_f64().ceil() as u64
+}
+
 /// A line of the message list.
 #[derive(Clone, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct MessageLine {
     /// Counts the match's lines from 1.
     #[serde(skip)]
@@ -166,31 +195,49 @@ pub struct MessageLine {
     /// The one seat that it is for.
     #[serde(skip)]
     pub to: Option<Seat>,
-    kind: &'static str,
+    kind: LineKind,
     /// Whose chat it is.
     name: Option<String>,
     text: String,
 }
 
+/// What a line of the message list is, which decides how the page shows it.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+enum LineKind {
+    Chat,
+    Announcement,
+    /// Something was refused, or could not be saved.
+    Problem,
+    News,
+    /// For a player who has come back to their seat.
+    Return,
+}
+
 impl MessageLine {
     pub fn new(number: u64, to: Option<Seat>, message: &Message) -> Self {
-        let (kind, name, text) = match message {
-            Message::Chat { name, text, .. } => ("chat", Some(name.clone()), text.clone()),
-            Message::Announcement(text) => ("announcement", None, text.clone()),
-            Message::Refused(_) | Message::NotSaved(..) => ("problem", None, message.to_string()),
-            _ => ("news", None, message.to_string()),
-        };
-        Self { number, to, kind, name, text }
+        let line = |kind, name, text| Self { number, to, kind, name, text };
+        match message {
+            Message::Chat { name, text, .. } => {
+                line(LineKind::Chat, Some(name.clone()), text.clone())
+            }
+            Message::Announcement(text) => line(LineKind::Announcement, None, text.clone()),
+            Message::Refused(_) | Message::NotSaved(..) => {
+                line(LineKind::Problem, None, message.to_string())
+            }
+            _ => line(LineKind::News, None, message.to_string()),
+        }
     }
 
-    /// For a player who has come back to a seat that was not left idle. A page that has just loaded
-    /// shows it too.
-    pub fn stood_in(number: u64, seat: Seat) -> Self {
+    /// For a player who has come back to a seat that the computer played meanwhile.
+    pub fn computer_played(number: u64, seat: Seat) -> Self {
         let text = "The computer played for you while you were away".into();
-        Self { number, to: Some(seat), kind: "return", name: None, text }
+        Self { number, to: Some(seat), kind: LineKind::Return, name: None, text }
     }
 
+    /// Such a line is shown even by a page that has just loaded.
     pub fn is_about_return(&self) -> bool {
-        self.kind == "return"
+        self.kind == LineKind::Return
     }
 }

@@ -189,9 +189,9 @@ impl ScenePublisher {
                 self.publish_status();
             }
         }
-        let council = RecoveryStatus::from(situation);
-        if self.status.council != council {
-            Arc::make_mut(&mut self.status).council = council;
+        let recovery = RecoveryStatus::from(situation);
+        if self.status.recovery != recovery {
+            Arc::make_mut(&mut self.status).recovery = recovery;
             self.publish_status();
         }
     }
@@ -204,7 +204,7 @@ impl ScenePublisher {
         if let Message::Back { seat, .. } = message
             && self.leave_policy == LeavePolicy::Computer
         {
-            lines.push(MessageLine::stood_in(number + 1, *seat));
+            lines.push(MessageLine::computer_played(number + 1, *seat));
         }
         lines.drain(..lines.len().saturating_sub(MAX_LINES));
         self.publish_status();

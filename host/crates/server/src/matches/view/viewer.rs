@@ -36,7 +36,7 @@ impl Viewer {
     }
 
     pub fn is_halted(&self) -> bool {
-        self.feed.borrow().as_ref().is_some_and(|scene| scene.status.council.halt.is_some())
+        self.feed.borrow().as_ref().is_some_and(|scene| scene.status.recovery.halt.is_some())
     }
 
     /// Waits for a new scene that the page is ready for. It is safe to cancel.

@@ -4,11 +4,12 @@
 use retick_lobby::storage::{ActiveMute, KeyHash};
 use retick_queue::PlayerId;
 use rusqlite::{OptionalExtension, Row, params};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Database, DatabaseError, now_ms, player_id};
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Ban {
     pub id: PlayerId,
     pub name: String,
@@ -17,10 +18,12 @@ pub struct Ban {
     pub reason: String,
     /// In milliseconds since 1970. The admin is given seconds.
     #[serde(serialize_with = "as_seconds")]
+    #[serde(deserialize_with = "crate::admin::messages::ms_from_seconds")]
     pub until: Option<i64>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Mute {
     pub id: PlayerId,
     pub name: String,

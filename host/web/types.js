@@ -1,0 +1,20 @@
+// The page's own types for messages. Those that the server defines are in `protocol.d.ts`, which is generated.
+
+/** @import { Reply, Request, ResultCard } from "./protocol.js" */
+
+/** @typedef {[number, number]} Pair */
+
+/** @typedef {(request: Request) => void} Send */
+
+/**
+ * The reply that has this `type`.
+ * @template {Reply["type"]} Type
+ * @typedef {Extract<Reply, { type: Type }>} ReplyOf
+ */
+
+/**
+ * A result as the page shows it. The page makes one for a watcher too, who has no seat.
+ * @typedef {Omit<ResultCard, "seat"> & { seat: number | null }} ShownResult
+ */
+
+export {};
