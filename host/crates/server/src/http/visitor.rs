@@ -170,7 +170,7 @@ impl Visitor {
         match self.lobby.enter(greeting, Some(self.address)).await {
             Ok(visit) => self.visit = Some(visit),
             Err(error) => {
-                self.socket.reply(Reply::Word(&error.into())).await?;
+                self.socket.reply(Reply::Event(&error.into())).await?;
                 // Invite codes must not be quick to guess.
                 tokio::time::sleep(RETRY_DELAY).await;
             }
@@ -221,7 +221,7 @@ impl Visitor {
                 if matches!(event, LobbyEvent::Dismissed { .. }) {
                     self.visit = None;
                 }
-                self.socket.reply(Reply::Word(&event)).await
+                self.socket.reply(Reply::Event(&event)).await
             }
             Notice::Seated { match_name, token, seat, .. } => {
                 // A match that has just ended gives no access, and `Ended` follows.

@@ -18,12 +18,12 @@ use std::path::Path;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Weak};
 
-pub use audit::{Actor, Audit};
+pub use audit::{Actor, Audit, AuditEntry};
 use editor::Editor;
-use error::ChangeError;
-pub use inventory::Inventory;
-pub use ledger::{VERSIONS, VersionFolder};
-pub use meter::{Meter, UsageStats};
+pub(crate) use error::ChangeError;
+pub use inventory::{FileEntry, Inventory, VariantEntry};
+pub use ledger::{VERSIONS, Version, VersionFolder};
+pub use meter::{FaultRecord, Meter, Usage, UsageStats};
 use parking_lot::{Mutex, MutexGuard};
 use retick_core::text::{printable, unknown};
 use retick_core::toml_file::{FileError, TomlFile, fold_name};

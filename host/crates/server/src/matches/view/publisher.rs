@@ -199,8 +199,8 @@ impl ScenePublisher {
             }
         }
         let recovery = RecoveryStatus::from(situation);
-        if self.status.council != recovery {
-            Arc::make_mut(&mut self.status).council = recovery;
+        if self.status.recovery != recovery {
+            Arc::make_mut(&mut self.status).recovery = recovery;
             self.publish_status();
         }
     }
@@ -213,7 +213,7 @@ impl ScenePublisher {
         if let Message::Back { seat, .. } = message
             && self.leave_policy == LeavePolicy::Computer
         {
-            lines.push(MessageLine::stood_in(number + 1, *seat));
+            lines.push(MessageLine::computer_played(number + 1, *seat));
         }
         lines.drain(..lines.len().saturating_sub(MAX_LINES));
         self.publish_status();
