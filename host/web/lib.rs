@@ -7,11 +7,17 @@ use std::borrow::Cow;
 
 #[derive(rust_embed::Embed)]
 #[folder = "."]
-#[include = "*.{html,css,js,svg}"]
 struct Files;
+
+/// The folder also holds this crate and the page's type declarations, which are not served.
+const SERVED_EXTENSIONS: [&str; 4] = ["css", "html", "js", "svg"];
 
 /// The file at a path such as `style/base.css`.
 pub fn file(path: &str) -> Option<Cow<'static, [u8]>> {
+    let (_, extension) = path.rsplit_once('.')?;
+    if !SERVED_EXTENSIONS.contains(&extension) {
+        return None;
+    }
     Files::get(path).map(|file| file.data)
 }
 
