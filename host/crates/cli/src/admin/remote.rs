@@ -58,7 +58,7 @@ impl RemoteAdmin {
             AdminCommand::Nodes => self.list("lobby", &["cluster"], show::nodes),
             AdminCommand::Queue => self.list("lobby", &["queue"], show::queue),
             AdminCommand::Players => {
-                self.list("lobby", &["players", "bans", "invite"], show::players)
+                self.list("lobby", &["players", "bans", "mutes", "invite"], show::players)
             }
             AdminCommand::Kick { player, reason } => {
                 self.change("kick", KickRequest { player, reason })

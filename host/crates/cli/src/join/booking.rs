@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use retick_core::text::printable;
-use retick_net::quic::JoinAddress;
 use retick_lobby::protocol::Greeting;
 use retick_lobby::protocol::PlayRequest;
+use retick_net::quic::JoinAddress;
 use serde_json::{Value, json};
 use tungstenite::Message;
 

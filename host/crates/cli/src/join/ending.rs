@@ -1,7 +1,7 @@
 //! How a peer's part in a match ended.
 
-use retick_net::NetError;
 use retick_lobby::REQUEUED;
+use retick_net::NetError;
 use retick_session::Closed;
 
 /// Why a peer left its match, and in what state.

@@ -20,13 +20,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
 use anyhow::{Result, bail, ensure};
+use retick_lobby::protocol::Greeting;
+use retick_lobby::protocol::PlayRequest;
+use retick_lobby::protocol::TicketForm;
 use retick_net::quic::{Client, ClientOptions, JoinAddress, JoinError};
 use retick_queue::{Size, Wish};
 use retick_script::{Engine, EngineOptions, Limits};
 use retick_server::Config;
-use retick_lobby::protocol::Greeting;
-use retick_lobby::protocol::PlayRequest;
-use retick_lobby::protocol::TicketForm;
 use retick_session::Closed;
 use tokio::runtime::Runtime;
 

@@ -156,10 +156,12 @@ impl Scenario {
         let source = TomlFile::new(&arguments.file.to_string_lossy(), &bytes)?;
         let keys: Keys = source.parse(&[])?;
         for path in keys.scripts.iter().chain(&keys.map_file) {
-source.check_path(path.span(), path.get_ref())?;
-}
-// Paths in the file are relative to the file, and those of flags to the working folder.
-        let beside = |path: &Spanned<PathBuf>| arguments.file.parent().unwrap_or(Path::new("")).join(path.get_ref());
+            source.check_path(path.span(), path.get_ref())?;
+        }
+        // Paths in the file are relative to the file, and those of flags to the working folder.
+        let beside = |path: &Spanned<PathBuf>| {
+            arguments.file.parent().unwrap_or(Path::new("")).join(path.get_ref())
+        };
         let folders: Vec<_> =
             keys.scripts.iter().map(beside).chain(arguments.scripts.iter().cloned()).collect();
         let library = Library::load(&Engine::new(EngineOptions::default())?, &folders)?;

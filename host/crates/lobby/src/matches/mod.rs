@@ -113,12 +113,12 @@ impl Lobby {
             }
         };
         // A crash may have come between the checkpoints of a player's old match and their new one.
-for (_, claim) in claims.iter().filter(|(_, claim)| !is_decided && !claim.is_native) {
-if let Some(player) = claim.player {
-self.free_kept_seats(player, None);
-}
-}
-self.add_match(id, checkpoint, &teams).is_decided = is_decided;
+        for (_, claim) in claims.iter().filter(|(_, claim)| !is_decided && !claim.is_native) {
+            if let Some(player) = claim.player {
+                self.free_kept_seats(player, None);
+            }
+        }
+        self.add_match(id, checkpoint, &teams).is_decided = is_decided;
         let Some(running) = self.matches.get_mut(&id) else { return };
         for (seat, claim) in claims.into_iter().filter(|(seat, _)| seat.index() < teams.len()) {
             // The holder may come back by the token alone, and never greet the lobby.

@@ -28,7 +28,7 @@ use super::ticket::{NodeTicket, Signer};
 use super::valkey::Ownership;
 use crate::matches::host::{NewMatch, encode_checkpoint};
 use crate::storage::database::now_ms;
-use crate::storage::{Format, FormatError, POSTINGS};
+use crate::storage::{Format, POSTINGS};
 
 const FORMAT: Format = Format { kind: "posting", version: VERSION };
 

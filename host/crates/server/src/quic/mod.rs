@@ -173,7 +173,9 @@ impl IncomingPeer {
             Some(Ok(match_sender)) => {
                 self.metrics.peers.inc();
                 carrier
-                    .run(streams, |parcel| match_sender.send(MatchCommand::FromPeer(self.id, parcel)))
+                    .run(streams, |parcel| {
+                        match_sender.send(MatchCommand::FromPeer(self.id, parcel))
+                    })
                     .await;
                 self.metrics.peers.dec();
             }

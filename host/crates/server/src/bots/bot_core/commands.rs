@@ -125,7 +125,7 @@ impl BotCore {
             "seat" => match &mut member.seat {
                 Some(seat) => {
                     seat.is_repeat |= seat.delivery == Delivery::Sent;
-seat.delivery = Delivery::Due;
+                    seat.delivery = Delivery::Due;
                     return Ok(());
                 }
                 None => "No seat is being kept for you.".into(),

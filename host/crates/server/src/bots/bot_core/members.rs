@@ -94,8 +94,8 @@ pub struct SeatMessage {
     pub lines: Vec<String>,
     pub delivery: Delivery,
     pub kept_until: Duration,
-/// Whether it is only being sent again because its owner has asked.
-pub is_repeat: bool,
+    /// Whether it is only being sent again because its owner has asked.
+    pub is_repeat: bool,
 }
 
 /// How far a seat's address has got on its way to the owner.

@@ -59,8 +59,12 @@ impl BotCore {
         member.stop_waiting();
         // What has yet to be said of the wait is out of date.
         member.outbox.clear();
-        member.seat =
-            Some(SeatMessage { lines, delivery: Delivery::Due, kept_until: now + TIME_TO_READ, is_repeat: false });
+        member.seat = Some(SeatMessage {
+            lines,
+            delivery: Delivery::Due,
+            kept_until: now + TIME_TO_READ,
+            is_repeat: false,
+        });
         member.active_at = now;
     }
 

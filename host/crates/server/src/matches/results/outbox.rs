@@ -4,8 +4,8 @@
 //! folder also holds spare files of blanks, for the results of the matches that end before room has
 //! been made.
 
-use std::collections::BTreeMap;
 use crate::storage::FormatError;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -160,7 +160,7 @@ pub fn encode_result(finished: &FinishedMatch) -> Vec<u8> {
 #[derive(Debug, thiserror::Error)]
 pub enum DecodeError {
     #[error(transparent)]
-Header(FormatError),
+    Header(FormatError),
     #[error("it is damaged ({0})")]
     Body(serde_json::Error),
 }
