@@ -962,11 +962,11 @@ export type PlayRequest = {
 };
 
 /**
- * How a showing stands. It is sent at each change, and not for each frame that plays.
+ * The state of a playback. It is sent at each change, and not for each frame that plays.
  */
 export type Playback = {
   /**
-   * The number of the latest order.
+   * The number of the latest command.
    */
   order: number,
   playing: boolean,
@@ -1091,7 +1091,7 @@ export type RecoveryStatus = {
 };
 
 /**
- * What a page asks of its showing. Whatever it leaves out stays as it is.
+ * What a page asks of its playback. Whatever it leaves out stays as it is.
  */
 export type ReplayCommand = {
   /**
