@@ -30,7 +30,7 @@ type Name = Spanned<String>;
 /// The keys of a variant file. Those that are left out take the variant script's values.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
-struct Settings {
+struct VariantKeys {
     script: Option<Name>,
     title: Option<String>,
     about: Option<String>,
@@ -49,14 +49,14 @@ struct Settings {
     drop_in: Option<bool>,
     ranked: Option<bool>,
     extras: Option<Spanned<Vec<String>>>,
-    rating_window: Option<Spanned<Window>>,
+    rating_window: Option<Spanned<RatingWindow>>,
     parameters: BTreeMap<Name, Parameters>,
 }
 
 /// How far apart players' ratings may be at first, and what each minute of waiting adds.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Window {
+struct RatingWindow {
     start: f64,
     #[serde(default)]
     per_minute: f64,
@@ -87,7 +87,7 @@ struct ConfiguredScript {
 struct VariantBuilder<'a> {
     library: &'a Library,
     source: TomlFile,
-    settings: Settings,
+    settings: VariantKeys,
 }
 
 /// Builds the variant of a file. Without a file, it is the script of this name with its defaults.
@@ -96,7 +96,7 @@ pub fn define(library: &Library, name: &str, file: Option<&File>) -> Result<Vari
         Some(file) => TomlFile::new(&file.origin, &file.bytes.clone()?)?,
         None => TomlFile::new(&library.scripts[name].origin, b"")?,
     };
-    let settings: Settings = source.parse(&["parameters"])?;
+    let settings: VariantKeys = source.parse(&["parameters"])?;
     VariantBuilder { library, source, settings }.define(name)
 }
 
@@ -114,9 +114,9 @@ impl Library {
     pub fn line_ups(&self, script: &str, text: &str) -> Result<Vec<LineUp>, FileError> {
         let value =
             Parameters(vec![(unplaced(retick_sim::LINE_UPS), Spanned::new(0..0, text.into()))]);
-        let settings = Settings {
+        let settings = VariantKeys {
             parameters: [(unplaced(&fold_name(script)), value)].into(),
-            ..Settings::default()
+            ..VariantKeys::default()
         };
         let builder =
             VariantBuilder { library: self, source: TomlFile::new(script, b"")?, settings };
@@ -292,7 +292,7 @@ impl VariantBuilder<'_> {
     /// The script's line-ups that have at most `room` seats and suit the file's `mode` and
     /// `players`.
     fn line_ups(&self, game: &Game, room: usize) -> Result<Vec<LineUp>, FileError> {
-        let Settings { mode, players, .. } = &self.settings;
+        let VariantKeys { mode, players, .. } = &self.settings;
         let line_up = |offered: &definition::LineUp| LineUp {
             mode: Mode::from_wit(offered.mode),
             teams: offered.teams.clone(),
@@ -385,11 +385,11 @@ impl VariantBuilder<'_> {
             (None, Some(declared)) => {
                 let start = declared.start.into();
                 let per_minute = declared.per_minute.into();
-                Spanned::new(0..0, Window { start, per_minute })
+                Spanned::new(0..0, RatingWindow { start, per_minute })
             }
             (None, None) => return Ok(None),
         };
-        let Window { start, per_minute } = *written.get_ref();
+        let RatingWindow { start, per_minute } = *written.get_ref();
         if ![start, per_minute].iter().all(|number| (0.0..=1e6).contains(number)) {
             let why = "a rating window's numbers are from 0 to a million";
             return Err(self.error(written.span(), why.into()));

@@ -146,7 +146,7 @@ fn check_function(body: &FunctionBody<'_>, totals: &mut Totals) -> Result<f64, S
              tables as data"
         ))
     };
-    let Shape { blocks, calls, targets, loop_depth } = Shape::of(body)?;
+    let ControlFlow { blocks, calls, targets, loop_depth } = ControlFlow::of(body)?;
     if loop_depth > MAX_LOOP_DEPTH {
         return Err(refusal(format!(
             "loops nested {loop_depth} deep, and the limit is {MAX_LOOP_DEPTH}"
@@ -177,16 +177,16 @@ fn check_function(body: &FunctionBody<'_>, totals: &mut Totals) -> Result<f64, S
 
 /// The control flow of one function.
 #[derive(Default)]
-struct Shape {
+struct ControlFlow {
     blocks: u64,
     calls: u64,
     targets: u64,
     loop_depth: usize,
 }
 
-impl Shape {
+impl ControlFlow {
     fn of(body: &FunctionBody<'_>) -> Result<Self, ScriptError> {
-        let mut shape = Self::default();
+        let mut flow = Self::default();
         // For each open block, how many loops it is inside of, counting itself.
         let mut open = vec![0];
         for operator in body.get_operators_reader()? {
@@ -194,17 +194,17 @@ impl Shape {
             match operator? {
                 Operator::Block { .. } | Operator::If { .. } => {
                     open.push(loops);
-                    shape.blocks += 1;
+                    flow.blocks += 1;
                 }
                 Operator::Loop { .. } => {
                     open.push(loops + 1);
-                    shape.blocks += 1;
-                    shape.loop_depth = shape.loop_depth.max(loops + 1);
+                    flow.blocks += 1;
+                    flow.loop_depth = flow.loop_depth.max(loops + 1);
                 }
                 Operator::End => _ = open.pop(),
                 Operator::BrTable { targets } => {
-                    shape.blocks += 1;
-                    shape.targets += u64::from(targets.len());
+                    flow.blocks += 1;
+                    flow.targets += u64::from(targets.len());
                 }
                 // These have no block in the file, and the compiler makes several for their checks.
                 Operator::BrIf { .. }
@@ -214,14 +214,14 @@ impl Shape {
                 | Operator::MemoryGrow { .. }
                 | Operator::MemoryFill { .. }
                 | Operator::MemoryCopy { .. }
-                | Operator::MemoryInit { .. } => shape.blocks += 1,
+                | Operator::MemoryInit { .. } => flow.blocks += 1,
                 Operator::Call { .. } | Operator::ReturnCall { .. } | Operator::RefFunc { .. } => {
-                    shape.calls += 1
+                    flow.calls += 1
                 }
                 _ => {}
             }
         }
-        Ok(shape)
+        Ok(flow)
     }
 }
 

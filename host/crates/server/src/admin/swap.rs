@@ -19,7 +19,7 @@ use super::error::{ApiError, WorkerError};
 use super::messages::{DoneReply, MatchPlan, PlanReply, PlanRequest, PlannedChange, SwapRequest};
 use super::{AdminState, ApiResult};
 use crate::ServerState;
-use crate::lobby::{LobbyHandle, RunningMatch};
+use crate::lobby::{LobbyHandle, MatchHandle};
 use crate::matches::runner::{MatchCommand, MatchSender};
 use crate::registry::Actor;
 
@@ -56,7 +56,7 @@ pub(super) async fn plan(
 ) -> ApiResult<PlanReply> {
     let mut matches = admin.lobby.running_matches().await?;
     if let Some(name) = request.name {
-        let is_named = |running: &RunningMatch| {
+        let is_named = |running: &MatchHandle| {
             running.name.eq_ignore_ascii_case(&name) || running.id.to_string() == name
         };
         if !matches.iter().any(is_named) {
@@ -121,9 +121,9 @@ pub(super) fn needs_swap(running: &Launch, newest: &Launch) -> bool {
 }
 
 /// Leaves out the matches that are up to date, have ended, or do not answer.
-async fn prepare_swaps(admin: &AdminState, matches: Vec<RunningMatch>) -> Vec<PreparedSwap> {
+async fn prepare_swaps(admin: &AdminState, matches: Vec<MatchHandle>) -> Vec<PreparedSwap> {
     let mut swaps = Vec::new();
-    for RunningMatch { name, sender, .. } in matches {
+    for MatchHandle { name, sender, .. } in matches {
         let (answer, answered) = oneshot::channel();
         sender.send(MatchCommand::Describe(answer));
         let Ok(Ok((running, content))) = timeout(ANSWER_TIMEOUT, answered).await else { continue };

@@ -94,14 +94,14 @@ enum ValueError {
 /// The sections as they are in the file.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Written {
-    irc: Key<WrittenNetwork>,
-    spring: Key<WrittenNetwork>,
+pub(super) struct Section {
+    irc: Key<NetworkSection>,
+    spring: Key<NetworkSection>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct WrittenNetwork {
+struct NetworkSection {
     server: Spanned<String>,
     name: Spanned<String>,
     tls: Key<bool>,
@@ -130,7 +130,7 @@ enum Quoted {
     Text(String),
 }
 
-impl Written {
+impl Section {
     pub(super) fn read(self, read: &Reader) -> Result<Settings, FileError> {
         let mut networks = Vec::new();
         for (protocol, section) in [(Protocol::Irc, self.irc), (Protocol::Spring, self.spring)] {
@@ -142,7 +142,7 @@ impl Written {
     }
 }
 
-impl WrittenNetwork {
+impl NetworkSection {
     fn read(mut self, protocol: Protocol, read: &Reader) -> Result<Network, FileError> {
         let tls = self.tls(read)?;
         let password = self.password(read)?;

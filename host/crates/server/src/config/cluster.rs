@@ -64,7 +64,7 @@ pub struct NameError;
 /// The section as it is in the file.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Written {
+pub(super) struct Section {
     store: Key<String>,
     prefix: Key<String>,
     node_name: Key<String>,
@@ -73,7 +73,7 @@ pub(super) struct Written {
     ticket_ms: Number,
 }
 
-impl Written {
+impl Section {
     pub(super) fn read(self, read: &Reader) -> Result<Settings, FileError> {
         let defaults = Settings::default();
         Ok(Settings {

@@ -17,7 +17,7 @@ const DAY_MS: usize = 24 * 3600 * 1000;
 /// The file as it is written, before its values are checked.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
+struct ConfigFile {
     listen: Key<Listen>,
     public_url: Key<String>,
     data: Key<PathBuf>,
@@ -25,21 +25,21 @@ struct Written {
     reconnect_ms: Number,
     autosave_ms: Number,
     drain_ms: Number,
-    http: Option<http::Written>,
+    http: Option<http::Section>,
     #[serde(default)]
-    queue: WrittenQueue,
+    queue: QueueSection,
     #[serde(default)]
-    quic: WrittenQuic,
+    quic: QuicSection,
     #[serde(default)]
-    limits: WrittenLimits,
-    frames: Option<frames::Written>,
-    cluster: Option<cluster::Written>,
-    bot: Option<bot::Written>,
+    limits: LimitsSection,
+    frames: Option<frames::Section>,
+    cluster: Option<cluster::Section>,
+    bot: Option<bot::Section>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct WrittenQueue {
+struct QueueSection {
     deadline_ms: Number,
     hold_ms: Number,
     room_wait_ms: Number,
@@ -50,7 +50,7 @@ struct WrittenQueue {
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct WrittenQuic {
+struct QuicSection {
     listen: Key<Listen>,
     public_address: Key<String>,
     certificate: Key<PathBuf>,
@@ -59,7 +59,7 @@ struct WrittenQuic {
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct WrittenLimits {
+struct LimitsSection {
     fuel: Number,
     memory_mib: Number,
     entities: Number,
@@ -95,9 +95,9 @@ impl Folders {
 
 /// The defaults, with what the file changes. Paths in it are relative to `folder`.
 pub(super) fn parse(file: &TomlFile, folder: &Path) -> Result<Config, FileError> {
-    let written: Written = file.parse(&[])?;
+    let written: ConfigFile = file.parse(&[])?;
     let read = Reader { file, folder };
-    let Written { queue, quic, limits, .. } = written;
+    let ConfigFile { queue, quic, limits, .. } = written;
     let defaults = Config::default();
     let max = Limits::MAX;
 

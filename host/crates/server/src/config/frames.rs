@@ -31,13 +31,13 @@ impl Default for Settings {
 /// The section as it is in the file.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Written {
+pub(super) struct Section {
     cores: Number,
     max_load_percent: Number,
     memory_mib: Number,
 }
 
-impl Written {
+impl Section {
     pub(super) fn read(self, read: &Reader) -> Result<Settings, FileError> {
         let defaults = Settings::default();
         let memory_bytes =

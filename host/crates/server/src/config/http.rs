@@ -31,7 +31,7 @@ pub struct Networks(Vec<IpNet>);
 /// The section as it is in the file.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Written {
+pub(super) struct Section {
     certificate: Key<PathBuf>,
     key: Key<PathBuf>,
     trusted_proxies: Key<Addresses>,
@@ -58,7 +58,7 @@ impl Default for Settings {
     }
 }
 
-impl Written {
+impl Section {
     pub(super) fn read(self, read: &Reader) -> Result<Settings, FileError> {
         let defaults = Settings::default();
         Ok(Settings {

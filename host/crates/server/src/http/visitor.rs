@@ -72,7 +72,7 @@ struct Visitor {
 }
 
 /// Something that the page must be told of.
-enum Change {
+enum PageUpdate {
     Notice(Box<VisitorNotice>),
     Offer,
     WaitingRoom,
@@ -82,7 +82,7 @@ enum Change {
 
 impl Visitor {
     async fn run(&mut self) -> Result<Infallible, Closed> {
-        self.show(Change::Offer).await?;
+        self.show(PageUpdate::Offer).await?;
         // The page has seen neither, so both are sent as soon as it has entered.
         self.lobby.listings.mark_changed();
         self.lobby.waiting_room.mark_changed();
@@ -95,10 +95,10 @@ impl Visitor {
                 };
                 tokio::select! {
                     biased;
-                    Some(notice) = notices.recv() => Change::Notice(Box::new(notice)),
-                    Ok(()) = waiting_room.changed(), if in_lobby => Change::WaitingRoom,
-                    Ok(()) = ticket_status.changed(), if in_lobby => Change::TicketStatus,
-                    Ok(()) = listings.changed(), if in_lobby => Change::Listings,
+                    Some(notice) = notices.recv() => PageUpdate::Notice(Box::new(notice)),
+                    Ok(()) = waiting_room.changed(), if in_lobby => PageUpdate::WaitingRoom,
+                    Ok(()) = ticket_status.changed(), if in_lobby => PageUpdate::TicketStatus,
+                    Ok(()) = listings.changed(), if in_lobby => PageUpdate::Listings,
                     else => pending().await,
                 }
             };
@@ -108,7 +108,7 @@ impl Visitor {
                 tokio::select! {
                     biased;
                     change = for_visit => change,
-                    Ok(()) = offer.changed() => Change::Offer,
+                    Ok(()) = offer.changed() => PageUpdate::Offer,
                 }
             };
             match self.socket.next(change).await? {
@@ -178,25 +178,25 @@ impl Visitor {
         Ok(())
     }
 
-    async fn show(&mut self, change: Change) -> Result<(), Closed> {
+    async fn show(&mut self, change: PageUpdate) -> Result<(), Closed> {
         match change {
-            Change::Notice(notice) => self.notice(*notice).await,
-            Change::Offer => {
+            PageUpdate::Notice(notice) => self.notice(*notice).await,
+            PageUpdate::Offer => {
                 let offer = self.lobby.offer.borrow_and_update().clone();
                 self.socket.reply(Reply::Lobby(&offer)).await
             }
-            Change::WaitingRoom => {
+            PageUpdate::WaitingRoom => {
                 let waiting_room = self.lobby.waiting_room.borrow_and_update().clone();
                 self.socket.reply(Reply::Hall(&waiting_room)).await
             }
-            Change::TicketStatus => {
+            PageUpdate::TicketStatus => {
                 let Some(visit) = &mut self.visit else { return Ok(()) };
                 let Some(status) = visit.ticket_status.borrow_and_update().clone() else {
                     return Ok(());
                 };
                 self.socket.reply(Reply::Standing(&status)).await
             }
-            Change::Listings => {
+            PageUpdate::Listings => {
                 let matches = self.lobby.listings.borrow_and_update().clone();
                 self.socket.reply(Reply::Matches { matches: &matches }).await
             }

@@ -19,7 +19,7 @@ use tokio::time::Instant;
 
 use super::message::{Mailbox, Message};
 use super::visitors::{Visitor, Visitors};
-use super::{Overview, RunningMatch, VisitorNotice};
+use super::{MatchHandle, Overview, VisitorNotice};
 use crate::matches::seats::PeerConnection;
 use crate::quic::{PeerAnswer, PeerRouter};
 
@@ -143,7 +143,7 @@ impl LobbyHandle {
         self.mailbox.ask(Message::Overview).await.unwrap_or(Err(AdminError::Stopping))
     }
 
-    pub async fn running_matches(&self) -> Result<Vec<RunningMatch>, AdminError> {
+    pub async fn running_matches(&self) -> Result<Vec<MatchHandle>, AdminError> {
         self.mailbox.ask(Message::RunningMatches).await.ok_or(AdminError::Stopping)
     }
 }

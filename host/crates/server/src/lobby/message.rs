@@ -28,7 +28,7 @@ pub(super) enum Message {
     Peer(Hello, PeerConnection, oneshot::Sender<PeerAnswer>),
     Admin(AdminCommand, oneshot::Sender<Result<AdminReply, AdminError>>),
     Overview(oneshot::Sender<Result<Overview, AdminError>>),
-    RunningMatches(oneshot::Sender<Vec<RunningMatch>>),
+    RunningMatches(oneshot::Sender<Vec<MatchHandle>>),
     /// Asks how many matches would be cut short if the server stopped now.
     Unfinished(oneshot::Sender<usize>),
     LibraryChanged,
@@ -61,7 +61,7 @@ pub struct VisitorNotice {
 }
 
 /// A match that is running, here or on a node.
-pub struct RunningMatch {
+pub struct MatchHandle {
     pub id: MatchId,
     pub name: String,
     pub sender: MatchSender,

@@ -21,7 +21,7 @@ use std::sync::mpsc::channel;
 use std::thread::JoinHandle;
 
 pub use handle::{LobbyHandle, Visit};
-pub use message::{MatchRow, Overview, RunningMatch, VisitorNotice};
+pub use message::{MatchHandle, MatchRow, Overview, VisitorNotice};
 
 use crate::ServerState;
 use crate::matches::runner::STACK_BYTES;

@@ -19,7 +19,7 @@ use super::launcher::Launcher;
 use super::message::{Mailbox, Message};
 use super::scoring::ScoringThread;
 use super::visitors::Visitors;
-use super::{MatchRow, Overview, RunningMatch, VisitorNotice, games};
+use super::{MatchHandle, MatchRow, Overview, VisitorNotice, games};
 use crate::cluster::ClusterHost;
 use crate::matches::host::Wake;
 use crate::matches::local_host::LocalHost;
@@ -297,10 +297,10 @@ impl LobbyService {
         self.submit(Input::Games(games));
     }
 
-    fn running_matches(&mut self) -> Vec<RunningMatch> {
+    fn running_matches(&mut self) -> Vec<MatchHandle> {
         let running = self.lobby.open_matches().into_iter().filter_map(|summary| {
             let access = self.hosts.of_match(summary.id)?.access(summary.id)?;
-            Some(RunningMatch { id: summary.id, name: summary.listing.name, sender: access.sender })
+            Some(MatchHandle { id: summary.id, name: summary.listing.name, sender: access.sender })
         });
         running.collect()
     }

@@ -40,7 +40,7 @@ struct Versioned {
 
 /// The ledger as JSON. The items are a list, since a JSON object's keys must be strings.
 #[derive(Serialize, Deserialize)]
-struct Written {
+struct LedgerJson {
     version: u32,
     changes: u64,
     off: BTreeSet<String>,
@@ -181,7 +181,7 @@ impl VersionFolder {
         let Versioned { version } =
             serde_json::from_slice(&bytes).map_err(|error| refuse(&error))?;
         check_version(version, FORMAT).map_err(|why| refuse(&why))?;
-        let Written { changes, off, items, .. } =
+        let LedgerJson { changes, off, items, .. } =
             serde_json::from_slice(&bytes).map_err(|error| refuse(&error))?;
         let ledger = Ledger { changes, off, items: items.into_iter().collect() };
         // Hashes become file names, so no other text may pass for one.
@@ -216,7 +216,7 @@ impl VersionFolder {
     fn write(&self, ledger: &Ledger) -> io::Result<()> {
         let items = ledger.items.clone().into_iter().collect();
         let written =
-            Written { version: FORMAT, changes: ledger.changes, off: ledger.off.clone(), items };
+            LedgerJson { version: FORMAT, changes: ledger.changes, off: ledger.off.clone(), items };
         write_durably(&self.ledger_path(), &serde_json::to_vec(&written)?)
     }
 

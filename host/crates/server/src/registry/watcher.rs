@@ -37,9 +37,9 @@ pub struct Watcher {
     data: PathBuf,
     limits: Limits,
     events: Option<RecommendedWatcher>,
-    writers: Arc<Mutex<HashMap<PathBuf, Writer>>>,
+    writers: Arc<Mutex<HashMap<PathBuf, OpenFile>>>,
     watched: HashMap<PathBuf, Option<Stamp>>,
-    known: BTreeMap<Location, Entry>,
+    known: BTreeMap<Location, WatchedFile>,
     /// How long the last scan took.
     scan_time: Duration,
 }
@@ -53,14 +53,14 @@ struct Location {
 }
 
 /// A file that some program has open for writing.
-struct Writer {
+struct OpenFile {
     last_event_at: Instant,
     /// A file that has only been created may be a link, which nobody will close.
     has_written: bool,
 }
 
 /// What is known of one file.
-struct Entry {
+struct WatchedFile {
     key: Key,
     /// `None` while it is missing.
     stamp: Option<Stamp>,
@@ -180,7 +180,7 @@ impl Watcher {
                 let stamp = Stamp::of(&path).unwrap_or_default();
                 let location = Location { root, path };
                 stamps.insert(location.clone(), stamp);
-                self.known.entry(location).or_insert(Entry {
+                self.known.entry(location).or_insert(WatchedFile {
                     key,
                     stamp: None,
                     due: Some(now),
@@ -229,7 +229,7 @@ impl Watcher {
         self.watched = wanted;
     }
 
-    fn is_open(&self, path: &Path, entry: &Entry) -> bool {
+    fn is_open(&self, path: &Path, entry: &WatchedFile) -> bool {
         let Ok(real) = fs::canonicalize(path) else { return false };
         let is_empty = entry.stamp.is_some_and(|stamp| stamp.len == 0);
         self.writers.lock().get(&real).is_some_and(|writer| writer.has_written || is_empty)
@@ -264,7 +264,7 @@ impl Watcher {
 }
 
 /// Keeps track of who is writing, and says whether the event calls for a scan.
-fn track_writers(writers: &mut HashMap<PathBuf, Writer>, event: &notify::Event) -> bool {
+fn track_writers(writers: &mut HashMap<PathBuf, OpenFile>, event: &notify::Event) -> bool {
     let ours = event.paths.iter().filter(|path| Role::by_extension(path).is_some());
     let is_ours = ours.clone().next().is_some();
     let is_write = matches!(event.kind, EventKind::Modify(ModifyKind::Data(_)));
@@ -275,7 +275,7 @@ fn track_writers(writers: &mut HashMap<PathBuf, Writer>, event: &notify::Event) 
             for path in ours.filter(|_| cfg!(target_os = "linux")) {
                 writers.insert(
                     path.clone(),
-                    Writer { last_event_at: Instant::now(), has_written: is_write },
+                    OpenFile { last_event_at: Instant::now(), has_written: is_write },
                 );
             }
             return is_ours || !is_write;

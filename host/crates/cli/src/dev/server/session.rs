@@ -111,7 +111,7 @@ pub(crate) struct DevSession {
     scenes: SceneSender,
     assets: Assets,
     newest: Option<Box<Build>>,
-    running: Option<RunningMatch>,
+    running: Option<DevMatch>,
     controls: ControlQueue,
     play_state: PlayState,
     replay_on_save: Option<u32>,
@@ -123,7 +123,7 @@ pub(crate) struct DevSession {
 }
 
 /// A match, and what sends its scenes to the page.
-struct RunningMatch {
+struct DevMatch {
     timeline: Timeline,
     publisher: ScenePublisher,
 }
@@ -262,7 +262,7 @@ impl DevSession {
                 running.timeline.seek(*frame)?;
                 self.reset_publisher();
             }
-            (DevCommand::Replay { seconds }, Some(RunningMatch { timeline, .. })) => {
+            (DevCommand::Replay { seconds }, Some(DevMatch { timeline, .. })) => {
                 let frames = seconds.saturating_mul(1000) / timeline.game.launch().frame_ms;
                 timeline.seek(Frame(timeline.end.0.saturating_sub(frames)))?;
                 self.play_state = PlayState::Replaying;
@@ -298,7 +298,7 @@ impl DevSession {
         launch.seed = build.launch.seed.wrapping_add(self.matches_started);
         let timeline = Timeline::new(&self.engine, &launch, build.library.content())?;
         let publisher = new_publisher(&self.scenes, &self.assets, &timeline);
-        self.running = Some(RunningMatch { timeline, publisher });
+        self.running = Some(DevMatch { timeline, publisher });
         self.matches_started += 1;
         self.status.note = note.into();
         // A new match has no past to replay.
@@ -318,7 +318,7 @@ impl DevSession {
 
     /// Runs one frame, and shows it.
     fn advance(&mut self) -> Result<(), MatchError> {
-        let Some(RunningMatch { timeline, .. }) = &mut self.running else { return Ok(()) };
+        let Some(DevMatch { timeline, .. }) = &mut self.running else { return Ok(()) };
         let frame_ms = timeline.game.launch().frame_ms;
         let rewind_ms = timeline.game.launch().rewind_ms;
         let max_behind = (rewind_ms / frame_ms).try_into().unwrap_or(u8::MAX);
@@ -340,7 +340,7 @@ impl DevSession {
         self.record_report(&mut report);
         if has_swapped {
             self.reset_publisher();
-        } else if let Some(RunningMatch { timeline, publisher }) = &mut self.running {
+        } else if let Some(DevMatch { timeline, publisher }) = &mut self.running {
             publisher.stepped(&timeline.game, &report);
             // `stepped` does not publish every frame, and no other frame is coming.
             if !self.play_state.is_moving() {
@@ -377,7 +377,7 @@ impl DevSession {
 
     fn describe(&self, focus: &Focus) -> Value {
         let newest = self.newest.as_ref();
-        let game = self.running.as_ref().map(|RunningMatch { timeline, .. }| {
+        let game = self.running.as_ref().map(|DevMatch { timeline, .. }| {
             let game = &timeline.game;
             let is_newest =
                 newest.is_some_and(|build| build.launch.scripts == game.launch().scripts);

@@ -3,7 +3,7 @@
 
 use retick_script::wit::FieldKind;
 
-use super::{Control, Field, Role, Row, Shape};
+use super::{Control, Field, FieldShape, Role, Row};
 
 pub(super) fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String {
     let mut code = format!("// {about}\n\n#pragma once\n\n#include <retick.h>\n\n");
@@ -73,9 +73,9 @@ fn member(field: &Field<'_>) -> String {
     let ty = c_type(field.kind);
     let identifier = &field.identifier;
     match field.shape() {
-        Shape::One => format!("  {ty} {identifier};\n"),
-        Shape::Point => format!("  rt_vec2 {identifier};\n"),
-        Shape::Text { bytes: length } | Shape::Array { length } => {
+        FieldShape::One => format!("  {ty} {identifier};\n"),
+        FieldShape::Point => format!("  rt_vec2 {identifier};\n"),
+        FieldShape::Text { bytes: length } | FieldShape::Array { length } => {
             format!("  {ty} {identifier}[{length}];\n")
         }
     }

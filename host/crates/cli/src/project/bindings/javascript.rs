@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use retick_script::wit::FieldKind;
 
-use super::{Control, Field, LiteralSyntax, Role, Row, Shape, claim, pascal, words};
+use super::{Control, Field, FieldShape, LiteralSyntax, Role, Row, claim, pascal, words};
 
 const SYNTAX: LiteralSyntax =
     LiteralSyntax { no: "false", yes: "true", infinity: "Infinity", point: "vec2" };
@@ -43,10 +43,10 @@ fn member(field: &Field<'_>, taken: &mut HashSet<String>) -> String {
         FieldKind::Entity => "field.entity",
     };
     let mut ty = match field.shape() {
-        Shape::One => one.into(),
-        Shape::Point => "field.vec2".into(),
-        Shape::Text { bytes } => format!("field.text({bytes})"),
-        Shape::Array { length } => format!("field.array({one}, {length})"),
+        FieldShape::One => one.into(),
+        FieldShape::Point => "field.vec2".into(),
+        FieldShape::Text { bytes } => format!("field.text({bytes})"),
+        FieldShape::Array { length } => format!("field.array({one}, {length})"),
     };
     if !field.is_zero() {
         ty += &format!(".default({})", field.literal(&SYNTAX));

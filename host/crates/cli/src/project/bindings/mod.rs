@@ -19,7 +19,7 @@ const COMMON: [&str; 9] =
 const RESERVED_TYPES: &str = "\
     Actor Annotated Array Attach Bar Beam Body Burst Component Control Default Effect Entity \
     Event False Focus Heal Hud Hurt Infinity Label Length Line NaN Named None Notice Only Option \
-    Owner Popup Position Row Self Shake Shape Some Sound Sprite Text Theme True Uint Vec2 \
+    Owner Popup Position Row Self Shake FieldShape Some Sound Sprite Text Theme True Uint Vec2 \
     Velocity NULL EOF FILE NAN INFINITY";
 /// Words that cannot name a field in at least one of the languages.
 const RESERVED_FIELDS: &str = "\
@@ -69,7 +69,7 @@ struct Field<'a> {
 }
 
 /// How a field's words make a value.
-enum Shape {
+enum FieldShape {
     One,
     Point,
     Text { bytes: usize },
@@ -85,12 +85,12 @@ struct LiteralSyntax {
 }
 
 impl Field<'_> {
-    fn shape(&self) -> Shape {
+    fn shape(&self) -> FieldShape {
         match (self.kind, self.initial.len()) {
-            (FieldKind::Text, words) => Shape::Text { bytes: 4 * words },
-            (_, 1) => Shape::One,
-            (FieldKind::Float, 2) => Shape::Point,
-            (_, length) => Shape::Array { length },
+            (FieldKind::Text, words) => FieldShape::Text { bytes: 4 * words },
+            (_, 1) => FieldShape::One,
+            (FieldKind::Float, 2) => FieldShape::Point,
+            (_, length) => FieldShape::Array { length },
         }
     }
 
@@ -118,10 +118,10 @@ impl Field<'_> {
         };
         let items = self.initial.iter().map(one).collect::<Vec<_>>().join(", ");
         match self.shape() {
-            Shape::One => items,
-            Shape::Point => format!("{point}({items})"),
-            Shape::Array { .. } => format!("[{items}]"),
-            Shape::Text { .. } => {
+            FieldShape::One => items,
+            FieldShape::Point => format!("{point}({items})"),
+            FieldShape::Array { .. } => format!("[{items}]"),
+            FieldShape::Text { .. } => {
                 let text = String::from_utf8_lossy(bytemuck::cast_slice(self.initial));
                 // A JSON string is a valid literal in both languages.
                 serde_json::Value::from(text.trim_end_matches('\0')).to_string()

@@ -2,7 +2,7 @@
 
 use retick_script::wit::FieldKind;
 
-use super::{Control, Field, LiteralSyntax, Role, Row, Shape};
+use super::{Control, Field, FieldShape, LiteralSyntax, Role, Row};
 
 const SYNTAX: LiteralSyntax =
     LiteralSyntax { no: "False", yes: "True", infinity: "float(\"inf\")", point: "Vec2" };
@@ -44,10 +44,10 @@ fn member(field: &Field<'_>) -> String {
     };
     let mut initial = field.literal(&SYNTAX);
     let mut parts = match field.shape() {
-        Shape::One => vec![one.into()],
-        Shape::Point => vec!["Vec2".into()],
-        Shape::Text { bytes } => vec!["str".into(), format!("Length({bytes})")],
-        Shape::Array { length } => {
+        FieldShape::One => vec![one.into()],
+        FieldShape::Point => vec!["Vec2".into()],
+        FieldShape::Text { bytes } => vec!["str".into(), format!("Length({bytes})")],
+        FieldShape::Array { length } => {
             // A dataclass refuses a list as a default value.
             initial = format!("field(default_factory=lambda: {initial})");
             vec![format!("list[{one}]"), format!("Length({length})")]

@@ -2,7 +2,7 @@
 
 use retick_script::wit::FieldKind;
 
-use super::{Control, Field, Role, Row, Shape};
+use super::{Control, Field, FieldShape, Role, Row};
 
 pub(super) fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String {
     let mut code =
@@ -42,10 +42,10 @@ fn member(field: &Field<'_>) -> String {
         FieldKind::Entity => "Entity",
     };
     let ty = match field.shape() {
-        Shape::One => one.into(),
-        Shape::Point => "Vec2".into(),
-        Shape::Text { bytes } => format!("Text<{bytes}>"),
-        Shape::Array { length } => format!("[{one}; {length}]"),
+        FieldShape::One => one.into(),
+        FieldShape::Point => "Vec2".into(),
+        FieldShape::Text { bytes } => format!("Text<{bytes}>"),
+        FieldShape::Array { length } => format!("[{one}; {length}]"),
     };
     let named = if field.needs_name() {
         format!("    #[retick(name = \"{}\")]\n", field.name)

@@ -33,7 +33,7 @@ pub enum OriginError {
 
 /// Who has made a request. The listener adds it to the request's extensions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Client {
+pub struct ClientAddress {
     pub address: IpAddr,
     /// Whether the address seems to be a proxy's, with a client behind it who could be anyone.
     pub is_masked: bool,
@@ -57,7 +57,7 @@ impl SourceCheck {
     /// Each proxy appends the address that it got the request from, so the list is read backwards
     /// up to the first address that is not a trusted proxy's. The client could have forged the
     /// rest.
-    pub fn client(&self, from: IpAddr, headers: &HeaderMap) -> Client {
+    pub fn client(&self, from: IpAddr, headers: &HeaderMap) -> ClientAddress {
         let mut address = from.to_canonical();
         if !self.is_proxy(address) {
             let is_masked = [FORWARDED_FOR, "forwarded", "x-real-ip"]
@@ -71,19 +71,19 @@ impl SourceCheck {
                     );
                 });
             }
-            return Client { address, is_masked };
+            return ClientAddress { address, is_masked };
         }
         let lines = headers.get_all(FORWARDED_FOR).iter().rev();
         for hop in lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b',')) {
             let Some(found) = parse_hop(hop) else {
-                return Client { address, is_masked: true };
+                return ClientAddress { address, is_masked: true };
             };
             address = found.to_canonical();
             if !self.is_proxy(address) {
                 break;
             }
         }
-        Client { address, is_masked: false }
+        ClientAddress { address, is_masked: false }
     }
 
     /// With a `public_url`, another name that leads to this server is not its own: anyone can point
@@ -156,7 +156,7 @@ mod tests {
             ("10.0.0.1", &["192.0.2.7, unknown"], "10.0.0.1", true),
         ] {
             let lines: Vec<_> = lines.iter().map(|line| (FORWARDED_FOR, *line)).collect();
-            let expected = Client { address: address.parse().unwrap(), is_masked };
+            let expected = ClientAddress { address: address.parse().unwrap(), is_masked };
             assert_eq!(
                 source_check.client(from.parse().unwrap(), &headers(&lines)),
                 expected,

@@ -6,7 +6,7 @@ use axum::routing::get;
 use axum::{Extension, Router};
 
 use super::refusal;
-use super::request_source::Client;
+use super::request_source::ClientAddress;
 use crate::Config;
 use crate::drain::Drain;
 use crate::metrics::{CONTENT_TYPE, Metrics};
@@ -25,7 +25,7 @@ pub fn status_routes(config: &Config, metrics: Metrics, drain: Drain, health: He
         };
         (status, [(header::CACHE_CONTROL, "no-store")], text)
     };
-    let serve_metrics = async move |Extension(client): Extension<Client>| -> Response {
+    let serve_metrics = async move |Extension(client): Extension<ClientAddress>| -> Response {
         // Behind a proxy that is not trusted, everyone would seem to be on this machine.
         if client.is_masked || !readers.contains(client.address) {
             return refusal(

@@ -31,12 +31,12 @@ const SPARE_BYTES: usize = 32 << 10;
 pub struct Outbox {
     folder: PathBuf,
     /// By their ids.
-    entries: Mutex<BTreeMap<String, Entry>>,
+    entries: Mutex<BTreeMap<String, WaitingResult>>,
     /// It is held while files change, so that reading the entries never waits for the disk.
     writing: Mutex<()>,
 }
 
-struct Entry {
+struct WaitingResult {
     finished: Arc<FinishedMatch>,
     /// There is none until a write has succeeded.
     file: Option<PathBuf>,
@@ -66,7 +66,7 @@ impl Outbox {
                 Ok(finished) => {
                     _ = entries.insert(
                         finished.id(),
-                        Entry { finished: finished.into(), file: Some(path) },
+                        WaitingResult { finished: finished.into(), file: Some(path) },
                     )
                 }
                 Err(why) => {
@@ -86,7 +86,9 @@ impl Outbox {
         let _writing = self.writing.lock();
         let written = self.write(&finished);
         let file = written.as_ref().ok().cloned();
-        self.entries.lock().insert(finished.id(), Entry { finished: finished.into(), file });
+        self.entries
+            .lock()
+            .insert(finished.id(), WaitingResult { finished: finished.into(), file });
         written.map(drop)
     }
 
@@ -117,7 +119,7 @@ impl Outbox {
             let file = self.entries.lock()[&id].file.clone();
             if !file.is_some_and(|file| file.exists()) {
                 let file = Some(self.write(&finished)?);
-                self.entries.lock().insert(id, Entry { finished, file });
+                self.entries.lock().insert(id, WaitingResult { finished, file });
             }
         }
         for spare in self.spares().filter(|spare| !spare.exists()) {

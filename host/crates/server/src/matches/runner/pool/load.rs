@@ -48,7 +48,7 @@ pub struct Load {
     pub memory: MemoryBudget,
     metrics: PoolMetrics,
     network: Option<NetworkTime>,
-    window: Window,
+    window: Counts,
     share: f64,
     /// The most matches that the latest measurement has room for.
     measured_limit: usize,
@@ -64,7 +64,7 @@ struct NetworkTime {
 }
 
 /// What has been counted since the last measurement.
-struct Window {
+struct Counts {
     began: Instant,
     busy: Duration,
     /// Of matches that are not heavy.
@@ -113,7 +113,7 @@ impl Load {
             memory: MemoryBudget::new(settings.memory_bytes, metrics.clone()),
             metrics,
             network: None,
-            window: Window::new(now),
+            window: Counts::new(now),
             share: 0.0,
             measured_limit: 0,
             is_logged_as_full: false,
@@ -185,8 +185,8 @@ impl Load {
         now: Instant,
         usages: impl Iterator<Item = &'a mut Usage>,
     ) -> Option<LoadChange> {
-        let Window { began, mut busy, frames, late } =
-            std::mem::replace(&mut self.window, Window::new(now));
+        let Counts { began, mut busy, frames, late } =
+            std::mem::replace(&mut self.window, Counts::new(now));
         if let Some(NetworkTime { read, last }) = &mut self.network {
             let before = std::mem::replace(last, read());
             busy += last.saturating_sub(before);
@@ -251,7 +251,7 @@ impl Load {
     }
 }
 
-impl Window {
+impl Counts {
     fn new(began: Instant) -> Self {
         Self { began, busy: Duration::ZERO, frames: 0, late: 0 }
     }
