@@ -168,6 +168,7 @@ export class Tab {
       // A replay has no seat to give up, and its Leave would load another page while this one closes.
       if (!(await page.isVisible("#transport")) && (await page.isVisible("#leave"))) {
         await page.dispatchEvent("#leave", "click");
+        if (await page.isVisible("#leaving")) await page.dispatchEvent("#leave-for-good", "click");
       }
       // Closing has no time limit of its own.
       await Promise.race([page.close(), setTimeout(PATIENCE_MS, undefined, { ref: false })]);

@@ -350,7 +350,9 @@ fn fifty_thousand_units_march_within_the_default_fuel() {
 
 #[test]
 fn allied_bases_stand_apart_in_a_box_that_is_too_tight_for_them() {
-    let map = "size = [80, 40]\nstarts = [[10, 10], [70, 10]]\nstart_boxes = [[0, 0, 0.2, 0.2], [60, 20, 0.5, 0.5]]";
+    let map = "size = [80, 40]
+        starts = [[10, 10], [10, 30], [70, 10], [70, 30]]
+        start_boxes = [[0, 0, 0.2, 0.2], [60, 20, 0.5, 0.5]]";
     let mut table = Table::custom(map, &[2, 2], "players = [4]\nmode = 'teams'");
     table.run(2);
     let bases = table.bases();
