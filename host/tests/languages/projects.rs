@@ -109,8 +109,6 @@ fn a_rust_project_keeps_the_flags_of_its_cargo_config() {
         source + "\n#[cfg(own)]\ncompile_error!(\"the flag has come\");",
     )
     .unwrap();
-    let errors = String::from_utf8(
-        attempt(&folder, "CARGO_TARGET_DIR=$CARGO_TARGET_DIR/flags retick build").stderr,
-    );
+    let errors = String::from_utf8(attempt(&folder, "retick build").stderr);
     assert!(errors.as_ref().unwrap().contains("error: the flag has come"), "{errors:?}");
 }
