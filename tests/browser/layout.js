@@ -29,6 +29,9 @@ function findFlaws() {
   const shown = (selector) => [...document.querySelectorAll(selector)].filter((it) => it.checkVisibility());
   const scrollers = [document.documentElement, ...shown(".scroller")];
   const flaws = scrollers.filter((it) => it.scrollWidth > it.clientWidth + 1).map((it) => `${label(it)} scrolls`);
+  // On a phone the page scrolls beneath the bar with Play. That hides a control only if it does so at the page's end.
+  const offsets = scrollers.map((it) => it.scrollTop);
+  for (const it of scrollers) it.scrollTo({ top: it.scrollHeight, behavior: "instant" });
   const parts = shown("button, input, select, a, .where, .hud li, .control, .dev-panel").filter(
     // The admin's notice and a game's banners float over the page on purpose.
     (element) => !element.closest("#outcome, #hud-centre"),
@@ -43,5 +46,6 @@ function findFlaws() {
       if (across > 2 && down > 2) flaws.push(`${label(one)} lies on ${label(other)}`);
     }
   }
+  scrollers.forEach((it, index) => it.scrollTo({ top: offsets[index], behavior: "instant" }));
   return flaws;
 }

@@ -59,11 +59,13 @@ test("a match outlasts stray keys and a lost connection, and everyone hears who 
   await heard(ann, "Bob is back");
   await heard(bob, "The computer played for you");
 
-  await until("a line is too fast", async () => {
-    await bob.page.fill("#match-chat input", "again");
-    await bob.page.press("#match-chat input", "Enter");
-    return bob.page.locator(".chat-log", { hasText: "writing too fast" }).count();
+  await bob.page.locator("#match-chat input").evaluate((input) => {
+    for (let line = 0; line < 8; line++) {
+      input.value = "again";
+      input.form.requestSubmit();
+    }
   });
+  await heard(bob, "writing too fast");
   assert.equal(await bob.page.inputValue("#match-chat input"), "again");
 });
 
