@@ -19,7 +19,7 @@ const COMMON: [&str; 9] =
 const RESERVED_TYPES: &str = "\
     Actor Annotated Array Attach Bar Beam Body Burst Component Control Default Effect Entity \
     Event False Focus Heal Hud Hurt Infinity Label Length Line NaN Named None Notice Only Option \
-    Owner Popup Position Row Self Shake FieldShape Some Sound Sprite Text Theme True Uint Vec2 \
+    Owner Popup Position Row Self Shake Shape Some Sound Sprite Text Theme True Uint Vec2 \
     Velocity NULL EOF FILE NAN INFINITY";
 /// Words that cannot name a field in at least one of the languages.
 const RESERVED_FIELDS: &str = "\
