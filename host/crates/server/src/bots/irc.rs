@@ -54,13 +54,8 @@ impl Irc {
     }
 
     fn join(&self, effects: &mut Effects) {
-        if let Some(channel) = self.network.channel.as_ref().filter(|_| !self.is_in_channel) {
-            let key = self
-                .network
-                .channel_password
-                .as_ref()
-                .map_or(String::new(), |key| format!(" {}", key.0));
-            effects.lines.push(format!("JOIN {channel}{key}"));
+        if !self.is_in_channel {
+            effects.lines.extend(self.network.join_line());
         }
     }
 

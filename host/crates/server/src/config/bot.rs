@@ -45,6 +45,17 @@ pub struct Network {
     pub ping: Duration,
 }
 
+impl Network {
+    /// The command that joins the channel, if there is one. Both protocols spell it alike.
+    pub(crate) fn join_line(&self) -> Option<String> {
+        let channel = self.channel.as_ref()?;
+        Some(match &self.channel_password {
+            Some(password) => format!("JOIN {channel} {}", password.0),
+            None => format!("JOIN {channel}"),
+        })
+    }
+}
+
 /// What an outside lobby speaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {
