@@ -44,9 +44,9 @@ async fn count(me: Caster) {
 test("each save is swapped in, and the past can be looked at and replayed under it", async (t) => {
   const tools = execFileSync("./wasm-cargo", ["--bin-folder"], { cwd: path.join(ROOT, "scripts"), encoding: "utf8" });
   process.env.PATH = tools.trim() + path.delimiter + process.env.PATH;
-  process.env.CARGO_TARGET_DIR = path.join(ROOT, "target/tools/rust-projects");
   const folder = mkdtempSync(path.join(tmpdir(), "retick-"));
   execFileSync(BINARY, ["new", "counter", "--lang", "rust"], { cwd: folder, stdio: "pipe" });
+  execFileSync(path.join(ROOT, "tests/seed-rust-project"), ["counter"], { cwd: folder });
   const save = (text, file = "src/lib.rs") => writeFileSync(path.join(folder, "counter", file), text);
   // Long frames leave a slow machine time to act within the part that is replayed.
   const variant = `${readFileSync(path.join(folder, "counter/variants/counter.toml"), "utf8")}frame_ms = 40\n`;

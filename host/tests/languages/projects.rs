@@ -35,9 +35,6 @@ pub fn command(program: &str, folder: &Path) -> Command {
     {
         command.env_remove(inherited);
     }
-    // Rust projects share their dependencies. Two of one name would overwrite each other's script
-    // here.
-    command.env("CARGO_TARGET_DIR", repository().join("target/tools/rust-projects"));
     command
 }
 
@@ -60,7 +57,15 @@ pub fn new(language: &str, label: &str, flags: &str) -> PathBuf {
     let folder = workshop().join(format!("{language}-{label}"));
     _ = fs::remove_dir_all(&folder);
     run(&workshop(), &format!("retick new {language}-{label} --lang {language} {flags}"));
+    if language == "rust" {
+        seed_rust_project(&folder);
+    }
     folder
+}
+
+/// Copies built dependencies into a new project.
+pub fn seed_rust_project(folder: &Path) {
+    run(folder, &format!("'{}/tests/seed-rust-project' .", repository().display()));
 }
 
 /// Builds a project, which must give no warning and pass its language's type checker.
@@ -111,4 +116,18 @@ fn a_rust_project_keeps_the_flags_of_its_cargo_config() {
     .unwrap();
     let errors = String::from_utf8(attempt(&folder, "retick build").stderr);
     assert!(errors.as_ref().unwrap().contains("error: the flag has come"), "{errors:?}");
+}
+
+#[test]
+fn rust_projects_that_share_a_target_folder_each_get_their_own_script() {
+    let first = new("rust", "first", "--kind scoring");
+    let second = new("rust", "second", "--kind scoring");
+    // This edit is older than the first project's build, so cargo would take that for up to date.
+    fs::write(second.join("src/lib.rs"), "compile_error!(\"this is the second\");").unwrap();
+    let shared = first.join("target");
+    let line = format!("CARGO_TARGET_DIR='{}' retick build", shared.display());
+
+    run(&first, &line);
+    let errors = String::from_utf8(attempt(&second, &line).stderr).unwrap();
+    assert!(errors.contains("error: this is the second"), "{errors}");
 }

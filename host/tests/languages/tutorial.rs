@@ -24,7 +24,10 @@ fn the_tutorial_works_as_written() {
             "sh" => {
                 for line in block.lines() {
                     match line.strip_prefix("cd ") {
-                        Some(inner) => folder.push(inner),
+                        Some(project) => {
+                            folder.push(project);
+                            seed_rust_project(&folder);
+                        }
                         None if line.starts_with("retick serve") => serve(&folder, line),
                         None => output = follow(&folder, line),
                     }

@@ -10,7 +10,6 @@ pub const NAME: &str = "template";
 const WITH_TOOLCHAIN: &str = r#"
     source tests/tools.sh
     "need_$1_toolchain"
-    export CARGO_TARGET_DIR=$tools/rust-projects
     unset CARGO RUSTC RUSTUP_TOOLCHAIN LD_LIBRARY_PATH RETICK_CONFIG RETICK_STORE RETICK_ADMIN_TOKEN
     cd "$2"
     exec "${@:3}"

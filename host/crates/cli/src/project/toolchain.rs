@@ -89,6 +89,10 @@ fn rust(project: &Project) -> Result<Compiled, BuildError> {
         &format!("-Clink-arg=-zstack-size={STACK_BYTES}"),
         "-Ctarget-feature=+simd128",
     ]);
+    // Every project's package is named `script`, and cargo takes packages of one name for the same
+    // package. In a folder that projects share, it would hand out another project's script.
+    let target_folder = std::path::absolute(project.target_folder()?)?;
+    command.env("CARGO_TARGET_DIR", &target_folder).env("CARGO_BUILD_BUILD_DIR", &target_folder);
     // A shell's flags are meant for the machine's own target.
     command.env_remove("RUSTFLAGS").env_remove("CARGO_ENCODED_RUSTFLAGS");
     let printed = run(project, &mut command)?;
