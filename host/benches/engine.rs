@@ -126,7 +126,7 @@ fn snapshots(key: &str, bytes: usize, pages: usize, moving: bool) {
     let mut ours = || {
         let writing = timed(|| assert!(bench::run_frame(&mut game, IDLE)));
         let saving = timed(|| {
-            assert!(bench::take_snapshot(&mut game));
+            bench::take_snapshot(&mut game);
             assert_ne!(std::mem::replace(&mut last, checksum(&mut game)), last);
         });
         writings.push(writing);

@@ -36,8 +36,12 @@ fn foreign_files() {
             "it imports `env.beep`, but scripts have no files",
         ),
         (
-            replaced(LIFESTEAL, "retick:rules/log@1.0.0", "wasi:sockets/tcp@0.2.0"),
-            "it imports `wasi:sockets/tcp@0.2.0`",
+            replaced(LIFESTEAL, "retick:rules/log@1.0.0", "wasi:sockets/tcp@0.3.0"),
+            "it imports `wasi:sockets/tcp@0.3.0`",
+        ),
+        (
+            replaced(LIFESTEAL, "retick:rules/log@", "retick:rules/fog@"),
+            "it imports `retick:rules/fog.panic`, which retick:rules@1.0.0 does not have",
         ),
         (
             replaced(LIFESTEAL, "hundredths", "Hundredths"),
@@ -45,7 +49,8 @@ fn foreign_files() {
         ),
         (
             replaced(LIFESTEAL, "singleton", "singletom"),
-            "its export `systems.describe` has the wrong type",
+            "its export `systems.describe` has the wrong type: in `result`, in `components`, \
+             expected `singleton`, and found `singletom`",
         ),
         (vec![0; 33 << 20], "larger than the limit of 32 MiB"),
     ] {
@@ -167,12 +172,53 @@ fn state_that_a_snapshot_would_miss() {
             &format!("it cannot be snapshotted, because it uses {expected}"),
         );
     }
-    for (component, expected) in [
-        ("(component (type (resource (rep i32))))", "resource handles"),
-        ("(component (component (core module)))", "core code inside a nested component"),
+    let resource = wat::parse_str("(component (type (resource (rep i32))))").unwrap();
+    assert_contains(&refusal(resource), "resource handles");
+    let waits = r#"(component (core module (func (export "f"))) (core instance (instantiate 0))
+        (func async (canon lift (core func 0 "f"))))"#;
+    assert_contains(&refusal(with_part(waits)), "asynchronous component functions");
+}
+
+/// The built-in script with one more part, which is instantiated.
+fn with_part(part: &str) -> Vec<u8> {
+    use wasm_encoder::{
+        ComponentExportKind, ComponentInstanceSection, ComponentSection, RawSection,
+    };
+    let index = wasmparser::validate(LIFESTEAL).unwrap().as_ref().component_count();
+    let mut script = LIFESTEAL.to_vec();
+    let id = wasm_encoder::ComponentSectionId::Component.into();
+    RawSection { id, data: &wat::parse_str(part).unwrap() }.append_to_component(&mut script);
+    ComponentInstanceSection::new()
+        .instantiate(index, Vec::<(&str, ComponentExportKind, u32)>::new())
+        .append_to_component(&mut script);
+    script
+}
+
+#[test]
+fn parts_that_would_be_costly_to_flatten() {
+    // Each level instantiates the one within it twice.
+    let doubled = |levels: usize, innermost: &str| {
+        let twice = "(instance (instantiate 0)) (instance (instantiate 0)))";
+        format!("{}(component {innermost}){}", "(component ".repeat(levels), twice.repeat(levels))
+    };
+    let module = |fields: &str| format!("(core module {fields}) (core instance (instantiate 0))");
+    let large = module(&format!(r#"(memory 2) (data (i32.const 0) "{}")"#, "x".repeat(100_000)));
+    let lifts =
+        module(r#"(func (export "f"))"#) + &r#"(func (canon lift (core func 0 "f")))"#.repeat(99);
+    let wide_type =
+        module(r#"(memory (export "m") 1) (func (export "f") (result i32) unreachable)"#)
+            + &format!("(type (tuple {})) (type (tuple {}))", "u8 ".repeat(30), "0 ".repeat(30))
+            + r#"(func (result 1) (canon lift (core func 0 "f") (memory (core memory 0 "m"))))"#;
+    for (part, expected) in [
+        (doubled(60, ""), "it has more than 1000 instances"),
+        (doubled(7, &large), "it has more than 8388608 bytes in repeated parts"),
+        (doubled(5, &lifts), "it has more than 2000 lifted and lowered functions"),
+        (doubled(0, &wide_type), "a function whose type has more than 500 fields"),
+        (doubled(0, r#"(component) (export "c" (component 0))"#), "imported, exported or aliased"),
     ] {
-        assert_contains(&refusal(wat::parse_str(component).unwrap()), expected);
+        assert_contains(&refusal(with_part(&part)), expected);
     }
+    assert!(ENGINE.script(&with_part(&doubled(3, &large))).is_ok());
 }
 
 #[test]

@@ -168,7 +168,7 @@ fn a_go_module_has_wasi_answered_within_it() {
         "GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o '{}/chatter.wasm'",
         folder.display()
     );
-    run(&repository().join("tests/languages/go"), &format!("GOFLAGS=-buildvcs=false {build}"));
+    run(&repository().join("tests/languages/no-sdk/go"), &format!("GOFLAGS=-buildvcs=false {build}"));
 
     let worlds = play(&Library::load(&ENGINE, &[folder]).unwrap(), "chat", FRAMES);
     let lines: Vec<_> = worlds.iter().flat_map(|world| &world.lines).collect();

@@ -83,7 +83,11 @@ fn a_refusal_names_the_import_or_instruction_and_the_remedy() {
     };
     for (script, cause, remedy) in [
         (import("env", "beep"), "it imports `env.beep`", "Link what defines it into the script"),
-        (import("wasi:io/poll@0.2.0", "poll"), "`wasi:io/poll@0.2.0.poll`", "--stub-wasi"),
+        (
+            import("wasi:io/poll@0.2.0", "poll"),
+            "`wasi:io/poll@0.2.0.poll`",
+            "Build a component for WASI 0.2",
+        ),
         (
             import("wasi_snapshot_preview1", "fd_write"),
             "it imports `fd_write` as",

@@ -29,10 +29,9 @@ const LIMITS: [Limit; 5] = [BYTES, BLOCKS, CALLS, TARGETS, TRACKED];
 
 const MAX_LOOP_DEPTH: usize = 64;
 
-/// The compiler makes a function of its own for each type, import and adapter too.
+/// The compiler makes a function of its own for each type too.
 const MAX_FUNCTIONS: u64 = 100_000;
 const MAX_TYPES: u64 = 20_000;
-const MAX_ADAPTERS: u64 = 2_000;
 
 /// Segments, table entries and globals are set up by one function for each module, which is
 /// compiled like any other.
@@ -54,7 +53,6 @@ struct Totals {
     code: [u64; LIMITS.len()],
     functions: u64,
     types: u64,
-    adapters: u64,
     segments: u64,
     segments_as_written: u64,
     element_bytes: u64,
@@ -78,9 +76,6 @@ impl Complexity {
                 Payload::GlobalSection(globals) => totals.globals += u64::from(globals.count()),
                 Payload::ElementSection(elements) => {
                     totals.element_bytes += elements.range().len() as u64
-                }
-                Payload::ComponentCanonicalSection(adapters) => {
-                    totals.adapters += u64::from(adapters.count())
                 }
                 Payload::DataSection(data) => {
                     totals.segments_as_written += u64::from(data.count());
@@ -122,7 +117,6 @@ impl Totals {
         let others = [
             ("functions", self.functions, MAX_FUNCTIONS),
             ("function types", self.types, MAX_TYPES),
-            ("lifted and lowered functions", self.adapters, MAX_ADAPTERS),
             ("data segments", self.segments_as_written, MAX_SEGMENTS_AS_WRITTEN),
             ("data segments that cannot be merged", self.segments, MAX_SEGMENTS),
             ("bytes of table entries", self.element_bytes, MAX_ELEMENT_BYTES),

@@ -1,10 +1,10 @@
 //! The private state that one version of a script passes to the next.
 
 use crate::sandbox::Sandbox;
+use crate::wit::exports::{Load, Save};
 pub use crate::wit::handover::Item;
 use crate::{Script, ScriptError};
 
-const INTERFACE: &str = "handover";
 const MAX_ITEMS: usize = 1024;
 const MAX_NAME_BYTES: usize = 200;
 
@@ -22,10 +22,10 @@ impl Script {
 
 pub(super) fn save(sandbox: &mut Sandbox) -> Result<Vec<Item>, ScriptError> {
     // The interface is optional.
-    if !sandbox.exports(INTERFACE) {
+    if !sandbox.program().exports::<Save>() {
         return Ok(Vec::new());
     }
-    let items: Vec<Item> = sandbox.ask(INTERFACE, "save", ())?;
+    let items = sandbox.ask::<Save>(())?;
     if items.len() > MAX_ITEMS || items.iter().any(|item| item.name.len() > MAX_NAME_BYTES) {
         let cause = format!(
             "it may give {MAX_ITEMS} items at most, with names of up to {MAX_NAME_BYTES} bytes"
@@ -36,5 +36,5 @@ pub(super) fn save(sandbox: &mut Sandbox) -> Result<Vec<Item>, ScriptError> {
 }
 
 pub(super) fn load(sandbox: &mut Sandbox, items: &[Item]) -> Result<(), ScriptError> {
-    sandbox.call(INTERFACE, "load", (items,))
+    sandbox.ask::<Load>((items,))
 }

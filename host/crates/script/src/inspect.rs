@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use wasmparser::types::Types;
 use wasmparser::{
-    CanonicalFunction, ComponentType, Operator, Parser, Payload, Validator, WasmFeatures,
+    CanonicalFunction, CanonicalOption, ComponentType, Operator, Parser, Payload, Validator,
+    WasmFeatures,
 };
 
 use crate::{Limits, ScriptError, module};
@@ -15,16 +16,22 @@ const PACKAGE: &str = "retick:rules/";
 
 /// The proposals that scripts may use. Each is deterministic and leaves no state outside memories
 /// and number globals.
-pub const FEATURES: WasmFeatures = WasmFeatures::WASM2
+pub const CORE_FEATURES: WasmFeatures = WasmFeatures::WASM2
     .difference(WasmFeatures::GC_TYPES)
-    .union(WasmFeatures::COMPONENT_MODEL)
     .union(WasmFeatures::EXTENDED_CONST)
     .union(WasmFeatures::MULTI_MEMORY)
     .union(WasmFeatures::RELAXED_SIMD)
     .union(WasmFeatures::TAIL_CALL);
+/// Some toolchains link the built-ins for asynchronous tasks into every component. A script may have
+/// them, and faults if it calls one.
+pub const FEATURES: WasmFeatures =
+    CORE_FEATURES.union(WasmFeatures::COMPONENT_MODEL).union(WasmFeatures::CM_ASYNC);
+
+/// The packages of WASI 0.2.
+const WASI_PACKAGES: [&str; 7] = ["cli", "clocks", "filesystem", "http", "io", "random", "sockets"];
 
 /// Proposals that toolchains often switch on, each with its name and advice for the author.
-const REFUSED_FEATURES: [(WasmFeatures, &str, &str); 5] = [
+const REFUSED_FEATURES: [(WasmFeatures, &str, &str); 4] = [
     (
         WasmFeatures::THREADS,
         "threads or atomics",
@@ -41,17 +48,12 @@ const REFUSED_FEATURES: [(WasmFeatures, &str, &str); 5] = [
         "Use a compiler that keeps its heap in linear memory",
     ),
     (WasmFeatures::MEMORY64, "64-bit memory", "Build it for wasm32"),
-    (
-        WasmFeatures::CM_ASYNC,
-        "asynchronous component functions",
-        "Generate its bindings without `async`",
-    ),
 ];
 
 // Advice for the author of a script that is refused.
 const TABLES: &str = "Link it statically, and keep function pointers in memory";
 const SEGMENTS: &str = "Link it without shared memory, so that its segments are active";
-const RESOURCES: &str = "Export only the interfaces of retick:rules, which have none";
+const RESOURCES: &str = "Define no resource. Those of WASI may be used";
 
 /// Which WIT world a script implements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,28 +100,15 @@ pub fn to_component<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Cow<'a, [u8]
     }
 }
 
-/// Validates a component and checks that it is a script. Returns its world and its types.
-pub fn inspect(component: &[u8]) -> Result<(Kind, Types), ScriptError> {
-    let types = validate(component)?;
+/// Validates a component and checks that it is a script. Returns its world.
+pub fn inspect(component: &[u8]) -> Result<Kind, ScriptError> {
+    validate(component)?;
     // 1 is the component itself, and more is a module or a component within it.
     let mut depth = 0;
     let mut exports = Vec::new();
     let mut imports = Vec::new();
     for payload in Parser::new(0).parse_all(component) {
         match payload? {
-            // Components that instantiate one another multiply the compiler's work at each level.
-            Payload::ComponentInstanceSection(_) if depth > 1 => {
-                return refuse(
-                    "instances inside a nested component",
-                    "Link its parts into one, and do not compose them",
-                );
-            }
-            Payload::ModuleSection { .. } | Payload::InstanceSection(_) if depth > 1 => {
-                return refuse(
-                    "core code inside a nested component",
-                    "Link its parts into one, and do not compose them",
-                );
-            }
             Payload::Version { .. } => depth += 1,
             Payload::End(_) => depth -= 1,
             Payload::ComponentImportSection(section) if depth == 1 => {
@@ -148,7 +137,7 @@ pub fn inspect(component: &[u8]) -> Result<(Kind, Types), ScriptError> {
     for import in imports {
         check_import(import)?;
     }
-    Ok((kind, types))
+    Ok(kind)
 }
 
 /// The name of an interface of the contract, or `None` if this is something else.
@@ -171,15 +160,20 @@ pub(super) fn interface(name: &str) -> Result<Option<&str>, ScriptError> {
 }
 
 fn check_import(name: &str) -> Result<(), ScriptError> {
-    if interface(name)?.is_some() { Ok(()) } else { Err(foreign_import(name)) }
+    if interface(name)?.is_some() || is_wasi(name) { Ok(()) } else { Err(foreign_import(name)) }
+}
+
+/// Whether this is the name of an interface of WASI 0.2.
+pub(super) fn is_wasi(name: &str) -> bool {
+    let package = name.strip_prefix("wasi:").and_then(|rest| rest.split_once('/'));
+    package
+        .is_some_and(|(package, rest)| WASI_PACKAGES.contains(&package) && rest.contains("@0.2."))
 }
 
 /// The error for an import from outside the contract.
 pub(super) fn foreign_import(name: &str) -> ScriptError {
     let remedy = if name.starts_with("wasi") {
-        "Give the core module for WASI preview 1 as it is, with no adapter; or build with \
-         `--stub-wasi` (componentize-py), `--disable stdio random clocks http fetch-event` \
-         (ComponentizeJS) or the target wasm32-unknown-unknown (Rust)"
+        "Build a component for WASI 0.2, or a core module for WASI preview 1"
     } else {
         "Link what defines it into the script, or remove the code that calls it"
     };
@@ -187,6 +181,10 @@ pub(super) fn foreign_import(name: &str) -> ScriptError {
         "it imports `{}`, but scripts have no files or network, only retick:rules. {remedy}",
         retick_core::text::printable(name, 100)
     ))
+}
+
+pub(super) fn refuse_async<T>() -> Result<T, ScriptError> {
+    refuse("asynchronous component functions", "Generate its bindings without `async`")
 }
 
 fn refuse<T>(what: &str, remedy: &str) -> Result<T, ScriptError> {
@@ -271,11 +269,11 @@ fn check_state(payload: Payload<'_>) -> Result<(), ScriptError> {
         }
         Payload::ComponentCanonicalSection(functions) => {
             for function in functions {
-                if !matches!(
-                    function?,
-                    CanonicalFunction::Lift { .. } | CanonicalFunction::Lower { .. }
-                ) {
-                    return refuse("resource handles", RESOURCES);
+                if let CanonicalFunction::Lift { options, .. }
+                | CanonicalFunction::Lower { options, .. } = function?
+                    && options.contains(&CanonicalOption::Async)
+                {
+                    return refuse_async();
                 }
             }
         }

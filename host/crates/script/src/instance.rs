@@ -1,14 +1,14 @@
 //! A script in a match: a sandbox that can be rewound to its recent snapshots.
 
-use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::imports::{LogLevel, World};
+use crate::abi::Lifted;
 use crate::journal::{BLOCK, Depth, Journal, Place};
 use crate::rearm::Rearm;
-use crate::sandbox::{Run, Sandbox, explain};
-use crate::{Item, Script, ScriptError, handover};
+use crate::sandbox::Sandbox;
+use crate::wit::exports::Run;
+use crate::{Item, LogLevel, Script, ScriptError, World, handover};
 
 /// The smallest page that a kernel tracks.
 const PAGE: usize = 4096;
@@ -19,7 +19,8 @@ const PAGE: usize = 4096;
 pub struct Instance {
     script: Arc<Script>,
     sandbox: Sandbox,
-    run: Run<'static>,
+    /// Its `systems.run`.
+    run: Lifted,
     journal: Journal,
     /// One for each memory.
     rearm: Vec<Rearm>,
@@ -36,7 +37,7 @@ enum InstanceState {
     Committed,
     /// It has run since.
     Ran,
-    /// It trapped, and wasmtime will not enter it again.
+    /// It trapped, perhaps in the middle of a call between its parts, and so is replaced.
     Trapped,
 }
 
@@ -56,8 +57,7 @@ pub struct SystemArguments<'a> {
 pub struct CallError(String);
 
 /// The result of running one system.
-pub struct CallOutcome<W> {
-    pub world: Box<W>,
+pub struct CallOutcome {
     /// The written columns, or the cause of the fault.
     pub result: Result<Vec<Vec<u32>>, CallError>,
     pub fuel_left: u64,
@@ -73,8 +73,8 @@ impl Instance {
     ) -> Result<Self, ScriptError> {
         let mut sandbox = Sandbox::new(&script.program)?;
         // What start-up printed was logged when the script was loaded.
-        sandbox.store().data_mut().lines.take();
-        let run = sandbox.systems()?;
+        sandbox.take_lines();
+        let run = script.program.export::<Run>()?;
         let memories = sandbox.memories();
         let mut journal =
             Journal::new(script.images.iter().cloned().chain([Arc::default()]), depth);
@@ -82,7 +82,7 @@ impl Instance {
         for (memory, image) in script.images.iter().enumerate() {
             journal.resize(memory, image.len());
         }
-        journal.record_all(memories, bytemuck::cast_slice(sandbox.globals()?));
+        journal.record_all(memories, bytemuck::cast_slice(sandbox.globals()));
         let rearm = (0..memories).map(|_| Rearm::default()).collect();
         let state = InstanceState::Committed;
         let mut instance = Self {
@@ -136,7 +136,7 @@ impl Instance {
         let loaded = handover::load(&mut self.sandbox, items);
         if loaded.is_ok() {
             self.state = InstanceState::Ran;
-            self.commit()?;
+            self.commit();
         } else {
             self.state = InstanceState::Trapped;
             self.rewind(0)?;
@@ -146,35 +146,23 @@ impl Instance {
     }
 
     /// Runs one system with so much fuel. After a fault, only [`rewind`](Self::rewind) may follow.
-    pub fn run<W: World>(
+    pub fn run(
         &mut self,
-        world: Box<W>,
+        world: &mut dyn World,
         fuel: u64,
         arguments: SystemArguments<'_>,
-    ) -> CallOutcome<W> {
-        let SystemArguments { system, tick, entities, columns } = arguments;
-        let arguments = (system, tick, entities, columns);
-        // This shortens the stored `'static` to the lifetime of the arguments.
-        let run: Run<'_> = self.run;
-        let store = self.sandbox.store();
-        store.data_mut().world = Some(world);
-        store.data_mut().panic = None;
-        let result = store.set_fuel(fuel).and_then(|()| run.call(&mut *store, arguments));
-        let result =
-            result.map(|(columns,)| columns).map_err(|error| CallError(explain(&error, store)));
+    ) -> CallOutcome {
+        let result = self.sandbox.run(self.run, world, fuel, arguments);
         self.state = if result.is_ok() { InstanceState::Ran } else { InstanceState::Trapped };
-
-        let world: Box<dyn Any> = store.data_mut().world.take().expect("it was just put there");
         CallOutcome {
-            world: world.downcast().expect("it is the one that was put there"),
-            result,
-            fuel_left: store.get_fuel().unwrap_or(0),
-            lines: store.data_mut().lines.take(),
+            result: result.map_err(|trap| CallError(self.sandbox.explain(&trap))),
+            fuel_left: self.sandbox.fuel(),
+            lines: self.sandbox.take_lines(),
         }
     }
 
     /// Takes a snapshot.
-    pub fn commit(&mut self) -> Result<(), ScriptError> {
+    pub fn commit(&mut self) {
         // A script that has not run is not scanned. It still gets a version, so that all journals
         // of a match count frames alike.
         if self.state != InstanceState::Committed {
@@ -193,11 +181,10 @@ impl Instance {
                 rearm.end();
             }
             let globals_region = self.memories();
-            self.journal.record_all(globals_region, bytemuck::cast_slice(self.sandbox.globals()?));
+            self.journal.record_all(globals_region, bytemuck::cast_slice(self.sandbox.globals()));
             self.state = InstanceState::Committed;
         }
         self.journal.seal();
-        Ok(())
     }
 
     /// Returns to the state so many snapshots before the latest, and drops what came after.
@@ -212,8 +199,7 @@ impl Instance {
             // Should the rest fail, the next rewind must come this way again.
             self.state = InstanceState::Trapped;
             self.sandbox = Sandbox::new(&self.script.program)?;
-            self.sandbox.store().data_mut().lines.take();
-            self.run = self.sandbox.systems()?;
+            self.sandbox.take_lines();
             return self.overwrite_fresh();
         }
 
@@ -232,7 +218,7 @@ impl Instance {
             self.journal.restore(place, self.sandbox.memory_mut(place.region));
         }
         if ran || self.touched.iter().any(|place| place.region == memories) {
-            self.restore_globals()?;
+            self.restore_globals();
         }
         self.state = InstanceState::Committed;
         Ok(())
@@ -287,15 +273,15 @@ impl Instance {
                 self.journal.restore(place, self.sandbox.memory_mut(memory));
             }
         }
-        self.restore_globals()?;
+        self.restore_globals();
         self.state = InstanceState::Committed;
         Ok(())
     }
 
-    fn restore_globals(&mut self) -> Result<(), ScriptError> {
+    fn restore_globals(&mut self) {
         let bytes = self.journal.read(0, self.memories());
         let slots: Vec<u64> = bytes.chunks_exact(8).map(bytemuck::pod_read_unaligned).collect();
-        self.sandbox.set_globals(&slots)
+        self.sandbox.set_globals(&slots);
     }
 }
 

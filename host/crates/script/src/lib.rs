@@ -1,19 +1,22 @@
 //! Loading, rewriting, sandboxing and snapshotting one component. It knows no game.
 
+mod abi;
 mod complexity;
 mod engine;
 mod error;
 mod floats;
 mod handover;
-mod imports;
+mod host;
 mod inspect;
 mod instance;
 pub mod journal;
 mod limits;
 mod lines;
+mod link;
 mod manifest;
-mod memory;
 mod module;
+mod module_state;
+mod nesting;
 mod rearm;
 mod rewrite;
 mod sandbox;
@@ -21,24 +24,21 @@ mod scorer;
 mod segments;
 mod wasi;
 
-pub use engine::{DefineError, Engine, EngineOptions, Script, Tracking, give_way};
+pub use engine::{DefineError, Engine, EngineOptions, Script, give_way};
 pub use error::ScriptError;
 pub use handover::{Item, fits};
-pub use imports::{ImportError, ImportResult, LogLevel, World};
+pub use host::{ImportError, ImportResult, LogLevel, Metered};
 pub use inspect::{Kind, to_component};
 pub use instance::{CallError, Instance, SystemArguments};
 pub use limits::Limits;
 pub use manifest::{NameError, check_name, width};
+pub use retick_runtime::Tracking;
 pub use scorer::{Attribute, Candidate, Comparison, Condition, Mode, Operand, Scorer};
+pub use wit::World;
 
-/// The types that are generated from `wit/`, the contract between the host and scripts.
+/// What is generated from `wit/`, the contract between the host and scripts.
 pub mod wit {
-    #[allow(dead_code)]
-    mod generated {
-        include!(concat!(env!("OUT_DIR"), "/bindings.rs"));
-    }
+    include!(concat!(env!("OUT_DIR"), "/contract.rs"));
 
-    pub use generated::exports::retick::rules::{definition, handover, scorer};
-    pub use generated::retick::rules::declarations::*;
-    pub use generated::retick::rules::{log, players, space, types};
+    pub use declarations::*;
 }

@@ -7,6 +7,7 @@ use retick_core::text::printable;
 use serde::{Deserialize, Serialize};
 
 use crate::sandbox::Sandbox;
+use crate::wit::exports::{Attributes, Rate};
 use crate::wit::{scorer, types};
 use crate::{Script, ScriptError};
 
@@ -146,7 +147,7 @@ impl Scorer {
     #[doc(hidden)]
     pub fn new(script: Arc<Script>) -> Result<Self, ScriptError> {
         let mut sandbox = Sandbox::new(&script.program)?;
-        let declared: Vec<scorer::Attribute> = sandbox.ask("scorer", "attributes", ())?;
+        let declared = sandbox.ask::<Attributes>(())?;
         if declared.len() > MAX_ATTRIBUTES {
             return Err(ScriptError::Declaration(format!(
                 "there are more than {MAX_ATTRIBUTES} attributes"
@@ -193,8 +194,7 @@ impl Scorer {
             Some(sandbox) => sandbox,
             None => Sandbox::new(&self.script.program)?,
         };
-        let shares: Vec<f32> =
-            sandbox.ask("scorer", "rate", (attribute as u32, condition.to_wit(), &games[..]))?;
+        let shares = sandbox.ask::<Rate>((attribute as u32, condition.to_wit(), &games))?;
         self.sandbox = Some(sandbox);
         if shares.len() == games.len() && shares.iter().all(|share| (0.0..=1.0).contains(share)) {
             return Ok(shares);

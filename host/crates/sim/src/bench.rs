@@ -9,7 +9,7 @@ pub fn run_frame(game: &mut Match, log: &FrameLog) -> bool {
     game.attempt().run(log).is_ok()
 }
 
-/// Takes the snapshot that [`run_frame`] leaves out, and says whether there was room for it.
-pub fn take_snapshot(game: &mut Match) -> bool {
-    game.live.commit().is_ok()
+/// Takes the snapshot that [`run_frame`] leaves out.
+pub fn take_snapshot(game: &mut Match) {
+    game.live.commit();
 }

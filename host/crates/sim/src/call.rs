@@ -2,8 +2,8 @@
 //!
 //! A call only reads the state. Its changes wait in an [`Output`], so calls can run side by side.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use retick_core::log::LeaveReason;
 use retick_core::text::size;
@@ -11,7 +11,7 @@ use retick_script::wit::players::ControlState;
 use retick_script::wit::space::{Hit, Neighbour, Terrain};
 use retick_script::wit::types::{Value, Vec2};
 use retick_script::wit::{Powers, players};
-use retick_script::{ImportError, ImportResult, World};
+use retick_script::{ImportError, ImportResult, Metered, World};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::column::{Changes, MATCH_ENTITY};
@@ -23,6 +23,9 @@ use crate::{Column, Entity, Event, LinkPlan, Schema, controls};
 
 /// Events past this many in one call are dropped. Nobody could see them, and they change nothing.
 const MAX_EVENTS: usize = 1024;
+
+/// A list that goes to the script, straight from the entity store if it is there.
+type Words<'a> = Cow<'a, [u32]>;
 
 /// What a call has asked for, by the match's indexes.
 #[derive(Default)]
@@ -46,9 +49,11 @@ pub struct Output {
 }
 
 /// Answers a script's imports during one call of one system.
-pub struct Call {
-    state: Arc<State>,
-    system: usize,
+pub struct Call<'a> {
+    state: &'a State,
+    system: &'a System,
+    /// Those of the system's script.
+    links: &'a Links,
     pub output: Output,
     output_words: usize,
     /// The components that it has searched among.
@@ -57,11 +62,13 @@ pub struct Call {
     cost: u64,
 }
 
-impl Call {
-    pub fn new(state: Arc<State>, system: usize) -> Self {
+impl<'a> Call<'a> {
+    pub fn new(state: &'a State, index: usize) -> Self {
+        let system = &state.setup.plan.systems[index];
         Self {
             state,
             system,
+            links: &state.setup.plan.scripts[system.script],
             output: Output::default(),
             output_words: 0,
             searched: IndexSet::default(),
@@ -69,23 +76,15 @@ impl Call {
         }
     }
 
-    fn plan(&self) -> &LinkPlan {
+    fn plan(&self) -> &'a LinkPlan {
         &self.state.setup.plan
-    }
-
-    fn system(&self) -> &System {
-        &self.plan().systems[self.system]
-    }
-
-    fn links(&self) -> &Links {
-        &self.plan().scripts[self.system().script]
     }
 
     /// The match's index of a component that the system may read. `local` is the script's index.
     fn readable(&self, local: u32) -> ImportResult<usize> {
-        let component = lookup("component", &self.links().components, local)?;
+        let component = lookup("component", &self.links.components, local)?;
         permit(
-            &self.system().reads,
+            &self.system.reads,
             component,
             Access::READ,
             &self.plan().components[component].schema,
@@ -94,7 +93,7 @@ impl Call {
 
     /// A component that the system may change on this entity.
     fn writable(&self, local: u32, entity: Entity, removing: bool) -> ImportResult<usize> {
-        let component = lookup("component", &self.links().components, local)?;
+        let component = lookup("component", &self.links.components, local)?;
         let declared = &self.plan().components[component];
         if declared.singleton && (removing || entity != MATCH_ENTITY) {
             let name = &declared.schema.name;
@@ -102,7 +101,7 @@ impl Call {
                 "the singleton `{name}` cannot be removed, or put on an entity"
             ));
         }
-        permit(&self.system().writes, component, Access::WRITE, &declared.schema)
+        permit(&self.system.writes, component, Access::WRITE, &declared.schema)
     }
 
     fn effect(
@@ -110,14 +109,14 @@ impl Call {
         local: u32,
         permitted: &IndexSet,
         access: Access,
-    ) -> ImportResult<(usize, &Schema)> {
-        let effect = lookup("effect", &self.links().effects, local)?;
+    ) -> ImportResult<(usize, &'a Schema)> {
+        let effect = lookup("effect", &self.links.effects, local)?;
         let schema = &self.plan().effects[effect].schema;
         Ok((permit(permitted, effect, access, schema)?, schema))
     }
 
     fn require_power(&self, power: Powers, access: Access) -> ImportResult<()> {
-        if self.system().powers.contains(power) {
+        if self.system.powers.contains(power) {
             Ok(())
         } else {
             Err(undeclared(access.action, access.option))
@@ -135,12 +134,12 @@ impl Call {
 
     /// A control's index, and its place in `Scratch::controls` for a seat.
     fn control_of(&self, seat: u32, local: u32) -> ImportResult<(usize, usize)> {
-        let control = lookup("control", &self.links().controls, local)?;
+        let control = lookup("control", &self.links.controls, local)?;
         Ok((control, self.seat(seat)? * self.plan().controls.len() + control))
     }
 
     /// The column as a seat's player was seeing it.
-    fn seen(&self, seat: u32, local: u32) -> ImportResult<&Column> {
+    fn seen(&self, seat: u32, local: u32) -> ImportResult<&'a Column> {
         let component = self.readable(local)?;
         let behind = self.state.scratch.behind[self.seat(seat)?];
         let ring = &self.state.history[component];
@@ -177,9 +176,9 @@ impl Call {
     }
 
     /// Charges for words that go to the script.
-    fn charged(&mut self, words: Vec<u32>) -> Vec<u32> {
+    fn charged(&mut self, words: &'a [u32]) -> Words<'a> {
         self.cost += words.len() as u64;
-        words
+        words.into()
     }
 }
 
@@ -252,26 +251,28 @@ fn finite(what: &str, Vec2 { x, y }: Vec2) -> ImportResult<[f32; 2]> {
     }
 }
 
-impl World for Call {
+impl Metered for Call<'_> {
     fn take_cost(&mut self) -> u64 {
         std::mem::take(&mut self.cost)
     }
+}
 
+impl World for Call<'_> {
     fn frame_ms(&mut self) -> ImportResult<u32> {
         Ok(self.state.setup.launch.frame_ms)
     }
 
     fn retiring(&mut self) -> ImportResult<bool> {
-        Ok(self.state.scratch.retiring.contains(&self.system().script))
+        Ok(self.state.scratch.retiring.contains(&self.system.script))
     }
 
     fn seed(&mut self) -> ImportResult<u64> {
-        let parts = [self.state.setup.launch.seed, self.system().salt, self.state.core.tick.into()];
+        let parts = [self.state.setup.launch.seed, self.system.salt, self.state.core.tick.into()];
         Ok(xxh3_64(bytemuck::bytes_of(&parts)))
     }
 
     fn parameter(&mut self, parameter: u32) -> ImportResult<Value> {
-        let script = &self.state.setup.launch.scripts[self.system().script];
+        let script = &self.state.setup.launch.scripts[self.system.script];
         let Some(value) = script.parameters.get(parameter as usize) else {
             return refuse(format!("it has declared no parameter with the index {parameter}"));
         };
@@ -282,7 +283,7 @@ impl World for Call {
         Ok(value)
     }
 
-    fn get(&mut self, entity: u32, component: u32) -> ImportResult<Option<Vec<u32>>> {
+    fn get(&mut self, entity: u32, component: u32) -> ImportResult<Option<Words<'_>>> {
         let component = self.readable(component)?;
         let column = &self.state.columns[component];
         // A call sees its own changes, although they are not in the store yet.
@@ -293,19 +294,18 @@ impl World for Call {
             }
             None => column.index_of(entity).map(|index| column.row(index)),
         };
-        Ok(row.map(<[u32]>::to_vec).map(|row| self.charged(row)))
+        self.cost += row.map_or(0, <[u32]>::len) as u64;
+        Ok(row.map(Words::from))
     }
 
-    fn all(&mut self, component: u32) -> ImportResult<(Vec<u32>, Vec<u32>)> {
+    fn all(&mut self, component: u32) -> ImportResult<(Words<'_>, Words<'_>)> {
         let column = &self.state.columns[self.readable(component)?];
-        let ids = column.entities().to_vec();
-        let rows = column.words().to_vec();
-        Ok((self.charged(ids), self.charged(rows)))
+        Ok((self.charged(column.entities()), self.charged(column.words())))
     }
 
-    fn set(&mut self, entity: u32, component: u32, row: Vec<u32>) -> ImportResult<()> {
+    fn set(&mut self, entity: u32, component: u32, row: &[u32]) -> ImportResult<()> {
         let component = self.writable(component, entity, false)?;
-        check_row(&self.plan().components[component].schema, &row)?;
+        check_row(&self.plan().components[component].schema, row)?;
         self.charge_output(row.len())?;
         if self.is_alive(entity) {
             let offset = self.output.rows.len();
@@ -353,34 +353,32 @@ impl World for Call {
         seat: u32,
         entity: u32,
         component: u32,
-    ) -> ImportResult<Option<Vec<u32>>> {
-        let row = self.seen(seat, component)?.get(entity).map(|row| row.words().to_vec());
+    ) -> ImportResult<Option<Words<'_>>> {
+        let row = self.seen(seat, component)?.get(entity).map(|row| row.words());
         Ok(row.map(|row| self.charged(row)))
     }
 
-    fn all_seen(&mut self, seat: u32, component: u32) -> ImportResult<(Vec<u32>, Vec<u32>)> {
+    fn all_seen(&mut self, seat: u32, component: u32) -> ImportResult<(Words<'_>, Words<'_>)> {
         let column = self.seen(seat, component)?;
-        let ids = column.entities().to_vec();
-        let rows = column.words().to_vec();
-        Ok((self.charged(ids), self.charged(rows)))
+        Ok((self.charged(column.entities()), self.charged(column.words())))
     }
 
-    fn post(&mut self, effect: u32, row: Vec<u32>) -> ImportResult<()> {
-        let (effect, schema) = self.effect(effect, &self.system().posts, Access::POST)?;
-        check_row(schema, &row)?;
-        self.output.posted.entry(effect).or_default().extend(&row);
+    fn post(&mut self, effect: u32, row: &[u32]) -> ImportResult<()> {
+        let (effect, schema) = self.effect(effect, &self.system.posts, Access::POST)?;
+        check_row(schema, row)?;
+        self.output.posted.entry(effect).or_default().extend(row);
         self.charge_output(row.len())
     }
 
-    fn pending(&mut self, effect: u32) -> ImportResult<Vec<u32>> {
-        let (effect, _) = self.effect(effect, &self.system().handles, Access::HANDLE)?;
-        let rows =
-            self.output.settled.get(&effect).unwrap_or(&self.state.queues[effect].pending).clone();
-        Ok(self.charged(rows))
+    fn pending(&mut self, effect: u32) -> ImportResult<Words<'_>> {
+        let (effect, _) = self.effect(effect, &self.system.handles, Access::HANDLE)?;
+        let rows = self.output.settled.get(&effect).unwrap_or(&self.state.queues[effect].pending);
+        self.cost += rows.len() as u64;
+        Ok(rows.into())
     }
 
-    fn settle(&mut self, effect: u32, rows: Vec<u32>) -> ImportResult<()> {
-        let (effect, schema) = self.effect(effect, &self.system().handles, Access::HANDLE)?;
+    fn settle(&mut self, effect: u32, rows: &[u32]) -> ImportResult<()> {
+        let (effect, schema) = self.effect(effect, &self.system.handles, Access::HANDLE)?;
         let most = self.state.queues[effect].pending.len();
         if rows.len() > most || !rows.len().is_multiple_of(schema.words) {
             let name = &schema.name;
@@ -392,22 +390,22 @@ impl World for Call {
             ));
         }
         self.cost += rows.len() as u64;
-        self.output.settled.insert(effect, rows);
+        self.output.settled.insert(effect, rows.into());
         Ok(())
     }
 
-    fn applied(&mut self, effect: u32) -> ImportResult<Vec<u32>> {
-        let (effect, _) = self.effect(effect, &self.system().observes, Access::OBSERVE)?;
-        Ok(self.charged(self.state.queues[effect].applied.to_vec()))
+    fn applied(&mut self, effect: u32) -> ImportResult<Words<'_>> {
+        let (effect, _) = self.effect(effect, &self.system.observes, Access::OBSERVE)?;
+        Ok(self.charged(&self.state.queues[effect].applied))
     }
 
-    fn emit(&mut self, event: u32, row: Vec<u32>) -> ImportResult<()> {
-        let kind = lookup("event", &self.links().events, event)?;
+    fn emit(&mut self, event: u32, row: &[u32]) -> ImportResult<()> {
+        let kind = lookup("event", &self.links.events, event)?;
         let schema = self.plan().events[kind].clone();
-        check_row(&schema, &row)?;
+        check_row(&schema, row)?;
         self.cost += row.len() as u64;
         if self.output.events.len() < MAX_EVENTS {
-            self.output.events.push(Event { kind, schema, words: row });
+            self.output.events.push(Event { kind, schema, words: row.into() });
         }
         Ok(())
     }
@@ -435,7 +433,7 @@ impl World for Call {
     ) -> ImportResult<Vec<Neighbour>> {
         let component = self.readable(component)?;
         let centre = finite("the centre of a search", centre)?;
-        let position = self.plan().position.filter(|position| self.system().reads.has(*position));
+        let position = self.plan().position.filter(|position| self.system.reads.has(*position));
         let Some(position) = position else {
             return refuse(
                 "a search needs it to declare that it may read the component `position`",
@@ -444,7 +442,7 @@ impl World for Call {
         if radius.is_nan() || radius < 0.0 {
             return refuse(format!("the radius of a search is {radius}"));
         }
-        let State { setup, columns, scratch, .. } = &*self.state;
+        let State { setup, columns, scratch, .. } = self.state;
         let grid = scratch.grids[component].get_or_init(|| {
             Grid::new(setup.map.size, &columns[position], &columns[component]).into()
         });
@@ -478,7 +476,7 @@ impl World for Call {
         Ok(*self.output.driven.get(&place).unwrap_or(&self.state.scratch.controls[place]))
     }
 
-    fn operating(&mut self, control: u32) -> ImportResult<Vec<u32>> {
+    fn operating(&mut self, control: u32) -> ImportResult<Words<'_>> {
         let mut seats = Vec::new();
         for seat in 0..self.state.core.players.len() as u32 {
             if self.control(seat, control)?.active {
@@ -486,7 +484,7 @@ impl World for Call {
             }
             self.cost += 10;
         }
-        Ok(seats)
+        Ok(seats.into())
     }
 
     fn drive(&mut self, seat: u32, control: u32, state: ControlState) -> ImportResult<()> {
@@ -511,7 +509,7 @@ impl World for Call {
         Ok(())
     }
 
-    fn finish(&mut self, ranks: Vec<u32>) -> ImportResult<()> {
+    fn finish(&mut self, ranks: &[u32]) -> ImportResult<()> {
         self.require_power(Powers::REFEREE, Access::REFEREE)?;
         let teams = self.state.setup.launch.teams();
         if ranks.len() != teams {
@@ -521,7 +519,7 @@ impl World for Call {
             ));
         }
         // The first result counts.
-        self.output.ranks.get_or_insert(ranks);
+        self.output.ranks.get_or_insert_with(|| ranks.into());
         Ok(())
     }
 }

@@ -2,7 +2,6 @@
 //! did. It stops at the first fault, after which `Match::step` rewinds and tries again.
 
 use std::mem;
-use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -82,8 +81,7 @@ struct Finished {
 pub struct Attempt<'a> {
     pub frame: Frame,
     pub setup: &'a MatchSetup,
-    /// Shared with calls while they run, and with nothing else.
-    pub state: &'a mut Arc<State>,
+    pub state: &'a mut State,
     pub scripts: &'a mut [LoadedScript],
     pub options: MatchOptions,
     pub report: Report,
@@ -95,7 +93,7 @@ impl Attempt<'_> {
         for loaded in self.scripts.iter_mut() {
             loaded.fuel = self.setup.limits.fuel;
         }
-        begin(self.state(), log);
+        begin(self.state, log);
         for (stage, waves) in &self.setup.plan.schedule {
             self.advance_effects(*stage);
             for wave in waves {
@@ -105,17 +103,12 @@ impl Attempt<'_> {
                 self.publish_applied();
             }
         }
-        let state = exclusive(self.state);
-        for (health, loaded) in state.core.scripts.iter_mut().zip(self.scripts) {
+        for (health, loaded) in self.state.core.scripts.iter_mut().zip(self.scripts) {
             health.started |= loaded.active;
             loaded.spent = self.setup.limits.fuel - loaded.fuel;
         }
-        end(state);
+        end(self.state);
         Ok(self.report)
-    }
-
-    fn state(&mut self) -> &mut State {
-        exclusive(self.state)
     }
 
     /// Hands each effect's rows to the adjusters or to the resolver, as their stage begins.
@@ -123,7 +116,7 @@ impl Attempt<'_> {
         if !matches!(stage, Stage::Adjust | Stage::Resolve) {
             return;
         }
-        let queues = &mut exclusive(self.state).queues;
+        let queues = &mut self.state.queues;
         for (queue, effect) in queues.iter_mut().zip(&self.setup.plan.effects) {
             // Empty queues are left alone, because `edit` marks a list for the next snapshot.
             if stage == Stage::Adjust && !queue.posted.is_empty() {
@@ -145,7 +138,7 @@ impl Attempt<'_> {
 
     /// Shows observers the rows that the resolvers have left, in place of the last frame's.
     fn publish_applied(&mut self) {
-        for queue in &mut self.state().queues {
+        for queue in &mut self.state.queues {
             if !queue.applied.is_empty() || !queue.pending.is_empty() {
                 mem::swap(queue.applied.edit(), &mut queue.pending);
                 queue.pending.clear();
@@ -234,7 +227,7 @@ impl Attempt<'_> {
     ) -> Result<(), SystemError> {
         let CallChanges { columns, mut output } = changes;
         let limits = &self.setup.limits;
-        let state = exclusive(self.state);
+        let state = &mut *self.state;
         self.report.events.append(&mut output.events);
         // The tuple goes first, because `join` holds positions that adding or removing rows shifts.
         let written = system.columns.iter().enumerate().filter(|(_, column)| column.is_written);
@@ -255,11 +248,6 @@ impl Attempt<'_> {
         }
         Ok(())
     }
-}
-
-/// The state for writing. Only running calls share it, so this succeeds between waves.
-pub fn exclusive(state: &mut Arc<State>) -> &mut State {
-    Arc::get_mut(state).expect("no call is running")
 }
 
 /// Applies the log's entries and inputs.
@@ -337,7 +325,7 @@ fn seat_person(player: &mut Player, name: &str) {
 }
 
 /// Runs one system. It only reads the state, so it may be on any thread.
-fn call(state: &Arc<State>, index: usize, loaded: &mut LoadedScript, measure: bool) -> Finished {
+fn call(state: &State, index: usize, loaded: &mut LoadedScript, measure: bool) -> Finished {
     let began = measure.then(Instant::now);
     let system = &state.setup.plan.systems[index];
     let columns: PerColumn<_> =
@@ -351,20 +339,20 @@ fn call(state: &Arc<State>, index: usize, loaded: &mut LoadedScript, measure: bo
     let joined =
         columns.len() * columns.iter().map(|column| column.entities().len()).min().unwrap_or(0);
     let words = joined + rows.iter().map(|rows| rows.len()).sum::<usize>();
-    let world = Box::new(Call::new(state.clone(), index));
+    let mut world = Call::new(state, index);
     let arguments = SystemArguments {
         system: system.index,
         tick: state.core.tick,
         entities: &entities,
         columns: &rows,
     };
-    let ran = loaded.instance.run(world, loaded.fuel.saturating_sub(words as u64), arguments);
+    let ran = loaded.instance.run(&mut world, loaded.fuel.saturating_sub(words as u64), arguments);
     loaded.fuel_used[system.index as usize] = loaded.fuel - ran.fuel_left;
     loaded.fuel = ran.fuel_left;
 
     let result = ran.result.map_err(SystemError::from).and_then(|columns| {
         check_returned(system, &rows, &columns)?;
-        Ok(CallChanges { columns, output: ran.world.output })
+        Ok(CallChanges { columns, output: world.output })
     });
     let cost = began.map(|began| Cost {
         script: system.script as u8,

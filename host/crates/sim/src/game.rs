@@ -9,7 +9,7 @@ use retick_script::Engine;
 
 use crate::dedup::Deduplicator;
 use crate::desync::RegionLayout;
-use crate::frame::{Attempt, LoadedScript, exclusive};
+use crate::frame::{Attempt, LoadedScript};
 use crate::match_state::MatchState;
 use crate::snapshot::Unpacked;
 use crate::state::State;
@@ -166,7 +166,7 @@ impl Match {
         // The swap is checked first, so that a bad one leaves the match as it was.
         let next = self.next_ruleset(log)?;
         let retiring = next.as_ref().map_or_else(Vec::new, |next| self.live.ruleset.retiring(next));
-        exclusive(&mut self.live.state).scratch.retiring = retiring;
+        self.live.state.scratch.retiring = retiring;
 
         let mut report = self.run_until_no_fault(log)?;
         // Faults are counted only now, because each retry rewinds the state that holds the counts.
@@ -176,10 +176,10 @@ impl Match {
         for corruption in &self.corruptions {
             if corruption.frame == frame.next() {
                 let variant_script = &mut self.live.scripts[0].instance;
-                corruption.apply(exclusive(&mut self.live.state), variant_script);
+                corruption.apply(&mut self.live.state, variant_script);
             }
         }
-        self.live.commit()?;
+        self.live.commit();
 
         if let Some(next) = next {
             let depth = self.options.depth();
@@ -267,7 +267,7 @@ impl Match {
 
     /// Counts a fault against its script, and notes in the fault if that switches the script off.
     fn count_fault(&mut self, fault: &mut Fault) {
-        let core = &mut exclusive(&mut self.live.state).core;
+        let core = &mut self.live.state.core;
         let health = &mut core.scripts[usize::from(fault.index)];
         let forgiven = core.tick.saturating_sub(health.last_fault) > FORGIVE_TICKS;
         health.strikes = if forgiven { 1 } else { health.strikes + 1 };

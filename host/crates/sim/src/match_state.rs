@@ -7,7 +7,7 @@ use retick_script::journal::{Depth, Journal};
 use retick_script::{Instance, Script, ScriptError, fits};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::frame::{LoadedScript, exclusive};
+use crate::frame::LoadedScript;
 use crate::ruleset::{Ruleset, in_script};
 use crate::state::State;
 use crate::{Fault, MatchError, migrate};
@@ -17,7 +17,7 @@ use crate::{Fault, MatchError, migrate};
 pub struct MatchState {
     pub ruleset: Ruleset,
     pub frame: Frame,
-    pub state: Arc<State>,
+    pub state: State,
     /// The recent versions of `state`. Each script has a journal of its own.
     pub journal: Journal,
     /// In the order of the launch.
@@ -54,7 +54,7 @@ impl MatchState {
             scripts.push(LoadedScript::new(instance, script.manifest.systems.len()));
         }
         let journal = state.journal(depth);
-        Ok(Self { ruleset: ruleset.clone(), frame, state: Arc::new(state), journal, scripts })
+        Ok(Self { ruleset: ruleset.clone(), frame, state, journal, scripts })
     }
 
     /// The same frame under the next ruleset. This one stays as it is, so that a rollback can
@@ -113,33 +113,28 @@ impl MatchState {
     }
 
     /// Records the frame that has just run, and moves on to the next.
-    pub fn commit(&mut self) -> Result<(), MatchError> {
-        exclusive(&mut self.state).commit(&mut self.journal);
+    pub fn commit(&mut self) {
+        self.state.commit(&mut self.journal);
         self.frame = self.frame.next();
-        self.each_instance(Instance::commit)
+        for loaded in &mut self.scripts {
+            loaded.instance.commit();
+        }
     }
 
     /// Goes back so many frames. With 0, it undoes only what has not been committed.
     pub fn rewind(&mut self, back: usize) -> Result<(), MatchError> {
-        exclusive(&mut self.state).rewind(&mut self.journal, back);
+        self.state.rewind(&mut self.journal, back);
         self.frame.0 -= back as u32;
-        self.each_instance(|instance| instance.rewind(back))
+        for (loaded, used) in self.scripts.iter_mut().zip(&self.state.setup.launch.scripts) {
+            loaded.instance.rewind(back).map_err(in_script(&used.name))?;
+        }
+        Ok(())
     }
 
     pub fn checksum(&mut self, back: usize) -> Checksum {
         let scripts = self.scripts.iter_mut().map(|loaded| loaded.instance.checksum(back));
         let parts: Vec<u64> = [self.journal.checksum(back)].into_iter().chain(scripts).collect();
         Checksum(xxh3_64(bytemuck::cast_slice(&parts)))
-    }
-
-    fn each_instance(
-        &mut self,
-        act: impl Fn(&mut Instance) -> Result<(), ScriptError>,
-    ) -> Result<(), MatchError> {
-        for (loaded, used) in self.scripts.iter_mut().zip(&self.state.setup.launch.scripts) {
-            act(&mut loaded.instance).map_err(in_script(&used.name))?;
-        }
-        Ok(())
     }
 }
 

@@ -5,13 +5,11 @@ use wasm_encoder::{BlockType, Function, InstructionSink, MemArg, ValType};
 use wasmparser::FuncType;
 use wasmparser::ValType::{I32, I64};
 
+use super::{EPOCH_NANOS, NANOS_PER_MS, SPLITMIX_ROUNDS, SPLITMIX_STEP};
 use crate::ScriptError;
 
-/// Every clock reads the start of the year 2000 at tick 0. Go refuses a clock that reads 0.
-const EPOCH_NANOS: i64 = 946_684_800_000_000_000;
-const NANOS_PER_MS: i64 = 1_000_000;
 /// The first values of the two added globals: the time, and the random state.
-pub const INITIAL_GLOBALS: [i64; 2] = [EPOCH_NANOS, 0];
+pub const INITIAL_GLOBALS: [i64; 2] = [EPOCH_NANOS as i64, 0];
 
 // WASI's error numbers.
 const SUCCESS: i32 = 0;
@@ -44,9 +42,9 @@ impl Links {
         let mut code = function.instructions();
         // Argument 1 is the tick.
         code.local_get(1).i64_extend_i32_u().call(self.frame_ms).i64_extend_i32_u().i64_mul();
-        code.i64_const(NANOS_PER_MS)
+        code.i64_const(NANOS_PER_MS as i64)
             .i64_mul()
-            .i64_const(EPOCH_NANOS)
+            .i64_const(EPOCH_NANOS as i64)
             .i64_add()
             .global_set(self.now);
         // Inverted, so that these are not the numbers that an SDK draws from the same seed.
@@ -76,7 +74,7 @@ impl Links {
             }
             ("args_get" | "environ_get" | "sched_yield", _, [I32]) => SUCCESS,
             ("clock_res_get", [I32, I32], [I32]) => {
-                code.local_get(1).i64_const(NANOS_PER_MS).i64_store(at(0));
+                code.local_get(1).i64_const(NANOS_PER_MS as i64).i64_store(at(0));
                 SUCCESS
             }
             ("clock_time_get", [I32, I64, I32], [I32]) => {
@@ -127,12 +125,10 @@ impl Links {
         let left = 1;
         let bits = 2;
         repeat(code, left, |code| {
-            code.global_get(self.random)
-                .i64_const(0x9e37_79b9_7f4a_7c15_u64.cast_signed())
-                .i64_add();
+            code.global_get(self.random).i64_const(SPLITMIX_STEP.cast_signed()).i64_add();
             code.global_set(self.random).local_get(buffer).global_get(self.random);
-            for (shift, factor) in [(30, 0xbf58_476d_1ce4_e5b9_u64), (27, 0x94d0_49bb_1331_11eb)] {
-                code.local_tee(bits).local_get(bits).i64_const(shift).i64_shr_u().i64_xor();
+            for (shift, factor) in SPLITMIX_ROUNDS {
+                code.local_tee(bits).local_get(bits).i64_const(shift.into()).i64_shr_u().i64_xor();
                 code.i64_const(factor.cast_signed()).i64_mul();
             }
             code.i64_const(56).i64_shr_u().i64_store8(at(0));
@@ -178,7 +174,7 @@ impl Links {
         code.local_get(subscription).i32_load8_u(at(kind));
         code.local_get(subscription)
             .i64_load(at(timeout))
-            .i64_const(NANOS_PER_MS)
+            .i64_const(NANOS_PER_MS as i64)
             .i64_ge_u()
             .i32_or();
         code.if_(BlockType::Empty);

@@ -1,7 +1,6 @@
 //! WASI preview 1, answered inside the guest.
 //!
-//! A host could not answer it: its state would lie outside the snapshot, and `cabi_realloc`, where
-//! Go reads the clock, may call no import. So each WASI import becomes a function of the module
+//! Go reads the clock in `cabi_realloc`, which may call no import. So each WASI import becomes a function of the module
 //! itself. Two new globals hold the time and the random state, and a wrapper of `systems.run` sets
 //! them from the tick and the seed.
 
@@ -24,6 +23,15 @@ use crate::inspect::{VERSION, foreign_import, interface, validate};
 pub const MODULE: &str = "wasi_snapshot_preview1";
 /// The interfaces of the contract that the answers call.
 pub const INTERFACES: [&str; 2] = ["context", "log"];
+
+/// Every clock reads the start of the year 2000 at tick 0. Go refuses a clock that reads 0.
+pub const EPOCH_NANOS: u64 = 946_684_800_000_000_000;
+pub const NANOS_PER_MS: u64 = 1_000_000;
+/// Random bytes come from SplitMix64. This is added to its state for each byte.
+pub const SPLITMIX_STEP: u64 = 0x9e37_79b9_7f4a_7c15;
+/// The shift and the factor of each round that mixes that state.
+pub const SPLITMIX_ROUNDS: [(u32, u64); 2] =
+    [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb)];
 
 /// Those calls in the order of [`Links`], with their core types. The last two need a frame.
 const CALLS: [(&str, &str, &[ValType], &[ValType]); 4] = [

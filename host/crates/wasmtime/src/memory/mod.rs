@@ -1,7 +1,7 @@
-//! Guest memory that the host owns, so that it can read it, restore it and ask what was written.
+//! Guest memory that the host owns, so that it can share its pages and ask which were written.
 //!
-//! This is the only module with system-specific or `unsafe` code. [`linux`] reserves address space
-//! and has the kernel track writes. The fallback, [`portable`], needs only the allocator.
+//! This is the only module with system-specific code. [`linux`] reserves address space and has the
+//! kernel track writes. The fallback, [`portable`], needs only the allocator.
 
 #![allow(unsafe_code)]
 
@@ -14,16 +14,15 @@ use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 
-use wasmtime::{Config, LinearMemory, MemoryCreator, MemoryType, Store};
-
-use crate::Tracking;
+use retick_runtime::Tracking;
+use wasmtime::{Config, LinearMemory, MemoryCreator, MemoryType};
 
 /// One linear memory.
 ///
 /// # Safety
 /// `base` must be aligned to 16 bytes and valid for `len` bytes until the next `grow`, and new
 /// bytes must be zero.
-unsafe trait Pages: Send + Sync {
+pub unsafe trait Pages: Send + Sync {
     fn base(&self) -> *mut u8;
     fn len(&self) -> usize;
     /// How far it can grow without moving.
@@ -33,8 +32,7 @@ unsafe trait Pages: Send + Sync {
     fn written(&self, rearm: bool, ranges: &mut Vec<Range<usize>>);
 
     /// Makes a template from `bytes`, which are this memory's contents. It is `None` if pages
-    /// cannot
-    /// be shared, or if all of them are zeros.
+    /// cannot be shared, or if all of them are zeros.
     fn template(&self, _bytes: &[u8]) -> Option<Template> {
         None
     }
@@ -124,7 +122,7 @@ unsafe impl MemoryCreator for Creator {
     }
 }
 
-/// wasmtime's handle to a memory. [`OwnedStore`] holds the other.
+/// wasmtime's handle to a memory. The store's state holds the other.
 struct BorrowedMemory(Arc<dyn Pages>);
 
 // SAFETY: `Pages` promises the same.
@@ -146,72 +144,10 @@ unsafe impl LinearMemory for BorrowedMemory {
     }
 }
 
-/// A store together with its memories. Guest code runs only through `&mut` of the store, so borrows
-/// of this struct keep the host and the guest from touching a memory at once.
-pub struct OwnedStore<T: 'static> {
-    store: Store<T>,
-    memories: Vec<Arc<dyn Pages>>,
-}
-
-impl<T> OwnedStore<T> {
-    /// Takes the memories that `instantiate` creates in the store, in order of creation.
-    pub fn instantiate<R>(
-        mut store: Store<T>,
-        instantiate: impl FnOnce(&mut Store<T>) -> R,
-    ) -> (Self, R) {
-        // Drop any memories that an earlier instantiation on this thread has left behind.
-        CREATED.take();
-        let result = instantiate(&mut store);
-        (Self { store, memories: CREATED.take() }, result)
-    }
-
-    pub fn store(&mut self) -> &mut Store<T> {
-        &mut self.store
-    }
-
-    pub fn data(&self) -> &T {
-        self.store.data()
-    }
-
-    pub fn memories(&self) -> usize {
-        self.memories.len()
-    }
-
-    pub fn memory(&self, index: usize) -> &[u8] {
-        let pages = &self.memories[index];
-        // SAFETY: valid by `Pages`; writing or growing needs `&mut self`.
-        unsafe { std::slice::from_raw_parts(pages.base(), pages.len()) }
-    }
-
-    pub fn memory_mut(&mut self, index: usize) -> &mut [u8] {
-        let pages = &self.memories[index];
-        // SAFETY: valid by `Pages`; every other access goes through `self`, which is borrowed.
-        unsafe { std::slice::from_raw_parts_mut(pages.base(), pages.len()) }
-    }
-
-    /// A template of each memory as it is now, where pages can be shared.
-    pub fn templates(&self) -> Vec<Option<Template>> {
-        self.memories
-            .iter()
-            .enumerate()
-            .map(|(index, pages)| pages.template(self.memory(index)))
-            .collect()
-    }
-
-    /// Has the memories share the pages of templates, whose bytes they already have.
-    pub fn share(self, templates: &[Option<Template>]) -> std::io::Result<Self> {
-        for (pages, template) in self.memories.iter().zip(templates) {
-            if let Some(template) = template {
-                pages.adopt(template)?;
-            }
-        }
-        Ok(self)
-    }
-
-    /// Fills `ranges` with byte ranges that cover every write, by guest or host, since the last
-    /// call with `rearm`. Rearming makes the next write to each page cost a fault.
-    pub fn written(&self, index: usize, rearm: bool, ranges: &mut Vec<Range<usize>>) {
-        ranges.clear();
-        self.memories[index].written(rearm, ranges);
-    }
+/// Also returns the memories that `instantiate` creates, in order of creation.
+pub fn created_by<R>(instantiate: impl FnOnce() -> R) -> (R, Vec<Arc<dyn Pages>>) {
+    // Drop any memories that an earlier instantiation on this thread has left behind.
+    CREATED.take();
+    let result = instantiate();
+    (result, CREATED.take())
 }
