@@ -1,7 +1,7 @@
 //! Core modules without embedded WIT, and with WASI preview 1.
 
 use proptest::prelude::*;
-use retick::{Frame, LogLevel};
+use retick::{Frame, LogLevel, MatchOptions};
 use retick_testkit::fixtures::*;
 
 const WASI: &str = r#"
@@ -74,6 +74,41 @@ fn wasi_is_answered_and_rolls_back_with_or_without_embedded_wit() {
         // The clock reads 80 ms on tick 5.
         assert_eq!(step(&mut game, &[]).faults[0].message, "panicked: it exited");
     }
+}
+
+/// It seeks on standard output and on a descriptor that does not exist, and logs both errors.
+fn seeker() -> Vec<u8> {
+    let imports = r#"
+        (import "wasi_snapshot_preview1" "fd_seek" (func $seek (param i32 i64 i32 i32) (result i32)))
+        (import "retick:rules/log@1.0.0" "write" (func $log (param i32 i32 i32)))"#;
+    // 70, `ESPIPE`, is the letter F. 8, `EBADF`, becomes the letter B.
+    let seek = |descriptor| {
+        format!("(call $seek (i32.const {descriptor}) (i64.const 0) (i32.const 0) (i32.const 0))")
+    };
+    let letter =
+        |errno: String| format!("(select (i32.const 66) {errno} (i32.eq {errno} (i32.const 8)))");
+    let body = format!(
+        "(i32.store8 (i32.const 600) {}) (i32.store8 (i32.const 601) {})
+        (call $log (i32.const 1) (i32.const 600) (i32.const 2))",
+        letter(seek(1)),
+        letter(seek(3))
+    );
+    bare(imports, &body)
+}
+
+#[test]
+fn a_standard_stream_cannot_seek() {
+    assert_eq!(lines(&idle(&mut folder(seeker()).start(), 1)), ["0: FB"]);
+}
+
+/// A save names its scripts by the hash of their components, and takes them from the library.
+#[test]
+fn the_component_that_an_old_save_names_keeps_its_answers() {
+    let hash_in_0_1_0 = "76d724986ae0baaec806b3402b1fa71695a6efb359d18ab6d15a30f08f31517c";
+    let mut game = folder(seeker()).start_on(&ENGINE, MatchOptions::default(), |launch| {
+        launch.scripts[1].hash.0 = hash_in_0_1_0.parse().unwrap();
+    });
+    assert_eq!(lines(&idle(&mut game, 1)), ["0: BB"]);
 }
 
 #[test]

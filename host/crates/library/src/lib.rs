@@ -17,7 +17,7 @@ use pack::Packs;
 use retick_core::content::{Content, ContentHash};
 use retick_core::text::unknown;
 use retick_core::toml_file::{FileError, fold_name};
-use retick_script::{Engine, Kind, Scorer, Script, to_component};
+use retick_script::{Engine, Kind, Scorer, Script, earlier_component, to_component};
 use retick_sim::Map;
 pub use variant::{LineUp, Variant};
 
@@ -54,6 +54,8 @@ struct ScriptFile {
     /// The hash of the file, which may be a core module.
     source: Option<ContentHash>,
     component: Result<(ContentHash, Arc<[u8]>), FileError>,
+    /// Another component of the same file, which old saves may name.
+    earlier: Option<(ContentHash, Arc<[u8]>)>,
     compiled: OnceLock<Loaded<Script>>,
 }
 
@@ -89,7 +91,7 @@ impl Library {
             };
             let known = earlier.and_then(|earlier| earlier.scripts.get(name)).filter(same).cloned();
             let script = known.unwrap_or_else(|| Arc::new(ScriptFile::new(engine, file)));
-            if let Ok((hash, bytes)) = &script.component {
+            for (hash, bytes) in script.component.iter().chain(&script.earlier) {
                 content.insert_hashed(*hash, bytes.clone());
             }
             scripts.insert(name.clone(), script);
@@ -230,10 +232,13 @@ impl ScriptFile {
                 Ok(Cow::Owned(component)) => Ok((ContentHash::of(&component), component.into())),
                 Err(error) => Err(FileError::new(&file.origin, error)),
             });
+        let usable_bytes = file.bytes.as_ref().ok().filter(|_| component.is_ok());
+        let earlier = usable_bytes.and_then(|bytes| earlier_component(bytes));
         Self {
             origin: file.origin.clone(),
             source: file.hash,
             component,
+            earlier: earlier.map(|earlier| (ContentHash::of(&earlier), earlier.into())),
             compiled: OnceLock::new(),
         }
     }

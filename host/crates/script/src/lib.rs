@@ -32,6 +32,7 @@ pub use inspect::{Kind, to_component};
 pub use instance::{CallError, Instance, SystemArguments};
 pub use limits::Limits;
 pub use manifest::{NameError, check_name, width};
+pub use module::earlier_component;
 pub use retick_runtime::Tracking;
 pub use scorer::{Attribute, Candidate, Comparison, Condition, Mode, Operand, Scorer};
 pub use wit::World;

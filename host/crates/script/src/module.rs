@@ -8,11 +8,37 @@ use wasmparser::{Parser, Payload};
 use wit_component::{ComponentEncoder, StringEncoding};
 
 use crate::inspect::{VERSION, foreign_import, interface, validate};
+use crate::wasi::SeekError;
 use crate::{ScriptError, wasi};
 
 /// Wraps a module whose imports and exports follow the canonical ABI. It need not embed any WIT,
 /// and it may import WASI preview 1.
+///
+/// A save names its scripts by the hash of the result. So whatever changes those bytes must keep a
+/// way to make the old ones, as [`earlier_component`] does.
 pub fn wrap(module: &[u8]) -> Result<Vec<u8>, ScriptError> {
+    wrap_with(module, SeekError::CannotSeek)
+}
+
+/// The component that version 0.1.0 made of a file, if it differs from today's. Saves from then
+/// name it, and do not hold it.
+pub fn earlier_component(file: &[u8]) -> Option<Vec<u8>> {
+    if !Parser::is_core_wasm(file) {
+        return None;
+    }
+    let imports = Parser::new(0).parse_all(file).find_map(|payload| match payload {
+        Ok(Payload::ImportSection(imports)) => Some(imports),
+        _ => None,
+    })?;
+    let mut imports = imports.into_imports().map_while(Result::ok);
+    if !imports.any(|import| import.module == wasi::MODULE && wasi::SEEKING.contains(&import.name))
+    {
+        return None;
+    }
+    wrap_with(file, SeekError::BadDescriptor).ok()
+}
+
+fn wrap_with(module: &[u8], seek_error: SeekError) -> Result<Vec<u8>, ScriptError> {
     let types = validate(module)?;
     let mut has_wit = false;
     let mut has_wasi = false;
@@ -70,7 +96,8 @@ pub fn wrap(module: &[u8]) -> Result<Vec<u8>, ScriptError> {
         )));
     }
 
-    let mut module = if has_wasi { wasi::answer(module, &types)? } else { module.to_vec() };
+    let mut module =
+        if has_wasi { wasi::answer(module, &types, seek_error)? } else { module.to_vec() };
     if has_wit {
         // Its own WIT describes its imports and exports. Ours need only add what WASI calls.
         imports = BTreeSet::new();

@@ -15,13 +15,27 @@ pub const INITIAL_GLOBALS: [i64; 2] = [EPOCH_NANOS as i64, 0];
 const SUCCESS: i32 = 0;
 const BAD_DESCRIPTOR: i32 = 8;
 const NOT_IMPLEMENTED: i32 = 52;
+const CANNOT_SEEK: i32 = 70;
 /// WASI's file type for a terminal.
 const CHARACTER_DEVICE: i64 = 2;
 /// To read and to write. A device that cannot seek is a terminal, which libc flushes line by line.
 const TERMINAL_RIGHTS: i64 = 1 << 1 | 1 << 6;
 
+/// The functions that move to, or work at, an offset in a file.
+pub const SEEKING: [&str; 4] = ["fd_pread", "fd_pwrite", "fd_seek", "fd_tell"];
+
+/// What the standard streams answer to [`SEEKING`].
+#[derive(Clone, Copy, PartialEq)]
+pub enum SeekError {
+    /// `ESPIPE`, as a terminal does. A library then falls back to plain writes.
+    CannotSeek,
+    /// `EBADF`, as in the components that version 0.1.0 made.
+    BadDescriptor,
+}
+
 /// The indexes of the imports and globals that the answers use.
 pub struct Links {
+    pub seek_error: SeekError,
     pub print: u32,
     pub panic: u32,
     pub frame_ms: u32,
@@ -84,20 +98,19 @@ impl Links {
             ("random_get", [I32, I32], [I32]) => self.random_get(code),
             ("fd_write", [I32, I32, I32, I32], [I32]) => self.fd_write(code),
             ("fd_fdstat_get", [I32, I32], [I32]) => {
-                // Only the three standard streams exist.
-                code.local_get(0)
-                    .i32_const(2)
-                    .i32_gt_u()
-                    .if_(BlockType::Empty)
-                    .i32_const(BAD_DESCRIPTOR)
-                    .return_()
-                    .end();
+                refuse_other_descriptors(code);
                 for (offset, value) in [(0, CHARACTER_DEVICE), (8, TERMINAL_RIGHTS), (16, 0)] {
                     code.local_get(1).i64_const(value).i64_store(at(offset));
                 }
                 SUCCESS
             }
             ("poll_oneoff", [I32, I32, I32, I32], [I32]) => self.poll_oneoff(code),
+            (_, [I32, ..], [I32])
+                if SEEKING.contains(&name) && self.seek_error == SeekError::CannotSeek =>
+            {
+                refuse_other_descriptors(code);
+                CANNOT_SEEK
+            }
             ("proc_exit", _, []) => self.trap(code, "it exited"),
             (_, _, [I32])
                 if ["fd_", "path_", "sock_"].iter().any(|family| name.starts_with(family)) =>
@@ -203,6 +216,12 @@ impl Links {
         code.i32_const(0).i32_const(message.len() as i32).call(self.panic).unreachable();
         NOT_IMPLEMENTED
     }
+}
+
+/// Returns an error unless the first argument is one of the three standard streams.
+fn refuse_other_descriptors(code: &mut InstructionSink<'_>) {
+    code.local_get(0).i32_const(2).i32_gt_u();
+    code.if_(BlockType::Empty).i32_const(BAD_DESCRIPTOR).return_().end();
 }
 
 /// Runs `body` while counting a local down to 0.

@@ -9,6 +9,7 @@ mod answers;
 use std::convert::Infallible;
 
 use answers::{INITIAL_GLOBALS, Links};
+pub use answers::{SEEKING, SeekError};
 use wasm_encoder::reencode::{self, Reencode, utils};
 use wasm_encoder::{
     CodeSection, ConstExpr, EntityType, ExportKind, ExportSection, Function, FunctionSection,
@@ -42,7 +43,7 @@ const CALLS: [(&str, &str, &[ValType], &[ValType]); 4] = [
 ];
 
 /// Replaces a valid module's WASI imports by functions of its own.
-pub fn answer(module: &[u8], types: &Types) -> Result<Vec<u8>, ScriptError> {
+pub fn answer(module: &[u8], types: &Types, seek_error: SeekError) -> Result<Vec<u8>, ScriptError> {
     let mut imported = Vec::new();
     let mut run = None;
     let mut function_types = Vec::new();
@@ -95,6 +96,7 @@ pub fn answer(module: &[u8], types: &Types) -> Result<Vec<u8>, ScriptError> {
     let [print, panic, frame_ms, seed] = calls;
     let counts = types.as_ref();
     let links = Links {
+        seek_error,
         print,
         panic,
         frame_ms,
