@@ -394,17 +394,17 @@ fn apply_output(state: &mut State, script: usize, output: Output) -> bool {
         after += state.component_bytes(component);
     }
     state.scratch.despawned.extend(output.despawned);
-    for (effect, rows) in output.posted {
+    for (&effect, rows) in &output.posted {
         enqueue(
             state.queues[effect].posted.edit(),
-            &rows,
+            rows,
             state.setup.plan.effects[effect].schema.words,
         );
     }
     for (effect, rows) in output.settled {
         state.queues[effect].pending = rows;
     }
-    for (place, control) in output.driven {
+    for (&place, &control) in &output.driven {
         state.scratch.controls[place] = control;
     }
     state.core.progress = output.progress.unwrap_or(state.core.progress);

@@ -85,3 +85,26 @@ impl Compiler {
         slot
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// An empty module, which a custom section with this name makes different from others.
+    fn module(name: u8) -> Vec<u8> {
+        [b"\0asm\x01\0\0\0", &[0, 2, 1, name][..]].concat()
+    }
+
+    #[test]
+    fn scripts_share_the_modules_that_they_have_in_common() {
+        let compiler = Compiler::new(Engine::default());
+        let first = compiler.compile(&[module(b'a'), module(b'b')], 1).unwrap();
+        let second = compiler.compile(&[module(b'a'), module(b'c')], 1).unwrap();
+        assert!(Module::same(&first[0].module, &second[0].module));
+        assert!(!Module::same(&first[1].module, &second[1].module));
+
+        drop((first, second));
+        let _third = compiler.compile(&[module(b'd')], 1).unwrap();
+        assert_eq!(compiler.slots.lock().unwrap().len(), 1);
+    }
+}

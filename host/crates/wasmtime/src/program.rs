@@ -7,7 +7,7 @@ use wasmtime::{Engine, Extern, Func, Instance, ModuleExport, Store};
 
 use crate::calls::{self, Function, HostFunctionType};
 use crate::compiler::SharedModule;
-use crate::memory::{self, Template};
+use crate::memory::{self, OwnedMemory, Template};
 use crate::vm::{Context, State};
 
 /// A plan in which every name has been looked up, since a rollback may instantiate it again.
@@ -96,12 +96,17 @@ impl Linked {
             let imports = step.imports.iter().filter_map(|source| created.get(store, source));
             let imports: Vec<_> = imports.collect();
             let module = &self.modules[step.module].module;
-            let instance = calls::with_host(store, Some(host), |store| {
-                Instance::new(store, module, &imports)
-            })?;
-            created.instances.push(instance);
+            let (instance, memories) = memory::created_by(|| {
+                calls::with_host(store, Some(host), |store| Instance::new(store, module, &imports))
+            });
+            created.instances.push(instance?);
+            store.data_mut().memories.extend(memories);
             // The next instance's start function may call the host, which then needs these.
-            self.find_functions_and_memories(store, &created)?;
+            self.find_functions(store, &created)?;
+        }
+        for source in &self.memories {
+            let memory = created.get(store, source).and_then(Extern::into_memory);
+            store.data_mut().memory_handles.extend(memory);
         }
         for source in &self.globals {
             let global = created.get(store, source).and_then(Extern::into_global);
@@ -110,24 +115,14 @@ impl Linked {
         Ok(())
     }
 
-    /// Adds to the store's state what the instances so far export.
-    fn find_functions_and_memories(
-        &self,
-        store: &mut Store<State>,
-        created: &Created,
-    ) -> Result<(), Trap> {
+    /// Adds to the store's state the functions that the instances so far export.
+    fn find_functions(&self, store: &mut Store<State>, created: &Created) -> Result<(), Trap> {
         for (index, source) in self.functions.iter().enumerate() {
             if store.data().functions[index].is_none()
                 && let Some(Extern::Func(function)) = created.get(store, source)
             {
                 store.data_mut().functions[index] = Some(Function::new(store, function)?);
             }
-        }
-        // Memories are listed in the order of creation, so the new ones come last.
-        let known = store.data().memories.len();
-        for source in &self.memories[known..] {
-            let memory = created.get(store, source).and_then(Extern::into_memory);
-            store.data_mut().memories.extend(memory);
         }
         Ok(())
     }
@@ -152,15 +147,18 @@ impl Program for Linked {
         let mut store = Store::new(&self.engine, state);
         store.limiter(|state| &mut state.limiter);
         store.set_fuel(fuel).expect("the engine counts fuel");
-        let (outcome, pages) = memory::created_by(|| self.create_instances(&mut store, host));
-        outcome?;
-        store.data_mut().pages = pages;
-        let mut vm = Context(store);
+        self.create_instances(&mut store, host)?;
 
         // The first guest makes the templates, and every guest then shares their pages.
-        let templates = self.templates.get_or_init(|| vm.templates());
-        vm.share(templates)
-            .map_err(|error| Trap::new(format!("no room for its memory: {error}")))?;
-        Ok(Box::new(vm))
+        let memories = &mut store.data_mut().memories;
+        let templates =
+            self.templates.get_or_init(|| memories.iter().map(OwnedMemory::template).collect());
+        for (memory, template) in memories.iter_mut().zip(templates) {
+            if let Some(template) = template {
+                let no_room = |error| Trap::new(format!("no room for its memory: {error}"));
+                memory.share(template).map_err(no_room)?;
+            }
+        }
+        Ok(Box::new(Context(store)))
     }
 }

@@ -2,13 +2,12 @@
 
 use std::io;
 use std::ops::Range;
-use std::sync::Arc;
 
 use retick_runtime::{Cause, Guest, Host, Trap, Vm};
-use wasmtime::{AsContextMut, Global, Memory, ResourceLimiter, Store, Val, bail};
+use wasmtime::{AsContextMut, Caller, Global, Memory, ResourceLimiter, Store, Val, bail};
 
 use crate::calls::{Function, LentHost, to_trap};
-use crate::memory::{Pages, Template};
+use crate::memory::OwnedMemory;
 
 const MAX_TABLE_ELEMENTS: usize = 1_000_000;
 
@@ -17,9 +16,9 @@ pub struct State {
     pub host: Option<LentHost>,
     /// Each is `None` until its instance has been created.
     pub functions: Vec<Option<Function>>,
-    pub memories: Vec<Memory>,
-    /// What lies behind each of `memories`.
-    pub pages: Vec<Arc<dyn Pages>>,
+    pub memories: Vec<OwnedMemory>,
+    /// wasmtime's names for them, through which they are grown.
+    pub memory_handles: Vec<Memory>,
     pub globals: Vec<Global>,
     pub limiter: Limiter,
 }
@@ -30,7 +29,7 @@ impl State {
             host: None,
             functions: vec![None; functions],
             memories: Vec::new(),
-            pages: Vec::new(),
+            memory_handles: Vec::new(),
             globals: Vec::new(),
             limiter: Limiter { max_memory_bytes, memory_bytes: 0, table_elements: 0 },
         }
@@ -40,28 +39,50 @@ impl State {
 /// A store, or the access to one that a host function has.
 pub struct Context<S>(pub S);
 
-impl<S: AsContextMut<Data = State>> Guest for Context<S> {
+/// wasmtime's own trait for both cannot lend their data for as long as they are borrowed.
+pub trait HasState: AsContextMut<Data = State> {
+    fn state(&self) -> &State;
+    fn state_mut(&mut self) -> &mut State;
+}
+
+impl HasState for Store<State> {
+    fn state(&self) -> &State {
+        self.data()
+    }
+
+    fn state_mut(&mut self) -> &mut State {
+        self.data_mut()
+    }
+}
+
+impl HasState for Caller<'_, State> {
+    fn state(&self) -> &State {
+        self.data()
+    }
+
+    fn state_mut(&mut self) -> &mut State {
+        self.data_mut()
+    }
+}
+
+impl<S: HasState> Guest for Context<S> {
     fn call(
         &mut self,
         function: usize,
         arguments: &[u64],
         host: Option<&mut dyn Host>,
     ) -> Result<u64, Trap> {
-        let function = self.0.as_context().data().functions[function];
+        let function = self.0.state().functions[function];
         // Validation lets a module import only what refers to instances before it.
         function.expect("its instance exists").call(&mut self.0, arguments, host)
     }
 
     fn bytes(&self, memory: usize, range: Range<usize>) -> Option<&[u8]> {
-        let store = self.0.as_context();
-        let memory = *store.data().memories.get(memory)?;
-        memory.data(store).get(range)
+        self.0.state().memories.get(memory)?.bytes().get(range)
     }
 
     fn bytes_mut(&mut self, memory: usize, range: Range<usize>) -> Option<&mut [u8]> {
-        let store = self.0.as_context_mut();
-        let memory = *store.data().memories.get(memory)?;
-        memory.data_mut(store).get_mut(range)
+        self.0.state_mut().memories.get_mut(memory)?.bytes_mut().get_mut(range)
     }
 
     fn fuel(&self) -> u64 {
@@ -73,43 +94,24 @@ impl<S: AsContextMut<Data = State>> Guest for Context<S> {
     }
 }
 
-impl Context<Store<State>> {
-    /// A template of each memory as it is now, where pages can be shared.
-    pub fn templates(&self) -> Vec<Option<Template>> {
-        let pages = self.0.data().pages.iter().enumerate();
-        pages.map(|(index, pages)| pages.template(self.memory(index))).collect()
-    }
-
-    /// Has the memories share the pages of templates, whose bytes they already have.
-    pub fn share(&mut self, templates: &[Option<Template>]) -> io::Result<()> {
-        for (pages, template) in self.0.data().pages.iter().zip(templates) {
-            if let Some(template) = template {
-                pages.adopt(template)?;
-            }
-        }
-        Ok(())
-    }
-}
-
 impl Vm for Context<Store<State>> {
     fn memory(&self, memory: usize) -> &[u8] {
-        self.0.data().memories[memory].data(&self.0)
+        self.0.data().memories[memory].bytes()
     }
 
     fn memory_mut(&mut self, memory: usize) -> &mut [u8] {
-        let memory = self.0.data().memories[memory];
-        memory.data_mut(&mut self.0)
+        self.0.data_mut().memories[memory].bytes_mut()
     }
 
     fn grow(&mut self, memory: usize, pages: usize) -> Result<(), Trap> {
-        let memory = self.0.data().memories[memory];
+        let memory = self.0.data().memory_handles[memory];
         memory.grow(&mut self.0, pages as u64).map_err(to_trap)?;
         Ok(())
     }
 
     fn written(&self, memory: usize, rearm: bool, ranges: &mut Vec<Range<usize>>) {
         ranges.clear();
-        self.0.data().pages[memory].written(rearm, ranges);
+        self.0.data().memories[memory].written(rearm, ranges);
     }
 
     fn global(&mut self, global: usize) -> u128 {

@@ -79,8 +79,15 @@ impl Writer<'_> {
     /// Writes the address and the length of a list or a string.
     #[inline]
     pub fn address_and_len(&mut self, address: usize, len: usize) -> Result<(), Trap> {
-        self.scalar::<4>(address as u64)?;
-        self.scalar::<4>(len as u64)
+        let end = self.begin(Layout::SLICE);
+        match &mut self.flat {
+            Some(values) => {
+                values[self.position..end].copy_from_slice(&[address as u64, len as u64])
+            }
+            None => self.write(self.position, bytemuck::bytes_of(&[address as u32, len as u32]))?,
+        }
+        self.position = end;
+        Ok(())
     }
 
     /// A writer for the elements of a list, from this address on.

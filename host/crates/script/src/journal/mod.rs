@@ -169,9 +169,16 @@ impl Journal {
     /// The region must have their length. Returns whether it differed.
     #[inline]
     pub(crate) fn record(&mut self, place: Place, live: &[u8]) -> bool {
-        if self.matches(place, live) {
-            return false;
+        let differs = !self.matches(place, live);
+        if differs {
+            self.record_change(place, live);
         }
+        differs
+    }
+
+    /// Most blocks are unchanged. With this out of line, the loop that compares them stays small.
+    #[inline(never)]
+    fn record_change(&mut self, place: Place, live: &[u8]) {
         self.update(place, block_of(live, place.index));
         if self.asked_latest && self.asked_previous {
             // This version's checksum will probably be wanted too, and the block is in the cache.
@@ -180,7 +187,6 @@ impl Journal {
         } else {
             self.touch(place);
         }
-        true
     }
 
     /// Copies a block's live bytes into the shadow, and saves what they replace.
@@ -389,6 +395,7 @@ impl Journal {
     }
 
     /// The bytes of a block in the latest version.
+    #[inline]
     fn block(&self, place: Place) -> &[u8] {
         let Place { region, index } = place;
         let Region { image, slots, len, .. } = &self.regions[region];
@@ -420,6 +427,7 @@ impl Journal {
 }
 
 /// One block of a region's live bytes.
+#[inline]
 fn block_of(bytes: &[u8], index: usize) -> &[u8] {
     &bytes[index * BLOCK..bytes.len().min((index + 1) * BLOCK)]
 }

@@ -78,7 +78,7 @@ fn the_test_scripts() {
             returned += compare(&file);
         }
     }
-assert!(returned > 200, "only {returned} calls returned");
+    assert!(returned > 200, "only {returned} calls returned");
 }
 
 #[test]

@@ -76,7 +76,7 @@ pub fn configure(config: &mut Config) -> Result<Box<Allocate>, TrackingError> {
         .memory_reservation(RESERVATION as u64)
         .memory_guard_size(GUARD as u64)
         .memory_may_move(false);
-    Ok(Box::new(move || Ok(Arc::new(Mapping::new(kernel.clone(), shares)?))))
+    Ok(Box::new(move || Ok(Box::new(Mapping::new(kernel.clone(), shares)?))))
 }
 
 /// Sandboxes may accept the calls and track nothing, so see that one write is found, and only that.

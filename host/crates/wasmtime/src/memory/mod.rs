@@ -13,6 +13,8 @@ use std::cell::RefCell;
 use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use retick_runtime::Tracking;
 use wasmtime::{Config, LinearMemory, MemoryCreator, MemoryType};
@@ -22,7 +24,7 @@ use wasmtime::{Config, LinearMemory, MemoryCreator, MemoryType};
 /// # Safety
 /// `base` must be aligned to 16 bytes and valid for `len` bytes until the next `grow`, and new
 /// bytes must be zero.
-pub unsafe trait Pages: Send + Sync {
+unsafe trait Pages: Send + Sync {
     fn base(&self) -> *mut u8;
     fn len(&self) -> usize;
     /// How far it can grow without moving.
@@ -70,7 +72,7 @@ enum TrackingError {
 }
 
 /// Makes an empty memory.
-type Allocate = dyn Fn() -> std::io::Result<Arc<dyn Pages>> + Send + Sync;
+type Allocate = dyn Fn() -> std::io::Result<Box<dyn Pages>> + Send + Sync;
 
 /// Makes the host the owner of every memory of an engine with this configuration. Unless told to be
 /// `portable` it tries the kernel's write tracking. It returns which of the two is in use.
@@ -99,7 +101,7 @@ fn kernel(_: &mut Config) -> Result<Box<Allocate>, TrackingError> {
 thread_local! {
     /// wasmtime does not say which store a memory is for, but creates it on the instantiating
     /// thread.
-    static CREATED: RefCell<Vec<Arc<dyn Pages>>> = const { RefCell::new(Vec::new()) };
+    static CREATED: RefCell<Vec<OwnedMemory>> = const { RefCell::new(Vec::new()) };
 }
 
 /// The hook through which wasmtime asks the host for a memory.
@@ -117,35 +119,85 @@ unsafe impl MemoryCreator for Creator {
     ) -> Result<Box<dyn LinearMemory>, String> {
         let pages = self.0().and_then(|pages| pages.grow(minimum).map(|()| pages));
         let pages = pages.map_err(|error| format!("no room for a script's memory: {error}"))?;
-        CREATED.with_borrow_mut(|created| created.push(pages.clone()));
-        Ok(Box::new(BorrowedMemory(pages)))
+        let base = AtomicPtr::new(pages.base());
+        let memory = Arc::new(SharedMemory { pages, base, len: AtomicUsize::new(minimum) });
+        CREATED.with_borrow_mut(|created| created.push(OwnedMemory(memory.clone())));
+        Ok(Box::new(BorrowedMemory(memory)))
     }
 }
 
-/// wasmtime's handle to a memory. The store's state holds the other.
-struct BorrowedMemory(Arc<dyn Pages>);
+/// A memory, with a copy of its place that takes no virtual call to read. Each value that crosses
+/// the boundary needs that.
+struct SharedMemory {
+    pages: Box<dyn Pages>,
+    base: AtomicPtr<u8>,
+    len: AtomicUsize,
+}
+
+/// wasmtime's handle to a memory.
+struct BorrowedMemory(Arc<SharedMemory>);
 
 // SAFETY: `Pages` promises the same.
 unsafe impl LinearMemory for BorrowedMemory {
     fn byte_size(&self) -> usize {
-        self.0.len()
+        self.0.pages.len()
     }
 
     fn byte_capacity(&self) -> usize {
-        self.0.capacity()
+        self.0.pages.capacity()
     }
 
     fn grow_to(&mut self, len: usize) -> wasmtime::Result<()> {
-        Ok(self.0.grow(len)?)
+        let memory = &self.0;
+        let grown = memory.pages.grow(len);
+        memory.base.store(memory.pages.base(), Relaxed);
+        memory.len.store(memory.pages.len(), Relaxed);
+        Ok(grown?)
     }
 
     fn as_ptr(&self) -> *mut u8 {
-        self.0.base()
+        self.0.pages.base()
+    }
+}
+
+/// The host's handle to a memory. It must be kept in the data of the store that has the memory.
+/// Guest code runs only through `&mut` of that store, so borrows of this then keep the host and the
+/// guest from touching the memory at once.
+pub struct OwnedMemory(Arc<SharedMemory>);
+
+impl OwnedMemory {
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: valid by `Pages`. Writing or growing needs the store mutably.
+        unsafe { std::slice::from_raw_parts(self.0.base.load(Relaxed), self.0.len.load(Relaxed)) }
+    }
+
+    #[inline]
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: valid by `Pages`. Every other access goes through the store, which is borrowed.
+        unsafe {
+            std::slice::from_raw_parts_mut(self.0.base.load(Relaxed), self.0.len.load(Relaxed))
+        }
+    }
+
+    /// See [`Pages::written`].
+    pub fn written(&self, rearm: bool, ranges: &mut Vec<Range<usize>>) {
+        self.0.pages.written(rearm, ranges);
+    }
+
+    /// A template of it as it is now, where pages can be shared.
+    pub fn template(&self) -> Option<Template> {
+        self.0.pages.template(self.bytes())
+    }
+
+    /// Has it share the pages of a template, whose bytes it already has.
+    pub fn share(&mut self, template: &Template) -> std::io::Result<()> {
+        self.0.pages.adopt(template)
     }
 }
 
 /// Also returns the memories that `instantiate` creates, in order of creation.
-pub fn created_by<R>(instantiate: impl FnOnce() -> R) -> (R, Vec<Arc<dyn Pages>>) {
+pub fn created_by<R>(instantiate: impl FnOnce() -> R) -> (R, Vec<OwnedMemory>) {
     // Drop any memories that an earlier instantiation on this thread has left behind.
     CREATED.take();
     let result = instantiate();

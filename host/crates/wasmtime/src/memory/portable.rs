@@ -3,7 +3,6 @@
 
 use std::alloc::{self, Layout};
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 use std::{io, ptr};
@@ -24,7 +23,7 @@ pub fn configure(config: &mut Config) -> Box<Allocate> {
     Box::new(|| {
         // Even an empty slice needs a pointer that is aligned and not null.
         let base = AtomicPtr::new(ptr::without_provenance_mut(ALIGN));
-        Ok(Arc::new(Heap { base, len: AtomicUsize::new(0), capacity: AtomicUsize::new(0) }))
+        Ok(Box::new(Heap { base, len: AtomicUsize::new(0), capacity: AtomicUsize::new(0) }))
     })
 }
 
