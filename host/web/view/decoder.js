@@ -1,4 +1,4 @@
-// Rebuilds views from the server's deltas. The server's `matches/view/delta.rs` describes the format.
+// Rebuilds views from the server's deltas. `host/crates/view/src/delta.rs` describes the format.
 
 import { Layout, Table } from "./table.js";
 

@@ -5,7 +5,6 @@
 //! never waits. Each page has a [`Viewer`], which encodes the newest scene whenever that page is
 //! ready for one.
 
-mod delta;
 mod publisher;
 mod scene;
 mod viewer;
@@ -14,7 +13,6 @@ mod window;
 use std::sync::Arc;
 
 pub use publisher::{Results, SceneOverride, ScenePublisher};
-pub use scene::is_well_known;
 use tokio::sync::watch;
 pub use viewer::Viewer;
 

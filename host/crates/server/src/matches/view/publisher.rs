@@ -7,9 +7,10 @@ use retick_core::content::ContentHash;
 use retick_core::log::{Frame, Seat};
 use retick_session::{MatchResult, Message, Situation};
 use retick_sim::{LeavePolicy, Match, Report, Schema};
+use retick_view::{Packer, Rows, SceneEvent, audience, is_well_known};
 
 use super::SceneSender;
-use super::scene::{Batch, Packer, Rows, Scene, SceneEvent, audience, is_well_known};
+use super::scene::{Batch, Scene};
 use crate::http::protocol::{AssetLink, MatchSetup, MatchStatus, MessageLine, RecoveryStatus};
 
 /// About 30 scenes a second.

@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use axum::extract::ws::Message;
 use retick_core::log::Seat;
+use retick_view::Rows;
 
-use super::scene::{Rows, Scene};
+use super::SceneFeed;
+use super::scene::Scene;
 use super::window::Window;
-use super::{SceneFeed, delta};
 use crate::http::protocol::{MatchStatus, Reply};
 
 /// Turns a match's scenes into the messages for one page.
@@ -83,12 +84,9 @@ impl Viewer {
             .filter(|batch| batch.number > shown)
             .flat_map(|batch| &batch.events);
         let columns = scene.columns_for(self.seat);
-        let view = delta::encode(
-            &scene,
-            &self.sent_columns,
-            &columns,
-            events.filter(|event| event.is_for(self.seat)),
-        );
+        let events: Vec<_> = events.filter(|event| event.is_for(self.seat)).collect();
+        let view =
+            retick_view::encode(scene.frame, scene.tick, &self.sent_columns, &columns, &events);
         self.sent_columns = columns;
         self.window.send(view.len(), Instant::now());
         messages.push(Message::binary(view));
@@ -100,10 +98,11 @@ impl Viewer {
 #[cfg(test)]
 mod tests {
     use retick_core::log::Frame;
+    use retick_view::SceneEvent;
 
     use super::*;
     use crate::http::protocol::MatchSetup;
-    use crate::matches::view::scene::{Batch, SceneEvent};
+    use crate::matches::view::scene::Batch;
 
     #[test]
     fn a_page_that_skips_scenes_gets_each_event_since_it_came_once() {

@@ -16,21 +16,24 @@
 
 use std::sync::Arc;
 
-use super::scene::{Rows, Scene, SceneEvent};
+use retick_core::log::Frame;
+
+use crate::{Rows, SceneEvent};
 
 /// A run goes on through this many unchanged words, which cost no more than starting another.
 const BRIDGED_WORDS: usize = 2;
 
-/// Encodes a scene's `columns` for a page that holds those `before`, which are none at first.
-pub fn encode<'a>(
-    scene: &Scene,
+/// Encodes a frame's `columns` for a page that holds those `before`, which are none at first.
+pub fn encode(
+    frame: Frame,
+    tick: u32,
     before: &[Arc<Rows>],
     columns: &[Arc<Rows>],
-    events: impl Iterator<Item = &'a SceneEvent>,
+    events: &[&SceneEvent],
 ) -> Vec<u8> {
     let mut out = Writer(Vec::new());
-    out.unsigned(scene.frame.0);
-    out.unsigned(scene.tick);
+    out.unsigned(frame.0);
+    out.unsigned(tick);
     let nothing = Arc::new(Rows::default());
     for (index, rows) in columns.iter().enumerate() {
         let old = before.get(index).unwrap_or(&nothing);
@@ -42,7 +45,7 @@ pub fn encode<'a>(
     }
     out.count(0);
     for event in events {
-        out.unsigned(scene.frame.since(event.frame).unwrap_or(0));
+        out.unsigned(frame.since(event.frame).unwrap_or(0));
         out.count(event.kind);
         for word in &event.words {
             out.signed(*word);

@@ -1,0 +1,67 @@
+//! Columns and events as pages get them, and who may see which.
+
+use retick_core::log::{Frame, Seat};
+use retick_sim::Schema;
+
+/// A column, with its entities in rising order.
+#[derive(Default, PartialEq, Eq)]
+pub struct Rows {
+    pub entities: Vec<u32>,
+    pub words: Vec<i32>,
+}
+
+/// A cosmetic event, with its words packed.
+pub struct SceneEvent {
+    pub frame: Frame,
+    /// Its position in the set-up's events.
+    pub kind: usize,
+    pub words: Vec<i32>,
+    /// The one seat that it is for.
+    pub only: Option<u32>,
+}
+
+impl Rows {
+    /// Each entity with its row.
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &[i32])> {
+        let width = self.words.len().checked_div(self.entities.len()).unwrap_or(0);
+        self.entities
+            .iter()
+            .enumerate()
+            .map(move |(row, entity)| (*entity, &self.words[row * width..][..width]))
+    }
+
+    /// A copy without these entities, which are in rising order.
+    pub fn without(&self, hidden: &[u32]) -> Self {
+        let mut kept = Self::default();
+        for (entity, row) in self.iter().filter(|(entity, _)| hidden.binary_search(entity).is_err())
+        {
+            kept.entities.push(entity);
+            kept.words.extend(row);
+        }
+        kept
+    }
+}
+
+impl SceneEvent {
+    pub fn is_for(&self, seat: Option<Seat>) -> bool {
+        self.only.is_none_or(|only| seat.is_some_and(|seat| u32::from(seat.0) == only))
+    }
+}
+
+/// The seat in an event's field `only`, unless that is negative, which stands for everyone.
+pub fn audience(schema: &Schema, words: &[u32]) -> Option<u32> {
+    words.get(word_offset(schema, "only")?).copied().filter(|seat| seat.cast_signed() >= 0)
+}
+
+/// Where the field of this name begins in a row.
+pub fn word_offset(schema: &Schema, name: &str) -> Option<usize> {
+    let index = schema.fields.iter().position(|field| field.name == name && field.words > 0)?;
+    Some(schema.fields[..index].iter().map(|field| field.words).sum())
+}
+
+/// Whether pages are sent the component or event with this name.
+pub fn is_well_known(name: &str) -> bool {
+    matches!(name, "position" | "owner")
+        || name.starts_with("view.")
+        || name.starts_with("ability.")
+}
