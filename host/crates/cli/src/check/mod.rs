@@ -1,6 +1,7 @@
 //! `retick check`: whether a script loads, plays without faults, rolls back and reloads, and what
 //! it costs.
 
+mod memory;
 mod play;
 mod scoring;
 
@@ -57,6 +58,8 @@ struct Summary {
     /// What failed, other than faults.
     problems: Vec<String>,
     faults: Vec<Fault>,
+    /// What may fail in a longer match.
+    warnings: Vec<String>,
     #[serde(flatten)]
     played: Option<play::PlayReport>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -74,6 +77,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
         let component = read_within(&arguments.path, Limits::MAX.file_bytes);
         let component = component.with_context(|| arguments.path.display().to_string())?;
         check(arguments, None, &component, &mut summary)?;
+        // A project is left out: its JavaScript grows like this too, until a collection that the
+        // build has brought forward.
+        let growth = summary.played.as_ref().and_then(play::PlayReport::growth);
+        summary.warnings.extend(growth.and_then(|growth| growth.warning(&summary.faults)));
     } else {
         let project = Project::open(&arguments.path)?;
         summary.script = project.manifest.script_name().into();
@@ -162,6 +169,7 @@ fn describe(summary: &Summary) -> String {
     }
     lines.extend(summary.faults.iter().map(ToString::to_string));
     lines.extend(summary.problems.iter().cloned());
+    lines.extend(summary.warnings.iter().cloned());
     let verdict = if summary.passed { "passed" } else { "failed" };
     lines.push(format!("`{}` {verdict}", summary.script));
     lines.join("\n")

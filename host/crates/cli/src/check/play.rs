@@ -10,6 +10,7 @@ use retick_script::Engine;
 use retick_sim::{Cost, Match, MatchOptions, SeededInputs, Snapshot};
 use serde::Serialize;
 
+use super::memory::Growth;
 use super::{Arguments, Summary, table};
 
 const DEFAULT_MAX_SEATS: usize = 8;
@@ -29,6 +30,8 @@ pub(crate) struct PlayReport {
     fuel_limit: u64,
     memory_bytes: usize,
     memory_limit_bytes: usize,
+    #[serde(skip)]
+    halfway_memory_bytes: usize,
     systems: Vec<SystemCosts>,
 }
 
@@ -126,6 +129,7 @@ impl MatchPair {
                 std::mem::swap(&mut self.rolled_back, &mut self.spare);
                 played.reloaded_frame = Some(frame.0);
                 played.snapshot_bytes = saved.len();
+                played.halfway_memory_bytes = played.memory_bytes;
             }
             let wrong = SeededInputs::new(&self.rolled_back, crate::sim::wrong_seed(seed, frame));
             for _ in 0..rollback {
@@ -156,6 +160,16 @@ impl MatchPair {
 }
 
 impl PlayReport {
+    /// It is `None` if the match ended before it was halfway.
+    pub(super) fn growth(&self) -> Option<Growth> {
+        self.reloaded_frame.map(|_| Growth {
+            frames: self.frames,
+            halfway_bytes: self.halfway_memory_bytes,
+            final_bytes: self.memory_bytes,
+            limit_bytes: self.memory_limit_bytes,
+        })
+    }
+
     fn add_frame<'a>(&mut self, costs: impl Iterator<Item = &'a Cost>) {
         let mut fuel = 0;
         for cost in costs {
