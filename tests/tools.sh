@@ -93,19 +93,24 @@ need_python_toolchain() {
   [ -x "$tools/python/bin/componentize-py" ] || "$tools/python/bin/pip" install --quiet 'componentize-py==0.25.*'
 }
 
-# It serves every project in target/languages.
-need_js_toolchain() {
+# need_npm_packages PACKAGE_JSON FOLDER: they serve every project within that folder.
+need_npm_packages() {
   need_node
-  mkdir -p target/languages
-  if ! cmp -s scripts/examples/js/package.json.in target/languages/installed; then
-    cp scripts/examples/js/package.json.in target/languages/package.json
-    (cd target/languages && npm install --silent && cp package.json installed)
+  mkdir -p "$2"
+  if ! cmp -s "$1" "$2/installed"; then
+    cp "$1" "$2/package.json"
+    (cd "$2" && npm install --silent && cp package.json installed)
   fi
+}
+
+need_js_toolchain() {
+  need_npm_packages scripts/examples/js/package.json.in target/languages
 }
 
 # The compilers of every language. The tests put LANGUAGE_TOOLS first on their path.
 need_languages() {
   need_js_toolchain
+  need_npm_packages tests/languages/no-sdk/package.json target/languages/no-sdk
   need_c_toolchain
   need_python_toolchain
   # `go:wasmexport` came in Go 1.24, which is newer than some of Debian's.

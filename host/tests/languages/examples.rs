@@ -158,22 +158,3 @@ fn a_project_is_built_before_it_is_packed() {
         "{summary}"
     );
 }
-
-#[test]
-fn a_go_module_has_wasi_answered_within_it() {
-    let folder = workshop().join("go");
-    fs::create_dir_all(&folder).unwrap();
-    fs::write(folder.join("chat.toml"), "script = 'arena'\nabilities = ['chatter']").unwrap();
-    let build = format!(
-        "GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o '{}/chatter.wasm'",
-        folder.display()
-    );
-    run(&repository().join("tests/languages/no-sdk/go"), &format!("GOFLAGS=-buildvcs=false {build}"));
-
-    let worlds = play(&Library::load(&ENGINE, &[folder]).unwrap(), "chat", FRAMES);
-    let lines: Vec<_> = worlds.iter().flat_map(|world| &world.lines).collect();
-    assert_eq!(lines.len(), 10);
-    assert!(lines[0].starts_with("946684800160 true false "), "{lines:?}");
-    assert!(lines[9].starts_with("946684814560 true true "), "{lines:?}");
-    assert_ne!(lines[0].rsplit(' ').next(), lines[1].rsplit(' ').next());
-}

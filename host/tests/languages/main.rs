@@ -2,6 +2,7 @@
 //! and runs this.
 
 mod examples;
+mod no_sdk;
 mod play;
 mod projects;
 mod tour;
