@@ -194,6 +194,38 @@ fn with_part(part: &str) -> Vec<u8> {
     script
 }
 
+/// A component in which one part calls so many functions of another, each with 400 strings.
+fn many_adapters(count: usize) -> String {
+    let each = |text: &str| -> String {
+        (0..count).map(|nth| text.replace('N', &nth.to_string())).collect()
+    };
+    let strings = "string ".repeat(400);
+    // Functions with allocators of their own share no code.
+    let allocators =
+        each(r#"(func (export "rN") (param i32 i32 i32 i32) (result i32) unreachable)"#);
+    let lifts = each(
+        r#"(func (export "fN") (param "texts" $texts)
+            (canon lift (core func 0 "f") (memory (core memory 0 "m")) (realloc (core func 0 "rN"))))"#,
+    );
+    let declared = each(r#"(export "fN" (func (param "texts" $texts)))"#);
+    let lowers =
+        each(r#"(core func $fN (canon lower (func 0 "fN") (memory (core memory 0 "m"))))"#);
+    let imports = each(r#"(import "part" "fN" (func (param i32)))"#);
+    let arguments = each(r#"(export "fN" (func $fN))"#);
+    format!(
+        r#"(component
+            (component (type $texts (tuple {strings}))
+                (core module (memory (export "m") 1) (func (export "f") (param i32)) {allocators})
+                (core instance (instantiate 0)) {lifts})
+            (component (import "part" (instance (type $texts (tuple {strings})) {declared}))
+                (core module (memory (export "m") 1)) (core instance (instantiate 0)) {lowers}
+                (core module {imports})
+                (core instance (instantiate 1 (with "part" (instance {arguments})))))
+            (instance (instantiate 0))
+            (instance (instantiate 1 (with "part" (instance 0)))))"#
+    )
+}
+
 #[test]
 fn parts_that_would_be_costly_to_flatten() {
     // Each level instantiates the one within it twice.
@@ -213,6 +245,7 @@ fn parts_that_would_be_costly_to_flatten() {
         (doubled(60, ""), "it has more than 1000 instances"),
         (doubled(7, &large), "it has more than 8388608 bytes in repeated parts"),
         (doubled(5, &lifts), "it has more than 2000 lifted and lowered functions"),
+        (many_adapters(600), "its parts need more than 2 MiB of adapters"),
         (doubled(0, &wide_type), "a function whose type has more than 500 fields"),
         (doubled(0, r#"(component) (export "c" (component 0))"#), "imported, exported or aliased"),
     ] {

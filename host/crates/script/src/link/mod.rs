@@ -7,7 +7,7 @@ mod functions;
 mod instances;
 mod types;
 
-use retick_core::text::printable;
+use retick_core::text::{printable, size};
 use retick_runtime::Plan;
 use wasmparser::Validator;
 use wasmtime_environ::component::{ComponentTypesBuilder, Translator};
@@ -18,6 +18,10 @@ use crate::abi::Lifted;
 use crate::host::HostFunction;
 use crate::inspect::FEATURES;
 use instances::Linker;
+
+/// The most code that may be generated for calls between parts. The limits on a script's own code
+/// do not see it.
+const MAX_ADAPTER_BYTES: usize = 2 << 20;
 
 /// What the host must know about a plan to run it. Each list but `exports` matches the plan's.
 #[derive(Default)]
@@ -66,6 +70,14 @@ fn translate_and_link(component: &[u8]) -> Result<(Plan, Links), ScriptError> {
     let (translation, modules) = Translator::new(&tunables, &mut validator, &mut types, &adapters)
         .translate(component)
         .map_err(|error| ScriptError::Invalid(printable(&format!("{error:#}"), 1000)))?;
+    // The modules are those of the file, and then the adapters.
+    let module_bytes: usize = modules.values().map(|module| module.wasm.len()).sum();
+    if module_bytes > component.len() + MAX_ADAPTER_BYTES {
+        let most = size(MAX_ADAPTER_BYTES);
+        return Err(ScriptError::TooComplex(format!(
+            "its parts need more than {most} of adapters"
+        )));
+    }
     let (types, _) = types.finish(&translation.component);
     Linker::new(&translation, &modules, &types).link()
 }
