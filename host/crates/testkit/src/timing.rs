@@ -4,6 +4,8 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use retick_core::log::FrameLog;
+use wasm_encoder::{ComponentSection, ComponentSectionId, CustomSection, RawSection};
+use wasmparser::BinaryReader;
 
 pub const IDLE: &FrameLog = &FrameLog { inputs: Vec::new(), entries: Vec::new() };
 
@@ -42,9 +44,22 @@ pub fn compare(key: &str, frames: u32, mut sides: [Side<'_>; 2]) {
     println!("ratio {key} {:.2}", above / below);
 }
 
-/// The same component with an unused module that no cache has seen. A custom section of its own
-/// would not do, as the compile cache passes over those.
+/// The same component, of whose core modules no cache has seen any. Each ends in a custom section
+/// that holds the time.
 pub fn fresh(component: &[u8]) -> Vec<u8> {
-    let time = std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos();
-    [component, b"\x01\x1c\0asm\x01\0\0\0\0\x12\x01x", &time.to_le_bytes()].concat()
+    let time = std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos().to_le_bytes();
+    // The first 8 bytes are the magic number and the version. Each section has an id and a size.
+    let mut output = component[..8].to_vec();
+    let mut sections = BinaryReader::new(&component[8..], 8);
+    while !sections.eof() {
+        let id = sections.read_u8().unwrap();
+        let size = sections.read_var_u32().unwrap();
+        let mut data = sections.read_bytes(size as usize).unwrap().to_vec();
+        if id == ComponentSectionId::CoreModule as u8 {
+            CustomSection { name: "time".into(), data: time[..].into() }
+                .append_to_component(&mut data);
+        }
+        RawSection { id, data: &data }.append_to_component(&mut output);
+    }
+    output
 }
