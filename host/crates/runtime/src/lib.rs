@@ -51,8 +51,8 @@ pub trait Guest {
         host: Option<&mut dyn Host>,
     ) -> Result<u64, Trap>;
 
-    /// Some bytes of one of [`Plan::memories`], if it has them. They are aligned like their address,
-    /// up to 16 bytes.
+    /// Some bytes of one of [`Plan::memories`], if it has them. They are aligned like their
+    /// address, up to 16 bytes.
     fn bytes(&self, memory: usize, range: Range<usize>) -> Option<&[u8]>;
 
     /// As [`bytes`](Self::bytes), for writing.

@@ -22,8 +22,8 @@ pub const CORE_FEATURES: WasmFeatures = WasmFeatures::WASM2
     .union(WasmFeatures::MULTI_MEMORY)
     .union(WasmFeatures::RELAXED_SIMD)
     .union(WasmFeatures::TAIL_CALL);
-/// Some toolchains link the built-ins for asynchronous tasks into every component. A script may have
-/// them, and faults if it calls one.
+/// Some toolchains link the built-ins for asynchronous tasks into every component. A script may
+/// have them, and faults if it calls one.
 pub const FEATURES: WasmFeatures =
     CORE_FEATURES.union(WasmFeatures::COMPONENT_MODEL).union(WasmFeatures::CM_ASYNC);
 

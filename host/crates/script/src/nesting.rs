@@ -1,7 +1,8 @@
 //! Limits on a composed component, which bound the cost of flattening it.
 //!
 //! A part may be instantiated many times, and so may its own parts. So a small file can stand for a
-//! huge program. This counts each part as often as it is instantiated, before anything is flattened.
+//! huge program. This counts each part as often as it is instantiated, before anything is
+//! flattened.
 
 use wasmparser::component_types::{ComponentDefinedType, ComponentValType};
 use wasmparser::types::Types;

@@ -27,7 +27,8 @@ pub struct Options<'a> {
     pub stack_bytes: usize,
     /// Whether to compare every page, even where the kernel could track writes.
     pub portable: bool,
-    /// Where to keep compiled code between runs. wasmtime deletes files there that it does not know.
+    /// Where to keep compiled code between runs. wasmtime deletes files there that it does not
+    /// know.
     pub cache: Option<&'a Path>,
 }
 

@@ -1,8 +1,9 @@
 //! The component model's canonical ABI: how WIT values cross into and out of a core module.
 //!
 //! To *lower* a value is to give it to the guest, and to *lift* it is to take it from there. A
-//! value crosses either *flat*, as the arguments or the result of a core function, or in the guest's
-//! memory. Each type says once how it crosses, and [`Writer`] and [`Reader`] know the difference.
+//! value crosses either *flat*, as the arguments or the result of a core function, or in the
+//! guest's memory. Each type says once how it crosses, and [`Writer`] and [`Reader`] know the
+//! difference.
 //!
 //! Checksums cover the guest's memory. So the calls to its allocator, their order, and the padding
 //! that is left unwritten are all part of the simulation, and must never change. The tests in

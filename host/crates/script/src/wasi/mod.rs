@@ -1,8 +1,8 @@
 //! WASI preview 1, answered inside the guest.
 //!
-//! Go reads the clock in `cabi_realloc`, which may call no import. So each WASI import becomes a function of the module
-//! itself. Two new globals hold the time and the random state, and a wrapper of `systems.run` sets
-//! them from the tick and the seed.
+//! Go reads the clock in `cabi_realloc`, which may call no import. So each WASI import becomes a
+//! function of the module itself. Two new globals hold the time and the random state, and a wrapper
+//! of `systems.run` sets them from the tick and the seed.
 
 mod answers;
 
