@@ -12,7 +12,7 @@ use retick_queue::{Game, PlayerId};
 use serde::{Deserialize, Serialize};
 
 use super::{BotCore, BotVisitId, Task};
-use crate::bots::message::{Place, TEXT_BYTES, User, wrap};
+use crate::bots::message::{TEXT_BYTES, User, wrap};
 
 /// How long someone who neither waits nor speaks stays in the waiting room.
 const IDLE: Duration = Duration::from_secs(600);
@@ -77,6 +77,8 @@ pub struct Member {
     pub bad_messages: u32,
     /// Whether the channel has asked them to write to the bot, since they last did.
     pub is_asked_to_write: bool,
+    /// The line that asks them, until it has been sent.
+    pub call: Option<String>,
     pub is_in_battle: bool,
     pub is_invited_to_battle: bool,
     /// Their ticket was made by joining the battle, and ends if they leave it.
@@ -141,6 +143,7 @@ impl Member {
             warned_at: None,
             bad_messages: 0,
             is_asked_to_write: false,
+            call: None,
             is_in_battle: false,
             is_invited_to_battle: false,
             waits_in_battle: false,
@@ -311,11 +314,10 @@ impl BotCore {
         let member = &mut self.members[index];
         if !member.is_asked_to_write {
             member.is_asked_to_write = true;
-            let call = format!(
+            member.call = Some(format!(
                 "* {}: this network will not let me write to you first, and {advice}.",
                 member.user.nick
-            );
-            self.relay.push(Place::Channel, call);
+            ));
         }
     }
 

@@ -23,7 +23,7 @@ use retick_lobby::protocol::{GameOffer, WaitingRoom};
 use retick_queue::Game;
 pub use updates::LobbyUpdate;
 
-use super::message::{ChatCommand, ChatEvent, MAX_CHECKED, User};
+use super::message::{ChatCommand, ChatEvent, MAX_CHECKED, Place, User};
 use crate::config::bot::Network;
 
 /// How often the bot checks that someone who waits is still there.
@@ -164,6 +164,7 @@ impl BotCore {
             return None;
         }
         self.deliver_seat()
+            .or_else(|| self.call_in_channel())
             .or_else(|| self.check_seats(now))
             .or_else(|| self.next_private_line(|member| member.is_urgent))
             .or_else(|| self.check_presence(now))
@@ -190,6 +191,13 @@ impl BotCore {
             }
         }
         None
+    }
+
+    /// Asks someone whom the bot may not write to, to write first. This goes before new attempts at
+    /// refused addresses, since a few of those take up every line that the bot may send.
+    fn call_in_channel(&mut self) -> Option<ChatCommand> {
+        let call = self.members.iter_mut().find_map(|member| member.call.take())?;
+        Some(ChatCommand::Say(Place::Channel, call))
     }
 
     /// Asks who has the nicks that addresses are due for. An address is a secret, and the nick may

@@ -208,6 +208,41 @@ fn someone_whom_the_bot_may_not_write_to_is_not_counted_on() {
 }
 
 #[test]
+fn refused_addresses_do_not_crowd_out_the_calls_in_the_channel() {
+    let mut rig = Rig::connected(Protocol::Irc);
+    // At this pace, the first address is due again before the last has been refused.
+    rig.network.line_gap = Duration::from_secs(4);
+    rig.log_in();
+    let nicks = ["Ann", "Bob", "Cat", "Dan"];
+    for (visit, nick) in (1..).zip(nicks) {
+        rig.now += Duration::from_secs(4);
+        rig.queue(&format!("{nick}!{nick}@home"), visit);
+    }
+    for visit in 1..=4 {
+        rig.book(visit);
+    }
+
+    let mut calls = 0;
+    for _ in 0..90 {
+        for line in rig.lines(1) {
+            match line.split(' ').collect::<Vec<_>>()[..] {
+                ["USERHOST", ref asked @ ..] => {
+                    let users: Vec<_> =
+                        asked.iter().map(|nick| format!("{nick}=+{nick}@home")).collect();
+                    rig.feed(format!(":s 302 qm1 :{}", users.join(" ")));
+                }
+                ["PRIVMSG", "#play", ..] => {
+                    calls += usize::from(line.contains("write to you first"))
+                }
+                ["PRIVMSG", nick, ..] => rig.feed(format!(":s 439 qm1 {nick} :Too fast")),
+                _ => {}
+            }
+        }
+    }
+    assert_eq!(calls, nicks.len());
+}
+
+#[test]
 fn a_battle_without_a_channel_admits_people_and_has_commands_of_its_own_for_chat() {
     let mut spring = Spring::new(network(Protocol::Spring), "hunter2");
     let mut effects = Effects::default();
