@@ -55,7 +55,7 @@ struct ScriptFile {
     source: Option<ContentHash>,
     component: Result<(ContentHash, Arc<[u8]>), FileError>,
     /// Another component of the same file, which old saves may name.
-    earlier: Option<(ContentHash, Arc<[u8]>)>,
+    old_component: Option<(ContentHash, Arc<[u8]>)>,
     compiled: OnceLock<Loaded<Script>>,
 }
 
@@ -91,7 +91,7 @@ impl Library {
             };
             let known = earlier.and_then(|earlier| earlier.scripts.get(name)).filter(same).cloned();
             let script = known.unwrap_or_else(|| Arc::new(ScriptFile::new(engine, file)));
-            for (hash, bytes) in script.component.iter().chain(&script.earlier) {
+            for (hash, bytes) in script.component.iter().chain(&script.old_component) {
                 content.insert_hashed(*hash, bytes.clone());
             }
             scripts.insert(name.clone(), script);
@@ -233,12 +233,12 @@ impl ScriptFile {
                 Err(error) => Err(FileError::new(&file.origin, error)),
             });
         let usable_bytes = file.bytes.as_ref().ok().filter(|_| component.is_ok());
-        let earlier = usable_bytes.and_then(|bytes| earlier_component(bytes));
+        let old_component = usable_bytes.and_then(|bytes| earlier_component(bytes));
         Self {
             origin: file.origin.clone(),
             source: file.hash,
             component,
-            earlier: earlier.map(|earlier| (ContentHash::of(&earlier), earlier.into())),
+            old_component: old_component.map(|bytes| (ContentHash::of(&bytes), bytes.into())),
             compiled: OnceLock::new(),
         }
     }

@@ -66,7 +66,7 @@ impl Engine {
     /// compiles a script once for all runs. Whoever can write there can run native code in this
     /// process. If the folder cannot be made, that is logged and nothing is kept.
     pub fn with_cache(options: EngineOptions, folder: &Path) -> std::io::Result<Self> {
-        // wasmtime deletes files that it does not know, so it gets a folder to itself.
+        // The cache deletes files that it does not know, so it gets a folder to itself.
         let folder = std::path::absolute(folder.join("compiled"))?;
         Self::build(options, Some(&folder))
     }
@@ -138,7 +138,7 @@ impl Engine {
         let kind = inspect::inspect(component)?;
         let complexity = Complexity::check(component)?;
         nesting::check(component)?;
-        let (plan, links) = link::link(component)?;
+        let (plan, linkage) = link::link(component)?;
         if component.len() > SLOW_TO_COMPILE_BYTES {
             tracing::info!(
                 "loading a script of {} MiB, which may take a minute the first time",
@@ -148,7 +148,7 @@ impl Engine {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let code = self.0.runtime.compile(plan, complexity.threads(cores));
         let code = code.map_err(|error| ScriptError::Invalid(printable(&error.0, 1000)))?;
-        let program = Arc::new(Program::new(code, links, self.0.limits));
+        let program = Arc::new(Program::new(code, linkage, self.0.limits));
 
         let mut sandbox = Sandbox::new(&program)?;
         // The images are taken before `describe` runs, since a match never makes that call.

@@ -8,7 +8,7 @@ use retick_runtime::{self as runtime, Cause, Trap, Vm};
 
 use crate::abi::{Export, Lifted};
 use crate::host::{Imports, Logger, WasiState};
-use crate::link::{Links, Misfit};
+use crate::link::{Linkage, Misfit};
 use crate::wit::exports::Run;
 use crate::wit::{EXPORTS, World};
 use crate::{Limits, LogLevel, ScriptError, SystemArguments};
@@ -18,7 +18,7 @@ const WASM_PAGE: usize = 1 << 16;
 /// A script ready to be instantiated.
 pub struct Program {
     code: Box<dyn runtime::Program>,
-    links: Links,
+    linkage: Linkage,
     limits: Limits,
     /// Where each mutable global is in a snapshot.
     slots: Vec<Range<usize>>,
@@ -27,28 +27,28 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn new(code: Box<dyn runtime::Program>, links: Links, limits: Limits) -> Self {
+    pub fn new(code: Box<dyn runtime::Program>, linkage: Linkage, limits: Limits) -> Self {
         let mut slots = Vec::new();
         let mut variable_globals = Vec::new();
         let mut next = 0;
-        for (index, global) in links.globals.iter().enumerate() {
+        for (index, global) in linkage.globals.iter().enumerate() {
             slots.push(next..next + global.slots);
             next += global.slots;
             if global.is_variable {
                 variable_globals.push(index);
             }
         }
-        Self { code, links, limits, slots, variable_globals }
+        Self { code, linkage, limits, slots, variable_globals }
     }
 
     /// Whether it has this function at all, even of the wrong type.
     pub fn exports<E: Export>(&self) -> bool {
-        !matches!(self.links.exports[E::INDEX], Err(Misfit::Missing))
+        !matches!(self.linkage.exports[E::INDEX], Err(Misfit::Missing))
     }
 
     /// How it implements an export, or why it does not.
     pub fn export<E: Export>(&self) -> Result<Lifted, ScriptError> {
-        self.links.exports[E::INDEX].clone().map_err(|misfit| {
+        self.linkage.exports[E::INDEX].clone().map_err(|misfit| {
             ScriptError::Foreign(format!("its export `{}` {misfit}", EXPORTS[E::INDEX]))
         })
     }
@@ -56,7 +56,7 @@ impl Program {
     /// The slots after those of the globals, which hold [`WasiState`] if the script has it.
     fn wasi_slots(&self) -> Range<usize> {
         let start = self.slots.last().map_or(0, |slots| slots.end);
-        start..start + if self.links.uses_wasi { 2 } else { 0 }
+        start..start + if self.linkage.uses_wasi { 2 } else { 0 }
     }
 }
 
@@ -105,7 +105,7 @@ impl Sandbox {
         for (level, line) in self.take_lines() {
             level.log(name, &line);
         }
-        result.map_err(|trap| self.failed(name, &trap))
+        result.map_err(|trap| ScriptError::Failed { call: name, cause: self.explain(&trap) })
     }
 
     /// Runs one system with so much fuel.
@@ -118,7 +118,7 @@ impl Sandbox {
     ) -> Result<Vec<Vec<u32>>, Trap> {
         let SystemArguments { system, tick, entities, columns } = arguments;
         self.vm.set_fuel(fuel);
-        if self.program.links.uses_wasi {
+        if self.program.linkage.uses_wasi {
             self.wasi = WasiState::for_system(world, tick)?;
         }
         self.call::<Run>(function, Some(world), &(system, tick, entities, columns))
@@ -149,10 +149,6 @@ impl Sandbox {
     /// Says why the latest call failed.
     pub fn explain(&mut self, trap: &Trap) -> String {
         explain(trap, &mut self.logger, &self.program.limits)
-    }
-
-    fn failed(&mut self, call: &'static str, trap: &Trap) -> ScriptError {
-        ScriptError::Failed { call, cause: self.explain(trap) }
     }
 
     /// All of its state but its memories, as 64-bit slots.
@@ -200,7 +196,7 @@ impl Sandbox {
     }
 
     pub fn memories(&self) -> usize {
-        self.program.links.memories
+        self.program.linkage.memories
     }
 
     pub fn memory(&self, index: usize) -> &[u8] {
@@ -223,7 +219,7 @@ fn imports<'a, 'w>(
     logger: &'a mut Logger,
     wasi: &'a mut WasiState,
 ) -> Imports<'a, 'w> {
-    let functions = &program.links.host_functions;
+    let functions = &program.linkage.host_functions;
     Imports { functions, world, logger, wasi, limit_bytes: program.limits.output_bytes }
 }
 

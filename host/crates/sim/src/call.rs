@@ -25,7 +25,7 @@ use crate::{Column, Entity, Event, LinkPlan, Schema, controls};
 const MAX_EVENTS: usize = 1024;
 
 /// A list that goes to the script, straight from the entity store if it is there.
-type Words<'a> = Cow<'a, [u32]>;
+type WordList<'a> = Cow<'a, [u32]>;
 
 /// What a call has asked for, by the match's indexes.
 #[derive(Default)]
@@ -176,7 +176,7 @@ impl<'a> Call<'a> {
     }
 
     /// Charges for words that go to the script.
-    fn charged(&mut self, words: &'a [u32]) -> Words<'a> {
+    fn charged(&mut self, words: &'a [u32]) -> WordList<'a> {
         self.cost += words.len() as u64;
         words.into()
     }
@@ -283,7 +283,7 @@ impl World for Call<'_> {
         Ok(value)
     }
 
-    fn get(&mut self, entity: u32, component: u32) -> ImportResult<Option<Words<'_>>> {
+    fn get(&mut self, entity: u32, component: u32) -> ImportResult<Option<WordList<'_>>> {
         let component = self.readable(component)?;
         let column = &self.state.columns[component];
         // A call sees its own changes, although they are not in the store yet.
@@ -295,10 +295,10 @@ impl World for Call<'_> {
             None => column.index_of(entity).map(|index| column.row(index)),
         };
         self.cost += row.map_or(0, <[u32]>::len) as u64;
-        Ok(row.map(Words::from))
+        Ok(row.map(WordList::from))
     }
 
-    fn all(&mut self, component: u32) -> ImportResult<(Words<'_>, Words<'_>)> {
+    fn all(&mut self, component: u32) -> ImportResult<(WordList<'_>, WordList<'_>)> {
         let column = &self.state.columns[self.readable(component)?];
         Ok((self.charged(column.entities()), self.charged(column.words())))
     }
@@ -353,12 +353,16 @@ impl World for Call<'_> {
         seat: u32,
         entity: u32,
         component: u32,
-    ) -> ImportResult<Option<Words<'_>>> {
+    ) -> ImportResult<Option<WordList<'_>>> {
         let row = self.seen(seat, component)?.get(entity).map(|row| row.words());
         Ok(row.map(|row| self.charged(row)))
     }
 
-    fn all_seen(&mut self, seat: u32, component: u32) -> ImportResult<(Words<'_>, Words<'_>)> {
+    fn all_seen(
+        &mut self,
+        seat: u32,
+        component: u32,
+    ) -> ImportResult<(WordList<'_>, WordList<'_>)> {
         let column = self.seen(seat, component)?;
         Ok((self.charged(column.entities()), self.charged(column.words())))
     }
@@ -370,7 +374,7 @@ impl World for Call<'_> {
         self.charge_output(row.len())
     }
 
-    fn pending(&mut self, effect: u32) -> ImportResult<Words<'_>> {
+    fn pending(&mut self, effect: u32) -> ImportResult<WordList<'_>> {
         let (effect, _) = self.effect(effect, &self.system.handles, Access::HANDLE)?;
         let rows = self.output.settled.get(&effect).unwrap_or(&self.state.queues[effect].pending);
         self.cost += rows.len() as u64;
@@ -394,7 +398,7 @@ impl World for Call<'_> {
         Ok(())
     }
 
-    fn applied(&mut self, effect: u32) -> ImportResult<Words<'_>> {
+    fn applied(&mut self, effect: u32) -> ImportResult<WordList<'_>> {
         let (effect, _) = self.effect(effect, &self.system.observes, Access::OBSERVE)?;
         Ok(self.charged(&self.state.queues[effect].applied))
     }
@@ -476,7 +480,7 @@ impl World for Call<'_> {
         Ok(*self.output.driven.get(&place).unwrap_or(&self.state.scratch.controls[place]))
     }
 
-    fn operating(&mut self, control: u32) -> ImportResult<Words<'_>> {
+    fn operating(&mut self, control: u32) -> ImportResult<WordList<'_>> {
         let mut seats = Vec::new();
         for seat in 0..self.state.core.players.len() as u32 {
             if self.control(seat, control)?.active {

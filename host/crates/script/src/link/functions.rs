@@ -71,7 +71,7 @@ impl Linker<'_> {
         function: HostFunction,
     ) -> usize {
         self.plan.host_functions.push(signature);
-        self.links.host_functions.push(function);
+        self.linkage.host_functions.push(function);
         self.plan.host_functions.len() - 1
     }
 
@@ -88,7 +88,7 @@ impl Linker<'_> {
         let interface = versioned.split('@').next().unwrap_or_default();
         let name = path.join(".");
         let shown = printable(&format!("{interface}.{name}"), 200);
-        self.links.uses_wasi |= is_wasi(versioned);
+        self.linkage.uses_wasi |= is_wasi(versioned);
 
         let Some((signature, glue)) = host::find_import(interface, &name) else {
             if is_wasi(versioned) {
@@ -126,7 +126,7 @@ impl Linker<'_> {
     pub fn link_exports(&mut self) -> Result<(), ScriptError> {
         for signature in EXPORTS {
             let export = self.export(signature)?;
-            self.links.exports.push(export);
+            self.linkage.exports.push(export);
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use wasmtime_environ::component::{
 };
 use wasmtime_environ::{EntityIndex, ModuleTranslation, PrimaryMap, StaticModuleIndex};
 
-use super::{Global, Links, unsupported};
+use super::{Global, Linkage, unsupported};
 use crate::ScriptError;
 use crate::module_state::ModuleState;
 use crate::rewrite::{global_name, memory_name, rewrite};
@@ -25,13 +25,13 @@ const FLAG: &str = "may-leave";
 
 type Modules<'a> = PrimaryMap<StaticModuleIndex, ModuleTranslation<'a>>;
 
-/// Builds a plan and its links. Numbers without a type of their own are indexes into the plan.
+/// Builds a plan and its linkage. Numbers without a type of their own are indexes into the plan.
 pub struct Linker<'a> {
     pub translation: &'a ComponentTranslation,
     pub types: &'a ComponentTypes,
     sources: &'a Modules<'a>,
     pub plan: Plan,
-    pub links: Links,
+    pub linkage: Linkage,
     modules: HashMap<StaticModuleIndex, LinkedModule>,
     flags: HashMap<RuntimeComponentInstanceIndex, Export>,
     pub host_functions: HashMap<TrampolineIndex, usize>,
@@ -69,7 +69,7 @@ impl<'a> Linker<'a> {
             types,
             sources,
             plan: Plan::default(),
-            links: Links::default(),
+            linkage: Linkage::default(),
             modules: HashMap::new(),
             flags: HashMap::new(),
             host_functions: HashMap::new(),
@@ -81,13 +81,13 @@ impl<'a> Linker<'a> {
         }
     }
 
-    pub fn link(mut self) -> Result<(Plan, Links), ScriptError> {
+    pub fn link(mut self) -> Result<(Plan, Linkage), ScriptError> {
         for step in &self.translation.component.initializers {
             self.follow(step)?;
         }
         self.link_exports()?;
-        self.links.memories = self.plan.memories.len();
-        Ok((self.plan, self.links))
+        self.linkage.memories = self.plan.memories.len();
+        Ok((self.plan, self.linkage))
     }
 
     fn follow(&mut self, step: &GlobalInitializer) -> Result<(), ScriptError> {
@@ -140,11 +140,11 @@ impl<'a> Linker<'a> {
         for global in &state.mutable_globals {
             instance.globals[global.index as usize] = Some(self.plan.globals.len());
             self.plan.globals.push(Export { instance: index, name: global_name(global.index) });
-            self.links.globals.push(Global { slots: global.slots, is_variable: false });
+            self.linkage.globals.push(Global { slots: global.slots, is_variable: false });
         }
         for &assigned in &state.assigned_globals {
             if let Some(global) = instance.globals[assigned as usize] {
-                self.links.globals[global].is_variable = true;
+                self.linkage.globals[global].is_variable = true;
             }
         }
         self.instances.push(instance);
@@ -186,7 +186,7 @@ impl<'a> Linker<'a> {
     }
 
     fn check_limits(&self) -> Result<(), ScriptError> {
-        let slots: usize = self.links.globals.iter().map(|global| global.slots).sum();
+        let slots: usize = self.linkage.globals.iter().map(|global| global.slots).sum();
         let problem = if slots > MAX_SLOTS {
             format!("more than {MAX_SLOTS} mutable globals. Keep them in memory")
         } else if self.plan.memories.len() > MAX_MEMORIES {

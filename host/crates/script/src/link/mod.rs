@@ -25,7 +25,7 @@ const MAX_ADAPTER_BYTES: usize = 2 << 20;
 
 /// What the host must know about a plan to run it. Each list but `exports` matches the plan's.
 #[derive(Default)]
-pub struct Links {
+pub struct Linkage {
     pub host_functions: Vec<HostFunction>,
     /// One for each function in the WIT's table of exports.
     pub exports: Vec<Result<Lifted, Misfit>>,
@@ -55,13 +55,13 @@ pub enum Misfit {
 }
 
 /// Takes apart a component that has passed inspection.
-pub fn link(component: &[u8]) -> Result<(Plan, Links), ScriptError> {
+pub fn link(component: &[u8]) -> Result<(Plan, Linkage), ScriptError> {
     // The translator asserts what holds for wasmtime's settings, and ours differ.
     let linked = std::panic::catch_unwind(|| translate_and_link(component));
     linked.unwrap_or_else(|_| unsupported("parts that the host cannot connect"))
 }
 
-fn translate_and_link(component: &[u8]) -> Result<(Plan, Links), ScriptError> {
+fn translate_and_link(component: &[u8]) -> Result<(Plan, Linkage), ScriptError> {
     // Only this setting affects the adapters. With it, they would track asynchronous tasks.
     let tunables = Tunables { concurrency_support: false, ..Tunables::default_u32() };
     let mut validator = Validator::new_with_features(FEATURES);

@@ -78,7 +78,7 @@ pub struct Member {
     /// Whether the channel has asked them to write to the bot, since they last did.
     pub is_asked_to_write: bool,
     /// The line that asks them, until it has been sent.
-    pub call: Option<String>,
+    pub request_to_write: Option<String>,
     pub is_in_battle: bool,
     pub is_invited_to_battle: bool,
     /// Their ticket was made by joining the battle, and ends if they leave it.
@@ -143,7 +143,7 @@ impl Member {
             warned_at: None,
             bad_messages: 0,
             is_asked_to_write: false,
-            call: None,
+            request_to_write: None,
             is_in_battle: false,
             is_invited_to_battle: false,
             waits_in_battle: false,
@@ -314,7 +314,7 @@ impl BotCore {
         let member = &mut self.members[index];
         if !member.is_asked_to_write {
             member.is_asked_to_write = true;
-            member.call = Some(format!(
+            member.request_to_write = Some(format!(
                 "* {}: this network will not let me write to you first, and {advice}.",
                 member.user.nick
             ));

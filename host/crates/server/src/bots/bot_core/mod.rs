@@ -164,7 +164,7 @@ impl BotCore {
             return None;
         }
         self.deliver_seat()
-            .or_else(|| self.call_in_channel())
+            .or_else(|| self.ask_to_write())
             .or_else(|| self.check_seats(now))
             .or_else(|| self.next_private_line(|member| member.is_urgent))
             .or_else(|| self.check_presence(now))
@@ -193,11 +193,11 @@ impl BotCore {
         None
     }
 
-    /// Asks someone whom the bot may not write to, to write first. This goes before new attempts at
+    /// Asks a member in the channel to write to the bot first. This goes before new attempts at
     /// refused addresses, since a few of those take up every line that the bot may send.
-    fn call_in_channel(&mut self) -> Option<ChatCommand> {
-        let call = self.members.iter_mut().find_map(|member| member.call.take())?;
-        Some(ChatCommand::Say(Place::Channel, call))
+    fn ask_to_write(&mut self) -> Option<ChatCommand> {
+        let line = self.members.iter_mut().find_map(|member| member.request_to_write.take())?;
+        Some(ChatCommand::Say(Place::Channel, line))
     }
 
     /// Asks who has the nicks that addresses are due for. An address is a secret, and the nick may
