@@ -81,8 +81,13 @@ impl Engine {
             cache,
         })?;
         tracing::info!("{}", runtime.tracking());
-        let runtime = Box::new(runtime);
-        Ok(Self(Arc::new(EngineState { runtime, limits, scripts: Mutex::default() })))
+        Ok(Self::with_runtime(Box::new(runtime), limits))
+    }
+
+    /// An engine on another runtime than wasmtime, such as the fake one of the fuzz targets.
+    #[doc(hidden)]
+    pub fn with_runtime(runtime: Box<dyn Runtime>, limits: Limits) -> Self {
+        Self(Arc::new(EngineState { runtime, limits, scripts: Mutex::default() }))
     }
 
     /// Does some work, and any compiling that it needs, on threads of lower priority than running
