@@ -55,6 +55,13 @@ need_rust() {
   cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 }
 
+need_cargo_fuzz() {
+  # libFuzzer is built from its C++ source.
+  need c++ build-essential
+  export PATH=$tools/bin:$PATH
+  [ -x "$tools/bin/cargo-fuzz" ] || cargo install --quiet --locked --debug --root "$tools" cargo-fuzz@0.13.2
+}
+
 need_node() {
   if ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; then
     if has micromamba; then

@@ -1,0 +1,108 @@
+//! A runtime that runs no code. Its guests do what the fuzzer says, so nothing has to be compiled.
+//!
+//! A guest that is told nothing behaves well: its memory begins with a valid result for each
+//! export, and its allocator works.
+
+mod image;
+mod moves;
+mod vm;
+
+use std::sync::Arc;
+
+use retick_runtime::{
+    CompileError, Export, Host, Item, Plan, Program, Runtime, Signature, Tracking, Trap, Vm,
+};
+
+pub use image::{Image, SCRATCH};
+pub use moves::{Move, play};
+use vm::FakeVm;
+use wit_component::StringEncoding;
+
+/// It takes the components that `wit-component` makes of one core module.
+pub struct FakeRuntime {
+    /// That of all its scripts, as a plan does not say.
+    pub encoding: StringEncoding,
+}
+
+impl Runtime for FakeRuntime {
+    fn compile(&self, plan: Plan, _threads: usize) -> Result<Box<dyn Program>, CompileError> {
+        let unsupported = || CompileError("it is not one module with one memory".into());
+        let imports = imports(&plan).ok_or_else(unsupported)?;
+        let image = Image::new(self.encoding);
+        let functions = plan.functions.iter().map(|item| Function::of(item, &image)).collect();
+        let linked = Linked { image, imports, functions, host_functions: plan.host_functions };
+        Ok(Box::new(FakeProgram(Arc::new(linked))))
+    }
+
+    fn tracking(&self) -> &Tracking {
+        &Tracking::Kernel
+    }
+}
+
+struct FakeProgram(Arc<Linked>);
+
+impl Program for FakeProgram {
+    fn instantiate(&self, _host: &mut dyn Host, fuel: u64) -> Result<Box<dyn Vm>, Trap> {
+        Ok(Box::new(FakeVm::new(self.0.clone(), fuel)))
+    }
+}
+
+/// What a guest needs of its plan.
+struct Linked {
+    image: Image,
+    /// For each import of the module, an index into `host_functions`.
+    imports: Vec<usize>,
+    host_functions: Vec<Signature>,
+    /// One for each of the plan's functions.
+    functions: Vec<Function>,
+}
+
+/// A function that the host calls.
+#[derive(Clone, Copy)]
+enum Function {
+    Allocator,
+    PostReturn,
+    /// `systems.run`, whose valid result depends on its arguments.
+    Run,
+    /// Any other export, with the address of its valid result.
+    Export(u32),
+}
+
+impl Function {
+    fn of(item: &Item, image: &Image) -> Self {
+        let name = match item {
+            Item::Export(export) => export.name.as_str(),
+            Item::HostFunction(_) => "",
+        };
+        match name.split_once('#') {
+            _ if name == "cabi_realloc" => Self::Allocator,
+            _ if name.starts_with("cabi_post_") => Self::PostReturn,
+            Some((_, "run")) => Self::Run,
+            Some((_, function)) => Self::Export(image.result_of(function)),
+            None => Self::Export(image::ZEROS),
+        }
+    }
+}
+
+/// The host function behind each import of the module that has the memory.
+///
+/// An import that needs that memory cannot be made before the module. So `wit-component` gives the
+/// module a *shim*, named by a number, and a later module takes the host functions in that order.
+fn imports(plan: &Plan) -> Option<Vec<usize>> {
+    let [Export { instance: main, .. }] = plan.memories[..] else { return None };
+    let behind_shim = |name: &str| {
+        let later = plan.instances.get(main + 1)?;
+        later.imports.get(name.parse::<usize>().ok()?)
+    };
+    let host_function = |item: &Item| {
+        let item = match item {
+            Item::Export(shim) => behind_shim(&shim.name)?,
+            direct => direct,
+        };
+        match item {
+            Item::HostFunction(index) => Some(*index),
+            Item::Export(_) => None,
+        }
+    };
+    plan.instances[main].imports.iter().map(host_function).collect()
+}
