@@ -28,10 +28,18 @@ enum Scenario {
     Define,
     /// `attributes` and `rate`.
     Score,
+    /// The start of a composed script, which may call what the host gives to its adapters.
+    Composed,
 }
 
-const SCENARIOS: [Scenario; 5] =
-    [Scenario::Frames, Scenario::Swap, Scenario::Describe, Scenario::Define, Scenario::Score];
+const SCENARIOS: [Scenario; 6] = [
+    Scenario::Frames,
+    Scenario::Swap,
+    Scenario::Describe,
+    Scenario::Define,
+    Scenario::Score,
+    Scenario::Composed,
+];
 
 /// What is slow to make, in one string encoding.
 struct Fixture {
@@ -39,6 +47,7 @@ struct Fixture {
     swap: Swap,
     small_script: Vec<u8>,
     scoring: Arc<Script>,
+    composed: Arc<Script>,
 }
 
 static FIXTURES: LazyLock<[Fixture; 3]> = LazyLock::new(|| ENCODINGS.map(Fixture::new));
@@ -54,6 +63,7 @@ pub fn run(input: &[u8]) {
         Scenario::Describe => fixture.describe(),
         Scenario::Define => fixture.define(),
         Scenario::Score => fixture.score(),
+        Scenario::Composed => _ = Scorer::new(fixture.composed.clone()),
     }
 }
 
@@ -63,7 +73,9 @@ impl Fixture {
         let swap = game.swap(encoding);
         let small_script = components::component(SMALL, encoding);
         let scoring = game.engine.script(&components::component(SCORING, encoding)).unwrap();
-        Self { game, swap, small_script, scoring }
+        // Only a scoring script is loaded without a call of an export.
+        let composed = game.engine.script(&components::composed("scorer")).unwrap();
+        Self { game, swap, small_script, scoring, composed }
     }
 
     fn start(&self) -> Match {
@@ -140,6 +152,10 @@ pub fn seeds() -> Vec<Vec<u8>> {
         }
         seeds.push(seed(encoding, Scenario::Frames, &[&game::busy_frame()[..]; FRAMES].concat()));
         seeds.push(seed(encoding, Scenario::Swap, &game::busy_frame()));
+        for import in 0..4 {
+            let call = Move::Call { import, arguments: vec![SCRATCH.into(), 4, 0] };
+            seeds.push(seed(encoding, Scenario::Composed, &[call]));
+        }
         for import in IMPORTS.iter() {
             // Zeros are valid as most arguments, and so the fuzzer begins past the checks.
             seeds.push(seed(encoding, Scenario::Frames, &[Move::call(import, &[0; 8])]));

@@ -78,6 +78,11 @@ pub fn component(world: &str, encoding: StringEncoding) -> Vec<u8> {
     ComponentEncoder::default().module(&module(world, encoding)).unwrap().encode().unwrap()
 }
 
+/// A script of two components that exports this interface, though not with the right functions.
+pub fn composed(interface: &str) -> Vec<u8> {
+    wat::parse_str(include_str!("composed.wat").replace("INTERFACE", interface)).unwrap()
+}
+
 /// The imports of [`FULL`] in its module's order, with names such as `entities.spawn`.
 pub static IMPORTS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let module = bare_module(FULL);

@@ -86,7 +86,7 @@ pub fn engine(encoding: StringEncoding) -> Engine {
     let mut limits = Limits::default();
     limits.fuel = 100_000;
     limits.memory_bytes = 1 << 18;
-    limits.output_bytes = 1 << 14;
+    limits.output_bytes = 1 << 12;
     limits.entities = 16;
     limits.store_bytes = 1 << 10;
     Engine::with_runtime(Box::new(FakeRuntime { encoding }), limits)

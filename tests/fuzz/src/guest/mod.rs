@@ -18,7 +18,7 @@ pub use moves::{Move, play};
 use vm::FakeVm;
 use wit_component::StringEncoding;
 
-/// It takes the components that `wit-component` makes of one core module.
+/// It takes the components that `wit-component` makes of one core module, and composed ones.
 pub struct FakeRuntime {
     /// That of all its scripts, as a plan does not say.
     pub encoding: StringEncoding,
@@ -26,11 +26,17 @@ pub struct FakeRuntime {
 
 impl Runtime for FakeRuntime {
     fn compile(&self, plan: Plan, _threads: usize) -> Result<Box<dyn Program>, CompileError> {
-        let unsupported = || CompileError("it is not one module with one memory".into());
-        let imports = imports(&plan).ok_or_else(unsupported)?;
+        let is_composed = plan.memories.len() > 1;
+        let imports = if is_composed {
+            // Most of these are for its adapters, which get their arguments from the script.
+            (0..plan.host_functions.len()).collect()
+        } else {
+            imports(&plan).ok_or_else(|| CompileError("its imports cannot be found".into()))?
+        };
         let image = Image::new(self.encoding);
         let functions = plan.functions.iter().map(|item| Function::of(item, &image)).collect();
-        let linked = Linked { image, imports, functions, host_functions: plan.host_functions };
+        let host_functions = plan.host_functions;
+        let linked = Linked { image, is_composed, imports, host_functions, functions };
         Ok(Box::new(FakeProgram(Arc::new(linked))))
     }
 
@@ -42,14 +48,20 @@ impl Runtime for FakeRuntime {
 struct FakeProgram(Arc<Linked>);
 
 impl Program for FakeProgram {
-    fn instantiate(&self, _host: &mut dyn Host, fuel: u64) -> Result<Box<dyn Vm>, Trap> {
-        Ok(Box::new(FakeVm::new(self.0.clone(), fuel)))
+    fn instantiate(&self, host: &mut dyn Host, fuel: u64) -> Result<Box<dyn Vm>, Trap> {
+        let mut vm = FakeVm::new(self.0.clone(), fuel);
+        if self.0.is_composed {
+            vm.make_moves(0, host)?;
+        }
+        Ok(Box::new(vm))
     }
 }
 
 /// What a guest needs of its plan.
 struct Linked {
     image: Image,
+    /// Such a guest makes its moves as it starts, and its parts share one memory.
+    is_composed: bool,
     /// For each import of the module, an index into `host_functions`.
     imports: Vec<usize>,
     host_functions: Vec<Signature>,

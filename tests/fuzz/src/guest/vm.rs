@@ -39,7 +39,11 @@ impl FakeVm {
     }
 
     /// Makes moves until one ends the call.
-    fn run_export(&mut self, valid_result: u32, host: &mut dyn Host) -> Result<u64, Trap> {
+    pub(super) fn make_moves(
+        &mut self,
+        valid_result: u32,
+        host: &mut dyn Host,
+    ) -> Result<u64, Trap> {
         loop {
             match moves::next() {
                 Move::Return => return Ok(valid_result.into()),
@@ -103,7 +107,7 @@ impl Guest for FakeVm {
             }
             Function::Export(result) => result,
         };
-        self.run_export(valid_result, host.ok_or(Cause::ForbiddenImport)?)
+        self.make_moves(valid_result, host.ok_or(Cause::ForbiddenImport)?)
     }
 
     fn bytes(&self, memory: usize, range: Range<usize>) -> Option<&[u8]> {

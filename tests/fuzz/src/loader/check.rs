@@ -9,6 +9,10 @@ use wasmparser::types::{EntityType, Types};
 /// The error with which every script that gets this far is refused.
 pub const CHECKED: &str = "its plan is sound";
 
+/// The errors of a module that left no room for the exports or the locals that the rewriter adds.
+/// The compiler refuses it, which harms nobody.
+const NO_ROOM: [&str; 2] = ["duplicate export name `retick:", "too many locals"];
+
 pub struct CheckingRuntime;
 
 impl Runtime for CheckingRuntime {
@@ -28,8 +32,7 @@ impl Runtime for CheckingRuntime {
 fn validate(module: &[u8]) -> Result<Types, CompileError> {
     match Validator::new().validate_all(module) {
         Ok(types) => Ok(types),
-        // A script may use a name that the rewriter adds. The compiler then refuses it.
-        Err(error) if error.message().starts_with("duplicate export name `retick:") => {
+        Err(error) if NO_ROOM.iter().any(|start| error.message().starts_with(start)) => {
             Err(CompileError(error.to_string()))
         }
         Err(error) => panic!("a rewritten module is not valid: {error}"),

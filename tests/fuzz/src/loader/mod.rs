@@ -59,7 +59,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         components::module(SCORING, StringEncoding::UTF8),
         components::bare_module(SCORING),
         fs::read(in_repository("host/assets/scripts/scoring.wasm")).unwrap(),
-        wat::parse_str(include_str!("composed.wat")).unwrap(),
+        components::composed("systems"),
         wat::parse_str(include_str!("preview1.wat")).unwrap(),
     ];
     for (number, seed) in seeds.iter().enumerate() {

@@ -94,11 +94,15 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let master = |motion| Step::Motion { peer: 0, motion };
     let wait = Step::Run(15);
     let desync = [Step::Desync { peer: 1, error: 1 }, wait.clone()];
+    let carry_on = [master(Motion::Continue), wait.clone()];
+    let second_desync = |error| [Step::Desync { peer: 2, error }, wait.clone()];
     let mut stories = vec![
+        // Two peers agree with each other, split off together, and then differ in their own game.
+        [&desync[..1], &second_desync(1), &carry_on, &second_desync(2)].concat(),
         vec![press.clone(), wait.clone(), master(Motion::Say("hello".into())), Step::Finish],
         vec![Step::Reconnect { peer: 1 }, wait.clone(), Step::Quit { peer: 0 }],
         vec![Step::ToggleOutage(Route::ToPeer(1)), press, wait.clone(), Step::Sleep(10)],
-        [&desync[..], &[master(Motion::Continue), wait.clone(), wait.clone()]].concat(),
+        [&desync[..], &carry_on].concat(),
         [
             &[master(Motion::Save), wait.clone()],
             &desync[..],

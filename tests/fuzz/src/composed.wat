@@ -55,4 +55,4 @@
       (canon lift (core func $code "run")
         (memory (core memory $heap "memory")) (realloc (core func $heap "realloc")))))
   (instance $script (instantiate $script (with "echo" (func $library "echo"))))
-  (export "retick:rules/systems@1.0.0" (instance $script)))
+  (export "retick:rules/INTERFACE@1.0.0" (instance $script)))
