@@ -8,6 +8,7 @@ use retick_script::wit::types::Value;
 use retick_script::{Candidate, Comparison, Condition, Mode, Scorer, Script};
 use retick_sim::{Match, Swap};
 use wit_component::StringEncoding;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::components::{self, ENCODINGS, IMPORTS, SCORING, SMALL};
 use crate::game::{self, Game};
@@ -60,6 +61,9 @@ pub fn run(input: &[u8]) {
     match SCENARIOS[mode / ENCODINGS.len() % SCENARIOS.len()] {
         Scenario::Frames => run_frames(&mut fixture.start()),
         Scenario::Swap => fixture.swap(),
+        // Loading a script is so slow that this would take nearly all the time, so most such inputs
+        // are skipped.
+        Scenario::Describe if !xxh3_64(input).is_multiple_of(8) => {}
         Scenario::Describe => fixture.describe(),
         Scenario::Define => fixture.define(),
         Scenario::Score => fixture.score(),
@@ -99,8 +103,8 @@ impl Fixture {
     }
 
     fn define(&self) {
-        let parameters =
-            [Value::Integer(-1), Value::Number(0.5), Value::Flag(true), Value::Text("é🎲".into())];
+        let text = Value::Text("é🎲".into());
+        let parameters = [Value::Integer(-1), Value::Number(0.5), Value::Flag(true), text];
         _ = self.game.script.define(&parameters);
     }
 
@@ -152,6 +156,14 @@ pub fn seeds() -> Vec<Vec<u8>> {
         }
         seeds.push(seed(encoding, Scenario::Frames, &[&game::busy_frame()[..]; FRAMES].concat()));
         seeds.push(seed(encoding, Scenario::Swap, &game::busy_frame()));
+        // These three would fail with zeros. WASI's handle for a pollable that is ready is 5.
+        let calls = [
+            Move::call("referee.finish", &[SCRATCH, 2]),
+            Move::call("poll.[method]pollable.block", &[5]),
+            Move::Write { address: SCRATCH as u16, bytes: vec![5] },
+            Move::call("poll.poll", &[SCRATCH, 1, SCRATCH]),
+        ];
+        seeds.push(seed(encoding, Scenario::Frames, &calls));
         for import in 0..4 {
             let call = Move::Call { import, arguments: vec![SCRATCH.into(), 4, 0] };
             seeds.push(seed(encoding, Scenario::Composed, &[call]));

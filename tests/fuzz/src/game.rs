@@ -110,6 +110,7 @@ pub fn busy_frame() -> Vec<Move> {
     const POSITION: u32 = 0;
     const OWNER: u32 = 1;
     const DAMAGE: u32 = 0;
+    const SPARK: u32 = 0;
     const RESULT: u32 = SCRATCH + 16;
     let far = 30f32.to_bits();
     vec![
@@ -127,8 +128,10 @@ pub fn busy_frame() -> Vec<Move> {
         Move::call("effects.post", &[DAMAGE, SCRATCH, 1]),
         Move::call("effects.post", &[DAMAGE, SCRATCH, 1]),
         Move::call("effects.applied", &[DAMAGE, RESULT]),
+        Move::call("effects.emit", &[SPARK, SCRATCH, 1]),
         Move::Return,
         Move::call("effects.pending", &[DAMAGE, RESULT]),
+        Move::call("effects.settle", &[DAMAGE, SCRATCH, 1]),
         Move::Return,
     ]
 }

@@ -1,5 +1,6 @@
 #![no_main]
 
-use retick_fuzz::{abi, write_seeds};
+use retick_fuzz::abi::{run, seeds};
+use retick_fuzz::write_seeds;
 
-libfuzzer_sys::fuzz_target!(init: write_seeds(abi::seeds), |input: &[u8]| abi::run(input));
+libfuzzer_sys::fuzz_target!(init: write_seeds(seeds), |input: &[u8]| run(input));

@@ -1,5 +1,6 @@
 #![no_main]
 
-use retick_fuzz::{loader, write_seeds};
+use retick_fuzz::loader::{run, seeds};
+use retick_fuzz::write_seeds;
 
-libfuzzer_sys::fuzz_target!(init: write_seeds(loader::seeds), |input: &[u8]| loader::run(input));
+libfuzzer_sys::fuzz_target!(init: write_seeds(seeds), |input: &[u8]| run(input));

@@ -1,5 +1,6 @@
 #![no_main]
 
-use retick_fuzz::{pack, write_seeds};
+use retick_fuzz::pack::{run, seeds};
+use retick_fuzz::write_seeds;
 
-libfuzzer_sys::fuzz_target!(init: write_seeds(pack::seeds), |input: &[u8]| pack::run(input));
+libfuzzer_sys::fuzz_target!(init: write_seeds(seeds), |input: &[u8]| run(input));

@@ -1,5 +1,6 @@
 #![no_main]
 
-use retick_fuzz::{packet, write_seeds};
+use retick_fuzz::packet::{run, seeds};
+use retick_fuzz::write_seeds;
 
-libfuzzer_sys::fuzz_target!(init: write_seeds(packet::seeds), |input: &[u8]| packet::run(input));
+libfuzzer_sys::fuzz_target!(init: write_seeds(seeds), |input: &[u8]| run(input));

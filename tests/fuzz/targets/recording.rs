@@ -1,5 +1,6 @@
 #![no_main]
 
-use retick_fuzz::{recording, write_seeds};
+use retick_fuzz::recording::{run, seeds};
+use retick_fuzz::write_seeds;
 
-libfuzzer_sys::fuzz_target!(init: write_seeds(recording::seeds), |input: &[u8]| recording::run(input));
+libfuzzer_sys::fuzz_target!(init: write_seeds(seeds), |input: &[u8]| run(input));

@@ -1,5 +1,6 @@
 #![no_main]
 
-use retick_fuzz::{save, write_seeds};
+use retick_fuzz::save::{run, seeds};
+use retick_fuzz::write_seeds;
 
-libfuzzer_sys::fuzz_target!(init: write_seeds(save::seeds), |input: &[u8]| save::run(input));
+libfuzzer_sys::fuzz_target!(init: write_seeds(seeds), |input: &[u8]| run(input));

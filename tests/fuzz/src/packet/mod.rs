@@ -4,7 +4,7 @@
 mod session;
 
 use retick_core::log::{Action, Input, Point, SaveNumber};
-use retick_session::Motion;
+use retick_session::{AuthorityEvent, Motion};
 use serde::{Deserialize, Serialize};
 use session::Session;
 
@@ -76,15 +76,20 @@ struct Damage {
     mask: Vec<u8>,
 }
 
-/// The first byte chooses the session's settings.
 pub fn run(input: &[u8]) {
-    let Some((&settings, steps)) = input.split_first() else { return };
+    play(input);
+}
+
+/// The first byte chooses the session's settings.
+fn play(input: &[u8]) -> Vec<AuthorityEvent> {
+    let Some((&settings, steps)) = input.split_first() else { return Vec::new() };
     let mut session = Session::new(settings);
     for step in input::decode_each(steps).into_iter().take(MAX_STEPS) {
         session.take(step);
     }
     // What the last step has forged takes effect only as the machines run.
     session.take(Step::Run(3));
+    session.events
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {
@@ -106,7 +111,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         [
             &[master(Motion::Save), wait.clone()],
             &desync[..],
-            &[master(Motion::Load(SaveNumber(1)))],
+            &[master(Motion::Load(SaveNumber(1))), Step::Run(3)],
             &[Step::Sleep(60), Step::Run(3), wait],
         ]
         .concat(),
@@ -129,5 +134,9 @@ pub fn seeds() -> Vec<Vec<u8>> {
             seeds.push(input::with_mode(settings, &input::encode_each(&steps)));
         }
     }
+    // The fuzzer would hardly find its own way into these states.
+    let events: Vec<_> = seeds.iter().flat_map(|seed| play(seed)).collect();
+    assert!(events.iter().any(|event| matches!(event, AuthorityEvent::Loaded(_))));
+    assert!(events.iter().any(|event| matches!(event, AuthorityEvent::Split { .. })));
     seeds
 }

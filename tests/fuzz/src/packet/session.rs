@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use retick_core::log::{Checksum, Frame, NetMode, Recovery, Seat};
 use retick_session::{
-    Authority, AuthorityRequest, Closed, Connection, MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES,
-    PROTOCOL_VERSION, Peer, PeerRequest, Settings, Transmit,
+    Authority, AuthorityEvent, AuthorityRequest, Closed, Connection, MAX_DATAGRAM_BYTES,
+    MAX_MESSAGE_BYTES, PROTOCOL_VERSION, Peer, PeerRequest, Settings, Transmit,
 };
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Damage, Route, Step};
 use crate::input::encode;
@@ -25,6 +26,8 @@ pub struct Session {
     authority: Authority,
     clients: Vec<Client>,
     connections_made: u64,
+    /// All that the authority has reported.
+    pub events: Vec<AuthorityEvent>,
 }
 
 /// A peer with its connection.
@@ -56,8 +59,14 @@ impl Session {
         settings.autosave = chosen(3).then_some(Duration::from_secs(1));
         let now = Duration::ZERO;
         let authority = Authority::new(settings, now, Frame(0), &[true; SEATS]);
-        let clients = Vec::new();
-        let mut session = Self { settings, now, authority, clients, connections_made: 0 };
+        let mut session = Self {
+            settings,
+            now,
+            authority,
+            clients: Vec::new(),
+            connections_made: 0,
+            events: Vec::new(),
+        };
         for index in 0..PEERS {
             let client = session.connect(index);
             session.clients.push(client);
@@ -142,8 +151,8 @@ impl Session {
                 self.send(Route::ToPeer(peer as u8), transmit);
             }
         }
+        self.events.extend(drain(|| self.authority.poll_event()));
         // A server reads all of these, so they must stand what the packets have done too.
-        drain(|| self.authority.poll_event());
         drain(|| self.authority.poll_message());
         self.authority.deadline();
         self.authority.situation();
@@ -278,10 +287,9 @@ pub(super) fn datagram(route: Route, serial: u64, offset: u64, bytes: &[u8]) -> 
     [encode(&header), status, encode(&(offset, bytes))].concat()
 }
 
-/// The checksum after a frame. The error is in every byte, as packets carry only some of them.
+/// The checksum after a frame.
 fn checksum(frame: Frame, error: u8) -> Checksum {
-    let state = (u64::from(frame.0) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    Checksum(state ^ u64::from_le_bytes([error; 8]))
+    Checksum(xxh3_64(&encode(&(frame, error))))
 }
 
 fn drain<T>(poll: impl FnMut() -> Option<T>) -> Vec<T> {
