@@ -8,9 +8,9 @@ mod orbit;
 use std::hint::black_box;
 use std::time::Duration;
 
-use retick::{Frame, Match};
+use retick::{Engine, Frame, Match, MatchOptions};
 use retick_sim::bench;
-use retick_testkit::fixtures::{ENGINE, Folder, checksum, embed_wit};
+use retick_testkit::fixtures::{ENGINE, Folder, PORTABLE, checksum, embed_wit};
 use retick_testkit::timing::{IDLE, is_wanted, timed};
 use twox_hash::XxHash3_64;
 
@@ -21,10 +21,11 @@ type Bench = fn(key: &str);
 
 fn main() {
     println!("{}", ENGINE.tracking());
-    let benches: [(&str, Bench); 7] = [
-        ("snapshot_1mib", |key| snapshots(key, MIB, 8, false)),
-        ("snapshot_16mib", |key| snapshots(key, 16 * MIB, 20, false)),
-        ("snapshot_moving", |key| snapshots(key, 16 * MIB, 20, true)),
+    let benches: [(&str, Bench); 8] = [
+        ("snapshot_1mib", |key| snapshots(key, &ENGINE, MIB, 8, false)),
+        ("snapshot_16mib", |key| snapshots(key, &ENGINE, 16 * MIB, 20, false)),
+        ("snapshot_16mib_portable", |key| snapshots(key, &PORTABLE, 16 * MIB, 20, false)),
+        ("snapshot_moving", |key| snapshots(key, &ENGINE, 16 * MIB, 20, true)),
         ("system_vs_native", |key| system(key, "gravity", |value| value, orbit::gravity)),
         ("system_vs_native_float", |key| {
             system(key, "float", |value| value as f32, orbit::float_gravity)
@@ -99,7 +100,7 @@ fn page_writer(bytes: usize, pages: usize, moving: bool) -> Vec<u8> {
 }
 
 /// Copying and hashing a whole memory, over our snapshot and checksum of a whole match.
-fn snapshots(key: &str, bytes: usize, pages: usize, moving: bool) {
+fn snapshots(key: &str, engine: &Engine, bytes: usize, pages: usize, moving: bool) {
     let mut memory = vec![7u8; bytes];
     let mut copy = vec![1u8; bytes];
     let mut random = 1u32;
@@ -120,7 +121,7 @@ fn snapshots(key: &str, bytes: usize, pages: usize, moving: bool) {
 
     let mut game = Folder::new(&[], "script = 'pages'")
         .with("pages.wasm", page_writer(bytes, pages, moving))
-        .start();
+        .start_on(engine, MatchOptions::default(), |_| {});
     let mut last = checksum(&mut game);
     let mut writings = Vec::new();
     let mut ours = || {

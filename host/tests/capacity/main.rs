@@ -60,7 +60,7 @@ fn matches_share_the_threads_and_the_pages_that_they_only_read() {
     let count = |lane: &str| threads.iter().filter(|name| name.starts_with(lane)).count();
     assert_eq!(["frames-", "chores-", "slow-", "match"].map(count), [2, 2, 2, 0], "{threads:?}");
 
-    if rig.log().contains("kernel write tracking") {
+    if rig.log().contains("the kernel guards and shares") {
         let maps = rig.proc("smaps");
         let shared =
             maps.split("retick-script").skip(1).map(|rest| rest.split("VmFlags").next().unwrap());

@@ -144,7 +144,7 @@ fn the_checksum_catches_a_difference_in_private_state_alone() {
 }
 
 #[test]
-fn writes_to_more_pages_than_one_scan_returns() {
+fn writes_all_over_a_large_memory_roll_back() {
     // Every other page of 8 MiB, which is 1,024 separate stretches.
     let scatter = "(loop $next
         (i32.store offset=2048 (local.get $i) (i32.add (local.get $tick) (i32.const 1)))
@@ -166,7 +166,7 @@ fn the_portable_path_says_why_it_is_used() {
     assert!(matches!(PORTABLE.tracking(), Tracking::Portable { .. }));
     assert_contains(
         &PORTABLE.tracking().to_string(),
-        "compare every page (the portable path was asked for)",
+        "with bounds checks (the portable path was asked for)",
     );
 }
 

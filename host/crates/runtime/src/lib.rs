@@ -5,7 +5,9 @@
 //! script's allocator, and ends up with the same bytes in its memory.
 //!
 //! Values cross as `u64`s that hold their bits. The upper half of a 32-bit value is unspecified.
+//! Addresses and sizes are as the script sees them, without the header that holds the [`marks`].
 
+pub mod marks;
 mod plan;
 mod trap;
 
@@ -20,7 +22,7 @@ pub trait Runtime: Send + Sync {
     /// Compiles a plan's modules, with at most so many functions in the compiler at once.
     fn compile(&self, plan: Plan, threads: usize) -> Result<Box<dyn Program>, CompileError>;
 
-    /// How its guests find the pages that were written.
+    /// How it holds the memories of its guests.
     fn tracking(&self) -> &Tracking;
 }
 
@@ -55,7 +57,7 @@ pub trait Guest {
     /// address, up to 16 bytes.
     fn bytes(&self, memory: usize, range: Range<usize>) -> Option<&[u8]>;
 
-    /// As [`bytes`](Self::bytes), for writing.
+    /// As [`bytes`](Self::bytes), for writing. It marks them.
     fn bytes_mut(&mut self, memory: usize, range: Range<usize>) -> Option<&mut [u8]>;
 
     /// The fuel that is left.
@@ -69,14 +71,14 @@ pub trait Vm: Guest + Send {
     /// The whole of one of [`Plan::memories`].
     fn memory(&self, memory: usize) -> &[u8];
 
+    /// As [`memory`](Self::memory), for writes that leave no mark.
     fn memory_mut(&mut self, memory: usize) -> &mut [u8];
+
+    /// The header of a memory, with its [`marks`].
+    fn marks(&mut self, memory: usize) -> &mut [u8];
 
     /// Adds so many WebAssembly pages to a memory.
     fn grow(&mut self, memory: usize, pages: usize) -> Result<(), Trap>;
-
-    /// Fills `ranges` with byte ranges that cover every write, by guest or host, since the last
-    /// call with `rearm`. Rearming makes the next write to each page cost a fault.
-    fn written(&self, memory: usize, rearm: bool, ranges: &mut Vec<Range<usize>>);
 
     /// The bits of one of [`Plan::globals`], extended with zeros.
     fn global(&mut self, global: usize) -> u128;
@@ -90,13 +92,13 @@ pub trait Vm: Guest + Send {
 #[error("{0}")]
 pub struct CompileError(pub String);
 
-/// How snapshots find the pages that a script changed.
+/// What keeps track of a script's memory: of its bounds, and of the pages that instances share.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Tracking {
-    /// The kernel names the pages that were written.
+    /// The kernel guards its end, and copies a shared page when an instance writes to it.
     Kernel,
-    /// Every page is compared.
+    /// Compiled code checks each address, and every instance has all its pages to itself.
     Portable {
         /// Why the kernel is not asked.
         reason: String,
@@ -106,9 +108,12 @@ pub enum Tracking {
 impl fmt::Display for Tracking {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Kernel => write!(formatter, "snapshots use kernel write tracking"),
+            Self::Kernel => write!(formatter, "the kernel guards and shares scripts' memories"),
             Self::Portable { reason } => {
-                write!(formatter, "snapshots compare every page ({reason})")
+                write!(
+                    formatter,
+                    "scripts' memories are on the heap, with bounds checks ({reason})"
+                )
             }
         }
     }

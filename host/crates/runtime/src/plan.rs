@@ -15,7 +15,7 @@ pub struct Plan {
     pub host_functions: Vec<Signature>,
     /// The functions that the host calls. Each takes only numbers, and returns at most one.
     pub functions: Vec<Item>,
-    /// Every memory, in the order of creation.
+    /// Every memory, in the order of creation. Each begins with its [`marks`](crate::marks).
     pub memories: Vec<Export>,
     /// Every mutable global. None holds a reference.
     pub globals: Vec<Export>,

@@ -151,8 +151,10 @@ fn check_function(body: &FunctionBody<'_>, totals: &mut Totals) -> Result<f64, S
         let (count, _) = group?;
         locals += u64::from(count);
     }
+    // A function without a block still costs as much for each local.
+    let tracked = locals * blocks.max(1);
     // In the order of `LIMITS`.
-    let counts = [body.range().len() as u64, blocks, calls, targets, locals * blocks];
+    let counts = [body.range().len() as u64, blocks, calls, targets, tracked];
 
     let mut largest_share = 0.0f64;
     for ((limit, count), total) in LIMITS.iter().zip(counts).zip(&mut totals.code) {

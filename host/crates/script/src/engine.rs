@@ -32,7 +32,7 @@ const SLOW_TO_COMPILE_BYTES: usize = 4 << 20;
 pub struct EngineOptions {
     /// What each script may use.
     pub limits: Limits,
-    /// Use the portable snapshots even where the kernel could track writes. Checksums are the same.
+    /// Keep scripts' memories on the heap, as systems other than Linux do. Checksums are the same.
     pub portable: bool,
 }
 
@@ -57,7 +57,7 @@ struct EngineState {
 }
 
 impl Engine {
-    /// Sets up the compiler and chooses how to track writes, which it logs.
+    /// Sets up the compiler and chooses how to hold scripts' memories, which it logs.
     pub fn new(options: EngineOptions) -> std::io::Result<Self> {
         Self::build(options, None)
     }
@@ -72,7 +72,8 @@ impl Engine {
     }
 
     fn build(options: EngineOptions, cache: Option<&Path>) -> std::io::Result<Self> {
-        let EngineOptions { limits, portable } = options;
+        let EngineOptions { mut limits, portable } = options;
+        limits.memory_bytes = limits.memory_bytes.min(Limits::MAX.memory_bytes);
         let runtime = Wasmtime::new(&retick_wasmtime::Options {
             features: inspect::CORE_FEATURES,
             memory_bytes: limits.memory_bytes,
@@ -110,7 +111,7 @@ impl Engine {
         &self.0.limits
     }
 
-    /// How snapshots find changed pages.
+    /// How it holds scripts' memories.
     pub fn tracking(&self) -> &Tracking {
         self.0.runtime.tracking()
     }

@@ -1,17 +1,14 @@
 //! A script in a match: a sandbox that can be rewound to its recent snapshots.
 
-use std::ops::Range;
 use std::sync::Arc;
 
+use retick_runtime::marks::BLOCK;
+
 use crate::abi::Lifted;
-use crate::journal::{BLOCK, Depth, Journal, Place};
-use crate::rearm::Rearm;
+use crate::journal::{Depth, Journal, Place};
 use crate::sandbox::Sandbox;
 use crate::wit::exports::Run;
 use crate::{Item, LogLevel, Script, ScriptError, World, handover};
-
-/// The smallest page that a kernel tracks.
-const PAGE: usize = 4096;
 
 /// A running script with a journal of its recent states.
 ///
@@ -22,11 +19,9 @@ pub struct Instance {
     /// Its `systems.run`.
     run: Lifted,
     journal: Journal,
-    /// One for each memory.
-    rearm: Vec<Rearm>,
     state: InstanceState,
     // Scratch lists, kept so that a frame does not allocate them.
-    ranges: Vec<Range<usize>>,
+    written: Vec<usize>,
     touched: Vec<Place>,
 }
 
@@ -83,18 +78,9 @@ impl Instance {
             journal.resize(memory, image.len());
         }
         journal.record_all(memories, bytemuck::cast_slice(sandbox.globals()));
-        let rearm = (0..memories).map(|_| Rearm::default()).collect();
         let state = InstanceState::Committed;
-        let mut instance = Self {
-            script,
-            sandbox,
-            run,
-            journal,
-            rearm,
-            state,
-            ranges: Vec::new(),
-            touched: Vec::new(),
-        };
+        let mut instance =
+            Self { script, sandbox, run, journal, state, written: Vec::new(), touched: Vec::new() };
 
         if let Some(saved) = saved {
             if saved.len() != memories + 1
@@ -166,19 +152,13 @@ impl Instance {
         // A script that has not run is not scanned. It still gets a version, so that all journals
         // of a match count frames alike.
         if self.state != InstanceState::Committed {
-            for (memory, rearm) in self.rearm.iter_mut().enumerate() {
+            for memory in 0..self.memories() {
+                self.take_written(memory);
                 let live = self.sandbox.memory(memory);
                 self.journal.resize(memory, live.len());
-                let protect_again = rearm.begin(live.len() / PAGE);
-                self.sandbox.written(memory, protect_again, &mut self.ranges);
-                for page in pages(&self.ranges) {
-                    let mut changed = false;
-                    for index in blocks_of(page) {
-                        changed |= self.journal.record(Place { region: memory, index }, live);
-                    }
-                    rearm.candidate(page, changed);
+                for &index in &self.written {
+                    self.journal.record(Place { region: memory, index }, live);
                 }
-                rearm.end();
             }
             let globals_region = self.memories();
             self.journal.record_all(globals_region, bytemuck::cast_slice(self.sandbox.globals()));
@@ -207,11 +187,9 @@ impl Instance {
         if ran {
             // The journal knows nothing of what was written since the last commit.
             for memory in 0..memories {
-                self.sandbox.written(memory, false, &mut self.ranges);
-                let live = self.sandbox.memory(memory);
-                let blocks = pages(&self.ranges).flat_map(blocks_of);
-                let places = blocks.map(|index| Place { region: memory, index });
-                self.touched.extend(places.filter(|place| !self.journal.matches(*place, live)));
+                self.take_written(memory);
+                let places = self.written.iter().map(|&index| Place { region: memory, index });
+                self.touched.extend(places);
             }
         }
         for &place in self.touched.iter().filter(|place| place.region < memories) {
@@ -256,13 +234,22 @@ impl Instance {
             && let Some(byte) = self.sandbox.memory_mut(0).last_mut()
         {
             *byte ^= mask;
+            let len = self.sandbox.memory(0).len();
+            self.sandbox.mark(0, len - 1..len);
             self.state = InstanceState::Ran;
         }
     }
 
     /// The number of memories, which is also the journal's region for the globals.
     fn memories(&self) -> usize {
-        self.rearm.len()
+        self.sandbox.memories()
+    }
+
+    /// Lists in `written` the blocks of a memory that may have changed since this was last done.
+    fn take_written(&mut self, memory: usize) {
+        self.written.clear();
+        let blocks = self.sandbox.memory(memory).len() / BLOCK;
+        self.sandbox.take_written(memory, 0..blocks, &mut self.written);
     }
 
     /// Brings a sandbox that has never run to the journal's latest version.
@@ -283,12 +270,4 @@ impl Instance {
         let slots: Vec<u64> = bytes.chunks_exact(8).map(bytemuck::pod_read_unaligned).collect();
         self.sandbox.set_globals(&slots);
     }
-}
-
-fn pages(ranges: &[Range<usize>]) -> impl Iterator<Item = usize> {
-    ranges.iter().flat_map(|range| range.start / PAGE..range.end / PAGE)
-}
-
-fn blocks_of(page: usize) -> Range<usize> {
-    page * PAGE / BLOCK..(page + 1) * PAGE / BLOCK
 }

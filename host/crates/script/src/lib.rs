@@ -1,6 +1,8 @@
 //! Loading, rewriting, sandboxing and snapshotting one component. It knows no game.
 
 mod abi;
+mod arity;
+mod barrier;
 mod complexity;
 mod engine;
 mod error;
@@ -17,7 +19,6 @@ mod manifest;
 mod module;
 mod module_state;
 mod nesting;
-mod rearm;
 mod rewrite;
 mod sandbox;
 mod scorer;

@@ -7,7 +7,7 @@ pub struct Limits {
     /// Fuel for one frame, shared by the script's systems. One unit is about one WebAssembly
     /// instruction, or one byte copied. Calls to the host cost fuel too.
     pub fuel: u64,
-    /// All its linear memories together.
+    /// All its linear memories together. More than [`MAX`](Self::MAX) counts as that.
     pub memory_bytes: usize,
     /// The native stack that one call may use. Threads that run frames need this much to spare.
     pub stack_bytes: usize,
@@ -40,7 +40,7 @@ impl Limits {
     /// [`LOOSE`](Self::LOOSE).
     pub const MAX: Self = Self {
         fuel: 1_000_000_000,
-        memory_bytes: 256 * MIB,
+        memory_bytes: retick_runtime::marks::MAX_MEMORY_BYTES,
         stack_bytes: MIB / 4,
         file_bytes: 64 * MIB,
         output_bytes: 64 * MIB,
@@ -51,7 +51,7 @@ impl Limits {
     /// For peers and replays, which take faults from the log. Stack use differs between machines,
     /// and fuel may between versions, so they must not find a fault where the server found none.
     pub const LOOSE: Self =
-        Self { fuel: 2 * Self::MAX.fuel, stack_bytes: 3 * Self::MAX.stack_bytes, ..Self::MAX };
+        Self { fuel: 4 * Self::MAX.fuel, stack_bytes: 3 * Self::MAX.stack_bytes, ..Self::MAX };
 }
 
 impl Default for Limits {

@@ -6,7 +6,7 @@ use wasm_encoder::{Encode, ExportKind, Module, RawSection, SectionId};
 use wasmparser::BinaryReader;
 
 use crate::module_state::ModuleState;
-use crate::{ScriptError, floats, segments};
+use crate::{ScriptError, barrier, floats, segments};
 
 const EXPORTS: u8 = SectionId::Export as u8;
 
@@ -20,8 +20,8 @@ pub fn memory_name(index: u32) -> String {
     format!("retick:memory:{index}")
 }
 
-/// The module with an export for all of its state, with canonical NaNs, and with fewer data
-/// segments.
+/// The module with an export for all of its state, with canonical NaNs, with fewer data
+/// segments, and with a write barrier.
 pub fn rewrite(module: &[u8], state: &ModuleState) -> Result<Vec<u8>, ScriptError> {
     let mut sections = sections(module)?;
     // Every section with a higher id comes after the exports, but for tags, which are refused.
@@ -43,7 +43,7 @@ pub fn rewrite(module: &[u8], state: &ModuleState) -> Result<Vec<u8>, ScriptErro
             _ => output.section(&RawSection { id, data }),
         };
     }
-    Ok(output.finish())
+    barrier::insert(&output.finish())
 }
 
 /// The id and the contents of each section.

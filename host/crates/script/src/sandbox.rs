@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use retick_core::text::{printable, size};
+use retick_runtime::marks::{self, PAGE};
 use retick_runtime::{self as runtime, Cause, Trap, Vm};
 
 use crate::abi::{Export, Lifted};
@@ -12,8 +13,6 @@ use crate::link::{Linkage, Misfit};
 use crate::wit::exports::Run;
 use crate::wit::{EXPORTS, World};
 use crate::{Limits, LogLevel, ScriptError, SystemArguments};
-
-const WASM_PAGE: usize = 1 << 16;
 
 /// A script ready to be instantiated.
 pub struct Program {
@@ -186,7 +185,7 @@ impl Sandbox {
 
     /// Grows a memory to exactly this length.
     pub fn grow(&mut self, memory: usize, len: usize) -> Result<(), ScriptError> {
-        let pages = len.saturating_sub(self.memory(memory).len()) / WASM_PAGE;
+        let pages = len.saturating_sub(self.memory(memory).len()) / PAGE;
         let cause = match self.vm.grow(memory, pages) {
             Ok(()) if self.memory(memory).len() == len => return Ok(()),
             Err(trap) if *trap.cause() == Cause::MemoryLimit => self.explain(&trap),
@@ -207,9 +206,14 @@ impl Sandbox {
         self.vm.memory_mut(index)
     }
 
-    /// See [`Vm::written`].
-    pub fn written(&self, index: usize, rearm: bool, ranges: &mut Vec<Range<usize>>) {
-        self.vm.written(index, rearm, ranges);
+    /// See [`marks::set`].
+    pub fn mark(&mut self, memory: usize, addresses: Range<usize>) {
+        marks::set(self.vm.marks(memory), addresses);
+    }
+
+    /// See [`marks::take`].
+    pub fn take_written(&mut self, memory: usize, blocks: Range<usize>, written: &mut Vec<usize>) {
+        marks::take(self.vm.marks(memory), blocks, written);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The native [`Runtime`]: core modules on wasmtime, in memories whose writes are tracked.
+//! The native [`Runtime`]: core modules on wasmtime, in memories that the host owns.
 //!
 //! All of the host's `unsafe` code is here, in `calls` and `memory`.
 
@@ -11,6 +11,7 @@ mod vm;
 use std::io;
 use std::path::Path;
 
+use retick_runtime::marks::MAX_MEMORY_BYTES;
 use retick_runtime::{CompileError, Plan, Program, Runtime, Tracking};
 use wasmtime::{Cache, CacheConfig, Config, OperatorCost, WasmFeatures};
 
@@ -21,11 +22,12 @@ use crate::program::Linked;
 pub struct Options<'a> {
     /// The proposals that modules may use.
     pub features: WasmFeatures,
-    /// The most that all the memories of a guest may have together.
+    /// The most that all the memories of a guest may have together, up to
+    /// [`MAX_MEMORY_BYTES`].
     pub memory_bytes: usize,
     /// The native stack that one call may use.
     pub stack_bytes: usize,
-    /// Whether to compare every page, even where the kernel could track writes.
+    /// Whether to keep memories on the heap, even where the kernel could guard and share them.
     pub portable: bool,
     /// Where to keep compiled code between runs. wasmtime deletes files there that it does not
     /// know.
@@ -41,6 +43,7 @@ pub struct Wasmtime {
 
 impl Wasmtime {
     pub fn new(options: &Options<'_>) -> io::Result<Self> {
+        assert!(options.memory_bytes <= MAX_MEMORY_BYTES, "a larger memory would lack marks");
         // NaNs are made canonical by our own rewriting, which is faster than the compiler's.
         let mut config = Config::new();
         config
@@ -81,6 +84,8 @@ fn fuel_costs() -> OperatorCost {
         V128Const: 0,
         LocalTee: 0,
         Select: 0,
+        // This makes up for the write barrier. Compiled code only gives the value another name.
+        LocalSet: 0,
         ..OperatorCost::new()
     }
 }

@@ -3,6 +3,7 @@
 use std::io;
 use std::ops::Range;
 
+use retick_runtime::marks::{self, HEADER_BYTES};
 use retick_runtime::{Cause, Guest, Host, Trap, Vm};
 use wasmtime::{AsContextMut, Caller, Global, Memory, ResourceLimiter, Store, Val, bail};
 
@@ -82,7 +83,10 @@ impl<S: HasState> Guest for Context<S> {
     }
 
     fn bytes_mut(&mut self, memory: usize, range: Range<usize>) -> Option<&mut [u8]> {
-        self.0.state_mut().memories.get_mut(memory)?.bytes_mut().get_mut(range)
+        let (header, bytes) = self.0.state_mut().memories.get_mut(memory)?.parts_mut();
+        let bytes = bytes.get_mut(range.clone())?;
+        marks::set(header, range);
+        Some(bytes)
     }
 
     fn fuel(&self) -> u64 {
@@ -100,18 +104,19 @@ impl Vm for Context<Store<State>> {
     }
 
     fn memory_mut(&mut self, memory: usize) -> &mut [u8] {
-        self.0.data_mut().memories[memory].bytes_mut()
+        let (_, bytes) = self.0.data_mut().memories[memory].parts_mut();
+        bytes
+    }
+
+    fn marks(&mut self, memory: usize) -> &mut [u8] {
+        let (header, _) = self.0.data_mut().memories[memory].parts_mut();
+        header
     }
 
     fn grow(&mut self, memory: usize, pages: usize) -> Result<(), Trap> {
         let memory = self.0.data().memory_handles[memory];
         memory.grow(&mut self.0, pages as u64).map_err(to_trap)?;
         Ok(())
-    }
-
-    fn written(&self, memory: usize, rearm: bool, ranges: &mut Vec<Range<usize>>) {
-        ranges.clear();
-        self.0.data().memories[memory].written(rearm, ranges);
     }
 
     fn global(&mut self, global: usize) -> u128 {
@@ -159,7 +164,9 @@ impl ResourceLimiter for Limiter {
         if maximum.is_some_and(|maximum| desired > maximum) {
             return Ok(false);
         }
-        self.memory_bytes = self.memory_bytes.saturating_add(desired - current);
+        // The header of a new memory is not the script's.
+        let added = desired - current.max(HEADER_BYTES);
+        self.memory_bytes = self.memory_bytes.saturating_add(added);
         if self.memory_bytes > self.max_memory_bytes {
             return Err(Trap::from(Cause::MemoryLimit).into());
         }

@@ -58,7 +58,7 @@ pub(crate) struct Arguments {
     #[arg(long, hide = true, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u8).range(1..=64))]
     threads: Option<u8>,
-    /// Compare every page for snapshots, as on systems without write tracking
+    /// Keep scripts' memories on the heap, as systems other than Linux do
     #[arg(long, hide = true)]
     portable: bool,
     /// Print the result as one JSON object

@@ -9,10 +9,9 @@ use std::collections::HashMap;
 use std::mem;
 
 use wasm_encoder::{Encode, Ieee32, Ieee64, InstructionSink, ValType};
-use wasmparser::{
-    BlockType, ContType, FrameKind, FuncType, FunctionBody, ModuleArity, Operator, Parser, Payload,
-    RefType, Result, SubType,
-};
+use wasmparser::{FuncType, FunctionBody, Operator, Parser, Payload, Result};
+
+use crate::arity::arity;
 
 /// The canonical NaNs: positive and quiet, with no payload.
 const NAN_32: u32 = 0x7fc0_0000;
@@ -206,11 +205,12 @@ impl Flow {
                 self.change_control();
             }
             _ => {
-                let Some((operands, results)) = operator.operator_arity(&NoModule) else {
+                // Calls and returns have no arity here, and count as changes of control.
+                let Some((operands, results)) = arity(operator) else {
                     return self.change_control();
                 };
                 let (operand, result) = arithmetic(operator).unwrap_or((Shape::Bits, None));
-                self.take(operands as usize, operand);
+                self.take(operands, operand);
                 let mut value = None;
                 if let Some(shape) = result {
                     let node = self.nodes.len();
@@ -304,39 +304,6 @@ fn arithmetic(operator: &Operator<'_>) -> Option<(Shape, Option<Shape>)> {
         | I32x4TruncSatF64x2UZero => (F64x2, None),
         _ => return None,
     })
-}
-
-/// Knows nothing, so that calls and returns have no arity, and count as changes of control.
-struct NoModule;
-
-impl ModuleArity for NoModule {
-    fn sub_type_at(&self, _: u32) -> Option<&SubType> {
-        None
-    }
-
-    fn tag_type_arity(&self, _: u32) -> Option<(u32, u32)> {
-        None
-    }
-
-    fn type_index_of_function(&self, _: u32) -> Option<u32> {
-        None
-    }
-
-    fn func_type_of_cont_type(&self, _: &ContType) -> Option<&FuncType> {
-        None
-    }
-
-    fn sub_type_of_ref_type(&self, _: &RefType) -> Option<&SubType> {
-        None
-    }
-
-    fn control_stack_height(&self) -> u32 {
-        1
-    }
-
-    fn label_block(&self, _: u32) -> Option<(BlockType, FrameKind)> {
-        None
-    }
 }
 
 #[cfg(test)]

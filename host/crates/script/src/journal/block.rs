@@ -2,12 +2,10 @@
 
 use std::sync::LazyLock;
 
+use retick_runtime::marks::BLOCK;
 use twox_hash::XxHash3_64;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// The unit of storing and hashing, whatever the system's page size. Most writes are small, so a
-/// quarter of a page is cheaper than a whole one.
-pub(crate) const BLOCK: usize = 1024;
 /// A block has 64 lines, so that a set of its lines is a mask of one `u64`.
 pub(super) const LINE: usize = BLOCK / 64;
 

@@ -16,9 +16,9 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 
-pub(crate) use block::BLOCK;
 pub use block::Image;
 use block::{Block, Bytes, LINE, ones};
+use retick_runtime::marks::BLOCK;
 use undo::{OldBlock, Undo, block_before, recent_changes};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -166,14 +166,12 @@ impl Journal {
     }
 
     /// Compares one block of a region's live bytes with the shadow, and keeps it if it differs.
-    /// The region must have their length. Returns whether it differed.
+    /// The region must have their length.
     #[inline]
-    pub(crate) fn record(&mut self, place: Place, live: &[u8]) -> bool {
-        let differs = !self.matches(place, live);
-        if differs {
+    pub(crate) fn record(&mut self, place: Place, live: &[u8]) {
+        if self.block(place) != block_of(live, place.index) {
             self.record_change(place, live);
         }
-        differs
     }
 
     /// Most blocks are unchanged. With this out of line, the loop that compares them stays small.
@@ -214,12 +212,6 @@ impl Journal {
         let mut copy = self.spare_blocks.pop().unwrap_or_else(|| Box::new(Bytes([0; BLOCK])));
         copy.0[..live.len()].copy_from_slice(live);
         self.open.push(place, OldBlock::Block(block.replace(copy)));
-    }
-
-    /// Whether one block of a region's live bytes is as in the shadow.
-    #[inline]
-    pub(crate) fn matches(&self, place: Place, live: &[u8]) -> bool {
-        self.block(place) == block_of(live, place.index)
     }
 
     /// Records a region's length and every block.

@@ -3,8 +3,10 @@
 use std::collections::VecDeque;
 use std::mem;
 
+use retick_runtime::marks::BLOCK;
+
 use super::Place;
-use super::block::{BLOCK, Block, Bytes, LINE, Line};
+use super::block::{Block, Bytes, LINE, Line};
 
 /// How a block was before a change.
 pub(super) enum OldBlock {

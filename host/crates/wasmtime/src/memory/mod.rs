@@ -1,7 +1,7 @@
-//! Guest memory that the host owns, so that it can share its pages and ask which were written.
+//! Guest memory that the host owns, so that instances can share its pages.
 //!
-//! This is the only module with system-specific code. [`linux`] reserves address space and has the
-//! kernel track writes. The fallback, [`portable`], needs only the allocator.
+//! This is the only module with system-specific code. [`linux`] reserves address space and maps
+//! shared pages into it. The fallback, [`portable`], needs only the allocator.
 
 #![allow(unsafe_code)]
 
@@ -11,12 +11,12 @@ mod portable;
 
 use std::cell::RefCell;
 use std::fs::File;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use retick_runtime::Tracking;
+use retick_runtime::marks::HEADER_BYTES;
 use wasmtime::{Config, LinearMemory, MemoryCreator, MemoryType};
 
 /// One linear memory.
@@ -30,8 +30,6 @@ unsafe trait Pages: Send + Sync {
     /// How far it can grow without moving.
     fn capacity(&self) -> usize;
     fn grow(&self, len: usize) -> std::io::Result<()>;
-    /// Lists byte ranges that cover every write since the last call with `rearm`.
-    fn written(&self, rearm: bool, ranges: &mut Vec<Range<usize>>);
 
     /// Makes a template from `bytes`, which are this memory's contents. It is `None` if pages
     /// cannot be shared, or if all of them are zeros.
@@ -39,8 +37,8 @@ unsafe trait Pages: Send + Sync {
         None
     }
 
-    /// Replaces its first pages by copy-on-write pages of a template, which count as unwritten.
-    /// After an error the memory must not be used.
+    /// Replaces its first pages by copy-on-write pages of a template. After an error the memory
+    /// must not be used.
     fn adopt(&self, _: &Template) -> std::io::Result<()> {
         Ok(())
     }
@@ -53,29 +51,23 @@ pub struct Template {
     len: usize,
 }
 
-/// Why the kernel does not track writes.
+/// Why memories are on the heap.
 #[derive(Debug, thiserror::Error)]
 #[allow(dead_code, reason = "each system has only some of the causes")]
 enum TrackingError {
     #[error("the portable path was asked for")]
     NotWanted,
-    #[error("write tracking needs 64-bit Linux")]
+    #[error("the other way needs 64-bit Linux")]
     OtherSystem,
-    #[error("userfaultfd is refused: {0}")]
-    Userfaultfd(std::io::Error),
-    #[error("asynchronous write protection needs Linux 6.7: {0}")]
-    OldKernel(std::io::Error),
-    #[error("/proc/self/pagemap: {0}")]
-    Pagemap(std::io::Error),
-    #[error("write tracking does not work here: {0}")]
-    Probe(std::io::Error),
+    #[error("address space cannot be reserved: {0}")]
+    Reserve(std::io::Error),
 }
 
 /// Makes an empty memory.
 type Allocate = dyn Fn() -> std::io::Result<Box<dyn Pages>> + Send + Sync;
 
 /// Makes the host the owner of every memory of an engine with this configuration. Unless told to be
-/// `portable` it tries the kernel's write tracking. It returns which of the two is in use.
+/// `portable` it tries the kernel's mappings. It returns which of the two is in use.
 pub fn configure(config: &mut Config, portable: bool) -> Tracking {
     let kernel = if portable { Err(TrackingError::NotWanted) } else { kernel(config) };
     let (allocate, tracking) = match kernel {
@@ -167,27 +159,30 @@ pub struct OwnedMemory(Arc<SharedMemory>);
 
 impl OwnedMemory {
     #[inline]
-    pub fn bytes(&self) -> &[u8] {
+    fn whole(&self) -> &[u8] {
         // SAFETY: valid by `Pages`. Writing or growing needs the store mutably.
         unsafe { std::slice::from_raw_parts(self.0.base.load(Relaxed), self.0.len.load(Relaxed)) }
     }
 
+    /// The bytes that the script sees.
     #[inline]
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        // SAFETY: valid by `Pages`. Every other access goes through the store, which is borrowed.
-        unsafe {
-            std::slice::from_raw_parts_mut(self.0.base.load(Relaxed), self.0.len.load(Relaxed))
-        }
+    pub fn bytes(&self) -> &[u8] {
+        &self.whole()[HEADER_BYTES..]
     }
 
-    /// See [`Pages::written`].
-    pub fn written(&self, rearm: bool, ranges: &mut Vec<Range<usize>>) {
-        self.0.pages.written(rearm, ranges);
+    /// The header, and the bytes that the script sees.
+    #[inline]
+    pub fn parts_mut(&mut self) -> (&mut [u8], &mut [u8]) {
+        // SAFETY: valid by `Pages`. Every other access goes through the store, which is borrowed.
+        let whole = unsafe {
+            std::slice::from_raw_parts_mut(self.0.base.load(Relaxed), self.0.len.load(Relaxed))
+        };
+        whole.split_at_mut(HEADER_BYTES)
     }
 
     /// A template of it as it is now, where pages can be shared.
     pub fn template(&self) -> Option<Template> {
-        self.0.pages.template(self.bytes())
+        self.0.pages.template(self.whole())
     }
 
     /// Has it share the pages of a template, whose bytes it already has.

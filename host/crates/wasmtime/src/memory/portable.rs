@@ -1,8 +1,6 @@
-//! Guest memory on the heap, for any system. Compiled code checks bounds, and any page may have
-//! changed.
+//! Guest memory on the heap, for any system. Compiled code checks bounds.
 
 use std::alloc::{self, Layout};
-use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 use std::{io, ptr};
@@ -78,10 +76,6 @@ unsafe impl Pages for Heap {
         }
         self.len.fetch_max(len, Relaxed);
         Ok(())
-    }
-
-    fn written(&self, _: bool, ranges: &mut Vec<Range<usize>>) {
-        ranges.push(0..self.len());
     }
 }
 
