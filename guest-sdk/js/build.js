@@ -98,7 +98,7 @@ try {
     entry,
     `import { exportsOf } from "../sdk/worlds/${kind}.js";
 import * as main from "${await mainModule()}";
-export const { systems, definition, handover, scorer } = exportsOf(main);
+export const { systems, listCall, definition, handover, scorer } = exportsOf(main);
 `,
   );
   const engine = tunedEngine();

@@ -1,5 +1,6 @@
 // Abilities as async functions, and the system that resumes them.
 
+import { sleepUntilControls } from "./batch.js";
 import { AIM, Body, Owner, Position } from "./common.js";
 import { Component, field } from "./data.js";
 import { call, host, indexOf } from "./host.js";
@@ -236,11 +237,12 @@ export function abilitySystem(control, timers, ability) {
       casts.delete(entity);
     }
   };
-  return async (actors, [, owners]) => {
+  /** @type {(actors: Uint32Array, owners: Uint32Array) => Promise<void>} */
+  const runCasts = async (actors, owners) => {
     if (casts.size) await cancel((entity) => !actors.includes(entity));
     /** @type {Uint32Array} */
     const seats = host.players.operating(indexOf(control, "control"));
-    if (!seats.length && !casts.size) return [];
+    if (!seats.length && !casts.size) return;
     for (let index = 0; index < actors.length; index++) {
       const entity = actors[index];
       let cast = casts.get(entity);
@@ -259,6 +261,10 @@ export function abilitySystem(control, timers, ability) {
       }
     }
     if (casts.size && world.retiring) await cancel(() => true);
+  };
+  return async (actors, [, owners]) => {
+    await runCasts(actors, owners);
+    if (!casts.size) sleepUntilControls([indexOf(control, "control")]);
     return [];
   };
 }

@@ -1,5 +1,6 @@
 // Declaring a script: its systems, abilities, controls, parameters and assets.
 
+import { Command, applied, beginCall, endCall, pending, queue, sleepUntilControls } from "./batch.js";
 import { abilitySystem, timersOf } from "./caster.js";
 import { AIM, Actor, Body, Owner, Position } from "./common.js";
 import { call, checkKind, exported, host, indexes, required } from "./host.js";
@@ -30,6 +31,9 @@ import { World } from "./world.js";
  * @property {Effect<any>[]} [observes] Read through `world.applied`.
  * @property {boolean} [drives] It operates the controls of computer seats.
  * @property {boolean} [referees] It reports progress and ends the match. Only in a variant script.
+ * @property {boolean} [needsRows] It is skipped in frames in which its query has no entity.
+ * @property {boolean} [needsEffects] It is skipped in frames in which it has no effect to handle or observe.
+ * @property {Control[]} [needsControls] It is skipped in frames in which no seat operates any of these.
  */
 
 /**
@@ -41,7 +45,8 @@ import { World } from "./world.js";
 /** @typedef {(entities: Uint32Array, columns: Uint32Array[]) => Uint32Array[] | Promise<Uint32Array[]>} Runner */
 
 const ACCESS =
-  "query stage after before reads rewinds writes spawns despawns posts adjusts resolves observes drives referees";
+  "query stage after before reads rewinds writes spawns despawns posts adjusts resolves observes drives referees " +
+  "needsRows needsEffects needsControls";
 
 /** @type {Record<string, any[]>} */
 const manifest = { components: [], effects: [], events: [], controls: [], parameters: [], assets: [], systems: [] };
@@ -77,7 +82,6 @@ function addSystem(name, access, columns, runner) {
     Uint32Array.from(lists.flatMap((items = []) => items.map((item) => intern(item, noun))));
   const { adjusts, resolves, drives, spawns } = access;
   rewound.push(...list("component", access.rewinds));
-  runners.push(runner);
   manifest.systems.push({
     name,
     stage: access.stage ?? (adjusts ? "adjust" : resolves ? "resolve" : drives ? "input" : "act"),
@@ -91,6 +95,25 @@ function addSystem(name, access, columns, runner) {
     observes: list("effect", access.observes),
     powers: { spawn: !!spawns, despawn: !!access.despawns, drive: !!drives, referee: !!access.referees },
   });
+
+  const { handles, observes } = manifest.systems.at(-1);
+  const controls = [...list("control", access.needsControls)];
+  // The host may call a system that has asked to sleep, so its needs are checked here too.
+  const hasWork = (/** @type {Uint32Array} */ entities) => {
+    if (access.needsRows) {
+      queue(Command.SLEEP_UNTIL_ROWS, 0);
+      if (!entities.length) return false;
+    }
+    if (access.needsEffects) {
+      queue(Command.SLEEP_UNTIL_EFFECTS, 0);
+      if (![...Array.from(handles, pending), ...Array.from(observes, applied)].some((rows) => rows.length)) return false;
+    }
+    if (!controls.length) return true;
+    sleepUntilControls(controls);
+    return controls.some((control) => host.players.operating(control).length);
+  };
+  const unchanged = (/** @type {Uint32Array[]} */ words) => words.filter((_, nth) => columns[nth][1]);
+  runners.push((entities, words) => (hasWork(entities) ? runner(entities, words) : unchanged(words)));
 }
 
 /** Collects what a script declares. Within a stage, its systems run in the order that they are added. */
@@ -182,20 +205,46 @@ export class Rules {
 }
 
 /**
- * The `systems` interface of a script.
+ * Runs a system, and leaves its last commands waiting.
+ * @param {number} system
+ * @param {number} tick
+ * @param {Uint32Array} entities
+ * @param {Uint32Array[]} columns
+ * @param {Uint32Array} extras
+ */
+function runSystem(system, tick, entities, columns, extras) {
+  call.inFrame = true;
+  call.tick = tick;
+  call.random = undefined;
+  call.frameMs ||= host.context.frameMs();
+  beginCall(extras);
+  return runners[system](entities, columns);
+}
+
+/** @type {(system: number, tick: number, entities: Uint32Array, columns: Uint32Array[]) => Promise<Uint32Array[]>} */
+async function run(system, tick, entities, columns) {
+  const written = await runSystem(system, tick, entities, columns, new Uint32Array());
+  host.batch.apply(endCall());
+  return written;
+}
+
+/** @param {Parameters<typeof runSystem>} parameters */
+async function runWithLists(...parameters) {
+  const written = await runSystem(...parameters);
+  return [written, endCall()];
+}
+
+/**
+ * The interfaces `systems` and `list-call` of a script.
  * @param {Record<string, any>} main
  */
 export function systemsOf(main) {
   const rules = new Rules();
   for (const event of [Sound, Beam, Burst, Popup, Notice, Shake]) rules.event(event);
   required(main, "rules")(rules);
-  /** @type {(system: number, tick: number, entities: Uint32Array, columns: Uint32Array[]) => ReturnType<Runner>} */
-  const run = (system, tick, entities, columns) => {
-    call.inFrame = true;
-    call.tick = tick;
-    call.random = undefined;
-    call.frameMs ||= host.context.frameMs();
-    return runners[system](entities, columns);
+  const describe = () => ({ ...manifest, rewound: Uint32Array.from(rewound) });
+  return {
+    systems: { describe: exported(describe), run: exported(run) },
+    listCall: { runWithLists: exported(runWithLists) },
   };
-  return { describe: exported(() => ({ ...manifest, rewound: Uint32Array.from(rewound) })), run: exported(run) };
 }

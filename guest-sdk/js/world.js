@@ -1,5 +1,6 @@
 // What a system can do in a frame.
 
+import { Command, Extra, applied, controlState, flush, outdate, pending, queue } from "./batch.js";
 import { call, host, indexOf } from "./host.js";
 import { Vec2 } from "./vec2.js";
 
@@ -98,6 +99,7 @@ export class World {
    * @returns {T | undefined}
    */
   get(entity, component) {
+    flush();
     const words = host.entities.get(entity, indexOf(component, "component"));
     return words && component._load(words, 0);
   }
@@ -108,6 +110,7 @@ export class World {
    * @param {Component<any>} component
    */
   has(entity, component) {
+    flush();
     return host.entities.get(entity, indexOf(component, "component")) !== undefined;
   }
 
@@ -151,7 +154,7 @@ export class World {
    * @param {Partial<NoInfer<T>>} [row]
    */
   set(entity, component, row = {}) {
-    host.entities.set(entity, indexOf(component, "component"), component._encode([row]));
+    queue(Command.SET, indexOf(component, "component"), [entity], component._encode([row]));
   }
 
   /**
@@ -174,7 +177,7 @@ export class World {
    * @param {Component<any>} component
    */
   remove(entity, component) {
-    host.entities.remove(entity, indexOf(component, "component"));
+    queue(Command.REMOVE, indexOf(component, "component"), [entity]);
   }
 
   /**
@@ -205,6 +208,8 @@ export class World {
    * @returns {number}
    */
   spawn(...parts) {
+    // A command for an entity that does not exist yet must do nothing.
+    flush();
     const entity = host.entities.spawn();
     for (const [component, row] of parts) this.set(entity, component, row);
     return entity;
@@ -215,7 +220,7 @@ export class World {
    * @param {number} entity
    */
   despawn(entity) {
-    host.entities.despawn(entity);
+    queue(Command.DESPAWN, 0, [entity]);
   }
 
   /**
@@ -234,7 +239,7 @@ export class World {
    * @param {NoInfer<T>} row
    */
   post(effect, row) {
-    host.effects.post(indexOf(effect, "effect"), effect._encode([row]));
+    queue(Command.POST, indexOf(effect, "effect"), effect._encode([row]));
   }
 
   /**
@@ -244,9 +249,11 @@ export class World {
    * @param {(row: T) => boolean | void} handle Changes one, or returns false to cancel it.
    */
   handle(effect, handle) {
-    const pending = effect._decode(host.effects.pending(indexOf(effect, "effect")));
-    if (!pending.length) return;
-    host.effects.settle(indexOf(effect, "effect"), effect._encode(pending.filter((row) => handle(row) !== false)));
+    const index = indexOf(effect, "effect");
+    const rows = effect._decode(pending(index));
+    if (!rows.length) return;
+    queue(Command.SETTLE, index, effect._encode(rows.filter((row) => handle(row) !== false)));
+    outdate(Extra.PENDING, index);
   }
 
   /**
@@ -255,7 +262,7 @@ export class World {
    * @param {Effect<T>} effect
    */
   applied(effect) {
-    return effect._decode(host.effects.applied(indexOf(effect, "effect")));
+    return effect._decode(applied(indexOf(effect, "effect")));
   }
 
   /**
@@ -265,7 +272,7 @@ export class World {
    * @param {Partial<NoInfer<T>>} row
    */
   emit(event, row) {
-    host.effects.emit(indexOf(event, "event"), event._encode([row]));
+    queue(Command.EMIT, indexOf(event, "event"), event._encode([row]));
   }
 
   /**
@@ -339,7 +346,7 @@ export class World {
    * @returns {ControlState}
    */
   control(seat, control) {
-    const { active, at, origin } = host.players.control(seat, indexOf(control, "control"));
+    const { active, at, origin } = controlState(seat, indexOf(control, "control"));
     return { active, at: point(at), origin: point(origin) };
   }
 
@@ -350,7 +357,9 @@ export class World {
    * @param {Partial<ControlState>} [state]
    */
   drive(seat, control, { active = true, at = Vec2.ZERO, origin = Vec2.ZERO } = {}) {
-    host.players.drive(seat, indexOf(control, "control"), { active, at, origin });
+    const index = indexOf(control, "control");
+    host.players.drive(seat, index, { active, at, origin });
+    outdate(Extra.CONTROL, index);
   }
 
   /**

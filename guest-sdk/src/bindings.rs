@@ -37,6 +37,16 @@ pub mod keeper {
     });
 }
 
+pub mod fast {
+    wit_bindgen::generate!({
+        path: "../wit",
+        world: "fast-buffer",
+        pub_export_macro: true,
+        export_macro_name: "export_fast",
+        generate_unused_types: true,
+    });
+}
+
 pub mod scoring {
     wit_bindgen::generate!({
         path: "../wit",
@@ -54,6 +64,8 @@ pub use ability::exports::retick::rules::systems;
 #[cfg(target_arch = "wasm32")]
 pub use ability::retick::rules::{context, effects, entities, history, log, players, space};
 pub use ability::retick::rules::{declarations, types};
+pub use fast::exports::retick::rules::buffer_call;
+pub use fast::retick::rules::batch;
 pub use keeper::exports::retick::rules::handover;
 pub use scoring::exports::retick::rules::scorer;
 pub use variant::exports::retick::rules::definition;

@@ -6,8 +6,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use crate::common::{AIM, Body, Owner, Position};
+use crate::registry::{self, Kind};
 use crate::rules::Actors;
-use crate::{Component, Control, Duration, Entity, Query, Seat, Tick, Vec2, World};
+use crate::{Component, Control, Duration, Entity, Query, Seat, Tick, Vec2, World, host};
 
 /// The entity that casts an ability. Every method of [`World`] works on it too.
 #[derive(Clone, Copy)]
@@ -169,13 +170,14 @@ pub fn system<Cast: Future<Output = ()> + 'static>(
     let mut casts: Vec<(Entity, Pin<Box<Cast>>)> = Vec::new();
     move |world, actors| {
         casts.retain(|(entity, _)| actors.with(*entity, |_| ()).is_some());
-        let operating = world.operating(control);
+        let control_index = registry::index(Kind::Control, control.name);
+        let operating = host::operating(control_index);
         actors.each(|entity, (_, owner)| {
             let me = Caster { entity, owner: *owner, control, timers };
             let index = match casts.binary_search_by_key(&entity, |(entity, _)| *entity) {
                 Ok(running) => running,
                 Err(place)
-                    if operating.contains(&owner.seat)
+                    if operating.unbounded_shr(owner.seat.0) & 1 == 1
                         && world.tick() >= me.timers().cooldown[1] =>
                 {
                     casts.insert(place, (entity, Box::pin(start(me))));
@@ -187,7 +189,9 @@ pub fn system<Cast: Future<Output = ()> + 'static>(
                 casts.remove(index);
             }
         });
-        if !casts.is_empty() && world.retiring() {
+        if casts.is_empty() {
+            host::sleep_until_controls(&[control_index]);
+        } else if world.retiring() {
             casts.clear();
         }
     }

@@ -7,16 +7,17 @@ use std::marker::PhantomData;
 
 use crate::bindings::declarations::Manifest;
 use crate::bindings::types::Value;
-use crate::bindings::{definition, handover, scorer, systems};
-use crate::rules::Runner;
+use crate::bindings::{buffer_call, definition, handover, scorer, systems};
+use crate::runner::Runner;
 use crate::scoring::Attribute;
-use crate::{Game, Rules, keep, log, parameter, random, registry, time};
+use crate::{Game, Rules, keep, log, parameter, registry, transfer};
 
 /// Makes this crate an ability script, given a `fn(&mut Rules)` that declares it.
 #[macro_export]
 macro_rules! ability {
     ($rules:path) => {
         $crate::__export!(ability::export_ability, AbilityScript { const RULES: fn(&mut $crate::Rules) = $rules; });
+        $crate::__export!(fast::export_fast, AbilityScript { const RULES: fn(&mut $crate::Rules) = $rules; });
         $crate::__export!(keeper::export_keeper, AbilityScript { const RULES: fn(&mut $crate::Rules) = $rules; });
     };
 }
@@ -88,28 +89,45 @@ fn declare(describe: fn(&mut Rules)) -> (Manifest, Vec<Runner>) {
     (manifest, runners)
 }
 
+/// Lends the script's systems. It is declared first, if this is its first call.
+fn with_runners<S: AbilityScript, R>(work: impl FnOnce(&mut [Runner]) -> R) -> R {
+    RUNNERS.with_borrow_mut(|runners| work(runners.get_or_insert_with(|| declare(S::RULES).1)))
+}
+
 impl<S: AbilityScript> systems::Guest for Exports<S> {
     fn describe() -> Manifest {
         declare(S::RULES).0
     }
 
     fn run(system: u32, tick: u32, entities: Vec<u32>, columns: Vec<Vec<u32>>) -> Vec<Vec<u32>> {
-        time::begin_call(tick);
-        random::begin_call();
-        RUNNERS.with_borrow_mut(|runners| {
-            runners.get_or_insert_with(|| declare(S::RULES).1)[system as usize](entities, columns)
+        with_runners::<S, _>(|runners| runners[system as usize].run_plain(tick, &entities, columns))
+    }
+}
+
+impl<S: AbilityScript> buffer_call::Guest for Exports<S> {
+    fn reserve(words: u32) -> u32 {
+        transfer::reserve(words as usize) as u32
+    }
+
+    fn run_in_buffer(system: u32, tick: u32, entities: u32, input: u32) -> u32 {
+        with_runners::<S, _>(|runners| {
+            let runner = &mut runners[system as usize];
+            let entities = entities as usize;
+            let tuple_words = runner.tuple_words(entities);
+            let run = |tuple: &mut [u32]| runner.run(tick, entities, tuple);
+            transfer::call(tuple_words, input as usize, run) as u32
         })
     }
 }
 
 impl<S: AbilityScript> handover::Guest for Exports<S> {
     fn save() -> Vec<handover::Item> {
-        RUNNERS.with_borrow_mut(|runners| _ = runners.get_or_insert_with(|| declare(S::RULES).1));
+        with_runners::<S, _>(|_| ());
         keep::save()
     }
 
     fn load(items: Vec<handover::Item>) {
-        RUNNERS.with_borrow_mut(|runners| _ = runners.get_or_insert_with(|| declare(S::RULES).1));
+        with_runners::<S, _>(|_| ());
         keep::load(&items);
     }
 }

@@ -46,6 +46,7 @@ mod control;
 mod data;
 mod entry;
 mod game;
+mod host;
 mod keep;
 pub mod log;
 mod parameter;
@@ -53,11 +54,13 @@ mod query;
 mod random;
 mod registry;
 mod rules;
+mod runner;
 pub mod scoring;
 mod space;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 mod time;
+mod transfer;
 pub mod view;
 mod world;
 
@@ -92,7 +95,7 @@ pub mod prelude {
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::bindings::{ability, keeper, scoring, variant};
+    pub use crate::bindings::{ability, fast, keeper, scoring, variant};
     pub use crate::entry::{AbilityScript, Exports, ScoringScript, VariantScript};
     pub use crate::keep::{Part, read_field, shape_of_field, write_field};
 }

@@ -1,8 +1,12 @@
 //! A system's tuple, as typed rows.
 
+#![allow(unsafe_code, reason = "a query borrows its rows, and its type has no lifetime")]
+
 use std::marker::PhantomData;
+use std::{ptr, slice};
 
 use crate::bindings::declarations::Column;
+use crate::runner::ColumnShape;
 use crate::{Component, Entity, Rules};
 
 /// Every entity that has all the components of `T`, in order of creation.
@@ -19,40 +23,37 @@ use crate::{Component, Entity, Rules};
 /// }
 /// ```
 pub struct Query<T> {
-    entities: Vec<u32>,
-    columns: Vec<Vec<u32>>,
+    entities: &'static [u32],
+    /// One after another.
+    columns: &'static mut [u32],
     tuple: PhantomData<T>,
 }
 
 impl<T: Tuple> Query<T> {
-    pub(crate) fn new(entities: Vec<u32>, columns: Vec<Vec<u32>>) -> Self {
-        Self { entities, columns, tuple: PhantomData }
+    /// Lends a system the query over words that hold so many ids, and then each column.
+    pub(crate) fn lend(entities: usize, words: &mut [u32], system: impl FnOnce(&mut Self)) {
+        // SAFETY: the query ends with this function. A script cannot make another to swap it with,
+        // and no method gives out a borrow for longer than that of the query.
+        let words = unsafe { &mut *ptr::from_mut(words) };
+        let (entities, columns) = words.split_at_mut(entities);
+        system(&mut Self { entities, columns, tuple: PhantomData });
     }
 
     /// Calls `visit` for each entity.
     #[inline]
     pub fn each(&mut self, visit: impl FnMut(Entity, T::Item<'_>)) {
-        T::each(&self.entities, &mut self.columns, visit);
+        T::each(self.entities, self.columns, visit);
     }
 
     /// Calls `visit` for one entity, if it is here.
     pub fn with<R>(&mut self, entity: Entity, visit: impl FnOnce(T::Item<'_>) -> R) -> Option<R> {
         let row = self.entities.binary_search(&entity.0).ok()?;
-        Some(T::one(row, &mut self.columns, visit))
+        Some(T::one(row, self.entities.len(), self.columns, visit))
     }
 
     /// The entities, without their rows.
     pub fn entities(&self) -> impl ExactSizeIterator<Item = Entity> + use<'_, T> {
         self.entities.iter().copied().map(Entity)
-    }
-
-    pub(crate) fn into_written(mut self) -> Vec<Vec<u32>> {
-        let mut written = T::WRITTEN.iter();
-        self.columns.retain_mut(|column| {
-            let words = written.next().copied().flatten();
-            words.inspect(|words| column.truncate(words * self.entities.len())).is_some()
-        });
-        self.columns
     }
 }
 
@@ -60,15 +61,19 @@ impl<T: Tuple> Query<T> {
 pub trait Tuple {
     /// The same references, for one entity.
     type Item<'a>;
-    /// For each member that is written, its number of words.
     #[doc(hidden)]
-    const WRITTEN: &'static [Option<usize>];
+    const COLUMNS: &'static [ColumnShape];
     #[doc(hidden)]
     fn declare(rules: &mut Rules) -> Vec<Column>;
     #[doc(hidden)]
-    fn each(entities: &[u32], columns: &mut [Vec<u32>], visit: impl FnMut(Entity, Self::Item<'_>));
+    fn each(entities: &[u32], columns: &mut [u32], visit: impl FnMut(Entity, Self::Item<'_>));
     #[doc(hidden)]
-    fn one<R>(row: usize, columns: &mut [Vec<u32>], visit: impl FnOnce(Self::Item<'_>) -> R) -> R;
+    fn one<R>(
+        row: usize,
+        rows: usize,
+        columns: &mut [u32],
+        visit: impl FnOnce(Self::Item<'_>) -> R,
+    ) -> R;
 }
 
 /// One member of a tuple: `&C` or `&mut C`.
@@ -127,8 +132,10 @@ macro_rules! tuples {
         #[allow(non_snake_case, unused_parens)]
         impl<$($member: Member),+> Tuple for ($($member),+) {
             type Item<'a> = ($($member::Item<'a>),+);
-            const WRITTEN: &'static [Option<usize>] =
-                &[$(if $member::WRITE { Some(<$member::Data as crate::Row>::WORDS) } else { None }),+];
+            const COLUMNS: &'static [ColumnShape] = &[$(ColumnShape {
+                width: <$member::Data as crate::Row>::WORDS,
+                is_written: $member::WRITE,
+            }),+];
 
             fn declare(rules: &mut Rules) -> Vec<Column> {
                 vec![$(Column {
@@ -138,17 +145,16 @@ macro_rules! tuples {
             }
 
             #[inline]
-            fn each(entities: &[u32], columns: &mut [Vec<u32>], mut visit: impl FnMut(Entity, Self::Item<'_>)) {
-                let [$($member),+] = columns else { unreachable!("the host sends every column") };
-                // Zipped chunks compile to a loop without bounds checks, which can be vectorised.
-                $(let $member = rows_of::<$member::Data>($member, entities.len());)+
+            fn each(entities: &[u32], mut columns: &mut [u32], mut visit: impl FnMut(Entity, Self::Item<'_>)) {
+                // Zipped rows compile to a loop without bounds checks, which can be vectorised.
+                $(let $member = take_rows::<$member::Data>(&mut columns, entities.len());)+
                 for (entity, zipped!(@pattern $($member)+)) in entities.iter().zip(zipped!($($member)+)) {
                     visit_rows!($($member)+, |item| visit(Entity(*entity), item));
                 }
             }
 
-            fn one<R>(row: usize, columns: &mut [Vec<u32>], visit: impl FnOnce(Self::Item<'_>) -> R) -> R {
-                let [$($member),+] = columns else { unreachable!("the host sends every column") };
+            fn one<R>(row: usize, rows: usize, mut columns: &mut [u32], visit: impl FnOnce(Self::Item<'_>) -> R) -> R {
+                $(let $member = take_column::<$member::Data>(&mut columns, rows);)+
                 $(let $member = &mut $member[row * <$member::Data as crate::Row>::WORDS..];)+
                 visit_rows!($($member)+, |item| visit(item))
             }
@@ -158,16 +164,22 @@ macro_rules! tuples {
 
 tuples!(A B C D E F G H);
 
-/// A column's rows. A marker's have no words, so it gets one of padding for each.
+/// Takes the first column, which has so many rows, from some that lie one after another.
 #[inline]
-fn rows_of<C: Component>(
-    column: &mut Vec<u32>,
-    count: usize,
-) -> std::slice::ChunksExactMut<'_, u32> {
-    if C::WORDS == 0 {
-        column.resize(count, 0);
-    }
-    column.chunks_exact_mut(C::WORDS.max(1))
+fn take_column<'a, C: Component>(columns: &mut &'a mut [u32], rows: usize) -> &'a mut [u32] {
+    columns.split_off_mut(..rows * C::WORDS).expect("the host sends every column")
+}
+
+/// The same, row by row. `chunks_exact_mut` cannot do that for a marker, whose rows have no words.
+#[inline]
+fn take_rows<'a, C: Component>(
+    columns: &mut &'a mut [u32],
+    rows: usize,
+) -> impl Iterator<Item = &'a mut [u32]> + use<'a, C> {
+    let start = take_column::<C>(columns, rows).as_mut_ptr();
+    // SAFETY: each row lies within the column, and is given out once.
+    (0..rows)
+        .map(move |row| unsafe { slice::from_raw_parts_mut(start.add(row * C::WORDS), C::WORDS) })
 }
 
 #[cfg(test)]
@@ -176,12 +188,13 @@ mod tests {
     use crate::common::{Actor, Body, Owner};
 
     #[test]
-    fn only_written_columns_go_back() {
-        let columns = vec![vec![0, 5, 1, 6], vec![], vec![0, 0]];
-        let mut query = Query::<(&Owner, &mut Actor, &mut Body)>::new(vec![4, 9], columns);
-        query.each(|_, (owner, _, body)| body.radius = owner.team as f32);
-        assert_eq!(query.with(Entity(9), |(_, _, body)| body.radius *= 2.0), Some(()));
-        assert_eq!(query.with(Entity(5), |_| ()), None);
-        assert_eq!(query.into_written(), [vec![], vec![5f32.to_bits(), 12f32.to_bits()]]);
+    fn rows_are_changed_where_they_are() {
+        let mut words = [4, 9, 0, 5, 1, 6, 0, 0];
+        Query::<(&Owner, &mut Actor, &mut Body)>::lend(2, &mut words, |query| {
+            query.each(|_, (owner, _, body)| body.radius = owner.team as f32);
+            assert_eq!(query.with(Entity(9), |(_, _, body)| body.radius *= 2.0), Some(()));
+            assert_eq!(query.with(Entity(5), |_| ()), None);
+        });
+        assert_eq!(words, [4, 9, 0, 5, 1, 6, 5f32.to_bits(), 12f32.to_bits()]);
     }
 }

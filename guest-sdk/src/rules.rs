@@ -3,14 +3,12 @@
 use crate::bindings::declarations::{self, Column, Manifest, Powers};
 use crate::common::{AIM, Actor, Body, Owner, Position};
 use crate::registry::{Kind, Names};
+use crate::runner::Runner;
 use crate::view::{self, Asset};
 use crate::{
     Caster, Component, Components, Control, Effect, Event, Keep, Kept, Parameter, ParameterType,
     Query, Row, Stage, Tuple, World, caster, keep,
 };
-
-/// A system as the host calls it: entities and columns in, written columns out.
-pub type Runner = Box<dyn FnMut(Vec<u32>, Vec<Vec<u32>>) -> Vec<Vec<u32>>>;
 
 /// Collects what a script declares.
 pub struct Rules {
@@ -63,9 +61,7 @@ impl Rules {
 
     /// Declares a control. Players see the controls in this order.
     pub fn control(&mut self, control: Control) -> &mut Self {
-        self.names.intern(Kind::Control, control.name, || {
-            self.manifest.controls.push(control.declaration())
-        });
+        self.declare_control(control);
         self
     }
 
@@ -115,7 +111,10 @@ impl Rules {
         rules
     }
 
-    pub(crate) fn finish(self) -> (Manifest, Names, Vec<Runner>) {
+    pub(crate) fn finish(mut self) -> (Manifest, Names, Vec<Runner>) {
+        for (runner, system) in self.runners.iter_mut().zip(&self.manifest.systems) {
+            runner.declared_as(system);
+        }
         (self.manifest, self.names, self.runners)
     }
 
@@ -127,6 +126,12 @@ impl Rules {
                 fields,
                 singleton: C::SINGLETON,
             });
+        })
+    }
+
+    fn declare_control(&mut self, control: Control) -> u32 {
+        self.names.intern(Kind::Control, control.name, || {
+            self.manifest.controls.push(control.declaration())
         })
     }
 
@@ -250,6 +255,29 @@ impl System<'_> {
         self.grant(Powers::REFEREE)
     }
 
+    /// Skips it in frames in which its [`Query`] has no entity. The host then saves the call.
+    pub fn needs_rows(mut self) -> Self {
+        self.runner().needs_rows = true;
+        self
+    }
+
+    /// Skips it in frames in which it has no effect to adjust, resolve or observe. The host then
+    /// saves the call.
+    pub fn needs_effects(mut self) -> Self {
+        self.runner().needs_effects = true;
+        self
+    }
+
+    /// Skips it in frames in which no seat operates any of these controls, which it declares. The
+    /// host then saves the call.
+    pub fn needs_controls(mut self, controls: &[Control]) -> Self {
+        for control in controls {
+            let index = self.rules.declare_control(*control);
+            self.runner().needed_controls.push(index);
+        }
+        self
+    }
+
     fn handles<E: Effect>(mut self) -> Self {
         let index = self.rules.declare_effect::<E>();
         self.declaration().handles.push(index);
@@ -259,6 +287,10 @@ impl System<'_> {
     fn grant(mut self, power: Powers) -> Self {
         self.declaration().powers |= power;
         self
+    }
+
+    fn runner(&mut self) -> &mut Runner {
+        self.rules.runners.last_mut().expect("a `System` follows the adding of one")
     }
 
     fn declaration(&mut self) -> &mut declarations::System {
@@ -274,22 +306,17 @@ pub trait IntoSystem<Shape> {
 
 impl<F: FnMut(World) + 'static> IntoSystem<()> for F {
     fn into_system(mut self, _: &mut Rules) -> (Vec<Column>, Runner) {
-        let runner = move |_, _| {
-            self(World::NOW);
-            Vec::new()
-        };
-        (Vec::new(), Box::new(runner))
+        let body = move |_, _: &mut [u32]| self(World::NOW);
+        (Vec::new(), Runner::new(&[], Box::new(body)))
     }
 }
 
 impl<T: Tuple + 'static, F: FnMut(World, &mut Query<T>) + 'static> IntoSystem<Query<T>> for F {
     fn into_system(mut self, rules: &mut Rules) -> (Vec<Column>, Runner) {
-        let runner = move |entities, columns| {
-            let mut query = Query::new(entities, columns);
-            self(World::NOW, &mut query);
-            query.into_written()
+        let body = move |entities, tuple: &mut [u32]| {
+            Query::lend(entities, tuple, |query| self(World::NOW, query));
         };
-        (T::declare(rules), Box::new(runner))
+        (T::declare(rules), Runner::new(T::COLUMNS, Box::new(body)))
     }
 }
 

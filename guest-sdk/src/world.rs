@@ -1,10 +1,10 @@
 //! What a system can do in a frame.
 
-use crate::bindings::{effects, entities, history, players, referee};
+use crate::bindings::{entities, history, players, referee};
 use crate::registry::{Kind, index};
 use crate::{
     Component, Components, Control, ControlState, Effect, Entity, Event, Player, Random, Row, Seat,
-    Tick, time,
+    Tick, host, time,
 };
 
 /// The match, as the running system sees it. It borrows nothing, so it can be kept across `await`.
@@ -56,7 +56,8 @@ impl World {
     /// Every entity that had a component when the system began, in order of creation.
     #[track_caller]
     pub fn all<C: Component>(self) -> Vec<(Entity, C)> {
-        load_column(entities::all(index(Kind::Component, C::NAME)))
+        let (ids, words) = host::all(index(Kind::Component, C::NAME));
+        load_column(&ids, &words)
     }
 
     /// An entity's component in the frame that a seat's player was seeing. Judging a shot there
@@ -71,7 +72,8 @@ impl World {
     /// Some may be gone by now.
     #[track_caller]
     pub fn all_seen<C: Component>(self, seat: Seat) -> Vec<(Entity, C)> {
-        load_column(history::all_seen(seat.0, index(Kind::Component, C::NAME)))
+        let (ids, words) = history::all_seen(seat.0, index(Kind::Component, C::NAME));
+        load_column(&ids, &words)
     }
 
     /// Gives an entity a component or a tuple of them, in place of any that it had.
@@ -97,7 +99,7 @@ impl World {
     /// Takes a component from an entity.
     #[track_caller]
     pub fn remove<C: Component>(self, entity: Entity) {
-        entities::remove(entity.0, index(Kind::Component, C::NAME));
+        host::remove(entity.0, index(Kind::Component, C::NAME));
     }
 
     /// A singleton component.
@@ -117,14 +119,14 @@ impl World {
     /// Creates an entity with a component or a tuple of them.
     #[track_caller]
     pub fn spawn(self, components: impl Components) -> Entity {
-        let entity = Entity(entities::spawn());
+        let entity = Entity(host::spawn());
         self.set(entity, components);
         entity
     }
 
     /// Destroys an entity at the end of the frame.
     pub fn despawn(self, entity: Entity) {
-        entities::despawn(entity.0);
+        host::despawn(entity.0);
     }
 
     /// Whether an entity exists.
@@ -134,17 +136,17 @@ impl World {
 
     #[track_caller]
     pub(crate) fn get_named<C: Component>(self, entity: Entity, name: &'static str) -> Option<C> {
-        entities::get(entity.0, index(Kind::Component, name)).map(|words| C::load(&words))
+        host::get(entity.0, index(Kind::Component, name), C::WORDS).map(|words| C::load(&words))
     }
 
     #[track_caller]
     pub(crate) fn set_named<C: Component>(self, entity: Entity, name: &'static str, component: &C) {
         let index = index(Kind::Component, name);
-        component.with_words(|words| entities::set(entity.0, index, words));
+        component.with_words(|words| host::set(entity.0, index, words));
     }
 }
 
-fn load_column<C: Component>((ids, words): (Vec<u32>, Vec<u32>)) -> Vec<(Entity, C)> {
+fn load_column<C: Component>(ids: &[u32], words: &[u32]) -> Vec<(Entity, C)> {
     ids.iter()
         .enumerate()
         .map(|(row, id)| (Entity(*id), C::load(&words[row * C::WORDS..][..C::WORDS])))
@@ -158,7 +160,7 @@ impl World {
     #[track_caller]
     pub fn post<E: Effect>(self, effect: E) {
         let index = index(Kind::Effect, E::NAME);
-        effect.with_words(|words| effects::post(index, words));
+        effect.with_words(|words| host::post(index, words));
     }
 
     /// Goes through the pending effects, oldest first, in a system that adjusts or resolves them.
@@ -168,7 +170,7 @@ impl World {
     #[track_caller]
     pub fn handle<E: Effect>(self, mut handle: impl FnMut(&mut E) -> bool) {
         let index = index(Kind::Effect, E::NAME);
-        let pending = effects::pending(index);
+        let pending = host::pending(index);
         if pending.is_empty() {
             return;
         }
@@ -178,20 +180,20 @@ impl World {
                 effect.with_words(|words| settled.extend_from_slice(words));
             }
         }
-        effects::settle(index, &settled);
+        host::settle(index, &settled);
     }
 
     /// What the latest [`Stage::Resolve`](crate::Stage::Resolve) applied of an effect.
     #[track_caller]
     pub fn applied<E: Effect>(self) -> Vec<E> {
-        load_all(&effects::applied(index(Kind::Effect, E::NAME))).collect()
+        load_all(&host::applied(index(Kind::Effect, E::NAME))).collect()
     }
 
     /// Shows or plays something once.
     #[track_caller]
     pub fn emit<E: Event>(self, event: E) {
         let index = index(Kind::Event, E::NAME);
-        event.with_words(|words| effects::emit(index, words));
+        event.with_words(|words| host::emit(index, words));
     }
 }
 
@@ -209,30 +211,18 @@ impl World {
     /// A seat's control in this frame.
     #[track_caller]
     pub fn control(self, seat: Seat, control: Control) -> ControlState {
-        let state = players::control(seat.0, index(Kind::Control, control.name));
-        ControlState { active: state.active, at: state.at.into(), origin: state.origin.into() }
-    }
-
-    /// The seats whose control is active in this frame, in rising order.
-    #[track_caller]
-    pub(crate) fn operating(self, control: Control) -> Vec<Seat> {
-        players::operating(index(Kind::Control, control.name)).into_iter().map(Seat).collect()
+        host::control(seat.0, index(Kind::Control, control.name))
     }
 
     /// Operates a control of a computer seat for this frame. A person's seat is left alone.
     #[track_caller]
     pub fn drive(self, seat: Seat, control: Control, state: ControlState) {
-        let state = players::ControlState {
-            active: state.active,
-            at: state.at.into(),
-            origin: state.origin.into(),
-        };
-        players::drive(seat.0, index(Kind::Control, control.name), state);
+        host::drive(seat.0, index(Kind::Control, control.name), state);
     }
 
     /// Reports how much of the match has been played, from 0 to 1.
     pub fn progress(self, fraction: f32) {
-        referee::progress(fraction);
+        host::progress(fraction);
     }
 
     /// Ends the match with each team's rank: 0 for the winners, and equal for a tie.

@@ -100,6 +100,8 @@ static void trick(const rt_query *) {
   }
 }
 
+static void shake(const rt_query *) { rt_emit(Shake); }
+
 void tour(void) {
   static const rt_ability ZAPPING = {&ZAP, zap, end_zap, sizeof(rt_entity)};
   rt_add_parameter(&TRICK), rt_add_parameter(&REACH), rt_add_parameter(&LOUD);
@@ -113,4 +115,7 @@ void tour(void) {
                 .spawns = RT_OF(Odd3dThing, Velocity, Sprite, Label, Bar, Attach, Focus, Only, Theme),
                 .despawns = true);
   rt_add_system("trick", trick);
+  rt_add_system("rows", shake, .query = RT_OF(Line), .needs_rows = true);
+  rt_add_system("effects", shake, .observes = RT_OF(Hurt), .needs_effects = true);
+  rt_add_system("controls", shake, .needs_controls = {&ZAP, &ODD_LASSO});
 }

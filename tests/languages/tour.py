@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from odd import ODD_LASSO, ArenaShape, Fighter, Odd3dThing, OddCrack, OddPing
 from retick import Actor, Caster, Control, Hurt, Owner, Parameter, Position, Query, Rules, Vec2, Velocity, World, random
-from retick.view import Asset, Attach, Bar, Beam, Focus, Label, Line, Notice, Only, Sound, Sprite, Theme, rgb
+from retick.view import Asset, Attach, Bar, Beam, Focus, Label, Line, Notice, Only, Shake, Sound, Sprite, Theme, rgb
 
 ZAP = Control("zap", "hold", label="Zap", keys=["KeyZ", "MouseLeft"])
 TRICK = Parameter("trick", "", "What to do on tick 10")
@@ -36,6 +36,17 @@ def tour(rules: Rules) -> None:
     spawns = [Odd3dThing, Velocity, Sprite, Label, Bar, Attach, Focus, Only, Theme]
     rules.system("show", show, stage="show", rewinds=[Position], reads=[ArenaShape], despawns=True, spawns=spawns)
     rules.system("trick", trick)
+    rules.system("rows", shake_for_lines, needs_rows=True)
+    rules.system("effects", shake, observes=[Hurt], needs_effects=True)
+    rules.system("controls", shake, needs_controls=[ZAP, ODD_LASSO])
+
+
+def shake(world: World) -> None:
+    world.emit(Shake())
+
+
+def shake_for_lines(world: World, _: Query[Line]) -> None:
+    shake(world)
 
 
 async def zap(me: Caster) -> None:

@@ -44,6 +44,10 @@ pub fn rules(rules: &mut Rules) {
         .despawns();
     show.spawns::<(Odd3dThing, Velocity, Sprite, Label, Bar, Attach, Focus, Only, Theme)>();
     rules.system("trick", trick);
+    let shake = |world: World| world.emit(Shake::default());
+    rules.system("rows", move |world: World, _: &mut Query<&Line>| shake(world)).needs_rows();
+    rules.system("effects", shake).observes::<Hurt>().needs_effects();
+    rules.system("controls", shake).needs_controls(&[ZAP, ODD_LASSO]);
 }
 
 async fn zap(me: Caster) {

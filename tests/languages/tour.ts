@@ -29,6 +29,10 @@ export function tour(rules: Rules) {
   const spawns = [Odd3dThing, Velocity, Sprite, Label, Bar, Attach, Focus, Only, Theme];
   rules.system("show", { stage: "show", rewinds: [Position], reads: [ArenaShape], despawns: true, spawns }, show);
   rules.system("trick", {}, trick);
+  const shake = (world: World) => world.emit(view.Shake, {});
+  rules.system("rows", { query: [Line], needsRows: true }, shake);
+  rules.system("effects", { observes: [Hurt], needsEffects: true }, shake);
+  rules.system("controls", { needsControls: [ZAP, ODD_LASSO] }, shake);
 }
 
 async function zap(me: Caster) {

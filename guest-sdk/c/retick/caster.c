@@ -1,6 +1,6 @@
 // The system that runs an ability's casts.
 
-#include "abi.h"
+#include "transfer.h"
 
 #ifndef RT_WORLD_SCORING
 
@@ -123,6 +123,7 @@ static void run(const rt_query *actors, void *with) {
   if (of->casts && rt_retiring()) {
     while (of->casts) end(&of->casts);
   }
+  if (!of->casts) rt_sleep_until_controls_(&of->ability.control, 1);
 }
 
 void rt_add_ability_(const rt_ability *ability, rt_access access) {

@@ -1,6 +1,6 @@
-// The manifest, and the exports of the `ability` and `keeper` worlds.
+// The manifest, and the exports of the `ability`, `keeper` and `fast-buffer` worlds.
 
-#include "abi.h"
+#include "transfer.h"
 
 #ifndef RT_WORLD_SCORING
 
@@ -35,9 +35,11 @@ struct system {
   uint8_t powers;
 };
 struct item { list name, shape, data; };
-struct runner { rt_runner_ run; void *with; };
+struct runner { rt_runner_ run; void *with; rt_access access; size_t needed_controls; };
 
 static list runners, kept;
+// The words of a row, for each component.
+static list widths;
 
 static list shared_name(const rt_schema_ *schema, const rt_field_ *field) {
   char *name = strdup(field->name);
@@ -63,6 +65,7 @@ uint32_t rt_declare_(rt_schema_ *schema, uint8_t role) {
     if (field->bytes % 4) FAIL("the length of `%s` in `%s` must be a multiple of 4", field->name, schema->name);
     APPEND(fields, field, shared_name(schema, field), field->kind, {initial, field->bytes / 4});
   }
+  if (role == RT_COMPONENT_) APPEND(widths, index, schema->bytes / 4);
   uint32_t budget = schema->budget;
   schema->declared = role == RT_EFFECT_  ? APPEND(manifest.effects, effect, name, fields, budget > 0, budget)
                      : role == RT_EVENT_ ? APPEND(manifest.events, event, name, fields)
@@ -127,7 +130,11 @@ void rt_add_runner_(const char *name, rt_runner_ run, void *with, rt_access acce
     *lists[nth].indexes = declare_all(*lists[nth].indexes, lists[nth].schemas, lists[nth].role);
   }
   *(struct system *)rt_append_(&manifest.systems, sizeof system) = system;
-  APPEND(runners, runner, run, with);
+  size_t needed = 0;
+  for (; needed < LENGTH(access.needs_controls) && access.needs_controls[needed]; needed++) {
+    rt_add_control(access.needs_controls[needed]);
+  }
+  APPEND(runners, runner, run, with, access, needed);
 }
 
 static void run_plain(const rt_query *query, void *system) { ((void (*)(const rt_query *))system)(query); }
@@ -163,14 +170,60 @@ void *rt_rows_(const rt_query *query, const rt_schema_ *schema) {
   FAIL("the component `%s` is not in the system's `query`", schema->name);
 }
 
+static bool any(list indexes, bool (*holds)(uint32_t)) {
+  for (size_t nth = 0; nth < indexes.count; nth++) {
+    if (holds(((uint32_t *)indexes.items)[nth])) return true;
+  }
+  return false;
+}
+
+// Whether a system has all that it needs. The host may call one that has asked to sleep.
+static bool has_work(const struct runner *runner, const struct query *query) {
+  if (runner->access.needs_rows) {
+    rt_queue_(SLEEP_UNTIL_ROWS, 0, NULL, (list){});
+    if (!query->entities.count) return false;
+  }
+  if (runner->access.needs_effects) {
+    rt_queue_(SLEEP_UNTIL_EFFECTS, 0, NULL, (list){});
+    if (!any(query->system->handles, rt_has_pending_) && !any(query->system->observes, rt_has_applied_)) return false;
+  }
+  if (!runner->needed_controls) return true;
+  rt_sleep_until_controls_(runner->access.needs_controls, runner->needed_controls);
+  for (size_t nth = 0; nth < runner->needed_controls; nth++) {
+    if (rt_is_operated_(runner->access.needs_controls[nth])) return true;
+  }
+  return false;
+}
+
+static void run_system(uint32_t index, rt_tick tick, const struct query *query) {
+  rt_begin_frame_(tick);
+  struct runner *runner = (struct runner *)runners.items + index;
+  if (has_work(runner, query)) runner->run(&query->entities, runner->with);
+}
+
+EXPORT("buffer-call", "run-in-buffer") size_t rt_run_in_buffer(uint32_t index, rt_tick tick, size_t count, size_t input) {
+  rt_start_();
+  const struct system *system = (struct system *)manifest.systems.items + index;
+  list *columns = rt_passing_(system->columns.count * sizeof(list));
+  // Each column follows the one before, and the first follows the entities.
+  size_t start = count;
+  for (size_t nth = 0; nth < system->columns.count; nth++) {
+    uint32_t component = ((struct column *)system->columns.items)[nth].component;
+    columns[nth] = (list){rt_buffer_() + start, count * ((uint32_t *)widths.items)[component]};
+    start += columns[nth].count;
+  }
+  rt_open_buffer_(start, input);
+  run_system(index, tick, &(struct query){{rt_buffer_(), count}, system, columns});
+  rt_end_call_();
+  return rt_close_buffer_();
+}
+
 EXPORT("systems", "run")
 list *rt_run(uint32_t index, rt_tick tick, const rt_entity *entities, size_t count, list *columns, size_t width) {
   static list written;
   rt_start_();
-  rt_begin_frame_(tick);
   struct query query = {{entities, count}, (struct system *)manifest.systems.items + index, columns};
-  struct runner *runner = (struct runner *)runners.items + index;
-  runner->run(&query.entities, runner->with);
+  run_system(index, tick, &query);
 
   written = (list){columns, 0};
   for (size_t nth = 0; nth < width; nth++) {

@@ -93,6 +93,10 @@ typedef struct {
   bool drives;
   // It reports progress and ends the match. Only in a variant script.
   bool referees;
+  // It is skipped in frames in which its query has no entity, in which it has no effect to handle or observe, or in
+  // which no seat operates any of these controls.
+  bool needs_rows, needs_effects;
+  rt_control *needs_controls[8];
 } rt_access;
 
 // Adds a system, which runs once in every frame. The rest are the members of `rt_access`.

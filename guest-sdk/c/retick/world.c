@@ -1,6 +1,6 @@
 // The imports of the `ability` and `variant` worlds.
 
-#include "abi.h"
+#include "transfer.h"
 
 #ifndef RT_WORLD_SCORING
 
@@ -32,6 +32,7 @@ IMPORT("space", "raycast") void rt_host_raycast(float, float, float, float, rt_h
 IMPORT("space", "within") void rt_host_within(float, float, float, uint32_t, uint32_t, rt_neighbours *);
 IMPORT("players", "roster") void rt_host_roster(rt_roster *);
 IMPORT("players", "control") void rt_host_control(rt_seat, uint32_t, rt_control_state *);
+IMPORT("players", "operating") void rt_host_operating(uint32_t, list *);
 IMPORT("players", "drive") void rt_host_drive(rt_seat, uint32_t, bool, float, float, float, float);
 IMPORT("referee", "progress") void rt_host_progress(float);
 IMPORT("referee", "finish") void rt_host_finish(const uint32_t *, size_t);
@@ -106,9 +107,28 @@ rt_entity rt_holder_(const rt_schema_ *singleton) {
   return 1;
 }
 
+// A script may change what it is given, and an extra may be read again.
+static void *copy_of(const uint32_t *words, size_t count) {
+  // The spare byte gives even an empty copy an address.
+  return memcpy(rt_passing_(4 * count + 1), words, 4 * count);
+}
+
+static list row_of(const rt_schema_ *schema, const void *row) {
+  // The host wants even an empty row aligned.
+  return (list){schema->bytes ? (void *)row : NULL, schema->bytes / 4};
+}
+
 void *rt_get_(rt_entity entity, const rt_schema_ *schema) {
-  maybe_row answer = ASK(maybe_row, rt_host_get, entity, component(schema));
-  return answer.found ? answer.row.items : NULL;
+  uint32_t index = component(schema), *column = rt_extra_(COLUMN, index).items;
+  if (!column) {
+    maybe_row answer = ASK(maybe_row, rt_host_get, entity, index);
+    return answer.found ? answer.row.items : NULL;
+  }
+  uint32_t count = column[0], *ids = column + 1, *rows = ids + count, width = schema->bytes / 4;
+  for (uint32_t nth = 0; nth < count; nth++) {
+    if (ids[nth] == entity) return copy_of(rows + nth * width, width);
+  }
+  return NULL;
 }
 
 void *rt_get_seen_(rt_seat seat, rt_entity entity, const rt_schema_ *schema) {
@@ -117,6 +137,11 @@ void *rt_get_seen_(rt_seat seat, rt_entity entity, const rt_schema_ *schema) {
 }
 
 rt_any_column_ rt_all_(const rt_schema_ *schema) {
+  list column = rt_extra_(COLUMN, component(schema));
+  if (column.items) {
+    uint32_t *words = copy_of(column.items, column.count), count = words[0];
+    return (rt_any_column_){words + 1, words + 1 + count, count};
+  }
   list answer[2];
   rt_host_all(component(schema), answer);
   return (rt_any_column_){answer[0].items, answer[1].items, answer[0].count};
@@ -129,28 +154,60 @@ rt_any_column_ rt_all_seen_(rt_seat seat, const rt_schema_ *schema) {
 }
 
 void rt_set_(rt_entity entity, const rt_schema_ *schema, const void *row) {
-  // The host wants even an empty row aligned.
-  rt_host_set(entity, component(schema), schema->bytes ? row : NULL, schema->bytes / 4);
+  uint32_t index = component(schema);
+  list words = row_of(schema, row);
+  rt_outdate_(COLUMN, index);
+  if (!rt_queue_(SET, index, &entity, words)) rt_host_set(entity, index, words.items, words.count);
 }
 
-void rt_remove_(rt_entity entity, const rt_schema_ *schema) { rt_host_remove(entity, component(schema)); }
-rt_entity rt_spawn(void) { return rt_host_spawn(); }
-void rt_despawn(rt_entity entity) { rt_host_despawn(entity); }
+void rt_remove_(rt_entity entity, const rt_schema_ *schema) {
+  uint32_t index = component(schema);
+  rt_outdate_(COLUMN, index);
+  if (!rt_queue_(REMOVE, index, &entity, (list){})) rt_host_remove(entity, index);
+}
+
+rt_entity rt_spawn(void) {
+  // A command for an entity that does not exist yet must do nothing.
+  rt_flush_();
+  return rt_host_spawn();
+}
+
+void rt_despawn(rt_entity entity) {
+  if (!rt_queue_(DESPAWN, 0, &entity, (list){})) rt_host_despawn(entity);
+}
+
 bool rt_exists(rt_entity entity) { return rt_host_exists(entity); }
 
-void rt_post_(const rt_schema_ *schema, const void *row) { rt_host_post(effect(schema), row, schema->bytes / 4); }
+void rt_post_(const rt_schema_ *schema, const void *row) {
+  uint32_t index = effect(schema);
+  if (!rt_queue_(POST, index, NULL, row_of(schema, row))) rt_host_post(index, row, schema->bytes / 4);
+}
+
+// A copy of an effect's pending or applied rows.
+static list effect_rows(enum rt_extra_ kind, uint32_t index) {
+  list rows = rt_extra_(kind, index);
+  if (rows.items) return (list){copy_of(rows.items, rows.count), rows.count};
+  return kind == PENDING ? ASK(list, rt_host_pending, index) : ASK(list, rt_host_applied, index);
+}
+
+bool rt_has_pending_(uint32_t effect) { return effect_rows(PENDING, effect).count; }
+bool rt_has_applied_(uint32_t effect) { return effect_rows(APPLIED, effect).count; }
 
 void rt_handle_(const rt_schema_ *schema, bool (*handle)(void *)) {
-  list pending = ASK(list, rt_host_pending, effect(schema));
+  uint32_t index = effect(schema);
+  list pending = effect_rows(PENDING, index);
+  if (!pending.count) return;
   char *rows = pending.items, *kept = rows;
   for (char *row = rows; row < rows + 4 * pending.count; row += schema->bytes) {
     if (handle(row)) kept = (char *)memmove(kept, row, schema->bytes) + schema->bytes;
   }
-  if (pending.count) rt_host_settle(effect(schema), rows, (kept - rows) / 4);
+  list settled = {rows, (kept - rows) / 4};
+  rt_outdate_(PENDING, index);
+  if (!rt_queue_(SETTLE, index, NULL, settled)) rt_host_settle(index, settled.items, settled.count);
 }
 
 rt_any_list_ rt_applied_(const rt_schema_ *schema) {
-  list words = ASK(list, rt_host_applied, effect(schema));
+  list words = effect_rows(APPLIED, effect(schema));
   return (rt_any_list_){words.items, 4 * words.count / schema->bytes};
 }
 
@@ -160,7 +217,8 @@ void rt_emit_(const rt_schema_ *schema, void *row) {
     ((uint32_t *)row)[schema->bytes / 4 - 1]--;
   }
   rt_check_role_(schema, RT_EVENT_);
-  rt_host_emit(index_of(schema->declared, "event", schema->name, "`rt_add_event`"), row, schema->bytes / 4);
+  uint32_t index = index_of(schema->declared, "event", schema->name, "`rt_add_event`");
+  if (!rt_queue_(EMIT, index, NULL, row_of(schema, row))) rt_host_emit(index, row, schema->bytes / 4);
 }
 
 uint32_t rt_asset(const char *file_name) {
@@ -183,12 +241,29 @@ rt_neighbours rt_within_(const rt_schema_ *schema, rt_vec2 centre, float radius,
 
 rt_roster rt_players(void) { return ASK(rt_roster, rt_host_roster); }
 
+// A control's state as the fast path has it, with a whole word for `active`.
+struct state_words {
+  uint32_t active;
+  rt_vec2 at, origin;
+};
+
 rt_control_state rt_get_control(rt_seat seat, const rt_control *control) {
-  return ASK(rt_control_state, rt_host_control, seat, control_index(control));
+  uint32_t index = control_index(control);
+  list seats = rt_extra_(CONTROL, index);
+  // The import reports a seat that does not exist.
+  if (seat >= 4 * seats.count / sizeof(struct state_words)) return ASK(rt_control_state, rt_host_control, seat, index);
+  struct state_words state = ((struct state_words *)seats.items)[seat];
+  return (rt_control_state){state.active, state.at, state.origin};
 }
 
+bool rt_is_operated_(const rt_control *control) { return ASK(list, rt_host_operating, control_index(control)).count; }
+
 void rt_drive(rt_seat seat, const rt_control *control, rt_control_state state) {
-  rt_host_drive(seat, control_index(control), state.active, state.at.x, state.at.y, state.origin.x, state.origin.y);
+  uint32_t index = control_index(control);
+  struct state_words words = {state.active, state.at, state.origin};
+  rt_outdate_(CONTROL, index);
+  if (rt_queue_(DRIVE, index, &seat, (list){&words, sizeof words / 4})) return;
+  rt_host_drive(seat, index, state.active, state.at.x, state.at.y, state.origin.x, state.origin.y);
 }
 
 void rt_progress(float fraction) { rt_host_progress(fraction); }

@@ -1,5 +1,6 @@
 // Connects a script to the `ability` world.
 
+import * as batch from "retick:rules/batch@1.0.0";
 import * as context from "retick:rules/context@1.0.0";
 import * as effects from "retick:rules/effects@1.0.0";
 import * as entities from "retick:rules/entities@1.0.0";
@@ -12,7 +13,7 @@ import { host } from "../host.js";
 import { handover } from "../keep.js";
 import { systemsOf } from "../rules.js";
 
-Object.assign(host, { context, effects, entities, history, log, players, space });
+Object.assign(host, { batch, context, effects, entities, history, log, players, space });
 
 /** @param {Record<string, any>} main */
-export const exportsOf = (main) => ({ systems: systemsOf(main), handover });
+export const exportsOf = (main) => ({ ...systemsOf(main), handover });

@@ -4,6 +4,7 @@ import types
 from collections.abc import Callable, Coroutine, Generator
 from typing import Annotated, Any
 
+from ._batch import sleep_until_controls
 from ._common import AIM, Body, Owner, Position
 from ._data import Component, Entity, Length, Tick
 from ._host import CONTROLS, call, host
@@ -139,6 +140,8 @@ class AbilitySystem:
                 del casts[entity]
         if casts and host.context.retiring():
             self.close(set(casts))
+        if not casts:
+            sleep_until_controls([CONTROLS[self.control]])
         return []
 
     def ready_at(self, entity: Entity) -> Tick:

@@ -16,6 +16,8 @@ class Call:
     # False while the script's top level runs, which is during the build.
     started = False
     in_frame = False
+    # Outside a call of a system, each command goes to the host at once.
+    is_batching = False
     tick = 0
     frame_ms = 0
     random: int | None = None

@@ -6,6 +6,7 @@ import typing
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, Literal, Self, TypedDict, TypeVarTuple, Unpack
 
+from . import _batch as batch
 from . import view
 from ._caster import AbilitySystem, Cast, Caster, timers_of
 from ._common import AIM, Actor, Body, Owner, Position
@@ -67,6 +68,29 @@ class Access(TypedDict, total=False):
     drives: bool
     # It reports progress and ends the match. Only in a variant script.
     referees: bool
+    # It is skipped in frames in which its query has no entity,
+    needs_rows: bool
+    # in which it has no effect to handle or observe,
+    needs_effects: bool
+    # or in which no seat operates any of these.
+    needs_controls: Sequence[Control]
+
+
+def _has_work(access: Access, system: Any, entities: list[int]) -> bool:
+    """Whether a system has all that it needs. The host may call one that has asked to sleep."""
+    if access.get("needs_rows"):
+        batch.queue(batch.SLEEP_UNTIL_ROWS, 0)
+        if not entities:
+            return False
+    if access.get("needs_effects"):
+        batch.queue(batch.SLEEP_UNTIL_EFFECTS, 0)
+        if not any(map(batch.pending, system.handles)) and not any(map(batch.applied, system.observes)):
+            return False
+    if needed := access.get("needs_controls"):
+        controls = [CONTROLS[control] for control in needed]
+        batch.sleep_until_controls(controls)
+        return any(map(host.players.operating, controls))
+    return True
 
 
 class Rules:
@@ -169,7 +193,6 @@ class Rules:
         stage = access.get("stage") or next((stages[key] for key in stages if access.get(key)), "act")
         powers = ["spawns" in access, *(access.get(key) for key in ("despawns", "drives", "referees"))]
         self._lists["rewound"] += listed(COMPONENTS, "rewinds")
-        self._runners.append(runner)
         system = wit.System(
             name=name,
             stage=wit.Stage[stage.upper()],
@@ -184,3 +207,12 @@ class Rules:
             powers=wit.Powers(sum(bool(power) << bit for bit, power in enumerate(powers))),
         )
         self._lists["system"].append(system)
+        for control in access.get("needs_controls", ()):
+            self.control(control)
+
+        def run(entities: list[int], words: list[list[int]]) -> list[list[int]]:
+            if _has_work(access, system, entities):
+                return runner(entities, words)
+            return [rows for rows, (_, is_written) in zip(words, columns) if is_written]
+
+        self._runners.append(run)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from . import _batch as batch
 from ._data import Component, Effect, Entity, Event, Seat, Tick
 from ._host import COMPONENTS, CONTROLS, EFFECTS, EVENTS, call, host
 from ._settings import Control, ControlState
@@ -129,10 +130,12 @@ class World:
 
     def get(self, entity: Entity, component: type[C]) -> C | None:
         """An entity's component."""
+        batch.flush()
         return _row(component, host.entities.get(entity, COMPONENTS[component]))
 
     def has(self, entity: Entity, component: type[Component]) -> bool:
         """Whether an entity has a component."""
+        batch.flush()
         return host.entities.get(entity, COMPONENTS[component]) is not None
 
     def all(self, component: type[C]) -> list[tuple[Entity, C]]:
@@ -150,7 +153,7 @@ class World:
     def set(self, entity: Entity, *components: Component) -> None:
         """Gives an entity components, in place of any that it had."""
         for component in components:
-            host.entities.set(entity, COMPONENTS[type(component)], component._store([component]))
+            batch.queue(batch.SET, COMPONENTS[type(component)], entity, *component._store([component]))
 
     def update(self, entity: Entity, component: type[C], change: Callable[[C], object]) -> None:
         """Changes an entity's component, if it has it."""
@@ -160,7 +163,7 @@ class World:
 
     def remove(self, entity: Entity, component: type[Component]) -> None:
         """Takes a component from an entity, if it has it."""
-        host.entities.remove(entity, COMPONENTS[component])
+        batch.queue(batch.REMOVE, COMPONENTS[component], entity)
 
     def single(self, component: type[C]) -> C:
         """A singleton component."""
@@ -176,13 +179,15 @@ class World:
 
     def spawn(self, *components: Component) -> Entity:
         """Creates an entity with these components."""
+        # A command for an entity that does not exist yet must do nothing.
+        batch.flush()
         entity: Entity = host.entities.spawn()
         self.set(entity, *components)
         return entity
 
     def despawn(self, entity: Entity) -> None:
         """Destroys an entity at the end of the frame."""
-        host.entities.despawn(entity)
+        batch.queue(batch.DESPAWN, 0, entity)
 
     def exists(self, entity: Entity) -> bool:
         """Whether an entity exists."""
@@ -190,24 +195,25 @@ class World:
 
     def post(self, effect: Effect) -> None:
         """Asks for an effect. From the `adjust` stage on, it waits for the next frame."""
-        host.effects.post(EFFECTS[type(effect)], effect._store([effect]))
+        batch.queue(batch.POST, EFFECTS[type(effect)], *effect._store([effect]))
 
     def handle(self, effect: type[E], handle: Callable[[E], bool | None]) -> None:
         """Goes through the pending effects, oldest first, in a system that adjusts or resolves them.
 
         `handle` changes one, or returns False to cancel it.
         """
-        if pending := host.effects.pending(EFFECTS[effect]):
+        if pending := batch.pending(EFFECTS[effect]):
             kept = [row for row in effect._load(pending) if handle(row) is not False]
-            host.effects.settle(EFFECTS[effect], effect._store(kept))
+            batch.queue(batch.SETTLE, EFFECTS[effect], *effect._store(kept))
+            batch.outdate(batch.PENDING, EFFECTS[effect])
 
     def applied(self, effect: type[E]) -> list[E]:
         """What the latest `resolve` stage applied of an effect."""
-        return effect._load(host.effects.applied(EFFECTS[effect]))
+        return effect._load(batch.applied(EFFECTS[effect]))
 
     def emit(self, event: Event) -> None:
         """Shows or plays something once."""
-        host.effects.emit(EVENTS[type(event)], event._store([event]))
+        batch.queue(batch.EMIT, EVENTS[type(event)], *event._store([event]))
 
     def raycast(self, start: Vec2, end: Vec2) -> Hit | None:
         """The first wall or edge of the map on the line from `start` to `end`."""
@@ -230,13 +236,14 @@ class World:
 
     def control(self, seat: Seat, control: Control) -> ControlState:
         """A seat's control in this frame."""
-        state = host.players.control(seat, CONTROLS[control])
-        return ControlState(state.active, _point(state.at), _point(state.origin))
+        active, at_x, at_y, origin_x, origin_y = batch.control_state(seat, CONTROLS[control])
+        return ControlState(active, Vec2(at_x, at_y), Vec2(origin_x, origin_y))
 
     def drive(self, seat: Seat, control: Control, state: ControlState = ControlState(True)) -> None:
         """Operates a control of a computer seat for this frame. A person's seat is left alone."""
         raw = host.players.ControlState(bool(state.active), _wit(state.at), _wit(state.origin))
         host.players.drive(seat, CONTROLS[control], raw)
+        batch.outdate(batch.CONTROL, CONTROLS[control])
 
     def progress(self, fraction: float) -> None:
         """Reports how much of the match has been played, from 0 to 1."""

@@ -32,10 +32,10 @@ use state::{State, with};
 
 use crate::bindings::{players, space, types};
 use crate::common::{Actor, Body, Owner, Position};
-use crate::rules::Runner;
+use crate::runner::Runner;
 use crate::{
     Component, Control, ControlState, Duration, Effect, Entity, Event, Parameter, ParameterType,
-    Player, Rect, Row, Rules, Seat, Stage, Tick, Vec2, parameter, random, registry, time,
+    Player, Rect, Row, Rules, Seat, Stage, Tick, Vec2, parameter, registry,
 };
 
 /// A match of one script, with two seats on teams of their own, 16 ms frames and an empty map of 40
@@ -181,9 +181,7 @@ impl TestMatch {
         {
             for system in with(|state| state.open(stage)) {
                 let (entities, columns) = with(|state| state.begin_call(system));
-                time::begin_call(tick);
-                random::begin_call();
-                let written = self.runners[system](entities.clone(), columns);
+                let written = self.runners[system].run_plain(tick, &entities, columns);
                 with(|state| state.end_call(&entities, written));
             }
         }

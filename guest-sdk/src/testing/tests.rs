@@ -73,3 +73,18 @@ fn undeclared_access_fails_the_test() {
     });
     game.step();
 }
+
+#[test]
+fn a_system_is_skipped_without_what_it_needs() {
+    const SHOUT: Control = Control::press("shout");
+    let mut game = TestMatch::new(|rules| {
+        rules.system("rows", |_: World, _: &mut Query<&Body>| log::info!("rows")).needs_rows();
+        rules.system("keys", |_: World| log::info!("keys")).needs_controls(&[AIM, SHOUT]);
+        rules.system("effects", |_: World| log::info!("effects")).adjusts::<Hurt>().needs_effects();
+    });
+    assert!(game.step().log().is_empty());
+    let target = game.actor(Seat(0), Vec2::ZERO);
+    game.post(Hurt { source: target, target, amount: 1 }).step();
+    game.remove::<Body>(target).operate(Seat(1), SHOUT, ControlState::DOWN).step().step();
+    assert_eq!(game.log(), ["rows", "effects", "keys"]);
+}

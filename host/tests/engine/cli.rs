@@ -61,7 +61,7 @@ fn threads_and_tracking_do_not_change_the_checksum() {
     };
     let one = run("--threads 1");
     let two = run("--threads 2");
-    assert!(one["forks"] == 0 && two["forks"].as_u64() > Some(1000), "{one} {two}");
+    assert!(one["forks"] == 0 && two["forks"].as_u64() > Some(100), "{one} {two}");
     assert_eq!(
         [&two["checksum"], &run("--portable --rollback 2")["checksum"]],
         [&one["checksum"]; 2]
@@ -79,7 +79,7 @@ fn logging_does_not_change_the_checksum() {
     });
     let log = String::from_utf8(on.stderr).unwrap();
     assert_eq!(log.matches("armour, frame 49: late 50").count(), 1, "{log}");
-    assert_contains(&log, "snapshots ");
+    assert_contains(&log, "scripts' memories");
     assert_eq!((on.stdout, off.stderr.len()), (off.stdout, 0));
 }
 

@@ -78,7 +78,7 @@ fn other_files_and_other_versions_are_named() {
     launch.simulation = 7;
     let error =
         Match::new(&ENGINE, &launch, recording.content(), MatchOptions::default()).err().unwrap();
-    assert_contains(&error.to_string(), "it is for simulation version 7, and this is version 1");
+    assert_contains(&error.to_string(), "it is for simulation version 7, and this is version 2");
 }
 
 #[test]

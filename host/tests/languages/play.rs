@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use retick::{Frame, Launch, Library, Match, MatchOptions, Report, SeededInputs, Snapshot};
+use retick_testkit::fixtures::changed;
 
 use crate::projects::{ENGINE, LANGUAGES};
 
@@ -45,7 +46,7 @@ pub fn start(library: &Library, launch: &Launch) -> Match {
 
 /// The world after each frame, with a computer in the last of four seats. A second copy of the
 /// match is rolled back before every frame and reloaded halfway, and must have the same checksums,
-/// which cover the scripts' memories.
+/// which cover the scripts' memories. A third takes no fast path, and must have the same world.
 pub fn play(library: &Library, variant: &str, frames: u32) -> Vec<World> {
     let mut launch = library
         .variant(variant)
@@ -55,6 +56,7 @@ pub fn play(library: &Library, variant: &str, frames: u32) -> Vec<World> {
     launch.players[3].computer = true;
     let mut straight = start(library, &launch);
     let mut shaken = start(library, &launch);
+    let mut plain = start(library, &changed(launch.clone(), |it| it.simulation = 1));
     let inputs = SeededInputs::new(&straight, 1);
     let wrong = SeededInputs::new(&straight, 2);
     let mut worlds = Vec::new();
@@ -70,7 +72,10 @@ pub fn play(library: &Library, variant: &str, frames: u32) -> Vec<World> {
         shaken.rewind(frame).unwrap();
         shaken.step(&inputs.log(frame)).unwrap();
         let report = straight.step(&inputs.log(frame)).unwrap();
-        worlds.push(World::of(&straight, &report));
+        let world = World::of(&straight, &report);
+        let report = plain.step(&inputs.log(frame)).unwrap();
+        assert_eq!(World::of(&plain, &report), world, "frame {frame}");
+        worlds.push(world);
         assert_eq!(
             shaken.checksum(frame.next()).unwrap(),
             straight.checksum(frame.next()).unwrap(),

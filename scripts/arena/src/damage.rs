@@ -12,7 +12,8 @@ pub fn rules(rules: &mut Rules) {
         .resolves::<Hurt>()
         .resolves::<Heal>()
         .reads::<Owner>()
-        .writes::<Fighter>();
+        .writes::<Fighter>()
+        .needs_effects();
     rules
         .system("wounds", react)
         .stage(Stage::React)
@@ -21,7 +22,8 @@ pub fn rules(rules: &mut Rules) {
         .reads::<(Fighter, Owner, Position, Round)>()
         .writes::<(Actor, Body, Dead, Team, Velocity)>()
         .spawns::<hud::BannerParts>()
-        .despawns();
+        .despawns()
+        .needs_effects();
 }
 
 /// Leaves in each effect what it really did, which is what observers such as add-ons see.

@@ -26,7 +26,8 @@ pub fn rules(rules: &mut Rules) {
         .system("scorch", scorch)
         .resolves::<Scorch>()
         .spawns::<(Decal, Position, view::Sprite)>()
-        .despawns();
+        .despawns()
+        .needs_effects();
 }
 
 /// Posts the marks of a blast: a large one, and two small ones beside it.

@@ -48,7 +48,11 @@ type Life = (Fighter, Position, Velocity, Body);
 
 pub fn rules(rules: &mut Rules) {
     rules.system("enter", enter).stage(Stage::Setup).spawns::<(Life, Owner)>();
-    rules.system("respawn", respawn).stage(Stage::React).writes::<(Life, Actor, Dead)>();
+    rules
+        .system("respawn", respawn)
+        .stage(Stage::React)
+        .writes::<(Life, Actor, Dead)>()
+        .needs_rows();
 }
 
 /// Takes a fighter out of play until it respawns. Losing [`Actor`] cancels its casts.

@@ -57,7 +57,7 @@ pub fn rules(rules: &mut Rules) {
         .stage(Stage::Motion)
         .writes::<(Pad, view::Sprite)>()
         .posts::<Heal>();
-    rules.system("boost", boost).adjusts::<Hurt>().reads::<Fighter>();
+    rules.system("boost", boost).adjusts::<Hurt>().reads::<Fighter>().needs_effects();
 }
 
 fn lay_pads(world: World) {

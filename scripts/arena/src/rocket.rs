@@ -40,7 +40,8 @@ pub fn rules(rules: &mut Rules) {
         .writes::<Velocity>()
         .posts::<Hurt>()
         .posts::<decals::Scorch>()
-        .despawns();
+        .despawns()
+        .needs_rows();
 }
 
 /// Fires a rocket that explodes after `range`, or sooner on a foe or a wall.

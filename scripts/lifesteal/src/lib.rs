@@ -24,7 +24,8 @@ fn rules(rules: &mut Rules) {
         .stage(Stage::React)
         .observes::<Hurt>()
         .writes::<Owed>()
-        .posts::<Heal>();
+        .posts::<Heal>()
+        .needs_effects();
 }
 
 fn steal(world: World) {

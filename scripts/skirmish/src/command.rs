@@ -27,8 +27,17 @@ pub fn declare(rules: &mut Rules) {
     for control in [SELECT, ORDER, SELECT_ALL, STOP].into_iter().chain(BUILD) {
         rules.control(control);
     }
-    rules.system("select", select).reads::<Commander>().writes::<Formation>();
-    rules.system("command", command).reads::<Formation>().writes::<Commander>();
+    rules
+        .system("select", select)
+        .reads::<Commander>()
+        .writes::<Formation>()
+        .needs_controls(&[SELECT, SELECT_ALL, ORDER]);
+    rules
+        .system("command", command)
+        .reads::<Formation>()
+        .writes::<Commander>()
+        .needs_controls(&[ORDER, STOP])
+        .needs_controls(&BUILD);
 }
 
 fn pressed(world: World, commander: &Commander, control: Control) -> Option<ControlState> {

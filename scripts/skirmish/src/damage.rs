@@ -15,7 +15,8 @@ pub fn declare(rules: &mut Rules) {
         .resolves::<Hurt>()
         .resolves::<Heal>()
         .reads::<(Position, Owner, Commander)>()
-        .despawns();
+        .despawns()
+        .needs_effects();
 }
 
 fn resolve(world: World, living: &mut Query<&mut Health>) {

@@ -4,6 +4,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use retick_script::wit::batch::Command;
 use retick_script::wit::types::Value;
 use retick_script::{Candidate, Comparison, Condition, Mode, Scorer, Script};
 use retick_sim::{Match, Swap};
@@ -20,11 +21,13 @@ const FRAMES: usize = 3;
 /// Which exports the host calls.
 #[derive(Clone, Copy)]
 enum Scenario {
-    /// `run`, in a match. Only here may a script use the imports of the world.
+    /// `run-in-buffer`, in a match. Only in a match may a script use the imports of the world.
     Frames,
-    /// `run`, and then `save` and `load` in a swap.
+    /// `run`, in a match that has no fast path.
+    PlainFrames,
+    /// A frame, and then `save` and `load` in a swap.
     Swap,
-    /// `describe`, and then `run` under the manifest that it gave.
+    /// `describe`, and then `run-with-lists` under the manifest that it gave.
     Describe,
     Define,
     /// `attributes` and `rate`.
@@ -33,8 +36,9 @@ enum Scenario {
     Composed,
 }
 
-const SCENARIOS: [Scenario; 6] = [
+const SCENARIOS: [Scenario; 7] = [
     Scenario::Frames,
+    Scenario::PlainFrames,
     Scenario::Swap,
     Scenario::Describe,
     Scenario::Define,
@@ -60,6 +64,7 @@ pub fn run(input: &[u8]) {
     guest::play(&input::decode_each(moves));
     match SCENARIOS[mode / ENCODINGS.len() % SCENARIOS.len()] {
         Scenario::Frames => run_frames(&mut fixture.start()),
+        Scenario::PlainFrames => run_frames(&mut fixture.start_plain()),
         Scenario::Swap => fixture.swap(),
         // Loading a script is so slow that this would take nearly all the time, so most such inputs
         // are skipped.
@@ -84,6 +89,12 @@ impl Fixture {
 
     fn start(&self) -> Match {
         self.game.start(&self.game.launch).unwrap()
+    }
+
+    fn start_plain(&self) -> Match {
+        let mut launch = self.game.launch.clone();
+        launch.simulation = 1;
+        self.game.start(&launch).unwrap()
     }
 
     fn swap(&self) {
@@ -155,6 +166,14 @@ pub fn seeds() -> Vec<Vec<u8>> {
             seeds.push(seed(encoding, scenario, &damage[..2]));
         }
         seeds.push(seed(encoding, Scenario::Frames, &[&game::busy_frame()[..]; FRAMES].concat()));
+        seeds.push(seed(encoding, Scenario::PlainFrames, &game::busy_frame()));
+        // Each kind of command, with each number of words that some kind takes.
+        for kind in 0..Command::CASES.len() as u32 {
+            for count in [0, 1, 3, 6] {
+                let command = [vec![kind, count], vec![1; count as usize]].concat();
+                seeds.push(seed(encoding, Scenario::Frames, &[Move::ReturnCommands(command)]));
+            }
+        }
         seeds.push(seed(encoding, Scenario::Swap, &game::busy_frame()));
         // These three would fail with zeros. WASI's handle for a pollable that is ready is 5.
         let calls = [

@@ -12,9 +12,10 @@ use crate::in_repository;
 pub const ENCODINGS: [StringEncoding; 3] =
     [StringEncoding::UTF8, StringEncoding::UTF16, StringEncoding::CompactUTF16];
 
-/// A variant script with every import that the host answers.
+/// A variant script with every import that the host answers, and a transfer buffer.
 pub const FULL: &str = "full";
-/// A variant script that is quick to load, as it imports only `log`.
+/// A variant script that is quick to load, as it imports only `log`. It takes the fast path
+/// with lists.
 pub const SMALL: &str = "small";
 pub const SCORING: &str = "scoring";
 
@@ -22,11 +23,13 @@ const WORLDS: &str = "package fuzz:worlds;
     world full {
         include retick:rules/%variant@VERSION;
         include retick:rules/keeper@VERSION;
+        include retick:rules/fast-buffer@VERSION;
         include retick:wasi/answered;
     }
     world small {
         import retick:rules/log@VERSION;
         export retick:rules/systems@VERSION;
+        export retick:rules/list-call@VERSION;
         export retick:rules/definition@VERSION;
     }
     world scoring {

@@ -5,9 +5,9 @@ from typing import Any
 
 from .._game import Game
 from .._host import bind, call, explain, finish_lines, host, required
-from .ability import Handover, Systems, main
+from .ability import Handover, ListCall, Systems, main
 
-__all__ = ["Definition", "Handover", "Systems"]
+__all__ = ["Definition", "Handover", "ListCall", "Systems"]
 
 bind("imports", "referee")
 bind("exports", "definition")

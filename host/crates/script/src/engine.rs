@@ -12,9 +12,10 @@ use retick_wasmtime::Wasmtime;
 use crate::complexity::Complexity;
 use crate::journal::Image;
 use crate::sandbox::{Program, Sandbox};
+use crate::systems::{Entry, FastPath};
 use crate::wit::Manifest;
 use crate::wit::definition::Game;
-use crate::wit::exports::{Define, Describe, Run};
+use crate::wit::exports::{Define, Describe};
 use crate::wit::types::Value;
 use crate::{Kind, Limits, ScriptError, inspect, link, manifest, nesting};
 
@@ -163,8 +164,8 @@ impl Engine {
             .collect();
         let mut manifest = manifest::empty();
         if kind != Kind::Scoring {
-            // This refuses a `run` that is missing or of the wrong type now, and not in a match.
-            program.export::<Run>()?;
+            // This refuses an export that is missing or of the wrong type now, and not in a match.
+            Entry::of(&program, FastPath::Allowed)?;
             manifest = sandbox.ask::<Describe>(())?;
             manifest::check(&manifest, kind)
                 .map_err(|error| ScriptError::Declaration(error.to_string()))?;

@@ -2,13 +2,18 @@
 
 use std::sync::Arc;
 
-use retick_runtime::marks::BLOCK;
+use retick_runtime::marks::{self, BLOCK};
 
-use crate::abi::Lifted;
 use crate::journal::{Depth, Journal, Place};
 use crate::sandbox::Sandbox;
-use crate::wit::exports::Run;
-use crate::{Item, LogLevel, Script, ScriptError, World, handover};
+use crate::systems::{BUFFER_NOTE, Entry, SystemCall};
+use crate::transfer::Buffer;
+use crate::{
+    FastPath, Item, LogLevel, Returned, Script, ScriptError, SystemArguments, World, handover,
+};
+
+/// What a match remembers about one system on the fast path. It rolls back with the script.
+pub type Notes = [u64; 3];
 
 /// A running script with a journal of its recent states.
 ///
@@ -16,8 +21,8 @@ use crate::{Item, LogLevel, Script, ScriptError, World, handover};
 pub struct Instance {
     script: Arc<Script>,
     sandbox: Sandbox,
-    /// Its `systems.run`.
-    run: Lifted,
+    fast_path: FastPath,
+    entry: Entry,
     journal: Journal,
     state: InstanceState,
     // Scratch lists, kept so that a frame does not allocate them.
@@ -36,16 +41,6 @@ enum InstanceState {
     Trapped,
 }
 
-/// The arguments of the export `systems.run`.
-pub struct SystemArguments<'a> {
-    /// The system's index in the script's manifest.
-    pub system: u32,
-    pub tick: u32,
-    pub entities: &'a [u32],
-    /// The entities' rows, for each column of the system's tuple.
-    pub columns: &'a [&'a [u32]],
-}
-
 /// Why a call trapped, as a message for the script's author.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -53,8 +48,7 @@ pub struct CallError(String);
 
 /// The result of running one system.
 pub struct CallOutcome {
-    /// The written columns, or the cause of the fault.
-    pub result: Result<Vec<Vec<u32>>, CallError>,
+    pub result: Result<Returned, CallError>,
     pub fuel_left: u64,
     pub lines: Vec<(LogLevel, String)>,
 }
@@ -63,13 +57,12 @@ impl Instance {
     /// A fresh instance, or one in the state that [`regions`](Self::regions) gave.
     pub fn new(
         script: Arc<Script>,
+        fast_path: FastPath,
         depth: Depth,
         saved: Option<&[Vec<u8>]>,
     ) -> Result<Self, ScriptError> {
-        let mut sandbox = Sandbox::new(&script.program)?;
-        // What start-up printed was logged when the script was loaded.
-        sandbox.take_lines();
-        let run = script.program.export::<Run>()?;
+        let entry = Entry::of(&script.program, fast_path)?;
+        let mut sandbox = fresh_sandbox(&script, entry)?;
         let memories = sandbox.memories();
         let mut journal =
             Journal::new(script.images.iter().cloned().chain([Arc::default()]), depth);
@@ -79,8 +72,16 @@ impl Instance {
         }
         journal.record_all(memories, bytemuck::cast_slice(sandbox.globals()));
         let state = InstanceState::Committed;
-        let mut instance =
-            Self { script, sandbox, run, journal, state, written: Vec::new(), touched: Vec::new() };
+        let mut instance = Self {
+            script,
+            sandbox,
+            fast_path,
+            entry,
+            journal,
+            state,
+            written: Vec::new(),
+            touched: Vec::new(),
+        };
 
         if let Some(saved) = saved {
             if saved.len() != memories + 1
@@ -100,7 +101,7 @@ impl Instance {
 
     /// A second instance in the state of the latest snapshot, with no earlier ones.
     pub fn fork(&self, depth: Depth) -> Result<Self, ScriptError> {
-        let mut copy = Self::new(self.script.clone(), depth, None)?;
+        let mut copy = Self::new(self.script.clone(), self.fast_path, depth, None)?;
         copy.journal = self.journal.fork(depth);
         copy.overwrite_fresh()?;
         Ok(copy)
@@ -109,6 +110,10 @@ impl Instance {
     /// Asks for the private state that it keeps across a swap. The inner error is a fault of the
     /// script, and the outer one a failure to rewind it.
     pub fn save(&mut self) -> Result<Result<Vec<Item>, ScriptError>, ScriptError> {
+        // This call too must find the same in the transfer buffer on every machine.
+        if let Some(buffer) = self.transfer_buffer() {
+            buffer.release(self.sandbox.vm_mut());
+        }
         let items = handover::save(&mut self.sandbox);
         self.state = if items.is_ok() { InstanceState::Ran } else { InstanceState::Trapped };
         // The call has changed the script's memory outside a frame, which must not last.
@@ -138,12 +143,33 @@ impl Instance {
         fuel: u64,
         arguments: SystemArguments<'_>,
     ) -> CallOutcome {
-        let result = self.sandbox.run(self.run, world, fuel, arguments);
+        let result = self.sandbox.begin_system(world, fuel, arguments.tick).and_then(|()| {
+            let call = SystemCall { sandbox: &mut self.sandbox, world, blocks: &mut self.written };
+            call.run(self.entry, arguments)
+        });
         self.state = if result.is_ok() { InstanceState::Ran } else { InstanceState::Trapped };
         CallOutcome {
             result: result.map_err(|trap| CallError(self.sandbox.explain(&trap))),
             fuel_left: self.sandbox.fuel(),
             lines: self.sandbox.take_lines(),
+        }
+    }
+
+    /// The transfer buffer, as the latest call has left it. It is empty if the script has none.
+    pub fn buffer(&self) -> &[u32] {
+        self.transfer_buffer().map_or(&[], |buffer| buffer.words(self.sandbox.vm()))
+    }
+
+    /// The notes on a system, if the script takes the fast path.
+    pub fn notes(&self, system: u32) -> Option<Notes> {
+        self.sandbox.notes().get(notes_start(system)..)?.first_chunk().copied()
+    }
+
+    /// Replaces the notes on the system that has just run, if it has any.
+    pub fn set_notes(&mut self, system: u32, notes: Notes) {
+        let slots = self.sandbox.notes_mut().get_mut(notes_start(system)..);
+        if let Some(slots) = slots.and_then(<[u64]>::first_chunk_mut) {
+            *slots = notes;
         }
     }
 
@@ -178,8 +204,7 @@ impl Instance {
         if grew || self.state == InstanceState::Trapped {
             // Should the rest fail, the next rewind must come this way again.
             self.state = InstanceState::Trapped;
-            self.sandbox = Sandbox::new(&self.script.program)?;
-            self.sandbox.take_lines();
+            self.sandbox = fresh_sandbox(&self.script, self.entry)?;
             return self.overwrite_fresh();
         }
 
@@ -196,7 +221,9 @@ impl Instance {
             self.journal.restore(place, self.sandbox.memory_mut(place.region));
         }
         if ran || self.touched.iter().any(|place| place.region == memories) {
+            let last_buffer = self.transfer_buffer();
             self.restore_globals();
+            self.undo_buffer_move(last_buffer);
         }
         self.state = InstanceState::Committed;
         Ok(())
@@ -235,7 +262,7 @@ impl Instance {
         {
             *byte ^= mask;
             let len = self.sandbox.memory(0).len();
-            self.sandbox.mark(0, len - 1..len);
+            marks::set(self.sandbox.vm_mut().marks(0), len - 1..len);
             self.state = InstanceState::Ran;
         }
     }
@@ -245,11 +272,33 @@ impl Instance {
         self.sandbox.memories()
     }
 
+    fn transfer_buffer(&self) -> Option<Buffer> {
+        self.entry.buffer(*self.sandbox.notes().get(BUFFER_NOTE)?)
+    }
+
+    /// After a rewind to before the transfer buffer moved, makes its later place state again.
+    fn undo_buffer_move(&mut self, later: Option<Buffer>) {
+        let Some((later, now)) = later.zip(self.transfer_buffer()) else { return };
+        if later == now {
+            return;
+        }
+        for index in later.blocks {
+            let place = Place { region: later.memory, index };
+            self.journal.restore(place, self.sandbox.memory_mut(later.memory));
+        }
+        now.distrust(self.sandbox.vm_mut());
+    }
+
     /// Lists in `written` the blocks of a memory that may have changed since this was last done.
+    /// Those of the transfer buffer are left out.
     fn take_written(&mut self, memory: usize) {
         self.written.clear();
         let blocks = self.sandbox.memory(memory).len() / BLOCK;
-        self.sandbox.take_written(memory, 0..blocks, &mut self.written);
+        let buffer = self.transfer_buffer().filter(|buffer| buffer.memory == memory);
+        let left_out = buffer.map_or(0..0, |buffer| buffer.blocks);
+        let header = self.sandbox.vm_mut().marks(memory);
+        marks::take(header, 0..left_out.start, &mut self.written);
+        marks::take(header, left_out.end..blocks, &mut self.written);
     }
 
     /// Brings a sandbox that has never run to the journal's latest version.
@@ -261,6 +310,14 @@ impl Instance {
             }
         }
         self.restore_globals();
+        if let Some(buffer) = self.transfer_buffer() {
+            // A snapshot may come from anywhere.
+            if !buffer.lies_in(self.sandbox.vm()) {
+                let cause = "its transfer buffer lies outside its memory".into();
+                return Err(ScriptError::Failed { call: "a restore", cause });
+            }
+            buffer.distrust(self.sandbox.vm_mut());
+        }
         self.state = InstanceState::Committed;
         Ok(())
     }
@@ -270,4 +327,18 @@ impl Instance {
         let slots: Vec<u64> = bytes.chunks_exact(8).map(bytemuck::pod_read_unaligned).collect();
         self.sandbox.set_globals(&slots);
     }
+}
+
+fn fresh_sandbox(script: &Script, entry: Entry) -> Result<Sandbox, ScriptError> {
+    let systems = script.manifest.systems.len() as u32;
+    let notes = if entry.is_fast() { notes_start(systems) } else { 0 };
+    let mut sandbox = Sandbox::new(&script.program)?.with_notes(notes);
+    // What start-up printed was logged when the script was loaded.
+    sandbox.take_lines();
+    Ok(sandbox)
+}
+
+/// Where a system's [`Notes`] begin among those of the sandbox.
+fn notes_start(system: u32) -> usize {
+    BUFFER_NOTE + 1 + system as usize * size_of::<Notes>() / size_of::<u64>()
 }

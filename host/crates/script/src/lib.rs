@@ -23,6 +23,8 @@ mod rewrite;
 mod sandbox;
 mod scorer;
 mod segments;
+mod systems;
+mod transfer;
 mod wasi;
 
 pub use engine::{DefineError, Engine, EngineOptions, Script, give_way};
@@ -30,12 +32,13 @@ pub use error::ScriptError;
 pub use handover::{Item, fits};
 pub use host::{ImportError, ImportResult, LogLevel, Metered};
 pub use inspect::{Kind, to_component};
-pub use instance::{CallError, Instance, SystemArguments};
+pub use instance::{CallError, Instance, Notes};
 pub use limits::Limits;
 pub use manifest::{NameError, check_name, width};
 pub use module::earlier_component;
 pub use retick_runtime::Tracking;
 pub use scorer::{Attribute, Candidate, Comparison, Condition, Mode, Operand, Scorer};
+pub use systems::{FastPath, Returned, SystemArguments};
 pub use wit::World;
 
 /// What is generated from `wit/`, the contract between the host and scripts.

@@ -4,15 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use retick_core::text::{printable, size};
-use retick_runtime::marks::{self, PAGE};
+use retick_runtime::marks::PAGE;
 use retick_runtime::{self as runtime, Cause, Trap, Vm};
 
 use crate::abi::{Export, Lifted};
 use crate::host::{Imports, Logger, WasiState};
 use crate::link::{Linkage, Misfit};
-use crate::wit::exports::Run;
 use crate::wit::{EXPORTS, World};
-use crate::{Limits, LogLevel, ScriptError, SystemArguments};
+use crate::{Limits, LogLevel, ScriptError};
 
 /// A script ready to be instantiated.
 pub struct Program {
@@ -38,6 +37,10 @@ impl Program {
             }
         }
         Self { code, linkage, limits, slots, variable_globals }
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.limits
     }
 
     /// Whether it has this function at all, even of the wrong type.
@@ -67,8 +70,11 @@ pub struct Sandbox {
     vm: Box<dyn Vm>,
     logger: Logger,
     wasi: WasiState,
-    /// The mutable globals as they were last read or set, in 64-bit slots.
+    /// The mutable globals as they were last read or set, in 64-bit slots. Those of WASI follow,
+    /// and then the notes.
     globals: Vec<u64>,
+    /// How many slots the notes take.
+    notes: usize,
 }
 
 impl Sandbox {
@@ -81,11 +87,36 @@ impl Sandbox {
             ScriptError::Failed { call: "start-up", cause }
         })?;
         let globals = vec![0; program.wasi_slots().end];
-        let mut sandbox = Self { program: program.clone(), vm, logger, wasi, globals };
+        let mut sandbox = Self { program: program.clone(), vm, logger, wasi, globals, notes: 0 };
         for (global, slots) in program.slots.iter().enumerate() {
             read_global(&mut *sandbox.vm, global, &mut sandbox.globals[slots.clone()]);
         }
         Ok(sandbox)
+    }
+
+    /// Adds so many slots of *notes*, in which the host keeps what it must roll back with the
+    /// script. They begin as zeros.
+    pub fn with_notes(mut self, slots: usize) -> Self {
+        self.globals.resize(self.program.wasi_slots().end + slots, 0);
+        self.notes = slots;
+        self
+    }
+
+    pub fn notes(&self) -> &[u64] {
+        &self.globals[self.globals.len() - self.notes..]
+    }
+
+    pub fn notes_mut(&mut self) -> &mut [u64] {
+        let start = self.globals.len() - self.notes;
+        &mut self.globals[start..]
+    }
+
+    pub fn vm(&self) -> &dyn Vm {
+        &*self.vm
+    }
+
+    pub fn vm_mut(&mut self) -> &mut dyn Vm {
+        &mut *self.vm
     }
 
     pub fn program(&self) -> &Program {
@@ -107,26 +138,25 @@ impl Sandbox {
         result.map_err(|trap| ScriptError::Failed { call: name, cause: self.explain(&trap) })
     }
 
-    /// Runs one system with so much fuel.
-    pub fn run(
+    /// Prepares for the calls that run one system.
+    pub fn begin_system(
         &mut self,
-        function: Lifted,
         world: &mut dyn World,
         fuel: u64,
-        arguments: SystemArguments<'_>,
-    ) -> Result<Vec<Vec<u32>>, Trap> {
-        let SystemArguments { system, tick, entities, columns } = arguments;
+        tick: u32,
+    ) -> Result<(), Trap> {
         self.vm.set_fuel(fuel);
         if self.program.linkage.uses_wasi {
             self.wasi = WasiState::for_system(world, tick)?;
         }
-        self.call::<Run>(function, Some(world), &(system, tick, entities, columns))
+        Ok(())
     }
 
-    fn call<E: Export>(
+    /// Calls an export with the fuel that is left.
+    pub fn call<E: Export>(
         &mut self,
         function: Lifted,
-        world: Option<&mut dyn World>,
+        world: Option<&mut (dyn World + '_)>,
         parameters: &E::Parameters<'_>,
     ) -> Result<E::Output, Trap> {
         self.logger.panic = None;
@@ -181,6 +211,8 @@ impl Sandbox {
         if let [now_nanos, random] = wanted[self.program.wasi_slots()] {
             self.wasi = WasiState { now_nanos, random };
         }
+        let notes = &wanted[wanted.len() - self.notes..];
+        self.notes_mut().copy_from_slice(notes);
     }
 
     /// Grows a memory to exactly this length.
@@ -204,16 +236,6 @@ impl Sandbox {
 
     pub fn memory_mut(&mut self, index: usize) -> &mut [u8] {
         self.vm.memory_mut(index)
-    }
-
-    /// See [`marks::set`].
-    pub fn mark(&mut self, memory: usize, addresses: Range<usize>) {
-        marks::set(self.vm.marks(memory), addresses);
-    }
-
-    /// See [`marks::take`].
-    pub fn take_written(&mut self, memory: usize, blocks: Range<usize>, written: &mut Vec<usize>) {
-        marks::take(self.vm.marks(memory), blocks, written);
     }
 }
 

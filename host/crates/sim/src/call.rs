@@ -3,7 +3,6 @@
 //! A call only reads the state. Its changes wait in an [`Output`], so calls can run side by side.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use retick_core::log::LeaveReason;
 use retick_core::text::size;
@@ -15,11 +14,13 @@ use retick_script::{ImportError, ImportResult, Metered, World};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::column::{Changes, MATCH_ENTITY};
+use crate::extras::{Requests, Sleep};
 use crate::grid::Grid;
 use crate::map::vec2;
 use crate::plan::{IndexSet, Links, System};
+use crate::small_map::SmallMap;
 use crate::state::State;
-use crate::{Column, Entity, Event, LinkPlan, Schema, controls};
+use crate::{Column, Entity, Event, LinkPlan, Schema, batch, controls};
 
 /// Events past this many in one call are dropped. Nobody could see them, and they change nothing.
 const MAX_EVENTS: usize = 1024;
@@ -31,19 +32,19 @@ type WordList<'a> = Cow<'a, [u32]>;
 #[derive(Default)]
 pub struct Output {
     /// By component.
-    pub changes: BTreeMap<usize, Changes>,
+    pub changes: SmallMap<Changes>,
     /// The rows that `changes` point into.
     pub rows: Vec<u32>,
     /// How many entities it has created. They take the next ids in order.
     pub spawned: u32,
     pub despawned: Vec<Entity>,
     /// New rows, by effect.
-    pub posted: BTreeMap<usize, Vec<u32>>,
+    pub posted: SmallMap<Vec<u32>>,
     /// Rows that replace the pending ones, by effect.
-    pub settled: BTreeMap<usize, Vec<u32>>,
+    pub settled: SmallMap<Vec<u32>>,
     pub events: Vec<Event>,
-    /// By place in `Scratch::controls`.
-    pub driven: BTreeMap<usize, ControlState>,
+    /// What replaces `Scratch::controls`, if it has driven any.
+    pub controls: Option<Vec<ControlState>>,
     pub progress: Option<f32>,
     pub ranks: Option<Vec<u32>>,
 }
@@ -55,6 +56,8 @@ pub struct Call<'a> {
     /// Those of the system's script.
     links: &'a Links,
     pub output: Output,
+    /// For its later calls.
+    pub requests: Requests,
     output_words: usize,
     /// The components that it has searched among.
     searched: IndexSet,
@@ -63,17 +66,44 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(state: &'a State, index: usize) -> Self {
+    pub fn new(state: &'a State, index: usize, requests: Requests) -> Self {
         let system = &state.setup.plan.systems[index];
         Self {
             state,
             system,
             links: &state.setup.plan.scripts[system.script],
             output: Output::default(),
+            requests: Requests { sleep: Sleep::Awake, ..requests },
             output_words: 0,
             searched: IndexSet::default(),
             cost: 0,
         }
+    }
+
+    pub fn charge(&mut self, fuel: u64) {
+        self.cost += fuel;
+    }
+
+    pub fn pass_control(&mut self, local: u32) -> ImportResult<()> {
+        lookup("control", &self.links.controls, local)?;
+        self.requests.controls |= 1u32.unbounded_shl(local);
+        Ok(())
+    }
+
+    pub fn pass_column(&mut self, local: u32) -> ImportResult<()> {
+        self.readable(local)?;
+        self.requests.columns |= 1u64.unbounded_shl(local);
+        Ok(())
+    }
+
+    pub fn sleep(&mut self, sleep: Sleep) -> ImportResult<()> {
+        if let Sleep::UntilControls(controls) = sleep
+            && let Some(last) = controls.checked_ilog2()
+        {
+            lookup("control", &self.links.controls, last)?;
+        }
+        self.requests.sleep = sleep;
+        Ok(())
     }
 
     fn plan(&self) -> &'a LinkPlan {
@@ -258,6 +288,10 @@ impl Metered for Call<'_> {
 }
 
 impl World for Call<'_> {
+    fn apply(&mut self, commands: &[u32]) -> ImportResult<()> {
+        batch::apply(self, commands)
+    }
+
     fn frame_ms(&mut self) -> ImportResult<u32> {
         Ok(self.state.setup.launch.frame_ms)
     }
@@ -287,7 +321,7 @@ impl World for Call<'_> {
         let component = self.readable(component)?;
         let column = &self.state.columns[component];
         // A call sees its own changes, although they are not in the store yet.
-        let change = self.output.changes.get(&component).and_then(|changes| changes.get(&entity));
+        let change = self.output.changes.get(component).and_then(|changes| changes.get(&entity));
         let row = match change {
             Some(offset) => {
                 offset.map(|offset| &self.output.rows[offset..][..column.schema().words])
@@ -309,7 +343,7 @@ impl World for Call<'_> {
         self.charge_output(row.len())?;
         if self.is_alive(entity) {
             let offset = self.output.rows.len();
-            self.output.changes.entry(component).or_default().insert(entity, Some(offset));
+            self.output.changes.entry(component).insert(entity, Some(offset));
             self.output.rows.extend(row);
         }
         Ok(())
@@ -317,7 +351,7 @@ impl World for Call<'_> {
 
     fn remove(&mut self, entity: u32, component: u32) -> ImportResult<()> {
         let component = self.writable(component, entity, true)?;
-        self.output.changes.entry(component).or_default().insert(entity, None);
+        self.output.changes.entry(component).insert(entity, None);
         self.charge_output(0)
     }
 
@@ -370,13 +404,13 @@ impl World for Call<'_> {
     fn post(&mut self, effect: u32, row: &[u32]) -> ImportResult<()> {
         let (effect, schema) = self.effect(effect, &self.system.posts, Access::POST)?;
         check_row(schema, row)?;
-        self.output.posted.entry(effect).or_default().extend(row);
+        self.output.posted.entry(effect).extend(row);
         self.charge_output(row.len())
     }
 
     fn pending(&mut self, effect: u32) -> ImportResult<WordList<'_>> {
         let (effect, _) = self.effect(effect, &self.system.handles, Access::HANDLE)?;
-        let rows = self.output.settled.get(&effect).unwrap_or(&self.state.queues[effect].pending);
+        let rows = self.output.settled.get(effect).unwrap_or(&self.state.queues[effect].pending);
         self.cost += rows.len() as u64;
         Ok(rows.into())
     }
@@ -394,7 +428,7 @@ impl World for Call<'_> {
             ));
         }
         self.cost += rows.len() as u64;
-        self.output.settled.insert(effect, rows.into());
+        rows.clone_into(self.output.settled.entry(effect));
         Ok(())
     }
 
@@ -477,7 +511,7 @@ impl World for Call<'_> {
 
     fn control(&mut self, seat: u32, control: u32) -> ImportResult<ControlState> {
         let (_, place) = self.control_of(seat, control)?;
-        Ok(*self.output.driven.get(&place).unwrap_or(&self.state.scratch.controls[place]))
+        Ok(self.output.controls.as_ref().unwrap_or(&self.state.scratch.controls)[place])
     }
 
     fn operating(&mut self, control: u32) -> ImportResult<WordList<'_>> {
@@ -499,7 +533,11 @@ impl World for Call<'_> {
         let operated = self.plan().controls[control].operated(at, origin);
         // Driving a seat that a person holds is no fault, and has no effect.
         if self.state.core.players[seat as usize].computer {
-            self.output.driven.insert(place, if state.active { operated } else { controls::IDLE });
+            let all = self.output.controls.get_or_insert_with(|| {
+                self.cost += self.state.scratch.controls.len() as u64;
+                self.state.scratch.controls.clone()
+            });
+            all[place] = if state.active { operated } else { controls::IDLE };
         }
         Ok(())
     }

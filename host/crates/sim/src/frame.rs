@@ -2,43 +2,23 @@
 //! did. It stops at the first fault, after which `Match::step` rewinds and tries again.
 
 use std::mem;
-use std::time::Instant;
 
 use rayon::prelude::*;
 use retick_core::log::{Entry, Frame, FrameLog, LeaveReason, MAX_NAME_BYTES};
-use retick_core::text::size;
+use retick_script::Returned;
 use retick_script::wit::Stage;
-use retick_script::{CallError, Instance, LogLevel, SystemArguments};
 
-use crate::call::{Call, Output};
+use crate::call::Output;
 use crate::column::MATCH_ENTITY;
-use crate::join::{Join, PerColumn};
+use crate::join::Join;
 use crate::plan::System;
+use crate::runner::{Finished, LoadedScript, SystemError};
 use crate::state::{MatchSetup, State};
-use crate::{Cost, LeavePolicy, LogLine, MatchOptions, Outcome, Player, Report, controls};
+use crate::{LeavePolicy, LogLine, MatchOptions, Outcome, Player, Report, controls};
 
 /// The most words of one effect that wait at one time. Newer rows are dropped, so that a script
 /// that floods an effect gets no other script blamed.
 pub const MAX_WAITING_WORDS: usize = 1 << 20;
-
-/// A script in a match.
-pub struct LoadedScript {
-    pub instance: Instance,
-    /// Whether it takes part in this attempt.
-    pub active: bool,
-    /// The fuel that it used in the latest frame.
-    pub spent: u64,
-    /// What is left of its fuel for this frame.
-    fuel: u64,
-    /// What each of its systems used when it last ran.
-    fuel_used: Vec<u64>,
-}
-
-impl LoadedScript {
-    pub fn new(instance: Instance, systems: usize) -> Self {
-        Self { instance, active: true, spent: 0, fuel: 0, fuel_used: vec![0; systems] }
-    }
-}
 
 /// The first fault in the order of the schedule.
 pub struct Failure {
@@ -46,35 +26,6 @@ pub struct Failure {
     pub cause: SystemError,
     /// What the faulting call logged, which its author will want to see.
     pub lines: Vec<LogLine>,
-}
-
-/// What a system did wrong.
-#[derive(Debug, thiserror::Error)]
-pub enum SystemError {
-    #[error(transparent)]
-    Trapped(#[from] CallError),
-    #[error("it returned columns of {found:?} words, and was to return {expected:?}")]
-    WrongColumns { found: Vec<usize>, expected: Vec<usize> },
-    #[error("it has more entities than the limit of {limit}")]
-    TooManyEntities { limit: usize },
-    #[error("it took the match's components past the limit of {}", size(*.limit_bytes))]
-    StoreFull { limit_bytes: usize },
-}
-
-/// What a call has changed.
-struct CallChanges {
-    /// The new rows of each column of its tuple that it writes.
-    columns: Vec<Vec<u32>>,
-    output: Output,
-}
-
-/// A call that has returned.
-struct Finished {
-    system: usize,
-    join: Join,
-    result: Result<CallChanges, SystemError>,
-    lines: Vec<(LogLevel, String)>,
-    cost: Option<Cost>,
 }
 
 /// What one run of a frame borrows from the match.
@@ -153,6 +104,7 @@ impl Attempt<'_> {
         let is_due = |system: &System, loaded: &LoadedScript| {
             loaded.active
                 && (system.stage != Stage::Setup || !state.core.scripts[system.script].started)
+                && !loaded.is_asleep(state, system)
         };
         // A wave of one system needs none of the lists below.
         if let [only] = *wave {
@@ -160,8 +112,10 @@ impl Attempt<'_> {
             if !is_due(&systems[only], loaded) {
                 return Ok(());
             }
-            let finished = call(state, only, loaded, measure);
-            return self.apply(finished);
+            return match &mut loaded.call(state, only, measure) {
+                Some(finished) => self.apply(finished),
+                None => Ok(()),
+            };
         }
 
         // A wave has at most one system of each script, in order of script. So one pass over the
@@ -184,56 +138,81 @@ impl Attempt<'_> {
         let finished: Vec<_> = if pays && rayon::current_num_threads() > 1 {
             self.report.forks += 1;
             jobs.into_par_iter()
-                .map(|(system, loaded)| call(state, system, loaded, measure))
+                .filter_map(|(system, loaded)| loaded.call(state, system, measure))
                 .collect()
         } else {
-            jobs.into_iter().map(|(system, loaded)| call(state, system, loaded, measure)).collect()
+            jobs.into_iter()
+                .filter_map(|(system, loaded)| loaded.call(state, system, measure))
+                .collect()
         };
         // Results are stored in the wave's order, whichever thread finished first.
-        for call in finished {
-            self.apply(call)?;
+        for mut call in finished {
+            self.apply(&mut call)?;
         }
         Ok(())
     }
 
-    /// Stores what a call did, and adds its events, lines and cost to the report.
-    fn apply(&mut self, finished: Finished) -> Result<(), Failure> {
-        let Finished { system: index, join, result, lines, cost } = finished;
-        self.report.costs.extend(cost);
+    /// Stores what a call did, and adds its events, lines and cost to the report. A `Finished` is
+    /// large, so it is emptied where it is.
+    fn apply(&mut self, finished: &mut Finished) -> Result<(), Failure> {
+        let Finished { system: index, join, result, output, lines, cost } = finished;
+        self.report.costs.extend(cost.take());
         let plan = &self.setup.plan;
-        let system = &plan.systems[index];
+        let system = &plan.systems[*index];
+        let stored = mem::replace(result, Ok(Returned::InBuffer)).and_then(|returned| {
+            // The tuple goes first, because `join` holds positions that adding or removing rows
+            // shifts.
+            self.store_tuple(system, join, &returned);
+            self.store_output(system, output)
+        });
+        if stored.is_ok() && lines.is_empty() {
+            return Ok(());
+        }
+
         let frame = self.frame;
         let script = &plan.scripts[system.script].name;
-        let lines = lines.into_iter().map(|(level, text)| LogLine {
-            script: script.clone(),
-            frame,
-            level,
-            text,
-        });
-        if let Err(cause) = result.and_then(|changes| self.store_changes(system, &join, changes)) {
-            return Err(Failure { system: index, cause, lines: lines.collect() });
+        let lines = lines.drain(..);
+        let lines =
+            lines.map(|(level, text)| LogLine { script: script.clone(), frame, level, text });
+        if let Err(cause) = stored {
+            return Err(Failure { system: *index, cause, lines: lines.collect() });
         }
         self.report.lines.extend(lines);
         Ok(())
     }
 
-    /// Writes a call's changes to the state, and then checks the limits. An error need not undo
-    /// them, since the whole frame is rewound.
-    fn store_changes(
-        &mut self,
-        system: &System,
-        join: &Join,
-        changes: CallChanges,
-    ) -> Result<(), SystemError> {
-        let CallChanges { columns, mut output } = changes;
+    /// Stores the columns of a system's tuple that it writes.
+    fn store_tuple(&mut self, system: &System, join: &Join, returned: &Returned) {
+        let columns = system.columns.iter().enumerate();
+        match returned {
+            Returned::Lists(lists) => {
+                let written = columns.filter(|(_, column)| column.is_written);
+                for ((nth, column), rows) in written.zip(lists) {
+                    join.scatter(nth, self.state.column_mut(column.component), rows);
+                }
+            }
+            Returned::InBuffer => {
+                let buffer = self.scripts[system.script].instance.buffer();
+                // The rows come after the entities' ids.
+                let mut start = join.len();
+                for (nth, column) in columns {
+                    let words = join.len() * self.state.columns[column.component].schema().words;
+                    if column.is_written {
+                        let rows = &buffer[start..start + words];
+                        join.scatter(nth, self.state.column_mut(column.component), rows);
+                    }
+                    start += words;
+                }
+            }
+        }
+    }
+
+    /// Writes what a call asked for to the state, and then checks the limits. An error need not undo
+    /// anything, since the whole frame is rewound.
+    fn store_output(&mut self, system: &System, output: &mut Output) -> Result<(), SystemError> {
         let limits = &self.setup.limits;
         let state = &mut *self.state;
         self.report.events.append(&mut output.events);
-        // The tuple goes first, because `join` holds positions that adding or removing rows shifts.
-        let written = system.columns.iter().enumerate().filter(|(_, column)| column.is_written);
-        for ((nth, column), rows) in written.zip(columns) {
-            join.scatter(nth, state.column_mut(column.component), rows);
-        }
         let spawned = output.spawned > 0;
         let has_grown = apply_output(state, system.script, output);
         // Counting one script's entities is slow, so it waits until the total is over the limit.
@@ -324,91 +303,36 @@ fn seat_person(player: &mut Player, name: &str) {
     player.left = None;
 }
 
-/// Runs one system. It only reads the state, so it may be on any thread.
-fn call(state: &State, index: usize, loaded: &mut LoadedScript, measure: bool) -> Finished {
-    let began = measure.then(Instant::now);
-    let system = &state.setup.plan.systems[index];
-    let columns: PerColumn<_> =
-        system.columns.iter().map(|column| &state.columns[column.component]).collect();
-    let (join, entities) = Join::new(&columns);
-    let rows: PerColumn<_> =
-        columns.iter().enumerate().map(|(nth, column)| join.gather(nth, column)).collect();
-    let rows: PerColumn<&[u32]> = rows.iter().map(|rows| &**rows).collect();
-
-    // The tuple is paid for, so that many systems over a large one cannot hold the host for long.
-    let joined =
-        columns.len() * columns.iter().map(|column| column.entities().len()).min().unwrap_or(0);
-    let words = joined + rows.iter().map(|rows| rows.len()).sum::<usize>();
-    let mut world = Call::new(state, index);
-    let arguments = SystemArguments {
-        system: system.index,
-        tick: state.core.tick,
-        entities: &entities,
-        columns: &rows,
-    };
-    let ran = loaded.instance.run(&mut world, loaded.fuel.saturating_sub(words as u64), arguments);
-    loaded.fuel_used[system.index as usize] = loaded.fuel - ran.fuel_left;
-    loaded.fuel = ran.fuel_left;
-
-    let result = ran.result.map_err(SystemError::from).and_then(|columns| {
-        check_returned(system, &rows, &columns)?;
-        Ok(CallChanges { columns, output: world.output })
-    });
-    let cost = began.map(|began| Cost {
-        script: system.script as u8,
-        system: system.name.clone(),
-        fuel: loaded.fuel_used[system.index as usize],
-        time: began.elapsed(),
-        memory_bytes: loaded.instance.memory_bytes(),
-    });
-    Finished { system: index, join, result, lines: ran.lines, cost }
-}
-
-/// Checks that a system has returned each column that it writes, at the length that it was given.
-fn check_returned(
-    system: &System,
-    given: &[&[u32]],
-    returned: &[Vec<u32>],
-) -> Result<(), SystemError> {
-    let written = system.columns.iter().zip(given).filter(|(column, _)| column.is_written);
-    let expected = written.map(|(_, rows)| rows.len());
-    let found = returned.iter().map(Vec::len);
-    if found.clone().eq(expected.clone()) {
-        return Ok(());
-    }
-    // The script chooses how many it returns, so the message lists only the first.
-    Err(SystemError::WrongColumns { found: found.take(16).collect(), expected: expected.collect() })
-}
-
 /// Carries out what a call asked for, and says whether the components now take more room.
-fn apply_output(state: &mut State, script: usize, output: Output) -> bool {
+fn apply_output(state: &mut State, script: usize, output: &mut Output) -> bool {
     for _ in 0..output.spawned {
         state.entities.push(state.core.next_entity, &[script as u32]);
         state.core.next_entity += 1;
     }
     let mut before = 0;
     let mut after = 0;
-    for (&component, changes) in &output.changes {
+    for (component, changes) in output.changes.iter() {
         before += state.component_bytes(component);
         state.column_mut(component).apply(changes, &output.rows);
         after += state.component_bytes(component);
     }
-    state.scratch.despawned.extend(output.despawned);
-    for (&effect, rows) in &output.posted {
+    state.scratch.despawned.append(&mut output.despawned);
+    for (effect, rows) in output.posted.iter() {
         enqueue(
             state.queues[effect].posted.edit(),
             rows,
             state.setup.plan.effects[effect].schema.words,
         );
     }
-    for (effect, rows) in output.settled {
-        state.queues[effect].pending = rows;
+    for (effect, rows) in output.settled.iter() {
+        state.queues[effect].pending.clone_from(rows);
     }
-    for (&place, &control) in &output.driven {
-        state.scratch.controls[place] = control;
+    // A system that drives has its wave to itself, so no other's changes are lost.
+    if let Some(controls) = output.controls.take() {
+        state.scratch.controls = controls;
     }
     state.core.progress = output.progress.unwrap_or(state.core.progress);
-    if let Some(ranks) = output.ranks {
+    if let Some(ranks) = output.ranks.take() {
         state.core.outcome.get_or_insert(Outcome { ranks, tick: state.core.tick });
     }
     after > before

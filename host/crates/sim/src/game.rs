@@ -9,8 +9,9 @@ use retick_script::Engine;
 
 use crate::dedup::Deduplicator;
 use crate::desync::RegionLayout;
-use crate::frame::{Attempt, LoadedScript};
+use crate::frame::Attempt;
 use crate::match_state::MatchState;
+use crate::runner::LoadedScript;
 use crate::snapshot::Unpacked;
 use crate::state::State;
 use crate::{

@@ -11,7 +11,11 @@ use crate::{Column, Entity};
 pub type PerColumn<T> = SmallVec<[T; 8]>;
 
 /// Where the entities of a tuple are in each of its columns.
-pub struct Join(PerColumn<Indexes>);
+pub struct Join {
+    /// How many there are.
+    len: usize,
+    columns: PerColumn<Indexes>,
+}
 
 /// The positions of a tuple's entities in one column.
 enum Indexes {
@@ -26,9 +30,13 @@ impl Indexes {
         let Some(first) = entities.first() else { return Some(Self::Run(0..0)) };
         let start = column.index_of(*first)?;
         let found = column.entities().get(start..start + entities.len())?;
-        // Comparing addresses saves comparing the smallest column with itself.
-        (std::ptr::eq(found, entities) || found == entities)
-            .then(|| Self::Run(start..start + entities.len()))
+        // Two checks save most long comparisons. The smallest column is compared with itself, and
+        // ids without a gap are the same if the last ones are.
+        let last = entities[entities.len() - 1];
+        let has_no_gap = (last - first) as usize == entities.len() - 1;
+        let is_same = std::ptr::eq(found, entities)
+            || if has_no_gap { found.last() == Some(&last) } else { found == entities };
+        is_same.then(|| Self::Run(start..start + entities.len()))
     }
 }
 
@@ -41,8 +49,13 @@ impl Join {
             .min_by_key(|ids| ids.len())
             .unwrap_or(&[]);
         // If every column has the smallest one as a run, that is the answer, and nothing is copied.
-        if let Some(runs) = columns.iter().map(|column| Indexes::run(column, smallest)).collect() {
-            return (Self(runs), smallest.into());
+        let mut runs = PerColumn::new();
+        for column in columns {
+            let Some(run) = Indexes::run(column, smallest) else { break };
+            runs.push(run);
+        }
+        if runs.len() == columns.len() {
+            return (Self { len: smallest.len(), columns: runs }, smallest.into());
         }
         let mut entities = smallest.to_vec();
         for column in columns {
@@ -62,13 +75,19 @@ impl Join {
                 )
             })
         };
-        (Self(columns.iter().map(indexes).collect()), entities.into())
+        let columns = columns.iter().map(indexes).collect();
+        (Self { len: entities.len(), columns }, entities.into())
+    }
+
+    /// How many entities the tuple has.
+    pub fn len(&self) -> usize {
+        self.len
     }
 
     /// The tuple's rows of its `nth` column.
     pub fn gather<'a>(&self, nth: usize, column: &'a Column) -> Cow<'a, [u32]> {
         let width = column.schema().words;
-        match &self.0[nth] {
+        match &self.columns[nth] {
             Indexes::Run(run) => column.words()[run.start * width..run.end * width].into(),
             Indexes::Apart(indexes) => {
                 let mut rows = Vec::with_capacity(indexes.len() * width);
@@ -81,22 +100,17 @@ impl Join {
     }
 
     /// Stores rows that have the length that `gather` gave.
-    pub fn scatter(&self, nth: usize, column: &mut Column, rows: Vec<u32>) {
+    pub fn scatter(&self, nth: usize, column: &mut Column, rows: &[u32]) {
         let width = column.schema().words;
         if rows.is_empty() {
             return;
         }
-        // If the tuple is the whole column, the script's list can be taken without a copy.
-        if rows.len() == column.words().len() {
-            *column.rows.edit() = rows;
-            return;
-        }
-        match &self.0[nth] {
+        match &self.columns[nth] {
             Indexes::Run(run) => {
-                column.rows.edit()[run.start * width..run.end * width].copy_from_slice(&rows)
+                column.rows.edit()[run.start * width..run.end * width].copy_from_slice(rows)
             }
             Indexes::Apart(indexes) => {
-                let mut rows = &rows[..];
+                let mut rows = rows;
                 for (start, count) in runs(indexes) {
                     let (run, rest) = rows.split_at(count * width);
                     column.rows.edit()[start * width..][..run.len()].copy_from_slice(run);
@@ -176,7 +190,7 @@ mod tests {
             for (nth, column) in columns.iter_mut().enumerate() {
                 let marked = |mark| expected.iter().flat_map(|id| [*id, mark]).collect::<Vec<_>>();
                 prop_assert_eq!(join.gather(nth, column).to_vec(), marked(0));
-                join.scatter(nth, column, marked(1));
+                join.scatter(nth, column, &marked(1));
                 for (id, row) in column.rows() {
                     prop_assert!(row.words() == [id, u32::from(expected.contains(&id))]);
                 }

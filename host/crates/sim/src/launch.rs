@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use retick_core::content::{ContentHash, ScriptHash};
 use retick_core::log::{LeaveReason, MAX_NAME_BYTES, MAX_SEATS, NetMode, Recovery, Seat};
-use retick_script::{NameError, check_name, wit};
+use retick_script::{FastPath, NameError, check_name, wit};
 use serde::{Deserialize, Serialize};
 
-/// Changes whenever one launch and log could lead to another checksum. Machines must agree on it.
-pub const SIMULATION_VERSION: u32 = 1;
+/// The simulation that new launches name. It rises whenever a log could lead to another checksum, so
+/// machines must agree on it. A launch of an earlier version still plays as it did.
+pub const SIMULATION_VERSION: u32 = 2;
 
 /// The lengths that a frame may have.
 pub const FRAME_MS: RangeInclusive<u32> = 1..=250;
@@ -237,6 +238,11 @@ impl Launch {
         }
     }
 
+    /// Whether its scripts may take the fast path. A script can tell, and version 1 had none.
+    pub(crate) fn fast_path(&self) -> FastPath {
+        if self.simulation == 1 { FastPath::Ignored } else { FastPath::Allowed }
+    }
+
     /// The length of a frame.
     pub fn frame_length(&self) -> Duration {
         Duration::from_millis(self.frame_ms.into())
@@ -278,7 +284,7 @@ impl Launch {
     /// Checks all that does not depend on its files, as a launch may come from a file or a packet.
     #[doc(hidden)]
     pub fn check(&self) -> Result<(), LaunchError> {
-        if self.simulation != SIMULATION_VERSION {
+        if !(1..=SIMULATION_VERSION).contains(&self.simulation) {
             return Err(LaunchError::Version(self.simulation));
         }
         let within = |what: &'static str, value: usize, range: RangeInclusive<usize>| {

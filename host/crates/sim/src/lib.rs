@@ -1,6 +1,7 @@
 //! A match: the entity store, the schedule, the frame, rollback, snapshots, saves, recordings and
 //! reports.
 
+mod batch;
 pub mod bench;
 mod call;
 mod clock;
@@ -11,6 +12,7 @@ mod dedup;
 mod desync;
 mod diff;
 mod error;
+mod extras;
 mod format;
 mod frame;
 mod game;
@@ -27,10 +29,12 @@ mod recording;
 mod replayer;
 mod report;
 mod ruleset;
+mod runner;
 mod save;
 mod schedule;
 mod schema;
 mod seeded;
+mod small_map;
 mod snapshot;
 mod state;
 mod swap;

@@ -7,8 +7,8 @@ use retick_script::journal::{Depth, Journal};
 use retick_script::{Instance, Script, ScriptError, fits};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::frame::LoadedScript;
 use crate::ruleset::{Ruleset, in_script};
+use crate::runner::LoadedScript;
 use crate::state::State;
 use crate::{Fault, MatchError, migrate};
 
@@ -33,8 +33,9 @@ impl MatchState {
         saved: Option<&[Vec<Vec<u8>>]>,
         history: Depth,
     ) -> Result<Self, MatchError> {
+        let fast_path = ruleset.launch().fast_path();
         Self::with_instances(frame, state, ruleset, history, |index, script, depth| {
-            Instance::new(script.clone(), depth, saved.map(|saved| &saved[index][..]))
+            Instance::new(script.clone(), fast_path, depth, saved.map(|saved| &saved[index][..]))
         })
     }
 
@@ -67,17 +68,18 @@ impl MatchState {
         faults: &mut Vec<Fault>,
     ) -> Result<Self, MatchError> {
         let state = migrate::state(&self.state, &self.ruleset, next);
+        let fast_path = next.launch().fast_path();
         Self::with_instances(self.frame, state, next, history, |index, script, depth| {
             let name = &next.launch().scripts[index].name;
             let Some(last) = self.ruleset.script(name) else {
-                return Instance::new(script.clone(), depth, None);
+                return Instance::new(script.clone(), fast_path, depth, None);
             };
             let old = &mut self.scripts[last].instance;
             if self.ruleset.scripts[last].hash == script.hash {
                 // It is copied and not moved, since a rollback needs the old one.
                 return old.fork(depth);
             }
-            let mut new = Instance::new(script.clone(), depth, None)?;
+            let mut new = Instance::new(script.clone(), fast_path, depth, None)?;
             let (system, cause) = if entries.contains(&Entry::Reset { script: index as u8 }) {
                 (None, "the log says so".into())
             } else if let Err(error) = hand_over(old, &mut new)? {

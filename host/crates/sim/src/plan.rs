@@ -1,8 +1,10 @@
 //! Linking a match's scripts: what they share by name, and what each system may touch.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use retick_script::wit;
+use retick_script::wit::batch::Extra;
 use retick_script::wit::{Manifest, Powers, Stage};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -150,6 +152,9 @@ pub(super) struct System {
     pub posts: IndexSet,
     pub handles: IndexSet,
     pub observes: IndexSet,
+    /// The same effects, each once and by its index in the script's manifest, as the fast path
+    /// passes them.
+    pub passed_effects: Vec<(Extra, u32)>,
     pub powers: Powers,
     /// Gives it random numbers of its own. It is a hash of names and not of positions, so adding
     /// another script does not change them.
@@ -257,6 +262,13 @@ impl System {
                 .filter(move |column| column.write || !only_written)
                 .map(|column| &column.component)
         };
+        let mut passed_effects = Vec::new();
+        for (extra, effects) in
+            [(Extra::Pending, &declared.handles), (Extra::Applied, &declared.observes)]
+        {
+            let distinct: BTreeSet<_> = effects.iter().collect();
+            passed_effects.extend(distinct.into_iter().map(|effect| (extra, *effect)));
+        }
         Self {
             name: declared.name.clone(),
             script,
@@ -280,6 +292,7 @@ impl System {
             posts: IndexSet::of(&links.effects, &declared.posts),
             handles: IndexSet::of(&links.effects, &declared.handles),
             observes: IndexSet::of(&links.effects, &declared.observes),
+            passed_effects,
             powers: declared.powers,
             salt: xxh3_64(format!("{} {}", links.name, declared.name).as_bytes()),
         }

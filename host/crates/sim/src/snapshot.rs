@@ -3,7 +3,8 @@
 //! After the header come, in postcard, the launch's hash, the frame, the checksum and a list of
 //! parts: the host's and then each script's. A part is compressed with zstd, and holds its regions,
 //! each after its length as four little-endian bytes. A script's regions are its memories and then
-//! its mutable globals, in order of core instance and index.
+//! 64-bit slots: its mutable globals in order of core instance and index, the state of WASI 0.2 if
+//! it imports that, and the host's notes if it takes the fast path.
 
 use retick_core::content::ContentHash;
 use retick_core::log::{Checksum, Frame};

@@ -7,14 +7,16 @@ use retick_script::wit::{ControlKind, FieldKind, Powers, Stage};
 use wit_component::StringEncoding;
 
 /// Less than a WebAssembly page, so that a match is quick to start and to snapshot.
-const MEMORY_BYTES: usize = 8192;
+const MEMORY_BYTES: usize = 16 << 10;
 /// Nothing is at these addresses, which are short in postcard. Zeros are an empty list too.
 pub const ZEROS: u32 = 0;
 pub const SCRATCH: u32 = 64;
 pub const RUN_RESULT: u32 = 128;
-const RESULTS: usize = 136;
+const RESULTS: usize = 144;
 /// Where the allocator's blocks begin.
 pub const HEAP: u32 = 4096;
+/// Where the transfer buffer begins.
+pub const BUFFER: u32 = 8192;
 
 const EMPTY: [u32; 2] = [0, 0];
 

@@ -76,6 +76,9 @@ enum Function {
     PostReturn,
     /// `systems.run`, whose valid result depends on its arguments.
     Run,
+    RunWithLists,
+    Reserve,
+    RunInBuffer,
     /// Any other export, with the address of its valid result.
     Export(u32),
 }
@@ -90,6 +93,9 @@ impl Function {
             _ if name == "cabi_realloc" => Self::Allocator,
             _ if name.starts_with("cabi_post_") => Self::PostReturn,
             Some((_, "run")) => Self::Run,
+            Some((_, "run-with-lists")) => Self::RunWithLists,
+            Some((_, "reserve")) => Self::Reserve,
+            Some((_, "run-in-buffer")) => Self::RunInBuffer,
             Some((_, function)) => Self::Export(image.result_of(function)),
             None => Self::Export(image::ZEROS),
         }

@@ -38,6 +38,8 @@ pub enum Move {
         after: u8,
         address: u32,
     },
+    /// Writes these words after the input in the transfer buffer, and returns their number.
+    ReturnCommands(Vec<u32>),
 }
 
 impl Move {

@@ -3,19 +3,22 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use retick_runtime::marks::{self, BLOCK, PAGE};
 use retick_runtime::{Cause, Guest, Host, Number, Trap, Vm};
 
-use super::image::{HEAP, RUN_RESULT};
+use super::image::{BUFFER, HEAP, RUN_RESULT};
 use super::moves::{self, Move};
 use super::{Function, Linked};
 
-const WASM_PAGE: usize = 1 << 16;
-const MAX_MEMORY_BYTES: usize = 4 * WASM_PAGE;
+const MAX_MEMORY_BYTES: usize = 4 * PAGE;
 
 pub struct FakeVm {
     linked: Arc<Linked>,
     /// Of this type so that it is aligned as the host expects.
     memory: Vec<u128>,
+    marks: Vec<u8>,
+    /// Where the input in the transfer buffer ends.
+    input_end: usize,
     /// Where the allocator's next block begins.
     heap: u64,
     fuel: u64,
@@ -25,7 +28,8 @@ impl FakeVm {
     pub(super) fn new(linked: Arc<Linked>, fuel: u64) -> Self {
         let mut memory = vec![0; linked.image.bytes.len() / size_of::<u128>()];
         bytemuck::cast_slice_mut(&mut memory).copy_from_slice(&linked.image.bytes);
-        Self { linked, memory, heap: HEAP.into(), fuel }
+        let marks = vec![0; MAX_MEMORY_BYTES / BLOCK + 1];
+        Self { linked, memory, marks, input_end: 0, heap: HEAP.into(), fuel }
     }
 
     /// `cabi_realloc`. It does not notice when it runs past the memory, which the host must.
@@ -48,6 +52,10 @@ impl FakeVm {
             match moves::next() {
                 Move::Return => return Ok(valid_result.into()),
                 Move::ReturnValue(value) => return Ok(value.into()),
+                Move::ReturnCommands(words) => {
+                    self.write(self.input_end, bytemuck::cast_slice(&words));
+                    return Ok(words.len() as u64);
+                }
                 Move::Trap => return Err(Trap::new("gave up")),
                 Move::Call { import, arguments } => self.call_import(import, arguments, host)?,
                 Move::Store { word, value } => {
@@ -99,11 +107,17 @@ impl Guest for FakeVm {
                 self.heap = HEAP.into();
                 return Ok(0);
             }
-            Function::Run => {
+            Function::Run | Function::RunWithLists => {
                 // Its systems write all their columns, so it may return those that it was given.
-                let &[.., address, len] = arguments else { unreachable!("`run` takes a list") };
-                self.write(RUN_RESULT as usize, bytemuck::bytes_of(&[address as u32, len as u32]));
+                // They come after the system, the tick, and the address and length of the entities.
+                let columns = [arguments[4] as u32, arguments[5] as u32];
+                self.write(RUN_RESULT as usize, bytemuck::bytes_of(&columns));
                 RUN_RESULT
+            }
+            Function::Reserve => return Ok(moves::bad_block().unwrap_or(BUFFER).into()),
+            Function::RunInBuffer => {
+                self.input_end = BUFFER as usize + 4 * arguments[3] as usize;
+                0
             }
             Function::Export(result) => result,
         };
@@ -115,6 +129,8 @@ impl Guest for FakeVm {
     }
 
     fn bytes_mut(&mut self, memory: usize, range: Range<usize>) -> Option<&mut [u8]> {
+        self.memory(memory).get(range.clone())?;
+        marks::set(&mut self.marks, range.clone());
         self.memory_mut(memory).get_mut(range)
     }
 
@@ -137,7 +153,7 @@ impl Vm for FakeVm {
     }
 
     fn grow(&mut self, memory: usize, pages: usize) -> Result<(), Trap> {
-        let bytes = self.memory(memory).len() + pages * WASM_PAGE;
+        let bytes = self.memory(memory).len() + pages * PAGE;
         if bytes > MAX_MEMORY_BYTES {
             return Err(Cause::MemoryLimit.into());
         }
@@ -145,9 +161,8 @@ impl Vm for FakeVm {
         Ok(())
     }
 
-    fn written(&self, memory: usize, _rearm: bool, ranges: &mut Vec<Range<usize>>) {
-        ranges.clear();
-        ranges.push(0..self.memory(memory).len());
+    fn marks(&mut self, _memory: usize) -> &mut [u8] {
+        &mut self.marks
     }
 
     fn global(&mut self, _global: usize) -> u128 {

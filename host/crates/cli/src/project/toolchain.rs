@@ -209,11 +209,16 @@ fn write_world(project: &Project) -> std::io::Result<&'static str> {
     parts.sort_by_cached_key(|part| {
         (!part.lines().any(|line| line.starts_with("package ")), part.clone())
     });
-    let keeper = if project.manifest.kind == ScriptKind::Scoring { "" } else { "include keeper;" };
-    parts.push(format!(
-        "world script {{ include %{}; {keeper} }}",
-        choice_name(project.manifest.kind)
-    ));
+    let mut includes = format!("include %{};", choice_name(project.manifest.kind));
+    if project.manifest.kind != ScriptKind::Scoring {
+        // The project's SDK exports all of these that its copy of the contract has.
+        for world in ["keeper", "fast-lists"] {
+            if parts.iter().any(|part| part.contains(&format!("world {world} "))) {
+                includes += &format!(" include {world};");
+            }
+        }
+    }
+    parts.push(format!("world script {{ {includes} }}"));
     fs::write(project.target_folder()?.join("script.wit"), parts.join("\n"))?;
     Ok("target/script.wit")
 }

@@ -98,11 +98,16 @@ macro_rules! enumeration {
             $($(#[$case_meta])* $case,)*
         }
 
+        impl $name {
+            /// Every case, in the order of their numbers.
+            pub const CASES: &[Self] = &[$(Self::$case),*];
+        }
+
         const _: () = {
             use $crate::abi::{Layout, Lift, Lower, Reader, Type, WitType, Writer};
             use retick_runtime::Trap;
 
-            const CASES: &[$name] = &[$($name::$case),*];
+            const CASES: &[$name] = $name::CASES;
 
             impl WitType for $name {
                 const TYPE: Type = Type::Enum(&[$($wit),*]);

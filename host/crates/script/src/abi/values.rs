@@ -232,6 +232,7 @@ tuple!(0 A);
 tuple!(0 A 1 B);
 tuple!(0 A 1 B 2 C);
 tuple!(0 A 1 B 2 C 3 D);
+tuple!(0 A 1 B 2 C 3 D 4 E);
 
 impl<T: WitType> WitType for Option<T> {
     const TYPE: Type = Type::Option(&T::TYPE);

@@ -50,8 +50,9 @@ fn at(offset: u64) -> MemArg {
 }
 
 impl Links {
-    /// Sets the clock and the random state, and calls the module's own `systems.run`.
-    pub fn wrapper(&self, run: u32) -> Function {
+    /// Sets the clock and the random state, and passes so many arguments on to an export that runs a
+    /// system.
+    pub fn wrapper(&self, run: u32, arguments: u32) -> Function {
         let mut function = Function::new([]);
         let mut code = function.instructions();
         // Argument 1 is the tick.
@@ -63,8 +64,7 @@ impl Links {
             .global_set(self.now);
         // Inverted, so that these are not the numbers that an SDK draws from the same seed.
         code.call(self.seed).i64_const(-1).i64_xor().global_set(self.random);
-        // The system, the tick, and an address and a length for each of the two lists.
-        for argument in 0..6 {
+        for argument in 0..arguments {
             code.local_get(argument);
         }
         code.call(run).end();

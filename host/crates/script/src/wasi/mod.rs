@@ -2,7 +2,7 @@
 //!
 //! Go reads the clock in `cabi_realloc`, which may call no import. So each WASI import becomes a
 //! function of the module itself. Two new globals hold the time and the random state, and a wrapper
-//! of `systems.run` sets them from the tick and the seed.
+//! round each export that runs a system sets them from the tick and the seed.
 
 mod answers;
 
@@ -42,10 +42,17 @@ const CALLS: [(&str, &str, &[ValType], &[ValType]); 4] = [
     ("context", "seed", &[], &[ValType::I64]),
 ];
 
+/// The exports that run a system, each with its interface and the number of its core parameters.
+const RUNS: [(&str, &str, u32); 3] = [
+    ("systems", "run", 6),
+    ("list-call", "run-with-lists", 8),
+    ("buffer-call", "run-in-buffer", 4),
+];
+
 /// Replaces a valid module's WASI imports by functions of its own.
 pub fn answer(module: &[u8], types: &Types, seek_error: SeekError) -> Result<Vec<u8>, ScriptError> {
     let mut imported = Vec::new();
-    let mut run = None;
+    let mut runs = Vec::new();
     let mut function_types = Vec::new();
     for payload in Parser::new(0).parse_all(module) {
         match payload? {
@@ -66,10 +73,9 @@ pub fn answer(module: &[u8], types: &Types, seek_error: SeekError) -> Result<Vec
                 for export in section {
                     let export = export?;
                     if export.kind == ExternalKind::Func
-                        && let Some(owner) = export.name.strip_suffix("#run")
-                        && interface(owner)? == Some("systems")
+                        && let Some(parameters) = parameters_of_run(export.name)?
                     {
-                        run = Some(export);
+                        runs.push((export, parameters));
                     }
                 }
             }
@@ -78,12 +84,12 @@ pub fn answer(module: &[u8], types: &Types, seek_error: SeekError) -> Result<Vec
     }
 
     // Functions are numbered: the imports that stay, ours, the module's own, the answers, the
-    // wrapper.
+    // wrappers.
     let kept: Vec<_> = imported.iter().filter(|import| import.module != MODULE).collect();
     let mut added = Vec::new();
     let mut calls = [0; CALLS.len()];
     // A scoring script has no `run` to wrap, and so needs only the calls of `log`.
-    let needed = if run.is_some() { 4 } else { 2 };
+    let needed = if runs.is_empty() { 2 } else { 4 };
     for (nth, (owner, name, ..)) in CALLS.iter().enumerate().take(needed) {
         let known = kept
             .iter()
@@ -120,15 +126,15 @@ pub fn answer(module: &[u8], types: &Types, seek_error: SeekError) -> Result<Vec
         }
     }
     places.extend(first_own..first_answer);
-    let mut wrapper = None;
-    if let Some(run) = run {
+    let mut wrappers = Vec::new();
+    for (run, parameters) in runs {
         let index = run.index as usize;
-        wrapper = Some((run.name, (first_answer + appended.len()) as u32));
-        appended.push((function_types[index], links.wrapper(places[index] as u32)));
+        wrappers.push((run.name, (first_answer + appended.len()) as u32));
+        appended.push((function_types[index], links.wrapper(places[index] as u32, parameters)));
     }
 
     let first_type = counts.core_type_count_in_module();
-    let mut rewriter = Rewriter { places, added, first_type, appended, wrapper };
+    let mut rewriter = Rewriter { places, added, first_type, appended, wrappers };
     let mut output = Module::new();
     let rewritten = rewriter.parse_core_module(&mut output, Parser::new(0), module);
     rewritten.map_err(|error| {
@@ -141,6 +147,15 @@ pub fn answer(module: &[u8], types: &Types, seek_error: SeekError) -> Result<Vec
     Ok(output)
 }
 
+/// The number of an export's core parameters, if it is one of the [`RUNS`].
+fn parameters_of_run(export: &str) -> Result<Option<u32>, ScriptError> {
+    let Some((owner, function)) = export.split_once('#') else { return Ok(None) };
+    let owner = interface(owner)?;
+    let run =
+        RUNS.iter().find(|(interface, name, _)| owner == Some(interface) && function == *name);
+    Ok(run.map(|(.., parameters)| *parameters))
+}
+
 /// Copies a module, renumbering its functions and adding ours.
 struct Rewriter<'a> {
     /// Each function's new index.
@@ -150,8 +165,8 @@ struct Rewriter<'a> {
     first_type: u32,
     /// New functions, with their types.
     appended: Vec<(u32, Function)>,
-    /// The name of the export `systems.run`, and the index of the wrapper that it is to point to.
-    wrapper: Option<(&'a str, u32)>,
+    /// The name of each of the [`RUNS`], and the index of the wrapper that it is to point to.
+    wrappers: Vec<(&'a str, u32)>,
 }
 
 type Reencoded<T = ()> = Result<T, reencode::Error>;
@@ -244,11 +259,9 @@ impl Reencode for Rewriter<'_> {
         exports: &mut ExportSection,
         export: wasmparser::Export<'_>,
     ) -> Reencoded {
-        match self.wrapper {
-            Some((name, wrapper)) if name == export.name => {
-                exports.export(name, ExportKind::Func, wrapper);
-            }
-            _ => utils::parse_export(self, exports, export)?,
+        match self.wrappers.iter().find(|(name, _)| *name == export.name) {
+            Some(&(name, wrapper)) => _ = exports.export(name, ExportKind::Func, wrapper),
+            None => utils::parse_export(self, exports, export)?,
         }
         Ok(())
     }

@@ -68,7 +68,7 @@ fn composed(library_encoding: StringEncoding) -> Vec<u8> {
 }
 
 fn text_at(tick: u32) -> SystemArguments<'static> {
-    SystemArguments { system: 0, tick, entities: &[], columns: &[] }
+    SystemArguments { tick, ..SystemArguments::default() }
 }
 
 #[test]

@@ -5,7 +5,9 @@ use std::mem;
 use std::sync::Arc;
 
 use retick_script::journal::Depth;
-use retick_script::{Instance, Item, Limits, Script, SystemArguments, to_component};
+use retick_script::{
+    FastPath, Instance, Item, Limits, Returned, Script, SystemArguments, to_component,
+};
 use retick_testkit::fixtures::ENGINE;
 use wasmtime::component::InstancePre;
 
@@ -34,7 +36,7 @@ impl Pair {
         let compiled = reference::compile(&to_component(theirs, &Limits::DEFAULT).unwrap());
         Self {
             world: RandomWorld::new(&script.manifest),
-            ours: Instance::new(script.clone(), DEPTH, None).unwrap(),
+            ours: Instance::new(script.clone(), FastPath::Ignored, DEPTH, None).unwrap(),
             theirs: Reference::new(&compiled),
             script,
             compiled,
@@ -42,20 +44,20 @@ impl Pair {
     }
 
     pub fn restart(&mut self) {
-        self.ours = Instance::new(self.script.clone(), DEPTH, None).unwrap();
+        self.ours = Instance::new(self.script.clone(), FastPath::Ignored, DEPTH, None).unwrap();
         self.theirs = Reference::new(&self.compiled);
     }
 
     /// Runs a system on both, and compares. If both trap, they start afresh and it gives our cause.
     #[track_caller]
     pub fn run(&mut self, arguments: SystemArguments<'_>) -> Result<(), String> {
-        let SystemArguments { system, tick, entities, columns } = arguments;
+        let SystemArguments { system, tick, entities, columns, .. } = arguments;
         let lists: Vec<Vec<u32>> = columns.iter().map(|rows| rows.to_vec()).collect();
         let values = [system.val(), tick.val(), entities.val(), lists.val()];
         let ours = self.ours.run(&mut self.world, Limits::DEFAULT.fuel, arguments).result;
         let exchanges = mem::take(&mut self.world.exchanges);
         match (ours, self.theirs.call("systems.run", &values, exchanges)) {
-            (Ok(ours), Ok(theirs)) => assert_eq!(ours.val(), theirs),
+            (Ok(Returned::Lists(ours)), Ok(theirs)) => assert_eq!(ours.val(), theirs),
             (Err(ours), Err(_)) => {
                 self.restart();
                 return Err(ours.to_string());

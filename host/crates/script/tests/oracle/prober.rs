@@ -14,10 +14,11 @@ const WORLD: &str = "package test:prober;
     world prober {
         include retick:rules/ability@1.0.0;
         include retick:rules/keeper@1.0.0;
+        import retick:rules/batch@1.0.0;
         import retick:rules/referee@1.0.0;
     }";
-const IMPORTED: [&str; 8] =
-    ["context", "effects", "entities", "history", "log", "players", "referee", "space"];
+const IMPORTED: [&str; 9] =
+    ["batch", "context", "effects", "entities", "history", "log", "players", "referee", "space"];
 
 /// Where the prober has 256 words of plausible and implausible addresses and lengths.
 const SCRATCH: u32 = 1024;
@@ -154,7 +155,8 @@ fn probe(pair: &mut Pair, imports: u32, calls: u32) -> (BTreeSet<u32>, String) {
         let tick = if random.below(5) == 0 { word(random) } else { EMPTY_LIST };
         let columns = [&[][..], &entities[..3]];
         let columns = &columns[..random.below(3) as usize];
-        match pair.run(SystemArguments { system, tick, entities: &entities, columns }) {
+        match pair.run(SystemArguments { system, tick, entities: &entities, columns, extras: &[] })
+        {
             Ok(()) => _ = returned.insert(import),
             Err(cause) => causes += &cause,
         }

@@ -38,8 +38,13 @@ fn compare(file: &[u8]) -> usize {
                 .map(|column| pair.world.component_rows(column.component, entities.len()))
                 .collect();
             let columns: Vec<_> = columns.iter().map(Vec::as_slice).collect();
-            let arguments =
-                SystemArguments { system, tick, entities: &entities, columns: &columns };
+            let arguments = SystemArguments {
+                system,
+                tick,
+                entities: &entities,
+                columns: &columns,
+                extras: &[],
+            };
             returned += usize::from(pair.run(arguments).is_ok());
         }
     }

@@ -1,6 +1,6 @@
 //! WASI 0.2, for which the oracle is preview 1.
 
-use retick_script::{Instance, Limits, LogLevel, SystemArguments};
+use retick_script::{FastPath, Instance, Limits, LogLevel, Returned, SystemArguments};
 use retick_testkit::fixtures::{ENGINE, assert_contains, embed_wit};
 use wit_component::StringEncoding;
 
@@ -79,12 +79,13 @@ type Seen = (Vec<Vec<u32>>, Vec<(LogLevel, String)>, Vec<u8>);
 fn play(file: &[u8]) -> Result<Vec<Seen>, String> {
     let script = ENGINE.script(file).unwrap();
     let mut world = RandomWorld::new(&script.manifest);
-    let mut instance = Instance::new(script, DEPTH, None).unwrap();
+    let mut instance = Instance::new(script, FastPath::Ignored, DEPTH, None).unwrap();
     let mut frames = Vec::new();
     for tick in [0, 1, 70_000] {
-        let arguments = SystemArguments { system: 0, tick, entities: &[], columns: &[] };
+        let arguments = SystemArguments { tick, ..SystemArguments::default() };
         let outcome = instance.run(&mut world, Limits::DEFAULT.fuel, arguments);
         let returned = outcome.result.map_err(|error| error.to_string())?;
+        let Returned::Lists(returned) = returned else { unreachable!("it has no buffer") };
         instance.commit();
         frames.push((returned, outcome.lines, instance.regions(0).pop().unwrap()));
     }

@@ -82,11 +82,11 @@ impl RandomWorld {
         let Some(fields) = fields else { return (0..count).map(|_| self.below(999)).collect() };
         let mut words = Vec::new();
         for field in fields.iter().cycle().take(count * fields.len()) {
-            match field.kind {
-                FieldKind::Text => words.extend(&field.initial),
-                FieldKind::Float => words.push(self.float().to_bits()),
-                _ => words.push(self.below(2)),
-            }
+            words.extend(field.initial.iter().map(|initial| match field.kind {
+                FieldKind::Text => *initial,
+                FieldKind::Float => self.float().to_bits(),
+                _ => self.below(2),
+            }));
         }
         words
     }
@@ -164,6 +164,7 @@ macro_rules! answers {
 
 answers! {
     world;
+    apply(commands: &[u32]) -> () = ();
     frame_ms() -> u32 = 16;
     seed() -> u64 = world.random.next_u64();
     parameter(parameter: u32) -> Value = world.value(parameter);
