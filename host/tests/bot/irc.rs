@@ -184,7 +184,9 @@ fn a_swap_that_takes_an_attribute_or_a_variant_away_is_told_and_costs_nobody_the
     fs::write(mods.join("scoring.wasm"), scoring).unwrap();
     ann.expect("`hilly map forbidden` rules out every game, as there is no attribute `hilly map`");
     page.expect_note("`hilly map +3` meets no game, as there is no attribute `hilly map`");
-    let standing = page.expect_that("standing", |standing| standing["notes"] != json!([]));
+    // Until the new script has scored the wishes, a standing has no points.
+    let standing =
+        page.expect_that("standing", |it| it["notes"] != json!([]) && !it["maxPoints"].is_null());
     assert!(standing["waited"].as_f64() > waited && standing["maxPoints"] == 2.0, "{standing}");
 
     fs::rename(mods.join("duel.toml"), mods.join("bout.toml")).unwrap();

@@ -138,8 +138,11 @@ fn check_reports_each_system() {
         ["frames", "resimulated", "reloaded_frame"].map(|key| summary[key].as_u64().unwrap()),
         [120, 480, 60]
     );
-    for (system, name) in summary["systems"].as_array().unwrap().iter().zip(["grapple", "bots"]) {
-        assert_eq!((system["name"].as_str(), system["calls"].as_u64()), (Some(name), Some(120)));
+    // The ability is not called while nobody casts it.
+    let expected = [("grapple", 1..120), ("bots", 120..121)];
+    for (system, (name, calls)) in summary["systems"].as_array().unwrap().iter().zip(expected) {
+        assert_eq!(system["name"], name);
+        assert!(calls.contains(&system["calls"].as_u64().unwrap()), "{system}");
         assert!(
             ["mean_fuel", "peak_fuel", "mean_micros"]
                 .iter()

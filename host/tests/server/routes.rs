@@ -25,7 +25,7 @@ fn the_page_and_its_assets_are_served_with_their_policies() {
         assert!(server.get(path).0.starts_with("http/1.1 404"), "{path}");
     }
     let log = server.log();
-    assert!(log.contains("snapshots ") && log.contains("broken.toml"), "{log}");
+    assert!(log.contains("scripts' memories") && log.contains("broken.toml"), "{log}");
     assert!(log.contains("`queue.favourite` has no effect") && log.contains("areena"), "{log}");
 
     let mut page = server.play("Ann", "arena");

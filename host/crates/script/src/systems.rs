@@ -9,6 +9,9 @@ use crate::transfer::Buffer;
 use crate::wit::exports::{Reserve, Run, RunInBuffer, RunWithLists};
 use crate::{ScriptError, World};
 
+/// Clearing memory is much faster than the instructions that fuel counts.
+const CLEARED_BYTES_PER_FUEL: usize = 32;
+
 /// Whether a match lets its scripts take the fast path.
 #[derive(Clone, Copy, PartialEq)]
 pub enum FastPath {
@@ -109,6 +112,8 @@ impl SystemCall<'_, '_> {
                 let parts = [entities].into_iter().chain(columns.iter().copied()).chain([extras]);
                 let input = parts.clone().map(<[u32]>::len).sum::<usize>();
                 let buffer = self.buffer_for(4 * input, reserve, memory)?;
+                // The script pays as if all of it were cleared, which is the same on every machine.
+                self.pay((buffer.addresses().len() / CLEARED_BYTES_PER_FUEL) as u64)?;
                 buffer.fill(self.sandbox.vm_mut(), parts, 4 * input, self.blocks);
                 let parameters = (system, tick, entities.len() as u32, input as u32);
                 let words = self.sandbox.call::<RunInBuffer>(run, Some(self.world), &parameters)?;
@@ -155,8 +160,13 @@ impl SystemCall<'_, '_> {
     }
 
     fn pay_for_commands(&mut self) -> Result<(), Trap> {
+        let cost = self.world.take_cost();
+        self.pay(cost)
+    }
+
+    fn pay(&mut self, cost: u64) -> Result<(), Trap> {
         let vm = self.sandbox.vm_mut();
-        let fuel = vm.fuel().checked_sub(self.world.take_cost()).ok_or(Cause::OutOfFuel)?;
+        let fuel = vm.fuel().checked_sub(cost).ok_or(Cause::OutOfFuel)?;
         vm.set_fuel(fuel);
         Ok(())
     }

@@ -10,6 +10,8 @@ use crate::state::State;
 
 /// A larger column costs more to copy than a few reads through imports do.
 const MAX_COLUMN_WORDS: usize = 256;
+/// More rows of an effect are left to the import, so that the extras of a call stay small.
+const MAX_EFFECT_WORDS: usize = 4096;
 
 /// A system's standing requests. Indexes are those of its script's manifest.
 #[derive(Clone, Copy, Default)]
@@ -80,8 +82,10 @@ impl Requests {
         let header = |extra: Extra, local: u32| extra as u32 | local << KIND_BITS;
         extras.clear();
         for (extra, local, rows) in effects(state, system) {
-            extras.extend([header(extra, local), rows.len() as u32]);
-            extras.extend_from_slice(rows);
+            if rows.len() <= MAX_EFFECT_WORDS {
+                extras.extend([header(extra, local), rows.len() as u32]);
+                extras.extend_from_slice(rows);
+            }
         }
 
         for local in ones(self.controls.into()) {

@@ -112,10 +112,8 @@ impl Attempt<'_> {
             if !is_due(&systems[only], loaded) {
                 return Ok(());
             }
-            return match &mut loaded.call(state, only, measure) {
-                Some(finished) => self.apply(finished),
-                None => Ok(()),
-            };
+            let Some(finished) = loaded.call(state, only, measure) else { return Ok(()) };
+            return self.apply(finished);
         }
 
         // A wave has at most one system of each script, in order of script. So one pass over the
@@ -146,36 +144,31 @@ impl Attempt<'_> {
                 .collect()
         };
         // Results are stored in the wave's order, whichever thread finished first.
-        for mut call in finished {
-            self.apply(&mut call)?;
+        for call in finished {
+            self.apply(call)?;
         }
         Ok(())
     }
 
-    /// Stores what a call did, and adds its events, lines and cost to the report. A `Finished` is
-    /// large, so it is emptied where it is.
-    fn apply(&mut self, finished: &mut Finished) -> Result<(), Failure> {
+    /// Stores what a call did, and adds its events, lines and cost to the report.
+    fn apply(&mut self, finished: Finished) -> Result<(), Failure> {
         let Finished { system: index, join, result, output, lines, cost } = finished;
-        self.report.costs.extend(cost.take());
+        self.report.costs.extend(cost);
         let plan = &self.setup.plan;
-        let system = &plan.systems[*index];
-        let stored = mem::replace(result, Ok(Returned::InBuffer)).and_then(|returned| {
+        let system = &plan.systems[index];
+        let stored = result.and_then(|returned| {
             // The tuple goes first, because `join` holds positions that adding or removing rows
             // shifts.
-            self.store_tuple(system, join, &returned);
+            self.store_tuple(system, &join, &returned);
             self.store_output(system, output)
         });
-        if stored.is_ok() && lines.is_empty() {
-            return Ok(());
-        }
-
         let frame = self.frame;
         let script = &plan.scripts[system.script].name;
-        let lines = lines.drain(..);
+        let lines = lines.into_iter();
         let lines =
             lines.map(|(level, text)| LogLine { script: script.clone(), frame, level, text });
         if let Err(cause) = stored {
-            return Err(Failure { system: *index, cause, lines: lines.collect() });
+            return Err(Failure { system: index, cause, lines: lines.collect() });
         }
         self.report.lines.extend(lines);
         Ok(())
@@ -209,7 +202,7 @@ impl Attempt<'_> {
 
     /// Writes what a call asked for to the state, and then checks the limits. An error need not undo
     /// anything, since the whole frame is rewound.
-    fn store_output(&mut self, system: &System, output: &mut Output) -> Result<(), SystemError> {
+    fn store_output(&mut self, system: &System, mut output: Output) -> Result<(), SystemError> {
         let limits = &self.setup.limits;
         let state = &mut *self.state;
         self.report.events.append(&mut output.events);
@@ -304,7 +297,7 @@ fn seat_person(player: &mut Player, name: &str) {
 }
 
 /// Carries out what a call asked for, and says whether the components now take more room.
-fn apply_output(state: &mut State, script: usize, output: &mut Output) -> bool {
+fn apply_output(state: &mut State, script: usize, output: Output) -> bool {
     for _ in 0..output.spawned {
         state.entities.push(state.core.next_entity, &[script as u32]);
         state.core.next_entity += 1;
@@ -316,7 +309,7 @@ fn apply_output(state: &mut State, script: usize, output: &mut Output) -> bool {
         state.column_mut(component).apply(changes, &output.rows);
         after += state.component_bytes(component);
     }
-    state.scratch.despawned.append(&mut output.despawned);
+    state.scratch.despawned.extend(output.despawned);
     for (effect, rows) in output.posted.iter() {
         enqueue(
             state.queues[effect].posted.edit(),
@@ -328,11 +321,11 @@ fn apply_output(state: &mut State, script: usize, output: &mut Output) -> bool {
         state.queues[effect].pending.clone_from(rows);
     }
     // A system that drives has its wave to itself, so no other's changes are lost.
-    if let Some(controls) = output.controls.take() {
+    if let Some(controls) = output.controls {
         state.scratch.controls = controls;
     }
     state.core.progress = output.progress.unwrap_or(state.core.progress);
-    if let Some(ranks) = output.ranks.take() {
+    if let Some(ranks) = output.ranks {
         state.core.outcome.get_or_insert(Outcome { ranks, tick: state.core.tick });
     }
     after > before
