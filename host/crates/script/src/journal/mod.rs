@@ -25,6 +25,11 @@ use xxhash_rust::xxh3::xxh3_64;
 /// The most blocks that are held for reuse, besides those of the version that was dropped last.
 const MAX_SPARE_BLOCKS: usize = 256;
 
+/// A column is often rewritten from end to end. So once a few blocks in a row have changed
+/// throughout, the rest of a stretch of blocks is copied without being compared.
+const SAMPLED_BLOCKS: usize = 2;
+const STRETCH: usize = 8;
+
 /// Where a block is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
@@ -166,18 +171,53 @@ impl Journal {
     }
 
     /// Compares one block of a region's live bytes with the shadow, and keeps it if it differs.
-    /// The region must have their length.
+    /// The region must have their length. Returns whether nearly all of it has changed.
     #[inline]
-    pub(crate) fn record(&mut self, place: Place, live: &[u8]) {
-        if self.block(place) != block_of(live, place.index) {
-            self.record_change(place, live);
-        }
+    pub(crate) fn record(&mut self, place: Place, live: &[u8]) -> bool {
+        let live = block_of(live, place.index);
+        self.block(place) != live && self.record_change(place, live)
     }
 
     /// Most blocks are unchanged. With this out of line, the loop that compares them stays small.
     #[inline(never)]
-    fn record_change(&mut self, place: Place, live: &[u8]) {
-        self.update(place, block_of(live, place.index));
+    fn record_change(&mut self, place: Place, live: &[u8]) -> bool {
+        let Some(bytes) = &mut self.regions[place.region].slots[place.index].block else {
+            self.replace(place, live);
+            return false;
+        };
+        let Some(mask) = bytes.differences(live) else {
+            self.replace(place, live);
+            return true;
+        };
+        let (own, _) = bytes.0.as_chunks_mut::<LINE>();
+        let (lines, rest) = live.as_chunks::<LINE>();
+        // One pass both saves each old line and writes the new one.
+        self.open.lines.extend(ones(mask).map(|line| {
+            let was = own[line];
+            match lines.get(line) {
+                Some(bytes) => own[line] = *bytes,
+                // The region ends within this line.
+                None => own[line][..rest.len()].copy_from_slice(rest),
+            }
+            was
+        }));
+        self.open.push(place, OldBlock::Lines(mask));
+        self.note_change(place);
+        false
+    }
+
+    /// Gives the shadow a copy of a block's live bytes, and saves the whole block that it had.
+    fn replace(&mut self, place: Place, live: &[u8]) {
+        let block = &mut self.regions[place.region].slots[place.index].block;
+        self.blocks_given += usize::from(block.is_none());
+        let mut copy = self.spare_blocks.pop().unwrap_or_else(|| Box::new(Bytes([0; BLOCK])));
+        copy.0[..live.len()].copy_from_slice(live);
+        self.open.push(place, OldBlock::Block(block.replace(copy)));
+        self.note_change(place);
+    }
+
+    /// Hashes a block that has just changed, or leaves that to the next checksum.
+    fn note_change(&mut self, place: Place) {
         if self.asked_latest && self.asked_previous {
             // This version's checksum will probably be wanted too, and the block is in the cache.
             let region = &mut self.regions[place.region];
@@ -187,38 +227,21 @@ impl Journal {
         }
     }
 
-    /// Copies a block's live bytes into the shadow, and saves what they replace.
-    fn update(&mut self, place: Place, live: &[u8]) {
-        let block = &mut self.regions[place.region].slots[place.index].block;
-        if let Some(bytes) = block
-            && let Some(mask) = bytes.differences(live)
-        {
-            let (own, _) = bytes.0.as_chunks_mut::<LINE>();
-            let (lines, rest) = live.as_chunks::<LINE>();
-            // One pass both saves each old line and writes the new one.
-            self.open.lines.extend(ones(mask).map(|line| {
-                let was = own[line];
-                match lines.get(line) {
-                    Some(bytes) => own[line] = *bytes,
-                    // The region ends within this line.
-                    None => own[line][..rest.len()].copy_from_slice(rest),
-                }
-                was
-            }));
-            self.open.push(place, OldBlock::Lines(mask));
-            return;
-        }
-        self.blocks_given += usize::from(block.is_none());
-        let mut copy = self.spare_blocks.pop().unwrap_or_else(|| Box::new(Bytes([0; BLOCK])));
-        copy.0[..live.len()].copy_from_slice(live);
-        self.open.push(place, OldBlock::Block(block.replace(copy)));
-    }
-
     /// Records a region's length and every block.
     pub fn record_all(&mut self, region: usize, live: &[u8]) {
         self.set_len(region, live.len(), true);
+        // How many blocks in a row have changed throughout, or were taken to.
+        let mut rewritten = 0;
         for index in 0..live.len().div_ceil(BLOCK) {
-            self.record(Place { region, index }, live);
+            let place = Place { region, index };
+            if rewritten % STRETCH >= SAMPLED_BLOCKS {
+                self.replace(place, block_of(live, index));
+                rewritten += 1;
+            } else if self.record(place, live) {
+                rewritten += 1;
+            } else {
+                rewritten = 0;
+            }
         }
     }
 

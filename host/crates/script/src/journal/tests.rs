@@ -132,3 +132,14 @@ fn the_ring_holds_changed_lines_only() {
     }
     assert_eq!((journal.retained(), journal.read(1, 0)), (1, vec![1; live.len()]));
 }
+
+#[test]
+fn blocks_are_copied_blindly_only_near_those_that_changed() {
+    let mut live = vec![7; 100 * BLOCK];
+    let mut journal = journal_of(std::slice::from_ref(&live), &[]);
+    live[..10 * BLOCK].fill(8);
+    journal.record_all(0, &live);
+    journal.seal();
+    assert_eq!(journal.ring[0].changes.len(), 2 * STRETCH);
+    assert_eq!([journal.read(0, 0), journal.read(1, 0)], [live, vec![7; 100 * BLOCK]]);
+}
