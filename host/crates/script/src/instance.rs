@@ -182,8 +182,8 @@ impl Instance {
                 self.take_written(memory);
                 let live = self.sandbox.memory(memory);
                 self.journal.resize(memory, live.len());
-                for &index in &self.written {
-                    self.journal.record(Place { region: memory, index }, live);
+                for run in self.written.chunk_by(|block, next| block + 1 == *next) {
+                    self.journal.record_blocks(memory, run[0]..run[0] + run.len(), live);
                 }
             }
             let globals_region = self.memories();

@@ -14,6 +14,7 @@ mod undo;
 
 use std::collections::VecDeque;
 use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use block::Image;
@@ -25,7 +26,7 @@ use xxhash_rust::xxh3::xxh3_64;
 /// The most blocks that are held for reuse, besides those of the version that was dropped last.
 const MAX_SPARE_BLOCKS: usize = 256;
 
-/// A column is often rewritten from end to end. So once a few blocks in a row have changed
+/// A column or an array is often rewritten from end to end. So once a few blocks in a row have changed
 /// throughout, the rest of a stretch of blocks is copied without being compared.
 const SAMPLED_BLOCKS: usize = 2;
 const STRETCH: usize = 8;
@@ -171,9 +172,9 @@ impl Journal {
     }
 
     /// Compares one block of a region's live bytes with the shadow, and keeps it if it differs.
-    /// The region must have their length. Returns whether nearly all of it has changed.
+    /// Returns whether nearly all of it has changed.
     #[inline]
-    pub(crate) fn record(&mut self, place: Place, live: &[u8]) -> bool {
+    fn record(&mut self, place: Place, live: &[u8]) -> bool {
         let live = block_of(live, place.index);
         self.block(place) != live && self.record_change(place, live)
     }
@@ -230,9 +231,14 @@ impl Journal {
     /// Records a region's length and every block.
     pub fn record_all(&mut self, region: usize, live: &[u8]) {
         self.set_len(region, live.len(), true);
+        self.record_blocks(region, 0..live.len().div_ceil(BLOCK), live);
+    }
+
+    /// Records some blocks of a region's live bytes. The region must have their length.
+    pub(crate) fn record_blocks(&mut self, region: usize, blocks: Range<usize>, live: &[u8]) {
         // How many blocks in a row have changed throughout, or were taken to.
         let mut rewritten = 0;
-        for index in 0..live.len().div_ceil(BLOCK) {
+        for index in blocks {
             let place = Place { region, index };
             if rewritten % STRETCH >= SAMPLED_BLOCKS {
                 self.replace(place, block_of(live, index));
