@@ -106,7 +106,8 @@ function addSystem(name, access, columns, runner) {
     }
     if (access.needsEffects) {
       queue(Command.SLEEP_UNTIL_EFFECTS, 0);
-      if (![...Array.from(handles, pending), ...Array.from(observes, applied)].some((rows) => rows.length)) return false;
+      const effects = [...Array.from(handles, pending), ...Array.from(observes, applied)];
+      if (!effects.some((rows) => rows.length)) return false;
     }
     if (!controls.length) return true;
     sleepUntilControls(controls);

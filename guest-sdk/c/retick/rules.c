@@ -201,7 +201,8 @@ static void run_system(uint32_t index, rt_tick tick, const struct query *query) 
   if (has_work(runner, query)) runner->run(&query->entities, runner->with);
 }
 
-EXPORT("buffer-call", "run-in-buffer") size_t rt_run_in_buffer(uint32_t index, rt_tick tick, size_t count, size_t input) {
+EXPORT("buffer-call", "run-in-buffer")
+size_t rt_run_in_buffer(uint32_t index, rt_tick tick, size_t count, size_t input) {
   rt_start_();
   const struct system *system = (struct system *)manifest.systems.items + index;
   list *columns = rt_passing_(system->columns.count * sizeof(list));

@@ -1,8 +1,8 @@
 //! The marks that say which blocks of a memory have been written.
 //!
 //! Every memory in a [`Plan`](crate::Plan) begins with a header that the script cannot reach. It
-//! has one byte for each block of the rest. A module sets that byte when it writes to the block, and
-//! an engine does the same for the host.
+//! has one byte for each block of the rest. A module sets that byte when it writes to the block,
+//! and an engine does the same for the host.
 //!
 //! A mark stands for its block and also for the next one. So a write that begins in one block and
 //! ends in the next needs only one mark, and so do all the fields of a struct.

@@ -8,8 +8,8 @@ use retick_core::log::{LeaveReason, MAX_NAME_BYTES, MAX_SEATS, NetMode, Recovery
 use retick_script::{FastPath, NameError, check_name, wit};
 use serde::{Deserialize, Serialize};
 
-/// The simulation that new launches name. It rises whenever a log could lead to another checksum, so
-/// machines must agree on it. A launch of an earlier version still plays as it did.
+/// The simulation that new launches name. It rises whenever a log could lead to another checksum,
+/// so machines must agree on it. A launch of an earlier version still plays as it did.
 pub const SIMULATION_VERSION: u32 = 2;
 
 /// The lengths that a frame may have.

@@ -1,9 +1,9 @@
 //! The write barrier: making a module mark each block of memory that it writes to.
 //!
-//! The [`marks`](retick_runtime::marks) are in a header at the start of the memory itself, since not
-//! every browser has multiple memories. Each of the module's own addresses moves up by the size of
-//! that header. For loads and stores this only changes the constant offset in the instruction. That
-//! offset is added without wrapping, so a script has no way to reach the header.
+//! The [`marks`](retick_runtime::marks) are in a header at the start of the memory itself, since
+//! not every browser has multiple memories. Each of the module's own addresses moves up by the size
+//! of that header. For loads and stores this only changes the constant offset in the instruction.
+//! That offset is added without wrapping, so a script has no way to reach the header.
 
 mod function;
 mod marked;

@@ -26,8 +26,8 @@ use xxhash_rust::xxh3::xxh3_64;
 /// The most blocks that are held for reuse, besides those of the version that was dropped last.
 const MAX_SPARE_BLOCKS: usize = 256;
 
-/// A column or an array is often rewritten from end to end. So once a few blocks in a row have changed
-/// throughout, the rest of a stretch of blocks is copied without being compared.
+/// A column or an array is often rewritten from end to end. So once a few blocks in a row have
+/// changed throughout, the rest of a stretch of blocks is copied without being compared.
 const SAMPLED_BLOCKS: usize = 2;
 const STRETCH: usize = 8;
 
