@@ -34,6 +34,25 @@ pub enum Sleep {
     UntilControls(u32),
 }
 
+impl Sleep {
+    /// Whether what the system waits for is certain to be missing. If its tuple has no empty
+    /// column, only a join can tell whether that has an entity.
+    pub fn lasts(self, state: &State, system: &System) -> bool {
+        match self {
+            Self::Awake => false,
+            Self::UntilRows => {
+                let mut columns = system.columns.iter();
+                columns.any(|column| state.columns[column.component].entities().is_empty())
+            }
+            Self::UntilEffects => effects(state, system).all(|(.., rows)| rows.is_empty()),
+            Self::UntilControls(controls) => {
+                let is_operated = |local| seats(state, system, local).any(|seat| seat.active);
+                !ones(controls.into()).any(is_operated)
+            }
+        }
+    }
+}
+
 impl Requests {
     /// Notes come from snapshots too, so any bits must be safe: an index may name nothing.
     pub fn from_notes([columns, controls, sleep]: Notes) -> Self {
@@ -55,28 +74,7 @@ impl Requests {
         };
         [self.columns, self.controls.into(), sleep]
     }
-}
 
-impl Sleep {
-    /// Whether what the system waits for is certain to be missing. If its tuple has no empty
-    /// column, only a join can tell whether that has an entity.
-    pub fn lasts(self, state: &State, system: &System) -> bool {
-        match self {
-            Self::Awake => false,
-            Self::UntilRows => {
-                let mut columns = system.columns.iter();
-                columns.any(|column| state.columns[column.component].entities().is_empty())
-            }
-            Self::UntilEffects => effects(state, system).all(|(.., rows)| rows.is_empty()),
-            Self::UntilControls(controls) => {
-                let is_operated = |local| seats(state, system, local).any(|seat| seat.active);
-                !ones(controls.into()).any(is_operated)
-            }
-        }
-    }
-}
-
-impl Requests {
     /// Replaces `extras` with those of the system's next call.
     pub fn write_extras(self, state: &State, system: &System, extras: &mut Vec<u32>) {
         let header = |extra: Extra, local: u32| extra as u32 | local << KIND_BITS;
