@@ -9,7 +9,7 @@
 
 use std::ops::Range;
 
-/// The bytes that one mark stands for.
+/// The size of a block, which is the unit of marking, storing and hashing.
 pub const BLOCK: usize = 1 << BLOCK_BITS;
 pub const BLOCK_BITS: u32 = 10;
 

@@ -286,7 +286,7 @@ impl Instance {
             let place = Place { region: later.memory, index };
             self.journal.restore(place, self.sandbox.memory_mut(later.memory));
         }
-        now.distrust(self.sandbox.vm_mut());
+        now.mark_all(self.sandbox.vm_mut());
     }
 
     /// Lists in `written` the blocks of a memory that may have changed since this was last done.
@@ -316,7 +316,7 @@ impl Instance {
                 let cause = "its transfer buffer lies outside its memory".into();
                 return Err(ScriptError::Failed { call: "a restore", cause });
             }
-            buffer.distrust(self.sandbox.vm_mut());
+            buffer.mark_all(self.sandbox.vm_mut());
         }
         self.state = InstanceState::Committed;
         Ok(())

@@ -73,8 +73,6 @@ pub struct Sandbox {
     /// The mutable globals as they were last read or set, in 64-bit slots. Those of WASI follow,
     /// and then the notes.
     globals: Vec<u64>,
-    /// How many slots the notes take.
-    notes: usize,
 }
 
 impl Sandbox {
@@ -87,7 +85,7 @@ impl Sandbox {
             ScriptError::Failed { call: "start-up", cause }
         })?;
         let globals = vec![0; program.wasi_slots().end];
-        let mut sandbox = Self { program: program.clone(), vm, logger, wasi, globals, notes: 0 };
+        let mut sandbox = Self { program: program.clone(), vm, logger, wasi, globals };
         for (global, slots) in program.slots.iter().enumerate() {
             read_global(&mut *sandbox.vm, global, &mut sandbox.globals[slots.clone()]);
         }
@@ -98,17 +96,15 @@ impl Sandbox {
     /// script. They begin as zeros.
     pub fn with_notes(mut self, slots: usize) -> Self {
         self.globals.resize(self.program.wasi_slots().end + slots, 0);
-        self.notes = slots;
         self
     }
 
     pub fn notes(&self) -> &[u64] {
-        &self.globals[self.globals.len() - self.notes..]
+        &self.globals[self.program.wasi_slots().end..]
     }
 
     pub fn notes_mut(&mut self) -> &mut [u64] {
-        let start = self.globals.len() - self.notes;
-        &mut self.globals[start..]
+        &mut self.globals[self.program.wasi_slots().end..]
     }
 
     pub fn vm(&self) -> &dyn Vm {
@@ -211,7 +207,7 @@ impl Sandbox {
         if let [now_nanos, random] = wanted[self.program.wasi_slots()] {
             self.wasi = WasiState { now_nanos, random };
         }
-        let notes = &wanted[wanted.len() - self.notes..];
+        let notes = &wanted[self.program.wasi_slots().end..];
         self.notes_mut().copy_from_slice(notes);
     }
 

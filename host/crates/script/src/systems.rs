@@ -4,6 +4,7 @@ use retick_core::text::size;
 use retick_runtime::{Cause, Trap};
 
 use crate::abi::Lifted;
+use crate::host::charge;
 use crate::sandbox::{Program, Sandbox};
 use crate::transfer::Buffer;
 use crate::wit::exports::{Reserve, Run, RunInBuffer, RunWithLists};
@@ -105,7 +106,7 @@ impl SystemCall<'_, '_> {
                 let (written, commands) =
                     self.sandbox.call::<RunWithLists>(run, Some(self.world), &parameters)?;
                 self.world.apply(&commands)?;
-                self.pay_for_commands()?;
+                charge(self.sandbox.vm_mut(), self.world.take_cost())?;
                 Ok(Returned::Lists(written))
             }
             Entry::Buffer { reserve, run, memory } => {
@@ -113,7 +114,8 @@ impl SystemCall<'_, '_> {
                 let input = parts.clone().map(<[u32]>::len).sum::<usize>();
                 let buffer = self.buffer_for(4 * input, reserve, memory)?;
                 // The script pays as if all of it were cleared, which is the same on every machine.
-                self.pay((buffer.addresses().len() / CLEARED_BYTES_PER_FUEL) as u64)?;
+                let clearing = buffer.addresses().len() / CLEARED_BYTES_PER_FUEL;
+                charge(self.sandbox.vm_mut(), clearing as u64)?;
                 buffer.fill(self.sandbox.vm_mut(), parts, 4 * input, self.blocks);
                 let parameters = (system, tick, entities.len() as u32, input as u32);
                 let words = self.sandbox.call::<RunInBuffer>(run, Some(self.world), &parameters)?;
@@ -138,7 +140,7 @@ impl SystemCall<'_, '_> {
         old.release(self.sandbox.vm_mut());
         let address = self.sandbox.call::<Reserve>(reserve, None, &(words,))?;
         let new = Buffer::new(self.sandbox.vm(), memory, address as usize, bytes)?;
-        new.distrust(self.sandbox.vm_mut());
+        new.mark_all(self.sandbox.vm_mut());
         self.sandbox.notes_mut()[BUFFER_NOTE] = new.to_slot();
         Ok(new)
     }
@@ -156,18 +158,6 @@ impl SystemCall<'_, '_> {
             return Err(Trap::new(format!("returned more than the limit of {limit} of commands")));
         }
         self.world.apply(commands)?;
-        self.pay_for_commands()
-    }
-
-    fn pay_for_commands(&mut self) -> Result<(), Trap> {
-        let cost = self.world.take_cost();
-        self.pay(cost)
-    }
-
-    fn pay(&mut self, cost: u64) -> Result<(), Trap> {
-        let vm = self.sandbox.vm_mut();
-        let fuel = vm.fuel().checked_sub(cost).ok_or(Cause::OutOfFuel)?;
-        vm.set_fuel(fuel);
-        Ok(())
+        charge(self.sandbox.vm_mut(), self.world.take_cost())
     }
 }

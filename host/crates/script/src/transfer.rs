@@ -61,15 +61,15 @@ impl Buffer {
         (self.addresses().len() < needed).then(|| (needed + needed / 4).next_multiple_of(BLOCK))
     }
 
-    /// Notes that it may hold anything, so that the next call clears all of it.
-    pub fn distrust(&self, vm: &mut dyn Vm) {
+    /// Marks all of it as written. While it is the buffer, the next call then clears all of it.
+    pub fn mark_all(&self, vm: &mut dyn Vm) {
         marks::set(vm.marks(self.memory), self.addresses());
     }
 
     /// Makes it ordinary memory again, which must be the same on every machine.
     pub fn release(&self, vm: &mut dyn Vm) {
         vm.memory_mut(self.memory)[self.addresses()].fill(0);
-        marks::set(vm.marks(self.memory), self.addresses());
+        self.mark_all(vm);
     }
 
     /// Writes the parts of an input one after another, and clears what earlier calls have left

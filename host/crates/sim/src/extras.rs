@@ -1,6 +1,7 @@
 //! What a system on the fast path has asked of its later calls, and the extras that they get.
 
 use retick_script::Notes;
+use retick_script::journal::ones;
 use retick_script::wit::batch::Extra;
 use retick_script::wit::players::ControlState;
 
@@ -77,7 +78,7 @@ impl Requests {
 
     /// Replaces `extras` with those of the system's next call.
     pub fn write_extras(self, state: &State, system: &System, extras: &mut Vec<u32>) {
-        let header = |extra: Extra, local: u32| extra as u32 | local << KIND_BITS;
+        let header = |extra: Extra, local: usize| extra as u32 | (local as u32) << KIND_BITS;
         extras.clear();
         for (extra, local, rows) in effects(state, system) {
             if rows.len() <= MAX_EFFECT_WORDS {
@@ -98,7 +99,7 @@ impl Requests {
 
         let components = &state.setup.plan.scripts[system.script].components;
         for local in ones(self.columns) {
-            let Some(&component) = components.get(local as usize) else { continue };
+            let Some(&component) = components.get(local) else { continue };
             let column = &state.columns[component];
             let words = column.entities().len() + column.words().len();
             if words <= MAX_COLUMN_WORDS && system.reads.has(component) {
@@ -115,10 +116,10 @@ impl Requests {
 fn effects<'a>(
     state: &'a State,
     system: &'a System,
-) -> impl Iterator<Item = (Extra, u32, &'a [u32])> {
+) -> impl Iterator<Item = (Extra, usize, &'a [u32])> {
     let links = &state.setup.plan.scripts[system.script];
     system.passed_effects.iter().map(|&(extra, local)| {
-        let queue = &state.queues[links.effects[local as usize]];
+        let queue = &state.queues[links.effects[local]];
         let rows = if extra == Extra::Pending { &queue.pending[..] } else { &queue.applied };
         (extra, local, rows)
     })
@@ -128,19 +129,10 @@ fn effects<'a>(
 fn seats<'a>(
     state: &'a State,
     system: &System,
-    local: u32,
+    local: usize,
 ) -> impl ExactSizeIterator<Item = &'a ControlState> + use<'a> {
     let plan = &state.setup.plan;
-    let control = plan.scripts[system.script].controls.get(local as usize);
+    let control = plan.scripts[system.script].controls.get(local);
     let states = control.map_or(&[][..], |control| &state.scratch.controls[*control..]);
     states.iter().step_by(plan.controls.len().max(1))
-}
-
-/// The positions of the bits that are set, lowest first.
-fn ones(mut mask: u64) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let lowest = (mask != 0).then(|| mask.trailing_zeros())?;
-        mask ^= 1 << lowest;
-        Some(lowest)
-    })
 }

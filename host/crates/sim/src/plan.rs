@@ -154,7 +154,7 @@ pub(super) struct System {
     pub observes: IndexSet,
     /// The same effects, each once and by its index in the script's manifest, as the fast path
     /// passes them.
-    pub passed_effects: Vec<(Extra, u32)>,
+    pub passed_effects: Vec<(Extra, usize)>,
     pub powers: Powers,
     /// Gives it random numbers of its own. It is a hash of names and not of positions, so adding
     /// another script does not change them.
@@ -267,7 +267,7 @@ impl System {
             [(Extra::Pending, &declared.handles), (Extra::Applied, &declared.observes)]
         {
             let distinct: BTreeSet<_> = effects.iter().collect();
-            passed_effects.extend(distinct.into_iter().map(|effect| (extra, *effect)));
+            passed_effects.extend(distinct.into_iter().map(|effect| (extra, *effect as usize)));
         }
         Self {
             name: declared.name.clone(),

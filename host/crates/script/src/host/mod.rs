@@ -115,8 +115,7 @@ impl Host for Imports<'_, '_> {
             HostFunction::Nothing => (0, 0),
         };
         // The script pays for the host's work, so that a loop of calls ends as soon as any other.
-        let fuel = guest.fuel().checked_sub(CALL_FUEL + cost).ok_or(Cause::OutOfFuel)?;
-        guest.set_fuel(fuel);
+        charge(guest, CALL_FUEL + cost)?;
         Ok(result)
     }
 }
@@ -144,6 +143,14 @@ impl Imports<'_, '_> {
             }
         }
     }
+}
+
+/// Takes the cost of some work of the host's from a script's fuel.
+#[inline]
+pub fn charge(guest: &mut dyn Guest, cost: u64) -> Result<(), Trap> {
+    let fuel = guest.fuel().checked_sub(cost).ok_or(Cause::OutOfFuel)?;
+    guest.set_fuel(fuel);
+    Ok(())
 }
 
 /// The arguments are the string's address and length, and where to put it. Returns the cost.

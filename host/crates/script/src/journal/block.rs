@@ -122,7 +122,7 @@ impl Image {
 
 /// The positions of the bits that are set, lowest first.
 #[inline]
-pub(super) fn ones(mut mask: u64) -> impl Iterator<Item = usize> {
+pub fn ones(mut mask: u64) -> impl Iterator<Item = usize> {
     // Counting first gives the iterator an exact length, so `extend` reserves room only once.
     (0..mask.count_ones()).map(move |_| {
         let lowest = mask.trailing_zeros() as usize;

@@ -17,8 +17,8 @@ use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use block::Image;
-use block::{Block, Bytes, LINE, ones};
+use block::{Block, Bytes, LINE};
+pub use block::{Image, ones};
 use retick_runtime::marks::BLOCK;
 use undo::{OldBlock, Undo, block_before, recent_changes};
 use xxhash_rust::xxh3::xxh3_64;

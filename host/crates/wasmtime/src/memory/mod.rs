@@ -57,7 +57,7 @@ pub struct Template {
 enum TrackingError {
     #[error("the portable path was asked for")]
     NotWanted,
-    #[error("the other way needs 64-bit Linux")]
+    #[error("sharing pages needs 64-bit Linux")]
     OtherSystem,
     #[error("address space cannot be reserved: {0}")]
     Reserve(std::io::Error),
