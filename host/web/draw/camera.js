@@ -4,13 +4,16 @@ import { clamp } from "../view/table.js";
 
 /** @import { Pair } from "../types.js" */
 
+/** @typedef {{ left: number, right: number, top: number, bottom: number }} Margin */
+
 /** The room that the HUD needs round a map that is shown whole. */
-const MARGIN = { side: 20, top: 60, bottom: 104 };
+const MARGIN = { left: 20, right: 20, top: 60, bottom: 104 };
 /** From closer up, the camera goes further past the map's edges, so that its corners come clear of the HUD. */
-const CLOSE_MARGIN = { side: 220, top: 90, bottom: 130 };
+const CLOSE_MARGIN = { left: 220, right: 220, top: 90, bottom: 130 };
 const EDGE_PX = 14;
 const EDGE_PX_PER_MS = 0.9;
 const FOLLOW_MS = 70;
+const APPROACH_MS = 200;
 const MOST_ZOOM = 24;
 
 export class Camera {
@@ -21,6 +24,8 @@ export class Camera {
   scale = 1;
   width = 1;
   height = 1;
+  /** The room that the HUD takes, where that is measured and not assumed. @type {Margin | null} */
+  margin = null;
   /** The width of map to show while following an entity, or 0 while the player steers. */
   #followed = 0;
   #zoom = 1;
@@ -36,6 +41,16 @@ export class Camera {
   /** Whether the player steers it. */
   get free() {
     return this.#followed === 0;
+  }
+
+  /** The point of the map in the middle of the screen. @returns {Pair} */
+  get centre() {
+    return [this.x, this.y];
+  }
+
+  /** How many map units are shown across before any zoom. */
+  get span() {
+    return this.#followed || Math.max(...this.#size);
   }
 
   /**
@@ -62,9 +77,12 @@ export class Camera {
         this.pan(push(pointer[0], this.width), push(pointer[1], this.height));
       }
     }
-    const { side, top, bottom } = this.#followed > 0 || this.#zoom > 1 ? CLOSE_MARGIN : MARGIN;
-    const room = (/** @type {number} */ length, /** @type {number} */ margin) => Math.max(0, length / 2 - margin);
-    this.x = confine(this.x, this.#size[0], room(this.width, side), room(this.width, side), this.scale);
+    const isClose = this.#followed > 0 || this.#zoom > 1;
+    const { left, right, top, bottom } = this.margin ?? (isClose ? CLOSE_MARGIN : MARGIN);
+    // An assumed margin may be too wide for the window. A measured one may truly reach past the middle.
+    const least = this.margin ? -Infinity : 0;
+    const room = (/** @type {number} */ length, /** @type {number} */ margin) => Math.max(least, length / 2 - margin);
+    this.x = confine(this.x, this.#size[0], room(this.width, left), room(this.width, right), this.scale);
     this.y = confine(this.y, this.#size[1], room(this.height, top), room(this.height, bottom), this.scale);
   }
 
@@ -77,6 +95,18 @@ export class Camera {
     if (this.#followed > 0) return;
     this.x -= dx / this.scale;
     this.y -= dy / this.scale;
+  }
+
+  /**
+   * Eases a free camera towards a point of the map.
+   * @param {Pair} point
+   * @param {number} elapsedMs
+   */
+  approach([x, y], elapsedMs) {
+    if (this.#followed > 0 || this.#zoom === 1) return;
+    const ease = 1 - Math.exp(-elapsedMs / APPROACH_MS);
+    this.x += (x - this.x) * ease;
+    this.y += (y - this.y) * ease;
   }
 
   /**
@@ -123,8 +153,9 @@ export class Camera {
   }
 
   #fit() {
-    const width = Math.max(40, this.width - 2 * MARGIN.side);
-    const height = Math.max(40, this.height - MARGIN.top - MARGIN.bottom);
+    const { left, right, top, bottom } = this.margin ?? MARGIN;
+    const width = Math.max(40, this.width - left - right);
+    const height = Math.max(40, this.height - top - bottom);
     return Math.min(width / this.#size[0], height / this.#size[1]);
   }
 }

@@ -1,4 +1,5 @@
 // Gives each control its keys. The first control to claim a key keeps it, and a later one gets a free key.
+// A player's own choices come before all that the scripts declare.
 
 import { printedOn } from "./layout.js";
 
@@ -11,7 +12,7 @@ const letters = (/** @type {string} */ text) => [...text].map((letter) => `Key${
 const SPARE_KEYS = [...letters("QERFCXZVGTBHYNUMOP"), ...[..."1234567890"].map((digit) => `Digit${digit}`)];
 const SPARE_STICKS = [letters("WASD"), ["ArrowUp", "ArrowLeft", "ArrowDown", "ArrowRight"], letters("IJKL")];
 /** The page's own keys: the figures, and the way to its buttons. */
-const RESERVED = ["F3", "Escape"];
+export const RESERVED = ["F3", "Escape"];
 const KEY_NAMES = new Map([
   ["MouseLeft", "Left click"],
   ["MouseMiddle", "Middle click"],
@@ -27,9 +28,10 @@ const KEY_NAMES = new Map([
 
 /**
  * @param {Control[]} controls
+ * @param {Map<string, string[]>} chosen the player's own keys, by the control's name
  * @returns {{ bindings: Binding[], warnings: string[] }}
  */
-export function bind(controls) {
+export function bind(controls, chosen = new Map()) {
   const holders = new Map(RESERVED.map((key) => [key, "this page"]));
   const claimed = new Set(controls.flatMap((control) => control.keys));
   const isFree = (/** @type {string} */ key) => !claimed.has(key) && !holders.has(key);
@@ -38,8 +40,11 @@ export function bind(controls) {
 
   // A swap leaves a nameless control in the place of one that it takes away.
   const named = [...controls.entries()].filter(([, control]) => control.name);
+  const own = claimChosen(controls, chosen, holders);
   const bindings = named.map(([index, control]) => {
     const label = control.label || control.name;
+    const ownKeys = own.get(control);
+    if (ownKeys) return { ...control, label, keys: ownKeys, index };
     let wanted = control.kind === "pointer" ? [] : control.keys;
     if (wanted.length === 0 && control.kind === "stick") wanted = SPARE_STICKS.find((keys) => keys.every(isFree)) ?? [];
     else if (wanted.length === 0 && control.kind !== "pointer") wanted = SPARE_KEYS.filter(isFree).slice(0, 1);
@@ -58,6 +63,24 @@ export function bind(controls) {
     return { ...control, label, keys, index };
   });
   return { bindings, warnings };
+}
+
+/**
+ * Gives out the player's own keys. A control whose choice clashes with an earlier one is left to its defaults.
+ * @param {Control[]} controls
+ * @param {Map<string, string[]>} chosen
+ * @param {Map<string, string>} holders the label of what has each key, which this adds to
+ */
+function claimChosen(controls, chosen, holders) {
+  /** @type {Map<Control, string[]>} */
+  const own = new Map();
+  for (const control of controls) {
+    const keys = chosen.get(control.name);
+    if (!keys || !control.name || control.kind === "pointer" || keys.some((key) => holders.has(key))) continue;
+    for (const key of keys.filter(Boolean)) holders.set(key, control.label || control.name);
+    own.set(control, keys);
+  }
+  return own;
 }
 
 /**

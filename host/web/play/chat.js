@@ -29,7 +29,10 @@ export class Chat {
     Object.assign(this.#input, { type: "text", maxLength: MOST_LETTERS, autocomplete: "off", ariaLabel: "Chat" });
     this.#input.placeholder = "Say something to everyone";
     this.#log.role = "log";
-    const form = make("form", "", this.#input, make("button", "", "Send"));
+    // A touch screen has no Escape.
+    const close = Object.assign(make("button", "close", "Close"), { type: "button" });
+    close.addEventListener("click", () => this.#close());
+    const form = make("form", "", this.#input, make("button", "", "Send"), close);
     form.hidden = move === null;
     form.addEventListener("submit", (event) => {
       event.preventDefault();

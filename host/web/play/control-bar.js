@@ -1,7 +1,10 @@
-// The row of controls at the foot of the screen, with their keys, cooldowns and channels.
+// The row of controls at the foot of the screen, with their keys, cooldowns and channels. On a touch screen
+// they are also the buttons, which `../input/touch.js` listens to.
 
 import { byId, make, setText } from "../dom.js";
-import { keyName } from "./bindings.js";
+import { GamepadSource } from "../input/gamepad.js";
+import { describeCamera, describeControl } from "../input/names.js";
+import { padName } from "../input/pad-layout.js";
 import { learnLayout } from "./layout.js";
 
 /** @import { Moment } from "../view/moment.js" */
@@ -12,7 +15,8 @@ import { learnLayout } from "./layout.js";
 const LEAST_COUNTDOWN_S = 0.3;
 
 export class ControlBar {
-  #cameraHint = make("li", "control camera", make("span", "label", "Zoom, pan"), make("kbd", "", "Wheel, edges"));
+  #cameraHint = makeHint();
+  #menuHint = makeHint();
   #items;
   #frameMs;
 
@@ -24,14 +28,14 @@ export class ControlBar {
     this.#frameMs = frameMs;
     learnLayout();
     this.#items = bindings.map((binding) => {
-      const key = make("kbd", "", describeKeys(binding));
+      const key = make("kbd");
       const wait = make("span", "wait");
       const element = make("li", "control", make("span", "label", binding.label), key, wait);
       element.dataset.control = binding.name;
+      element.classList.toggle("analogue", binding.kind === "stick" || binding.kind === "pointer");
       return { binding, element, key, wait };
     });
-    byId("controls").replaceChildren(...this.#items.map(({ element }) => element), this.#cameraHint);
-    this.#cameraHint.hidden = true;
+    byId("controls").replaceChildren(...this.#items.map(({ element }) => element), this.#cameraHint, this.#menuHint);
   }
 
   /**
@@ -41,15 +45,19 @@ export class ControlBar {
    * @param {boolean} freeCamera
    */
   update(moment, input, focus, freeCamera) {
-    this.#cameraHint.hidden = !freeCamera;
+    const { current, keymap, seat, touch } = input;
+    const hasMenuButton = current instanceof GamepadSource && this.#items.length > 0;
+    showHint(this.#cameraHint, freeCamera ? describeCamera(current, keymap) : null);
+    showHint(this.#menuHint, hasMenuButton ? { label: "Menu", how: padName("Start", current.pad.id) } : null);
     for (const { binding, element, key, wait } of this.#items) {
-      setText(key, describeKeys(binding));
+      setText(key, describeControl(binding, current, keymap));
       const timers = moment.table(`ability.${binding.name}`);
       const focused = timers.find(focus);
       const row = focused >= 0 ? focused : moment.ownRow(timers);
       const channel = row < 0 ? null : moment.timer(timers, row, "channel");
       const cooldown = row < 0 || channel ? null : moment.timer(timers, row, "cooldown");
-      element.classList.toggle("down", input.isDown(binding));
+      element.classList.toggle("down", seat.isDown(binding));
+      element.classList.toggle("armed", touch.armed === binding);
       element.classList.toggle("channelling", channel !== null);
       element.classList.toggle("cooling", cooldown !== null);
       element.style.setProperty("--fraction", ((channel ?? cooldown)?.done ?? 0).toFixed(2));
@@ -59,10 +67,17 @@ export class ControlBar {
   }
 }
 
-/** @param {Binding} binding */
-function describeKeys({ kind, keys }) {
-  if (kind === "pointer") return "Mouse";
-  if (kind === "stick") return keys.slice(0, 4).map(keyName).join(" ");
-  const names = keys.filter(Boolean).slice(0, 2).map(keyName).join(" / ") || "No key";
-  return kind === "drag" ? names.replace("click", "drag") : names;
+/** An item for something that the page does, and not the game. */
+function makeHint() {
+  return Object.assign(make("li", "control hint", make("span", "label"), make("kbd")), { hidden: true });
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {{ label: string, how: string } | null} hint
+ */
+function showHint(element, hint) {
+  element.hidden = hint === null;
+  setText(element.children[0], hint?.label ?? "");
+  setText(element.children[1], hint?.how ?? "");
 }

@@ -48,6 +48,14 @@ export class Hud {
   }
 
   /**
+   * Shows a short notice of the page's own.
+   * @param {string} text
+   */
+  tell(text) {
+    this.post(make("li", "", text), NOTICE_MS);
+  }
+
+  /**
    * Adds to the message list. A game's own notices make room first, so that they cannot drown the chat.
    * @param {HTMLElement} item
    * @param {number} ms

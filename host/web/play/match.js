@@ -5,16 +5,17 @@ import { byId, make, reducedMotion, setText } from "../dom.js";
 import { Camera } from "../draw/camera.js";
 import { Effects } from "../draw/effects.js";
 import { drawLayers } from "../draw/layers.js";
-import { drawBand, drawBars, drawChannels, drawLabels, drawMarker } from "../draw/marks.js";
+import { drawBars, drawChannels, drawLabels, drawMarker } from "../draw/marks.js";
 import { drawFloor, drawWalls, readTheme } from "../draw/terrain.js";
+import { drawInput } from "../input/overlay.js";
 import { Decoder } from "../view/decoder.js";
 import { Moment } from "../view/moment.js";
 import { Timeline } from "../view/timeline.js";
-import { bind } from "./bindings.js";
 import { ControlBar } from "./control-bar.js";
 import { Figures } from "./figures.js";
 import { Hud } from "./hud.js";
 import { Input } from "./input.js";
+import { askToLeave } from "./leaving.js";
 import { showResults } from "./results.js";
 import { TableTalk } from "./table-talk.js";
 
@@ -55,7 +56,6 @@ export class Match {
   #controlBar;
   #figures;
   #talk;
-  #warnings;
 
   /**
    * @param {ReplyOf<"match">} setup
@@ -64,21 +64,21 @@ export class Match {
    */
   constructor(setup, link, speaker) {
     const { signal } = this.#closing;
-    const { bindings, warnings } = bind(setup.seat === null ? [] : setup.controls);
     const send = (/** @type {PageAction[]} */ held, /** @type {PageAction[]} */ presses) => {
       if (setup.seat !== null) link.send({ type: "input", held, presses, seen: Math.round(this.#timeline.playhead) });
     };
+    const tell = (/** @type {string} */ text) => this.#hud.tell(text);
     this.#setup = setup;
     this.#speaker = speaker;
-    this.#warnings = warnings;
     this.#assets = new Assets(setup.assets);
     this.#decoder = new Decoder(setup);
     this.#timeline = new Timeline(setup.frameMs);
     this.#camera = new Camera(setup.map.size);
-    this.#input = new Input(this.#canvas, bindings, this.#camera, send, signal);
-    this.#controlBar = new ControlBar(bindings, setup.frameMs);
+    this.#input = new Input(setup, this.#camera, send, tell, signal);
+    this.#controlBar = new ControlBar(this.#input.keymap.bindings, setup.frameMs);
     this.#figures = new Figures(link, signal);
     this.#talk = new TableTalk(setup, link, (item) => this.#hud.post(item), signal);
+    byId("menu-leave").addEventListener("click", () => this.#leaveFromMenu());
 
     byId("match-title").textContent = setup.title;
     byId("match-map").textContent = setup.map.title;
@@ -136,7 +136,7 @@ export class Match {
     this.#talk.status(status);
     setText(byId("standstill"), notice ?? "");
     this.#figures.remote = figures;
-    const problems = [...this.#warnings, ...faults];
+    const problems = [...this.#input.warnings, ...faults];
     const list = byId("problems");
     if (list.textContent !== problems.join("")) list.replaceChildren(...problems.map((text) => make("li", "", text)));
     this.#followResult(status);
@@ -166,6 +166,13 @@ export class Match {
     this.#closing.abort();
   }
 
+  /** A click that a script makes on Leave skips its question, so the question is asked here. */
+  #leaveFromMenu() {
+    const leave = () => byId("leave").click();
+    if (this.hasCompany) askToLeave(this.isAtStake, leave, this.closing);
+    else leave();
+  }
+
   /** @param {number} now */
   #frame(now) {
     const elapsed = Math.min(now - this.#drawnAt, 100);
@@ -176,7 +183,8 @@ export class Match {
     const camera = this.#camera;
     const seconds = Math.min(((span.to.frame - span.from.frame) * this.#setup.frameMs) / 1000, 0.25);
     const moment = new Moment(span, this.#setup.seat, (camera.width / camera.scale) * LEAP_SCREENS_PER_S * seconds);
-    camera.update(this.#findFocus(moment, now), this.#input.hover, elapsed);
+    const focus = this.#findFocus(moment, now);
+    camera.update(focus, this.#input.current.hover, elapsed);
     for (const event of span.events) this.#play(event, now);
 
     const context = this.#context;
@@ -189,7 +197,7 @@ export class Match {
 
     this.#hud.update(moment);
     this.#controlBar.update(moment, this.#input, this.#focus.entity, camera.free);
-    this.#input.update(now);
+    this.#input.update(now, focus && [focus.x, focus.y], elapsed);
     this.#figures.pictureDrawn(now, this.#timeline.delayMs);
   }
 
@@ -210,7 +218,7 @@ export class Match {
     drawBars(context, camera, moment);
     drawLabels(context, camera, moment);
     this.#effects.draw(context, camera, now);
-    for (const origin of this.#input.drags.values()) drawBand(context, camera, origin, this.#input.aim);
+    drawInput(context, camera, this.#input.seat);
   }
 
   /** Fits the canvas to the window, and gives the device pixels in a CSS pixel. */

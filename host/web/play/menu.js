@@ -1,4 +1,5 @@
-// The options menu of a running match, from which its master saves and loads. The game goes on behind it.
+// The options menu of a running match, from which its master saves and loads, and anyone reaches the controls.
+// The game goes on behind it.
 
 import { byId, make, setText } from "../dom.js";
 import { countdownText, makeDialog } from "./dialog.js";
@@ -13,6 +14,11 @@ export class Menu {
   #load = make("button", "", "Load Game");
   #resume = make("button", "primary", "Back to the game");
   #actions = make("div", "actions", this.#save, this.#load, this.#resume);
+  #controls = make("button", "", "Controls");
+  #mute = make("button", "repeated", "Mute");
+  #stats = make("button", "repeated", "Stats");
+  #leave = Object.assign(make("button", "repeated"), { id: "menu-leave" });
+  #tools = make("div", "actions", this.#controls, this.#mute, this.#stats, this.#leave);
   #countdown = Object.assign(make("p"), { id: "countdown", role: "status" });
   #dialog;
   #saves;
@@ -26,11 +32,12 @@ export class Menu {
   constructor({ seat, frameMs }, move, signal) {
     this.#seat = seat;
     this.#saves = new SaveList(frameMs, move, (picked) => {
-      this.#actions.hidden = this.#news.hidden = false;
+      this.#actions.hidden = this.#tools.hidden = this.#news.hidden = false;
       if (picked) this.#dialog.close();
       else this.#load.focus();
     });
-    this.#dialog = makeDialog("options", "Options", [this.#news, this.#saves.element, this.#actions], signal);
+    const parts = [this.#news, this.#saves.element, this.#tools, this.#actions];
+    this.#dialog = makeDialog("options", "Options", parts, signal);
     this.#dialog.addEventListener("close", () => {
       this.#saves.close(false);
       byId("stage").focus();
@@ -40,15 +47,24 @@ export class Menu {
       this.#dialog.close();
     });
     this.#load.addEventListener("click", () => {
-      this.#actions.hidden = this.#news.hidden = true;
+      this.#actions.hidden = this.#tools.hidden = this.#news.hidden = true;
       this.#saves.open();
     });
     this.#resume.addEventListener("click", () => this.#dialog.close());
+    this.#controls.addEventListener("click", () => {
+      this.#dialog.close();
+      byId("rebinding", HTMLDialogElement).showModal();
+    });
+    this.#mute.addEventListener("click", () => this.#pressTool("mute"));
+    this.#stats.addEventListener("click", () => this.#pressTool("show-figures"));
+    // The match itself does the leaving, as it knows what is at stake.
+    this.#leave.addEventListener("click", () => this.#dialog.close());
     byId("match").append(this.#countdown);
     signal.addEventListener("abort", () => this.#countdown.remove());
   }
 
   open() {
+    this.#showTools();
     this.#dialog.showModal();
     this.#resume.focus();
   }
@@ -74,5 +90,18 @@ export class Menu {
     else if (!isMaster) news = `Only the master, ${players[master ?? -1]?.name ?? "another player"}, saves and loads.`;
     else if (saves.length === 0) news += " It has no saved game yet.";
     setText(this.#news, news);
+  }
+
+  /** @param {string} id of one of the match's own buttons */
+  #pressTool(id) {
+    byId(id).click();
+    this.#showTools();
+  }
+
+  #showTools() {
+    this.#mute.setAttribute("aria-pressed", byId("mute").getAttribute("aria-pressed") ?? "false");
+    this.#stats.setAttribute("aria-pressed", byId("show-figures").getAttribute("aria-pressed") ?? "false");
+    this.#leave.textContent = byId("leave").textContent;
+    this.#leave.hidden = byId("leave").hidden;
   }
 }
