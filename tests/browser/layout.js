@@ -11,10 +11,11 @@ const SIZES = [
 /**
  * @param {import("./harness.js").Tab} tab
  * @param {string} name for the screenshots
+ * @param {{ width: number, height: number }[]} sizes
  */
-export async function checkLayout(tab, name) {
+export async function checkLayout(tab, name, sizes = SIZES) {
   const [usual, flaws] = [tab.page.viewportSize(), []];
-  for (const size of SIZES) {
+  for (const size of sizes) {
     await tab.page.setViewportSize(size);
     await tab.screenshot(`${name}-${size.width}`);
     flaws.push(...(await tab.page.evaluate(findFlaws)).map((flaw) => `${name} at ${size.width}: ${flaw}`));
@@ -32,7 +33,7 @@ function findFlaws() {
   // On a phone the page scrolls beneath the bar with Play. That hides a control only if it does so at the page's end.
   const offsets = scrollers.map((it) => it.scrollTop);
   for (const it of scrollers) it.scrollTo({ top: it.scrollHeight, behavior: "instant" });
-  const parts = shown("button, input, select, a, .where, .hud li, .control, .dev-panel").filter(
+  const parts = shown("button, input, select, a, .where, .hud li, .control, .stick, #playfield, .dev-panel").filter(
     // The admin's notice and a game's banners float over the page on purpose.
     (element) => !element.closest("#outcome, #hud-centre"),
   );
