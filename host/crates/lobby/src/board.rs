@@ -62,14 +62,18 @@ impl Board {
 }
 
 impl Lobby {
-    pub(crate) fn update_board(&mut self) {
-        // `GET /matches` answers from the listings, so they are never held back.
+    /// `GET /matches` answers from the listings, so they are never held back.
+    pub(crate) fn update_listings(&mut self) {
         let listings: Arc<[_]> =
             self.matches.values().filter_map(|running| running.public_listing()).collect();
         if listings != self.board.listings {
             self.board.listings = listings.clone();
-            self.outputs.push(Output::Listings(listings));
+            self.outputs.set_listings(listings);
         }
+    }
+
+    pub(crate) fn update_board(&mut self) {
+        self.update_listings();
         let due = self.board.next_update(!self.people.is_empty());
         if due.is_none_or(|due| due > self.now.elapsed) {
             return;

@@ -130,6 +130,12 @@ impl Lobby {
         self.now = now;
         // The caller repeats the capacity all the time, and visitors do not see it.
         self.board.is_stale |= !matches!(input, Input::Capacity(_));
+        // Listing all matches takes too long to do it for each line of chat.
+        let may_open_or_end_a_match = match &input {
+            Input::Host(_, event) => !matches!(event, host::HostEvent::Progress { .. }),
+            Input::Launch(..) | Input::Result(_) | Input::Admin(..) => true,
+            _ => false,
+        };
         match input {
             Input::Connect(arrival) => self.connect(arrival),
             Input::Command(visit, command) => {
@@ -148,6 +154,9 @@ impl Lobby {
             Input::Result(reported) => self.take_result(reported),
             Input::Storage(reply) => self.handle_storage_reply(reply),
             Input::Drain => self.begin_drain(),
+        }
+        if may_open_or_end_a_match {
+            self.update_listings();
         }
     }
 

@@ -106,15 +106,23 @@ impl From<LobbyEvent> for Notice {
 
 /// The outputs that the caller has yet to take.
 #[derive(Default)]
-pub(crate) struct Outputs(VecDeque<Output>);
+pub(crate) struct Outputs {
+    /// These go out before the rest. So whoever is told of a match finds it listed.
+    listings: Option<Arc<[MatchListing]>>,
+    rest: VecDeque<Output>,
+}
 
 impl Outputs {
     pub fn push(&mut self, output: Output) {
-        self.0.push_back(output);
+        self.rest.push_back(output);
+    }
+
+    pub fn set_listings(&mut self, listings: Arc<[MatchListing]>) {
+        self.listings = Some(listings);
     }
 
     pub fn pop(&mut self) -> Option<Output> {
-        self.0.pop_front()
+        self.listings.take().map(Output::Listings).or_else(|| self.rest.pop_front())
     }
 
     pub fn notify(&mut self, visit: VisitId, notice: impl Into<Notice>) {

@@ -56,6 +56,8 @@ pub struct World {
     launch_events: VecDeque<(MatchId, LaunchEvent)>,
     /// The matches that the lobby knows to be decided. Their seats no longer count.
     decided: BTreeSet<MatchId>,
+    /// The names of the matches in the latest listings.
+    listed: BTreeSet<String>,
     tally: Tally,
 }
 
@@ -83,6 +85,7 @@ impl World {
             replies: VecDeque::new(),
             launch_events: VecDeque::new(),
             decided: BTreeSet::new(),
+            listed: BTreeSet::new(),
             tally: Tally::new(),
         };
         world.submit(Input::Games(games()))?;
@@ -330,7 +333,17 @@ impl World {
                     return Err(format!("{} has lost their ticket while away", player.name));
                 }
             }
-            Output::Notice(visit, notice) => self.notify(visit, notice),
+            Output::Listings(listings) => {
+                self.listed = listings.iter().map(|listing| listing.name.clone()).collect();
+            }
+            Output::Notice(visit, notice) => {
+                if let Notice::Seated { match_name, .. } | Notice::Booked { match_name, .. } =
+                    &notice
+                {
+                    self.check_listed(match_name)?;
+                }
+                self.notify(visit, notice);
+            }
             Output::Launch(id, command) => self.launch(id, command),
             Output::Host(id, command) => {
                 if let HostCommand::MarkDecided = command {
@@ -351,6 +364,17 @@ impl World {
             }
             Output::Storage(request) => self.requests.push_back(request),
             _ => {}
+        }
+        Ok(())
+    }
+
+    /// Whoever hears of a public match may look for it in the listings at once.
+    fn check_listed(&self, name: &str) -> Checked {
+        let is_public = self.lobby.open_matches().iter().any(|open| {
+            open.listing.name == name && !open.is_private && !self.decided.contains(&open.id)
+        });
+        if is_public && !self.listed.contains(name) {
+            return Err(format!("a seat in {name} was given out before the match was listed"));
         }
         Ok(())
     }
