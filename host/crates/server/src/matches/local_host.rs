@@ -177,9 +177,14 @@ impl LocalHost {
         let events = self.event_sender.clone();
         let wake = self.wake.clone();
         let runner = Runner::spawn(&self.shared.services, spec, move |event| {
+            // Every match reports its progress each second, and each waking makes the lobby look at
+            // all matches. Progress can wait for its next look, which is within a second.
+            let is_urgent = !matches!(event, MatchEvent::Progress { .. });
             // The host is gone only while the server stops.
             let _ = events.send((id, event));
-            wake();
+            if is_urgent {
+                wake();
+            }
         });
         self.matches.insert(
             id,
