@@ -159,6 +159,32 @@ fn that_script_notices_one_word_of_its_input() {
     assert_eq!(faults, [0, 1]);
 }
 
+#[test]
+fn what_a_script_does_to_its_entities_is_gone_by_the_next_call() {
+    // The first call gives it 400 entities. After that their list stays as it is, so the host has
+    // no need to copy it again. Each call checks that it rises, and then spoils one of them.
+    let body = "
+        (loop $next
+            (if (local.get $entities)
+                (then
+                    (local.set $entry (i32.add (global.get $buffer) (i32.shl (local.get $nth) (i32.const 2))))
+                    (if (i32.ne (i32.sub (i32.load (local.get $entry)) (local.get $nth)) (i32.load (global.get $buffer)))
+                        (then unreachable)))
+                (else
+                    (local.set $entry (i32.add (local.get $commands) (i32.mul (local.get $nth) (i32.const 12))))
+                    (i32.store offset=4 (local.get $entry) (i32.const 1))
+                    (i32.store offset=8 (local.get $entry) (call $spawn))))
+            (br_if $next (i32.lt_u (local.tee $nth (i32.add (local.get $nth) (i32.const 1))) (i32.const 400))))
+        (if (i32.eqz (local.get $entities)) (then (return (i32.const 1200))))
+        (i32.store (i32.add (global.get $buffer) (i32.mul (local.get $tick) (i32.const 52))) (i32.const 7))
+        (i32.const 0)"
+        ;
+    let mut game =
+        folder_with(buffer_script("(i32.add (global.get $end) (i32.const 1024))", body)).start();
+    assert!(idle(&mut game, 30).iter().all(|report| report.faults.is_empty()));
+    assert_eq!(game.column("go").unwrap().entities().len(), 400);
+}
+
 #[track_caller]
 fn assert_faults(script: Vec<u8>, expected: &str) {
     let faults = step(&mut folder_with(script).start(), &[]).faults;

@@ -9,6 +9,8 @@
 
 use std::ops::Range;
 
+use memchr::memchr;
+
 /// The size of a block, which is the unit of marking, storing and hashing.
 pub const BLOCK: usize = 1 << BLOCK_BITS;
 pub const BLOCK_BITS: u32 = 10;
@@ -23,9 +25,6 @@ pub const MAX_MEMORY_BYTES: usize = 256 << 20;
 pub const HEADER_PAGES: usize = (MAX_MEMORY_BYTES / BLOCK + 1).div_ceil(PAGE);
 pub const HEADER_BYTES: usize = HEADER_PAGES * PAGE;
 
-/// So many marks are tested at once, as nearly all are clear.
-const STRIDE: usize = 32;
-
 /// Marks the blocks of these addresses, which lie within the memory.
 #[inline]
 pub fn set(header: &mut [u8], addresses: Range<usize>) {
@@ -37,37 +36,25 @@ pub fn set(header: &mut [u8], addresses: Range<usize>) {
     }
 }
 
-/// Appends those of these blocks that may have been written, in rising order, and clears their
+/// Appends the runs of these blocks that may have been written, in rising order, and clears their
 /// marks. The blocks lie within the memory.
-pub fn take(header: &mut [u8], blocks: Range<usize>, written: &mut Vec<usize>) {
+pub fn take(header: &mut [u8], blocks: Range<usize>, written: &mut Vec<Range<usize>>) {
     if blocks.is_empty() {
         return;
     }
-    // The first block that has not been listed.
-    let mut next = blocks.start;
-    if blocks.start > 0 && header[blocks.start - 1] != 0 {
-        written.push(blocks.start);
-        next += 1;
+    // The mark before the first block stands for that block too.
+    if blocks.start > 0 && header[blocks.start - 1] != 0 && header[blocks.start] != 1 {
+        written.push(blocks.start..blocks.start + 1);
     }
     let is_last_marked = header[blocks.end - 1] != 0;
 
-    let mut take_each = |first: usize, marks: &mut [u8]| {
-        for (block, mark) in (first..).zip(marks) {
-            if *mark != 0 {
-                *mark = 0;
-                let end = blocks.end.min(block + 2);
-                written.extend(next.max(block)..end);
-                next = end;
-            }
-        }
-    };
-    let (strides, rest) = header[blocks.clone()].as_chunks_mut::<STRIDE>();
-    for (first, marks) in (blocks.start..).step_by(STRIDE).zip(strides) {
-        if *marks != [0; STRIDE] {
-            take_each(first, marks);
-        }
+    let mut next = blocks.start;
+    while let Some(clear) = memchr(1, &header[next..blocks.end]) {
+        let first = next + clear;
+        next = memchr(0, &header[first..blocks.end]).map_or(blocks.end, |marked| first + marked);
+        header[first..next].fill(0);
+        written.push(first..blocks.end.min(next + 1));
     }
-    take_each(blocks.end - rest.len(), rest);
 
     // The last mark stood for a block that was not asked for, which needs one of its own now.
     header[blocks.end] |= u8::from(is_last_marked);
@@ -80,7 +67,7 @@ mod tests {
     fn taken(header: &mut [u8], blocks: Range<usize>) -> Vec<usize> {
         let mut written = Vec::new();
         take(header, blocks, &mut written);
-        written
+        written.into_iter().flatten().collect()
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! A script in a match: a sandbox that can be rewound to its recent snapshots.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use retick_runtime::marks::{self, BLOCK};
@@ -7,7 +8,7 @@ use retick_runtime::marks::{self, BLOCK};
 use crate::journal::{Depth, Journal, Place};
 use crate::sandbox::Sandbox;
 use crate::systems::{BUFFER_NOTE, Entry, SystemCall};
-use crate::transfer::Buffer;
+use crate::transfer::{Buffer, Contents, Source};
 use crate::{
     FastPath, Item, LogLevel, Returned, Script, ScriptError, SystemArguments, World, handover,
 };
@@ -25,8 +26,9 @@ pub struct Instance {
     entry: Entry,
     journal: Journal,
     state: InstanceState,
+    buffer_contents: Contents,
     // Scratch lists, kept so that a frame does not allocate them.
-    written: Vec<usize>,
+    written: Vec<Range<usize>>,
     touched: Vec<Place>,
 }
 
@@ -79,6 +81,7 @@ impl Instance {
             entry,
             journal,
             state,
+            buffer_contents: Contents::default(),
             written: Vec::new(),
             touched: Vec::new(),
         };
@@ -144,8 +147,8 @@ impl Instance {
         arguments: SystemArguments<'_>,
     ) -> CallOutcome {
         let result = self.sandbox.begin_system(world, fuel, arguments.tick).and_then(|()| {
-            let call = SystemCall { sandbox: &mut self.sandbox, world, blocks: &mut self.written };
-            call.run(self.entry, arguments)
+            let contents = &mut self.buffer_contents;
+            SystemCall { sandbox: &mut self.sandbox, world, contents }.run(self.entry, arguments)
         });
         self.state = if result.is_ok() { InstanceState::Ran } else { InstanceState::Trapped };
         CallOutcome {
@@ -158,6 +161,13 @@ impl Instance {
     /// The transfer buffer, as the latest call has left it. It is empty if the script has none.
     pub fn buffer(&self) -> &[u32] {
         self.transfer_buffer().map_or(&[], |buffer| buffer.words(self.sandbox.vm()))
+    }
+
+    /// Notes that a column of the latest call has been copied from the transfer buffer to this
+    /// source, so that the next call need not copy it back.
+    pub fn note_stored(&mut self, column: usize, source: Option<Source>) {
+        // The entities come first.
+        self.buffer_contents.note_stored(1 + column, source);
     }
 
     /// The notes on a system, if the script takes the fast path.
@@ -182,8 +192,8 @@ impl Instance {
                 self.take_written(memory);
                 let live = self.sandbox.memory(memory);
                 self.journal.resize(memory, live.len());
-                for run in self.written.chunk_by(|block, next| block + 1 == *next) {
-                    self.journal.record_blocks(memory, run[0]..run[0] + run.len(), live);
+                for blocks in &self.written {
+                    self.journal.record_blocks(memory, blocks.clone(), live);
                 }
             }
             let globals_region = self.memories();
@@ -197,6 +207,7 @@ impl Instance {
     pub fn rewind(&mut self, back: usize) -> Result<(), ScriptError> {
         let memories = self.memories();
         self.journal.rewind(back, &mut self.touched);
+        self.buffer_contents.forget_parts();
 
         // Memory cannot shrink, so undoing growth takes a new instance, as does a trap.
         let grew = (0..memories)
@@ -213,8 +224,8 @@ impl Instance {
             // The journal knows nothing of what was written since the last commit.
             for memory in 0..memories {
                 self.take_written(memory);
-                let places = self.written.iter().map(|&index| Place { region: memory, index });
-                self.touched.extend(places);
+                let blocks = self.written.drain(..).flatten();
+                self.touched.extend(blocks.map(|index| Place { region: memory, index }));
             }
         }
         for &place in self.touched.iter().filter(|place| place.region < memories) {
@@ -263,6 +274,7 @@ impl Instance {
             *byte ^= mask;
             let len = self.sandbox.memory(0).len();
             marks::set(self.sandbox.vm_mut().marks(0), len - 1..len);
+            self.buffer_contents.forget_parts();
             self.state = InstanceState::Ran;
         }
     }

@@ -39,6 +39,7 @@ pub use module::earlier_component;
 pub use retick_runtime::Tracking;
 pub use scorer::{Attribute, Candidate, Comparison, Condition, Mode, Operand, Scorer};
 pub use systems::{FastPath, Returned, SystemArguments};
+pub use transfer::Source;
 pub use wit::World;
 
 /// What is generated from `wit/`, the contract between the host and scripts.

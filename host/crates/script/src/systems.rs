@@ -6,7 +6,7 @@ use retick_runtime::{Cause, Trap};
 use crate::abi::Lifted;
 use crate::host::charge;
 use crate::sandbox::{Program, Sandbox};
-use crate::transfer::Buffer;
+use crate::transfer::{Buffer, Contents, Source};
 use crate::wit::exports::{Reserve, Run, RunInBuffer, RunWithLists};
 use crate::{ScriptError, World};
 
@@ -31,6 +31,8 @@ pub struct SystemArguments<'a> {
     pub columns: &'a [&'a [u32]],
     /// Only the fast path passes these.
     pub extras: &'a [u32],
+    /// Where the entities come from, and then each column. Without these, all is copied.
+    pub sources: &'a [Option<Source>],
 }
 
 /// Where a system has left the rows of its tuple.
@@ -85,8 +87,7 @@ impl Entry {
 pub struct SystemCall<'a, 'w> {
     pub sandbox: &'a mut Sandbox,
     pub world: &'a mut (dyn World + 'w),
-    /// A list to work in.
-    pub blocks: &'a mut Vec<usize>,
+    pub contents: &'a mut Contents,
 }
 
 /// The place of the transfer buffer is the first of a sandbox's notes.
@@ -94,7 +95,7 @@ pub const BUFFER_NOTE: usize = 0;
 
 impl SystemCall<'_, '_> {
     pub fn run(mut self, entry: Entry, arguments: SystemArguments<'_>) -> Result<Returned, Trap> {
-        let SystemArguments { system, tick, entities, columns, extras } = arguments;
+        let SystemArguments { system, tick, entities, columns, extras, sources } = arguments;
         match entry {
             Entry::Plain(run) => {
                 let parameters = (system, tick, entities, columns);
@@ -116,7 +117,7 @@ impl SystemCall<'_, '_> {
                 // The script pays as if all of it were cleared, which is the same on every machine.
                 let clearing = buffer.addresses().len() / CLEARED_BYTES_PER_FUEL;
                 charge(self.sandbox.vm_mut(), clearing as u64)?;
-                buffer.fill(self.sandbox.vm_mut(), parts, 4 * input, self.blocks);
+                buffer.fill(self.sandbox.vm_mut(), parts, sources, self.contents);
                 let parameters = (system, tick, entities.len() as u32, input as u32);
                 let words = self.sandbox.call::<RunInBuffer>(run, Some(self.world), &parameters)?;
                 if words > 0 {
@@ -138,6 +139,7 @@ impl SystemCall<'_, '_> {
         let Some(bytes) = old.growth_for(input_bytes) else { return Ok(old) };
         let words = u32::try_from(bytes / 4).map_err(|_| Cause::MemoryLimit)?;
         old.release(self.sandbox.vm_mut());
+        self.contents.forget_parts();
         let address = self.sandbox.call::<Reserve>(reserve, None, &(words,))?;
         let new = Buffer::new(self.sandbox.vm(), memory, address as usize, bytes)?;
         new.mark_all(self.sandbox.vm_mut());

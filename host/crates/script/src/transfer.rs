@@ -2,7 +2,10 @@
 //!
 //! Snapshots leave it out, or they would hold each column a second time. That is sound only because
 //! every call finds the same in it on every machine: its input, and then zeros.
+//!
+//! A column is often in the buffer already, from the call before. It is then not copied again.
 
+use std::mem;
 use std::ops::Range;
 
 use retick_runtime::marks::{self, BLOCK};
@@ -10,6 +13,55 @@ use retick_runtime::{Trap, Vm};
 
 /// The room for commands that the contract promises after the input.
 const COMMAND_BYTES: usize = 4 * 1024;
+
+const BLOCK_WORDS: usize = BLOCK / 4;
+
+/// Where the host has a part of an input. Parts of the same source and length must be equal.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Source {
+    /// Any number that tells the host's lists apart.
+    pub list: usize,
+    /// It rises with each change to the list.
+    pub version: u64,
+    /// Where the part begins in the list.
+    pub start: usize,
+}
+
+/// What a buffer is known to hold, apart from its marked blocks. It only saves work, and so is in
+/// no snapshot.
+#[derive(Default)]
+pub struct Contents {
+    parts: Vec<Part>,
+    /// The length of the latest input. After it there are zeros.
+    input_words: usize,
+    /// A list to work in.
+    written: Vec<Range<usize>>,
+}
+
+/// A part of the latest input.
+#[derive(Clone, Default)]
+struct Part {
+    /// In words from the start of the buffer.
+    place: Range<usize>,
+    source: Option<Source>,
+    /// Whether the source was copied from it after the call. Even its marked blocks are then right.
+    is_stored: bool,
+}
+
+impl Contents {
+    /// Notes that the host has copied a part, as the call has left it, to this source.
+    pub fn note_stored(&mut self, nth: usize, source: Option<Source>) {
+        if let Some(part) = self.parts.get_mut(nth) {
+            part.source = source;
+            part.is_stored = true;
+        }
+    }
+
+    /// Makes the next call copy all of its input.
+    pub fn forget_parts(&mut self) {
+        self.parts.clear();
+    }
+}
 
 /// Where a script's buffer is. Until it has reserved one, that is empty.
 #[derive(Clone, PartialEq)]
@@ -73,35 +125,60 @@ impl Buffer {
     }
 
     /// Writes the parts of an input one after another, and clears what earlier calls have left
-    /// after them. `written` is a list to work in.
+    /// after them. `sources` is empty, or has one item for each part.
     pub fn fill<'a>(
         &self,
         vm: &mut dyn Vm,
         parts: impl Iterator<Item = &'a [u32]>,
-        input_bytes: usize,
-        written: &mut Vec<usize>,
+        sources: &[Option<Source>],
+        contents: &mut Contents,
     ) {
-        let start = self.addresses().start;
-        let end = start + input_bytes;
-        let header = vm.marks(self.memory);
-        marks::set(header, start..end);
+        let Contents { parts: held, input_words, written } = contents;
         written.clear();
-        marks::take(header, end.div_ceil(BLOCK)..self.blocks.end, written);
+        marks::take(vm.marks(self.memory), self.blocks.clone(), written);
+        let first_word = |block| (block - self.blocks.start) * BLOCK_WORDS;
+        let written = written.iter().map(|run| first_word(run.start)..first_word(run.end));
+        let words: &mut [u32] =
+            bytemuck::cast_slice_mut(&mut vm.memory_mut(self.memory)[self.addresses()]);
 
-        let memory = vm.memory_mut(self.memory);
-        let mut rest: &mut [u32] = bytemuck::cast_slice_mut(&mut memory[start..end]);
-        for part in parts {
-            let (own, after) = rest.split_at_mut(part.len());
-            own.copy_from_slice(part);
-            rest = after;
+        held.resize(sources.len(), Part::default());
+        let mut end = 0;
+        for (nth, part) in parts.enumerate() {
+            let place = end..end + part.len();
+            end = place.end;
+            let source = sources.get(nth).copied().flatten();
+            let new = Part { place: place.clone(), source, is_stored: false };
+            match held.get_mut(nth).map(|held| mem::replace(held, new)) {
+                Some(old) if source.is_some() && old.source == source && old.place == place => {
+                    if !old.is_stored {
+                        for run in written.clone() {
+                            copy_overlap(words, run, part, place.start);
+                        }
+                    }
+                    debug_assert!(words[place] == *part);
+                }
+                _ => words[place].copy_from_slice(part),
+            }
         }
-        memory[end..end.next_multiple_of(BLOCK)].fill(0);
-        for block in written {
-            memory[*block * BLOCK..][..BLOCK].fill(0);
+
+        // The buffer may have moved and shrunk in a rewind. All of its blocks are marked then.
+        let last_end = mem::replace(input_words, end).clamp(end, words.len());
+        words[end..last_end].fill(0);
+        for run in written.filter(|run| run.end > last_end) {
+            words[run.start.max(last_end)..run.end].fill(0);
         }
     }
 
     pub fn words<'a>(&self, vm: &'a dyn Vm) -> &'a [u32] {
         bytemuck::cast_slice(&vm.memory(self.memory)[self.addresses()])
+    }
+}
+
+/// Copies as much of a part that begins at `start` as lies within a run of words.
+fn copy_overlap(words: &mut [u32], run: Range<usize>, part: &[u32], start: usize) {
+    let from = run.start.max(start);
+    let to = run.end.min(start + part.len());
+    if from < to {
+        words[from..to].copy_from_slice(&part[from - start..to - start]);
     }
 }

@@ -49,13 +49,41 @@ pub struct Output {
     pub ranks: Option<Vec<u32>>,
 }
 
+impl Output {
+    /// Empties it for the next call. Its lists keep their room.
+    fn clear(&mut self) {
+        let Self {
+            changes,
+            rows,
+            spawned,
+            despawned,
+            posted,
+            settled,
+            events,
+            controls,
+            progress,
+            ranks,
+        } = self;
+        changes.clear();
+        rows.clear();
+        *spawned = 0;
+        despawned.clear();
+        posted.clear();
+        settled.clear();
+        events.clear();
+        *controls = None;
+        *progress = None;
+        *ranks = None;
+    }
+}
+
 /// Answers a script's imports during one call of one system.
 pub struct Call<'a> {
     state: &'a State,
     system: &'a System,
     /// Those of the system's script.
     links: &'a Links,
-    pub output: Output,
+    output: &'a mut Output,
     /// For its later calls.
     pub requests: Requests,
     output_words: usize,
@@ -66,13 +94,19 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(state: &'a State, index: usize, requests: Requests) -> Self {
-        let system = &state.setup.plan.systems[index];
+    /// It replaces what `output` holds.
+    pub fn new(
+        state: &'a State,
+        system: &'a System,
+        requests: Requests,
+        output: &'a mut Output,
+    ) -> Self {
+        output.clear();
         Self {
             state,
             system,
             links: &state.setup.plan.scripts[system.script],
-            output: Output::default(),
+            output,
             requests: Requests { sleep: Sleep::Awake, ..requests },
             output_words: 0,
             searched: IndexSet::default(),

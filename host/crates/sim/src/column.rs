@@ -18,13 +18,19 @@ pub(super) const MATCH_ENTITY: Entity = 1;
 pub(super) struct Words {
     words: Vec<u32>,
     dirty: bool,
+    /// How often they have been borrowed for writing.
+    version: u64,
 }
 
 impl Words {
     /// Borrows the words for writing, and marks them for the next snapshot.
     pub fn edit(&mut self) -> &mut Vec<u32> {
         self.dirty = true;
-        &mut self.words
+        self.edit_unmarked()
+    }
+
+    pub fn version(&self) -> u64 {
+        self.version
     }
 
     pub fn take_dirty(&mut self) -> bool {
@@ -33,6 +39,7 @@ impl Words {
 
     /// Borrows the words without marking them, for restoring what a snapshot already holds.
     pub fn edit_unmarked(&mut self) -> &mut Vec<u32> {
+        self.version += 1;
         &mut self.words
     }
 }

@@ -5,12 +5,10 @@ use std::mem;
 
 use rayon::prelude::*;
 use retick_core::log::{Entry, Frame, FrameLog, LeaveReason, MAX_NAME_BYTES};
-use retick_script::Returned;
 use retick_script::wit::Stage;
 
 use crate::call::Output;
 use crate::column::MATCH_ENTITY;
-use crate::join::Join;
 use crate::plan::System;
 use crate::runner::{Finished, LoadedScript, SystemError};
 use crate::state::{MatchSetup, State};
@@ -152,15 +150,14 @@ impl Attempt<'_> {
 
     /// Stores what a call did, and adds its events, lines and cost to the report.
     fn apply(&mut self, finished: Finished) -> Result<(), Failure> {
-        let Finished { system: index, join, result, output, lines, cost } = finished;
+        let Finished { system: index, result, lines, cost } = finished;
         self.report.costs.extend(cost);
         let plan = &self.setup.plan;
         let system = &plan.systems[index];
         let stored = result.and_then(|returned| {
-            // The tuple goes first, because `join` holds positions that adding or removing rows
-            // shifts.
-            self.store_tuple(system, &join, &returned);
-            self.store_output(system, output)
+            // The tuple goes first, because adding or removing rows would shift its positions.
+            self.scripts[system.script].store_tuple(self.state, system, &returned);
+            self.store_output(system)
         });
         let frame = self.frame;
         let script = &plan.scripts[system.script].name;
@@ -174,37 +171,12 @@ impl Attempt<'_> {
         Ok(())
     }
 
-    /// Stores the columns of a system's tuple that it writes.
-    fn store_tuple(&mut self, system: &System, join: &Join, returned: &Returned) {
-        let columns = system.columns.iter().enumerate();
-        match returned {
-            Returned::Lists(lists) => {
-                let written = columns.filter(|(_, column)| column.is_written);
-                for ((nth, column), rows) in written.zip(lists) {
-                    join.scatter(nth, self.state.column_mut(column.component), rows);
-                }
-            }
-            Returned::InBuffer => {
-                let buffer = self.scripts[system.script].instance.buffer();
-                // The rows come after the entities' ids.
-                let mut start = join.len();
-                for (nth, column) in columns {
-                    let words = join.len() * self.state.columns[column.component].schema().words;
-                    if column.is_written {
-                        let rows = &buffer[start..start + words];
-                        join.scatter(nth, self.state.column_mut(column.component), rows);
-                    }
-                    start += words;
-                }
-            }
-        }
-    }
-
     /// Writes what a call asked for to the state, and then checks the limits. An error need not undo
     /// anything, since the whole frame is rewound.
-    fn store_output(&mut self, system: &System, mut output: Output) -> Result<(), SystemError> {
+    fn store_output(&mut self, system: &System) -> Result<(), SystemError> {
         let limits = &self.setup.limits;
         let state = &mut *self.state;
+        let output = &mut self.scripts[system.script].output;
         self.report.events.append(&mut output.events);
         let spawned = output.spawned > 0;
         let has_grown = apply_output(state, system.script, output);
@@ -297,7 +269,7 @@ fn seat_person(player: &mut Player, name: &str) {
 }
 
 /// Carries out what a call asked for, and says whether the components now take more room.
-fn apply_output(state: &mut State, script: usize, output: Output) -> bool {
+fn apply_output(state: &mut State, script: usize, output: &mut Output) -> bool {
     for _ in 0..output.spawned {
         state.entities.push(state.core.next_entity, &[script as u32]);
         state.core.next_entity += 1;
@@ -309,7 +281,7 @@ fn apply_output(state: &mut State, script: usize, output: Output) -> bool {
         state.column_mut(component).apply(changes, &output.rows);
         after += state.component_bytes(component);
     }
-    state.scratch.despawned.extend(output.despawned);
+    state.scratch.despawned.extend(&output.despawned);
     for (effect, rows) in output.posted.iter() {
         enqueue(
             state.queues[effect].posted.edit(),
@@ -321,11 +293,11 @@ fn apply_output(state: &mut State, script: usize, output: Output) -> bool {
         state.queues[effect].pending.clone_from(rows);
     }
     // A system that drives has its wave to itself, so no other's changes are lost.
-    if let Some(controls) = output.controls {
+    if let Some(controls) = output.controls.take() {
         state.scratch.controls = controls;
     }
     state.core.progress = output.progress.unwrap_or(state.core.progress);
-    if let Some(ranks) = output.ranks {
+    if let Some(ranks) = output.ranks.take() {
         state.core.outcome.get_or_insert(Outcome { ranks, tick: state.core.tick });
     }
     after > before

@@ -11,10 +11,11 @@ use crate::{Column, Entity};
 pub type PerColumn<T> = SmallVec<[T; 8]>;
 
 /// Where the entities of a tuple are in each of its columns.
+#[derive(Default)]
 pub struct Join {
     /// How many there are.
     len: usize,
-    columns: PerColumn<Indexes>,
+    columns: Vec<Indexes>,
 }
 
 /// The positions of a tuple's entities in one column.
@@ -42,20 +43,18 @@ impl Indexes {
 
 impl Join {
     /// Finds the entities that are in all of the columns, and where they are in each.
-    pub fn new<'a>(columns: &[&'a Column]) -> (Self, Cow<'a, [Entity]>) {
+    pub fn find<'a>(&mut self, columns: &[&'a Column]) -> Cow<'a, [Entity]> {
         let smallest = columns
             .iter()
             .map(|column| column.entities())
             .min_by_key(|ids| ids.len())
             .unwrap_or(&[]);
         // If every column has the smallest one as a run, that is the answer, and nothing is copied.
-        let mut runs = PerColumn::new();
-        for column in columns {
-            let Some(run) = Indexes::run(column, smallest) else { break };
-            runs.push(run);
-        }
-        if runs.len() == columns.len() {
-            return (Self { len: smallest.len(), columns: runs }, smallest.into());
+        self.columns.clear();
+        self.columns.extend(columns.iter().map_while(|column| Indexes::run(column, smallest)));
+        if self.columns.len() == columns.len() {
+            self.len = smallest.len();
+            return smallest.into();
         }
         let mut entities = smallest.to_vec();
         for column in columns {
@@ -75,13 +74,23 @@ impl Join {
                 )
             })
         };
-        let columns = columns.iter().map(indexes).collect();
-        (Self { len: entities.len(), columns }, entities.into())
+        self.columns.clear();
+        self.columns.extend(columns.iter().map(indexes));
+        self.len = entities.len();
+        entities.into()
     }
 
     /// How many entities the tuple has.
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// The index of the tuple's first entity in its `nth` column, if the rest follow without a gap.
+    pub fn start_of_run(&self, nth: usize) -> Option<usize> {
+        match self.columns.get(nth)? {
+            Indexes::Run(run) => Some(run.start),
+            Indexes::Apart(_) => None,
+        }
     }
 
     /// The tuple's rows of its `nth` column.
@@ -185,7 +194,8 @@ mod tests {
             }).collect();
             let expected: Vec<_> =
                 (0..24).filter(|id| sets.iter().all(|set| set.contains(id))).collect();
-            let (join, entities) = Join::new(&columns.iter().collect::<Vec<_>>());
+            let mut join = Join::default();
+            let entities = join.find(&columns.iter().collect::<Vec<_>>());
             prop_assert_eq!(&*entities, &expected);
             for (nth, column) in columns.iter_mut().enumerate() {
                 let marked = |mark| expected.iter().flat_map(|id| [*id, mark]).collect::<Vec<_>>();

@@ -3,14 +3,17 @@
 use std::time::Instant;
 
 use retick_core::text::size;
-use retick_script::{CallError, Instance, LogLevel, Returned, SystemArguments};
+use retick_script::{CallError, Instance, LogLevel, Returned, Source, SystemArguments};
 
-use crate::Cost;
 use crate::call::{Call, Output};
 use crate::extras::{Requests, Sleep};
 use crate::join::{Join, PerColumn};
 use crate::plan::System;
 use crate::state::State;
+use crate::{Column, Cost};
+
+/// A smaller tuple is copied to a script sooner than we could find that it is there already.
+const MIN_TRACKED_ENTITIES: usize = 256;
 
 /// A script in a match.
 pub struct LoadedScript {
@@ -23,8 +26,13 @@ pub struct LoadedScript {
     pub fuel: u64,
     /// What each of its systems used when it last ran.
     pub fuel_used: Vec<u64>,
-    /// Those of the latest call, kept so that a frame does not allocate them.
+    /// What the latest call has asked for. This and the rest are kept from call to call, so that a
+    /// frame does not allocate them.
+    pub output: Output,
+    /// Where the entities of the latest call's tuple are.
+    join: Join,
     extras: Vec<u32>,
+    sources: Vec<Option<Source>>,
 }
 
 /// What a system did wrong.
@@ -40,21 +48,27 @@ pub enum SystemError {
     StoreFull { limit_bytes: usize },
 }
 
-/// A call that has returned.
+/// A call that has returned. The rest of what it did is in its [`LoadedScript`].
 pub struct Finished {
     pub system: usize,
-    /// Where the entities of its tuple are.
-    pub join: Join,
     pub result: Result<Returned, SystemError>,
-    pub output: Output,
     pub lines: Vec<(LogLevel, String)>,
     pub cost: Option<Cost>,
 }
 
 impl LoadedScript {
     pub fn new(instance: Instance, systems: usize) -> Self {
-        let fuel_used = vec![0; systems];
-        Self { instance, active: true, spent: 0, fuel: 0, fuel_used, extras: Vec::new() }
+        Self {
+            instance,
+            active: true,
+            spent: 0,
+            fuel: 0,
+            fuel_used: vec![0; systems],
+            output: Output::default(),
+            join: Join::default(),
+            extras: Vec::new(),
+            sources: Vec::new(),
+        }
     }
 
     /// Whether one of its systems is known to have nothing to do.
@@ -72,7 +86,7 @@ impl LoadedScript {
         for column in &system.columns {
             columns.push(&state.columns[column.component]);
         }
-        let (join, entities) = Join::new(&columns);
+        let entities = self.join.find(&columns);
         // The tuple is paid for, so that many systems over a large one cannot hold the host for
         // long.
         let smallest = columns.iter().map(|column| column.entities().len()).min().unwrap_or(0);
@@ -86,7 +100,7 @@ impl LoadedScript {
 
         let mut gathered = PerColumn::new();
         for (nth, column) in columns.iter().enumerate() {
-            gathered.push(join.gather(nth, column));
+            gathered.push(self.join.gather(nth, column));
         }
         let mut rows = PerColumn::new();
         for column in &gathered {
@@ -98,13 +112,16 @@ impl LoadedScript {
             fuel = fuel.saturating_sub(self.extras.len() as u64);
         }
 
-        let mut world = Call::new(state, index, requests.unwrap_or_default());
+        self.find_sources(system, &columns);
+
+        let mut world = Call::new(state, system, requests.unwrap_or_default(), &mut self.output);
         let arguments = SystemArguments {
             system: system.index,
             tick: state.core.tick,
             entities: &entities,
             columns: &rows,
             extras: &self.extras,
+            sources: &self.sources,
         };
         let ran = self.instance.run(&mut world, fuel, arguments);
         self.instance.set_notes(system.index, world.requests.to_notes());
@@ -125,7 +142,60 @@ impl LoadedScript {
             time: began.elapsed(),
             memory_bytes: self.instance.memory_bytes(),
         });
-        Some(Finished { system: index, join, result, output: world.output, lines: ran.lines, cost })
+        Some(Finished { system: index, result, lines: ran.lines, cost })
+    }
+
+    /// Stores the columns that the latest call has written.
+    pub fn store_tuple(&mut self, state: &mut State, system: &System, returned: &Returned) {
+        let columns = system.columns.iter().enumerate();
+        match returned {
+            Returned::Lists(lists) => {
+                let written = columns.filter(|(_, column)| column.is_written);
+                for ((nth, column), rows) in written.zip(lists) {
+                    self.join.scatter(nth, state.column_mut(column.component), rows);
+                }
+            }
+            Returned::InBuffer => {
+                // The rows come after the entities' ids.
+                let mut start = self.join.len();
+                for (nth, column) in columns {
+                    let words = self.join.len() * state.columns[column.component].schema().words;
+                    if column.is_written {
+                        let stored = state.column_mut(column.component);
+                        self.join.scatter(nth, stored, &self.instance.buffer()[start..][..words]);
+                        let source = self.source_of_rows(system, nth, stored);
+                        self.instance.note_stored(nth, source);
+                    }
+                    start += words;
+                }
+            }
+        }
+    }
+
+    /// Lists where the parts of a large tuple come from: its entities, and then each column.
+    fn find_sources(&mut self, system: &System, columns: &[&Column]) {
+        self.sources.clear();
+        if self.join.len() < MIN_TRACKED_ENTITIES {
+            return;
+        }
+        // Any column that has the entities side by side will do for them.
+        let entities = columns.iter().enumerate().find_map(|(nth, column)| {
+            let start = self.join.start_of_run(nth)?;
+            let list = 2 * system.columns[nth].component;
+            Some(Source { list, version: column.ids.version(), start })
+        });
+        self.sources.push(entities);
+        for (nth, column) in columns.iter().enumerate() {
+            self.sources.push(self.source_of_rows(system, nth, column));
+        }
+    }
+
+    /// Rows that had to be gathered have no source.
+    fn source_of_rows(&self, system: &System, nth: usize, column: &Column) -> Option<Source> {
+        let start = self.join.start_of_run(nth)?;
+        // Each column is two lists: its ids, and its rows.
+        let list = 2 * system.columns[nth].component + 1;
+        Some(Source { list, version: column.rows.version(), start })
     }
 }
 

@@ -20,6 +20,10 @@ impl<T: Default> SmallMap<T> {
         &mut self.0[position].1
     }
 
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (usize, &T)> {
         self.0.iter().map(|(index, value)| (*index, value))
     }

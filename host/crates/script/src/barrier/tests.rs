@@ -71,7 +71,7 @@ fn compare(body: &str, barrier: impl Fn(&[u8]) -> Vec<u8>) -> Result<usize, usiz
         let mut written = Vec::new();
         marks::take(header, 0..bytes.len() / BLOCK, &mut written);
         for (index, (old, new)) in before.chunks(BLOCK).zip(after.chunks(BLOCK)).enumerate() {
-            if old != new && !written.contains(&index) {
+            if old != new && !written.iter().any(|run| run.contains(&index)) {
                 return Err(index);
             }
             changed += usize::from(old != new);

@@ -155,8 +155,13 @@ fn probe(pair: &mut Pair, imports: u32, calls: u32) -> (BTreeSet<u32>, String) {
         let tick = if random.below(5) == 0 { word(random) } else { EMPTY_LIST };
         let columns = [&[][..], &entities[..3]];
         let columns = &columns[..random.below(3) as usize];
-        match pair.run(SystemArguments { system, tick, entities: &entities, columns, extras: &[] })
-        {
+        match pair.run(SystemArguments {
+            system,
+            tick,
+            entities: &entities,
+            columns,
+            ..Default::default()
+        }) {
             Ok(()) => _ = returned.insert(import),
             Err(cause) => causes += &cause,
         }

@@ -43,7 +43,7 @@ fn compare(file: &[u8]) -> usize {
                 tick,
                 entities: &entities,
                 columns: &columns,
-                extras: &[],
+                ..SystemArguments::default()
             };
             returned += usize::from(pair.run(arguments).is_ok());
         }
