@@ -64,7 +64,10 @@ export class Camera {
     if (focus) this.#followed = Math.max(0, focus.width);
     if (this.#followed > 0) {
       const ease = wasFollowing ? 1 - Math.exp(-elapsedMs / FOLLOW_MS) : 1;
-      this.scale += (this.width / this.#followed - this.scale) * ease;
+      // The game's width of map must fit between a phone's controls, or they would hide a part of it.
+      const covered = this.margin ? this.margin.left + this.margin.right : 0;
+      const clear = Math.max(this.width / 2, this.width - covered);
+      this.scale += (clear / this.#followed - this.scale) * ease;
       if (focus) {
         this.x += (focus.x - this.x) * ease;
         this.y += (focus.y - this.y) * ease;
