@@ -102,7 +102,24 @@ impl World {
     }
 
     pub fn add(&mut self, seat: Option<Seat>, outages: Vec<Outage>) -> usize {
-        let (connection, cable) = self.dial(seat, &outages);
+        let dialled = self.dial(seat, &outages);
+        self.add_machine(seat, dialled, outages)
+    }
+
+    /// Adds the peer of a page that has this seat.
+    pub fn add_page(&mut self, seat: Seat, outages: Vec<Outage>) -> usize {
+        let connection = Connection(self.random.below(u64::MAX));
+        self.authority.admit_page(connection, Some(seat));
+        let cable = Cable::new(self.conditions, &outages, connection.0);
+        self.add_machine(Some(seat), (connection, cable), outages)
+    }
+
+    fn add_machine(
+        &mut self,
+        seat: Option<Seat>,
+        (connection, cable): (Connection, Cable),
+        outages: Vec<Outage>,
+    ) -> usize {
         self.machines.push(Machine {
             seat,
             peer: Peer::new(self.settings, self.now, seat),

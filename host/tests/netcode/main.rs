@@ -6,6 +6,7 @@ mod fake;
 mod hostile;
 mod joining;
 mod matches;
+mod pages;
 mod real;
 mod recovery;
 mod seeded;

@@ -48,8 +48,17 @@ impl FetchableFiles {
 pub(super) struct Joiner {
     /// When its last message came, in awake time.
     pub(super) last_message_at: Duration,
+    pub(super) kind: JoinerKind,
     /// What it has been promised, once it has said hello.
     pub(super) permit: Option<JoinPermit>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum JoinerKind {
+    /// Its hello says which seat it wants.
+    Peer,
+    /// A page runs it, which has this local seat or watches.
+    Page(Option<Seat>),
 }
 
 /// A welcomed peer's seat, and its download of the launch and the files.
@@ -61,6 +70,11 @@ pub(super) struct JoinPermit {
 }
 
 impl Joiner {
+    /// The seat that it has been welcomed to hold. A page's peer holds none.
+    pub(super) fn promised_seat(&self) -> Option<Seat> {
+        self.permit.as_ref().filter(|_| self.kind == JoinerKind::Peer)?.seat
+    }
+
     pub(super) fn is_overdue(&self, awake: Duration) -> bool {
         let timeout = if self.permit.is_some() { SET_UP_TIME_OUT } else { HELLO_TIME_OUT };
         awake - self.last_message_at >= timeout

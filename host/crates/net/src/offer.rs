@@ -134,8 +134,9 @@ impl Preparation {
                 let is_compiled =
                     launch.scripts.iter().all(|script| engine.compiled(script.hash).is_some());
                 let compile = move || Ruleset::new(&engine, &launch, &content);
-                // Compiling takes many frames, and the peer must play on meanwhile.
-                if !is_compiled {
+                // Compiling takes many frames, and the peer must play on meanwhile. A page has
+                // no second thread, and catches up afterwards.
+                if !is_compiled && cfg!(not(target_family = "wasm")) {
                     let thread =
                         std::thread::Builder::new().name("prepare".into()).stack_size(STACK_BYTES);
                     let thread =

@@ -45,7 +45,7 @@ struct FrameState {
 /// What a replica works with, besides the session.
 pub(super) struct ReplicaServices<'a, N> {
     pub(super) native: &'a mut N,
-    /// A spectator keeps no saves.
+    /// A spectator or a page keeps no saves.
     pub(super) saves: Option<&'a mut PeerSaves>,
     pub(super) news: &'a mut Vec<PeerNews>,
 }

@@ -159,6 +159,18 @@ impl Authority {
         self.main.admit_local(seat, name)
     }
 
+    /// Admits the peer that a page runs, to watch or to send the inputs of its local seat. The match
+    /// never waits or halts for it. When it goes, the seat's local controls count again.
+    pub fn admit_page(&mut self, connection: Connection, seat: Option<Seat>) {
+        self.table_of(connection).forget(connection, Closed::Replaced);
+        self.main.admit_page(connection, seat);
+    }
+
+    /// Whether a page runs this peer.
+    pub fn is_page(&self, connection: Connection) -> bool {
+        self.main.is_page(connection)
+    }
+
     /// Closes the connection that holds this seat in a relayed game. Whoever takes a seat joins the
     /// authority's own game, since only that has a snapshot to send.
     fn close_in_relayed_game(&mut self, seat: Seat) {
@@ -354,7 +366,7 @@ impl Authority {
         self.main.waiting_for()
     }
 
-    /// Every open connection, with its seat unless it is a spectator's.
+    /// Every open connection, with the seat that it holds.
     pub fn connections(&self) -> impl Iterator<Item = (Connection, Option<Seat>)> {
         self.tables().flat_map(Table::connections)
     }

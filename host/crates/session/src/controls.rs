@@ -92,6 +92,16 @@ impl ControlQueue {
         }
     }
 
+    /// Forgets the controls that have gone down and come up again.
+    pub(super) fn forget_taps(&mut self) {
+        self.taps.clear();
+    }
+
+    /// Moves another queue's presses behind its own.
+    pub(super) fn take_presses_from(&mut self, other: &mut Self) {
+        self.presses.append(&mut other.presses);
+    }
+
     /// Makes the input for `frame`.
     pub fn take(&mut self, frame: Frame, max_behind: u8) -> Input {
         let behind = |seen: Frame| frame.since(seen).unwrap_or(0).min(max_behind.into()) as u8;

@@ -34,6 +34,9 @@ pub(super) struct PeerConnection {
     pub(super) link: Link,
     /// `None` for a spectator.
     pub(super) player: Option<Player>,
+    /// Whether a page runs it. Such a peer holds no seat: it only sends the inputs of a local one,
+    /// so the match never waits or halts for it, and loses nobody when it goes.
+    pub(super) is_page: bool,
     stage: Stage,
     /// The snapshot's header, until it is sent.
     snapshot_header: Option<Vec<u8>>,
@@ -102,6 +105,7 @@ impl PeerConnection {
         Self {
             link: Link::new(time),
             player,
+            is_page: false,
             stage: Stage::NeedsSnapshot,
             snapshot_header: None,
             confirmed: Frame(0),
@@ -118,8 +122,18 @@ impl PeerConnection {
         }
     }
 
+    pub(super) fn of_page(time: Time, seat: Option<Seat>) -> Self {
+        Self { is_page: true, ..Self::new(time, seat.map(|seat| Player::new(seat, ""))) }
+    }
+
+    /// Its player, if it holds their seat.
+    pub(super) fn holder(&self) -> Option<&Player> {
+        self.player.as_ref().filter(|_| !self.is_page)
+    }
+
+    /// The seat that it holds.
     pub(super) fn seat(&self) -> Option<Seat> {
-        self.player.as_ref().map(|player| player.seat)
+        self.holder().map(|player| player.seat)
     }
 
     /// Takes a datagram and the inputs that it completes. `frame` is the next frame to run.
@@ -227,12 +241,12 @@ impl PeerConnection {
         Ok(())
     }
 
-    /// Notes that the next frame loads a save. A spectator has no saves, and gets a snapshot from
-    /// after the load.
+    /// Notes that the next frame loads a save. A spectator or a page has no saves, and gets a
+    /// snapshot from after the load.
     pub(super) fn handle_load(&mut self) {
         self.diverged = false;
         self.desyncs_allowed = self.desyncs_allowed.saturating_add(1);
-        if self.player.is_some() {
+        if self.holder().is_some() {
             return;
         }
         match self.stage {
@@ -252,7 +266,7 @@ impl PeerConnection {
     /// anyway.
     pub(super) fn is_ready_for_split(&self) -> bool {
         self.state_at_halt.is_some()
-            || self.player.is_none()
+            || self.holder().is_none()
             || matches!(self.stage, Stage::NeedsSnapshot)
     }
 
@@ -365,7 +379,9 @@ impl PeerConnection {
             player.is_on_time = true;
         }
         if let Some(round_trip) = self.link.round_trip() {
-            let waited = !player.waited.is_zero() || !player.is_on_time;
+            // No frame waits for a page, so there a late input counts as a wait.
+            let is_late_page = self.is_page && buffer < 0;
+            let waited = !player.waited.is_zero() || !player.is_on_time || is_late_page;
             player.adviser.observe(settings, round_trip, buffer, waited);
         }
         player.waited = Duration::ZERO;
@@ -436,6 +452,19 @@ impl Player {
                 .map_err(|error| Closed::Violation(error.to_string()))?;
         }
         Ok(())
+    }
+
+    /// Takes over the presses that a page made before this peer of its sent inputs.
+    pub(super) fn take_presses_from(&mut self, local: &mut ControlQueue) {
+        self.queue.take_presses_from(local);
+    }
+
+    /// Gives a page back all that this peer of its has sent and that has not been played.
+    pub(super) fn hand_back(mut self, local: &mut ControlQueue) {
+        // Only a page that has broken the limit on presses loses any.
+        let _ = self.release(Frame(u32::MAX));
+        self.take_presses_from(local);
+        *local = self.queue;
     }
 
     /// Whether a lockstep match must wait for this seat before it runs `frame`.

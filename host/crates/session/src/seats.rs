@@ -23,6 +23,8 @@ pub(super) enum Holder {
 #[derive(Debug, Default)]
 pub(super) struct SeatState {
     pub(super) holder: Holder,
+    /// The peer that the page of a local holder runs.
+    pub(super) page_peer: Option<Connection>,
     /// Whether the match has a person here, after the frames so far.
     logged: bool,
     /// The entries for the next frame: a leave, and then a join. However often people come and go
@@ -97,6 +99,7 @@ impl SeatState {
     pub(super) fn copy(&self) -> Self {
         Self {
             holder: Holder::Nobody,
+            page_peer: None,
             joining: self.joining.clone(),
             name: self.name.clone(),
             ..*self

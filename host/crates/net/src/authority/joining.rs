@@ -7,7 +7,7 @@ use retick_session::{Closed, Connection, SeatError};
 
 use super::{AuthorityDriver, SeatReservation};
 use crate::handshake::Hello;
-use crate::joiner::{FetchableFiles, JoinPermit, Joiner};
+use crate::joiner::{FetchableFiles, JoinPermit, Joiner, JoinerKind};
 use crate::{Native, NetError};
 
 /// The most connections that have not said hello. One more turns the oldest away.
@@ -52,6 +52,17 @@ impl<N: Native> AuthorityDriver<N> {
 
     /// Takes a new connection, whose first message is to be a [`Hello`].
     pub fn connect(&mut self, now: Duration, connection: Connection) {
+        self.add_joiner(now, connection, JoinerKind::Peer);
+    }
+
+    /// Takes a new connection from the peer that a page runs. The page has this local seat, or
+    /// watches. The match never waits or halts for that peer, and the seat outlasts it.
+    #[doc(hidden)]
+    pub fn connect_page(&mut self, now: Duration, connection: Connection, seat: Option<Seat>) {
+        self.add_joiner(now, connection, JoinerKind::Page(seat));
+    }
+
+    fn add_joiner(&mut self, now: Duration, connection: Connection, kind: JoinerKind) {
         self.time.set(now);
         self.close(connection, Closed::Replaced);
         let before_hello = || self.joiners.iter().filter(|(_, joiner)| joiner.permit.is_none());
@@ -61,36 +72,46 @@ impl<N: Native> AuthorityDriver<N> {
         {
             self.close(oldest, Closed::Refused("too many connections are waiting".into()));
         }
-        self.joiners.insert(connection, Joiner { last_message_at: self.time.awake, permit: None });
+        let last_message_at = self.time.awake;
+        self.joiners.insert(connection, Joiner { last_message_at, kind, permit: None });
     }
 
     /// Checks a joiner's hello, and sends the welcome.
     pub(super) fn handle_hello(
         &mut self,
         connection: Connection,
+        kind: JoinerKind,
         bytes: &[u8],
     ) -> Result<(), HelloError> {
         let hello = Hello::from_message(bytes).map_err(HelloError::Unreadable)?;
         if self.finished {
             return Err(HelloError::Ended);
         }
-        let seat = match hello.token {
-            Some(token) => Some(self.seat_of(&token).ok_or(HelloError::UnknownToken)?),
-            None => None,
+        let seat = match kind {
+            JoinerKind::Peer => self.place_for(hello.token.as_deref())?,
+            JoinerKind::Page(seat) => seat,
         };
-        match seat {
-            // A peer that is in the seat already stays until this one is ready to play.
-            Some(seat) => self.close_joiner_in(seat),
-            None if self.spectators() < self.max_spectators => {}
-            None => return Err(HelloError::TooManySpectators(self.max_spectators)),
-        }
         let game = self.game();
         let files = FetchableFiles::new(game.launch(), game.content(), self.settings.patience)?;
         let (permit, welcome) = JoinPermit::new(seat, files);
         self.transmits.push_back((connection, welcome));
-        self.joiners
-            .insert(connection, Joiner { last_message_at: self.time.awake, permit: Some(permit) });
+        let last_message_at = self.time.awake;
+        self.joiners.insert(connection, Joiner { last_message_at, kind, permit: Some(permit) });
         Ok(())
+    }
+
+    /// Makes room for a peer, in the seat of its token or among the spectators.
+    fn place_for(&mut self, token: Option<&str>) -> Result<Option<Seat>, HelloError> {
+        let Some(token) = token else {
+            if self.spectators() >= self.max_spectators {
+                return Err(HelloError::TooManySpectators(self.max_spectators));
+            }
+            return Ok(None);
+        };
+        let seat = self.seat_of(token).ok_or(HelloError::UnknownToken)?;
+        // A peer that is in the seat already stays until this one is ready to play.
+        self.close_joiner_in(seat);
+        Ok(Some(seat))
     }
 
     /// The seat that a token is for. Every seat is compared, so that the time taken reveals
@@ -106,17 +127,18 @@ impl<N: Native> AuthorityDriver<N> {
         found
     }
 
-    /// The joiners that have been welcomed, each with the seat that it is promised.
+    /// The joiners that have been welcomed and are not pages', each with the seat that it is promised.
     fn welcomed_joiners(&self) -> impl Iterator<Item = (Connection, Option<Seat>)> {
         self.joiners
             .iter()
+            .filter(|(_, joiner)| joiner.kind == JoinerKind::Peer)
             .filter_map(|(&connection, joiner)| Some((connection, joiner.permit.as_ref()?.seat)))
     }
 
     fn spectators(&self) -> usize {
         self.welcomed_joiners()
             .chain(self.session.connections())
-            .filter(|(_, seat)| seat.is_none())
+            .filter(|(connection, seat)| seat.is_none() && !self.session.is_page(*connection))
             .count()
     }
 
@@ -132,12 +154,14 @@ impl<N: Native> AuthorityDriver<N> {
     pub(super) fn admit(
         &mut self,
         connection: Connection,
+        kind: JoinerKind,
         seat: Option<Seat>,
     ) -> Result<(), SeatError> {
         // The session's clock is brought up to date first, as the peer's timeouts count from its
         // admission.
         self.session.handle_time(self.time.now);
         match seat {
+            _ if kind != JoinerKind::Peer => self.session.admit_page(connection, seat),
             Some(seat) => {
                 let name = self.reservations[seat.index()]
                     .as_ref()

@@ -267,7 +267,7 @@ impl<N: Native> AuthorityDriver<N> {
         self.transmits.extend(closing.map(|transmit| (connection, transmit)));
         self.events.push_back(AuthorityEvent::Closed {
             connection,
-            seat: joiner.permit.and_then(|permit| permit.seat),
+            seat: joiner.promised_seat(),
             reason,
         });
     }
@@ -293,15 +293,17 @@ impl<N: Native> AuthorityDriver<N> {
             return self.read_session_message(connection, bytes).map_err(Closed::from);
         };
         joiner.last_message_at = self.time.awake;
+        let kind = joiner.kind;
         let Some(permit) = &mut joiner.permit else {
             return self
-                .handle_hello(connection, bytes)
+                .handle_hello(connection, kind, bytes)
                 .map_err(|error| Closed::Refused(error.to_string()));
         };
         let is_ready = permit.handle(bytes)?;
         if is_ready {
             let seat = permit.seat;
-            self.admit(connection, seat).map_err(|error| Closed::Refused(error.to_string()))?;
+            self.admit(connection, kind, seat)
+                .map_err(|error| Closed::Refused(error.to_string()))?;
         }
         Ok(())
     }

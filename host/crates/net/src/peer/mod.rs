@@ -41,6 +41,7 @@ pub struct PeerDriver<N = ()> {
     last_message_at: Duration,
     stage: Stage,
     seat: Option<Seat>,
+    is_page: bool,
     corruptions: Vec<Corruption>,
     preparation: Preparation,
     /// These three outlast a connection.
@@ -142,6 +143,7 @@ impl<N: Native> PeerDriver<N> {
             last_message_at: Duration::ZERO,
             stage: Stage::Greeting,
             seat: None,
+            is_page: false,
             corruptions: Vec::new(),
             preparation: Preparation::Idle,
             saves: PeerSaves::default(),
@@ -149,6 +151,14 @@ impl<N: Native> PeerDriver<N> {
             replica: None,
             news: Vec::new(),
         }
+    }
+
+    /// Makes it the peer of a page, which keeps no saves. The authority must have taken its
+    /// connection as a page's.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn of_page(self) -> Self {
+        Self { is_page: true, ..self }
     }
 
     /// Looks here for files before fetching them, and keeps here those that it fetches.

@@ -102,14 +102,14 @@ impl<N: Native> PeerDriver<N> {
         if session.closed().is_none() {
             self.transmits.extend(self.preparation.poll(&self.engine, &mut replica.game)?);
         }
-        let is_player = self.seat.is_some();
+        let keeps_saves = self.seat.is_some() && !self.is_page;
         let services = ReplicaServices {
             native: &mut self.native,
-            saves: is_player.then_some(&mut self.saves),
+            saves: keeps_saves.then_some(&mut self.saves),
             news: &mut self.news,
         };
         replica.follow(session, services)?;
-        if is_player
+        if keeps_saves
             && session.closed().is_none()
             && let Some(confirmed) = session.confirmed_frame()
         {

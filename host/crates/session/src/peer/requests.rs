@@ -137,6 +137,10 @@ impl Peer {
         if idle || self.inputs.end() - self.inputs.start() > MAX_UNACKNOWLEDGED_BYTES {
             return;
         }
+        if self.inputs.end() == 0 {
+            // A button that was tapped while the peer was loading must not act now.
+            self.queue.forget_taps();
+        }
         let (first, end) = if predicts {
             let end = self.clock.frontier().0.min(confirmed.saturating_add(self.settings.window()));
             (end.saturating_sub(MAX_INPUTS_AT_ONCE), end)

@@ -58,8 +58,12 @@ impl Table {
         }
         let Some(peer) = self.peers.get_mut(&connection) else { return Ok(()) };
         peer.count_desync()?;
-        let seat = peer.seat();
+        let seat = peer.player.as_ref().map(|player| player.seat);
         self.events.push_back(AuthorityEvent::Desync { connection, seat, frame, checksum });
+        // A page goes back to views, and nobody else need notice.
+        if peer.is_page {
+            return Err(Closed::OutOfSync);
+        }
         // A snapshot may have overtaken the report, and then there is nothing to put right.
         if peer.has_snapshot_after(frame) {
             return Ok(());

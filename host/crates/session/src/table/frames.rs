@@ -7,7 +7,7 @@ use retick_core::log::{Checksum, FrameLog, Input, LeaveReason, Seat};
 use super::Table;
 use crate::AuthorityRequest;
 use crate::delta::Digest;
-use crate::peer_connection::SnapshotUpload;
+use crate::peer_connection::{PeerConnection, SnapshotUpload};
 use crate::seats::Holder;
 
 /// After a longer hitch than this, the frames for the rest of it are not made up.
@@ -25,7 +25,8 @@ impl Table {
         // Only the time since the frame was due counts, and none in which we were suspended.
         let wait = (self.time.awake - before.awake).min(self.time.now - due);
         let mut stalled = !running;
-        for player in self.peers.values_mut().filter_map(|peer| peer.player.as_mut()) {
+        let holders = self.peers.values_mut().filter(|peer| !peer.is_page);
+        for player in holders.filter_map(|peer| peer.player.as_mut()) {
             if running && player.blocks(&self.settings, self.frame) {
                 player.add_wait(wait);
                 stalled = true;
@@ -86,7 +87,17 @@ impl Table {
         for (seat, state) in (0..).map(Seat).zip(&mut self.seats) {
             state.write_entries(seat, &mut log.entries);
             log.inputs.push(match &mut state.holder {
-                Holder::Local(queue) => queue.take(self.frame, self.settings.max_behind()),
+                Holder::Local(queue) => {
+                    // Once a page's own peer sends inputs, they take the place of its controls.
+                    if let Some(peer) = state.page_peer.and_then(|page| self.peers.get_mut(&page))
+                        && let Some(player) = peer.player.as_mut().filter(|player| player.has_begun)
+                    {
+                        player.take_presses_from(queue);
+                        peer.take_input(&self.settings, self.frame)
+                    } else {
+                        queue.take(self.frame, self.settings.max_behind())
+                    }
+                }
                 Holder::Remote(connection) => match self.peers.get_mut(connection) {
                     Some(peer) => peer.take_input(&self.settings, self.frame),
                     None => Input::default(),
@@ -152,7 +163,7 @@ impl Table {
 
     /// The seats whose inputs a lockstep match is waiting for.
     fn blockers(&self) -> impl Iterator<Item = Seat> {
-        let players = self.peers.values().filter_map(|peer| peer.player.as_ref());
+        let players = self.peers.values().filter_map(PeerConnection::holder);
         players.filter(|player| player.blocks(&self.settings, self.frame)).map(|player| player.seat)
     }
 

@@ -32,6 +32,24 @@ impl Table {
         Ok(())
     }
 
+    pub fn admit_page(&mut self, connection: Connection, seat: Option<Seat>) {
+        self.peers.insert(connection, PeerConnection::of_page(self.time, seat));
+        let Some(seat) = seat else { return };
+        if matches!(self.holder(seat), Some(Holder::Local(_))) {
+            self.close_page_peer(seat);
+            self.seats[seat.index()].page_peer = Some(connection);
+        } else {
+            // Someone has taken the seat while the page was loading.
+            self.close(connection, Closed::Replaced);
+        }
+    }
+
+    fn close_page_peer(&mut self, seat: Seat) {
+        if let Some(connection) = self.seats.get(seat.index()).and_then(|state| state.page_peer) {
+            self.close(connection, Closed::Replaced);
+        }
+    }
+
     pub(super) fn join(&mut self, seat: Seat, name: &str) {
         let state = &mut self.seats[seat.index()];
         let is_back = state.is_reported_lost && state.name == name;
@@ -44,6 +62,7 @@ impl Table {
 
     /// Gives a seat a new holder, and closes the connection of the old one.
     fn hand_over(&mut self, seat: Seat, holder: Holder) -> Result<(), SeatError> {
+        self.close_page_peer(seat);
         let error = SeatError { seat, seats: self.seats.len() };
         let state = self.seats.get_mut(seat.index()).ok_or(error)?;
         // The holder changes first, so that closing the old connection does not vacate the seat.
@@ -61,6 +80,7 @@ impl Table {
     }
 
     fn vacate(&mut self, seat: Seat, reason: LeaveReason) {
+        self.close_page_peer(seat);
         let state = &mut self.seats[seat.index()];
         // A person with no name yet never connected, so the others are not told.
         let is_announced = state.is_present() && !state.name.is_empty() && !self.finished;
@@ -96,6 +116,15 @@ impl Table {
             let leave_reason =
                 if reason == Closed::Quit { LeaveReason::Quit } else { LeaveReason::Lost };
             self.vacate(seat, leave_reason);
+        }
+        if let Some(state) = self.seats.iter_mut().find(|state| state.page_peer == Some(connection))
+        {
+            state.page_peer = None;
+            if let Holder::Local(queue) = &mut state.holder
+                && let Some(player) = peer.player.filter(|player| player.has_begun)
+            {
+                player.hand_back(queue);
+            }
         }
         self.events.push_back(AuthorityEvent::Closed { connection, seat, reason });
     }

@@ -154,7 +154,7 @@ impl Table {
         let Some(peer) = self.peers.get_mut(&connection) else { return };
         if let Err(reason) = peer.receive(&self.settings, self.time, self.frame, bytes) {
             self.close(connection, reason);
-        } else if let Some(player) = peer.player.as_ref().filter(|player| player.has_begun) {
+        } else if let Some(player) = peer.holder().filter(|player| player.has_begun) {
             // This is the path of every datagram, so the name is copied only for someone who
             // returns.
             let state = &mut self.seats[player.seat.index()];
@@ -310,6 +310,10 @@ impl Table {
 
     pub fn has(&self, connection: Connection) -> bool {
         self.peers.contains_key(&connection)
+    }
+
+    pub fn is_page(&self, connection: Connection) -> bool {
+        self.peers.get(&connection).is_some_and(|peer| peer.is_page)
     }
 
     pub fn connections(&self) -> impl Iterator<Item = (Connection, Option<Seat>)> {
