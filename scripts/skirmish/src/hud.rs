@@ -150,7 +150,7 @@ fn building(me: &Commander) -> Hud {
 fn hint(me: &Commander) -> Hud {
     let hint = match me {
         Commander { selected: 0, .. } => "Drag a box round your units",
-        Commander { has_ordered: false, .. } => "Right-click to send them",
+        Commander { has_ordered: false, .. } => "Attack-move to send them",
         Commander { sites: 0, .. } => "Stand on a site to take it",
         _ => "Raze the other side's bases",
     };
