@@ -4,6 +4,7 @@ import globals from "globals";
 const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
 
 export default [
+  { ignores: ["host/web/worker/engine"] },
   js.configs.recommended,
   {
     rules: {

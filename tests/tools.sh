@@ -1,4 +1,4 @@
-# Functions that find a tool, or install it: from Debian's packages, or else under target/tools.
+# Functions that build scripts share. Most find a tool, or install it: from Debian's packages, or else under target/tools.
 # shellcheck shell=bash
 tools=$PWD/target/tools
 
@@ -9,6 +9,18 @@ fail() {
 
 has() {
   command -v "$1" >/dev/null
+}
+
+list_files() {
+  find "$@" \( -name target -o -name __pycache__ \) -prune -o -type f ! -name '.*' ! -name '*.md' -print | LC_ALL=C sort
+}
+
+# One hash of the names and contents of the files under some paths. Compilers differ in the bytes
+# that they give, so staleness is judged by what went in and what came out, not by building again.
+digest() {
+  local files
+  files=$(list_files "$@")
+  { echo "$files" && git hash-object --stdin-paths <<<"$files"; } | git hash-object --stdin
 }
 
 apt_install() {
@@ -60,6 +72,14 @@ need_cargo_fuzz() {
   need c++ build-essential
   export PATH=$tools/bin:$PATH
   [ -x "$tools/bin/cargo-fuzz" ] || cargo install --quiet --locked --debug --root "$tools" cargo-fuzz@0.13.2
+}
+
+need_wasm_bindgen() {
+  local version
+  version=$(sed -n 's/^wasm-bindgen = "=\(.*\)"$/\1/p' Cargo.toml)
+  export PATH=$tools/bin:$PATH
+  [ "$(wasm-bindgen --version 2>/dev/null)" = "wasm-bindgen $version" ] ||
+    cargo install --quiet --debug --root "$tools" --bin wasm-bindgen "wasm-bindgen-cli@$version"
 }
 
 need_node() {

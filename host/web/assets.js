@@ -2,7 +2,9 @@
 
 import { cached, css, opaque, scratch } from "./draw/colour.js";
 
-/** @import { ReplyOf } from "./types.js" */
+/** @import { AssetLink } from "./protocol.js" */
+
+/** One that no server has comes with its contents. @typedef {AssetLink & { blob?: Blob }} Asset */
 
 /** Images are drawn from bitmaps whose longer side is in this range. */
 const LEAST_SVG_PX = 256;
@@ -15,10 +17,11 @@ export class Assets {
   /** @type {Map<number, AudioBuffer>} */
   #sounds = new Map();
 
-  /** @param {ReplyOf<"match">["assets"]} files */
+  /** @param {Asset[]} files */
   constructor(files) {
-    for (const { name, url, type } of files) {
-      const loading = type.startsWith("image/") ? this.#loadImage(name, url, type) : this.#loadSound(name, url);
+    for (const file of files) {
+      const { name, type } = file;
+      const loading = type.startsWith("image/") ? this.#loadImage(file) : this.#loadSound(file);
       loading.catch((error) => console.warn(`The asset ${name} could not be loaded: ${error}`));
     }
   }
@@ -37,15 +40,11 @@ export class Assets {
     return this.#sounds.get(id);
   }
 
-  /**
-   * @param {string} name
-   * @param {string} url
-   * @param {string} type
-   */
-  async #loadImage(name, url, type) {
+  /** @param {Asset} asset */
+  async #loadImage({ name, url, type, blob }) {
     const image = new Image();
-    image.src = url;
-    await image.decode();
+    image.src = blob ? URL.createObjectURL(blob) : url;
+    await image.decode().finally(() => blob && URL.revokeObjectURL(image.src));
     const [width, height] = [image.naturalWidth || LEAST_SVG_PX, image.naturalHeight || LEAST_SVG_PX];
     const side = Math.max(width, height);
     const scale = Math.min(MOST_IMAGE_PX, type.includes("svg") ? Math.max(side, LEAST_SVG_PX) : side) / side;
@@ -58,12 +57,9 @@ export class Assets {
     );
   }
 
-  /**
-   * @param {string} name
-   * @param {string} url
-   */
-  async #loadSound(name, url) {
-    const bytes = await (await fetch(url)).arrayBuffer();
+  /** @param {Asset} asset */
+  async #loadSound({ name, url, blob }) {
+    const bytes = await (blob ?? (await fetch(url))).arrayBuffer();
     // An offline context decodes before the player has touched the page, which a live one may refuse to.
     this.#sounds.set(assetId(name), await new OfflineAudioContext(1, 1, 44100).decodeAudioData(bytes));
   }

@@ -10,15 +10,35 @@ use std::borrow::Cow;
 struct Files;
 
 /// The folder also holds this crate and the page's type declarations, which are not served.
-const SERVED_EXTENSIONS: [&str; 4] = ["css", "html", "js", "svg"];
+const SERVED_EXTENSIONS: [&str; 5] = ["bin", "css", "html", "js", "svg"];
+
+/// The script of the worker in which a page runs a match.
+pub const WORKER: &str = "worker/main.js";
+
+pub struct File {
+    pub bytes: Cow<'static, [u8]>,
+    /// Its SHA-256 hash.
+    pub hash: [u8; 32],
+}
 
 /// The file at a path such as `style/base.css`.
-pub fn file(path: &str) -> Option<Cow<'static, [u8]>> {
+pub fn file(path: &str) -> Option<File> {
     let (_, extension) = path.rsplit_once('.')?;
     if !SERVED_EXTENSIONS.contains(&extension) {
         return None;
     }
-    Files::get(path).map(|file| file.data)
+    Files::get(path).map(|file| File { hash: file.metadata.sha256_hash(), bytes: file.data })
+}
+
+/// Every file, with its path.
+pub fn files() -> impl Iterator<Item = (Cow<'static, str>, File)> {
+    Files::iter().filter_map(|path| file(&path).map(|file| (path, file)))
+}
+
+/// The page, run by another script than `main.js`.
+pub fn index_with(script: &str) -> String {
+    let page = file("index.html").expect("it is in this folder");
+    String::from_utf8_lossy(&page.bytes).replacen("main.js", script, 1)
 }
 
 #[cfg(test)]

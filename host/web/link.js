@@ -2,6 +2,10 @@
 
 /** @import { Reply, Request } from "./protocol.js" */
 
+/** What a binary message begins with if it is not a view, but a packet of the page's peer. */
+const DATAGRAM = [0x80, 0];
+const MESSAGE = [0x81, 0];
+
 const PING_MS = 1000;
 const MOST_UNANSWERED_PINGS = 6;
 const RETRY_MS = [250, 500, 1000, 2000, 4000];
@@ -12,6 +16,7 @@ const RETRY_MS = [250, 500, 1000, 2000, 4000];
  * @property {() => void} lost
  * @property {(reply: Reply) => void} reply
  * @property {(view: Uint8Array) => void} view
+ * @property {(isDatagram: boolean, bytes: Uint8Array) => void} [packet]
  */
 
 export class Link {
@@ -48,6 +53,16 @@ export class Link {
     return true;
   }
 
+  /**
+   * Sends a packet of the page's peer, unless the link is down.
+   * @param {boolean} isDatagram
+   * @param {Uint8Array} bytes
+   */
+  sendPacket(isDatagram, bytes) {
+    if (this.#socket?.readyState !== WebSocket.OPEN) return;
+    this.#socket.send(Uint8Array.of(...(isDatagram ? DATAGRAM : MESSAGE), ...bytes));
+  }
+
   /** Closes the link for good. */
   close() {
     this.#closed = true;
@@ -75,9 +90,7 @@ export class Link {
     this.#unanswered = 0;
     if (typeof data !== "string") {
       this.bytesReceived += data.byteLength;
-      this.send({ type: "ack" });
-      this.#listener.view(new Uint8Array(data));
-      return;
+      return this.#receiveBinary(new Uint8Array(data));
     }
     this.bytesReceived += data.length;
     /** @type {Reply} */
@@ -89,6 +102,14 @@ export class Link {
     } else {
       this.#listener.reply(reply);
     }
+  }
+
+  /** @param {Uint8Array} bytes */
+  #receiveBinary(bytes) {
+    const kind = [DATAGRAM, MESSAGE].find((mark) => mark.every((byte, index) => byte === bytes[index]));
+    if (kind) return this.#listener.packet?.(kind === DATAGRAM, bytes.subarray(kind.length));
+    this.send({ type: "ack" });
+    this.#listener.view(bytes);
   }
 
   // Counting pings rather than seconds keeps a background tab, whose timers crawl, from giving up.

@@ -9,18 +9,22 @@ import { NativePanel } from "./native.js";
 import { NodeLink } from "./node.js";
 import { askToLeave } from "./play/leaving.js";
 import { Match } from "./play/match.js";
+import { Prediction } from "./play/prediction.js";
 import { noteRating, showResults, summary } from "./play/results.js";
 import { Speaker } from "./play/speaker.js";
 import { SETTLE_MS, offerRecording, showRecordings } from "./replay/list.js";
 
+/** @import { Listener } from "./link.js" */
 /** @import { Reply } from "./protocol.js" */
-/** @import { ShownResult } from "./types.js" */
+/** @import { ReplyOf, ShownResult } from "./types.js" */
 
 const lobby = new Lobby((request) => link.send(request), entered);
 const native = new NativePanel();
 const speaker = new Speaker();
 /** @type {Match | null} */
 let match = null;
+/** It stands between the match and its socket, for as long as the server streams that match. @type {Prediction | null} */
+let prediction = null;
 /** What gets this tab its seat back. */
 let token = invitation.get("seat") ?? recall("sessionStorage", "token");
 /** The name of the match that this tab watches. */
@@ -38,9 +42,11 @@ document.body.classList.toggle("homeless", home === null);
 const isDown = { server: false, node: false };
 /** Whether this is a peer's page, whose peer is back in the queue and answers once it has a match. */
 let isRequeued = false;
-const view = (/** @type {Uint8Array} */ bytes) => match?.view(bytes);
-const link = new Link({ opened, lost, reply, view });
-const node = new NodeLink({ lost: () => setDown("node", true), reply, view });
+const view = (/** @type {Uint8Array} */ bytes) => (prediction ?? match)?.view(bytes);
+/** @type {Listener["packet"]} */
+const packet = (isDatagram, bytes) => prediction?.packet(isDatagram, bytes);
+const link = new Link({ opened, lost, reply, view, packet });
+const node = new NodeLink({ lost: lostNode, reply, view, packet });
 
 byId("ticket").addEventListener("submit", (event) => {
   event.preventDefault();
@@ -82,7 +88,18 @@ function entered() {
 
 function lost() {
   setDown("server", !isRequeued);
+  if (!node.link) stopPredicting();
   if (!isPeer) lobby.lost();
+}
+
+function lostNode() {
+  setDown("node", true);
+  stopPredicting();
+}
+
+function stopPredicting() {
+  prediction?.close();
+  prediction = null;
 }
 
 /**
@@ -96,6 +113,7 @@ function setDown(socket, value) {
 }
 
 function closeNode() {
+  stopPredicting();
   node.close();
   setDown("node", false);
 }
@@ -105,6 +123,9 @@ function reply(message) {
   // The queue comes before the match that is watched meanwhile.
   if (watchesWhileWaiting() && ["queued", "ready-check", "found", "seated"].includes(message.type)) stopWatching("");
   lobby.reply(message);
+  prediction?.reply(message);
+  // The server streams the match anew. One on a node goes on as it is.
+  if (["seated", "watching"].includes(message.type) && !node.link) stopPredicting();
   switch (message.type) {
     case "seated":
       keep(message.token);
@@ -143,7 +164,7 @@ function reply(message) {
       byId("match").classList.remove("bare");
       keepResult(message.launch, null);
       setDown("node", false);
-      match = new Match(message, node.link ?? link, speaker);
+      showMatch(message, node.link ?? link);
       offerRecording(null);
       break;
     case "status":
@@ -181,6 +202,18 @@ function reply(message) {
       if (lobby.isWaiting || token) showLobby("");
       break;
   }
+}
+
+/**
+ * @param {ReplyOf<"match">} setup
+ * @param {Link} socket the one that the match is on
+ */
+function showMatch(setup, socket) {
+  // The match has moved to another node.
+  if (prediction?.link !== socket) stopPredicting();
+  if (setup.predictable) prediction ??= new Prediction(socket);
+  match = new Match(setup, prediction ?? socket, speaker);
+  prediction?.attach(match, setup);
 }
 
 /**

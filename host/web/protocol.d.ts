@@ -217,6 +217,20 @@ export type Countdown = {
 };
 
 /**
+ * Where a page may open a WebTransport session, for its tunnel's datagrams.
+ */
+export type DatagramOffer = {
+  /**
+   * It holds a secret that names the tunnel.
+   */
+  url: string,
+  /**
+   * The SHA-256 hash of the certificate.
+   */
+  certificate: Array<number>,
+};
+
+/**
  * Why a visit is over, or never began.
  */
 export type DismissCause = "replaced" | "uninvited" | "kicked" | "banned" | "failed";
@@ -1140,8 +1154,16 @@ export type Reply = {
 } & Loading | {
   "type": "match",
   seat: Seat | null,
+  /**
+   * Whether the page may ask to run the match itself.
+   */
+  predictable: boolean,
   title: string,
   frameMs: number,
+  /**
+   * Whether a peer runs ahead of the server, and so can show its player's controls at once.
+   */
+  rollsBack: boolean,
   /**
    * The hash of the launch, by which the match's recording is found.
    */
@@ -1151,6 +1173,12 @@ export type Reply = {
   components: Array<Schema>,
   events: Array<Schema>,
   assets: Array<AssetLink>,
+} | {
+  "type": "tunnel",
+  files: Array<string>,
+  datagrams: DatagramOffer | null,
+} | {
+  "type": "views-restarted"
 } | {
   "type": "status"
 } & MatchStatus & Partial<MatchResult> | {
@@ -1236,6 +1264,12 @@ export type Request = {
 } | {
   "type": "motion",
   motion: Motion,
+} | {
+  "type": "predict"
+} | {
+  "type": "stop-views"
+} | {
+  "type": "restart-views"
 } | {
   "type": "replay"
 } & ReplayCommand | {

@@ -7,6 +7,14 @@
 /** @typedef {(request: Request) => void} Send */
 
 /**
+ * What a match on screen talks to: the server, or a worker in its place.
+ * @typedef {object} MatchLink
+ * @property {(request: Request & { seat?: number }) => boolean} send says whether it did
+ * @property {number} roundTrip
+ * @property {number} bytesReceived
+ */
+
+/**
  * The reply that has this `type`.
  * @template {Reply["type"]} Type
  * @typedef {Extract<Reply, { type: Type }>} ReplyOf

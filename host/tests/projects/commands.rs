@@ -8,7 +8,7 @@ use retick_testkit::fixtures::*;
 use serde_json::Value;
 
 /// The exit status, standard output and standard error. There is no compiler on the path.
-fn retick(folder: &Path, arguments: &str) -> (i32, String, String) {
+pub fn retick(folder: &Path, arguments: &str) -> (i32, String, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_retick"));
     command
         .args(arguments.split(' '))

@@ -2,4 +2,5 @@
 //! languages' toolchains.
 
 mod commands;
+mod export;
 mod modules;

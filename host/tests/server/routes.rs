@@ -80,7 +80,7 @@ fn a_socket_that_breaks_a_rule_is_told_why_and_harms_nobody() {
             )],
             "999",
         ),
-        (vec![Message::binary(vec![1, 2, 3])], "only text"),
+        (vec![Message::binary(vec![1, 2, 3])], "a peer's packet"),
         (vec![ack(); 4000], "more than 250 messages a second"),
     ] {
         let mut page = server.connect();

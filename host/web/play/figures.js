@@ -2,13 +2,17 @@
 
 import { byId, make } from "../dom.js";
 
-/** @import { Link } from "../link.js" */
+/** @import { MatchLink } from "../types.js" */
 
 const PERIOD_MS = 500;
+/** The characters that fit beside a label. */
+const SHORT_VALUE = 12;
 
 export class Figures {
   /** What the server adds. @type {[string, string][]} */
   remote = [];
+  /** What the page's own peer adds, or why there is none. @type {[string, string][]} */
+  source = [];
   views = 0;
   #pictures = 0;
   #drawingMs = 0;
@@ -17,7 +21,7 @@ export class Figures {
   #link;
 
   /**
-   * @param {Link} link
+   * @param {MatchLink} link
    * @param {AbortSignal} signal
    */
   constructor(link, signal) {
@@ -56,14 +60,18 @@ export class Figures {
       ["Pictures", `${Math.round(this.#pictures / seconds)} /s`],
       ["Drawing", `${(this.#drawingMs / this.#pictures).toFixed(1)} ms`],
       ...this.remote,
+      ...this.source,
     ];
     // A peer's figures are of its connection to the server, and replace those of this page's own.
     const merged = new Map(figures.map(([label, value]) => [label, value]));
-    byId("figures").replaceChildren(
-      ...[...merged].flatMap(([label, value]) => [make("dt", "", label), make("dd", "", value)]),
-    );
+    byId("figures").replaceChildren(...[...merged].flatMap(row));
     this.#since = now;
     this.#bytes = bytesReceived;
     this.views = this.#pictures = this.#drawingMs = 0;
   }
+}
+
+/** @param {[string, string]} figure */
+function row([label, value]) {
+  return [make("dt", "", label), make("dd", value.length > SHORT_VALUE ? "long" : "", value)];
 }

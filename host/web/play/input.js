@@ -1,4 +1,5 @@
-// Gives every device of the page to its one seat. The devices themselves are in `../input/`.
+// Gives the page's devices to its seat. Where several people share the page, each guest gets a gamepad first.
+// The devices themselves are in `../input/`.
 
 import { byId } from "../dom.js";
 import { GamepadSource } from "../input/gamepad.js";
@@ -16,10 +17,15 @@ import { Rebinding } from "./rebinding.js";
 /** @import { PageAction } from "../protocol.js" */
 /** @import { Pair, ReplyOf } from "../types.js" */
 
+/** Without a guest's seat, the input is for the page's own. */
+/** @typedef {(held: PageAction[], presses: PageAction[], guest?: number) => void} SendInput */
+
 /** Whether the device is mainly worked by fingers. */
 const coarsePointer = matchMedia("(pointer: coarse)");
 
 export class Input {
+  /** Those of the seats from 1 on. @type {SeatInput[]} */
+  guests = [];
   /** @type {Map<Pad, GamepadSource>} */
   #padSources = new Map();
   #padMenus = new PadMenus();
@@ -30,16 +36,20 @@ export class Input {
 
   /**
    * @param {ReplyOf<"match">} setup
+   * @param {number} guests
    * @param {Camera} camera
-   * @param {(held: PageAction[], presses: PageAction[]) => void} send
+   * @param {SendInput} send
    * @param {(text: string) => void} tell adds to the message list
    * @param {AbortSignal} signal
    */
-  constructor(setup, camera, send, tell, signal) {
+  constructor(setup, guests, camera, send, tell, signal) {
     const canvas = byId("stage", HTMLCanvasElement);
     this.#isSeated = setup.seat !== null;
     this.keymap = new Keymap(setup.title, this.#isSeated ? setup.controls : []);
     this.seat = new SeatInput(this.keymap.bindings, camera, send);
+    for (let guest = 1; guest <= guests; guest++) {
+      this.guests.push(new SeatInput(this.keymap.bindings, camera, (held, presses) => send(held, presses, guest)));
+    }
     this.touch = new TouchSource(canvas, this.keymap.scheme, camera, signal);
     this.seat.add(new KeyboardSource(canvas, this.keymap.bindings, camera, signal));
     this.seat.add(this.touch);
@@ -49,7 +59,9 @@ export class Input {
     this.#layout = new CompactLayout(camera, signal);
     this.#showDevice();
 
-    const releaseAll = () => this.seat.releaseAll();
+    const releaseAll = () => {
+      for (const seat of [this.seat, ...this.guests]) seat.releaseAll();
+    };
     addEventListener("blur", releaseAll, { signal });
     document.addEventListener("visibilitychange", releaseAll, { signal });
     document.addEventListener("fullscreenchange", releaseAll, { signal });
@@ -77,12 +89,27 @@ export class Input {
   update(now, focus, elapsedMs) {
     this.#pads.poll();
     for (const [pad, source] of this.#padSources) {
-      if (pad.pressed.length > 0) this.seat.prefer(source);
+      if (pad.pressed.length > 0) this.#seatOf(source).prefer(source);
       const isInMenu = this.#rebinding.handlePad(pad) || this.#padMenus.handle(pad, now);
       if (isInMenu) source.releaseAll();
     }
     this.seat.update(now, focus, elapsedMs);
     this.#showDevice();
+  }
+
+  /**
+   * Called for each picture, after `update`.
+   * @param {number} now
+   * @param {(seat: number) => Pair | null} focusOf
+   * @param {number} elapsedMs
+   */
+  updateGuests(now, focusOf, elapsedMs) {
+    for (const [index, guest] of this.guests.entries()) guest.update(now, focusOf(index + 1), elapsedMs);
+  }
+
+  /** @param {GamepadSource} source */
+  #seatOf(source) {
+    return this.guests.find((guest) => guest.sources.includes(source)) ?? this.seat;
   }
 
   /**
@@ -94,14 +121,17 @@ export class Input {
       connected: (pad) => {
         const source = new GamepadSource(pad, this.keymap, camera);
         this.#padSources.set(pad, source);
-        this.seat.add(source);
-        this.seat.prefer(source);
-        tell("Gamepad connected");
+        const free = this.guests.findIndex((guest) => guest.sources.length === 0);
+        const seat = this.guests[free] ?? this.seat;
+        seat.add(source);
+        seat.prefer(source);
+        // Players count from 1, and the first has the page's own seat.
+        tell(this.guests.length > 0 ? `Player ${free + 2} has a gamepad` : "Gamepad connected");
       },
       disconnected: (pad) => {
         const source = this.#padSources.get(pad);
         this.#padSources.delete(pad);
-        if (source) this.seat.remove(source);
+        if (source) this.#seatOf(source).remove(source);
         tell("Gamepad disconnected");
       },
       unsupported: () => tell("This browser does not know that gamepad's buttons, so it cannot be used"),

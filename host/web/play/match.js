@@ -9,6 +9,7 @@ import { drawBars, drawChannels, drawLabels, drawMarker } from "../draw/marks.js
 import { drawFloor, drawWalls, readTheme } from "../draw/terrain.js";
 import { drawInput } from "../input/overlay.js";
 import { Decoder } from "../view/decoder.js";
+import { Handover } from "../view/handover.js";
 import { Moment } from "../view/moment.js";
 import { Timeline } from "../view/timeline.js";
 import { ControlBar } from "./control-bar.js";
@@ -19,10 +20,9 @@ import { askToLeave } from "./leaving.js";
 import { showResults } from "./results.js";
 import { TableTalk } from "./table-talk.js";
 
-/** @import { Link } from "../link.js" */
-/** @import { PageAction } from "../protocol.js" */
-/** @import { ReplyOf, ShownResult } from "../types.js" */
+/** @import { MatchLink, Pair, ReplyOf, ShownResult } from "../types.js" */
 /** @import { Happening } from "../view/decoder.js" */
+/** @import { SendInput } from "./input.js" */
 /** @import { Speaker } from "./speaker.js" */
 
 /** Whatever crosses the screen faster than this many times a second has teleported. */
@@ -30,6 +30,8 @@ const LEAP_SCREENS_PER_S = 2;
 /** Events older than this, as after a spell in the background, are not worth showing. */
 const STALE_MS = 1000;
 const MOST_PIXEL_RATIO = 2;
+/** An entity that a change of source moves by more than this share of the map's width is not smoothed. */
+const LONGEST_HANDOVER = 1 / 8;
 
 export class Match {
   /** How it ended, once that is known. @type {ShownResult | null} */
@@ -46,6 +48,15 @@ export class Match {
   #hud = new Hud();
   #focus = { entity: 0, since: 0 };
   #drawnAt = performance.now();
+  /** The last picture. @type {Moment | null} */
+  #drawn = null;
+  /** It takes over with the first view from a new source. @type {Timeline | null} */
+  #nextTimeline = null;
+  /** @type {Handover | null} */
+  #handover = null;
+  /** Why no frames are running, as the server and as the page's own peer see it. */
+  #notices = { server: "", peer: "" };
+  #guests;
   #setup;
   #speaker;
   #assets;
@@ -59,25 +70,29 @@ export class Match {
 
   /**
    * @param {ReplyOf<"match">} setup
-   * @param {Link} link
+   * @param {MatchLink} link
    * @param {Speaker} speaker
+   * @param {number | null} people for a match with no server, how many share this page. They have the first seats
    */
-  constructor(setup, link, speaker) {
+  constructor(setup, link, speaker, people = null) {
     const { signal } = this.#closing;
-    const send = (/** @type {PageAction[]} */ held, /** @type {PageAction[]} */ presses) => {
-      if (setup.seat !== null) link.send({ type: "input", held, presses, seen: Math.round(this.#timeline.playhead) });
+    /** @type {SendInput} */
+    const send = (held, presses, guest) => {
+      const seen = Math.round(this.#timeline.playhead);
+      if (setup.seat !== null) link.send({ type: "input", held, presses, seen, seat: guest });
     };
     const tell = (/** @type {string} */ text) => this.#hud.tell(text);
     this.#setup = setup;
     this.#speaker = speaker;
+    this.#guests = (people ?? 1) - 1;
     this.#assets = new Assets(setup.assets);
     this.#decoder = new Decoder(setup);
-    this.#timeline = new Timeline(setup.frameMs);
+    this.#timeline = new Timeline(setup.frameMs, people !== null);
     this.#camera = new Camera(setup.map.size);
-    this.#input = new Input(setup, this.#camera, send, tell, signal);
+    this.#input = new Input(setup, this.#guests, this.#camera, send, tell, signal);
     this.#controlBar = new ControlBar(this.#input.keymap.bindings, setup.frameMs);
     this.#figures = new Figures(link, signal);
-    this.#talk = new TableTalk(setup, link, (item) => this.#hud.post(item), signal);
+    this.#talk = new TableTalk(setup, link, (item) => this.#hud.post(item), people === null, signal);
     byId("menu-leave").addEventListener("click", () => this.#leaveFromMenu());
 
     byId("match-title").textContent = setup.title;
@@ -123,10 +138,37 @@ export class Match {
     this.#hud = new Hud();
   }
 
+  /**
+   * Expects views that start afresh from elsewhere, and glides from the last picture to them.
+   * @param {boolean} isPrompt whether they are made on this device as time passes
+   */
+  changeSource(isPrompt) {
+    this.#decoder = new Decoder(this.#setup);
+    this.#nextTimeline = new Timeline(this.#setup.frameMs, isPrompt);
+  }
+
+  /**
+   * Says where the match runs.
+   * @param {[string, string][]} figures
+   * @param {string | null} notice
+   */
+  showSource(figures, notice) {
+    this.#figures.source = figures;
+    this.#notices.peer = notice ?? "";
+    this.#showNotice();
+  }
+
   /** @param {Uint8Array} bytes */
   view(bytes) {
+    const now = performance.now();
     const { view, events } = this.#decoder.decode(bytes);
-    this.#timeline.add(view, events, performance.now());
+    if (this.#nextTimeline) {
+      this.#timeline = this.#nextTimeline;
+      this.#nextTimeline = null;
+      const longest = this.#setup.map.size[0] * LONGEST_HANDOVER;
+      this.#handover = this.#drawn && new Handover(this.#drawn, view, longest, now);
+    }
+    this.#timeline.add(view, events, now);
     this.#figures.views++;
   }
 
@@ -134,7 +176,8 @@ export class Match {
   status(status) {
     const { faults, notice, figures } = status;
     this.#talk.status(status);
-    setText(byId("standstill"), notice ?? "");
+    this.#notices.server = notice ?? "";
+    this.#showNotice();
     this.#figures.remote = figures;
     const problems = [...this.#input.warnings, ...faults];
     const list = byId("problems");
@@ -142,10 +185,15 @@ export class Match {
     this.#followResult(status);
     const { seat } = this.#setup;
     const isPlaying = seat !== null && !this.result && !status.isOver;
-    const hasOthers = status.players.some((player, index) => index !== seat && !player.computer && !player.left);
+    const hasOthers =
+      this.#guests === 0 && status.players.some((player, index) => index !== seat && !player.computer && !player.left);
     this.isAtStake = isPlaying && status.recovery.rated;
     this.hasCompany = this.isAtStake || (isPlaying && hasOthers);
     setText(byId("leave"), this.isAtStake ? "Forfeit" : "Leave");
+  }
+
+  #showNotice() {
+    setText(byId("standstill"), this.#notices.server || this.#notices.peer);
   }
 
   /**
@@ -153,7 +201,9 @@ export class Match {
    * @param {ReplyOf<"status">} status
    */
   #followResult({ players, ranks, forfeits = [], excused = [], unrated = null, isOver }) {
-    const { launch, title, seat } = this.#setup;
+    const { launch, title } = this.#setup;
+    // People who share a page have no one verdict.
+    const seat = this.#guests > 0 ? null : this.#setup.seat;
     const [before, wasOver] = [this.result, this.#isOver];
     this.result = ranks ? { launch, title, seat, players, ranks, forfeits, excused, unrated } : null;
     this.#isOver = isOver;
@@ -182,9 +232,12 @@ export class Match {
     if (!span) return;
     const camera = this.#camera;
     const seconds = Math.min(((span.to.frame - span.from.frame) * this.#setup.frameMs) / 1000, 0.25);
-    const moment = new Moment(span, this.#setup.seat, (camera.width / camera.scale) * LEAP_SCREENS_PER_S * seconds);
+    const leap = (camera.width / camera.scale) * LEAP_SCREENS_PER_S * seconds;
+    const moment = new Moment(span, this.#setup.seat, leap, this.#handover?.at(now) ?? null);
+    this.#drawn = moment;
     const focus = this.#findFocus(moment, now);
-    camera.update(focus, this.#input.current.hover, elapsed);
+    // People who share a page see the whole map.
+    camera.update(this.#guests > 0 ? null : focus, this.#input.current.hover, elapsed);
     for (const event of span.events) this.#play(event, now);
 
     const context = this.#context;
@@ -198,6 +251,7 @@ export class Match {
     this.#hud.update(moment);
     this.#controlBar.update(moment, this.#input, this.#focus.entity, camera.free);
     this.#input.update(now, focus && [focus.x, focus.y], elapsed);
+    this.#input.updateGuests(now, (seat) => placeOfFocus(moment, seat), elapsed);
     this.#figures.pictureDrawn(now, this.#timeline.delayMs);
   }
 
@@ -218,7 +272,7 @@ export class Match {
     drawBars(context, camera, moment);
     drawLabels(context, camera, moment);
     this.#effects.draw(context, camera, now);
-    drawInput(context, camera, this.#input.seat);
+    for (const seat of [this.#input.seat, ...this.#input.guests]) drawInput(context, camera, seat);
   }
 
   /** Fits the canvas to the window, and gives the device pixels in a CSS pixel. */
@@ -255,4 +309,16 @@ export class Match {
       this.#speaker.play(this.#assets.sound(event.number(0, "sound")), event, isForThisSeat, this.#camera);
     else this.#effects.add(event, now);
   }
+}
+
+/**
+ * Where a seat's own entity is.
+ * @param {Moment} moment
+ * @param {number} seat
+ * @returns {Pair | null}
+ */
+function placeOfFocus(moment, seat) {
+  const table = moment.table("view.focus");
+  const row = moment.ownRow(table, seat);
+  return row >= 0 && moment.locate(table.entities[row]) ? [moment.x, moment.y] : null;
 }

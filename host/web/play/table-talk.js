@@ -6,9 +6,8 @@ import { Chat, lineItem } from "./chat.js";
 import { Menu } from "./menu.js";
 import { OutOfSync } from "./out-of-sync.js";
 
-/** @import { Link } from "../link.js" */
 /** @import { MessageLine, Motion } from "../protocol.js" */
-/** @import { ReplyOf } from "../types.js" */
+/** @import { MatchLink, ReplyOf } from "../types.js" */
 
 export class TableTalk {
   /** The lines of the first status are from before the page came. */
@@ -20,11 +19,12 @@ export class TableTalk {
 
   /**
    * @param {ReplyOf<"match">} setup
-   * @param {Link} link
+   * @param {MatchLink} link
    * @param {(item: HTMLElement) => void} post adds to the message list
+   * @param {boolean} hasChat
    * @param {AbortSignal} signal
    */
-  constructor(setup, link, post, signal) {
+  constructor(setup, link, post, hasChat, signal) {
     const move = (/** @type {Motion} */ motion) => {
       const isSent = link.send({ type: "motion", motion });
       if (!isSent) this.#tell({ kind: "problem", name: null, text: "That was not sent, as there is no connection" });
@@ -37,8 +37,9 @@ export class TableTalk {
     if (setup.seat === null) return;
 
     const chat = addTool("show-chat", "Chat", () => this.#chat.open(), signal);
+    chat.hidden = !hasChat;
     addTool("show-options", "Options", () => this.#menu.open(), signal);
-    if (setup.controls.some(({ keys }) => keys.includes("Enter"))) return;
+    if (!hasChat || setup.controls.some(({ keys }) => keys.includes("Enter"))) return;
     chat.title = chat.ariaKeyShortcuts = "Enter";
     const keyDown = (/** @type {KeyboardEvent} */ event) => {
       if (event.key !== "Enter" || event.repeat) return;

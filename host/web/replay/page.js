@@ -4,6 +4,7 @@ import { byId, capitalised, remember } from "../dom.js";
 import { Link } from "../link.js";
 import { Match } from "../play/match.js";
 import { Speaker } from "../play/speaker.js";
+import { WorkerLink } from "../worker-link.js";
 import { fetchRecordings, fileUrl } from "./names.js";
 import { Transport } from "./transport.js";
 
@@ -33,10 +34,39 @@ const transport = new Transport(
   (order) => link.send(order),
   () => match?.playhead ?? 0,
 );
-const link = new Link({ opened, lost, reply, view: (bytes) => match?.view(bytes) }, `${fileUrl(name || "-")}/ws`);
+const view = (/** @type {Uint8Array} */ bytes) => match?.view(bytes);
+/** Where the recording plays, as the statistics say it. */
+let place = "this device";
+/** @type {Link | WorkerLink} */
+let link = playHere();
 if (isBarred) {
   link.close();
   showFoyer("This server is private. Enter its lobby with the invite code, and then open this link again.");
+}
+
+/** The page plays the recording itself, which costs the server only the download. */
+function playHere() {
+  const worker = new WorkerLink({
+    loaded() {
+      worker.order({ type: "replay", url: new URL(fileUrl(name || "-"), location.href).href });
+      transport.resume();
+    },
+    reply,
+    view,
+    stopped: playOnServer,
+  });
+  return worker;
+}
+
+/**
+ * The server goes on from the frame on screen. If the recording itself is at fault, it says how.
+ * @param {string} reason
+ */
+function playOnServer(reason) {
+  if (isBarred) return;
+  place = `the server: ${reason}`;
+  setup = "";
+  link = new Link({ opened, lost, reply, view }, `${fileUrl(name || "-")}/ws`);
 }
 
 function opened() {
@@ -65,6 +95,7 @@ function reply(message) {
       else {
         match?.close();
         match = new Match(message, link, speaker);
+        match.showSource([["Runs on", place]], null);
         setup = JSON.stringify(message);
       }
       match.speed = transport.speed;

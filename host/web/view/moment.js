@@ -2,6 +2,7 @@
 
 import { Table, clamp } from "./table.js";
 
+/** @import { Pair } from "../types.js" */
 /** @import { View } from "./decoder.js" */
 
 /** Chains of `view.attach` end here, which also ends cycles. */
@@ -19,13 +20,16 @@ export class Moment {
   #laterPositions;
   #at;
   #attachments;
+  #glide;
 
   /**
    * @param {{ from: View, to: View, blend: number }} span
    * @param {number | null} seat
    * @param {number} leap a move between the views that is longer than this is a teleport, and is not blended
+   * @param {{ offsets: Map<number, Pair>, share: number } | null} glide what is left of a handover
    */
-  constructor({ from, to, blend }, seat, leap) {
+  constructor({ from, to, blend }, seat, leap, glide = null) {
+    this.#glide = glide;
     this.#from = from;
     this.#to = to;
     this.#seat = seat;
@@ -49,14 +53,15 @@ export class Moment {
   }
 
   /**
-   * The first row of a table whose entity belongs to this page's seat, or -1.
+   * The first row of a table whose entity belongs to a seat, or -1.
    * @param {Table} table
+   * @param {number | null} seat this page's, unless another is named
    */
-  ownRow(table) {
+  ownRow(table, seat = this.#seat) {
     const owners = this.table("owner");
     return table.entities.findIndex((entity) => {
       const row = owners.find(entity);
-      return row >= 0 && owners.number(row, "seat") === this.#seat;
+      return row >= 0 && owners.number(row, "seat") === seat;
     });
   }
 
@@ -88,6 +93,11 @@ export class Moment {
         x += dx * this.blend;
         y += dy * this.blend;
       }
+    }
+    const glide = this.#glide?.offsets.get(entity);
+    if (this.#glide && glide) {
+      x += glide[0] * this.#glide.share;
+      y += glide[1] * this.#glide.share;
     }
     this.x = x + offsetX;
     this.y = y + offsetY;

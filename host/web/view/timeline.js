@@ -7,6 +7,8 @@ import { clamp } from "./table.js";
 
 const LEAST_DELAY_MS = 20;
 const MOST_DELAY_MS = 400;
+/** A prompt picture is at least this far on its way to the newest view. */
+const LEAST_PROMPT_FRAMES = 0.1;
 /** Past this, the playhead jumps instead of hurrying. */
 const JUMP_MS = 500;
 /** A hidden tab draws nothing, so what it receives is dropped past these counts. */
@@ -25,10 +27,17 @@ export class Timeline {
   #advancedAt = 0;
   #spacingMs = 33;
   #jitterMs = 4;
+  #isPrompt;
 
-  /** @param {number} frameMs */
-  constructor(frameMs) {
+  /**
+   * @param {number} frameMs
+   * @param {boolean} isPrompt for views that are made on this device as time passes. They need no room for jitter,
+   *   and each shows in the very next picture
+   */
+  constructor(frameMs, isPrompt = false) {
     this.#frameMs = frameMs;
+    this.#isPrompt = isPrompt;
+    if (isPrompt) this.#spacingMs = frameMs;
   }
 
   /** How long a frame lasts on screen, which differs in a recording that is played fast or slowly. */
@@ -38,6 +47,7 @@ export class Timeline {
 
   /** How far the screen is kept behind the views. */
   get delayMs() {
+    if (this.#isPrompt) return this.#spacingMs;
     return clamp(this.#spacingMs + 2.5 * this.#jitterMs + 4, LEAST_DELAY_MS, MOST_DELAY_MS);
   }
 
@@ -80,7 +90,8 @@ export class Timeline {
     const coasting = this.playhead + elapsed / this.#frameMs;
     const error = wanted - coasting;
     const next = coasting + error * (Math.abs(error) * this.#frameMs > JUMP_MS ? 1 : Math.min(1, elapsed / 200));
-    this.playhead = clamp(next, Math.max(this.playhead, views[0].frame), newest.frame);
+    const earliest = this.#isPrompt ? (views.at(-2) ?? newest).frame + LEAST_PROMPT_FRAMES : views[0].frame;
+    this.playhead = Math.min(Math.max(next, this.playhead, earliest), newest.frame);
 
     while (views.length > 1 && views[1].frame <= this.playhead) views.shift();
     const [from, to = from] = views;

@@ -10,6 +10,7 @@ mod build;
 mod check;
 mod dev;
 mod diff;
+mod export;
 mod http_client;
 mod join;
 mod load;
@@ -100,6 +101,8 @@ enum Command {
     Dev(dev::Arguments),
     /// Make one file of a project, for an admin to drop in
     Pack(pack::Arguments),
+    /// Write a static site that plays a variant against the computer, with no server
+    Export(export::Arguments),
 }
 
 /// How a command with valid input ended. The values are exit statuses, and an error exits with 2.
@@ -129,6 +132,7 @@ pub fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments),
         Command::Dev(arguments) => dev::run(&arguments),
         Command::Pack(arguments) => pack::run(&arguments),
+        Command::Export(arguments) => export::run(&arguments),
     };
     match result {
         Ok(verdict) => ExitCode::from(verdict as u8),

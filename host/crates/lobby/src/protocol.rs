@@ -8,7 +8,7 @@ use retick_core::log::Seat;
 use retick_queue::{Game, Order, PlayerId, Rating, RoomId, Size, Status, Wish};
 use retick_script::{Attribute, Mode};
 use retick_session::MatchResult;
-use retick_sim::{Map, Player, Rect};
+use retick_sim::{Player, Terrain};
 use serde::{Deserialize, Serialize};
 
 /// A visitor's first message, which says who it is. A visitor that sends none is a new guest.
@@ -348,25 +348,4 @@ pub struct MatchListing {
     pub map: String,
     pub seats: usize,
     pub people: Vec<String>,
-}
-
-/// A map as the page draws it.
-#[derive(Clone, Default, Serialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-pub struct Terrain {
-    title: String,
-    size: [f32; 2],
-    /// Each is x, y, width and height.
-    pub walls: Vec<[f32; 4]>,
-}
-
-impl From<&Map> for Terrain {
-    fn from(map: &Map) -> Self {
-        let wall = |Rect { min, max }: &Rect| [min[0], min[1], max[0] - min[0], max[1] - min[1]];
-        Self {
-            title: map.title.clone(),
-            size: map.size,
-            walls: map.walls.iter().map(wall).collect(),
-        }
-    }
 }

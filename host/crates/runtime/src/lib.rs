@@ -6,6 +6,9 @@
 //!
 //! Values cross as `u64`s that hold their bits. The upper half of a 32-bit value is unspecified.
 //! Addresses and sizes are as the script sees them, without the header that holds the [`marks`].
+//!
+//! A browser cannot lend a guest's memory, and copies what is asked for. So the host asks for no
+//! more than it needs.
 
 pub mod marks;
 mod plan;
@@ -68,13 +71,13 @@ pub trait Guest {
 
 /// The instances of a plan between calls, when their state can be saved and restored.
 pub trait Vm: Guest + Send {
-    /// The whole of one of [`Plan::memories`].
-    fn memory(&self, memory: usize) -> &[u8];
+    /// The size of one of [`Plan::memories`].
+    fn memory_len(&self, memory: usize) -> usize;
 
-    /// As [`memory`](Self::memory), for writes that leave no mark.
-    fn memory_mut(&mut self, memory: usize) -> &mut [u8];
+    /// Some bytes that a memory has, for writes that leave no mark.
+    fn unmarked_mut(&mut self, memory: usize, range: Range<usize>) -> &mut [u8];
 
-    /// The header of a memory, with its [`marks`].
+    /// The [`marks`] of a memory: at least one for each of its blocks, and one more.
     fn marks(&mut self, memory: usize) -> &mut [u8];
 
     /// Adds so many WebAssembly pages to a memory.

@@ -28,12 +28,17 @@ pub const HEADER_BYTES: usize = HEADER_PAGES * PAGE;
 /// Marks the blocks of these addresses, which lie within the memory.
 #[inline]
 pub fn set(header: &mut [u8], addresses: Range<usize>) {
-    let first = addresses.start / BLOCK;
-    if addresses.len() <= BLOCK {
-        header[first] = 1;
-    } else {
-        header[first..addresses.end.div_ceil(BLOCK)].fill(1);
+    match &mut header[covering(addresses)] {
+        [only] => *only = 1,
+        marks => marks.fill(1),
     }
+}
+
+/// The marks that a write to these addresses sets.
+#[inline]
+pub fn covering(addresses: Range<usize>) -> Range<usize> {
+    let first = addresses.start / BLOCK;
+    if addresses.len() <= BLOCK { first..first + 1 } else { first..addresses.end.div_ceil(BLOCK) }
 }
 
 /// Appends the runs of these blocks that may have been written, in rising order, and clears their

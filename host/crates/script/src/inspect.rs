@@ -82,7 +82,7 @@ pub fn to_component<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Cow<'a, [u8]
     match bytes {
         [] => Err(ScriptError::NotWasm("it is empty".into())),
         _ if Parser::is_component(bytes) => Ok(bytes.into()),
-        _ if Parser::is_core_wasm(bytes) => module::wrap(bytes).map(Cow::Owned),
+        _ if module::can_wrap(bytes) => module::wrap(bytes).map(Cow::Owned),
         // The magic number is right, but the version is neither a module's nor a component's.
         [0, b'a', b's', b'm', a, b, c, d, ..] => {
             let version = u32::from_le_bytes([*a, *b, *c, *d]);

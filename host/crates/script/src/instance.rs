@@ -158,9 +158,10 @@ impl Instance {
         }
     }
 
-    /// The transfer buffer, as the latest call has left it. It is empty if the script has none.
-    pub fn buffer(&self) -> &[u32] {
-        self.transfer_buffer().map_or(&[], |buffer| buffer.words(self.sandbox.vm()))
+    /// Some words of the latest call's input, as it has left them in the transfer buffer.
+    pub fn buffer(&self, words: Range<usize>) -> &[u32] {
+        let buffer = self.transfer_buffer().expect("the call was made through a buffer");
+        buffer.words(self.sandbox.vm(), words).expect("its input lies within it")
     }
 
     /// Notes that a column of the latest call has been copied from the transfer buffer to this
@@ -190,10 +191,10 @@ impl Instance {
         if self.state != InstanceState::Committed {
             for memory in 0..self.memories() {
                 self.take_written(memory);
-                let live = self.sandbox.memory(memory);
-                self.journal.resize(memory, live.len());
+                self.journal.resize(memory, self.sandbox.memory_len(memory));
                 for blocks in &self.written {
-                    self.journal.record_blocks(memory, blocks.clone(), live);
+                    let live = self.sandbox.blocks(memory, blocks.clone());
+                    self.journal.record_blocks(memory, blocks.start, live);
                 }
             }
             let globals_region = self.memories();
@@ -210,8 +211,8 @@ impl Instance {
         self.buffer_contents.forget_parts();
 
         // Memory cannot shrink, so undoing growth takes a new instance, as does a trap.
-        let grew = (0..memories)
-            .any(|memory| self.sandbox.memory(memory).len() != self.journal.len(memory));
+        let grew =
+            (0..memories).any(|memory| self.sandbox.memory_len(memory) != self.journal.len(memory));
         if grew || self.state == InstanceState::Trapped {
             // Should the rest fail, the next rewind must come this way again.
             self.state = InstanceState::Trapped;
@@ -229,7 +230,7 @@ impl Instance {
             }
         }
         for &place in self.touched.iter().filter(|place| place.region < memories) {
-            self.journal.restore(place, self.sandbox.memory_mut(place.region));
+            self.sandbox.restore(&self.journal, place);
         }
         if ran || self.touched.iter().any(|place| place.region == memories) {
             let last_buffer = self.transfer_buffer();
@@ -242,7 +243,7 @@ impl Instance {
 
     /// The size of all its memories.
     pub fn memory_bytes(&self) -> usize {
-        (0..self.memories()).map(|memory| self.sandbox.memory(memory).len()).sum()
+        (0..self.memories()).map(|memory| self.sandbox.memory_len(memory)).sum()
     }
 
     /// About the most memory that it takes, with its snapshots.
@@ -269,11 +270,10 @@ impl Instance {
     /// seldom uses that byte.
     pub fn tamper(&mut self, mask: u8) {
         if self.memories() > 0
-            && let Some(byte) = self.sandbox.memory_mut(0).last_mut()
+            && let Some(last) = self.sandbox.memory_len(0).checked_sub(1)
+            && let Some([byte]) = self.sandbox.vm_mut().bytes_mut(0, last..last + 1)
         {
             *byte ^= mask;
-            let len = self.sandbox.memory(0).len();
-            marks::set(self.sandbox.vm_mut().marks(0), len - 1..len);
             self.buffer_contents.forget_parts();
             self.state = InstanceState::Ran;
         }
@@ -295,8 +295,7 @@ impl Instance {
             return;
         }
         for index in later.blocks {
-            let place = Place { region: later.memory, index };
-            self.journal.restore(place, self.sandbox.memory_mut(later.memory));
+            self.sandbox.restore(&self.journal, Place { region: later.memory, index });
         }
         now.mark_all(self.sandbox.vm_mut());
     }
@@ -305,7 +304,7 @@ impl Instance {
     /// Those of the transfer buffer are left out.
     fn take_written(&mut self, memory: usize) {
         self.written.clear();
-        let blocks = self.sandbox.memory(memory).len() / BLOCK;
+        let blocks = self.sandbox.memory_len(memory) / BLOCK;
         let buffer = self.transfer_buffer().filter(|buffer| buffer.memory == memory);
         let left_out = buffer.map_or(0..0, |buffer| buffer.blocks);
         let header = self.sandbox.vm_mut().marks(memory);
@@ -318,7 +317,7 @@ impl Instance {
         for memory in 0..self.memories() {
             self.sandbox.grow(memory, self.journal.len(memory))?;
             for place in self.journal.changed(memory) {
-                self.journal.restore(place, self.sandbox.memory_mut(memory));
+                self.sandbox.restore(&self.journal, place);
             }
         }
         self.restore_globals();

@@ -27,7 +27,9 @@ mod systems;
 mod transfer;
 mod wasi;
 
-pub use engine::{DefineError, Engine, EngineOptions, Script, give_way};
+#[cfg(not(target_family = "wasm"))]
+pub use engine::native::{EngineOptions, give_way};
+pub use engine::{DefineError, Engine, Script};
 pub use error::ScriptError;
 pub use handover::{Item, fits};
 pub use host::{ImportError, ImportResult, LogLevel, Metered};

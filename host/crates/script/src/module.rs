@@ -11,6 +11,12 @@ use crate::inspect::{VERSION, foreign_import, interface, validate};
 use crate::wasi::SeekError;
 use crate::{ScriptError, wasi};
 
+/// Whether a file is a core module. A page only gets scripts that a server has wrapped, so its
+/// download leaves out the code for that.
+pub fn can_wrap(file: &[u8]) -> bool {
+    cfg!(not(target_family = "wasm")) && Parser::is_core_wasm(file)
+}
+
 /// Wraps a module whose imports and exports follow the canonical ABI. It need not embed any WIT,
 /// and it may import WASI preview 1.
 ///
@@ -23,7 +29,7 @@ pub fn wrap(module: &[u8]) -> Result<Vec<u8>, ScriptError> {
 /// The component that version 0.1.0 made of a file, if it differs from today's. Saves from then
 /// name it, and do not hold it.
 pub fn earlier_component(file: &[u8]) -> Option<Vec<u8>> {
-    if !Parser::is_core_wasm(file) {
+    if !can_wrap(file) {
         return None;
     }
     let imports = Parser::new(0).parse_all(file).find_map(|payload| match payload {

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use retick_core::text::{printable, size};
-use retick_runtime::marks::PAGE;
+use retick_runtime::marks::{BLOCK, PAGE};
 use retick_runtime::{self as runtime, Cause, Trap, Vm};
 
 use crate::abi::{Export, Lifted};
 use crate::host::{Imports, Logger, WasiState};
+use crate::journal::{Journal, Place};
 use crate::link::{Linkage, Misfit};
 use crate::wit::{EXPORTS, World};
 use crate::{Limits, LogLevel, ScriptError};
@@ -213,9 +214,9 @@ impl Sandbox {
 
     /// Grows a memory to exactly this length.
     pub fn grow(&mut self, memory: usize, len: usize) -> Result<(), ScriptError> {
-        let pages = len.saturating_sub(self.memory(memory).len()) / PAGE;
+        let pages = len.saturating_sub(self.memory_len(memory)) / PAGE;
         let cause = match self.vm.grow(memory, pages) {
-            Ok(()) if self.memory(memory).len() == len => return Ok(()),
+            Ok(()) if self.memory_len(memory) == len => return Ok(()),
             Err(trap) if *trap.cause() == Cause::MemoryLimit => self.explain(&trap),
             _ => format!("its memory cannot have {len} bytes"),
         };
@@ -226,12 +227,24 @@ impl Sandbox {
         self.program.linkage.memories
     }
 
-    pub fn memory(&self, index: usize) -> &[u8] {
-        self.vm.memory(index)
+    pub fn memory_len(&self, memory: usize) -> usize {
+        self.vm.memory_len(memory)
     }
 
-    pub fn memory_mut(&mut self, index: usize) -> &mut [u8] {
-        self.vm.memory_mut(index)
+    /// Some blocks that a memory has.
+    pub fn blocks(&self, memory: usize, blocks: Range<usize>) -> &[u8] {
+        let addresses = blocks.start * BLOCK..blocks.end * BLOCK;
+        self.vm.bytes(memory, addresses).expect("callers stay within the memory")
+    }
+
+    /// Overwrites a block with the journal's latest version of it.
+    pub fn restore(&mut self, journal: &Journal, place: Place) {
+        let block = journal.block(place);
+        // A rewind may list a block that is now past the memory's end.
+        if !block.is_empty() {
+            let start = place.index * BLOCK;
+            self.vm.unmarked_mut(place.region, start..start + block.len()).copy_from_slice(block);
+        }
     }
 }
 

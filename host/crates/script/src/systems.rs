@@ -117,7 +117,7 @@ impl SystemCall<'_, '_> {
                 // The script pays as if all of it were cleared, which is the same on every machine.
                 let clearing = buffer.addresses().len() / CLEARED_BYTES_PER_FUEL;
                 charge(self.sandbox.vm_mut(), clearing as u64)?;
-                buffer.fill(self.sandbox.vm_mut(), parts, sources, self.contents);
+                buffer.fill(self.sandbox.vm_mut(), parts, input, sources, self.contents);
                 let parameters = (system, tick, entities.len() as u32, input as u32);
                 let words = self.sandbox.call::<RunInBuffer>(run, Some(self.world), &parameters)?;
                 if words > 0 {
@@ -149,7 +149,8 @@ impl SystemCall<'_, '_> {
 
     /// Carries out the commands that take so many words after the input.
     fn apply_in_buffer(&mut self, buffer: &Buffer, input: usize, words: usize) -> Result<(), Trap> {
-        let Some(commands) = buffer.words(self.sandbox.vm())[input..].get(..words) else {
+        let place = input..input.saturating_add(words);
+        let Some(commands) = buffer.words(self.sandbox.vm(), place) else {
             return Err(Trap::new(format!(
                 "returned {words} words of commands, which is more than its transfer buffer has"
             )));

@@ -98,7 +98,7 @@ impl Buffer {
     }
 
     pub fn lies_in(&self, vm: &dyn Vm) -> bool {
-        let memory_blocks = vm.memory(self.memory).len() / BLOCK;
+        let memory_blocks = vm.memory_len(self.memory) / BLOCK;
         self.blocks.start <= self.blocks.end && self.blocks.end <= memory_blocks
     }
 
@@ -120,7 +120,7 @@ impl Buffer {
 
     /// Makes it ordinary memory again, which must be the same on every machine.
     pub fn release(&self, vm: &mut dyn Vm) {
-        vm.memory_mut(self.memory)[self.addresses()].fill(0);
+        vm.unmarked_mut(self.memory, self.addresses()).fill(0);
         self.mark_all(vm);
     }
 
@@ -130,16 +130,22 @@ impl Buffer {
         &self,
         vm: &mut dyn Vm,
         parts: impl Iterator<Item = &'a [u32]>,
+        input_words: usize,
         sources: &[Option<Source>],
         contents: &mut Contents,
     ) {
-        let Contents { parts: held, input_words, written } = contents;
+        let Contents { parts: held, written, .. } = contents;
         written.clear();
         marks::take(vm.marks(self.memory), self.blocks.clone(), written);
         let first_word = |block| (block - self.blocks.start) * BLOCK_WORDS;
         let written = written.iter().map(|run| first_word(run.start)..first_word(run.end));
-        let words: &mut [u32] =
-            bytemuck::cast_slice_mut(&mut vm.memory_mut(self.memory)[self.addresses()]);
+        // The buffer may have moved and shrunk in a rewind. All of its blocks are marked then.
+        let last_end = mem::replace(&mut contents.input_words, input_words)
+            .clamp(input_words, first_word(self.blocks.end));
+        let used_words = written.clone().next_back().map_or(0, |run| run.end).max(last_end);
+        let start = self.addresses().start;
+        let used = vm.unmarked_mut(self.memory, start..start + 4 * used_words);
+        let words: &mut [u32] = bytemuck::cast_slice_mut(used);
 
         held.resize(sources.len(), Part::default());
         let mut end = 0;
@@ -161,16 +167,20 @@ impl Buffer {
             }
         }
 
-        // The buffer may have moved and shrunk in a rewind. All of its blocks are marked then.
-        let last_end = mem::replace(input_words, end).clamp(end, words.len());
         words[end..last_end].fill(0);
         for run in written.filter(|run| run.end > last_end) {
             words[run.start.max(last_end)..run.end].fill(0);
         }
     }
 
-    pub fn words<'a>(&self, vm: &'a dyn Vm) -> &'a [u32] {
-        bytemuck::cast_slice(&vm.memory(self.memory)[self.addresses()])
+    /// Some of its words, if it has them.
+    pub fn words<'a>(&self, vm: &'a dyn Vm, words: Range<usize>) -> Option<&'a [u32]> {
+        if words.end > self.blocks.len() * BLOCK_WORDS {
+            return None;
+        }
+        let start = self.addresses().start;
+        let bytes = vm.bytes(self.memory, start + 4 * words.start..start + 4 * words.end)?;
+        Some(bytemuck::cast_slice(bytes))
     }
 }
 

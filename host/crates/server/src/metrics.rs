@@ -95,6 +95,11 @@ impl Metrics {
             all.traffic.refused,
         );
         registry.register("view_bytes", "Bytes of views sent to pages", all.traffic.view_bytes);
+        registry.register(
+            "page_peers",
+            "Pages that run their match themselves",
+            all.traffic.tunnels,
+        );
         registry.register("peers", "QUIC connections to matches", all.peers);
         registry.register(
             "peers_refused",

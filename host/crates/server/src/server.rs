@@ -195,7 +195,8 @@ impl Server {
             let plays_here = config.cluster.store.is_none();
             lobby.drain(config.drain, plays_here).await;
         };
-        let routes = http::routes(&shared, &lobby, addresses, health.clone())?;
+        let routes =
+            http::routes(&shared, &lobby, addresses, identity.web_transport, health.clone())?;
         let served = tokio::select! {
             served = http_listener.serve(listener, routes) => served,
             () = lobby.follow(shared.registry.subscribe()) => {

@@ -121,13 +121,24 @@ pub fn decode_short<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     postcard::from_bytes(bytes).ok()
 }
 
+#[cfg(not(target_family = "wasm"))]
 pub fn compress(bytes: &[u8]) -> Vec<u8> {
     zstd::bulk::compress(bytes, 3).expect("the level is valid, and the output is sized to fit")
 }
 
+#[cfg(target_family = "wasm")]
+pub fn compress(bytes: &[u8]) -> Vec<u8> {
+    ruzstd::encoding::compress_to_vec(bytes, ruzstd::encoding::CompressionLevel::Fastest)
+}
+
 /// Decompresses, unless the data is damaged or would give more than `limit` bytes.
 pub fn decompress(packed: &[u8], limit: usize) -> Option<Vec<u8>> {
+    #[cfg(not(target_family = "wasm"))]
+    let decoder = zstd::Decoder::with_buffer(packed).ok()?;
+    #[cfg(target_family = "wasm")]
+    let decoder = ruzstd::decoding::StreamingDecoder::new(packed).ok()?;
+
     let mut bytes = Vec::new();
-    zstd::Decoder::with_buffer(packed).ok()?.take(limit as u64 + 1).read_to_end(&mut bytes).ok()?;
+    decoder.take(limit as u64 + 1).read_to_end(&mut bytes).ok()?;
     (bytes.len() <= limit).then_some(bytes)
 }

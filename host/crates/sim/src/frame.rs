@@ -129,7 +129,8 @@ impl Attempt<'_> {
         let used =
             jobs.iter().map(|(system, loaded)| loaded.fuel_used[systems[*system].index as usize]);
         let saved = used.clone().sum::<u64>() - used.max().unwrap_or(0);
-        let pays = jobs.len() > 1
+        let pays = cfg!(not(target_family = "wasm"))
+            && jobs.len() > 1
             && self.options.fork_above_fuel.is_some_and(|threshold| saved >= threshold);
         let finished: Vec<_> = if pays && rayon::current_num_threads() > 1 {
             self.report.forks += 1;

@@ -38,6 +38,7 @@ mod small_map;
 mod snapshot;
 mod state;
 mod swap;
+mod terrain;
 
 pub use clock::Clock;
 pub use column::{Column, Entity, Row};
@@ -64,3 +65,4 @@ pub use schema::{Field, FieldKind, Schema};
 pub use seeded::SeededInputs;
 pub use snapshot::Snapshot;
 pub use swap::{LINE_UPS, Swap, SwapChange, SwapFate, changed_settings};
+pub use terrain::Terrain;

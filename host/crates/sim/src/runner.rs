@@ -162,7 +162,7 @@ impl LoadedScript {
                     let words = self.join.len() * state.columns[column.component].schema().words;
                     if column.is_written {
                         let stored = state.column_mut(column.component);
-                        self.join.scatter(nth, stored, &self.instance.buffer()[start..][..words]);
+                        self.join.scatter(nth, stored, self.instance.buffer(start..start + words));
                         let source = self.source_of_rows(system, nth, stored);
                         self.instance.note_stored(nth, source);
                     }

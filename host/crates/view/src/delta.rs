@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use retick_core::log::Frame;
 
-use crate::{Rows, SceneEvent};
+use crate::rows::{Rows, SceneEvent};
 
 /// A run goes on through this many unchanged words, which cost no more than starting another.
 const BRIDGED_WORDS: usize = 2;

@@ -99,13 +99,13 @@ impl<S: HasState> Guest for Context<S> {
 }
 
 impl Vm for Context<Store<State>> {
-    fn memory(&self, memory: usize) -> &[u8] {
-        self.0.data().memories[memory].bytes()
+    fn memory_len(&self, memory: usize) -> usize {
+        self.0.data().memories[memory].bytes().len()
     }
 
-    fn memory_mut(&mut self, memory: usize) -> &mut [u8] {
+    fn unmarked_mut(&mut self, memory: usize, range: Range<usize>) -> &mut [u8] {
         let (_, bytes) = self.0.data_mut().memories[memory].parts_mut();
-        bytes
+        &mut bytes[range]
     }
 
     fn marks(&mut self, memory: usize) -> &mut [u8] {

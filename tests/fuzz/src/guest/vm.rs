@@ -124,14 +124,14 @@ impl Guest for FakeVm {
         self.make_moves(valid_result, host.ok_or(Cause::ForbiddenImport)?)
     }
 
-    fn bytes(&self, memory: usize, range: Range<usize>) -> Option<&[u8]> {
-        self.memory(memory).get(range)
+    fn bytes(&self, _memory: usize, range: Range<usize>) -> Option<&[u8]> {
+        bytemuck::cast_slice(&self.memory).get(range)
     }
 
     fn bytes_mut(&mut self, memory: usize, range: Range<usize>) -> Option<&mut [u8]> {
-        self.memory(memory).get(range.clone())?;
+        self.bytes(memory, range.clone())?;
         marks::set(&mut self.marks, range.clone());
-        self.memory_mut(memory).get_mut(range)
+        Some(self.unmarked_mut(memory, range))
     }
 
     fn fuel(&self) -> u64 {
@@ -144,16 +144,16 @@ impl Guest for FakeVm {
 }
 
 impl Vm for FakeVm {
-    fn memory(&self, _memory: usize) -> &[u8] {
-        bytemuck::cast_slice(&self.memory)
+    fn memory_len(&self, _memory: usize) -> usize {
+        size_of_val(&self.memory[..])
     }
 
-    fn memory_mut(&mut self, _memory: usize) -> &mut [u8] {
-        bytemuck::cast_slice_mut(&mut self.memory)
+    fn unmarked_mut(&mut self, _memory: usize, range: Range<usize>) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.memory)[range]
     }
 
     fn grow(&mut self, memory: usize, pages: usize) -> Result<(), Trap> {
-        let bytes = self.memory(memory).len() + pages * PAGE;
+        let bytes = self.memory_len(memory) + pages * PAGE;
         if bytes > MAX_MEMORY_BYTES {
             return Err(Cause::MemoryLimit.into());
         }

@@ -105,7 +105,7 @@ async fn connect(target: SocketAddr, server: String, pin: Pin) -> Result<Connect
         tls.alpn_protocols = vec![transport::ALPN.into()];
         let mut config = quinn::ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls)?));
         // The server opens no streams of its own.
-        config.transport_config(transport::config(0));
+        config.transport_config(transport::config(0, 0));
         // TLS needs a server name, and `PinVerifier` ignores it.
         let connecting = endpoint.connect_with(config, target, &target.ip().to_string())?;
         let connection = connecting.await?;

@@ -49,6 +49,47 @@ pub struct Received {
     _permit: Option<OwnedSemaphorePermit>,
 }
 
+/// Limits how much of one connection's traffic waits for the driver's thread.
+pub struct Inbox {
+    datagrams: Arc<Semaphore>,
+    messages: Arc<Semaphore>,
+}
+
+impl Default for Inbox {
+    fn default() -> Self {
+        let [datagrams, messages] =
+            [WAITING_DATAGRAMS, WAITING_MESSAGES].map(|count| Arc::new(Semaphore::new(count)));
+        Self { datagrams, messages }
+    }
+}
+
+impl Inbox {
+    /// A datagram is dropped if the driver is behind, since later ones repeat it.
+    pub fn datagram(&self, bytes: &[u8]) -> Option<Received> {
+        if bytes.len() > MAX_DATAGRAM_BYTES {
+            return None;
+        }
+        let permit = self.datagrams.clone().try_acquire_owned().ok()?;
+        Some(Received::new(Payload::Datagram(bytes.into()), Some(permit)))
+    }
+
+    /// A message must not be lost, so this waits, and flow control slows the sender.
+    pub async fn message(&self, bytes: Vec<u8>) -> Received {
+        let permit = self.messages.clone().acquire_owned().await.ok();
+        Received::new(Payload::Message(bytes), permit)
+    }
+}
+
+impl Received {
+    fn new(arrival: Payload, permit: Option<OwnedSemaphorePermit>) -> Self {
+        Self { arrival, at: Instant::now(), _permit: permit }
+    }
+
+    pub fn closed(reason: Closed) -> Self {
+        Self::new(Payload::Closed(reason), None)
+    }
+}
+
 /// What a connection delivers.
 pub enum Payload {
     Datagram(Vec<u8>),
@@ -89,29 +130,18 @@ impl QuicPump {
     pub async fn run(mut self, streams: (SendStream, RecvStream), deliver: impl Fn(Received)) {
         let (mut send, mut receive) = streams;
         let connection = &self.connection;
-        let deliver =
-            |arrival, permit| deliver(Received { arrival, at: Instant::now(), _permit: permit });
+        let inbox = Inbox::default();
         let datagrams = async {
-            let permits = Arc::new(Semaphore::new(WAITING_DATAGRAMS));
             while let Ok(bytes) = connection.read_datagram().await {
-                // A datagram is dropped if the driver is behind, since later ones repeat it.
-                if bytes.len() <= MAX_DATAGRAM_BYTES
-                    && let Ok(permit) = permits.clone().try_acquire_owned()
-                {
-                    deliver(Payload::Datagram(bytes.into()), Some(permit));
+                if let Some(received) = inbox.datagram(&bytes) {
+                    deliver(received);
                 }
             }
         };
         let messages = async {
-            let permits = Arc::new(Semaphore::new(WAITING_MESSAGES));
             let reason = loop {
                 match read_message(&mut receive).await {
-                    Ok(bytes) => {
-                        // A message must not be lost, so this waits, and flow control slows the
-                        // sender.
-                        let permit = permits.clone().acquire_owned().await.ok();
-                        deliver(Payload::Message(bytes), permit);
-                    }
+                    Ok(bytes) => deliver(inbox.message(bytes).await),
                     Err(reason) => break reason,
                 }
             };
@@ -143,7 +173,7 @@ impl QuicPump {
             }
         };
         let ((), reason, ()) = tokio::join!(datagrams, messages, writing);
-        deliver(Payload::Closed(reason), None);
+        deliver(Received::closed(reason));
     }
 }
 

@@ -38,12 +38,12 @@ pub fn provider() -> Arc<CryptoProvider> {
     Arc::new(crypto::ring::default_provider())
 }
 
-/// Settings under which the other side may open this many streams.
-pub fn config(streams: u8) -> Arc<TransportConfig> {
+/// Settings under which the other side may open so many streams for both ways, and for one.
+pub fn config(streams: u8, one_way_streams: u8) -> Arc<TransportConfig> {
     let mut config = TransportConfig::default();
     config
         .max_concurrent_bidi_streams(streams.into())
-        .max_concurrent_uni_streams(0u8.into())
+        .max_concurrent_uni_streams(one_way_streams.into())
         .stream_receive_window(STREAM_WINDOW_BYTES.into())
         .receive_window(STREAM_WINDOW_BYTES.into())
         .send_window(STREAM_WINDOW_BYTES.into())

@@ -14,7 +14,6 @@ mod undo;
 
 use std::collections::VecDeque;
 use std::mem;
-use std::ops::Range;
 use std::sync::Arc;
 
 use block::{Block, Bytes, LINE};
@@ -171,11 +170,10 @@ impl Journal {
         }
     }
 
-    /// Compares one block of a region's live bytes with the shadow, and keeps it if it differs.
+    /// Compares the live bytes of one block with the shadow, and keeps it if it differs.
     /// Returns whether nearly all of it has changed.
     #[inline]
     fn record(&mut self, place: Place, live: &[u8]) -> bool {
-        let live = block_of(live, place.index);
         self.block(place) != live && self.record_change(place, live)
     }
 
@@ -231,17 +229,18 @@ impl Journal {
     /// Records a region's length and every block.
     pub fn record_all(&mut self, region: usize, live: &[u8]) {
         self.set_len(region, live.len(), true);
-        self.record_blocks(region, 0..live.len().div_ceil(BLOCK), live);
+        self.record_blocks(region, 0, live);
     }
 
-    /// Records some blocks of a region's live bytes. The region must have their length.
-    pub(crate) fn record_blocks(&mut self, region: usize, blocks: Range<usize>, live: &[u8]) {
+    /// Records the live bytes of some blocks, from the `first` on. The region must be as long as
+    /// the live one.
+    pub(crate) fn record_blocks(&mut self, region: usize, first: usize, live: &[u8]) {
         // How many blocks in a row have changed throughout, or were taken to.
         let mut rewritten = 0;
-        for index in blocks {
+        for (index, live) in (first..).zip(live.chunks(BLOCK)) {
             let place = Place { region, index };
             if rewritten % STRETCH >= SAMPLED_BLOCKS {
-                self.replace(place, block_of(live, index));
+                self.replace(place, live);
                 rewritten += 1;
             } else if self.record(place, live) {
                 rewritten += 1;
@@ -417,7 +416,7 @@ impl Journal {
 
     /// The bytes of a block in the latest version.
     #[inline]
-    fn block(&self, place: Place) -> &[u8] {
+    pub(crate) fn block(&self, place: Place) -> &[u8] {
         let Place { region, index } = place;
         let Region { image, slots, len, .. } = &self.regions[region];
         image.resolve(slots[index].block.as_deref(), index, *len)
@@ -445,12 +444,6 @@ impl Journal {
             }
         }
     }
-}
-
-/// One block of a region's live bytes.
-#[inline]
-fn block_of(bytes: &[u8], index: usize) -> &[u8] {
-    &bytes[index * BLOCK..bytes.len().min((index + 1) * BLOCK)]
 }
 
 #[cfg(test)]

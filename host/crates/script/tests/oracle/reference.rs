@@ -18,6 +18,7 @@ static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
     config
         .consume_fuel(true)
         .cranelift_nan_canonicalization(true)
+        .relaxed_simd_deterministic(true)
         .memory_init_cow(false)
         .memory_reservation(0)
         .memory_guard_size(0)

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use axum::extract::State;
 use retick_core::text::{printable, unknown};
 use retick_library::{Library, Variant};
-use retick_lobby::protocol::Terrain;
 use retick_queue::{Catalogue, Layout, MapEntry, TeamMode};
 use retick_sim::Map;
+use retick_sim::Terrain;
 
 use super::body::{JsonBody, JsonReply, Upload};
 use super::error::ApiError;

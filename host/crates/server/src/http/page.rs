@@ -8,20 +8,27 @@ use std::sync::{Arc, Weak};
 use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::extract::{Path, State};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use data_encoding::HEXLOWER;
 use parking_lot::RwLock;
 use retick_core::content::{Content, ContentHash};
-use retick_sim::{Launch, NamedFile};
+use retick_sim::Launch;
 use tokio::task::spawn_blocking;
 
-use super::protocol::AssetLink;
+use super::headers;
+use super::protocol::{AssetLink, media_type};
 
 /// The page's Content-Security-Policy.
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
-    img-src 'self'; \
+    img-src 'self' blob:; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+/// Only the worker may compile WebAssembly. `https:` is for WebTransport, whose host and port the
+/// lobby or a node names.
+const WORKER_POLICY: &str =
+    "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; connect-src 'self' https:";
 
 /// Assets come from mods. An SVG that is opened on its own must not run script as this site.
 const ASSET_POLICY: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:";
@@ -31,10 +38,13 @@ const DOWNLOAD_PIECE_BYTES: u64 = 64 << 10;
 /// `/`, the files that it loads, `/key` and `/assets/HASH`.
 pub fn routes(assets: Assets) -> Router {
     Router::new()
-        .route("/", get(async || file("index.html")))
+        .route("/", get(async |request: HeaderMap| file("index.html", &request)))
         .route("/key", post(super::key_cookie::exchange))
         .route("/assets/{hash}", get(asset))
-        .route("/{*path}", get(async |Path(path): Path<String>| file(&path)))
+        .route(
+            "/{*path}",
+            get(async |Path(path): Path<String>, request: HeaderMap| file(&path, &request)),
+        )
         .with_state(assets)
 }
 
@@ -54,20 +64,14 @@ impl Assets {
     pub fn publish(&self, launch: &Launch, content: &Content) -> Vec<AssetLink> {
         self.sweep();
         let mut served = self.0.write();
-        let mut links = Vec::new();
-        for NamedFile { name, hash, .. } in &launch.assets {
-            let Some(content_type) = media_type(name) else { continue };
-            let Some(bytes) = content.get(*hash) else { continue };
+        let links = AssetLink::all(launch);
+        for &AssetLink { hash, content_type, .. } in &links {
+            let Some(bytes) = content.get(hash) else { continue };
             let copy = Arc::downgrade(bytes);
-            let asset = served.entry(*hash).or_insert(Asset { content_type, copies: Vec::new() });
+            let asset = served.entry(hash).or_insert(Asset { content_type, copies: Vec::new() });
             if !asset.copies.iter().any(|known| known.ptr_eq(&copy)) {
                 asset.copies.push(copy);
             }
-            links.push(AssetLink {
-                name: name.clone(),
-                url: format!("assets/{hash}"),
-                content_type,
-            });
         }
         links
     }
@@ -104,14 +108,8 @@ async fn asset(State(assets): State<Assets>, Path(hash): Path<String>) -> Respon
 
 /// The page, run by another script than `main.js`.
 pub fn index_with(script: &str) -> Response {
-    let page = retick_web::file("index.html").unwrap_or_default();
-    let page = String::from_utf8_lossy(&page);
-    respond(
-        "text/html; charset=utf-8",
-        PAGE_POLICY,
-        "no-cache",
-        page.replacen("main.js", script, 1).into(),
-    )
+    let page = retick_web::index_with(script);
+    respond("text/html; charset=utf-8", PAGE_POLICY, "no-cache", page.into())
 }
 
 /// The next `length` bytes of a file, as a download that is streamed and not held in memory.
@@ -133,7 +131,9 @@ pub fn attachment(file: File, length: u64) -> Response {
         .into_response()
 }
 
-fn file(path: &str) -> Response {
+/// One of the page's own files. A browser asks again at each load, and is sent it only if it has
+/// changed.
+fn file(path: &str, request: &HeaderMap) -> Response {
     let Some(file) = retick_web::file(path) else {
         return (StatusCode::NOT_FOUND, "There is no such page.\n").into_response();
     };
@@ -143,7 +143,15 @@ fn file(path: &str) -> Response {
         "js" => "text/javascript; charset=utf-8",
         _ => media_type(path).unwrap_or("application/octet-stream"),
     };
-    respond(content_type, PAGE_POLICY, "no-cache", Bytes::from_owner(file))
+    let policy = if path == retick_web::WORKER { WORKER_POLICY } else { PAGE_POLICY };
+    let tag = format!("\"{}\"", HEXLOWER.encode(&file.hash[..16]));
+    // A proxy that compresses the file puts `W/` before its tag.
+    let is_cached = headers::text(request, "if-none-match").is_some_and(|tags| tags.contains(&tag));
+    let (status, body) = match is_cached {
+        true => (StatusCode::NOT_MODIFIED, Bytes::new()),
+        false => (StatusCode::OK, Bytes::from_owner(file.bytes)),
+    };
+    (status, [(header::ETAG, tag)], respond(content_type, policy, "no-cache", body)).into_response()
 }
 
 fn respond(
@@ -162,19 +170,6 @@ fn respond(
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
     (headers, body).into_response()
-}
-
-fn media_type(name: &str) -> Option<&'static str> {
-    Some(match extension(name) {
-        "png" => "image/png",
-        "svg" => "image/svg+xml",
-        "webp" => "image/webp",
-        "jpg" | "jpeg" => "image/jpeg",
-        "wav" => "audio/wav",
-        "ogg" => "audio/ogg",
-        "mp3" => "audio/mpeg",
-        _ => return None,
-    })
 }
 
 fn extension(name: &str) -> &str {

@@ -1,4 +1,5 @@
-//! A page's WebSocket, with its limits. It streams views and answers pings, and needs no queue.
+//! A page's WebSocket, with its limits. It streams views, carries a tunnel and answers pings, and
+//! needs no queue.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -9,19 +10,32 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
+use retick_core::log::Seat;
 use retick_core::rate_limit::RateLimiter;
 use retick_core::text::printable;
+use retick_lobby::VisitId;
 use retick_session::{HALTED_HEARTBEAT, HALTED_SILENCE};
+use retick_view::Update;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Interval, MissedTickBehavior, interval, timeout};
 
 use super::headers::is_own_origin;
 use super::protocol::{Reply, Request};
+use super::tunnel::{NotAPacket, Tunnel};
+use crate::matches::host::MatchAccess;
+use crate::matches::runner::MatchSender;
 use crate::matches::view::Viewer;
+use crate::quic::{JoinAddressBuilder, WebTransport};
 
 pub const MAX_MESSAGE_BYTES: usize = 16 << 10;
 const MESSAGES_PER_SECOND: u32 = 250;
 const MESSAGE_BURST: u32 = 1000;
+/// A page's peer answers each chunk of a download, so its packets have a limit of their own.
+const PACKETS_PER_SECOND: u32 = 2000;
+const PACKET_BURST: u32 = 5000;
+/// Each tunnel costs its match a snapshot. A page that asks more often is not answered.
+const TUNNEL_GAP: Duration = Duration::from_secs(1);
+const TUNNEL_BURST: u32 = 5;
 
 /// Browsers answer these pings by themselves, even for a tab in the background.
 const HEARTBEAT: Duration = HALTED_HEARTBEAT;
@@ -33,6 +47,14 @@ const SEND_TIMEOUT: Duration = Duration::from_secs(15);
 pub struct SocketAcceptor {
     permits: Arc<Semaphore>,
     traffic: Traffic,
+    udp: Option<UdpPort>,
+}
+
+/// Where tunnels' datagrams may go.
+#[derive(Clone)]
+struct UdpPort {
+    web_transport: WebTransport,
+    addresses: JoinAddressBuilder,
 }
 
 /// The metrics of WebSockets. Clones share them.
@@ -42,20 +64,33 @@ pub struct Traffic {
     /// Sockets that were turned away, or closed for breaking a limit.
     pub refused: Counter,
     pub view_bytes: Counter,
+    pub tunnels: Gauge,
 }
 
 /// An open WebSocket. It answers pings and acks itself, and passes other requests on.
 pub struct PageSocket {
     socket: WebSocket,
     viewer: Option<Viewer>,
+    /// The match that it streams, if the page may run a peer of that.
+    live_match: Option<LiveMatch>,
+    tunnel: Option<Tunnel>,
+    udp: Option<UdpPort>,
     heartbeat: Interval,
     silent_beats: u32,
     /// Silence counts afresh as a halt begins or ends.
     is_halted: bool,
     message_rate: RateLimiter,
+    packet_rate: RateLimiter,
+    tunnel_rate: RateLimiter,
     opened_at: Instant,
     traffic: Traffic,
     _permit: OwnedSemaphorePermit,
+}
+
+struct LiveMatch {
+    sender: MatchSender,
+    /// The page's seat and its visit, unless it watches.
+    seat: Option<(Seat, VisitId)>,
 }
 
 /// The page has gone, or has been sent away.
@@ -72,17 +107,28 @@ pub enum Next<T> {
 enum MessageError {
     #[error("more than {MESSAGES_PER_SECOND} messages a second")]
     TooFast,
+    #[error("more than {PACKETS_PER_SECOND} packets a second")]
+    TooManyPackets,
     #[error(transparent)]
     Socket(#[from] axum::Error),
     #[error("bad message: {0}")]
     Malformed(#[from] serde_json::Error),
-    #[error("bad message: only text is understood")]
-    Binary,
+    #[error(transparent)]
+    Binary(#[from] NotAPacket),
 }
 
 impl SocketAcceptor {
     pub fn new(max_websockets: usize, traffic: Traffic) -> Self {
-        Self { permits: Arc::new(Semaphore::new(max_websockets)), traffic }
+        Self { permits: Arc::new(Semaphore::new(max_websockets)), traffic, udp: None }
+    }
+
+    /// Offers pages WebTransport at the UDP port that these addresses lead to.
+    pub(crate) fn with_udp(
+        self,
+        web_transport: WebTransport,
+        addresses: JoinAddressBuilder,
+    ) -> Self {
+        Self { udp: Some(UdpPort { web_transport, addresses }), ..self }
     }
 
     /// Answers a request for a WebSocket, and runs `serve` on it if it is allowed.
@@ -106,6 +152,10 @@ impl SocketAcceptor {
             )
                 .into_response();
         };
+        let udp = self
+            .udp
+            .clone()
+            .map(|udp| UdpPort { addresses: udp.addresses.seen_by(headers), ..udp });
         let upgrade = upgrade
             .max_message_size(MAX_MESSAGE_BYTES)
             .max_frame_size(MAX_MESSAGE_BYTES)
@@ -120,6 +170,9 @@ impl SocketAcceptor {
             serve(PageSocket {
                 socket,
                 viewer: None,
+                live_match: None,
+                tunnel: None,
+                udp,
                 heartbeat,
                 silent_beats: 0,
                 is_halted: false,
@@ -127,6 +180,11 @@ impl SocketAcceptor {
                     MESSAGE_BURST,
                     Duration::from_secs(1) / MESSAGES_PER_SECOND,
                 ),
+                packet_rate: RateLimiter::new(
+                    PACKET_BURST,
+                    Duration::from_secs(1) / PACKETS_PER_SECOND,
+                ),
+                tunnel_rate: RateLimiter::new(TUNNEL_BURST, TUNNEL_GAP),
                 opened_at: Instant::now(),
                 traffic,
                 _permit: permit,
@@ -139,6 +197,14 @@ impl PageSocket {
     /// Starts or stops streaming a match.
     pub fn watch(&mut self, viewer: Option<Viewer>) {
         self.viewer = viewer;
+        self.live_match = None;
+        self.tunnel = None;
+    }
+
+    /// Starts streaming a match of which the page may run a peer, with its seat and visit or none.
+    pub(crate) fn join(&mut self, access: MatchAccess, seat: Option<(Seat, VisitId)>) {
+        self.watch(Some(Viewer::new(access.feed, seat.map(|(seat, _)| seat))));
+        self.live_match = Some(LiveMatch { sender: access.sender, seat });
     }
 
     pub async fn reply(&mut self, reply: Reply<'_>) -> Result<(), Closed> {
@@ -147,17 +213,25 @@ impl PageSocket {
 
     /// Sends the newest scene, if a match is being streamed.
     pub async fn catch_up(&mut self) -> Result<(), Closed> {
-        for message in self.viewer.as_mut().map(Viewer::catch_up).unwrap_or_default() {
-            if let Message::Binary(view) = &message {
-                self.traffic.view_bytes.inc_by(view.len() as u64);
-            }
-            self.send(message).await?;
+        let Some(viewer) = &mut self.viewer else { return Ok(()) };
+        let seat = viewer.seat();
+        let Some(Update { setup, status, view }) = viewer.catch_up() else { return Ok(()) };
+        if let Some(setup) = &setup {
+            let predictable = self.live_match.is_some();
+            self.reply(Reply::Match { seat, predictable, setup }).await?;
+        }
+        if let Some(status) = &status {
+            self.reply(Reply::Status(status)).await?;
+        }
+        if let Some(view) = view {
+            self.traffic.view_bytes.inc_by(view.len() as u64);
+            self.send(Message::binary(view)).await?;
         }
         Ok(())
     }
 
-    /// Serves the page until it makes a request other than an ack or a ping, or until `other` is
-    /// done. It is not safe to cancel, which is why it takes `other`.
+    /// Serves the page until it makes a request that is not about the socket itself, or until
+    /// `other` is done. It is not safe to cancel, which is why it takes `other`.
     pub async fn next<T>(&mut self, other: impl Future<Output = T>) -> Result<Next<T>, Closed> {
         let mut other = pin!(other);
         loop {
@@ -167,39 +241,91 @@ impl PageSocket {
                     None => std::future::pending().await,
                 }
             };
+            let packet = async {
+                match &mut self.tunnel {
+                    Some(tunnel) => tunnel.next().await,
+                    None => std::future::pending().await,
+                }
+            };
             tokio::select! {
                 value = &mut other => return Ok(Next::Other(value)),
                 () = scene => self.catch_up().await?,
+                packet = packet => match packet {
+                    Some(packet) => self.send(Message::binary(packet)).await?,
+                    None => self.tunnel = None,
+                },
                 _ = self.heartbeat.tick() => self.on_heartbeat().await?,
-                message = self.socket.recv() => match self.parse(message.ok_or(Closed)?) {
+                message = self.socket.recv() => match self.read(message.ok_or(Closed)?).await {
                     Ok(None) => {}
-                    Ok(Some(Request::Ack)) => {
-                        if let Some(viewer) = &mut self.viewer {
-                            viewer.acknowledge();
+                    Ok(Some(request)) => {
+                        if let Some(request) = self.answer(request).await? {
+                            return Ok(Next::Request(request));
                         }
                     }
-                    Ok(Some(Request::Ping { at })) => self.reply(Reply::Pong { at }).await?,
-                    Ok(Some(request)) => return Ok(Next::Request(request)),
                     Err(error) => return Err(self.close_for(error).await),
                 },
             }
         }
     }
 
-    fn parse(
+    /// The request in a message, if it has one. A packet goes into the tunnel.
+    async fn read(
         &mut self,
         message: Result<Message, axum::Error>,
     ) -> Result<Option<Request>, MessageError> {
         // Any message shows that the page is there, a pong too.
         self.silent_beats = 0;
-        if !self.message_rate.try_spend(self.opened_at.elapsed()) {
-            return Err(MessageError::TooFast);
-        }
+        let now = self.opened_at.elapsed();
         match message? {
+            Message::Binary(_) if !self.packet_rate.try_spend(now) => {
+                Err(MessageError::TooManyPackets)
+            }
+            Message::Binary(bytes) => {
+                Tunnel::receive(self.tunnel.as_ref(), &bytes).await?;
+                Ok(None)
+            }
+            _ if !self.message_rate.try_spend(now) => Err(MessageError::TooFast),
             Message::Text(text) => Ok(Some(serde_json::from_str(&text)?)),
-            Message::Binary(_) => Err(MessageError::Binary),
             Message::Ping(_) | Message::Pong(_) | Message::Close(_) => Ok(None),
         }
+    }
+
+    /// Answers a request that is about the socket itself, and gives any other back.
+    async fn answer(&mut self, request: Request) -> Result<Option<Request>, Closed> {
+        match (request, &mut self.viewer) {
+            (Request::Ping { at }, _) => self.reply(Reply::Pong { at }).await?,
+            (Request::Predict, _) => self.open_tunnel().await?,
+            (Request::Ack, Some(viewer)) => viewer.acknowledge(),
+            (Request::StopViews, Some(viewer)) => viewer.stop_views(),
+            (Request::RestartViews, Some(viewer)) => {
+                viewer.restart_views();
+                self.tunnel = None;
+                self.reply(Reply::ViewsRestarted).await?;
+            }
+            // These were on their way when the match ended.
+            (Request::Ack | Request::StopViews | Request::RestartViews, None) => {}
+            (request, _) => return Ok(Some(request)),
+        }
+        Ok(None)
+    }
+
+    async fn open_tunnel(&mut self) -> Result<(), Closed> {
+        let scene = self.viewer.as_ref().and_then(Viewer::scene);
+        let Some((LiveMatch { sender, seat }, scene)) = self.live_match.as_ref().zip(scene) else {
+            return Ok(());
+        };
+        if !self.tunnel_rate.try_spend(self.opened_at.elapsed()) {
+            return Ok(());
+        }
+        self.tunnel = None;
+        let tunnel =
+            self.tunnel.insert(Tunnel::open(sender.clone(), *seat, self.traffic.tunnels.clone()));
+        let datagrams = self
+            .udp
+            .as_ref()
+            .and_then(|udp| udp.web_transport.offer(&udp.addresses.server(), &tunnel.ends));
+        let files = scene.files.iter().map(ToString::to_string).collect();
+        self.reply(Reply::Tunnel { files, datagrams }).await
     }
 
     /// Pings the page, or gives up on it after too long a silence.

@@ -15,7 +15,7 @@ use super::page_socket::SocketAcceptor;
 use super::{access, join_routes, page, visitor};
 use crate::drain::Drain;
 use crate::lobby::LobbyHandle;
-use crate::quic::JoinAddressBuilder;
+use crate::quic::{JoinAddressBuilder, WebTransport};
 use crate::storage::Health;
 use crate::{ServerState, admin, replays};
 
@@ -33,11 +33,13 @@ pub(crate) fn routes(
     shared: &Arc<ServerState>,
     lobby: &LobbyHandle,
     addresses: JoinAddressBuilder,
+    web_transport: WebTransport,
     health: Health,
 ) -> io::Result<Router> {
     let ServerState { config, metrics, drain, .. } = &**shared;
     // One acceptor for the lobby and the replays, so that their WebSockets share one limit.
-    let acceptor = SocketAcceptor::new(config.max_websockets, metrics.traffic.clone());
+    let acceptor = SocketAcceptor::new(config.max_websockets, metrics.traffic.clone())
+        .with_udp(web_transport, addresses.clone());
     let state = Arc::new(RouteState {
         acceptor: acceptor.clone(),
         lobby: lobby.clone(),

@@ -13,9 +13,7 @@ use super::page_socket::{Closed, Next, PageSocket};
 use super::protocol;
 use super::protocol::{Reply, Request};
 use crate::lobby::{LobbyHandle, Visit, VisitorNotice};
-use crate::matches::host::MatchAccess;
 use crate::matches::runner::{MatchCommand, MatchSender};
-use crate::matches::view::Viewer;
 use crate::quic::JoinAddressBuilder;
 
 /// How long a page that was not let in waits before its next request is read.
@@ -138,9 +136,14 @@ impl Visitor {
                 }
                 return Ok(());
             }
-            Request::Hello(_) | Request::Replay(_) | Request::Ack | Request::Ping { .. } => {
-                return Ok(());
-            }
+            Request::Hello(_)
+            | Request::Replay(_)
+            // The socket answers these itself.
+            | Request::Ack
+            | Request::Ping { .. }
+            | Request::Predict
+            | Request::StopViews
+            | Request::RestartViews => return Ok(()),
         };
         // A client that sends no hello enters with the default greeting.
         if !self.has_greeted {
@@ -225,10 +228,10 @@ impl Visitor {
             }
             Notice::Seated { match_name, token, seat, .. } => {
                 // A match that has just ended gives no access, and `Ended` follows.
-                let Some(MatchAccess { feed, sender }) = access else { return Ok(()) };
-                self.seat = Some((seat, sender));
+                let Some((access, visit)) = access.zip(self.visit.as_ref()) else { return Ok(()) };
+                self.seat = Some((seat, access.sender.clone()));
                 self.in_match = true;
-                self.socket.watch(Some(Viewer::new(feed, Some(seat))));
+                self.socket.join(access, Some((seat, visit.id)));
                 let play = self.addresses.address(&match_name, Some(&token));
                 let watch = self.addresses.address(&match_name, None);
                 self.socket.reply(Reply::Seated { token: &token, play: &play, watch: &watch }).await
@@ -238,9 +241,9 @@ impl Visitor {
                 self.socket.reply(Reply::Booked { address: &address, seat }).await
             }
             Notice::Watching { match_name, .. } => {
-                let Some(MatchAccess { feed, .. }) = access else { return Ok(()) };
+                let Some(access) = access else { return Ok(()) };
                 self.in_match = true;
-                self.socket.watch(Some(Viewer::new(feed, None)));
+                self.socket.join(access, None);
                 let watch = self.addresses.address(&match_name, None);
                 self.socket.reply(Reply::Watching { name: &match_name, watch: &watch }).await
             }

@@ -10,6 +10,8 @@ use retick_net::quic::line::{Payload, QuicSender};
 use retick_session::{AuthorityEvent, Closed, Connection, Controls, SeatError, Transmit};
 use retick_sim::Match;
 
+use crate::http::tunnel::PageLine;
+
 /// How long a seat stands idle before its page counts as lost, so that a reload goes unnoticed.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -19,6 +21,14 @@ pub struct PeerConnection {
     pub line: QuicSender,
     /// Its hello.
     pub message: Vec<u8>,
+}
+
+/// The peer that a page runs. It has yet to say hello.
+pub struct PageConnection {
+    pub id: Connection,
+    pub line: PageLine,
+    /// The page's seat and its visit, unless it watches.
+    pub seat: Option<(Seat, VisitId)>,
 }
 
 /// Something that the lobby has decided about a seat. Each but `DetachPage` begins a new
@@ -59,6 +69,8 @@ pub struct Seats {
     grace: Duration,
     states: Vec<SeatState>,
     peers: BTreeMap<Connection, Peer>,
+    /// The peers that pages run. The seats stay the pages', so the host is told nothing of them.
+    page_peers: BTreeMap<Connection, PageConnection>,
 }
 
 struct Peer {
@@ -95,6 +107,7 @@ impl Seats {
             grace: GRACE.min(reconnect / 2),
             states: vec![SeatState::default(); count],
             peers: BTreeMap::new(),
+            page_peers: BTreeMap::new(),
         }
     }
 
@@ -104,6 +117,11 @@ impl Seats {
         seat: Seat,
         change: SeatChange,
     ) -> Result<(), SeatError> {
+        for peer in self.page_peers.values() {
+            if peer.seat.is_some_and(|(played, _)| played == seat) {
+                driver.close(peer.id, Closed::Replaced);
+            }
+        }
         let state = &mut self.states[seat.index()];
         state.epoch.follow(&change);
         state.page = None;
@@ -197,6 +215,21 @@ impl Seats {
         driver.handle_message(now, peer.id, &peer.message);
     }
 
+    pub fn connect_page(
+        &mut self,
+        driver: &mut AuthorityDriver,
+        now: Duration,
+        peer: PageConnection,
+    ) {
+        let id = peer.id;
+        let has_lost_seat = peer.seat.is_some_and(|(seat, page)| !self.is_page(seat, page));
+        driver.connect_page(now, id, peer.seat.map(|(seat, _)| seat));
+        self.page_peers.insert(id, peer);
+        if has_lost_seat {
+            driver.close(id, Closed::Replaced);
+        }
+    }
+
     pub fn receive(
         &self,
         driver: &mut AuthorityDriver,
@@ -222,7 +255,10 @@ impl Seats {
         while let Some((connection, transmit)) = driver.poll_transmit() {
             if transmit == Transmit::Close {
                 self.peers.remove(&connection);
+                self.page_peers.remove(&connection);
             } else if let Some(peer) = self.peers.get_mut(&connection) {
+                peer.line.send(transmit);
+            } else if let Some(peer) = self.page_peers.get_mut(&connection) {
                 peer.line.send(transmit);
             }
         }

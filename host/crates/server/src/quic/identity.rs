@@ -11,6 +11,7 @@ use retick_core::toml_file::FileError;
 use retick_net::quic::{Pin, transport};
 use retick_tls::pem::{Pems, read};
 
+use super::web_transport::{self, WebTransport};
 use crate::{Config, ServerError};
 
 /// The generated certificate and its key, in the data folder.
@@ -20,6 +21,8 @@ pub const FILE_NAME: &str = "identity.pem";
 pub struct Identity {
     pub pin: Pin,
     pub tls: Arc<QuicServerConfig>,
+    /// It has a certificate of its own, which `tls` shows to browsers.
+    pub web_transport: WebTransport,
 }
 
 impl Identity {
@@ -34,8 +37,11 @@ impl Identity {
                 Pems([(path.clone(), pem.clone()), (path, pem)])
             }
         };
-        let (tls, pin) = pems.server(&[&rustls::version::TLS13], transport::ALPN)?;
-        Ok(Self { pin, tls: Arc::new(tls.try_into().map_err(io::Error::other)?) })
+        let (mut tls, pin) = pems.server(&[&rustls::version::TLS13], transport::ALPN)?;
+        let web_transport = WebTransport::default();
+        tls.alpn_protocols.push(web_transport::ALPN.into());
+        tls.cert_resolver = web_transport.beside(tls.cert_resolver);
+        Ok(Self { pin, tls: Arc::new(tls.try_into().map_err(io::Error::other)?), web_transport })
     }
 }
 

@@ -40,6 +40,11 @@ impl JoinAddressBuilder {
         self.clone()
     }
 
+    /// The host and the UDP port.
+    pub fn server(&self) -> String {
+        JoinAddress::new(self.host.clone(), self.port, String::new(), self.pin).server()
+    }
+
     /// With a seat's token it leads to that seat, and without one it is for watching.
     pub fn address(&self, match_name: &str, token: Option<&str>) -> String {
         let mut address =

@@ -2,19 +2,23 @@
 
 pub(crate) mod identity;
 mod join_address;
+mod web_transport;
 
 use std::io;
-use std::net::UdpSocket;
+use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use join_address::JoinAddressBuilder;
+use quinn::crypto::rustls::HandshakeData;
 use quinn::{Endpoint, EndpointConfig, Incoming, ServerConfig, TokioRuntime};
 use retick_net::Hello;
 use retick_net::quic::line::{QuicSender, read_message};
 use retick_net::quic::transport;
 use retick_session::Connection;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, timeout_at};
+pub use web_transport::WebTransport;
 
 use crate::Config;
 use crate::http::listener::{ConnectionLimiter, ConnectionPermit};
@@ -48,6 +52,7 @@ pub struct QuicListener {
     /// The connections that have not said hello.
     handshakes: ConnectionLimiter,
     peers: ConnectionLimiter,
+    web_transport: WebTransport,
     metrics: Metrics,
 }
 
@@ -79,7 +84,7 @@ impl QuicListener {
         metrics: Metrics,
     ) -> io::Result<Self> {
         let mut quic = ServerConfig::with_crypto(identity.tls.clone());
-        quic.transport_config(transport::config(1))
+        quic.transport_config(transport::config(1, web_transport::ONE_WAY_STREAMS))
             .max_incoming(MAX_PENDING)
             .incoming_buffer_size(MAX_PENDING_BYTES);
         let endpoint =
@@ -89,6 +94,7 @@ impl QuicListener {
             permits: Arc::new(Semaphore::new(config.max_peers)),
             handshakes: ConnectionLimiter::new(MAX_HANDSHAKES, MAX_HANDSHAKES_PER_ADDRESS),
             peers: ConnectionLimiter::new(usize::MAX, config.max_per_address),
+            web_transport: identity.web_transport.clone(),
             metrics,
         })
     }
@@ -117,8 +123,9 @@ impl QuicListener {
             let peer = IncomingPeer {
                 id: Connection(last_id),
                 peers: self.peers.clone(),
+                web_transport: self.web_transport.clone(),
                 metrics: self.metrics.clone(),
-                _permit: permit,
+                permit,
             };
             tokio::spawn(peer.run(router.clone(), incoming, handshake));
         }
@@ -136,25 +143,33 @@ impl QuicListener {
 struct IncomingPeer {
     id: Connection,
     peers: ConnectionLimiter,
+    web_transport: WebTransport,
     metrics: Metrics,
-    _permit: OwnedSemaphorePermit,
+    permit: OwnedSemaphorePermit,
 }
 
 impl IncomingPeer {
     async fn run(self, router: impl PeerRouter, incoming: Incoming, handshake: ConnectionPermit) {
         let from = incoming.remote_address();
+        let deadline = Instant::now() + HELLO_TIMEOUT;
+        let Ok(Ok(connection)) = timeout_at(deadline, incoming.into_future()).await else {
+            return self.give_up(from);
+        };
+        if is_from_browser(&connection) {
+            let accepted = timeout_at(deadline, self.web_transport.accept(connection)).await;
+            let Ok(Some((tunnel, session))) = accepted else { return self.give_up(from) };
+            // The limit on WebSockets covers it from here on, so pages take no native peer's place.
+            drop((handshake, self.permit));
+            return tunnel.carry(session).await;
+        }
+
         let greeting = async {
-            let connection = incoming.await.ok()?;
             let (send, mut receive) = connection.accept_bi().await.ok()?;
             let message = read_message(&mut receive).await.ok()?;
-            Some((connection, (send, receive), message))
+            Some(((send, receive), message))
         };
-        let Ok(Some((connection, streams, message))) =
-            tokio::time::timeout(HELLO_TIMEOUT, greeting).await
-        else {
-            self.metrics.peers_refused.inc();
-            tracing::debug!("a peer at {from} did not get as far as its hello");
-            return;
+        let Ok(Some((streams, message))) = timeout_at(deadline, greeting).await else {
+            return self.give_up(from);
         };
         drop(handshake);
         let (line, carrier) = QuicSender::new(connection);
@@ -190,4 +205,15 @@ impl IncomingPeer {
             }
         }
     }
+
+    fn give_up(&self, from: SocketAddr) {
+        self.metrics.peers_refused.inc();
+        tracing::debug!("a peer at {from} did not get as far as its hello");
+    }
+}
+
+fn is_from_browser(connection: &quinn::Connection) -> bool {
+    let handshake =
+        connection.handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
+    handshake.is_some_and(|handshake| handshake.protocol.as_deref() == Some(web_transport::ALPN))
 }

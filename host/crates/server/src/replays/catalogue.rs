@@ -12,11 +12,11 @@ use retick_core::text::printable;
 use retick_sim::{FormatError, Recording};
 use serde::Serialize;
 
-use super::indexed_recording::IndexedRecording;
 use crate::http::access::Requester;
 use crate::storage::database::Database;
 use crate::storage::recordings;
 use crate::storage::recordings::RecordingFolder;
+use retick_screen::replay::IndexedRecording;
 
 const MAX_LISTED: usize = 20;
 

@@ -1,13 +1,10 @@
 //! Watching recordings in the page.
 //!
-//! The `catalogue` knows which files there are. Each page that watches one has a `playback`: a
-//! thread that steps a `seeker` and publishes views as a match does.
+//! The `catalogue` knows which files there are. A page downloads one and plays it itself. A page
+//! that cannot has a `playback`: a thread that plays it here, and publishes views as a match does.
 
-mod bookmarks;
 mod catalogue;
-mod indexed_recording;
 mod playback;
-mod seeker;
 mod single;
 
 use std::collections::BTreeMap;
@@ -25,9 +22,8 @@ pub use catalogue::Source;
 use catalogue::{CatalogueError, ReplayCatalogue, Summaries};
 use parking_lot::{Mutex, MutexGuard};
 use playback::{MAX_PAUSE_MINUTES, PlaybackEvent, PlaybackThread};
-pub use playback::{Playback, ReplayCommand};
+use retick_screen::replay::ReplayError;
 use retick_script::{Engine, EngineOptions, Limits};
-use retick_sim::{FormatError, MatchError};
 use serde_json::json;
 pub use single::replay_server;
 use tokio::sync::Semaphore;
@@ -48,9 +44,7 @@ enum PlaybackError {
     #[error(transparent)]
     Engine(#[from] io::Error),
     #[error(transparent)]
-    Format(#[from] FormatError),
-    #[error(transparent)]
-    Match(#[from] MatchError),
+    Replay(#[from] ReplayError),
     #[error("the recording was closed after a pause of {MAX_PAUSE_MINUTES} minutes")]
     PausedTooLong,
     #[error("the server has a bug")]

@@ -5,25 +5,20 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use retick_core::log::NetMode;
+use retick_net::PeerDriver;
 use retick_net::quic::{Client, Traffic};
-use retick_net::{PeerDriver, PeerNews, Phase};
+use retick_screen::{LineState, PeerScreen};
 use retick_server::http::page::Assets;
-use retick_server::matches::view::{Results, ScenePublisher, SceneSender};
+use retick_server::matches::view::SceneSender;
 use retick_session::{Closed, Controls, Motion};
-use retick_sim::Report;
+use retick_sim::Match;
 use tokio::sync::watch;
 
 use super::PageStatus;
-use super::composer::SceneComposer;
 use crate::join::ending::Ending;
 use crate::join::progress_log::ProgressLog;
 
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
-const FIGURES_PERIOD: Duration = Duration::from_millis(500);
-
-/// The page shows a notice once no frame has been confirmed for this long.
-const STALL_NOTICE_DELAY: Duration = Duration::from_millis(500);
 
 /// The server cannot tell when a game that it only relays is over, so its peers leave this long
 /// after the outcome.
@@ -41,7 +36,8 @@ pub(crate) struct PageChannels {
 
 pub(crate) fn run(mut client: Client, channels: PageChannels) -> Ending {
     let mut progress = ProgressLog::default();
-    let mut screen = None::<Screen>;
+    let mut screen = None::<PeerScreen>;
+    let epoch = Instant::now();
     let reason = loop {
         client.wait(LONGEST_WAIT);
         let is_over = is_relayed_and_over(client.peer());
@@ -52,12 +48,7 @@ pub(crate) fn run(mut client: Client, channels: PageChannels) -> Ending {
             let _ = client.handle_motion(motion);
         }
         for mut controls in channels.controls.try_iter() {
-            // The page names the predicted frame that it showed, but the player aimed at the other
-            // seats, which were drawn from an older one.
-            controls.seen = match (controls.seen, &screen) {
-                (Some(seen), Some(screen)) => Some(screen.composer.others_frame_at(seen)),
-                _ => None,
-            };
+            PeerScreen::correct_seen(screen.as_ref(), &mut controls);
             // Controls are refused during an outage. The page repeats those that are held.
             let _ = client.handle_controls(&controls);
         }
@@ -73,10 +64,20 @@ pub(crate) fn run(mut client: Client, channels: PageChannels) -> Ending {
                 *status = new_status;
                 is_changed
             });
-            screen = Screen::new(&client, &channels);
+            let assets = channels.assets.clone();
+            let assets =
+                Box::new(move |game: &Match| assets.publish(game.launch(), game.content()));
+            let scenes = channels.scenes.clone();
+            screen = PeerScreen::new(
+                client.peer(),
+                line_state(&client),
+                scenes,
+                assets,
+                epoch.elapsed(),
+            );
         }
         if let Some(screen) = &mut screen {
-            screen.update(&client, &news, &channels.assets);
+            screen.update(client.peer(), line_state(&client), &news, epoch.elapsed());
         }
         if let Some(reason) = progress.closed.take() {
             // The peer quit by itself, but to the player the match has simply ended.
@@ -93,109 +94,7 @@ fn is_relayed_and_over(peer: &PeerDriver) -> bool {
     game.launch().frame_length() * ticks_since >= AFTERMATH && peer.situation().relayed
 }
 
-/// What the page shows once there is a match.
-struct Screen {
-    publisher: ScenePublisher,
-    composer: SceneComposer,
-    confirmed_at: Instant,
-    /// When the figures were last made, and the traffic up to then.
-    measured_at: Instant,
-    measured_traffic: Traffic,
-}
-
-impl Screen {
-    fn new(client: &Client, channels: &PageChannels) -> Option<Self> {
-        let game = client.peer().game()?;
-        let assets = channels.assets.publish(game.launch(), game.content());
-        Some(Self {
-            publisher: ScenePublisher::new(
-                channels.scenes.clone(),
-                game,
-                assets,
-                Results::Declared,
-            ),
-            composer: SceneComposer::default(),
-            confirmed_at: Instant::now(),
-            measured_at: Instant::now(),
-            measured_traffic: client.traffic(),
-        })
-    }
-
-    fn update(&mut self, client: &Client, news: &[PeerNews], assets: &Assets) {
-        let Some(game) = client.peer().game() else { return };
-        self.publisher.follow_ruleset(game, || assets.publish(game.launch(), game.content()));
-        let mut report = Report::default();
-        for news in news {
-            match news {
-                PeerNews::Cosmetic(event) => report.events.push(event.clone()),
-                PeerNews::Fault(fault) => report.faults.push(fault.clone()),
-                PeerNews::Confirmed { log, .. } => {
-                    self.confirmed_at = Instant::now();
-                    // After a load, earlier scenes say nothing about where entities are.
-                    if log.loads().is_some() {
-                        self.composer = SceneComposer::default();
-                    }
-                }
-                PeerNews::Message(message) => self.publisher.add_message(None, message),
-                PeerNews::Resumed => self.confirmed_at = Instant::now(),
-                PeerNews::Loaded { .. } | PeerNews::Halted { .. } | PeerNews::Closed(_) => {
-                    self.composer = SceneComposer::default();
-                }
-                _ => {}
-            }
-        }
-        let situation = client.peer().situation();
-        let is_halted = situation.halt.is_some();
-        self.publisher.set_situation(situation);
-        self.publisher.collect_report(game.frame(), &report);
-        if self.measured_at.elapsed() >= FIGURES_PERIOD {
-            let figures = self.figures(client, game.launch().net_mode);
-            self.publisher.set_figures(figures);
-        }
-        let notice = match client.phase() {
-            _ if client.is_reconnecting() => Some("Connection lost. Reconnecting…"),
-            // A halt has a dialog of its own.
-            _ if is_halted => None,
-            Phase::Waiting => Some("Waiting for the other players…"),
-            Phase::Closed(_) => None,
-            _ => (self.confirmed_at.elapsed() >= STALL_NOTICE_DELAY)
-                .then_some("Waiting for the server…"),
-        };
-        self.publisher.set_notice(notice.map(str::to_owned));
-        if let Some(scene) = self.composer.compose(client.peer()) {
-            self.publisher.publish_with(game, &scene);
-        }
-    }
-
-    /// The rows of the page's statistics panel.
-    fn figures(&mut self, client: &Client, mode: NetMode) -> Vec<(&'static str, String)> {
-        let statistics = client.peer().statistics();
-        let traffic = client.traffic();
-        let since = std::mem::replace(&mut self.measured_at, Instant::now());
-        let before = std::mem::replace(&mut self.measured_traffic, traffic);
-        let rate = |bytes: u64| {
-            format!("{:.1} kB/s", bytes as f64 / since.elapsed().as_secs_f64() / 1000.0)
-        };
-        let frames = |count: i64| format!("{count} frame{}", if count == 1 { "" } else { "s" });
-        let mut figures = vec![
-            ("Round trip", format!("{:.0} ms", statistics.round_trip_ms)),
-            ("Jitter", format!("{:.0} ms", statistics.jitter_ms)),
-            ("Loss", format!("{:.0}%", statistics.loss * 100.0)),
-            ("Received", rate(traffic.received.saturating_sub(before.received))),
-            ("Sent", rate(traffic.sent.saturating_sub(before.sent))),
-        ];
-        if client.peer().seat().is_some() {
-            figures.push(("Buffer", frames(statistics.buffer.into())));
-            match mode {
-                NetMode::Lockstep => {
-                    figures.push(("Input delay", frames(statistics.input_delay.into())))
-                }
-                _ => figures.extend([
-                    ("Predicted", frames(statistics.predicted.into())),
-                    ("Rollback depth", frames(statistics.rollback_depth.into())),
-                ]),
-            }
-        }
-        figures
-    }
+fn line_state(client: &Client) -> LineState {
+    let Traffic { sent, received, .. } = client.traffic();
+    LineState { is_reconnecting: client.is_reconnecting(), sent, received }
 }

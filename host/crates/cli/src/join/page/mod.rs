@@ -1,9 +1,7 @@
 //! A peer's own page: the server's page and protocol, with views from the peer's copy of the match.
 //!
-//! The `match_thread` runs the match, and the `composer` decides what each scene shows of it. The
-//! WebSockets here pass views out and controls in.
+//! The `match_thread` runs the match. The WebSockets here pass views out and controls in.
 
-mod composer;
 mod match_thread;
 
 use std::net::SocketAddr;

@@ -42,6 +42,7 @@ pub struct Node {
     listener: TcpListener,
     udp: UdpSocket,
     identity: Identity,
+    addresses: JoinAddressBuilder,
     http_listener: HttpListener,
     services: Arc<MatchServices>,
     drain: Drain,
@@ -69,16 +70,13 @@ impl Node {
         let drain = Drain::new(&metrics);
         // The host and the port.
         let default_name = || url.split('/').nth(2).unwrap_or_default().to_owned();
+        let addresses =
+            JoinAddressBuilder::new(local, config.peer_address(local.port()), identity.pin);
         let address = NodeAddress {
             id: random_word(16)?,
             name: config.cluster.node_name.clone().unwrap_or_else(default_name),
             url: super::socket_url(&url),
-            join_address: JoinAddressBuilder::new(
-                local,
-                config.peer_address(local.port()),
-                identity.pin,
-            )
-            .address("match", None),
+            join_address: addresses.address("match", None),
         };
         tracing::info!(
             "node {} takes pages at {}, and peers at UDP {local}",
@@ -106,6 +104,7 @@ impl Node {
             listener,
             udp,
             identity,
+            addresses,
             http_listener,
             services,
             drain,
@@ -132,7 +131,8 @@ impl Node {
         let MatchServices { metrics, assets, pool, .. } = &*self.services;
         pool.share_cores_with(tokio::runtime::Handle::current());
         let quic_listener = QuicListener::new(self.udp, &self.identity, config, metrics.clone())?;
-        let acceptor = SocketAcceptor::new(config.max_websockets, metrics.traffic.clone());
+        let acceptor = SocketAcceptor::new(config.max_websockets, metrics.traffic.clone())
+            .with_udp(self.identity.web_transport, self.addresses);
         let routes = socket::routes(acceptor, manager.clone()).merge(status_routes(
             config,
             metrics.clone(),

@@ -14,7 +14,6 @@ use super::message::ManagerHandle;
 use crate::http::page_socket::{Closed, Next, PageSocket, SocketAcceptor};
 use crate::http::protocol::{Reply, Request};
 use crate::http::visitor::forward_input;
-use crate::matches::view::Viewer;
 
 /// How long a socket has to show its ticket.
 const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
@@ -47,7 +46,7 @@ async fn serve(mut socket: PageSocket, manager: &ManagerHandle) -> Result<(), Cl
         Err(refusal) => return end(socket, &refusal.to_string()).await,
     };
     let own = page.seat.map(|seat| (seat, page.access.sender.clone()));
-    socket.watch(Some(Viewer::new(page.access.feed.clone(), page.seat)));
+    socket.join(page.access.clone(), page.seat.map(|seat| (seat, page.id)));
     loop {
         match socket.next(&mut page.ended).await? {
             Next::Request(Request::Leave) => {

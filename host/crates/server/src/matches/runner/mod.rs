@@ -32,7 +32,7 @@ use super::resume::{Interrupted, Probation};
 use super::seats::{PeerProgress, SeatChange, SeatEpoch};
 use super::view::SceneSender;
 use crate::http::protocol::Motion;
-use crate::matches::seats::PeerConnection;
+use crate::matches::seats::{PageConnection, PeerConnection};
 use crate::registry::Meter;
 
 /// Scripts run on the stack of the thread that calls them.
@@ -46,8 +46,7 @@ pub(crate) struct RunnerSpec {
     /// The fence under which a node hosts it. A local match has none.
     pub fence: Option<u64>,
     pub memory: Reservation,
-    /// The caller keeps one feed of it, and clones that for viewers: scenes are made while there is
-    /// a second.
+    /// Scenes are made only while its feed has viewers.
     pub scene_sender: SceneSender,
     pub meter: Option<Meter>,
 }
@@ -66,6 +65,8 @@ pub(crate) enum MatchCommand {
     Motion(Seat, VisitId, Motion),
     /// A peer has said hello, with the token of this seat or none.
     ConnectPeer(PeerConnection, Option<Seat>),
+    /// A page is about to run a peer of its own.
+    ConnectPage(PageConnection),
     /// What has arrived from a peer.
     FromPeer(Connection, Received),
     /// Refuses a seat's chat, or no longer does.

@@ -9,6 +9,7 @@ use retick_lobby::host::MatchId;
 use retick_net::quic::line::Payload;
 use retick_net::{AuthorityDriver, AuthorityOptions, FolderStorage, Step, Work};
 use retick_session::AuthorityEvent;
+use retick_view::{Results, ScenePublisher};
 
 use super::job::{EventSink, RunError};
 use super::pool::Timing;
@@ -22,7 +23,6 @@ use crate::AFTERMATH_MS;
 use crate::matches::monitor::Monitor;
 use crate::matches::resume::ResumeFile;
 use crate::matches::seats::{SeatChange, Seats};
-use crate::matches::view::{Results, ScenePublisher};
 use crate::registry::Meter;
 use crate::storage::database::now_seconds;
 use crate::storage::recordings;
@@ -123,8 +123,7 @@ impl RunningMatch {
         let links = services.assets.publish(game.launch(), content);
         Ok(Self {
             services: services.clone(),
-            publisher: ScenePublisher::new(scene_sender, game, links, Results::Declared)
-                .on_demand(),
+            publisher: ScenePublisher::new(scene_sender, game, links, Results::Declared),
             result_keeper,
             recorder: Some(MatchRecorder::new(writer, launch, has_log)),
             resume_file,
@@ -166,6 +165,7 @@ impl RunningMatch {
             MatchCommand::ConnectPeer(peer, seat) => {
                 seats.connect(driver, epoch.elapsed(), peer, seat)
             }
+            MatchCommand::ConnectPage(peer) => seats.connect_page(driver, epoch.elapsed(), peer),
             MatchCommand::FromPeer(connection, received) => {
                 let is_message = matches!(received.arrival, Payload::Message(_));
                 seats.receive(
@@ -224,7 +224,7 @@ impl RunningMatch {
         let game = self.driver.game();
         self.publisher
             .follow_ruleset(game, || self.services.assets.publish(game.launch(), game.content()));
-        self.publisher.check_viewers(game);
+        self.publisher.follow_demand(game);
         if self.ruleset != game.current_ruleset().hash {
             self.ruleset = game.current_ruleset().hash;
             emit(MatchEvent::Ruleset(game.launch().clone().into(), game.content().clone()));

@@ -1,27 +1,53 @@
-//! How any [`Match`](retick_sim::Match) gets to pages. It knows nothing of drawing, of the queue,
-//! or of who steps the match.
+//! The way of a match's scenes from its thread to its pages' sockets.
 //!
-//! Whoever steps the match owns a [`ScenePublisher`], which publishes scenes to a [`SceneFeed`] and
-//! never waits. Each page has a [`Viewer`], which encodes the newest scene whenever that page is
-//! ready for one.
+//! A publisher sends scenes to a [`SceneFeed`], and never waits. Each page has a [`Viewer`], which
+//! takes the newest scene whenever that page is ready for one.
 
-mod publisher;
-mod scene;
 mod viewer;
 mod window;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-pub use publisher::{Results, SceneOverride, ScenePublisher};
+use retick_view::{Demand, Scene, SceneSink};
 use tokio::sync::watch;
 pub use viewer::Viewer;
 
 /// The newest scene of a match, once there is one.
-pub type SceneFeed = watch::Receiver<Option<Arc<scene::Scene>>>;
+#[derive(Clone)]
+pub struct SceneFeed {
+    scenes: watch::Receiver<Option<Arc<Scene>>>,
+    views_wanted: Weak<()>,
+}
 
 /// The other end of a [`SceneFeed`].
-pub type SceneSender = watch::Sender<Option<Arc<scene::Scene>>>;
+pub type SceneSender = Arc<dyn SceneSink>;
 
+struct Channel {
+    scenes: watch::Sender<Option<Arc<Scene>>>,
+    /// Each viewer that wants views holds a clone.
+    views_wanted: Arc<()>,
+}
+
+/// The caller keeps the first feed, and clones that for viewers.
 pub fn channel() -> (SceneSender, SceneFeed) {
-    watch::channel(None)
+    let (sender, scenes) = watch::channel(None);
+    let channel = Channel { scenes: sender, views_wanted: Arc::default() };
+    let views_wanted = Arc::downgrade(&channel.views_wanted);
+    (Arc::new(channel), SceneFeed { scenes, views_wanted })
+}
+
+impl SceneSink for Channel {
+    fn replace(&self, scene: Option<Arc<Scene>>) {
+        self.scenes.send_replace(scene);
+    }
+
+    fn demand(&self) -> Demand {
+        if Arc::strong_count(&self.views_wanted) > 1 {
+            Demand::Views
+        } else if self.scenes.receiver_count() > 1 {
+            Demand::Status
+        } else {
+            Demand::Nothing
+        }
+    }
 }

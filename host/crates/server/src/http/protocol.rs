@@ -3,19 +3,16 @@
 //! The page's types for them, in `host/web/protocol.d.ts`, are generated from these by the test
 //! `page_types`.
 
-mod play;
-
 use axum::extract::ws::Message;
-pub use play::*;
 use retick_core::log::{Frame, Seat};
 use retick_lobby::protocol::{
     GameOffer, Greeting, LobbyEvent, MatchListing, PartyRequest, PlayRequest, TicketStatus,
     WaitingRoom,
 };
 use retick_queue::PlayerId;
+use retick_screen::replay::{Playback, ReplayCommand};
+pub use retick_view::protocol::*;
 use serde::{Deserialize, Serialize};
-
-use crate::replays::{Playback, ReplayCommand};
 
 /// A message from a page.
 #[derive(Debug, Deserialize)]
@@ -67,6 +64,12 @@ pub enum Request {
     Motion {
         motion: Motion,
     },
+    /// Asks for a tunnel to the match, for a peer that the page runs. It replaces any earlier one.
+    Predict,
+    /// The page's peer has taken over, and the page needs no views.
+    StopViews,
+    /// The page's peer has stopped. This closes its tunnel.
+    RestartViews,
     /// Controls the playback of the recording that this socket was opened for.
     Replay(ReplayCommand),
     /// One view has arrived.
@@ -116,9 +119,18 @@ pub enum Reply<'a> {
     /// Views of this match follow.
     Match {
         seat: Option<Seat>,
+        /// Whether the page may ask to run the match itself.
+        predictable: bool,
         #[serde(flatten)]
         setup: &'a MatchSetup,
     },
+    /// The tunnel is open. The page's peer will need the files with these hashes.
+    Tunnel {
+        files: Vec<String>,
+        datagrams: Option<DatagramOffer>,
+    },
+    /// The next view is whole. Those before this were sent before the request to stop them came.
+    ViewsRestarted,
     Status(
         // ts-rs cannot flatten an `Option`, so the result's keys are added here.
         #[cfg_attr(feature = "typescript", ts(type = "MatchStatus & Partial<MatchResult>"))]
@@ -147,6 +159,25 @@ pub enum Reply<'a> {
     /// An event has a `type` of its own.
     #[serde(untagged)]
     Event(&'a LobbyEvent),
+}
+
+/// What a peer is doing while it has no match to show.
+#[derive(Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct Loading {
+    pub text: String,
+    /// From 0 to 1, while something is being fetched.
+    pub done: Option<f32>,
+}
+
+/// Where a page may open a WebTransport session, for its tunnel's datagrams.
+#[derive(Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct DatagramOffer {
+    /// It holds a secret that names the tunnel.
+    pub url: String,
+    /// The SHA-256 hash of the certificate.
+    pub certificate: Vec<u8>,
 }
 
 impl Reply<'_> {

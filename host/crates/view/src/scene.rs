@@ -2,16 +2,25 @@
 
 use std::sync::Arc;
 
+use retick_core::content::ContentHash;
 use retick_core::log::{Frame, Seat};
-use retick_view::{Rows, SceneEvent, word_offset};
 
-use crate::http::protocol::{MatchSetup, MatchStatus};
+use crate::protocol::{MatchSetup, MatchStatus};
+use crate::rows::{Rows, SceneEvent, word_offset};
 
 /// It never changes, and shares whatever stayed the same with the scene before it.
 #[derive(Clone)]
 pub struct Scene {
     pub setup: Arc<MatchSetup>,
     pub status: Arc<MatchStatus>,
+    /// The files that a peer needs for the match.
+    pub files: Arc<[ContentHash]>,
+    /// There is none while no page wants views.
+    pub(crate) picture: Option<Arc<Picture>>,
+}
+
+/// The part of a scene that views are made from.
+pub(crate) struct Picture {
     pub frame: Frame,
     pub tick: u32,
     /// One for each of the set-up's components.
@@ -22,17 +31,17 @@ pub struct Scene {
 }
 
 /// The events between two scenes.
-pub struct Batch {
+pub(crate) struct Batch {
     /// Counts up from 1.
     pub number: u64,
     pub events: Vec<SceneEvent>,
 }
 
-impl Scene {
+impl Picture {
     /// The columns without the entities that `view.only` gives to another seat. A spectator has no
     /// seat.
-    pub fn columns_for(&self, seat: Option<Seat>) -> Vec<Arc<Rows>> {
-        let hidden = self.hidden_from(seat);
+    pub fn columns_for(&self, setup: &MatchSetup, seat: Option<Seat>) -> Vec<Arc<Rows>> {
+        let hidden = self.hidden_from(setup, seat);
         let shown = |rows: &Arc<Rows>| {
             let has_hidden =
                 hidden.iter().any(|entity| rows.entities.binary_search(entity).is_ok());
@@ -42,13 +51,12 @@ impl Scene {
     }
 
     /// In rising order.
-    fn hidden_from(&self, seat: Option<Seat>) -> Vec<u32> {
-        let Some(index) =
-            self.setup.components.iter().position(|schema| schema.name == "view.only")
+    fn hidden_from(&self, setup: &MatchSetup, seat: Option<Seat>) -> Vec<u32> {
+        let Some(index) = setup.components.iter().position(|schema| schema.name == "view.only")
         else {
             return Vec::new();
         };
-        let offset = word_offset(&self.setup.components[index], "seat");
+        let offset = word_offset(&setup.components[index], "seat");
         let is_ours = |row: &[i32]| {
             offset.zip(seat).is_some_and(|(offset, seat)| row[offset] == i32::from(seat.0))
         };

@@ -4,7 +4,7 @@ use retick_core::log::Frame;
 use retick_script::Engine;
 use retick_sim::{Match, MatchError, MatchOptions, Replayer, Report, Snapshot};
 
-use super::PlaybackError;
+use super::ReplayError;
 use super::bookmarks::Bookmarks;
 use super::indexed_recording::IndexedRecording;
 
@@ -36,7 +36,7 @@ pub(super) struct Seeker {
 }
 
 impl Seeker {
-    pub fn new(engine: Engine, indexed: IndexedRecording) -> Result<Self, PlaybackError> {
+    pub fn new(engine: Engine, indexed: IndexedRecording) -> Result<Self, ReplayError> {
         let game = Match::new(
             &engine,
             indexed.recording.launch(),
@@ -108,7 +108,7 @@ impl Seeker {
     }
 
     /// Goes to the known state from which the fewest steps lead to this frame.
-    pub fn approach(&mut self, target: Frame) -> Result<(), PlaybackError> {
+    pub fn approach(&mut self, target: Frame) -> Result<(), ReplayError> {
         let here = self.game.frame();
         match self.bookmarks.before(target) {
             Some((frame, snapshot)) if here > target || here < frame => {

@@ -8,9 +8,8 @@ use std::collections::{BTreeMap, VecDeque};
 
 use retick_core::log::{Frame, NetMode, Seat};
 use retick_net::PeerDriver;
-use retick_server::matches::view::SceneOverride;
 use retick_sim::{Column, Entity, Match};
-use retick_view::is_well_known;
+use retick_view::{SceneOverride, is_well_known};
 
 /// A predicting seat gets about 60 scenes a second, so that its controls show soon. Any other peer
 /// gets about 30.

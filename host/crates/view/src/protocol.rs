@@ -1,11 +1,11 @@
-//! The parts of the messages that are about a running match.
+//! The parts of the page's messages that are about a running match.
 
 use std::time::Duration;
 
+use retick_core::content::ContentHash;
 use retick_core::log::{Action, Frame, Point, SaveNumber, Seat};
-use retick_lobby::protocol::Terrain;
 use retick_session::{Attendee, Controls, MatchResult, Message, SaveSlot, Situation};
-use retick_sim::{Control, Player, Schema};
+use retick_sim::{Control, Launch, NamedFile, Player, Schema, Terrain};
 use serde::{Deserialize, Serialize};
 
 /// What a player asks of a match, besides its controls.
@@ -43,7 +43,7 @@ pub struct PageAction {
     origin: Option<[f32; 2]>,
 }
 
-/// The controls in a [`Request::Input`](super::Request::Input).
+/// The controls in a page's input.
 pub fn controls(held: Vec<PageAction>, presses: Vec<PageAction>, seen: Frame) -> Controls {
     let mut controls = Controls::default();
     controls.held = held.into_iter().map(Action::from).collect();
@@ -58,22 +58,15 @@ impl From<PageAction> for Action {
     }
 }
 
-/// What a peer is doing while it has no match to show.
-#[derive(Clone, Default, PartialEq, Serialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-pub struct Loading {
-    pub text: String,
-    /// From 0 to 1, while something is being fetched.
-    pub done: Option<f32>,
-}
-
 /// What stays the same throughout a match.
-#[derive(Default, Serialize)]
+#[derive(Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct MatchSetup {
     pub title: String,
     pub frame_ms: u32,
+    /// Whether a peer runs ahead of the server, and so can show its player's controls at once.
+    pub rolls_back: bool,
     /// The hash of the launch, by which the match's recording is found.
     pub launch: String,
     pub map: Terrain,
@@ -84,13 +77,46 @@ pub struct MatchSetup {
 }
 
 /// Where the page fetches an image or a sound.
-#[derive(Clone, Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct AssetLink {
     pub name: String,
+    #[serde(skip)]
+    pub hash: ContentHash,
     pub url: String,
     #[serde(rename = "type")]
     pub content_type: &'static str,
+}
+
+impl AssetLink {
+    /// One for each asset of a launch that a page can use, at `assets/HASH`.
+    pub fn all(launch: &Launch) -> Vec<Self> {
+        let link = |NamedFile { name, hash, .. }: &NamedFile| {
+            let content_type = media_type(name)?;
+            Some(Self {
+                name: name.clone(),
+                hash: *hash,
+                url: format!("assets/{hash}"),
+                content_type,
+            })
+        };
+        launch.assets.iter().filter_map(link).collect()
+    }
+}
+
+/// The type of an image or a sound, by its file's name.
+pub fn media_type(name: &str) -> Option<&'static str> {
+    let (_, extension) = name.rsplit_once('.')?;
+    Some(match extension {
+        "png" => "image/png",
+        "svg" => "image/svg+xml",
+        "webp" => "image/webp",
+        "jpg" | "jpeg" => "image/jpeg",
+        "wav" => "audio/wav",
+        "ogg" => "audio/ogg",
+        "mp3" => "audio/mpeg",
+        _ => return None,
+    })
 }
 
 /// The state of a match that changes now and then, and is not in its views.

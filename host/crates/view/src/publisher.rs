@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use retick_core::content::ContentHash;
-use retick_core::log::{Frame, Seat};
+use retick_core::log::{Frame, NetMode, Seat};
 use retick_session::{MatchResult, Message, Situation};
 use retick_sim::{LeavePolicy, Match, Report, Schema};
-use retick_view::{Packer, Rows, SceneEvent, audience, is_well_known};
 
-use super::SceneSender;
-use super::scene::{Batch, Scene};
-use crate::http::protocol::{AssetLink, MatchSetup, MatchStatus, MessageLine, RecoveryStatus};
+use crate::packer::Packer;
+use crate::protocol::{AssetLink, MatchSetup, MatchStatus, MessageLine, RecoveryStatus};
+use crate::rows::{Rows, SceneEvent, audience, is_well_known};
+use crate::scene::{Batch, Picture, Scene};
 
 /// About 30 scenes a second.
 const SCENE_MS: u32 = 33;
@@ -26,12 +26,31 @@ const MAX_LINES: usize = 64;
 /// For each of the match's events that pages know, its position in the set-up.
 type EventPackers = Vec<Option<(usize, Packer)>>;
 
+/// Where a publisher's scenes go.
+pub trait SceneSink: Send + Sync {
+    /// Replaces the newest scene. There is none while nobody is watching.
+    fn replace(&self, scene: Option<Arc<Scene>>);
+
+    /// The most that any page wants.
+    fn demand(&self) -> Demand;
+}
+
+/// How much of a match is wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Demand {
+    Nothing,
+    /// The set-up and the status, for pages that run the match themselves.
+    Status,
+    Views,
+}
+
 /// Copies what pages may see of a match into scenes.
 pub struct ScenePublisher {
-    scene_sender: SceneSender,
+    sink: Arc<dyn SceneSink>,
     /// The launch that the set-up and the packers are for.
     ruleset: ContentHash,
     setup: Arc<MatchSetup>,
+    files: Arc<[ContentHash]>,
     status: Arc<MatchStatus>,
     component_packers: Vec<Packer>,
     event_packers: EventPackers,
@@ -40,9 +59,7 @@ pub struct ScenePublisher {
     batches: VecDeque<Arc<Batch>>,
     batches_made: u64,
     last: Option<Arc<Scene>>,
-    is_on_demand: bool,
-    /// Whether it makes no scenes, as nobody is watching.
-    is_idle: bool,
+    demand: Demand,
     results: Results,
     leave_policy: LeavePolicy,
 }
@@ -68,16 +85,17 @@ pub struct SceneOverride {
 impl ScenePublisher {
     /// Publishes the first scene at once.
     pub fn new(
-        scene_sender: SceneSender,
+        sink: Arc<dyn SceneSink>,
         game: &Match,
         assets: Vec<AssetLink>,
         results: Results,
     ) -> Self {
         let (setup, component_packers, event_packers) = set_up(game, assets);
         let mut publisher = Self {
-            scene_sender,
+            sink,
             ruleset: game.current_ruleset().hash,
             setup: Arc::new(setup),
+            files: game.launch().content().into(),
             status: Arc::default(),
             component_packers,
             event_packers,
@@ -85,8 +103,7 @@ impl ScenePublisher {
             batches: VecDeque::new(),
             batches_made: 0,
             last: None,
-            is_on_demand: false,
-            is_idle: false,
+            demand: Demand::Views,
             results,
             leave_policy: game.launch().leave_policy,
         };
@@ -94,25 +111,19 @@ impl ScenePublisher {
         publisher
     }
 
-    /// Makes scenes only while there is a feed besides the one that viewers' are cloned from.
-    pub fn on_demand(self) -> Self {
-        Self { is_on_demand: true, ..self }
-    }
-
-    /// Starts making scenes when the first viewer has come, and stops when the last has gone.
-    pub fn check_viewers(&mut self, game: &Match) {
-        let is_unwatched = self.is_on_demand && self.scene_sender.receiver_count() <= 1;
-        if is_unwatched == self.is_idle {
+    /// Makes only as much from now on as pages want. Without this call it makes views.
+    pub fn follow_demand(&mut self, game: &Match) {
+        let demand = self.sink.demand();
+        if demand == self.demand {
             return;
         }
-        self.is_idle = is_unwatched;
-        if is_unwatched {
-            self.last = None;
-            self.pending = Vec::new();
-            self.batches = VecDeque::new();
-            self.scene_sender.send_replace(None);
-        } else {
-            self.publish(game);
+        self.demand = demand;
+        self.last = None;
+        self.pending = Vec::new();
+        self.batches = VecDeque::new();
+        match demand {
+            Demand::Nothing => self.sink.replace(None),
+            Demand::Status | Demand::Views => self.publish(game),
         }
     }
 
@@ -126,7 +137,8 @@ impl ScenePublisher {
         let (setup, component_packers, event_packers) = set_up(game, assets());
         self.component_packers = component_packers;
         self.event_packers = event_packers;
-        if serde_json::to_vec(&setup).ok() != serde_json::to_vec(&*self.setup).ok() {
+        self.files = game.launch().content().into();
+        if setup != *self.setup {
             self.setup = Arc::new(setup);
             self.last = None;
             self.pending.clear();
@@ -140,8 +152,7 @@ impl ScenePublisher {
         self.collect_report(game.frame(), report);
         let frames_per_scene = (SCENE_MS + self.setup.frame_ms / 2) / self.setup.frame_ms;
         if self
-            .last
-            .as_ref()
+            .picture()
             .is_none_or(|last| game.frame().0.abs_diff(last.frame.0) >= frames_per_scene)
         {
             self.publish(game);
@@ -161,7 +172,8 @@ impl ScenePublisher {
                 only: audience(&event.schema, &event.words),
             })
         });
-        let capacity = if self.is_idle { 0 } else { MAX_EVENTS - self.pending.len() };
+        let capacity =
+            if self.demand == Demand::Views { MAX_EVENTS - self.pending.len() } else { 0 };
         self.pending.extend(known.take(capacity));
         for fault in &report.faults {
             self.warn(fault.to_string());
@@ -224,7 +236,11 @@ impl ScenePublisher {
         if let Some(last) = &mut self.last {
             *last = Arc::new(Scene { status: self.status.clone(), ..Scene::clone(last) });
         }
-        self.scene_sender.send_replace(self.last.clone());
+        self.sink.replace(self.last.clone());
+    }
+
+    fn picture(&self) -> Option<&Picture> {
+        self.last.as_ref()?.picture.as_deref()
     }
 
     /// Publishes the match as it is now.
@@ -234,11 +250,27 @@ impl ScenePublisher {
 
     /// Publishes the match's present frame, as the caller would have it seen.
     pub fn publish_with(&mut self, game: &Match, overrides: &SceneOverride) {
-        if self.is_idle {
+        if self.demand == Demand::Nothing {
             return;
         }
-        self.close_batch();
         self.follow_outcome(game, overrides);
+        let picture = (self.demand == Demand::Views).then(|| self.take_picture(game, overrides));
+        let has_same_status =
+            self.last.as_ref().is_some_and(|last| Arc::ptr_eq(&last.status, &self.status));
+        if picture.is_none() && has_same_status {
+            return;
+        }
+        self.last = Some(Arc::new(Scene {
+            setup: self.setup.clone(),
+            status: self.status.clone(),
+            files: self.files.clone(),
+            picture: picture.map(Arc::new),
+        }));
+        self.sink.replace(self.last.clone());
+    }
+
+    fn take_picture(&mut self, game: &Match, overrides: &SceneOverride) -> Picture {
+        self.close_batch();
         let known = game.columns().iter().filter(|column| is_well_known(&column.schema().name));
         let columns =
             known.zip(&self.component_packers).enumerate().map(|(index, (column, packer))| {
@@ -251,22 +283,16 @@ impl ScenePublisher {
                 };
                 let rows = Rows { entities: entities.to_vec(), words: packer.pack(words) };
                 // Sharing an unchanged column lets each viewer skip it by comparing pointers.
-                let same = self
-                    .last
-                    .as_ref()
-                    .map(|last| &last.columns[index])
-                    .filter(|last| ***last == rows);
+                let same =
+                    self.picture().map(|last| &last.columns[index]).filter(|last| ***last == rows);
                 same.cloned().unwrap_or_else(|| Arc::new(rows))
             });
-        self.last = Some(Arc::new(Scene {
-            setup: self.setup.clone(),
-            status: self.status.clone(),
+        Picture {
             frame: game.frame(),
             tick: game.tick(),
             columns: columns.collect(),
             batches: self.batches.iter().cloned().collect(),
-        }));
-        self.scene_sender.send_replace(self.last.clone());
+        }
     }
 
     fn follow_outcome(&mut self, game: &Match, overrides: &SceneOverride) {
@@ -326,9 +352,20 @@ fn set_up(game: &Match, assets: Vec<AssetLink>) -> (MatchSetup, Vec<Packer>, Eve
     let controls = game.controls().to_vec();
     let title = game.launch().title.clone();
     let frame_ms = game.launch().frame_ms;
+    let rolls_back = game.launch().net_mode == NetMode::Rollback;
     let launch = game.launch().id().to_string();
     (
-        MatchSetup { title, frame_ms, launch, map, controls, components, events, assets },
+        MatchSetup {
+            title,
+            frame_ms,
+            rolls_back,
+            launch,
+            map,
+            controls,
+            components,
+            events,
+            assets,
+        },
         component_packers,
         event_packers,
     )

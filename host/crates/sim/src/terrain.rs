@@ -1,0 +1,26 @@
+//! What pages are told of a map.
+
+use serde::Serialize;
+
+use crate::{Map, Rect};
+
+/// A map as the page draws it.
+#[derive(Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct Terrain {
+    title: String,
+    size: [f32; 2],
+    /// Each is x, y, width and height.
+    pub walls: Vec<[f32; 4]>,
+}
+
+impl From<&Map> for Terrain {
+    fn from(map: &Map) -> Self {
+        let wall = |Rect { min, max }: &Rect| [min[0], min[1], max[0] - min[0], max[1] - min[1]];
+        Self {
+            title: map.title.clone(),
+            size: map.size,
+            walls: map.walls.iter().map(wall).collect(),
+        }
+    }
+}

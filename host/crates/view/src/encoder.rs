@@ -1,0 +1,160 @@
+//! What one page has been sent, and what it is to be sent next.
+
+use std::sync::Arc;
+
+use retick_core::log::Seat;
+
+use crate::delta;
+use crate::protocol::{MatchSetup, MatchStatus};
+use crate::rows::Rows;
+use crate::scene::{Picture, Scene};
+
+/// Turns a match's scenes into updates for one page.
+pub struct SceneEncoder {
+    seat: Option<Seat>,
+    sent: Option<Arc<Scene>>,
+    /// It is `None` while the page wants no views.
+    views: Option<SentViews>,
+}
+
+/// What the next view builds on.
+#[derive(Default)]
+struct SentViews {
+    /// The part of the last view's columns that this seat may see.
+    columns: Vec<Arc<Rows>>,
+    /// The number of the last batch of events, once there has been a view.
+    batch: Option<u64>,
+}
+
+/// What brings a page up to a scene. It must be sent all of this, in this order.
+pub struct Update {
+    pub setup: Option<Arc<MatchSetup>>,
+    pub status: Option<MatchStatus>,
+    pub view: Option<Vec<u8>>,
+}
+
+impl SceneEncoder {
+    /// A page without a seat only watches.
+    pub fn new(seat: Option<Seat>) -> Self {
+        Self { seat, sent: None, views: Some(SentViews::default()) }
+    }
+
+    pub fn seat(&self) -> Option<Seat> {
+        self.seat
+    }
+
+    /// Leaves the views out of later updates.
+    pub fn stop_views(&mut self) {
+        self.views = None;
+    }
+
+    /// Makes the next view a whole one, for a page that has forgotten the earlier ones.
+    pub fn restart_views(&mut self) {
+        self.views = Some(SentViews::default());
+    }
+
+    /// Whether the page has all that it wants of this scene.
+    pub fn has_sent(&self, scene: &Arc<Scene>) -> bool {
+        let owes_first_view = scene.picture.is_some()
+            && self.views.as_ref().is_some_and(|views| views.batch.is_none());
+        self.sent.as_ref().is_some_and(|sent| Arc::ptr_eq(sent, scene)) && !owes_first_view
+    }
+
+    pub fn update(&mut self, scene: Arc<Scene>) -> Update {
+        // A new set-up makes the page start afresh, as if it had been sent nothing.
+        let before = self.sent.take().filter(|sent| Arc::ptr_eq(&sent.setup, &scene.setup));
+        if before.is_none() && self.views.is_some() {
+            self.restart_views();
+        }
+        let update = Update {
+            setup: before.is_none().then(|| scene.setup.clone()),
+            status: self.new_status(before.as_deref(), &scene),
+            view: scene.picture.as_ref().and_then(|picture| self.view(&scene.setup, picture)),
+        };
+        self.sent = Some(scene);
+        update
+    }
+
+    /// The status if it has changed, with only those lines that are new and for this page.
+    fn new_status(&self, before: Option<&Scene>, scene: &Scene) -> Option<MatchStatus> {
+        if before.is_some_and(|before| Arc::ptr_eq(&before.status, &scene.status)) {
+            return None;
+        }
+        let last_line = before.and_then(|before| before.status.lines.last());
+        let read = last_line.map_or(0, |line| line.number);
+        let mut status = MatchStatus::clone(&scene.status);
+        status.lines.retain(|line| {
+            // An older line for this seat was an answer to the page before.
+            let is_current = before.is_some() || line.is_about_return();
+            line.number > read && line.to.is_none_or(|to| is_current && Some(to) == self.seat)
+        });
+        Some(status)
+    }
+
+    fn view(&mut self, setup: &MatchSetup, picture: &Picture) -> Option<Vec<u8>> {
+        let sent = self.views.as_mut()?;
+        let newest = picture.batches.last().map_or(0, |batch| batch.number);
+        // A page that has just arrived is not shown what happened before it did.
+        let shown = sent.batch.replace(newest).unwrap_or(newest);
+        let batches = picture.batches.iter().filter(|batch| batch.number > shown);
+        let events = batches.flat_map(|batch| &batch.events);
+        let events: Vec<_> = events.filter(|event| event.is_for(self.seat)).collect();
+        let columns = picture.columns_for(setup, self.seat);
+        let view = delta::encode(picture.frame, picture.tick, &sent.columns, &columns, &events);
+        sent.columns = columns;
+        Some(view)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use retick_core::log::Frame;
+
+    use super::*;
+    use crate::rows::SceneEvent;
+    use crate::scene::Batch;
+
+    /// A scene in which each frame so far has had one event, whose one word is that frame.
+    fn scene_at(frame: u32, first: &Scene) -> Arc<Scene> {
+        let batch = |frame: u32| {
+            let words = vec![frame.cast_signed()];
+            let event = SceneEvent { frame: Frame(frame), kind: 0, words, only: None };
+            Arc::new(Batch { number: frame.into(), events: vec![event] })
+        };
+        let batches = (1..=frame).map(batch).collect();
+        let picture = Picture { frame: Frame(frame), tick: 0, columns: Vec::new(), batches };
+        Arc::new(Scene { picture: Some(picture.into()), ..first.clone() })
+    }
+
+    fn blank() -> Scene {
+        Scene { setup: Arc::default(), status: Arc::default(), files: [].into(), picture: None }
+    }
+
+    #[test]
+    fn a_page_that_skips_scenes_gets_each_event_since_it_came_once() {
+        let first = blank();
+        let mut encoder = SceneEncoder::new(None);
+        let mut show = |frame| {
+            let Update { setup, status, view } = encoder.update(scene_at(frame, &first));
+            (view.unwrap(), setup.is_some(), status.is_some())
+        };
+        assert_eq!(show(1), (vec![1, 0, 0], true, true));
+        assert_eq!(show(4), (vec![4, 0, 0, 2, 0, 4, 1, 0, 6, 0, 0, 8], false, false));
+        assert_eq!(show(4), (vec![4, 0, 0], false, false));
+        assert_eq!(show(5), (vec![5, 0, 0, 0, 0, 10], false, false));
+    }
+
+    #[test]
+    fn a_page_that_comes_back_to_views_is_not_shown_the_events_between() {
+        let first = blank();
+        let mut encoder = SceneEncoder::new(None);
+        encoder.update(scene_at(1, &first));
+        encoder.stop_views();
+        let latest = scene_at(4, &first);
+        assert_eq!(encoder.update(latest.clone()).view, None);
+        assert!(encoder.has_sent(&latest));
+        encoder.restart_views();
+        assert!(!encoder.has_sent(&latest));
+        assert_eq!(encoder.update(latest).view, Some(vec![4, 0, 0]));
+    }
+}
