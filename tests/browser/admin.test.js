@@ -5,8 +5,9 @@ import { readFileSync, readdirSync, writeFileSync, mkdirSync } from "node:fs";
 import path from "node:path";
 import { after, before, test } from "node:test";
 
-import { Tab, startBrowser, startServer, until } from "./harness.js";
+import { startBrowser, startServer, until } from "./harness.js";
 import { checkLayout } from "./layout.js";
+import { Tab } from "./tab.js";
 
 let browser;
 before(async () => (browser = await startBrowser()));

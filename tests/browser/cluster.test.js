@@ -9,7 +9,8 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { test } from "node:test";
 
-import { Tab, startBrowser, startRetick, until } from "./harness.js";
+import { startBrowser, startRetick, until } from "./harness.js";
+import { Tab } from "./tab.js";
 
 /** Valkey if there is one on the PATH, and else Redis. It gives the address. */
 async function startStore(t) {
@@ -41,7 +42,7 @@ test("a page plays on a node, through a reload, the node's death and the lobby's
   const browser = await startBrowser();
   t.after(() => browser.close());
   let lobby = await start(["serve", "--listen", "0"]);
-  const ann = new Tab(await browser.newPage({ viewport: { width: 960, height: 540 } }));
+  const ann = await Tab.blank(browser);
   const viewsCome = async () => {
     const frame = ann.view?.frame ?? 0;
     await until("views come", () => ann.view?.frame > frame + 10);
@@ -58,6 +59,7 @@ test("a page plays on a node, through a reload, the node's death and the lobby's
   await ann.play("Ann", "arena");
   assert.equal(await ann.score("Ann"), "0");
   assert.match(ann.errors.splice(0).join(), /Content Security Policy/);
+  await ann.predicts();
   await moves("KeyS");
   const { launch, seat } = ann.setup;
   await ann.page.reload();
@@ -71,6 +73,7 @@ test("a page plays on a node, through a reload, the node's death and the lobby's
   await ann.page.locator("#offline").waitFor({ state: "hidden" });
   assert.deepEqual([ann.setup.launch, ann.setup.seat], [launch, seat]);
   assert.match(await lobby.admin("matches"), /second/);
+  await ann.page.locator("#figures", { hasText: /this device.*WebTransport/ }).waitFor({ state: "attached" });
 
   await lobby.crash();
   await viewsCome();

@@ -9,8 +9,9 @@ import path from "node:path";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
-import { BINARY, ROOT, Tab, startBrowser, startRetick, until } from "./harness.js";
+import { BINARY, ROOT, startBrowser, startRetick, until } from "./harness.js";
 import { checkLayout } from "./layout.js";
+import { Tab } from "./tab.js";
 
 /** The first build compiles the SDK. */
 const FIRST_BUILD_MS = 600000;

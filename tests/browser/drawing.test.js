@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
-import { Tab, startBrowser, startServer, until } from "./harness.js";
+import { startBrowser, startServer, until } from "./harness.js";
+import { Tab } from "./tab.js";
 
 const schema = (name, fields) => ({
   name,

@@ -1,13 +1,11 @@
-// The main paths through the pages, in Firefox. Puppeteer drives it, as Playwright needs a build of its own.
+// The main paths through the pages, in Firefox.
 
-import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import path from "node:path";
 import { after, before, test } from "node:test";
 
-import puppeteer from "puppeteer-core";
-
-import { RANGE, findBrowser, startServer, until } from "./harness.js";
+import { RANGE, startServer, until } from "./harness.js";
+import { launchFirefox, openWindow } from "./window.js";
 
 const GAMES = { ...RANGE, "brief.toml": 'script = "arena"\nplayers = [4]\nparameters.arena.time-limit = 2' };
 
@@ -15,33 +13,14 @@ let server;
 let browser;
 before(async () => {
   server = await startServer(GAMES, undefined, "queue.room_wait_ms = 0");
-  const executablePath = findBrowser("FIREFOX", ["firefox", "firefox-esr"]);
-  browser = await puppeteer.launch({ browser: "firefox", executablePath, timeout: 120000 });
+  browser = await launchFirefox();
 });
 after(() => Promise.all([server?.stop(), browser?.close()]));
-
-/** A window with storage of its own, which must throw no error. */
-async function open(t, url) {
-  const context = await browser.createBrowserContext();
-  const [page, errors] = [await context.newPage(), []];
-  page.setDefaultTimeout(60000);
-  page.on("pageerror", (error) => errors.push(error));
-  t.after(() => context.close().then(() => assert.deepEqual(errors, [])));
-  await page.goto(url);
-  const has = (selector, text) => document.querySelector(selector)?.textContent.includes(text);
-  // A page that is being replaced cannot be asked.
-  const reads = (selector, text) => page.evaluate(has, selector, text).catch(() => false);
-  return {
-    page,
-    click: (selector) => page.locator(selector).click(),
-    sees: (selector, text) => until(`${selector} has "${text}"`, () => reads(selector, text)),
-  };
-}
 
 test("two people queue, chat, reload, use a key and leave", async (t) => {
   const tabs = [];
   for (const name of ["Ann", "Bob"]) {
-    const tab = await open(t, server.url);
+    const tab = await openWindow(t, browser, server.url);
     await tab.page.locator("#name").fill(name);
     for (const control of ["#fill", "[name=variant][value=range]", "#play"]) await tab.click(control);
     tabs.push(tab);
@@ -65,7 +44,7 @@ test("two people queue, chat, reload, use a key and leave", async (t) => {
 });
 
 test("a match is played to its end, and its recording is watched", async (t) => {
-  const { page, click, sees } = await open(t, server.url);
+  const { page, click, sees } = await openWindow(t, browser, server.url);
   for (const control of ["[name=variant][value=brief]", "#play"]) await click(control);
   await sees("#rated", "Not rated");
   const link = await page.waitForSelector("#watch-again[href]");
@@ -77,7 +56,7 @@ test("a match is played to its end, and its recording is watched", async (t) => 
 
 test("an admin signs in and switches a variant off", async (t) => {
   const token = readFileSync(path.join(server.folder, "retick-data/admin-token"), "utf8").trim();
-  const { click, sees } = await open(t, `${server.url}admin#token=${token}`);
+  const { click, sees } = await openWindow(t, browser, `${server.url}admin#token=${token}`);
   await click("a[href='#scripts']");
   await click("[aria-label='Switch off skirmish']");
   await sees("#outcome", "Switched variant/skirmish off");

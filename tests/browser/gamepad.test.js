@@ -4,7 +4,8 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
 import { FakePad, pressesOf, settle } from "./devices.js";
-import { RANGE, Tab, startBrowser, startServer, until } from "./harness.js";
+import { RANGE, startBrowser, startServer, until } from "./harness.js";
+import { Tab } from "./tab.js";
 
 const GAMES = {
   ...RANGE,

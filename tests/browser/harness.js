@@ -1,9 +1,9 @@
-// The real server on a free loopback port, and Chromium tabs on its page.
+// The real server on a free loopback port, and the browsers that visit it.
 
 import assert from "node:assert/strict";
-import { execFile, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
@@ -13,12 +13,10 @@ import { promisify } from "node:util";
 
 import { chromium } from "playwright-core";
 
-import { Decoder } from "../../host/web/view/decoder.js";
-
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BINARY = path.resolve(process.env.RETICK ?? path.join(ROOT, "target/debug/retick"));
 /** Only a test that is failing waits this long. */
-const PATIENCE_MS = 60000;
+export const PATIENCE_MS = 60000;
 /** The servers share their compiled scripts, so that only the first is slow to start. */
 const COMPILED = path.join(ROOT, "target/browser/compiled");
 
@@ -29,7 +27,17 @@ export const RANGE = {
 };
 
 /**
- * @param {Record<string, string>} files the contents of a scripts folder
+ * A script of `tests/scripts`, which is built first if it must be.
+ * @param {string} name
+ */
+export function fixture(name) {
+  const build = [path.join(ROOT, "scripts/wasm-cargo"), "build", "--quiet", "--release", "--example", name];
+  execFileSync("bash", build, { cwd: path.join(ROOT, "tests/scripts") });
+  return readFileSync(path.join(ROOT, `scripts/target/wasm32-unknown-unknown/release/examples/${name}.wasm`));
+}
+
+/**
+ * @param {Record<string, string | Buffer>} files the contents of a scripts folder
  * @param {string} listen
  * @param {string} config
  */
@@ -63,7 +71,16 @@ export async function startRetick(command, folder) {
   };
   const admin = async (...order) =>
     (await promisify(execFile)(BINARY, ["admin", "--server", url, ...order], { cwd: folder })).stdout;
-  return { url, folder, stop, crash, admin };
+  const launch = async (variant, people) => {
+    const seats = Array.from({ length: people }, (_, seat) => `[[seat]]\nname = "Player ${seat}"\nteam = ${seat}`);
+    writeFileSync(path.join(folder, "launch.toml"), [`variant = "${variant}"`, ...seats].join("\n"));
+    return JSON.parse(await admin("launch", "launch.toml", "--json"));
+  };
+  const metric = async (name) => {
+    const metrics = await (await fetch(`${url}metrics`)).text();
+    return Number(metrics.match(new RegExp(`^retick_${name} (.*)$`, "m"))[1]);
+  };
+  return { url, folder, pid: child.pid, stop, crash, admin, launch, metric };
 }
 
 /**
@@ -141,127 +158,4 @@ export async function until(what, check) {
     if (value) return value;
   }
   assert.fail(`gave up waiting until ${what}`);
-}
-
-/** A tab, and what has passed over its WebSocket. */
-export class Tab {
-  /** @type {string[]} */
-  errors = [];
-  setup = null;
-  view = null;
-  /** Every input that it sent. */
-  inputs = [];
-  /** Every event that it was sent. */
-  events = [];
-
-  /**
-   * The tab is closed when the test ends, and must not have logged an error.
-   * @param {import("node:test").TestContext} test
-   * @param {import("playwright-core").Browser | import("playwright-core").BrowserContext} browser
-   * @param {string} url
-   * @param {import("playwright-core").BrowserContextOptions} options
-   */
-  static async open(test, browser, url, options = {}) {
-    const page = await browser.newPage({ viewport: { width: 960, height: 540 }, ...options });
-    const tab = new Tab(page);
-    test.after(async () => {
-      // A replay has no seat to give up, and its Leave would load another page while this one closes.
-      if (!(await page.isVisible("#transport")) && (await page.isVisible("#leave"))) {
-        await page.dispatchEvent("#leave", "click");
-        if (await page.isVisible("#leaving")) await page.dispatchEvent("#leave-for-good", "click");
-      }
-      // Closing has no time limit of its own.
-      await Promise.race([page.close(), setTimeout(PATIENCE_MS, undefined, { ref: false })]);
-      assert.deepEqual(tab.errors, []);
-    });
-    await page.goto(url);
-    return tab;
-  }
-
-  /** @param {import("playwright-core").Page} page */
-  constructor(page) {
-    this.page = page;
-    page.setDefaultTimeout(PATIENCE_MS);
-    page.on("pageerror", (error) => this.errors.push(error.stack));
-    page.on("console", (message) => message.type() === "error" && this.errors.push(message.text()));
-    page.on("websocket", (socket) => {
-      let decoder;
-      socket.on("framesent", ({ payload }) => payload.includes('"input"') && this.inputs.push(JSON.parse(payload)));
-      socket.on("framereceived", ({ payload }) => {
-        if (typeof payload !== "string") {
-          const { view, events } = decoder.decode(payload);
-          this.view = view;
-          this.events.push(...events);
-        } else if (JSON.parse(payload).type === "match") decoder = new Decoder((this.setup = JSON.parse(payload)));
-      });
-    });
-  }
-
-  /**
-   * @param {string} name
-   * @param {string} [variant]
-   */
-  async play(name, variant) {
-    await this.page.fill("#name", name);
-    if (variant) await this.page.check(`[name=variant][value=${variant}]`);
-    await this.page.click("#play");
-  }
-
-  /** Leaves the match, and confirms that if other people are in it. */
-  async leave() {
-    await this.page.click("#leave");
-    if (await this.page.isVisible("#leaving")) await this.page.click("#leave-for-good");
-  }
-
-  /**
-   * Leaves a picture in the folder that `SCREENSHOTS` names, if it is set.
-   * @param {string} name
-   */
-  async screenshot(name) {
-    if (process.env.SCREENSHOTS)
-      await this.page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });
-  }
-
-  /**
-   * Waits for a line of the score board, and gives its value.
-   * @param {string} name
-   */
-  score(name) {
-    const line = this.page.locator("#hud-board li", { has: this.page.getByText(name, { exact: true }) });
-    return line.locator(".value").textContent();
-  }
-
-  /**
-   * Where the server says that a seat's own entity is.
-   * @param {number} seat
-   */
-  position(seat = this.setup.seat) {
-    const [focus, owners, positions] = ["view.focus", "owner", "position"].map((name) => this.view.tables.get(name));
-    const entity = focus.entities.find((entity) => owners.number(owners.find(entity), "seat") === seat);
-    return [0, 1].map((axis) => positions.number(positions.find(entity), "at", axis));
-  }
-
-  /**
-   * The latest that the tab sent of a held control.
-   * @param {string} name
-   */
-  held(name) {
-    return this.inputs.at(-1)?.held.find(({ control }) => this.setup.controls[control].name === name);
-  }
-
-  /**
-   * Moves the mouse, as a hand would, until it is over a point of the map.
-   * @param {() => number[]} target
-   */
-  async aimAt(target) {
-    const mouse = [480, 270];
-    await until("the mouse is on its target", async () => {
-      await this.page.mouse.move(mouse[0], mouse[1]);
-      const sent = this.inputs.length;
-      await until("the aim is sent", () => this.inputs.length > sent + 1 && this.held("aim"));
-      const error = target().map((coordinate, axis) => coordinate - this.held("aim").at[axis]);
-      error.forEach((distance, axis) => (mouse[axis] += distance * 25));
-      return Math.hypot(...error) < 0.15;
-    });
-  }
 }

@@ -4,8 +4,9 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
 import { Timeline } from "../../host/web/view/timeline.js";
-import { Tab, startBrowser, startServer, until } from "./harness.js";
-import { openLine } from "./line.js";
+import { startBrowser, startServer, until } from "./harness.js";
+import { Line } from "./line.js";
+import { Tab } from "./tab.js";
 
 const ROUND_TRIP_MS = 150;
 const FRAME_MS = 16;
@@ -23,8 +24,9 @@ let server;
 let browser;
 let line;
 before(async () => {
-  [server, browser] = await Promise.all([startServer(FILES), startBrowser()]);
-  line = await openLine(server.url, ROUND_TRIP_MS);
+  line = await Line.open({ roundTripMs: ROUND_TRIP_MS });
+  [server, browser] = await Promise.all([startServer(FILES, undefined, line.config), startBrowser()]);
+  line.leadTo(server.url);
 });
 after(() => Promise.all([line?.close(), server?.stop(), browser?.close()]));
 
@@ -33,7 +35,7 @@ after(() => Promise.all([line?.close(), server?.stop(), browser?.close()]));
  * @param {import("node:test").TestContext} t
  */
 async function pacer(t) {
-  const tab = new Tab(await browser.newPage());
+  const tab = await Tab.blank(browser);
   await tab.page.goto(`${server.url}healthz`);
   await tab.page.evaluate(() => {
     const socket = new WebSocket(`ws://${location.host}/ws`);
@@ -50,7 +52,11 @@ async function pacer(t) {
     const held = [{ control: tab.setup.controls.findIndex(({ name }) => name === "move"), at: [0, (way = next)] }];
     tab.page.evaluate((held) => window.say({ type: "input", held, presses: [], seen: 0 }), held).catch(() => {});
   }, 20);
-  t.after(() => (clearInterval(timer), tab.page.close()));
+  t.after(async () => {
+    clearInterval(timer);
+    await tab.page.evaluate(() => window.say({ type: "leave" }));
+    await tab.page.close();
+  });
   return tab;
 }
 
@@ -97,16 +103,17 @@ test("the frame that a page names as seen is within the rewind limit when its sh
   }
 });
 
-test("in the arena a player moves, and a shot at where a walking target is drawn hits it", async (t) => {
-  const [ann, bob] = [await Tab.open(t, browser, line.url), await pacer(t)];
+async function shootAWalker(t, hasWorkers) {
+  const [ann, bob] = [await Tab.open(t, browser, line.url, { hasWorkers }), await pacer(t)];
   await ann.page.check("#wait-for-person");
   await ann.play("Ann", "gallery");
   await ann.score("Bob");
+  if (hasWorkers) await ann.predicts();
   await until("Bob has crossed the room", () => bob.view && bob.position()[1] > 11);
   const onTheRight = bob.position()[0] > 8;
   const shoot = ann.setup.controls.findIndex(({ name }) => name === "shoot");
   const health = () => {
-    const [bars, owners] = ["view.bar", "owner"].map((name) => ann.view.tables.get(name));
+    const [bars, owners] = ["view.bar", "owner"].map((name) => bob.view.tables.get(name));
     const row = bars.entities.findIndex((entity) => owners.number(owners.find(entity), "seat") === bob.setup.seat);
     return bars.number(row, "fraction");
   };
@@ -118,19 +125,26 @@ test("in the arena a player moves, and a shot at where a walking target is drawn
     [ann.inputs, ann.events] = [[], []];
     await ann.page.evaluate(clickWhereDrawn, onTheRight);
     const beam = await until("the shot is seen", () => ann.events.find(({ row }) => row.layout.name === "view.beam"));
-    await until("its damage is seen", () => ann.view.frame > beam.frame + 20);
+    await until("its damage is seen", () => bob.view.frame > beam.frame + 10);
     const { seen } = ann.inputs.find(({ held }) => held.some(({ control }) => control === shoot));
     const [behind, hit] = [beam.frame - 1 - seen, health() < before];
     t.diagnostic(`shot ${shots} ran ${behind} frames after its picture, and ${hit ? "hit" : "missed"}`);
-    assert.ok(behind * FRAME_MS >= ROUND_TRIP_MS - FRAME_MS, "the line delays it");
-    assert.ok(hit || (behind > REWIND_FRAMES + 2 && shots < 40), `a miss from ${behind} frames behind`);
+    assert.ok(shots < 40);
+    // A page's own peer names the frame of the other fighters, which is not known here.
+    if (!hasWorkers) {
+      assert.ok(behind * FRAME_MS >= ROUND_TRIP_MS - FRAME_MS, "the line delays it");
+      assert.ok(hit || behind > REWIND_FRAMES + 2, `a miss from ${behind} frames behind`);
+    }
     hits += Number(hit);
   }
 
   const [, top] = ann.position();
   await ann.page.keyboard.down("KeyS");
   await until("Ann has moved down", () => ann.position()[1] > top + 2);
-});
+}
+
+test("on views, a shot at where a walking target is drawn hits it", (t) => shootAWalker(t, false));
+test("so it does on a page that predicts", (t) => shootAWalker(t, true));
 
 test("in a skirmish a player selects an army with a box and orders it about", async (t) => {
   const tab = await Tab.open(t, browser, line.url);

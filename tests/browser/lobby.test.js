@@ -5,7 +5,8 @@ import { writeFileSync } from "node:fs";
 import path from "node:path";
 import { after, before, test } from "node:test";
 
-import { Tab, startBrowser, startPeer, startRetick, startServer, until } from "./harness.js";
+import { startBrowser, startPeer, startRetick, startServer, until } from "./harness.js";
+import { Tab } from "./tab.js";
 
 const GAMES = {
   "trio.toml": 'script = "arena"\ntitle = "Trio"\nmode = "ffa"\nplayers = [3]',

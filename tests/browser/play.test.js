@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
-import { RANGE, Tab, startBrowser, startServer, until } from "./harness.js";
+import { RANGE, startBrowser, startServer, until } from "./harness.js";
+import { Tab } from "./tab.js";
 
 let server;
 let browser;

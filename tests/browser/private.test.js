@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
-import { Tab, inTime, startBrowser, startServer, until } from "./harness.js";
+import { inTime, startBrowser, startServer, until } from "./harness.js";
+import { Tab } from "./tab.js";
 
 let browser;
 before(async () => (browser = await startBrowser()));
@@ -25,7 +26,7 @@ test("a recording is watched and downloaded by a player who gave the code, and b
   const [download] = await Promise.all([tab.page.waitForEvent("download"), tab.page.click("#download")]);
   assert.equal(await inTime(download.failure(), () => "the download has ended"), null);
 
-  const stranger = new Tab(await browser.newPage());
+  const stranger = await Tab.blank(browser);
   await stranger.page.goto(tab.page.url());
   await stranger.page.getByText("This server is private").waitFor();
   assert.equal(stranger.setup, null);

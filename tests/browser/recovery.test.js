@@ -7,7 +7,8 @@ import path from "node:path";
 import { after, before, test } from "node:test";
 import { execFileSync } from "node:child_process";
 
-import { BINARY, Tab, startBrowser, startPeer, startRetick, startServer, until } from "./harness.js";
+import { BINARY, startBrowser, startPeer, startRetick, startServer, until } from "./harness.js";
+import { Tab } from "./tab.js";
 
 const TRIO = { "trio.toml": 'script = "skirmish"\ntitle = "Trio"\nplayers = [3]\nmaps = ["quarry"]' };
 
@@ -19,6 +20,7 @@ after(() => browser?.close());
 async function sit(t, server, name) {
   const tab = await Tab.open(t, browser, server.url);
   await tab.play(name, "trio");
+  await tab.predicts();
   await until(`${name} sees the match run`, () => tab.view?.frame > 5);
   return tab;
 }
@@ -109,6 +111,8 @@ test("a master saves, chats, and loads from the dialog while a peer's page waits
   await until("the save is loaded again", () => bob.view.frame - bob.view.tick > behind);
   await playsOn(bob);
   assert.equal(peer.log().match(/out of sync from/g).length, 1);
+  await ann.predicts();
+  assert.equal(await server.metric("desyncs_total"), 1, "her page has stayed in sync through both loads");
 });
 
 test("a browser seat waits, may quit after a while, and Continue splits the match", async (t) => {

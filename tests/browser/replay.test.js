@@ -5,8 +5,9 @@ import { readFileSync, readdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { after, before, test } from "node:test";
 
-import { Tab, startBrowser, startRetick, startServer, until } from "./harness.js";
+import { startBrowser, startRetick, startServer, until } from "./harness.js";
 import { checkLayout } from "./layout.js";
+import { Tab } from "./tab.js";
 
 /** A match that is over in four seconds. */
 const BRIEF = { "brief.toml": 'script = "arena"\ntitle = "Brief"\nplayers = [4]\nparameters.arena.time-limit = 4' };
@@ -16,7 +17,7 @@ before(async () => (browser = await startBrowser()));
 after(() => browser?.close());
 
 /**
- * Waits until the server and the bar have both come to rest at a frame.
+ * Waits until the views and the bar have both come to rest at a frame.
  * @param {Tab} tab
  * @param {number} frame
  */
@@ -29,16 +30,18 @@ function standsAt(tab, frame) {
 
 test("a match is watched from its results, steered, listed and downloaded", async (t) => {
   const server = await startServer(BRIEF);
-  const tab = await Tab.open(t, browser, server.url);
+  // The player stays on views, so that they can be compared with what the watcher's own page makes.
+  const player = await Tab.open(t, browser, server.url, { hasWorkers: false });
+  await player.play("<b>Ann", "brief");
+  await until("the match has run for a while", () => player.view?.frame > 150);
+  const live = player.view;
+  const link = await player.page.getByRole("link", { name: "Watch this match" }).evaluate(({ href }) => href);
+  const tab = await Tab.open(t, browser, link);
   t.after(server.stop);
   const { page } = tab;
-  await tab.play("<b>Ann", "brief");
-  await until("the match has run for a while", () => tab.view?.frame > 150);
-  const live = tab.view;
-  await page.getByRole("link", { name: "Watch this match" }).click();
   await page.locator("#transport").waitFor();
   await until("it plays by itself", async () => Number(await page.inputValue("#seek")) > 10);
-  assert.equal(tab.setup.seat, null);
+  assert.deepEqual([tab.setup.seat, tab.source], [null, "worker"]);
 
   await page.keyboard.press("Space");
   const end = Number(await page.getAttribute("#seek", "max"));
@@ -124,7 +127,8 @@ test("the recording of a server that was killed plays up to the cut, and goes on
   const [name] = readdirSync(path.join(server.folder, "retick-data/recordings"));
   const command = ["replay", `retick-data/recordings/${name}`, "--watch"];
   let single = await startRetick(command, server.folder);
-  const tab = await Tab.open(t, browser, single.url);
+  // The server plays it for a browser that cannot.
+  const tab = await Tab.open(t, browser, single.url, { hasWorkers: false });
   t.after(() => single.stop());
   await tab.page.getByText("The recording was cut short").waitFor();
   const end = Number(await tab.page.getAttribute("#seek", "max"));

@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
-import { Tab, startBrowser, startServer } from "./harness.js";
+import { startBrowser, startServer } from "./harness.js";
+import { Tab } from "./tab.js";
 
 const GAMES = {
   "duel.toml": 'script = "arena"\ntitle = "Duel"\nmode = "1v1"\nranked = true',

@@ -4,7 +4,8 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
 import { Camera } from "../../host/web/draw/camera.js";
-import { Tab, startBrowser, startServer, until } from "./harness.js";
+import { startBrowser, startServer, until } from "./harness.js";
+import { Tab } from "./tab.js";
 
 /** Twenty units a side and no more, with the computer walled off so that nothing else moves them. */
 const DRILL = {

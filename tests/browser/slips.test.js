@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
-import { Tab, startBrowser, startServer, until } from "./harness.js";
+import { startBrowser, startServer, until } from "./harness.js";
 import { checkLayout } from "./layout.js";
+import { Tab } from "./tab.js";
 
 const GAMES = {
   "pair.toml": 'script = "arena"\ntitle = "Pair"\nplayers = [2]\ndrop_in = false',

@@ -4,8 +4,9 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
 import { LANDSCAPE, PORTRAIT, Touchscreen, nextPictures, phone, pressesOf, settle } from "./devices.js";
-import { RANGE, Tab, startBrowser, startServer, until } from "./harness.js";
+import { RANGE, startBrowser, startServer, until } from "./harness.js";
 import { checkLayout } from "./layout.js";
+import { Tab } from "./tab.js";
 
 const GAMES = {
   ...RANGE,

@@ -8,6 +8,7 @@ import { Decoder } from "../../host/web/view/decoder.js";
 import { Moment } from "../../host/web/view/moment.js";
 import { Layout, Table } from "../../host/web/view/table.js";
 import { Timeline } from "../../host/web/view/timeline.js";
+import { LoadMeter } from "../../host/web/worker/load-meter.js";
 
 test("the decoder reads the bytes that the server's encoder is tested to write", () => {
   const position = { name: "position", fields: [{ name: "at", kind: "float", words: 2 }] };
@@ -117,4 +118,20 @@ test("a key goes to the first control that claims it, and others get free ones",
   const keys = bindings.map((binding) => binding.keys.join(" "));
   assert.deepEqual(keys, ["Space", "KeyE", "KeyQ", "KeyW KeyA KeyS KeyD", "", "KeyR"]);
   assert.deepEqual(warnings, ["Space is taken by Jump, so Duck is on E instead."]);
+});
+
+test("a device is too slow if it is always busy or falls further behind, and not if it catches up", () => {
+  const isOverloaded = (spells, restMs) => {
+    const meter = new LoadMeter(0);
+    let now = 0;
+    return spells.some((spell) => {
+      meter.add(now, now + spell);
+      now += spell + restMs;
+      return meter.isOverloaded;
+    });
+  };
+  assert.equal(isOverloaded(Array(1000).fill(11), 5), false);
+  assert.equal(isOverloaded(Array(250).fill(14), 2), true);
+  assert.equal(isOverloaded([5, 60, 130, 280], 0), true);
+  assert.equal(isOverloaded([100, 900, 400, 180, 70, ...Array(1000).fill(7)], 9), false);
 });

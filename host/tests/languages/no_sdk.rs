@@ -32,7 +32,9 @@ fn build_example(section: &str, example: &str) -> Library {
 
     let scripts = folder.join("scripts");
     fs::write(scripts.join("chat.toml"), "script = 'arena'\nabilities = ['chatter']").unwrap();
-    Library::load(&ENGINE, &[scripts]).unwrap()
+    let library = Library::load(&ENGINE, &[scripts]).unwrap();
+    record_for_browsers(&library, "chat", &format!("no-sdk-{example}"));
+    library
 }
 
 /// Plays it under rollback. Each example logs a line on tick 10 and on every hundredth after, which

@@ -1,11 +1,14 @@
 //! Matches whose worlds can be compared, whatever their scripts are written in.
 
 use std::collections::BTreeMap;
+use std::fs;
 
-use retick::{Frame, Launch, Library, Match, MatchOptions, Report, SeededInputs, Snapshot};
+use retick::{
+    Frame, Launch, Library, Match, MatchOptions, Recorder, Report, SeededInputs, Snapshot,
+};
 use retick_testkit::fixtures::changed;
 
-use crate::projects::{ENGINE, LANGUAGES};
+use crate::projects::{ENGINE, LANGUAGES, workshop};
 
 pub const FRAMES: u32 = 1000;
 
@@ -83,6 +86,22 @@ pub fn play(library: &Library, variant: &str, frames: u32) -> Vec<World> {
         );
     }
     worlds
+}
+
+/// Leaves a recording for `tests/browser/slow/toolchains.test.js`, which replays it in the page.
+pub fn record_for_browsers(library: &Library, variant: &str, name: &str) {
+    let launch = library.variant(variant).unwrap().launch_for(4, 7).unwrap();
+    let mut game = start(library, &launch);
+    let inputs = SeededInputs::new(&game, 1);
+    let mut recorder = Recorder::new(Vec::new(), &launch, library.content()).unwrap();
+    for frame in (0..200).map(Frame) {
+        let log = inputs.log(frame);
+        assert_eq!(game.step(&log).unwrap().faults, []);
+        recorder.record(&log, game.checksum(frame.next()).unwrap()).unwrap();
+    }
+    let folder = workshop().join("recordings");
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join(format!("{name}.retick")), recorder.finish().unwrap()).unwrap();
 }
 
 /// The first frame on which two runs differ.

@@ -19,6 +19,7 @@ static TOURS: LazyLock<[(PathBuf, Library); 4]> = LazyLock::new(|| {
         let folder = make(if language == "js" { "ts" } else { language }, &odd);
         let library = Library::load(&ENGINE, &[&folder]).unwrap();
         library.variant("tour").unwrap_or_else(|error| panic!("{language}: {error}"));
+        record_for_browsers(&library, "tour", language);
         (folder, library)
     })
 });
