@@ -1,13 +1,13 @@
 // An exported game, on a static host that knows nothing of Retick.
 
 import assert from "node:assert/strict";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { after, before, test } from "node:test";
 
 import { FakePad, PORTRAIT, nextPictures, phone } from "./devices.js";
-import { RANGE, startBrowser, until } from "./harness.js";
+import { RANGE, startBrowser, until, writeScripts } from "./harness.js";
 import { checkLayout } from "./layout.js";
 import { startSite } from "./site.js";
 import { Tab } from "./tab.js";
@@ -18,8 +18,7 @@ let arena;
 let range;
 before(async () => {
   const mods = mkdtempSync(path.join(tmpdir(), "retick-"));
-  mkdirSync(path.join(mods, "maps"));
-  for (const [name, text] of Object.entries(RANGE)) writeFileSync(path.join(mods, name), text);
+  writeScripts(mods, RANGE);
   range = await startSite(["range", "--scripts", mods]);
   rmSync(mods, { recursive: true });
   arena = await startSite(["arena"]);

@@ -37,14 +37,23 @@ export function fixture(name) {
 }
 
 /**
+ * Makes a scripts folder.
+ * @param {string} folder
+ * @param {Record<string, string | Buffer>} files
+ */
+export function writeScripts(folder, files) {
+  mkdirSync(path.join(folder, "maps"), { recursive: true });
+  for (const [name, contents] of Object.entries(files)) writeFileSync(path.join(folder, name), contents);
+}
+
+/**
  * @param {Record<string, string | Buffer>} files the contents of a scripts folder
  * @param {string} listen
  * @param {string} config
  */
 export async function startServer(files = {}, listen = "127.0.0.1:0", config = "") {
   const folder = mkdtempSync(path.join(tmpdir(), "retick-"));
-  mkdirSync(path.join(folder, "mods/maps"), { recursive: true });
-  for (const [name, text] of Object.entries(files)) writeFileSync(path.join(folder, "mods", name), text);
+  writeScripts(path.join(folder, "mods"), files);
   writeFileSync(path.join(folder, "retick.toml"), config);
   for (const made of [COMPILED, path.join(folder, "retick-data")]) mkdirSync(made, { recursive: true, mode: 0o700 });
   symlinkSync(COMPILED, path.join(folder, "retick-data/compiled"));
@@ -129,9 +138,10 @@ export function inTime(promise, what) {
   return Promise.race([promise, late.then(giveUp)]);
 }
 
+export const findChromium = () => findBrowser("CHROMIUM", ["chromium", "chromium-browser"]);
+
 export function startBrowser() {
-  const executablePath = findBrowser("CHROMIUM", ["chromium", "chromium-browser"]);
-  return chromium.launch({ executablePath, chromiumSandbox: process.getuid?.() !== 0 });
+  return chromium.launch({ executablePath: findChromium(), chromiumSandbox: process.getuid?.() !== 0 });
 }
 
 /**

@@ -27,7 +27,7 @@ function tapWorkers() {
 }
 
 /** Whether a binary message is for the page's peer, and so is no view. */
-export function isPacket(payload) {
+function isPacket(payload) {
   return (payload[0] === 0x80 || payload[0] === 0x81) && payload[1] === 0;
 }
 

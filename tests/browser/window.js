@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 
 import puppeteer from "puppeteer-core";
 
-import { PATIENCE_MS, findBrowser, until } from "./harness.js";
+import { PATIENCE_MS, findBrowser, findChromium, until } from "./harness.js";
 
 export function launchFirefox() {
   const executablePath = findBrowser("FIREFOX", ["firefox", "firefox-esr"]);
@@ -13,8 +13,7 @@ export function launchFirefox() {
 }
 
 export function launchChromium() {
-  const executablePath = findBrowser("CHROMIUM", ["chromium", "chromium-browser"]);
-  return puppeteer.launch({ executablePath, args: process.getuid?.() === 0 ? ["--no-sandbox"] : [] });
+  return puppeteer.launch({ executablePath: findChromium(), args: process.getuid?.() === 0 ? ["--no-sandbox"] : [] });
 }
 
 export const BROWSERS = { Chromium: launchChromium, Firefox: launchFirefox };
