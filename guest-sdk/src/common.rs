@@ -1,20 +1,16 @@
 //! What games and add-ons agree on. A game that uses these works with add-ons that do.
 
+// Generated from `guest-sdk/definitions.toml`.
+
 use crate::{Component, Control, Effect, Entity, Seat, Vec2};
 
 /// Where a player wants to go.
-pub const MOVE: Control = Control::stick("move").label("Move").keys(&[
-    "KeyW",
-    "KeyA",
-    "KeyS",
-    "KeyD",
-    "ArrowUp",
-    "ArrowLeft",
-    "ArrowDown",
-    "ArrowRight",
-]);
+#[rustfmt::skip]
+pub const MOVE: Control = Control::stick("move").label("Move")
+    .keys(&["KeyW", "KeyA", "KeyS", "KeyD", "ArrowUp", "ArrowLeft", "ArrowDown", "ArrowRight"]);
 
 /// The point that a player aims at.
+#[rustfmt::skip]
 pub const AIM: Control = Control::pointer("aim").label("Aim");
 
 /// Where an entity is. The host searches by it, and pages draw at it.
@@ -24,8 +20,7 @@ pub struct Position {
     pub at: Vec2,
 }
 
-/// How fast an entity moves. The game's systems in [`Stage::Motion`](crate::Stage::Motion) act on
-/// it.
+/// How fast an entity moves. The game's systems in the `motion` stage act on it.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 pub struct Velocity {
     /// In map units.
