@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::panic::RefUnwindSafe;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -56,33 +57,62 @@ impl fmt::Display for ScriptHash {
 
 /// Files by hash. Clones share the bytes.
 #[derive(Clone, Default)]
-pub struct Content(HashMap<ContentHash, Arc<[u8]>>);
+pub struct Content {
+    files: HashMap<ContentHash, Arc<[u8]>>,
+    lazy: Vec<Arc<dyn LazyFile>>,
+}
+
+/// A file that takes time to make, so that its hash is not known until something needs it.
+#[doc(hidden)]
+pub trait LazyFile: Send + Sync + RefUnwindSafe {
+    /// Its hash and its bytes, if it has been made.
+    fn peek(&self) -> Option<&(ContentHash, Arc<[u8]>)>;
+
+    /// Makes it, unless that has been tried.
+    fn make(&self);
+}
 
 impl Content {
     /// Adds a file, and returns the hash that it has.
     pub fn insert(&mut self, bytes: impl Into<Arc<[u8]>>) -> ContentHash {
         let bytes = bytes.into();
         let hash = ContentHash::of(&bytes);
-        self.0.insert(hash, bytes);
+        self.files.insert(hash, bytes);
         hash
     }
 
     /// Adds a file of `other` without copying or hashing it. Returns `None` if `other` lacks it.
     #[doc(hidden)]
     pub fn share(&mut self, other: &Self, hash: ContentHash) -> Option<()> {
-        self.0.insert(hash, other.get(hash)?.clone());
+        self.files.insert(hash, other.get(hash)?.clone());
         Some(())
     }
 
     /// Adds a file whose hash is already known.
     #[doc(hidden)]
     pub fn insert_hashed(&mut self, hash: ContentHash, bytes: Arc<[u8]>) -> ContentHash {
-        self.0.insert(hash, bytes);
+        self.files.insert(hash, bytes);
         hash
+    }
+
+    /// Adds a file that is made when it is first needed.
+    #[doc(hidden)]
+    pub fn insert_lazy(&mut self, file: Arc<dyn LazyFile>) {
+        self.lazy.push(file);
     }
 
     /// The file with this hash.
     pub fn get(&self, hash: ContentHash) -> Option<&Arc<[u8]>> {
-        self.0.get(&hash)
+        let among_lazy = || {
+            let mut made = self.lazy.iter().filter_map(|file| file.peek());
+            made.find(|(own, _)| *own == hash).map(|(_, bytes)| bytes)
+        };
+        self.files.get(&hash).or_else(among_lazy).or_else(|| {
+            // Any of those that have not been made may be the one.
+            for file in &self.lazy {
+                file.make();
+            }
+            among_lazy()
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! Why a call into a guest ended early.
 
-/// A call that failed. The guest must not be called again, as it may be in any state.
+/// A call that failed. The guest may then be in any state, and is only asked for its stack.
 ///
 /// It is boxed so that the result of a call, which nearly always succeeds, fits in registers.
 #[derive(Clone, Debug, thiserror::Error)]

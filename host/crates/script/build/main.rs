@@ -24,13 +24,17 @@ fn contract_code(folder: &str) -> String {
     let worlds = || resolve.worlds.iter().map(|(_, world)| world);
     let imported = interfaces(worlds().flat_map(|world| world.imports.values()));
     let exported = interfaces(worlds().flat_map(|world| world.exports.values()));
-    // A script may log at any time. It may use the other interfaces only during a frame.
-    let is_log = |id: &InterfaceId| resolve.interfaces[*id].name.as_deref() == Some("log");
-    let (log, world): (Vec<_>, Vec<_>) = imported.into_iter().partition(is_log);
+    // A script may log at any time, and only a test has a `test-match`. The other interfaces are
+    // for use during a frame.
+    let (log, others): (Vec<_>, Vec<_>) =
+        imported.into_iter().partition(|id| generator.interface_name(*id) == "log");
+    let (test, world): (Vec<_>, Vec<_>) =
+        others.into_iter().partition(|id| generator.interface_name(*id) == "test-match");
     [
         generator.type_modules(),
         generator.imports("World", &world, Naming::Plain),
         generator.imports("Log", &log, Naming::Plain),
+        generator.imports("TestMatch", &test, Naming::Plain),
         generator.exports(&exported),
     ]
     .concat()

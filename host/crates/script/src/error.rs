@@ -38,6 +38,10 @@ pub enum ScriptError {
     /// What it declares makes no sense.
     #[error("its declarations are not valid: {0}")]
     Declaration(String),
+    /// Its source has a mistake. The text names the file and the line, and may go on with the lines
+    /// around it and a stack trace.
+    #[error("{0}")]
+    Source(String),
     /// It trapped or went past a limit.
     #[error("it failed in {call}: {cause}")]
     Failed {

@@ -100,9 +100,39 @@ pub fn to_component<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Cow<'a, [u8]
     }
 }
 
-/// Validates a component and checks that it is a script. Returns its world.
-pub fn inspect(component: &[u8]) -> Result<Kind, ScriptError> {
-    validate(component)?;
+/// A component that the host can run and snapshot.
+pub struct Inspected<'a> {
+    pub types: Types,
+    imports: Vec<&'a str>,
+    /// The interfaces of the contract that it exports.
+    exports: Vec<&'a str>,
+}
+
+impl Inspected<'_> {
+    /// Its world, if it is a script.
+    pub fn kind(&self) -> Result<Kind, ScriptError> {
+        let kind = match ["systems", "definition", "scorer"]
+            .map(|name| self.exports.contains(&name))
+        {
+            [true, false, false] => Kind::Ability,
+            [true, true, false] => Kind::Variant,
+            [false, false, true] => Kind::Scoring,
+            _ => {
+                let reason = "its exports are not those of the `ability`, `variant` or `scoring` \
+                              world of retick:rules";
+                return Err(ScriptError::Foreign(reason.into()));
+            }
+        };
+        for import in &self.imports {
+            check_import(import)?;
+        }
+        Ok(kind)
+    }
+}
+
+/// Validates a component, and refuses one with state that a snapshot would miss.
+pub fn inspect(component: &[u8]) -> Result<Inspected<'_>, ScriptError> {
+    let types = validate(component)?;
     // 1 is the component itself, and more is a module or a component within it.
     let mut depth = 0;
     let mut exports = Vec::new();
@@ -124,20 +154,7 @@ pub fn inspect(component: &[u8]) -> Result<Kind, ScriptError> {
             payload => check_state(payload)?,
         }
     }
-    let kind = match ["systems", "definition", "scorer"].map(|name| exports.contains(&name)) {
-        [true, false, false] => Kind::Ability,
-        [true, true, false] => Kind::Variant,
-        [false, false, true] => Kind::Scoring,
-        _ => {
-            let reason = "its exports are not those of the `ability`, `variant` or `scoring` \
-                          world of retick:rules";
-            return Err(ScriptError::Foreign(reason.into()));
-        }
-    };
-    for import in imports {
-        check_import(import)?;
-    }
-    Ok(kind)
+    Ok(Inspected { types, imports, exports })
 }
 
 /// The name of an interface of the contract, or `None` if this is something else.

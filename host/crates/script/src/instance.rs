@@ -10,7 +10,8 @@ use crate::sandbox::Sandbox;
 use crate::systems::{BUFFER_NOTE, Entry, SystemCall};
 use crate::transfer::{Buffer, Contents, Source};
 use crate::{
-    FastPath, Item, LogLevel, Returned, Script, ScriptError, SystemArguments, World, handover,
+    Explanation, FastPath, Item, LogLevel, Returned, Script, ScriptError, SystemArguments, World,
+    handover,
 };
 
 /// What a match remembers about one system on the fast path. It rolls back with the script.
@@ -43,14 +44,9 @@ enum InstanceState {
     Trapped,
 }
 
-/// Why a call trapped, as a message for the script's author.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct CallError(String);
-
 /// The result of running one system.
 pub struct CallOutcome {
-    pub result: Result<Returned, CallError>,
+    pub result: Result<Returned, Box<Explanation>>,
     pub fuel_left: u64,
     pub lines: Vec<(LogLevel, String)>,
 }
@@ -152,9 +148,10 @@ impl Instance {
         });
         self.state = if result.is_ok() { InstanceState::Ran } else { InstanceState::Trapped };
         CallOutcome {
-            result: result.map_err(|trap| CallError(self.sandbox.explain(&trap))),
             fuel_left: self.sandbox.fuel(),
             lines: self.sandbox.take_lines(),
+            // This comes last, as it may call the script again for its stack.
+            result: result.map_err(|trap| self.sandbox.explain(&trap).into()),
         }
     }
 

@@ -8,17 +8,23 @@ use retick_runtime::marks::{BLOCK, PAGE};
 use retick_runtime::{self as runtime, Cause, Trap, Vm};
 
 use crate::abi::{Export, Lifted};
+use crate::explanation::{Explanation, SourceTexts};
 use crate::host::{Imports, Logger, WasiState};
 use crate::journal::{Journal, Place};
 use crate::link::{Linkage, Misfit};
-use crate::wit::{EXPORTS, World};
+use crate::wit::exports::Frames;
+use crate::wit::{EXPORTS, TestMatch, World};
 use crate::{Limits, LogLevel, ScriptError};
+
+/// The fuel with which a script that has trapped lists its stack.
+const STACK_FUEL: u64 = 50_000_000;
 
 /// A script ready to be instantiated.
 pub struct Program {
     code: Box<dyn runtime::Program>,
     linkage: Linkage,
     limits: Limits,
+    sources: SourceTexts,
     /// Where each mutable global is in a snapshot.
     slots: Vec<Range<usize>>,
     /// The globals that can change after start-up.
@@ -26,7 +32,12 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn new(code: Box<dyn runtime::Program>, linkage: Linkage, limits: Limits) -> Self {
+    pub fn new(
+        code: Box<dyn runtime::Program>,
+        linkage: Linkage,
+        limits: Limits,
+        sources: SourceTexts,
+    ) -> Self {
         let mut slots = Vec::new();
         let mut variable_globals = Vec::new();
         let mut next = 0;
@@ -37,7 +48,17 @@ impl Program {
                 variable_globals.push(index);
             }
         }
-        Self { code, linkage, limits, slots, variable_globals }
+        Self { code, linkage, limits, sources, slots, variable_globals }
+    }
+
+    /// The source files that it was made from, if it holds them.
+    pub fn sources(&self) -> &SourceTexts {
+        &self.sources
+    }
+
+    /// How a message names the limit on its fuel.
+    fn frame_budget(&self) -> String {
+        format!("{} a frame", self.limits.fuel)
     }
 
     pub fn limits(&self) -> &Limits {
@@ -82,7 +103,8 @@ impl Sandbox {
         let mut wasi = WasiState::INITIAL;
         let mut imports = imports(program, None, &mut logger, &mut wasi);
         let vm = program.code.instantiate(&mut imports, program.limits.fuel).map_err(|trap| {
-            let cause = explain(&trap, &mut logger, &program.limits);
+            let cause = describe(&trap, &program.frame_budget(), &program.limits);
+            let cause = without_stack(logger.panic.take(), cause, &trap);
             ScriptError::Failed { call: "start-up", cause }
         })?;
         let globals = vec![0; program.wasi_slots().end];
@@ -132,7 +154,10 @@ impl Sandbox {
         for (level, line) in self.take_lines() {
             level.log(name, &line);
         }
-        result.map_err(|trap| ScriptError::Failed { call: name, cause: self.explain(&trap) })
+        result.map_err(|trap| ScriptError::Failed {
+            call: name,
+            cause: self.explain(&trap).to_string(),
+        })
     }
 
     /// Prepares for the calls that run one system.
@@ -162,6 +187,23 @@ impl Sandbox {
         function.call::<E>(&mut *self.vm, &mut imports, parameters, limit_bytes)
     }
 
+    /// Like [`call`](Self::call), for a unit test.
+    pub fn call_as_test<E: Export>(
+        &mut self,
+        function: Lifted,
+        game: &mut dyn TestMatch,
+        parameters: &E::Parameters<'_>,
+    ) -> Result<E::Output, Trap> {
+        let mut imports = imports(&self.program, None, &mut self.logger, &mut self.wasi);
+        imports.test_match = Some(game);
+        let limit_bytes = self.program.limits.output_bytes;
+        function.call::<E>(&mut *self.vm, &mut imports, parameters, limit_bytes)
+    }
+
+    pub fn set_fuel(&mut self, fuel: u64) {
+        self.vm.set_fuel(fuel);
+    }
+
     /// What the latest call has left of its fuel.
     pub fn fuel(&self) -> u64 {
         self.vm.fuel()
@@ -173,8 +215,23 @@ impl Sandbox {
     }
 
     /// Says why the latest call failed.
-    pub fn explain(&mut self, trap: &Trap) -> String {
-        explain(trap, &mut self.logger, &self.program.limits)
+    pub fn explain(&mut self, trap: &Trap) -> Explanation {
+        let program = self.program.clone();
+        self.explain_in(trap, &program.frame_budget(), &program.sources)
+    }
+
+    /// The same for a call with another budget of fuel, or with other source files. It uses the
+    /// script's own words if that left any.
+    pub fn explain_in(&mut self, trap: &Trap, budget: &str, sources: &SourceTexts) -> Explanation {
+        let own_words = self.logger.panic.take();
+        let cause = describe(trap, budget, &self.program.limits);
+        let Ok(function) = self.program.export::<Frames>() else {
+            return Explanation::plain(without_stack(own_words, cause, trap));
+        };
+        // The instance may be in any state, so this may trap too. There is then no stack to show.
+        self.vm.set_fuel(STACK_FUEL);
+        let frames = self.call::<Frames>(function, None, &()).unwrap_or_default();
+        Explanation::located(&own_words.unwrap_or(cause), frames, sources)
     }
 
     /// All of its state but its memories, as 64-bit slots.
@@ -217,7 +274,9 @@ impl Sandbox {
         let pages = len.saturating_sub(self.memory_len(memory)) / PAGE;
         let cause = match self.vm.grow(memory, pages) {
             Ok(()) if self.memory_len(memory) == len => return Ok(()),
-            Err(trap) if *trap.cause() == Cause::MemoryLimit => self.explain(&trap),
+            Err(trap) if *trap.cause() == Cause::MemoryLimit => {
+                describe(&trap, &self.program.frame_budget(), &self.program.limits)
+            }
             _ => format!("its memory cannot have {len} bytes"),
         };
         Err(ScriptError::Failed { call: "a restore", cause })
@@ -255,7 +314,14 @@ fn imports<'a, 'w>(
     wasi: &'a mut WasiState,
 ) -> Imports<'a, 'w> {
     let functions = &program.linkage.host_functions;
-    Imports { functions, world, logger, wasi, limit_bytes: program.limits.output_bytes }
+    Imports {
+        functions,
+        world,
+        test_match: None,
+        logger,
+        wasi,
+        limit_bytes: program.limits.output_bytes,
+    }
 }
 
 /// Copies a global into its one or two slots, the low half first.
@@ -267,18 +333,24 @@ fn read_global(vm: &mut dyn Vm, global: usize, slots: &mut [u64]) {
     }
 }
 
-/// Says why a call failed, in the script's own words if it left any.
-fn explain(trap: &Trap, logger: &mut Logger, limits: &Limits) -> String {
-    if let Some(message) = logger.panic.take() {
-        return format!("panicked: {message}");
-    }
+/// A trap in words. `budget` names the limit on the call's fuel.
+fn describe(trap: &Trap, budget: &str, limits: &Limits) -> String {
     let cause = match trap.cause() {
-        Cause::OutOfFuel => format!("{trap} (the limit is {} a frame)", limits.fuel),
+        Cause::OutOfFuel => format!("{trap} (the limit is {budget})"),
         Cause::MemoryLimit => format!("{trap} of {}", size(limits.memory_bytes)),
         _ => trap.to_string(),
     };
+    printable(&cause, 1000)
+}
+
+/// The message for a script that cannot list its stack. The name of the WebAssembly function is then
+/// the best that there is.
+fn without_stack(own_words: Option<String>, cause: String, trap: &Trap) -> String {
     // A toolchain's own adapters mean nothing to the script's author.
     let function = trap.function().filter(|name| !name.starts_with("adapter "));
-    let place = function.map(|name| format!(", in `{name}`"));
-    printable(&(cause + &place.unwrap_or_default()), 1000)
+    match (own_words, function) {
+        (Some(message), _) => format!("panicked: {message}"),
+        (None, Some(name)) => format!("{cause}, in `{}`", printable(name, 500)),
+        (None, None) => cause,
+    }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use retick_core::content::{Content, ContentHash};
 use retick_core::log::{Checksum, Entry, Frame, FrameLog};
 use retick_script::Engine;
+use retick_script::Explanation;
 
 use crate::dedup::Deduplicator;
 use crate::desync::RegionLayout;
@@ -86,7 +87,16 @@ impl Match {
         content: &Content,
         options: MatchOptions,
     ) -> Result<Self, MatchError> {
-        let ruleset = Ruleset::new(engine, launch, content)?;
+        Self::of_ruleset(engine, Ruleset::new(engine, launch, content)?, content, options)
+    }
+
+    pub(crate) fn of_ruleset(
+        engine: &Engine,
+        ruleset: Ruleset,
+        content: &Content,
+        options: MatchOptions,
+    ) -> Result<Self, MatchError> {
+        let launch = ruleset.launch();
         let state = State::new(ruleset.setup.clone());
         let live = MatchState::new(Frame(0), state, &ruleset, None, options.depth())?;
         // A snapshot names its launch by hash, and may be loaded after any number of swaps.
@@ -208,7 +218,8 @@ impl Match {
         let mut lines = Vec::new();
         for entry in &log.entries {
             if let Entry::Fault { script } = *entry {
-                faults.extend(self.exclude_script(script.into(), None, "the log says so".into()));
+                let cause = Explanation::plain("the log says so".into());
+                faults.extend(self.exclude_script(script.into(), None, cause));
             }
         }
         loop {
@@ -222,8 +233,7 @@ impl Match {
                     self.live.rewind(0)?;
                     let system = &self.live.ruleset.setup.plan.systems[failure.system];
                     let name = Some(system.name.clone());
-                    let message = failure.cause.to_string();
-                    faults.extend(self.exclude_script(system.script, name, message));
+                    faults.extend(self.exclude_script(system.script, name, failure.cause.into()));
                     lines.extend(failure.lines);
                 }
             }
@@ -248,7 +258,7 @@ impl Match {
         &mut self,
         script: usize,
         system: Option<String>,
-        message: String,
+        cause: Explanation,
     ) -> Option<Fault> {
         let loaded = self.live.scripts.get_mut(script)?;
         if !loaded.active {
@@ -260,7 +270,9 @@ impl Match {
             index: script as u8,
             system,
             frame: self.live.frame,
-            message,
+            message: cause.message,
+            source: cause.source,
+            stack: cause.stack,
             switched_off: false,
             in_handover: false,
         })

@@ -39,6 +39,7 @@ mod snapshot;
 mod state;
 mod swap;
 mod terrain;
+mod test_bed;
 
 pub use clock::Clock;
 pub use column::{Column, Entity, Row};
@@ -66,3 +67,4 @@ pub use seeded::SeededInputs;
 pub use snapshot::Snapshot;
 pub use swap::{LINE_UPS, Swap, SwapChange, SwapFate, changed_settings};
 pub use terrain::Terrain;
+pub use test_bed::TestBed;

@@ -87,13 +87,19 @@ impl MatchState {
             } else {
                 return Ok(new);
             };
+            // The cause of a trap goes on with its source and its stack, which are indented.
+            let mut lines = cause.lines();
             faults.push(Fault {
                 script: name.clone(),
                 index: index as u8,
                 system,
                 // The swap's frame has been committed already.
                 frame: Frame(self.frame.0 - 1),
-                message: format!("its private state is reset: {cause}"),
+                message: format!("its private state is reset: {}", lines.next().unwrap_or("")),
+                source: String::new(),
+                stack: lines
+                    .filter_map(|line| Some(format!("at {}", line.strip_prefix("  at ")?)))
+                    .collect(),
                 switched_off: false,
                 in_handover: true,
             });

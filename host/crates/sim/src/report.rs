@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use retick_core::log::{Entry, Frame};
-use retick_script::LogLevel;
+use retick_script::{LogLevel, write_trace};
 use serde::{Deserialize, Serialize};
 
 use crate::{Row, Schema};
@@ -61,7 +61,7 @@ impl Report {
             level.log(format_args!("{script}, frame {frame}"), text);
         }
         for fault in &self.faults {
-            tracing::warn!(target: "script", "{fault}");
+            tracing::warn!(target: "script", "{fault:#}");
         }
     }
 }
@@ -114,6 +114,11 @@ pub struct Fault {
     pub frame: Frame,
     /// The panic message or other cause, with control characters escaped.
     pub message: String,
+    /// The numbered lines of source around the fault. It is empty unless the script was made from
+    /// Lua, JavaScript, TypeScript or Python.
+    pub source: String,
+    /// A line for each call that was under way, innermost first, if the script can list them.
+    pub stack: Vec<String>,
     /// Whether the script has now faulted so often that it runs no more in this match.
     pub switched_off: bool,
     /// Whether it happened while private state was handed over in a swap.
@@ -121,6 +126,7 @@ pub struct Fault {
     pub(super) in_handover: bool,
 }
 
+/// One line. With `{:#}`, the source and the stack follow it.
 impl fmt::Display for Fault {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "script `{}` faulted on frame {}", self.script, self.frame)?;
@@ -128,7 +134,13 @@ impl fmt::Display for Fault {
             write!(formatter, " in system `{system}`")?;
         }
         write!(formatter, ": {}", self.message)?;
-        if self.switched_off { write!(formatter, "; it is switched off") } else { Ok(()) }
+        if self.switched_off {
+            write!(formatter, "; it is switched off")?;
+        }
+        if formatter.alternate() {
+            write_trace(formatter, &self.source, &self.stack)?;
+        }
+        Ok(())
     }
 }
 

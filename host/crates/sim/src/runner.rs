@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use retick_core::text::size;
-use retick_script::{CallError, Instance, LogLevel, Returned, Source, SystemArguments};
+use retick_script::{Explanation, Instance, LogLevel, Returned, Source, SystemArguments};
 
 use crate::call::{Call, Output};
 use crate::extras::{Requests, Sleep};
@@ -39,13 +39,22 @@ pub struct LoadedScript {
 #[derive(Debug, thiserror::Error)]
 pub enum SystemError {
     #[error(transparent)]
-    Trapped(#[from] CallError),
+    Trapped(#[from] Box<Explanation>),
     #[error("it returned columns of {found:?} words, and was to return {expected:?}")]
     WrongColumns { found: Vec<usize>, expected: Vec<usize> },
     #[error("it has more entities than the limit of {limit}")]
     TooManyEntities { limit: usize },
     #[error("it took the match's components past the limit of {}", size(*.limit_bytes))]
     StoreFull { limit_bytes: usize },
+}
+
+impl From<SystemError> for Explanation {
+    fn from(error: SystemError) -> Self {
+        match error {
+            SystemError::Trapped(explanation) => *explanation,
+            other => Self::plain(other.to_string()),
+        }
+    }
 }
 
 /// A call that has returned. The rest of what it did is in its [`LoadedScript`].

@@ -13,15 +13,17 @@ use retick_runtime::{Runtime, Tracking};
 
 use crate::complexity::Complexity;
 use crate::journal::Image;
+use crate::link::{Linked, RewriteCache, RewrittenModules};
 use crate::sandbox::{Program, Sandbox};
+use crate::source::BuiltinInterpreters;
 use crate::systems::{Entry, FastPath};
 use crate::wit::Manifest;
 use crate::wit::definition::Game;
 use crate::wit::exports::{Define, Describe};
 use crate::wit::types::Value;
-use crate::{Kind, Limits, ScriptError, inspect, link, manifest, nesting};
+use crate::{Kind, Limits, ScriptError, inspect, link, manifest, nesting, source};
 
-/// Scripts that bring an interpreter are larger than this.
+/// Python's interpreter is larger than this.
 const SLOW_TO_COMPILE_BYTES: usize = 4 << 20;
 
 /// Compiles and runs scripts. Make one for the process: clones, and the matches made with them,
@@ -34,13 +36,21 @@ struct EngineState {
     limits: Limits,
     /// Weak, so that a script's code is freed once no library or match uses it.
     scripts: Mutex<HashMap<ScriptHash, Weak<Script>>>,
+    rewritten: RewriteCache,
+    interpreters: BuiltinInterpreters,
 }
 
 impl Engine {
     /// An engine on another runtime than wasmtime, such as a browser's.
     #[doc(hidden)]
     pub fn with_runtime(runtime: Box<dyn Runtime>, limits: Limits) -> Self {
-        Self(Arc::new(EngineState { runtime, limits, scripts: Mutex::default() }))
+        Self(Arc::new(EngineState {
+            runtime,
+            limits,
+            scripts: Mutex::default(),
+            rewritten: RewriteCache::default(),
+            interpreters: BuiltinInterpreters::default(),
+        }))
     }
 
     /// What each script may use.
@@ -76,13 +86,21 @@ impl Engine {
         self.0.scripts.lock().unwrap_or_else(PoisonError::into_inner).get(&hash)?.upgrade()
     }
 
-    fn compile(&self, component: &[u8], hash: ScriptHash) -> Result<Script, ScriptError> {
-        // Inspection comes first, as the later steps assume a valid component.
-        let kind = inspect::inspect(component)?;
+    pub(crate) fn interpreters(&self) -> &BuiltinInterpreters {
+        &self.0.interpreters
+    }
+
+    /// Compiles a component that has passed inspection.
+    pub(crate) fn program(
+        &self,
+        component: &[u8],
+    ) -> Result<(Arc<Program>, RewrittenModules), ScriptError> {
         let complexity = Complexity::check(component)?;
         nesting::check(component)?;
-        let (plan, linkage) = link::link(component)?;
-        if component.len() > SLOW_TO_COMPILE_BYTES {
+        let Linked { plan, linkage, modules } = link::link(component, &self.0.rewritten)?;
+        // Modules that something else holds too have been compiled already.
+        let new_modules = modules.iter().filter(|module| Arc::strong_count(module) == 1);
+        if new_modules.map(|module| module.bytes.len()).sum::<usize>() > SLOW_TO_COMPILE_BYTES {
             tracing::info!(
                 "loading a script of {} MiB, which may take a minute the first time",
                 component.len() >> 20
@@ -91,7 +109,14 @@ impl Engine {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let code = self.0.runtime.compile(plan, complexity.threads(cores));
         let code = code.map_err(|error| ScriptError::Invalid(printable(&error.0, 1000)))?;
-        let program = Arc::new(Program::new(code, linkage, self.0.limits));
+        let program = Program::new(code, linkage, self.0.limits, source::texts_of(component));
+        Ok((Arc::new(program), modules))
+    }
+
+    fn compile(&self, component: &[u8], hash: ScriptHash) -> Result<Script, ScriptError> {
+        // Inspection comes first, as the later steps assume a valid component.
+        let kind = inspect::inspect(component)?.kind()?;
+        let (program, _) = self.program(component)?;
 
         let mut sandbox = Sandbox::new(&program)?;
         // The images are taken before `describe` runs, since a match never makes that call.

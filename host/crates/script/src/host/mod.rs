@@ -6,7 +6,10 @@ mod wasi;
 use retick_runtime::{Cause, Guest, Host, Trap};
 
 use crate::abi::{ImportCall, Options, Signature};
-use crate::wit::{LOG_IMPORTS, LogGlue, WORLD_IMPORTS, World, WorldGlue};
+use crate::wit::{
+    LOG_IMPORTS, LogGlue, TEST_MATCH_IMPORTS, TestMatch, TestMatchGlue, WORLD_IMPORTS, World,
+    WorldGlue,
+};
 pub use log::{LogLevel, Logger};
 pub use wasi::WasiState;
 use wasi_wit::{WASI_IMPORTS, WasiGlue};
@@ -59,6 +62,7 @@ pub enum HostFunction {
 pub enum Glue {
     World(WorldGlue),
     Log(LogGlue),
+    Test(TestMatchGlue),
     Wasi(WasiGlue),
 }
 
@@ -66,8 +70,9 @@ pub enum Glue {
 pub fn find_import(interface: &str, name: &str) -> Option<(&'static Signature, Glue)> {
     let world = WORLD_IMPORTS.iter().map(|(signature, glue)| (signature, Glue::World(*glue)));
     let log = LOG_IMPORTS.iter().map(|(signature, glue)| (signature, Glue::Log(*glue)));
+    let test = TEST_MATCH_IMPORTS.iter().map(|(signature, glue)| (signature, Glue::Test(*glue)));
     let wasi = WASI_IMPORTS.iter().map(|(signature, glue)| (signature, Glue::Wasi(*glue)));
-    world.chain(log).chain(wasi).find(|(signature, _)| {
+    world.chain(log).chain(test).chain(wasi).find(|(signature, _)| {
         interface.split_once('/') == Some((signature.package, signature.interface))
             && name == signature.name
     })
@@ -78,6 +83,8 @@ pub struct Imports<'a, 'w> {
     pub functions: &'a [HostFunction],
     /// The match, during a frame.
     pub world: Option<&'a mut (dyn World + 'w)>,
+    /// The match of a unit test, while that runs.
+    pub test_match: Option<&'a mut (dyn TestMatch + 'w)>,
     pub logger: &'a mut Logger,
     pub wasi: &'a mut WasiState,
     /// The most that one import may be given, or be asked for.
@@ -137,6 +144,12 @@ impl Imports<'_, '_> {
                 Ok((glue(world, call)?, world.take_cost()))
             }
             Glue::Log(glue) => Ok((glue(self.logger, call)?, self.logger.take_cost())),
+            Glue::Test(glue) => {
+                let Some(game) = self.test_match.as_deref_mut() else {
+                    return Err(Trap::new(format!("called `{signature}` outside a test")));
+                };
+                Ok((glue(game, call)?, game.take_cost()))
+            }
             Glue::Wasi(glue) => {
                 let mut answers = wasi::Answers::new(self.wasi, self.logger, self.limit_bytes);
                 Ok((glue(&mut answers, call)?, answers.take_cost()))

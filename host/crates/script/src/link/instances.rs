@@ -1,6 +1,7 @@
 //! Following a flattened component's steps, and noting the instances and the state that they make.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use retick_runtime::{Export, Instantiation, Item, Plan};
 use wasm_encoder::{
@@ -12,10 +13,10 @@ use wasmtime_environ::component::{
 };
 use wasmtime_environ::{EntityIndex, ModuleTranslation, PrimaryMap, StaticModuleIndex};
 
-use super::{Global, Linkage, unsupported};
+use super::rewritten::{RewriteCache, Rewritten};
+use super::{Global, Linkage, Linked, unsupported};
 use crate::ScriptError;
-use crate::module_state::ModuleState;
-use crate::rewrite::{global_name, memory_name, rewrite};
+use crate::rewrite::{global_name, memory_name};
 
 const MAX_SLOTS: usize = 10_000;
 const MAX_MEMORIES: usize = 16;
@@ -30,6 +31,7 @@ pub struct Linker<'a> {
     pub translation: &'a ComponentTranslation,
     pub types: &'a ComponentTypes,
     sources: &'a Modules<'a>,
+    cache: &'a RewriteCache,
     pub plan: Plan,
     pub linkage: Linkage,
     modules: HashMap<StaticModuleIndex, LinkedModule>,
@@ -45,7 +47,7 @@ pub struct Linker<'a> {
 
 struct LinkedModule {
     index: usize,
-    state: ModuleState,
+    rewritten: Arc<Rewritten>,
     export_names: HashMap<EntityIndex, String>,
 }
 
@@ -63,11 +65,13 @@ impl<'a> Linker<'a> {
         translation: &'a ComponentTranslation,
         sources: &'a Modules<'a>,
         types: &'a ComponentTypes,
+        cache: &'a RewriteCache,
     ) -> Self {
         Self {
             translation,
             types,
             sources,
+            cache,
             plan: Plan::default(),
             linkage: Linkage::default(),
             modules: HashMap::new(),
@@ -81,13 +85,14 @@ impl<'a> Linker<'a> {
         }
     }
 
-    pub fn link(mut self) -> Result<(Plan, Linkage), ScriptError> {
+    pub fn link(mut self) -> Result<Linked, ScriptError> {
         for step in &self.translation.component.initializers {
             self.follow(step)?;
         }
         self.link_exports()?;
         self.linkage.memories = self.plan.memories.len();
-        Ok((self.plan, self.linkage))
+        let modules = self.modules.into_values().map(|module| module.rewritten).collect();
+        Ok(Linked { plan: self.plan, linkage: self.linkage, modules })
     }
 
     fn follow(&mut self, step: &GlobalInitializer) -> Result<(), ScriptError> {
@@ -130,7 +135,8 @@ impl<'a> Linker<'a> {
             self.inherit(import, &mut instance)?;
         }
 
-        let LinkedModule { index: module, state, .. } = &self.modules[&module];
+        let LinkedModule { index: module, rewritten, .. } = &self.modules[&module];
+        let state = &rewritten.state;
         self.plan.instances.push(Instantiation { module: *module, imports: items });
         for &memory in &state.memories {
             instance.memories.push(self.plan.memories.len());
@@ -174,14 +180,14 @@ impl<'a> Linker<'a> {
             return Ok(());
         }
         let source = &self.sources[module];
-        let state = ModuleState::of(source.wasm)?;
+        let rewritten = self.cache.rewrite(source.wasm)?;
         let export_names = source.module.exports.iter();
         let export_names = export_names
             .map(|(name, entity)| (*entity, source.module.strings[*name].to_owned()))
             .collect();
         let index = self.plan.modules.len();
-        self.plan.modules.push(rewrite(source.wasm, &state)?);
-        self.modules.insert(module, LinkedModule { index, state, export_names });
+        self.plan.modules.push(rewritten.bytes.clone());
+        self.modules.insert(module, LinkedModule { index, rewritten, export_names });
         Ok(())
     }
 

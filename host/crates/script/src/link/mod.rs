@@ -5,6 +5,7 @@
 
 mod functions;
 mod instances;
+mod rewritten;
 mod types;
 
 use retick_core::text::{printable, size};
@@ -18,10 +19,18 @@ use crate::abi::Lifted;
 use crate::host::HostFunction;
 use crate::inspect::FEATURES;
 use instances::Linker;
+pub use rewritten::{RewriteCache, RewrittenModules};
 
 /// The most code that may be generated for calls between parts. The limits on a script's own code
 /// do not see it.
 const MAX_ADAPTER_BYTES: usize = 2 << 20;
+
+/// A component that has been taken apart.
+pub struct Linked {
+    pub plan: Plan,
+    pub linkage: Linkage,
+    pub modules: RewrittenModules,
+}
 
 /// What the host must know about a plan to run it. Each list but `exports` matches the plan's.
 #[derive(Default)]
@@ -55,13 +64,13 @@ pub enum Misfit {
 }
 
 /// Takes apart a component that has passed inspection.
-pub fn link(component: &[u8]) -> Result<(Plan, Linkage), ScriptError> {
+pub fn link(component: &[u8], cache: &RewriteCache) -> Result<Linked, ScriptError> {
     // The translator asserts what holds for wasmtime's settings, and ours differ.
-    let linked = std::panic::catch_unwind(|| translate_and_link(component));
+    let linked = std::panic::catch_unwind(|| translate_and_link(component, cache));
     linked.unwrap_or_else(|_| unsupported("parts that the host cannot connect"))
 }
 
-fn translate_and_link(component: &[u8]) -> Result<(Plan, Linkage), ScriptError> {
+fn translate_and_link(component: &[u8], cache: &RewriteCache) -> Result<Linked, ScriptError> {
     // Only this setting affects the adapters. With it, they would track asynchronous tasks.
     let tunables = Tunables { concurrency_support: false, ..Tunables::default_u32() };
     let mut validator = Validator::new_with_features(FEATURES);
@@ -79,7 +88,7 @@ fn translate_and_link(component: &[u8]) -> Result<(Plan, Linkage), ScriptError> 
         )));
     }
     let (types, _) = types.finish(&translation.component);
-    Linker::new(&translation, &modules, &types).link()
+    Linker::new(&translation, &modules, &types, cache).link()
 }
 
 fn unsupported<T>(what: &str) -> Result<T, ScriptError> {
