@@ -19,6 +19,5 @@ export default [
   },
   { files: ["host/web/**"], languageOptions: { globals: globals.browser } },
   { files: ["guest-sdk/js/**", "tests/languages/**"], languageOptions: { globals: globals.worker } },
-  { files: ["guest-sdk/js/build.js"], languageOptions: { globals: globals.node } },
   { files: ["tests/browser/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

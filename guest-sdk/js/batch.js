@@ -19,6 +19,8 @@ export const Command = {
 
 /** More commands than this go to the host at once, so that its limits stop an endless loop of them. */
 const MOST_WORDS = 1024;
+/** @type {number[]} */
+const NO_WORDS = [];
 
 /** @type {Uint32Array} */
 let extras = new Uint32Array();
@@ -45,7 +47,7 @@ export function endCall() {
 }
 
 function takeCommands() {
-  const words = new Uint32Array(commands);
+  const words = commands;
   commands = [];
   return words;
 }
@@ -56,15 +58,16 @@ export function flush() {
 }
 
 /**
- * Adds a command, whose words are those of the parts in turn.
+ * Adds a command, whose words are those of both parts in turn.
  * @param {number} kind
  * @param {number} index
- * @param {ArrayLike<number>[]} parts
+ * @param {ArrayLike<number>} [first]
+ * @param {ArrayLike<number>} [second]
  */
-export function queue(kind, index, ...parts) {
-  const start = commands.push(header(kind, index), 0);
-  for (const part of parts) for (let nth = 0; nth < part.length; nth++) commands.push(part[nth]);
-  commands[start - 1] = commands.length - start;
+export function queue(kind, index, first = NO_WORDS, second = NO_WORDS) {
+  commands.push(header(kind, index), first.length + second.length);
+  for (let nth = 0, count = first.length; nth < count; nth++) commands.push(first[nth]);
+  for (let nth = 0, count = second.length; nth < count; nth++) commands.push(second[nth]);
   if (!isInCall || commands.length > MOST_WORDS) flush();
 }
 
@@ -123,8 +126,8 @@ export function controlState(seat, control) {
   // The import reports a seat that does not exist.
   const start = 5 * (seat >>> 0);
   if (!seats || start >= seats.length) return host.players.control(seat, control);
-  const [atX, atY, originX, originY] = new Float32Array(seats.buffer, seats.byteOffset + 4 * (start + 1), 4);
-  return { active: seats[start] !== 0, at: { x: atX, y: atY }, origin: { x: originX, y: originY } };
+  const floats = new Float32Array(seats.buffer, seats.byteOffset + 4 * (start + 1), 4);
+  return { active: seats[start] !== 0, at: { x: floats[0], y: floats[1] }, origin: { x: floats[2], y: floats[3] } };
 }
 
 /**
@@ -132,6 +135,10 @@ export function controlState(seat, control) {
  * @param {number[]} controls
  */
 export function sleepUntilControls(controls) {
-  if (controls.some((control) => control >= 32)) return;
-  queue(Command.SLEEP_UNTIL_CONTROLS, 0, [controls.reduce((bits, control) => bits | (1 << control), 0)]);
+  let bits = 0;
+  for (let nth = 0; nth < controls.length; nth++) {
+    if (controls[nth] >= 32) return;
+    bits |= 1 << controls[nth];
+  }
+  queue(Command.SLEEP_UNTIL_CONTROLS, 0, [bits]);
 }

@@ -9,8 +9,6 @@ import { World } from "./world.js";
 
 /** @import { Control } from "./settings.js" */
 
-/** A resumed cast is given so many turns of the promise queue to end or to wait again. */
-const MAX_TURNS = 64;
 const CANCELLED = new Error("the cast was cancelled");
 const ignore = () => {};
 
@@ -24,24 +22,25 @@ export function timersOf(control) {
   return new Component(`ability.${control.name}`, { cooldown: ticks, channel: ticks });
 }
 
+/** @typedef {{ready: () => unknown, promise: Promise<void>, resolve: () => void, reject: (error: Error) => void}} Wait */
+
 /** One run of an ability. */
 class Cast {
-  /** @type {{ready: () => unknown, promise: Promise<void>, resolve: () => void, reject: (error: Error) => void}[]} */
+  /** @type {Wait[]} It is replaced and never changed, so that a loop over it can resume the cast. */
   #waits = [];
-  #stirred = false;
   #cancelled = false;
   /** @type {{error: unknown} | undefined} */
   #failure;
   done = false;
 
   /** @param {() => unknown} body */
-  async start(body) {
-    const end = () => (this.done = this.#stirred = true);
+  start(body) {
+    const end = () => (this.done = true);
     Promise.resolve(body()).then(end, (error) => {
       if (error !== CANCELLED) this.#failure = { error };
       end();
     });
-    await this.#settle();
+    this.#settle();
   }
 
   /** @param {() => unknown} ready */
@@ -50,36 +49,40 @@ class Cast {
     if (ready()) return Promise.resolve();
     /** @type {any} */
     const wait = { ready };
-    wait.promise = new Promise((resolve, reject) => Object.assign(wait, { resolve, reject }));
-    this.#waits.push(wait);
-    this.#stirred = true;
+    wait.promise = new Promise((resolve, reject) => {
+      wait.resolve = resolve;
+      wait.reject = reject;
+    });
+    this.#waits = this.#waits.concat(wait);
     return /** @type {Promise<void>} */ (wait.promise);
   }
 
-  async resume() {
-    for (const wait of [...this.#waits]) {
-      if (this.done || !wait.ready()) continue;
-      this.#waits.splice(this.#waits.indexOf(wait), 1);
-      this.#stirred = false;
-      wait.resolve();
-      await this.#settle();
+  resume() {
+    const waits = this.#waits;
+    for (let nth = 0; nth < waits.length && !this.done; nth++) {
+      if (!waits[nth].ready()) continue;
+      this.#waits = this.#waits.filter((wait) => wait !== waits[nth]);
+      waits[nth].resolve();
+      this.#settle();
     }
   }
 
   /** Makes each of its waits throw, so that `finally` blocks run. */
-  async cancel() {
+  cancel() {
     this.#cancelled = true;
-    if (!this.#waits.length) return;
-    for (const { promise, reject } of this.#waits.splice(0)) {
+    const waits = this.#waits;
+    if (!waits.length) return;
+    this.#waits = [];
+    for (const { promise, reject } of waits) {
       promise.catch(ignore);
       reject(CANCELLED);
     }
-    this.#stirred = false;
-    await this.#settle();
+    this.#settle();
   }
 
-  async #settle() {
-    for (let turn = 0; turn < MAX_TURNS && !this.#stirred; turn++) await null;
+  /** Lets the cast run until it ends or waits again. */
+  #settle() {
+    host.runJobs();
     if (this.#failure) throw this.#failure.error;
     if (!this.done && !this.#waits.length && !this.#cancelled) {
       throw new Error("an ability awaits a promise that no frame will settle: use `me.wait` or `me.waitUntil`");
@@ -147,7 +150,8 @@ export class Caster extends World {
    * @param {Vec2} offset
    */
   teleport(offset) {
-    const [start, direction] = [this.position(), offset.normalizeOrZero()];
+    const start = this.position();
+    const direction = offset.normalizeOrZero();
     const radius = this.get(this.id, Body)?.radius ?? 0;
     const wall = this.raycast(start, start.plus(offset).plus(direction.times(radius)));
     this.set(this.id, Position, {
@@ -204,7 +208,7 @@ export class Caster extends World {
     let whole = true;
     this.#setTimer("channel", [this.tick, end]);
     try {
-      await this.waitUntil(() => !(whole = unbroken()) || this.tick >= end);
+      await this.waitUntil(() => !(whole = unbroken()) || call.tick >= end);
     } finally {
       this.#setTimer("channel", [0, 0]);
     }
@@ -225,46 +229,57 @@ export class Caster extends World {
  * @param {Control} control
  * @param {ReturnType<typeof timersOf>} timers
  * @param {(me: Caster) => unknown} ability
- * @returns {(actors: Uint32Array, columns: Uint32Array[]) => Promise<Uint32Array[]>}
+ * @returns {(actors: Uint32Array, columns: Uint32Array[]) => Uint32Array[]}
  */
 export function abilitySystem(control, timers, ability) {
   /** @type {Map<number, Cast>} */
   const casts = new Map();
   const world = new World();
-  const cancel = async (/** @type {(entity: number) => boolean} */ which) => {
-    for (const entity of [...casts.keys()].filter(which).sort((a, b) => a - b)) {
-      await casts.get(entity)?.cancel();
+  const controls = [indexOf(control, "control")];
+
+  /** @param {Uint32Array} spared */
+  function cancelAllBut(spared) {
+    /** @type {number[]} */
+    const entities = [];
+    casts.forEach((_, entity) => spared.includes(entity) || entities.push(entity));
+    if (!entities.length) return;
+    for (const entity of entities.sort((a, b) => a - b)) {
+      casts.get(entity)?.cancel();
       casts.delete(entity);
     }
-  };
-  /** @type {(actors: Uint32Array, owners: Uint32Array) => Promise<void>} */
-  const runCasts = async (actors, owners) => {
-    if (casts.size) await cancel((entity) => !actors.includes(entity));
-    /** @type {Uint32Array} */
-    const seats = host.players.operating(indexOf(control, "control"));
-    if (!seats.length && !casts.size) return;
-    for (let index = 0; index < actors.length; index++) {
-      const entity = actors[index];
-      let cast = casts.get(entity);
-      if (cast) {
-        await cast.resume();
-      } else {
-        if (!seats.includes(owners[index * Owner._words])) continue;
-        if (call.tick < (world.get(entity, timers)?.cooldown[1] ?? 0)) continue;
-        casts.set(entity, (cast = new Cast()));
-        const me = new Caster(entity, Owner._load(owners, index), control, timers, cast);
-        await cast.start(() => ability(me));
+  }
+
+  /** @type {(entity: number, owner: {seat: number, team: number}) => Cast | undefined} */
+  function start(entity, owner) {
+    if (call.tick < (world.get(entity, timers)?.cooldown[1] ?? 0)) return undefined;
+    const cast = new Cast();
+    casts.set(entity, cast);
+    cast.start(() => ability(new Caster(entity, owner, control, timers, cast)));
+    return cast;
+  }
+
+  /** @type {(actors: Uint32Array, owners: Uint32Array, seats: Uint32Array) => void} */
+  function runCasts(actors, owners, seats) {
+    const isOperated = seats.length > 0;
+    for (let index = 0, count = actors.length; index < count; index++) {
+      let cast = casts.get(actors[index]);
+      if (cast) cast.resume();
+      else if (isOperated && seats.includes(owners[index * Owner._words])) {
+        cast = start(actors[index], Owner._load(owners, index));
       }
-      if (cast.done) {
-        casts.delete(entity);
-        await cast.cancel();
+      if (cast?.done) {
+        casts.delete(actors[index]);
+        cast.cancel();
       }
     }
-    if (casts.size && world.retiring) await cancel(() => true);
-  };
-  return async (actors, [, owners]) => {
-    await runCasts(actors, owners);
-    if (!casts.size) sleepUntilControls([indexOf(control, "control")]);
+  }
+
+  return (actors, columns) => {
+    if (casts.size) cancelAllBut(actors);
+    const seats = host.players.operating(controls[0]);
+    if (seats.length || casts.size) runCasts(actors, columns[1], seats);
+    if (casts.size && world.retiring) cancelAllBut(new Uint32Array());
+    if (!casts.size) sleepUntilControls(controls);
     return [];
   };
 }

@@ -1,4 +1,6 @@
 // Typed data, and how it maps to the 32-bit words that the host stores.
+//
+// Loops that run for every row count with an index. In an interpreter, iterators and callbacks cost several times more.
 
 import { Vec2 } from "./vec2.js";
 
@@ -144,10 +146,14 @@ export const field = {
       item._kind,
       item._words * length,
       Array(length).fill(item._initial),
-      (words, at) => Array.from({ length }, (_, index) => item._load(words, at + index * item._words)),
+      (words, at) => {
+        const items = [];
+        for (let index = 0; index < length; index++) items.push(item._load(words, at + index * item._words));
+        return items;
+      },
       (words, at, items) => {
         if (items.length !== length) throw new TypeError(`expected ${length} items, not ${items.length}`);
-        items.forEach((value, index) => item._store(words, at + index * item._words, value));
+        for (let index = 0; index < length; index++) item._store(words, at + index * item._words, items[index]);
       },
     );
   },
@@ -201,7 +207,12 @@ export class Schema {
   _load(words, index) {
     /** @type {any} */
     const row = {};
-    for (const { key, type, at } of this.#layout) row[key] = type._load(words, index * this._words + at);
+    const layout = this.#layout;
+    const start = index * this._words;
+    for (let nth = 0; nth < layout.length; nth++) {
+      const place = layout[nth];
+      row[place.key] = place.type._load(words, start + place.at);
+    }
     return row;
   }
 
@@ -213,18 +224,27 @@ export class Schema {
   /** @param {Partial<T>[]} rows */
   _encode(rows) {
     const words = new Uint32Array(rows.length * this._words);
-    rows.forEach((/** @type {any} */ row, index) => {
-      for (const key in row)
-        if (!(key in this.#fields)) throw new TypeError(`\`${this.name}\` has no field \`${key}\``);
-      for (const { key, type, at } of this.#layout) {
-        try {
-          type._store(words, index * this._words + at, row[key] === undefined ? type._initial : row[key]);
-        } catch (error) {
-          throw new TypeError(`the field \`${key}\` of \`${this.name}\`: ${/** @type {Error} */ (error).message}`);
-        }
-      }
-    });
+    for (let index = 0; index < rows.length; index++) this.#store(words, index * this._words, rows[index]);
     return words;
+  }
+
+  /**
+   * @param {Uint32Array} words
+   * @param {number} start
+   * @param {any} row
+   */
+  #store(words, start, row) {
+    for (const key in row) if (!(key in this.#fields)) throw new TypeError(`\`${this.name}\` has no field \`${key}\``);
+    const layout = this.#layout;
+    for (let nth = 0; nth < layout.length; nth++) {
+      const place = layout[nth];
+      const value = row[place.key];
+      try {
+        place.type._store(words, start + place.at, value === undefined ? place.type._initial : value);
+      } catch (error) {
+        throw new TypeError(`the field \`${place.key}\` of \`${this.name}\`: ${/** @type {Error} */ (error).message}`);
+      }
+    }
   }
 
   _declaration() {

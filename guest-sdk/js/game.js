@@ -1,6 +1,7 @@
 // The game that a variant script offers.
 
-import { call, explain, required } from "./host.js";
+import { explain } from "./errors.js";
+import { call } from "./host.js";
 
 /**
  * What a variant script's `game` function returns. It may read parameters, and throws if they make no game.
@@ -41,27 +42,23 @@ const NEEDED = ["modName", "title", "about", "lineUps", "maps"];
 
 /**
  * The `definition` interface of a script.
- * @param {Record<string, any>} main
+ * @param {() => Game} describe
  */
-export function definitionOf(main) {
-  /** @type {() => Game} */
-  const describe = required(main, "game");
+export function definitionOf(describe) {
   return {
     /** @param {unknown[]} parameters */
     define(parameters) {
-      Object.assign(call, { started: true, parameters });
+      call.parameters = parameters;
       try {
         const game = describe();
         const missing = NEEDED.find((key) => !(key in game));
         const stray = Object.keys(game).find((key) => !(key in USUAL) && !NEEDED.includes(key));
         if (missing || stray)
           throw new TypeError(missing ? `a game needs \`${missing}\`` : `a game has no \`${stray}\``);
-        const lineUps = game.lineUps.map(({ mode, teams }) => ({ mode, teams: Uint32Array.from(teams) }));
         const { onLeave: leavePolicy, ...rest } = { ...USUAL, ...game };
-        return { ...rest, leavePolicy, lineUps };
+        return { tag: "ok", val: { ...rest, leavePolicy } };
       } catch (error) {
-        // The bindings make the error case of a thrown string.
-        throw explain(error);
+        return { tag: "err", val: explain(error) };
       }
     },
   };

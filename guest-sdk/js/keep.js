@@ -1,6 +1,5 @@
 // Private state that outlives a live swap.
 
-import { exported } from "./host.js";
 import { Vec2 } from "./vec2.js";
 
 /** @type {Map<string, {state: Record<string, unknown>, key: string, shape: string}>} */
@@ -40,17 +39,16 @@ const UNPACK = new Map(
 const unpack = (_, value) => UNPACK.get(value?.$)?.(value.of) ?? value;
 
 export const handover = {
-  save: exported(() =>
+  save: () =>
     Array.from(kept, ([name, { state, key, shape }]) => ({
       name,
       shape,
       data: new TextEncoder().encode(JSON.stringify(state[key] ?? null, pack)),
     })),
-  ),
-  load: exported((/** @type {{name: string, data: Uint8Array}[]} */ items) => {
+  load: (/** @type {{name: string, data: Uint8Array}[]} */ items) => {
     for (const { name, data } of items) {
       const place = kept.get(name);
       if (place) place.state[place.key] = JSON.parse(new TextDecoder().decode(data), unpack);
     }
-  }),
+  },
 };

@@ -1,6 +1,7 @@
-// Makes JavaScript's own console, clocks and random numbers those of the match. It runs before the script does.
+// Makes JavaScript's own console, clocks and random numbers those of the match, and adds a few functions of the web.
+// It runs before the script does.
 
-import { call, log } from "./host.js";
+import { call, host, log } from "./host.js";
 import { random } from "./random.js";
 
 /** `Date` reads the start of the year 2000 at tick 0. */
@@ -43,11 +44,41 @@ const MatchDate = new Proxy(Date, {
 
 const timer = refuse("a script has no timers: use `await me.wait(ms)` in an ability, or `world.after(ms)`");
 
-replace(console, { debug: log.debug, log: log.info, info: log.info, warn: log.warn, error: log.warn });
+/** As on the web, for UTF-8. */
+class TextEncoder {
+  encode = (text = "") => host.encode(text);
+}
+
+class TextDecoder {
+  /** @param {ArrayBufferView | ArrayBuffer} [data] */
+  decode(data = new ArrayBuffer(0)) {
+    const isView = ArrayBuffer.isView(data);
+    return host.decode(isView ? new Uint8Array(data.buffer, data.byteOffset, data.byteLength) : new Uint8Array(data));
+  }
+}
+
+const console = {
+  debug: log.debug,
+  trace: log.debug,
+  log: log.info,
+  info: log.info,
+  dir: log.info,
+  table: log.info,
+  warn: log.warn,
+  error: log.warn,
+  assert: (/** @type {unknown} */ holds, /** @type {unknown[]} */ ...values) => {
+    if (!holds) log.warn("Assertion failed:", ...values);
+  },
+};
+
 replace(Math, { random: () => random.bits() / 2 ** 32 });
 replace(Date, { now });
 replace(Date.prototype, { constructor: MatchDate });
 replace(globalThis, {
+  console,
+  TextEncoder,
+  TextDecoder,
+  structuredClone: host.clone,
   Date: MatchDate,
   performance: { now: elapsed, timeOrigin: EPOCH_MS },
   crypto: { getRandomValues, randomUUID },

@@ -1,10 +1,11 @@
 // Write Retick game rules in JavaScript or TypeScript. A script is ordinary code with ordinary state: the host
-// snapshots the engine's memory, so variables, closures and suspended async functions all roll back by themselves.
+// snapshots the interpreter's memory, so variables, closures and suspended async functions all roll back by themselves.
 //
 // `src/main.js` or `.ts` exports `rules` for an ability script, `rules` and `game` for a variant script, or
 // `attributes` for a scoring script. Durations are in milliseconds of match time.
 //
-// Import from this file alone. The others, and members whose names begin with `_`, are the SDK's own.
+// Import this file, as "retick" or by its path, and `testing.js` in tests. The others, and members whose names begin
+// with `_`, are the SDK's own.
 
 export { Caster } from "./caster.js";
 export * from "./common.js";

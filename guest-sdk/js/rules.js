@@ -3,9 +3,9 @@
 import { Command, applied, beginCall, endCall, pending, queue, sleepUntilControls } from "./batch.js";
 import { abilitySystem, timersOf } from "./caster.js";
 import { AIM, Actor, Body, Owner, Position } from "./common.js";
-import { call, checkKind, exported, host, indexes, required } from "./host.js";
+import { call, checkKind, host, indexes } from "./host.js";
 import { keep } from "./keep.js";
-import { Beam, Burst, Notice, Popup, Shake, Sound } from "./view.js";
+import { _EVENTS } from "./view-rows.js";
 import { World } from "./world.js";
 
 /** @import { Caster } from "./caster.js" */
@@ -42,7 +42,7 @@ import { World } from "./world.js";
  * @typedef {[entity: number, ...{-readonly [Nth in keyof Q]: Q[Nth] extends Component<infer T> ? T : never}][]} Query
  */
 
-/** @typedef {(entities: Uint32Array, columns: Uint32Array[]) => Uint32Array[] | Promise<Uint32Array[]>} Runner */
+/** @typedef {(entities: Uint32Array, columns: Uint32Array[]) => Uint32Array[]} Runner */
 
 const ACCESS =
   "query stage after before reads rewinds writes spawns despawns posts adjusts resolves observes drives referees " +
@@ -114,7 +114,10 @@ function addSystem(name, access, columns, runner) {
     return controls.some((control) => host.players.operating(control).length);
   };
   const unchanged = (/** @type {Uint32Array[]} */ words) => words.filter((_, nth) => columns[nth][1]);
-  runners.push((entities, words) => (hasWork(entities) ? runner(entities, words) : unchanged(words)));
+  const hasNeeds = access.needsRows || access.needsEffects || controls.length;
+  runners.push(
+    hasNeeds ? (entities, words) => (hasWork(entities) ? runner(entities, words) : unchanged(words)) : runner,
+  );
 }
 
 /** Collects what a script declares. Within a stage, its systems run in the order that they are added. */
@@ -129,16 +132,21 @@ export class Rules {
   system(name, access, system) {
     const world = new World();
     const columns = (access.query ?? []).map((type) => /** @type {const} */ ([type, !!access.writes?.includes(type)]));
+    const types = columns.map(([type]) => type);
+    const written = [...columns.keys()].filter((nth) => columns[nth][1]);
     addSystem(name, access, columns, (entities, words) => {
       /** @type {any[]} */
-      const rows = Array.from(entities, (id, row) => [
-        id,
-        ...columns.map(([type], nth) => type._load(words[nth], row)),
-      ]);
-      if (/** @type {unknown} */ (system(world, [...rows])) instanceof Promise) {
+      const rows = [];
+      for (let index = 0, count = entities.length; index < count; index++) {
+        const row = [entities[index]];
+        for (let nth = 0; nth < types.length; nth++) row.push(types[nth]._load(words[nth], index));
+        rows.push(row);
+      }
+      // The system may sort its list, and the rows have to go back in their own order.
+      if (/** @type {unknown} */ (system(world, rows.slice())) instanceof Promise) {
         throw new TypeError(`the system \`${name}\` is async, which only an ability may be`);
       }
-      return columns.flatMap(([type, write], nth) => (write ? [type._encode(rows.map((row) => row[nth + 1]))] : []));
+      return written.map((nth) => types[nth]._encode(rows.map((row) => row[nth + 1])));
     });
   }
 
@@ -206,46 +214,39 @@ export class Rules {
 }
 
 /**
- * Runs a system, and leaves its last commands waiting.
+ * Runs a system. Returns the columns that it has written, and its last commands.
  * @param {number} system
  * @param {number} tick
  * @param {Uint32Array} entities
  * @param {Uint32Array[]} columns
  * @param {Uint32Array} extras
  */
-function runSystem(system, tick, entities, columns, extras) {
+function runWithLists(system, tick, entities, columns, extras) {
   call.inFrame = true;
   call.tick = tick;
   call.random = undefined;
   call.frameMs ||= host.context.frameMs();
   beginCall(extras);
-  return runners[system](entities, columns);
-}
-
-/** @type {(system: number, tick: number, entities: Uint32Array, columns: Uint32Array[]) => Promise<Uint32Array[]>} */
-async function run(system, tick, entities, columns) {
-  const written = await runSystem(system, tick, entities, columns, new Uint32Array());
-  host.batch.apply(endCall());
-  return written;
-}
-
-/** @param {Parameters<typeof runSystem>} parameters */
-async function runWithLists(...parameters) {
-  const written = await runSystem(...parameters);
+  const written = runners[system](entities, columns);
+  // What the system has left to promises is still a part of this call.
+  host.runJobs();
   return [written, endCall()];
+}
+
+/** @type {(system: number, tick: number, entities: Uint32Array, columns: Uint32Array[]) => unknown} */
+function run(system, tick, entities, columns) {
+  const [written, commands] = runWithLists(system, tick, entities, columns, new Uint32Array());
+  host.batch.apply(commands);
+  return written;
 }
 
 /**
  * The interfaces `systems` and `list-call` of a script.
- * @param {Record<string, any>} main
+ * @param {(rules: Rules) => void} declare
  */
-export function systemsOf(main) {
+export function systemsOf(declare) {
   const rules = new Rules();
-  for (const event of [Sound, Beam, Burst, Popup, Notice, Shake]) rules.event(event);
-  required(main, "rules")(rules);
-  const describe = () => ({ ...manifest, rewound: Uint32Array.from(rewound) });
-  return {
-    systems: { describe: exported(describe), run: exported(run) },
-    listCall: { runWithLists: exported(runWithLists) },
-  };
+  for (const event of _EVENTS) rules.event(event);
+  declare(rules);
+  return { systems: { describe: () => ({ ...manifest, rewound }), run }, listCall: { runWithLists } };
 }

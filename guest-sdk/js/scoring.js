@@ -1,7 +1,5 @@
 // Scoring scripts: what players can wish for, and how far a game grants each wish.
 
-import { exported, required } from "./host.js";
-
 /**
  * A game that the queue could start.
  * @typedef {object} Candidate
@@ -57,15 +55,13 @@ export function holds(comparison, actual, wished) {
 
 /**
  * The `scorer` interface of a script.
- * @param {Record<string, any>} main
+ * @param {Attribute[]} attributes
  */
-export function scorerOf(main) {
-  /** @type {Attribute[]} */
-  const attributes = required(main, "attributes")();
+export function scorerOf(attributes) {
   /** @type {(attribute: number, condition: {val?: unknown}, candidates: Candidate[]) => Float32Array} */
   const rate = (attribute, { val = [] }, candidates) =>
     Float32Array.from(candidates, (game) =>
       Math.min(Math.max(Number(attributes[attribute]._rate(game, ...[val].flat())), 0), 1),
     );
-  return { attributes: exported(() => attributes.map((each) => each._declaration)), rate: exported(rate) };
+  return { attributes: () => attributes.map((each) => each._declaration), rate };
 }

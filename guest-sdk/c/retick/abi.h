@@ -32,6 +32,14 @@ list rt_strings_(const char *const *texts, size_t most);
 // Faults unless it is a component, an effect or an event, as the role says.
 void rt_check_role_(const rt_schema_ *schema, uint8_t role);
 
+// Whether an event ends with an `rt_audience`, for which the host wants the seat or -1.
+static inline bool rt_has_audience_(const rt_schema_ *event) {
+  for (rt_schema_ **each = RT_AUDIENCE_EVENTS_; *each; each++) {
+    if (*each == event) return true;
+  }
+  return false;
+}
+
 void rt_begin_frame_(rt_tick tick);
 // Runs the script's `rules`, the first time.
 void rt_start_(void);

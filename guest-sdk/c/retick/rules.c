@@ -4,10 +4,6 @@
 
 #ifndef RT_WORLD_SCORING
 
-rt_control RT_MOVE = {
-    "move", RT_STICK, "Move", {"KeyW", "KeyA", "KeyS", "KeyD", "ArrowUp", "ArrowLeft", "ArrowDown", "ArrowRight"}};
-rt_control RT_AIM = {"aim", RT_POINTER, "Aim"};
-
 static struct {
   list components, rewound, effects, events, controls, parameters, assets, systems;
 } manifest;
@@ -148,7 +144,7 @@ void rt_start_(void) {
   if (started) return;
   started = true;
   setvbuf(stdout, NULL, _IONBF, 0);
-  free(declare_all((list){}, RT_OF(Sound, Beam, Burst, Popup, Notice, Shake), RT_EVENT_).items);
+  free(declare_all((list){}, RT_VIEW_EVENTS_, RT_EVENT_).items);
   rules();
 }
 

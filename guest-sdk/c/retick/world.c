@@ -212,10 +212,7 @@ rt_any_list_ rt_applied_(const rt_schema_ *schema) {
 }
 
 void rt_emit_(const rt_schema_ *schema, void *row) {
-  // These end with an `rt_audience`, for which the host wants the seat or -1.
-  if (schema == &Sound_schema_ || schema == &Notice_schema_ || schema == &Shake_schema_) {
-    ((uint32_t *)row)[schema->bytes / 4 - 1]--;
-  }
+  if (rt_has_audience_(schema)) ((uint32_t *)row)[schema->bytes / 4 - 1]--;
   rt_check_role_(schema, RT_EVENT_);
   uint32_t index = index_of(schema->declared, "event", schema->name, "`rt_add_event`");
   if (!rt_queue_(EMIT, index, NULL, row_of(schema, row))) rt_host_emit(index, row, schema->bytes / 4);

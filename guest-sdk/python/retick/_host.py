@@ -1,19 +1,21 @@
 """The host's imports, and what is known of the current call."""
 
 import importlib
+import os
+import sys
 from collections.abc import Callable
-from types import SimpleNamespace
+from types import FrameType, SimpleNamespace
 from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# The interfaces of `wit/`, by name. The module of each world binds its own, so that the rest loads in any world.
+# The interfaces of `wit/`, by name. `_interpreter.py` binds them.
 host: Any = SimpleNamespace()
 
 
 class Call:
-    # False while the script's top level runs, which is during the build.
+    # False while the interpreter is being built.
     started = False
     in_frame = False
     # Outside a call of a system, each command goes to the host at once.
@@ -77,15 +79,54 @@ def required(main: object, name: str) -> Any:
     return getattr(main, name)
 
 
+# A call's file, line and function.
+Frame = tuple[str, int, str]
+
+# The stack of the error that has ended a call.
+_failed_stack: list[Frame] = []
+
+
+def _frame(frame: FrameType, line: int | None) -> Frame:
+    code = frame.f_code
+    # Where the interpreter's own build has run the script, componentize-py has called its folder `/0`.
+    file = "src/" + code.co_filename[3:] if code.co_filename.startswith("/0/") else code.co_filename
+    return (file, line or code.co_firstlineno, "" if code.co_name.startswith("<") else code.co_name)
+
+
+def _stack_of(error: BaseException) -> list[Frame]:
+    """The calls that an error has come out of, innermost first."""
+    frames = []
+    trace = error.__traceback__
+    while trace:
+        frames.append(_frame(trace.tb_frame, trace.tb_lineno))
+        trace = trace.tb_next
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        frames.append((error.filename, error.lineno, ""))
+    return frames[::-1]
+
+
+def _message_of(error: BaseException) -> str:
+    text = error.msg if isinstance(error, SyntaxError) else str(error)
+    return f"{type(error).__name__}: {text}".removesuffix(": ").encode(errors="replace").decode()
+
+
+def stack() -> list[Frame]:
+    """After a trap, the calls that were under way, innermost first."""
+    if _failed_stack:
+        return _failed_stack
+    # The trap has cut them short, so Python takes them for the callers of this one.
+    frames = []
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        frames.append(_frame(frame, frame.f_lineno))
+        frame = frame.f_back
+    return frames
+
+
 def explain(error: BaseException) -> str:
     """An error's message, and the innermost line of the script's own code."""
-    root = importlib.import_module("main").__spec__.origin.removesuffix("main.py")  # type: ignore[union-attr]
-    place, trace = "", error.__traceback__
-    while trace:
-        if (file := trace.tb_frame.f_code.co_filename).startswith(root):
-            place = f" (at src/{file.removeprefix(root)}:{trace.tb_lineno})"
-        trace = trace.tb_next
-    return f"{type(error).__name__}: {error}{place}"
+    places = (f" (at {file}:{line})" for file, line, _ in _stack_of(error) if file.startswith("src/"))
+    return _message_of(error) + next(places, "")
 
 
 def exported(body: Callable[P, R]) -> Callable[P, R]:
@@ -96,8 +137,11 @@ def exported(body: Callable[P, R]) -> Callable[P, R]:
         try:
             return body(*arguments, **options)
         except BaseException as error:
-            host.log.panic(explain(error))
-            raise
+            _failed_stack[:] = _stack_of(error)
+            finish_lines()
+            host.log.panic(_message_of(error))
+            # Raising it further would also print a traceback, mostly of the SDK's own calls.
+            os.abort()
         finally:
             finish_lines()
 

@@ -1,9 +1,7 @@
-"""Makes Python's own output, clocks and random numbers those of the match, and then loads the script."""
+"""Makes Python's own output, clocks and random numbers those of the match."""
 
 import builtins
 import datetime
-import gc
-import importlib
 import io
 import os
 import random
@@ -13,6 +11,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from ._host import call, print_text
+from ._modules import NeedsBuild
 from .random import below, bits
 
 # `time.time` reads the start of the year 2000 at tick 0.
@@ -64,16 +63,12 @@ class MatchRandom(random.Random):
         return sum(bits() << shift for shift in range(0, k, 32)) & (1 << k) - 1
 
 
-class NoImports:
-    def find_spec(self, name: str, *_: object) -> None:
-        if call.started:
-            raise ImportError(f"a script has no files to load `{name}` from: import it at the top of src/main.py")
-
-
-def refused(original: Callable[..., Any], message: str) -> Callable[..., Any]:
+def refused(original: Callable[..., Any], message: str, *, is_for_files: bool = False) -> Callable[..., Any]:
     """A function that works only during the build."""
 
     def function(*arguments: Any, **options: Any) -> Any:
+        if is_for_files and NeedsBuild.is_possible:
+            raise NeedsBuild([])
         if call.started:
             raise OSError(message)
         return original(*arguments, **options)
@@ -117,17 +112,14 @@ def install() -> None:
     replace(os, urandom=urandom)
 
     replace(sys, stdout=Log(1, sys.stdout), stderr=Log(2, sys.stderr))
-    no_files = refused(open, "a script has no files: read this one at the top of src/main.py, or use a `Parameter`")
-    replace(builtins, open=no_files)
-    replace(io, open=no_files)
-    sys.meta_path.insert(0, NoImports())
+    no_files = "a script has no files: read this one at the top of src/main.py, or use a `Parameter`"
+    for owner, names in [(builtins, "open"), (io, "open"), (os, "access getcwd listdir lstat open scandir stat")]:
+        for name in names.split():
+            setattr(owner, name, refused(getattr(owner, name), no_files, is_for_files=True))
 
+    # Python's own C code opens a file to quote the line of a syntax error, and that would trap.
+    def refuse_opening(event: str, _: object) -> None:
+        if event == "open" and call.started:
+            raise OSError(no_files)
 
-def load() -> Any:
-    """The script's module."""
-    install()
-    main = importlib.import_module("main")
-    # Collections then pass over all that exists now, so they take little fuel and change few pages.
-    gc.collect()
-    gc.freeze()
-    return main
+    sys.addaudithook(refuse_opening)

@@ -13,6 +13,7 @@ from ._common import AIM, Actor, Body, Owner, Position
 from ._data import Component, Effect, Entity, Event
 from ._host import COMPONENTS, CONTROLS, EFFECTS, EVENTS, PARAMETERS, Indexes, host
 from ._settings import Control, Parameter
+from ._view_rows import VIEW_EVENTS
 from ._world import World
 
 Parts = TypeVarTuple("Parts")
@@ -101,7 +102,7 @@ class Rules:
         self._runners: list[Runner] = []
         # By item name: its owner, its attribute and its shape.
         self._kept: dict[str, tuple[object, str, str]] = {}
-        for event in (view.Sound, view.Beam, view.Burst, view.Popup, view.Notice, view.Shake):
+        for event in VIEW_EVENTS:
             self.event(event)
 
     def system(

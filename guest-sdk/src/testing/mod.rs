@@ -1,4 +1,4 @@
-//! Unit tests with plain `cargo test`: a small match that runs one script natively.
+//! Unit tests: a small match that runs one script.
 //!
 //! ```
 //! use retick_sdk::prelude::*;
@@ -18,17 +18,24 @@
 //! assert_eq!(game.applied::<Hurt>()[0].amount, 5);
 //! ```
 //!
-//! It keeps the host's order of stages and effects, and panics where the host would find a fault of
-//! access. No other script is in it, so nothing moves or loses health unless this one makes it. It
-//! has no fuel or rollback, which `retick check` tries, and what a player saw is always the last
-//! frame. A thread has one such match at a time.
+//! No other script is in it, so nothing moves or loses health unless this one makes it. A thread has
+//! one such match at a time.
+//!
+//! Under `retick test`, a real host runs the frames, with the project's built script. Seats,
+//! parameters, the seed and the map are then set before the first step.
+//!
+//! Under plain `cargo test`, or for rules with other systems than the script's, the frames run
+//! natively. That keeps the host's order of stages and effects, and panics where the host would find
+//! a fault of access. It has no fuel, and what a player saw is always the last frame.
 
+mod hosted;
 pub(crate) mod imports;
 mod state;
 
 use std::marker::PhantomData;
 
-use state::{State, with};
+use hosted::{Host, spaced};
+use state::{FRAME_MS, State, with};
 
 use crate::bindings::{players, space, types};
 use crate::common::{Actor, Body, Owner, Position};
@@ -42,6 +49,7 @@ use crate::{
 /// by 40.
 pub struct TestMatch {
     runners: Vec<Runner>,
+    host: Option<Host>,
     /// Its state is the thread's.
     not_send: PhantomData<*const ()>,
 }
@@ -56,10 +64,20 @@ impl TestMatch {
         registry::install(names);
         parameter::provide(Vec::new());
         crate::space::forget_map();
+        let host = Host::connect(&manifest);
         state::install(State::new(manifest));
-        let mut game = Self { runners, not_send: PhantomData };
+        let mut game = Self { runners, host, not_send: PhantomData };
         game.seats(&[0, 1]);
         game
+    }
+
+    /// Passes a change of the scene on to the real host, if there is one.
+    #[track_caller]
+    fn tell(&mut self, request: String) -> &mut Self {
+        if let Some(host) = &mut self.host {
+            host.tell(&request);
+        }
+        self
     }
 
     /// Replaces the seats with one person on each of these teams.
@@ -71,19 +89,19 @@ impl TestMatch {
             left: None,
         };
         with(|state| state.players = (1..).zip(teams).map(player).collect());
-        self
+        self.tell(format!("seats -{}", spaced(teams)))
     }
 
     /// Gives a seat to the computer, so that the script can drive it.
     pub fn computer(&mut self, seat: Seat) -> &mut Self {
         with(|state| state.players[seat.0 as usize].computer = true);
-        self
+        self.tell(format!("computer - {}", seat.0))
     }
 
     /// Sets where the random numbers come from.
     pub fn seed(&mut self, seed: u64) -> &mut Self {
         with(|state| state.seed = seed);
-        self
+        self.tell(format!("seed - {} {}", seed >> 32, seed as u32))
     }
 
     /// Sets a parameter, as a variant file would.
@@ -93,8 +111,16 @@ impl TestMatch {
         value: T::Literal,
     ) -> &mut Self {
         let index = registry::index(registry::Kind::Parameter, parameter.name);
-        with(|state| state.manifest.parameters[index as usize].default = T::to_value(value));
-        self
+        let value = T::to_value(value);
+        let (kind, bytes) = match &value {
+            types::Value::Integer(integer) => ("integer", integer.to_le_bytes().into()),
+            types::Value::Number(number) => ("number", number.to_le_bytes().into()),
+            types::Value::Flag(flag) => ("flag", vec![u8::from(*flag)]),
+            types::Value::Text(text) => ("text", text.clone().into_bytes()),
+        };
+        with(|state| state.manifest.parameters[index as usize].default = value);
+        let bytes: Vec<_> = bytes.into_iter().map(u32::from).collect();
+        self.tell(format!("{kind} {}{}", parameter.name, spaced(&bytes)))
     }
 
     /// Adds a wall to the map.
@@ -103,7 +129,7 @@ impl TestMatch {
         with(|state| {
             state.terrain.walls.push(types::Rect { min: wall.min.into(), max: wall.max.into() })
         });
-        self
+        self.tell(format!("wall -{}{}", spaced_point(wall.min), spaced_point(wall.max)))
     }
 
     /// Adds a marker to the map.
@@ -112,12 +138,15 @@ impl TestMatch {
         with(|state| {
             state.terrain.markers.push(space::Marker { name: name.into(), at: at.into() })
         });
-        self
+        self.tell(format!("marker {name}{}", spaced_point(at)))
     }
 
     /// Creates an entity without components.
     pub fn spawn(&mut self) -> Entity {
-        Entity(with(State::spawn))
+        let Some(host) = &mut self.host else { return Entity(with(State::spawn)) };
+        let entity = host.tell("spawn -")[0].parse().expect("the host gives an entity");
+        with(|state| state.alive.insert(entity));
+        Entity(entity)
     }
 
     /// Creates an [`Actor`] of a seat, with a [`Position`], an [`Owner`] and a [`Body`] of radius
@@ -133,6 +162,7 @@ impl TestMatch {
     /// Gives an entity a component, whether or not the script declares it.
     pub fn set<C: Component>(&mut self, entity: Entity, component: C) -> &mut Self {
         let row = component.with_words(<[u32]>::to_vec);
+        self.tell(format!("set {} {}{}", C::NAME, entity.0, spaced(&row)));
         with(|state| state.columns.entry(C::NAME.into()).or_default().insert(entity.0, row));
         self
     }
@@ -145,12 +175,13 @@ impl TestMatch {
     /// Takes a component from an entity.
     pub fn remove<C: Component>(&mut self, entity: Entity) -> &mut Self {
         with(|state| state.columns.get_mut(C::NAME).map(|column| column.remove(&entity.0)));
-        self
+        self.tell(format!("remove {} {}", C::NAME, entity.0))
     }
 
     /// Posts an effect for the next frame, as another script would.
     pub fn post<E: Effect>(&mut self, effect: E) -> &mut Self {
         let row = effect.with_words(<[u32]>::to_vec);
+        self.tell(format!("post {}{}", E::NAME, spaced(&row)));
         with(|state| state.queues.entry(E::NAME.into()).or_default().posted.extend(row));
         self
     }
@@ -165,14 +196,20 @@ impl TestMatch {
             origin: state.origin.into(),
         };
         with(|state| state.controls.insert((seat.0, index), raw));
-        self
+        let points = spaced_point(state.at) + &spaced_point(state.origin);
+        self.tell(format!("operate {} {} {}{points}", control.name, seat.0, u8::from(state.active)))
     }
 }
 
 /// Playing.
 impl TestMatch {
     /// Runs one frame.
+    #[track_caller]
     pub fn step(&mut self) -> &mut Self {
+        self.run_for(Duration::from_millis(FRAME_MS.into()))
+    }
+
+    fn step_natively(&mut self) {
         use Stage::*;
         let tick = self.tick().0;
         for stage in [Setup, Input, Act, Motion, Adjust, Resolve, React, Show]
@@ -186,14 +223,19 @@ impl TestMatch {
             }
         }
         with(State::end_frame);
-        self
     }
 
     /// Runs as many frames as it takes for this much time to pass.
+    #[track_caller]
     pub fn run_for(&mut self, duration: Duration) -> &mut Self {
-        let end = self.tick() + duration;
-        while self.tick() < end {
-            self.step();
+        let frames = (self.tick() + duration).0 - self.tick().0;
+        match &mut self.host {
+            Some(host) => host.step(frames),
+            None => {
+                for _ in 0..frames {
+                    self.step_natively();
+                }
+            }
         }
         self
     }
@@ -258,6 +300,10 @@ impl Drop for TestMatch {
     fn drop(&mut self) {
         std::mem::forget(std::mem::take(&mut self.runners));
     }
+}
+
+fn spaced_point(point: Vec2) -> String {
+    spaced(&point.to_array().map(f32::to_bits))
 }
 
 fn rows<R: Row>(words: Option<&Vec<u32>>) -> Vec<R> {

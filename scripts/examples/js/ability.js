@@ -1,8 +1,8 @@
 // Blink strike: channel, jump towards the aim, and hurt the foes at the far end.
-// The game's own components, effects and controls are in ./game.js.
+// In a project, the game's own components, effects and controls are in ./game.js.
 
-import { Control, Hurt, Parameter, Position, view } from "../sdk/retick.js";
-/** @import { Caster, Rules } from "../sdk/retick.js" */
+import { Control, Hurt, Parameter, Position, view } from "retick";
+/** @import { Caster, Rules } from "retick" */
 
 const KEY = new Control("blink", "press", { label: "Blink", keys: ["KeyF"] });
 const DAMAGE = Parameter.integer("damage", 40, "What each foe loses", [0, 1000]);

@@ -1,6 +1,6 @@
 // What players can wish for in the queue. This takes the place of the built-in scoring script.
 
-import { Attribute, holds } from "../sdk/retick.js";
+import { Attribute, holds } from "retick";
 
 export function attributes() {
   return [

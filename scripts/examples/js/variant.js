@@ -1,7 +1,7 @@
 // King of the hill: whoever is nearest to the middle scores, and the first to the goal wins.
 
-import { Actor, Body, Component, MOVE, Owner, Parameter, Position, field, random, vec2, view } from "../sdk/retick.js";
-/** @import { Game, Rules, World } from "../sdk/retick.js" */
+import { Actor, Body, Component, MOVE, Owner, Parameter, Position, field, random, vec2, view } from "retick";
+/** @import { Game, Rules, World } from "retick" */
 
 const GOAL = Parameter.integer("goal", 600, "Frames on the hill that win", [1, 100_000]);
 const HILL = 3;

@@ -80,3 +80,16 @@ fn score(world: World, pawns: &mut Query<(&mut Score, &mut Hud)>) {
         world.finish(&points.iter().map(|own| u32::from(*own < best)).collect::<Vec<_>>());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use retick_sdk::testing::TestMatch;
+
+    #[test]
+    fn a_player_who_walks_to_the_hill_alone_wins() {
+        let mut game = TestMatch::new(rules);
+        game.parameter(GOAL, 10).computer(Seat(1)).run_for(secs(5));
+        assert_eq!(game.ranks(), Some(vec![1, 0]));
+    }
+}

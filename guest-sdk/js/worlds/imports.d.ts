@@ -1,2 +1,0 @@
-// The host's interfaces, which only the build provides.
-declare module "retick:rules/*";

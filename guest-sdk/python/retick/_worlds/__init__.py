@@ -1,1 +1,0 @@
-"""A module for each world, from which the build starts."""

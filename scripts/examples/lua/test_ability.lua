@@ -1,0 +1,16 @@
+local rt = require("retick")
+local testing = require("retick.testing")
+
+testing.test("it lands by the foe after channelling", function()
+  local game = testing.TestMatch()
+  local me = game:actor(0, rt.vec2(5, 5))
+  local foe = game:actor(1, rt.vec2(10, 5))
+  game:operate(0, rt.AIM, { at = rt.vec2(9, 5) })
+  game:operate(0, "blink")
+
+  game:run_for(200)
+  testing.assert_equal(game:applied(rt.Hurt), {})
+  game:run_for(200)
+  testing.assert_equal(game:get(me, rt.Position), { at = rt.vec2(9, 5) })
+  testing.assert_equal(game:applied(rt.Hurt), { { source = me, target = foe, amount = 40 } })
+end)
