@@ -278,6 +278,10 @@ export type FaultRecord = {
   system: string | null,
   frame: number | null,
   message: string,
+  /**
+   * The source around the fault and its stack trace, if the script has them.
+   */
+  trace: string,
   switched_off: boolean,
 };
 

@@ -121,6 +121,35 @@ test("an admin changes the rules of a running match, goes back, and keeps order"
   assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 390);
 });
 
+test("an uploaded Lua file plays, and its mistakes are shown with their source and stack", async (t) => {
+  const { server, page, go, sees, choose, shot, fits, expectRefusal } = await open(t, {});
+  // It fails only after the frames for which the server tries a new variant.
+  const script = (statement) => `local function trip(world)
+      ${statement}
+    end
+    function rules(rules)
+      rules:system("trip", {}, function(world) if world.tick == 320 then trip(world) end end)
+    end`;
+  await go("Scripts");
+  await choose("#upload", "trip.lua", script("local = '<b>'"));
+  await sees("#outcome", /trip.lua:2[^]*> 2 \|\s+local = '<b>'/);
+  await shot("admin-lua-refused");
+  expectRefusal(422);
+  await choose("#upload", "trip.lua", script("error('<b>tripped</b>')"));
+  await sees("#outcome", "took version 1 of script/trip");
+  await choose("#upload", "tripping.toml", 'script = "arena"\nabilities = ["trip"]');
+  await sees("#variant-list", "tripping");
+
+  const player = await Tab.open(t, browser, server.url);
+  t.after(server.stop);
+  await player.play("Ann", "tripping");
+  await go("Usage");
+  await sees("#fault-list", "<b>tripped</b>");
+  await sees("#fault-list .trace", /> 2 \|\s+error[^]*at trip.lua:2, in trip\s+at trip.lua:5/);
+  await fits("admin-lua-fault");
+  assert.equal(await page.locator("#fault-list b").count(), 0);
+});
+
 test("start boxes are drawn, saved and used, and a catalogue is imported", async (t) => {
   const { server, data, page, go, press, sees, choose, fits, expectRefusal } = await open(t, {
     "maps/yard.toml": "size = [100, 50]\nstarts = [[5, 5], [95, 45]]\nwalls = [[48, 20, 4, 10]]",

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { after, before, describe, test } from "node:test";
 
@@ -35,6 +35,14 @@ before(async () => {
   record("arena", 1500);
   record("skirmish-horde", 150);
   record("simd", 100, 'script = "arena"\nabilities = ["lanes"]');
+  record("arena-mines", 600);
+  for (const language of ["lua", "js"]) {
+    copyFileSync(
+      path.join(ROOT, `scripts/examples/${language}/ability.${language}`),
+      path.join(mods, `${language}.${language}`),
+    );
+    record(`blink-${language}`, 400, `script = "arena"\nabilities = ["${language}"]`);
+  }
   record("private-state", 200, 'script = "stateful"\nplayers = [2]\nmaps = ["foundry"]');
   for (const misdeed of MISDEEDS) {
     record(misdeed, 20, `script = "arena"\nabilities = ["rogue"]\nparameters.rogue.misdeed = "${misdeed}"`);
@@ -51,7 +59,7 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
     test("each release's recordings replay, in Rust, C, JavaScript, Python and Go", (t) =>
       assertReplays(t, browser, site, recordingsIn(RELEASES)));
 
-    test("today's games replay, and so do relaxed SIMD and faults", (t) =>
+    test("today's games replay, and so do Lua, JavaScript, relaxed SIMD and faults", (t) =>
       assertReplays(t, browser, site, Object.values(made)));
 
     test("it ends on the host's checksum, and a planted difference is caught", async (t) => {

@@ -9,6 +9,7 @@ mod guard;
 mod leaks;
 mod orders;
 mod packs;
+mod sources;
 mod versions;
 mod vetting;
 mod watcher;

@@ -24,7 +24,11 @@ export async function showUsage() {
     [fault.script, " ", short(fault.hash)],
     fault.system ?? "",
     fault.match_id === null ? "the queue" : `${fault.match_id}, frame ${fault.frame}`,
-    [make("pre", "", fault.message), fault.switched_off ? tag("switched off", "bad") : ""],
+    [
+      make("pre", "", fault.message),
+      fault.trace ? make("pre", "trace", fault.trace) : "",
+      fault.switched_off ? tag("switched off", "bad") : "",
+    ],
   ]);
   fill("fault-list", table(["When", "Script", "System", "Match", "Cause"], incidents, "No script has faulted."));
 }

@@ -4,6 +4,7 @@ import { make, setText } from "../dom.js";
 
 /** @import { State } from "./page.js" */
 /** @typedef {{ file: string, line: number, first: number, lines: string[] }} Excerpt */
+/** @typedef {{ text: string, source: Excerpt | null, stack: string[] }} Fault */
 /**
  * @typedef {object} News
  * @property {number} builds
@@ -12,7 +13,7 @@ import { make, setText } from "../dom.js";
  * @property {string} note
  * @property {number | null} tookMs
  * @property {{ fate: string, text: string }[]} plan
- * @property {{ text: string, source: Excerpt | null }[]} faults
+ * @property {Fault[]} faults
  * @property {string[]} lines
  */
 
@@ -41,12 +42,18 @@ export class NewsPanel {
       this.#shown = troubles;
       this.#troubles.replaceChildren();
       if (news.error) this.#troubles.append(make("pre", "", news.error));
-      else if (fault) this.#troubles.append(make("p", "", fault.text), ...(fault.source ? excerpt(fault.source) : []));
+      else if (fault) this.#troubles.append(...describe(fault));
     }
     put(this.#warnings, warnings?.trim() ?? "");
     put(this.#plan, news.plan.map(({ fate, text }) => `${fate}: ${text}`).join("\n"));
     put(this.#log, news.lines.toReversed().join("\n"));
   }
+}
+
+/** @param {Fault} fault */
+function describe({ text, source, stack }) {
+  const trace = stack.length ? [make("pre", "", stack.join("\n"))] : [];
+  return [make("p", "", text), ...(source ? excerpt(source) : []), ...trace];
 }
 
 /** @param {Excerpt} source */

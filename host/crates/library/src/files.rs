@@ -12,10 +12,11 @@ use retick_core::disk::read_within;
 use retick_core::text::{printable, size};
 use retick_core::toml_file;
 use retick_core::toml_file::{FileError, fold_name};
+use retick_script::source::is_joined;
 use retick_script::{Limits, check_name};
 use serde::{Deserialize, Serialize};
 
-use crate::pack;
+use crate::{pack, source_file};
 
 const ASSET_EXTENSIONS: [&str; 8] = ["png", "svg", "webp", "jpg", "jpeg", "wav", "ogg", "mp3"];
 const MAX_ASSET_BYTES: usize = 8 << 20;
@@ -53,6 +54,19 @@ pub struct File {
     pub bytes: Result<Arc<[u8]>, FileError>,
     /// The hash of the bytes, if they could be read.
     pub hash: Option<ContentHash>,
+    pub form: Form,
+}
+
+/// What a file was before it was read, which decides between two scripts of one name.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Form {
+    /// Its bytes are those on disk.
+    #[default]
+    AsStored,
+    /// A lone file of Lua, JavaScript or TypeScript.
+    Source,
+    /// The sources of a project in one of those.
+    Project,
 }
 
 /// A set of files, with at most one for each key.
@@ -77,6 +91,7 @@ impl Role {
     pub fn by_extension(path: &Path) -> Option<Self> {
         match fold_name(&path.extension()?.to_string_lossy()).as_str() {
             "wasm" => Some(Self::Script),
+            _ if source_file::language_of(path).is_some() => Some(Self::Script),
             "toml" => Some(Self::Variant),
             pack::EXTENSION => Some(Self::Pack),
             other => ASSET_EXTENSIONS.contains(&other).then_some(Self::Asset),
@@ -108,7 +123,10 @@ impl Key {
         let under = |name: &str| folders.iter().any(|folder| folder == name);
         // A project has such files at its top, where any other TOML file counts as a variant.
         let is_tool_config = ["cargo", "pyproject", "retick"].contains(&&*stem);
+        // Source that lies deeper is a part of something else, such as a project's `sdk`.
+        let is_apart = folders.last().is_none_or(|folder| folder.replace(' ', "-") == stem);
         let (role, name) = match Role::by_extension(path)? {
+            Role::Script if extension != "wasm" && !is_apart => return None,
             Role::Variant if under("maps") => (Role::Map, stem),
             Role::Variant if !under("variants") && (!folders.is_empty() || is_tool_config) => {
                 return None;
@@ -148,7 +166,12 @@ impl fmt::Display for Key {
 
 impl File {
     pub fn new(origin: String, bytes: Result<Arc<[u8]>, FileError>) -> Self {
-        Self { origin, hash: bytes.as_deref().ok().map(ContentHash::of), bytes }
+        Self {
+            origin,
+            hash: bytes.as_deref().ok().map(ContentHash::of),
+            bytes,
+            form: Form::AsStored,
+        }
     }
 
     /// Reads a file within the limit for its role. A failure is kept in [`bytes`](Self::bytes).
@@ -157,6 +180,23 @@ impl File {
         let bytes =
             read_file(path, role.limit_bytes(limits)).map_err(|why| FileError::new(&origin, why));
         Self::new(origin, bytes)
+    }
+
+    /// Reads what [`Found`] has listed. A source file that is no script gives `None`.
+    pub fn read_found(path: &Path, role: Role, limits: &Limits) -> Option<Self> {
+        if source_file::is_manifest(path) && role == Role::Script {
+            return Some(Self::of_project(shown(path.parent()?), path));
+        }
+        Self::read(path, role, limits).interpreted(path)
+    }
+
+    /// What a library makes of a file that lies at this path.
+    pub(crate) fn interpreted(self, path: &Path) -> Option<Self> {
+        if source_file::language_of(path).is_none() {
+            return Some(self);
+        }
+        let Ok(bytes) = &self.bytes else { return Some(Self { form: Form::Source, ..self }) };
+        source_file::looks_like_a_script(bytes).then(|| Self::of_source(self.origin, path, bytes))
     }
 
     /// The bytes with their hash.
@@ -179,7 +219,9 @@ impl Files {
                         (DirEntry::Dir(inner), _) => folders.push(inner),
                         (DirEntry::File(file), Some(key)) => {
                             let origin = format!("built-in {}", file.path().display());
-                            files.add(key, File::new(origin, Ok(file.contents().into())));
+                            let stored = File::new(origin, Ok(file.contents().into()));
+                            files
+                                .add(key, stored.interpreted(file.path()).expect("it is a script"));
                         }
                         _ => {}
                     }
@@ -194,8 +236,9 @@ impl Files {
     pub fn read(root: &Path, limits: &Limits) -> Result<Self, FileError> {
         let mut files = Self::default();
         for (path, key) in Found::under(root, limits)?.files {
-            let file = File::read(&path, key.role, limits);
-            files.add(key, file);
+            if let Some(file) = File::read_found(&path, key.role, limits) {
+                files.add(key, file);
+            }
         }
         Ok(files)
     }
@@ -216,7 +259,7 @@ impl Files {
     }
 
     /// Adds a file. If a different file has the key already, the key gets an error in place of
-    /// both.
+    /// both, unless one is the source of the other.
     pub fn add(&mut self, key: Key, mut file: File) {
         if let Err(why) = check_name(&key.name) {
             self.skipped
@@ -224,6 +267,16 @@ impl Files {
             return;
         }
         if let Some(first) = self.by_key.get(&key).filter(|first| first.hash != file.hash) {
+            let pair = match (first.form, file.form) {
+                (Form::AsStored, Form::Source | Form::Project) => Some((first, &file)),
+                (Form::Source | Form::Project, Form::AsStored) => Some((&file, first)),
+                _ => None,
+            };
+            if let Some((built, source)) = pair {
+                let chosen = choose(built, source, &mut self.skipped).clone();
+                self.by_key.insert(key, chosen);
+                return;
+            }
             let clash = FileError::new(
                 &file.origin,
                 format_args!("{} has the same name; rename one", first.origin),
@@ -242,8 +295,22 @@ impl Files {
     }
 }
 
+/// Which of a `.wasm` file and some source of the same name is the script.
+fn choose<'a>(built: &'a File, source: &'a File, skipped: &mut Vec<FileError>) -> &'a File {
+    // What `retick build` has made of the source may be older than that.
+    if built.bytes.as_deref().is_ok_and(is_joined) {
+        return source;
+    }
+    // Other tools have built it, so the host cannot know that the source would give the same.
+    if source.form == Form::Source {
+        let why = format!("it is left out, as {} has the same name", built.origin);
+        skipped.push(FileError::new(&source.origin, why));
+    }
+    built
+}
+
 impl Found {
-    /// Searches a folder and its subfolders, without reading any file.
+    /// Searches a folder and its subfolders. It reads no file but projects' manifests.
     pub fn under(root: &Path, limits: &Limits) -> Result<Self, FileError> {
         let mut found = Self { folders: Vec::new(), files: Vec::new() };
         let mut folders = vec![(root.to_owned(), 0)];
@@ -274,6 +341,10 @@ impl Found {
                     if depth < MAX_DEPTH {
                         folders.push((path, depth + 1));
                     }
+                } else if source_file::is_manifest(&path)
+                    && let Some(key) = source_file::project_key(&path)
+                {
+                    found.files.push((path, key));
                 } else if let Some(key) = Key::of(path.strip_prefix(root).unwrap_or(&path)) {
                     // A file that is over its own limit is never read.
                     let len = metadata.map_or(0, |metadata| metadata.len());
@@ -299,7 +370,7 @@ impl Found {
 
 /// Why a file was not read.
 #[derive(Debug, thiserror::Error)]
-enum ReadError {
+pub(crate) enum ReadError {
     #[error("the file cannot be read: {0}")]
     Io(#[from] io::Error),
     #[error("this is not a regular file")]
@@ -308,7 +379,7 @@ enum ReadError {
     TooLarge { limit_bytes: usize },
 }
 
-fn read_file(path: &Path, limit_bytes: usize) -> Result<Arc<[u8]>, ReadError> {
+pub(crate) fn read_file(path: &Path, limit_bytes: usize) -> Result<Arc<[u8]>, ReadError> {
     let metadata = fs::metadata(path)?;
     // Opening a pipe would wait for ever.
     if !metadata.is_file() {
@@ -321,6 +392,6 @@ fn read_file(path: &Path, limit_bytes: usize) -> Result<Arc<[u8]>, ReadError> {
 }
 
 /// A path as it is safe to put in a message.
-fn shown(path: &Path) -> String {
+pub(crate) fn shown(path: &Path) -> String {
     printable(&path.to_string_lossy(), 500)
 }

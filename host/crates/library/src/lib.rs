@@ -2,12 +2,14 @@
 
 pub mod files;
 pub mod pack;
+pub mod project;
 mod revision;
+mod script_file;
+pub mod source_file;
 mod validation;
 mod variant;
 mod variant_file;
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -17,8 +19,9 @@ use pack::Packs;
 use retick_core::content::{Content, ContentHash};
 use retick_core::text::unknown;
 use retick_core::toml_file::{FileError, fold_name};
-use retick_script::{Engine, Kind, Scorer, Script, earlier_component, to_component};
+use retick_script::{Engine, Kind, Scorer, Script};
 use retick_sim::Map;
+use script_file::ScriptFile;
 pub use variant::{LineUp, Variant};
 
 /// The name of the scoring script.
@@ -46,17 +49,6 @@ pub struct Library {
     variants: BTreeMap<String, OnceLock<Loaded<Variant>>>,
     /// Variants that are not offered.
     off: BTreeSet<String>,
-}
-
-/// A script's file, which is compiled on first use.
-struct ScriptFile {
-    origin: String,
-    /// The hash of the file, which may be a core module.
-    source: Option<ContentHash>,
-    component: Result<(ContentHash, Arc<[u8]>), FileError>,
-    /// Another component of the same file, which old saves may name.
-    old_component: Option<(ContentHash, Arc<[u8]>)>,
-    compiled: OnceLock<Loaded<Script>>,
 }
 
 impl Library {
@@ -87,13 +79,11 @@ impl Library {
         for (name, file) in files.of_role(Role::Script) {
             // The origin must match too, because a cached error names it.
             let same = |known: &&Arc<ScriptFile>| {
-                file.hash.is_some() && known.source == file.hash && known.origin == file.origin
+                file.hash.is_some() && known.hash == file.hash && known.origin == file.origin
             };
             let known = earlier.and_then(|earlier| earlier.scripts.get(name)).filter(same).cloned();
             let script = known.unwrap_or_else(|| Arc::new(ScriptFile::new(engine, file)));
-            for (hash, bytes) in script.component.iter().chain(&script.old_component) {
-                content.insert_hashed(*hash, bytes.clone());
-            }
+            script.add_to(&mut content);
             scripts.insert(name.clone(), script);
         }
         let mut add_content = |file: &File| -> Result<ContentHash, FileError> {
@@ -215,31 +205,6 @@ impl Library {
     }
 
     fn compile(&self, file: &ScriptFile) -> Loaded<Script> {
-        let compile = || {
-            let (_, component) = file.component.clone()?;
-            self.engine.script(&component).map_err(|error| FileError::new(&file.origin, error))
-        };
-        file.compiled.get_or_init(compile).clone()
-    }
-}
-
-impl ScriptFile {
-    fn new(engine: &Engine, file: &File) -> Self {
-        let component =
-            file.hashed().and_then(|(hash, bytes)| match to_component(&bytes, engine.limits()) {
-                // The file is a component already, so its hash is known.
-                Ok(Cow::Borrowed(_)) => Ok((hash, bytes.clone())),
-                Ok(Cow::Owned(component)) => Ok((ContentHash::of(&component), component.into())),
-                Err(error) => Err(FileError::new(&file.origin, error)),
-            });
-        let usable_bytes = file.bytes.as_ref().ok().filter(|_| component.is_ok());
-        let old_component = usable_bytes.and_then(|bytes| earlier_component(bytes));
-        Self {
-            origin: file.origin.clone(),
-            source: file.hash,
-            component,
-            old_component: old_component.map(|bytes| (ContentHash::of(&bytes), bytes.into())),
-            compiled: OnceLock::new(),
-        }
+        file.compile(&self.engine)
     }
 }

@@ -245,8 +245,8 @@ fn read_entries(
         entry.read_to_end(&mut bytes)?;
         if is_manifest {
             manifest = Some(bytes)
-        } else {
-            files.add(key, File::new(origin, Ok(bytes.into())))
+        } else if let Some(file) = File::new(origin, Ok(bytes.into())).interpreted(path) {
+            files.add(key, file)
         }
     }
     Ok(Entries { manifest, files })

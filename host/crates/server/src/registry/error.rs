@@ -19,7 +19,7 @@ pub enum ChangeError {
     AmbiguousName(Key, Key),
     #[error("{origin}: {error}")]
     BadName { origin: String, error: NameError },
-    #[error("{origin}: this is no .wasm, .toml or .rtpack file, image or sound")]
+    #[error("{origin}: this is no .wasm, .lua, .js, .ts, .toml or .rtpack file, image or sound")]
     UnknownKind { origin: String },
     #[error("{origin}: the file is larger than the limit of {}", size(*.limit_bytes))]
     TooLarge { origin: String, limit_bytes: usize },
@@ -52,7 +52,7 @@ pub enum ChangeError {
 pub enum PlayError {
     #[error(transparent)]
     Match(MatchError),
-    #[error("{0}")]
+    #[error("{0:#}")]
     Fault(Fault),
 }
 

@@ -62,6 +62,8 @@ pub struct FaultRecord {
     pub system: Option<String>,
     pub frame: Option<u32>,
     pub message: String,
+    /// The source around the fault and its stack trace, if the script has them.
+    pub trace: String,
     pub switched_off: bool,
 }
 
@@ -102,6 +104,8 @@ impl UsageStats {
     /// It raises no alarm, since players choose the wishes and could then have any version
     /// reverted.
     pub fn scoring_fault(&mut self, hash: ScriptHash, attribute: &str, error: &ScriptError) {
+        let text = error.to_string();
+        let (message, trace) = text.split_once('\n').unwrap_or((&text, ""));
         self.add_fault(FaultRecord {
             at: now_seconds(),
             match_id: None,
@@ -110,7 +114,8 @@ impl UsageStats {
             hash: hash.to_string(),
             system: Some(attribute.into()),
             frame: None,
-            message: error.to_string(),
+            message: message.into(),
+            trace: trace.into(),
             switched_off: false,
         });
     }
@@ -194,6 +199,7 @@ impl Meter {
             system: fault.system.clone(),
             frame: Some(fault.frame.0),
             message: fault.message.clone(),
+            trace: fault.source.clone() + &fault.stack.join("\n"),
             switched_off: fault.switched_off,
         });
         let usage = stats.usage(script);

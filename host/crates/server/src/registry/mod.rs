@@ -27,9 +27,9 @@ pub use meter::{FaultRecord, Meter, Usage, UsageStats};
 use parking_lot::{Mutex, MutexGuard};
 use retick_core::text::{printable, unknown};
 use retick_core::toml_file::{FileError, TomlFile, fold_name};
-use retick_library::Library;
 use retick_library::files::{File, Files, Key, Role};
 use retick_library::pack::Pack;
+use retick_library::{Library, source_file};
 use retick_lobby::host::MatchId;
 use retick_script::{Engine, EngineOptions, Limits, check_name};
 use retick_sim::ScriptUse;
@@ -171,7 +171,11 @@ impl ScriptRegistry {
     /// Takes a file as the new version of its name. Like the other changes, it says what was done,
     /// or why not.
     pub fn upload(&self, name: &str, bytes: Arc<[u8]>) -> Result<String, ChangeError> {
-        let file = File::new(printable(name, 200), Ok(bytes.clone()));
+        let origin = printable(name, 200);
+        let file = match source_file::language_of(file_name(name)) {
+            Some(_) => File::of_source(origin, file_name(name), &bytes),
+            None => File::new(origin, Ok(bytes.clone())),
+        };
         let key = self.key_for(name, &file, &bytes);
         let key = key.inspect_err(|why| {
             self.audit().note(Actor::Admin, "take an upload", Some(&why.to_string()))
@@ -190,17 +194,19 @@ impl ScriptRegistry {
         self.state.lock().switch(&fold_name(variant), on)
     }
 
-    /// The file that the admin means by `script/grapple`, `grapple.wasm` or `grapple`.
+    /// The file that the admin means by `script/grapple`, `grapple.wasm`, `grapple.lua` or `grapple`.
     fn find(&self, name: &str) -> Result<Key, ChangeError> {
         let name = fold_name(name);
         let inventory = self.inventory();
         let kept = || {
             inventory.files.iter().filter(|file| !file.versions.is_empty()).map(|file| &file.key)
         };
+        let as_source = source_file::language_of(Path::new(&name)).and(Key::of(Path::new(&name)));
         let is_meant = |key: &&Key| {
             let path = key.path();
-            [&key.name, &key.to_string(), &path, path.rsplit('/').next().unwrap_or(&path)]
-                .contains(&name.as_str())
+            as_source.as_ref() == Some(key)
+                || [&key.name, &key.to_string(), &path, path.rsplit('/').next().unwrap_or(&path)]
+                    .contains(&name.as_str())
         };
         match kept().filter(is_meant).collect::<Vec<_>>()[..] {
             [key] => Ok(key.clone()),
@@ -214,14 +220,14 @@ impl ScriptRegistry {
 
     /// An upload has no folder to say what it is. A pack says its own name, and a map has a size.
     fn key_for(&self, name: &str, file: &File, bytes: &[u8]) -> Result<Key, ChangeError> {
-        // The name may be a path on the admin's machine, with either kind of separator.
-        let path = Path::new(name.rsplit(['/', '\\']).next().unwrap_or(name));
+        let path = file_name(name);
         let is_map = || {
             let table = TomlFile::new(name, bytes).and_then(|file| file.parse::<toml::Table>(&[]));
             table.is_ok_and(|table| table.contains_key("size") || table.contains_key("starts"))
         };
         let folder = match Role::by_extension(path) {
             Some(Role::Asset) => "assets",
+            Some(Role::Script) => "",
             Some(Role::Variant) if is_map() || name.starts_with("maps/") => "maps",
             _ => "variants",
         };
@@ -239,6 +245,11 @@ impl ScriptRegistry {
         check_name(&key.name).map_err(|error| ChangeError::BadName { origin, error })?;
         Ok(key)
     }
+}
+
+/// The name of an upload may be a path on the admin's machine, with either kind of separator.
+fn file_name(name: &str) -> &Path {
+    Path::new(name.rsplit(['/', '\\']).next().unwrap_or(name))
 }
 
 /// Follows the folders and answers alarms, for as long as there is a registry.

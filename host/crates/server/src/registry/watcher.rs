@@ -6,21 +6,23 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use notify::event::{AccessKind, AccessMode, CreateKind, ModifyKind};
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::Mutex;
 use retick_core::toml_file::FileError;
 use retick_library::files::{File, Files, Found, Key, Role};
+use retick_library::source_file;
 use retick_script::Limits;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
-/// How long a file must stay the same before it is read. A script or a pack shows when it is cut
-/// short, but the first half of any other file may well be valid.
+/// How long a file must stay the same before it is read. A `.wasm` file or a pack shows when it is
+/// cut short, but the first half of any other file may well be valid.
 const QUIET_IF_SELF_CHECKING: Duration = Duration::from_millis(20);
 const QUIET: Duration = Duration::from_millis(500);
 /// How long a file may be missing and not count as removed.
@@ -73,8 +75,8 @@ struct WatchedFile {
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Stamp {
     len: u64,
-    modified: Option<SystemTime>,
-    inode_and_change: (u64, i64, i64),
+    /// A hash of its times and its inode, and of those of a project's sources.
+    details: u64,
 }
 
 impl Watcher {
@@ -180,21 +182,20 @@ impl Watcher {
                 let stamp = Stamp::of(&path).unwrap_or_default();
                 let location = Location { root, path };
                 stamps.insert(location.clone(), stamp);
-                self.known.entry(location).or_insert(WatchedFile {
-                    key,
-                    stamp: None,
-                    due: Some(now),
-                    file: None,
-                });
+                let new = WatchedFile { key: key.clone(), stamp: None, due: Some(now), file: None };
+                // A project's manifest may have given its script another name.
+                self.known.entry(location).or_insert(new).key = key;
             }
         }
         for (location, entry) in &mut self.known {
             let stamp = stamps.get(location).copied();
             if stamp != entry.stamp {
+                let is_source = source_file::is_manifest(&location.path)
+                    || source_file::language_of(&location.path).is_some();
                 let wait = match (stamp, entry.key.role) {
                     // An editor may delete or empty a file just before it writes it again.
                     (None | Some(Stamp { len: 0, .. }), _) => GRACE,
-                    (_, Role::Script | Role::Pack) => QUIET_IF_SELF_CHECKING,
+                    (_, Role::Script | Role::Pack) if !is_source => QUIET_IF_SELF_CHECKING,
                     _ => QUIET,
                 };
                 entry.stamp = stamp;
@@ -242,10 +243,10 @@ impl Watcher {
                 self.known.remove(&location);
                 continue;
             };
-            let file = File::read(&location.path, entry.key.role, &self.limits);
+            let file = File::read_found(&location.path, entry.key.role, &self.limits);
             // If it changed while it was read, the next scan finds that.
             if Stamp::of(&location.path).or(Some(Stamp::default())) == entry.stamp {
-                entry.file = Some(file);
+                entry.file = file;
                 entry.due = None;
             }
         }
@@ -299,14 +300,17 @@ fn track_writers(writers: &mut HashMap<PathBuf, OpenFile>, event: &notify::Event
 
 impl Stamp {
     fn of(path: &Path) -> Option<Self> {
-        let metadata = fs::metadata(path).ok()?;
-        #[cfg(unix)]
-        let inode_and_change = {
-            use std::os::unix::fs::MetadataExt;
-            (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
-        };
-        #[cfg(not(unix))]
-        let inode_and_change = Default::default();
-        Some(Self { len: metadata.len(), modified: metadata.modified().ok(), inode_and_change })
+        let len = fs::metadata(path).ok()?.len();
+        let mut details = DefaultHasher::new();
+        for part in source_file::parts_of(path) {
+            let Ok(metadata) = fs::metadata(&part) else { continue };
+            (part, metadata.len(), metadata.modified().ok()).hash(&mut details);
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::MetadataExt;
+                (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()).hash(&mut details);
+            }
+        }
+        Some(Self { len, details: details.finish() })
     }
 }
