@@ -130,13 +130,18 @@ need_npm_packages() {
   fi
 }
 
-need_js_toolchain() {
-  need_npm_packages scripts/examples/js/package.json.in target/languages
+# Scripts in Lua need no tools. These are its linter and its type checker.
+need_lua_tools() {
+  need luacheck lua-check
+  export PATH=$PATH:$tools/lua/bin
+  has lua-language-server && return
+  has micromamba || fail "please install lua-language-server 3.17 or later, from https://luals.github.io"
+  micromamba create -q -y -p "$tools/lua" -c conda-forge 'lua-language-server>=3.17'
 }
 
 # The compilers of every language. The tests put LANGUAGE_TOOLS first on their path.
 need_languages() {
-  need_js_toolchain
+  need_lua_tools
   need_npm_packages tests/languages/no-sdk/package.json target/languages/no-sdk
   need_c_toolchain
   need_python_toolchain

@@ -33,7 +33,7 @@ fn side(name: &'static str, library: &Library, variant: &str) -> Side {
 fn main() {
     println!("{}", ENGINE.tracking());
     let mut sides = vec![side("arena alone", &Library::builtin(&ENGINE), "arena")];
-    for language in ["rust", "c", "js", "python"] {
+    for language in ["rust", "c", "lua", "js", "python"] {
         let library = Library::load(&ENGINE, &[template::build(language)]).unwrap();
         sides.push(side(language, &library, template::NAME));
     }
@@ -57,7 +57,7 @@ fn main() {
     let median =
         |side: &mut Side| *side.bursts.select_nth_unstable_by(BURSTS / 2, f64::total_cmp).1;
     let rust = median(&mut sides[1]);
-    for (nth, side) in sides.iter_mut().enumerate() {
+    for side in &mut sides {
         let micros = median(side);
         let fuel = side.fuel / BURSTS as u64 / u64::from(FRAMES);
         println!(
@@ -65,8 +65,15 @@ fn main() {
             side.name,
             side.memory_bytes / 1024
         );
-        if nth > 1 {
-            println!("ratio {}_vs_rust {:.2}", side.name, micros / rust);
+        let keys: &[&str] = match side.name {
+            "c" => &["c_vs_rust"],
+            "lua" => &["frame_lua"],
+            "js" => &["frame_js", "js_vs_rust"],
+            "python" => &["python_vs_rust"],
+            _ => &[],
+        };
+        for key in keys {
+            println!("ratio {key} {:.2}", micros / rust);
         }
     }
 }

@@ -77,28 +77,42 @@ fn dropped_wasm() {
     }
 }
 
-/// From saving the source of the Rust template until the match of `retick dev` has logged the new
-/// code's line.
+/// From saving the source of each language's template until the match of `retick dev` has logged the
+/// new code's line.
 fn saved_source() {
+    let rust = median_save("rust");
+    for language in ["lua", "js", "python"] {
+        println!("ratio save_{language} {:.2}", median_save(language) / rust);
+    }
+}
+
+/// In milliseconds.
+fn median_save(language: &str) -> f64 {
+    // Each edit adds a system that logs `@`.
+    let (file, place, system) = match language {
+        "rust" => {
+            ("lib.rs", "rules.parameter", r#"rules.system("say", |_: World| log::info!("@"));"#)
+        }
+        "lua" => {
+            ("main.lua", "rules:parameter", r#"rules:system("say", {}, function() print("@") end)"#)
+        }
+        "js" => {
+            ("main.js", "rules.parameter", r#"rules.system("say", {}, () => console.log("@"));"#)
+        }
+        _ => ("main.py", "rules.parameter", r#"rules.system("say", lambda world: print("@"));"#),
+    };
     let folder = tempfile::tempdir().unwrap();
-    assert!(
-        template::retick("rust", folder.path())
-            .args(["new", "blink", "--lang", "rust"])
-            .status()
-            .unwrap()
-            .success()
-    );
-    let source = folder.path().join("blink/src/lib.rs");
+    let mut new = template::retick(language, folder.path());
+    assert!(new.args(["new", "blink", "--lang", language]).status().unwrap().success());
+    let source = folder.path().join("blink/src").join(file);
     let log = folder.path().join("log");
     let text = fs::read_to_string(&source).unwrap();
     let save = |edit: u32| {
-        let say = format!(
-            "rules.system(\"say\", |_: World| log::info!(\"edit {edit}.\"));\nrules.parameter"
-        );
-        write(&source, text.replacen("rules.parameter", &say, 1));
+        let say = format!("{} {place}", system.replace('@', &format!("edit {edit}.")));
+        write(&source, text.replacen(place, &say, 1));
     };
     save(0);
-    let mut dev = template::retick("rust", folder.path());
+    let mut dev = template::retick(language, folder.path());
     dev.args(["dev", "blink", "--listen", "127.0.0.1:0"]);
     let child = dev.stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
     let dev = Server { address: String::new(), folder, child };
@@ -108,11 +122,15 @@ fn saved_source() {
         until("the edit runs", || dev.log().contains(&format!("edit {edit}.")).then_some(()));
         began.elapsed()
     };
-    // The first build compiles the SDK too.
-    time(0);
+    // The first build compiles the SDK or the interpreter too.
+    let first = time(0).as_secs_f64();
     let mut times: Vec<_> = (1..8).map(time).collect();
     let [median, most] = [0.5, 1.0].map(|share| quantile(&mut times, share));
-    println!("saved_source: the match runs it after {median:.0} ms, and at most {most:.0}");
+    println!(
+        "saved_source, {language}: the match runs it after {median:.0} ms, and at most {most:.0}; \
+         the first build took {first:.1} s"
+    );
+    median
 }
 
 /// Matches that run a Python ability, each on its thread and at its own pace, as on a server. In

@@ -1,4 +1,4 @@
-// `retick dev` on a real Rust project: saves, errors, faults and time travel.
+// `retick dev` on a real Rust project and on a lone Lua file: saves, errors, faults and time travel.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -42,6 +42,14 @@ async fn count(me: Caster) {
 }
 `;
 
+/** Presses F until the page shows this. A fighter may be dead, or the round not yet begun. */
+const pressUntil = (page, text) =>
+  until(`${text} is shown`, async () => {
+    await page.locator("#stage").press("f");
+    await setTimeout(400);
+    return (await page.textContent(".news")).includes(text);
+  });
+
 test("each save is swapped in, and the past can be looked at and replayed under it", async (t) => {
   const tools = execFileSync("./wasm-cargo", ["--bin-folder"], { cwd: path.join(ROOT, "scripts"), encoding: "utf8" });
   process.env.PATH = tools.trim() + path.delimiter + process.env.PATH;
@@ -63,13 +71,6 @@ test("each save is swapped in, and the past can be looked at and replayed under 
   const sees = (selector, hasText, timeout) => page.locator(selector, { hasText }).waitFor({ timeout });
   const press = (name) => page.getByRole("button", { name, exact: true }).click();
   const state = async () => (await fetch(`${server.url}state`)).json();
-  /** Presses F until the script logs this. A fighter may be dead, or the round not yet begun. */
-  const countUntil = (text) =>
-    until(`${text} is shown`, async () => {
-      await page.locator("#stage").press("f");
-      await setTimeout(400);
-      return (await page.textContent(".news")).includes(text);
-    });
   const tally = () => page.locator("#dev-components h3:text-is('tally') + dl dd");
 
   await sees("#dev-troubles", "cannot find value `oops`", FIRST_BUILD_MS);
@@ -77,7 +78,7 @@ test("each save is swapped in, and the past can be looked at and replayed under 
   await tab.screenshot("dev-error");
   save(counter("1"));
   await sees("#dev-status", "Build 1: the match has begun");
-  await countUntil("<b>total");
+  await pressUntil(page, "<b>total");
   await press("Pause");
   await until("it has paused", async () => (await state()).pace === "paused");
   const { end } = (await state()).match;
@@ -124,7 +125,7 @@ test("each save is swapped in, and the past can be looked at and replayed under 
   });
   save(counter('"x".parse::<u32>().expect("a number")'));
   await sees("#dev-status", "Build 3: the new code is swapped in");
-  await countUntil("A script faulted");
+  await pressUntil(page, "A script faulted");
   assert.equal((await state()).news.builds, 3);
   await sees("#dev-troubles strong", "src/lib.rs:17");
   await sees("#dev-troubles mark", '"x".parse');
@@ -133,7 +134,7 @@ test("each save is swapped in, and the past can be looked at and replayed under 
 
   save(counter("1000"));
   await sees("#dev-status", /Build 4: the new code is swapped in, [\d.]+ s after the save/);
-  await countUntil("<b>total 1");
+  await pressUntil(page, "<b>total 1");
   assert.ok((await state()).match.frame > end);
   save(variant.replace("40", "20"), "variants/counter.toml");
   await sees("#dev-status", "a new match has begun");
@@ -143,4 +144,53 @@ test("each save is swapped in, and the past can be looked at and replayed under 
     const response = await new Promise((resolve) => request(`${server.url}state`, { headers }, resolve).end());
     assert.equal(response.resume().statusCode, 403);
   }
+});
+
+/**
+ * The same in Lua.
+ * @param {string} amount Lua
+ */
+const luaCounter = (amount) => `local rt = require("retick")
+local total = 0
+
+local function add()
+  total = total + ${amount}
+end
+
+local function count(me)
+  add()
+  print("<b>total " .. total .. "</b>")
+end
+
+function rules(rules)
+  rules:ability(rt.Control("count", "press", { keys = { "KeyF" } }), {}, count)
+end
+`;
+
+test("a lone Lua file plays, and its mistakes are shown with their source and stack", async (t) => {
+  const folder = mkdtempSync(path.join(tmpdir(), "retick-"));
+  const save = (text) => writeFileSync(path.join(folder, "counter.lua"), text);
+  save(luaCounter("+"));
+  const server = await startRetick(["dev", "counter.lua", "--listen", "127.0.0.1:0", "--players", "2"], folder);
+  const browser = await startBrowser();
+  const tab = await Tab.open(t, browser, server.url, { viewport: { width: 1280, height: 720 } });
+  t.after(() => browser.close());
+  t.after(server.stop);
+  const sees = (selector, hasText) => tab.page.locator(selector, { hasText }).waitFor();
+
+  await sees("#dev-troubles", "counter.lua:5");
+  await sees("#dev-troubles", "total = total + +");
+  await tab.screenshot("dev-lua-error");
+  save(luaCounter("7"));
+  await pressUntil(tab.page, "<b>total 7</b>");
+
+  save(luaCounter("#missing"));
+  await sees("#dev-status", "Build 2: the new code is swapped in");
+  await pressUntil(tab.page, "A script faulted");
+  await sees("#dev-troubles mark", "total = total + #missing");
+  await sees("#dev-troubles pre", /at counter.lua:5, in add\s+at counter.lua:9/);
+  await tab.screenshot("dev-lua-fault");
+
+  save(luaCounter("100"));
+  await pressUntil(tab.page, "<b>total 100</b>");
 });

@@ -1,6 +1,7 @@
 """Does what tour.rs does."""
 
 import datetime
+import importlib
 import os
 import random as standard_random
 import sys
@@ -125,7 +126,7 @@ def trick(world: World) -> None:
         case "file":
             open("notes.txt")
         case "import":
-            import csv  # noqa: F401
+            importlib.import_module("csv")
         case "platform":
             print(time.time_ns() // 10**6, datetime.datetime.now().year, round(time.monotonic() * 1000))
             print(standard_random.randint(0, 10**9), os.urandom(4).hex(), uuid.uuid4(), file=sys.stderr)

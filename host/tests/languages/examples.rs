@@ -1,9 +1,11 @@
 //! What `retick new` makes, as it stands.
 
 use std::fs;
+use std::path::Path;
 
 use retick::queue::{Candidate, Comparison, Condition};
 use retick::{Library, Mode};
+use retick_testkit::fixtures::assert_contains;
 
 use crate::play::*;
 use crate::projects::*;
@@ -16,12 +18,38 @@ fn count_casts(run: &[World]) -> usize {
         .count()
 }
 
+/// The example's own test passes. It fails once the script runs out of fuel, which only the real
+/// host counts.
+fn check_unit_tests(language: &str, folder: &Path) {
+    assert!(run(folder, "retick test").0.ends_with("1 passed, 0 failed\n"), "{language}");
+
+    let (file, line, endless) = match language {
+        "rust" => {
+            ("lib.rs", "me.start_cooldown", "for n in 0..1u64 << 31 { std::hint::black_box(n); }")
+        }
+        "c" => ("main.c", "rt_start_cooldown", "for (volatile int n = 0;; n = 0) {}"),
+        "js" => ("main.js", "me.startCooldown", "for (;;) {}"),
+        "python" => ("main.py", "me.start_cooldown", "while me: pass\n   "),
+        _ => ("main.lua", "me:start_cooldown", "while true do end"),
+    };
+    edit(&folder.join("src").join(file), line, &format!("{endless} {line}"));
+    let output = attempt(folder, "retick test");
+    let printed = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(output.status.code(), Some(1), "{printed}");
+    assert_contains(&printed, "ran out of fuel");
+    if !["rust", "c"].contains(&language) {
+        assert_contains(&printed, &format!("a frame) (at src/{file}:"));
+    }
+}
+
 #[test]
 fn the_same_ability_gives_the_same_world() {
     let runs = in_each(|language| {
         let folder = new(language, "ability", "--name jump");
         build(language, &folder);
-        play(&Library::load(&ENGINE, &[folder]).unwrap(), "jump", FRAMES)
+        let worlds = play(&Library::load(&ENGINE, &[&folder]).unwrap(), "jump", FRAMES);
+        check_unit_tests(language, &folder);
+        worlds
     });
     assert_alike(&runs);
     assert!(count_casts(&runs[0]) >= 10);
@@ -39,10 +67,11 @@ fn the_same_ability_gives_the_same_world() {
 #[test]
 fn the_ability_in_the_readme_jumps_and_cools_down() {
     let readme = fs::read_to_string(repository().join("README.md")).unwrap();
-    let script = readme.split("```").find_map(|block| block.strip_prefix("rust")).unwrap();
-    let folder = new("rust", "readme", "--name readme");
-    fs::write(folder.join("src/lib.rs"), script).unwrap();
-    build("rust", &folder);
+    let script = readme.split("```").find_map(|block| block.strip_prefix("lua")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("blink.lua"), script).unwrap();
+    fs::write(folder.path().join("readme.toml"), "script = 'arena'\nabilities = ['blink']")
+        .unwrap();
 
     let worlds = play(&Library::load(&ENGINE, &[folder]).unwrap(), "readme", 300);
     let place = |world: &World, entity: &u32| {
@@ -112,11 +141,7 @@ fn a_mistake_is_shown_with_its_place() {
         let errors = String::from_utf8_lossy(&output.stderr);
         let file = main.file_name().into_string().unwrap();
         assert_eq!(output.status.code(), Some(1), "{errors}");
-        assert!(
-            errors.contains(&format!("src/{file}:7"))
-                || errors.contains(&format!("{file}\", line 7")),
-            "{errors}"
-        );
+        assert_contains(&errors, &format!("src/{file}:7"));
         assert!(errors.lines().count() < 25, "{errors}");
     });
 }
@@ -126,7 +151,7 @@ fn typescript_is_checked_against_the_sdk() {
     let folder = new("ts", "mistake", "--name blink");
     edit(&folder.join("src/main.ts"), "amount: DAMAGE.get()", "amount: me.position()");
     fs::write(folder.join("src/other.ts"), "// A comment.\n\nexport enum Kind { A }").unwrap();
-    let errors = String::from_utf8(attempt(&folder, "../node_modules/.bin/tsc").stdout).unwrap();
+    let errors = String::from_utf8(attempt(&folder, TSC).stdout).unwrap();
     let errors: Vec<_> = errors.lines().collect();
     assert!(
         errors.len() == 2 && errors[0].ends_with("'Vec2' is not assignable to type 'number'."),
@@ -134,7 +159,44 @@ fn typescript_is_checked_against_the_sdk() {
     );
 
     let errors = String::from_utf8(attempt(&folder, "retick --log warn pack").stderr).unwrap();
-    assert!(errors.starts_with("src/other.ts:3: only types are taken out"), "{errors}");
+    assert!(errors.starts_with("only types are taken out"), "{errors}");
+    assert_contains(&errors, "(at src/other.ts:3)");
+}
+
+#[test]
+fn lua_is_checked_against_the_sdk() {
+    let folder = new("lua", "mistyped", "--name blink");
+    edit(&folder.join("src/main.lua"), "me:channel(300)", "me:channel(me:position()) me:chanel()");
+    let output =
+        attempt(&folder, "lua-language-server --check . --logpath target/lua-language-server");
+    let printed = String::from_utf8(output.stdout).unwrap();
+    assert_contains(&printed, "Cannot assign `retick.Vec2` to parameter `number`");
+    assert_contains(&printed, "Undefined field `chanel`");
+}
+
+#[test]
+fn python_is_built_again_only_for_another_library() {
+    let folder = new("python", "imports", "--name imports");
+    let main = folder.join("src/main.py");
+    let builds = |text: &str| {
+        fs::write(&main, format!("{text}\ndef rules(rules): pass")).unwrap();
+        let log = run(&folder, "retick build").1;
+        (log.matches("building Python").count(), log)
+    };
+    assert_eq!(builds("import heapq").0, 1);
+    fs::write(folder.join("src/heapq.py"), "WORD = 'own'").unwrap();
+    let (count, log) = builds("import heapq, math\nprint(heapq.WORD)");
+    assert!(count == 0 && log.contains("src/main.py: own"), "{log}");
+    // Python looks for the file in order to quote it.
+    let (count, log) = builds("pattern = '\\d'");
+    assert!(count == 0 && log.contains("src/main.py:1: SyntaxWarning"), "{log}");
+    assert_eq!(builds("def later():\n    from html import parser").0, 1);
+
+    // Only componentize-py's own build has files.
+    fs::write(folder.join("src/data.txt"), "from a file").unwrap();
+    let (_, log) =
+        builds("import pathlib\nprint(pathlib.Path(__file__).with_name('data.txt').read_text())");
+    assert_contains(&log, "top level uses files");
 }
 
 #[test]

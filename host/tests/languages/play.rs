@@ -111,7 +111,7 @@ pub fn difference(ours: &[World], theirs: &[World]) -> Option<usize> {
 }
 
 #[track_caller]
-pub fn assert_alike(runs: &[Vec<World>; 4]) {
+pub fn assert_alike(runs: &[Vec<World>]) {
     for (language, run) in LANGUAGES.iter().zip(runs) {
         if let Some(frame) = difference(&runs[0], run) {
             let ours = &runs[0][frame];

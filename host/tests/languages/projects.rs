@@ -7,7 +7,10 @@ use std::sync::{LazyLock, Mutex};
 
 use retick::{Engine, EngineOptions};
 
-pub const LANGUAGES: [&str; 4] = ["rust", "c", "js", "python"];
+pub const LANGUAGES: [&str; 5] = ["rust", "c", "js", "python", "lua"];
+
+/// The repository's TypeScript compiler, from a project in the [`workshop`].
+pub const TSC: &str = "../../../node_modules/.bin/tsc";
 
 /// Its cache spares the swap test a second compiling.
 pub static ENGINE: LazyLock<Engine> =
@@ -17,7 +20,7 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// Where `tests/run languages` leaves the projects. Its `node_modules` serves them all.
+/// Where `tests/run languages` leaves the projects.
 pub fn workshop() -> PathBuf {
     repository().join("target/languages")
 }
@@ -71,7 +74,10 @@ pub fn seed_rust_project(folder: &Path) {
 /// Builds a project, which must give no warning and pass its language's type checker.
 pub fn build(language: &str, folder: &Path) {
     match language {
-        "js" | "ts" => _ = run(folder, "../node_modules/.bin/tsc"),
+        "js" | "ts" => _ = run(folder, TSC),
+        "lua" => {
+            _ = run(folder, "lua-language-server --check . --logpath target/lua-language-server")
+        }
         "python" => {
             // They take turns at one cache, so that the standard library is checked once.
             static CACHE: Mutex<()> = Mutex::new(());
@@ -90,7 +96,7 @@ pub fn edit(file: &Path, from: &str, to: &str) {
 }
 
 /// The result for each language, worked out side by side.
-pub fn in_each<R: Send>(work: impl Fn(&'static str) -> R + Sync) -> [R; 4] {
+pub fn in_each<R: Send>(work: impl Fn(&'static str) -> R + Sync) -> [R; LANGUAGES.len()] {
     std::thread::scope(|scope| {
         let work = &work;
         LANGUAGES

@@ -10,7 +10,7 @@ use retick::{FrameLog, Library, ParameterValue, Report, SeededInputs, Swap};
 use crate::play::*;
 use crate::projects::*;
 
-static TOURS: LazyLock<[(PathBuf, Library); 4]> = LazyLock::new(|| {
+static TOURS: LazyLock<[(PathBuf, Library); LANGUAGES.len()]> = LazyLock::new(|| {
     let odd = new("rust", "odd", "--name odd");
     fs::copy(repository().join("tests/languages/odd.rs"), odd.join("src/lib.rs")).unwrap();
     build("rust", &odd);
@@ -35,6 +35,7 @@ fn make(language: &str, odd: &Path) -> PathBuf {
         ),
         "c" => ("main.c", "c", "h", "void rules(void) {", "void tour(void); @ tour();"),
         "ts" => ("main.ts", "ts", "js", "export function rules(rules: Rules) {", "@ tour(rules);"),
+        "lua" => ("main.lua", "lua", "lua", "function declare(rules)", "@ require('tour')(rules)"),
         _ => (
             "main.py",
             "py",
@@ -65,6 +66,7 @@ fn make(language: &str, odd: &Path) -> PathBuf {
     )
     .unwrap();
     build(language, &folder);
+    assert!(run(&folder, "retick test").0.ends_with("1 passed, 0 failed\n"), "{language}");
     folder
 }
 
@@ -158,6 +160,13 @@ fn faults_give_the_cause_the_line_and_the_remedy() {
         ("c", "throw", "no luck (at src/tour.c:"),
         ("js", "throw", thrown.as_str()),
         ("python", "throw", "ValueError: no luck (at src/tour.py:"),
+        ("lua", "throw", "no luck (at src/tour.lua:"),
+        ("lua", "undeclared", undeclared),
+        ("lua", "confused", "`hurt` is no event"),
+        ("lua", "single", "`position` is not a singleton"),
+        ("lua", "overflow", "4294967296 does not fit"),
+        ("lua", "misspelt", "`odd.ping` has no field `tock`"),
+        ("lua", "file", "a script has no files"),
         ("rust", "undeclared", undeclared),
         ("c", "undeclared", undeclared),
         ("js", "undeclared", undeclared),
@@ -189,7 +198,7 @@ fn faults_give_the_cause_the_line_and_the_remedy() {
 
 #[test]
 fn clocks_read_match_time_and_random_numbers_follow_the_seed() {
-    for language in ["c", "js", "python"] {
+    for language in ["c", "js", "python", "lua"] {
         let [first, again, other] = [1, 1, 2].map(|seed| trick(language, "platform", seed));
         assert_eq!(first.faults, [], "{language}");
         assert_eq!(first.lines[0].text, "946684800160 2000 160", "{language}");
@@ -201,13 +210,6 @@ fn clocks_read_match_time_and_random_numbers_follow_the_seed() {
             "{language}"
         );
     }
-}
-
-/// With the engine's own thresholds it has 53 MiB by then, and passes the limit before it first
-/// collects.
-#[test]
-fn javascript_collects_its_garbage_in_time() {
-    assert!(memory_after("js", [3000])[0] < 40 << 20);
 }
 
 /// As componentize-py leaves it, it loses a block to every empty list.

@@ -8,8 +8,9 @@ use std::process::Stdio;
 
 use crate::projects::*;
 
-/// Runs each `sh` block line by line, applies each `diff` block to the script, and expects each
-/// `text` block's lines in the latest command's output, whatever their numbers.
+/// Saves each `lua` block as the file that its first line names, runs each `sh` block line by line,
+/// applies each `diff` block to the script, and expects each `text` block's lines in the latest
+/// command's output, whatever their numbers.
 #[test]
 fn the_tutorial_works_as_written() {
     let home = tempfile::tempdir().unwrap();
@@ -24,11 +25,12 @@ fn the_tutorial_works_as_written() {
             "sh" => {
                 for line in block.lines() {
                     match line.strip_prefix("cd ") {
-                        Some(project) => {
-                            folder.push(project);
-                            seed_rust_project(&folder);
+                        Some(project) => folder.push(project),
+                        None if line.starts_with("retick serve")
+                            || line.starts_with("retick dev") =>
+                        {
+                            serve(&folder, line)
                         }
-                        None if line.starts_with("retick serve") => serve(&folder, line),
                         None => output = follow(&folder, line),
                     }
                     commands += 1;
@@ -39,12 +41,13 @@ fn the_tutorial_works_as_written() {
                     let kept = block.lines().filter(|line| !line.starts_with(other));
                     kept.map(|line| format!("{}\n", line.get(1..).unwrap_or(""))).collect()
                 };
-                edit(&folder.join("src/lib.rs"), &side('+'), &side('-'));
+                let script = if folder == home.path() { "blink.lua" } else { "src/main.lua" };
+                edit(&folder.join(script), &side('+'), &side('-'));
             }
-            "rust" => assert!(
-                fs::read_to_string(folder.join("src/lib.rs")).unwrap().contains(block),
-                "{block}"
-            ),
+            "lua" => {
+                let file = block.lines().next().unwrap().strip_prefix("-- ").unwrap();
+                fs::write(folder.join(file), block).unwrap();
+            }
             "text" => {
                 for line in block.lines() {
                     assert!(wording(&output).contains(&wording(line)), "{output}");

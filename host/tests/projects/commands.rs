@@ -34,7 +34,6 @@ fn a_missing_toolchain_is_named_with_its_install_command() {
     for (language, expected) in [
         ("rust", "Rust is not installed. Install it with:\n    curl"),
         ("c", "pip install \"ziglang=="),
-        ("JavaScript", "Node 20.19 or later is not installed"),
         ("python", "pip install \"componentize-py=="),
     ] {
         assert_eq!(

@@ -4,3 +4,4 @@
 mod commands;
 mod export;
 mod modules;
+mod sources;

@@ -6,11 +6,11 @@ use std::time::Instant;
 use anyhow::Result;
 use retick_core::toml_file::FileError;
 use retick_library::Library;
-use retick_library::files::{File, Files, Key, Role};
-use retick_script::{Engine, EngineOptions};
+use retick_library::files::Files;
+use retick_script::Engine;
 use serde::Serialize;
 
-use crate::project::{BuildError, Game, Project, ScriptKind};
+use crate::project::{BuildError, Game, Project, ScriptKind, Target, Toolbox};
 use crate::{Verdict, progress};
 
 #[derive(clap::Args)]
@@ -52,10 +52,10 @@ pub(crate) enum BuildOutcome {
 pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     let project = Project::open(&arguments.folder)?;
     let start = Instant::now();
+    let mut tools = project.toolbox()?;
     if arguments.refresh {
-        let engine = Engine::new(EngineOptions::default())?;
         let game = match &project.manifest.game {
-            Some(name) => Some(Game::load(&engine, &arguments.scripts, name)?),
+            Some(name) => Some(Game::load(&tools.engine, &arguments.scripts, name)?),
             None => None,
         };
         project.refresh(game.as_ref())?;
@@ -65,12 +65,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
         let line = format!("`{}` does not build", project.manifest.name);
         report_failure(errors, arguments.json, line)
     };
-    let component = match compile(&project)? {
+    let component = match compile(&project, &mut tools, Target::Script)? {
         BuildOutcome::Built { component } => component,
         BuildOutcome::Failed { errors } => return fail(errors),
     };
     // This comes before the write, so that a refused script does not replace a good one.
-    if let Some(problem) = find_problem(&project, &component)? {
+    if let Some(problem) = find_problem(&project, &tools.engine, &component) {
         return fail(problem.to_string());
     }
     project.write_output(&component)?;
@@ -92,8 +92,8 @@ pub(crate) fn report_failure(errors: String, json: bool, line: String) -> Result
 }
 
 /// Compiles a project and writes its component, for commands that then validate it themselves.
-pub(crate) fn build(project: &Project) -> Result<BuildOutcome> {
-    let outcome = compile(project)?;
+pub(crate) fn build(project: &Project, tools: &mut Toolbox) -> Result<BuildOutcome> {
+    let outcome = compile(project, tools, Target::Script)?;
     if let BuildOutcome::Built { component } = &outcome {
         project.write_output(component)?;
     }
@@ -101,9 +101,13 @@ pub(crate) fn build(project: &Project) -> Result<BuildOutcome> {
 }
 
 /// Compiles a project, and shows the compiler's warnings.
-fn compile(project: &Project) -> Result<BuildOutcome> {
+pub(crate) fn compile(
+    project: &Project,
+    tools: &mut Toolbox,
+    target: Target,
+) -> Result<BuildOutcome> {
     let activity = format!("building `{}`", project.manifest.name);
-    match progress::during(&activity, || project.compile()) {
+    match progress::during(&activity, || project.compile(tools, target)) {
         Ok(built) => {
             eprint!("{}", built.warnings);
             Ok(BuildOutcome::Built { component: built.component })
@@ -115,18 +119,16 @@ fn compile(project: &Project) -> Result<BuildOutcome> {
 
 /// Applies the library's validation rules, which refuse a key name that no keyboard has. A script
 /// that does not load passes, and is left for `retick check` to explain.
-fn find_problem(project: &Project, component: &[u8]) -> Result<Option<FileError>> {
+fn find_problem(project: &Project, engine: &Engine, component: &[u8]) -> Option<FileError> {
     // A scoring script declares no controls, so loading it would only cost time.
     if project.manifest.kind == ScriptKind::Scoring {
-        return Ok(None);
+        return None;
     }
     // A script has to be compiled and run to list its controls. The cache lets `check`, `dev` and
     // `pack` reuse that compilation.
-    let engine = project.engine()?;
-    let key = Key::new(Role::Script, project.manifest.script_name());
-    let file = File::new(project.output().display().to_string(), Ok(component.into()));
+    let (key, file) = project.script_file(component);
     let mut files = Files::default();
     files.by_key.insert(key.clone(), file);
-    let library = Library::new(&engine, files, None);
-    Ok(progress::during("checking the script", || library.objection(&key)))
+    let library = Library::new(engine, files, None);
+    progress::during("checking the script", || library.objection(&key))
 }

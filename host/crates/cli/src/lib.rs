@@ -14,6 +14,7 @@ mod export;
 mod http_client;
 mod join;
 mod load;
+mod lone_file;
 mod new;
 mod node;
 mod pack;
@@ -24,6 +25,7 @@ mod replay;
 mod serve;
 mod signals;
 mod sim;
+mod test;
 mod typed_url;
 
 use std::io::{IsTerminal, Write};
@@ -97,7 +99,12 @@ enum Command {
     Build(build::Arguments),
     /// Play a script or project with computer players, and report its faults and costs
     Check(check::Arguments),
-    /// Play a project against the computer, and swap in each save
+    /// Run a project's unit tests, in real matches
+    Test(test::Arguments),
+    /// Runs the matches of a Rust project's unit tests, for `retick test`
+    #[command(hide = true)]
+    TestHost(test::host::Arguments),
+    /// Play a script or project against the computer, and swap in each save
     Dev(dev::Arguments),
     /// Make one file of a project, for an admin to drop in
     Pack(pack::Arguments),
@@ -130,6 +137,8 @@ pub fn main() -> ExitCode {
         Command::New(arguments) => new::run(&arguments),
         Command::Build(arguments) => build::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Test(arguments) => test::run(&arguments),
+        Command::TestHost(arguments) => test::host::run(&arguments),
         Command::Dev(arguments) => dev::run(&arguments),
         Command::Pack(arguments) => pack::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use retick_core::toml_file::fold_name;
+use retick_library::project::Choice;
 use retick_script::{Engine, EngineOptions, check_name};
 
 use crate::project::{Language, Manifest, Project, ScriptKind};
@@ -16,9 +18,11 @@ pub(crate) struct Arguments {
     folder: PathBuf,
     /// The language
     #[arg(long, value_name = "LANG", default_value = "rust", ignore_case = true)]
+    #[arg(value_parser = choice::<Language>())]
     lang: Language,
     /// The kind of script
     #[arg(long, default_value = "ability", ignore_case = true)]
+    #[arg(value_parser = choice::<ScriptKind>())]
     kind: ScriptKind,
     /// The variant that an ability is for, whose components and effects it gets bindings to
     /// [default: arena]
@@ -30,6 +34,13 @@ pub(crate) struct Arguments {
     /// A folder of scripts, maps and variant files, over the built-in ones; may be repeated
     #[arg(long, value_name = "DIR")]
     scripts: Vec<PathBuf>,
+}
+
+/// Reads a choice by any of its names, and lists them in `--help`.
+fn choice<T: Choice + Send + Sync>() -> impl TypedValueParser<Value = T> {
+    let values =
+        T::NAMES.iter().map(|(_, names)| PossibleValue::new(names[0]).aliases(&names[1..]));
+    PossibleValuesParser::new(values).map(|name| T::named(&name).expect("clap has checked it"))
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
@@ -91,8 +102,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
 
     let main = folder.join(lang.main_file());
     // `dev` refuses a scoring script, which plays no part in a match.
-    let commands: &[&str] =
-        if *kind == ScriptKind::Scoring { &["check", "pack"] } else { &["dev", "check", "pack"] };
+    let commands: &[&str] = if *kind == ScriptKind::Scoring {
+        &["check", "pack"]
+    } else {
+        &["dev", "test", "check", "pack"]
+    };
     let next: Vec<_> = commands
         .iter()
         .map(|command| format!("  retick {command} {}", project::quoted(folder)))

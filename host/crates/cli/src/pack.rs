@@ -54,17 +54,19 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     })?;
     let failed =
         |errors| build::report_failure(errors, arguments.json, "nothing was packed".into());
+    let mut tools = project.toolbox()?;
     if !arguments.no_build
-        && let BuildOutcome::Failed { errors } = build::build(&project)?
+        && let BuildOutcome::Failed { errors } = build::build(&project, &mut tools)?
     {
         return failed(errors);
     }
     ensure!(project.output().is_file(), "{} has not been built", project.output().display());
 
-    let engine = project.engine()?;
+    let engine = tools.engine;
     let own = own_files(&project, &engine)?;
     let folders: Vec<_> = arguments.scripts.iter().chain([&project.root]).collect();
-    let all = Files::read_all(&folders, engine.limits())?;
+    let mut all = Files::read_all(&folders, engine.limits())?;
+    all.by_key.extend(own.by_key.clone());
     let validated = progress::during("checking the files", || {
         validate(&Library::new(&engine, all, None), &own)
     });
@@ -131,12 +133,14 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
 fn own_files(project: &Project, engine: &Engine) -> Result<Files, FileError> {
     let mut files = Files::read(&project.root, engine.limits())?;
     files.by_key.retain(|key, file| match key.role {
-        Role::Script => key.name == project.manifest.script_name(),
-        Role::Pack => false,
+        Role::Script | Role::Pack => false,
         // TOML at the top of a project belongs to its tools.
         Role::Variant => Path::new(&file.origin).parent() != Some(&project.root),
         Role::Asset | Role::Map => true,
     });
+    // The pack has what was built, and not the source. It then stays the same script on any server.
+    let built = File::read(&project.output(), Role::Script, engine.limits());
+    files.by_key.insert(Key::new(Role::Script, project.manifest.script_name()), built);
     match files.skipped.first() {
         Some(error) => Err(error.clone()),
         None => Ok(files),

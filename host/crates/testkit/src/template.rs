@@ -9,13 +9,14 @@ pub const NAME: &str = "template";
 
 const WITH_TOOLCHAIN: &str = r#"
     source tests/tools.sh
-    "need_$1_toolchain"
+    if declare -F "need_$1_toolchain" >/dev/null; then "need_$1_toolchain"; fi
     unset CARGO RUSTC RUSTUP_TOOLCHAIN LD_LIBRARY_PATH RETICK_CONFIG RETICK_STORE RETICK_ADMIN_TOKEN
     cd "$2"
     exec "${@:3}"
 "#;
 
-/// The binary in a folder, with a language's toolchain, which is installed if need be.
+/// The binary in a folder, with the toolchain that a language needs, if any, which is installed if need
+/// be.
 pub fn retick(language: &str, folder: &Path) -> Command {
     let mut bash = Command::new("bash");
     bash.current_dir(crate::repository())

@@ -118,7 +118,12 @@ pub(super) fn faults(reply: &UsageReply) -> String {
             cell(&fault.message),
         ]
     });
-    table(["WHEN", "SCRIPT", "SYSTEM", "MATCH", "FRAME", "CAUSE"], rows, "No script has faulted.")
+    let headings = ["WHEN", "SCRIPT", "SYSTEM", "MATCH", "FRAME", "CAUSE"];
+    let mut text = table(headings, rows, "No script has faulted.");
+    for line in reply.faults.first().iter().flat_map(|newest| newest.trace.lines()) {
+        text += &format!("\n  {}", cell(line));
+    }
+    text
 }
 
 pub(super) fn matches(lobby: &LobbyReply, site: &str) -> String {

@@ -6,10 +6,11 @@ use retick_sim::Fault;
 /// About half an hour.
 const LONG_MATCH_FRAMES: u64 = 100_000;
 
-const REMEDY: &str = "Free what it no longer needs. Two toolchains cause this by themselves: \
-    componentize-py leaks each empty list or string that crosses the boundary, and StarlingMonkey, \
-    jco's default engine, collects garbage too late. `retick build` mends both, and jco's \
-    `--backend quickjs` avoids the second";
+const REMEDY: &str = "Free what it no longer needs";
+const TOOLCHAINS: &str = ". Two toolchains cause this by themselves: componentize-py leaks each \
+    empty list or string that crosses the boundary, and StarlingMonkey, jco's default engine, \
+    collects garbage too late. `retick build` has neither fault, and jco's `--backend quickjs` \
+    avoids the second";
 
 /// How a script's memory grew in the second half of a check. The first half is left out, since
 /// every script grows as it starts.
@@ -22,9 +23,10 @@ pub(super) struct Growth {
 
 impl Growth {
     /// The cause and the remedy, if the script has run out of memory or will in a long match.
-    pub fn warning(&self, faults: &[Fault]) -> Option<String> {
+    pub fn warning(&self, faults: &[Fault], is_from_source: bool) -> Option<String> {
+        let remedy = format!("{REMEDY}{}", if is_from_source { "" } else { TOOLCHAINS });
         if faults.iter().any(|fault| fault.message.contains("more memory than the limit")) {
-            return Some(format!("It ran out of memory. {REMEDY}"));
+            return Some(format!("It ran out of memory. {remedy}"));
         }
         let grown_bytes = self.final_bytes.saturating_sub(self.halfway_bytes);
         let growing_frames = self.frames - self.frames / 2;
@@ -34,7 +36,7 @@ impl Growth {
         (last_frame < LONG_MATCH_FRAMES).then(|| {
             format!(
                 "Its memory grew by {} in the last {growing_frames} frames. At that rate it reaches \
-                 the limit of {} near frame {last_frame}. {REMEDY}",
+                 the limit of {} near frame {last_frame}. {remedy}",
                 size(grown_bytes),
                 size(self.limit_bytes)
             )
@@ -51,7 +53,8 @@ mod tests {
         let warning = |grown_bytes: usize| {
             let final_bytes = 14 << 20;
             let halfway_bytes = final_bytes - grown_bytes;
-            Growth { frames: 1000, halfway_bytes, final_bytes, limit_bytes: 64 << 20 }.warning(&[])
+            Growth { frames: 1000, halfway_bytes, final_bytes, limit_bytes: 64 << 20 }
+                .warning(&[], true)
         };
         assert_eq!(warning(0), None);
         assert_eq!(warning(192 << 10), None);

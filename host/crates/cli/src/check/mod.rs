@@ -5,24 +5,22 @@ mod memory;
 mod play;
 mod scoring;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use retick_core::disk::read_within;
-use retick_core::toml_file::fold_name;
+use anyhow::Result;
 use retick_library::Library;
 use retick_library::files::{File, Files, Key, Role};
-use retick_script::{Engine, EngineOptions, Kind, Limits, check_name};
+use retick_script::{Engine, EngineOptions, Kind};
 use retick_sim::Fault;
 use serde::Serialize;
 
-use crate::Verdict;
 use crate::build::BuildOutcome;
 use crate::project::{Project, VariantChoice};
+use crate::{Verdict, lone_file};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A project, which is built first, or a .wasm file
+    /// A project, which is built first, or a .lua, .js, .ts or .wasm file
     #[arg(value_name = "PATH", default_value = ".")]
     path: PathBuf,
     /// The variant to try the script in [default: the project's own, or arena]
@@ -68,25 +66,22 @@ struct Summary {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     let mut summary = Summary::default();
-    // A TOML file is taken for a project's manifest, and any other file for a script.
-    let is_file = arguments.path.is_file()
-        && arguments.path.extension().is_none_or(|extension| extension != "toml");
     anyhow::ensure!(arguments.path.exists(), "there is no {}", arguments.path.display());
-    if is_file {
-        summary.script = name_of(&arguments.path)?;
-        let component = read_within(&arguments.path, Limits::MAX.file_bytes);
-        let component = component.with_context(|| arguments.path.display().to_string())?;
-        check(arguments, None, &component, &mut summary)?;
-        // A project is left out: its JavaScript grows like this too, until a collection that the
-        // build has brought forward.
-        let growth = summary.played.as_ref().and_then(play::PlayReport::growth);
-        summary.warnings.extend(growth.and_then(|growth| growth.warning(&summary.faults)));
+    if lone_file::is_lone_file(&arguments.path) {
+        summary.script = lone_file::name_of(&arguments.path)?;
+        // A lone file gets no cache of compiled code, so that nothing is left beside it.
+        let engine = Engine::new(EngineOptions::default())?;
+        match lone_file::compile(&arguments.path, &engine)? {
+            Ok(component) => check(arguments, &engine, None, &component, &mut summary)?,
+            Err(errors) => summary.problems.push(errors.to_string()),
+        }
     } else {
         let project = Project::open(&arguments.path)?;
         summary.script = project.manifest.script_name().into();
-        match crate::build::build(&project)? {
+        let mut tools = project.toolbox()?;
+        match crate::build::build(&project, &mut tools)? {
             BuildOutcome::Built { component } => {
-                check(arguments, Some(&project), &component, &mut summary)?;
+                check(arguments, &tools.engine, Some(&project), &component, &mut summary)?;
             }
             BuildOutcome::Failed { errors } => {
                 summary.problems.push(format!("it does not build:\n{errors}"));
@@ -98,26 +93,15 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     Ok(if summary.passed { Verdict::Fine } else { Verdict::CheckFailed })
 }
 
-/// The name of the script in a lone file.
-fn name_of(file: &Path) -> Result<String> {
-    let name = fold_name(&file.file_stem().unwrap_or_default().to_string_lossy()).replace(' ', "-");
-    check_name(&name).map_err(|why| anyhow::anyhow!("{}: {why}", file.display()))?;
-    Ok(name)
-}
-
 /// What is wrong with the script goes into the summary, and what is wrong with the request is an
 /// error.
 fn check(
     arguments: &Arguments,
+    engine: &Engine,
     project: Option<&Project>,
     component: &[u8],
     summary: &mut Summary,
 ) -> Result<()> {
-    // A lone file gets no cache of compiled code, so that nothing is left beside it.
-    let engine = match project {
-        Some(project) => project.engine()?,
-        None => Engine::new(EngineOptions::default())?,
-    };
     let name = summary.script.clone();
     let script = match engine.script(component) {
         Ok(script) => script,
@@ -131,32 +115,30 @@ fn check(
         folders.push(project.root.clone());
     }
     let mut files = Files::read_all(&folders, engine.limits())?;
-    if project.is_none() {
-        // A library looks for the scoring script under one name, whatever its file is called.
-        let key =
-            Key::new(Role::Script, if script.kind == Kind::Scoring { "scoring" } else { &name });
-        let file = File::new(arguments.path.display().to_string(), Ok(component.into()));
-        files.by_key.insert(key, file);
-    }
+    // A library looks for the scoring script under one name, whatever its file is called.
+    let key = Key::new(Role::Script, if script.kind == Kind::Scoring { "scoring" } else { &name });
+    let origin = project.map_or(arguments.path.clone(), Project::output);
+    files.by_key.insert(key, File::new(origin.display().to_string(), Ok(component.into())));
     let choice = VariantChoice {
         script: &name,
         is_ability: script.kind == Kind::Ability,
         wanted: arguments.game.as_deref(),
         written_for: project.and_then(|project| project.manifest.game.as_deref()),
     };
-    let variant = choice.resolve(&engine, &folders, &mut files)?;
-    let library = Library::new(&engine, files, None);
+    let variant = choice.resolve(engine, &folders, &mut files)?;
+    let library = Library::new(engine, files, None);
     if script.kind == Kind::Scoring {
         scoring::rate_all(&library, summary);
         return Ok(());
     }
     match library.vet_variant(&variant).and_then(|()| library.variant(&variant)) {
-        Ok(variant) => play::play(arguments, &engine, &library, variant, summary),
-        Err(error) => {
-            summary.problems.push(error.to_string());
-            Ok(())
-        }
+        Ok(variant) => play::play(arguments, engine, &library, variant, summary)?,
+        Err(error) => summary.problems.push(error.to_string()),
     }
+    let growth = summary.played.as_ref().and_then(play::PlayReport::growth);
+    let is_from_source = retick_script::source::is_joined(component);
+    summary.warnings.extend(growth.and_then(|it| it.warning(&summary.faults, is_from_source)));
+    Ok(())
 }
 
 fn describe(summary: &Summary) -> String {
@@ -167,7 +149,7 @@ fn describe(summary: &Summary) -> String {
     if !summary.attributes.is_empty() {
         lines.push(scoring::table(&summary.attributes));
     }
-    lines.extend(summary.faults.iter().map(ToString::to_string));
+    lines.extend(summary.faults.iter().map(|fault| format!("{fault:#}")));
     lines.extend(summary.problems.iter().cloned());
     lines.extend(summary.warnings.iter().cloned());
     let verdict = if summary.passed { "passed" } else { "failed" };

@@ -6,18 +6,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use retick_core::content::ContentHash;
 use retick_core::text::unknown;
-use retick_core::toml_file::fold_name;
-use retick_library::files::{Files, Key, Role};
+use retick_core::toml_file::{FileError, fold_name};
+use retick_library::files::{File, Files, Key, Role};
 use retick_library::{Library, Variant};
-use retick_script::Engine;
+use retick_script::Kind;
 use retick_sim::Launch;
 
 use super::Arguments;
 use super::server::{Build, BuildSender};
-use crate::project::{MANIFEST, Project, ScriptKind, VariantChoice};
+use super::subject::{SCORING_ADVICE, Subject};
+use crate::project::{Built, Toolbox, VariantChoice};
 
 /// A project has few files, so looking at all of them this often is cheap.
 const POLL_INTERVAL: Duration = Duration::from_millis(30);
@@ -35,22 +36,29 @@ struct Stamp {
 /// Each of a project's files, with its stamp if that can be read.
 type Stamps = BTreeMap<PathBuf, Option<Stamp>>;
 
-/// A project, and what is remembered of its last build.
+/// What a compilation gave.
+#[derive(Clone)]
+struct BuiltScript {
+    file: File,
+    warnings: String,
+}
+
+/// A project or a lone file, and what is remembered of its last build.
 pub(crate) struct Builder {
     arguments: Arguments,
-    engine: Engine,
-    project: Project,
+    tools: Toolbox,
+    subject: Subject,
     /// The hash of each file as it was last seen.
     hashes: Option<BTreeMap<PathBuf, ContentHash>>,
-    /// The warnings of the last compilation. `None` means that the code must be compiled again.
-    warnings: Option<String>,
+    /// `None` means that the code must be compiled again.
+    script: Option<BuiltScript>,
     /// The last library, whose compiled scripts the next one reuses.
     library: Option<Arc<Library>>,
 }
 
 impl Builder {
-    pub(crate) fn new(arguments: Arguments, engine: Engine, project: Project) -> Self {
-        Self { arguments, engine, project, hashes: None, warnings: None, library: None }
+    pub(crate) fn new(arguments: Arguments, tools: Toolbox, subject: Subject) -> Self {
+        Self { arguments, tools, subject, hashes: None, script: None, library: None }
     }
 
     /// Builds whenever the files have changed, and then stayed the same for two polls in a row.
@@ -77,7 +85,7 @@ impl Builder {
                     send_outcome(builds, outcome);
                 }
                 if is_stale {
-                    self.warnings = None;
+                    self.script = None;
                     built = None;
                 } else {
                     built = Some(stamps.clone());
@@ -92,7 +100,7 @@ impl Builder {
 
     fn stamps(&self) -> Stamps {
         let mut stamps = Stamps::new();
-        for path in self.project.sources().unwrap_or_default() {
+        for path in self.subject.files() {
             let stamp = fs::metadata(&path).and_then(|metadata| {
                 Ok(Stamp { bytes: metadata.len(), modified: metadata.modified()? })
             });
@@ -107,7 +115,7 @@ impl Builder {
         old: &BTreeMap<PathBuf, T>,
         new: &BTreeMap<PathBuf, T>,
     ) -> bool {
-        let data = ["variants", "maps", "assets"].map(|folder| self.project.root.join(folder));
+        let data = ["variants", "maps", "assets"].map(|folder| self.subject.root().join(folder));
         let is_code = |path: &PathBuf| !data.iter().any(|folder| path.starts_with(folder));
         let old_code = old.iter().filter(|(path, _)| is_code(path));
         let new_code = new.iter().filter(|(path, _)| is_code(path));
@@ -120,7 +128,7 @@ impl Builder {
         let mut hashes = BTreeMap::new();
         let mut sources = BTreeMap::new();
         for (path, stamp) in self.stamps() {
-            let name = path.strip_prefix(&self.project.root)?.to_string_lossy().replace('\\', "/");
+            let name = path.strip_prefix(self.subject.root())?.to_string_lossy().replace('\\', "/");
             let is_small =
                 path.is_file() && stamp.is_some_and(|stamp| stamp.bytes <= MAX_SOURCE_BYTES);
             let bytes = if is_small { fs::read(&path).ok() } else { None };
@@ -138,46 +146,51 @@ impl Builder {
             }
         }
         match self.hashes.replace(hashes.clone()) {
-            Some(old) if old == hashes && self.warnings.is_some() => return Ok(None),
+            Some(old) if old == hashes && self.script.is_some() => return Ok(None),
             // Variants, maps and assets are only loaded again, which needs no compiler.
             Some(old) if self.has_same_code(&old, &hashes) => {}
-            _ => self.warnings = None,
+            _ => self.script = None,
         }
 
         builds.started();
         // The manifest may be among the files that changed.
-        self.project = Project::open(&self.project.root.join(MANIFEST))?;
-        let warnings = match &self.warnings {
-            Some(warnings) => warnings.clone(),
+        self.subject.reopen()?;
+        let script = match self.script.take() {
+            Some(script) => script,
             None => {
-                let built = self.project.compile()?;
-                self.project.write_output(&built.component)?;
-                built.warnings
+                let Built { component, warnings } = self.subject.compile(&mut self.tools)?;
+                let origin = self.subject.origin().display().to_string();
+                BuiltScript { file: File::new(origin, Ok(component.into())), warnings }
             }
         };
-        self.warnings = Some(warnings.clone());
-        let (library, variant) = self.load()?;
+        self.script = Some(script.clone());
+        let (library, variant) = self.load(script.file)?;
         let launch = self.launch(library.variant(&variant)?)?;
         self.library = Some(library.clone());
-        Ok(Some(Build { launch, library, sources, warnings, saved_at }))
+        Ok(Some(Build { launch, library, sources, warnings: script.warnings, saved_at }))
     }
 
     /// Returns the library, and the name of the variant to play.
-    fn load(&self) -> Result<(Arc<Library>, String)> {
-        let Self { arguments, engine, project: Project { root, manifest }, .. } = self;
-        let folders: Vec<_> = arguments.scripts.iter().chain([root]).cloned().collect();
+    fn load(&self, file: File) -> Result<(Arc<Library>, String)> {
+        let engine = &self.tools.engine;
+        let project = self.subject.project();
+        let name = self.subject.name();
+        let script = engine.script(&file.bytes.clone()?);
+        let script = script.map_err(|error| FileError::new(&file.origin, error))?;
+        ensure!(script.kind != Kind::Scoring, SCORING_ADVICE);
+
+        let mut folders = self.arguments.scripts.clone();
+        folders.extend(project.map(|project| project.root.clone()));
         let mut files = Files::read_all(&folders, engine.limits())?;
+        files.by_key.insert(Key::new(Role::Script, name), file);
         let choice = VariantChoice {
-            script: &manifest.name,
-            is_ability: manifest.kind == ScriptKind::Ability,
-            wanted: arguments.game.as_deref(),
-            written_for: manifest.game.as_deref(),
+            script: name,
+            is_ability: script.kind == Kind::Ability,
+            wanted: self.arguments.game.as_deref(),
+            written_for: project.and_then(|project| project.manifest.game.as_deref()),
         };
         let variant = choice.resolve(engine, &folders, &mut files)?;
         let library = Library::new(engine, files, self.library.as_deref());
-        if let Some(error) = library.flaw(&Key::new(Role::Script, &manifest.name)) {
-            return Err(error.into());
-        }
         library.vet_variant(&variant)?;
         Ok((Arc::new(library), variant))
     }

@@ -1,4 +1,4 @@
-//! `retick dev`: plays a project against the computer, and swaps in new code whenever a file is
+//! `retick dev`: plays a script against the computer, and swaps in new code whenever a file is
 //! saved.
 //!
 //! The `builder` thread watches the files and compiles them. The `server` runs the match and its
@@ -6,23 +6,24 @@
 
 mod builder;
 mod server;
+mod subject;
 
 use std::io::Write;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use retick_server::Config;
 
 use self::builder::Builder;
+use self::subject::Subject;
 use crate::Verdict;
-use crate::project::{Project, ScriptKind};
 
 #[derive(clap::Args, Clone)]
 pub(crate) struct Arguments {
-    /// The project
-    #[arg(value_name = "DIR", default_value = ".")]
-    folder: PathBuf,
+    /// A project, or a .lua, .js or .ts file
+    #[arg(value_name = "PATH", default_value = ".")]
+    path: PathBuf,
     /// The variant to try the script in [default: the project's own, or arena]
     #[arg(long = "for", value_name = "VARIANT")]
     game: Option<String>,
@@ -46,15 +47,10 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
-    let project = Project::open(&arguments.folder)?;
-    ensure!(
-        project.manifest.kind != ScriptKind::Scoring,
-        "a scoring script plays no part in a match; try it with `retick check` or \
-         `retick queue-sim`"
-    );
-    let engine = project.engine()?;
-    let (server, builds) = server::start(&engine, arguments.listen)?;
-    let builder = Builder::new(arguments.clone(), engine, project);
+    let subject = Subject::open(&arguments.path)?;
+    let tools = subject.toolbox()?;
+    let (server, builds) = server::start(&tools.engine, arguments.listen)?;
+    let builder = Builder::new(arguments.clone(), tools, subject);
     std::thread::Builder::new().name("builder".into()).spawn(move || builder.watch(&builds))?;
     tracing::info!("open this address in a browser, save to rebuild, and press Ctrl-C to stop");
     writeln!(std::io::stdout(), "{}", server.port.url())?;

@@ -77,7 +77,7 @@ impl ProgressLog {
     fn log_news(&mut self, news: &PeerNews) {
         match news {
             PeerNews::Closed(reason) => self.closed = Some(reason.clone()),
-            PeerNews::Fault(fault) => tracing::warn!("{fault}"),
+            PeerNews::Fault(fault) => tracing::warn!("{fault:#}"),
             PeerNews::Desync { frame } => {
                 self.desync.get_or_insert(*frame);
                 tracing::warn!("out of sync from frame {frame}");

@@ -6,7 +6,7 @@
 
 mod bindings;
 mod game;
-mod manifest;
+mod python;
 mod realloc;
 mod scaffold;
 mod toolchain;
@@ -16,15 +16,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 pub(crate) use game::{DEFAULT_GAME, Game, VariantChoice};
-pub(crate) use manifest::{Language, Manifest, ScriptKind};
-use retick_core::disk::read_within;
+use retick_library::files::{File, Key, Role};
+pub(crate) use retick_library::project::{Language, MANIFEST, Manifest, ScriptKind};
 use retick_script::{Engine, EngineOptions, Limits, to_component};
 pub(crate) use scaffold::MAX_NEW_NAME;
 use toolchain::Compiled;
-pub(crate) use toolchain::{BuildError, quoted};
+pub(crate) use toolchain::{BuildError, Target, Toolbox, cargo, quoted};
 
-/// The manifest's file name.
-pub(crate) const MANIFEST: &str = "retick.toml";
 /// The most files and folders that are looked at in a project.
 const MAX_ENTRIES: usize = 10_000;
 
@@ -46,9 +44,7 @@ impl Project {
                 path.display()
             );
         }
-        let bytes = read_within(&file, retick_core::toml_file::MAX_BYTES)
-            .with_context(|| file.display().to_string())?;
-        let manifest = Manifest::parse(&file.display().to_string(), &bytes)?;
+        let manifest = Manifest::read(&file)?;
         let mut root = std::path::absolute(&file)?;
         root.pop();
         Ok(Self { root, manifest })
@@ -61,11 +57,16 @@ impl Project {
 
     /// Runs the language's compiler. The component is neither loaded nor written to
     /// [`output`](Self::output).
-    pub(crate) fn compile(&self) -> Result<Built, BuildError> {
-        let Compiled { wasm, warnings } = toolchain::compile(self)?;
-        let component = to_component(&wasm, &Limits::MAX)
-            .map_err(|error| BuildError::Failed(error.to_string()))?;
+    pub(crate) fn compile(&self, tools: &mut Toolbox, target: Target) -> Result<Built, BuildError> {
+        let Compiled { wasm, warnings } = tools.compile(self, target)?;
+        let component = to_component(&wasm, &Limits::MAX)?;
         Ok(Built { component: component.into_owned(), warnings })
+    }
+
+    /// What a library knows its script by, and a component as that script.
+    pub(crate) fn script_file(&self, component: &[u8]) -> (Key, File) {
+        let key = Key::new(Role::Script, self.manifest.script_name());
+        (key, File::new(self.output().display().to_string(), Ok(component.into())))
     }
 
     /// Replaces [`output`](Self::output).
@@ -77,10 +78,10 @@ impl Project {
         Ok(())
     }
 
-    /// An engine that caches compiled code in the project, so that its commands compile a script
-    /// only once between them.
-    pub(crate) fn engine(&self) -> std::io::Result<Engine> {
-        Engine::with_cache(EngineOptions::default(), &self.root.join("target"))
+    /// Its engine caches compiled code in the project, so that the project's commands compile a
+    /// script only once between them.
+    pub(crate) fn toolbox(&self) -> std::io::Result<Toolbox> {
+        Engine::with_cache(EngineOptions::default(), &self.root.join("target")).map(Toolbox::new)
     }
 
     /// The files that a person edits, in order: all but hidden ones, logs, installed tools and what

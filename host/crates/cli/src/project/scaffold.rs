@@ -6,33 +6,16 @@ use std::path::Path;
 
 use include_dir::Dir;
 use retick_assets::{SDK, TEMPLATES, WIT};
+use retick_library::project::Choice;
 
-use super::manifest::choice_name;
 use super::{Game, Language, MANIFEST, Project, ScriptKind, bindings};
 
 /// The templates put up to 8 characters around the name, and the result must be a name too.
 pub(crate) const MAX_NEW_NAME: usize = 56;
 
-impl Language {
-    fn extension(self) -> &'static str {
-        match self {
-            Self::Rust => "rs",
-            Self::C => "c",
-            Self::Js => "js",
-            Self::Ts => "ts",
-            Self::Python => "py",
-        }
-    }
-
-    /// The language whose SDK, templates and bindings it uses.
-    fn base(self) -> Self {
-        if self == Self::Ts { Self::Js } else { self }
-    }
-
-    /// The file that a script starts from.
-    pub(crate) fn main_file(self) -> String {
-        format!("src/{}.{}", if self == Self::Rust { "lib" } else { "main" }, self.extension())
-    }
+/// The language whose SDK, templates and bindings a language uses.
+fn base(language: Language) -> Language {
+    if language == Language::Ts { Language::Js } else { language }
 }
 
 impl Project {
@@ -40,23 +23,20 @@ impl Project {
     pub(crate) fn create(&self, game: Option<&Game>) -> Result<()> {
         let name = &self.manifest.name;
         let language = self.manifest.language;
-        let script = format!("{}.{}", choice_name(self.manifest.kind), language.base().extension());
-        let (first, rest) = name.split_at(1);
-        for file in embedded(&TEMPLATES, &choice_name(language.base())).files() {
-            let file_name = file.path().file_name().unwrap_or_default();
+        let kind = self.manifest.kind.name();
+        let extension = language.extensions()[0];
+        for file in embedded(&TEMPLATES, base(language).name()).files() {
+            let file_name = file.path().file_name().unwrap_or_default().to_string_lossy();
             let text = file.contents_utf8().unwrap_or("");
-            // Files that end in `.in` belong in every project. The others are examples, one for
-            // each kind of script.
-            if let Some(path) = file_name.to_string_lossy().strip_suffix(".in") {
-                self.write(path, text)?;
-            } else if *file_name == *script {
-                // The examples are named `blink`, in their string literals alone.
-                let titled =
-                    format!("\"{}{}\"", first.to_uppercase(), rest.replace(['-', '_'], " "));
-                let text =
-                    text.replace("\"blink", &format!("\"{name}")).replace("\"Blink\"", &titled);
-                let text = if language == Language::Ts { typescript(&text) } else { text };
-                self.write(language.main_file(), text)?;
+            let (stem, _) = file_name.rsplit_once('.').unwrap_or_default();
+            // Files that end in `.in` belong in every project. The others are examples: a script of
+            // each kind, and its tests.
+            if file_name.ends_with(".in") {
+                self.write(stem.replace("dot-", "."), text)?;
+            } else if stem == kind {
+                self.write(language.main_file(), self.example(text))?;
+            } else if stem.strip_prefix("test_") == Some(kind) {
+                self.write(format!("tests/test_main.{extension}"), self.example(text))?;
             }
         }
         if let Some(game) = game {
@@ -77,30 +57,28 @@ impl Project {
         self.write(MANIFEST, self.manifest.to_string())
     }
 
+    /// An example as this project is to have it.
+    fn example(&self, text: &str) -> String {
+        let name = &self.manifest.name;
+        let (first, rest) = name.split_at(1);
+        // The examples are named `blink`, in their string literals alone.
+        let titled = format!("\"{}{}\"", first.to_uppercase(), rest.replace(['-', '_'], " "));
+        let text = text.replace("\"blink", &format!("\"{name}")).replace("\"Blink\"", &titled);
+        if self.manifest.language == Language::Ts { typescript(&text) } else { text }
+    }
+
     /// Writes what is not the author's: `sdk`, and the bindings to an ability script's game.
     pub(crate) fn refresh(&self, game: Option<&Game>) -> Result<()> {
-        let language = self.manifest.language.base();
+        let language = base(self.manifest.language);
         if self.root.join("sdk").exists() {
             fs::remove_dir_all(self.root.join("sdk"))?;
         }
-        self.unpack(&WIT, Path::new("sdk/wit"))?;
+        unpack(&WIT, &self.root.join("sdk/wit"))?;
         let sdk_folder = if language == Language::Rust { "sdk/rust" } else { "sdk" };
-        self.unpack(embedded(&SDK, &choice_name(language)), Path::new(sdk_folder))?;
+        unpack(embedded(&SDK, language.name()), &self.root.join(sdk_folder))?;
         if let Some(game) = game {
-            let extension = if language == Language::C { "h" } else { language.extension() };
+            let extension = if language == Language::C { "h" } else { language.extensions()[0] };
             self.write(format!("src/game.{extension}"), bindings::generate(game, language))?;
-        }
-        Ok(())
-    }
-
-    fn unpack(&self, folder: &Dir<'_>, to: &Path) -> Result<()> {
-        let name =
-            |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        for file in folder.files() {
-            self.write(to.join(name(file.path()).trim_end_matches(".in")), file.contents())?;
-        }
-        for inner in folder.dirs() {
-            self.unpack(inner, &to.join(name(inner.path())))?;
         }
         Ok(())
     }
@@ -138,6 +116,19 @@ fn typescript(template: &str) -> String {
     code
 }
 
-fn embedded(root: &'static Dir<'static>, language: &str) -> &'static Dir<'static> {
+/// Writes an embedded folder's files under a path.
+pub(super) fn unpack(folder: &Dir<'_>, to: &Path) -> Result<()> {
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    fs::create_dir_all(to)?;
+    for file in folder.files() {
+        fs::write(to.join(name(file.path()).trim_end_matches(".in")), file.contents())?;
+    }
+    for inner in folder.dirs() {
+        unpack(inner, &to.join(name(inner.path())))?;
+    }
+    Ok(())
+}
+
+pub(super) fn embedded(root: &'static Dir<'static>, language: &str) -> &'static Dir<'static> {
     root.get_dir(language).expect("every language has an SDK and templates")
 }

@@ -5,8 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::manifest::choice_name;
-use super::{Language, Project, ScriptKind, realloc};
+use retick_library::project::{Choice, Language, script_sources, test_sources};
+use retick_script::{Engine, ScriptError};
+
+use super::Project;
+use super::python::{self, PythonInterpreter};
 
 const RUST_TARGET: &str = "wasm32-unknown-unknown";
 /// The default of 1 MiB in Rust, or 16 MiB in C, would be most of a script's memory.
@@ -37,30 +40,81 @@ struct Printed {
     stderr: String,
 }
 
-pub(crate) fn compile(project: &Project) -> Result<Compiled, BuildError> {
-    if !project.root.join("sdk").is_dir() {
-        return Err(BuildError::Failed(
-            "the project has no `sdk` folder; `retick build --refresh` writes it".into(),
-        ));
-    }
-    match project.manifest.language {
-        Language::Rust => rust(project),
-        Language::C => c(project),
-        Language::Js | Language::Ts => javascript(project),
-        Language::Python => python(project),
+/// What builds keep from one to the next.
+pub(crate) struct Toolbox {
+    pub(crate) engine: Engine,
+    python: Option<PythonInterpreter>,
+}
+
+/// Which of a project's components to build.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Target {
+    Script,
+    /// Not for Rust, whose tests are built by cargo.
+    Tests,
+}
+
+impl From<ScriptError> for BuildError {
+    fn from(error: ScriptError) -> Self {
+        Self::Failed(error.to_string())
     }
 }
 
-fn rust(project: &Project) -> Result<Compiled, BuildError> {
-    let rustup = || BuildError::MissingTool {
+impl Toolbox {
+    pub(crate) fn new(engine: Engine) -> Self {
+        Self { engine, python: None }
+    }
+
+    pub(super) fn compile(
+        &mut self,
+        project: &Project,
+        target: Target,
+    ) -> Result<Compiled, BuildError> {
+        let sources = || {
+            let read = if target == Target::Tests { test_sources } else { script_sources };
+            read(&project.root, &project.manifest)
+                .map_err(|why| BuildError::Failed(why.to_string()))
+        };
+        match project.manifest.language {
+            Language::Lua | Language::Js | Language::Ts => {
+                Ok(Compiled { wasm: self.engine.join(&sources()?)?, warnings: String::new() })
+            }
+            Language::Python => {
+                python::compile(project, &self.engine, &sources()?, &mut self.python)
+            }
+            _ if !project.root.join("sdk").is_dir() => Err(BuildError::Failed(
+                "the project has no `sdk` folder; `retick build --refresh` writes it".into(),
+            )),
+            Language::Rust => rust(project),
+            Language::C => c(project, target),
+        }
+    }
+}
+
+fn missing_rust() -> BuildError {
+    BuildError::MissingTool {
         tool: "Rust",
         install: "curl --proto '=https' -sSf https://sh.rustup.rs | sh".into(),
-    };
-    let cargo = find_program(project, "cargo").ok_or_else(rustup)?;
+    }
+}
+
+/// Cargo, set up to build in the project's own folder.
+pub(crate) fn cargo(project: &Project) -> Result<Command, BuildError> {
+    let mut command = Command::new(find_program(project, "cargo").ok_or_else(missing_rust)?);
+    // Every project's package is named `script`, and cargo takes packages of one name for the same
+    // package. In a folder that projects share, it would hand out another project's script.
+    let target_folder = std::path::absolute(project.target_folder()?)?;
+    command.env("CARGO_TARGET_DIR", &target_folder).env("CARGO_BUILD_BUILD_DIR", &target_folder);
+    command.current_dir(&project.root);
+    Ok(command)
+}
+
+fn rust(project: &Project) -> Result<Compiled, BuildError> {
+    let mut command = cargo(project)?;
     let rustc = std::env::var_os("RUSTC")
         .map(PathBuf::from)
         .or_else(|| find_program(project, "rustc"))
-        .ok_or_else(rustup)?;
+        .ok_or_else(missing_rust)?;
     // rustc names the target's folder whether or not the target is installed.
     let mut query = Command::new(rustc);
     query.args(["--print", "target-libdir", "--target", RUST_TARGET]);
@@ -70,7 +124,6 @@ fn rust(project: &Project) -> Result<Compiled, BuildError> {
         return Err(BuildError::MissingTool { tool: "Rust's WebAssembly target", install });
     }
 
-    let mut command = Command::new(cargo);
     command.args([
         "rustc",
         "--quiet",
@@ -89,10 +142,6 @@ fn rust(project: &Project) -> Result<Compiled, BuildError> {
         &format!("-Clink-arg=-zstack-size={STACK_BYTES}"),
         "-Ctarget-feature=+simd128",
     ]);
-    // Every project's package is named `script`, and cargo takes packages of one name for the same
-    // package. In a folder that projects share, it would hand out another project's script.
-    let target_folder = std::path::absolute(project.target_folder()?)?;
-    command.env("CARGO_TARGET_DIR", &target_folder).env("CARGO_BUILD_BUILD_DIR", &target_folder);
     // A shell's flags are meant for the machine's own target.
     command.env_remove("RUSTFLAGS").env_remove("CARGO_ENCODED_RUSTFLAGS");
     let printed = run(project, &mut command)?;
@@ -106,7 +155,7 @@ fn rust(project: &Project) -> Result<Compiled, BuildError> {
     Ok(Compiled { wasm: fs::read(module)?, warnings: printed.stderr })
 }
 
-fn c(project: &Project) -> Result<Compiled, BuildError> {
+fn c(project: &Project, target: Target) -> Result<Compiled, BuildError> {
     // Zig's package on PyPI installs it as `python-zig`.
     let zig = find_program(project, "zig").or_else(|| find_program(project, "python-zig"));
     let zig =
@@ -126,104 +175,16 @@ fn c(project: &Project) -> Result<Compiled, BuildError> {
     let sources = project.sources().map_err(|error| BuildError::Failed(format!("{error:#}")))?;
     let sources = sources.iter().filter_map(|path| path.strip_prefix(&project.root).ok());
     command.args(sources.filter(|path| path.extension() == Some(OsStr::new("c"))));
-    command.arg(format!("-DRT_WORLD_{}", choice_name(project.manifest.kind).to_uppercase()));
+    command.arg(format!("-DRT_WORLD_{}", project.manifest.kind.name().to_uppercase()));
+    command.args((target == Target::Tests).then_some("-DRT_TESTS"));
     run_compiler(project, &mut command)
 }
 
-fn javascript(project: &Project) -> Result<Compiled, BuildError> {
-    let node = find_program(project, "node").ok_or_else(|| BuildError::MissingTool {
-        tool: "Node 20.19 or later",
-        install: "sudo apt install nodejs npm    # or from https://nodejs.org".into(),
-    })?;
-    // Node looks for a package in the folders above the project too.
-    let has_componentize =
-        |folder: &Path| folder.join("node_modules/@bytecodealliance/componentize-js").is_dir();
-    if !project.root.ancestors().any(has_componentize) {
-        let install = format!("cd {} && npm install", quoted(&project.root));
-        return Err(BuildError::MissingTool { tool: "ComponentizeJS", install });
-    }
-    let mut command = Command::new(node);
-    command.args(["sdk/build.js", &choice_name(project.manifest.kind), write_world(project)?]);
-    run_compiler(project, &mut command)
-}
-
-fn python(project: &Project) -> Result<Compiled, BuildError> {
-    let tool = find_program(project, "componentize-py")
-        .ok_or_else(|| missing_pypi_tool(project, "componentize-py", "componentize-py==0.25.*"))?;
-    let mut command = Command::new(tool);
-    command.args([
-        "--quiet",
-        "--wit-path",
-        write_world(project)?,
-        "--world",
-        "script",
-        "componentize",
-        "--stub-wasi",
-    ]);
-    command.args(["--python-path", "src", "--python-path", "sdk"]);
-    command.arg(format!("retick._worlds.{}", choice_name(project.manifest.kind)));
-    if project.root.join(".venv").is_dir() {
-        command.env("VIRTUAL_ENV", project.root.join(".venv"));
-    }
-    let Compiled { wasm, warnings } =
-        match run_compiler(project, command.env("RUST_BACKTRACE", "0")) {
-            Err(BuildError::Failed(errors)) => {
-                return Err(BuildError::Failed(own_traceback(&errors).unwrap_or(errors)));
-            }
-            compiled => compiled?,
-        };
-    let damaged =
-        |error| BuildError::Failed(format!("componentize-py made a damaged file: {error}"));
-    let wasm = realloc::without_empty_blocks(&wasm).map_err(damaged)?;
-    Ok(Compiled { wasm, warnings })
-}
-
-/// Extracts the script's traceback from componentize-py's output, and keeps only the frames in
-/// `src`. componentize-py calls that folder `/0`.
-fn own_traceback(errors: &str) -> Option<String> {
-    let (_, traceback) =
-        errors.split_once("AssertionError: Traceback (most recent call last):\n")?;
-    let mut lines = Vec::new();
-    let mut is_kept = true;
-    for line in traceback.lines().take_while(|line| *line != "Caused by:") {
-        // Lines that are indented further are the source of the frame above, and go with it.
-        if !line.starts_with("    ") {
-            is_kept = !line.starts_with("  File \"") || line.starts_with("  File \"/0/");
-        }
-        if is_kept {
-            lines.push(line.replace("  File \"/0/", "  File \"src/"));
-        }
-    }
-    Some(lines.join("\n").trim_end().into())
-}
-
-/// Writes one WIT file with the project's copy of the contract and the world `script`, which has
-/// all that the SDK exports for this kind of script. Returns its path within the project.
-fn write_world(project: &Project) -> std::io::Result<&'static str> {
-    let mut parts = Vec::new();
-    for entry in fs::read_dir(project.root.join("sdk/wit"))? {
-        parts.push(fs::read_to_string(entry?.path())?);
-    }
-    // The `package` line must come first. The rest is sorted so that the folder's order does not
-    // change the build.
-    parts.sort_by_cached_key(|part| {
-        (!part.lines().any(|line| line.starts_with("package ")), part.clone())
-    });
-    let mut includes = format!("include %{};", choice_name(project.manifest.kind));
-    if project.manifest.kind != ScriptKind::Scoring {
-        // The project's SDK exports all of these that its copy of the contract has.
-        for world in ["keeper", "fast-lists"] {
-            if parts.iter().any(|part| part.contains(&format!("world {world} "))) {
-                includes += &format!(" include {world};");
-            }
-        }
-    }
-    parts.push(format!("world script {{ {includes} }}"));
-    fs::write(project.target_folder()?.join("script.wit"), parts.join("\n"))?;
-    Ok("target/script.wit")
-}
-
-fn missing_pypi_tool(project: &Project, tool: &'static str, requirement: &str) -> BuildError {
+pub(super) fn missing_pypi_tool(
+    project: &Project,
+    tool: &'static str,
+    requirement: &str,
+) -> BuildError {
     let (python, pip) =
         if cfg!(windows) { ("py", r".venv\Scripts\pip") } else { ("python3", ".venv/bin/pip") };
     let install = format!(
@@ -242,7 +203,7 @@ pub(crate) fn quoted(path: &Path) -> String {
 }
 
 /// A program among those installed in the project, or else on the `PATH`.
-fn find_program(project: &Project, program: &str) -> Option<PathBuf> {
+pub(super) fn find_program(project: &Project, program: &str) -> Option<PathBuf> {
     let own = [".venv/bin", ".venv/Scripts"].map(|folder| project.root.join(folder));
     let path = std::env::var_os("PATH").unwrap_or_default();
     let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
@@ -254,7 +215,10 @@ fn find_program(project: &Project, program: &str) -> Option<PathBuf> {
 }
 
 /// Runs a compiler that takes `-o FILE`.
-fn run_compiler(project: &Project, command: &mut Command) -> Result<Compiled, BuildError> {
+pub(super) fn run_compiler(
+    project: &Project,
+    command: &mut Command,
+) -> Result<Compiled, BuildError> {
     let output = project.target_folder()?.join("script.wasm");
     let Printed { stdout, stderr } = run(project, command.arg("-o").arg(&output))?;
     Ok(Compiled { wasm: fs::read(output)?, warnings: stdout + &stderr })
@@ -275,31 +239,5 @@ fn run(project: &Project, command: &mut Command) -> Result<Printed, BuildError> 
         Err(BuildError::Failed(format!("{program} ended with {}", output.status)))
     } else {
         Err(BuildError::Failed(stderr.trim().into()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::own_traceback;
-
-    #[test]
-    fn a_python_error_keeps_only_the_scripts_frames() {
-        let errors = r#"Traceback (most recent call last):
-  File "/bin/componentize-py", line 8, in <module>
-    sys.exit(script())
-AssertionError: Traceback (most recent call last):
-  File "/1/retick/_platform.py", line 129, in load
-    main = importlib.import_module("main")
-  File "/0/main.py", line 19
-    x = = 3
-        ^
-SyntaxError: invalid syntax
-
-Caused by:
-    SyntaxError: invalid syntax (main.py, line 19)"#;
-        let expected =
-            "  File \"src/main.py\", line 19\n    x = = 3\n        ^\nSyntaxError: invalid syntax";
-        assert_eq!(own_traceback(errors).unwrap(), expected);
-        assert_eq!(own_traceback("error: no such world"), None);
     }
 }

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use retick_core::text::printable;
+use retick_script::Excerpt;
 use retick_sim::{Column, FieldKind, Match, Row};
 use serde::{Deserialize, Serialize};
 
 const MAX_LISTED: usize = 100;
-/// The lines that are shown before and after the one that faulted.
-const CONTEXT_LINES: usize = 2;
 
 /// What the page wants to see.
 #[derive(Deserialize)]
@@ -31,16 +29,6 @@ pub(crate) struct Entities {
     entity: Option<u32>,
     /// That entity's components, each with its fields' names and values.
     components: Vec<(String, Vec<(String, String)>)>,
-}
-
-/// The source lines around a fault.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub(crate) struct Excerpt {
-    file: String,
-    line: usize,
-    /// The number of the first of `lines`.
-    first: usize,
-    lines: Vec<String>,
 }
 
 pub(crate) fn entities(game: &Match, focus: &Focus) -> Entities {
@@ -116,13 +104,7 @@ pub(crate) fn excerpt(message: &str, sources: &BTreeMap<String, String>) -> Opti
     });
     // The tuples start with their place in the message, so this is the first mention.
     let (_, file, text, line) = mentions.min()?;
-    let first = line.saturating_sub(CONTEXT_LINES).max(1);
-    let lines = text
-        .lines()
-        .take(line + CONTEXT_LINES)
-        .skip(first - 1)
-        .map(|line| printable(&line.replace('\t', "    "), 300));
-    Some(Excerpt { file: file.clone(), line, first, lines: lines.collect() })
+    Excerpt::around(file, text, line)
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use retick_core::log::Frame;
 use retick_library::Library;
-use retick_script::Engine;
+use retick_script::{Engine, Excerpt};
 use retick_server::AFTERMATH_MS;
 use retick_server::http::page::Assets;
 use retick_server::matches::view::SceneSender;
@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::inspect::{self, Excerpt, Focus};
+use super::inspect::{self, Focus};
 use super::timeline::{Stepped, Timeline};
 
 /// After a stall the match catches up by at most this much.
@@ -89,6 +89,7 @@ struct ShownFault {
     text: String,
     frame: Frame,
     source: Option<Excerpt>,
+    stack: Vec<String>,
 }
 
 /// What the page shows of the latest build.
@@ -371,7 +372,8 @@ impl DevSession {
         let build = self.newest.as_ref();
         for fault in report.faults.drain(..) {
             let source = build.and_then(|build| inspect::excerpt(&fault.message, &build.sources));
-            faults.push(ShownFault { text: fault.to_string(), frame: fault.frame, source });
+            let text = fault.to_string();
+            faults.push(ShownFault { text, frame: fault.frame, source, stack: fault.stack });
         }
         faults.drain(..faults.len().saturating_sub(MAX_FAULTS));
     }

@@ -4,10 +4,18 @@ use std::collections::HashSet;
 
 use retick_script::wit::FieldKind;
 
-use super::{Control, Field, FieldShape, LiteralSyntax, Role, Row, claim, pascal, words};
+use super::{
+    Control, Field, FieldShape, LiteralSyntax, Role, Row, claim, json_string, pascal, words,
+};
 
-const SYNTAX: LiteralSyntax =
-    LiteralSyntax { no: "false", yes: "true", infinity: "Infinity", point: "vec2" };
+const SYNTAX: LiteralSyntax = LiteralSyntax {
+    no: "false",
+    yes: "true",
+    infinity: "Infinity",
+    point: "vec2",
+    brackets: ["[", "]"],
+    string: json_string,
+};
 
 pub(super) fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String {
     let mut code = format!("// {about}\n\n");

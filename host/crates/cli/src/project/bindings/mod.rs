@@ -2,6 +2,7 @@
 
 mod c;
 mod javascript;
+mod lua;
 mod python;
 mod rust;
 
@@ -76,12 +77,20 @@ enum FieldShape {
     Array { length: usize },
 }
 
-/// How a language writes false, true, infinity and the constructor of a point.
+/// How a language writes values.
 struct LiteralSyntax {
     no: &'static str,
     yes: &'static str,
     infinity: &'static str,
     point: &'static str,
+    /// What a list begins and ends with.
+    brackets: [&'static str; 2],
+    string: fn(&str) -> String,
+}
+
+/// A JSON string is a valid literal in JavaScript and in Python.
+fn json_string(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
 }
 
 impl Field<'_> {
@@ -105,13 +114,13 @@ impl Field<'_> {
         self.initial.iter().all(|word| *word == 0)
     }
 
-    /// The initial value in JavaScript or Python.
+    /// The initial value in JavaScript, Lua or Python.
     fn literal(&self, syntax: &LiteralSyntax) -> String {
-        let &LiteralSyntax { no, yes, infinity, point } = syntax;
+        let &LiteralSyntax { no, yes, infinity, point, brackets: [open, close], string } = syntax;
         let one = |word: &u32| match (self.kind, f32::from_bits(*word)) {
             (FieldKind::Int, _) => word.cast_signed().to_string(),
             (FieldKind::Flag, _) => if *word == 0 { no } else { yes }.into(),
-            // Zero times infinity is NaN in both languages.
+            // Zero times infinity is NaN in each language.
             (FieldKind::Float, nan) if nan.is_nan() => format!("0 * {infinity}"),
             (FieldKind::Float, float) => format!("{float:?}").replace("inf", infinity),
             _ => word.to_string(),
@@ -120,11 +129,10 @@ impl Field<'_> {
         match self.shape() {
             FieldShape::One => items,
             FieldShape::Point => format!("{point}({items})"),
-            FieldShape::Array { .. } => format!("[{items}]"),
+            FieldShape::Array { .. } => format!("{open}{items}{close}"),
             FieldShape::Text { .. } => {
                 let text = String::from_utf8_lossy(bytemuck::cast_slice(self.initial));
-                // A JSON string is a valid literal in both languages.
-                serde_json::Value::from(text.trim_end_matches('\0')).to_string()
+                string(text.trim_end_matches('\0'))
             }
         }
     }
@@ -193,6 +201,7 @@ fn write(game: &str, prefix: &str, manifests: &[&wit::Manifest], language: Langu
          `retick build --refresh` writes this again."
     );
     match language {
+        Language::Lua => lua::write(&about, &rows, &controls),
         Language::Rust => rust::write(&about, &rows, &controls),
         Language::C => c::write(&about, &rows, &controls),
         Language::Js | Language::Ts => javascript::write(&about, &rows, &controls),

@@ -2,10 +2,16 @@
 
 use retick_script::wit::FieldKind;
 
-use super::{Control, Field, FieldShape, LiteralSyntax, Role, Row};
+use super::{Control, Field, FieldShape, LiteralSyntax, Role, Row, json_string};
 
-const SYNTAX: LiteralSyntax =
-    LiteralSyntax { no: "False", yes: "True", infinity: "float(\"inf\")", point: "Vec2" };
+const SYNTAX: LiteralSyntax = LiteralSyntax {
+    no: "False",
+    yes: "True",
+    infinity: "float(\"inf\")",
+    point: "Vec2",
+    brackets: ["[", "]"],
+    string: json_string,
+};
 
 pub(super) fn write(about: &str, rows: &[Row<'_>], controls: &[Control<'_>]) -> String {
     let mut code = format!("\"\"\"{about}\"\"\"\n\n# ruff: noqa: F401\n");
