@@ -1,0 +1,1 @@
+../../../../../scripts/mines/mines.lua
