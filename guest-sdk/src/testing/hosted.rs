@@ -31,7 +31,7 @@ impl Host {
         command.args(["test-host", "--log", "warn"]).arg(std::env::var_os(PROJECT_VARIABLE)?);
         let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut process = spawned.expect("the host cannot be started");
-        let answers = BufReader::new(process.stdout.take()?).lines();
+        let answers = BufReader::new(process.stdout.take().expect("it is piped")).lines();
         let mut host = Self { process, answers };
 
         let systems: Vec<_> = manifest.systems.iter().map(|system| system.name.as_str()).collect();

@@ -116,17 +116,14 @@ impl TestBed {
     }
 
     /// Starts the match again with another launch or map, and with all that the test has put in it.
-    fn set_up(
-        &mut self,
-        change: impl FnOnce(&mut Launch, &mut Map) -> ImportResult<()>,
-    ) -> ImportResult<()> {
+    fn set_up(&mut self, change: impl FnOnce(&mut Launch, &mut Map)) -> ImportResult<()> {
         let old = &self.scene()?.game;
         if old.tick() > 0 {
             return refuse("seats, parameters, the seed and the map are set before the first step");
         }
         let mut launch = old.launch().clone();
         let mut map = old.map().clone();
-        change(&mut launch, &mut map)?;
+        change(&mut launch, &mut map);
         if map.walls.len() + map.markers.values().flatten().count() > MAX_MAP_ITEMS {
             return refuse(format_args!("a test has at most {MAX_MAP_ITEMS} walls and markers"));
         }
@@ -276,22 +273,20 @@ impl TestMatch for TestBed {
     }
 
     fn seats(&mut self, teams: &[u32]) -> ImportResult<()> {
-        self.set_up(|launch, _| {
-            // One too many is enough for the launch to be refused.
-            launch.players = people(&teams[..teams.len().min(MAX_SEATS + 1)]);
-            Ok(())
-        })
+        // One too many is enough for the launch to be refused.
+        let teams = &teams[..teams.len().min(MAX_SEATS + 1)];
+        self.set_up(|launch, _| launch.players = people(teams))
     }
 
     fn computer(&mut self, seat: u32) -> ImportResult<()> {
-        self.set_up(|launch, _| match launch.players.get_mut(seat as usize) {
-            Some(player) => Ok(player.computer = true),
-            None => refuse(format_args!("there is no seat {seat}")),
-        })
+        if seat as usize >= self.scene()?.game.players().len() {
+            return refuse(format_args!("there is no seat {seat}"));
+        }
+        self.set_up(|launch, _| launch.players[seat as usize].computer = true)
     }
 
     fn seed(&mut self, seed: u64) -> ImportResult<()> {
-        self.set_up(|launch, _| Ok(launch.seed = seed))
+        self.set_up(|launch, _| launch.seed = seed)
     }
 
     fn parameter(&mut self, name: Cow<'_, str>, value: types::Value) -> ImportResult<()> {
@@ -301,18 +296,18 @@ impl TestMatch for TestBed {
         };
         let value = ParameterValue::from_wit(&value).fit(&declared[index]);
         let value = value.or_else(|expected| refuse(format_args!("`{name}` takes {expected}")))?;
-        self.set_up(|launch, _| Ok(launch.scripts[0].parameters[index] = value))
+        self.set_up(|launch, _| launch.scripts[0].parameters[index] = value)
     }
 
     fn wall(&mut self, wall: types::Rect) -> ImportResult<()> {
         let wall = Rect { min: finite(wall.min)?, max: finite(wall.max)? };
-        self.set_up(|_, map| Ok(map.walls.push(wall)))
+        self.set_up(|_, map| map.walls.push(wall))
     }
 
     fn marker(&mut self, name: Cow<'_, str>, at: types::Vec2) -> ImportResult<()> {
         retick_script::check_name(&name).or_else(refuse)?;
         let at = finite(at)?;
-        self.set_up(|_, map| Ok(map.markers.entry(name.into()).or_default().push(at)))
+        self.set_up(|_, map| map.markers.entry(name.into()).or_default().push(at))
     }
 
     fn spawn(&mut self) -> ImportResult<u32> {

@@ -59,7 +59,7 @@ enum LaunchError {
     Match(#[from] MatchError),
     /// The variant's own script has faulted in the first frame.
     #[error("{0}")]
-    Fault(Fault),
+    Fault(Box<Fault>),
     #[error(transparent)]
     Thread(#[from] io::Error),
     #[error("the server has a bug")]
@@ -261,7 +261,7 @@ fn play_trial(
     let mut game = Match::new(&services.engine, launch, library.content(), options)?;
     let faults = game.step(&FrameLog::default())?.faults;
     if let Some(fault) = faults.into_iter().find(|fault| fault.index == 0) {
-        return Err(LaunchError::Fault(fault));
+        return Err(LaunchError::Fault(fault.into()));
     }
     // Scripts may set themselves up in any one frame. What every frame adds is history.
     let mut bytes = game.footprint();
