@@ -61,3 +61,19 @@ fn an_upload_is_kept_through_a_restart_and_its_faults_show_their_source() {
     assert_contains(fault["trace"].as_str().unwrap(), "> 3 |            assert(world.tick < 700");
     assert_contains(&server.log(), "\n  at probe.lua:3");
 }
+
+#[test]
+fn an_added_scoring_script_is_tried_and_then_offered_beside_the_built_in_one() {
+    let server = WatchedServer::start(&[]);
+    let script = |share: &str| {
+        let attribute = format!("rt.Attribute.plain('dusk', '', function() return {share} end)");
+        format!("local rt = require('retick') function attributes() return {{ {attribute} }} end")
+    };
+    let refusal = server.upload("moods.lua", script("error('too dark')").into_bytes()).unwrap_err();
+    assert_contains(&format!("{refusal:?}"), "too dark (at moods.lua:1)");
+
+    let mut page = server.connect();
+    server.upload("moods.lua", script("1").into_bytes()).unwrap();
+    let offer = page.expect_that("lobby", |offer| offer["attributes"][13]["name"] == "dusk");
+    assert_eq!(offer["attributes"][0]["name"], "1v1");
+}

@@ -112,19 +112,20 @@ fn the_same_scoring_rules_give_the_same_shares() {
     let games =
         [game(Mode::Duel, 2, "foundry", &["land", "small"]), game(Mode::Teams, 12, "ford", &[])];
     let wishes = [
-        ("1v1", Condition::None, [1.0, 0.0]),
+        ("duel", Condition::None, [1.0, 0.0]),
         ("crowd", Condition::None, [0.25, 1.0]),
-        ("small map", Condition::None, [1.0, 0.0]),
-        ("player count", Condition::Number(Comparison::AtLeast, 2.5), [0.0, 1.0]),
-        ("map", Condition::Name("Ford".into()), [0.0, 1.0]),
-        ("mod", Condition::Name("arena".into()), [1.0, 0.0]),
+        ("close quarters", Condition::None, [1.0, 0.0]),
+        ("seats", Condition::Number(Comparison::AtLeast, 2.5), [0.0, 1.0]),
+        ("place", Condition::Name("Ford".into()), [0.0, 1.0]),
+        ("rules", Condition::Name("arena".into()), [1.0, 0.0]),
     ];
     in_each(|language| {
-        let folder = new(language, "scoring", "--kind scoring");
+        let folder = new(language, "scoring", "--kind scoring --name wishes");
         build(language, &folder);
         let mut scorer = Library::load(&ENGINE, &[folder]).unwrap().scorer().unwrap();
-        assert_eq!(scorer.attributes().len(), wishes.len());
-        for (index, (name, wish, shares)) in wishes.iter().enumerate() {
+        let built_in = 13;
+        assert_eq!(scorer.attributes().len(), built_in + wishes.len());
+        for (index, (name, wish, shares)) in (built_in..).zip(&wishes) {
             assert_eq!(scorer.attributes()[index].name, *name);
             assert_eq!(scorer.rate(index, wish, &games).unwrap(), shares, "{language}: {name}");
         }

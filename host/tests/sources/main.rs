@@ -3,4 +3,5 @@
 mod errors;
 mod folders;
 mod interpreters;
+mod scoring;
 mod support;

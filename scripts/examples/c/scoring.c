@@ -1,4 +1,4 @@
-// What players can wish for in the queue. This takes the place of the built-in scoring script.
+// More things that players can wish for in the queue, beside the built-in ones. Here is one of each kind.
 
 #include <retick.h>
 #include <strings.h>
@@ -17,10 +17,10 @@ static float small(const rt_candidate *game, const rt_wish *) {
 }
 
 void attributes(void) {
-  rt_add_attribute("1v1", "One against one", RT_NO_OPERAND, duel);
+  rt_add_attribute("duel", "One against one", RT_NO_OPERAND, duel);
   rt_add_attribute("crowd", "The more players, the better", RT_NO_OPERAND, crowd);
-  rt_add_attribute("small map", "Close quarters", RT_NO_OPERAND, small);
-  rt_add_attribute("player count", "How many play", RT_NUMBER_OPERAND, count);
-  rt_add_attribute("map", "A particular map", RT_MAP_OPERAND, map);
-  rt_add_attribute("mod", "A particular game", RT_MOD_OPERAND, mod);
+  rt_add_attribute("close quarters", "A small map", RT_NO_OPERAND, small);
+  rt_add_attribute("seats", "How many play", RT_NUMBER_OPERAND, count);
+  rt_add_attribute("place", "A particular map", RT_MAP_OPERAND, map);
+  rt_add_attribute("rules", "A particular game", RT_MOD_OPERAND, mod);
 }

@@ -1,4 +1,4 @@
--- What players can wish for in the queue. This takes the place of the built-in scoring script.
+-- More things that players can wish for in the queue, beside the built-in ones. Here is one of each kind.
 
 local rt = require("retick")
 
@@ -19,22 +19,22 @@ end
 ---@return retick.Attribute[]
 local function attributes()
   return {
-    Attribute.plain("1v1", "One against one", function(game)
+    Attribute.plain("duel", "One against one", function(game)
       return game.mode == "duel"
     end),
     Attribute.plain("crowd", "The more players, the better", function(game)
       return game.players / 8
     end),
-    Attribute.plain("small map", "Close quarters", function(game)
+    Attribute.plain("close quarters", "A small map", function(game)
       return has_tag(game, "small")
     end),
-    Attribute.number("player count", "How many play", function(game, how, wished)
+    Attribute.number("seats", "How many play", function(game, how, wished)
       return rt.holds(how, game.players, wished)
     end),
-    Attribute.map("map", "A particular map", function(game, wished)
+    Attribute.map("place", "A particular map", function(game, wished)
       return game.map_name == wished:lower()
     end),
-    Attribute.mod_name("mod", "A particular game", function(game, wished)
+    Attribute.mod_name("rules", "A particular game", function(game, wished)
       return game.mod_name:lower() == wished:lower()
     end),
   }

@@ -1,4 +1,4 @@
-//! What players can wish for in the queue. This takes the place of the built-in scoring script.
+//! More things that players can wish for in the queue, beside the built-in ones. Here is one of each kind.
 
 // Sends `println!` and `dbg!` to the host's log.
 #[allow(unused_imports)]
@@ -12,13 +12,13 @@ retick_sdk::scoring!(attributes);
 
 fn attributes() -> Vec<Attribute> {
     vec![
-        Attribute::plain("1v1", "One against one", |game| game.mode == Mode::Duel),
+        Attribute::plain("duel", "One against one", |game| game.mode == Mode::Duel),
         Attribute::plain("crowd", "The more players, the better", |game| game.players as f32 / 8.0),
-        Attribute::plain("small map", "Close quarters", |game| game.map_tags.iter().any(|tag| tag == "small")),
-        Attribute::number("player count", "How many play", |game, comparison, wished| {
+        Attribute::plain("close quarters", "A small map", |game| game.map_tags.iter().any(|tag| tag == "small")),
+        Attribute::number("seats", "How many play", |game, comparison, wished| {
             comparison.holds(game.players.into(), wished)
         }),
-        Attribute::map("map", "A particular map", |game, wished| game.map_name.eq_ignore_ascii_case(wished)),
-        Attribute::mod_name("mod", "A particular game", |game, wished| game.mod_name.eq_ignore_ascii_case(wished)),
+        Attribute::map("place", "A particular map", |game, wished| game.map_name.eq_ignore_ascii_case(wished)),
+        Attribute::mod_name("rules", "A particular game", |game, wished| game.mod_name.eq_ignore_ascii_case(wished)),
     ]
 }

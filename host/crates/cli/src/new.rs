@@ -89,6 +89,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
         about: None,
         language: *lang,
         kind: *kind,
+        combines: *kind == ScriptKind::Scoring,
         game: game.as_ref().map(|game| game.name.clone()),
         requires: game
             .iter()

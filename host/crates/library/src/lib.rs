@@ -4,6 +4,7 @@ pub mod files;
 pub mod pack;
 pub mod project;
 mod revision;
+mod scoring;
 mod script_file;
 pub mod source_file;
 mod validation;
@@ -19,13 +20,10 @@ use pack::Packs;
 use retick_core::content::{Content, ContentHash};
 use retick_core::text::unknown;
 use retick_core::toml_file::{FileError, fold_name};
-use retick_script::{Engine, Kind, Scorer, Script};
+use retick_script::{Engine, Kind, Script};
 use retick_sim::Map;
 use script_file::ScriptFile;
 pub use variant::{LineUp, Variant};
-
-/// The name of the scoring script.
-const SCORING: &str = "scoring";
 
 /// Something made from a file, or what is wrong with that file.
 type Loaded<T> = Result<Arc<T>, FileError>;
@@ -139,18 +137,12 @@ impl Library {
         // A variant fails with the error of the script or map that it needs, which is listed
         // already.
         let variant_errors = self.offered().filter_map(|(_, variant)| variant.err());
-        for problem in variant_errors.chain(self.scorer().err()) {
+        for problem in variant_errors.chain(self.scoring_problems()) {
             if !problems.contains(&problem) {
                 problems.push(problem);
             }
         }
         problems
-    }
-
-    /// Starts the script named `scoring`.
-    pub fn scorer(&self) -> Result<Scorer, FileError> {
-        let script = self.script(SCORING, Kind::Scoring, FileError::general)?;
-        Scorer::new(script).map_err(|error| FileError::new(&self.scripts[SCORING].origin, error))
     }
 
     /// Every script, map and asset, by hash.

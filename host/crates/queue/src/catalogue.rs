@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use retick_core::text::same_name;
 use retick_library::Variant;
 use retick_sim::Map;
 use serde::{Deserialize, Serialize};
 
 use crate::Layout;
-use crate::wish::same_name;
 
 /// A map in a catalogue.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

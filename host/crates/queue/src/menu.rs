@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use retick_core::text::{printable, unknown};
+use retick_core::text::{printable, same_name, unknown};
 use serde::{Deserialize, Serialize};
 
-use crate::wish::same_name;
 use crate::{MAX_WISHES, Offer, Order, TicketError};
 
 const COMMAND: &str = "!play";

@@ -4,9 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use retick_core::text::{printable, unknown};
+use retick_core::text::{printable, same_name, unknown};
 
-use crate::wish::same_name;
 use crate::{Order, RoomId, Size, TicketError, Wish};
 
 const MAX_TEXT_BYTES: usize = 16 << 10;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use retick_core::rate_limit::RateLimiter;
-use retick_core::text::{printable, unknown};
+use retick_core::text::{letters, printable, same_name, unknown};
 use retick_script::{
     Attribute, Candidate, Comparison, Condition, Mode, Operand, Scorer, ScriptError,
 };
@@ -14,7 +14,6 @@ use crate::offer::{Cell, RANKED};
 use crate::pool::{Time, duration};
 use crate::profile::{Profile, Term, WHOLE, is_barred};
 use crate::rooms::is_in_room;
-use crate::wish::{letters, same_name};
 use crate::{Offer, Order, Size, Ticket, TicketError, Wish};
 
 /// The candidates in one call, so that its fuel does not depend on the size of the offer.

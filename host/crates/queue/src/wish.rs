@@ -206,13 +206,3 @@ fn bad_weight(weight: impl fmt::Display) -> String {
 fn refuse(wish: &str, problem: impl Into<String>) -> TicketError {
     TicketError::BadWish { wish: printable(wish.trim(), 120), problem: problem.into() }
 }
-
-/// Whether two names differ in case and spacing alone.
-pub(crate) fn same_name(one: &str, other: &str) -> bool {
-    one == other || letters(one).eq(letters(other))
-}
-
-/// A name without its case and spacing.
-pub(super) fn letters(name: &str) -> impl Iterator<Item = char> {
-    name.chars().filter(|letter| !letter.is_whitespace()).flat_map(char::to_lowercase)
-}

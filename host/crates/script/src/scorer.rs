@@ -1,9 +1,10 @@
-//! Asking a scoring script how well candidate games satisfy players' wishes.
+//! Asking scoring scripts how well candidate games satisfy players' wishes.
 
 use std::fmt;
 use std::sync::Arc;
 
-use retick_core::text::printable;
+use retick_core::content::ScriptHash;
+use retick_core::text::{printable, same_name};
 use serde::{Deserialize, Serialize};
 
 use crate::sandbox::Sandbox;
@@ -135,44 +136,72 @@ pub struct Candidate {
     pub map_tags: Vec<String>,
 }
 
-/// A running scoring script, from `Library::scorer`.
+/// Running scoring scripts, from `Library::scorer`. Their attributes make one list.
 pub struct Scorer {
+    scripts: Vec<RunningScript>,
+    attributes: Vec<Attribute>,
+    /// For each attribute, its script's position in `scripts` and its own among that script's.
+    origins: Vec<(usize, u32)>,
+}
+
+struct RunningScript {
+    name: String,
     script: Arc<Script>,
     /// Dropped after a fault, so that the next call starts afresh.
     sandbox: Option<Sandbox>,
-    attributes: Vec<Attribute>,
+}
+
+/// An attribute that is left out, as an earlier script has one that players would type alike.
+#[derive(Debug, thiserror::Error)]
+#[error("the attribute `{attribute}` is left out, as the script `{owner}` has one of that name")]
+pub struct AttributeClash {
+    attribute: String,
+    owner: String,
 }
 
 impl Scorer {
     #[doc(hidden)]
-    pub fn new(script: Arc<Script>) -> Result<Self, ScriptError> {
-        let mut sandbox = Sandbox::new(&script.program)?;
-        let declared = sandbox.ask::<Attributes>(())?;
-        if declared.len() > MAX_ATTRIBUTES {
-            return Err(ScriptError::Declaration(format!(
-                "there are more than {MAX_ATTRIBUTES} attributes"
-            )));
-        }
-        let attribute = |attribute: scorer::Attribute| Attribute {
-            name: printable(&attribute.name, 64),
-            about: printable(&attribute.about, 200),
-            operand: match attribute.operand {
-                scorer::Operand::None => Operand::None,
-                scorer::Operand::Number => Operand::Number,
-                scorer::Operand::MapName => Operand::MapName,
-                scorer::Operand::ModName => Operand::ModName,
-            },
-        };
-        Ok(Self {
-            script,
-            sandbox: Some(sandbox),
-            attributes: declared.into_iter().map(attribute).collect(),
-        })
+    pub fn new(name: &str, script: Arc<Script>) -> Result<Self, ScriptError> {
+        let mut scorer = Self { scripts: Vec::new(), attributes: Vec::new(), origins: Vec::new() };
+        scorer.add(name, script)?;
+        Ok(scorer)
     }
 
+    /// Starts one more script, and adds its attributes. After an error nothing has changed.
     #[doc(hidden)]
-    pub fn hash(&self) -> retick_core::content::ScriptHash {
-        self.script.hash
+    pub fn add(
+        &mut self,
+        name: &str,
+        script: Arc<Script>,
+    ) -> Result<Vec<AttributeClash>, ScriptError> {
+        let mut sandbox = Sandbox::new(&script.program)?;
+        let declared = sandbox.ask::<Attributes>(())?;
+        if self.attributes.len() + declared.len() > MAX_ATTRIBUTES {
+            return Err(ScriptError::Declaration(format!(
+                "there are more than {MAX_ATTRIBUTES} attributes in all scoring scripts together"
+            )));
+        }
+        let earlier_count = self.attributes.len();
+        let mut clashes = Vec::new();
+        for (index, attribute) in (0..).zip(declared.into_iter().map(Attribute::from_wit)) {
+            let mut earlier = self.attributes[..earlier_count].iter();
+            if let Some(known) = earlier.position(|known| same_name(&known.name, &attribute.name)) {
+                let owner = self.script_of(known).0.to_owned();
+                clashes.push(AttributeClash { attribute: attribute.name, owner });
+            } else {
+                self.attributes.push(attribute);
+                self.origins.push((self.scripts.len(), index));
+            }
+        }
+        self.scripts.push(RunningScript { name: name.into(), script, sandbox: Some(sandbox) });
+        Ok(clashes)
+    }
+
+    /// The name and the hash of the script that has the attribute with this index.
+    #[doc(hidden)]
+    pub fn script_of(&self, attribute: usize) -> (&str, ScriptHash) {
+        let running = &self.scripts[self.origins[attribute].0];
+        (&running.name, running.script.hash)
     }
 
     /// What players can wish for.
@@ -188,20 +217,39 @@ impl Scorer {
         condition: &Condition,
         candidates: &[Candidate],
     ) -> Result<Vec<f32>, ScriptError> {
+        let failed = |cause| ScriptError::Failed { call: "rate", cause };
+        let Some(&(position, own_index)) = self.origins.get(attribute) else {
+            return Err(failed(format!("there is no attribute {attribute}")));
+        };
+        let running = &mut self.scripts[position];
         let games: Vec<_> = candidates.iter().map(Candidate::to_wit).collect();
         // The sandbox is put back only if the call succeeds, since a trap makes it unusable.
-        let mut sandbox = match self.sandbox.take() {
+        let mut sandbox = match running.sandbox.take() {
             Some(sandbox) => sandbox,
-            None => Sandbox::new(&self.script.program)?,
+            None => Sandbox::new(&running.script.program)?,
         };
-        let shares = sandbox.ask::<Rate>((attribute as u32, condition.to_wit(), &games))?;
-        self.sandbox = Some(sandbox);
+        let shares = sandbox.ask::<Rate>((own_index, condition.to_wit(), &games))?;
+        running.sandbox = Some(sandbox);
         if shares.len() == games.len() && shares.iter().all(|share| (0.0..=1.0).contains(share)) {
             return Ok(shares);
         }
-        let cause =
-            format!("it must return {} numbers from 0 to 1, one for each candidate", games.len());
-        Err(ScriptError::Failed { call: "rate", cause })
+        let count = games.len();
+        Err(failed(format!("it must return {count} numbers from 0 to 1, one for each candidate")))
+    }
+}
+
+impl Attribute {
+    fn from_wit(attribute: scorer::Attribute) -> Self {
+        Self {
+            name: printable(&attribute.name, 64),
+            about: printable(&attribute.about, 200),
+            operand: match attribute.operand {
+                scorer::Operand::None => Operand::None,
+                scorer::Operand::Number => Operand::Number,
+                scorer::Operand::MapName => Operand::MapName,
+                scorer::Operand::ModName => Operand::ModName,
+            },
+        }
     }
 }
 

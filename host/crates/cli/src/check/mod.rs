@@ -115,8 +115,7 @@ fn check(
         folders.push(project.root.clone());
     }
     let mut files = Files::read_all(&folders, engine.limits())?;
-    // A library looks for the scoring script under one name, whatever its file is called.
-    let key = Key::new(Role::Script, if script.kind == Kind::Scoring { "scoring" } else { &name });
+    let key = Key::new(Role::Script, &name);
     let origin = project.map_or(arguments.path.clone(), Project::output);
     files.by_key.insert(key, File::new(origin.display().to_string(), Ok(component.into())));
     let choice = VariantChoice {

@@ -22,13 +22,15 @@ pub(crate) struct AttributeReport {
 
 /// Adds to the summary a report for each attribute that works, and a problem for each other one.
 pub(super) fn rate_all(library: &Library, summary: &mut Summary) {
-    let mut scorer = match library.scorer() {
+    let mut scorer = match library.lone_scorer(&summary.script) {
         Ok(scorer) => scorer,
         Err(error) => {
             summary.problems.push(error.to_string());
             return;
         }
     };
+    // Beside the library's other scripts, some of its attributes may be left out.
+    summary.warnings.extend(library.scoring_problems().iter().map(ToString::to_string));
     let games: Vec<_> = library.variants().flat_map(|variant| variant.sample_games()).collect();
     for (index, attribute) in scorer.attributes().to_vec().into_iter().enumerate() {
         let wishes = sample_wishes(attribute.operand, &games);

@@ -26,6 +26,8 @@ pub struct Manifest {
     pub about: Option<String>,
     pub language: Language,
     pub kind: ScriptKind,
+    /// Whether a scoring script adds to the built-in one, and does not replace it.
+    pub combines: bool,
     /// The variant that an ability script is written for.
     pub game: Option<String>,
     /// Other scripts that must be on the server.
@@ -126,6 +128,7 @@ struct Keys {
     about: Option<Spanned<String>>,
     language: Spanned<String>,
     kind: Option<Spanned<String>>,
+    combines: Option<Spanned<bool>>,
     game: Option<Spanned<String>>,
     #[serde(default)]
     requires: Vec<Spanned<String>>,
@@ -160,31 +163,37 @@ impl Manifest {
             let why = format!("a project requires at most {MAX_REQUIREMENTS} scripts");
             return Err(source.error(excess.span(), &why));
         }
+        let kind = match &keys.kind {
+            Some(kind) => parse_choice(&source, "kind", kind)?,
+            None => ScriptKind::Ability,
+        };
+        if let Some(combines) = keys.combines.as_ref().filter(|_| kind != ScriptKind::Scoring) {
+            return Err(source.error(combines.span(), "`combines` is only for a scoring script"));
+        }
         Ok(Self {
             name: name(&keys.name)?,
             version: text(&keys.version)?,
             licence: keys.licence.as_ref().map(text).transpose()?,
             about: keys.about.as_ref().map(text).transpose()?,
             language: parse_choice(&source, "language", &keys.language)?,
-            kind: match &keys.kind {
-                Some(kind) => parse_choice(&source, "kind", kind)?,
-                None => ScriptKind::Ability,
-            },
+            kind,
+            combines: keys.combines.is_some_and(Spanned::into_inner),
             game: keys.game.as_ref().map(name).transpose()?,
             requires: keys.requires.iter().map(name).collect::<Result<_, _>>()?,
         })
     }
 
-    /// What a library calls the script. It looks for the scoring script under one name.
+    /// What a library calls the script. One named `scoring` replaces the built-in script.
     pub fn script_name(&self) -> &str {
-        if self.kind == ScriptKind::Scoring { "scoring" } else { &self.name }
+        if self.kind == ScriptKind::Scoring && !self.combines { "scoring" } else { &self.name }
     }
 }
 
 /// The text of `retick.toml`.
 impl std::fmt::Display for Manifest {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { name, version, licence, about, language, kind, game, requires } = self.clone();
+        let Self { name, version, licence, about, language, kind, combines, game, requires } =
+            self.clone();
         writeln!(formatter, "version = {VERSION}\n\n[project]")?;
         let entries = [
             ("name", Some(name)),
@@ -199,6 +208,9 @@ impl std::fmt::Display for Manifest {
             if let Some(value) = value {
                 writeln!(formatter, "{key} = {}", toml::Value::from(value))?;
             }
+        }
+        if combines {
+            writeln!(formatter, "combines = true")?;
         }
         writeln!(formatter, "requires = {}", toml::Value::from(requires))
     }

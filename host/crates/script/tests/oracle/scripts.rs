@@ -89,7 +89,7 @@ fn the_test_scripts() {
 #[test]
 fn the_scoring_script() {
     let file = built_in("scoring");
-    let mut ours = Scorer::new(ENGINE.script(&file).unwrap()).unwrap();
+    let mut ours = Scorer::new("scoring", ENGINE.script(&file).unwrap()).unwrap();
     let mut theirs = Reference::new(&reference::compile(&file));
     let game = Candidate {
         variant: "duel".into(),

@@ -1,4 +1,4 @@
-//! The thread that runs the scoring script, so that the lobby never waits for it.
+//! The thread that runs the scoring scripts, so that the lobby never waits for them.
 
 use std::io;
 use std::sync::Arc;
@@ -75,8 +75,7 @@ impl ScoringThread {
 fn score(shared: &ServerState, scorer: &mut Scorer, query: ScoringQuery) -> Input {
     let answer = query.run(scorer);
     if let Err(error) = &answer {
-        let attribute = &scorer.attributes()[query.attribute].name;
-        shared.registry.readings().scoring_fault(scorer.hash(), attribute, error);
+        shared.registry.readings().scoring_fault(scorer, query.attribute, error);
         shared.metrics.faults.inc();
     }
     Input::Scored(query, answer)

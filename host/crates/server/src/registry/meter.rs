@@ -7,7 +7,7 @@ use std::sync::mpsc::SyncSender;
 use parking_lot::Mutex;
 use retick_core::content::ScriptHash;
 use retick_lobby::host::MatchId;
-use retick_script::ScriptError;
+use retick_script::{Scorer, ScriptError};
 use retick_sim::{Fault, Launch, Match, NamedFile, Report, ScriptUse};
 use serde::{Deserialize, Serialize};
 
@@ -103,16 +103,17 @@ impl UsageStats {
 
     /// It raises no alarm, since players choose the wishes and could then have any version
     /// reverted.
-    pub fn scoring_fault(&mut self, hash: ScriptHash, attribute: &str, error: &ScriptError) {
+    pub fn scoring_fault(&mut self, scorer: &Scorer, attribute: usize, error: &ScriptError) {
+        let (script, hash) = scorer.script_of(attribute);
         let text = error.to_string();
         let (message, trace) = text.split_once('\n').unwrap_or((&text, ""));
         self.add_fault(FaultRecord {
             at: now_seconds(),
             match_id: None,
             variant: None,
-            script: "scoring".into(),
+            script: script.into(),
             hash: hash.to_string(),
-            system: Some(attribute.into()),
+            system: Some(scorer.attributes()[attribute].name.clone()),
             frame: None,
             message: message.into(),
             trace: trace.into(),

@@ -125,10 +125,16 @@ impl Trial<'_> {
     }
 
     fn check_scoring(&self) -> Result<(), ChangeError> {
-        if !self.has_changed(&Key::new(Role::Script, "scoring")) {
-            return Ok(());
+        for name in self.new.scoring_scripts() {
+            if self.has_changed(&Key::new(Role::Script, name)) {
+                self.try_scoring(name)?;
+            }
         }
-        let mut scorer = self.new.scorer()?;
+        Ok(())
+    }
+
+    fn try_scoring(&self, name: &str) -> Result<(), ChangeError> {
+        let mut scorer = self.new.lone_scorer(name)?;
         let games: Vec<_> = self
             .new
             .variants()
