@@ -1,4 +1,4 @@
-// The messages of the page's WebSocket (`Request` and `Reply`) and of the admin's API.
+// The messages of the page's WebSocket (`Request` and `Reply`), of its routes and of the admin's API.
 // Generated from the server's Rust types. Do not edit it, but run:
 //     RETICK_WRITE_TYPES=1 cargo test --test page_types
 
@@ -450,6 +450,17 @@ export type Halt = {
 };
 
 /**
+ * Some of a player's matches, newest first.
+ */
+export type HistoryPage = {
+  matches: Array<OwnMatch>,
+  /**
+   * What to give as `before` for older ones, if there are any.
+   */
+  next: number | null,
+};
+
+/**
  * The body of `POST invite`.
  */
 export type InviteRequest = {
@@ -489,6 +500,41 @@ export type LaunchedSeat = {
 };
 
 /**
+ * One mod's best players.
+ */
+export type Leaderboard = {
+  /**
+   * Every mod in which someone has a rating.
+   */
+  mods: Array<string>,
+  /**
+   * The one that is shown.
+   */
+  mod: string | null,
+  /**
+   * The best first. If the asker is not among them, their row comes last.
+   */
+  rows: Array<LeaderboardRow>,
+};
+
+/**
+ * One player on a leaderboard.
+ */
+export type LeaderboardRow = {
+  /**
+   * From 1. Equal scores share a place.
+   */
+  place: number | null,
+  name: string,
+  score: number,
+  /**
+   * As it was after their latest rated match.
+   */
+  rating: Rating,
+  you: boolean,
+};
+
+/**
  * Why a person no longer holds a seat.
  */
 export type LeaveReason = "quit" | "lost";
@@ -496,7 +542,7 @@ export type LeaveReason = "quit" | "lost";
 /**
  * What a line of the message list is, which decides how the page shows it.
  */
-export type LineKind = "chat" | "announcement" | "problem" | "news" | "return";
+export type LineKind = "chat" | "team" | "announcement" | "problem" | "news" | "return";
 
 /**
  * What a peer is doing while it has no match to show.
@@ -738,6 +784,9 @@ export type Motion = {
   "type": "say",
   text: string,
 } | {
+  "type": "say-to-team",
+  text: string,
+} | {
   "type": "save"
 } | {
   "type": "load",
@@ -855,6 +904,26 @@ export type OpenRoom = {
  * What a wish says besides its attribute's name.
  */
 export type Operand = "none" | "number" | "map-name" | "mod-name";
+
+/**
+ * A match as one of its players is shown it.
+ */
+export type OwnMatch = {
+  number: number,
+  variant: string,
+  map: string,
+  /**
+   * In seconds since 1970.
+   */
+  at: number,
+  length_ms: number,
+  verdict: Verdict,
+  /**
+   * The names of the other people.
+   */
+  others: Array<string>,
+  rating: RatingStep | null,
+};
 
 /**
  * The `[pack]` table of `pack.toml`.
@@ -1082,6 +1151,14 @@ export type RatingChange = {
    */
   launch: string,
   mod: string,
+  before: Rating,
+  after: Rating,
+};
+
+/**
+ * What a match did to a rating.
+ */
+export type RatingStep = {
   before: Rating,
   after: Rating,
 };
@@ -1608,6 +1685,11 @@ export type VariantRequest = {
    */
   on: boolean,
 };
+
+/**
+ * How a match ended for one player.
+ */
+export type Verdict = "won" | "drew" | "lost" | "forfeited" | "undecided";
 
 export type Version = {
   number: number,

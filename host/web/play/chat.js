@@ -1,6 +1,6 @@
 // The match's chat: a log, and a box to type in. It opens over the game, and the out-of-sync dialog borrows it.
 
-import { byId, isComposing, make } from "../dom.js";
+import { byId, isComposing, make, select } from "../dom.js";
 
 /** @import { MessageLine, Motion } from "../protocol.js" */
 
@@ -12,10 +12,16 @@ const MOST_LETTERS = 133;
 const LINE_BURST = 5;
 const LINE_GAP_MS = 1000;
 
+const AUDIENCES = [
+  ["all", "All"],
+  ["team", "Team"],
+];
+
 export class Chat {
   element = make("section", "chat");
   #log = make("ul", "chat-log");
   #input = make("input");
+  #audience = select("Who hears it", AUDIENCES, "all");
   #home = make("div");
   #isLent = false;
   /** When the lines so far would be over, were they evenly spaced. */
@@ -27,17 +33,20 @@ export class Chat {
    */
   constructor(move, signal) {
     Object.assign(this.#input, { type: "text", maxLength: MOST_LETTERS, autocomplete: "off", ariaLabel: "Chat" });
-    this.#input.placeholder = "Say something to everyone";
+    this.#audience.hidden = true;
+    this.#audience.addEventListener("change", () => this.#address(this.#audience.value));
+    this.#address("all");
     this.#log.role = "log";
     // A touch screen has no Escape.
     const close = Object.assign(make("button", "close", "Close"), { type: "button" });
     close.addEventListener("click", () => this.#close());
-    const form = make("form", "", this.#input, make("button", "", "Send"), close);
+    const form = make("form", "", this.#audience, this.#input, make("button", "", "Send"), close);
     form.hidden = move === null;
     form.addEventListener("submit", (event) => {
       event.preventDefault();
       const text = this.#input.value.trim();
-      if (text && !(this.#mayTalk() && move?.({ type: "say", text }))) return;
+      const type = this.#audience.value === "team" ? "say-to-team" : "say";
+      if (text && !(this.#mayTalk() && move?.({ type, text }))) return;
       this.#input.value = "";
       this.#close();
     });
@@ -53,7 +62,15 @@ export class Chat {
     signal.addEventListener("abort", () => this.#home.remove());
   }
 
-  open() {
+  /** @param {boolean} hasTeam whether the player's team has another seat */
+  offerTeam(hasTeam) {
+    this.#audience.hidden = !hasTeam;
+  }
+
+  /** @param {"all" | "team"} [audience] without one, it stays as it was last chosen */
+  open(audience) {
+    // A line that was begun for the team must not slip out to everyone.
+    if (audience && !this.#audience.hidden && this.#input.value === "") this.#address(audience);
     this.#home.hidden = this.#isLent;
     this.#input.focus();
     this.#scroll();
@@ -76,6 +93,12 @@ export class Chat {
     this.#home.hidden = true;
     (place ?? this.#home).append(this.element);
     this.#scroll();
+  }
+
+  /** @param {string} audience */
+  #address(audience) {
+    this.#audience.value = audience;
+    this.#input.placeholder = `Say something to ${audience === "team" ? "your team" : "everyone"}`;
   }
 
   /** A line that the server would refuse as too fast stays in the box. */
@@ -101,5 +124,8 @@ export class Chat {
 
 /** @param {MessageLine} line */
 export function lineItem({ kind, name, text }) {
-  return make("li", `line-${kind}`, ...(name === null ? [] : [make("strong", "", `${name}:`), " "]), text);
+  const speaker = name === null ? [] : [make("strong", "", `${name}:`), " "];
+  // The mark is an element of its own, so that no name can pass for it.
+  const mark = kind === "team" ? [make("small", "audience", "Team"), " "] : [];
+  return make("li", `line-${kind}`, ...mark, ...speaker, text);
 }

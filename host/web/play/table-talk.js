@@ -16,6 +16,7 @@ export class TableTalk {
   #menu;
   #outOfSync;
   #post;
+  #seat;
 
   /**
    * @param {ReplyOf<"match">} setup
@@ -31,6 +32,7 @@ export class TableTalk {
       return isSent;
     };
     this.#post = post;
+    this.#seat = setup.seat;
     this.#chat = new Chat(setup.seat === null ? null : move, signal);
     this.#menu = new Menu(setup, move, signal);
     this.#outOfSync = new OutOfSync(setup, this.#chat, move, signal);
@@ -44,7 +46,7 @@ export class TableTalk {
     const keyDown = (/** @type {KeyboardEvent} */ event) => {
       if (event.key !== "Enter" || event.repeat) return;
       event.preventDefault();
-      this.#chat.open();
+      this.#chat.open(event.shiftKey ? "team" : "all");
     };
     byId("stage").addEventListener("keydown", keyDown, { signal });
   }
@@ -58,6 +60,8 @@ export class TableTalk {
       else this.#tell(line);
     }
     this.#isFirst = false;
+    const team = this.#seat === null ? null : players[this.#seat]?.team;
+    this.#chat.offerTeam(players.filter((player) => player.team === team).length > 1);
     this.#menu.show(recovery, players);
     this.#outOfSync.show(recovery);
   }

@@ -216,6 +216,13 @@ impl Authority {
         }
     }
 
+    /// Says which team each seat is on, for [`Motion::SayToTeam`]. Until then each is by itself.
+    pub fn set_teams(&mut self, teams: &[u32]) {
+        for table in self.tables_mut() {
+            table.set_teams(teams);
+        }
+    }
+
     /// Refuses a seat's chat, or no longer does.
     pub fn mute(&mut self, seat: Seat, muted: bool) {
         for table in self.tables_mut() {

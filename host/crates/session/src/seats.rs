@@ -35,6 +35,8 @@ pub(super) struct SeatState {
     pub(super) name: String,
     /// Whether the others have been told that this person's connection was lost, and nothing since.
     pub(super) is_reported_lost: bool,
+    /// Without one, the seat is a team by itself.
+    pub(super) team: Option<u32>,
     pub(super) muted: bool,
     pub(super) chat: Throttle,
     pub(super) decisions: Throttle,

@@ -33,6 +33,18 @@ pub enum Motion {
     Load(SaveNumber),
     /// Ends a halt, with one game for each group of players that agree.
     Continue,
+    /// Sends a line of chat to the player's own team. No spectator gets it.
+    SayToTeam(String),
+}
+
+impl Motion {
+    /// Its text, if it is chat.
+    pub(crate) fn chat(&self) -> Option<&str> {
+        match self {
+            Self::Say(text) | Self::SayToTeam(text) => Some(text),
+            _ => None,
+        }
+    }
 }
 
 /// Why a [`Motion`] was not carried out.
@@ -91,12 +103,15 @@ pub enum Message {
     Refused(Refusal),
     /// A player whose connection was lost has their seat again.
     Back { seat: Seat, name: String },
+    /// A line of chat that only this player's team gets.
+    TeamChat { seat: Seat, name: String, text: String },
 }
 
 impl fmt::Display for Message {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Chat { name, text, .. } => write!(formatter, "{name}: {text}"),
+            Self::TeamChat { name, text, .. } => write!(formatter, "[team] {name}: {text}"),
             Self::Announcement(text) => formatter.write_str(text),
             Self::Left { name, reason: LeaveReason::Quit, .. } => {
                 write!(formatter, "{name} has left the match")

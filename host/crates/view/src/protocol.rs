@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Motion {
     Say { text: String },
+    SayToTeam { text: String },
     Save,
     Load { save: SaveNumber },
     Continue,
@@ -23,6 +24,7 @@ impl From<Motion> for retick_session::Motion {
     fn from(motion: Motion) -> Self {
         match motion {
             Motion::Say { text } => Self::Say(text),
+            Motion::SayToTeam { text } => Self::SayToTeam(text),
             Motion::Save => Self::Save,
             Motion::Load { save } => Self::Load(save),
             Motion::Continue => Self::Continue,
@@ -233,6 +235,8 @@ pub struct MessageLine {
 #[serde(rename_all = "lowercase")]
 enum LineKind {
     Chat,
+    /// Chat that only the reader's team gets.
+    Team,
     Announcement,
     /// Something was refused, or could not be saved.
     Problem,
@@ -247,6 +251,9 @@ impl MessageLine {
         match message {
             Message::Chat { name, text, .. } => {
                 line(LineKind::Chat, Some(name.clone()), text.clone())
+            }
+            Message::TeamChat { name, text, .. } => {
+                line(LineKind::Team, Some(name.clone()), text.clone())
             }
             Message::Announcement(text) => line(LineKind::Announcement, None, text.clone()),
             Message::Refused(_) | Message::NotSaved(..) => {

@@ -173,6 +173,35 @@ fn chat_reaches_everyone_in_the_dialog_as_in_play() {
 }
 
 #[test]
+fn team_chat_reaches_only_the_team() {
+    let mut launch = skirmish(4);
+    for (player, team) in launch.players.iter_mut().zip([0, 1, 0, 1]) {
+        player.team = team;
+    }
+    let mut party = Party::empty(&launch, network(40, 0, 0), AuthorityOptions::default());
+    for seat in 0..3 {
+        party.seat(seat, &[]);
+    }
+    party.trial.authority.admit_local(Seat(3), "Page").unwrap();
+    party.join(Hello::spectator(), &[]);
+    party.play_to(10);
+    party.press(0, Motion::SayToTeam("go left".into()));
+    let now = party.trial.now();
+    party.trial.authority.handle_motion(now, Seat(3), &Motion::SayToTeam("wait".into())).unwrap();
+    party.rest(ms(300));
+
+    let heard = [0, 1, 2, 3].map(|machine| party.lines(machine).join("|"));
+    let (left, wait) = ("[team] Player 0: go left", "[team] Page: wait");
+    assert_eq!(heard, [left, wait, left, ""]);
+    let local = party.trial.messages.iter().map(|(to, message)| (*to, message.to_string()));
+    assert_eq!(local.collect::<Vec<_>>(), [(Some(Seat(3)), wait.to_owned())]);
+
+    party.trial.authority.mute(Seat(0), true);
+    party.press(0, Motion::SayToTeam("psst".into()));
+    assert_eq!([party.last_line(0), party.last_line(2)], ["Refused: you are muted", left]);
+}
+
+#[test]
 fn chat_has_limits_and_a_seat_can_be_muted() {
     let mut party = Party::halted(2, 1);
     party.press(1, Motion::Say("x".repeat(401)));

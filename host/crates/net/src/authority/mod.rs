@@ -544,5 +544,7 @@ fn new_session(settings: Settings, now: Duration, game: &Match) -> Authority {
         game.players().iter().map(|player| !player.computer && player.left.is_none()).collect();
     let mut session = Authority::new(settings, now, game.frame(), &people);
     session.set_host(game.launch().host);
+    let teams: Vec<_> = game.players().iter().map(|player| player.team).collect();
+    session.set_teams(&teams);
     session
 }

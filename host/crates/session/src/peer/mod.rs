@@ -179,11 +179,10 @@ impl Peer {
         if self.seat.is_none() || self.closed.is_some() {
             return Err(InputError::NotSeated);
         }
-        match motion {
-            Motion::Say(text) if text.len() > MAX_CHAT_BYTES => {
-                self.queue_line(Message::Refused(Refusal::TooLong))
-            }
-            motion => self.send_message(&PeerMessage::Motion(motion)),
+        if motion.chat().is_some_and(|text| text.len() > MAX_CHAT_BYTES) {
+            self.queue_line(Message::Refused(Refusal::TooLong));
+        } else {
+            self.send_message(&PeerMessage::Motion(motion));
         }
         Ok(())
     }

@@ -11,18 +11,24 @@ use crate::{MAX_CHAT_BYTES, Message, Motion, Refusal, Transmit, wire};
 /// The most messages that wait for a caller that does not read them.
 const MAX_UNREAD: usize = 256;
 
+/// Who gets a line of chat.
+enum Audience {
+    Everyone,
+    Team,
+}
+
 impl Table {
     pub fn handle_motion(&mut self, seat: Seat, motion: &Motion) {
         let Some(state) = self.seats.get_mut(seat.index()) else { return };
         // The limits are separate, so that a master who chats a lot can still decide.
-        let throttle =
-            if matches!(motion, Motion::Say(_)) { &mut state.chat } else { &mut state.decisions };
+        let throttle = if motion.chat().is_some() { &mut state.chat } else { &mut state.decisions };
         let outcome = match (throttle.count(self.time.now), motion) {
             // Whoever floods is told so once, and not for each message.
             (Throttled::Still, _) => Ok(()),
             (Throttled::Newly, _) => Err(Refusal::TooFast),
             _ if !state.is_present() => Err(Refusal::NotSeated),
-            (Throttled::No, Motion::Say(text)) => self.chat(seat, text),
+            (Throttled::No, Motion::Say(text)) => self.chat(seat, text, Audience::Everyone),
+            (Throttled::No, Motion::SayToTeam(text)) => self.chat(seat, text, Audience::Team),
             (Throttled::No, _) => self.decide(seat, motion),
         };
         if let Err(refusal) = outcome {
@@ -30,7 +36,7 @@ impl Table {
         }
     }
 
-    fn chat(&mut self, seat: Seat, text: &str) -> Result<(), Refusal> {
+    fn chat(&mut self, seat: Seat, text: &str, audience: Audience) -> Result<(), Refusal> {
         let state = &self.seats[seat.index()];
         if state.muted {
             return Err(Refusal::Muted);
@@ -39,10 +45,35 @@ impl Table {
             return Err(Refusal::TooLong);
         }
         let text = single_line(text);
-        if !text.is_empty() {
-            self.send_line(Message::Chat { seat, name: state.name.clone(), text });
+        if text.is_empty() {
+            return Ok(());
+        }
+        let name = state.name.clone();
+        match audience {
+            Audience::Everyone => self.send_line(Message::Chat { seat, name, text }),
+            Audience::Team => {
+                let message = Message::TeamChat { seat, name, text };
+                for listener in self.present_team_of(seat) {
+                    self.send_line_to(listener, message.clone());
+                }
+            }
         }
         Ok(())
+    }
+
+    /// The seats of the people on a seat's team, with its own.
+    fn present_team_of(&self, own: Seat) -> Vec<Seat> {
+        let team = self.seats[own.index()].team;
+        let seats = (0..).map(Seat).zip(&self.seats).filter(|(seat, state)| {
+            *seat == own || (team.is_some() && state.team == team && state.is_present())
+        });
+        seats.map(|(seat, _)| seat).collect()
+    }
+
+    pub fn set_teams(&mut self, teams: &[u32]) {
+        for (state, team) in self.seats.iter_mut().zip(teams) {
+            state.team = Some(*team);
+        }
     }
 
     pub fn announce(&mut self, text: &str) {
@@ -64,7 +95,10 @@ impl Table {
     }
 
     pub(super) fn refuse(&mut self, seat: Seat, refusal: Refusal) {
-        let message = Message::Refused(refusal);
+        self.send_line_to(seat, Message::Refused(refusal));
+    }
+
+    fn send_line_to(&mut self, seat: Seat, message: Message) {
         match self.seats[seat.index()].holder {
             Holder::Remote(connection) => {
                 let bytes = wire::encode(&AuthorityMessage::Message(message));

@@ -174,7 +174,7 @@ impl Table {
             (Motion::Load(number), _) => self.propose(seat, *number)?,
             (Motion::Continue, Some(halt)) => halt.continuing = true,
             (Motion::Continue, None) => return Err(Refusal::NotHalted),
-            (Motion::Say(_), _) => {}
+            (Motion::Say(_) | Motion::SayToTeam(_), _) => {}
         }
         Ok(())
     }
