@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
 import { startBrowser, startServer } from "./harness.js";
+import { checkLayout } from "./layout.js";
 import { Tab } from "./tab.js";
 
 const GAMES = {
@@ -72,4 +73,25 @@ test("the results say why a match was not rated, and outlast a reload after it h
   await ed.screenshot("results-reloaded");
   await ed.page.click("#again");
   await ed.page.locator("#match:not(.bare) #stage").waitFor();
+});
+
+test("the leaderboard and a player's own matches follow each result", async (t) => {
+  const [flo, gus] = await duel(t, ["<b>Flo</b>", "Gus"]);
+  await gus.leave();
+  const shows = (tab, selector, hasText) => tab.page.locator(selector, { hasText }).waitFor();
+  await gus.page.dblclick("#leaderboard summary");
+  await gus.page.click("#history summary");
+  await shows(gus, "#leaders .you", /Gus \(you\).*22\.4 ±/);
+  await shows(gus, "#leaders tr", /^1<b>Flo<\/b>/);
+  await shows(gus, "#own-matches li", /Forfeited.*Duel on.*25 → 22\.4.*with <b>Flo<\/b>/);
+  await gus.page.locator("#history").scrollIntoViewIfNeeded();
+  await checkLayout(gus, "past");
+
+  await flo.page.click("#to-lobby");
+  for (const tab of [flo, gus]) await tab.page.click("#play");
+  await flo.page.getByRole("button", { name: "Forfeit" }).waitFor();
+  await flo.leave();
+  await gus.page.click("#to-lobby");
+  await shows(gus, "#own-matches li:first-child", /^Won/);
+  assert.equal(await gus.page.locator("#own-matches li").count(), 2);
 });

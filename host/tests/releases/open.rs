@@ -152,6 +152,11 @@ fn database_has_its_players(release: &Path, rating: &Value) {
     let results =
         database.query_row("SELECT count(ranks) FROM matches", [], |row| row.get::<_, i64>(0));
     assert_eq!(results.unwrap(), 2);
+
+    let page = server.read("results");
+    let [old, new] = &page["results"].as_array().unwrap()[..] else { panic!("{page}") };
+    assert!(old["number"].as_i64() < new["number"].as_i64() && old["at"].as_i64() > Some(0));
+    assert_eq!(old["players"].as_array().unwrap().len(), 2);
 }
 
 fn backup_restores(release: &Path) {

@@ -9,5 +9,6 @@ mod play;
 mod queue;
 mod ranked;
 mod replays;
+mod results;
 mod routes;
 mod secrets;

@@ -33,3 +33,12 @@ async function askCookie() {
 function newKey() {
   return [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 }
+
+/**
+ * Asks the server for something that depends on who the player is.
+ * @param {string} url
+ */
+export function fetchAsPlayer(url) {
+  const key = recall("localStorage", "key") ?? recall("sessionStorage", "key");
+  return fetch(url, { headers: key === null ? {} : { "Retick-Key": key } });
+}

@@ -9,6 +9,7 @@ import { showMatches, showPeople, showRooms } from "./hall.js";
 import { Identity, invitation } from "./identity.js";
 import { setIgnored } from "./ignored.js";
 import { PartyPanel } from "./party.js";
+import { PastPanels } from "./past.js";
 import { showStanding } from "./standing.js";
 import { gameName, learnTitles } from "./words.js";
 
@@ -25,6 +26,7 @@ export class Lobby {
   #chat;
   #party;
   #check;
+  #past = new PastPanels();
   /** Whether the server has answered this connection's greeting, and whether it ever has. */
   #isWelcome = false;
   #wasWelcome = false;
@@ -142,6 +144,8 @@ export class Lobby {
         if (!byId("talk").contains(document.activeElement)) byId("note").textContent = capitalised(message.text);
         else this.#chat.note(message.text);
         return;
+      case "result":
+        return this.#past.refresh();
       case "ignored":
         setIgnored(message.players);
         this.#chat.dropIgnored();
@@ -149,7 +153,7 @@ export class Lobby {
       case "relayed":
         this.#party.site = message.url;
         // This page's key is not the one that the server knows the peer by.
-        byId("carry").hidden = true;
+        byId("carry").hidden = byId("past").hidden = true;
     }
   }
 
@@ -173,6 +177,7 @@ export class Lobby {
     const code = invitation.get("party");
     if (code) this.#send({ type: "party", action: "join", code });
     invitation.delete("party");
+    this.#past.refresh();
     this.#entered();
   }
 

@@ -11,6 +11,8 @@ const MODES = new Map([
   ["big-teams", "Big teams"],
 ]);
 
+const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
 /** @type {Map<string, string>} */
 let titles = new Map();
 
@@ -50,4 +52,9 @@ export function minutes(seconds) {
 /** @param {number} value */
 export function points(value) {
   return String(Math.round(value * 10) / 10).replace("-", "−");
+}
+
+/** @param {number} seconds since 1970 */
+export function dateAndTime(seconds) {
+  return WHEN.format(seconds * 1000);
 }

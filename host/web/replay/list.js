@@ -1,6 +1,7 @@
 // The lobby's list of recordings, and the link to the match that was just played.
 
 import { byId, clock, make } from "../dom.js";
+import { dateAndTime } from "../lobby/words.js";
 import { fetchRecordings, fileUrl } from "./names.js";
 
 /**
@@ -13,7 +14,6 @@ export const SETTLE_MS = 1000;
 const REFRESH_MS = 15000;
 /** A recording that was made on a node takes a moment to reach the lobby. */
 const OFFER_TRIES = 3;
-const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 let timer = 0;
 let shown = "";
@@ -78,7 +78,7 @@ function pageUrl(name) {
 
 /** @param {Listing} listing */
 function row(listing) {
-  const when = make("time", "", WHEN.format(listing.at * 1000));
+  const when = make("time", "", dateAndTime(listing.at));
   const download = Object.assign(make("a", "", "Download"), { href: fileUrl(listing.name), download: listing.name });
   if ("problem" in listing) {
     const what = make("span", "what", make("strong", "", listing.name), make("span", "problem", listing.problem));

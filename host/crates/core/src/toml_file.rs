@@ -174,9 +174,13 @@ fn may_have_escape(source: &str) -> bool {
 /// Whether a line may have a password, as a value or within a URL.
 fn may_hold_secret(line: &str) -> bool {
     // A misspelt key is a likely reason for the error, so `pasword` counts too.
-    const MARKS: [&str; 5] = ["passw", "pasw", "redis", "valkey", "://:"];
-    let line = line.to_lowercase();
-    MARKS.iter().any(|mark| line.contains(mark)) || (line.contains("://") && line.contains('@'))
+    const MARKS: [&str; 7] = ["passw", "pasw", "redis", "valkey", "://:", "webhook", "whsec"];
+    // A webhook's. The path of its URL often holds a token.
+    const KEYS: [&str; 2] = ["secret", "url"];
+    let line = line.trim_start().to_lowercase();
+    MARKS.iter().any(|mark| line.contains(mark))
+        || KEYS.iter().any(|key| line.starts_with(key))
+        || (line.contains("://") && line.contains('@'))
 }
 
 /// What a character is called, if it comes from pasted text and looks like nothing, a space or a

@@ -13,6 +13,7 @@
 //! | `registry` | Versions of scripts, variants and maps, and the trials of changes to them |
 //! | `storage` | The data folder: the database, recordings, backups and health checks |
 //! | `replays` | Listing recordings, and playing them to pages |
+//! | `webhook` | Sending results to another program |
 //! | `admin` | The admin's API |
 //! | `cluster` | Running matches on other machines, through Valkey |
 //! | `bots` | Bridges from IRC and Spring lobbies to the queue |
@@ -34,6 +35,7 @@ mod replays;
 mod server;
 mod sockets;
 pub mod storage;
+mod webhook;
 
 pub use cluster::Node;
 pub use config::Config;

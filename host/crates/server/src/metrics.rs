@@ -30,6 +30,7 @@ pub struct Metrics {
     pub matches: Gauge,
     pub matches_started: Counter,
     pub faults: Counter,
+    pub webhook_failures: Counter,
     pub frame_seconds: Histogram,
     pub draining: Gauge,
     disk_bytes: Family<Label, Gauge>,
@@ -50,6 +51,7 @@ impl Metrics {
             matches: Gauge::default(),
             matches_started: Counter::default(),
             faults: Counter::default(),
+            webhook_failures: Counter::default(),
             // From 125 µs to 64 ms.
             frame_seconds: Histogram::new(exponential_buckets(0.000_125, 2.0, 10)),
             draining: Gauge::default(),
@@ -112,6 +114,11 @@ impl Metrics {
         registry.register("matches", "Matches that are running", all.matches);
         registry.register("matches_started", "Matches that have begun", all.matches_started);
         registry.register("script_faults", "Faults of scripts in matches", all.faults);
+        registry.register(
+            "webhook_failures",
+            "Attempts to deliver a result that have failed",
+            all.webhook_failures,
+        );
         registry.register(
             "frame_seconds",
             "Time to run, record and publish a frame",

@@ -25,6 +25,7 @@ use crate::registry::ScriptRegistry;
 use crate::sockets::{bind_both, reachable};
 use crate::storage::database::{self, Database, DatabaseError};
 use crate::storage::{self, Health};
+use crate::webhook::Webhook;
 use crate::{Config, ServerError, admin, config, http};
 
 /// How long pages are given to receive the news that the server stops.
@@ -43,6 +44,7 @@ pub struct Server {
     shared: Arc<ServerState>,
     lobby: LobbyThread,
     bots: Bots,
+    webhook: Option<Webhook>,
     lock: storage::Lock,
 }
 
@@ -74,6 +76,7 @@ impl Server {
     /// Takes the port and compiles the scripts. Files that cannot be used are logged and left out.
     pub fn new(config: Config) -> Result<Self, ServerError> {
         let bots = Bots::new(&config)?;
+        let webhook = config.webhook.as_ref().map(Webhook::new).transpose()?;
         let (listener, udp) = bind_both(&config)?;
         let metrics = Metrics::new();
         let http_listener = HttpListener::new(&config, &metrics)?;
@@ -82,6 +85,9 @@ impl Server {
         let is_used = storage::has_been_used(&config.data);
         let lock = storage::Lock::take(&config.data)?;
         let database = Database::open(&config.data, is_used)?;
+        if webhook.is_some() {
+            Webhook::mark_start(&database).map_err(io::Error::other)?;
+        }
         let identity = Identity::load(&config)?;
         tracing::info!("peers connect to UDP {}, and pin {}", udp.local_addr()?, identity.pin);
         let admin_token = admin::Token::load(&config)?;
@@ -112,6 +118,7 @@ impl Server {
             shared,
             lobby,
             bots,
+            webhook,
             lock,
         })
     }
@@ -123,6 +130,7 @@ impl Server {
             Pems::read(paths)?.server(DEFAULT_VERSIONS, &[])?;
         }
         Bots::new(config)?;
+        config.webhook.as_ref().map(Webhook::new).transpose()?;
         storage::check_writable(&config.data)?;
         Database::inspect(&config.data, storage::has_been_used(&config.data))?;
         ScriptRegistry::check(config)
@@ -173,6 +181,7 @@ impl Server {
             shared,
             lobby: lobby_thread,
             bots,
+            webhook,
             // Bound to a name, so that the data folder stays locked until this returns.
             lock: _lock,
             ..
@@ -206,6 +215,7 @@ impl Server {
             never = admin::follow_recalls(shared.clone(), lobby.clone()) => match never {},
             never = storage::maintain(config, metrics, &shared.services.assets) => match never {},
             never = health.watch() => match never {},
+            never = Webhook::run(webhook, &shared.database, &metrics.webhook_failures) => match never {},
             never = bots => match never {},
             () = drained => Ok(()),
             () = stop => Ok(()),

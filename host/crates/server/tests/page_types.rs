@@ -8,6 +8,7 @@ use std::{env, fs};
 
 use retick_server::admin::messages::*;
 use retick_server::http::protocol::{MatchStatus, Reply, Request};
+use retick_server::http::standings::{HistoryPage, Leaderboard};
 use retick_session::MatchResult;
 use ts_rs::{Config, TS, TypeVisitor};
 
@@ -34,6 +35,8 @@ fn generate() -> String {
     // `Reply` names these two only in a string, which ts-rs cannot follow.
     types.visit::<MatchStatus>();
     types.visit::<MatchResult>();
+    types.visit::<HistoryPage>();
+    types.visit::<Leaderboard>();
 
     types.visit::<AnnounceRequest>();
     types.visit::<BanRequest>();
@@ -60,7 +63,7 @@ fn generate() -> String {
     types.visit::<UsageReply>();
 
     let mut file = format!(
-        "// The messages of the page's WebSocket (`Request` and `Reply`) and of the admin's API.\n\
+        "// The messages of the page's WebSocket (`Request` and `Reply`), of its routes and of the admin's API.\n\
          // Generated from the server's Rust types. Do not edit it, but run:\n\
          //     {COMMAND}\n"
     );

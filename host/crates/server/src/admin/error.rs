@@ -13,6 +13,7 @@ use retick_queue::LayoutError;
 
 use super::TOKEN_FILE;
 use super::messages::ErrorReply;
+use super::results::MAX_LIMIT;
 use crate::storage::database::DatabaseError;
 
 /// Its text goes to the admin as an [`ErrorReply`].
@@ -27,6 +28,8 @@ pub(super) enum ApiError {
     NoRoute,
     #[error("give the file's name as `?name=`")]
     NoFileName,
+    #[error("the query takes `after`, a result's number, and `limit`, from 1 to {MAX_LIMIT}")]
+    PageMalformed,
     #[error("in the body, {0}")]
     BodyNotText(DecodeError),
     #[error("the body does not fit: {}", printable(&.0.to_string(), 400))]
@@ -89,9 +92,10 @@ impl ApiError {
         match self {
             Self::WrongToken => StatusCode::UNAUTHORIZED,
             Self::NoRoute | Self::NoReport(_) | Self::ReportUnreadable(_) => StatusCode::NOT_FOUND,
-            Self::NoFileName | Self::BodyNotText(_) | Self::BodyMalformed(_) => {
-                StatusCode::BAD_REQUEST
-            }
+            Self::NoFileName
+            | Self::PageMalformed
+            | Self::BodyNotText(_)
+            | Self::BodyMalformed(_) => StatusCode::BAD_REQUEST,
             Self::BodyTooLarge { .. } | Self::BodyIncomplete { .. } => {
                 StatusCode::PAYLOAD_TOO_LARGE
             }

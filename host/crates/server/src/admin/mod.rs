@@ -9,6 +9,7 @@ mod files;
 mod maps;
 pub mod messages;
 mod people;
+mod results;
 mod swap;
 mod token;
 
@@ -56,6 +57,7 @@ pub(super) fn routes(shared: Arc<ServerState>, lobby: LobbyHandle) -> Router {
         .route("/variant", post(files::switch_variant))
         .route("/usage", get(files::usage))
         .route("/audit", get(files::audit))
+        .route("/results", get(results::list))
         .route("/reports", get(files::reports))
         .route("/report", get(files::report))
         .route("/backup", get(files::backup))

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::reader::{Key, Listen, MIB, Number, Reader};
-use super::{Config, bot, cluster, frames, http};
+use super::{Config, bot, cluster, frames, http, webhook};
 
 const DAY_MS: usize = 24 * 3600 * 1000;
 
@@ -35,6 +35,7 @@ struct ConfigFile {
     frames: Option<frames::Section>,
     cluster: Option<cluster::Section>,
     bot: Option<bot::Section>,
+    webhook: Option<webhook::Section>,
 }
 
 #[derive(Default, Deserialize)]
@@ -167,6 +168,7 @@ pub(super) fn parse(file: &TomlFile, folder: &Path) -> Result<Config, FileError>
         frames: written.frames.map_or(Ok(defaults.frames), |section| section.read(&read))?,
         cluster: written.cluster.map_or(Ok(defaults.cluster), |section| section.read(&read))?,
         bot: written.bot.map_or(Ok(defaults.bot), |section| section.read(&read))?,
+        webhook: written.webhook.map(|section| section.read(&read)).transpose()?,
     })
 }
 

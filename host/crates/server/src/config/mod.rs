@@ -7,6 +7,7 @@ pub mod frames;
 mod http;
 mod public_url;
 mod reader;
+pub mod webhook;
 
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
@@ -100,6 +101,7 @@ pub struct Config {
     #[doc(hidden)]
     pub cluster: cluster::Settings,
     pub(crate) bot: bot::Settings,
+    pub(crate) webhook: Option<webhook::Settings>,
 }
 
 impl Default for Config {
@@ -135,6 +137,7 @@ impl Default for Config {
             frames: frames::Settings::default(),
             cluster: cluster::Settings::default(),
             bot: bot::Settings::default(),
+            webhook: None,
         }
     }
 }

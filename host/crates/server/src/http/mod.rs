@@ -2,7 +2,8 @@
 //!
 //! A request comes through the `listener` to one of the `routes`. The `page` is static files. Its
 //! WebSocket is a `page_socket`, which speaks the `protocol`, and which a `visitor` joins to the
-//! lobby and to a match. A page that runs the match itself has a `tunnel` in it. `local` serves the same page for commands that have no lobby.
+//! lobby and to a match. A page that runs the match itself has a `tunnel` in it. `local` serves the
+//! same page for commands that have no lobby. `standings` has leaderboards and players' histories.
 
 pub(crate) mod access;
 pub(crate) mod headers;
@@ -14,6 +15,7 @@ pub mod page;
 pub mod page_socket;
 pub mod protocol;
 mod routes;
+pub mod standings;
 pub(crate) mod tunnel;
 pub(crate) mod visitor;
 

@@ -12,7 +12,7 @@ use axum::routing::{get, post};
 
 use super::listener::status_routes;
 use super::page_socket::SocketAcceptor;
-use super::{access, join_routes, page, visitor};
+use super::{access, join_routes, page, standings, visitor};
 use crate::drain::Drain;
 use crate::lobby::LobbyHandle;
 use crate::quic::{JoinAddressBuilder, WebTransport};
@@ -51,6 +51,7 @@ pub(crate) fn routes(
     let spectating = Router::new()
         .route("/matches", get(join_routes::matches))
         .with_state(state.clone())
+        .merge(standings::routes(shared.database.clone()))
         .merge(replays::routes(recordings, acceptor, config.max_replays));
     let join = post(join_routes::join).layer(DefaultBodyLimit::max(join_routes::MAX_BODY_BYTES));
     Ok(Router::new()

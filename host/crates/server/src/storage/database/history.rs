@@ -98,7 +98,7 @@ pub(super) fn insert_match(db: &Connection, record: &MatchRecord) -> rusqlite::R
     let id = db.last_insert_rowid();
     // After a restore a player's number may be someone else's, so the key must match too. If it
     // does not, the seat gets no player.
-    let insert = "INSERT INTO seats VALUES (?1, ?2, ?3, ?4,
+    let insert = "INSERT INTO seats (match, seat, team, name, player) VALUES (?1, ?2, ?3, ?4,
         (SELECT id FROM players WHERE id = ?5 AND key_hash = coalesce(?6, key_hash)))";
     for Entrant { seat, team, name, player, key_hash } in entrants {
         db.prepare_cached(insert)?.execute(params![

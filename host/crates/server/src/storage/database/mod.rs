@@ -5,8 +5,10 @@
 
 mod file;
 mod history;
+mod leaderboard;
 mod maps;
 mod moderation;
+mod past_results;
 mod players;
 mod requests;
 mod results;
@@ -17,8 +19,10 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use file::{DatabaseFile, is_missing_or_empty, open_existing, quick_check};
+pub use leaderboard::Leaderboard;
 pub use moderation::{Ban, Mute};
 use parking_lot::Mutex;
+pub use past_results::{OwnMatch, PastResult};
 use retick_core::disk::sync_folder;
 use retick_core::toml_file::FileError;
 use retick_queue::PlayerId;
@@ -33,6 +37,7 @@ pub const FILE_NAME: &str = "retick.db";
 const MIGRATIONS: &[&[&str]] = &[
     &[include_str!("players.sql"), include_str!("maps.sql"), include_str!("history.sql")],
     &[include_str!("version-2.sql")],
+    &[include_str!("version-3.sql")],
 ];
 
 /// "Rtck", by which SQLite's header tells our files from others.

@@ -153,7 +153,7 @@ mod tests {
         database.ban(ids[0], None, "", None).unwrap();
         let played = "INSERT INTO matches (name, variant, map, mode, began)
             VALUES ('', '', '', '', 0);
-            INSERT INTO seats VALUES (1, 0, 0, '', 2);
+            INSERT INTO seats (match, seat, team, name, player) VALUES (1, 0, 0, '', 2);
             INSERT INTO ratings VALUES (3, '', 30, 3, 0)";
         database.write(|db| db.execute_batch(played).and_then(|()| prune(db, 4))).unwrap();
         let kept: Vec<_> =

@@ -11,6 +11,7 @@ use retick_queue::{PlayerId, Rating};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::history::insert_match;
+use super::past_results::RatingStep;
 use super::{Database, DatabaseError, from_json, now_ms, to_json};
 
 impl Database {
@@ -23,10 +24,16 @@ impl Database {
         self.write(|db| {
             // The write at the match's start may have failed.
             let id = insert_match(db, &finished.record)?;
-            let change =
-                "UPDATE matches SET length_ms = ?, ranks = ? WHERE id = ? AND ranks IS NULL";
-            let values =
-                params![finished.length.as_millis() as i64, to_json(&finished.result.ranks), id];
+            let change = "UPDATE matches SET length_ms = ?, ranks = ?, ended = ?, mod = ?,
+                result_number = 1 + coalesce((SELECT max(result_number) FROM matches), 0)
+                WHERE id = ? AND ranks IS NULL";
+            let values = params![
+                finished.length.as_millis() as i64,
+                to_json(&finished.result.ranks),
+                finished.ended,
+                finished.record.game.mod_name,
+                id
+            ];
             let is_first_result = db.prepare_cached(change)?.execute(values)? > 0;
             if is_first_result { store_player_results(db, id, finished) } else { Ok(Vec::new()) }
         })
@@ -90,6 +97,12 @@ fn store_player_results(
 
     let mut results = Vec::new();
     for (index, entrant) in record.entrants.iter().enumerate() {
+        let has_forfeited = result.forfeits.contains(&Seat(entrant.seat));
+        let step = after[index].map(|after| to_json(&RatingStep { before: before[index], after }));
+        db.prepare_cached(
+            "UPDATE seats SET forfeited = ?, rating = ? WHERE match = ? AND seat = ?",
+        )?
+        .execute(params![has_forfeited, step, id, entrant.seat])?;
         let Some(player) = players[index] else { continue };
         if let Some(Rating { mean, deviation }) = after[index] {
             db.prepare_cached("REPLACE INTO ratings VALUES (?, ?, ?, ?, ?)")?.execute(params![
