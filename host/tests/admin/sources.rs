@@ -47,12 +47,12 @@ fn a_projects_modules_are_followed_into_a_running_match() {
 #[test]
 fn an_upload_is_kept_through_a_restart_and_its_faults_show_their_source() {
     let server = WatchedServer::start(&[]);
-    let refusal = server.upload("Probe.lua", says("'early'", 3).into_bytes());
+    let refusal = server.upload("Probe.lua", says("'early'", 3));
     assert!(refusal.is_ok(), "no variant uses it yet: {refusal:?}");
-    let refusal = server.upload("probed.toml", PROBED.as_bytes().to_vec()).unwrap_err();
+    let refusal = server.upload("probed.toml", PROBED).unwrap_err();
     assert_contains(&format!("{refusal:?}"), "> 3 |");
-    server.upload("probe.lua", says("'late'", 700).into_bytes()).unwrap();
-    server.upload("probed.toml", PROBED.as_bytes().to_vec()).unwrap();
+    server.upload("probe.lua", says("'late'", 700)).unwrap();
+    server.upload("probed.toml", PROBED).unwrap();
 
     let server = WatchedServer::run(server.kill());
     let _page = server.play("Ann", "probed");
@@ -69,11 +69,11 @@ fn an_added_scoring_script_is_tried_and_then_offered_beside_the_built_in_one() {
         let attribute = format!("rt.Attribute.plain('dusk', '', function() return {share} end)");
         format!("local rt = require('retick') function attributes() return {{ {attribute} }} end")
     };
-    let refusal = server.upload("moods.lua", script("error('too dark')").into_bytes()).unwrap_err();
+    let refusal = server.upload("moods.lua", script("error('too dark')")).unwrap_err();
     assert_contains(&format!("{refusal:?}"), "too dark (at moods.lua:1)");
 
     let mut page = server.connect();
-    server.upload("moods.lua", script("1").into_bytes()).unwrap();
+    server.upload("moods.lua", script("1")).unwrap();
     let offer = page.expect_that("lobby", |offer| offer["attributes"][13]["name"] == "dusk");
     assert_eq!(offer["attributes"][0]["name"], "1v1");
 }

@@ -129,12 +129,10 @@ fn the_scoring_script_rates_games() {
         ("player count", Condition::Number(Comparison::Less, 5.0), [1.0, 0.0]),
         ("mod", Condition::Name("mod".into()), [1.0, 1.0]),
     ] {
-        assert_contains(
-            &scorer.rate(99, &condition, &games).unwrap_err().to_string(),
-            "it failed in rate: panicked: index out of bounds",
-        );
         let attribute =
             scorer.attributes().iter().position(|attribute| attribute.name == name).unwrap();
         assert_eq!(scorer.rate(attribute, &condition, &games).unwrap(), expected, "{name}");
     }
+    let error = scorer.rate(99, &Condition::None, &games).unwrap_err();
+    assert_contains(&error.to_string(), "there is no attribute 99");
 }

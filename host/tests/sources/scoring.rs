@@ -61,3 +61,13 @@ fn one_named_scoring_replaces_the_built_in_script_and_no_other() {
     let expected = [("small map".into(), 0.5), ("dusk".into(), 0.25)];
     assert_eq!(shares(&library, &mut scorer, 0), expected);
 }
+
+#[test]
+fn a_script_that_has_trapped_answers_again() {
+    let script = scoring(&[("dusk", 0.25), ("rain", 0.5)]).replace("0.25", "nothing + 1");
+    let (library, mut scorer) = open(&[("ann.lua", script)]);
+    let games: Vec<_> = library.variant("arena").unwrap().sample_games().collect();
+    let error = scorer.rate(13, &Condition::None, &games).unwrap_err();
+    assert_contains(&error.to_string(), "global 'nothing'");
+    assert_eq!(shares(&library, &mut scorer, 14), [("rain".into(), 0.5)]);
+}
