@@ -72,7 +72,7 @@ pub fn run(input: &[u8]) {
         Scenario::Describe => fixture.describe(),
         Scenario::Define => fixture.define(),
         Scenario::Score => fixture.score(),
-        Scenario::Composed => _ = Scorer::new(fixture.composed.clone()),
+        Scenario::Composed => _ = Scorer::new("scoring", fixture.composed.clone()),
     }
 }
 
@@ -120,7 +120,7 @@ impl Fixture {
     }
 
     fn score(&self) {
-        let Ok(mut scorer) = Scorer::new(self.scoring.clone()) else { return };
+        let Ok(mut scorer) = Scorer::new("scoring", self.scoring.clone()) else { return };
         let candidates = [Candidate {
             variant: "game".into(),
             mod_name: "é".into(),
@@ -206,7 +206,7 @@ fn check_that_the_guest_behaves() {
         }
         assert_eq!(fixture.game.script.define(&[]).unwrap().maps, ["yard"]);
         assert_eq!(fixture.game.script.kept().unwrap().len(), 1);
-        assert_eq!(Scorer::new(fixture.scoring.clone()).unwrap().attributes().len(), 1);
+        assert_eq!(Scorer::new("scoring", fixture.scoring.clone()).unwrap().attributes().len(), 1);
         assert!(Game::of(&fixture.game.engine, &fixture.small_script).is_some());
     }
 }
