@@ -14,6 +14,8 @@ const WHITE = 0xffffffff;
 export class Assets {
   /** @type {Map<number, (tint: number) => HTMLCanvasElement>} */
   #images = new Map();
+  /** @type {Map<number, number>} */
+  #scales = new Map();
   /** @type {Map<number, AudioBuffer>} */
   #sounds = new Map();
 
@@ -21,6 +23,8 @@ export class Assets {
   constructor(files) {
     for (const file of files) {
       const { name, type } = file;
+      // `draw/tiles.js` loads a map's own files.
+      if (name.startsWith("_map.")) continue;
       const loading = type.startsWith("image/") ? this.#loadImage(file) : this.#loadSound(file);
       loading.catch((error) => console.warn(`The asset ${name} could not be loaded: ${error}`));
     }
@@ -33,6 +37,14 @@ export class Assets {
    */
   image(id, tint) {
     return this.#images.get(id)?.(opaque(tint));
+  }
+
+  /**
+   * How many pixels of what `image` gives stand for one of the file's own.
+   * @param {number} id
+   */
+  scale(id) {
+    return this.#scales.get(id) ?? 1;
   }
 
   /** @param {number} id */
@@ -51,6 +63,7 @@ export class Assets {
     const plain = scratch(Math.ceil(width * scale), Math.ceil(height * scale));
     plain.drawImage(image, 0, 0, plain.canvas.width, plain.canvas.height);
     const tints = Math.min(64, Math.ceil(2 ** 23 / (plain.canvas.width * plain.canvas.height)));
+    this.#scales.set(assetId(name), scale);
     this.#images.set(
       assetId(name),
       cached(tints, (tint) => (tint === WHITE ? plain.canvas : tinted(plain.canvas, tint))),

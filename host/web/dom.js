@@ -97,11 +97,26 @@ export function showList(list, items, draw) {
     drawn.set(row, JSON.stringify(item));
     return row;
   });
-  for (const row of old.values()) if (!rows.includes(row)) row.remove();
-  rows.forEach((row, index) => list.children[index] === row || list.insertBefore(row, list.children[index] ?? null));
+  arrange(list, rows);
   if (focused && !list.contains(document.activeElement)) {
     [...list.querySelectorAll("button")].find((button) => button.ariaLabel === focused)?.focus({ preventScroll: true });
   }
+}
+
+/**
+ * Gives an element these children. Those that it has already stay in it, and keep the focus.
+ * @param {Element} parent
+ * @param {Element[]} children
+ */
+export function arrange(parent, children) {
+  const wanted = new Set(children);
+  const focused = document.activeElement;
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  for (const [index, child] of children.entries()) {
+    if (parent.children[index] !== child) parent.insertBefore(child, parent.children[index] ?? null);
+  }
+  // Moving an element takes the focus from it.
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
 }
 
 /** What each row of a list was drawn from. @type {WeakMap<Element, string>} */

@@ -12,7 +12,7 @@ import { Match } from "./play/match.js";
 import { Prediction } from "./play/prediction.js";
 import { noteRating, showResults, summary } from "./play/results.js";
 import { Speaker } from "./play/speaker.js";
-import { SETTLE_MS, offerRecording, showRecordings } from "./replay/list.js";
+import { SETTLE_MS, noteRunning, offerRecording, showRecordings } from "./replay/list.js";
 
 /** @import { Listener } from "./link.js" */
 /** @import { Reply } from "./protocol.js" */
@@ -33,6 +33,8 @@ let watched = invitation.get("watch") ?? recall("sessionStorage", "watched");
 let launch = invitation.size > 0 ? null : recall("sessionStorage", "launch");
 /** @type {ShownResult | null} */
 let result = launch === null ? null : JSON.parse(recall("sessionStorage", "result") ?? "null");
+/** Whether the match on screen has secrets. */
+let isSecret = false;
 let isPeer = false;
 /** The port of the lobby that has sent this tab to a peer's page. */
 const home = invitation.get("lobby") ?? recall("sessionStorage", "lobby");
@@ -162,6 +164,10 @@ function reply(message) {
       byId("lobby").hidden = byId("peer").hidden = true;
       byId("match").hidden = false;
       byId("match").classList.remove("bare");
+      // A rematch of a game with secrets has the same `launch`, and must not show the last one's change of rating.
+      if (message.isSecret && !result) noteRating(null);
+      isSecret = message.isSecret;
+      noteRunning(isSecret);
       keepResult(message.launch, null);
       setDown("node", false);
       showMatch(message, node.link ?? link);
@@ -169,6 +175,7 @@ function reply(message) {
       break;
     case "status":
       match?.status(message);
+      if (match && !match.result && isSecret) noteRunning(true);
       if (match?.result && !result) keepResult(launch, match.result);
       break;
     case "rated":
@@ -210,10 +217,11 @@ function reply(message) {
  */
 function showMatch(setup, socket) {
   // The match has moved to another node.
-  if (prediction?.link !== socket) stopPredicting();
-  if (setup.predictable) prediction ??= new Prediction(socket);
+  if (prediction?.link !== socket || setup.isSecret) stopPredicting();
+  if (setup.predictable && !setup.isSecret) prediction ??= new Prediction(socket);
   match = new Match(setup, prediction ?? socket, speaker);
   prediction?.attach(match, setup);
+  if (setup.isSecret) match.showSource([["Runs on", "the server: this game has secrets"]], null);
 }
 
 /**

@@ -50,7 +50,8 @@ export class WorkerLink {
   /** @param {Request & { seat?: number }} request */
   send(request) {
     // These are the requests that a worker answers.
-    const isUnderstood = ["input", "replay", "ack", "restart-views"].includes(request.type);
+    const isChoice = request.type === "motion" && request.motion.type === "choose";
+    const isUnderstood = isChoice || ["input", "replay", "ack", "restart-views"].includes(request.type);
     if (isUnderstood) this.order({ type: "request", json: JSON.stringify(request) });
     return isUnderstood;
   }

@@ -43,7 +43,10 @@ export function fixture(name) {
  */
 export function writeScripts(folder, files) {
   mkdirSync(path.join(folder, "maps"), { recursive: true });
-  for (const [name, contents] of Object.entries(files)) writeFileSync(path.join(folder, name), contents);
+  for (const [name, contents] of Object.entries(files)) {
+    mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
+    writeFileSync(path.join(folder, name), contents);
+  }
 }
 
 /**

@@ -32,7 +32,9 @@ async function wish({ page }, name, weights) {
 /** How one tab shows someone in the waiting room: the stronger of red and green, and the cue beside it. */
 async function colour({ page }, name) {
   const row = page.locator("#people li[style]", { hasText: name });
-  const style = await row.locator(".name").evaluate((element) => getComputedStyle(element).color);
+  // A row that has just been replaced has no style.
+  const read = () => row.locator(".name").evaluate((element) => getComputedStyle(element).color);
+  const style = await until("the row has a colour", read);
   const [red, green] = style.match(/\d+/g).map(Number);
   return `${red > green + 50 ? "red" : green > red + 50 ? "green" : "neither"}, ${await row.locator(".doing").textContent()}`;
 }

@@ -26,6 +26,8 @@ export class Camera {
   height = 1;
   /** The room that the HUD takes, where that is measured and not assumed. @type {Margin | null} */
   margin = null;
+  /** The room that a game's panels take. A map that is shown whole stays clear of it. @type {Margin | null} */
+  panels = null;
   /** The width of map to show while following an entity, or 0 while the player steers. */
   #followed = 0;
   #zoom = 1;
@@ -81,9 +83,9 @@ export class Camera {
       }
     }
     const isClose = this.#followed > 0 || this.#zoom > 1;
-    const { left, right, top, bottom } = this.margin ?? (isClose ? CLOSE_MARGIN : MARGIN);
+    const { left, right, top, bottom } = this.#withPanels(this.margin ?? (isClose ? CLOSE_MARGIN : MARGIN));
     // An assumed margin may be too wide for the window. A measured one may truly reach past the middle.
-    const least = this.margin ? -Infinity : 0;
+    const least = this.margin || (this.panels && !isClose) ? -Infinity : 0;
     const room = (/** @type {number} */ length, /** @type {number} */ margin) => Math.max(least, length / 2 - margin);
     this.x = confine(this.x, this.#size[0], room(this.width, left), room(this.width, right), this.scale);
     this.y = confine(this.y, this.#size[1], room(this.height, top), room(this.height, bottom), this.scale);
@@ -155,8 +157,19 @@ export class Camera {
     return x + reach >= 0 && y + reach >= 0 && x - reach <= this.width && y - reach <= this.height;
   }
 
+  /** @param {Margin} margin */
+  #withPanels(margin) {
+    if (!this.panels || !this.free) return margin;
+    return {
+      left: Math.max(margin.left, this.panels.left),
+      right: Math.max(margin.right, this.panels.right),
+      top: Math.max(margin.top, this.panels.top),
+      bottom: Math.max(margin.bottom, this.panels.bottom),
+    };
+  }
+
   #fit() {
-    const { left, right, top, bottom } = this.margin ?? MARGIN;
+    const { left, right, top, bottom } = this.#withPanels(this.margin ?? MARGIN);
     const width = Math.max(40, this.width - left - right);
     const height = Math.max(40, this.height - top - bottom);
     return Math.min(width / this.#size[0], height / this.#size[1]);

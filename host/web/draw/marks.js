@@ -1,4 +1,4 @@
-// What lies above every layer: bars, labels, channel rings, the player's marker and the rubber band.
+// What is drawn over shapes and sprites: bars, labels, channel rings, the player's marker and the rubber band.
 
 import { clamp } from "../view/table.js";
 import { css } from "./colour.js";
@@ -6,6 +6,7 @@ import { css } from "./colour.js";
 /** @import { Pair } from "../types.js" */
 /** @import { Moment } from "../view/moment.js" */
 /** @import { Camera } from "./camera.js" */
+/** @import { Add } from "./layers.js" */
 
 const ACCENT = "#ffc15e";
 const MOST_BARS = 5000;
@@ -19,8 +20,9 @@ const GREETING_MS = 900;
  * @param {CanvasRenderingContext2D} context
  * @param {Camera} camera
  * @param {Moment} moment
+ * @param {Add} add
  */
-export function drawBars(context, camera, moment) {
+export function collectBars(context, camera, moment, add) {
   const table = moment.table("view.bar");
   for (let row = 0, count = 0; row < table.length && count < MOST_BARS; row++) {
     const width = Math.min(table.number(row, "width") * camera.scale, camera.width);
@@ -31,10 +33,12 @@ export function drawBars(context, camera, moment) {
     if (!camera.sees(x, y, width)) continue;
     count++;
     const height = clamp(width / 10, 1.5, 5);
-    context.fillStyle = "#05060ab8";
-    context.fillRect(x - width / 2 - 1, y - height / 2 - 1, width + 2, height + 2);
-    context.fillStyle = css(colour);
-    context.fillRect(x - width / 2, y - height / 2, width * clamp(table.number(row, "fraction"), 0, 1), height);
+    add(layerOf(moment, table.entities[row]), () => {
+      context.fillStyle = "#05060ab8";
+      context.fillRect(x - width / 2 - 1, y - height / 2 - 1, width + 2, height + 2);
+      context.fillStyle = css(colour);
+      context.fillRect(x - width / 2, y - height / 2, width * clamp(table.number(row, "fraction"), 0, 1), height);
+    });
   }
 }
 
@@ -42,8 +46,9 @@ export function drawBars(context, camera, moment) {
  * @param {CanvasRenderingContext2D} context
  * @param {Camera} camera
  * @param {Moment} moment
+ * @param {Add} add
  */
-export function drawLabels(context, camera, moment) {
+export function collectLabels(context, camera, moment, add) {
   const table = moment.table("view.label");
   for (let row = 0, count = 0; row < table.length && count < MOST_LABELS; row++) {
     const size = table.number(row, "size") * camera.scale;
@@ -52,8 +57,21 @@ export function drawLabels(context, camera, moment) {
     const y = camera.screenY(moment.y + table.number(row, "offset", 1));
     if (!camera.sees(x, y, size * 16)) continue;
     count++;
-    write(context, table.text(row, "text"), x, y, clamp(size, 9, 200), table.number(row, "colour"));
+    add(layerOf(moment, table.entities[row]), () =>
+      write(context, table.text(row, "text"), x, y, clamp(size, 9, 200), table.number(row, "colour")),
+    );
   }
+}
+
+/**
+ * The layer of an entity's bar and label. Without a `view.layer`, they lie above every other.
+ * @param {Moment} moment
+ * @param {number} entity
+ */
+function layerOf(moment, entity) {
+  const layers = moment.table("view.layer");
+  const row = layers.find(entity);
+  return row < 0 ? Infinity : layers.number(row, "layer");
 }
 
 /**

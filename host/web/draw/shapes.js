@@ -21,7 +21,7 @@ import { css, halo, mix, opacity, opaque } from "./colour.js";
 
 const ARM = 0.34;
 /** The corners of each form but the circle, as x, y, x, y… */
-const CORNERS = [
+export const CORNERS = [
   null,
   [-1, -1, 1, -1, 1, 1, -1, 1],
   [1, 0, -1, 1, -1, -1],

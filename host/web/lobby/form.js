@@ -1,7 +1,8 @@
-// The form that makes a ticket: a name, a deadline, ticks and wishes.
+// The form that makes a ticket: a name, a deadline, ticks, options and wishes.
 
 import { byId, capitalised, make, select } from "../dom.js";
 import { card, goneCard } from "./cards.js";
+import { PlayerOptions } from "./options.js";
 import { readWishes, showWishes } from "./wishes.js";
 import { minutes, modeName } from "./words.js";
 
@@ -32,6 +33,8 @@ export class TicketForm {
   /** @type {GameOffer | null} */
   #offer = null;
   #isInRoom = false;
+  #isLed = false;
+  #options = new PlayerOptions();
   #name = byId("name", HTMLInputElement);
   #deadline = byId("deadline", HTMLSelectElement);
   #fill = byId("fill", HTMLInputElement);
@@ -79,6 +82,17 @@ export class TicketForm {
     this.#count();
   }
 
+  /** @param {boolean} isLed whether the player is in a party whose leader is someone else */
+  showParty(isLed) {
+    this.#isLed = isLed;
+    this.#count();
+  }
+
+  /** Says what must be changed before the player can play, if anything, and moves the focus there. */
+  pointOutProblem() {
+    return this.#options.pointOutProblem();
+  }
+
   take() {
     this.isEdited = false;
     return { name: this.#name.value.trim(), ...this.#read() };
@@ -93,6 +107,7 @@ export class TicketForm {
       variants: ticked("variants"),
       sizes: /** @type {Size[]} */ (ticked("sizes")),
       extras: Object.fromEntries(extras.map((extra) => [extra.name, extra.value === "true"])),
+      options: this.#options.read(),
       wishes: readWishes(),
       deadline: this.#deadline.value ? Number(this.#deadline.value) : null,
       fill: this.#fill.checked,
@@ -102,7 +117,7 @@ export class TicketForm {
   }
 
   /** @param {Ticket} ticket */
-  #write({ variants, sizes, extras, wishes, deadline, fill, never_alone }) {
+  #write({ variants, sizes, extras, options, wishes, deadline, fill, never_alone }) {
     const chosen = String(deadline ?? "");
     const deadlines = DEADLINES.has(chosen) ? DEADLINES : [...DEADLINES, [chosen, minutes(Number(chosen))]];
     this.#deadline.replaceChildren(...[...deadlines].map(([value, text]) => new Option(text, value)));
@@ -134,6 +149,7 @@ export class TicketForm {
     });
     byId("extras").replaceChildren(make("span", "heading", "Extras"), ...extraFields);
     byId("extras").hidden = extraFields.length === 0;
+    this.#options.write(offer.variants, options);
     showWishes(offer, wishes);
     this.#count();
   }
@@ -155,5 +171,7 @@ export class TicketForm {
       byId("wish-count").textContent = "Not used in a room";
     }
     this.#neverAlone.disabled = !fill;
+    // Where a room or a leader sets the game, it may be any.
+    this.#options.showOnly(this.#isInRoom || this.#isLed ? [] : variants);
   }
 }

@@ -64,16 +64,20 @@ export class Lobby {
     this.#isWelcome = false;
     this.#check.close();
     this.#party.show(null, 0);
+    this.#form.showParty(false);
     this.#chat.setParty(false);
     byId("play", HTMLButtonElement).disabled = true;
   }
 
   /** @param {string | null} room one to join directly */
   play(room = null) {
+    // A ticket that already waits goes on with the last picks that were valid.
+    const problem = this.isWaiting ? "" : this.#form.pointOutProblem();
+    byId("note").textContent = problem;
+    if (problem) return;
     const ticket = this.#form.take();
     [this.#room, this.#waitsForPerson] = [room, ticket.never_alone];
     prepareAlert(ticket.deadline ?? 0);
-    byId("note").textContent = "";
     this.set(true);
     if (this.#isWelcome) this.#send({ type: "play", ...ticket, room });
   }
@@ -135,6 +139,7 @@ export class Lobby {
       case "party":
         this.#party.show(message.party, this.#identity.id);
         this.#chat.setParty(message.party !== null);
+        this.#form.showParty(message.party !== null && message.party.leader !== this.#identity.id);
         return this.#showNews();
       case "chat":
         return this.#chat.hear(message);

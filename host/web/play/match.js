@@ -5,19 +5,23 @@ import { byId, make, reducedMotion, setText } from "../dom.js";
 import { Camera } from "../draw/camera.js";
 import { Effects } from "../draw/effects.js";
 import { drawLayers } from "../draw/layers.js";
-import { drawBars, drawChannels, drawLabels, drawMarker } from "../draw/marks.js";
+import { drawChannels, drawMarker } from "../draw/marks.js";
 import { drawFloor, drawWalls, readTheme } from "../draw/terrain.js";
+import { Tiles } from "../draw/tiles.js";
 import { drawInput } from "../input/overlay.js";
 import { Decoder } from "../view/decoder.js";
 import { Handover } from "../view/handover.js";
 import { Moment } from "../view/moment.js";
+import { Table } from "../view/table.js";
 import { Timeline } from "../view/timeline.js";
+import { Choices } from "./choices.js";
 import { ControlBar } from "./control-bar.js";
 import { Figures } from "./figures.js";
 import { Hud } from "./hud.js";
 import { Input } from "./input.js";
 import { askToLeave } from "./leaving.js";
-import { showResults } from "./results.js";
+import { showResults, showStatistics } from "./results.js";
+import { Sounds } from "./sounds.js";
 import { TableTalk } from "./table-talk.js";
 
 /** @import { MatchLink, Pair, ReplyOf, ShownResult } from "../types.js" */
@@ -29,6 +33,8 @@ import { TableTalk } from "./table-talk.js";
 const LEAP_SCREENS_PER_S = 2;
 /** Events older than this, as after a spell in the background, are not worth showing. */
 const STALE_MS = 1000;
+/** Sounds of a match's first second may come before the page can play them, and wait until it can. */
+const OPENING_MS = 1000;
 const MOST_PIXEL_RATIO = 2;
 /** An entity that a change of source moves by more than this share of the map's width is not smoothed. */
 const LONGEST_HANDOVER = 1 / 8;
@@ -56,14 +62,20 @@ export class Match {
   #handover = null;
   /** Why no frames are running, as the server and as the page's own peer see it. */
   #notices = { server: "", peer: "" };
+  /** The frame of the newest view. */
+  #newestFrame = -1;
+  /** The `view.statistic` rows of that view. */
+  #statistics = Table.EMPTY;
   #guests;
   #setup;
-  #speaker;
+  #sounds;
   #assets;
+  #tiles;
   #decoder;
   #timeline;
   #camera;
   #input;
+  #choices;
   #controlBar;
   #figures;
   #talk;
@@ -83,12 +95,14 @@ export class Match {
     };
     const tell = (/** @type {string} */ text) => this.#hud.tell(text);
     this.#setup = setup;
-    this.#speaker = speaker;
     this.#guests = (people ?? 1) - 1;
     this.#assets = new Assets(setup.assets);
+    this.#tiles = new Tiles(setup.assets);
     this.#decoder = new Decoder(setup);
     this.#timeline = new Timeline(setup.frameMs, people !== null);
     this.#camera = new Camera(setup.map.size);
+    this.#sounds = new Sounds(speaker, this.#assets, this.#camera, signal);
+    this.#choices = new Choices(setup.seat === null ? null : link, this.#camera, tell, signal);
     this.#input = new Input(setup, this.#guests, this.#camera, send, tell, signal);
     this.#controlBar = new ControlBar(this.#input.keymap.bindings, setup.frameMs);
     this.#figures = new Figures(link, signal);
@@ -97,7 +111,9 @@ export class Match {
 
     byId("match-title").textContent = setup.title;
     byId("match-map").textContent = setup.map.title;
+    byId("match").classList.toggle("secret", Boolean(setup.isSecret));
     byId("results").hidden = true;
+    showStatistics(Table.EMPTY);
     this.#canvas.focus();
     const loop = () => {
       if (signal.aborted) return;
@@ -162,14 +178,27 @@ export class Match {
   view(bytes) {
     const now = performance.now();
     const { view, events } = this.#decoder.decode(bytes);
+    // Early in a match, a new source begins with the events that the old one has already given.
+    const fresh = this.#nextTimeline ? events.filter(({ frame }) => frame > this.#newestFrame) : events;
+    this.#newestFrame = view.frame;
     if (this.#nextTimeline) {
       this.#timeline = this.#nextTimeline;
       this.#nextTimeline = null;
       const longest = this.#setup.map.size[0] * LONGEST_HANDOVER;
       this.#handover = this.#drawn && new Handover(this.#drawn, view, longest, now);
     }
-    this.#timeline.add(view, events, now);
+    const timed = [];
+    for (const event of fresh) {
+      const isOpening = event.frame * this.#setup.frameMs <= OPENING_MS;
+      if (isOpening && event.row.layout.name === "view.sound") this.#sounds.playWhenReady(event.row, now);
+      else timed.push(event);
+    }
+    this.#timeline.add(view, timed, now);
     this.#figures.views++;
+
+    const statistics = view.tables.get("view.statistic") ?? Table.EMPTY;
+    if (this.result && statistics !== this.#statistics) showStatistics(statistics);
+    this.#statistics = statistics;
   }
 
   /** @param {ReplyOf<"status">} status */
@@ -207,6 +236,7 @@ export class Match {
     const [before, wasOver] = [this.result, this.#isOver];
     this.result = ranks ? { launch, title, seat, players, ranks, forfeits, excused, unrated } : null;
     this.#isOver = isOver;
+    if (this.result && !before) showStatistics(this.#statistics);
     if (this.result && (!before || isOver !== wasOver)) showResults(this.result, !isOver);
     // A recording has been wound back.
     if (before && !this.result) byId("results").hidden = true;
@@ -239,6 +269,7 @@ export class Match {
     // People who share a page see the whole map.
     camera.update(this.#guests > 0 ? null : focus, this.#input.current.hover, elapsed);
     for (const event of span.events) this.#play(event, now);
+    this.#sounds.update(moment, now, this.#isOver);
 
     const context = this.#context;
     context.setTransform(ratio, 0, 0, ratio, 0, 0);
@@ -250,6 +281,7 @@ export class Match {
 
     this.#hud.update(moment);
     this.#controlBar.update(moment, this.#input, this.#focus.entity, camera.free);
+    this.#choices.update(moment);
     this.#input.update(now, focus && [focus.x, focus.y], elapsed);
     this.#input.updateGuests(now, (seat) => placeOfFocus(moment, seat), elapsed);
     this.#figures.pictureDrawn(now, this.#timeline.delayMs);
@@ -266,11 +298,15 @@ export class Match {
     const theme = readTheme(moment.table("view.theme"));
     context.lineCap = context.lineJoin = "round";
     drawFloor(context, camera, map, theme);
-    drawLayers(context, camera, moment, this.#assets, () => drawWalls(context, camera, map, theme));
-    drawMarker(context, camera, moment, this.#focus.entity, reducedMotion.matches ? Infinity : now - this.#focus.since);
-    drawChannels(context, camera, moment);
-    drawBars(context, camera, moment);
-    drawLabels(context, camera, moment);
+    this.#tiles.draw(context, camera);
+    // A map's tiles show its walls themselves.
+    const walls = () => this.#tiles.isShown || drawWalls(context, camera, map, theme);
+    const rings = () => {
+      const ageMs = reducedMotion.matches ? Infinity : now - this.#focus.since;
+      drawMarker(context, camera, moment, this.#focus.entity, ageMs);
+      drawChannels(context, camera, moment);
+    };
+    drawLayers(context, camera, moment, this.#assets, walls, rings);
     this.#effects.draw(context, camera, now);
     for (const seat of [this.#input.seat, ...this.#input.guests]) drawInput(context, camera, seat);
   }
@@ -301,12 +337,10 @@ export class Match {
    * @param {number} now
    */
   #play({ frame, row: event }, now) {
-    const isForThisSeat = event.slot("only").words > 0 && (event.number(0, "only") | 0) >= 0;
     const { name } = event.layout;
     if (name === "view.notice") this.#hud.notice(event);
     else if ((this.#timeline.playhead - frame) * this.#setup.frameMs > STALE_MS) return;
-    else if (name === "view.sound")
-      this.#speaker.play(this.#assets.sound(event.number(0, "sound")), event, isForThisSeat, this.#camera);
+    else if (name === "view.sound") this.#sounds.play(event);
     else this.#effects.add(event, now);
   }
 }

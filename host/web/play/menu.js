@@ -23,14 +23,17 @@ export class Menu {
   #dialog;
   #saves;
   #seat;
+  #isSecret;
 
   /**
    * @param {ReplyOf<"match">} setup
    * @param {(motion: Motion) => void} move
    * @param {AbortSignal} signal
    */
-  constructor({ seat, frameMs }, move, signal) {
+  constructor({ seat, frameMs, isSecret }, move, signal) {
     this.#seat = seat;
+    this.#isSecret = isSecret;
+    this.#save.hidden = this.#load.hidden = isSecret;
     this.#saves = new SaveList(frameMs, move, (picked) => {
       this.#actions.hidden = this.#tools.hidden = this.#news.hidden = false;
       if (picked) this.#dialog.close();
@@ -86,6 +89,7 @@ export class Menu {
     let news = "You are the master. The game goes on while this is open.";
     if (countdown) news = countdownText(countdown);
     else if (recovery.rated) news = "A rated match cannot be saved or loaded. Whoever leaves it early ranks last.";
+    else if (this.#isSecret) news = "This game has secrets, so it cannot be saved or loaded.";
     else if (!maySave) news = "This match cannot be saved or loaded at present: it is over, or shared with others.";
     else if (!isMaster) news = `Only the master, ${players[master ?? -1]?.name ?? "another player"}, saves and loads.`;
     else if (saves.length === 0) news += " It has no saved game yet.";

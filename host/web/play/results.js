@@ -1,18 +1,22 @@
 // The panel that ends a match.
 
-import { byId, make, setText } from "../dom.js";
+import { byId, make, recall, remember, setText } from "../dom.js";
 import { points } from "../lobby/words.js";
 
 /** @import { Player, RatingChange } from "../protocol.js" */
 /** @import { ShownResult } from "../types.js" */
+/** @import { Table } from "../view/table.js" */
 
 /** The panel lets clicks through for this long, since they were meant for the game. */
 const GRACE_MS = 700;
+const MOST_STATISTICS_FOR_SEAT = 8;
 
 /** The launch of the match that the panel is about. @type {string | null} */
 let shownLaunch = null;
 /** The lobby says it apart from the result, and may do so before or after. @type {RatingChange | null} */
 let ratingChange = null;
+/** They outlast a reload, as the result does. @type {{ seat: number, label: string, value: string }[]} */
+let statistics = JSON.parse(recall("sessionStorage", "statistics") ?? "[]");
 
 byId("play-on").addEventListener("click", () => {
   byId("results").hidden = true;
@@ -29,6 +33,7 @@ export function showResults(card, goesOn) {
   byId("verdict").textContent = verdict;
   byId("results").classList.toggle("won", verdict === "Victory");
   byId("standings").replaceChildren(...standings(card));
+  fillStatistics();
   byId("rated").textContent = ratedText(card);
   showRating();
   byId("again").hidden = card.seat === null;
@@ -42,7 +47,27 @@ export function showResults(card, goesOn) {
   byId("results").focus();
 }
 
-/** @param {RatingChange} change */
+/** @param {Table} table of `view.statistic` */
+export function showStatistics(table) {
+  const rows = [...table.entities.keys()].sort((a, b) => table.number(a, "order") - table.number(b, "order"));
+  statistics = rows.map((row) => ({
+    seat: table.number(row, "seat"),
+    label: table.text(row, "label"),
+    value: table.text(row, "value"),
+  }));
+  remember("sessionStorage", "statistics", JSON.stringify(statistics));
+  fillStatistics();
+}
+
+function fillStatistics() {
+  for (const list of byId("standings").querySelectorAll(".statistics")) {
+    const own = statistics.filter(({ seat }) => String(seat) === list.getAttribute("data-seat"));
+    const shown = own.slice(0, MOST_STATISTICS_FOR_SEAT);
+    list.replaceChildren(...shown.map(({ label, value }) => make("span", "", `${label} `, make("b", "", value))));
+  }
+}
+
+/** @param {RatingChange | null} change null forgets the last one */
 export function noteRating(change) {
   ratingChange = change;
   showRating();
@@ -78,11 +103,13 @@ function standings({ players, ranks, forfeits, excused, seat: ownSeat }) {
     if (forfeits.includes(seat)) absence = "forfeited";
     else if (excused.includes(seat)) absence = "cut off";
     const notes = [isTeamed && `team ${player.team + 1}`, seat === ownSeat && "you", absence];
+    const figures = make("span", "statistics");
+    figures.dataset.seat = String(seat);
     return make(
       "li",
       seat === ownSeat ? "own" : "",
       make("span", "place", ranks.length === 0 ? "–" : String(rank(player) + 1)),
-      make("span", "name", player.name),
+      make("span", "who", make("span", "name", player.name), figures),
       make("span", "note", notes.filter(Boolean).join(" · ")),
     );
   });

@@ -1,6 +1,6 @@
 // The lobby's list of recordings, and the link to the match that was just played.
 
-import { byId, clock, make } from "../dom.js";
+import { byId, clock, make, recall, remember } from "../dom.js";
 import { dateAndTime } from "../lobby/words.js";
 import { fetchRecordings, fileUrl } from "./names.js";
 
@@ -14,9 +14,13 @@ export const SETTLE_MS = 1000;
 const REFRESH_MS = 15000;
 /** A recording that was made on a node takes a moment to reach the lobby. */
 const OFFER_TRIES = 3;
+/** The server gives times in whole seconds, and news of a match takes a moment to arrive. */
+const CLOCK_SLACK_MS = 2000;
 
 let timer = 0;
 let shown = "";
+/** How far the server's clock is ahead of this device's, at the least. */
+let serverAheadMs = 0;
 /** @type {string | null} */
 let offered = null;
 
@@ -40,6 +44,15 @@ async function refresh() {
 }
 
 /**
+ * Notes that the match on screen has not ended yet. Rematches of a game with secrets all have the same `launch`, so
+ * only this time tells its recording from theirs.
+ * @param {boolean} isSecret
+ */
+export function noteRunning(isSecret) {
+  remember("sessionStorage", "running-at", isSecret ? String(Date.now()) : null);
+}
+
+/**
  * Puts a link to this match's recording on the results, if there is one.
  * @param {string | null} launch
  */
@@ -49,7 +62,11 @@ export async function offerRecording(launch) {
   offered = launch;
   if (launch === null) return;
   for (let tries = 0; tries < OFFER_TRIES && offered === launch; tries++) {
-    const found = (await fetchList())?.find((listing) => "launch" in listing && listing.launch === launch);
+    const listings = (await fetchList()) ?? [];
+    const earliest = Number(recall("sessionStorage", "running-at")) + serverAheadMs - CLOCK_SLACK_MS;
+    const fitting = listings.filter((one) => "launch" in one && one.launch === launch && one.at * 1000 >= earliest);
+    // The list has the newest first, and those may be of rematches since.
+    const found = recall("sessionStorage", "running-at") ? fitting.at(-1) : fitting[0];
     if (found && offered === launch) {
       link.href = pageUrl(found.name);
       return;
@@ -64,6 +81,7 @@ async function fetchList() {
   if (!byId("variants").hasChildNodes() || byId("lobby").classList.contains("barred")) return null;
   try {
     const response = await fetchRecordings();
+    serverAheadMs = Date.parse(response.headers.get("Date") ?? "") - Date.now() || 0;
     return response.ok ? (await response.json()).recordings : [];
   } catch {
     // The page says by itself when the server cannot be reached.

@@ -12,9 +12,14 @@ export class SoloMenu {
   #map = byId("solo-map", HTMLSelectElement);
   #people = byId("solo-people", HTMLSelectElement);
   #setups;
+  #isSecret;
 
-  /** @param {Setup[]} setups */
-  constructor(setups) {
+  /**
+   * @param {Setup[]} setups
+   * @param {boolean} isSecret people who shared a screen would see each other's secrets
+   */
+  constructor(setups, isSecret) {
+    this.#isSecret = isSecret;
     this.#setups = setups;
     const sizes = setups.map(({ teams }) => sizeName(teams));
     offer(this.#size, sizes, recall("localStorage", "solo-size"));
@@ -43,7 +48,8 @@ export class SoloMenu {
     const setups = this.#ofSize();
     const maps = setups.map((setup) => setup.map);
     offer(this.#map, maps, map);
-    const counts = Array.from({ length: seatsOf(setups[0].teams) }, (_, index) => String(index + 1));
+    const most = this.#isSecret ? 1 : seatsOf(setups[0].teams);
+    const counts = Array.from({ length: most }, (_, index) => String(index + 1));
     offer(this.#people, counts, this.#people.value);
     const hint =
       this.#people.value === "1"

@@ -41,11 +41,11 @@ byId("solo-play").focus();
 
 async function loadGame() {
   const response = await fetch("game.json", { cache: "no-cache" });
-  /** @type {{ title: string, about: string, setups: Setup[] }} */
+  /** @type {{ title: string, about: string, isSecret: boolean, setups: Setup[] }} */
   const game = await response.json();
   document.title = byId("solo-title").textContent = game.title;
   byId("solo-about").textContent = game.about;
-  return new SoloMenu(game.setups);
+  return new SoloMenu(game.setups, game.isSecret);
 }
 
 function play() {
