@@ -4,6 +4,7 @@
 // An ability script defines `rules`, a variant script also `game`, and a scoring script `attributes`.
 // Durations are in milliseconds of match time. What a pointer from this SDK points at lasts until the system returns.
 // Its strings end with a zero. Names that end in `_`, and `abi.h`, are its own.
+// A script with rigid bodies also includes `retick/physics.h`.
 
 #pragma once
 
@@ -12,6 +13,7 @@
 #include "retick/data.h"
 #include "retick/game.h"
 #include "retick/log.h"
+#include "retick/profile.h"
 #include "retick/rules.h"
 #include "retick/scoring.h"
 #include "retick/vec2.h"

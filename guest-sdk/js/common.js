@@ -1,7 +1,7 @@
 // What games and add-ons agree on. A game that uses these works with add-ons that do.
 // Generated from `guest-sdk/definitions.toml`.
 
-import { Component, Effect, field } from "./data.js";
+import { Component, Effect, Event, field } from "./data.js";
 import { Control } from "./settings.js";
 
 /** Where a player wants to go. */
@@ -63,4 +63,48 @@ export const Heal = new Effect("heal", {
   target: field.entity,
   /** How much. */
   amount: field.uint,
+});
+
+/** Hides an entity from all but these seats and teams. Declaring it keeps the match on the server. */
+export const Secret = new Component("retick.secret", {
+  /** The seats that see it. */
+  seats: field.set,
+  /** The teams that see it. */
+  teams: field.set,
+});
+
+/** What a player has chosen. The host posts it, and so can a script for a computer player. */
+export const Choice = new Effect("retick.choice", {
+  /** The button, text box or entity that was chosen, or none. */
+  source: field.entity,
+  /** Who chose. */
+  seat: field.uint,
+  /** The `index` of what was chosen. */
+  index: field.uint,
+  /** What was typed. */
+  text: field.text(64),
+});
+
+/** How the match has ended for one person. The host posts one for each, in the closing frame. */
+export const Verdict = new Effect("retick.verdict", {
+  /** None. */
+  source: field.entity,
+  /** Tells apart those who have had one seat. */
+  person: field.uint,
+  /** The seat that they had. */
+  seat: field.uint,
+  /** How it ended for them. */
+  ending: field.choice(["undecided", "won", "drew", "lost", "forfeited"]),
+});
+
+/** Changes a number in a person's record. Only a frame with verdicts may emit it. */
+export const Remember = new Event("retick.remember", {
+  /** As in their verdict. */
+  person: field.uint,
+  /** The number's name. */
+  name: field.text(32),
+  /** What is done to it. */
+  update: field.choice(["add", "raise"]),
+  /** By or to how much. */
+  amount: field.int,
 });

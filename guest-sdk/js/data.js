@@ -101,6 +101,27 @@ export const field = {
     },
   ),
 
+  /** Some of the numbers from 0 to 63, such as seats or teams. They are read back in rising order. */
+  set: new FieldType(
+    "uint",
+    2,
+    /** @type {number[]} */ ([]),
+    (words, at) => {
+      const numbers = [];
+      for (let number = 0; number < 64; number++) {
+        if (words[at + (number >> 5)] & (1 << (number & 31))) numbers.push(number);
+      }
+      return numbers;
+    },
+    (words, at, numbers) => {
+      words.fill(0, at, at + 2);
+      for (const number of numbers) {
+        if (number !== (number & 63)) throw new TypeError(`${number} is no whole number from 0 to 63`);
+        words[at + (number >> 5)] |= 1 << (number & 31);
+      }
+    },
+  ),
+
   /**
    * Text of at most so many bytes of UTF-8. Longer text is cut between characters.
    * @param {number} bytes

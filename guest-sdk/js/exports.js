@@ -25,6 +25,10 @@ export async function addExports(interfaces, main, product) {
     Object.assign(interfaces, (await import("./rules.js")).systemsOf(required(main, "rules")));
     interfaces.handover = (await import("./keep.js")).handover;
   }
-  if (product === "variant") interfaces.definition = (await import("./game.js")).definitionOf(required(main, "game"));
+  if (product === "variant") {
+    const { definitionOf, matchmakingOf } = await import("./game.js");
+    interfaces.definition = definitionOf(required(main, "game"));
+    interfaces.matchmaking = matchmakingOf(required(main, "game"));
+  }
   return product;
 }

@@ -2,6 +2,31 @@
 
 import { explain } from "./errors.js";
 import { call } from "./host.js";
+import { Profile } from "./profile.js";
+
+/**
+ * Something that each player picks before a match, such as a class, a role or a deck.
+ * @typedef {object} PlayerOption
+ * @property {string} name
+ * @property {string} label What players read.
+ * @property {string[]} choices The names that can be picked.
+ * @property {string[]} default The picks of the computer, and of someone who has made none. Everyone picks so many.
+ * @property {number} [copies] How often one player may pick the same choice: once unless given.
+ */
+
+/**
+ * A person whom the queue would put in a match.
+ * @typedef {object} Entrant
+ * @property {Profile} profile What they bring, without their record.
+ * @property {number} team The team that the queue would give them, for even ratings.
+ */
+
+/**
+ * Gets the number of seats on each team. It returns each entrant's team, or what the group lacks, for its players to
+ * read. The computer takes the seats that are left. A party must stay on one team, unless every team has one seat, and
+ * the same question must get the same answer.
+ * @typedef {(teams: number[], entrants: Entrant[]) => number[] | string} Divide
+ */
 
 /**
  * What a variant script's `game` function returns. It may read parameters, and throws if they make no game.
@@ -23,6 +48,8 @@ import { call } from "./host.js";
  * @property {string[]} [extras] Words for what sets it apart, which players can ask to have on or off.
  * @property {{start: number, perMinute: number}} [ratingWindow] How far apart its players' ratings may be at once, and
  *   what each minute of waiting adds.
+ * @property {PlayerOption[]} [options] At most 8.
+ * @property {Divide} [divide] Has the queue ask for the teams of a group that it has matched.
  */
 
 const USUAL = {
@@ -37,8 +64,11 @@ const USUAL = {
   ranked: false,
   extras: [],
   ratingWindow: undefined,
+  options: [],
+  divide: undefined,
 };
 const NEEDED = ["modName", "title", "about", "lineUps", "maps"];
+const OPTION_KEYS = ["name", "label", "choices", "default", "copies"];
 
 /**
  * The `definition` interface of a script.
@@ -60,6 +90,38 @@ export function definitionOf(describe) {
       } catch (error) {
         return { tag: "err", val: explain(error) };
       }
+    },
+  };
+}
+
+/**
+ * The `matchmaking` interface of a script.
+ * @param {() => Game} describe
+ */
+export function matchmakingOf(describe) {
+  /** @type {Game} */
+  let game;
+  return {
+    /** @param {unknown[]} parameters */
+    getTerms(parameters) {
+      call.parameters = parameters;
+      game = describe();
+      const options = game.options ?? [];
+      const stray = options.flatMap(Object.keys).find((key) => !OPTION_KEYS.includes(key));
+      if (stray) throw new TypeError(`a player's option has no \`${stray}\``);
+      return { options: options.map((option) => ({ ...option, copies: option.copies ?? 1 })), divides: !!game.divide };
+    },
+
+    /**
+     * @param {Uint32Array} teams
+     * @param {{profile: import("./profile.js").RawProfile, team: number}[]} given
+     */
+    divide(teams, given) {
+      const entrants = given.map(({ profile, team }) => ({ profile: new Profile(profile), team }));
+      const answer = game.divide?.(Array.from(teams), entrants);
+      if (typeof answer === "string") return { tag: "err", val: answer };
+      if (Array.isArray(answer)) return { tag: "ok", val: answer };
+      throw new TypeError("`divide` must return an array of teams, or a string that says what the group lacks");
     },
   };
 }

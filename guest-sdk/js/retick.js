@@ -11,6 +11,7 @@ export { Caster } from "./caster.js";
 export * from "./common.js";
 export { Component, Effect, Event, field } from "./data.js";
 export { log } from "./host.js";
+export * as physics from "./physics.js";
 export { random } from "./random.js";
 export { Rules } from "./rules.js";
 export { Attribute, holds } from "./scoring.js";
@@ -19,7 +20,10 @@ export { Vec2, vec2 } from "./vec2.js";
 export * as view from "./view.js";
 export { World } from "./world.js";
 
+/** @typedef {import("./game.js").Entrant} Entrant */
 /** @typedef {import("./game.js").Game} Game */
+/** @typedef {import("./game.js").PlayerOption} PlayerOption */
+/** @typedef {import("./profile.js").Profile} Profile */
 /** @typedef {import("./rules.js").Access} Access */
 /** @typedef {import("./scoring.js").Candidate} Candidate */
 /** @typedef {import("./scoring.js").Comparison} Comparison */

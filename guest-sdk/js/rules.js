@@ -2,7 +2,7 @@
 
 import { Command, applied, beginCall, endCall, pending, queue, sleepUntilControls } from "./batch.js";
 import { abilitySystem, timersOf } from "./caster.js";
-import { AIM, Actor, Body, Owner, Position } from "./common.js";
+import { AIM, Actor, Body, Owner, Position, Remember, Verdict } from "./common.js";
 import { call, checkKind, host, indexes } from "./host.js";
 import { keep } from "./keep.js";
 import { _EVENTS } from "./view-rows.js";
@@ -63,6 +63,8 @@ const runners = [];
 function intern(item, noun) {
   checkKind(item, noun);
   if (!indexes.has(item)) indexes.set(item, manifest[`${noun}s`].push(item._declaration()) - 1);
+  // A script hears verdicts in order to change records.
+  if (item === Verdict) intern(Remember, "event");
   return /** @type {number} */ (indexes.get(item));
 }
 
@@ -184,7 +186,7 @@ export class Rules {
   }
 
   /**
-   * Declares images and sounds.
+   * Declares images, sounds and data files.
    * @param {Asset[]} assets
    */
   assets(...assets) {

@@ -67,7 +67,7 @@ export class TestMatch {
   }
 
   /**
-   * Replaces the seats with one person on each of these teams. This and the next five come before the first step.
+   * Replaces the seats with one person on each of these teams. This and the next seven come before the first step.
    * @param {number[]} teams
    */
   seats(teams) {
@@ -103,6 +103,28 @@ export class TestMatch {
     const tag = typeof value === "string" ? "text" : typeof value === "boolean" ? "flag" : "number";
     const tagged = Number.isInteger(value) ? { tag: "integer", val: BigInt(value) } : { tag, val: value };
     host.testMatch.parameter(nameOf(parameter), tagged);
+    return this;
+  }
+
+  /**
+   * Sets what a seat's player has picked for an option. A test match has no game, and so no default picks.
+   * @param {number} seat
+   * @param {string} name
+   * @param {string[]} picks
+   */
+  pick(seat, name, picks) {
+    host.testMatch.pick(seat, name, picks);
+    return this;
+  }
+
+  /**
+   * Sets a number in the record of a seat's player.
+   * @param {number} seat
+   * @param {string} name
+   * @param {number} value
+   */
+  tally(seat, name, value) {
+    host.testMatch.tally(seat, name, BigInt(value));
     return this;
   }
 

@@ -35,6 +35,20 @@ export const Sprite = new Component("view.sprite", {
   layer: field.int,
 });
 
+/** Says which part of its image the entity's sprite shows, and how. */
+export const Crop = new Component("view.crop", {
+  /** The part's top left corner, in pixels of the image. */
+  corner: field.vec2,
+  /** Its width and height in pixels, or 0, 0 for the whole image. */
+  size: field.vec2,
+  /** Whether left and right change places. */
+  flipX: field.flag,
+  /** Whether top and bottom change places. */
+  flipY: field.flag,
+  /** Whether its pixels stay sharp when they are enlarged. */
+  crisp: field.flag,
+});
+
 /** A line from the entity to `target`, or to the point `to` if there is none. */
 export const Line = new Component("view.line", {
   /** The point on the map where it ends, unless `target` is set. */
@@ -49,7 +63,7 @@ export const Line = new Component("view.line", {
   layer: field.int,
 });
 
-/** Text on the map, above every layer. */
+/** Text on the map, above every layer unless its entity has a `view.layer`. */
 export const Label = new Component("view.label", {
   /** What it says. */
   text: field.text(32),
@@ -61,7 +75,7 @@ export const Label = new Component("view.label", {
   colour: field.uint,
 });
 
-/** A gauge on the map, above every layer. */
+/** A gauge on the map, above every layer unless its entity has a `view.layer`. */
 export const Bar = new Component("view.bar", {
   /** How full it is, from 0 to 1. */
   fraction: field.float,
@@ -71,6 +85,12 @@ export const Bar = new Component("view.bar", {
   width: field.float,
   /** The colour of the full part. */
   colour: field.uint,
+});
+
+/** Puts the entity's label and bar in a layer, over that layer's sprites. */
+export const Layer = new Component("view.layer", {
+  /** Higher layers cover lower ones. */
+  layer: field.int,
 });
 
 /** Draws this entity at another one's position, and not at all while that has none. */
@@ -103,7 +123,73 @@ export const Hud = new Component("view.hud", {
   colour: field.uint,
 });
 
-/** Shows this entity to one seat alone. It is no secret, as a peer and a recording hold the whole state. */
+/** A box on the screen with wrapped text, which can hold buttons and text boxes. */
+export const Panel = new Component("view.panel", {
+  /** Where it goes. */
+  anchor: field.choice(["middle", "left-side", "right-side", "lower-edge"]),
+  /** Lower ones come first at their anchor. */
+  order: field.int,
+  /** Its heading. */
+  title: field.text(48),
+  /** What it says. */
+  text: field.text(400),
+  /** Its accent. */
+  colour: field.uint,
+});
+
+/** A button on a panel. Pressing it sends a `retick.choice`. */
+export const Button = new Component("view.button", {
+  /** The panel. */
+  panel: field.entity,
+  /** Comes back in the choice. Lower ones come first on the panel. */
+  index: field.uint,
+  /** What it says. */
+  label: field.text(96),
+  /** Its accent. */
+  colour: field.uint,
+  /** Whether it is shown as out of use. */
+  disabled: field.flag,
+});
+
+/** A line on a panel in which a player types up to 64 bytes. Enter sends a `retick.choice`. */
+export const TextBox = new Component("view.text-box", {
+  /** The panel. */
+  panel: field.entity,
+  /** Comes back in the choice. Lower ones come first on the panel. */
+  index: field.uint,
+  /** What it asks for. */
+  label: field.text(48),
+});
+
+/** Lets players pick the entity by its shape or sprite, which sends a `retick.choice`. */
+export const Pick = new Component("view.pick", {
+  /** Comes back in the choice. */
+  index: field.uint,
+  /** What a screen reader says. */
+  label: field.text(48),
+});
+
+/** A figure beside a player's name on the results screen. */
+export const Statistic = new Component("view.statistic", {
+  /** Whose it is. */
+  seat: field.uint,
+  /** Lower ones come first. */
+  order: field.int,
+  /** What it is. */
+  label: field.text(32),
+  /** What it reads. */
+  value: field.text(32),
+});
+
+/** Plays a sound over and over. It fades and pans with the entity's position, if that has one. */
+export const Loop = new Component("view.loop", {
+  /** The file. */
+  sound: field.uint,
+  /** From 0 to 1. */
+  volume: field.float,
+});
+
+/** Shows this entity to one seat alone. Every peer still knows it: for a secret, use `retick.secret`. */
 export const Only = new Component("view.only", {
   /** The seat. */
   seat: field.uint,

@@ -9,7 +9,7 @@ export * from "./view-rows.js";
  */
 export const rgb = (colour, opacity = 1) => ((colour << 8) | (Math.min(Math.max(opacity, 0), 1) * 255)) >>> 0;
 
-/** An image or sound file in an `assets` folder. Declare it with `rules.assets()`, and put its `id` in rows. */
+/** An image, sound or data file in an `assets` folder. Declare it with `rules.assets()`, and put its `id` in rows. */
 export class Asset {
   /** @param {string} fileName In lower case. */
   constructor(fileName) {

@@ -1,11 +1,14 @@
 // What a system can do in a frame.
 
 import { Command, Extra, applied, controlState, flush, outdate, pending, queue } from "./batch.js";
+import { Secret } from "./common.js";
 import { call, host, indexOf } from "./host.js";
+import { Profile } from "./profile.js";
 import { Vec2 } from "./vec2.js";
 
 /** @import { Component, Effect, Event } from "./data.js" */
 /** @import { Control } from "./settings.js" */
+/** @import { Asset } from "./view.js" */
 
 /** @typedef {{min: Vec2, max: Vec2}} Rect An area, by its top left and bottom right corners. */
 /** @typedef {{name: string, at: Vec2}} Marker A named point on the map. Several may share a name. */
@@ -276,6 +279,30 @@ export class World {
   }
 
   /**
+   * Shows or plays something once, to those alone whom a secret names, as in `{ seats: [0] }`. Some system of the
+   * script must declare `Secret`, which keeps the match on the server.
+   * @template {object} T
+   * @param {Event<T>} event
+   * @param {Partial<NoInfer<T>>} row
+   * @param {{seats?: number[], teams?: number[]}} secret
+   */
+  emitSecretly(event, row, secret) {
+    // It has no command, and must not overtake the events that wait in the batch.
+    flush();
+    host.secrets.emitSecretly(indexOf(event, "event"), event._encode([row]), Secret._encode([secret]));
+  }
+
+  /**
+   * The contents of a data file that `rules.assets()` has declared. `TextDecoder` makes text of them.
+   * @param {Asset} file
+   * @returns {Uint8Array}
+   */
+  readFile(file) {
+    if (!file?._fileName) throw new TypeError(`\`${file}\` is no asset`);
+    return host.files.readFile(file._fileName);
+  }
+
+  /**
    * The map of this match.
    * @returns {GameMap}
    */
@@ -337,6 +364,14 @@ export class World {
     return host.players
       .roster()
       .map((/** @type {Player} */ player, /** @type {number} */ seat) => ({ ...player, seat }));
+  }
+
+  /**
+   * What the latest player to take a seat has brought: their options, rating, party and record.
+   * @param {number} seat
+   */
+  profile(seat) {
+    return new Profile(host.profiles.getProfile(seat));
   }
 
   /**

@@ -11,7 +11,7 @@ pub mod ability {
     });
 }
 
-/// What the `variant` world adds to `ability`.
+/// What the worlds `variant` and `matchmaker` add to `ability`.
 pub mod variant {
     wit_bindgen::generate!({
         path: "../wit",
@@ -20,11 +20,15 @@ pub mod variant {
             world extras {
                 import retick:rules/referee@1.0.0;
                 export retick:rules/definition@1.0.0;
+                export retick:rules/matchmaking@1.0.0;
             }",
         pub_export_macro: true,
         export_macro_name: "export_variant",
         generate_all,
-        with: { "retick:rules/types@1.0.0": super::types },
+        with: {
+            "retick:rules/profiles@1.0.0": super::ability::retick::rules::profiles,
+            "retick:rules/types@1.0.0": super::types,
+        },
     });
 }
 
@@ -62,19 +66,21 @@ pub mod scoring {
 
 pub use ability::exports::retick::rules::systems;
 #[cfg(target_arch = "wasm32")]
-pub use ability::retick::rules::{context, effects, entities, history, log, players, space};
+pub use ability::retick::rules::{
+    context, effects, entities, files, history, log, players, profiles, secrets, space,
+};
 pub use ability::retick::rules::{declarations, types};
 pub use fast::exports::retick::rules::buffer_call;
 pub use fast::retick::rules::batch;
 pub use keeper::exports::retick::rules::handover;
 pub use scoring::exports::retick::rules::scorer;
-pub use variant::exports::retick::rules::definition;
+pub use variant::exports::retick::rules::{definition, matchmaking};
 #[cfg(target_arch = "wasm32")]
 pub use variant::retick::rules::referee;
 
 #[cfg(not(target_arch = "wasm32"))]
 pub use crate::testing::imports::{
-    context, effects, entities, history, log, players, referee, space,
+    context, effects, entities, files, history, log, players, profiles, referee, secrets, space,
 };
 
 impl From<glam::Vec2> for types::Vec2 {

@@ -19,7 +19,8 @@ pub struct Seat(pub u32);
 /// A type that can be a field of a component, effect or event.
 ///
 /// These are `i32`, `u32`, `f32`, `bool`, [`Vec2`], [`Entity`], [`Seat`], an `Option` of either,
-/// [`Tick`](crate::Tick), [`Text`], colours, assets, arrays of all these, and enums that derive it.
+/// [`Tick`](crate::Tick), [`Text`], [`SmallSet`](crate::SmallSet), colours, assets, arrays of all
+/// these, and enums that derive it.
 pub trait Field: Sized {
     /// How tools and pages read its words.
     const KIND: FieldKind;

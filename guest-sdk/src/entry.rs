@@ -2,15 +2,16 @@
 
 #![allow(missing_docs)]
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 
 use crate::bindings::declarations::Manifest;
 use crate::bindings::types::Value;
-use crate::bindings::{buffer_call, definition, handover, scorer, systems};
+use crate::bindings::{buffer_call, definition, handover, matchmaking, scorer, systems};
+use crate::game::Divide;
 use crate::runner::Runner;
 use crate::scoring::Attribute;
-use crate::{Game, Rules, keep, log, parameter, registry, transfer};
+use crate::{Entrant, Game, Profile, Rules, keep, log, parameter, registry, transfer};
 
 /// Makes this crate an ability script, given a `fn(&mut Rules)` that declares it.
 #[macro_export]
@@ -78,6 +79,8 @@ pub struct Exports<S>(PhantomData<S>);
 
 thread_local! {
     static RUNNERS: RefCell<Option<Vec<Runner>>> = const { RefCell::new(None) };
+    /// Set by `get-terms`, which the host calls before `divide`.
+    static DIVIDE: Cell<Option<Divide>> = const { Cell::new(None) };
 }
 
 fn declare(describe: fn(&mut Rules)) -> (Manifest, Vec<Runner>) {
@@ -132,11 +135,34 @@ impl<S: AbilityScript> handover::Guest for Exports<S> {
     }
 }
 
+fn define<S: VariantScript>(parameters: Vec<Value>) -> Result<Game, String> {
+    declare(S::RULES);
+    parameter::provide(parameters);
+    S::DEFINE()
+}
+
 impl<S: VariantScript> definition::Guest for Exports<S> {
     fn define(parameters: Vec<Value>) -> Result<definition::Game, String> {
-        declare(S::RULES);
-        parameter::provide(parameters);
-        S::DEFINE().map(|game| game.0)
+        define::<S>(parameters).map(|game| game.definition)
+    }
+}
+
+impl<S: VariantScript> matchmaking::Guest for Exports<S> {
+    fn get_terms(parameters: Vec<Value>) -> matchmaking::Terms {
+        let game = define::<S>(parameters).expect("these parameters have made a game before");
+        DIVIDE.set(game.divide);
+        let options = game.options.into_iter().map(|option| option.0).collect();
+        matchmaking::Terms { options, divides: game.divide.is_some() }
+    }
+
+    fn divide(teams: Vec<u32>, entrants: Vec<matchmaking::Entrant>) -> Result<Vec<u32>, String> {
+        let divide = DIVIDE.get().expect("the terms have said that the game divides");
+        let entrant = |raw: matchmaking::Entrant| Entrant {
+            profile: Profile::new(raw.profile),
+            team: raw.team,
+        };
+        let entrants: Vec<_> = entrants.into_iter().map(entrant).collect();
+        divide(&teams, &entrants)
     }
 }
 

@@ -2,8 +2,11 @@
 
 pub use definition::{LeavePolicy, NetMode, Recovery};
 
-use crate::Mode;
 use crate::bindings::definition;
+use crate::{Entrant, Mode, PlayerOption};
+
+/// See [`Game::divide`].
+pub type Divide = fn(teams: &[u32], entrants: &[Entrant]) -> Result<Vec<u32>, String>;
 
 /// A game on offer. It starts with 16 ms frames, rollback, 220 ms of history, resync, the computer
 /// taking over from players who leave, and no drop-in.
@@ -14,12 +17,16 @@ use crate::bindings::definition;
 ///     Ok(Game::new("tag", "Tag", "Catch the others.").line_up(Mode::Ffa, &[1, 1, 1]).maps(&["yard"]))
 /// }
 /// ```
-pub struct Game(pub(crate) definition::Game);
+pub struct Game {
+    pub(crate) definition: definition::Game,
+    pub(crate) options: Vec<PlayerOption>,
+    pub(crate) divide: Option<Divide>,
+}
 
 impl Game {
     /// A game of a mod, with the title that players see and one line that tells them what to do.
     pub fn new(mod_name: &str, title: &str, about: &str) -> Self {
-        Self(definition::Game {
+        let definition = definition::Game {
             title: title.into(),
             about: about.into(),
             mod_name: mod_name.into(),
@@ -36,13 +43,14 @@ impl Game {
             ranked: false,
             extras: Vec::new(),
             rating_window: None,
-        })
+        };
+        Self { definition, options: Vec::new(), divide: None }
     }
 
     /// Adds a way to fill the game, as the number of seats on each team.
     /// Of several with the same size, the first is the usual one.
     pub fn line_up(mut self, mode: Mode, teams: &[u32]) -> Self {
-        self.0.line_ups.push(definition::LineUp { mode, teams: teams.into() });
+        self.definition.line_ups.push(definition::LineUp { mode, teams: teams.into() });
         self
     }
 
@@ -62,78 +70,97 @@ impl Game {
                     "`{part}` is not a line-up such as `1v1`, `2v2v2`, `ffa 3-8` or `teams 6`, of 1 to 64 seats"
                 )
             };
-            self.0.line_ups.extend(read_line_ups(&part.to_ascii_lowercase()).ok_or_else(wrong)?);
+            self.definition
+                .line_ups
+                .extend(read_line_ups(&part.to_ascii_lowercase()).ok_or_else(wrong)?);
         }
         Ok(self)
     }
 
     /// Adds maps by name.
     pub fn maps(mut self, names: &[&str]) -> Self {
-        self.0.maps.extend(names.iter().map(|name| (*name).into()));
+        self.definition.maps.extend(names.iter().map(|name| (*name).into()));
         self
     }
 
     /// Adds ability scripts by name.
     pub fn abilities(mut self, names: &[&str]) -> Self {
-        self.0.abilities.extend(names.iter().map(|name| (*name).into()));
+        self.definition.abilities.extend(names.iter().map(|name| (*name).into()));
         self
     }
 
     /// Sets the length of a frame, 1 to 250 milliseconds.
     pub fn frame_ms(mut self, frame_ms: u32) -> Self {
-        self.0.frame_ms = frame_ms;
+        self.definition.frame_ms = frame_ms;
         self
     }
 
     /// Sets how machines keep in step, and what happens when they do not.
     pub fn net(mut self, mode: NetMode, recovery: Recovery) -> Self {
-        self.0.net_mode = mode;
-        self.0.recovery = recovery;
+        self.definition.net_mode = mode;
+        self.definition.recovery = recovery;
         self
     }
 
     /// Draws everything as predicted, as fighting games do, rather than the player's own entities
     /// alone.
     pub fn predict_all(mut self) -> Self {
-        self.0.predict_all = true;
+        self.definition.predict_all = true;
         self
     }
 
     /// Sets how far back [`World::get_seen`](crate::World::get_seen) reaches, 0 to 1,000
     /// milliseconds.
     pub fn rewind_ms(mut self, rewind_ms: u32) -> Self {
-        self.0.rewind_ms = rewind_ms;
+        self.definition.rewind_ms = rewind_ms;
         self
     }
 
     /// Sets what happens to the seat of a person who leaves.
     pub fn on_leave(mut self, policy: LeavePolicy) -> Self {
-        self.0.leave_policy = policy;
+        self.definition.leave_policy = policy;
         self
     }
 
     /// Lets a person take over a computer seat while the match runs.
     pub fn drop_in(mut self) -> Self {
-        self.0.drop_in = true;
+        self.definition.drop_in = true;
         self
     }
 
     /// Has results change ratings, in matches with no computer player.
     pub fn ranked(mut self) -> Self {
-        self.0.ranked = true;
+        self.definition.ranked = true;
         self
     }
 
     /// Adds words for what sets it apart, which players can ask to have on or off.
     pub fn extras(mut self, names: &[&str]) -> Self {
-        self.0.extras.extend(names.iter().map(|name| (*name).into()));
+        self.definition.extras.extend(names.iter().map(|name| (*name).into()));
         self
     }
 
     /// Sets how far apart its players' ratings may be at once, and what each minute of waiting
     /// adds.
     pub fn rating_window(mut self, start: f32, per_minute: f32) -> Self {
-        self.0.rating_window = Some(definition::RatingWindow { start, per_minute });
+        self.definition.rating_window = Some(definition::RatingWindow { start, per_minute });
+        self
+    }
+
+    /// Adds something that each player picks before a match. A game has at most 8 such options.
+    pub fn option(mut self, option: PlayerOption) -> Self {
+        self.options.push(option);
+        self
+    }
+
+    /// Has the queue ask a function for the teams of a group that it has matched.
+    ///
+    /// The function gets the number of seats on each team. It gives each entrant a team, or says
+    /// what the group lacks, for its players to read. The computer takes the seats that are left. A
+    /// party must stay on one team, unless every team has one seat, and the same question must get
+    /// the same answer.
+    pub fn divide(mut self, divide: Divide) -> Self {
+        self.divide = Some(divide);
         self
     }
 }

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::thread::LocalKey;
 
 use crate::bindings::batch::{Command, Extra};
-use crate::bindings::{effects, entities, players, referee};
+use crate::bindings::{effects, entities, players, referee, secrets};
 use crate::transfer::{extra, flush, queue};
 use crate::{ControlState, vec2};
 
@@ -153,6 +153,12 @@ pub fn emit(event: u32, row: &[u32]) {
     if !queue(Command::Emit, event, [], row) {
         effects::emit(event, row);
     }
+}
+
+pub fn emit_secretly(event: u32, row: &[u32], secret: &[u32]) {
+    // It has no command, and must not overtake the events that wait in the batch.
+    flush();
+    secrets::emit_secretly(event, row, secret);
 }
 
 /// Each seat's state of a control. If it is `None`, an import gives the current ones.

@@ -25,8 +25,8 @@
 //! ```
 //!
 //! Start at [`Rules`], which declares systems and abilities, and [`World`], which is what they can
-//! do. [`common`] holds what games and add-ons share, and [`view`] what the page draws. [`testing`]
-//! runs a script in plain `cargo test`.
+//! do. [`common`] holds what games and add-ons share, [`view`] what the page draws, and [`physics`]
+//! what drives rigid bodies. [`testing`] runs a script in plain `cargo test`.
 //!
 //! [`Vec2`] and the `f32` functions give the same bits on every machine: they are compiled into the
 //! script, and the host makes NaNs canonical.
@@ -50,12 +50,15 @@ mod host;
 mod keep;
 pub mod log;
 mod parameter;
+pub mod physics;
+mod profile;
 mod query;
 mod random;
 mod registry;
 mod rules;
 mod runner;
 pub mod scoring;
+mod secret;
 mod space;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
@@ -74,10 +77,12 @@ pub use game::{Game, LeavePolicy, NetMode, Recovery};
 pub use glam::{Vec2, vec2};
 pub use keep::{Keep, Kept};
 pub use parameter::{Parameter, ParameterType};
+pub use profile::{Entrant, PlayerOption, Profile};
 pub use query::{Query, Tuple};
 pub use random::Random;
 pub use retick_derive::{Component, Effect, Event, Field, Keep};
 pub use rules::{IntoSystem, Rules, System};
+pub use secret::SmallSet;
 pub use space::{Hit, Map, Marker, Neighbour, Rect};
 pub use time::{Duration, Tick, millis, secs};
 pub use world::World;
@@ -86,9 +91,9 @@ pub use world::World;
 pub mod prelude {
     pub use crate::common::*;
     pub use crate::{
-        Caster, Component, Control, ControlState, Duration, Effect, Entity, Event, Field, Game,
-        Keep, Kept, Mode, Parameter, Query, Rules, Seat, Stage, Text, Tick, Vec2, World, log,
-        millis, secs, text, vec2, view,
+        Caster, Component, Control, ControlState, Duration, Effect, Entity, Entrant, Event, Field,
+        Game, Keep, Kept, Mode, Parameter, PlayerOption, Query, Rules, Seat, Stage, Text, Tick,
+        Vec2, World, log, millis, physics, secs, text, vec2, view,
     };
 }
 

@@ -1,7 +1,7 @@
 //! Declaring a script: its systems, abilities, controls, parameters and assets.
 
 use crate::bindings::declarations::{self, Column, Manifest, Powers};
-use crate::common::{AIM, Actor, Body, Owner, Position};
+use crate::common::{AIM, Actor, Body, Owner, Position, Remember, Verdict};
 use crate::registry::{Kind, Names};
 use crate::runner::Runner;
 use crate::view::{self, Asset};
@@ -79,7 +79,7 @@ impl Rules {
         self
     }
 
-    /// Declares images and sounds, so that they travel with the match.
+    /// Declares images, sounds and data files, so that they travel with the match.
     pub fn assets(&mut self, assets: &[Asset]) -> &mut Self {
         self.manifest.assets.extend(assets.iter().map(|asset| asset.file_name().into()));
         self
@@ -136,6 +136,10 @@ impl Rules {
     }
 
     fn declare_effect<E: Effect>(&mut self) -> u32 {
+        // A script hears verdicts in order to change records.
+        if E::NAME == Verdict::NAME {
+            self.event::<Remember>();
+        }
         self.names.intern(Kind::Effect, E::NAME, || {
             let fields = zeroed_fields::<E>();
             self.manifest.effects.push(declarations::Effect {

@@ -1,10 +1,12 @@
 //! What a system can do in a frame.
 
-use crate::bindings::{entities, history, players, referee};
+use crate::bindings::{entities, files, history, players, profiles, referee};
+use crate::common::Secret;
 use crate::registry::{Kind, index};
+use crate::view::Asset;
 use crate::{
-    Component, Components, Control, ControlState, Effect, Entity, Event, Player, Random, Row, Seat,
-    Tick, host, time,
+    Component, Components, Control, ControlState, Effect, Entity, Event, Player, Profile, Random,
+    Row, Seat, Tick, host, time,
 };
 
 /// The match, as the running system sees it. It borrows nothing, so it can be kept across `await`.
@@ -36,6 +38,14 @@ impl World {
     /// Random numbers that are the same on every machine.
     pub fn random(self) -> Random {
         Random(())
+    }
+}
+
+/// The script's own data.
+impl World {
+    /// The contents of a data file that [`Rules::assets`](crate::Rules::assets) has declared.
+    pub fn read_file(self, file: Asset) -> Vec<u8> {
+        files::read_file(file.file_name())
     }
 }
 
@@ -195,6 +205,14 @@ impl World {
         let index = index(Kind::Event, E::NAME);
         event.with_words(|words| host::emit(index, words));
     }
+
+    /// Shows or plays something once, to those alone whom a secret names. Some system of the script
+    /// must declare [`Secret`], which keeps the match on the server.
+    #[track_caller]
+    pub fn emit_secretly<E: Event>(self, event: E, secret: Secret) {
+        let index = index(Kind::Event, E::NAME);
+        event.with_words(|row| secret.with_words(|secret| host::emit_secretly(index, row, secret)));
+    }
 }
 
 fn load_all<R: Row>(words: &[u32]) -> impl Iterator<Item = R> {
@@ -206,6 +224,11 @@ impl World {
     /// Every seat and who is in it.
     pub fn players(self) -> Vec<(Seat, Player)> {
         (0..).map(Seat).zip(players::roster()).collect()
+    }
+
+    /// What the latest player to take a seat has brought: their options, rating, party and record.
+    pub fn profile(self, seat: Seat) -> Profile {
+        Profile::new(profiles::get_profile(seat.0))
     }
 
     /// A seat's control in this frame.

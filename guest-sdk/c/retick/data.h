@@ -3,8 +3,8 @@
 //   RT_COMPONENT(Chilled, "frost.chilled", (uint, until), (float, slow), (text, motto, 32));
 //
 // A field is `(TYPE, NAME)`, or `(TYPE, NAME, LENGTH)` for an array. The types are `int`, `uint`, `float`, `flag`,
-// `entity`, `vec2` and `text`, whose length is in bytes and a multiple of 4. A field's shared name has `-` for `_`.
-// Scripts that use one name share the data, so give private ones a prefix.
+// `entity`, `vec2`, `set` and `text`, whose length is in bytes and a multiple of 4. A field's shared name has `-` for
+// `_`. Scripts that use one name share the data, so give private ones a prefix.
 
 #pragma once
 
@@ -19,6 +19,10 @@ typedef uint32_t rt_entity;
 typedef uint32_t rt_seat;
 // A frame of the match, counted from 0.
 typedef uint32_t rt_tick;
+// Some of the numbers from 0 to 63, such as seats or teams, with a bit for each: `RT_BIT(0) | RT_BIT(seat)`. It is
+// aligned like a word, as a row has no gaps.
+typedef uint64_t rt_small_set __attribute__((aligned(4)));
+#define RT_BIT(number) ((uint64_t)1 << (number))
 
 // Each of these also defines the types for many rows: `TYPE_list`, with `items` and `count`, and `TYPE_column`, with
 // `entities`, `rows` and `count`.
@@ -98,6 +102,7 @@ typedef struct {
 #define RT_TYPE_flag_ uint32_t
 #define RT_TYPE_entity_ rt_entity
 #define RT_TYPE_vec2_ rt_vec2
+#define RT_TYPE_set_ rt_small_set
 #define RT_TYPE_text_ char
 #define RT_KIND_int_ RT_INT_
 #define RT_KIND_uint_ RT_UINT_
@@ -105,6 +110,7 @@ typedef struct {
 #define RT_KIND_flag_ RT_FLAG_
 #define RT_KIND_entity_ RT_ENTITY_
 #define RT_KIND_vec2_ RT_FLOAT_
+#define RT_KIND_set_ RT_UINT_
 #define RT_KIND_text_ RT_TEXT_
 
 #define RT_ADDRESS_(unused, Type) &Type##_schema_,

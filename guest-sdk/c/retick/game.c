@@ -1,10 +1,11 @@
-// The export that the `variant` world adds.
+// The exports that the worlds `variant` and `matchmaker` add.
 
 #include "abi.h"
 
 #ifdef RT_WORLD_VARIANT
 
-static list line_ups;
+static list line_ups, options;
+static rt_game own;
 
 void rt_add_teams(rt_mode mode, const uint32_t *seats, size_t teams) {
   struct {
@@ -13,6 +14,29 @@ void rt_add_teams(rt_mode mode, const uint32_t *seats, size_t teams) {
   } *line_up = rt_append_(&line_ups, sizeof *line_up);
   line_up->mode = mode;
   line_up->teams = (list){memcpy(rt_lasting_(4 * teams + 1), seats, 4 * teams), teams};
+}
+
+void rt_add_option_(const rt_player_option *option) {
+  struct record {
+    list name, label, choices, defaults;
+    uint32_t copies;
+  } *record = rt_append_(&options, sizeof *record);
+  *record = (struct record){
+      .name = string(option->name),
+      .label = string(option->label),
+      .choices = rt_strings_(option->choices, LENGTH(option->choices)),
+      .defaults = rt_strings_(option->defaults, LENGTH(option->defaults)),
+      .copies = option->copies ?: 1,
+  };
+}
+
+// Has the script fill in `own`. It gives NULL, or why the parameters make no game.
+static const char *ask_for_game(const struct rt_value_ *parameters) {
+  rt_start_();
+  rt_given_ = parameters;
+  line_ups.count = options.count = 0;
+  own = (rt_game){.frame_ms = 16, .net_mode = RT_ROLLBACK, .rewind_ms = 220};
+  return game(&own);
 }
 
 EXPORT("definition", "define") void *rt_define(const struct rt_value_ *parameters, size_t) {
@@ -33,11 +57,7 @@ EXPORT("definition", "define") void *rt_define(const struct rt_value_ *parameter
       } game;
     };
   } result;
-  rt_start_();
-  rt_given_ = parameters;
-  line_ups.count = 0;
-  rt_game own = {.frame_ms = 16, .net_mode = RT_ROLLBACK, .rewind_ms = 220};
-  const char *why = game(&own);
+  const char *why = ask_for_game(parameters);
   result.refused = why;
   if (why) return result.why = string(why), &result;
   result.game = (struct offer){
@@ -59,6 +79,42 @@ EXPORT("definition", "define") void *rt_define(const struct rt_value_ *parameter
       .rating_window = own.rating_window,
   };
   return &result;
+}
+
+// The host's own copy is in passing memory, which each `divide` uses again.
+static const struct rt_value_ *lasting_copy(const struct rt_value_ *parameters, size_t count) {
+  struct rt_value_ *copy = rt_lasting_(count * sizeof *copy + 1), text = RT_TEXT("");
+  for (size_t nth = 0; nth < count; nth++) {
+    copy[nth] = parameters[nth];
+    if (copy[nth].tag == text.tag) copy[nth].text.chars = strndup(copy[nth].text.chars, copy[nth].text.length);
+  }
+  return copy;
+}
+
+EXPORT("matchmaking", "get-terms") void *rt_get_terms(const struct rt_value_ *parameters, size_t count) {
+  static struct terms {
+    list options;
+    bool divides;
+  } terms;
+  const char *why = ask_for_game(lasting_copy(parameters, count));
+  if (why) FAIL("%s", why);
+  terms = (struct terms){options, own.divide};
+  rt_end_call_();
+  return &terms;
+}
+
+EXPORT("matchmaking", "divide")
+void *rt_divide(const uint32_t *seats, size_t team_count, rt_entrant *entrants, size_t count) {
+  static struct answer {
+    bool refused;
+    list teams_or_lack;
+  } answer;
+  const char *lack = own.divide((rt_team_sizes){seats, team_count}, (rt_entrants){entrants, count});
+  uint32_t *teams = rt_passing_(count * sizeof *teams + 1);
+  for (size_t nth = 0; nth < count; nth++) teams[nth] = entrants[nth].team;
+  answer = (struct answer){lack, lack ? string(lack) : (list){teams, count}};
+  rt_end_call_();
+  return &answer;
 }
 
 #endif

@@ -66,6 +66,8 @@ uint32_t rt_declare_(rt_schema_ *schema, uint8_t role) {
   schema->declared = role == RT_EFFECT_  ? APPEND(manifest.effects, effect, name, fields, budget > 0, budget)
                      : role == RT_EVENT_ ? APPEND(manifest.events, event, name, fields)
                                          : APPEND(manifest.components, component, name, fields, schema->role != role);
+  // A script hears verdicts in order to change records.
+  if (schema == &Verdict_schema_) rt_add_event(Remember);
   return schema->declared - 1;
 }
 

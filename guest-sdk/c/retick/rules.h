@@ -108,7 +108,7 @@ typedef struct {
 void rt_add_control(rt_control *control);
 // Declares a parameter.
 void rt_add_parameter(rt_parameter *parameter);
-// An image or sound file in an `assets` folder. Rows refer to it by `rt_asset`.
+// An image, a sound or a data file in an `assets` folder. Rows refer to it by `rt_asset`.
 void rt_add_asset(const char *file_name);
 // A cosmetic event of your own. Those of `view.h` need no adding.
 #define rt_add_event(Type) rt_declare_(&Type##_schema_, RT_EVENT_)

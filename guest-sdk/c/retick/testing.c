@@ -16,6 +16,8 @@ BED("seats") void bed_seats(const uint32_t *teams, size_t count);
 BED("computer") void bed_computer(uint32_t seat);
 BED("seed") void bed_seed(uint64_t seed);
 BED("parameter") void bed_parameter(const char *name, size_t length, uint32_t tag, uint64_t bits, size_t text_length);
+BED("pick") void bed_pick(uint32_t seat, const char *name, size_t length, const void *picks, size_t count);
+BED("tally") void bed_tally(uint32_t seat, const char *name, size_t length, int64_t value);
 BED("wall") void bed_wall(float min_x, float min_y, float max_x, float max_y);
 BED("marker") void bed_marker(const char *name, size_t length, float x, float y);
 BED("spawn") uint32_t bed_spawn(void);
@@ -66,8 +68,14 @@ void rt_test_seats(const uint32_t *new_teams, size_t seats) {
 
 void rt_test_computer(rt_seat seat) { bed_computer(seat); }
 void rt_test_seed(uint64_t seed) { bed_seed(seed); }
+void rt_test_tally(rt_seat seat, const char *name, int64_t value) { bed_tally(seat, TEXT(name), value); }
 void rt_test_wall(rt_rect wall) { bed_wall(wall.min.x, wall.min.y, wall.max.x, wall.max.y); }
 void rt_test_marker(const char *name, rt_vec2 at) { bed_marker(TEXT(name), at.x, at.y); }
+
+void rt_test_pick_(rt_seat seat, const char *name, const char *const *picks) {
+  list strings = rt_strings_(picks, SIZE_MAX);
+  bed_pick(seat, TEXT(name), strings.items, strings.count);
+}
 
 void rt_test_parameter_(const char *name, struct rt_value_ value) {
   // The cases of a variant share their parameters. A number's bits are read as an integer here.

@@ -21,7 +21,7 @@
 // Fails the test unless the condition holds.
 #define RT_CHECK(...) ((__VA_ARGS__) ? (void)0 : rt_panic("this does not hold: %s", #__VA_ARGS__))
 
-// These six come before the first step.
+// These eight come before the first step.
 
 // Replaces the seats with one person on each of these teams.
 void rt_test_seats(const uint32_t *teams, size_t seats);
@@ -31,6 +31,11 @@ void rt_test_computer(rt_seat seat);
 void rt_test_seed(uint64_t seed);
 // Sets a parameter, as in `rt_test_parameter("damage", RT_INTEGER(10))`.
 #define rt_test_parameter(name, ...) rt_test_parameter_(name, (struct rt_value_)__VA_ARGS__)
+// Sets what a seat's player has picked for an option, as in `rt_test_pick(0, "deck", "imp", "ogre")`. A test match has
+// no game, and so no default picks.
+#define rt_test_pick(seat, name, ...) rt_test_pick_(seat, name, (const char *[]){__VA_ARGS__, NULL})
+// Sets a number in the record of a seat's player.
+void rt_test_tally(rt_seat seat, const char *name, int64_t value);
 // Adds a wall or a marker to the map.
 void rt_test_wall(rt_rect wall);
 void rt_test_marker(const char *name, rt_vec2 at);
@@ -84,6 +89,7 @@ rt_ranks rt_test_ranks(void);
 // The rest of this file is the SDK's own.
 
 void rt_add_test_(const char *name, void (*test)(void));
+void rt_test_pick_(rt_seat seat, const char *name, const char *const *picks);
 void rt_test_parameter_(const char *name, struct rt_value_ value);
 void rt_test_set_(rt_entity entity, const rt_schema_ *schema, const void *row);
 void rt_test_remove_(rt_entity entity, const rt_schema_ *schema);

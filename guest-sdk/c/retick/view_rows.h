@@ -31,6 +31,18 @@ enum {
   RT_CENTRE,
 };
 
+// A part of the screen that holds panels.
+enum {
+  // The middle.
+  RT_MIDDLE,
+  // The left side.
+  RT_LEFT_SIDE,
+  // The right side.
+  RT_RIGHT_SIDE,
+  // Along the bottom.
+  RT_LOWER_EDGE,
+};
+
 // A filled or outlined shape.
 RT_COMPONENT(Shape, "view.shape",
   // Its outline.
@@ -61,6 +73,19 @@ RT_COMPONENT(Sprite, "view.sprite",
   // Higher layers cover lower ones.
   (int, layer));
 
+// Says which part of its image the entity's sprite shows, and how.
+RT_COMPONENT(Crop, "view.crop",
+  // The part's top left corner, in pixels of the image.
+  (vec2, corner),
+  // Its width and height in pixels, or 0, 0 for the whole image.
+  (vec2, size),
+  // Whether left and right change places.
+  (flag, flip_x),
+  // Whether top and bottom change places.
+  (flag, flip_y),
+  // Whether its pixels stay sharp when they are enlarged.
+  (flag, crisp));
+
 // A line from the entity to `target`, or to the point `to` if there is none.
 RT_COMPONENT(Line, "view.line",
   // The point on the map where it ends, unless `target` is set.
@@ -74,7 +99,7 @@ RT_COMPONENT(Line, "view.line",
   // Higher layers cover lower ones.
   (int, layer));
 
-// Text on the map, above every layer.
+// Text on the map, above every layer unless its entity has a `view.layer`.
 RT_COMPONENT(Label, "view.label",
   // What it says.
   (text, text, 32),
@@ -85,7 +110,7 @@ RT_COMPONENT(Label, "view.label",
   // Its colour.
   (uint, colour));
 
-// A gauge on the map, above every layer.
+// A gauge on the map, above every layer unless its entity has a `view.layer`.
 RT_COMPONENT(Bar, "view.bar",
   // How full it is, from 0 to 1.
   (float, fraction),
@@ -95,6 +120,11 @@ RT_COMPONENT(Bar, "view.bar",
   (float, width),
   // The colour of the full part.
   (uint, colour));
+
+// Puts the entity's label and bar in a layer, over that layer's sprites.
+RT_COMPONENT(Layer, "view.layer",
+  // Higher layers cover lower ones.
+  (int, layer));
 
 // Draws this entity at another one's position, and not at all while that has none.
 RT_COMPONENT(Attach, "view.attach",
@@ -123,8 +153,68 @@ RT_COMPONENT(Hud, "view.hud",
   // Its accent.
   (uint, colour));
 
-// Shows this entity to one seat alone. It is no secret, as a peer and a recording hold the whole
-// state.
+// A box on the screen with wrapped text, which can hold buttons and text boxes.
+RT_COMPONENT(Panel, "view.panel",
+  // Where it goes.
+  (uint, anchor),
+  // Lower ones come first at their anchor.
+  (int, order),
+  // Its heading.
+  (text, title, 48),
+  // What it says.
+  (text, text, 400),
+  // Its accent.
+  (uint, colour));
+
+// A button on a panel. Pressing it sends a `retick.choice`.
+RT_COMPONENT(Button, "view.button",
+  // The panel.
+  (entity, panel),
+  // Comes back in the choice. Lower ones come first on the panel.
+  (uint, index),
+  // What it says.
+  (text, label, 96),
+  // Its accent.
+  (uint, colour),
+  // Whether it is shown as out of use.
+  (flag, disabled));
+
+// A line on a panel in which a player types up to 64 bytes. Enter sends a `retick.choice`.
+RT_COMPONENT(TextBox, "view.text-box",
+  // The panel.
+  (entity, panel),
+  // Comes back in the choice. Lower ones come first on the panel.
+  (uint, index),
+  // What it asks for.
+  (text, label, 48));
+
+// Lets players pick the entity by its shape or sprite, which sends a `retick.choice`.
+RT_COMPONENT(Pick, "view.pick",
+  // Comes back in the choice.
+  (uint, index),
+  // What a screen reader says.
+  (text, label, 48));
+
+// A figure beside a player's name on the results screen.
+RT_COMPONENT(Statistic, "view.statistic",
+  // Whose it is.
+  (uint, seat),
+  // Lower ones come first.
+  (int, order),
+  // What it is.
+  (text, label, 32),
+  // What it reads.
+  (text, value, 32));
+
+// Plays a sound over and over. It fades and pans with the entity's position, if that has one.
+RT_COMPONENT(Loop, "view.loop",
+  // The file.
+  (uint, sound),
+  // From 0 to 1.
+  (float, volume));
+
+// Shows this entity to one seat alone. Every peer still knows it: for a secret, use
+// `retick.secret`.
 RT_COMPONENT(Only, "view.only",
   // The seat.
   (uint, seat));

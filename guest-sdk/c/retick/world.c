@@ -27,6 +27,8 @@ IMPORT("effects", "pending") void rt_host_pending(uint32_t, list *);
 IMPORT("effects", "settle") void rt_host_settle(uint32_t, const void *, size_t);
 IMPORT("effects", "applied") void rt_host_applied(uint32_t, list *);
 IMPORT("effects", "emit") void rt_host_emit(uint32_t, const void *, size_t);
+IMPORT("secrets", "emit-secretly") void rt_host_emit_secretly(uint32_t, const void *, size_t, const Secret *, size_t);
+IMPORT("files", "read-file") void rt_host_read_file(const char *, size_t, rt_bytes *);
 IMPORT("space", "get-terrain") void rt_host_terrain(rt_map *);
 IMPORT("space", "raycast") void rt_host_raycast(float, float, float, float, rt_hit *);
 IMPORT("space", "within") void rt_host_within(float, float, float, uint32_t, uint32_t, rt_neighbours *);
@@ -211,12 +213,26 @@ rt_any_list_ rt_applied_(const rt_schema_ *schema) {
   return (rt_any_list_){words.items, 4 * words.count / schema->bytes};
 }
 
-void rt_emit_(const rt_schema_ *schema, void *row) {
+// Puts an event's row in the form that the host takes, and gives the event's index.
+static uint32_t prepare_event(const rt_schema_ *schema, void *row) {
   if (rt_has_audience_(schema)) ((uint32_t *)row)[schema->bytes / 4 - 1]--;
   rt_check_role_(schema, RT_EVENT_);
-  uint32_t index = index_of(schema->declared, "event", schema->name, "`rt_add_event`");
+  return index_of(schema->declared, "event", schema->name, "`rt_add_event`");
+}
+
+void rt_emit_(const rt_schema_ *schema, void *row) {
+  uint32_t index = prepare_event(schema, row);
   if (!rt_queue_(EMIT, index, NULL, row_of(schema, row))) rt_host_emit(index, row, schema->bytes / 4);
 }
+
+void rt_emit_secretly_(const rt_schema_ *schema, void *row, Secret secret) {
+  uint32_t index = prepare_event(schema, row);
+  // It has no command, and must not overtake the events that wait in the batch.
+  rt_flush_();
+  rt_host_emit_secretly(index, row, schema->bytes / 4, &secret, sizeof secret / 4);
+}
+
+rt_bytes rt_read_file(const char *file_name) { return ASK(rt_bytes, rt_host_read_file, file_name, strlen(file_name)); }
 
 uint32_t rt_asset(const char *file_name) {
   uint32_t id = 0x811c9dc5;

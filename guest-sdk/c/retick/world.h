@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "common.h"
 #include "rules.h"
 
 // The current frame, its length in seconds, and the first tick by which so many milliseconds have passed.
@@ -57,6 +58,16 @@ bool rt_exists(rt_entity entity);
 #define rt_applied(Type) RT_AS_(Type##_list, rt_applied_(&Type##_schema_))
 // Shows or plays something once.
 #define rt_emit(Type, ...) rt_emit_(&Type##_schema_, &(Type){__VA_ARGS__})
+// The same, to those alone whom a `Secret` names, as in `rt_emit_secretly(RT_TO_SEAT(seat), Shake, .strength = 1)`.
+// Some system of the script must declare `Secret`, which keeps the match on the server.
+#define rt_emit_secretly(secret, Type, ...) rt_emit_secretly_(&Type##_schema_, &(Type){__VA_ARGS__}, secret)
+// A secret that one seat sees, and one that one team sees.
+#define RT_TO_SEAT(seat) ((Secret){.seats = RT_BIT(seat)})
+#define RT_TO_TEAM(team) ((Secret){.teams = RT_BIT(team)})
+
+// The contents of a data file that `rt_add_asset` has declared. A zero follows them.
+typedef RT_LIST(char) rt_bytes;
+rt_bytes rt_read_file(const char *file_name);
 
 // An area, by its top left and bottom right corners.
 typedef struct {
@@ -162,4 +173,5 @@ void rt_post_(const rt_schema_ *schema, const void *row);
 void rt_handle_(const rt_schema_ *schema, bool (*handle)(void *));
 rt_any_list_ rt_applied_(const rt_schema_ *schema);
 void rt_emit_(const rt_schema_ *schema, void *row);
+void rt_emit_secretly_(const rt_schema_ *schema, void *row, Secret secret);
 rt_neighbours rt_within_(const rt_schema_ *schema, rt_vec2 centre, float radius, uint32_t count);

@@ -92,4 +92,60 @@ common.Heal = data.Effect("heal", {
   field.uint("amount"),
 })
 
+---@class retick.Secret
+---@field seats integer[] The seats that see it.
+---@field teams integer[] The teams that see it.
+
+--- Hides an entity from all but these seats and teams. Declaring it keeps the match on the server.
+---@type retick.Component<retick.Secret>
+common.Secret = data.Component("retick.secret", {
+  field.set("seats"),
+  field.set("teams"),
+})
+
+---@class retick.Choice
+---@field source integer The button, text box or entity that was chosen, or none.
+---@field seat integer Who chose.
+---@field index integer The `index` of what was chosen.
+---@field text string What was typed.
+
+--- What a player has chosen. The host posts it, and so can a script for a computer player.
+---@type retick.Effect<retick.Choice>
+common.Choice = data.Effect("retick.choice", {
+  field.entity("source"),
+  field.uint("seat"),
+  field.uint("index"),
+  field.text("text", 64),
+})
+
+---@class retick.Verdict
+---@field source integer None.
+---@field person integer Tells apart those who have had one seat.
+---@field seat integer The seat that they had.
+---@field ending "undecided"|"won"|"drew"|"lost"|"forfeited" How it ended for them.
+
+--- How the match has ended for one person. The host posts one for each, in the closing frame.
+---@type retick.Effect<retick.Verdict>
+common.Verdict = data.Effect("retick.verdict", {
+  field.entity("source"),
+  field.uint("person"),
+  field.uint("seat"),
+  field.choice("ending", { "undecided", "won", "drew", "lost", "forfeited" }),
+})
+
+---@class retick.Remember
+---@field person integer As in their verdict.
+---@field name string The number's name.
+---@field update "add"|"raise" What is done to it.
+---@field amount integer By or to how much.
+
+--- Changes a number in a person's record. Only a frame with verdicts may emit it.
+---@type retick.Event<retick.Remember>
+common.Remember = data.Event("retick.remember", {
+  field.uint("person"),
+  field.text("name", 32),
+  field.choice("update", { "add", "raise" }),
+  field.int("amount"),
+})
+
 return common

@@ -29,7 +29,9 @@ function exports.add(interfaces, main, product)
     interfaces.handover = require("retick.keep").handover
   end
   if product == "variant" then
-    interfaces.definition = require("retick.game").definition_of(required(main, "game"))
+    local game = require("retick.game")
+    interfaces.definition = game.definition_of(required(main, "game"))
+    interfaces.matchmaking = game.matchmaking_of(required(main, "game"))
   end
   return product
 end

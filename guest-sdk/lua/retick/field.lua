@@ -108,6 +108,28 @@ end, function(point)
   end
 end)
 
+--- Some of the numbers from 0 to 63, such as seats or teams, as a list. It is read back in rising order.
+field.set = field_type("uint", 8, {}, function(words, at)
+  local bits, numbers = unpack("<i8", words, at), {}
+  for number = 0, 63 do
+    numbers[#numbers + 1] = bits >> number & 1 == 1 and number or nil
+  end
+  return numbers
+end, function(numbers)
+  if type(numbers) ~= "table" then
+    return nil
+  end
+  local bits = 0
+  -- `ipairs` would pass over keys, as in `{ [seat] = true }`, in silence.
+  for _, number in pairs(numbers) do
+    if math.type(number) ~= "integer" or number < 0 or number > 63 then
+      return nil
+    end
+    bits = bits | 1 << number
+  end
+  return pack("<i8", bits)
+end)
+
 --- Text of at most so many bytes of UTF-8. Longer text is cut between characters.
 ---@param key string
 ---@param bytes integer

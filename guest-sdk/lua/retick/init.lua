@@ -14,6 +14,7 @@ local settings = require("retick.settings")
 local Vec2 = require("retick.vec2")
 
 ---@class retick: retick.common
+---@field physics retick.physics
 local retick = {
   Component = data.Component,
   Effect = data.Effect,
@@ -34,4 +35,9 @@ for name, value in pairs(common) do
   retick[name] = value
 end
 
-return retick
+-- Few scripts use `physics`, so it is loaded only when one reads it.
+return setmetatable(retick, {
+  __index = function(_, key)
+    return key == "physics" and require("retick.physics") or nil
+  end,
+})

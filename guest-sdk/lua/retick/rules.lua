@@ -59,6 +59,10 @@ local function intern(item, noun)
     local list = manifest[noun .. "s"]
     item._index = #list
     list[#list + 1] = item._declaration
+    -- A script hears verdicts in order to change records.
+    if item == common.Verdict then
+      intern(common.Remember, "event")
+    end
   end
   return item._index
 end
@@ -261,7 +265,7 @@ function Rules:parameter(parameter)
   return self
 end
 
---- Declares images and sounds.
+--- Declares images, sounds and data files.
 ---@param ... retick.Asset
 ---@return retick.Rules
 function Rules:assets(...)

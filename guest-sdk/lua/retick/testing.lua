@@ -87,7 +87,7 @@ local function name_of(item)
   return type(item) == "table" and item.name or item --[[@as string]]
 end
 
---- Replaces the seats with one person on each of these teams. This and the next five come before the first step.
+--- Replaces the seats with one person on each of these teams. This and the next seven come before the first step.
 ---@param teams integer[]
 ---@return self
 function TestMatch:seats(teams)
@@ -119,6 +119,26 @@ end
 function TestMatch:parameter(parameter, value)
   local tags = { integer = "integer", float = "number", boolean = "flag", string = "text" }
   bed.parameter(name_of(parameter), { tag = tags[math.type(value) or type(value)], value = value })
+  return self
+end
+
+--- Sets what a seat's player has picked for an option. A test match has no game, and so no default picks.
+---@param seat integer
+---@param name string
+---@param picks string[]
+---@return self
+function TestMatch:pick(seat, name, picks)
+  bed.pick(seat, name, picks)
+  return self
+end
+
+--- Sets a number in the record of a seat's player.
+---@param seat integer
+---@param name string
+---@param value integer
+---@return self
+function TestMatch:tally(seat, name, value)
+  bed.tally(seat, name, value)
   return self
 end
 

@@ -12,7 +12,7 @@ function view.rgb(colour, opacity)
   return colour << 8 & 0xffffffff | math.floor(math.min(math.max(opacity or 1, 0), 1) * 255)
 end
 
---- An image or sound file in an `assets` folder.
+--- An image, a sound or a data file in an `assets` folder.
 ---@class retick.Asset
 ---@field name string
 ---@field id integer The number by which rows refer to it.

@@ -45,6 +45,23 @@ view_rows.Sprite = data.Component("view.sprite", {
   field.int("layer"),
 })
 
+---@class retick.Crop
+---@field corner retick.Vec2 The part's top left corner, in pixels of the image.
+---@field size retick.Vec2 Its width and height in pixels, or 0, 0 for the whole image.
+---@field flip_x boolean Whether left and right change places.
+---@field flip_y boolean Whether top and bottom change places.
+---@field crisp boolean Whether its pixels stay sharp when they are enlarged.
+
+--- Says which part of its image the entity's sprite shows, and how.
+---@type retick.Component<retick.Crop>
+view_rows.Crop = data.Component("view.crop", {
+  field.vec2("corner"),
+  field.vec2("size"),
+  field.flag("flip_x"),
+  field.flag("flip_y"),
+  field.flag("crisp"),
+})
+
 ---@class retick.Line
 ---@field to retick.Vec2 The point on the map where it ends, unless `target` is set.
 ---@field target integer The entity where it ends.
@@ -68,7 +85,7 @@ view_rows.Line = data.Component("view.line", {
 ---@field size number The height of its letters.
 ---@field colour integer Its colour.
 
---- Text on the map, above every layer.
+--- Text on the map, above every layer unless its entity has a `view.layer`.
 ---@type retick.Component<retick.Label>
 view_rows.Label = data.Component("view.label", {
   field.text("text", 32),
@@ -83,13 +100,22 @@ view_rows.Label = data.Component("view.label", {
 ---@field width number Its length.
 ---@field colour integer The colour of the full part.
 
---- A gauge on the map, above every layer.
+--- A gauge on the map, above every layer unless its entity has a `view.layer`.
 ---@type retick.Component<retick.Bar>
 view_rows.Bar = data.Component("view.bar", {
   field.float("fraction"),
   field.vec2("offset"),
   field.float("width"),
   field.uint("colour"),
+})
+
+---@class retick.Layer
+---@field layer integer Higher layers cover lower ones.
+
+--- Puts the entity's label and bar in a layer, over that layer's sprites.
+---@type retick.Component<retick.Layer>
+view_rows.Layer = data.Component("view.layer", {
+  field.int("layer"),
 })
 
 ---@class retick.Attach
@@ -131,11 +157,95 @@ view_rows.Hud = data.Component("view.hud", {
   field.uint("colour"),
 })
 
+---@class retick.Panel
+---@field anchor "middle"|"left-side"|"right-side"|"lower-edge" Where it goes.
+---@field order integer Lower ones come first at their anchor.
+---@field title string Its heading.
+---@field text string What it says.
+---@field colour integer Its accent.
+
+--- A box on the screen with wrapped text, which can hold buttons and text boxes.
+---@type retick.Component<retick.Panel>
+view_rows.Panel = data.Component("view.panel", {
+  field.choice("anchor", { "middle", "left-side", "right-side", "lower-edge" }),
+  field.int("order"),
+  field.text("title", 48),
+  field.text("text", 400),
+  field.uint("colour"),
+})
+
+---@class retick.Button
+---@field panel integer The panel.
+---@field index integer Comes back in the choice. Lower ones come first on the panel.
+---@field label string What it says.
+---@field colour integer Its accent.
+---@field disabled boolean Whether it is shown as out of use.
+
+--- A button on a panel. Pressing it sends a `retick.choice`.
+---@type retick.Component<retick.Button>
+view_rows.Button = data.Component("view.button", {
+  field.entity("panel"),
+  field.uint("index"),
+  field.text("label", 96),
+  field.uint("colour"),
+  field.flag("disabled"),
+})
+
+---@class retick.TextBox
+---@field panel integer The panel.
+---@field index integer Comes back in the choice. Lower ones come first on the panel.
+---@field label string What it asks for.
+
+--- A line on a panel in which a player types up to 64 bytes. Enter sends a `retick.choice`.
+---@type retick.Component<retick.TextBox>
+view_rows.TextBox = data.Component("view.text-box", {
+  field.entity("panel"),
+  field.uint("index"),
+  field.text("label", 48),
+})
+
+---@class retick.Pick
+---@field index integer Comes back in the choice.
+---@field label string What a screen reader says.
+
+--- Lets players pick the entity by its shape or sprite, which sends a `retick.choice`.
+---@type retick.Component<retick.Pick>
+view_rows.Pick = data.Component("view.pick", {
+  field.uint("index"),
+  field.text("label", 48),
+})
+
+---@class retick.Statistic
+---@field seat integer Whose it is.
+---@field order integer Lower ones come first.
+---@field label string What it is.
+---@field value string What it reads.
+
+--- A figure beside a player's name on the results screen.
+---@type retick.Component<retick.Statistic>
+view_rows.Statistic = data.Component("view.statistic", {
+  field.uint("seat"),
+  field.int("order"),
+  field.text("label", 32),
+  field.text("value", 32),
+})
+
+---@class retick.Loop
+---@field sound integer The file.
+---@field volume number From 0 to 1.
+
+--- Plays a sound over and over. It fades and pans with the entity's position, if that has one.
+---@type retick.Component<retick.Loop>
+view_rows.Loop = data.Component("view.loop", {
+  field.uint("sound"),
+  field.float("volume"),
+})
+
 ---@class retick.Only
 ---@field seat integer The seat.
 
---- Shows this entity to one seat alone. It is no secret, as a peer and a recording hold the whole
---- state.
+--- Shows this entity to one seat alone. Every peer still knows it: for a secret, use
+--- `retick.secret`.
 ---@type retick.Component<retick.Only>
 view_rows.Only = data.Component("view.only", {
   field.uint("seat"),

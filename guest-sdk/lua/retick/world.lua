@@ -2,7 +2,9 @@
 
 local batch = require("retick.batch")
 local host = require("retick.host")
+local Profile = require("retick.profile")
 local Query = require("retick.query")
+local Secret = require("retick.common").Secret
 local Vec2 = require("retick.vec2")
 
 local call, imports, index_of = host.call, host.imports, host.index_of
@@ -291,6 +293,25 @@ function World:emit(event, row)
   queue(Command.EMIT, index_of(event, "event"), event:_encode(row))
 end
 
+--- Shows or plays something once, to those alone whom a secret names, as in `{ seats = { 0 } }`. Some system of the
+--- script must declare `Secret`, which keeps the match on the server.
+---@param event retick.Event<any>
+---@param row table
+---@param secret { seats: integer[]?, teams: integer[]? }
+function World:emit_secretly(event, row, secret)
+  -- It has no command, and must not overtake the events that wait in the batch.
+  batch.flush()
+  imports.secrets.emit_secretly(index_of(event, "event"), event:_encode(row), Secret:_encode(secret))
+end
+
+--- The contents of a data file that `rules:assets()` has declared.
+---@param file retick.Asset
+---@return string
+function World:read_file(file)
+  host.check_kind(file, "asset")
+  return imports.files.read_file(file.name)
+end
+
 --- The first wall or edge of the map on the line from `from` to `to`.
 ---@param from retick.Vec2
 ---@param to retick.Vec2
@@ -332,6 +353,13 @@ function World:players()
     player.seat = index - 1
   end
   return players
+end
+
+--- What the latest player to take a seat has brought: their options, rating, party and record.
+---@param seat integer
+---@return retick.Profile
+function World:profile(seat)
+  return Profile._new(imports.profiles.get_profile(seat))
 end
 
 --- A seat's control in this frame.

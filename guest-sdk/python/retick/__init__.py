@@ -7,11 +7,28 @@ suspended coroutines all roll back, save and replay by themselves.
 scoring script. Durations are in milliseconds of match time. Names that begin with `_` are the SDK's own.
 """
 
-from . import log, random, view
+from . import log, physics, random, view
 from ._caster import Caster
-from ._common import AIM, MOVE, Actor, Body, Heal, Hurt, Owner, Position, Velocity
-from ._data import Component, Effect, Entity, Event, Length, Named, Seat, Tick, Uint
+from ._common import (
+    AIM,
+    MOVE,
+    Actor,
+    Body,
+    Choice,
+    Ending,
+    Heal,
+    Hurt,
+    Owner,
+    Position,
+    Remember,
+    Secret,
+    Update,
+    Velocity,
+    Verdict,
+)
+from ._data import Component, Effect, Entity, Event, Length, Named, Seat, SmallSet, Tick, Uint
 from ._game import Game, LineUp, Mode
+from ._profile import Entrant, PlayerOption, Profile
 from ._rules import Access, Query, Rules
 from ._scoring import Attribute, Candidate, Comparison
 from ._settings import Control, ControlState, Parameter
@@ -27,12 +44,15 @@ __all__ = [
     "Body",
     "Candidate",
     "Caster",
+    "Choice",
     "Comparison",
     "Component",
     "Control",
     "ControlState",
     "Effect",
+    "Ending",
     "Entity",
+    "Entrant",
     "Event",
     "Game",
     "Heal",
@@ -48,17 +68,25 @@ __all__ = [
     "Owner",
     "Parameter",
     "Player",
+    "PlayerOption",
     "Position",
+    "Profile",
     "Query",
     "Rect",
+    "Remember",
     "Rules",
     "Seat",
+    "Secret",
+    "SmallSet",
     "Tick",
     "Uint",
+    "Update",
     "Vec2",
     "Velocity",
+    "Verdict",
     "World",
     "log",
+    "physics",
     "random",
     "view",
 ]

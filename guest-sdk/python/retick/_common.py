@@ -3,7 +3,10 @@
 Generated from `guest-sdk/definitions.toml`.
 """
 
-from ._data import Component, Effect, Entity, Seat, Uint
+import enum
+from typing import Annotated
+
+from ._data import Component, Effect, Entity, Event, Length, Seat, SmallSet, Uint
 from ._settings import Control
 from ._vec2 import Vec2
 
@@ -22,6 +25,30 @@ AIM = Control(
     label="Aim",
     keys=[],
 )
+
+
+class Ending(enum.Enum):
+    """How a match has ended for one person."""
+
+    # It was stopped, or the server cut them off.
+    UNDECIDED = 0
+    # Their team alone came first.
+    WON = 1
+    # It came first with another.
+    DREW = 2
+    # It did not come first.
+    LOST = 3
+    # They left before the end.
+    FORFEITED = 4
+
+
+class Update(enum.Enum):
+    """A change that can be made to a record whatever other matches have done to it."""
+
+    # Adds the amount.
+    ADD = 0
+    # Keeps the greater of the number and the amount.
+    RAISE = 1
 
 
 class Position(Component, name="position"):
@@ -78,3 +105,51 @@ class Heal(Effect, name="heal"):
     target: Entity
     # How much.
     amount: Uint
+
+
+class Secret(Component, name="retick.secret"):
+    """Hides an entity from all but these seats and teams. Declaring it keeps the match on the server."""
+
+    # The seats that see it.
+    seats: SmallSet = frozenset()
+    # The teams that see it.
+    teams: SmallSet = frozenset()
+
+
+class Choice(Effect, name="retick.choice"):
+    """What a player has chosen. The host posts it, and so can a script for a computer player."""
+
+    # The button, text box or entity that was chosen, or none.
+    source: Entity
+    # Who chose.
+    seat: Seat
+    # The `index` of what was chosen.
+    index: Uint
+    # What was typed.
+    text: Annotated[str, Length(64)] = ""
+
+
+class Verdict(Effect, name="retick.verdict"):
+    """How the match has ended for one person. The host posts one for each, in the closing frame."""
+
+    # None.
+    source: Entity
+    # Tells apart those who have had one seat.
+    person: Uint
+    # The seat that they had.
+    seat: Seat
+    # How it ended for them.
+    ending: Ending
+
+
+class Remember(Event, name="retick.remember"):
+    """Changes a number in a person's record. Only a frame with verdicts may emit it."""
+
+    # As in their verdict.
+    person: Uint = 0
+    # The number's name.
+    name: Annotated[str, Length(32)] = ""
+    # What is done to it.
+    update: Update = Update.ADD
+    # By or to how much.
+    amount: int = 0

@@ -6,6 +6,7 @@ import struct
 import typing
 from array import array
 from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Set as AbstractSet
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 from ._host import host
@@ -26,6 +27,8 @@ Seat = Uint
 Tick = Uint
 # A thing in the match. 0 is none.
 Entity = Annotated[int, _Kind.ENTITY]
+# Some of the numbers from 0 to 63, such as seats or teams.
+SmallSet = AbstractSet[int]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,6 +65,17 @@ def _text(size: int) -> _Codec:
     return _Codec("TEXT", f"{-(-size // 4) * 4}s", "", lambda it: next(it).rstrip(b"\0").decode(errors="ignore"), store)
 
 
+def _load_set(values: Iterator[Any]) -> SmallSet:
+    bits = next(values)
+    return frozenset(number for number in range(bits.bit_length()) if bits >> number & 1)
+
+
+def _store_set(numbers: Iterable[int]) -> tuple[int]:
+    if any(not 0 <= number < 64 for number in numbers):
+        raise ValueError("a set holds only the numbers from 0 to 63")
+    return (sum(1 << number for number in set(numbers)),)
+
+
 def _sequence(build: Any, item: _Codec, count: int) -> _Codec:
     return _Codec(
         item.kind,
@@ -85,6 +99,8 @@ def _codec(hint: Any) -> _Codec:
         return _Codec("FLAG", "I", False, lambda values: next(values) != 0, lambda flag: (bool(flag),))
     if plain is Vec2:
         return _Codec("FLOAT", "ff", Vec2(), lambda values: Vec2(next(values), next(values)), iter)
+    if plain == SmallSet:
+        return _Codec("UINT", "Q", frozenset(), _load_set, _store_set)
     if plain is str and length:
         return _text(length)
     if origin in (list, tuple) and length:

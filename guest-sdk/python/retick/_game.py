@@ -1,8 +1,10 @@
 """The game that a variant script offers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from ._profile import Entrant, PlayerOption
 
 # How the seats are divided.
 Mode = Literal["duel", "teams", "ffa"]
@@ -50,3 +52,10 @@ class Game:
     extras: Sequence[str] = ()
     # How far apart ratings may be at first, and how much further after each minute in the queue.
     rating_window: tuple[float, float] | None = None
+    # What each player picks before a match. There are at most 8.
+    options: Sequence[PlayerOption] = ()
+    # Has the queue ask for the teams of a group that it has matched. It gets the number of seats on each team, and
+    # returns each entrant's team, or what the group lacks, for its players to read. The computer takes the seats that
+    # are left. A party must stay on one team, unless every team has one seat, and the same question must get the same
+    # answer.
+    divide: Callable[[list[int], list[Entrant]], Sequence[int] | str] | None = None

@@ -12,14 +12,15 @@ from . import _platform as platform
 from . import testing  # noqa: F401
 from ._game import Game
 from ._host import bind, call, explain, exported, finish_lines, host, required, stack
+from ._profile import Entrant, PlayerOption, Profile
 from ._rules import Rules
 from ._scoring import Attribute, Candidate, Comparison
 
 Columns = list[list[int]]
 
-bind("imports", "batch", "context", "declarations", "effects", "entities", "history", "log", "players", "referee")
-bind("imports", "space", "test_match", "types")
-bind("exports", "call_stack", "definition", "handover", "loader", "scorer")
+bind("imports", "batch", "context", "declarations", "effects", "entities", "files", "history", "log", "players")
+bind("imports", "profiles", "referee", "secrets", "space", "test_match", "types")
+bind("exports", "call_stack", "definition", "handover", "loader", "matchmaking", "scorer")
 Refusal = importlib.import_module("componentize_py_types").Err
 
 # Loading a script fills these in.
@@ -27,6 +28,8 @@ rules = Rules()
 attributes: list[Attribute] = []
 tests: dict[str, Callable[[], object]] = {}
 main: Any = None
+# The game's `divide`, from when its terms have been asked for.
+divider: Any = None
 
 
 def freeze() -> None:
@@ -124,7 +127,7 @@ def game_to_wit(game: Game) -> Any:
         "rating_window": game.rating_window and wit.RatingWindow(*map(float, game.rating_window)),
     }
     lists = {name: list(getattr(game, name)) for name in ("maps", "abilities", "extras")}
-    rest = {name: value for name, value in vars(game).items() if name != "on_leave"}
+    rest = {name: value for name, value in vars(game).items() if name not in ("on_leave", "options", "divide")}
     return wit.Game(**rest | converted | lists)
 
 
@@ -137,6 +140,37 @@ class Definition:
             raise Refusal(explain(error)) from None
         finally:
             finish_lines()
+
+
+def option_to_wit(option: PlayerOption) -> Any:
+    name, label, choices, default, copies = option
+    # A string is a sequence too, of its letters.
+    if isinstance(choices, str) or isinstance(default, str):
+        raise TypeError(f"the option `{name}` needs lists of names for `choices` and `default`")
+    return host.matchmaking.PlayerOption(name, label, list(choices), list(default), copies)
+
+
+@exported
+def ask_divider(teams: list[int], entrants: list[Any]) -> list[int] | str:
+    answer = divider(teams, [Entrant(Profile(entrant.profile), entrant.team) for entrant in entrants])
+    return answer if isinstance(answer, str) else [int(team) for team in answer]
+
+
+class Matchmaking:
+    @exported
+    def get_terms(self, parameters: list[Any]) -> Any:
+        global divider
+        call.parameters = parameters
+        game = main.game()
+        divider = game.divide
+        return host.matchmaking.Terms([option_to_wit(option) for option in game.options], divider is not None)
+
+    def divide(self, teams: list[int], entrants: list[Any]) -> list[int]:
+        # `exported` would take a refusal for a fault, so that is raised outside it.
+        answer = ask_divider(teams, entrants)
+        if isinstance(answer, str):
+            raise Refusal(answer)
+        return answer
 
 
 class Scorer:

@@ -9,7 +9,7 @@ from typing import Any, Generic, Literal, Self, TypedDict, TypeVarTuple, Unpack
 from . import _batch as batch
 from . import view
 from ._caster import AbilitySystem, Cast, Caster, timers_of
-from ._common import AIM, Actor, Body, Owner, Position
+from ._common import AIM, Actor, Body, Owner, Position, Remember, Verdict
 from ._data import Component, Effect, Entity, Event
 from ._host import COMPONENTS, CONTROLS, EFFECTS, EVENTS, PARAMETERS, Indexes, host
 from ._settings import Control, Parameter
@@ -152,7 +152,7 @@ class Rules:
         return self
 
     def assets(self, *assets: view.Asset) -> Self:
-        """Declares images and sounds."""
+        """Declares images, sounds and data files."""
         self._lists["asset"] += [asset._file_name for asset in assets]
         return self
 
@@ -177,6 +177,9 @@ class Rules:
         if item not in indexes:
             indexes[item] = len(indexes)
             self._lists[indexes.noun].append(item._declaration())
+            # A script hears verdicts in order to change records.
+            if item is Verdict:
+                self.event(Remember)
         return indexes[item]
 
     def _add(self, name: str, access: Any, columns: list[tuple[Any, bool]], runner: Runner) -> None:

@@ -12,14 +12,23 @@ from ._vec2 import Vec2
 __all__ = [
     "Form",
     "Place",
+    "Anchor",
     "Shape",
     "Sprite",
+    "Crop",
     "Line",
     "Label",
     "Bar",
+    "Layer",
     "Attach",
     "Focus",
     "Hud",
+    "Panel",
+    "Button",
+    "TextBox",
+    "Pick",
+    "Statistic",
+    "Loop",
     "Only",
     "Theme",
     "Sound",
@@ -59,6 +68,19 @@ class Place(enum.Enum):
     CENTRE = 3
 
 
+class Anchor(enum.Enum):
+    """A part of the screen that holds panels."""
+
+    # The middle.
+    MIDDLE = 0
+    # The left side.
+    LEFT_SIDE = 1
+    # The right side.
+    RIGHT_SIDE = 2
+    # Along the bottom.
+    LOWER_EDGE = 3
+
+
 class Shape(Component, name="view.shape"):
     """A filled or outlined shape."""
 
@@ -93,6 +115,21 @@ class Sprite(Component, name="view.sprite"):
     layer: int = 0
 
 
+class Crop(Component, name="view.crop"):
+    """Says which part of its image the entity's sprite shows, and how."""
+
+    # The part's top left corner, in pixels of the image.
+    corner: Vec2 = Vec2()
+    # Its width and height in pixels, or 0, 0 for the whole image.
+    size: Vec2 = Vec2()
+    # Whether left and right change places.
+    flip_x: bool = False
+    # Whether top and bottom change places.
+    flip_y: bool = False
+    # Whether its pixels stay sharp when they are enlarged.
+    crisp: bool = False
+
+
 class Line(Component, name="view.line"):
     """A line from the entity to `target`, or to the point `to` if there is none."""
 
@@ -109,7 +146,7 @@ class Line(Component, name="view.line"):
 
 
 class Label(Component, name="view.label"):
-    """Text on the map, above every layer."""
+    """Text on the map, above every layer unless its entity has a `view.layer`."""
 
     # What it says.
     text: Annotated[str, Length(32)] = ""
@@ -122,7 +159,7 @@ class Label(Component, name="view.label"):
 
 
 class Bar(Component, name="view.bar"):
-    """A gauge on the map, above every layer."""
+    """A gauge on the map, above every layer unless its entity has a `view.layer`."""
 
     # How full it is, from 0 to 1.
     fraction: float = 0.0
@@ -132,6 +169,13 @@ class Bar(Component, name="view.bar"):
     width: float = 0.0
     # The colour of the full part.
     colour: Uint = 0
+
+
+class Layer(Component, name="view.layer"):
+    """Puts the entity's label and bar in a layer, over that layer's sprites."""
+
+    # Higher layers cover lower ones.
+    layer: int = 0
 
 
 class Attach(Component, name="view.attach"):
@@ -167,8 +211,80 @@ class Hud(Component, name="view.hud"):
     colour: Uint = 0
 
 
+class Panel(Component, name="view.panel"):
+    """A box on the screen with wrapped text, which can hold buttons and text boxes."""
+
+    # Where it goes.
+    anchor: Anchor = Anchor.MIDDLE
+    # Lower ones come first at their anchor.
+    order: int = 0
+    # Its heading.
+    title: Annotated[str, Length(48)] = ""
+    # What it says.
+    text: Annotated[str, Length(400)] = ""
+    # Its accent.
+    colour: Uint = 0
+
+
+class Button(Component, name="view.button"):
+    """A button on a panel. Pressing it sends a `retick.choice`."""
+
+    # The panel.
+    panel: Entity = 0
+    # Comes back in the choice. Lower ones come first on the panel.
+    index: Uint = 0
+    # What it says.
+    label: Annotated[str, Length(96)] = ""
+    # Its accent.
+    colour: Uint = 0
+    # Whether it is shown as out of use.
+    disabled: bool = False
+
+
+class TextBox(Component, name="view.text-box"):
+    """A line on a panel in which a player types up to 64 bytes. Enter sends a `retick.choice`."""
+
+    # The panel.
+    panel: Entity = 0
+    # Comes back in the choice. Lower ones come first on the panel.
+    index: Uint = 0
+    # What it asks for.
+    label: Annotated[str, Length(48)] = ""
+
+
+class Pick(Component, name="view.pick"):
+    """Lets players pick the entity by its shape or sprite, which sends a `retick.choice`."""
+
+    # Comes back in the choice.
+    index: Uint = 0
+    # What a screen reader says.
+    label: Annotated[str, Length(48)] = ""
+
+
+class Statistic(Component, name="view.statistic"):
+    """A figure beside a player's name on the results screen."""
+
+    # Whose it is.
+    seat: Seat = 0
+    # Lower ones come first.
+    order: int = 0
+    # What it is.
+    label: Annotated[str, Length(32)] = ""
+    # What it reads.
+    value: Annotated[str, Length(32)] = ""
+
+
+class Loop(Component, name="view.loop"):
+    """Plays a sound over and over. It fades and pans with the entity's position, if that has one."""
+
+    # The file.
+    sound: Uint = 0
+    # From 0 to 1.
+    volume: float = 0.0
+
+
 class Only(Component, name="view.only"):
-    """Shows this entity to one seat alone. It is no secret, as a peer and a recording hold the whole state."""
+    """Shows this entity to one seat alone. Every peer still knows it: for a secret, use `retick.secret`."""
 
     # The seat.
     seat: Seat = 0

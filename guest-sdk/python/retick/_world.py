@@ -6,10 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from . import _batch as batch
+from ._common import Secret
 from ._data import Component, Effect, Entity, Event, Seat, Tick
 from ._host import COMPONENTS, CONTROLS, EFFECTS, EVENTS, call, host
+from ._profile import Profile
 from ._settings import Control, ControlState
 from ._vec2 import Vec2, f32
+from .view import Asset
 
 C = TypeVar("C", bound=Component)
 E = TypeVar("E", bound=Effect)
@@ -215,6 +218,19 @@ class World:
         """Shows or plays something once."""
         batch.queue(batch.EMIT, EVENTS[type(event)], *event._store([event]))
 
+    def emit_secretly(self, event: Event, secret: Secret) -> None:
+        """Shows or plays something once, to those alone whom a secret names, as in `Secret(seats={0})`.
+
+        Some system of the script must declare `Secret`, which keeps the match on the server.
+        """
+        # It has no command, and must not overtake the events that wait in the batch.
+        batch.flush()
+        host.secrets.emit_secretly(EVENTS[type(event)], event._store([event]), Secret._store([secret]))
+
+    def read_file(self, file: Asset) -> bytes:
+        """The contents of a data file that `rules.assets()` has declared."""
+        return bytes(host.files.read_file(file._file_name))
+
     def raycast(self, start: Vec2, end: Vec2) -> Hit | None:
         """The first wall or edge of the map on the line from `start` to `end`."""
         hit = host.space.raycast(_wit(start), _wit(end))
@@ -233,6 +249,10 @@ class World:
         """Who is in each seat."""
         roster = enumerate(host.players.roster())
         return [Player(seat, p.name, p.team, p.computer, p.left and p.left.name.lower()) for seat, p in roster]
+
+    def profile(self, seat: Seat) -> Profile:
+        """What the latest player to take a seat has brought: their options, rating, party and record."""
+        return Profile(host.profiles.get_profile(seat))
 
     def control(self, seat: Seat, control: Control) -> ControlState:
         """A seat's control in this frame."""

@@ -46,7 +46,7 @@ class TestMatch:
         self._teams = [0, 1]
 
     def seats(self, teams: Sequence[int]) -> Self:
-        """Replaces the seats with one person on each of these teams. This and the next five precede the first step."""
+        """Replaces the seats with one person on each of these teams. This and the next seven precede the first step."""
         self._teams = list(teams)
         host.test_match.seats(self._teams)
         return self
@@ -65,6 +65,16 @@ class TestMatch:
         """Sets a parameter, as a variant file would."""
         case = {bool: "Flag", int: "Integer", float: "Number", str: "Text"}[type(value)]
         host.test_match.parameter(_name(parameter), getattr(host.types, f"Value_{case}")(value))
+        return self
+
+    def pick(self, seat: Seat, name: str, picks: Sequence[str]) -> Self:
+        """Sets what a seat's player has picked for an option. A test match has no game, and so no default picks."""
+        host.test_match.pick(seat, name, list(picks))
+        return self
+
+    def tally(self, seat: Seat, name: str, value: int) -> Self:
+        """Sets a number in the record of a seat's player."""
+        host.test_match.tally(seat, name, value)
         return self
 
     def wall(self, wall: Rect) -> Self:

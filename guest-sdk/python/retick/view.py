@@ -17,7 +17,7 @@ def rgb(colour: int, opacity: float = 1.0) -> Colour:
 
 
 class Asset:
-    """An image or sound file in an `assets` folder. Declare it with `rules.assets()`, and put its `id` in rows."""
+    """An image, sound or data file in an `assets` folder. Declare it with `rules.assets()`. Rows hold its `id`."""
 
     def __init__(self, file_name: str) -> None:
         self._file_name, self.id = file_name, 0x811C9DC5

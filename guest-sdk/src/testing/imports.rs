@@ -185,6 +185,41 @@ pub mod effects {
     }
 }
 
+pub mod secrets {
+    use super::*;
+    use crate::Row;
+    use crate::common::Secret;
+
+    pub fn emit_secretly(event: u32, row: &[u32], _: &[u32]) {
+        let is_declared =
+            with(|state| state.manifest.components.iter().any(|it| it.name == Secret::NAME));
+        assert!(is_declared, "a script with secrets must declare the component `{}`", Secret::NAME);
+        effects::emit(event, row);
+    }
+}
+
+pub mod files {
+    use super::*;
+
+    pub fn read_file(name: &str) -> Vec<u8> {
+        let is_declared = with(|state| state.manifest.assets.iter().any(|asset| asset == name));
+        assert!(is_declared, "the file `{name}` is not declared: add it with `rules.assets()`");
+        // Cargo runs a package's tests in its folder.
+        let path = format!("assets/{name}");
+        std::fs::read(&path).unwrap_or_else(|error| panic!("cannot read {path}: {error}"))
+    }
+}
+
+pub mod profiles {
+    pub use generated::profiles::*;
+
+    use super::*;
+
+    pub fn get_profile(seat: u32) -> Profile {
+        with(|state| state.profile(seat).clone())
+    }
+}
+
 pub mod space {
     pub use generated::space::*;
 

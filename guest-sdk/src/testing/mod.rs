@@ -22,7 +22,7 @@
 //! one such match at a time.
 //!
 //! Under `retick test`, a real host runs the frames, with the project's built script. Seats,
-//! parameters, the seed and the map are then set before the first step.
+//! picks, tallies, parameters, the seed and the map are then set before the first step.
 //!
 //! Under plain `cargo test`, or for rules with other systems than the script's, the frames run
 //! natively. That keeps the host's order of stages and effects, and panics where the host would find
@@ -37,7 +37,7 @@ use std::marker::PhantomData;
 use hosted::{Host, spaced};
 use state::{FRAME_MS, State, with};
 
-use crate::bindings::{players, space, types};
+use crate::bindings::{players, profiles, space, types};
 use crate::common::{Actor, Body, Owner, Position};
 use crate::runner::Runner;
 use crate::{
@@ -121,6 +121,29 @@ impl TestMatch {
         with(|state| state.manifest.parameters[index as usize].default = value);
         let bytes: Vec<_> = bytes.into_iter().map(u32::from).collect();
         self.tell(format!("{kind} {}{}", parameter.name, spaced(&bytes)))
+    }
+
+    /// Sets what a seat's player has picked for an option. A test match has no game, and so no
+    /// default picks.
+    pub fn pick(&mut self, seat: Seat, name: &str, picks: &[&str]) -> &mut Self {
+        let owned = picks.iter().map(|pick| (*pick).into()).collect();
+        with(|state| {
+            let options = &mut state.profile(seat.0).options;
+            options.retain(|selection| selection.name != name);
+            options.push(profiles::Selection { name: name.into(), picks: owned });
+        });
+        let bytes: Vec<_> = picks.join("\n").bytes().map(u32::from).collect();
+        self.tell(format!("pick {name} {}{}", seat.0, spaced(&bytes)))
+    }
+
+    /// Sets a number in the record of a seat's player.
+    pub fn tally(&mut self, seat: Seat, name: &str, value: i64) -> &mut Self {
+        with(|state| {
+            let tallies = &mut state.profile(seat.0).tallies;
+            tallies.retain(|tally| tally.name != name);
+            tallies.push(profiles::Tally { name: name.into(), value });
+        });
+        self.tell(format!("tally {name} {} {} {}", seat.0, (value >> 32) as u32, value as u32))
     }
 
     /// Adds a wall to the map.

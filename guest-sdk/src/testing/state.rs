@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
 use crate::bindings::declarations::{ControlKind, Field, Manifest, Stage, System};
-use crate::bindings::{players, space};
+use crate::bindings::{players, profiles, space};
 use crate::{Entity, Player, vec2};
 
 pub const FRAME_MS: u32 = 16;
@@ -26,6 +26,8 @@ pub struct State {
     pub manifest: Manifest,
     pub terrain: space::Terrain,
     pub players: Vec<Player>,
+    /// Of the seats that a test has given picks or tallies.
+    pub profiles: BTreeMap<u32, profiles::Profile>,
     pub seed: u64,
     pub tick: u32,
     /// The running one.
@@ -87,6 +89,7 @@ impl State {
             manifest,
             terrain,
             players: Vec::new(),
+            profiles: BTreeMap::new(),
             seed: 1,
             tick: 0,
             system: None,
@@ -106,6 +109,16 @@ impl State {
 
     pub fn running(&self) -> &System {
         &self.manifest.systems[self.system.expect("only a running system can use the world")]
+    }
+
+    pub fn profile(&mut self, seat: u32) -> &mut profiles::Profile {
+        assert!((seat as usize) < self.players.len(), "there is no seat {seat}");
+        self.profiles.entry(seat).or_insert_with(|| profiles::Profile {
+            options: Vec::new(),
+            rating: None,
+            party: None,
+            tallies: Vec::new(),
+        })
     }
 
     pub fn spawn(&mut self) -> u32 {

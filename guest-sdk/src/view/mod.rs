@@ -32,7 +32,8 @@ impl Colour {
     }
 }
 
-/// An image or sound file in an `assets` folder. Declare it with [`Rules::assets`](crate::Rules::assets).
+/// An image, a sound or a data file in an `assets` folder. Declare it with
+/// [`Rules::assets`](crate::Rules::assets).
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Asset {
     id: u32,

@@ -37,6 +37,21 @@ pub enum Place {
     Centre,
 }
 
+/// A part of the screen that holds panels.
+#[derive(Field, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Anchor {
+    /// The middle.
+    #[default]
+    Middle,
+    /// The left side.
+    LeftSide,
+    /// The right side.
+    RightSide,
+    /// Along the bottom.
+    LowerEdge,
+}
+
 /// A filled or outlined shape.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 #[retick(name = "view.shape")]
@@ -73,6 +88,22 @@ pub struct Sprite {
     pub layer: i32,
 }
 
+/// Says which part of its image the entity's sprite shows, and how.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[retick(name = "view.crop")]
+pub struct Crop {
+    /// The part's top left corner, in pixels of the image.
+    pub corner: Vec2,
+    /// Its width and height in pixels, or 0, 0 for the whole image.
+    pub size: Vec2,
+    /// Whether left and right change places.
+    pub flip_x: bool,
+    /// Whether top and bottom change places.
+    pub flip_y: bool,
+    /// Whether its pixels stay sharp when they are enlarged.
+    pub crisp: bool,
+}
+
 /// A line from the entity to `target`, or to the point `to` if there is none.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 #[retick(name = "view.line")]
@@ -89,7 +120,7 @@ pub struct Line {
     pub layer: i32,
 }
 
-/// Text on the map, above every layer.
+/// Text on the map, above every layer unless its entity has a `view.layer`.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 #[retick(name = "view.label")]
 pub struct Label {
@@ -103,7 +134,7 @@ pub struct Label {
     pub colour: Colour,
 }
 
-/// A gauge on the map, above every layer.
+/// A gauge on the map, above every layer unless its entity has a `view.layer`.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 #[retick(name = "view.bar")]
 pub struct Bar {
@@ -115,6 +146,14 @@ pub struct Bar {
     pub width: f32,
     /// The colour of the full part.
     pub colour: Colour,
+}
+
+/// Puts the entity's label and bar in a layer, over that layer's sprites.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[retick(name = "view.layer")]
+pub struct Layer {
+    /// Higher layers cover lower ones.
+    pub layer: i32,
 }
 
 /// Draws this entity at another one's position, and not at all while that has none.
@@ -153,8 +192,86 @@ pub struct Hud {
     pub colour: Colour,
 }
 
-/// Shows this entity to one seat alone. It is no secret, as a peer and a recording hold the whole
-/// state.
+/// A box on the screen with wrapped text, which can hold buttons and text boxes.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[retick(name = "view.panel")]
+pub struct Panel {
+    /// Where it goes.
+    pub anchor: Anchor,
+    /// Lower ones come first at their anchor.
+    pub order: i32,
+    /// Its heading.
+    pub title: Text<48>,
+    /// What it says.
+    pub text: Text<400>,
+    /// Its accent.
+    pub colour: Colour,
+}
+
+/// A button on a panel. Pressing it sends a `retick.choice`.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[retick(name = "view.button")]
+pub struct Button {
+    /// The panel.
+    pub panel: Entity,
+    /// Comes back in the choice. Lower ones come first on the panel.
+    pub index: u32,
+    /// What it says.
+    pub label: Text<96>,
+    /// Its accent.
+    pub colour: Colour,
+    /// Whether it is shown as out of use.
+    pub disabled: bool,
+}
+
+/// A line on a panel in which a player types up to 64 bytes. Enter sends a `retick.choice`.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[retick(name = "view.text-box")]
+pub struct TextBox {
+    /// The panel.
+    pub panel: Entity,
+    /// Comes back in the choice. Lower ones come first on the panel.
+    pub index: u32,
+    /// What it asks for.
+    pub label: Text<48>,
+}
+
+/// Lets players pick the entity by its shape or sprite, which sends a `retick.choice`.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[retick(name = "view.pick")]
+pub struct Pick {
+    /// Comes back in the choice.
+    pub index: u32,
+    /// What a screen reader says.
+    pub label: Text<48>,
+}
+
+/// A figure beside a player's name on the results screen.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[retick(name = "view.statistic")]
+pub struct Statistic {
+    /// Whose it is.
+    pub seat: Seat,
+    /// Lower ones come first.
+    pub order: i32,
+    /// What it is.
+    pub label: Text<32>,
+    /// What it reads.
+    pub value: Text<32>,
+}
+
+/// Plays a sound over and over. It fades and pans with the entity's position, if that has one.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[retick(name = "view.loop")]
+pub struct Loop {
+    /// The file.
+    pub sound: Asset,
+    /// From 0 to 1.
+    pub volume: f32,
+}
+
+/// Shows this entity to one seat alone. Every peer still knows it: for a secret, use
+/// `retick.secret`.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 #[retick(name = "view.only")]
 pub struct Only {

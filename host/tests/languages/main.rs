@@ -2,6 +2,7 @@
 //! and runs this.
 
 mod examples;
+mod guild;
 mod no_sdk;
 mod play;
 mod projects;

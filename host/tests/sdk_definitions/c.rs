@@ -64,6 +64,8 @@ fn member(field: &Field) -> String {
         Type::Int => "int",
         Type::Uint | Type::Seat | Type::Colour | Type::Asset | Type::Choice(_) => "uint",
         Type::Float | Type::Angle => "float",
+        Type::Flag => "flag",
+        Type::Set => "set",
         Type::Point => "vec2",
         Type::Audience => "audience",
         Type::Entity | Type::OptionalEntity => "entity",

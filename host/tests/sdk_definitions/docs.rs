@@ -8,20 +8,32 @@ pub fn with_tables(page: &str, tables: &[String]) -> String {
     let mut parts = page.split(MARK);
     let mut text = parts.next().unwrap().to_owned();
     for table in tables {
-        let (_, rest) = parts.next().expect("the page has a mark").split_once("\n\n").unwrap();
-        text += &format!("{MARK}{table}\n{rest}");
+        text += &format!("{MARK}{table}");
+        // Nothing follows a table at the end of the page.
+        if let Some((_, rest)) = parts.next().expect("the page has a mark").split_once("\n\n") {
+            text += &format!("\n{rest}");
+        }
     }
     text
 }
 
-pub fn common(module: &Module) -> String {
+/// One table of all that a module has, with the cases of its choices.
+pub fn whole(module: &Module) -> String {
     let mut table = "| Name | Kind | Fields | Meaning |\n|---|---|---|---|\n".to_owned();
     for row in &module.rows {
         let Row { name, about, .. } = row;
-        table += &format!("| `{name}` | {} | {} | {about} |\n", row.class(), fields(row));
+        let kind = if row.role == Role::Singleton { "Singleton" } else { row.class() };
+        table += &format!("| `{name}` | {kind} | {} | {about} |\n", fields(row));
     }
     for Control { name, kind, about, .. } in &module.controls {
         table += &format!("| `{name}` | Control, a {kind} | | {about} |\n");
+    }
+    for Choice { name, about, cases } in &module.choices {
+        table += &format!("| `{name}` | Values of that field | | {about}");
+        for (number, (case, about)) in cases.iter().enumerate() {
+            table += &format!("<br>{number}, `{case}`: {about}");
+        }
+        table += " |\n";
     }
     table
 }
@@ -52,6 +64,8 @@ fn fields(row: &Row) -> String {
             Type::Int => "int".into(),
             Type::Uint | Type::Seat | Type::Choice(_) => "uint".into(),
             Type::Float => "float".into(),
+            Type::Flag => "flag".into(),
+            Type::Set => "set".into(),
             Type::Angle => "angle".into(),
             Type::Point => "point".into(),
             Type::Audience => "audience".into(),

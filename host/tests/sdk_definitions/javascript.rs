@@ -4,12 +4,11 @@ use crate::model::*;
 
 pub fn module(module: &Module) -> String {
     let mut code = comment("//", &module.about) + &format!("// {GENERATED}\n\n");
-    code += if module.is_view() {
-        "import { Component, Event, field } from \"./data.js\";\n"
-    } else {
-        "import { Component, Effect, field } from \"./data.js\";\n\
-         import { Control } from \"./settings.js\";\n"
-    };
+    let classes = Vec::from_iter(module.classes()).join(", ");
+    code += &format!("import {{ {classes}, field }} from \"./data.js\";\n");
+    if !module.controls.is_empty() {
+        code += "import { Control } from \"./settings.js\";\n";
+    }
     for Control { name, kind, label, keys, about } in &module.controls {
         code += &format!(
             "\n/** {about} */\nexport const {} = new Control({name:?}, {kind:?}, {{\n  \
@@ -45,6 +44,8 @@ fn field_type(module: &Module, ty: &Type) -> String {
         Type::Int => "int".into(),
         Type::Uint | Type::Seat | Type::Colour | Type::Asset => "uint".into(),
         Type::Float | Type::Angle => "float".into(),
+        Type::Flag => "flag".into(),
+        Type::Set => "set".into(),
         Type::Point => "vec2".into(),
         Type::Audience => "optionalSeat".into(),
         Type::Entity | Type::OptionalEntity => "entity".into(),

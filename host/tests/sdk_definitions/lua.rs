@@ -5,7 +5,7 @@ use crate::model::*;
 pub fn module(name: &str, module: &Module) -> String {
     let mut code = comment("--", &module.about) + &format!("-- {GENERATED}\n\n");
     code += "local data = require(\"retick.data\")\nlocal field = require(\"retick.field\")\n";
-    if !module.is_view() {
+    if !module.controls.is_empty() {
         code += "local settings = require(\"retick.settings\")\n";
     }
     code += &format!("\n---@class retick.{name}\nlocal {name} = {{}}\n");
@@ -53,6 +53,8 @@ fn field_type(module: &Module, ty: &Type) -> (String, &'static str, String) {
         Type::Int => ("integer", "int"),
         Type::Uint | Type::Seat | Type::Colour | Type::Asset => ("integer", "uint"),
         Type::Float | Type::Angle => ("number", "float"),
+        Type::Flag => ("boolean", "flag"),
+        Type::Set => ("integer[]", "set"),
         Type::Point => ("retick.Vec2", "vec2"),
         Type::Audience => ("integer?", "optional_seat"),
         Type::Entity | Type::OptionalEntity => ("integer", "entity"),

@@ -1,5 +1,7 @@
 //! What `definitions.toml` holds, and what the writers of all languages share.
 
+use std::collections::BTreeSet;
+
 use heck::ToUpperCamelCase;
 use serde::Deserialize;
 
@@ -9,6 +11,7 @@ pub const GENERATED: &str = "Generated from `guest-sdk/definitions.toml`.";
 #[serde(deny_unknown_fields)]
 pub struct Definitions {
     pub common: Module,
+    pub physics: Module,
     pub view: Module,
 }
 
@@ -77,6 +80,9 @@ pub enum Type {
     Int,
     Uint,
     Float,
+    Flag,
+    /// Some of the numbers from 0 to 63, as two words. The low one comes first.
+    Set,
     Angle,
     Point,
     Seat,
@@ -96,6 +102,8 @@ impl From<String> for Type {
             "int" => Self::Int,
             "uint" => Self::Uint,
             "float" => Self::Float,
+            "flag" => Self::Flag,
+            "set" => Self::Set,
             "angle" => Self::Angle,
             "point" => Self::Point,
             "seat" => Self::Seat,
@@ -119,19 +127,30 @@ impl Module {
         choice.cases.iter().map(|(name, _)| name.as_str())
     }
 
-    /// The identifiers of its events, which every script declares.
+    /// The identifiers of its events. Every script declares those of `view`.
     pub fn events(&self) -> Vec<String> {
         self.rows.iter().filter(|row| row.role == Role::Event).map(Row::identifier).collect()
     }
 
     pub fn is_view(&self) -> bool {
-        self.controls.is_empty()
+        self.rows.iter().all(|row| row.name.starts_with("view."))
+    }
+
+    /// What most SDKs call the roles that its rows have, in alphabetical order.
+    pub fn classes(&self) -> BTreeSet<&'static str> {
+        self.rows.iter().map(Row::class).collect()
+    }
+
+    /// The type of each field of each row.
+    pub fn types(&self) -> impl Iterator<Item = &Type> {
+        self.rows.iter().flat_map(|row| &row.fields).map(|field| &field.ty)
     }
 }
 
 impl Row {
+    /// Its name as a type, without a prefix such as `view.`.
     pub fn identifier(&self) -> String {
-        self.name.trim_start_matches("view.").to_upper_camel_case()
+        self.name.rsplit('.').next().unwrap().to_upper_camel_case()
     }
 
     /// What most SDKs call its role.

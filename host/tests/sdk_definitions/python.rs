@@ -4,18 +4,15 @@ use crate::model::*;
 
 pub fn module(module: &Module) -> String {
     let mut code = format!("\"\"\"{}\n\n{GENERATED}\n\"\"\"\n\n", module.about);
-    if module.is_view() {
-        code += "import enum\nfrom typing import Annotated\n\n\
-                 from ._data import Component, Entity, Event, Length, Seat, Uint\n\
-                 from ._vec2 import Vec2\n\n__all__ = [\n";
+    code += &imports(module);
+    // `retick/__init__.py` lists the names of the module that has the controls.
+    if module.controls.is_empty() {
+        code += "\n__all__ = [\n";
         let choices = module.choices.iter().map(|choice| choice.name.to_upper_camel_case());
         for name in choices.chain(module.rows.iter().map(Row::identifier)) {
             code += &format!("    {name:?},\n");
         }
         code += "]\n";
-    } else {
-        code += "from ._data import Component, Effect, Entity, Seat, Uint\n\
-                 from ._settings import Control\nfrom ._vec2 import Vec2\n";
     }
     for Control { name, kind, label, keys, about } in &module.controls {
         code += &format!(
@@ -41,6 +38,22 @@ pub fn module(module: &Module) -> String {
     code
 }
 
+fn imports(module: &Module) -> String {
+    let hints: String = module.types().map(|ty| field_type(module, ty).0).collect();
+    let mut code = "import enum\n".to_owned();
+    if hints.contains("Annotated") {
+        code += "from typing import Annotated\n";
+    }
+    let mut names = module.classes();
+    let types = ["Entity", "Length", "Seat", "SmallSet", "Uint"];
+    names.extend(types.into_iter().filter(|name| hints.contains(name)));
+    code += &format!("\nfrom ._data import {}\n", Vec::from_iter(names).join(", "));
+    if !module.controls.is_empty() {
+        code += "from ._settings import Control\n";
+    }
+    code + "from ._vec2 import Vec2\n"
+}
+
 fn class(module: &Module, row: &Row) -> String {
     let option = if row.role == Role::Singleton { ", singleton=True" } else { "" };
     let mut code = format!(
@@ -57,8 +70,8 @@ fn class(module: &Module, row: &Row) -> String {
         let keyword = if name == "from" { "_" } else { "" };
         let (hint, default) = field_type(module, ty);
         // An effect without its source or target would mean nothing.
-        let default =
-            if row.role == Role::Effect { String::new() } else { format!(" = {default}") };
+        let is_required = row.role == Role::Effect && !matches!(ty, Type::Text(_));
+        let default = if is_required { String::new() } else { format!(" = {default}") };
         code += &format!("    # {about}\n    {}{keyword}: {hint}{default}\n", name.to_snake_case());
     }
     code
@@ -70,6 +83,8 @@ fn field_type(module: &Module, ty: &Type) -> (String, String) {
         Type::Int => ("int", "0"),
         Type::Uint | Type::Colour | Type::Asset => ("Uint", "0"),
         Type::Float | Type::Angle => ("float", "0.0"),
+        Type::Flag => ("bool", "False"),
+        Type::Set => ("SmallSet", "frozenset()"),
         Type::Point => ("Vec2", "Vec2()"),
         Type::Seat => ("Seat", "0"),
         Type::Audience => ("Seat | None", "None"),

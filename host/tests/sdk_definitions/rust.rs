@@ -4,12 +4,7 @@ use crate::model::*;
 
 pub fn module(module: &Module) -> String {
     let mut code = comment("//!", &module.about) + &format!("\n// {GENERATED}\n\n");
-    code += if module.is_view() {
-        "use super::{Asset, Colour};\n\
-         use crate::{Component, Entity, Event, Field, Rules, Seat, Text, Vec2};\n"
-    } else {
-        "use crate::{Component, Control, Effect, Entity, Seat, Vec2};\n"
-    };
+    code += &imports(module);
     for Control { name, kind, label, keys, about } in &module.controls {
         let constant = name.to_shouty_snake_case();
         let keys = if keys.is_empty() {
@@ -50,6 +45,25 @@ pub fn module(module: &Module) -> String {
     code
 }
 
+fn imports(module: &Module) -> String {
+    let mut code = String::new();
+    let mut names = module.classes();
+    if module.is_view() {
+        code += "use super::{Asset, Colour};\n";
+        names.insert("Rules");
+    }
+    if !module.controls.is_empty() {
+        names.insert("Control");
+    }
+    if !module.choices.is_empty() {
+        names.insert("Field");
+    }
+    let used: String = module.types().map(type_name).collect();
+    let types = ["Entity", "Seat", "SmallSet", "Text", "Vec2"];
+    names.extend(types.into_iter().filter(|name| used.contains(name)));
+    code + &format!("use crate::{{{}}};\n", Vec::from_iter(names).join(", "))
+}
+
 fn structure(row: &Row) -> String {
     // An effect without its source or target would mean nothing.
     let default = if row.role == Role::Effect { "" } else { " Default," };
@@ -79,6 +93,8 @@ fn type_name(ty: &Type) -> String {
         Type::Int => "i32".into(),
         Type::Uint => "u32".into(),
         Type::Float | Type::Angle => "f32".into(),
+        Type::Flag => "bool".into(),
+        Type::Set => "SmallSet".into(),
         Type::Point => "Vec2".into(),
         Type::Seat => "Seat".into(),
         Type::Audience => "Option<Seat>".into(),
