@@ -13,15 +13,20 @@ use retick_script::wit::FieldKind;
 
 use super::{Game, Language};
 
-/// What every SDK declares already, besides `view.*`.
-const COMMON: [&str; 9] =
-    ["position", "velocity", "owner", "actor", "body", "hurt", "heal", "move", "aim"];
+/// What every SDK declares already, besides `retick.*` and `view.*`.
+const COMMON: &str = "\
+    position velocity owner actor body hurt heal move aim physics.collider physics.contact \
+    physics.gravity physics.impulse physics.rigid-body physics.rotation";
 /// Names of types that generated code uses, or that a C file has from the SDK.
 const RESERVED_TYPES: &str = "\
     Actor Annotated Array Attach Bar Beam Body Burst Component Control Default Effect Entity \
     Event False Focus Heal Hud Hurt Infinity Label Length Line NaN Named None Notice Only Option \
     Owner Popup Position Row Self Shake Shape Some Sound Sprite Text Theme True Uint Vec2 \
     Velocity NULL EOF FILE NAN INFINITY";
+/// More of the SDK's types. They clash only in C, which has no modules.
+const RESERVED_C_TYPES: &str = "\
+    Button Choice Collider Contact Crop Gravity Impulse Layer Loop Panel Pick Remember RigidBody \
+    Rotation Secret Statistic TextBox Verdict";
 /// Words that cannot name a field in at least one of the languages.
 const RESERVED_FIELDS: &str = "\
     abstract alignas alignof and as asm assert async auto await become bool box break case char \
@@ -156,11 +161,12 @@ pub(crate) fn generate(game: &Game, language: Language) -> String {
 /// Names lose `prefix` where that leaves them distinct.
 fn write(game: &str, prefix: &str, manifests: &[&wit::Manifest], language: Language) -> String {
     let mut seen = HashSet::new();
-    let mut taken = RESERVED_TYPES.split(' ').map(str::to_owned).collect();
+    let mut taken: HashSet<_> = RESERVED_TYPES.split(' ').map(str::to_owned).collect();
+    if language == Language::C {
+        taken.extend(RESERVED_C_TYPES.split(' ').map(str::to_owned));
+    }
     // Several scripts may declare the same thing, which gets one binding.
-    let mut is_new = |noun, name| {
-        !COMMON.contains(&name) && !str::starts_with(name, "view.") && seen.insert((noun, name))
-    };
+    let mut is_new = |noun, name| !is_in_sdks(name) && seen.insert((noun, name));
     let mut rows = Vec::new();
     let mut controls = Vec::new();
     for manifest in manifests {
@@ -207,6 +213,12 @@ fn write(game: &str, prefix: &str, manifests: &[&wit::Manifest], language: Langu
         Language::Js | Language::Ts => javascript::write(&about, &rows, &controls),
         Language::Python => python::write(&about, &rows, &controls),
     }
+}
+
+fn is_in_sdks(name: &str) -> bool {
+    name.starts_with("retick.")
+        || name.starts_with("view.")
+        || COMMON.split(' ').any(|common| common == name)
 }
 
 fn name_fields(fields: &[wit::Field]) -> Vec<Field<'_>> {
