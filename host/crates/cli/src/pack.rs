@@ -63,12 +63,14 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     ensure!(project.output().is_file(), "{} has not been built", project.output().display());
 
     let engine = tools.engine;
-    let own = own_files(&project, &engine)?;
+    let mut own = own_files(&project, &engine)?;
     let folders: Vec<_> = arguments.scripts.iter().chain([&project.root]).collect();
     let mut all = Files::read_all(&folders, engine.limits())?;
     all.by_key.extend(own.by_key.clone());
     let validated = progress::during("checking the files", || {
-        validate(&Library::new(&engine, all, None), &own)
+        let library = Library::new(&engine, all, None);
+        leave_out_strays(&library, manifest.script_name(), &mut own)?;
+        validate(&library, &own)
     });
     let needed = match validated {
         Ok(needed) => needed,
@@ -87,7 +89,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
 
     let mut files = documents(&project.root)?;
     for (key, file) in &own.by_key {
-        files.insert(key.path(), file.bytes.clone()?);
+        let bytes = file.bytes.clone()?;
+        files.insert(key.path_for(&bytes), bytes);
     }
     let bytes: Arc<[u8]> = Pack::write(&pack_manifest, &files)?.into();
     ensure!(
@@ -136,7 +139,7 @@ fn own_files(project: &Project, engine: &Engine) -> Result<Files, FileError> {
         Role::Script | Role::Pack => false,
         // TOML at the top of a project belongs to its tools.
         Role::Variant => Path::new(&file.origin).parent() != Some(&project.root),
-        Role::Asset | Role::Map => true,
+        Role::Asset | Role::Tileset | Role::Map => true,
     });
     // The pack has what was built, and not the source. It then stays the same script on any server.
     let built = File::read(&project.output(), Role::Script, engine.limits());
@@ -145,6 +148,34 @@ fn own_files(project: &Project, engine: &Engine) -> Result<Files, FileError> {
         Some(error) => Err(error.clone()),
         None => Ok(files),
     }
+}
+
+/// Drops the data files and tilesets that nothing uses, and the Tiled maps that do not load unless
+/// a game needs them. Two packs that each had a `License.txt` could not be installed together.
+fn leave_out_strays(library: &Library, script: &str, own: &mut Files) -> Result<(), FileError> {
+    let mut used = BTreeSet::new();
+    for (_, script) in library.compiled().filter(|(name, _)| *name == script) {
+        used.extend(script.manifest.assets.iter().map(|name| Key::new(Role::Asset, name)));
+    }
+    let mut game_errors = Vec::new();
+    for (_, variant) in library.offered() {
+        match variant {
+            Ok(variant) => used.extend(variant.asset_keys()),
+            Err(error) => game_errors.push(error),
+        }
+    }
+    for (name, file) in own.of_role(Role::Map) {
+        let key = Key::new(Role::Map, name);
+        match library.map_parts(name) {
+            Ok(parts) => used.extend(parts.iter().cloned().chain([key])),
+            Err(error) if game_errors.contains(&error) || !key.may_be_stray(file) => {
+                return Err(error);
+            }
+            Err(error) => eprintln!("warning: a map that no game uses is left out: {error}"),
+        }
+    }
+    own.by_key.retain(|key, file| used.contains(key) || !key.may_be_stray(file));
+    Ok(())
 }
 
 /// Validates the project's own files, and returns the other scripts that its variants use.

@@ -14,11 +14,15 @@ use retick_core::toml_file;
 use retick_core::toml_file::{FileError, fold_name};
 use retick_script::source::is_joined;
 use retick_script::{Limits, check_name};
+use retick_sim::DATA_EXTENSIONS;
 use serde::{Deserialize, Serialize};
 
-use crate::{pack, source_file};
+use crate::{pack, source_file, tiled};
 
-const ASSET_EXTENSIONS: [&str; 8] = ["png", "svg", "webp", "jpg", "jpeg", "wav", "ogg", "mp3"];
+pub(crate) const IMAGE_EXTENSIONS: [&str; 5] = ["png", "svg", "webp", "jpg", "jpeg"];
+const SOUND_EXTENSIONS: [&str; 3] = ["wav", "ogg", "mp3"];
+/// Those of Tiled's tilesets and templates.
+const TILESET_EXTENSIONS: [&str; 4] = ["tsx", "tsj", "tx", "tj"];
 const MAX_ASSET_BYTES: usize = 8 << 20;
 const MAX_DEPTH: usize = 4;
 /// The most files and folders that are looked at under one folder, and the most that is read of
@@ -32,6 +36,8 @@ pub const MAX_TOTAL_BYTES: u64 = 1 << 30;
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     Asset,
+    /// A tileset, a template or an image that a Tiled map may use.
+    Tileset,
     Map,
     Script,
     Pack,
@@ -87,14 +93,19 @@ pub struct Found {
 
 impl Role {
     /// What a file with this extension is for, if it lies in the right folder. TOML may also be a
-    /// map.
+    /// map or an asset, and an image may belong to a tileset.
     pub fn by_extension(path: &Path) -> Option<Self> {
         match fold_name(&path.extension()?.to_string_lossy()).as_str() {
             "wasm" => Some(Self::Script),
             _ if source_file::language_of(path).is_some() => Some(Self::Script),
             "toml" => Some(Self::Variant),
             pack::EXTENSION => Some(Self::Pack),
-            other => ASSET_EXTENSIONS.contains(&other).then_some(Self::Asset),
+            "tmx" | "tmj" => Some(Self::Map),
+            other if TILESET_EXTENSIONS.contains(&other) => Some(Self::Tileset),
+            other => [&IMAGE_EXTENSIONS[..], &SOUND_EXTENSIONS, &DATA_EXTENSIONS]
+                .iter()
+                .any(|extensions| extensions.contains(&other))
+                .then_some(Self::Asset),
         }
     }
 
@@ -102,8 +113,9 @@ impl Role {
     pub fn limit_bytes(self, limits: &Limits) -> usize {
         match self {
             Self::Script => limits.file_bytes,
-            Self::Map | Self::Variant => toml_file::MAX_BYTES,
-            Self::Asset => MAX_ASSET_BYTES,
+            Self::Variant => toml_file::MAX_BYTES,
+            // This is for Tiled's maps. One in TOML meets its own limit when it is parsed.
+            Self::Asset | Self::Tileset | Self::Map => MAX_ASSET_BYTES,
             Self::Pack => pack::MAX_BYTES,
         }
     }
@@ -125,14 +137,22 @@ impl Key {
         let is_tool_config = ["cargo", "pyproject", "retick"].contains(&&*stem);
         // Source that lies deeper is a part of something else, such as a project's `sdk`.
         let is_apart = folders.last().is_none_or(|folder| folder.replace(' ', "-") == stem);
+        let is_with_maps = under("maps") || under("tilesets");
+        // Tiled once saved its JSON tilesets as `.json`.
+        let suits_tileset = IMAGE_EXTENSIONS.contains(&&*extension) || extension == "json";
+        let file_name = format!("{stem}.{extension}");
         let (role, name) = match Role::by_extension(path)? {
             Role::Script if extension != "wasm" && !is_apart => return None,
             Role::Variant if under("maps") => (Role::Map, stem),
+            Role::Variant if under("assets") && !under("variants") => (Role::Asset, file_name),
             Role::Variant if !under("variants") && (!folders.is_empty() || is_tool_config) => {
                 return None;
             }
-            Role::Asset if !under("assets") => return None,
-            Role::Asset => (Role::Asset, format!("{stem}.{extension}")),
+            Role::Asset if under("assets") => (Role::Asset, file_name),
+            Role::Asset if is_with_maps && suits_tileset => (Role::Tileset, file_name),
+            Role::Tileset if is_with_maps || under("assets") => (Role::Tileset, file_name),
+            Role::Asset | Role::Tileset => return None,
+            Role::Map if !under("maps") => return None,
             role => (role, stem),
         };
         Some(Self { role, name })
@@ -143,11 +163,32 @@ impl Key {
         let name = &self.name;
         match self.role {
             Role::Asset => format!("assets/{name}"),
+            Role::Tileset => format!("tilesets/{name}"),
             Role::Map => format!("maps/{name}.toml"),
             Role::Script => format!("{name}.wasm"),
             Role::Pack => format!("{name}.{}", pack::EXTENSION),
             Role::Variant => format!("variants/{name}.toml"),
         }
+    }
+
+    /// Like [`path`](Self::path), with the extension that suits a map's bytes.
+    pub fn path_for(&self, bytes: &[u8]) -> String {
+        match tiled::extension_of(bytes).filter(|_| self.role == Role::Map) {
+            Some(extension) => format!("maps/{}.{extension}", self.name),
+            None => self.path(),
+        }
+    }
+
+    /// Whether it names an asset that scripts can read.
+    pub fn is_data(&self) -> bool {
+        let extension = self.name.rsplit('.').next().unwrap_or_default();
+        self.role == Role::Asset && DATA_EXTENSIONS.contains(&extension)
+    }
+
+    /// Whether a file of this key may lie about for other reasons, as a licence, a preview or an
+    /// editor's draft does. What is wrong with such a file matters only if something uses it.
+    pub fn may_be_stray(&self, file: &File) -> bool {
+        self.is_data() || self.role == Role::Tileset || self.role == Role::Map && file.is_tiled()
     }
 }
 
@@ -155,6 +196,7 @@ impl fmt::Display for Key {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let role = match self.role {
             Role::Asset => "asset",
+            Role::Tileset => "tileset",
             Role::Map => "map",
             Role::Script => "script",
             Role::Pack => "pack",
@@ -197,6 +239,12 @@ impl File {
         }
         let Ok(bytes) = &self.bytes else { return Some(Self { form: Form::Source, ..self }) };
         source_file::looks_like_a_script(bytes).then(|| Self::of_source(self.origin, path, bytes))
+    }
+
+    /// Whether a map's file is one of Tiled's. One from a ledger has only its bytes to tell by.
+    pub(crate) fn is_tiled(&self) -> bool {
+        Role::by_extension(Path::new(&self.origin)) == Some(Role::Map)
+            || self.bytes.as_deref().is_ok_and(|bytes| tiled::extension_of(bytes).is_some())
     }
 
     /// The bytes with their hash.
@@ -259,14 +307,22 @@ impl Files {
     }
 
     /// Adds a file. If a different file has the key already, the key gets an error in place of
-    /// both, unless one is the source of the other.
+    /// both, unless one is the source of the other, as a Tiled map may be of one in TOML.
     pub fn add(&mut self, key: Key, mut file: File) {
         if let Err(why) = check_name(&key.name) {
-            self.skipped
-                .push(FileError::new(file.origin, format_args!("it is left out, as {why}")));
+            if !key.may_be_stray(&file) {
+                let why = format!("it is left out, as {why}");
+                self.skipped.push(FileError::new(file.origin, why));
+            }
             return;
         }
         if let Some(first) = self.by_key.get(&key).filter(|first| first.hash != file.hash) {
+            if key.role == Role::Map && first.is_tiled() != file.is_tiled() {
+                if first.is_tiled() {
+                    self.by_key.insert(key, file);
+                }
+                return;
+            }
             let pair = match (first.form, file.form) {
                 (Form::AsStored, Form::Source | Form::Project) => Some((first, &file)),
                 (Form::Source | Form::Project, Form::AsStored) => Some((&file, first)),

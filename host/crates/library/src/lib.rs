@@ -1,12 +1,16 @@
 //! Folders of scripts, maps, variant files, assets and packs, and the games that they offer.
 
 pub mod files;
+mod map_file;
+mod matchmaking;
 pub mod pack;
+mod parameters;
 pub mod project;
 mod revision;
 mod scoring;
 mod script_file;
 pub mod source_file;
+mod tiled;
 mod validation;
 mod variant;
 mod variant_file;
@@ -15,13 +19,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use files::{File, Files, Role};
+use files::{File, Files, Key, Role};
+use map_file::MapFile;
+pub use matchmaking::{Divider, Entrant, OptionError, PlayerOption};
 use pack::Packs;
 use retick_core::content::{Content, ContentHash};
 use retick_core::text::unknown;
 use retick_core::toml_file::{FileError, fold_name};
 use retick_script::{Engine, Kind, Script};
-use retick_sim::Map;
+use retick_sim::{Map, NamedFile};
 use script_file::ScriptFile;
 pub use variant::{LineUp, Variant};
 
@@ -40,6 +46,8 @@ pub struct Library {
     packs: Packs,
     scripts: BTreeMap<String, Arc<ScriptFile>>,
     maps: BTreeMap<String, Loaded<Map>>,
+    /// What else is known of each map.
+    map_files: BTreeMap<String, MapFile>,
     assets: BTreeMap<String, Result<ContentHash, FileError>>,
     variant_files: BTreeMap<String, File>,
     /// Filled in on first use. There is an entry for each variant file, and for each script, since
@@ -84,18 +92,18 @@ impl Library {
             script.add_to(&mut content);
             scripts.insert(name.clone(), script);
         }
-        let mut add_content = |file: &File| -> Result<ContentHash, FileError> {
-            let (hash, bytes) = file.hashed()?;
-            Ok(content.insert_hashed(hash, bytes))
-        };
         let mut maps = BTreeMap::new();
+        let mut map_files = BTreeMap::new();
+        let mut converter = tiled::Converter::new(&files);
         for (name, file) in files.of_role(Role::Map) {
-            let map = file.bytes.clone().and_then(|bytes| Map::parse(name, &file.origin, &bytes));
-            maps.insert(name.clone(), add_content(file).and(map).map(Arc::new));
+            let loaded = MapFile::load(name, file, &mut converter, &mut content);
+            maps.insert(name.clone(), loaded.map.clone());
+            map_files.insert(name.clone(), loaded);
         }
         let mut assets = BTreeMap::new();
         for (name, file) in files.of_role(Role::Asset) {
-            assets.insert(name.clone(), add_content(file));
+            let hash = file.hashed().map(|(hash, bytes)| content.insert_hashed(hash, bytes));
+            assets.insert(name.clone(), hash);
         }
         let variant_files: BTreeMap<_, _> =
             files.of_role(Role::Variant).map(|(name, file)| (name.clone(), file.clone())).collect();
@@ -106,7 +114,19 @@ impl Library {
             .collect();
         let engine = engine.clone();
         let off = BTreeSet::new();
-        Self { engine, content, given, packs, scripts, maps, assets, variant_files, variants, off }
+        Self {
+            engine,
+            content,
+            given,
+            packs,
+            scripts,
+            maps,
+            map_files,
+            assets,
+            variant_files,
+            variants,
+            off,
+        }
     }
 
     /// A variant by name: that of a variant file, or else that of a variant script.
@@ -132,9 +152,11 @@ impl Library {
         let mut problems = self.given.skipped.clone();
         problems.extend(self.packs.names().filter_map(|name| self.pack_flaw(name)));
         problems.extend(self.scripts.values().filter_map(|file| self.compile(file).err()));
-        problems.extend(self.maps.values().filter_map(|map| map.clone().err()));
-        problems.extend(self.assets.values().filter_map(|asset| asset.clone().err()));
-        // A variant fails with the error of the script or map that it needs, which is listed
+        let maps = self.maps.keys().map(|name| Key::new(Role::Map, name));
+        let assets = self.assets.keys().map(|name| Key::new(Role::Asset, name));
+        let meant = maps.chain(assets).filter(|key| !self.may_be_stray(key));
+        problems.extend(meant.filter_map(|key| self.flaw(&key)));
+        // A variant fails with the error of the script or map that it needs, which may be listed
         // already.
         let variant_errors = self.offered().filter_map(|(_, variant)| variant.err());
         for problem in variant_errors.chain(self.scoring_problems()) {
@@ -162,6 +184,15 @@ impl Library {
                     && self.script(name, Kind::Variant, FileError::general).is_ok()
         };
         self.variants.keys().filter(is_offered).map(|name| (name, self.variant(name)))
+    }
+
+    /// The assets that a map brings with it.
+    fn map_assets(&self, map: &str) -> &[NamedFile] {
+        self.map_files.get(map).map_or(&[], |file| &file.assets)
+    }
+
+    fn may_be_stray(&self, key: &Key) -> bool {
+        self.file(key).is_some_and(|file| key.may_be_stray(file))
     }
 
     fn unknown_variant(&self, name: &str) -> FileError {

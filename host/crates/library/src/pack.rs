@@ -238,7 +238,12 @@ fn read_entries(
                 &origin,
                 format_args!("the file is larger than the limit of {}", size(limit_bytes)),
             );
-            files.skipped.push(error);
+            let file = File::new(origin, Err(error.clone()));
+            if key.may_be_stray(&file) {
+                files.add(key, file);
+            } else {
+                files.skipped.push(error);
+            }
             continue;
         }
         let mut bytes = Vec::new();

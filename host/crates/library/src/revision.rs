@@ -31,11 +31,26 @@ impl Library {
         let name = &key.name;
         match key.role {
             Role::Asset => self.assets.get(name)?.clone().err(),
-            Role::Map => self.maps.get(name)?.clone().err(),
+            Role::Tileset => self.file(key)?.bytes.clone().err(),
+            Role::Map => {
+                // A map may come to a server before its tileset does.
+                let file = self.map_files.get(name).filter(|file| !file.is_part_at_fault)?;
+                file.map.clone().err()
+            }
             Role::Script => self.compile(self.scripts.get(name)?).err(),
             Role::Variant => self.variant_files.get(name)?.bytes.clone().err(),
-            Role::Pack => self.pack(name)?.files.by_key.keys().find_map(|key| self.flaw(key)),
+            Role::Pack => {
+                let keys = self.pack(name)?.files.by_key.keys();
+                keys.filter(|key| !self.may_be_stray(key)).find_map(|key| self.flaw(key))
+            }
         }
+    }
+
+    /// The tilesets, templates and images that a map is made of, or why it cannot be loaded.
+    #[doc(hidden)]
+    pub fn map_parts(&self, name: &str) -> Result<&[Key], FileError> {
+        let Some(file) = self.map_files.get(name) else { return Ok(&[]) };
+        file.map.clone().map(|_| &file.parts[..])
     }
 
     /// The packs that cannot be read, clash with another or lack something.
@@ -102,6 +117,12 @@ impl Variant {
             map: map.name.clone(),
             map_tags: map.tags.clone(),
         })
+    }
+
+    /// The assets that its scripts declare.
+    #[doc(hidden)]
+    pub fn asset_keys(&self) -> impl Iterator<Item = Key> {
+        self.template.assets.iter().map(|asset| Key::new(Role::Asset, &asset.name))
     }
 
     /// The variant script, and then the ability scripts.

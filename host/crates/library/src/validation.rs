@@ -8,7 +8,7 @@ use retick_core::toml_file::FileError;
 use retick_script::wit::Control;
 
 use crate::Library;
-use crate::files::{File, Files, Key, Role};
+use crate::files::{File, Files, IMAGE_EXTENSIONS, Key, Role};
 
 const MOUSE_BUTTONS: [&str; 3] = ["MouseLeft", "MouseMiddle", "MouseRight"];
 
@@ -36,8 +36,16 @@ impl Library {
         let bytes = file.bytes.as_ref().ok()?;
         let refuse = |why: ValidationError| FileError::new(&file.origin, why);
         match key.role {
+            // A script makes of its data what it will.
+            Role::Asset if key.is_data() => None,
             Role::Asset => check_asset(name, bytes).err().map(refuse),
-            Role::Map => self.maps.get(name)?.as_ref().ok()?.validate(&file.origin, bytes).err(),
+            // It is checked with each map that uses it.
+            Role::Tileset => None,
+            Role::Map => {
+                let map = self.map_files.get(name)?;
+                let images = map.parts.iter().find_map(|key| self.wrong_image(key));
+                images.or_else(|| map.objection(&self.content))
+            }
             Role::Script => {
                 let script = self.compile(self.scripts.get(name)?).ok()?;
                 check_keys(&script.manifest.controls).err().map(refuse)
@@ -63,7 +71,7 @@ impl Library {
             variant.script_uses().iter().map(|script| Key::new(Role::Script, &script.name)),
         );
         keys.extend(variant.maps().iter().map(|map| Key::new(Role::Map, &map.name)));
-        keys.extend(variant.template.assets.iter().map(|asset| Key::new(Role::Asset, &asset.name)));
+        keys.extend(variant.asset_keys());
         let mut loose = keys.iter().filter(|key| self.given.by_key.contains_key(key));
         loose.find_map(|key| self.objection(key)).map_or(Ok(()), Err)
     }
@@ -74,8 +82,17 @@ impl Library {
         if self.variants.contains_key(name) { Ok(()) } else { Err(self.unknown_variant(name)) }
     }
 
+    /// Why a part of a map that is named as an image is none.
+    fn wrong_image(&self, key: &Key) -> Option<FileError> {
+        key.name.rsplit('.').next().filter(|extension| IMAGE_EXTENSIONS.contains(extension))?;
+        let file = self.file(key)?;
+        let why = check_asset(&key.name, file.bytes.as_ref().ok()?).err()?;
+        Some(FileError::new(&file.origin, why))
+    }
+
     /// The file that is in use for a key: a loose one, or else a pack's, or else the built-in one.
-    fn file(&self, key: &Key) -> Option<&File> {
+    #[doc(hidden)]
+    pub fn file(&self, key: &Key) -> Option<&File> {
         let packed = || self.pack(self.pack_with(key)?)?.files.by_key.get(key);
         self.given.by_key.get(key).or_else(packed).or_else(|| Files::builtin().by_key.get(key))
     }

@@ -202,9 +202,12 @@ impl ScriptRegistry {
             inventory.files.iter().filter(|file| !file.versions.is_empty()).map(|file| &file.key)
         };
         let as_source = source_file::language_of(Path::new(&name)).and(Key::of(Path::new(&name)));
+        let is_tiled = Role::by_extension(Path::new(&name)) == Some(Role::Map);
+        let as_map = Key::of(&Path::new("maps").join(&name)).filter(|_| is_tiled);
         let is_meant = |key: &&Key| {
             let path = key.path();
             as_source.as_ref() == Some(key)
+                || as_map.as_ref() == Some(key)
                 || [&key.name, &key.to_string(), &path, path.rsplit('/').next().unwrap_or(&path)]
                     .contains(&name.as_str())
         };
@@ -225,14 +228,25 @@ impl ScriptRegistry {
             let table = TomlFile::new(name, bytes).and_then(|file| file.parse::<toml::Table>(&[]));
             table.is_ok_and(|table| table.contains_key("size") || table.contains_key("starts"))
         };
+        let library = self.library();
+        let key_in = |folder: &str| Key::of(&Path::new(folder).join(path));
+        let is_declared = key_in("assets").is_some_and(|key| {
+            library.compiled().any(|(_, script)| script.manifest.assets.contains(&key.name))
+        });
+        // A map looks among the tilesets first, so an asset would not replace such an image.
+        let is_tileset = key_in("tilesets").is_some_and(|key| library.file(&key).is_some());
         let folder = match Role::by_extension(path) {
+            Some(Role::Asset) if is_tileset && !is_declared => "tilesets",
             Some(Role::Asset) => "assets",
+            Some(Role::Variant) if is_declared || name.starts_with("assets/") => "assets",
+            Some(Role::Tileset) => "tilesets",
+            Some(Role::Map) => "maps",
             Some(Role::Script) => "",
             Some(Role::Variant) if is_map() || name.starts_with("maps/") => "maps",
             _ => "variants",
         };
         let origin = file.origin.clone();
-        let Some(mut key) = Key::of(&Path::new(folder).join(path)) else {
+        let Some(mut key) = key_in(folder) else {
             return Err(ChangeError::UnknownKind { origin });
         };
         let limit_bytes = key.role.limit_bytes(&self.limits);
