@@ -59,16 +59,17 @@ pub mod server {
 
 pub use retick_core::content::{Content, ContentHash, ParseHashError, ScriptHash};
 pub use retick_core::log::{
-    Action, Checksum, Entry, Frame, FrameLog, Input, LeaveReason, MAX_NAME_BYTES, MAX_SEATS,
-    NetMode, Point, Recovery, SaveNumber, Seat,
+    Action, Checksum, Choice, Entry, Frame, FrameLog, Input, LeaveReason, MAX_CHOICE_BYTES,
+    MAX_NAME_BYTES, MAX_SEATS, NetMode, Point, Recovery, SaveNumber, Seat,
 };
+pub use retick_core::profile::{Options, Profile, Record};
 pub use retick_core::toml_file::FileError;
-pub use retick_library::{Library, LineUp, Variant};
+pub use retick_library::{Library, LineUp, PlayerOption, Variant};
 pub use retick_script::{Engine, EngineOptions, Limits, LogLevel, Mode, ScriptError, Tracking};
 pub use retick_sim::{
-    Clock, Column, Control, ControlKind, DesyncReport, Entity, Event, Fault, Field, FieldKind,
-    FormatError, Launch, LeavePolicy, LogLine, Map, Match, MatchError, MatchOptions, NamedFile,
-    Outcome, ParameterValue, Player, Recorder, Recording, Rect, Replayer, Report, Row,
-    SIMULATION_VERSION, Save, Schema, ScriptUse, SeededInputs, Snapshot, Swap, SwapChange,
-    SwapFate, Usage,
+    Audience, Clock, Column, Conclusion, Control, ControlKind, DesyncReport, Entity, Event, Fault,
+    Field, FieldKind, FormatError, Launch, LeavePolicy, LogLine, Map, Match, MatchError,
+    MatchOptions, NamedFile, Outcome, ParameterValue, Player, RecordUpdate, Recorder, Recording,
+    Rect, Replayer, Report, Row, SIMULATION_VERSION, Save, Schema, ScriptUse, SeededInputs,
+    Settlement, Snapshot, Swap, SwapChange, SwapFate, Usage,
 };

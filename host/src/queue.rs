@@ -20,7 +20,7 @@
 
 pub use retick_queue::{
     Attribute, Candidate, Comparison, Condition, Event, Game, Listing, MAX_DEADLINE, MAX_WEIGHT,
-    MAX_WISHES, MapEntry, Member, Nearest, Need, Offer, Operand, Order, PlayerId, Queue,
-    QueueOptions, Rater, Rating, RatingWindow, Room, RoomId, Running, Scorer, Size, Start, Status,
-    Ticket, TicketError, TicketId, Wish, time_left,
+    MAX_WISHES, MapEntry, Member, Nearest, Need, Offer, Operand, OptionsByVariant, Order, PlayerId,
+    Queue, QueueOptions, Rater, Rating, RatingWindow, Room, RoomId, Running, Scorer, Size, Start,
+    Status, Ticket, TicketError, TicketId, Wish, time_left,
 };

@@ -149,6 +149,9 @@ function reply(message) {
     case "moved":
       goTo(String(message.port), `lobby=${location.port || 80}`);
       break;
+    case "handed-over":
+      location.replace(message.url);
+      break;
     case "watching":
       keepWatching(message.name);
       native.offer(message);

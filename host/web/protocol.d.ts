@@ -159,6 +159,25 @@ export type ChatLine = {
 };
 
 /**
+ * What a player has chosen: an entity, an index, a short text, or several of those. Unlike an
+ * [`Input`], it is never predicted.
+ */
+export type Choice = {
+  /**
+   * The button or other entity that was chosen, or 0 for none.
+   */
+  entity: number,
+  /**
+   * Any number that the game understands.
+   */
+  index: number,
+  /**
+   * One line of at most [`MAX_CHOICE_BYTES`].
+   */
+  text: string,
+};
+
+/**
  * What an admin is shown of the cluster.
  */
 export type ClusterRow = {
@@ -664,6 +683,10 @@ export type MatchListing = {
   map: string,
   seats: number,
   people: Array<string>,
+  /**
+   * Whether only the server runs it, so that it has no join address.
+   */
+  secret: boolean,
 };
 
 /**
@@ -786,6 +809,9 @@ export type Motion = {
 } | {
   "type": "say-to-team",
   text: string,
+} | {
+  "type": "choose",
+  choice: Choice,
 } | {
   "type": "save"
 } | {
@@ -1046,6 +1072,12 @@ export type PlayRequest = {
    * A room to join directly, in place of the choices above and the wishes.
    */
   room: RoomId | null,
+  /**
+   * What the player has picked for each game. They are their own, even in a party.
+   */
+  options: Record<string,
+  Record<string,
+  string[]>>,
 };
 
 /**
@@ -1104,6 +1136,32 @@ export type Player = {
  * Tells people apart, from one ticket to the next. The caller chooses it.
  */
 export type PlayerId = number;
+
+/**
+ * Something that each player picks before a match, such as a class, a role or a deck.
+ */
+export type PlayerOption = {
+  /**
+   * What scripts and tickets call it.
+   */
+  name: string,
+  /**
+   * What players read.
+   */
+  label: string,
+  /**
+   * What can be picked.
+   */
+  choices: Array<string>,
+  /**
+   * The picks of someone who has made none. Everyone picks so many.
+   */
+  default: Array<string>,
+  /**
+   * How often one player may pick the same choice.
+   */
+  copies: number,
+};
 
 /**
  * Someone whom the lobby has in mind.
@@ -1246,7 +1304,11 @@ export type Reply = {
    */
   rollsBack: boolean,
   /**
-   * The hash of the launch, by which the match's recording is found.
+   * Whether only the server may run the match.
+   */
+  isSecret: boolean,
+  /**
+   * What the match's recording is found by.
    */
   launch: string,
   map: Terrain,
@@ -1279,6 +1341,9 @@ export type Reply = {
 } | {
   "type": "moved",
   port: number,
+} | {
+  "type": "handed-over",
+  url: string,
 } | LobbyEvent;
 
 /**
@@ -1416,7 +1481,7 @@ export type RevertRequest = {
 /**
  * What a file is for. The order matters: a file can depend only on files of earlier roles.
  */
-export type Role = "asset" | "map" | "script" | "pack" | "variant";
+export type Role = "asset" | "tileset" | "map" | "script" | "pack" | "variant";
 
 /**
  * Names a room: `VARIANT` for a standing room, and `VARIANT/MODE/MAP` for an open one, which may
@@ -1544,6 +1609,12 @@ export type TicketForm = {
    * A room to join directly, in place of the choices above and the wishes.
    */
   room: RoomId | null,
+  /**
+   * What the player has picked for each game. They are their own, even in a party.
+   */
+  options: Record<string,
+  Record<string,
+  string[]>>,
 };
 
 /**
@@ -1664,6 +1735,7 @@ export type VariantCard = {
   players: [number, number],
   ranked: boolean,
   map: Terrain | null,
+  options: Array<PlayerOption>,
 };
 
 export type VariantEntry = {
@@ -1731,6 +1803,10 @@ export type VersionedMatchRow = {
   map: string,
   seats: number,
   people: Array<string>,
+  /**
+   * Whether only the server runs it, so that it has no join address.
+   */
+  secret: boolean,
 };
 
 /**

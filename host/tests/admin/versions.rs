@@ -110,7 +110,7 @@ fn a_bad_version_changes_nothing_and_says_why() {
         ),
         ("huge.toml", vec![b' '; (1 << 20) + 1], "larger than the limit of 1 MiB"),
         ("mod.rtpack", b"PK".into(), "mod.rtpack: it is not a whole pack"),
-        ("notes.txt", Vec::new(), "notes.txt: this is no .wasm"),
+        ("notes.pdf", Vec::new(), "notes.pdf: this is no .wasm"),
         ("a%24b.wasm", probe("two"), "the name `a$b` is not"),
     ] {
         assert_contains(&server.upload(name, bytes).unwrap_err(), why);

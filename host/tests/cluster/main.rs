@@ -5,4 +5,5 @@ mod clients;
 mod failures;
 mod full_store;
 mod play;
+mod records;
 mod rig;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use redis::FromRedisValue;
 use retick_testkit::certificates::Issued;
-use retick_testkit::server::{Page, Server, folder, until};
+use retick_testkit::server::{Page, Server, folder, until, write};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -129,7 +129,7 @@ impl Rig {
             store.address()
         );
         for (name, bytes) in files {
-            fs::write(folder.path().join("mods").join(name), bytes).unwrap();
+            write(&folder.path().join("mods").join(name), bytes);
         }
         fs::write(folder.path().join("retick.toml"), &config).unwrap();
         Self { lobby: Server::start_in(folder, &[]), store, config }

@@ -7,7 +7,7 @@ import { act, actions, button, fill, onFiles, reasonOf, say, short, size, table,
 
 /** @import { FileRow } from "../protocol.js" */
 
-const ROLES = ["pack", "script", "variant", "map", "asset"];
+const ROLES = ["pack", "script", "variant", "map", "tileset", "asset"];
 /** The files whose versions are shown. @type {Set<string>} */
 const opened = new Set();
 

@@ -2,7 +2,7 @@
 
 use retick_core::log::{Frame, Seat};
 use retick_screen::replay::{Playback, ReplayCommand};
-use retick_view::protocol::{MatchSetup, MatchStatus, PageAction};
+use retick_view::protocol::{MatchSetup, MatchStatus, Motion, PageAction};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 
@@ -47,6 +47,9 @@ pub enum Request {
         seen: Frame,
         /// Where several people share the page, whose input it is.
         seat: Option<Seat>,
+    },
+    Motion {
+        motion: Motion,
     },
     Replay(ReplayCommand),
     Ack,

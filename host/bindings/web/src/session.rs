@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use retick_core::content::Content;
 use retick_core::log::Seat;
+use retick_view::protocol::Motion;
 use retick_view::{Demand, Scene, SceneEncoder, SceneSink, Update};
 use wasm_bindgen::prelude::*;
 
@@ -91,6 +92,11 @@ impl Session {
         match serde_json::from_str(json)? {
             Request::Ack => self.unacknowledged_views = self.unacknowledged_views.saturating_sub(1),
             Request::RestartViews => self.encoder = SceneEncoder::new(self.encoder.seat()),
+            Request::Motion { motion: Motion::Choose { choice } } => {
+                if let Some(choice) = self.encoder.interpret(choice) {
+                    self.mode.handle_choice(choice);
+                }
+            }
             request => self.mode.handle_request(time(now), request),
         }
         Ok(())

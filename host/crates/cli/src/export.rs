@@ -42,6 +42,9 @@ pub(crate) struct Arguments {
 struct Game<'a> {
     title: &'a str,
     about: &'a str,
+    /// If so, it seats one person.
+    #[serde(rename = "isSecret")]
+    is_secret: bool,
     setups: Vec<Setup<'a>>,
 }
 
@@ -130,7 +133,15 @@ fn describe(variant: &Variant) -> Result<(Game<'_>, BTreeSet<ContentHash>)> {
             });
         }
     }
-    Ok((Game { title: variant.title(), about: variant.about(), setups }, hashes))
+    Ok((
+        Game {
+            title: variant.title(),
+            about: variant.about(),
+            is_secret: variant.is_secret(),
+            setups,
+        },
+        hashes,
+    ))
 }
 
 /// Deletes what only an earlier export needed.

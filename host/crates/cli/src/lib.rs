@@ -18,6 +18,7 @@ mod lone_file;
 mod new;
 mod node;
 mod pack;
+mod page_input;
 mod progress;
 mod project;
 mod queue_sim;

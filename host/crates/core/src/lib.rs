@@ -7,6 +7,7 @@ compile_error!("snapshots and checksums take words as little-endian bytes");
 pub mod content;
 pub mod disk;
 pub mod log;
+pub mod profile;
 pub mod rate_limit;
 pub mod semaphore;
 pub mod text;

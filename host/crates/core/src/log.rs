@@ -5,12 +5,15 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::content::ContentHash;
+use crate::profile::Profile;
 
 /// The most seats in a match.
 pub const MAX_SEATS: usize = 64;
 
 /// The longest name of a player, in bytes.
 pub const MAX_NAME_BYTES: usize = 64;
+/// The longest text of a [`Choice`], in bytes.
+pub const MAX_CHOICE_BYTES: usize = 64;
 
 /// A position in the log. Frame `n` names both the state after `n` steps and the step that starts
 /// from that state.
@@ -137,6 +140,33 @@ impl Input {
     }
 }
 
+/// What a player has chosen: an entity, an index, a short text, or several of those. Unlike an
+/// [`Input`], it is never predicted.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[non_exhaustive]
+pub struct Choice {
+    /// The button or other entity that was chosen, or 0 for none.
+    pub entity: u32,
+    /// Any number that the game understands.
+    pub index: u32,
+    /// One line of at most [`MAX_CHOICE_BYTES`].
+    pub text: String,
+}
+
+impl Choice {
+    /// A choice with no text.
+    pub fn new(entity: u32, index: u32) -> Self {
+        Self { entity, index, text: String::new() }
+    }
+
+    /// The same choice with this text.
+    #[must_use]
+    pub fn with_text(self, text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..self }
+    }
+}
+
 /// How machines that run a match keep in step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -222,6 +252,22 @@ pub enum Entry {
         /// For each seat, the name of the person who holds it now. The computer plays for anyone
         /// else in the save.
         people: Vec<Option<String>>,
+    },
+    /// The person in a seat makes a choice. It is ignored if its entity is gone, or is hidden from
+    /// that seat.
+    Choice {
+        /// The seat.
+        seat: Seat,
+        /// What they have chosen. Longer text is cut to [`MAX_CHOICE_BYTES`].
+        choice: Choice,
+    },
+    /// The person who takes a seat is another than before, and brings this. One that is past the
+    /// limits is ignored.
+    Profile {
+        /// The seat.
+        seat: Seat,
+        /// What they bring.
+        profile: Box<Profile>,
     },
 }
 

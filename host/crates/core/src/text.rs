@@ -90,6 +90,13 @@ pub fn letters(name: &str) -> impl Iterator<Item = char> {
     name.chars().filter(|letter| !letter.is_whitespace()).flat_map(char::to_lowercase)
 }
 
+/// Whether text is 1 to `max_bytes` of the characters `a-z`, `0-9`, `-`, `_` and `.`.
+pub fn is_plain_name(text: &str, max_bytes: usize) -> bool {
+    let is_allowed =
+        |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_.".contains(&byte);
+    (1..=max_bytes).contains(&text.len()) && text.bytes().all(is_allowed)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

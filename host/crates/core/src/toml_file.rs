@@ -57,7 +57,7 @@ impl TomlFile {
     }
 
     /// Reads the file. Keys are put in lower case, and `-` in them is read as `_`, except within
-    /// the top-level tables in `named`, whose keys are the user's own names. The key `version`
+    /// the tables in `named`, whose keys are the user's own names. The key `version`
     /// is checked and taken out first, as a later version may have keys that this one lacks.
     pub fn parse<T: DeserializeOwned>(&self, named: &[&str]) -> Result<T, FileError> {
         let located =
@@ -98,7 +98,9 @@ impl TomlFile {
         let line = 1 + self.text[..span.start].matches('\n').count();
         let line_count = 1 + self.text[span.clone()].matches('\n').count();
         // Errors go into logs, so a line that may hold a password is not quoted.
-        if self.text.lines().skip(line - 1).take(line_count).any(may_hold_secret) {
+        let is_private = self.text.lines().skip(line - 1).take(line_count).any(may_hold_secret);
+        // A page reads only maps that a server has accepted, so its download leaves quoting out.
+        if is_private || cfg!(target_family = "wasm") {
             return FileError::new(format_args!("{}:{line}", self.origin), message);
         }
         let snippet = Snippet::source(&self.text).annotation(AnnotationKind::Primary.span(span));
@@ -145,7 +147,11 @@ impl TomlFile {
             if fold_dashes {
                 name = name.replace('-', "_");
             }
-            self.fold_within(value.get_mut(), fold_dashes && !named.contains(&name.as_str()))?;
+            self.fold_within(
+                value.get_mut(),
+                named,
+                fold_dashes && !named.contains(&name.as_str()),
+            )?;
             // The parser has refused exact duplicates, but `A-b` and `a_b` only collide here.
             let twice = format!("the key `{name}` is given twice");
             if table.insert(Spanned::new(span.clone(), name.into()), value).is_some() {
@@ -155,12 +161,17 @@ impl TomlFile {
         Ok(())
     }
 
-    fn fold_within(&self, value: &mut DeValue<'_>, fold_dashes: bool) -> Result<(), FileError> {
+    fn fold_within(
+        &self,
+        value: &mut DeValue<'_>,
+        named: &[&str],
+        fold_dashes: bool,
+    ) -> Result<(), FileError> {
         match value {
-            DeValue::Table(table) => self.fold_keys(table, &[], fold_dashes),
-            DeValue::Array(items) => {
-                items.iter_mut().try_for_each(|item| self.fold_within(item.get_mut(), fold_dashes))
-            }
+            DeValue::Table(table) => self.fold_keys(table, named, fold_dashes),
+            DeValue::Array(items) => items
+                .iter_mut()
+                .try_for_each(|item| self.fold_within(item.get_mut(), named, fold_dashes)),
             _ => Ok(()),
         }
     }

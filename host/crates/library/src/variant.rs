@@ -3,10 +3,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use retick_core::toml_file::FileError;
+use retick_core::log::Seat;
+use retick_core::profile::Options;
+use retick_core::text::unknown;
+use retick_core::toml_file::{FileError, fold_name};
 use retick_script::{Mode, Script};
-use retick_sim::{Launch, Map, MatchError, NamedFile, Player};
+use retick_sim::{LINE_UPS, Launch, Map, MatchError, NamedFile, ParameterValue, Player};
 use serde::Serialize;
+
+use crate::parameters::{find_parameter, read_parameter, same_name};
+use crate::{Divider, PlayerOption};
 
 /// One way to divide a game's seats into teams.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -32,6 +38,10 @@ pub struct Variant {
     pub(super) mod_name: String,
     pub(super) line_ups: Vec<LineUp>,
     pub(super) maps: Vec<Arc<Map>>,
+    /// The assets that each map brings.
+    pub(super) map_assets: Vec<Vec<NamedFile>>,
+    pub(super) options: Vec<PlayerOption>,
+    pub(super) divider: Option<Arc<Divider>>,
     pub(super) drop_in: bool,
     pub(super) ranked: bool,
     pub(super) extras: Vec<String>,
@@ -39,7 +49,7 @@ pub struct Variant {
     /// A line of its file that has no effect.
     pub(super) validation_error: Option<FileError>,
     /// The engine holds compiled scripts only weakly, so this keeps them from being compiled again.
-    pub(super) _scripts: Vec<Arc<Script>>,
+    pub(super) scripts: Vec<Arc<Script>>,
 }
 
 impl Variant {
@@ -94,6 +104,63 @@ impl Variant {
         self.rating_window
     }
 
+    /// What each of its players picks.
+    pub fn options(&self) -> &[PlayerOption] {
+        &self.options
+    }
+
+    #[doc(hidden)]
+    pub fn divider(&self) -> Option<&Arc<Divider>> {
+        self.divider.as_ref()
+    }
+
+    /// Whether its matches have [secrets](Launch::is_secret).
+    pub fn is_secret(&self) -> bool {
+        self.template.is_secret()
+    }
+
+    /// Sets what a seat's player has picked in one of its launches. Options that are left out take
+    /// their defaults.
+    pub fn set_options(
+        &self,
+        launch: &mut Launch,
+        seat: Seat,
+        picks: &Options,
+    ) -> Result<(), MatchError> {
+        let options = PlayerOption::complete(&self.options, picks);
+        let options = options.map_err(|error| MatchError::Launch(error.to_string()))?;
+        launch.profile_mut(seat).options = options;
+        Ok(())
+    }
+
+    /// Changes a script's parameter in one of its launches. What the variant script has defined,
+    /// such as its line-ups, stays as it is.
+    #[doc(hidden)]
+    pub fn set_parameter(
+        &self,
+        launch: &mut Launch,
+        script: &str,
+        name: &str,
+        value: &toml::Value,
+    ) -> Result<(), String> {
+        let mut scripts = launch.scripts.iter_mut().zip(&self.scripts);
+        let Some((used, compiled)) =
+            scripts.find(|(used, _)| same_name(&used.name, &fold_name(script)))
+        else {
+            let known = self.template.scripts.iter().map(|used| used.name.as_str());
+            return Err(unknown("script in this variant named", script, known));
+        };
+        let index = find_parameter(&used.name, compiled, name)?;
+        if compiled.manifest.parameters[index].name == LINE_UPS {
+            return Err(format!("the seats give a launch its line-up, and not `{LINE_UPS}`"));
+        }
+        used.parameters[index] = read_parameter(&used.name, compiled, index, value)?;
+        let values: Vec<_> =
+            launch.scripts[0].parameters.iter().map(ParameterValue::to_wit).collect();
+        let game = self.scripts[0].define(&values);
+        game.map(drop).map_err(|why| format!("the script then defines no game: {why}"))
+    }
+
     /// A launch with the computer in every seat. Seats are numbered team by team.
     pub fn launch(&self, line_up: &LineUp, map: &Map, seed: u64) -> Result<Launch, MatchError> {
         if !self.line_ups.contains(line_up)
@@ -116,6 +183,13 @@ impl Variant {
         launch.seed = seed;
         launch.map = NamedFile::new(&map.name, map.hash);
         launch.players = bots.collect();
+        let index = self.maps.iter().position(|own| own.hash == map.hash && own.name == map.name);
+        launch.assets.extend(index.into_iter().flat_map(|index| self.map_assets[index].clone()));
+        if !self.options.is_empty() {
+            for seat in (0..).map(Seat).take(launch.players.len()) {
+                self.set_options(&mut launch, seat, &Options::new())?;
+            }
+        }
         Ok(launch)
     }
 

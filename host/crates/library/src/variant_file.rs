@@ -9,7 +9,7 @@ use retick_core::text::{printable, unknown};
 use retick_core::toml_file::{FileError, TomlFile, fold_name};
 use retick_script::wit::definition;
 use retick_script::wit::definition::Game;
-use retick_script::{Kind, Mode, Script};
+use retick_script::{Kind, Matchmaker, Mode, Script};
 use retick_sim::{
     FRAME_MS, Launch, LeavePolicy, LinkPlan, MAX_SCRIPTS, Map, NamedFile, ParameterValue,
     REWIND_MS, ScriptUse,
@@ -19,7 +19,8 @@ use serde::de::value::{Error as ValueError, StringDeserializer};
 use toml::Spanned;
 
 use crate::files::File;
-use crate::{Library, LineUp, Variant};
+use crate::parameters::{find_parameter, read_parameter, same_name};
+use crate::{Divider, Library, LineUp, PlayerOption, Variant};
 
 const MAX_LINE_UPS: usize = 256;
 const MAX_EXTRAS: usize = 16;
@@ -46,11 +47,20 @@ struct VariantKeys {
     rewind_ms: Option<Spanned<u32>>,
     recovery: Option<Name>,
     on_leave: Option<Name>,
+    recordings: Option<Name>,
     drop_in: Option<bool>,
     ranked: Option<bool>,
     extras: Option<Spanned<Vec<String>>>,
     rating_window: Option<Spanned<RatingWindow>>,
     parameters: BTreeMap<Name, Parameters>,
+}
+
+/// Who is offered a match's recording once it has ended.
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum RecordingAudience {
+    Everyone,
+    Admin,
 }
 
 /// How far apart players' ratings may be at first, and what each minute of waiting adds.
@@ -137,7 +147,8 @@ impl VariantBuilder<'_> {
         let variant_script = self.script(&script_name, Kind::Variant)?;
         let game = self.game(&variant_script)?;
         let scripts = self.with_abilities(variant_script, &game)?;
-        self.check_together(&scripts)?;
+        let plan = self.link(&scripts)?;
+        let (options, divider) = self.terms(&scripts[0])?;
         let maps = self.maps(&game)?;
 
         let text = |own: &Option<String>, default: &str| {
@@ -164,6 +175,9 @@ impl VariantBuilder<'_> {
             });
         template.scripts = scripts.iter().map(|script| script.used.clone()).collect();
         template.assets = self.assets(&scripts)?;
+        template.supplement.is_secret = plan.has_secrets();
+        template.supplement.hides_recording =
+            self.choice(&settings.recordings)? == Some(RecordingAudience::Admin);
         let most_players = maps.iter().map(|map| map.max_players).max().unwrap_or(0);
         let line_ups = self.line_ups(&game, most_players)?;
         Ok(Variant {
@@ -172,12 +186,18 @@ impl VariantBuilder<'_> {
             mod_name: text(&settings.mod_name, &game.mod_name),
             validation_error: self.unplayable_map(&line_ups),
             line_ups,
+            map_assets: maps
+                .iter()
+                .map(|map| self.library.map_assets(&map.name).to_vec())
+                .collect(),
             maps,
+            options,
+            divider,
             drop_in: settings.drop_in.unwrap_or(game.drop_in),
             ranked: settings.ranked.unwrap_or(game.ranked),
             extras: self.extras(&game)?,
             rating_window: self.rating_window(&game)?,
-            _scripts: scripts.into_iter().map(|configured| configured.script).collect(),
+            scripts: scripts.into_iter().map(|configured| configured.script).collect(),
         })
     }
 
@@ -203,7 +223,7 @@ impl VariantBuilder<'_> {
     }
 
     /// Checks that the file has parameters for no other scripts, and that these can be linked.
-    fn check_together(&self, scripts: &[ConfiguredScript]) -> Result<(), FileError> {
+    fn link(&self, scripts: &[ConfiguredScript]) -> Result<LinkPlan, FileError> {
         let names = || scripts.iter().map(|script| script.used.name.as_str());
         for key in self.settings.parameters.keys() {
             if !names().any(|name| same_name(name, key.get_ref())) {
@@ -213,9 +233,24 @@ impl VariantBuilder<'_> {
         }
         let manifests = scripts.iter().map(|configured| &configured.script.manifest);
         let named: Vec<_> = names().zip(manifests).collect();
-        // The plan is not kept. Linking now reports a clash at load, and not at the first match.
-        LinkPlan::new(&named).map_err(|error| self.error(0..0, error.to_string()))?;
-        Ok(())
+        // Linking now reports a clash at load, and not at the first match.
+        LinkPlan::new(&named).map_err(|error| self.error(0..0, error.to_string()))
+    }
+
+    /// The variant script's options, and its team hook if it has one.
+    fn terms(
+        &self,
+        ConfiguredScript { used, script }: &ConfiguredScript,
+    ) -> Result<(Vec<PlayerOption>, Option<Arc<Divider>>), FileError> {
+        let parameters = used.parameters.iter().map(ParameterValue::to_wit).collect();
+        let Some(matchmaker) = Matchmaker::new(script, parameters) else {
+            return Ok((Vec::new(), None));
+        };
+        let refuse = |why: String| self.error(0..0, format!("the script `{}`: {why}", used.name));
+        let terms = matchmaker.terms().map_err(|error| refuse(error.to_string()))?;
+        let options =
+            PlayerOption::declared(terms.options).map_err(|error| refuse(error.to_string()))?;
+        Ok((options, terms.divides.then(|| Divider::new(matchmaker).into())))
     }
 
     /// A script, with the file's values for its parameters.
@@ -231,26 +266,10 @@ impl VariantBuilder<'_> {
             .iter()
             .filter(|(script, _)| same_name(script.get_ref(), &name));
         for (key, given) in tables.flat_map(|(_, table)| &table.0) {
-            let Some(index) =
-                declared.iter().position(|parameter| same_name(&parameter.name, key.get_ref()))
-            else {
-                let known = declared.iter().map(|parameter| parameter.name.as_str());
-                return Err(self.error(
-                    key.span(),
-                    unknown(&format!("parameter of `{name}` named"), key.get_ref(), known),
-                ));
-            };
-            let value = match given.get_ref() {
-                toml::Value::Integer(integer) => ParameterValue::Integer(*integer),
-                toml::Value::Float(number) => ParameterValue::Number(*number),
-                toml::Value::Boolean(flag) => ParameterValue::Flag(*flag),
-                toml::Value::String(text) => ParameterValue::Text(text.clone()),
-                // No parameter takes this, so it gets the message that says what is wanted.
-                _ => ParameterValue::Number(f64::NAN),
-            };
-            let refuse =
-                |wanted| self.error(given.span(), format!("`{name}.{key}` must be {wanted}"));
-            parameters[index] = value.fit(&declared[index]).map_err(refuse)?;
+            let index = find_parameter(&name, &script, key.get_ref());
+            let index = index.map_err(|why| self.error(key.span(), why))?;
+            let value = read_parameter(&name, &script, index, given.get_ref());
+            parameters[index] = value.map_err(|why| self.error(given.span(), why))?;
         }
         Ok(ConfiguredScript { used: ScriptUse::new(name, script.hash, parameters), script })
     }
@@ -467,11 +486,6 @@ impl VariantBuilder<'_> {
     fn error(&self, span: Range<usize>, message: String) -> FileError {
         self.source.error(span, &message)
     }
-}
-
-/// Whether two names differ at most in `-` against `_`.
-fn same_name(a: &str, b: &str) -> bool {
-    a.replace('_', "-") == b.replace('_', "-")
 }
 
 /// The library's name for a file that someone wrote, perhaps with its extension.

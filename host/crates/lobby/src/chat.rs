@@ -24,8 +24,8 @@ const KEPT_LINES: usize = 30;
 
 const MAX_IGNORED: usize = 256;
 
-const HELP: &str = "`!games` lists the games, `!play 1,2,3` queues for any of those, and `!stop` \
-    leaves the queue";
+const HELP: &str = "`!games` lists the games, `!play 1,2,3` queues for any of those, `!pick` \
+    sets a game's options, and `!stop` leaves the queue";
 
 /// The latest public lines.
 #[derive(Default)]
@@ -208,6 +208,7 @@ impl Lobby {
             "play" | "games" => self.note(player, list_games(&self.board.offer)),
             "stop" if person.is_ready => self.handle_command(player, LobbyCommand::Leave),
             "stop" => return Err(ChatError::NotQueued),
+            "pick" => self.pick_by_chat(player, rest),
             "help" => self.note(player, HELP),
             _ => return Err(ChatError::UnknownCommand(word)),
         }

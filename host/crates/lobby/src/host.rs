@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use retick_core::log::Seat;
+use retick_core::profile::Profile;
 use retick_queue::{Game, Layout, PlayerId, Start};
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +73,7 @@ pub struct MatchPlan {
     pub assets: Vec<String>,
     pub is_ranked: bool,
     pub takes_newcomers: bool,
+    pub is_secret: bool,
 }
 
 /// A seat as the launch has it.
@@ -148,6 +150,9 @@ pub struct Claim {
     pub player: Option<PlayerId>,
     /// Whether a peer played it last, or is to.
     pub is_native: bool,
+    /// What they bring, if the launch does not have that. The caller adds their record.
+    #[serde(default)]
+    pub profile: Option<Profile>,
 }
 
 impl Claim {

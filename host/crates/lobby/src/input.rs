@@ -75,6 +75,8 @@ pub enum LobbyCommand {
         ticket: TicketForm,
     },
     Rename(String),
+    /// What follows `!pick`.
+    Pick(String),
     /// A line that was said in an outside channel.
     Relay {
         text: String,

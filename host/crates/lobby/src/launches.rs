@@ -247,6 +247,7 @@ impl Lobby {
                 map: plan.map_title.clone(),
                 seats: plan.seats.len(),
                 people: Vec::new(),
+                secret: plan.is_secret,
             },
             private: launch.is_private(),
             game: plan.game.clone(),

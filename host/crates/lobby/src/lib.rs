@@ -210,6 +210,7 @@ impl Lobby {
             LobbyCommand::Prefer(request) => self.prefer(player, request),
             Apply { games, ticket } => self.play_by_chat(player, games.as_deref(), ticket),
             LobbyCommand::Rename(name) => self.rename_on_ticket(player, &name),
+            LobbyCommand::Pick(text) => self.pick_by_chat(player, &text),
             LobbyCommand::Relay { text, room, source } => {
                 let relayed = self.relay(player, &text, room, source);
                 self.report_refusal(player, relayed);

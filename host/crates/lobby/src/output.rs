@@ -52,11 +52,14 @@ pub enum Notice {
     /// The seat is for a peer to play.
     Booked {
         match_name: String,
+        /// If so, only a page can play it after all.
+        is_secret: bool,
         token: String,
         seat: Seat,
     },
     Watching {
         id: MatchId,
+        is_secret: bool,
         match_name: String,
     },
     /// The visitor has no seat and watches nothing, for this reason.

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use retick_core::log::Seat;
-use retick_queue::{Game, Order, PlayerId, Rating, RoomId, Size, Status, Wish};
+use retick_queue::{
+    Game, OptionsByVariant, Order, PlayerId, PlayerOption, Rating, RoomId, Size, Status, Wish,
+};
 use retick_script::{Attribute, Mode};
 use retick_session::MatchResult;
 use retick_sim::{Player, Terrain};
@@ -47,6 +49,9 @@ pub struct TicketForm {
     pub never_alone: bool,
     /// A room to join directly, in place of the choices above and the wishes.
     pub room: Option<RoomId>,
+    /// What the player has picked for each game. They are their own, even in a party.
+    #[cfg_attr(feature = "typescript", ts(type = "Record<string, Record<string, string[]>>"))]
+    pub options: OptionsByVariant,
 }
 
 impl TicketForm {
@@ -76,6 +81,7 @@ impl Default for TicketForm {
             fill: true,
             never_alone: false,
             room: None,
+            options: OptionsByVariant::new(),
         }
     }
 }
@@ -336,6 +342,7 @@ pub struct VariantCard {
     pub players: [usize; 2],
     pub ranked: bool,
     pub map: Option<Terrain>,
+    pub options: Vec<PlayerOption>,
 }
 
 /// A running match.
@@ -348,4 +355,7 @@ pub struct MatchListing {
     pub map: String,
     pub seats: usize,
     pub people: Vec<String>,
+    /// Whether only the server runs it, so that it has no join address.
+    #[serde(default)]
+    pub secret: bool,
 }

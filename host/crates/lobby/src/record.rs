@@ -7,7 +7,7 @@ use std::time::Duration;
 use retick_core::log::Seat;
 use retick_queue::{Game, Layout, PlayerId, Rating};
 use retick_session::MatchResult;
-use retick_sim::Player;
+use retick_sim::{Player, RecordUpdate};
 use serde::{Deserialize, Serialize};
 
 use crate::host::Claim;
@@ -110,6 +110,9 @@ pub struct FinishedMatch {
     /// Whether players were missing while the node was cut off, so that they may be playing on at
     /// another.
     pub is_doubtful: bool,
+    /// What the match does to its players' records.
+    #[serde(default)]
+    pub updates: Vec<RecordUpdate>,
 }
 
 impl FinishedMatch {

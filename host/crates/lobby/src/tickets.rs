@@ -4,7 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use retick_core::log::LeaveReason;
-use retick_queue::{Event, MAX_DEADLINE, Member, Order, PlayerId, Ticket, TicketError, TicketId};
+use retick_queue::{
+    Event, MAX_DEADLINE, Member, Offer, OptionsByVariant, Order, PlayerId, Ticket, TicketError,
+    TicketId,
+};
 
 use crate::protocol::{GameOffer, LobbyEvent, PlayRequest, TicketForm, VariantCard};
 use crate::storage::StorageRequest;
@@ -64,6 +67,10 @@ impl Lobby {
         match games.map(|games| self.menu.play(games, self.queue.offer())).transpose() {
             Err(error) => self.note(player, error.to_string()),
             Ok(order) => {
+                // Picks are made by `!pick`, and stay from one ticket to the next.
+                if let Some(person) = self.people.get(&player) {
+                    ticket.options = person.record.ticket.options.clone();
+                }
                 if let Some(order) = order {
                     ticket.variants = order.variants;
                 }
@@ -90,6 +97,7 @@ impl Lobby {
     fn submit(&mut self, player: PlayerId, request: PlayRequest, wants_to_play: bool) {
         let PlayRequest { name, variant, mut ticket } = request;
         ticket.variants.extend(variant);
+        self.drop_stale_options(player, &mut ticket.options);
         let has_other_name = !name.is_empty() && self.rename(player, &name);
         let Some(person) = self.people.get_mut(&player) else { return };
 
@@ -123,6 +131,39 @@ impl Lobby {
         }
     }
 
+    /// Drops the picks that a player made earlier, and that their game no longer takes. Otherwise a
+    /// ticket that is sent back as it was would be refused.
+    fn drop_stale_options(&self, player: PlayerId, options: &mut OptionsByVariant) {
+        let Some(person) = self.people.get(&player) else { return };
+        let earlier = &person.record.ticket.options;
+        options.retain(|variant, picks| {
+            let own = [(variant.clone(), picks.clone())].into();
+            earlier.get(variant) != Some(picks) || self.queue.offer().check_options(&own).is_ok()
+        });
+    }
+
+    /// Carries out `!pick GAME OPTION CHOICES`, or without those lists what can be picked.
+    pub(crate) fn pick_by_chat(&mut self, player: PlayerId, text: &str) {
+        let Some(person) = self.people.get(&player) else { return };
+        let mut ticket = person.record.ticket.clone();
+        let text = text.to_lowercase();
+        let mut words =
+            text.split([' ', ',', '=']).filter(|word| !word.is_empty()).map(str::to_owned);
+        let Some((variant, option)) = words.next().zip(words.next()) else {
+            return self.note(player, list_options(self.queue.offer()));
+        };
+        let picks: Vec<_> = words.collect();
+        let confirmation = format!("your {option} in {variant} is now {}", picks.join(", "));
+        let picked = [(variant.clone(), [(option.clone(), picks.clone())].into())].into();
+        if let Err(error) = self.queue.offer().check_options(&picked) {
+            return self.note(player, error.to_string());
+        }
+        ticket.options.entry(variant).or_default().insert(option, picks);
+        self.prefer(player, PlayRequest { ticket, ..PlayRequest::default() });
+        self.note(player, confirmation);
+        self.introduce(player);
+    }
+
     /// Checks the ticket that a player now has, and brings the queue up to date if they wait.
     fn try_ticket(
         &mut self,
@@ -132,6 +173,7 @@ impl Lobby {
     ) -> Result<(), TicketRefusal> {
         let form = &self.people[&player].record.ticket;
         self.order(form)?;
+        self.queue.offer().check_options(&form.options)?;
         if !wants_to_play && !was_ready {
             return Ok(());
         }
@@ -234,7 +276,11 @@ impl Lobby {
             }
         }
         match submission {
-            Submission::New => self.queue.join(ticket, self.now.elapsed)?,
+            Submission::New => {
+                // Each member's picks were checked when they were made, and may be stale by now.
+                self.queue.check_order(&ticket)?;
+                self.queue.restore(ticket, self.now.elapsed)?
+            }
             Submission::Restored => self.queue.restore(ticket, self.now.elapsed)?,
         }
         // The ticket that it replaces may have had other members.
@@ -286,6 +332,7 @@ impl Lobby {
             let person = &self.people[player];
             let mut member = Member::new(*player, &person.record.name);
             member.ratings = person.ratings.clone();
+            member.options = person.record.ticket.options.clone();
             member
         };
         let mut ticket =
@@ -436,4 +483,20 @@ impl Lobby {
         self.board.set_offer(shown.clone());
         self.outputs.push(Output::Offer(shown));
     }
+}
+
+/// The answer to `!pick` alone.
+fn list_options(offer: &Offer) -> String {
+    let mut forms = Vec::new();
+    for listing in offer.listings() {
+        for option in &listing.options {
+            let count = option.default.len();
+            let choices = option.choices.join(", ");
+            forms.push(format!(
+                "`!pick {} {}` and {count} of: {choices}",
+                listing.name, option.name
+            ));
+        }
+    }
+    if forms.is_empty() { "no game has anything to pick".into() } else { forms.join("; ") }
 }

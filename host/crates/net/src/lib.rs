@@ -60,6 +60,10 @@ pub enum NetError {
     Resume(retick_core::log::Frame),
 }
 
+/// What a peer is told that asks to join a match with secrets.
+pub const SECRET_MATCH: &str =
+    "this match has secrets, so only the server runs it: play it on the server's page";
+
 /// The session's settings for a launch. The authority adds those that are its alone.
 fn settings(launch: &Launch, patience: Patience) -> Settings {
     Settings {
@@ -70,6 +74,7 @@ fn settings(launch: &Launch, patience: Patience) -> Settings {
         recovery: launch.recovery,
         autosave: None,
         rated: false,
+        secret: launch.is_secret(),
         confirms_saves: false,
     }
 }

@@ -1,14 +1,18 @@
 //! What the queue tells someone who waits.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 use std::time::Duration;
 
+use retick_core::log::MAX_SEATS;
 use serde::Serialize;
 
 use crate::hold::{Hold, HoldReason};
 use crate::offer::Cell;
 use crate::pool::{Entry, Slot, Time, duration, time};
 use crate::profile::{WHOLE, is_barred};
+use crate::seating::{can_seat_without_hook, pick_without_hook};
+use crate::team_hook::Answer;
 use crate::{Game, Queue, TicketId};
 
 /// A waiting ticket's progress, and why it has no match yet. Times are in seconds.
@@ -63,11 +67,16 @@ impl Queue {
             Some(cell) => Some((cell, 0)),
             None => self.pool.slot(id).and_then(|slot| self.nearest(slot, now, true)),
         };
+        let lack = nearest.and_then(|(cell, missing)| self.hook_lack(entry, cell, missing, now));
         let nearest = nearest.map(|(cell, missing)| self.describe(entry, cell, missing, now));
         let reason = match (&nearest, hold) {
             (Some(nearest), Some(hold)) => self.hold_reason(&nearest.game, hold, now),
             (Some(nearest), None) if proposed.is_some() => {
                 format!("{} starts once everyone is ready.", self.title(&nearest.game))
+            }
+            (Some(nearest), None) if lack.is_some() => {
+                let lack = lack.unwrap_or_default();
+                format!("{} cannot start: {lack}.", self.title(&nearest.game))
             }
             _ => self.wait_reason(entry, nearest.as_ref(), now),
         };
@@ -85,6 +94,35 @@ impl Queue {
             reason,
             notes: entry.profile.notes.clone(),
         })
+    }
+
+    /// Why a game's team hook refuses a ticket: with those who would fill the game, or else with
+    /// the computer once its deadline has come.
+    fn hook_lack(&self, entry: &Entry, cell: Cell, missing: u32, now: Time) -> Option<Arc<str>> {
+        let offer = &self.pool.offer;
+        offer.listing(cell.shape).team_hook.as_ref()?;
+        if missing > 0 {
+            let is_due = entry.ticket.order.fill && entry.deadline() <= now;
+            return self.refusal(cell.shape, &[entry], now).filter(|_| is_due);
+        }
+        let others = self.pool.acceptors(cell, 0).map(|(slot, _)| &self.pool[slot]);
+        let others = others.filter(|other| other.ticket.id != entry.ticket.id).take(MAX_SEATS);
+        let entries: Vec<_> = [entry].into_iter().chain(others).collect();
+        let picked = pick_without_hook(offer, cell.shape, &entries, 1, now)?;
+        let group: Vec<_> = picked.into_iter().map(|position| entries[position]).collect();
+        self.refusal(cell.shape, &group, now)
+    }
+
+    /// What a shape's team hook says that some tickets lack, if nothing else keeps them apart.
+    pub(super) fn refusal(&self, shape: usize, group: &[&Entry], at: Time) -> Option<Arc<str>> {
+        let offer = &self.pool.offer;
+        let hook = offer.listing(shape).team_hook.as_ref()?;
+        match can_seat_without_hook(offer, shape, group, at)
+            .then(|| hook.ask(offer, shape, group))?
+        {
+            Answer::Refused(lack) => Some(lack),
+            _ => None,
+        }
     }
 
     /// A sentence that says why a ready game is held.

@@ -43,8 +43,16 @@ impl Queue {
         let mut evaluator = self.evaluator(now);
         evaluator.constraints.at = now + time(crate::MAX_DEADLINE);
         let members: Vec<_> = entries.iter().collect();
-        let (cell, _) =
-            best_with_computers(&evaluator, &members, members.len()).ok_or_else(no_game)?;
+        for hook in self.pool.offer.team_hooks() {
+            hook.follow_clock(now);
+        }
+        let Some((cell, _)) = best_with_computers(&evaluator, &members, members.len()) else {
+            let at = evaluator.constraints.at;
+            let accepts = |shape: &usize| members.iter().all(|it| evaluator.may_accept(it, *shape));
+            let mut shapes = evaluator.open_shapes().filter(accepts);
+            let lack = shapes.find_map(|shape| self.refusal(shape, &members, at));
+            return Err(lack.map_or_else(no_game, |lack| TicketError::Invalid(lack.to_string())));
+        };
         Ok(Start { rated: false, ..self.start(cell, entries, now) })
     }
 

@@ -7,14 +7,15 @@ use std::sync::Arc;
 
 use retick_core::content::ContentHash;
 use retick_core::log::{MAX_NAME_BYTES, Seat};
+use retick_core::profile::{Options, Profile, Record};
 use retick_core::text::unknown;
 use retick_core::toml_file::{FileError, TomlFile, VERSION, fold_name};
-use retick_library::{LineUp, Variant};
+use retick_library::{LineUp, PlayerOption, Variant};
 use retick_sim::{Launch, Map, MatchError, Player};
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::{Layout, Start, TeamMode};
+use crate::{Layout, Member, Start, TeamMode, Ticket};
 
 /// The seats, teams, boxes, seed, hashes and host of one match. Its other settings are its
 /// variant's.
@@ -35,6 +36,8 @@ struct Keys {
     start_boxes: Option<Spanned<Vec<[f32; 4]>>>,
     #[serde(default)]
     scripts: BTreeMap<Spanned<String>, Spanned<String>>,
+    #[serde(default)]
+    parameters: BTreeMap<String, BTreeMap<String, Spanned<toml::Value>>>,
     #[serde(alias = "seats")]
     seat: Vec<Spanned<SeatKeys>>,
 }
@@ -47,6 +50,20 @@ struct SeatKeys {
     team: Option<u32>,
     #[serde(default)]
     computer: bool,
+    #[serde(default)]
+    options: BTreeMap<String, Picks>,
+    rating: Option<f32>,
+    party: Option<u32>,
+    #[serde(default)]
+    record: Record,
+}
+
+/// What a seat has picked for one option.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "an option takes the name of a choice, or a list of those")]
+enum Picks {
+    One(String),
+    Several(Vec<String>),
 }
 
 impl Start {
@@ -67,7 +84,22 @@ impl Start {
                 player.computer = false;
             }
         }
+        for (seat, member) in (0..).map(Seat).zip(&self.seats) {
+            let Some(member) = member else { continue };
+            let mut profile =
+                member.profile_in(variant.name(), variant.mod_name(), variant.options());
+            profile.party = self.party_of(member);
+            *launch.profile_mut(seat) = profile;
+        }
         Ok(launch)
+    }
+
+    /// The position of a person's ticket, if others are on it too.
+    fn party_of(&self, member: &Member) -> Option<u32> {
+        let is_with_others = |ticket: &Ticket| {
+            ticket.members.len() > 1 && ticket.members.iter().any(|other| other.id == member.id)
+        };
+        self.tickets.iter().position(is_with_others).map(|position| position as u32)
     }
 }
 
@@ -94,9 +126,10 @@ impl LaunchFile {
         for script in &launch.scripts {
             _ = writeln!(text, "{} = \"{}\"", quoted(&script.name), script.hash);
         }
-        for Player { name, team, computer, .. } in &launch.players {
+        for (seat, Player { name, team, computer, .. }) in (0..).map(Seat).zip(&launch.players) {
             let computer = if *computer { "computer = true\n" } else { "" };
             _ = write!(text, "\n[[seat]]\nname = {}\nteam = {team}\n{computer}", quoted(name));
+            write_profile(&mut text, launch.profile(seat));
         }
         text
     }
@@ -104,13 +137,18 @@ impl LaunchFile {
     /// Reads a file. `origin` is its name, for messages.
     pub fn parse(origin: &str, bytes: &[u8]) -> Result<Self, FileError> {
         let source = TomlFile::new(origin, bytes)?;
-        let keys: Keys = source.parse(&["scripts"])?;
+        let keys: Keys = source.parse(&["scripts", "parameters", "options", "record"])?;
         Ok(Self { source, keys })
     }
 
     /// The name of the variant that it is for.
     pub fn variant(&self) -> &str {
         self.keys.variant.get_ref().trim()
+    }
+
+    /// Whether it gives a seed. Without one, its launch has the seed 0.
+    pub fn has_seed(&self) -> bool {
+        self.keys.seed.is_some()
     }
 
     /// Its launch, if it fits the variant and every hash that it gives is that of the variant's
@@ -132,6 +170,13 @@ impl LaunchFile {
             .launch(line_up, map, seed)
             .map_err(|error| self.source.error(place, &error.to_string()))?;
         launch.players = players;
+        self.add_profiles(variant, &mut launch)?;
+        for (script, parameters) in &keys.parameters {
+            for (name, value) in parameters {
+                let set = variant.set_parameter(&mut launch, script, name, value.get_ref());
+                set.map_err(|why| self.source.error(value.span(), &why))?;
+            }
+        }
         if let Some(hash) = &keys.map_hash {
             self.check_hash(hash, &map.name, map.hash)?;
         }
@@ -191,7 +236,7 @@ impl LaunchFile {
     fn players(&self) -> Result<Vec<Player>, FileError> {
         let mut players = Vec::new();
         for (seat, written) in (0_u32..).zip(&self.keys.seat) {
-            let SeatKeys { name, team, computer } = written.get_ref();
+            let SeatKeys { name, team, computer, .. } = written.get_ref();
             let kind = if *computer { "Bot" } else { "Player" };
             let name = name.clone().unwrap_or_else(|| format!("{kind} {}", seat + 1));
             let team = team.unwrap_or(seat);
@@ -209,6 +254,30 @@ impl LaunchFile {
             players.push(player);
         }
         Ok(players)
+    }
+
+    fn add_profiles(&self, variant: &Variant, launch: &mut Launch) -> Result<(), FileError> {
+        for (seat, written) in (0..).map(Seat).zip(&self.keys.seat) {
+            let SeatKeys { options, rating, party, record, .. } = written.get_ref();
+            let refuse = |why: String| self.source.error(written.span(), &why);
+            let picks = |(name, picks): (&String, &Picks)| match picks {
+                Picks::One(pick) => (name.clone(), vec![pick.clone()]),
+                Picks::Several(picks) => (name.clone(), picks.clone()),
+            };
+            let typed: Options = options.iter().map(picks).collect();
+            let mut profile = Profile::default();
+            profile.options = PlayerOption::complete(variant.options(), &typed)
+                .map_err(|why| refuse(why.to_string()))?;
+            profile.rating = *rating;
+            profile.party = *party;
+            profile.record = record.clone();
+            profile.check().map_err(|why| refuse(why.to_string()))?;
+            // A launch without profiles is stored as it always was.
+            if profile != Profile::default() {
+                *launch.profile_mut(seat) = profile;
+            }
+        }
+        Ok(())
     }
 
     fn seed(&self) -> Result<u64, FileError> {
@@ -261,5 +330,22 @@ impl LaunchFile {
             Err(error) => error.to_string(),
         };
         Err(self.source.error(written.span(), &why))
+    }
+}
+
+/// Adds the keys of a `[[seat]]` that give a profile.
+fn write_profile(text: &mut String, profile: &Profile) {
+    // Writing to a string cannot fail.
+    if let Some(rating) = profile.rating {
+        _ = writeln!(text, "rating = {rating:?}");
+    }
+    if let Some(party) = profile.party {
+        _ = writeln!(text, "party = {party}");
+    }
+    if !profile.options.is_empty() {
+        _ = writeln!(text, "options = {}", toml::Value::from(profile.options.clone()));
+    }
+    if !profile.record.is_empty() {
+        _ = writeln!(text, "record = {}", toml::Value::from(profile.record.clone()));
     }
 }

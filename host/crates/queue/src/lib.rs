@@ -31,6 +31,7 @@ mod rating;
 mod ready_check;
 mod rooms;
 mod seating;
+mod team_hook;
 mod terms;
 mod ticket;
 mod wish;
@@ -51,12 +52,14 @@ use pool::{Entry, Pool, Time, time};
 pub use rating::{Rating, RatingWindow};
 use ready_check::{Penalty, Proposal};
 use retick_core::text::printable;
+pub use retick_library::PlayerOption;
 pub use retick_script::{Attribute, Candidate, Comparison, Condition, Operand, Scorer};
 pub use rooms::{Room, RoomId};
 use terms::Terms;
 pub use terms::{Rater, ScoringQuery, Shares};
 pub use ticket::{
-    MAX_DEADLINE, MAX_WISHES, Member, Order, PlayerId, Size, Ticket, TicketError, TicketId,
+    MAX_DEADLINE, MAX_WISHES, Member, OptionsByVariant, Order, PlayerId, Size, Ticket, TicketError,
+    TicketId,
 };
 pub use wish::{MAX_WEIGHT, Need, Wish};
 
@@ -192,9 +195,18 @@ impl Queue {
     /// time, unless it is refused. A wish for a map or a mod that is not on offer is no fault: it
     /// earns nothing, and its [`Status`] says so.
     pub fn join(&mut self, ticket: Ticket, now: Duration) -> Result<(), TicketError> {
-        ticket.check_limits()?;
-        self.terms.check(&ticket.order, &self.pool.offer)?;
+        self.check_order(&ticket)?;
+        for member in &ticket.members {
+            self.pool.offer.check_options(&member.options)?;
+        }
         self.restore(ticket, now)
+    }
+
+    /// Refuses what [`join`](Self::join) would, but for its members' options.
+    #[doc(hidden)]
+    pub fn check_order(&self, ticket: &Ticket) -> Result<(), TicketError> {
+        ticket.check_limits()?;
+        self.terms.check(&ticket.order, &self.pool.offer)
     }
 
     /// Takes a ticket that was accepted once, after a restart or a match that could not start. It

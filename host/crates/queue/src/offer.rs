@@ -5,12 +5,14 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
-use retick_library::{LineUp, Variant};
+use retick_core::text::{printable, same_name, unknown};
+use retick_library::{LineUp, PlayerOption, Variant};
 use retick_script::{Candidate, Mode};
 use serde::{Deserialize, Serialize};
 
 use crate::profile::BARRED;
-use crate::{MapEntry, RatingWindow};
+use crate::team_hook::TeamHook;
+use crate::{MapEntry, OptionsByVariant, RatingWindow, TicketError};
 
 /// The extra that every ranked variant has.
 pub(super) const RANKED: &str = "ranked";
@@ -53,6 +55,10 @@ pub struct Listing {
     pub extras: Vec<String>,
     /// How far apart its players' ratings may be.
     pub rating_window: Option<RatingWindow>,
+    /// What each of its players picks.
+    pub options: Vec<PlayerOption>,
+    #[doc(hidden)]
+    pub team_hook: Option<TeamHook>,
 }
 
 /// The games that a queue can form.
@@ -143,6 +149,8 @@ impl From<&Variant> for Listing {
             maps: variant.maps().iter().map(|map| Arc::new(map.as_ref().into())).collect(),
             ranked: variant.ranked(),
             extras: variant.extras().into(),
+            options: variant.options().into(),
+            team_hook: variant.divider().cloned().map(TeamHook::new),
             rating_window: variant
                 .rating_window()
                 .map(|(start, per_minute)| RatingWindow { start, per_minute }),
@@ -211,6 +219,28 @@ impl Offer {
     /// The variants.
     pub fn listings(&self) -> &[Listing] {
         &self.listings
+    }
+
+    /// Refuses picks that their variant would not take, or that are for no variant on offer.
+    #[doc(hidden)]
+    pub fn check_options(&self, options: &OptionsByVariant) -> Result<(), TicketError> {
+        for (variant, picks) in options {
+            let Some(listing) = self.listings.iter().find(|it| same_name(&it.name, variant)) else {
+                let known = self.listings.iter().map(|listing| listing.name.as_str());
+                return Err(TicketError::Unknown(unknown("game", variant, known)));
+            };
+            if let Err(error) = PlayerOption::complete(&listing.options, picks) {
+                return Err(TicketError::Invalid(format!(
+                    "in `{}`, {error}",
+                    printable(variant, 80)
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn team_hooks(&self) -> impl Iterator<Item = &TeamHook> {
+        self.listings.iter().filter_map(|listing| listing.team_hook.as_ref())
     }
 
     /// The names of the maps, in order.

@@ -11,7 +11,7 @@ use crate::hold::MAX_HOLDS;
 use crate::plan::plan;
 use crate::pool::{Entry, Slot, Time, duration, time};
 use crate::rating::rating_range;
-use crate::{Event, Queue, Running};
+use crate::{Event, Queue, Running, team_hook};
 
 /// While anyone waits, every ticket is looked at this often.
 pub(crate) const FULL_PASS_EVERY: Time = 60_000_000_000;
@@ -27,6 +27,18 @@ impl Queue {
     /// now.
     pub fn poll(&mut self, now: Duration, running: &[Running], room: usize) -> Option<Event> {
         let now = time(now);
+        for hook in self.pool.offer.team_hooks() {
+            hook.follow_clock(now);
+        }
+        let event = self.next_event(now, running, room);
+        // The groups that a hook had no fuel for are looked at again.
+        if self.pool.offer.team_hooks().fold(false, |any, hook| hook.take_is_behind() | any) {
+            self.next_full_pass = self.next_full_pass.min(now + team_hook::RETRY);
+        }
+        event
+    }
+
+    fn next_event(&mut self, now: Time, running: &[Running], room: usize) -> Option<Event> {
         self.expire_checks(now);
         if let Some(event) = self.next_decided(now, room) {
             return Some(event);

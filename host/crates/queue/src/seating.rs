@@ -3,7 +3,8 @@
 use crate::offer::Shape;
 use crate::pool::{Entry, Time};
 use crate::rating::{are_close, rating_range, total};
-use crate::{Member, Offer};
+use crate::team_hook::{Answer, in_order, pick_with_hook};
+use crate::{Listing, Member, Offer};
 
 /// The steps after which a search for a way to fit parties gives up.
 const FIT_STEPS: u32 = 20_000;
@@ -13,6 +14,22 @@ const BALANCE_STEPS: u32 = 4_000;
 /// Fills a game with some of these tickets: the first `must` of them, and then the earliest that
 /// fit. It returns their positions, rising.
 pub(crate) fn pick(
+    offer: &Offer,
+    shape: usize,
+    entries: &[&Entry],
+    must: usize,
+    at: Time,
+) -> Option<Vec<usize>> {
+    let usual = pick_without_hook(offer, shape, entries, must, at)?;
+    let Some(hook) = &offer.listing(shape).team_hook else { return Some(usual) };
+    let group: Vec<_> = usual.iter().map(|position| entries[*position]).collect();
+    if hook.ask(offer, shape, &group).allows() {
+        return Some(usual);
+    }
+    pick_with_hook(hook, offer, shape, entries, must, at)
+}
+
+pub(crate) fn pick_without_hook(
     offer: &Offer,
     shape: usize,
     entries: &[&Entry],
@@ -48,6 +65,17 @@ pub(crate) fn pick(
 
 /// Whether all these tickets can be in one game, with computers in any spare seats.
 pub(crate) fn can_seat(offer: &Offer, shape: usize, entries: &[&Entry], at: Time) -> bool {
+    let hook = offer.listing(shape).team_hook.as_ref();
+    can_seat_without_hook(offer, shape, entries, at)
+        && hook.is_none_or(|hook| hook.ask(offer, shape, entries).allows())
+}
+
+pub(crate) fn can_seat_without_hook(
+    offer: &Offer,
+    shape: usize,
+    entries: &[&Entry],
+    at: Time,
+) -> bool {
     let own = &offer.shapes[shape];
     let fits = if entries.iter().all(|entry| entry.size() == 1) {
         entries.len() <= own.seats as usize
@@ -156,23 +184,66 @@ impl Fit<'_> {
     }
 }
 
-/// Who has each seat, team by team, for tickets that [can be seated](can_seat). People are spread
-/// evenly over the teams, and then their ratings are.
+/// Who has each seat, team by team, for tickets that [can be seated](can_seat).
 pub(crate) fn seat(offer: &Offer, shape: usize, entries: &[&Entry]) -> Vec<Option<Member>> {
-    /// Makes one more person count for more than any difference of rating.
-    const PERSON: f64 = 1000.0;
     let own = &offer.shapes[shape];
     let listing = offer.listing(shape);
-    let strength = |entry: &Entry| total(entry, listing) + PERSON * f64::from(entry.size());
-    let mut entries = entries.to_vec();
-    // Large parties are the hardest to fit, so they go first.
-    if own.seat_groups.len() > 1 {
-        entries.sort_by(|a, b| b.size().cmp(&a.size()).then(strength(b).total_cmp(&strength(a))));
+    let members = |entry: &Entry| entry.ticket.members.clone();
+    if let Some(hook) = &listing.team_hook
+        && let Answer::Teams(teams) = hook.ask(offer, shape, entries)
+    {
+        let people = in_order(listing, entries).into_iter().flat_map(|(entry, _)| members(entry));
+        let placed = people.zip(teams).map(|(member, team)| (member, team as usize));
+        return fill_seats(&own.line_up.teams, &placed.collect::<Vec<_>>());
     }
+    let seat_groups = balance(offer, shape, entries);
+    let mut placed = Vec::new();
+    for index in hardest_first(offer, shape, entries) {
+        placed
+            .extend(members(entries[index]).into_iter().map(|member| (member, seat_groups[index])));
+    }
+    fill_seats(&own.seat_groups, &placed)
+}
+
+/// Puts people in groups of these sizes, and leaves the other seats to the computer.
+fn fill_seats(sizes: &[u32], placed: &[(Member, usize)]) -> Vec<Option<Member>> {
+    let mut seats = Vec::new();
+    for (group, size) in sizes.iter().enumerate() {
+        let end = seats.len() + *size as usize;
+        let on_it = placed.iter().filter(|(_, own)| *own == group);
+        seats.extend(on_it.map(|(member, _)| Some(member.clone())));
+        seats.resize(end, None);
+    }
+    seats
+}
+
+/// What a ticket adds to its team. One more person counts for more than any difference of rating.
+fn strength(entry: &Entry, listing: &Listing) -> f64 {
+    const PERSON: f64 = 1000.0;
+    total(entry, listing) + PERSON * f64::from(entry.size())
+}
+
+/// The tickets' positions in the order of placing them. Large parties are the hardest to fit.
+fn hardest_first(offer: &Offer, shape: usize, entries: &[&Entry]) -> Vec<usize> {
+    let mut order: Vec<_> = (0..entries.len()).collect();
+    if offer.shapes[shape].seat_groups.len() > 1 {
+        let strength = |index: &usize| strength(entries[*index], offer.listing(shape));
+        let size = |index: &usize| entries[*index].size();
+        order.sort_by(|a, b| size(b).cmp(&size(a)).then(strength(b).total_cmp(&strength(a))));
+    }
+    order
+}
+
+/// A seat group for each ticket. People are spread evenly over the teams, and then their ratings are.
+pub(crate) fn balance(offer: &Offer, shape: usize, tickets: &[&Entry]) -> Vec<usize> {
+    let own = &offer.shapes[shape];
+    let listing = offer.listing(shape);
+    let order = hardest_first(offer, shape, tickets);
+    let entries: Vec<_> = order.iter().map(|index| tickets[*index]).collect();
     let mut search = Balance {
         tickets: entries
             .iter()
-            .map(|entry| Strength { seats: entry.size(), rating: strength(entry) })
+            .map(|entry| Strength { seats: entry.size(), rating: strength(entry, listing) })
             .collect(),
         seat_groups: own
             .seat_groups
@@ -191,14 +262,11 @@ pub(crate) fn seat(offer: &Offer, shape: usize, entries: &[&Entry]) -> Vec<Optio
     } else {
         place_all(own, &entries).unwrap_or_default()
     };
-    let mut seats = Vec::with_capacity(own.seats as usize);
-    for (seat_group, size) in own.seat_groups.iter().enumerate() {
-        let end = seats.len() + *size as usize;
-        let on_it = entries.iter().zip(&seat_groups).filter(|(_, own)| **own == seat_group);
-        seats.extend(on_it.flat_map(|(entry, _)| &entry.ticket.members).cloned().map(Some));
-        seats.resize(end, None);
+    let mut by_ticket = vec![0; tickets.len()];
+    for (index, seat_group) in order.into_iter().zip(seat_groups) {
+        by_ticket[index] = seat_group;
     }
-    seats
+    by_ticket
 }
 
 /// Seeks the least sum of the squares of the teams' strengths. It tries the weakest team first, so

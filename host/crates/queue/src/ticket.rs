@@ -5,11 +5,13 @@ use std::fmt;
 use std::time::Duration;
 
 use retick_core::log::MAX_SEATS;
-use retick_library::LineUp;
+use retick_core::profile::{Options, Profile};
+use retick_core::text::same_name;
+use retick_library::{LineUp, PlayerOption};
 use retick_script::Mode;
 use serde::{Deserialize, Serialize};
 
-use crate::{Rating, RoomId, Wish};
+use crate::{Listing, Rating, RoomId, Wish};
 
 /// The most wishes in an order, and the most variants, sizes or extras.
 pub const MAX_WISHES: usize = 64;
@@ -48,6 +50,9 @@ pub struct Ticket {
     pub waited: Duration,
 }
 
+/// What a person has picked for each game, by the name of the variant.
+pub type OptionsByVariant = BTreeMap<String, Options>;
+
 /// A person on a ticket.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -58,6 +63,9 @@ pub struct Member {
     pub name: String,
     /// By the name of the mod. Where there is none, a newcomer's applies.
     pub ratings: BTreeMap<String, Rating>,
+    /// What they have picked. Options that are left out take their defaults.
+    #[serde(default)]
+    pub options: OptionsByVariant,
 }
 
 /// What someone asks of the queue. All but the wishes' weights and the deadline are filters, which
@@ -177,7 +185,28 @@ impl Ticket {
 impl Member {
     /// A person with no ratings.
     pub fn new(id: PlayerId, name: impl Into<String>) -> Self {
-        Self { id, name: name.into(), ratings: BTreeMap::new() }
+        Self { id, name: name.into(), ratings: BTreeMap::new(), options: BTreeMap::new() }
+    }
+
+    /// What they bring to a game, but for their party and their record.
+    #[doc(hidden)]
+    pub fn profile(&self, listing: &Listing) -> Profile {
+        self.profile_in(&listing.name, &listing.mod_name, &listing.options)
+    }
+
+    pub(crate) fn profile_in(
+        &self,
+        variant: &str,
+        mod_name: &str,
+        options: &[PlayerOption],
+    ) -> Profile {
+        let none = Options::new();
+        let picks = self.options.iter().find(|(name, _)| same_name(name, variant));
+        let mut profile = Profile::default();
+        profile.options =
+            PlayerOption::complete_leniently(options, picks.map_or(&none, |(_, picks)| picks));
+        profile.rating = Some(self.rating(mod_name).mean as f32);
+        profile
     }
 
     /// Their rating in a mod.

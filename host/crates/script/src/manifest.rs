@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 
-use retick_core::text::printable;
+use retick_core::text::{is_plain_name, printable};
 
 use crate::Kind;
 use crate::wit::types::Value;
@@ -55,9 +55,7 @@ pub fn width(fields: &[Field]) -> usize {
 
 /// Checks the name of a file, or of anything that a script declares.
 pub fn check_name(name: &str) -> Result<(), NameError> {
-    let allowed =
-        |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_.".contains(&byte);
-    if (1..=64).contains(&name.len()) && name.bytes().all(allowed) {
+    if is_plain_name(name, 64) {
         return Ok(());
     }
     Err(NameError(printable(name, 80)))

@@ -147,16 +147,26 @@ impl Sandbox {
         &mut self,
         parameters: E::Parameters<'_>,
     ) -> Result<E::Output, ScriptError> {
+        self.ask_within::<E>(self.program.limits.fuel, parameters)
+    }
+
+    /// The same with so much fuel.
+    pub fn ask_within<E: Export>(
+        &mut self,
+        fuel: u64,
+        parameters: E::Parameters<'_>,
+    ) -> Result<E::Output, ScriptError> {
         let function = self.program.export::<E>()?;
         let name = EXPORTS[E::INDEX].name;
-        self.vm.set_fuel(self.program.limits.fuel);
+        self.vm.set_fuel(fuel);
         let result = self.call::<E>(function, None, &parameters);
         for (level, line) in self.take_lines() {
             level.log(name, &line);
         }
-        result.map_err(|trap| ScriptError::Failed {
-            call: name,
-            cause: self.explain(&trap).to_string(),
+        result.map_err(|trap| {
+            let program = self.program.clone();
+            let cause = self.explain_in(&trap, &format!("{fuel} a call"), &program.sources);
+            ScriptError::Failed { call: name, cause: cause.to_string() }
         })
     }
 

@@ -189,7 +189,8 @@ impl Server {
         let ServerState { config, metrics, .. } = &*shared;
         let local = udp.local_addr()?;
         let addresses =
-            JoinAddressBuilder::new(local, config.peer_address(local.port()), identity.pin);
+            JoinAddressBuilder::new(local, config.peer_address(local.port()), identity.pin)
+                .with_page(page.parse().map_err(io::Error::other)?, config.public_url.is_some());
         let quic_listener = QuicListener::new(udp, &identity, config, metrics.clone())?;
         shared.services.pool.share_cores_with(tokio::runtime::Handle::current());
         let lobby = lobby_thread.handle.clone();

@@ -72,6 +72,8 @@ pub struct Settings {
     /// Whether the result counts, so that the match never halts, splits or loads. Only the
     /// authority's matters.
     pub rated: bool,
+    /// Whether the match has secrets, which loading a save would give away.
+    pub secret: bool,
     /// Whether players hear of a save only once [`Authority::confirm_save`] has been called.
     pub confirms_saves: bool,
 }
@@ -88,6 +90,7 @@ impl Settings {
             recovery: Recovery::Resync,
             autosave: None,
             rated: false,
+            secret: false,
             confirms_saves: false,
         }
     }

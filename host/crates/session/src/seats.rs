@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use retick_core::log::{Entry, LeaveReason, MAX_NAME_BYTES, Seat};
+use retick_core::log::{Choice, Entry, LeaveReason, MAX_CHOICE_BYTES, MAX_NAME_BYTES, Seat};
 use retick_core::rate_limit::RateLimiter;
 
-use crate::Connection;
 use crate::controls::ControlQueue;
+use crate::{Connection, Refusal};
+
+/// The most choices of one seat in a frame.
+const MAX_CHOICES: usize = 8;
 
 /// Where a seat's inputs come from.
 #[derive(Debug, Default)]
@@ -31,6 +34,8 @@ pub(super) struct SeatState {
     /// between two frames, these two say it all.
     leaving: Option<LeaveReason>,
     joining: Option<String>,
+    /// The choices for the next frame.
+    choices: Vec<Choice>,
     /// The name of the latest person to sit here.
     pub(super) name: String,
     /// Whether the others have been told that this person's connection was lost, and nothing since.
@@ -40,6 +45,7 @@ pub(super) struct SeatState {
     pub(super) muted: bool,
     pub(super) chat: Throttle,
     pub(super) decisions: Throttle,
+    pub(super) choosing: ChoiceThrottle,
 }
 
 /// Limits what a player asks of the match to six requests at once, and then one a second.
@@ -48,6 +54,10 @@ pub(super) struct Throttle {
     limiter: RateLimiter,
     is_warned: bool,
 }
+
+/// The same for choices, of which a player may make ten a second.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ChoiceThrottle(pub Throttle);
 
 /// What a [`Throttle`] makes of a request.
 pub(super) enum Throttled {
@@ -60,6 +70,13 @@ pub(super) enum Throttled {
 impl Default for Throttle {
     fn default() -> Self {
         Self { limiter: RateLimiter::new(6, Duration::from_secs(1)), is_warned: false }
+    }
+}
+
+impl Default for ChoiceThrottle {
+    fn default() -> Self {
+        let limiter = RateLimiter::new(MAX_CHOICES as u32, Duration::from_millis(100));
+        Self(Throttle { limiter, is_warned: false })
     }
 }
 
@@ -97,12 +114,25 @@ impl SeatState {
         }
     }
 
+    pub(super) fn choose(&mut self, choice: &Choice) -> Result<(), Refusal> {
+        if choice.text.len() > MAX_CHOICE_BYTES {
+            return Err(Refusal::ChoiceTooLong);
+        }
+        // They pile up while the match stands still.
+        if self.choices.len() == MAX_CHOICES {
+            return Err(Refusal::TooFast);
+        }
+        self.choices.push(choice.clone());
+        Ok(())
+    }
+
     /// A copy for a game that splits off, with the same person and no holder.
     pub(super) fn copy(&self) -> Self {
         Self {
             holder: Holder::Nobody,
             page_peer: None,
             joining: self.joining.clone(),
+            choices: self.choices.clone(),
             name: self.name.clone(),
             ..*self
         }
@@ -111,16 +141,18 @@ impl SeatState {
     pub(super) fn leave(&mut self, reason: LeaveReason) {
         self.holder = Holder::Nobody;
         self.joining = None;
+        self.choices.clear();
         // Someone whose join never reached the log needs no leave.
         if self.logged {
             self.leaving.get_or_insert(reason);
         }
     }
 
-    /// Moves the pending leave and join into the entries of a frame.
+    /// Moves the pending leave, join and choices into the entries of a frame.
     pub(super) fn write_entries(&mut self, seat: Seat, entries: &mut Vec<Entry>) {
         self.logged = self.is_present();
         entries.extend(self.leaving.take().map(|reason| Entry::Leave { seat, reason }));
         entries.extend(self.joining.take().map(|name| Entry::Join { seat, name }));
+        entries.extend(self.choices.drain(..).map(|choice| Entry::Choice { seat, choice }));
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use retick_core::log::{Frame, LeaveReason, SaveNumber, Seat};
+use retick_core::log::{Choice, Frame, LeaveReason, MAX_CHOICE_BYTES, SaveNumber, Seat};
 use serde::{Deserialize, Serialize};
 
 /// The time between a machine's heartbeats while the match is halted.
@@ -21,7 +21,7 @@ pub const COUNTDOWN: Duration = Duration::from_secs(5);
 /// The longest line of chat.
 pub const MAX_CHAT_BYTES: usize = 400;
 
-/// What a player asks of the match, besides its controls. All but chat are the master's alone.
+/// What a player asks of the match, besides its controls. All but chat and choices are the master's alone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Motion {
@@ -35,6 +35,8 @@ pub enum Motion {
     Continue,
     /// Sends a line of chat to the player's own team. No spectator gets it.
     SayToTeam(String),
+    /// Makes a choice in the game, in the next frame.
+    Choose(Choice),
 }
 
 impl Motion {
@@ -78,6 +80,10 @@ pub enum Refusal {
     Muted,
     #[error("a rated match cannot be saved or loaded")]
     Rated,
+    #[error("a match with secrets cannot be saved or loaded by its players")]
+    Secret,
+    #[error("the text of a choice is at most {MAX_CHOICE_BYTES} bytes")]
+    ChoiceTooLong,
 }
 
 /// A line for the in-game message list. It displays as that line.

@@ -4,78 +4,31 @@
 
 use std::borrow::Cow;
 
-use retick_core::log::LeaveReason;
-use retick_core::text::size;
+use retick_core::log::{LeaveReason, Seat};
+use retick_core::text::{size, unknown};
 use retick_script::wit::players::ControlState;
+use retick_script::wit::profiles::Profile;
 use retick_script::wit::space::{Hit, Neighbour, Terrain};
 use retick_script::wit::types::{Value, Vec2};
 use retick_script::wit::{Powers, players};
-use retick_script::{ImportError, ImportResult, Metered, World};
+use retick_script::{ImportResult, Metered, World};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::column::{Changes, MATCH_ENTITY};
+use crate::access::{Access, lookup, permit, refuse, undeclared};
+use crate::column::MATCH_ENTITY;
 use crate::extras::{Requests, Sleep};
 use crate::grid::Grid;
 use crate::map::vec2;
+use crate::output::Output;
 use crate::plan::{IndexSet, Links, System};
-use crate::small_map::SmallMap;
 use crate::state::State;
-use crate::{Column, Entity, Event, LinkPlan, Schema, batch, controls};
+use crate::{Audience, Column, Entity, Event, LinkPlan, Row, Schema, batch, controls, secrets};
 
 /// Events past this many in one call are dropped. Nobody could see them, and they change nothing.
 const MAX_EVENTS: usize = 1024;
 
 /// A list that goes to the script, straight from the entity store if it is there.
 type WordList<'a> = Cow<'a, [u32]>;
-
-/// What a call has asked for, by the match's indexes.
-#[derive(Default)]
-pub struct Output {
-    /// By component.
-    pub changes: SmallMap<Changes>,
-    /// The rows that `changes` point into.
-    pub rows: Vec<u32>,
-    /// How many entities it has created. They take the next ids in order.
-    pub spawned: u32,
-    pub despawned: Vec<Entity>,
-    /// New rows, by effect.
-    pub posted: SmallMap<Vec<u32>>,
-    /// Rows that replace the pending ones, by effect.
-    pub settled: SmallMap<Vec<u32>>,
-    pub events: Vec<Event>,
-    /// What replaces `Scratch::controls`, if it has driven any.
-    pub controls: Option<Vec<ControlState>>,
-    pub progress: Option<f32>,
-    pub ranks: Option<Vec<u32>>,
-}
-
-impl Output {
-    /// Empties it for the next call. Its lists keep their room.
-    fn clear(&mut self) {
-        let Self {
-            changes,
-            rows,
-            spawned,
-            despawned,
-            posted,
-            settled,
-            events,
-            controls,
-            progress,
-            ranks,
-        } = self;
-        changes.clear();
-        rows.clear();
-        *spawned = 0;
-        despawned.clear();
-        posted.clear();
-        settled.clear();
-        events.clear();
-        *controls = None;
-        *progress = None;
-        *ranks = None;
-    }
-}
 
 /// Answers a script's imports during one call of one system.
 pub struct Call<'a> {
@@ -239,65 +192,30 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
+    fn add_event(&mut self, local: u32, row: &[u32], secret: Option<Audience>) -> ImportResult<()> {
+        let kind = lookup("event", &self.links.events, local)?;
+        let schema = self.plan().events[kind].clone();
+        check_row(&schema, row)?;
+        self.cost += row.len() as u64;
+        if self.plan().remember == Some(kind) {
+            // It is never dropped, so it is paid for in full, with the look at the earlier ones.
+            self.charge_output(row.len())?;
+            self.cost += 2000 + 100 * self.output.events.len() as u64;
+            self.state
+                .check_remembered(Row::new(&schema, row), &self.output.events)
+                .or_else(refuse)?;
+        } else if self.output.events.len() >= MAX_EVENTS {
+            return Ok(());
+        }
+        self.output.events.push(Event { kind, schema, words: row.into(), secret });
+        Ok(())
+    }
+
     /// Charges for words that go to the script.
     fn charged(&mut self, words: &'a [u32]) -> WordList<'a> {
         self.cost += words.len() as u64;
         words.into()
     }
-}
-
-/// Something that a system must declare before it may do it.
-#[derive(Clone, Copy)]
-struct Access {
-    /// What the system is about to do, for the error message.
-    action: &'static str,
-    /// The option that declares it, which has the same name in every SDK.
-    option: &'static str,
-}
-
-impl Access {
-    const READ: Self = Self { action: "read the component", option: "reads" };
-    const WRITE: Self = Self { action: "write the component", option: "writes" };
-    const POST: Self = Self { action: "post the effect", option: "posts" };
-    // The message puts backticks round the option, so the inner ones make it two.
-    const HANDLE: Self = Self { action: "handle the effect", option: "adjusts` or `resolves" };
-    const OBSERVE: Self = Self { action: "observe the effect", option: "observes" };
-    const SPAWN: Self = Self { action: "spawn entities", option: "spawns" };
-    const DESPAWN: Self = Self { action: "despawn entities", option: "despawns" };
-    const DRIVE: Self = Self { action: "drive controls", option: "drives" };
-    const REFEREE: Self = Self { action: "referee", option: "referees" };
-}
-
-fn refuse<T>(message: impl Into<String>) -> ImportResult<T> {
-    Err(ImportError::new(message))
-}
-
-/// Turns an index in the script's manifest into the match's index.
-fn lookup(noun: &str, links: &[usize], local: u32) -> ImportResult<usize> {
-    match links.get(local as usize) {
-        Some(index) => Ok(*index),
-        None => refuse(format!("it has declared no {noun} with the index {local}")),
-    }
-}
-
-/// Passes the index of a component or an effect through, if it is among the permitted.
-fn permit(
-    permitted: &IndexSet,
-    index: usize,
-    access: Access,
-    schema: &Schema,
-) -> ImportResult<usize> {
-    if permitted.has(index) {
-        Ok(index)
-    } else {
-        Err(undeclared(&format!("{} `{}`", access.action, schema.name), access.option))
-    }
-}
-
-fn undeclared(action: &str, option: &str) -> ImportError {
-    ImportError::new(format!(
-        "it has not declared that it may {action}: add `{option}` to the system"
-    ))
 }
 
 fn check_row(schema: &Schema, row: &[u32]) -> ImportResult<()> {
@@ -472,14 +390,40 @@ impl World for Call<'_> {
     }
 
     fn emit(&mut self, event: u32, row: &[u32]) -> ImportResult<()> {
-        let kind = lookup("event", &self.links.events, event)?;
-        let schema = self.plan().events[kind].clone();
-        check_row(&schema, row)?;
-        self.cost += row.len() as u64;
-        if self.output.events.len() < MAX_EVENTS {
-            self.output.events.push(Event { kind, schema, words: row.into() });
+        self.add_event(event, row, None)
+    }
+
+    fn emit_secretly(&mut self, event: u32, row: &[u32], secret: &[u32]) -> ImportResult<()> {
+        let name = secrets::COMPONENT;
+        if !self.plan().secret.is_some_and(|secret| self.links.components.contains(&secret)) {
+            return refuse(format!(
+                "only a script that declares the component `{name}` has secrets"
+            ));
         }
-        Ok(())
+        match Audience::of(secret, &self.state.core.players) {
+            Some(audience) => self.add_event(event, row, Some(audience)),
+            None => refuse(format!("a row of `{name}` has 4 words, not {}", secret.len())),
+        }
+    }
+
+    fn read_file(&mut self, name: Cow<'_, str>) -> ImportResult<Cow<'_, [u8]>> {
+        let setup = &self.state.setup;
+        let files = setup.launch.assets.iter();
+        let own = files.filter(|file| file.is_data() && self.links.assets.contains(&file.name));
+        let file = own.clone().find(|file| file.name == name);
+        let Some(bytes) = file.and_then(|file| setup.content.get(file.hash)) else {
+            let known = own.map(|file| file.name.as_str());
+            return refuse(unknown("data file among its assets named", &name, known));
+        };
+        self.cost += bytes.len() as u64;
+        Ok(Cow::Borrowed(bytes))
+    }
+
+    fn get_profile(&mut self, seat: u32) -> ImportResult<Profile> {
+        let profile = self.state.profile(Seat(self.seat(seat)? as u8));
+        let picks: usize = profile.options.values().map(Vec::len).sum();
+        self.cost += 200 * (profile.options.len() + picks + profile.record.len()) as u64;
+        Ok(profile.into())
     }
 
     fn get_terrain(&mut self) -> ImportResult<Terrain> {

@@ -7,12 +7,14 @@ use rayon::prelude::*;
 use retick_core::log::{Entry, Frame, FrameLog, LeaveReason, MAX_NAME_BYTES};
 use retick_script::wit::Stage;
 
-use crate::call::Output;
 use crate::column::MATCH_ENTITY;
+use crate::output::Output;
 use crate::plan::System;
 use crate::runner::{Finished, LoadedScript, SystemError};
 use crate::state::{MatchSetup, State};
-use crate::{LeavePolicy, LogLine, MatchOptions, Outcome, Player, Report, controls};
+use crate::{
+    LeavePolicy, LogLine, MatchOptions, Outcome, Player, Report, choices, controls, records,
+};
 
 /// The most words of one effect that wait at one time. Newer rows are dropped, so that a script
 /// that floods an effect gets no other script blamed.
@@ -204,7 +206,10 @@ fn begin(state: &mut State, log: &FrameLog) {
         apply_entry(state, entry);
     }
 
-    let State { setup, core, scratch, .. } = state;
+    let State { setup, core, queues, scratch, .. } = state;
+    if let Some(verdict) = setup.plan.verdict.filter(|_| !scratch.verdicts.is_empty()) {
+        queues[verdict].posted.edit().extend(&scratch.verdicts);
+    }
     scratch.controls.fill(controls::IDLE);
     scratch.behind.fill(0);
     let controls = &setup.plan.controls;
@@ -253,6 +258,10 @@ fn apply_entry(state: &mut State, entry: &Entry) {
                 }
             }
         }
+        Entry::Choice { seat, choice } if core.players.get(seat.index()).is_some_and(is_person) => {
+            choices::post(state, *seat, choice)
+        }
+        Entry::Profile { seat, profile } => records::admit(state, *seat, profile),
         // Faults, swaps, resets and saves change no player.
         _ => {}
     }
@@ -305,7 +314,7 @@ fn apply_output(state: &mut State, script: usize, output: &mut Output) -> bool {
 }
 
 /// Appends as many whole rows as [`MAX_WAITING_WORDS`] leaves room for.
-fn enqueue(queue: &mut Vec<u32>, rows: &[u32], width: usize) {
+pub fn enqueue(queue: &mut Vec<u32>, rows: &[u32], width: usize) {
     let room = MAX_WAITING_WORDS.saturating_sub(queue.len()) / width * width;
     queue.extend_from_slice(&rows[..rows.len().min(room)]);
 }

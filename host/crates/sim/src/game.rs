@@ -210,7 +210,7 @@ impl Match {
 
     /// Runs the frame again and again, each time without the script that has just faulted. This
     /// ends, since every retry has one script fewer.
-    fn run_until_no_fault(&mut self, log: &FrameLog) -> Result<Report, MatchError> {
+    pub(crate) fn run_until_no_fault(&mut self, log: &FrameLog) -> Result<Report, MatchError> {
         for (loaded, health) in self.live.scripts.iter_mut().zip(&self.live.state.core.scripts) {
             loaded.active = health.strikes < MAX_STRIKES;
         }

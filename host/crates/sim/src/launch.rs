@@ -5,8 +5,11 @@ use std::time::Duration;
 
 use retick_core::content::{ContentHash, ScriptHash};
 use retick_core::log::{LeaveReason, MAX_NAME_BYTES, MAX_SEATS, NetMode, Recovery, Seat};
+use retick_core::profile::ProfileError;
 use retick_script::{FastPath, NameError, check_name, wit};
 use serde::{Deserialize, Serialize};
+
+use crate::supplement::Supplement;
 
 /// The simulation that new launches name. It rises whenever a log could lead to another checksum,
 /// so machines must agree on it. A launch of an earlier version still plays as it did.
@@ -18,6 +21,10 @@ pub const FRAME_MS: RangeInclusive<u32> = 1..=250;
 pub const REWIND_MS: RangeInclusive<u32> = 0..=1000;
 /// The most scripts in a match.
 pub const MAX_SCRIPTS: usize = 32;
+/// The extensions of the assets that scripts may read.
+pub const DATA_EXTENSIONS: [&str; 6] = ["bin", "csv", "json", "toml", "tsv", "txt"];
+/// What the names of a map's own assets begin with.
+pub const MAP_ASSET_PREFIX: &str = "_map.";
 const MAX_ASSETS: usize = 1024;
 const MAX_TEXT_BYTES: usize = 4096;
 
@@ -54,24 +61,12 @@ pub struct Launch {
     pub scripts: Vec<ScriptUse>,
     /// The map.
     pub map: NamedFile,
-    /// The images and sounds of the scripts.
+    /// The images, sounds and data files of the scripts and the map.
     pub assets: Vec<NamedFile>,
     /// Where each team is to begin. If there are none, the map's own apply.
     pub start_boxes: Vec<crate::Rect>,
-    /// Set if this is the launch of a swap.
     #[doc(hidden)]
-    pub lineage: Option<Lineage>,
-}
-
-/// Where the launch of a swap comes from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lineage {
-    /// The launch that the match began with.
-    pub first: ContentHash,
-    /// The launch that this one replaces.
-    pub last: ContentHash,
-    /// The names of its controls, which keep their positions.
-    pub controls: Vec<String>,
+    pub supplement: Supplement,
 }
 
 /// Why a launch is not valid.
@@ -83,6 +78,8 @@ pub enum LaunchError {
     OutOfRange { what: &'static str, value: usize, range: RangeInclusive<usize> },
     #[error("it may have up to {MAX_SEATS} start boxes, each with a width and a height")]
     StartBoxes,
+    #[error("seat {seat}: {error}")]
+    Profile { seat: usize, error: ProfileError },
     #[error(transparent)]
     Name(#[from] NameError),
 }
@@ -162,6 +159,20 @@ impl NamedFile {
         Self { name: name.into(), hash }
     }
 
+    /// Whether it is an asset that scripts may read.
+    #[doc(hidden)]
+    pub fn is_data(&self) -> bool {
+        self.name
+            .rsplit_once('.')
+            .is_some_and(|(_, extension)| DATA_EXTENSIONS.contains(&extension))
+    }
+
+    /// Whether it is an asset that belongs to the map, and to no script.
+    #[doc(hidden)]
+    pub fn is_of_map(&self) -> bool {
+        self.name.starts_with(MAP_ASSET_PREFIX)
+    }
+
     /// The number by which components and events refer to an asset: the FNV-1a hash of its name.
     pub fn id(&self) -> u32 {
         self.name
@@ -234,7 +245,7 @@ impl Launch {
             map,
             assets: Vec::new(),
             start_boxes: Vec::new(),
-            lineage: None,
+            supplement: Supplement::default(),
         }
     }
 
@@ -266,7 +277,7 @@ impl Launch {
     /// The identity of its match: the hash of the launch that the match began with, before
     /// any swap.
     pub fn id(&self) -> ContentHash {
-        self.lineage.as_ref().map_or_else(|| self.hash(), |lineage| lineage.first)
+        self.supplement.lineage.as_ref().map_or_else(|| self.hash(), |lineage| lineage.first)
     }
 
     /// The launch as a file among the content, which is how snapshots and swaps name it.
@@ -301,11 +312,16 @@ impl Launch {
         within("the number of assets", self.assets.len(), 0..=MAX_ASSETS)?;
         within("frame_ms", self.frame_ms as usize, wide(FRAME_MS))?;
         within("rewind_ms", self.rewind_ms as usize, wide(REWIND_MS))?;
-        let controls = self.lineage.as_ref().map_or(0, |lineage| lineage.controls.len());
+        let Supplement { lineage, profiles, .. } = &self.supplement;
+        let controls = lineage.as_ref().map_or(0, |lineage| lineage.controls.len());
         within("the number of controls", controls, 0..=256)?;
         within("the host's seat", self.host.map_or(0, Seat::index), 0..=self.players.len() - 1)?;
         for player in &self.players {
             within("the length of a player's name", player.name.len(), 0..=MAX_NAME_BYTES)?;
+        }
+        within("the number of profiles", profiles.len(), 0..=self.players.len())?;
+        for (seat, profile) in profiles.iter().enumerate() {
+            profile.check().map_err(|error| LaunchError::Profile { seat, error })?;
         }
         if self.start_boxes.len() > MAX_SEATS || !self.start_boxes.iter().all(crate::Rect::is_valid)
         {

@@ -34,6 +34,7 @@ impl NameTables {
             effects: Vec::new(),
             events: Vec::new(),
             controls: Vec::new(),
+            assets: manifest.assets.clone(),
         };
         for declared in &manifest.components {
             links.components.push(self.add_component(script, declared)?);
@@ -125,6 +126,16 @@ impl<T> NameTable<T> {
         self.declarations.iter().position(|declaration| declaration.name == name)
     }
 
+    /// Finds something that the host itself reads or writes, and that must have just this shape.
+    pub fn shaped(&self, name: &str, needs: &'static str) -> Result<Option<usize>, LinkError> {
+        let Some(index) = self.index_of(name) else { return Ok(None) };
+        let found = &self.declarations[index];
+        if found.shape != needs {
+            return Err(LinkError::WellKnown { noun: self.noun, found: found.clone(), needs });
+        }
+        Ok(Some(index))
+    }
+
     /// The index of the item with this name, which is added if no script has declared it yet.
     fn add(
         &mut self,
@@ -162,7 +173,7 @@ impl NameTable<Component> {
         let Some(index) = self.index_of(name) else { return Ok(None) };
         if !fits(&self.items[index].schema) {
             let found = self.declarations[index].clone();
-            return Err(LinkError::HostComponent { found, needs });
+            return Err(LinkError::WellKnown { noun: self.noun, found, needs });
         }
         Ok(Some(index))
     }

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::column::MATCH_ENTITY;
 use crate::name_table::{Declaration, NameTables};
 use crate::schedule::Schedule;
-use crate::{Column, Control, FieldKind, Schema, schedule};
+use crate::{Column, Control, FieldKind, Schema, choices, records, schedule, secrets};
 
 /// The most components, effects, events or controls in a match, and the most systems.
 pub(super) const MAX_SHARED: usize = 256;
@@ -32,10 +32,10 @@ pub enum LinkError {
     )]
     Mismatch { noun: &'static str, first: Box<Declaration>, script: String, shape: String },
     #[error(
-        "the component `{}` is {} in the script `{}`, but the host needs {needs}",
+        "the {noun} `{}` is {} in the script `{}`, but the host needs {needs}",
         .found.name, .found.shape, .found.script
     )]
-    HostComponent { found: Declaration, needs: &'static str },
+    WellKnown { noun: &'static str, found: Declaration, needs: &'static str },
     #[error("both `{first}` and `{second}` resolve the effect `{effect}`")]
     TwoResolvers { first: String, second: String, effect: String },
     #[error("`{first}` cannot run before `{second}`, which is in an earlier stage")]
@@ -57,6 +57,13 @@ pub struct LinkPlan {
     pub(super) position: Option<usize>,
     /// The component that says whose an entity is.
     pub(super) owner: Option<usize>,
+    /// The component that hides an entity.
+    pub(super) secret: Option<usize>,
+    /// The two effects that the host posts.
+    pub(super) choice: Option<usize>,
+    pub(super) verdict: Option<usize>,
+    /// The event that changes a record.
+    pub(super) remember: Option<usize>,
 }
 
 /// A component, as all the scripts that declare it share it.
@@ -98,6 +105,8 @@ pub(super) struct Links {
     pub effects: Vec<usize>,
     pub events: Vec<usize>,
     pub controls: Vec<usize>,
+    /// The names of its own assets.
+    pub assets: Vec<String>,
 }
 
 /// A set of components or of effects, with one bit for each index.
@@ -212,6 +221,10 @@ impl LinkPlan {
         Ok(Self {
             position: components.well_known("position", "{at: float×2}", is_position)?,
             owner: components.well_known("owner", "a field `seat: uint`", has_seat)?,
+            secret: components.shaped(secrets::COMPONENT, secrets::SHAPE)?,
+            choice: effects.shaped(choices::EFFECT, choices::SHAPE)?,
+            verdict: effects.shaped(records::VERDICT, records::VERDICT_SHAPE)?,
+            remember: events.shaped(records::REMEMBER, records::REMEMBER_SHAPE)?,
             schedule: schedule::arrange(&systems, &links)?,
             components: components.items,
             effects: effects.items,
@@ -220,6 +233,11 @@ impl LinkPlan {
             scripts: links,
             systems,
         })
+    }
+
+    /// Whether a script hides things from players.
+    pub fn has_secrets(&self) -> bool {
+        self.secret.is_some()
     }
 
     /// Puts each control where it is in this list of names, so that inputs made before a swap mean

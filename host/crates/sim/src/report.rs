@@ -8,7 +8,7 @@ use retick_core::log::{Entry, Frame};
 use retick_script::{LogLevel, write_trace};
 use serde::{Deserialize, Serialize};
 
-use crate::{Row, Schema};
+use crate::{Audience, Row, Schema};
 
 /// The result of a [`step`](crate::Match::step).
 #[derive(Clone, Debug, Default)]
@@ -76,6 +76,8 @@ pub struct Event {
     pub schema: Arc<Schema>,
     /// Its fields' words.
     pub words: Vec<u32>,
+    /// Who may be shown it, if it is secret.
+    pub secret: Option<Audience>,
 }
 
 impl Event {

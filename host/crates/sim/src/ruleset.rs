@@ -69,14 +69,23 @@ impl Ruleset {
         }
         let plan =
             shared_plan(launch, &scripts).map_err(|error| MatchError::Launch(error.to_string()))?;
-        let setup =
-            Arc::new(MatchSetup { launch: launch.clone(), plan, map, limits: *engine.limits() });
+        if plan.has_secrets() && !launch.is_secret() {
+            let why = "a script declares secrets, which a match can have only from its start";
+            return Err(MatchError::Launch(why.into()));
+        }
+        for asset in launch.assets.iter().filter(|asset| asset.is_data()) {
+            file(&asset.name, asset.hash)?;
+        }
         let mut own = Content::default();
         for hash in launch.content() {
             own.share(content, hash);
         }
         let hash = own.insert(launch.file());
-        Ok(Self { hash, content: own.into(), setup, scripts })
+        let content = Arc::new(own);
+        let limits = *engine.limits();
+        let setup =
+            MatchSetup { launch: launch.clone(), plan, map, limits, content: content.clone() };
+        Ok(Self { hash, content, setup: setup.into(), scripts })
     }
 
     /// The launch that it was made from.
@@ -107,7 +116,7 @@ fn shared_plan(launch: &Launch, scripts: &[Arc<Script>]) -> Result<Arc<LinkPlan>
     /// order.
     static PLANS: Mutex<BTreeMap<Vec<u8>, Weak<LinkPlan>>> = Mutex::new(BTreeMap::new());
     let plans = || PLANS.lock().unwrap_or_else(PoisonError::into_inner);
-    let order = launch.lineage.as_ref().map(|lineage| &lineage.controls);
+    let order = launch.supplement.lineage.as_ref().map(|lineage| &lineage.controls);
     let named = || launch.scripts.iter().zip(scripts).map(|(used, script)| (&*used.name, script));
     let key = crate::format::encode(&(
         named().map(|(name, script)| (name, script.hash)).collect::<Vec<_>>(),

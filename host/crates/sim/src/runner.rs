@@ -5,9 +5,10 @@ use std::time::Instant;
 use retick_core::text::size;
 use retick_script::{Explanation, Instance, LogLevel, Returned, Source, SystemArguments};
 
-use crate::call::{Call, Output};
+use crate::call::Call;
 use crate::extras::{Requests, Sleep};
 use crate::join::{Join, PerColumn};
+use crate::output::Output;
 use crate::plan::System;
 use crate::state::State;
 use crate::{Column, Cost};

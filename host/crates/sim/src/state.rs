@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
+use retick_core::content::Content;
 use retick_core::log::MAX_NAME_BYTES;
 use retick_script::Limits;
 use retick_script::journal::{Depth, Journal, Place};
@@ -11,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::column::{MATCH_ENTITY, Words};
 use crate::grid::Grid;
-use crate::{Column, Entity, Launch, LinkPlan, Map, Outcome, Player, Schema, controls};
+use crate::records::{self, Newcomer};
+use crate::{Column, Entity, Launch, LinkPlan, Map, Outcome, Player, Schema, controls, format};
 
 /// What only a swap changes during a match.
 pub struct MatchSetup {
@@ -19,6 +21,8 @@ pub struct MatchSetup {
     pub plan: Arc<LinkPlan>,
     pub map: Map,
     pub limits: Limits,
+    /// The launch's files.
+    pub content: Arc<Content>,
 }
 
 impl MatchSetup {
@@ -51,6 +55,28 @@ pub struct Core {
     pub scripts: Vec<ScriptHealth>,
     pub progress: f32,
     pub outcome: Option<Outcome>,
+    /// Those who have brought a profile since the start, in order.
+    #[serde(skip)]
+    pub newcomers: Vec<Newcomer>,
+}
+
+impl Core {
+    /// Simulation version 1 had no newcomers. So they follow the rest, and only if there are any.
+    fn encode(&self) -> Vec<u8> {
+        let mut bytes = format::encode(self);
+        if !self.newcomers.is_empty() {
+            bytes.extend(format::encode(&self.newcomers));
+        }
+        bytes
+    }
+
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let (mut core, rest) = postcard::take_from_bytes::<Self>(bytes).ok()?;
+        if !rest.is_empty() {
+            core.newcomers = format::decode_short(rest)?;
+        }
+        Some(core)
+    }
 }
 
 /// A script's record of faults.
@@ -89,6 +115,8 @@ pub struct Scratch {
     pub despawned: Vec<Entity>,
     /// The scripts whose last frame this is.
     pub retiring: Vec<usize>,
+    /// In the closing frame, the rows of `retick.verdict` that the host posts.
+    pub verdicts: Vec<u32>,
     /// For each component, its entities by position, built when first searched.
     pub grids: Vec<OnceLock<Box<Grid>>>,
 }
@@ -116,12 +144,14 @@ impl State {
             scripts: vec![ScriptHealth::default(); launch.scripts.len()],
             progress: 0.0,
             outcome: None,
+            newcomers: Vec::new(),
         };
         let scratch = Scratch {
             controls: vec![controls::IDLE; launch.players.len() * plan.controls.len()],
             behind: vec![0; launch.players.len()],
             despawned: Vec::new(),
             retiring: Vec::new(),
+            verdicts: Vec::new(),
             grids: plan.components.iter().map(|_| OnceLock::new()).collect(),
         };
         let queues = plan.effects.iter().map(|_| EffectQueue::default()).collect();
@@ -132,7 +162,7 @@ impl State {
     pub fn from_regions(setup: Arc<MatchSetup>, regions: &[Vec<u8>]) -> Option<Self> {
         let mut state = Self::new(setup);
         let (core, rest) = regions.split_first()?;
-        state.core = postcard::from_bytes(core).ok()?;
+        state.core = Core::decode(core)?;
         let mut rest = VecDeque::from_iter(rest);
         for words in state.regions() {
             *words.edit() = to_words(rest.pop_front()?);
@@ -151,6 +181,7 @@ impl State {
         teams(&core.players) == teams(&launch.players)
             && core.players.iter().all(|player| player.name.len() <= MAX_NAME_BYTES)
             && core.scripts.len() == launch.scripts.len()
+            && records::are_valid(&core.newcomers, core.players.len())
             && core
                 .outcome
                 .as_ref()
@@ -176,7 +207,7 @@ impl State {
 
     /// Records what has changed as a new version in the journal.
     pub fn commit(&mut self, journal: &mut Journal) {
-        journal.record_all(CORE, &crate::format::encode(&self.core));
+        journal.record_all(CORE, &self.core.encode());
         // This must stay `for_each`: a `for` loop over chained iterators is several times as slow.
         self.regions().enumerate().for_each(|(nth, words)| {
             if words.take_dirty() {
@@ -190,7 +221,7 @@ impl State {
     pub fn rewind(&mut self, journal: &mut Journal, back: usize) {
         let mut touched = Vec::<Place>::new();
         journal.rewind(back, &mut touched);
-        self.core = postcard::from_bytes(&journal.read(0, CORE)).expect("we encoded it");
+        self.core = Core::decode(&journal.read(0, CORE)).expect("we encoded it");
         let mut regions: Vec<_> = self.regions().collect();
         // The journal does not know which blocks an unfinished frame wrote, so such lists are read
         // back whole.

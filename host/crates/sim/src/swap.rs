@@ -11,11 +11,11 @@ use retick_script::wit::Parameter;
 use retick_script::{Engine, Item, fits};
 use serde::Serialize;
 
-use crate::launch::Lineage;
 use crate::match_state::MatchState;
 use crate::migrate::FieldMigration;
 use crate::ruleset::{Ruleset, in_script};
-use crate::{Field, Launch, MatchError, ParameterValue, Schema, format, migrate};
+use crate::supplement::{Lineage, Supplement};
+use crate::{Field, Launch, MatchError, NamedFile, ParameterValue, Schema, format, migrate};
 
 /// The parameter by which a variant script takes its line-ups as text.
 pub const LINE_UPS: &str = "line-ups";
@@ -84,10 +84,13 @@ impl Swap {
     ) -> Result<Self, MatchError> {
         let old = Ruleset::new(engine, running, content)?;
         let controls = old.setup.plan.controls.iter().map(|control| control.name.clone()).collect();
+        let lineage = Some(Lineage { first: running.id(), last: old.hash, controls });
+        // The match keeps its map, which may not be that of `wanted`.
+        let map_assets = running.assets.iter().filter(|asset| asset.is_of_map());
         let launch = Launch {
             scripts: wanted.scripts.clone(),
-            assets: wanted.assets.clone(),
-            lineage: Some(Lineage { first: running.id(), last: old.hash, controls }),
+            assets: script_assets(wanted).chain(map_assets).cloned().collect(),
+            supplement: Supplement { lineage, ..running.supplement.clone() },
             ..running.clone()
         };
         let ruleset = Ruleset::new(engine, &launch, content).map_err(|error| match error {
@@ -168,14 +171,14 @@ pub(super) fn check(live: &MatchState, next: &Ruleset) -> Result<(), MatchError>
 fn check_launch(old: &Ruleset, new: &Ruleset) -> Result<(), MatchError> {
     let running = old.launch();
     let next = new.launch();
-    let follows = next
-        .lineage
+    let lineage = next.supplement.lineage.clone();
+    let follows = lineage
         .as_ref()
         .is_some_and(|lineage| lineage.last == old.hash && lineage.first == running.id());
     let allowed = Launch {
         scripts: next.scripts.clone(),
         assets: next.assets.clone(),
-        lineage: next.lineage.clone(),
+        supplement: Supplement { lineage, ..running.supplement.clone() },
         ..running.clone()
     };
     if !follows || *next != allowed {
@@ -190,6 +193,10 @@ fn check_launch(old: &Ruleset, new: &Ruleset) -> Result<(), MatchError> {
     Ok(())
 }
 
+fn script_assets(launch: &Launch) -> impl Iterator<Item = &NamedFile> {
+    launch.assets.iter().filter(|asset| !asset.is_of_map())
+}
+
 fn note(plan: &mut Vec<SwapChange>, fate: SwapFate, text: String) {
     plan.push(SwapChange { fate, text });
 }
@@ -202,8 +209,8 @@ fn plan_settings(running: &Launch, wanted: &Launch, plan: &mut Vec<SwapChange>) 
             format!("the change to {setting}, which only new matches get"),
         );
     }
-    if running.assets != wanted.assets {
-        note(plan, SwapFate::Replaced, "images and sounds".into());
+    if !script_assets(running).eq(script_assets(wanted)) {
+        note(plan, SwapFate::Replaced, "images, sounds and data files".into());
     }
 }
 
@@ -218,6 +225,10 @@ pub fn changed_settings(running: &Launch, wanted: &Launch) -> Vec<&'static str> 
         ("the rewind limit", running.rewind_ms == wanted.rewind_ms),
         ("the recovery policy", running.recovery == wanted.recovery),
         ("the leave policy", running.leave_policy == wanted.leave_policy),
+        (
+            "who sees the recording",
+            running.supplement.hides_recording == wanted.supplement.hides_recording,
+        ),
         // Another map is no change, since a variant has several. Another version of this one is.
         ("the map", running.map.name != wanted.map.name || running.map.hash == wanted.map.hash),
     ];

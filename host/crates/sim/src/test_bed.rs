@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use retick_core::content::{Content, ContentHash};
-use retick_core::log::{Action, FrameLog, Input, MAX_SEATS, Point};
+use retick_core::log::{Action, FrameLog, Input, MAX_SEATS, Point, Seat};
 use retick_core::text::{printable, unknown};
 use retick_script::wit::players::ControlState;
 use retick_script::wit::{TestMatch, types};
@@ -37,6 +37,9 @@ pub struct TestBed {
     engine: Engine,
     name: String,
     script: Arc<Script>,
+    /// The script's data files.
+    files: Vec<NamedFile>,
+    content: Arc<Content>,
     scene: Option<Scene>,
     /// The fault of the script that has ended the test, if one has.
     pub fault: Option<Fault>,
@@ -66,10 +69,18 @@ impl TestBed {
             engine: engine.clone(),
             name: name.into(),
             script,
+            files: Vec::new(),
+            content: Arc::default(),
             scene: None,
             fault: None,
             cost: 0,
         }
+    }
+
+    /// Gives the script a data file to read.
+    pub fn add_file(&mut self, name: &str, bytes: Arc<[u8]>) {
+        let hash = Arc::make_mut(&mut self.content).insert(bytes);
+        self.files.push(NamedFile::new(name, hash));
     }
 
     /// Every line that the script has logged in the latest match.
@@ -99,6 +110,13 @@ impl TestBed {
         self.scene.as_mut().ok_or_else(|| ImportError::new("the test has not started a match"))
     }
 
+    fn seat(&mut self, seat: u32) -> ImportResult<Seat> {
+        if seat as usize >= self.scene()?.game.players().len() {
+            return refuse(format_args!("there is no seat {seat}"));
+        }
+        Ok(Seat(seat as u8))
+    }
+
     fn pay_for(&mut self, words: usize) {
         self.cost += WORD_FUEL * words;
     }
@@ -108,7 +126,9 @@ impl TestBed {
         launch.check().or_else(refuse)?;
         let plan = LinkPlan::new(&[(&self.name, &self.script.manifest)]).or_else(refuse)?;
         let hash = launch.hash();
-        let setup = MatchSetup { launch, plan: plan.into(), map, limits: *self.engine.limits() };
+        let limits = *self.engine.limits();
+        let content = self.content.clone();
+        let setup = MatchSetup { launch, plan: plan.into(), map, limits, content };
         let scripts = vec![self.script.clone()];
         let ruleset = Ruleset { hash, content: Arc::default(), setup: setup.into(), scripts };
         Match::of_ruleset(&self.engine, ruleset, &Content::default(), MatchOptions::default())
@@ -119,7 +139,9 @@ impl TestBed {
     fn set_up(&mut self, change: impl FnOnce(&mut Launch, &mut Map)) -> ImportResult<()> {
         let old = &self.scene()?.game;
         if old.tick() > 0 {
-            return refuse("seats, parameters, the seed and the map are set before the first step");
+            return refuse(
+                "seats, options, records, parameters, the seed and the map are set before the first step",
+            );
         }
         let mut launch = old.launch().clone();
         let mut map = old.map().clone();
@@ -256,6 +278,7 @@ impl TestMatch for TestBed {
             frame_ms: FRAME_MS,
             rewind_ms: REWIND_MS,
             players: people(&[0, 1]),
+            assets: self.files.clone(),
             scripts: vec![ScriptUse::new(self.name.clone(), self.script.hash, parameters)],
             ..Launch::blank("test", NamedFile::new(&map.name, map.hash))
         };
@@ -279,10 +302,8 @@ impl TestMatch for TestBed {
     }
 
     fn computer(&mut self, seat: u32) -> ImportResult<()> {
-        if seat as usize >= self.scene()?.game.players().len() {
-            return refuse(format_args!("there is no seat {seat}"));
-        }
-        self.set_up(|launch, _| launch.players[seat as usize].computer = true)
+        let seat = self.seat(seat)?;
+        self.set_up(|launch, _| launch.players[seat.index()].computer = true)
     }
 
     fn seed(&mut self, seed: u64) -> ImportResult<()> {
@@ -297,6 +318,22 @@ impl TestMatch for TestBed {
         let value = ParameterValue::from_wit(&value).fit(&declared[index]);
         let value = value.or_else(|expected| refuse(format_args!("`{name}` takes {expected}")))?;
         self.set_up(|launch, _| launch.scripts[0].parameters[index] = value)
+    }
+
+    fn pick(
+        &mut self,
+        seat: u32,
+        name: Cow<'_, str>,
+        picks: Vec<Cow<'_, str>>,
+    ) -> ImportResult<()> {
+        let seat = self.seat(seat)?;
+        let picks = picks.into_iter().map(Cow::into_owned).collect();
+        self.set_up(|launch, _| _ = launch.profile_mut(seat).options.insert(name.into(), picks))
+    }
+
+    fn tally(&mut self, seat: u32, name: Cow<'_, str>, value: i64) -> ImportResult<()> {
+        let seat = self.seat(seat)?;
+        self.set_up(|launch, _| _ = launch.profile_mut(seat).record.insert(name.into(), value))
     }
 
     fn wall(&mut self, wall: types::Rect) -> ImportResult<()> {

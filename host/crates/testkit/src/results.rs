@@ -38,5 +38,6 @@ pub fn finished(teams: &[u32], result: MatchResult) -> FinishedMatch {
         players,
         fence: 0,
         is_doubtful: false,
+        updates: Vec::new(),
     }
 }

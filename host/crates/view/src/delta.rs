@@ -29,7 +29,7 @@ pub fn encode(
     tick: u32,
     before: &[Arc<Rows>],
     columns: &[Arc<Rows>],
-    events: &[&SceneEvent],
+    events: &[SceneEvent],
 ) -> Vec<u8> {
     let mut out = Writer(Vec::new());
     out.unsigned(frame.0);

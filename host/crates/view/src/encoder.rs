@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use retick_core::log::Seat;
+use retick_core::log::{Choice, Seat};
 
+use crate::aliases::Aliases;
 use crate::delta;
 use crate::protocol::{MatchSetup, MatchStatus};
-use crate::rows::Rows;
-use crate::scene::{Picture, Scene};
+use crate::rows::{Rows, SceneEvent};
+use crate::scene::{Picture, Scene, is_opening};
 
 /// Turns a match's scenes into updates for one page.
 pub struct SceneEncoder {
@@ -15,6 +16,8 @@ pub struct SceneEncoder {
     sent: Option<Arc<Scene>>,
     /// It is `None` while the page wants no views.
     views: Option<SentViews>,
+    /// Used only if the match has secrets.
+    aliases: Aliases,
 }
 
 /// What the next view builds on.
@@ -36,11 +39,20 @@ pub struct Update {
 impl SceneEncoder {
     /// A page without a seat only watches.
     pub fn new(seat: Option<Seat>) -> Self {
-        Self { seat, sent: None, views: Some(SentViews::default()) }
+        Self { seat, sent: None, views: Some(SentViews::default()), aliases: Aliases::default() }
     }
 
     pub fn seat(&self) -> Option<Seat> {
         self.seat
+    }
+
+    /// A choice that the page has made, with its entity as the match knows that. There is none if
+    /// the entity has gone out of a view that has secrets.
+    pub fn interpret(&self, mut choice: Choice) -> Option<Choice> {
+        if choice.entity != 0 && self.sent.as_ref()?.setup.is_secret {
+            choice.entity = self.aliases.entity(choice.entity)?;
+        }
+        Some(choice)
     }
 
     /// Leaves the views out of later updates.
@@ -94,12 +106,21 @@ impl SceneEncoder {
     fn view(&mut self, setup: &MatchSetup, picture: &Picture) -> Option<Vec<u8>> {
         let sent = self.views.as_mut()?;
         let newest = picture.batches.last().map_or(0, |batch| batch.number);
-        // A page that has just arrived is not shown what happened before it did.
-        let shown = sent.batch.replace(newest).unwrap_or(newest);
+        // A page that has just arrived is not shown what happened before it did, unless the match
+        // has only just begun.
+        let missed = if is_opening(picture.frame, setup.frame_ms) { 0 } else { newest };
+        let shown = sent.batch.replace(newest).unwrap_or(missed);
         let batches = picture.batches.iter().filter(|batch| batch.number > shown);
         let events = batches.flat_map(|batch| &batch.events);
-        let events: Vec<_> = events.filter(|event| event.is_for(self.seat)).collect();
-        let columns = picture.columns_for(setup, self.seat);
+        let mut events: Vec<SceneEvent> =
+            events.filter(|event| event.is_for(self.seat)).cloned().collect();
+        let mut columns = picture.columns_for(setup, self.seat);
+        if setup.is_secret {
+            columns = self.aliases.rename(&setup.components, &columns);
+            for event in &mut events {
+                self.aliases.rename_fields(&setup.events[event.kind], &mut event.words);
+            }
+        }
         let view = delta::encode(picture.frame, picture.tick, &sent.columns, &columns, &events);
         sent.columns = columns;
         Some(view)
@@ -111,23 +132,31 @@ mod tests {
     use retick_core::log::Frame;
 
     use super::*;
-    use crate::rows::SceneEvent;
     use crate::scene::Batch;
 
     /// A scene in which each frame so far has had one event, whose one word is that frame.
     fn scene_at(frame: u32, first: &Scene) -> Arc<Scene> {
         let batch = |frame: u32| {
             let words = vec![frame.cast_signed()];
-            let event = SceneEvent { frame: Frame(frame), kind: 0, words, only: None };
+            let event =
+                SceneEvent { frame: Frame(frame), kind: 0, words, only: None, secret: None };
             Arc::new(Batch { number: frame.into(), events: vec![event] })
         };
         let batches = (1..=frame).map(batch).collect();
-        let picture = Picture { frame: Frame(frame), tick: 0, columns: Vec::new(), batches };
+        let picture = Picture {
+            frame: Frame(frame),
+            tick: 0,
+            columns: Vec::new(),
+            secrets: Vec::new(),
+            batches,
+        };
         Arc::new(Scene { picture: Some(picture.into()), ..first.clone() })
     }
 
     fn blank() -> Scene {
-        Scene { setup: Arc::default(), status: Arc::default(), files: [].into(), picture: None }
+        // Its frames are so long that the match is past its opening.
+        let setup = MatchSetup { frame_ms: 10_000, ..MatchSetup::default() };
+        Scene { setup: setup.into(), status: Arc::default(), files: [].into(), picture: None }
     }
 
     #[test]

@@ -5,6 +5,7 @@
 //! [`Scene`] and never waits. Each page has a [`SceneEncoder`], which encodes the newest scene as
 //! what has changed, whenever that page is ready for one.
 
+mod aliases;
 mod delta;
 mod encoder;
 mod packer;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use retick_core::content::ContentHash;
-use retick_core::log::{Action, Frame, Point, SaveNumber, Seat};
+use retick_core::log::{Action, Choice, Frame, Point, SaveNumber, Seat};
 use retick_session::{Attendee, Controls, MatchResult, Message, SaveSlot, Situation};
 use retick_sim::{Control, Launch, NamedFile, Player, Schema, Terrain};
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub enum Motion {
     Say { text: String },
     SayToTeam { text: String },
+    Choose { choice: Choice },
     Save,
     Load { save: SaveNumber },
     Continue,
@@ -25,6 +26,7 @@ impl From<Motion> for retick_session::Motion {
         match motion {
             Motion::Say { text } => Self::Say(text),
             Motion::SayToTeam { text } => Self::SayToTeam(text),
+            Motion::Choose { choice } => Self::Choose(choice),
             Motion::Save => Self::Save,
             Motion::Load { save } => Self::Load(save),
             Motion::Continue => Self::Continue,
@@ -69,7 +71,9 @@ pub struct MatchSetup {
     pub frame_ms: u32,
     /// Whether a peer runs ahead of the server, and so can show its player's controls at once.
     pub rolls_back: bool,
-    /// The hash of the launch, by which the match's recording is found.
+    /// Whether only the server may run the match.
+    pub is_secret: bool,
+    /// What the match's recording is found by.
     pub launch: String,
     pub map: Terrain,
     pub controls: Vec<Control>,
@@ -106,7 +110,7 @@ impl AssetLink {
     }
 }
 
-/// The type of an image or a sound, by its file's name.
+/// The type of an image, a sound or a map's tiles, by its file's name.
 pub fn media_type(name: &str) -> Option<&'static str> {
     let (_, extension) = name.rsplit_once('.')?;
     Some(match extension {
@@ -117,6 +121,7 @@ pub fn media_type(name: &str) -> Option<&'static str> {
         "wav" => "audio/wav",
         "ogg" => "audio/ogg",
         "mp3" => "audio/mpeg",
+        "tiles" => "application/json",
         _ => return None,
     })
 }

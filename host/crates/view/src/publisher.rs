@@ -11,7 +11,7 @@ use retick_sim::{LeavePolicy, Match, Report, Schema};
 use crate::packer::Packer;
 use crate::protocol::{AssetLink, MatchSetup, MatchStatus, MessageLine, RecoveryStatus};
 use crate::rows::{Rows, SceneEvent, audience, is_well_known};
-use crate::scene::{Batch, Picture, Scene};
+use crate::scene::{Batch, Picture, Scene, is_opening};
 
 /// About 30 scenes a second.
 const SCENE_MS: u32 = 33;
@@ -113,7 +113,8 @@ impl ScenePublisher {
 
     /// Makes only as much from now on as pages want. Without this call it makes views.
     pub fn follow_demand(&mut self, game: &Match) {
-        let demand = self.sink.demand();
+        let is_opening = is_opening(game.frame(), self.setup.frame_ms);
+        let demand = if is_opening { Demand::Views } else { self.sink.demand() };
         if demand == self.demand {
             return;
         }
@@ -170,12 +171,15 @@ impl ScenePublisher {
                 kind: *kind,
                 words: packer.pack(&event.words),
                 only: audience(&event.schema, &event.words),
+                secret: event.secret,
             })
         });
+        let game_is_secret = self.setup.is_secret;
         let capacity =
             if self.demand == Demand::Views { MAX_EVENTS - self.pending.len() } else { 0 };
         self.pending.extend(known.take(capacity));
-        for fault in &report.faults {
+        // A fault's text may hold a secret, and even that there was one may say something.
+        for fault in report.faults.iter().filter(|_| !game_is_secret) {
             self.warn(fault.to_string());
         }
     }
@@ -189,7 +193,10 @@ impl ScenePublisher {
 
     /// Sets the labels and values that the page adds to its overlay.
     pub fn set_figures(&mut self, figures: Vec<(&'static str, String)>) {
-        Arc::make_mut(&mut self.status).figures = figures;
+        // The time that frames take may depend on a secret.
+        if !self.setup.is_secret {
+            Arc::make_mut(&mut self.status).figures = figures;
+        }
     }
 
     /// Says why the match is stalled, or that it no longer is. Pages are sent a change at once.
@@ -291,6 +298,7 @@ impl ScenePublisher {
             frame: game.frame(),
             tick: game.tick(),
             columns: columns.collect(),
+            secrets: game.secrets().collect(),
             batches: self.batches.iter().cloned().collect(),
         }
     }
@@ -353,12 +361,13 @@ fn set_up(game: &Match, assets: Vec<AssetLink>) -> (MatchSetup, Vec<Packer>, Eve
     let title = game.launch().title.clone();
     let frame_ms = game.launch().frame_ms;
     let rolls_back = game.launch().net_mode == NetMode::Rollback;
-    let launch = game.launch().id().to_string();
+    let launch = game.launch().public_id().to_string();
     (
         MatchSetup {
             title,
             frame_ms,
             rolls_back,
+            is_secret: game.launch().is_secret(),
             launch,
             map,
             controls,

@@ -1,7 +1,7 @@
 //! Columns and events as pages get them, and who may see which.
 
 use retick_core::log::{Frame, Seat};
-use retick_sim::Schema;
+use retick_sim::{Audience, Schema};
 
 /// A column, with its entities in rising order.
 #[derive(Default, PartialEq, Eq)]
@@ -11,6 +11,7 @@ pub struct Rows {
 }
 
 /// A cosmetic event, with its words packed.
+#[derive(Clone)]
 pub struct SceneEvent {
     pub frame: Frame,
     /// Its position in the set-up's events.
@@ -18,6 +19,7 @@ pub struct SceneEvent {
     pub words: Vec<i32>,
     /// The one seat that it is for.
     pub only: Option<u32>,
+    pub secret: Option<Audience>,
 }
 
 impl Rows {
@@ -45,6 +47,7 @@ impl Rows {
 impl SceneEvent {
     pub fn is_for(&self, seat: Option<Seat>) -> bool {
         self.only.is_none_or(|only| seat.is_some_and(|seat| u32::from(seat.0) == only))
+            && self.secret.is_none_or(|audience| audience.includes(seat))
     }
 }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 pub use peer::PeerMode;
 pub use replay::ReplayMode;
+use retick_core::log::Choice;
 use retick_sim::Match;
 use retick_view::protocol::AssetLink;
 pub use solo::SoloMode;
@@ -18,6 +19,9 @@ use crate::page::{Page, Request};
 /// Runs a match, and publishes scenes of it.
 pub trait Mode {
     fn handle_request(&mut self, now: Duration, request: Request);
+
+    /// Only a match with no server takes these. Otherwise they go to the server.
+    fn handle_choice(&mut self, _choice: Choice) {}
 
     fn handle_datagram(&mut self, _now: Duration, _bytes: &[u8]) {}
 

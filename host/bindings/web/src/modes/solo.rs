@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use retick_core::content::Content;
-use retick_core::log::FrameLog;
+use retick_core::log::{Choice, Entry, FrameLog, Seat};
 use retick_script::Limits;
 use retick_session::ControlQueue;
 use retick_sim::{Clock, Launch, Match, MatchOptions};
@@ -20,6 +20,8 @@ pub struct SoloMode {
     publisher: ScenePublisher,
     /// One for each person. They have the first seats.
     controls: Vec<ControlQueue>,
+    /// The choices for the next frame.
+    entries: Vec<Entry>,
     clock: Clock,
     updated_at: Option<Duration>,
 }
@@ -36,6 +38,8 @@ impl SoloMode {
         let mut launch: Launch = postcard::from_bytes(launch)
             .map_err(|error| JsError::new(&format!("the launch file is damaged: {error}")))?;
         launch.seed = seed;
+        // People who share a page would see one another's secrets.
+        let people = if launch.is_secret() { 1 } else { people };
         let mut controls = Vec::new();
         for (number, player) in (1..).zip(&mut launch.players).take(people) {
             player.name = if people == 1 { "You".into() } else { format!("Player {number}") };
@@ -47,15 +51,16 @@ impl SoloMode {
         let results = Results::Unrated("this game has no server");
         let publisher = ScenePublisher::new(sink, &game, hand_over_assets(page, &game), results);
         let clock = Clock::new(launch.frame_length());
-        Ok(Self { game, publisher, controls, clock, updated_at: None })
+        Ok(Self { game, publisher, controls, entries: Vec::new(), clock, updated_at: None })
     }
 
     fn step(&mut self) -> Result<(), JsError> {
         let frame = self.game.frame();
         let launch = self.game.launch();
         let max_behind = (launch.rewind_ms / launch.frame_ms).try_into().unwrap_or(u8::MAX);
+        let entries = std::mem::take(&mut self.entries);
         let inputs = self.controls.iter_mut().map(|queue| queue.take(frame, max_behind));
-        let report = self.game.step(&FrameLog { inputs: inputs.collect(), entries: Vec::new() })?;
+        let report = self.game.step(&FrameLog { inputs: inputs.collect(), entries })?;
         self.publisher.collect_report(self.game.frame(), &report);
         Ok(())
     }
@@ -70,6 +75,10 @@ impl Mode for SoloMode {
         let controls = protocol::controls(held, presses, seen);
         // The queue fills only while the match stands still.
         let _ = queue.push(&controls.held, &controls.presses, seen);
+    }
+
+    fn handle_choice(&mut self, choice: Choice) {
+        self.entries.push(Entry::Choice { seat: Seat(0), choice });
     }
 
     /// The page pauses the match by not calling this. The clock then makes up only a moment.

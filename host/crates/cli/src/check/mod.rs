@@ -4,6 +4,7 @@
 mod memory;
 mod play;
 mod scoring;
+mod text;
 
 use std::path::PathBuf;
 

@@ -11,6 +11,7 @@ use retick_sim::{Cost, Match, MatchOptions, SeededInputs, Snapshot};
 use serde::Serialize;
 
 use super::memory::Growth;
+use super::text::CutTexts;
 use super::{Arguments, Summary, table};
 
 const DEFAULT_MAX_SEATS: usize = 8;
@@ -33,6 +34,8 @@ pub(crate) struct PlayReport {
     #[serde(skip)]
     halfway_memory_bytes: usize,
     systems: Vec<SystemCosts>,
+    #[serde(skip)]
+    cut_texts: CutTexts,
 }
 
 /// What one of the script's systems cost.
@@ -96,6 +99,7 @@ pub(crate) fn play(
     if let Some(problem) = pair.play(arguments, script_index, &mut played, &mut summary.faults)? {
         summary.problems.push(problem);
     }
+    summary.warnings.extend(played.cut_texts.warnings());
     summary.played = Some(played);
     Ok(())
 }
@@ -145,6 +149,7 @@ impl MatchPair {
             self.rolled_back.step(&log)?;
             faults.append(&mut report.faults);
             report.log();
+            played.cut_texts.look_at(&self.reference, &report.events);
             played.add_frame(
                 report.costs.iter().filter(|cost| usize::from(cost.script) == script_index),
             );
@@ -155,6 +160,12 @@ impl MatchPair {
                 )));
             }
         }
+        // If the match is not over, the first team is taken to have won.
+        let mut conclusion = self.reference.conclusion();
+        if conclusion.ranks.is_empty() {
+            conclusion.ranks = (0..self.reference.launch().teams() as u32).collect();
+        }
+        faults.append(&mut self.reference.settle(&conclusion)?.faults);
         Ok(None)
     }
 }

@@ -10,6 +10,7 @@ use retick_net::quic::JoinAddress;
 use serde_json::{Value, json};
 use tungstenite::Message;
 
+use super::on_views::ViewLink;
 use super::server_url::{ServerUrl, Socket};
 
 const RECONNECT_INTERVAL: Duration = Duration::from_millis(500);
@@ -17,13 +18,32 @@ const RECONNECT_TIMEOUT: Duration = Duration::from_secs(60);
 /// How often the reason for the wait is logged.
 const EXPLAIN_INTERVAL: Duration = Duration::from_secs(10);
 
+/// How a match is joined.
+pub(crate) enum WayIn {
+    Peer(JoinAddress),
+    Views(ViewLink),
+}
+
+impl WayIn {
+    /// What a server has given as a match's address. A match with secrets has a link to its page.
+    pub(crate) fn read(address: &str) -> Result<Self> {
+        let Some((_, fragment)) = address.split_once('#').filter(|_| address.starts_with("http"))
+        else {
+            return Ok(Self::Peer(address.parse()?));
+        };
+        // Only the fragment counts, since a server may not know the name by which it was reached.
+        let link = ServerUrl::new(&format!("http://server/#{fragment}"), None)?;
+        ViewLink::of(&link).map(Self::Views).context("the link leads to no match")
+    }
+}
+
 /// Waits in the queue for a seat. If the server restarts meanwhile, the player keeps their waiting
 /// time.
 pub(crate) fn book_seat(
     server: &ServerUrl,
     mut greeting: Greeting,
     request: &PlayRequest,
-) -> Result<JoinAddress> {
+) -> Result<WayIn> {
     let authority = server.authority();
     let mut socket = server.open_socket()?;
     tracing::info!("waiting in the queue of {authority}");
@@ -43,7 +63,7 @@ pub(crate) fn newest_match(
     server: &ServerUrl,
     greeting: &Greeting,
     variant: Option<&str>,
-) -> Result<JoinAddress> {
+) -> Result<WayIn> {
     let key = greeting.key.as_deref().unwrap_or_default();
     let mut answer = server.get_json("matches", key)?;
     // A private server lists its matches only for a key that has entered its lobby.
@@ -82,7 +102,7 @@ fn wait_in_queue(
     socket: &mut Socket,
     greeting: &mut Greeting,
     request: &PlayRequest,
-) -> Result<Option<JoinAddress>> {
+) -> Result<Option<WayIn>> {
     // An error in sending is ignored, since a failed connection shows in the next read.
     let send = |socket: &mut Socket, kind: &str, mut message: Value| {
         message["type"] = kind.into();
@@ -156,7 +176,7 @@ fn parse_reply(message: &Message) -> Value {
     serde_json::from_str(message.to_text().unwrap_or_default()).unwrap_or_default()
 }
 
-fn address_in(server: &ServerUrl, answer: &Value) -> Result<JoinAddress> {
+fn address_in(server: &ServerUrl, answer: &Value) -> Result<WayIn> {
     let address = answer["address"].as_str().unwrap_or_default();
-    address.parse().with_context(|| format!("{} answered badly", server.authority()))
+    WayIn::read(address).with_context(|| format!("{} answered badly", server.authority()))
 }

@@ -20,12 +20,12 @@ const LONGEST_WAIT: Duration = Duration::from_millis(50);
 
 /// What `--json` prints.
 #[derive(Default, Serialize)]
-struct Summary {
-    seat: Option<Seat>,
+pub(super) struct Summary {
+    pub seat: Option<Seat>,
     /// The frames that were confirmed.
-    frames: u32,
+    pub frames: u32,
     /// The last state that is final, and its checksum.
-    frame: Frame,
+    pub frame: Frame,
     checksum: Option<String>,
     desync_frame: Option<Frame>,
     fetched_bytes: u64,
@@ -132,7 +132,7 @@ impl Summary {
         self.resimulated = statistics.resimulated;
     }
 
-    fn describe(&self) -> String {
+    pub(super) fn describe(&self) -> String {
         let Self { frames, frame, bytes_per_second_up: up, bytes_per_second_down: down, .. } = self;
         let checksum = self.checksum.as_deref().unwrap_or("none");
         format!(

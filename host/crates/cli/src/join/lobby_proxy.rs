@@ -29,6 +29,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
+use super::booking::WayIn;
 use super::page::PeerPage;
 use super::server_url::ServerUrl;
 
@@ -195,9 +196,9 @@ impl ProxyState {
                 "match" | "status" => continue,
                 _ => None,
             };
-            let reply = match address.map(|address| self.join_match(address)) {
+            let reply = match address.map(|address| self.follow(address)) {
                 None => reply,
-                Some(Ok(port)) => json!(Reply::Moved { port }),
+                Some(Ok(onward)) => onward,
                 Some(Err(reason)) => json!({ "type": "refused", "reason": reason.to_string() }),
             };
             replies.blocking_send(reply).ok()?;
@@ -205,16 +206,23 @@ impl ProxyState {
         None
     }
 
+    /// The reply that sends the page to the match with this address.
+    fn follow(&self, address: &str) -> anyhow::Result<Value> {
+        Ok(match WayIn::read(address)? {
+            WayIn::Peer(address) => json!(Reply::Moved { port: self.join_match(&address)? }),
+            WayIn::Views(link) => json!(Reply::HandedOver { url: &link.url(&self.remote.server) }),
+        })
+    }
+
     /// Joins a match, and returns the port of its page.
-    fn join_match(&self, address: &str) -> anyhow::Result<u16> {
+    fn join_match(&self, address: &JoinAddress) -> anyhow::Result<u16> {
         let mut peers = self.peers.lock();
         peers.retain(|peer| !peer.task.is_finished());
         ensure!(peers.len() < MAX_MATCHES, "this client is in {MAX_MATCHES} matches already");
 
-        let address = address.parse::<JoinAddress>()?;
         // The port comes first, so that a failure to bind it does not take a seat and abandon it.
         let page = PeerPage::bind((self.address.ip(), 0).into())?;
-        let client = Client::connect(&self.engine, &address, (), self.options.clone())?;
+        let client = Client::connect(&self.engine, address, (), self.options.clone())?;
         tracing::info!("joined match {} on {}", address.match_name, address.server());
 
         let port = page.port.address.port();

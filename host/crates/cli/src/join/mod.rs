@@ -7,6 +7,7 @@ mod booking;
 mod ending;
 mod headless;
 mod lobby_proxy;
+mod on_views;
 mod page;
 mod progress_log;
 mod server_url;
@@ -24,14 +25,16 @@ use retick_lobby::protocol::Greeting;
 use retick_lobby::protocol::PlayRequest;
 use retick_lobby::protocol::TicketForm;
 use retick_net::quic::{Client, ClientOptions, JoinAddress, JoinError};
-use retick_queue::{Size, Wish};
+use retick_queue::{OptionsByVariant, Size, Wish};
 use retick_script::{Engine, EngineOptions, Limits};
 use retick_server::Config;
 use retick_session::Closed;
 use tokio::runtime::Runtime;
 
+use self::booking::WayIn;
 use self::ending::{Ending, requeue_reason};
 use self::lobby_proxy::{LobbyProxy, RemoteLobby};
+use self::on_views::ViewLink;
 use self::page::PeerPage;
 use self::server_url::ServerUrl;
 use crate::Verdict;
@@ -51,7 +54,7 @@ pub(crate) struct Arguments {
     trust: Option<PathBuf>,
     /// Watch instead of playing; given a server's page, its newest match
     #[arg(long, conflicts_with_all = [
-        "name", "wish", "size", "extra", "deadline", "people_only", "never_alone",
+        "name", "pick", "wish", "size", "extra", "deadline", "people_only", "never_alone",
     ])]
     spectate: bool,
     /// Where to serve this peer's page: HOST:PORT, or either alone [default: a free port of
@@ -92,6 +95,9 @@ struct TicketFlags {
     /// An extra that the game must have or lack, such as ranked=on; may be repeated
     #[arg(long, value_name = "NAME=on|off", value_parser = parse_extra)]
     extra: Vec<(String, bool)>,
+    /// What to pick for a game's option, such as football.role=keeper; may be repeated
+    #[arg(long, value_name = "GAME.OPTION=CHOICE[,CHOICE]", value_parser = parse_pick)]
+    pick: Vec<Pick>,
     /// By when any game that is not disliked will do [default: at once]
     #[arg(long, value_name = "SECONDS")]
     deadline: Option<u32>,
@@ -101,6 +107,32 @@ struct TicketFlags {
     /// Stay in the queue until another person comes
     #[arg(long)]
     never_alone: bool,
+}
+
+/// What `--pick` gives.
+#[derive(Clone, PartialEq)]
+struct Pick {
+    variant: String,
+    option: String,
+    choices: Vec<String>,
+}
+
+impl TicketFlags {
+    fn options(&self) -> OptionsByVariant {
+        let mut options = OptionsByVariant::new();
+        for Pick { variant, option, choices } in self.pick.iter().cloned() {
+            options.entry(variant).or_default().insert(option, choices);
+        }
+        options
+    }
+}
+
+fn parse_pick(text: &str) -> Result<Pick, &'static str> {
+    const FORM: &str = "a pick is GAME.OPTION=CHOICE, with commas between several choices";
+    let (name, choices) = text.split_once('=').ok_or(FORM)?;
+    let (variant, option) = name.split_once('.').ok_or(FORM)?;
+    let choices = choices.split(',').map(|choice| choice.trim().into()).collect();
+    Ok(Pick { variant: variant.trim().into(), option: option.trim().into(), choices })
 }
 
 fn parse_extra(text: &str) -> Result<(String, bool), &'static str> {
@@ -124,7 +156,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     if arguments.uses_queue() && arguments.frames.is_none() && !has_ticket {
         return show_lobby(arguments, listen, engine, options);
     }
-    let Ending { reason, is_out_of_sync } = play(arguments, listen, &engine, &options)?;
+    let Some(Ending { reason, is_out_of_sync }) = play(arguments, listen, &engine, &options)?
+    else {
+        return Ok(Verdict::Fine);
+    };
     match reason? {
         Closed::Quit => tracing::info!("left the match"),
         reason @ (Closed::Ended | Closed::Replaced) => tracing::info!("{reason}"),
@@ -142,17 +177,23 @@ impl Arguments {
 
     /// Whether the seat comes from the server's queue, where another can be had if it is lost.
     fn uses_queue(&self) -> bool {
-        !self.has_join_address() && !self.spectate
+        !self.has_join_address() && !self.spectate && self.view_link().is_none()
+    }
+
+    /// The seat or the match that `url` leads to, if it is a link to one on a server's page.
+    fn view_link(&self) -> Option<ViewLink> {
+        ViewLink::of(&ServerUrl::new(&self.url, self.trust.as_deref()).ok()?)
     }
 }
 
 /// Plays one match. If the server loses it and requeues the player, this goes on to the next.
+/// There is no ending if the player was sent to the server's page.
 fn play(
     arguments: &Arguments,
     listen: SocketAddr,
     engine: &Engine,
     options: &ClientOptions,
-) -> Result<Ending> {
+) -> Result<Option<Ending>> {
     // The port is bound before the seat is taken, so that a port in use costs no seat.
     let page = if arguments.frames.is_none() { Some(PeerPage::bind(listen)?) } else { None };
     let runtime = new_runtime()?;
@@ -161,12 +202,21 @@ fn play(
     let mut quit = None::<Arc<AtomicBool>>;
     loop {
         let is_first_match = quit.is_none();
-        let address = if arguments.has_join_address() {
-            given_address(arguments)?
+        let way_in = if arguments.has_join_address() {
+            WayIn::Peer(given_address(arguments)?)
+        } else if let Some(link) = arguments.view_link() {
+            WayIn::Views(link)
         } else if is_first_match {
             book(arguments)?
         } else {
             book_or_exit_on_ctrl_c(arguments, &runtime)?
+        };
+        let address = match way_in {
+            WayIn::Peer(address) => address,
+            WayIn::Views(link) => {
+                let server = ServerUrl::new(&arguments.url, arguments.trust.as_deref())?;
+                return on_views::play(arguments, &server, greeting(arguments, &server)?, &link);
+            }
         };
         let connect = || Client::connect(engine, &address, (), options.clone());
         let connected = crate::progress::during("waiting for the match to begin", connect);
@@ -196,7 +246,7 @@ fn play(
         };
         match ending.requeue_reason() {
             Some(why) if uses_queue => tracing::warn!("{why}"),
-            _ => return Ok(ending),
+            _ => return Ok(Some(ending)),
         }
     }
 }
@@ -217,7 +267,7 @@ fn given_address(arguments: &Arguments) -> Result<JoinAddress> {
 
 /// Once Ctrl-C has a handler it no longer ends the process by itself, and the wait in the queue
 /// blocks without looking at any flag.
-fn book_or_exit_on_ctrl_c(arguments: &Arguments, runtime: &Runtime) -> Result<JoinAddress> {
+fn book_or_exit_on_ctrl_c(arguments: &Arguments, runtime: &Runtime) -> Result<WayIn> {
     let watcher = runtime.spawn(async {
         if tokio::signal::ctrl_c().await.is_ok() {
             std::process::exit(Verdict::Fine as i32);
@@ -228,7 +278,7 @@ fn book_or_exit_on_ctrl_c(arguments: &Arguments, runtime: &Runtime) -> Result<Jo
     address
 }
 
-fn book(arguments: &Arguments) -> Result<JoinAddress> {
+fn book(arguments: &Arguments) -> Result<WayIn> {
     let server = ServerUrl::new(&arguments.url, arguments.trust.as_deref())?;
     let flags = &arguments.ticket;
     if arguments.spectate {
@@ -245,6 +295,7 @@ fn book(arguments: &Arguments) -> Result<JoinAddress> {
         fill: !flags.people_only,
         never_alone: flags.never_alone,
         room: None,
+        options: flags.options(),
     };
     let request =
         PlayRequest { name: flags.name.clone().unwrap_or_default(), variant: None, ticket };

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use crate::page_input::input_request;
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::{SinkExt, StreamExt};
 use retick_core::content::Content;
-use retick_core::log::{Action, Frame, Seat};
+use retick_core::log::{Frame, Seat};
 use retick_net::PeerNews;
 use retick_net::quic::{Client, ClientOptions, JoinAddress, dummy};
 use retick_script::Engine;
@@ -280,10 +281,7 @@ impl Page {
     }
 
     async fn send_controls(&mut self, controls: Controls) -> Result<()> {
-        let held: Value = controls.held.iter().map(action_json).collect();
-        let presses: Value = controls.presses.iter().map(action_json).collect();
-        let seen = self.frame;
-        self.send(json!({ "type": "input", "held": held, "presses": presses, "seen": seen })).await
+        self.send(input_request(&controls, self.frame)).await
     }
 
     /// Gives the seat up, and reads on until the server closes its side.
@@ -332,12 +330,4 @@ impl Page {
     async fn send(&mut self, request: Value) -> Result<()> {
         self.socket.send(Message::text(request.to_string())).await.context("a WebSocket failed")
     }
-}
-
-fn action_json(action: &Action) -> Value {
-    json!({
-        "control": action.control,
-        "at": action.at.to_units(),
-        "origin": action.origin.map(|origin| origin.to_units()),
-    })
 }

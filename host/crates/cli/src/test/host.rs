@@ -29,7 +29,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     let systems: Vec<_> = script.manifest.systems.iter().map(|it| it.name.as_str()).collect();
     writeln!(io::stdout(), "{}", systems.join(" "))?;
 
-    let mut bed = TestBed::new(&engine, project.manifest.script_name(), script);
+    let mut bed = super::test_bed(&project, &engine, script)?;
     bed.start()?;
     for request in io::stdin().lines() {
         let lines = answer(&mut bed, &request?).unwrap_or_else(|error| {
@@ -65,6 +65,13 @@ fn answer(bed: &mut TestBed, request: &str) -> Result<Vec<String>> {
             bed.wall(Rect { min: point(left, top), max: point(right, bottom) })?
         }
         ("marker", &[x, y]) => bed.marker(name, point(x, y))?,
+        ("pick", &[seat, ..]) => {
+            let picks = String::from_utf8(bytes()[1..].into())?;
+            bed.pick(seat, name, picks.lines().map(Into::into).collect())?
+        }
+        ("tally", &[seat, high, low]) => {
+            bed.tally(seat, name, (u64::from(high) << 32 | u64::from(low)) as i64)?
+        }
         ("spawn", []) => return Ok(vec![bed.spawn()?.to_string()]),
         ("set", [entity, row @ ..]) => bed.set(*entity, name, row)?,
         ("remove", &[entity]) => bed.remove(entity, name)?,

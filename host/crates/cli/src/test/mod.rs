@@ -7,9 +7,13 @@ pub(crate) mod host;
 
 use std::path::PathBuf;
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use retick_core::text::printable;
+use retick_library::files::{Files, Role};
 use retick_library::project::code_under;
+use retick_script::Script;
 use retick_script::{Engine, TestSuite};
 use retick_sim::TestBed;
 use serde::Serialize;
@@ -87,6 +91,20 @@ fn run_all(project: &Project, filter: &str) -> Result<Result<Vec<TestReport>, St
     })
 }
 
+/// A test bed in which the script finds its data files.
+fn test_bed(project: &Project, engine: &Engine, script: Arc<Script>) -> Result<TestBed> {
+    let mut bed = TestBed::new(engine, project.manifest.script_name(), script.clone());
+    if script.manifest.assets.is_empty() {
+        return Ok(bed);
+    }
+    for (name, file) in Files::read(&project.root, engine.limits())?.of_role(Role::Asset) {
+        if script.manifest.assets.contains(name) {
+            bed.add_file(name, file.bytes.clone()?);
+        }
+    }
+    Ok(bed)
+}
+
 fn run_suite(
     project: &Project,
     engine: &Engine,
@@ -98,7 +116,7 @@ fn run_suite(
     let suite = TestSuite::new(engine, tests)?;
     let mut reports = Vec::new();
     for (index, name) in suite.names.iter().enumerate().filter(|(_, name)| name.contains(filter)) {
-        let mut bed = TestBed::new(engine, project.manifest.script_name(), script.clone());
+        let mut bed = test_bed(project, engine, script.clone())?;
         let outcome = suite.run(index, &mut bed)?;
         let mut output = Vec::new();
         if let Some(failure) = &outcome.failure {

@@ -5,9 +5,10 @@ mod running;
 
 use std::time::Duration;
 
-use retick_core::log::{LeaveReason, Seat};
+use retick_core::log::{LeaveReason, MAX_SEATS, Seat};
+use retick_core::profile::Profile;
 use retick_core::text::printable;
-use retick_queue::{PlayerId, Ticket};
+use retick_queue::{Member, PlayerId, Ticket};
 pub(crate) use running::{Matches, RunningMatch};
 
 use crate::admin::{AdminReply, Launched, LaunchedSeat, RequestId};
@@ -53,6 +54,11 @@ impl Lobby {
         Ok((id, seat.transpose()?))
     }
 
+    /// The mod that a running match is of.
+    pub fn mod_of_match(&self, id: MatchId) -> Option<&str> {
+        Some(&self.matches.get(&id)?.checkpoint.game.mod_name)
+    }
+
     pub(crate) fn add_match(
         &mut self,
         id: MatchId,
@@ -66,7 +72,7 @@ impl Lobby {
     pub(crate) fn seat_formed_match(&mut self, id: MatchId, formed: Formed) {
         for (seat, player) in (0..=u8::MAX).map(Seat).zip(formed.seats) {
             if let Some(player) = player {
-                self.give_seat(id, seat, player);
+                self.give_seat(id, seat, player, None);
             }
         }
         if let Some(running) = self.matches.get_mut(&id) {
@@ -88,6 +94,7 @@ impl Lobby {
                 token: token.clone(),
                 player: None,
                 is_native: false,
+                profile: None,
             };
             running.seats.reserve(seat, claim, FIRST_ARRIVAL, &mut self.outputs);
             seats.push(LaunchedSeat { seat, name: entrant.name.clone(), token });
@@ -143,14 +150,29 @@ impl Lobby {
         let id = MatchId(id);
         for (member, team) in ticket.members.iter().zip(teams) {
             match self.matches.get(&id).and_then(|running| running.seats.free_seats(*team).next()) {
-                Some(seat) => self.give_seat(id, seat, member.id),
+                Some(seat) => {
+                    let profile = self.newcomer_profile(id, ticket, member);
+                    self.give_seat(id, seat, member.id, profile);
+                }
                 None => self.turn_away(&[member.id], "the match is full"),
             }
         }
     }
 
+    /// What a member of a ticket brings to a running match.
+    fn newcomer_profile(&self, id: MatchId, ticket: &Ticket, member: &Member) -> Option<Profile> {
+        let variant = &self.matches.get(&id)?.checkpoint.game.variant;
+        let listing =
+            self.queue.offer().listings().iter().find(|listing| listing.name == *variant)?;
+        let mut profile = member.profile(listing);
+        // The parties of a launch have numbers below the most seats, and a ticket its leader's id.
+        let party = (ticket.id.0 as u32).saturating_add(MAX_SEATS as u32);
+        profile.party = (ticket.members.len() > 1).then_some(party);
+        Some(profile)
+    }
+
     /// Ends a player's wait with a seat.
-    fn give_seat(&mut self, id: MatchId, seat: Seat, player: PlayerId) {
+    fn give_seat(&mut self, id: MatchId, seat: Seat, player: PlayerId, profile: Option<Profile>) {
         let waiting_since = self.people.get(&player).and_then(|person| person.record.waiting_since);
         self.clear_wait(player);
         self.forget_last_result(player);
@@ -172,6 +194,7 @@ impl Lobby {
             token: self.secrets.hex(TOKEN_DIGITS),
             player: Some(player),
             is_native: visit.is_native,
+            profile,
         };
         running.seats.reserve(seat, claim, visit.time_to_arrive, &mut self.outputs);
         running
@@ -200,7 +223,8 @@ impl Lobby {
             let Some((_, claim)) = running.seats.claims().find(|(held, _)| *held == seat) else {
                 return;
             };
-            Notice::Booked { match_name, token: claim.token.clone(), seat }
+            let is_secret = running.checkpoint.listing.secret;
+            Notice::Booked { match_name, is_secret, token: claim.token.clone(), seat }
         } else {
             let Some(claim) = running.seats.attach_page(seat, visit.id, &mut self.outputs) else {
                 return;
@@ -280,7 +304,11 @@ impl Lobby {
         running.seats.add_watcher(visit.id, !visit.is_native, &mut self.outputs);
         self.outputs.notify(
             visit.id,
-            Notice::Watching { id: running.id, match_name: running.name().into() },
+            Notice::Watching {
+                id: running.id,
+                is_secret: running.checkpoint.listing.secret,
+                match_name: running.name().into(),
+            },
         );
     }
 

@@ -21,6 +21,8 @@ pub(super) enum HelloError {
     Unreadable(String),
     #[error("{}", Closed::Ended)]
     Ended,
+    #[error("{}", crate::SECRET_MATCH)]
+    Secret,
     #[error("the token is for no seat of this match")]
     UnknownToken,
     #[error("the match is limited to {0} watching")]
@@ -86,6 +88,9 @@ impl<N: Native> AuthorityDriver<N> {
         let hello = Hello::from_message(bytes).map_err(HelloError::Unreadable)?;
         if self.finished {
             return Err(HelloError::Ended);
+        }
+        if self.game().launch().is_secret() {
+            return Err(HelloError::Secret);
         }
         let seat = match kind {
             JoinerKind::Peer => self.place_for(hello.token.as_deref())?,

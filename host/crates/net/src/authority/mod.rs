@@ -2,6 +2,7 @@
 
 use crate::protocol_error::ProtocolError;
 mod joining;
+mod profiles;
 mod swaps;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -15,8 +16,9 @@ use retick_session::{
     MAX_MESSAGE_BYTES, Message, Motion, Patience, SeatError, Settings, Situation, Statistics, Time,
     Transmit, wire,
 };
-use retick_sim::{Launch, Match, MatchOptions, Report, Swap};
+use retick_sim::{Conclusion, Launch, Match, MatchOptions, Report, Settlement, Swap};
 
+use self::profiles::PendingProfiles;
 use crate::handshake::{AuthorityEnvelope, Hello, PeerEnvelope};
 use crate::joiner::{FetchableFiles, JoinPermit, Joiner};
 use crate::native::save_both;
@@ -44,6 +46,7 @@ pub struct AuthorityDriver<N = ()> {
     save_uploads: BTreeMap<Connection, SaveUpload>,
     offers: RulesetOffers,
     swap: Option<PendingSwap>,
+    profiles: PendingProfiles,
     /// What `look_ahead` has found for `work` to do.
     pending: Option<PendingWork>,
     transmits: VecDeque<(Connection, Transmit)>,
@@ -165,6 +168,7 @@ impl<N: Native> AuthorityDriver<N> {
             joiners: BTreeMap::new(),
             save_uploads: BTreeMap::new(),
             offers: RulesetOffers::default(),
+            profiles: PendingProfiles::default(),
             swap: None,
             pending: None,
             transmits: VecDeque::new(),
@@ -227,6 +231,11 @@ impl<N: Native> AuthorityDriver<N> {
     /// Has every machine save the next frame, whatever the policy and whoever is master.
     pub fn request_save(&mut self) {
         self.session.request_save();
+    }
+
+    /// Runs the match's closing frame, as [`Match::settle`] does.
+    pub fn settle(&mut self, conclusion: &Conclusion) -> Result<Settlement, NetError> {
+        Ok(self.reference.game.settle(conclusion)?)
     }
 
     /// Makes the outcome final: there are no more halts, and nothing is loaded.
@@ -422,7 +431,8 @@ impl<N: Native> AuthorityDriver<N> {
                 self.session.handle_verified(verdict);
                 Ok(None)
             }
-            AuthorityRequest::Advance { log, .. } => {
+            AuthorityRequest::Advance { mut log, .. } => {
+                self.profiles.add_due(&self.reference.game, &mut log);
                 self.reference.advance(&mut self.session, log, swap).map(Some)
             }
         }

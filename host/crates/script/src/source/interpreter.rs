@@ -116,7 +116,7 @@ fn is_exported(interface: &str, product: Product) -> bool {
         "systems" | "list-call" | "handover" => {
             matches!(product, Product::Ability | Product::Variant)
         }
-        "definition" => product == Product::Variant,
+        "definition" | "matchmaking" => product == Product::Variant,
         "scorer" => product == Product::Scoring,
         "test-suite" => product == Product::Tests,
         _ => false,

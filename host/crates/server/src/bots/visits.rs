@@ -206,9 +206,9 @@ impl LobbyAccess {
                     // Chat reaches the bot core once for all members, through its own subscription.
                     Notice::Event(LobbyEvent::Chat(_)) => {}
                     Notice::Event(event) => emit(LobbyUpdate::Event(event)),
-                    Notice::Booked { match_name, token, .. } => emit(LobbyUpdate::Booked {
+                    Notice::Booked { match_name, is_secret, token, .. } => emit(LobbyUpdate::Booked {
                         link: format!("{}#seat={token}", self.page),
-                        address: self.addresses.address(&match_name, Some(&token)),
+                        address: self.addresses.way_in(&match_name, Some(&token), is_secret),
                     }),
                     _ => {}
                 },

@@ -89,6 +89,9 @@ pub struct Booking {
     pub is_excused: bool,
     /// How long the seat is kept for the person's first coming, at least.
     pub kept_for: Duration,
+    /// What they bring, unless the launch has that.
+    #[serde(default)]
+    pub profile: Option<retick_core::profile::Profile>,
 }
 
 /// The state of a match on its node. The first report acknowledges the spec.

@@ -270,6 +270,7 @@ impl RemoteMatch {
                 is_muted: false,
                 is_excused: false,
                 kept_for,
+                profile: claim.profile.clone(),
             });
         }
     }

@@ -55,8 +55,9 @@ pub(super) async fn join(
     visit.send(LobbyCommand::Play(application)).await;
     loop {
         match visit.notices.recv().await.map(|received| received.notice) {
-            Some(Notice::Booked { match_name, token, seat }) => {
-                let address = state.addresses.seen_by(&headers).address(&match_name, Some(&token));
+            Some(Notice::Booked { match_name, is_secret, token, seat }) => {
+                let address =
+                    state.addresses.seen_by(&headers).way_in(&match_name, Some(&token), is_secret);
                 return answer(json!({ "address": address, "seat": seat }));
             }
             Some(Notice::Event(LobbyEvent::ReadyCheck { .. })) => {
@@ -80,7 +81,7 @@ pub(super) async fn matches(State(state): State<Arc<RouteState>>, headers: Heade
     let listings = state.lobby.listings.borrow().clone();
     let matches = listings.iter().map(|listing| {
         let mut value = json!(listing);
-        value["address"] = addresses.address(&listing.name, None).into();
+        value["address"] = addresses.way_in(&listing.name, None, listing.secret).into();
         value
     });
     answer(json!({ "matches": matches.collect::<Vec<_>>() }))

@@ -20,7 +20,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Interval, MissedTickBehavior, interval, timeout};
 
 use super::headers::is_own_origin;
-use super::protocol::{Reply, Request};
+use super::protocol::{Motion, Reply, Request};
 use super::tunnel::{NotAPacket, Tunnel};
 use crate::matches::host::MatchAccess;
 use crate::matches::runner::MatchSender;
@@ -217,7 +217,7 @@ impl PageSocket {
         let seat = viewer.seat();
         let Some(Update { setup, status, view }) = viewer.catch_up() else { return Ok(()) };
         if let Some(setup) = &setup {
-            let predictable = self.live_match.is_some();
+            let predictable = self.live_match.is_some() && !setup.is_secret;
             self.reply(Reply::Match { seat, predictable, setup }).await?;
         }
         if let Some(status) = &status {
@@ -302,6 +302,12 @@ impl PageSocket {
                 self.tunnel = None;
                 self.reply(Reply::ViewsRestarted).await?;
             }
+            (Request::Motion { motion: Motion::Choose { choice } }, Some(viewer)) => {
+                let motion = viewer.interpret(choice).map(|choice| Motion::Choose { choice });
+                return Ok(motion.map(|motion| Request::Motion { motion }));
+            }
+            // Only a viewer knows which entity a page means.
+            (Request::Motion { motion: Motion::Choose { .. } }, None) => {}
             // These were on their way when the match ended.
             (Request::Ack | Request::StopViews | Request::RestartViews, None) => {}
             (request, _) => return Ok(Some(request)),
@@ -314,7 +320,7 @@ impl PageSocket {
         let Some((LiveMatch { sender, seat }, scene)) = self.live_match.as_ref().zip(scene) else {
             return Ok(());
         };
-        if !self.tunnel_rate.try_spend(self.opened_at.elapsed()) {
+        if scene.setup.is_secret || !self.tunnel_rate.try_spend(self.opened_at.elapsed()) {
             return Ok(());
         }
         self.tunnel = None;

@@ -156,6 +156,10 @@ pub enum Reply<'a> {
     Moved {
         port: u16,
     },
+    /// The match has secrets, so `retick join` hands its player over to the server's own page.
+    HandedOver {
+        url: &'a str,
+    },
     /// An event has a `type` of its own.
     #[serde(untagged)]
     Event(&'a LobbyEvent),

@@ -236,15 +236,15 @@ impl Visitor {
                 let watch = self.addresses.address(&match_name, None);
                 self.socket.reply(Reply::Seated { token: &token, play: &play, watch: &watch }).await
             }
-            Notice::Booked { match_name, token, seat } => {
-                let address = self.addresses.address(&match_name, Some(&token));
+            Notice::Booked { match_name, is_secret, token, seat } => {
+                let address = self.addresses.way_in(&match_name, Some(&token), is_secret);
                 self.socket.reply(Reply::Booked { address: &address, seat }).await
             }
-            Notice::Watching { match_name, .. } => {
+            Notice::Watching { match_name, is_secret, .. } => {
                 let Some(access) = access else { return Ok(()) };
                 self.in_match = true;
                 self.socket.join(access, None);
-                let watch = self.addresses.address(&match_name, None);
+                let watch = self.addresses.way_in(&match_name, None, is_secret);
                 self.socket.reply(Reply::Watching { name: &match_name, watch: &watch }).await
             }
             Notice::Ended(reason) => {

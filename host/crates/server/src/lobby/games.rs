@@ -30,6 +30,7 @@ fn card(variant: &Variant) -> Option<VariantCard> {
         modes,
         players: [sizes.clone().min()?, sizes.max()?],
         ranked: variant.ranked(),
+        options: variant.options().into(),
         map: variant.maps().first().map(|map| map.as_ref().into()),
     })
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
-use retick_core::log::FrameLog;
+use retick_core::log::{FrameLog, Seat};
 use retick_core::toml_file::FileError;
 use retick_library::{Library, LineUp};
 use retick_lobby::Input;
@@ -23,7 +23,7 @@ use super::message::{Mailbox, Message};
 use crate::ServerState;
 use crate::matches::host::{MatchHost, NewMatch};
 use crate::matches::runner::{MatchServices, STACK_BYTES, match_options};
-use crate::storage::database::now_seconds;
+use crate::storage::database::{DatabaseError, now_seconds};
 
 /// How many launch files are kept.
 const MAX_FILES: usize = 200;
@@ -62,6 +62,8 @@ enum LaunchError {
     Fault(Box<Fault>),
     #[error(transparent)]
     Thread(#[from] io::Error),
+    #[error(transparent)]
+    Database(#[from] DatabaseError),
     #[error("the server has a bug")]
     Panic,
 }
@@ -90,9 +92,14 @@ impl Launcher {
         source: LaunchSource,
         offered: &Arc<Library>,
     ) -> Result<MatchPlan, LaunchError> {
+        let mut owners = Vec::new();
         let (file_name, text, library) = match source {
             LaunchSource::Queue(start) => {
-                (None, self.write_launch_file(&start, offered)?, offered.clone())
+                let launch = self.launch_of(&start, offered)?;
+                // A file names no owners, so one that is launched again changes no record.
+                owners
+                    .extend(launch.supplement.profiles.iter().map(|profile| profile.owner.clone()));
+                (None, LaunchFile::write(&launch).into(), offered.clone())
             }
             // An admin may launch what they have only just uploaded.
             LaunchSource::File { origin, text } => {
@@ -104,7 +111,13 @@ impl Launcher {
         let variant = library
             .variant(file.variant())
             .map_err(|error| LaunchError::Variant { origin: origin.into(), error })?;
-        let launch = file.launch(variant)?;
+        let mut launch = file.launch(variant)?;
+        for (profile, owner) in launch.supplement.profiles.iter_mut().zip(owners) {
+            profile.owner = owner;
+        }
+        if launch.is_secret() && !file.has_seed() {
+            launch.seed = secret_seed()?;
+        }
 
         let team_size = |team| {
             launch.players.iter().filter(|player| player.team as usize == team).count() as u32
@@ -133,6 +146,7 @@ impl Launcher {
             assets: links.into_iter().map(|link| link.url).collect(),
             is_ranked: variant.ranked(),
             takes_newcomers: variant.drop_in(),
+            is_secret: launch.is_secret(),
         };
         let prepared = Prepared { text, launch, library, memory_bytes: Arc::default() };
         self.begin_trial(id, &prepared, file_name)?;
@@ -140,10 +154,19 @@ impl Launcher {
         Ok(plan)
     }
 
-    /// Gives the match the start boxes that the admin prefers, or that are usual on its map.
-    fn write_launch_file(&self, start: &Start, library: &Library) -> Result<Vec<u8>, LaunchError> {
+    /// Adds its players' records, and the start boxes that the admin prefers, or that are usual on its map.
+    fn launch_of(&self, start: &Start, library: &Library) -> Result<Launch, LaunchError> {
         let variant = library.variant(&start.game.variant)?;
         let mut launch = start.launch(variant)?;
+        if launch.is_secret() {
+            launch.seed = secret_seed()?;
+        }
+        for (seat, member) in (0..).map(Seat).zip(&start.seats) {
+            if let Some(member) = member {
+                let profile = launch.profile_mut(seat);
+                self.shared.database.add_record(profile, member.id, variant.mod_name())?;
+            }
+        }
         let teams = start.game.teams.len();
         let mode = TeamMode::of(start.game.mode, teams);
         if let Some(map) = variant.maps().iter().find(|map| map.name == start.game.map)
@@ -151,7 +174,7 @@ impl Launcher {
         {
             layout.apply(&mut launch);
         }
-        Ok(LaunchFile::write(&launch).into())
+        Ok(launch)
     }
 
     /// Sets the match up and throws it away, on a thread of its own, to learn whether the variant's
@@ -247,6 +270,11 @@ impl Prepared {
         }
         Ok(())
     }
+}
+
+/// The queue's seeds follow from one key, and other matches show theirs to their players.
+fn secret_seed() -> io::Result<u64> {
+    crate::random::bytes().map(u64::from_le_bytes)
 }
 
 /// Plays the first frames of a match, and gives the memory that it is likely to take.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use retick_library::Library;
 use retick_lobby::admin::{AdminError, AdminReply, RequestId};
-use retick_lobby::host::{LaunchCommand, MatchId, RecoveredMatch};
+use retick_lobby::host::{Claim, HostCommand, LaunchCommand, MatchId, RecoveredMatch};
 use retick_lobby::{Input, Lobby, LobbyOptions, Notice, Now, Output, VisitId};
 use retick_net::Hello;
 use retick_queue::QueueOptions;
@@ -224,7 +224,10 @@ impl LobbyService {
             Output::AdminReply(request, reply) => self.answer_admin(request, reply),
             Output::Score(query) => self.scoring.score(query),
             Output::Launch(id, command) => self.launch(id, command),
-            Output::Host(id, command) => {
+            Output::Host(id, mut command) => {
+                if let HostCommand::Reserve { claim, .. } = &mut command {
+                    self.add_record(id, claim);
+                }
                 let elapsed = self.epoch.elapsed();
                 if let Some(host) = self.hosts.of_match(id) {
                     host.command(id, command, elapsed);
@@ -238,6 +241,16 @@ impl LobbyService {
             Output::Storage(request) => {
                 self.replies.extend(self.shared.database.execute(request).map(Input::Storage));
             }
+        }
+    }
+
+    /// Completes what someone brings who joins a running match.
+    fn add_record(&self, id: MatchId, claim: &mut Claim) {
+        if let Some((profile, player)) = claim.profile.as_mut().zip(claim.player)
+            && let Some(mod_name) = self.lobby.mod_of_match(id)
+            && let Err(error) = self.shared.database.add_record(profile, player, mod_name)
+        {
+            tracing::error!("`{}` joins match {id} without their record: {error}", claim.name);
         }
     }
 

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use retick_core::log::{LeaveReason, Seat};
+use retick_core::profile::Profile;
 use retick_lobby::VisitId;
 use retick_lobby::host::Attendance;
 
@@ -139,6 +140,13 @@ impl Attendees {
         self.was_reserved = true;
     }
 
+    /// Says what the seat's new holder brings, unless the launch has that.
+    pub fn introduce(&self, seat: Seat, profile: Option<Profile>) {
+        if let Some(profile) = profile {
+            self.send(MatchCommand::Introduce(seat, profile.into()));
+        }
+    }
+
     /// Gives a seat that is held to a page, in place of any other page or peer.
     pub fn attach_page(&mut self, seat: Seat, page: VisitId) {
         let Some(holder) = self.holder_mut(seat) else { return };
@@ -247,6 +255,10 @@ impl Attendees {
             self.is_stopping = true;
             // A runner reads no other command before this one.
             self.begin();
+            let is_overdue = |presence| presence == Presence::Overdue;
+            if self.was_reserved && self.presences().all(is_overdue) {
+                self.send(MatchCommand::Desert);
+            }
             self.send(MatchCommand::Stop);
         }
     }

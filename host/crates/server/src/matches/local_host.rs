@@ -303,6 +303,7 @@ impl MatchHost for LocalHost {
                     SeatReport { booking: claim.booking_id(), attendance: Attendance::Expected },
                 );
                 attendees.reserve(seat, claim.name, claim.token, now + kept_for);
+                attendees.introduce(seat, claim.profile);
             }
             HostCommand::Free(seat) => {
                 local.reported.remove(&seat);

@@ -5,6 +5,8 @@ use std::net::SocketAddr;
 use axum::http::HeaderMap;
 use retick_net::quic::{JoinAddress, Pin, transport};
 
+use url::Url;
+
 use crate::http::headers::host;
 
 /// Makes join addresses.
@@ -15,6 +17,15 @@ pub struct JoinAddressBuilder {
     /// Whether the host is the admin's choice, and so the same for everyone.
     is_fixed: bool,
     pin: Pin,
+    /// The server's page, if this is a lobby.
+    page: Option<PageAddress>,
+}
+
+#[derive(Clone)]
+struct PageAddress {
+    url: Url,
+    /// Whether it is the admin's choice.
+    is_fixed: bool,
 }
 
 impl JoinAddressBuilder {
@@ -23,21 +34,42 @@ impl JoinAddressBuilder {
         let is_fixed = public.is_some();
         let (host, port) =
             public.unwrap_or_else(|| (crate::reachable(local).ip().to_string(), local.port()));
-        Self { host, port, is_fixed, pin }
+        Self { host, port, is_fixed, pin, page: None }
+    }
+
+    /// Says where the page is, which stands in for the address of a match with secrets.
+    pub fn with_page(self, url: Url, is_fixed: bool) -> Self {
+        Self { page: Some(PageAddress { url, is_fixed }), ..self }
     }
 
     /// The builder for whoever made this request, who knows the server by the name in its `Host`
     /// header.
     pub fn seen_by(&self, headers: &HeaderMap) -> Self {
+        let mut seen = self.clone();
+        if let Some(page) = seen.page.as_mut().filter(|page| !page.is_fixed)
+            && let Some(authority) = host(headers)
+            && let Ok(url) = Url::parse(&format!("{}://{authority}/", page.url.scheme()))
+        {
+            page.url = url;
+        }
         // The header is the client's own text, so it is used only if it makes a valid address.
         if !self.is_fixed
             && let Some(authority) = host(headers)
             && let Ok((host, _)) =
                 transport::split_server(&format!("{}:{}", authority.host(), self.port))
         {
-            return Self { host, ..*self };
+            seen.host = host;
         }
-        self.clone()
+        seen
+    }
+
+    /// What `retick join` takes for a match: its address, or the page's if no peer can join it.
+    pub fn way_in(&self, match_name: &str, token: Option<&str>, is_secret: bool) -> String {
+        match (&self.page, token) {
+            (Some(page), Some(token)) if is_secret => format!("{}#seat={token}", page.url),
+            (Some(page), None) if is_secret => format!("{}#watch={match_name}", page.url),
+            _ => self.address(match_name, token),
+        }
     }
 
     /// The host and the UDP port.

@@ -19,7 +19,10 @@ pub enum ChangeError {
     AmbiguousName(Key, Key),
     #[error("{origin}: {error}")]
     BadName { origin: String, error: NameError },
-    #[error("{origin}: this is no .wasm, .lua, .js, .ts, .toml or .rtpack file, image or sound")]
+    #[error(
+        "{origin}: this is no .wasm, .lua, .js, .ts, .toml or .rtpack file, file of Tiled's, image, \
+         sound or data file"
+    )]
     UnknownKind { origin: String },
     #[error("{origin}: the file is larger than the limit of {}", size(*.limit_bytes))]
     TooLarge { origin: String, limit_bytes: usize },

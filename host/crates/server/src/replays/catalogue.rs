@@ -148,6 +148,9 @@ impl ReplayCatalogue {
         }
         let audience =
             match File::open(path).map_err(FormatError::from).and_then(Recording::read_launch) {
+                Ok(launch) if launch.supplement.hides_recording => return false,
+                // After a crash the match may go on, and its file is then not yet known to be in use.
+                Ok(launch) if launch.is_secret() && !is_whole(path) => return false,
                 Ok(launch) => database.private_audience(&launch, recordings::stamp(path)),
                 // It may be readable in a moment, when it is sent.
                 Err(FormatError::Io(_)) => return false,
@@ -185,7 +188,7 @@ impl ReplayCatalogue {
         };
         let launch = indexed.recording.launch();
         Summary::Playable {
-            launch: launch.hash().to_string(),
+            launch: launch.public_id().to_string(),
             title: printable(&launch.title, 100),
             map: printable(&launch.map.name, 100),
             seats: launch.players.len(),
@@ -206,4 +209,9 @@ impl ReplayCatalogue {
 
 pub fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into()
+}
+
+fn is_whole(path: &Path) -> bool {
+    let recording = File::open(path).map_err(FormatError::from).and_then(Recording::read);
+    recording.is_ok_and(|recording| recording.is_whole())
 }

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use recovery::{Alarm, PeerRecovery};
-use retick_core::log::{Frame, Seat};
+use retick_core::log::{Frame, MAX_CHOICE_BYTES, Seat};
 
 use crate::controls::ControlQueue;
 use crate::delta::InputCodec;
@@ -173,13 +173,15 @@ impl Peer {
         }
     }
 
-    /// Sends the player's chat or decision. A refusal comes from
+    /// Sends the player's chat, choice or decision. A refusal comes from
     /// [`poll_message`](Self::poll_message).
     pub fn handle_motion(&mut self, motion: Motion) -> Result<(), InputError> {
         if self.seat.is_none() || self.closed.is_some() {
             return Err(InputError::NotSeated);
         }
-        if motion.chat().is_some_and(|text| text.len() > MAX_CHAT_BYTES) {
+        if matches!(&motion, Motion::Choose(choice) if choice.text.len() > MAX_CHOICE_BYTES) {
+            self.queue_line(Message::Refused(Refusal::ChoiceTooLong));
+        } else if motion.chat().is_some_and(|text| text.len() > MAX_CHAT_BYTES) {
             self.queue_line(Message::Refused(Refusal::TooLong));
         } else {
             self.send_message(&PeerMessage::Motion(motion));

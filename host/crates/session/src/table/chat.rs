@@ -21,7 +21,11 @@ impl Table {
     pub fn handle_motion(&mut self, seat: Seat, motion: &Motion) {
         let Some(state) = self.seats.get_mut(seat.index()) else { return };
         // The limits are separate, so that a master who chats a lot can still decide.
-        let throttle = if motion.chat().is_some() { &mut state.chat } else { &mut state.decisions };
+        let throttle = match motion {
+            Motion::Say(_) | Motion::SayToTeam(_) => &mut state.chat,
+            Motion::Choose(_) => &mut state.choosing.0,
+            _ => &mut state.decisions,
+        };
         let outcome = match (throttle.count(self.time.now), motion) {
             // Whoever floods is told so once, and not for each message.
             (Throttled::Still, _) => Ok(()),
@@ -29,6 +33,7 @@ impl Table {
             _ if !state.is_present() => Err(Refusal::NotSeated),
             (Throttled::No, Motion::Say(text)) => self.chat(seat, text, Audience::Everyone),
             (Throttled::No, Motion::SayToTeam(text)) => self.chat(seat, text, Audience::Team),
+            (Throttled::No, Motion::Choose(choice)) => state.choose(choice),
             (Throttled::No, _) => self.decide(seat, motion),
         };
         if let Err(refusal) = outcome {

@@ -174,7 +174,7 @@ impl Table {
             (Motion::Load(number), _) => self.propose(seat, *number)?,
             (Motion::Continue, Some(halt)) => halt.continuing = true,
             (Motion::Continue, None) => return Err(Refusal::NotHalted),
-            (Motion::Say(_) | Motion::SayToTeam(_), _) => {}
+            (Motion::Say(_) | Motion::SayToTeam(_) | Motion::Choose(_), _) => {}
         }
         Ok(())
     }
@@ -186,6 +186,8 @@ impl Table {
             Err(Refusal::Over)
         } else if self.settings.rated {
             Err(Refusal::Rated)
+        } else if self.settings.secret {
+            Err(Refusal::Secret)
         } else if self.settings.recovery == Recovery::Resync && people > 1 {
             Err(Refusal::NotAlone)
         } else if is_loading || self.halt.as_ref().is_some_and(|halt| halt.continuing) {
@@ -389,7 +391,7 @@ impl Table {
         Situation {
             master: self.master,
             choices: self.choices(),
-            saves: self.saves.slots.clone(),
+            saves: if self.settings.secret { Vec::new() } else { self.saves.slots.clone() },
             halt: self.halt.as_ref().map(describe_halt),
             countdown: self.saves.countdown.map(countdown),
             relayed: self.is_relayed(),

@@ -504,6 +504,7 @@ fn plan(start: &Start) -> MatchPlan {
     });
     let is_ranked = start.game.mode == Mode::Duel;
     MatchPlan {
+        is_secret: false,
         game: start.game.clone(),
         title: String::new(),
         map_title: String::new(),

@@ -24,7 +24,7 @@ const WARNING_GAP: Duration = Duration::from_secs(60);
 const HELP: &str = "I find you a match, and send you its address. `!games` lists the games, and \
     `!play 1,2,3` queues for any of those. Or send wishes, as in `1v1 +5, player count >= 4 -2, \
     deadline 2m, fill`, where `fill` lets computers take spare seats; `!wishes` lists them. \
-    Also: `!status`, `!rooms`, `!stop`, `!seat`.";
+    Also: `!pick`, `!status`, `!rooms`, `!stop`, `!seat`.";
 
 /// Why a message makes no sense.
 #[derive(Debug, thiserror::Error)]
@@ -98,6 +98,10 @@ impl BotCore {
                 return Ok(());
             }
             "play" | "games" => format!("Games: {}", list_games(&self.offer)),
+            "pick" => {
+                self.send_to_lobby(index, LobbyCommand::Pick(rest.into()));
+                return Ok(());
+            }
             "wishes" => self.list_wishes(),
             "rooms" => self.list_rooms(),
             "status" | "stop" if !is_waiting => "You are not in the queue.".into(),
@@ -163,8 +167,17 @@ impl BotCore {
             return Err(CommandError::DropInWithoutFill);
         }
         let deadline = Some(deadline.as_secs_f64());
-        let ticket =
-            TicketForm { variants, sizes, extras, wishes, deadline, fill, never_alone, room };
+        let ticket = TicketForm {
+            variants,
+            sizes,
+            extras,
+            wishes,
+            deadline,
+            fill,
+            never_alone,
+            room,
+            ..TicketForm::default()
+        };
         self.apply(index, None, ticket, always_ready);
         Ok(())
     }

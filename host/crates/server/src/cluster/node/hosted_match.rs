@@ -183,9 +183,10 @@ impl HostedMatch {
             if new.is_none() || is_taken {
                 self.evict(seat, "you no longer have this seat");
             }
-            if let Some(Booking { id, name, kept_for, .. }) = new {
+            if let Some(Booking { id, name, kept_for, profile, .. }) = new {
                 let kept_for = reconnect.max(*kept_for).max(Patience::default().start);
                 self.attendees.reserve(seat, name.clone(), id.clone(), now + kept_for);
+                self.attendees.introduce(seat, profile.clone());
             }
         }
         self.attendees.send(MatchCommand::Mute(seat, new.is_some_and(|booking| booking.is_muted)));

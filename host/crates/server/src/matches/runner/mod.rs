@@ -18,6 +18,7 @@ use job::MatchJob;
 pub(crate) use pool::{PoolMetrics, Reservation};
 use retick_core::content::Content;
 use retick_core::log::Seat;
+use retick_core::profile::Profile;
 use retick_lobby::VisitId;
 use retick_lobby::host::MatchId;
 use retick_lobby::record::MatchRecord;
@@ -61,6 +62,8 @@ pub(crate) enum Origin {
 /// What a running match can be asked.
 pub(crate) enum MatchCommand {
     Seat(Seat, SeatChange),
+    /// What someone brings who has been given a seat since the launch.
+    Introduce(Seat, Box<Profile>),
     Controls(Seat, VisitId, Controls),
     Motion(Seat, VisitId, Motion),
     /// A peer has said hello, with the token of this seat or none.
@@ -86,6 +89,8 @@ pub(crate) enum MatchCommand {
     Begin,
     /// The match goes on at another machine, so it is to have no result here. A `Stop` follows.
     Abandon,
+    /// Every person has quit or stayed away. A `Stop` follows.
+    Desert,
     Stop,
 }
 

@@ -1,12 +1,14 @@
 //! Takes a match from its play to its result. Players see the result only once it is on the disk.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use retick_core::log::{LeaveReason, Seat};
 use retick_lobby::record::{FinishedMatch, MatchRecord};
+use retick_net::AuthorityDriver;
 use retick_session::MatchResult;
-use retick_sim::Match;
+use retick_sim::{Match, RecordUpdate, Report};
 
 use super::MatchServices;
 use crate::matches::results::{Dismissal, Referee};
@@ -24,6 +26,8 @@ pub struct ResultKeeper {
     fence: u64,
     /// Only a rated match has one, and only until it is decided.
     referee: Option<Referee>,
+    /// The seats whose latest person has gone for good.
+    quitters: BTreeSet<Seat>,
     timed_at: Instant,
     state: State,
 }
@@ -47,7 +51,15 @@ pub struct Declaration {
 impl ResultKeeper {
     pub fn new(services: Arc<MatchServices>, record: MatchRecord, fence: u64) -> Self {
         let referee = record.unrated.is_none().then(|| Referee::new(&record, services.reconnect));
-        Self { services, record, fence, referee, timed_at: Instant::now(), state: State::Open }
+        Self {
+            services,
+            record,
+            fence,
+            referee,
+            quitters: BTreeSet::new(),
+            timed_at: Instant::now(),
+            state: State::Open,
+        }
     }
 
     /// The match has been taken up at this state after a crash or a move.
@@ -66,7 +78,22 @@ impl ResultKeeper {
         }
     }
 
+    /// A seat has gone to someone else.
+    pub fn replace(&mut self, seat: Seat) {
+        self.quitters.remove(&seat);
+    }
+
+    /// Every person has gone for good. In a rated match the referee knows whose fault that is.
+    pub fn desert(&mut self, game: &Match) {
+        if self.referee.is_none() {
+            let seats = (0..).map(Seat).zip(game.players());
+            let had_person = seats.filter(|(_, player)| !player.computer || player.left.is_some());
+            self.quitters.extend(had_person.map(|(seat, _)| seat));
+        }
+    }
+
     pub fn quit(&mut self, seat: Seat) {
+        self.quitters.insert(seat);
         if let Some(referee) = &mut self.referee {
             referee.quit(seat);
         }
@@ -97,12 +124,15 @@ impl ResultKeeper {
     }
 
     /// Begins to write the result, if the match now has one.
-    pub fn decide(&mut self, game: &Match, is_stopping: bool) {
+    pub fn decide(&mut self, driver: &mut AuthorityDriver, is_stopping: bool) {
         if let State::Open = self.state
-            && let Some(result) = self.verdict(game, is_stopping)
+            && let Some(result) = self
+                .verdict(driver.game(), is_stopping)
+                .or_else(|| self.abandonment(driver.game(), is_stopping))
         {
+            let updates = self.settle(driver, &result);
             let outbox = self.services.outbox.clone();
-            let finished = self.finish(result.clone(), game);
+            let finished = self.finish(result.clone(), updates, driver.game());
             self.state =
                 State::Writing(result, self.services.syncer.run(move || outbox.put(finished)));
             self.referee = None;
@@ -128,7 +158,48 @@ impl ResultKeeper {
         verdict
     }
 
-    fn finish(&self, result: MatchResult, game: &Match) -> FinishedMatch {
+    /// A match that stops undecided has no result, unless that would spare a quitter's record.
+    fn abandonment(&self, game: &Match, is_stopping: bool) -> Option<MatchResult> {
+        if !is_stopping || !game.keeps_records() || self.quitters.is_empty() {
+            return None;
+        }
+        let mut result = MatchResult::default();
+        result.forfeits = self.quitters.iter().copied().collect();
+        result.unrated = self.record.unrated.clone().or_else(|| Some("it was not finished".into()));
+        Some(result)
+    }
+
+    /// Has the scripts say what the result does to each person's record.
+    fn settle(&self, driver: &mut AuthorityDriver, result: &MatchResult) -> Vec<RecordUpdate> {
+        let mut conclusion = driver.game().conclusion();
+        conclusion.ranks.clone_from(&result.ranks);
+        conclusion.excused.clone_from(&result.excused);
+        if self.referee.is_some() || result.ranks.is_empty() {
+            conclusion.forfeits.clone_from(&result.forfeits);
+        } else {
+            // The log may not have the latest leave yet.
+            conclusion.forfeits.extend(&self.quitters);
+        }
+        match driver.settle(&conclusion) {
+            Ok(settlement) => {
+                let mut report = Report::default();
+                report.faults = settlement.faults;
+                report.log();
+                settlement.updates
+            }
+            Err(error) => {
+                tracing::error!("no record changes, as the closing frame has failed: {error}");
+                Vec::new()
+            }
+        }
+    }
+
+    fn finish(
+        &self,
+        result: MatchResult,
+        updates: Vec<RecordUpdate>,
+        game: &Match,
+    ) -> FinishedMatch {
         let launch = game.launch();
         let players = game.players();
         // A referee knows who was lost while the node was cut off, and who had gone before.
@@ -142,10 +213,11 @@ impl ResultKeeper {
             length: launch.frame_length()
                 * game.outcome().map_or(game.tick(), |outcome| outcome.tick),
             ended: now_ms(),
-            launch: launch.id().to_string(),
+            launch: launch.public_id().to_string(),
             title: launch.title.clone(),
             players: players.to_vec(),
             fence: self.fence,
+            updates,
             // Without its lease the node may have lost the match, and those who are missing may be
             // playing it elsewhere.
             is_doubtful: is_anyone_missing && self.services.lease.is_lost(),

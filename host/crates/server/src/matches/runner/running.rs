@@ -184,6 +184,13 @@ impl RunningMatch {
                 // A peer may just have taken the seat.
                 let _ = driver.handle_motion(epoch.elapsed(), seat, &motion.into());
             }
+            MatchCommand::Introduce(seat, profile) => {
+                result_keeper.replace(seat);
+                if let Err(error) = driver.introduce(seat, *profile) {
+                    tracing::error!("seat {seat} has no profile: {error}");
+                }
+            }
+            MatchCommand::Desert => result_keeper.desert(driver.game()),
             MatchCommand::Excuse(seat) => result_keeper.excuse(seat),
             MatchCommand::Mute(seat, muted) => driver.mute(seat, muted),
             MatchCommand::Announce(text) => driver.announce(&text),
@@ -305,7 +312,8 @@ impl RunningMatch {
         for (seat, dismissal) in self.result_keeper.pass_time() {
             emit(MatchEvent::Dismissed(seat, dismissal));
         }
-        self.result_keeper.decide(game, self.stopped_at.is_some());
+        self.result_keeper.decide(&mut self.driver, self.stopped_at.is_some());
+        let game = self.driver.game();
         if self.result_keeper.is_deserted() {
             self.stopped_at.get_or_insert_with(Instant::now);
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use retick_core::log::Seat;
+use retick_core::log::{Choice, Seat};
 use retick_view::{Scene, SceneEncoder, Update};
 
 use super::SceneFeed;
@@ -28,6 +28,11 @@ impl Viewer {
 
     pub fn seat(&self) -> Option<Seat> {
         self.encoder.seat()
+    }
+
+    /// See [`SceneEncoder::interpret`].
+    pub fn interpret(&self, choice: Choice) -> Option<Choice> {
+        self.encoder.interpret(choice)
     }
 
     /// The newest scene, whether or not the page has it.

@@ -10,6 +10,7 @@ mod maps;
 mod moderation;
 mod past_results;
 mod players;
+mod records;
 mod requests;
 mod results;
 

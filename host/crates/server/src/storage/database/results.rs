@@ -12,7 +12,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::history::insert_match;
 use super::past_results::RatingStep;
-use super::{Database, DatabaseError, from_json, now_ms, to_json};
+use super::{Database, DatabaseError, from_json, now_ms, records, to_json};
 
 impl Database {
     /// Stores a result with the new ratings, and gives what to tell each player. A match that
@@ -35,7 +35,11 @@ impl Database {
                 id
             ];
             let is_first_result = db.prepare_cached(change)?.execute(values)? > 0;
-            if is_first_result { store_player_results(db, id, finished) } else { Ok(Vec::new()) }
+            if !is_first_result {
+                return Ok(Vec::new());
+            }
+            records::apply(db, &finished.record.game.mod_name, &finished.updates)?;
+            store_player_results(db, id, finished)
         })
     }
 

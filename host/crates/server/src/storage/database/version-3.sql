@@ -13,3 +13,11 @@ ALTER TABLE seats ADD rating TEXT;
 -- What a leaderboard goes by: a skill that the player almost surely has.
 ALTER TABLE ratings ADD score REAL GENERATED ALWAYS AS (mean - 3 * deviation) VIRTUAL;
 CREATE INDEX ratings_by_score ON ratings (mod, score DESC);
+
+-- The numbers that a mod's scripts keep for a player, as a JSON object.
+CREATE TABLE records (
+    player INTEGER NOT NULL REFERENCES players ON DELETE CASCADE,
+    mod TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (player, mod)
+) STRICT, WITHOUT ROWID;
