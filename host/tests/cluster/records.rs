@@ -42,12 +42,13 @@ fn records_are_stored_once_though_the_match_moves_and_a_late_joiner_brings_their
     choose(&mut bob, WIN, "");
     assert_eq!(records(&rig, 1), json!({ "Bob": { "best": 1, "won": 1 } }));
     bob.lobby.send(json!({ "type": "leave" }));
-    drop(bob);
     until("the match is gone", || (rig.overview()["matches"] == json!([])).then_some(()));
     until("its room is free", || (rig.listed("doomed")["room"] == 9).then_some(()));
 
     let [mut ann] = rig.play(["Ann"], "test", &doomed);
-    let [mut bob] = rig.play(["Bob"], "test", &doomed);
+    bob.lobby.queue(json!({ "variants": ["test"] }));
+    let mut bob = Player::seated(bob.lobby, &doomed);
+    bob.node.watch(2);
     choose(&mut bob, SHOW, "Bob");
     doomed.await_log("Bob has clubs, and has won 1");
     rig.store.await_frames(&rig.only_match());

@@ -47,6 +47,7 @@ pub struct SavedPlayer {
 }
 
 /// A read or a write. One that names no reply has none, and the caller logs its failure.
+#[expect(clippy::large_enum_variant, reason = "a request is carried out at once, and not kept")]
 pub enum StorageRequest {
     /// Answered by [`StorageReply::SignedIn`].
     SignIn(VisitId, SignIn),

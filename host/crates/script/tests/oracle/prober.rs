@@ -17,8 +17,10 @@ const WORLD: &str = "package test:prober;
         import retick:rules/batch@1.0.0;
         import retick:rules/referee@1.0.0;
     }";
-const IMPORTED: [&str; 9] =
-    ["batch", "context", "effects", "entities", "history", "log", "players", "referee", "space"];
+const IMPORTED: [&str; 12] = [
+    "batch", "context", "effects", "entities", "files", "history", "log", "players", "profiles",
+    "referee", "secrets", "space",
+];
 
 /// Where the prober has 256 words of plausible and implausible addresses and lengths.
 const SCRATCH: u32 = 1024;

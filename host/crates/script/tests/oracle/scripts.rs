@@ -65,7 +65,7 @@ fn compare(file: &[u8]) -> usize {
 
 #[test]
 fn the_built_in_scripts() {
-    for name in ["arena", "grapple", "lifesteal", "skirmish"] {
+    for name in ["arena", "football", "grapple", "lifesteal", "skirmish"] {
         assert!(compare(&built_in(name)) >= FRAMES as usize, "{name} nearly always trapped");
     }
 }

@@ -6,6 +6,7 @@ use heck::ToKebabCase;
 use retick_script::wit::definition::*;
 use retick_script::wit::handover::Item;
 use retick_script::wit::players::*;
+use retick_script::wit::profiles::*;
 use retick_script::wit::space::*;
 use retick_script::wit::types::*;
 use retick_script::wit::*;
@@ -44,6 +45,8 @@ convert! {
     [T: ToVal] [T] => |it| Val::List(it.iter().map(T::val).collect());
     [T: ToVal] Vec<T> => |it| it[..].val();
     [] Cow<'_, [u32]> => |it| it[..].val();
+    [] Cow<'_, [u8]> => |it| it[..].val();
+    [] Cow<'_, str> => |it| Val::String(it.to_string());
     [T: ToVal] Option<T> => |it| Val::Option(it.as_ref().map(boxed));
     [A: ToVal, B: ToVal] (A, B) => |it| Val::Tuple(vec![it.0.val(), it.1.val()]);
     [] Powers => |it| Val::Flags(it.iter_names().map(|(name, _)| name.to_kebab_case()).collect());
@@ -81,6 +84,9 @@ records! {
     Hit { at normal distance }
     Neighbour { entity at }
     Player { name team computer left }
+    Selection { name picks }
+    Tally { name value }
+    Profile { options rating party tallies }
     ControlState { active at origin }
     Item { name shape data }
     Field { name kind initial }

@@ -6,6 +6,7 @@ use heck::ToKebabCase;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use retick_script::wit::players::{ControlState, LeaveReason, Player};
+use retick_script::wit::profiles::{Profile, Selection, Tally};
 use retick_script::wit::space::{Hit, Marker, Neighbour, Terrain};
 use retick_script::wit::types::{Rect, Value, Vec2};
 use retick_script::wit::{Field, FieldKind, Manifest};
@@ -130,6 +131,21 @@ impl RandomWorld {
         }
     }
 
+    fn profile(&mut self) -> Profile {
+        let selection = |world: &mut Self| Selection {
+            name: world.text(),
+            picks: world.several(0, Self::text),
+        };
+        let tally =
+            |world: &mut Self| Tally { name: world.text(), value: world.random.next_u64() as i64 };
+        Profile {
+            options: self.several(0, selection),
+            rating: self.flag().then(|| self.float()),
+            party: self.flag().then(|| self.below(4)),
+            tallies: self.several(0, tally),
+        }
+    }
+
     fn player(&mut self) -> Player {
         let left = [None, Some(LeaveReason::Quit), Some(LeaveReason::Lost)][self.below(3) as usize];
         Player { name: self.text(), team: self.below(2), computer: self.flag(), left }
@@ -183,6 +199,9 @@ answers! {
     settle(effect: u32, rows: &[u32]) -> () = ();
     applied(effect: u32) -> Words = world.effect_rows(effect);
     emit(event: u32, row: &[u32]) -> () = ();
+    emit_secretly(event: u32, row: &[u32], secret: &[u32]) -> () = ();
+    read_file(name: Cow<'_, str>) -> Cow<'static, [u8]> = world.text().into_bytes().into();
+    get_profile(seat: u32) -> Profile = world.profile();
     get_terrain() -> Terrain = world.terrain();
     raycast(start: Vec2, end: Vec2) -> Option<Hit> = world
         .flag()

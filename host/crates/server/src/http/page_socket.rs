@@ -97,6 +97,7 @@ struct LiveMatch {
 pub struct Closed;
 
 /// Why [`PageSocket::next`] returned.
+#[expect(clippy::large_enum_variant, reason = "a box would be an allocation for every input")]
 pub enum Next<T> {
     Request(Request),
     Other(T),

@@ -67,6 +67,7 @@ fn provoke(protocol: Protocol, strings: &[Vec<u8>; 4]) -> String {
     let variant = "v".to_owned();
     let id = RoomId(format!("v/1v1/{map}"));
     let card = VariantCard {
+        options: Vec::new(),
         name: variant.clone(),
         number: 1,
         title,
