@@ -156,6 +156,8 @@ impl LobbyService {
                 self.submit(Input::Connect(arrival));
             }
             Message::Command(visit, command, done) => {
+                // An admin's change may be acknowledged already, with its news still on the way.
+                self.follow_library();
                 self.submit(Input::Command(visit, command));
                 let _ = done.send(());
             }

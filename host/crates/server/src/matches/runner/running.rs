@@ -325,10 +325,11 @@ impl RunningMatch {
                 // The file stays, so that after a crash the match is resumed and decided again.
                 self.resume_file.0 = None;
             }
+            // The lobby hears first, or it could seat someone who has seen the result in this match.
+            emit(MatchEvent::Decided);
             self.driver.declare(result);
             self.publisher.publish(self.driver.game());
             self.flush(emit);
-            emit(MatchEvent::Decided);
         }
     }
 
