@@ -64,7 +64,7 @@ fn a_match_waits_for_a_page_to_fetch_its_assets_and_is_off_if_that_page_leaves()
 fn the_launch_file_of_a_match_starts_the_same_match_by_hand() {
     let server = Server::start("queue.deadline_ms = 0", &[]);
     let mut page = server.play("Ann", "arena");
-    let launch = page.expect("match")["launch"].clone();
+    page.expect("match");
     page.send(json!({ "type": "leave" }));
     server.await_metric("retick_matches 0");
     let recorded = Recording::read(fs::File::open(&server.recordings()[0]).unwrap()).unwrap();
@@ -77,6 +77,10 @@ fn the_launch_file_of_a_match_starts_the_same_match_by_hand() {
     assert!(
         fs::read_to_string(&file).unwrap().contains(&recorded.launch().scripts[0].hash.to_string())
     );
+    // A file does not say whose records the match changes.
+    let mut launch = recorded.launch().clone();
+    assert!(launch.profile_mut(retick::Seat(0)).owner.take().is_some());
+    let launch = json!(launch.id().to_string());
 
     let mut server = server.crash_and_restart(&["--launch", file.to_str().unwrap()]);
     let seat = server.line();

@@ -80,7 +80,10 @@ fn two_people_share_a_match_and_its_recording_holds_all_they_did() {
     let leave = |seat, reason| Entry::Leave { seat: Seat(seat), reason };
     let lost = LeaveReason::Lost;
     let quit = LeaveReason::Quit;
-    let entries: Vec<_> = logs.iter().flat_map(|log| log.entries.clone()).collect();
+    let entries = logs.iter().flat_map(|log| log.entries.clone());
+    let (profiles, entries): (Vec<_>, Vec<_>) =
+        entries.partition(|entry| matches!(entry, Entry::Profile { .. }));
+    assert_eq!(profiles.len(), 2, "a late joiner brings theirs, and only once");
     assert_eq!(
         entries,
         [
