@@ -37,8 +37,27 @@ pub fn files() -> impl Iterator<Item = (Cow<'static, str>, File)> {
 
 /// The page, run by another script than `main.js`.
 pub fn index_with(script: &str) -> String {
-    let page = file("index.html").expect("it is in this folder");
-    String::from_utf8_lossy(&page.bytes).replacen("main.js", script, 1)
+    document("index.html").replacen("main.js", script, 1)
+}
+
+/// The admin's console.
+pub fn admin_index() -> String {
+    document("admin/index.html")
+}
+
+/// One of our documents, with a folder put before the addresses of its icon, styles and script.
+pub fn with_files_in(folder: &str, document: &str) -> String {
+    let moved = |line: &str| match line.trim_start().split(' ').next() {
+        Some("<link") => line.replace("href=\"", &format!("href=\"{folder}")),
+        Some("<script") => line.replace("src=\"", &format!("src=\"{folder}")),
+        _ => line.to_owned(),
+    };
+    document.split_inclusive('\n').map(moved).collect()
+}
+
+fn document(path: &str) -> String {
+    let file = file(path).expect("it is in this folder");
+    String::from_utf8_lossy(&file.bytes).into_owned()
 }
 
 #[cfg(test)]

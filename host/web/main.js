@@ -1,30 +1,25 @@
 // Moves the page between the lobby, the queue and a match, as the server says. A peer's page has only the match.
 
+import { Connection } from "./client/connection.js";
 import { byId, capitalised, ignoreSecondClicks, isComposing, recall, remember } from "./dom.js";
-import { Link } from "./link.js";
 import { calm } from "./lobby/alert.js";
 import { invitation } from "./lobby/identity.js";
 import { Lobby } from "./lobby/lobby.js";
 import { NativePanel } from "./native.js";
-import { NodeLink } from "./node.js";
 import { askToLeave } from "./play/leaving.js";
 import { Match } from "./play/match.js";
-import { Prediction } from "./play/prediction.js";
 import { noteRating, showResults, summary } from "./play/results.js";
 import { Speaker } from "./play/speaker.js";
 import { SETTLE_MS, noteRunning, offerRecording, showRecordings } from "./replay/list.js";
 
-/** @import { Listener } from "./link.js" */
+/** @import { ShownResult } from "./client/types.js" */
 /** @import { Reply } from "./protocol.js" */
-/** @import { ReplyOf, ShownResult } from "./types.js" */
 
 const lobby = new Lobby((request) => link.send(request), entered);
 const native = new NativePanel();
 const speaker = new Speaker();
 /** @type {Match | null} */
 let match = null;
-/** It stands between the match and its socket, for as long as the server streams that match. @type {Prediction | null} */
-let prediction = null;
 /** What gets this tab its seat back. */
 let token = invitation.get("seat") ?? recall("sessionStorage", "token");
 /** The name of the match that this tab watches. */
@@ -44,11 +39,9 @@ document.body.classList.toggle("homeless", home === null);
 const isDown = { server: false, node: false };
 /** Whether this is a peer's page, whose peer is back in the queue and answers once it has a match. */
 let isRequeued = false;
-const view = (/** @type {Uint8Array} */ bytes) => (prediction ?? match)?.view(bytes);
-/** @type {Listener["packet"]} */
-const packet = (isDatagram, bytes) => prediction?.packet(isDatagram, bytes);
-const link = new Link({ opened, lost, reply, view, packet });
-const node = new NodeLink({ lost: lostNode, reply, view, packet });
+const connection = new Connection(location.href, { opened, lost, reply });
+const { lobby: link, node } = connection;
+connection.setHidden(document.hidden);
 
 byId("ticket").addEventListener("submit", (event) => {
   event.preventDefault();
@@ -62,6 +55,10 @@ byId("leave").addEventListener("click", (event) => {
   else leave();
 });
 ignoreSecondClicks();
+document.addEventListener("visibilitychange", () => connection.setHidden(document.hidden));
+addEventListener("securitypolicyviolation", ({ effectiveDirective }) => {
+  if (effectiveDirective === "connect-src") reloadForNode();
+});
 // After a click on one of the match's buttons, Space must go to the game again.
 byId("tools").addEventListener("click", (event) => event.detail > 0 && byId("stage").focus());
 addEventListener("keydown", (event) => {
@@ -88,20 +85,23 @@ function entered() {
   invitation.delete("again");
 }
 
-function lost() {
+/** @param {"lobby" | "node"} socket */
+function lost(socket) {
+  if (socket === "node") return setDown("node", true);
   setDown("server", !isRequeued);
-  if (!node.link) stopPredicting();
   if (!isPeer) lobby.lost();
 }
 
-function lostNode() {
-  setDown("node", true);
-  stopPredicting();
-}
-
-function stopPredicting() {
-  prediction?.close();
-  prediction = null;
+/**
+ * The page may connect only to the nodes that there were when it was loaded. The tab keeps its seat through a reload.
+ * @returns {boolean} whether that was still worth trying
+ */
+function reloadForNode() {
+  const stay = node.referral?.stay;
+  if (stay === undefined || recall("sessionStorage", "reloaded") === stay) return false;
+  remember("sessionStorage", "reloaded", stay);
+  location.reload();
+  return true;
 }
 
 /**
@@ -115,8 +115,7 @@ function setDown(socket, value) {
 }
 
 function closeNode() {
-  stopPredicting();
-  node.close();
+  connection.closeMatch();
   setDown("node", false);
 }
 
@@ -125,9 +124,6 @@ function reply(message) {
   // The queue comes before the match that is watched meanwhile.
   if (watchesWhileWaiting() && ["queued", "ready-check", "found", "seated"].includes(message.type)) stopWatching("");
   lobby.reply(message);
-  prediction?.reply(message);
-  // The server streams the match anew. One on a node goes on as it is.
-  if (["seated", "watching"].includes(message.type) && !node.link) stopPredicting();
   switch (message.type) {
     case "seated":
       keep(message.token);
@@ -135,7 +131,8 @@ function reply(message) {
       break;
     case "referred": {
       const problem = token || watched ? node.follow(message) : null;
-      if (problem) {
+      // Some browsers throw where others report a violation of the page's policy.
+      if (problem && !reloadForNode()) {
         link.send({ type: "leave" });
         showLobby(problem);
       }
@@ -143,6 +140,7 @@ function reply(message) {
     }
     case "requeued":
       isRequeued = true;
+      connection.closeMatch();
       closeMatch();
       showPeer(message.reason, null);
       break;
@@ -173,7 +171,7 @@ function reply(message) {
       noteRunning(isSecret);
       keepResult(message.launch, null);
       setDown("node", false);
-      showMatch(message, node.link ?? link);
+      match = connection.show(message, (way) => new Match(message, way, speaker));
       offerRecording(null);
       break;
     case "status":
@@ -212,19 +210,6 @@ function reply(message) {
       if (lobby.isWaiting || token) showLobby("");
       break;
   }
-}
-
-/**
- * @param {ReplyOf<"match">} setup
- * @param {Link} socket the one that the match is on
- */
-function showMatch(setup, socket) {
-  // The match has moved to another node.
-  if (prediction?.link !== socket || setup.isSecret) stopPredicting();
-  if (setup.predictable && !setup.isSecret) prediction ??= new Prediction(socket);
-  match = new Match(setup, prediction ?? socket, speaker);
-  prediction?.attach(match, setup);
-  if (setup.isSecret) match.showSource([["Runs on", "the server: this game has secrets"]], null);
 }
 
 /**
@@ -275,7 +260,7 @@ function stopWatching(note) {
 function leave() {
   if (watchesWhileWaiting()) return stopWatching("");
   if (isPeer && home) return goHome("");
-  for (const socket of [link, node.link]) socket?.send({ type: "leave" });
+  connection.leave();
   if (!isPeer) showLobby("");
 }
 

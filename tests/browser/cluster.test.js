@@ -1,35 +1,14 @@
 // The page on a server of several machines: a lobby, two nodes and a real store.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { existsSync, mkdtempSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { test } from "node:test";
 
 import { startBrowser, startRetick, until } from "./harness.js";
+import { startStore } from "./store.js";
 import { Tab } from "./tab.js";
-
-/** Valkey if there is one on the PATH, and else Redis. It gives the address. */
-async function startStore(t) {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
-  const folders = process.env.PATH.split(path.delimiter);
-  const places = ["valkey-server", "redis-server"].flatMap((name) => folders.map((folder) => path.join(folder, name)));
-  assert.ok(places.some(existsSync), "this test needs valkey-server or redis-server on the PATH");
-  const child = spawn(places.find(existsSync), ["--bind", "127.0.0.1", "--port", port, "--save", ""], {
-    cwd: tmpdir(),
-  });
-  t.after(() => child.kill("SIGKILL"));
-  let log = "";
-  child.stdout.on("data", (text) => (log += text));
-  await until("the store is up", () => log.includes("Ready to accept"));
-  return `redis://127.0.0.1:${port}`;
-}
 
 test("a page plays on a node, through a reload, the node's death and the lobby's restart", async (t) => {
   const config = `autosave_ms = 1000\nframes.max_load_percent = 100\ncluster.store = "${await startStore(t)}"`;

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
-import { Timeline } from "../../host/web/view/timeline.js";
+import { Timeline } from "../../host/web/client/timeline.js";
 import { startBrowser, startServer, until } from "./harness.js";
 import { Line } from "./line.js";
 import { Tab } from "./tab.js";

@@ -11,7 +11,7 @@ import { openWindow } from "./window.js";
 
 /** Runs in the page. It seeks to the end of a recording, and gives the state in which the playback comes to rest. */
 async function seekToEnd(url) {
-  const { WorkerLink } = await import(new URL("worker-link.js", location.href).href);
+  const { WorkerLink } = await import(new URL("client/worker-link.js", location.href).href);
   return new Promise((resolve) => {
     const link = new WorkerLink({
       loaded() {

@@ -21,6 +21,19 @@ const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/cs
 export async function startSite(flags) {
   const folder = mkdtempSync(path.join(tmpdir(), "retick-"));
   execFileSync(BINARY, ["export", ...flags, "--output", folder, "--log", "off"]);
+  const host = await serveFolder(folder);
+  const stop = () => {
+    host.stop();
+    rmSync(folder, { recursive: true });
+  };
+  return { url: host.url, folder, stop };
+}
+
+/**
+ * Serves a folder as the plainest of static hosts would.
+ * @param {string} folder
+ */
+export async function serveFolder(folder) {
   const server = createServer(async (request, response) => {
     const { pathname } = new URL(request.url, "http://host");
     const name = pathname.slice(PREFIX.length) || "index.html";
@@ -32,7 +45,7 @@ export async function startSite(flags) {
   const stop = () => {
     server.close();
     server.closeAllConnections();
-    rmSync(folder, { recursive: true });
   };
-  return { url: `http://127.0.0.1:${server.address().port}${PREFIX}`, folder, stop };
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  return { url: origin + PREFIX, origin, stop };
 }

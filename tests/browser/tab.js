@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import path from "node:path";
 import { setTimeout } from "node:timers/promises";
 
-import { Decoder } from "../../host/web/view/decoder.js";
+import { Decoder } from "../../host/web/client/decoder.js";
 import { PATIENCE_MS, until } from "./harness.js";
 
 /** Runs in the page, and reports what passes between it and its worker. */

@@ -3,11 +3,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { Decoder } from "../../host/web/client/decoder.js";
+import { MatchReader } from "../../host/web/client/match-reader.js";
+import { Moment } from "../../host/web/client/moment.js";
+import { Layout, Table } from "../../host/web/client/table.js";
+import { Timeline } from "../../host/web/client/timeline.js";
 import { bind } from "../../host/web/play/bindings.js";
-import { Decoder } from "../../host/web/view/decoder.js";
-import { Moment } from "../../host/web/view/moment.js";
-import { Layout, Table } from "../../host/web/view/table.js";
-import { Timeline } from "../../host/web/view/timeline.js";
 import { LoadMeter } from "../../host/web/worker/load-meter.js";
 
 test("the decoder reads the bytes that the server's encoder is tested to write", () => {
@@ -59,6 +60,29 @@ test("under jitter the playhead moves evenly, stays close and passes each event 
       Array.from({ length: Math.floor(timeline.playhead / 2) + 1 }, (_, index) => index * 2),
     );
   }
+});
+
+test("a change of source loses no event that was waiting, and repeats none", () => {
+  const events = [{ name: "beat", fields: [] }];
+  const reader = new MatchReader({ frameMs: 16, seat: 0, map: { size: [8, 8] }, components: [], events });
+  const passed = [];
+  let now = 0;
+  // Each view has one event, of its own frame.
+  const play = (first, last) => {
+    for (let frame = first; frame <= last; frame++) {
+      reader.add(Uint8Array.of(frame, frame, 0, 0, 0), (now += 16));
+      passed.push(...reader.advance(now, 1).events.map((event) => event.frame));
+    }
+  };
+  play(0, 20);
+  assert.ok(passed.length < 21, "some are still waiting");
+  reader.changeSource(true);
+  play(21, 40);
+  // The server is behind the peer.
+  reader.changeSource(false);
+  play(32, 70);
+  assert.ok(passed.length > 60);
+  assert.deepEqual(passed, [...passed.keys()]);
 });
 
 test("moves and turns are blended, and teleports are not", () => {

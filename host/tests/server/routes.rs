@@ -19,9 +19,9 @@ fn the_page_and_its_assets_are_served_with_their_policies() {
         "{head}"
     );
     assert!(String::from_utf8(body).unwrap().contains("<title>Retick</title>"));
-    assert!(server.get("/view/table.js").0.contains("content-type: text/javascript"));
+    assert!(server.get("/client/table.js").0.contains("content-type: text/javascript"));
     assert_eq!(server.get("/healthz").1, b"ok\n");
-    for path in ["/nothing.js", "/view", "/assets/beef", &format!("/assets/{}", "0".repeat(64))] {
+    for path in ["/nothing.js", "/client", "/assets/beef", &format!("/assets/{}", "0".repeat(64))] {
         assert!(server.get(path).0.starts_with("http/1.1 404"), "{path}");
     }
     let log = server.log();

@@ -1,13 +1,14 @@
 // Runs the page of `retick dev`, in the place of the lobby's script.
 
+import { Link } from "../client/link.js";
 import { byId, make } from "../dom.js";
-import { Link } from "../link.js";
 import { Match } from "../play/match.js";
 import { Speaker } from "../play/speaker.js";
 import { Inspector } from "./inspector.js";
 import { NewsPanel } from "./news.js";
 import { TimeBar } from "./time-bar.js";
 
+/** @import { Listener } from "../client/link.js" */
 /** @import { Reply } from "../protocol.js" */
 /** @import { Entities } from "./inspector.js" */
 /** @import { News } from "./news.js" */
@@ -39,12 +40,14 @@ byId("again").addEventListener("click", () => order({ type: "restart" }));
 
 const [news, bar, inspector] = [new NewsPanel(), new TimeBar(order), new Inspector()];
 document.body.append(news.element, inspector.element, bar.element);
-const link = new Link({
+/** @type {Listener} */
+const listener = {
   opened: () => (byId("offline").hidden = true),
   lost: () => (byId("offline").hidden = false),
   reply,
   view: (bytes) => match?.view(bytes),
-});
+};
+const link = new Link(listener, new URL("ws", location.href));
 byId("stage").addEventListener("click", (event) => {
   if (isPaused && match) inspector.pick(match.toMap([event.clientX, event.clientY]));
 });

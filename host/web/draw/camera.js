@@ -1,8 +1,8 @@
 // Which part of the map is on screen. Screen distances are CSS pixels.
 
-import { clamp } from "../view/table.js";
+import { clamp } from "../client/table.js";
 
-/** @import { Pair } from "../types.js" */
+/** @import { Pair } from "../client/types.js" */
 
 /** @typedef {{ left: number, right: number, top: number, bottom: number }} Margin */
 

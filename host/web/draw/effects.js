@@ -1,13 +1,13 @@
 // Events that play on the map for a moment: beams, bursts, popups and shakes.
 
+import { clamp } from "../client/table.js";
 import { reducedMotion } from "../dom.js";
-import { clamp } from "../view/table.js";
 import { css, halo, opacity, opaque } from "./colour.js";
 import { strokeLine } from "./layers.js";
 import { strokeArc, write } from "./marks.js";
 import { MOST_PX } from "./shapes.js";
 
-/** @import { Table } from "../view/table.js" */
+/** @import { Table } from "../client/table.js" */
 /** @import { Camera } from "./camera.js" */
 
 /**

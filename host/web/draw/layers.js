@@ -5,8 +5,8 @@ import { collectBars, collectLabels } from "./marks.js";
 import { MOST_PX, collectShapes, drawShapes } from "./shapes.js";
 
 /** @import { Assets } from "../assets.js" */
-/** @import { Moment } from "../view/moment.js" */
-/** @import { Table } from "../view/table.js" */
+/** @import { Moment } from "../client/moment.js" */
+/** @import { Table } from "../client/table.js" */
 /** @import { Camera } from "./camera.js" */
 /** @import { Shape } from "./shapes.js" */
 /** @typedef {(layer: number, draw: () => void) => void} Add */

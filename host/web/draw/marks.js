@@ -1,10 +1,10 @@
 // What is drawn over shapes and sprites: bars, labels, channel rings, the player's marker and the rubber band.
 
-import { clamp } from "../view/table.js";
+import { clamp } from "../client/table.js";
 import { css } from "./colour.js";
 
-/** @import { Pair } from "../types.js" */
-/** @import { Moment } from "../view/moment.js" */
+/** @import { Moment } from "../client/moment.js" */
+/** @import { Pair } from "../client/types.js" */
 /** @import { Camera } from "./camera.js" */
 /** @import { Add } from "./layers.js" */
 

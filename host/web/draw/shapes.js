@@ -2,7 +2,7 @@
 
 import { css, halo, mix, opacity, opaque } from "./colour.js";
 
-/** @import { Moment } from "../view/moment.js" */
+/** @import { Moment } from "../client/moment.js" */
 /** @import { Camera } from "./camera.js" */
 
 /**

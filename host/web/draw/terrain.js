@@ -2,8 +2,8 @@
 
 import { cssOr } from "./colour.js";
 
+/** @import { Table } from "../client/table.js" */
 /** @import { Terrain } from "../protocol.js" */
-/** @import { Table } from "../view/table.js" */
 /** @import { Camera } from "./camera.js" */
 /** @typedef {{ floor: string, grid: string, wall: string, edge: string }} Theme */
 

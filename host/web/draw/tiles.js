@@ -3,7 +3,7 @@
 import { scratch } from "./colour.js";
 
 /** @import { Asset } from "../assets.js" */
-/** @import { Pair } from "../types.js" */
+/** @import { Pair } from "../client/types.js" */
 /** @import { Camera } from "./camera.js" */
 
 // The types are those of `tiled/picture.rs` in the host's library, which explains them. Lengths are Tiled's pixels.

@@ -1,6 +1,6 @@
 // Arithmetic on the directions of sticks. The y axis points down, as on the screen and the map.
 
-/** @import { Pair } from "../types.js" */
+/** @import { Pair } from "../client/types.js" */
 
 /** @param {Pair} direction */
 export function isCentred([x, y]) {

@@ -1,6 +1,6 @@
 // Follows each finger from where it lands until it lifts, wherever it slides meanwhile.
 
-/** @import { Pair } from "../types.js" */
+/** @import { Pair } from "../client/types.js" */
 
 /**
  * What a finger operates. It ends with either `lift` or `cancel`. Points are on the screen.

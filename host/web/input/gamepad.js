@@ -1,13 +1,13 @@
 // One gamepad as a source. A stick aims from the player's entity or moves a cursor, and may steer a free camera.
 
-import { clamp } from "../view/table.js";
+import { clamp } from "../client/table.js";
 import { isCentred } from "./direction.js";
 import { stickLayout } from "./pad-layout.js";
 import { Source } from "./source.js";
 import { StickAim } from "./stick-aim.js";
 
+/** @import { Pair } from "../client/types.js" */
 /** @import { Camera } from "../draw/camera.js" */
-/** @import { Pair } from "../types.js" */
 /** @import { Keymap } from "./keymap.js" */
 /** @import { Pad } from "./pad.js" */
 

@@ -3,9 +3,9 @@
 import { fromButtons } from "./direction.js";
 import { Source } from "./source.js";
 
+/** @import { Pair } from "../client/types.js" */
 /** @import { Camera } from "../draw/camera.js" */
 /** @import { Binding } from "../play/bindings.js" */
-/** @import { Pair } from "../types.js" */
 
 /** By `MouseEvent.button`. */
 export const MOUSE_BUTTONS = ["MouseLeft", "MouseMiddle", "MouseRight"];

@@ -2,8 +2,8 @@
 
 import { distance } from "./fingers.js";
 
+/** @import { Pair } from "../client/types.js" */
 /** @import { Camera } from "../draw/camera.js" */
-/** @import { Pair } from "../types.js" */
 /** @import { FingerHandler } from "./fingers.js" */
 
 /** Fingers closer than this give no steady zoom. */

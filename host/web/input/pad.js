@@ -2,7 +2,7 @@
 
 import { fromButtons, withDeadZone } from "./direction.js";
 
-/** @import { Pair } from "../types.js" */
+/** @import { Pair } from "../client/types.js" */
 
 /** @typedef {"left" | "right" | "dpad"} PadStick */
 

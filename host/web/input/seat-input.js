@@ -1,17 +1,13 @@
 // Merges some sources into the input of one seat, and decides when to send it.
 
+import { POINTER_MS, REFRESH_MS } from "../client/controls.js";
 import { isCentred, limited } from "./direction.js";
 
+/** @import { Pair } from "../client/types.js" */
 /** @import { Camera } from "../draw/camera.js" */
 /** @import { Binding } from "../play/bindings.js" */
 /** @import { PageAction } from "../protocol.js" */
-/** @import { Pair } from "../types.js" */
 /** @import { Press, Source } from "./source.js" */
-
-/** Aims and analogue sticks are sent at most this often. Keys and buttons are sent at once. */
-const POINTER_MS = 15;
-/** Held controls are sent at least this often, which keeps the frame being seen up to date. */
-const REFRESH_MS = 100;
 
 export class SeatInput {
   /** The one that was used last comes first. @type {Source[]} */

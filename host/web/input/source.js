@@ -2,9 +2,9 @@
 
 import { isCentred } from "./direction.js";
 
+/** @import { Pair } from "../client/types.js" */
 /** @import { Camera } from "../draw/camera.js" */
 /** @import { Binding } from "../play/bindings.js" */
-/** @import { Pair } from "../types.js" */
 
 /** @typedef {"keyboard" | "touch" | "gamepad"} Device */
 

@@ -2,8 +2,8 @@
 
 import { isCentred } from "./direction.js";
 
+/** @import { Pair } from "../client/types.js" */
 /** @import { Camera } from "../draw/camera.js" */
-/** @import { Pair } from "../types.js" */
 
 /** How far a full push aims, as a share of the map that is shown before any zoom. */
 const REACH = 0.25;

@@ -8,9 +8,9 @@ import { Source } from "./source.js";
 import { StickAim } from "./stick-aim.js";
 import { VirtualStick } from "./virtual-stick.js";
 
+/** @import { Pair } from "../client/types.js" */
 /** @import { Camera } from "../draw/camera.js" */
 /** @import { Binding } from "../play/bindings.js" */
-/** @import { Pair } from "../types.js" */
 /** @import { FingerHandler } from "./fingers.js" */
 /** @import { Scheme } from "./scheme.js" */
 

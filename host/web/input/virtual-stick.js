@@ -3,7 +3,7 @@
 import { make } from "../dom.js";
 import { limited, withDeadZone } from "./direction.js";
 
-/** @import { Pair } from "../types.js" */
+/** @import { Pair } from "../client/types.js" */
 /** @import { FingerHandler, Fingers } from "./fingers.js" */
 
 /** Shares of the stick's radius. */

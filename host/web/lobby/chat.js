@@ -4,8 +4,8 @@ import { byId, capitalised, make } from "../dom.js";
 import { ignored } from "./ignored.js";
 import { title } from "./words.js";
 
+/** @import { Send } from "../client/types.js" */
 /** @import { ChatLine } from "../protocol.js" */
-/** @import { Send } from "../types.js" */
 
 const MOST_LINES = 200;
 

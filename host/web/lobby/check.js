@@ -2,7 +2,7 @@
 
 import { byId } from "../dom.js";
 
-/** @import { Send } from "../types.js" */
+/** @import { Send } from "../client/types.js" */
 
 const TICK_MS = 100;
 

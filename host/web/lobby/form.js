@@ -6,8 +6,8 @@ import { PlayerOptions } from "./options.js";
 import { readWishes, showWishes } from "./wishes.js";
 import { minutes, modeName } from "./words.js";
 
+/** @import { ReplyOf } from "../client/types.js" */
 /** @import { GameOffer, Size, TicketForm as Ticket } from "../protocol.js" */
-/** @import { ReplyOf } from "../types.js" */
 
 const DEADLINES = new Map([
   ["", "At once"],

@@ -4,8 +4,8 @@ import { byId, make, setText, showList, smallButton } from "../dom.js";
 import { ignored } from "./ignored.js";
 import { shape, title } from "./words.js";
 
+/** @import { Send } from "../client/types.js" */
 /** @import { MatchListing, OpenRoom, WaitingRoom } from "../protocol.js" */
-/** @import { Send } from "../types.js" */
 
 const MOST_MATCHES = 50;
 

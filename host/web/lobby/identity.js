@@ -3,8 +3,8 @@
 import { byId, capitalised, copy, recall, remember } from "../dom.js";
 import { findKey } from "./key.js";
 
+/** @import { Send } from "../client/types.js" */
 /** @import { Request } from "../protocol.js" */
-/** @import { Send } from "../types.js" */
 
 /** What the link that opened the page says. It is taken out of the address, so that a reload does not act on it again. */
 export const invitation = new URLSearchParams(`${location.search.slice(1)}&${location.hash.slice(1)}`);

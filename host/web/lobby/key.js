@@ -1,5 +1,6 @@
 // The browser's secret key, which is all that a player is. It is kept in storage and in the server's cookie.
 
+import { createKey } from "../client/key.js";
 import { recall, remember } from "../dom.js";
 
 const KEY = /^[0-9a-z]{16,256}$/i;
@@ -14,7 +15,7 @@ export async function findKey(offered) {
   // Anyone can send such a link, and following it would cost the player who was here.
   const question =
     "Play as the player of this link? The name and ratings that this browser has now will be left behind.";
-  const key = isOther && (own === null || confirm(question)) ? offered : (own ?? newKey());
+  const key = isOther && (own === null || confirm(question)) ? offered : (own ?? createKey());
   remember("localStorage", "key", key);
   remember("sessionStorage", "key", key);
   fetch("key", { method: "POST", headers: { "Retick-Key": key } }).catch(() => {});
@@ -28,10 +29,6 @@ async function askCookie() {
   } catch {
     return null;
   }
-}
-
-function newKey() {
-  return [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
 /**

@@ -13,8 +13,8 @@ import { PastPanels } from "./past.js";
 import { showStanding } from "./standing.js";
 import { gameName, learnTitles } from "./words.js";
 
+/** @import { ReplyOf, Send } from "../client/types.js" */
 /** @import { Reply, TicketStatus } from "../protocol.js" */
-/** @import { ReplyOf, Send } from "../types.js" */
 
 export class Lobby {
   /** Whether the player has pressed Play, and has no match yet. */

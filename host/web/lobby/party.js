@@ -2,8 +2,8 @@
 
 import { byId, copy, make, showList, smallButton } from "../dom.js";
 
+/** @import { Send } from "../client/types.js" */
 /** @import { Party } from "../protocol.js" */
-/** @import { Send } from "../types.js" */
 
 const DOINGS = new Map([
   ["waiting", "ready"],

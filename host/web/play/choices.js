@@ -5,10 +5,10 @@ import { byId, isComposing } from "../dom.js";
 import { Panels } from "./panels.js";
 import { Picks } from "./picks.js";
 
+/** @import { Moment } from "../client/moment.js" */
+/** @import { MatchLink } from "../client/types.js" */
 /** @import { Camera } from "../draw/camera.js" */
 /** @import { Choice } from "../protocol.js" */
-/** @import { MatchLink } from "../types.js" */
-/** @import { Moment } from "../view/moment.js" */
 
 /**
  * Sends a choice, and says whether it did. It is null for someone who only watches.

@@ -7,7 +7,7 @@ import { describeCamera, describeControl } from "../input/names.js";
 import { padName } from "../input/pad-layout.js";
 import { learnLayout } from "./layout.js";
 
-/** @import { Moment } from "../view/moment.js" */
+/** @import { Moment } from "../client/moment.js" */
 /** @import { Binding } from "./bindings.js" */
 /** @import { Input } from "./input.js" */
 

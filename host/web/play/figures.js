@@ -2,7 +2,7 @@
 
 import { byId, make } from "../dom.js";
 
-/** @import { MatchLink } from "../types.js" */
+/** @import { MatchLink } from "../client/types.js" */
 
 const PERIOD_MS = 500;
 /** The characters that fit beside a label. */

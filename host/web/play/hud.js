@@ -1,11 +1,11 @@
 // `view.hud` values and `view.notice` messages.
 
+import { clamp } from "../client/table.js";
 import { byId, make, setText } from "../dom.js";
 import { cssOr } from "../draw/colour.js";
-import { clamp } from "../view/table.js";
 
-/** @import { Moment } from "../view/moment.js" */
-/** @import { Table } from "../view/table.js" */
+/** @import { Moment } from "../client/moment.js" */
+/** @import { Table } from "../client/table.js" */
 
 const PLACES = ["hud-top", "hud-board", "hud-bottom", "hud-centre"];
 /** The most items in each place. */

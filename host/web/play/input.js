@@ -12,10 +12,10 @@ import { TouchSource } from "../input/touch.js";
 import { CompactLayout } from "./compact-layout.js";
 import { Rebinding } from "./rebinding.js";
 
+/** @import { Pair, ReplyOf } from "../client/types.js" */
 /** @import { Camera } from "../draw/camera.js" */
 /** @import { Pad } from "../input/pad.js" */
 /** @import { PageAction } from "../protocol.js" */
-/** @import { Pair, ReplyOf } from "../types.js" */
 
 /** Without a guest's seat, the input is for the page's own. */
 /** @typedef {(held: PageAction[], presses: PageAction[], guest?: number) => void} SendInput */

@@ -1,6 +1,8 @@
 // One match on screen: views come in, pictures and inputs go out.
 
 import { Assets } from "../assets.js";
+import { MatchReader } from "../client/match-reader.js";
+import { Table } from "../client/table.js";
 import { byId, make, reducedMotion, setText } from "../dom.js";
 import { Camera } from "../draw/camera.js";
 import { Effects } from "../draw/effects.js";
@@ -9,11 +11,6 @@ import { drawChannels, drawMarker } from "../draw/marks.js";
 import { drawFloor, drawWalls, readTheme } from "../draw/terrain.js";
 import { Tiles } from "../draw/tiles.js";
 import { drawInput } from "../input/overlay.js";
-import { Decoder } from "../view/decoder.js";
-import { Handover } from "../view/handover.js";
-import { Moment } from "../view/moment.js";
-import { Table } from "../view/table.js";
-import { Timeline } from "../view/timeline.js";
 import { Choices } from "./choices.js";
 import { ControlBar } from "./control-bar.js";
 import { Figures } from "./figures.js";
@@ -24,8 +21,9 @@ import { showResults, showStatistics } from "./results.js";
 import { Sounds } from "./sounds.js";
 import { TableTalk } from "./table-talk.js";
 
-/** @import { MatchLink, Pair, ReplyOf, ShownResult } from "../types.js" */
-/** @import { Happening } from "../view/decoder.js" */
+/** @import { Happening } from "../client/decoder.js" */
+/** @import { Moment } from "../client/moment.js" */
+/** @import { MatchLink, Pair, ReplyOf, ShownResult, Source } from "../client/types.js" */
 /** @import { SendInput } from "./input.js" */
 /** @import { Speaker } from "./speaker.js" */
 
@@ -36,8 +34,6 @@ const STALE_MS = 1000;
 /** Sounds of a match's first second may come before the page can play them, and wait until it can. */
 const OPENING_MS = 1000;
 const MOST_PIXEL_RATIO = 2;
-/** An entity that a change of source moves by more than this share of the map's width is not smoothed. */
-const LONGEST_HANDOVER = 1 / 8;
 
 export class Match {
   /** How it ended, once that is known. @type {ShownResult | null} */
@@ -54,25 +50,16 @@ export class Match {
   #hud = new Hud();
   #focus = { entity: 0, since: 0 };
   #drawnAt = performance.now();
-  /** The last picture. @type {Moment | null} */
-  #drawn = null;
-  /** It takes over with the first view from a new source. @type {Timeline | null} */
-  #nextTimeline = null;
-  /** @type {Handover | null} */
-  #handover = null;
   /** Why no frames are running, as the server and as the page's own peer see it. */
   #notices = { server: "", peer: "" };
-  /** The frame of the newest view. */
-  #newestFrame = -1;
-  /** The `view.statistic` rows of that view. */
+  /** The `view.statistic` rows of the newest view. */
   #statistics = Table.EMPTY;
   #guests;
   #setup;
   #sounds;
   #assets;
   #tiles;
-  #decoder;
-  #timeline;
+  #reader;
   #camera;
   #input;
   #choices;
@@ -90,7 +77,7 @@ export class Match {
     const { signal } = this.#closing;
     /** @type {SendInput} */
     const send = (held, presses, guest) => {
-      const seen = Math.round(this.#timeline.playhead);
+      const seen = Math.round(this.playhead);
       if (setup.seat !== null) link.send({ type: "input", held, presses, seen, seat: guest });
     };
     const tell = (/** @type {string} */ text) => this.#hud.tell(text);
@@ -98,8 +85,7 @@ export class Match {
     this.#guests = (people ?? 1) - 1;
     this.#assets = new Assets(setup.assets);
     this.#tiles = new Tiles(setup.assets);
-    this.#decoder = new Decoder(setup);
-    this.#timeline = new Timeline(setup.frameMs, people !== null);
+    this.#reader = new MatchReader(setup, people !== null);
     this.#camera = new Camera(setup.map.size);
     this.#sounds = new Sounds(speaker, this.#assets, this.#camera, signal);
     this.#choices = new Choices(setup.seat === null ? null : link, this.#camera, tell, signal);
@@ -130,12 +116,12 @@ export class Match {
 
   /** The frame on screen. */
   get playhead() {
-    return this.#timeline.playhead;
+    return this.#reader.playhead;
   }
 
   /** How many times faster than life the views come. */
   set speed(/** @type {number} */ speed) {
-    this.#timeline.frameMs = this.#setup.frameMs / speed;
+    this.#reader.speed = speed;
   }
 
   /**
@@ -148,8 +134,7 @@ export class Match {
 
   /** Forgets all but the camera, for views that start afresh at another time of the same match. */
   restart() {
-    this.#decoder = new Decoder(this.#setup);
-    this.#timeline = new Timeline(this.#setup.frameMs);
+    this.#reader = new MatchReader(this.#setup);
     this.#effects = new Effects();
     this.#hud = new Hud();
   }
@@ -159,8 +144,14 @@ export class Match {
    * @param {boolean} isPrompt whether they are made on this device as time passes
    */
   changeSource(isPrompt) {
-    this.#decoder = new Decoder(this.#setup);
-    this.#nextTimeline = new Timeline(this.#setup.frameMs, isPrompt);
+    this.#reader.changeSource(isPrompt);
+  }
+
+  /** @param {Source} source */
+  explain(source) {
+    if (source.runsOn === "server") return this.showSource([["Runs on", `the server: ${source.reason}`]], null);
+    const way = source.usesWebTransport ? "WebTransport" : "WebSocket";
+    this.showSource([["Runs on", "this device"], ["Datagrams by", way], ...source.figures], source.notice);
   }
 
   /**
@@ -177,23 +168,11 @@ export class Match {
   /** @param {Uint8Array} bytes */
   view(bytes) {
     const now = performance.now();
-    const { view, events } = this.#decoder.decode(bytes);
-    // Early in a match, a new source begins with the events that the old one has already given.
-    const fresh = this.#nextTimeline ? events.filter(({ frame }) => frame > this.#newestFrame) : events;
-    this.#newestFrame = view.frame;
-    if (this.#nextTimeline) {
-      this.#timeline = this.#nextTimeline;
-      this.#nextTimeline = null;
-      const longest = this.#setup.map.size[0] * LONGEST_HANDOVER;
-      this.#handover = this.#drawn && new Handover(this.#drawn, view, longest, now);
-    }
-    const timed = [];
-    for (const event of fresh) {
-      const isOpening = event.frame * this.#setup.frameMs <= OPENING_MS;
-      if (isOpening && event.row.layout.name === "view.sound") this.#sounds.playWhenReady(event.row, now);
-      else timed.push(event);
-    }
-    this.#timeline.add(view, timed, now);
+    const view = this.#reader.add(bytes, now, ({ frame, row }) => {
+      const isOpeningSound = frame * this.#setup.frameMs <= OPENING_MS && row.layout.name === "view.sound";
+      if (isOpeningSound) this.#sounds.playWhenReady(row, now);
+      return isOpeningSound;
+    });
     this.#figures.views++;
 
     const statistics = view.tables.get("view.statistic") ?? Table.EMPTY;
@@ -258,17 +237,14 @@ export class Match {
     const elapsed = Math.min(now - this.#drawnAt, 100);
     this.#drawnAt = now;
     const ratio = this.#resize();
-    const span = this.#timeline.advance(now);
-    if (!span) return;
     const camera = this.#camera;
-    const seconds = Math.min(((span.to.frame - span.from.frame) * this.#setup.frameMs) / 1000, 0.25);
-    const leap = (camera.width / camera.scale) * LEAP_SCREENS_PER_S * seconds;
-    const moment = new Moment(span, this.#setup.seat, leap, this.#handover?.at(now) ?? null);
-    this.#drawn = moment;
+    const next = this.#reader.advance(now, (camera.width / camera.scale) * LEAP_SCREENS_PER_S);
+    if (!next) return;
+    const { moment, events } = next;
     const focus = this.#findFocus(moment, now);
     // People who share a page see the whole map.
     camera.update(this.#guests > 0 ? null : focus, this.#input.current.hover, elapsed);
-    for (const event of span.events) this.#play(event, now);
+    for (const event of events) this.#play(event, now);
     this.#sounds.update(moment, now, this.#isOver);
 
     const context = this.#context;
@@ -284,7 +260,7 @@ export class Match {
     this.#choices.update(moment);
     this.#input.update(now, focus && [focus.x, focus.y], elapsed);
     this.#input.updateGuests(now, (seat) => placeOfFocus(moment, seat), elapsed);
-    this.#figures.pictureDrawn(now, this.#timeline.delayMs);
+    this.#figures.pictureDrawn(now, this.#reader.delayMs);
   }
 
   /**
@@ -339,7 +315,7 @@ export class Match {
   #play({ frame, row: event }, now) {
     const { name } = event.layout;
     if (name === "view.notice") this.#hud.notice(event);
-    else if ((this.#timeline.playhead - frame) * this.#setup.frameMs > STALE_MS) return;
+    else if ((this.playhead - frame) * this.#setup.frameMs > STALE_MS) return;
     else if (name === "view.sound") this.#sounds.play(event);
     else this.#effects.add(event, now);
   }

@@ -5,8 +5,8 @@ import { byId, make, setText } from "../dom.js";
 import { countdownText, makeDialog } from "./dialog.js";
 import { SaveList } from "./save-list.js";
 
+/** @import { ReplyOf } from "../client/types.js" */
 /** @import { Motion, Player, RecoveryStatus } from "../protocol.js" */
-/** @import { ReplyOf } from "../types.js" */
 
 export class Menu {
   #news = make("p", "news");

@@ -4,9 +4,9 @@ import { byId, isComposing, make, setText } from "../dom.js";
 import { countdownText, makeDialog } from "./dialog.js";
 import { SaveList } from "./save-list.js";
 
-/** @import { Chat } from "./chat.js" */
+/** @import { ReplyOf } from "../client/types.js" */
 /** @import { Halt, Motion, RecoveryStatus } from "../protocol.js" */
-/** @import { ReplyOf } from "../types.js" */
+/** @import { Chat } from "./chat.js" */
 
 const STANDINGS = { ok: "OK", desynced: "Desynced", quit: "Quit" };
 

@@ -5,9 +5,9 @@ import { arrange, byId, make, setText } from "../dom.js";
 import { cssOr } from "../draw/colour.js";
 import { PanelLayout } from "./panel-layout.js";
 
+/** @import { Moment } from "../client/moment.js" */
+/** @import { Table } from "../client/table.js" */
 /** @import { Camera } from "../draw/camera.js" */
-/** @import { Moment } from "../view/moment.js" */
-/** @import { Table } from "../view/table.js" */
 /** @import { Choose } from "./choices.js" */
 
 /** The classes of the anchors, by their numbers. */

@@ -4,8 +4,8 @@
 import { arrange, byId, make } from "../dom.js";
 import { CORNERS, MOST_PX } from "../draw/shapes.js";
 
+/** @import { Moment } from "../client/moment.js" */
 /** @import { Camera } from "../draw/camera.js" */
-/** @import { Moment } from "../view/moment.js" */
 /** @import { Choose } from "./choices.js" */
 
 const MOST_PICKS = 256;

@@ -3,9 +3,9 @@
 import { byId, make, recall, remember, setText } from "../dom.js";
 import { points } from "../lobby/words.js";
 
+/** @import { Table } from "../client/table.js" */
+/** @import { ShownResult } from "../client/types.js" */
 /** @import { Player, RatingChange } from "../protocol.js" */
-/** @import { ShownResult } from "../types.js" */
-/** @import { Table } from "../view/table.js" */
 
 /** The panel lets clicks through for this long, since they were meant for the game. */
 const GRACE_MS = 700;

@@ -1,12 +1,12 @@
 // A match's `view.sound` events and `view.loop` rows, as they are heard from where the camera is.
 
-import { clamp } from "../view/table.js";
+import { clamp } from "../client/table.js";
 
 /** @import { Assets } from "../assets.js" */
+/** @import { Moment } from "../client/moment.js" */
+/** @import { Table } from "../client/table.js" */
+/** @import { Pair } from "../client/types.js" */
 /** @import { Camera } from "../draw/camera.js" */
-/** @import { Pair } from "../types.js" */
-/** @import { Moment } from "../view/moment.js" */
-/** @import { Table } from "../view/table.js" */
 /** @import { Speaker } from "./speaker.js" */
 
 /** How long a match's first sounds wait for their files, and for the browser to allow sound. */

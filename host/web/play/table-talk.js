@@ -6,8 +6,8 @@ import { Chat, lineItem } from "./chat.js";
 import { Menu } from "./menu.js";
 import { OutOfSync } from "./out-of-sync.js";
 
+/** @import { MatchLink, ReplyOf } from "../client/types.js" */
 /** @import { MessageLine, Motion } from "../protocol.js" */
-/** @import { MatchLink, ReplyOf } from "../types.js" */
 
 export class TableTalk {
   /** The lines of the first status are from before the page came. */

@@ -1,10 +1,10 @@
 // Runs the page at `watch?recording=NAME`, in the place of the lobby's script.
 
+import { Link } from "../client/link.js";
+import { WorkerLink } from "../client/worker-link.js";
 import { byId, capitalised, remember } from "../dom.js";
-import { Link } from "../link.js";
 import { Match } from "../play/match.js";
 import { Speaker } from "../play/speaker.js";
-import { WorkerLink } from "../worker-link.js";
 import { fetchRecordings, fileUrl } from "./names.js";
 import { Transport } from "./transport.js";
 
@@ -66,7 +66,7 @@ function playOnServer(reason) {
   if (isBarred) return;
   place = `the server: ${reason}`;
   setup = "";
-  link = new Link({ opened, lost, reply, view }, `${fileUrl(name || "-")}/ws`);
+  link = new Link({ opened, lost, reply, view }, new URL(`${fileUrl(name || "-")}/ws`, location.href));
 }
 
 function opened() {

@@ -1,8 +1,8 @@
 // The bar that steers a recording, and its keys.
 
+import { clamp } from "../client/table.js";
 import { byId, clock, make, setText } from "../dom.js";
 import { makeDialog } from "../play/dialog.js";
-import { clamp } from "../view/table.js";
 
 /** @import { Playback, ReplayCommand, Request } from "../protocol.js" */
 

@@ -1,9 +1,9 @@
 // Runs the page of an exported game, in the place of the lobby's script. The whole match is in a worker.
 
+import { WorkerLink } from "../client/worker-link.js";
 import { byId, capitalised, ignoreSecondClicks } from "../dom.js";
 import { Match } from "../play/match.js";
 import { Speaker } from "../play/speaker.js";
-import { WorkerLink } from "../worker-link.js";
 import { SoloMenu } from "./menu.js";
 
 /** @import { Reply } from "../protocol.js" */

@@ -75,6 +75,7 @@ enum StorageFailure {
 impl Server {
     /// Takes the port and compiles the scripts. Files that cannot be used are logged and left out.
     pub fn new(config: Config) -> Result<Self, ServerError> {
+        config.check_page()?;
         let bots = Bots::new(&config)?;
         let webhook = config.webhook.as_ref().map(Webhook::new).transpose()?;
         let (listener, udp) = bind_both(&config)?;
@@ -129,6 +130,7 @@ impl Server {
         for paths in config.tls.iter().chain(&config.http.tls) {
             Pems::read(paths)?.server(DEFAULT_VERSIONS, &[])?;
         }
+        config.check_page()?;
         Bots::new(config)?;
         config.webhook.as_ref().map(Webhook::new).transpose()?;
         storage::check_writable(&config.data)?;

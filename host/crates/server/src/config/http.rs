@@ -10,6 +10,7 @@ use retick_core::toml_file::FileError;
 use serde::Deserialize;
 
 use super::reader::{Key, Number, Reader};
+use super::{Origins, PageFolder};
 
 /// How the HTTP listener treats its clients.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +23,10 @@ pub struct Settings {
     pub metrics_readers: Networks,
     /// How long a client has for a handshake or a request, and may be idle between requests.
     pub timeout: Duration,
+    /// What is served in place of the built-in page.
+    pub page: Option<PageFolder>,
+    /// The other sites whose pages may use the players' routes.
+    pub allowed_origins: Origins,
 }
 
 /// A set of IP addresses, written as single addresses or as networks such as `10.0.0.0/8`.
@@ -37,6 +42,8 @@ pub(super) struct Section {
     trusted_proxies: Key<Addresses>,
     metrics_readers: Key<Addresses>,
     timeout_ms: Number,
+    page: Key<PathBuf>,
+    allowed_origins: Key<Addresses>,
 }
 
 #[derive(Deserialize)]
@@ -44,6 +51,15 @@ pub(super) struct Section {
 enum Addresses {
     One(String),
     Several(Vec<String>),
+}
+
+impl Addresses {
+    fn texts(&self) -> &[String] {
+        match self {
+            Self::One(one) => std::slice::from_ref(one),
+            Self::Several(several) => several,
+        }
+    }
 }
 
 impl Default for Settings {
@@ -54,6 +70,8 @@ impl Default for Settings {
             trusted_proxies: Networks::default(),
             metrics_readers: Networks(loopback.map(IpNet::from).into()),
             timeout: Duration::from_secs(10),
+            page: None,
+            allowed_origins: Origins::default(),
         }
     }
 }
@@ -71,6 +89,8 @@ impl Section {
                 100..=600_000,
                 defaults.timeout,
             )?,
+            page: self.page.map(|folder| read.path(&folder)).transpose()?.map(PageFolder),
+            allowed_origins: origins(self.allowed_origins, read)?,
         })
     }
 }
@@ -83,18 +103,19 @@ impl Networks {
     }
 }
 
+fn origins(written: Key<Addresses>, read: &Reader) -> Result<Origins, FileError> {
+    let Some(written) = written else { return Ok(Origins::default()) };
+    Origins::parse(written.get_ref().texts()).map_err(|why| read.error(&written, why))
+}
+
 fn networks(
     written: Key<Addresses>,
     default: Networks,
     read: &Reader,
 ) -> Result<Networks, FileError> {
     let Some(written) = written else { return Ok(default) };
-    let texts = match written.get_ref() {
-        Addresses::One(one) => std::slice::from_ref(one),
-        Addresses::Several(several) => several,
-    };
     let mut networks = Vec::new();
-    for text in texts {
+    for text in written.get_ref().texts() {
         let Some(network) = parse_network(text) else {
             let why = format!(
                 "`{}` is not an IP address such as 127.0.0.1, or a network such as 10.0.0.0/8",

@@ -5,6 +5,8 @@ pub mod cluster;
 mod file;
 pub mod frames;
 mod http;
+mod origins;
+mod page_folder;
 mod public_url;
 mod reader;
 pub mod webhook;
@@ -14,14 +16,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use http::Networks;
+pub use origins::Origins;
+pub use page_folder::PageFolder;
 pub use public_url::PublicUrl;
 use reader::MIB;
 use retick_core::disk::read_within;
 use retick_core::text::printable;
 use retick_core::toml_file::{self, FileError, TomlFile};
+use retick_lobby::protocol::DEFAULT_PORT;
 use retick_script::Limits;
-
-const DEFAULT_PORT: u16 = 7450;
 
 /// How a [`Server`](crate::Server) is set up. What has no field here is set in a file, with
 /// [`Config::read`].
@@ -152,7 +155,11 @@ impl Config {
     pub fn read(path: &Path) -> Result<Self, FileError> {
         let bytes = read_file(path)?;
         let toml = TomlFile::new(&path.display().to_string(), &bytes)?;
-        file::parse(&toml, path.parent().unwrap_or(Path::new("")))
+        let config = file::parse(&toml, path.parent().unwrap_or(Path::new("")))?;
+        if let Some(page) = &config.http.page {
+            page.check_excludes(path, "the config file")?;
+        }
+        Ok(config)
     }
 
     /// Reads `HOST:PORT`, or a host or a port alone. The host is then loopback, or the port 7450.
@@ -175,6 +182,17 @@ impl Config {
             found.ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6))
         };
         found.ok_or_else(|| AddressError(text.into()))
+    }
+
+    /// Checks that the folder of `http.page` has a page, and none of the server's secrets.
+    pub(crate) fn check_page(&self) -> Result<(), FileError> {
+        let Some(page) = &self.http.page else { return Ok(()) };
+        page.check_has_index()?;
+        page.check_excludes(&self.data, "the data folder")?;
+        for [_, key] in self.tls.iter().chain(&self.http.tls) {
+            page.check_excludes(key, "the certificate's key")?;
+        }
+        Ok(())
     }
 
     /// The host and port for join addresses, if the admin has chosen them. Peers are served on

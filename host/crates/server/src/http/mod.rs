@@ -4,6 +4,7 @@
 //! WebSocket is a `page_socket`, which speaks the `protocol`, and which a `visitor` joins to the
 //! lobby and to a match. A page that runs the match itself has a `tunnel` in it. `local` serves the
 //! same page for commands that have no lobby. `standings` has leaderboards and players' histories.
+//! `own_page` serves an admin's folder in place of the page.
 
 pub(crate) mod access;
 pub(crate) mod headers;
@@ -11,6 +12,7 @@ mod join_routes;
 mod key_cookie;
 pub(crate) mod listener;
 pub mod local;
+mod own_page;
 pub mod page;
 pub mod page_socket;
 pub mod protocol;

@@ -108,12 +108,30 @@ async fn asset(State(assets): State<Assets>, Path(hash): Path<String>) -> Respon
 
 /// The page, run by another script than `main.js`.
 pub fn index_with(script: &str) -> Response {
-    let page = retick_web::index_with(script);
-    respond("text/html; charset=utf-8", PAGE_POLICY, "no-cache", page.into())
+    html(retick_web::index_with(script))
+}
+
+/// One of the built-in documents.
+pub(super) fn html(document: String) -> Response {
+    respond("text/html; charset=utf-8", PAGE_POLICY, "no-cache", document)
+}
+
+pub(super) fn not_found() -> Response {
+    (StatusCode::NOT_FOUND, "There is no such page.\n").into_response()
 }
 
 /// The next `length` bytes of a file, as a download that is streamed and not held in memory.
 pub fn attachment(file: File, length: u64) -> Response {
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream"),
+        (header::CONTENT_DISPOSITION, "attachment"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    (headers, [(header::CONTENT_LENGTH, length.to_string())], stream(file, length)).into_response()
+}
+
+/// The next `length` bytes of a file, read as the client takes them.
+pub(super) fn stream(file: File, length: u64) -> Body {
     let read = |mut file: io::Take<File>| {
         let mut piece = Vec::new();
         let length = file.by_ref().take(DOWNLOAD_PIECE_BYTES).read_to_end(&mut piece)?;
@@ -122,21 +140,13 @@ pub fn attachment(file: File, length: u64) -> Response {
     let pieces = futures_util::stream::try_unfold(file.take(length), move |file| async move {
         spawn_blocking(move || read(file)).await.map_err(io::Error::other)?
     });
-    let headers = [
-        (header::CONTENT_TYPE, "application/octet-stream"),
-        (header::CONTENT_DISPOSITION, "attachment"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-    ];
-    (headers, [(header::CONTENT_LENGTH, length.to_string())], Body::from_stream(pieces))
-        .into_response()
+    Body::from_stream(pieces)
 }
 
 /// One of the page's own files. A browser asks again at each load, and is sent it only if it has
 /// changed.
-fn file(path: &str, request: &HeaderMap) -> Response {
-    let Some(file) = retick_web::file(path) else {
-        return (StatusCode::NOT_FOUND, "There is no such page.\n").into_response();
-    };
+pub(super) fn file(path: &str, request: &HeaderMap) -> Response {
+    let Some(file) = retick_web::file(path) else { return not_found() };
     let content_type = match extension(path) {
         "html" => "text/html; charset=utf-8",
         "css" => "text/css; charset=utf-8",
@@ -145,20 +155,24 @@ fn file(path: &str, request: &HeaderMap) -> Response {
     };
     let policy = if path == retick_web::WORKER { WORKER_POLICY } else { PAGE_POLICY };
     let tag = format!("\"{}\"", HEXLOWER.encode(&file.hash[..16]));
-    // A proxy that compresses the file puts `W/` before its tag.
-    let is_cached = headers::text(request, "if-none-match").is_some_and(|tags| tags.contains(&tag));
-    let (status, body) = match is_cached {
+    let (status, body) = match is_cached(request, &tag) {
         true => (StatusCode::NOT_MODIFIED, Bytes::new()),
         false => (StatusCode::OK, Bytes::from_owner(file.bytes)),
     };
     (status, [(header::ETAG, tag)], respond(content_type, policy, "no-cache", body)).into_response()
 }
 
-fn respond(
-    content_type: &'static str,
+/// Whether the client has the version of a file that has this tag.
+pub(super) fn is_cached(request: &HeaderMap, tag: &str) -> bool {
+    // A proxy that compresses the file puts `W/` before its tag.
+    headers::text(request, "if-none-match").is_some_and(|tags| tags.contains(tag))
+}
+
+pub(super) fn respond(
+    content_type: &str,
     policy: &'static str,
     caching: &'static str,
-    body: Bytes,
+    body: impl IntoResponse,
 ) -> Response {
     let headers = [
         (header::CONTENT_TYPE, content_type),

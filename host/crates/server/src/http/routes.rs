@@ -12,7 +12,7 @@ use axum::routing::{get, post};
 
 use super::listener::status_routes;
 use super::page_socket::SocketAcceptor;
-use super::{access, join_routes, page, standings, visitor};
+use super::{access, join_routes, own_page, page, standings, visitor};
 use crate::drain::Drain;
 use crate::lobby::LobbyHandle;
 use crate::quic::{JoinAddressBuilder, WebTransport};
@@ -54,15 +54,19 @@ pub(crate) fn routes(
         .merge(standings::routes(shared.database.clone()))
         .merge(replays::routes(recordings, acceptor, config.max_replays));
     let join = post(join_routes::join).layer(DefaultBodyLimit::max(join_routes::MAX_BODY_BYTES));
-    Ok(Router::new()
+    let routes = Router::new()
         // These two need no guard, as the lobby itself asks for the invite code.
         .route("/ws", get(socket))
         .route("/join", join)
         .with_state(state)
         .merge(access::invited_only(spectating, shared.clone())?)
         .merge(status_routes(config, metrics.clone(), drain.clone(), health))
-        .merge(admin::routes(shared.clone(), lobby.clone()))
-        .merge(shared.node_hosts.allow(page::routes(shared.services.assets.clone()))))
+        .merge(admin::routes(shared.clone(), lobby.clone()));
+    let assets = shared.services.assets.clone();
+    Ok(match &config.http.page {
+        None => routes.merge(shared.node_hosts.allow(page::routes(assets))),
+        Some(folder) => own_page::with_replay_page(routes.merge(own_page::routes(folder, assets))),
+    })
 }
 
 async fn socket(

@@ -21,7 +21,7 @@ use crate::matches::runner::{MatchCommand, MatchSender};
 use crate::matches::seats::PageConnection;
 
 /// What a binary message begins with if it is a packet. A view cannot: it begins with a varint in
-/// its shortest form, and these are not. `host/web/link.js` has the same bytes.
+/// its shortest form, and these are not. `host/web/client/link.js` has the same bytes.
 const DATAGRAM: &[u8] = &[0x80, 0];
 const MESSAGE: &[u8] = &[0x81, 0];
 

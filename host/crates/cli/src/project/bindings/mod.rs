@@ -1,6 +1,7 @@
-//! Typed bindings to what a game declares, in each language.
+//! Typed bindings to what a game declares, in each language, and for JavaScript clients.
 
 mod c;
+mod client;
 mod javascript;
 mod lua;
 mod python;
@@ -196,10 +197,7 @@ fn write(game: &str, prefix: &str, manifests: &[&wit::Manifest], language: Langu
                 continue;
             }
             let identifier = claim(&mut taken, &[words(&control.name).join("_").to_uppercase()]);
-            // The debug form is `ControlKind::Press` or the like, and the SDKs use its last word.
-            let kind =
-                format!("{:?}", control.kind).rsplit(':').next().unwrap_or_default().to_lowercase();
-            controls.push(Control { name: &control.name, identifier, kind });
+            controls.push(Control { name: &control.name, identifier, kind: control_kind(control) });
         }
     }
     let about = format!(
@@ -213,6 +211,12 @@ fn write(game: &str, prefix: &str, manifests: &[&wit::Manifest], language: Langu
         Language::Js | Language::Ts => javascript::write(&about, &rows, &controls),
         Language::Python => python::write(&about, &rows, &controls),
     }
+}
+
+/// What the SDKs call a control's kind.
+fn control_kind(control: &wit::Control) -> String {
+    // The debug form is `ControlKind::Press` or the like, and the SDKs use its last word.
+    format!("{:?}", control.kind).rsplit(':').next().unwrap_or_default().to_lowercase()
 }
 
 fn is_in_sdks(name: &str) -> bool {

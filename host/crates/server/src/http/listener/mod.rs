@@ -1,10 +1,11 @@
 //! The listener for HTTP and HTTPS, through which every request to a public server comes.
 //!
 //! It counts connections (`limits`), ends TLS (`certificate`) and drops slow clients (`stream`). It
-//! also finds the client behind a proxy and checks the origin (`request_source`), so a route can
-//! take its `ConnectInfo<SocketAddr>` for the client's address.
+//! also finds the client behind a proxy and checks the origin (`request_source` and
+//! `cross_origin`), so a route can take its `ConnectInfo<SocketAddr>` for the client's address.
 
 mod certificate;
+mod cross_origin;
 mod limits;
 mod request_source;
 mod status;
@@ -22,6 +23,7 @@ use axum::http::{Method, Request, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Json, Router};
 use certificate::Certificate;
+use cross_origin::CrossOrigin;
 use hyper::body::{Body as _, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
@@ -42,6 +44,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::Config;
+use crate::config::Origins;
 use crate::metrics::Metrics;
 
 /// A browser opens several connections for the page's files, besides its WebSocket.
@@ -61,6 +64,7 @@ const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 pub struct HttpListener {
     certificate: Option<Certificate>,
     source_check: SourceCheck,
+    allowed_origins: Origins,
     timeout: Duration,
     /// Every TCP connection.
     sockets: ConnectionLimiter,
@@ -88,6 +92,7 @@ impl HttpListener {
         Ok(Self {
             certificate: config.http.tls.clone().map(Certificate::load).transpose()?,
             source_check: SourceCheck::new(config),
+            allowed_origins: config.http.allowed_origins.clone(),
             timeout: config.http.timeout,
             sockets: ConnectionLimiter::new(max_sockets, per_address * SOCKETS_PER_VISIT),
             visits: ConnectionLimiter::new(usize::MAX, per_address),
@@ -190,17 +195,21 @@ impl HttpListener {
         let routes = TowerToHyperService::new(routes);
         let this = self.clone();
         let service = service_fn(move |request: Request<Incoming>| {
+            let cross_origin = CrossOrigin::of(&request, &this.allowed_origins);
             let checked = if wants_https {
                 Err(this.redirect_to_https(&request).into())
+            } else if let Some(answer) = cross_origin.preflight(&request) {
+                Err(answer.into())
             } else {
-                this.check_request(request, &connection)
+                this.check_request(request, &connection, &cross_origin)
             };
             let answer = checked.map(|request| routes.call(request));
             async move {
-                match answer {
-                    Ok(answer) => answer.await,
-                    Err(refusal) => Ok::<_, Infallible>(*refusal),
-                }
+                let response = match answer {
+                    Ok(answer) => answer.await?,
+                    Err(own_answer) => *own_answer,
+                };
+                Ok::<_, Infallible>(cross_origin.add_headers(response))
             }
         });
         let mut http = http1::Builder::new();
@@ -223,15 +232,18 @@ impl HttpListener {
         &self,
         mut request: Request<Incoming>,
         connection: &HttpConnection,
+        cross_origin: &CrossOrigin,
     ) -> Result<Request<Body>, Box<Response>> {
         let refuse = |reason, status, why: &str| {
             self.metrics.refuse(reason);
             Box::new(refusal(status, why))
         };
         let client = self.source_check.client(connection.from.ip(), request.headers());
-        self.source_check
-            .check_origin(request.headers())
-            .map_err(|why| refuse("origin", StatusCode::FORBIDDEN, &why.to_string()))?;
+        if !cross_origin.is_granted() {
+            self.source_check
+                .check_origin(request.headers())
+                .map_err(|why| refuse("origin", StatusCode::FORBIDDEN, &why.to_string()))?;
+        }
         // The origin has passed. Routes that also serve a player's own machine would compare it
         // with `Host` again, which a proxy may have changed.
         request.headers_mut().remove(header::ORIGIN);

@@ -105,7 +105,8 @@ impl SourceCheck {
         self.origin_warning.call_once(|| {
             let origin = printable(&origin, 200);
             tracing::warn!(
-                "a page at {origin} was refused; if that is this server's, set `public_url` to it"
+                "a page at {origin} was refused; if that is this server's, set `public_url` to it; \
+                if it is a client of yours, add it to `http.allowed_origins`"
             );
         });
         Err(error)

@@ -45,6 +45,11 @@ export class Timeline {
     this.#frameMs = ms;
   }
 
+  /** The events that the playhead has yet to pass. */
+  get waitingEvents() {
+    return this.#events;
+  }
+
   /** How far the screen is kept behind the views. */
   get delayMs() {
     if (this.#isPrompt) return this.#spacingMs;

@@ -1,9 +1,11 @@
 // The page's link to a worker that runs a match. It looks like the link to a server, and gives the same replies and views.
 
-/** @import { Reply, Request } from "./protocol.js" */
-/** @import { News, Order, Packet } from "./worker/messages.js" */
+/** @import { Reply, Request } from "../protocol.js" */
+/** @import { News, Order, Packet } from "../worker/messages.js" */
 
 const CHECK_MS = 250;
+/** The requests that a worker answers, besides choices. */
+const UNDERSTOOD = ["input", "replay", "ack", "restart-views", "own-components"];
 
 /**
  * @typedef {object} WorkerListener
@@ -33,7 +35,7 @@ export class WorkerLink {
     this.#listener = listener;
     this.#checking = setInterval(() => this.#check(), CHECK_MS);
     try {
-      this.#worker = new Worker(new URL("worker/main.js", import.meta.url), { type: "module" });
+      this.#worker = new Worker(new URL("../worker/main.js", import.meta.url), { type: "module" });
       this.#worker.onmessage = ({ data }) => this.#receive(data);
       this.#worker.onerror = () => this.#stop("the browser could not start a worker");
     } catch {
@@ -49,9 +51,8 @@ export class WorkerLink {
 
   /** @param {Request & { seat?: number }} request */
   send(request) {
-    // These are the requests that a worker answers.
     const isChoice = request.type === "motion" && request.motion.type === "choose";
-    const isUnderstood = isChoice || ["input", "replay", "ack", "restart-views"].includes(request.type);
+    const isUnderstood = isChoice || UNDERSTOOD.includes(request.type);
     if (isUnderstood) this.order({ type: "request", json: JSON.stringify(request) });
     return isUnderstood;
   }

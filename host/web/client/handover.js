@@ -3,8 +3,8 @@
 
 import { Moment } from "./moment.js";
 
-/** @import { Pair } from "../types.js" */
 /** @import { View } from "./decoder.js" */
+/** @import { Pair } from "./types.js" */
 
 const GLIDE_MS = 400;
 

@@ -1,6 +1,6 @@
-// The page's own types for messages. Those that the server defines are in `protocol.d.ts`, which is generated.
+// The client's own types for messages. Those that the server defines are in `protocol.d.ts`, which is generated.
 
-/** @import { Reply, Request, ResultCard } from "./protocol.js" */
+/** @import { Reply, Request, ResultCard } from "../protocol.js" */
 
 /** @typedef {[number, number]} Pair */
 
@@ -12,6 +12,22 @@
  * @property {(request: Request & { seat?: number }) => boolean} send says whether it did
  * @property {number} roundTrip
  * @property {number} bytesReceived
+ */
+
+/**
+ * Where a match's pictures come from.
+ * @typedef {(
+ *   | { runsOn: "server", reason: string }
+ *   | { runsOn: "device", usesWebTransport: boolean, figures: [string, string][], notice: string | null }
+ * )} Source
+ */
+
+/**
+ * What shows a match.
+ * @typedef {object} Screen
+ * @property {(bytes: Uint8Array) => void} view
+ * @property {(isPrompt: boolean) => void} changeSource as in `MatchReader`
+ * @property {(source: Source) => void} explain
  */
 
 /**

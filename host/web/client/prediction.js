@@ -3,12 +3,11 @@
 // The seat is the page's either way. Chat, dialogs and results always come from the server, so only the pictures and
 // the inputs change their way.
 
-import { WorkerLink } from "../worker-link.js";
+import { WorkerLink } from "./worker-link.js";
 
-/** @import { Link } from "../link.js" */
 /** @import { Reply, Request } from "../protocol.js" */
-/** @import { ReplyOf } from "../types.js" */
-/** @import { Match } from "./match.js" */
+/** @import { Link } from "./link.js" */
+/** @import { ReplyOf, Screen } from "./types.js" */
 
 /** Once the player depends on the worker, it may be silent for only this long. */
 const PATIENCE_MS = 1000;
@@ -29,19 +28,34 @@ export class Prediction {
   #peerFits = false;
   /** The requests to restart views that the server has not answered yet. */
   #restartsDue = 0;
-  /** @type {{ match: Match, setup: ReplyOf<"match"> } | null} */
+  /** @type {{ match: Screen, setup: ReplyOf<"match"> } | null} */
   #screen = null;
   #retryMs = FIRST_RETRY_MS;
   #retrying = 0;
   #why = "";
-  #closing = new AbortController();
+  #isHidden = false;
+  #isClosed = false;
+  #wantsOwnComponents;
 
-  /** @param {Link} link the one that the match is on */
-  constructor(link) {
+  /**
+   * @param {Link} link the one that the match is on
+   * @param {boolean} wantsOwnComponents whether the server has been asked for the game's own components
+   * @param {boolean} isHidden
+   */
+  constructor(link, wantsOwnComponents, isHidden) {
     this.link = link;
-    const followVisibility = () => (document.hidden ? this.#stop("the tab was hidden") : this.#start());
-    document.addEventListener("visibilitychange", followVisibility, { signal: this.#closing.signal });
-    followVisibility();
+    this.#wantsOwnComponents = wantsOwnComponents;
+    this.setHidden(isHidden);
+  }
+
+  /**
+   * A match that nobody looks at is left to the server.
+   * @param {boolean} isHidden
+   */
+  setHidden(isHidden) {
+    this.#isHidden = isHidden;
+    if (isHidden) this.#stop("the tab was hidden");
+    else this.#start();
   }
 
   get roundTrip() {
@@ -54,7 +68,7 @@ export class Prediction {
 
   /**
    * Takes the match that has come on screen. After a swap there may be a new one.
-   * @param {Match} match
+   * @param {Screen} match
    * @param {ReplyOf<"match">} setup
    */
   attach(match, setup) {
@@ -85,6 +99,7 @@ export class Prediction {
       this.#hasTunnel = true;
       const { files, datagrams } = reply;
       this.#worker?.order({ type: "peer", seat: this.#screen.setup.seat, files, datagrams });
+      if (this.#wantsOwnComponents) this.#worker?.send({ type: "own-components" });
     }
   }
 
@@ -103,7 +118,7 @@ export class Prediction {
 
   /** For when the server has stopped streaming the match, which also closes the tunnel. */
   close() {
-    this.#closing.abort();
+    this.#isClosed = true;
     clearTimeout(this.#retrying);
     this.#worker?.close();
     this.#worker = null;
@@ -112,7 +127,7 @@ export class Prediction {
 
   #start() {
     clearTimeout(this.#retrying);
-    if (this.#worker || document.hidden) return;
+    if (this.#worker || this.#isHidden) return;
     this.#worker = new WorkerLink({
       loaded: () => this.link.send({ type: "predict" }),
       packet: ({ isDatagram, bytes }) => this.link.sendPacket(isDatagram, bytes),
@@ -137,14 +152,14 @@ export class Prediction {
       this.#shown = "peer";
       this.#worker.patienceMs = PATIENCE_MS;
     } else if (reply.type === "status" && this.#shown === "peer") {
-      const way = this.#worker.usesWebTransport ? "WebTransport" : "WebSocket";
-      match.showSource([["Runs on", "this device"], ["Datagrams by", way], ...reply.figures], reply.notice);
+      const { figures, notice } = reply;
+      match.explain({ runsOn: "device", usesWebTransport: this.#worker.usesWebTransport, figures, notice });
     }
   }
 
   /** @param {string} reason */
   #fail(reason) {
-    if (this.#closing.signal.aborted) return;
+    if (this.#isClosed) return;
     this.#stop(reason);
     this.#retrying = setTimeout(() => this.#start(), this.#retryMs);
     this.#retryMs *= RETRY_GROWTH;
@@ -165,7 +180,7 @@ export class Prediction {
   }
 
   #explain() {
-    this.#screen?.match.showSource([["Runs on", `the server: ${this.#why}`]], null);
+    this.#screen?.match.explain({ runsOn: "server", reason: this.#why });
   }
 }
 

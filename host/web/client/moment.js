@@ -2,8 +2,8 @@
 
 import { Table, clamp } from "./table.js";
 
-/** @import { Pair } from "../types.js" */
 /** @import { View } from "./decoder.js" */
+/** @import { Pair } from "./types.js" */
 
 /** Chains of `view.attach` end here, which also ends cycles. */
 const MOST_ATTACHMENTS = 8;
@@ -40,6 +40,11 @@ export class Moment {
     this.#laterPositions = this.later("position");
     this.#at = this.#positions.slot("at");
     this.#attachments = this.table("view.attach");
+  }
+
+  /** The earlier of the two views, which has the rows that are on screen. */
+  get view() {
+    return this.#from;
   }
 
   /** @param {string} name */

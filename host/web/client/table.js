@@ -2,10 +2,13 @@
 
 /** @import { Schema } from "../protocol.js" */
 
-/** Floats travel as whole numbers of these steps, and as `NOT_FINITE` if they have no such number. */
+/** Well-known floats travel as whole numbers of these steps, and as `NOT_FINITE` if they have no such number. */
 const FLOAT_STEPS = 256;
 const NOT_FINITE = -(2 ** 31);
 const utf8 = new TextDecoder();
+/** The floats of a game's own rows travel as their bits, which these two turn into a number. */
+const bits = new Int32Array(1);
+const bitsAsFloat = new Float32Array(bits.buffer);
 
 /** Where a field lies in its row. A missing one has no words, and reads as zero. */
 /** @typedef {{ offset: number, words: number, kind: string }} Slot */
@@ -20,8 +23,10 @@ export class Layout {
   /** @param {Pick<Schema, "name" | "fields">} schema */
   constructor(schema) {
     this.name = schema.name;
+    this.fields = schema.fields;
+    const isExact = !isWellKnown(schema.name);
     for (const { name, kind, words } of schema.fields) {
-      this.slots.set(name, { offset: this.width, words, kind });
+      this.slots.set(name, { offset: this.width, words, kind: isExact && kind === "float" ? "exact-float" : kind });
       this.width += words;
     }
   }
@@ -76,6 +81,10 @@ export class Table {
     if (index >= slot.words) return 0;
     const word = this.words[row * this.layout.width + slot.offset + index];
     if (slot.kind === "float") return word === NOT_FINITE ? NaN : word / FLOAT_STEPS;
+    if (slot.kind === "exact-float") {
+      bits[0] = word;
+      return bitsAsFloat[0];
+    }
     return slot.kind === "int" ? word : word >>> 0;
   }
 
@@ -99,6 +108,14 @@ export class Table {
     const end = bytes.indexOf(0);
     return utf8.decode(end < 0 ? bytes : bytes.subarray(0, end));
   }
+}
+
+/**
+ * Whether every page is sent the rows of this name. `host/crates/view/src/rows.rs` has the same rule.
+ * @param {string} name
+ */
+function isWellKnown(name) {
+  return name === "position" || name === "owner" || name.startsWith("view.") || name.startsWith("ability.");
 }
 
 /**

@@ -1,10 +1,13 @@
 // The WebSocket to the server: it reconnects by itself and measures the round trip.
 
-/** @import { Reply, Request } from "./protocol.js" */
+/** @import { Reply, Request } from "../protocol.js" */
 
 /** What a binary message begins with if it is not a view, but a packet of the page's peer. */
 const DATAGRAM = [0x80, 0];
 const MESSAGE = [0x81, 0];
+
+/** The code with which the server closes a socket that has broken its rules. */
+const POLICY_VIOLATION = 1008;
 
 const PING_MS = 1000;
 const MOST_UNANSWERED_PINGS = 6;
@@ -13,7 +16,7 @@ const RETRY_MS = [250, 500, 1000, 2000, 4000];
 /**
  * @typedef {object} Listener
  * @property {() => void} opened
- * @property {() => void} lost
+ * @property {(complaint: string | null) => void} lost with the rule that was broken, if the server has named one
  * @property {(reply: Reply) => void} reply
  * @property {(view: Uint8Array) => void} view
  * @property {(isDatagram: boolean, bytes: Uint8Array) => void} [packet]
@@ -26,7 +29,7 @@ export class Link {
   /** @type {WebSocket | null} */
   #socket = null;
   #listener;
-  #path;
+  #url;
   #failures = 0;
   #unanswered = 0;
   #closed = false;
@@ -34,10 +37,11 @@ export class Link {
 
   /**
    * @param {Listener} listener
-   * @param {string} path on this server, or a node's whole address
+   * @param {string | URL} url a whole address, in which `http` stands for `ws`
    */
-  constructor(listener, path = "ws") {
-    this.#path = path;
+  constructor(listener, url) {
+    this.#url = new URL(url);
+    this.#url.protocol = this.#url.protocol.replace("http", "ws");
     this.#listener = listener;
     this.#connect();
     this.#pinging = setInterval(() => this.#ping(), PING_MS);
@@ -72,9 +76,7 @@ export class Link {
 
   #connect() {
     if (this.#closed) return;
-    const url = new URL(this.#path, location.href);
-    url.protocol = url.protocol.replace("http", "ws");
-    const socket = (this.#socket = new WebSocket(url));
+    const socket = (this.#socket = new WebSocket(this.#url));
     socket.binaryType = "arraybuffer";
     this.#unanswered = 0;
     socket.onopen = () => {
@@ -82,7 +84,7 @@ export class Link {
       this.#ping();
     };
     socket.onmessage = (message) => this.#receive(message.data);
-    socket.onclose = () => this.#drop();
+    socket.onclose = ({ code, reason }) => this.#drop(code === POLICY_VIOLATION ? reason : null);
   }
 
   /** @param {string | ArrayBuffer} data */
@@ -119,7 +121,8 @@ export class Link {
     else this.send({ type: "ping", at: performance.now() });
   }
 
-  #drop() {
+  /** @param {string | null} complaint */
+  #drop(complaint = null) {
     const socket = this.#socket;
     if (!socket) return;
     socket.onopen = socket.onmessage = socket.onclose = null;
@@ -127,7 +130,7 @@ export class Link {
     this.#socket = null;
     this.roundTrip = NaN;
     if (this.#closed) return;
-    this.#listener.lost();
+    this.#listener.lost(complaint);
     setTimeout(() => this.#connect(), RETRY_MS[Math.min(this.#failures++, RETRY_MS.length - 1)]);
   }
 }
