@@ -34,7 +34,8 @@
 //! |---|---|
 //! | Loading games | [`Engine`], [`Library`], [`Variant`] and [`Launch`] |
 //! | Running one, with rollback | [`Match`], [`FrameLog`] and [`Clock`] |
-//! | Drawing it | [`Column`], [`Event`] and [`Map`] |
+//! | Playing and drawing it, here or on a server | [`client`] |
+//! | Reading its state | [`Column`], [`Event`] and [`Map`] |
 //! | Files | [`Snapshot`], [`Save`], [`Recorder`] and [`Recording`] |
 //! | Other scripts in a running match | [`Swap`] |
 //! | Playing between machines | [`net`], and with the feature `client`, `net::quic` |
@@ -48,6 +49,7 @@
 
 #![warn(missing_docs)]
 
+pub mod client;
 pub mod net;
 pub mod queue;
 
@@ -65,7 +67,9 @@ pub use retick_core::log::{
 pub use retick_core::profile::{Options, Profile, Record};
 pub use retick_core::toml_file::FileError;
 pub use retick_library::{Library, LineUp, PlayerOption, Variant};
-pub use retick_script::{Engine, EngineOptions, Limits, LogLevel, Mode, ScriptError, Tracking};
+pub use retick_script::{
+    Engine, EngineOptions, Job, Limits, LogLevel, Mode, ScriptError, Threads, Tracking,
+};
 pub use retick_sim::{
     Audience, Clock, Column, Conclusion, Control, ControlKind, DesyncReport, Entity, Event, Fault,
     Field, FieldKind, FormatError, Launch, LeavePolicy, LogLine, Map, Match, MatchError,

@@ -768,11 +768,17 @@ export type MatchVersion = "starting" | "removed" | "older" | "older settings" |
  * A line of the message list.
  */
 export type MessageLine = {
+  /**
+   * What sort of line it is.
+   */
   kind: LineKind,
   /**
    * Whose chat it is.
    */
   name: string | null,
+  /**
+   * Plain text, which may be anything that a player has typed.
+   */
   text: string,
 };
 
@@ -1416,6 +1422,8 @@ export type Request = {
   "type": "stop-views"
 } | {
   "type": "restart-views"
+} | {
+  "type": "own-components"
 } | {
   "type": "replay"
 } & ReplayCommand | {

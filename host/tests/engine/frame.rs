@@ -1,6 +1,11 @@
 //! The frame loop and the entity store, as scripts see them.
 
-use retick::{Entry, Frame, FrameLog, LeaveReason, Match, MatchOptions, Seat};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use retick::{
+    Engine, Entry, Frame, FrameLog, Job, LeaveReason, Match, MatchOptions, Seat, Threads,
+};
 use retick_testkit::fixtures::*;
 
 fn lab(scene: &str, more: &str) -> Folder {
@@ -238,4 +243,29 @@ fn systems_that_conflict_never_fork() {
         (values(&game, "tally", "count"), values(&game, "litter", "tick")),
         (vec![6003], vec![0, 0, 1, 1, 2, 2])
     );
+}
+
+/// Runs a frame's first job on a thread of its own, and drops the others.
+struct Careless(Arc<AtomicUsize>);
+
+impl Threads for Careless {
+    fn run(&self, mut jobs: Vec<Job<'_>>) {
+        self.0.fetch_add(jobs.len(), Ordering::Relaxed);
+        std::thread::scope(|scope| _ = scope.spawn(jobs.swap_remove(0)));
+    }
+}
+
+#[test]
+fn a_games_own_threads_get_the_forks_and_cannot_change_the_result() {
+    let folder = Folder::new(&["lab", "heavy"], "script = 'lab'\nabilities = ['heavy', 'twin']");
+    let folder = folder.with("twin.wasm", fixture("heavy"));
+    let run = |engine: &Engine, fork_above_fuel| {
+        let options = changed(MatchOptions::default(), |it| it.fork_above_fuel = fork_above_fuel);
+        let mut game = folder.start_on(engine, options, |_| {});
+        (lines(&idle(&mut game, 10)), checksum(&mut game))
+    };
+    let jobs = Arc::<AtomicUsize>::default();
+    let engine = ENGINE.clone().with_threads(Careless(jobs.clone()));
+    assert_eq!(run(&engine, Some(0)), run(&ENGINE, None));
+    assert!(jobs.load(Ordering::Relaxed) >= 20);
 }

@@ -1,6 +1,6 @@
 //! What pages are sent of a match with secrets.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use retick::net::{
@@ -8,26 +8,13 @@ use retick::net::{
 };
 use retick::{Choice, Match, Report, Seat, Swap};
 use retick_testkit::fixtures::{ENGINE, assert_contains, idle, lines};
-use retick_view::{Demand, Results, Scene, SceneEncoder, ScenePublisher, SceneSink, Update};
+use retick_view::{Mailbox, Results, SceneEncoder, ScenePublisher, Update};
 
 use crate::support::*;
 
-#[derive(Default)]
-struct Newest(Mutex<Option<Arc<Scene>>>);
-
-impl SceneSink for Newest {
-    fn replace(&self, scene: Option<Arc<Scene>>) {
-        *self.0.lock().unwrap() = scene;
-    }
-
-    fn demand(&self) -> Demand {
-        Demand::Views
-    }
-}
-
 /// One page of a match, with every message that it has been sent.
 struct Watcher {
-    newest: Arc<Newest>,
+    mailbox: Arc<Mailbox>,
     publisher: ScenePublisher,
     encoder: SceneEncoder,
     sent: Vec<Vec<u8>>,
@@ -35,16 +22,21 @@ struct Watcher {
 
 impl Watcher {
     fn new(game: &Match, seat: Option<u8>) -> Self {
-        let newest = Arc::<Newest>::default();
-        let publisher = ScenePublisher::new(newest.clone(), game, Vec::new(), Results::Unrated(""));
-        Self { newest, publisher, encoder: SceneEncoder::new(seat.map(Seat)), sent: Vec::new() }
+        let mailbox = Arc::<Mailbox>::default();
+        let publisher =
+            ScenePublisher::new(mailbox.clone(), game, Vec::new(), Results::Unrated(""));
+        // It asks for all that a page can.
+        let mut encoder = SceneEncoder::new(seat.map(Seat));
+        encoder.include_own_components();
+        mailbox.include_own_components();
+        Self { mailbox, publisher, encoder, sent: Vec::new() }
     }
 
     fn follow(&mut self, game: &Match, report: &Report) {
         self.publisher.collect_report(game.frame(), report);
         self.publisher.set_figures(vec![("Fuel", game.usage().next().unwrap().fuel.to_string())]);
         self.publisher.publish(game);
-        let scene = self.newest.0.lock().unwrap().clone().unwrap();
+        let scene = self.mailbox.newest().unwrap();
         let Update { setup, status, view } = self.encoder.update(scene);
         self.sent.extend(setup.map(|setup| serde_json::to_vec(&*setup).unwrap()));
         self.sent.extend(status.map(|status| serde_json::to_vec(&status).unwrap()));

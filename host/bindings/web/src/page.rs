@@ -54,6 +54,7 @@ pub enum Request {
     Replay(ReplayCommand),
     Ack,
     RestartViews,
+    OwnComponents,
 }
 
 /// Those of the server's replies that a session gives.

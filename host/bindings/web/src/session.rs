@@ -1,12 +1,12 @@
 //! One match in the worker, with the way of its scenes to the page.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use retick_core::content::Content;
 use retick_core::log::Seat;
 use retick_view::protocol::Motion;
-use retick_view::{Demand, Scene, SceneEncoder, SceneSink, Update};
+use retick_view::{Mailbox, SceneEncoder, Update};
 use wasm_bindgen::prelude::*;
 
 use crate::modes::{Mode, PeerMode, ReplayMode, SoloMode};
@@ -39,38 +39,25 @@ impl Files {
 pub struct Session {
     mode: Box<dyn Mode>,
     page: Page,
-    newest: Arc<NewestScene>,
+    mailbox: Arc<Mailbox>,
     encoder: SceneEncoder,
     unacknowledged_views: u32,
-}
-
-#[derive(Default)]
-struct NewestScene(Mutex<Option<Arc<Scene>>>);
-
-impl SceneSink for NewestScene {
-    fn replace(&self, scene: Option<Arc<Scene>>) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = scene;
-    }
-
-    fn demand(&self) -> Demand {
-        Demand::Views
-    }
 }
 
 #[wasm_bindgen]
 impl Session {
     /// Follows a server's match, for a page that has this seat or watches.
     pub fn peer(page: Page, seat: Option<u8>, cached: Files, now: f64) -> Self {
-        let newest = Arc::<NewestScene>::default();
-        let mode = PeerMode::new(page.clone(), newest.clone(), cached.0, time(now));
-        Self::new(Box::new(mode), page, newest, seat)
+        let mailbox = Arc::<Mailbox>::default();
+        let mode = PeerMode::new(page.clone(), mailbox.clone(), cached.0, time(now));
+        Self::new(Box::new(mode), page, mailbox, seat)
     }
 
     /// Plays a recording.
     pub fn replay(page: Page, recording: &[u8]) -> Result<Self, JsError> {
-        let newest = Arc::<NewestScene>::default();
-        let mode = ReplayMode::new(page.clone(), newest.clone(), recording)?;
-        Ok(Self::new(Box::new(mode), page, newest, None))
+        let mailbox = Arc::<Mailbox>::default();
+        let mode = ReplayMode::new(page.clone(), mailbox.clone(), recording)?;
+        Ok(Self::new(Box::new(mode), page, mailbox, None))
     }
 
     /// Plays a launch file with people in so many seats, and the computer in the rest. The page is
@@ -82,16 +69,20 @@ impl Session {
         people: usize,
         seed: u32,
     ) -> Result<Self, JsError> {
-        let newest = Arc::<NewestScene>::default();
-        let mode = SoloMode::new(&page, newest.clone(), launch, &files.0, people, seed.into())?;
-        Ok(Self::new(Box::new(mode), page, newest, Some(0)))
+        let mailbox = Arc::<Mailbox>::default();
+        let mode = SoloMode::new(&page, mailbox.clone(), launch, &files.0, people, seed.into())?;
+        Ok(Self::new(Box::new(mode), page, mailbox, Some(0)))
     }
 
     /// Takes a request of the page, as JSON.
     pub fn request(&mut self, now: f64, json: &str) -> Result<(), JsError> {
         match serde_json::from_str(json)? {
             Request::Ack => self.unacknowledged_views = self.unacknowledged_views.saturating_sub(1),
-            Request::RestartViews => self.encoder = SceneEncoder::new(self.encoder.seat()),
+            Request::RestartViews => self.encoder.restart(),
+            Request::OwnComponents => {
+                self.mailbox.include_own_components();
+                self.encoder.include_own_components();
+            }
             Request::Motion { motion: Motion::Choose { choice } } => {
                 if let Some(choice) = self.encoder.interpret(choice) {
                     self.mode.handle_choice(choice);
@@ -121,14 +112,14 @@ impl Session {
         Ok(self.mode.deadline().map(|deadline| deadline.as_secs_f64() * 1000.0))
     }
 
-    fn new(mode: Box<dyn Mode>, page: Page, newest: Arc<NewestScene>, seat: Option<u8>) -> Self {
+    fn new(mode: Box<dyn Mode>, page: Page, mailbox: Arc<Mailbox>, seat: Option<u8>) -> Self {
         let encoder = SceneEncoder::new(seat.map(Seat));
-        Self { mode, page, newest, encoder, unacknowledged_views: 0 }
+        Self { mode, page, mailbox, encoder, unacknowledged_views: 0 }
     }
 
     fn send_scene(&mut self) {
-        let scene = self.newest.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let Some(scene) = scene.filter(|scene| !self.encoder.has_sent(scene)) else { return };
+        let scene = self.mailbox.newest().filter(|scene| !self.encoder.has_sent(scene));
+        let Some(scene) = scene else { return };
         if self.unacknowledged_views >= MAX_UNACKNOWLEDGED_VIEWS {
             return;
         }

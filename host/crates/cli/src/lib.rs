@@ -18,7 +18,6 @@ mod lone_file;
 mod new;
 mod node;
 mod pack;
-mod page_input;
 mod progress;
 mod project;
 mod queue_sim;
@@ -27,7 +26,7 @@ mod serve;
 mod signals;
 mod sim;
 mod test;
-mod typed_url;
+mod types;
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
@@ -111,6 +110,8 @@ enum Command {
     Pack(pack::Arguments),
     /// Write a static site that plays a variant against the computer, with no server
     Export(export::Arguments),
+    /// Write TypeScript's types for a variant, for a client that uses the npm package
+    Types(types::Arguments),
 }
 
 /// How a command with valid input ended. The values are exit statuses, and an error exits with 2.
@@ -143,6 +144,7 @@ pub fn main() -> ExitCode {
         Command::Dev(arguments) => dev::run(&arguments),
         Command::Pack(arguments) => pack::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
+        Command::Types(arguments) => types::run(&arguments),
     };
     match result {
         Ok(verdict) => ExitCode::from(verdict as u8),
@@ -179,10 +181,9 @@ fn start_log(level: LevelFilter, format: LogFormat) {
 fn library_for(engine: &Engine, folders: &[PathBuf], variant: &str) -> Result<Library> {
     let library = Library::load(engine, folders)?;
     let fatal = progress::during("compiling scripts", || library.vet_variant(variant).err());
-    // Listing the problems compiles every script, which the built-in files alone do not need.
     if !folders.is_empty() {
-        for problem in library.problems().iter().filter(|problem| Some(*problem) != fatal.as_ref())
-        {
+        let problems = library.problems_of_given_files();
+        for problem in problems.iter().filter(|problem| Some(*problem) != fatal.as_ref()) {
             tracing::warn!("{problem}");
         }
     }

@@ -81,6 +81,12 @@ impl Content {
         hash
     }
 
+    /// Adds all the files of `other`, without copying them.
+    pub fn extend(&mut self, other: &Self) {
+        self.files.extend(other.files.iter().map(|(hash, bytes)| (*hash, bytes.clone())));
+        self.lazy.extend(other.lazy.iter().cloned());
+    }
+
     /// Adds a file of `other` without copying or hashing it. Returns `None` if `other` lacks it.
     #[doc(hidden)]
     pub fn share(&mut self, other: &Self, hash: ContentHash) -> Option<()> {

@@ -291,6 +291,27 @@ impl Files {
         Ok(files)
     }
 
+    /// Takes files that are in memory, each with its path within a folder.
+    pub fn of_bytes(
+        given: impl IntoIterator<Item = (impl AsRef<Path>, impl Into<Arc<[u8]>>)>,
+        limits: &Limits,
+    ) -> Result<Self, FileError> {
+        let mut files = Self::default();
+        for (path, bytes) in given {
+            let path = path.as_ref();
+            let Some(key) = Key::of(path) else { continue };
+            let bytes: Arc<[u8]> = bytes.into();
+            let limit_bytes = key.role.limit_bytes(limits);
+            if bytes.len() > limit_bytes {
+                return Err(FileError::new(shown(path), ReadError::TooLarge { limit_bytes }));
+            }
+            if let Some(file) = File::new(shown(path), Ok(bytes)).interpreted(path) {
+                files.add(key, file);
+            }
+        }
+        Ok(files)
+    }
+
     /// Reads several folders. A file replaces one with the same key from an earlier folder.
     pub fn read_all(folders: &[impl AsRef<Path>], limits: &Limits) -> Result<Self, FileError> {
         let mut files = Self::default();

@@ -70,6 +70,16 @@ impl Library {
         Ok(Self::new(engine, Files::read_all(folders, engine.limits())?, None))
     }
 
+    /// The built-in games and some files that are in memory, such as from `include_bytes!`. Each has
+    /// the path that it would have in a folder: `duel.wasm`, `maps/ring.toml` or `mod.rtpack`, say.
+    /// A project must be built or packed first. It fails only if a file is too large.
+    pub fn from_bytes(
+        engine: &Engine,
+        files: impl IntoIterator<Item = (impl AsRef<Path>, impl Into<Arc<[u8]>>)>,
+    ) -> Result<Self, FileError> {
+        Ok(Self::new(engine, Files::of_bytes(files, engine.limits())?, None))
+    }
+
     /// A library of the built-in files and these. Scripts and packs that `earlier` has too are not
     /// unpacked or compiled again.
     #[doc(hidden)]
@@ -149,16 +159,30 @@ impl Library {
 
     /// What is wrong with any of the files. This compiles every script.
     pub fn problems(&self) -> Vec<FileError> {
+        self.problems_among(|_| true)
+    }
+
+    /// The same, but it leaves the built-in games alone, and so need not compile them.
+    #[doc(hidden)]
+    pub fn problems_of_given_files(&self) -> Vec<FileError> {
+        self.problems_among(|name| {
+            self.is_given(Role::Script, name) || self.is_given(Role::Variant, name)
+        })
+    }
+
+    /// `is_wanted` picks scripts and variants by their names.
+    fn problems_among(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<FileError> {
         let mut problems = self.given.skipped.clone();
         problems.extend(self.packs.names().filter_map(|name| self.pack_flaw(name)));
-        problems.extend(self.scripts.values().filter_map(|file| self.compile(file).err()));
+        let scripts = self.scripts.iter().filter(|(name, _)| is_wanted(name));
+        problems.extend(scripts.filter_map(|(_, file)| self.compile(file).err()));
         let maps = self.maps.keys().map(|name| Key::new(Role::Map, name));
         let assets = self.assets.keys().map(|name| Key::new(Role::Asset, name));
         let meant = maps.chain(assets).filter(|key| !self.may_be_stray(key));
         problems.extend(meant.filter_map(|key| self.flaw(&key)));
         // A variant fails with the error of the script or map that it needs, which may be listed
         // already.
-        let variant_errors = self.offered().filter_map(|(_, variant)| variant.err());
+        let variant_errors = self.offered_among(is_wanted).filter_map(|(_, variant)| variant.err());
         for problem in variant_errors.chain(self.scoring_problems()) {
             if !problems.contains(&problem) {
                 problems.push(problem);
@@ -175,7 +199,15 @@ impl Library {
     /// Every variant, whether or not it works or is switched on.
     #[doc(hidden)]
     pub fn offered(&self) -> impl Iterator<Item = (&String, Result<&Arc<Variant>, FileError>)> {
-        let from_files = self.variant_files.keys().filter_map(|name| self.variant(name).ok());
+        self.offered_among(|_| true)
+    }
+
+    fn offered_among(
+        &self,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> impl Iterator<Item = (&String, Result<&Arc<Variant>, FileError>)> {
+        let wanted_files = self.variant_files.keys().filter(|name| is_wanted(name));
+        let from_files = wanted_files.filter_map(|name| self.variant(name).ok());
         let used: Vec<_> = from_files.map(|variant| variant.script_name()).collect();
         // A variant script is offered by itself only if no variant file builds on it.
         let is_offered = move |name: &&String| {
@@ -183,7 +215,14 @@ impl Library {
                 || !used.contains(&name.as_str())
                     && self.script(name, Kind::Variant, FileError::general).is_ok()
         };
-        self.variants.keys().filter(is_offered).map(|name| (name, self.variant(name)))
+        let wanted = self.variants.keys().filter(move |name| is_wanted(name));
+        wanted.filter(is_offered).map(|name| (name, self.variant(name)))
+    }
+
+    /// Whether a folder or a pack has brought a file, in place of any that is built in.
+    fn is_given(&self, role: Role, name: &str) -> bool {
+        let key = Key::new(role, name);
+        self.given.by_key.contains_key(&key) || self.packs.have(&key)
     }
 
     /// The assets that a map brings with it.

@@ -337,6 +337,11 @@ impl Packs {
         self.0.get(name)
     }
 
+    /// Whether any pack that could be opened has this file.
+    pub fn have(&self, key: &Key) -> bool {
+        self.0.values().flatten().any(|pack| pack.files.by_key.contains_key(key))
+    }
+
     /// The files of all the packs that could be opened.
     pub fn files(&self) -> Files {
         let mut files = Files::default();

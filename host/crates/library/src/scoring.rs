@@ -4,6 +4,7 @@ use retick_core::toml_file::FileError;
 use retick_script::{Kind, Scorer};
 
 use crate::Library;
+use crate::files::Role;
 
 /// The script that comes first. A file of this name replaces the built-in attributes.
 const FIRST_SCRIPT: &str = "scoring";
@@ -26,7 +27,9 @@ impl Library {
     #[doc(hidden)]
     pub fn scoring_scripts(&self) -> impl Iterator<Item = &str> {
         let added = self.scripts.iter().filter(|(name, file)| {
-            *name != FIRST_SCRIPT && self.compile(file).is_ok_and(|it| it.kind == Kind::Scoring)
+            // Compiling a built-in game, only to learn that it is one, would take seconds.
+            let may_add = *name != FIRST_SCRIPT && self.is_given(Role::Script, name);
+            may_add && self.compile(file).is_ok_and(|it| it.kind == Kind::Scoring)
         });
         [FIRST_SCRIPT].into_iter().chain(added.map(|(name, _)| name.as_str()))
     }

@@ -13,6 +13,11 @@ use retick_session::MatchResult;
 use retick_sim::{Player, Terrain};
 use serde::{Deserialize, Serialize};
 
+/// Where a server listens unless it is told otherwise.
+pub const DEFAULT_PORT: u16 = 7450;
+/// The HTTP header in which a client shows its player's secret key.
+pub const KEY_HEADER: &str = "retick-key";
+
 /// A visitor's first message, which says who it is. A visitor that sends none is a new guest.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
@@ -67,6 +72,22 @@ impl TicketForm {
         order.never_alone = self.never_alone;
         order.room = self.room;
         order
+    }
+}
+
+impl From<Order> for TicketForm {
+    fn from(order: Order) -> Self {
+        Self {
+            variants: order.variants,
+            sizes: order.sizes,
+            extras: order.extras,
+            wishes: order.wishes,
+            deadline: Some(order.deadline.as_secs_f64()),
+            fill: order.fill,
+            never_alone: order.never_alone,
+            room: order.room,
+            options: OptionsByVariant::new(),
+        }
     }
 }
 

@@ -7,9 +7,9 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use retick_core::log::{Frame, NetMode, Seat};
-use retick_net::PeerDriver;
+use retick_net::{Native, PeerDriver};
 use retick_sim::{Column, Entity, Match};
-use retick_view::{SceneOverride, is_well_known};
+use retick_view::SceneOverride;
 
 /// A predicting seat gets about 60 scenes a second, so that its controls show soon. Any other peer
 /// gets about 30.
@@ -51,8 +51,13 @@ struct ShownFrames {
 }
 
 impl SceneComposer {
-    /// The next scene, if one is due. The first always is.
-    pub(crate) fn compose(&mut self, peer: &PeerDriver) -> Option<SceneOverride> {
+    /// The next scene, if one is due, with the match's columns at these positions. The first always
+    /// is.
+    pub(crate) fn compose(
+        &mut self,
+        peer: &PeerDriver<impl Native>,
+        shown_columns: &[usize],
+    ) -> Option<SceneOverride> {
         let game = peer.game()?;
         let confirmed = peer.confirmed_frame()?;
         let launch = game.launch();
@@ -109,13 +114,13 @@ impl SceneComposer {
         self.smoothing.advance(game, passed * launch.frame_ms, is_predicted);
 
         let lag = frame.0 - others.0;
-        let mut columns = Vec::new();
-        for (index, predicted) in game.columns().iter().enumerate() {
-            if is_well_known(&predicted.schema().name) {
-                columns.push(self.compose_column(predicted, &past[index], lag, is_predicted));
-            }
-        }
-        Some(SceneOverride { is_decided, columns: Some(columns) })
+        let compose = |&index: &usize| {
+            self.compose_column(&game.columns()[index], &past[index], lag, is_predicted)
+        };
+        Some(SceneOverride {
+            is_decided,
+            columns: Some(shown_columns.iter().map(compose).collect()),
+        })
     }
 
     /// The entities and the words of one column, where `confirmed` is `lag` frames behind
@@ -318,15 +323,14 @@ mod tests {
             );
             in_flight.extend(std::iter::from_fn(|| peer.poll_transmit()).map(|up| (due, true, up)));
 
-            let Some((columns, game)) =
-                composer.compose(&peer).and_then(|scene| scene.columns).zip(peer.game())
+            let Some(game) = peer.game() else { continue };
+            let mut columns = game.columns().iter();
+            let index = columns.position(|column| column.schema().name == "position").unwrap();
+            let Some(columns) = composer.compose(&peer, &[index]).and_then(|scene| scene.columns)
             else {
                 continue;
             };
-            let mut known =
-                game.columns().iter().filter(|column| is_well_known(&column.schema().name));
-            let (entities, words) =
-                &columns[known.position(|column| column.schema().name == "position").unwrap()];
+            let (entities, words) = &columns[0];
             let positions = entities.iter().zip(words.chunks(2)).map(|(&entity, at)| {
                 let offset = composer.smoothing.offsets.get(&entity).copied().unwrap_or_default();
                 (entity, [0, 1].map(|axis| f32::from_bits(at[axis]) - offset[axis]))

@@ -5,18 +5,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use retick_core::log::NetMode;
-use retick_net::{PeerDriver, PeerNews, Phase};
+use retick_net::{Native, PeerDriver, PeerNews, Phase};
 use retick_session::Controls;
-use retick_sim::Report;
+use retick_sim::{Match, Report};
+use retick_view::protocol::AssetLink;
 use retick_view::{Results, ScenePublisher, SceneSink};
 
-use crate::AssetPublisher;
 use crate::composer::SceneComposer;
 
 const FIGURES_PERIOD: Duration = Duration::from_millis(500);
 
 /// The page shows a notice once no frame has been confirmed for this long.
 const STALL_NOTICE_DELAY: Duration = Duration::from_millis(500);
+
+/// An [`AssetPublisher`](crate::AssetPublisher) that lets a game move its client between threads.
+type AssetPublisher = Box<dyn Fn(&Match) -> Vec<AssetLink> + Send>;
 
 /// What the page of a peer shows once there is a match.
 pub struct PeerScreen {
@@ -41,7 +44,7 @@ pub struct LineState {
 impl PeerScreen {
     /// There is none until the peer has a match to show.
     pub fn new(
-        peer: &PeerDriver,
+        peer: &PeerDriver<impl Native>,
         line: LineState,
         sink: Arc<dyn SceneSink>,
         assets: AssetPublisher,
@@ -66,7 +69,13 @@ impl PeerScreen {
     }
 
     /// Takes the news of the peer's latest update, and publishes a scene if one is due.
-    pub fn update(&mut self, peer: &PeerDriver, line: LineState, news: &[PeerNews], now: Duration) {
+    pub fn update(
+        &mut self,
+        peer: &PeerDriver<impl Native>,
+        line: LineState,
+        news: &[PeerNews],
+        now: Duration,
+    ) {
         let Some(game) = peer.game() else { return };
         self.publisher.follow_ruleset(game, || (self.assets)(game));
         let report = self.follow_news(news, now);
@@ -89,7 +98,7 @@ impl PeerScreen {
             }
         };
         self.publisher.set_notice(notice.map(str::to_owned));
-        if let Some(scene) = self.composer.compose(peer) {
+        if let Some(scene) = self.composer.compose(peer, self.publisher.shown_columns()) {
             self.publisher.publish_with(game, &scene);
         }
     }
@@ -122,7 +131,7 @@ impl PeerScreen {
     /// The rows of the page's statistics panel.
     fn figures(
         &mut self,
-        peer: &PeerDriver,
+        peer: &PeerDriver<impl Native>,
         line: LineState,
         mode: NetMode,
         now: Duration,

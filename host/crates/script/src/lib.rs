@@ -28,6 +28,7 @@ mod segments;
 pub mod source;
 mod suite;
 mod systems;
+mod threads;
 mod transfer;
 mod wasi;
 
@@ -48,6 +49,7 @@ pub use retick_runtime::Tracking;
 pub use scorer::{Attribute, Candidate, Comparison, Condition, Mode, Operand, Scorer};
 pub use suite::{TestOutcome, TestSuite};
 pub use systems::{FastPath, Returned, SystemArguments};
+pub use threads::{Job, Threads};
 pub use transfer::Source;
 pub use wit::World;
 

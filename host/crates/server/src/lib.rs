@@ -41,7 +41,6 @@ pub use cluster::Node;
 pub use config::Config;
 pub use config::cluster::parse_name as node_name;
 pub use error::ServerError;
-pub use http::access::KEY_HEADER;
 pub use random::random_word;
 pub use replays::replay_server;
 pub(crate) use server::ServerState;

@@ -64,6 +64,14 @@ pub struct Column {
 }
 
 impl Column {
+    /// A column that belongs to no match, such as one from a view. Its entities must rise, and
+    /// each must have a whole row.
+    #[doc(hidden)]
+    pub fn from_rows(schema: Arc<Schema>, entities: Vec<Entity>, words: Vec<u32>) -> Self {
+        let ids = Words { words: entities, ..Words::default() };
+        Self { schema, ids, rows: Words { words, ..Words::default() } }
+    }
+
     /// The component's name and fields.
     pub fn schema(&self) -> &Arc<Schema> {
         &self.schema

@@ -3,8 +3,8 @@
 
 use std::mem;
 
-use rayon::prelude::*;
 use retick_core::log::{Entry, Frame, FrameLog, LeaveReason, MAX_NAME_BYTES};
+use retick_script::Threads;
 use retick_script::wit::Stage;
 
 use crate::column::MATCH_ENTITY;
@@ -13,7 +13,7 @@ use crate::plan::System;
 use crate::runner::{Finished, LoadedScript, SystemError};
 use crate::state::{MatchSetup, State};
 use crate::{
-    LeavePolicy, LogLine, MatchOptions, Outcome, Player, Report, choices, controls, records,
+    LeavePolicy, LogLine, MatchOptions, Outcome, Player, Report, choices, controls, fork, records,
 };
 
 /// The most words of one effect that wait at one time. Newer rows are dropped, so that a script
@@ -35,6 +35,7 @@ pub struct Attempt<'a> {
     pub state: &'a mut State,
     pub scripts: &'a mut [LoadedScript],
     pub options: MatchOptions,
+    pub threads: Option<&'a dyn Threads>,
     pub report: Report,
 }
 
@@ -134,18 +135,16 @@ impl Attempt<'_> {
         let pays = cfg!(not(target_family = "wasm"))
             && jobs.len() > 1
             && self.options.fork_above_fuel.is_some_and(|threshold| saved >= threshold);
-        let finished: Vec<_> = if pays && rayon::current_num_threads() > 1 {
+        let run =
+            |(system, loaded): (usize, &mut LoadedScript)| loaded.call(state, system, measure);
+        let finished: Vec<_> = if pays && fork::is_possible(self.threads) {
             self.report.forks += 1;
-            jobs.into_par_iter()
-                .filter_map(|(system, loaded)| loaded.call(state, system, measure))
-                .collect()
+            fork::map(self.threads, jobs, run)
         } else {
-            jobs.into_iter()
-                .filter_map(|(system, loaded)| loaded.call(state, system, measure))
-                .collect()
+            jobs.into_iter().map(run).collect()
         };
         // Results are stored in the wave's order, whichever thread finished first.
-        for call in finished {
+        for call in finished.into_iter().flatten() {
             self.apply(call)?;
         }
         Ok(())

@@ -249,6 +249,7 @@ impl Match {
             state,
             scripts,
             options,
+            threads: self.engine.threads(),
             report: Report::default(),
         }
     }

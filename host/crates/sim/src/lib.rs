@@ -15,6 +15,7 @@ mod desync;
 mod diff;
 mod error;
 mod extras;
+mod fork;
 mod format;
 mod frame;
 mod game;

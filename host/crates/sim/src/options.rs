@@ -12,8 +12,8 @@ pub struct MatchOptions {
     /// The most memory that those frames may take.
     #[doc(hidden)]
     pub history_bytes: usize,
-    /// Systems that do not conflict run on rayon's threads when that would have saved this much
-    /// fuel in the last frame. With `None` they never do.
+    /// Systems that do not conflict run on [several threads](retick_script::Engine::with_threads)
+    /// when that would have saved this much fuel in the last frame. With `None` they never do.
     pub fork_above_fuel: Option<u64>,
     /// Whether reports list the cost of each system.
     #[doc(hidden)]

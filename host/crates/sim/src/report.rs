@@ -81,6 +81,12 @@ pub struct Event {
 }
 
 impl Event {
+    /// An event as a view brings it. A view does not say whether it is a secret.
+    #[doc(hidden)]
+    pub fn from_view(kind: usize, schema: Arc<Schema>, words: Vec<u32>) -> Self {
+        Self { kind, schema, words, secret: None }
+    }
+
     /// Reads its fields.
     pub fn row(&self) -> Row<'_> {
         Row::new(&self.schema, &self.words)

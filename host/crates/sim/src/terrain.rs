@@ -1,17 +1,26 @@
 //! What pages are told of a map.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Map, Rect};
 
 /// A map as the page draws it.
-#[derive(Clone, Default, PartialEq, Serialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Terrain {
     title: String,
-    size: [f32; 2],
+    pub size: [f32; 2],
     /// Each is x, y, width and height.
     pub walls: Vec<[f32; 4]>,
+}
+
+impl Terrain {
+    /// The walls as a map has them.
+    pub fn wall_rects(&self) -> Vec<Rect> {
+        let rect =
+            |&[x, y, width, height]: &[f32; 4]| Rect { min: [x, y], max: [x + width, y + height] };
+        self.walls.iter().map(rect).collect()
+    }
 }
 
 impl From<&Map> for Terrain {

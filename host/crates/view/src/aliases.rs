@@ -58,8 +58,7 @@ impl Aliases {
         let mut renamed = Rows::default();
         for (alias, row) in sorted {
             let start = renamed.words.len();
-            renamed.entities.push(alias);
-            renamed.words.extend(row);
+            renamed.push(alias, row);
             self.rename_fields(schema, &mut renamed.words[start..]);
         }
         renamed

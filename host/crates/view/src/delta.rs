@@ -12,7 +12,7 @@
 //!
 //! Runs go through the first word of every row, then the second of every row, and so on, because a
 //! field tends to change in many rows at once. An added row is compared with zeros.
-//! `host/web/view/decoder.js` is the other side.
+//! The other side is [`decoder`](crate::decoder), and the page's `decoder.js`.
 
 use std::sync::Arc;
 

@@ -14,6 +14,7 @@ use crate::scene::{Picture, Scene, is_opening};
 pub struct SceneEncoder {
     seat: Option<Seat>,
     sent: Option<Arc<Scene>>,
+    wants_own_components: bool,
     /// It is `None` while the page wants no views.
     views: Option<SentViews>,
     /// Used only if the match has secrets.
@@ -39,11 +40,30 @@ pub struct Update {
 impl SceneEncoder {
     /// A page without a seat only watches.
     pub fn new(seat: Option<Seat>) -> Self {
-        Self { seat, sent: None, views: Some(SentViews::default()), aliases: Aliases::default() }
+        Self {
+            seat,
+            sent: None,
+            wants_own_components: false,
+            views: Some(SentViews::default()),
+            aliases: Aliases::default(),
+        }
     }
 
     pub fn seat(&self) -> Option<Seat> {
         self.seat
+    }
+
+    /// Adds the game's own components and events to later views. The page starts afresh.
+    pub fn include_own_components(&mut self) {
+        if !self.wants_own_components {
+            self.wants_own_components = true;
+            self.sent = None;
+        }
+    }
+
+    /// Makes the next update a whole one, with the set-up, for a page that has forgotten everything.
+    pub fn restart(&mut self) {
+        *self = Self { wants_own_components: self.wants_own_components, ..Self::new(self.seat) };
     }
 
     /// A choice that the page has made, with its entity as the match knows that. There is none if
@@ -74,17 +94,22 @@ impl SceneEncoder {
 
     pub fn update(&mut self, scene: Arc<Scene>) -> Update {
         // A new set-up makes the page start afresh, as if it had been sent nothing.
-        let before = self.sent.take().filter(|sent| Arc::ptr_eq(&sent.setup, &scene.setup));
+        let setup = self.setup_of(&scene);
+        let before = self.sent.take().filter(|sent| Arc::ptr_eq(self.setup_of(sent), setup));
         if before.is_none() && self.views.is_some() {
             self.restart_views();
         }
         let update = Update {
-            setup: before.is_none().then(|| scene.setup.clone()),
+            setup: before.is_none().then(|| setup.clone()),
             status: self.new_status(before.as_deref(), &scene),
-            view: scene.picture.as_ref().and_then(|picture| self.view(&scene.setup, picture)),
+            view: scene.picture.as_ref().and_then(|picture| self.view(setup, picture)),
         };
         self.sent = Some(scene);
         update
+    }
+
+    fn setup_of<'a>(&self, scene: &'a Scene) -> &'a Arc<MatchSetup> {
+        if self.wants_own_components { &scene.whole_setup } else { &scene.setup }
     }
 
     /// The status if it has changed, with only those lines that are new and for this page.
@@ -112,8 +137,9 @@ impl SceneEncoder {
         let shown = sent.batch.replace(newest).unwrap_or(missed);
         let batches = picture.batches.iter().filter(|batch| batch.number > shown);
         let events = batches.flat_map(|batch| &batch.events);
-        let mut events: Vec<SceneEvent> =
-            events.filter(|event| event.is_for(self.seat)).cloned().collect();
+        let is_wanted =
+            |event: &&SceneEvent| event.kind < setup.events.len() && event.is_for(self.seat);
+        let mut events: Vec<SceneEvent> = events.filter(is_wanted).cloned().collect();
         let mut columns = picture.columns_for(setup, self.seat);
         if setup.is_secret {
             columns = self.aliases.rename(&setup.components, &columns);
@@ -132,6 +158,7 @@ mod tests {
     use retick_core::log::Frame;
 
     use super::*;
+    use crate::decoder::tests::schema;
     use crate::scene::Batch;
 
     /// A scene in which each frame so far has had one event, whose one word is that frame.
@@ -155,8 +182,10 @@ mod tests {
 
     fn blank() -> Scene {
         // Its frames are so long that the match is past its opening.
-        let setup = MatchSetup { frame_ms: 10_000, ..MatchSetup::default() };
-        Scene { setup: setup.into(), status: Arc::default(), files: [].into(), picture: None }
+        let events = vec![schema("view.tick", "uint", 1)];
+        let setup = Arc::new(MatchSetup { frame_ms: 10_000, events, ..MatchSetup::default() });
+        let status = Arc::default();
+        Scene { whole_setup: setup.clone(), setup, status, files: [].into(), picture: None }
     }
 
     #[test]

@@ -9,7 +9,7 @@ use retick_sim::{Control, Launch, NamedFile, Player, Schema, Terrain};
 use serde::{Deserialize, Serialize};
 
 /// What a player asks of a match, besides its controls.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Motion {
@@ -31,6 +31,22 @@ impl From<Motion> for retick_session::Motion {
             Motion::Load { save } => Self::Load(save),
             Motion::Continue => Self::Continue,
         }
+    }
+}
+
+impl Motion {
+    /// A session's motion as a page sends it.
+    pub fn of(motion: retick_session::Motion) -> Option<Self> {
+        use retick_session::Motion as Session;
+        Some(match motion {
+            Session::Say(text) => Self::Say { text },
+            Session::SayToTeam(text) => Self::SayToTeam { text },
+            Session::Choose(choice) => Self::Choose { choice },
+            Session::Save => Self::Save,
+            Session::Load(save) => Self::Load { save },
+            Session::Continue => Self::Continue,
+            _ => return None,
+        })
     }
 }
 
@@ -63,7 +79,7 @@ impl From<PageAction> for Action {
 }
 
 /// What stays the same throughout a match.
-#[derive(Default, PartialEq, Serialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct MatchSetup {
@@ -79,6 +95,7 @@ pub struct MatchSetup {
     pub controls: Vec<Control>,
     pub components: Vec<Schema>,
     pub events: Vec<Schema>,
+    #[serde(skip_deserializing)]
     pub assets: Vec<AssetLink>,
 }
 
@@ -127,7 +144,7 @@ pub fn media_type(name: &str) -> Option<&'static str> {
 }
 
 /// The state of a match that changes now and then, and is not in its views.
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct MatchStatus {
     pub players: Vec<Player>,
@@ -143,7 +160,9 @@ pub struct MatchStatus {
     /// Why no frames are running.
     pub notice: Option<String>,
     /// Statistics to show, each with its label.
+    #[serde(skip_deserializing)]
     pub figures: Vec<(&'static str, String)>,
+    #[serde(skip_deserializing)]
     pub recovery: RecoveryStatus,
     /// The latest few. A page is sent those that are for it, once each.
     pub lines: Vec<MessageLine>,
@@ -219,39 +238,45 @@ fn seconds_rounded_up(time: Duration) -> u64 {
 }
 
 /// A line of the message list.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct MessageLine {
     /// Counts the match's lines from 1.
     #[serde(skip)]
-    pub number: u64,
+    pub(crate) number: u64,
     /// The one seat that it is for.
     #[serde(skip)]
-    pub to: Option<Seat>,
-    kind: LineKind,
+    pub(crate) to: Option<Seat>,
+    /// What sort of line it is.
+    pub kind: LineKind,
     /// Whose chat it is.
-    name: Option<String>,
-    text: String,
+    pub name: Option<String>,
+    /// Plain text, which may be anything that a player has typed.
+    pub text: String,
 }
 
 /// What a line of the message list is, which decides how the page shows it.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
-enum LineKind {
+#[non_exhaustive]
+pub enum LineKind {
+    /// Chat that everyone gets.
     Chat,
     /// Chat that only the reader's team gets.
     Team,
+    /// From the server or its admin.
     Announcement,
     /// Something was refused, or could not be saved.
     Problem,
+    /// Something has happened, such as that a player has left.
     News,
     /// For a player who has come back to their seat.
     Return,
 }
 
 impl MessageLine {
-    pub fn new(number: u64, to: Option<Seat>, message: &Message) -> Self {
+    pub(crate) fn new(number: u64, to: Option<Seat>, message: &Message) -> Self {
         let line = |kind, name, text| Self { number, to, kind, name, text };
         match message {
             Message::Chat { name, text, .. } => {
@@ -269,13 +294,13 @@ impl MessageLine {
     }
 
     /// For a player who has come back to a seat that the computer played meanwhile.
-    pub fn computer_played(number: u64, seat: Seat) -> Self {
+    pub(crate) fn computer_played(number: u64, seat: Seat) -> Self {
         let text = "The computer played for you while you were away".into();
         Self { number, to: Some(seat), kind: LineKind::Return, name: None, text }
     }
 
     /// Such a line is shown even by a page that has just loaded.
-    pub fn is_about_return(&self) -> bool {
+    pub(crate) fn is_about_return(&self) -> bool {
         self.kind == LineKind::Return
     }
 }

@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use retick_core::content::ContentHash;
-use retick_core::log::{Frame, NetMode, Seat};
+use retick_core::log::{Frame, Seat};
 use retick_session::{MatchResult, Message, Situation};
-use retick_sim::{LeavePolicy, Match, Report, Schema};
+use retick_sim::{LeavePolicy, Match, Report};
 
-use crate::packer::Packer;
+use crate::layout::Layout;
 use crate::protocol::{AssetLink, MatchSetup, MatchStatus, MessageLine, RecoveryStatus};
-use crate::rows::{Rows, SceneEvent, audience, is_well_known};
+use crate::rows::{Rows, SceneEvent, audience};
 use crate::scene::{Batch, Picture, Scene, is_opening};
 
 /// About 30 scenes a second.
@@ -23,9 +23,6 @@ const MAX_EVENTS: usize = 20_000;
 const MAX_FAULTS: usize = 3;
 const MAX_LINES: usize = 64;
 
-/// For each of the match's events that pages know, its position in the set-up.
-type EventPackers = Vec<Option<(usize, Packer)>>;
-
 /// Where a publisher's scenes go.
 pub trait SceneSink: Send + Sync {
     /// Replaces the newest scene. There is none while nobody is watching.
@@ -33,6 +30,9 @@ pub trait SceneSink: Send + Sync {
 
     /// The most that any page wants.
     fn demand(&self) -> Demand;
+
+    /// Whether any page wants the game's own components and events in its views.
+    fn wants_own_components(&self) -> bool;
 }
 
 /// How much of a match is wanted.
@@ -47,13 +47,11 @@ pub enum Demand {
 /// Copies what pages may see of a match into scenes.
 pub struct ScenePublisher {
     sink: Arc<dyn SceneSink>,
-    /// The launch that the set-up and the packers are for.
+    /// The launch that the layout is for.
     ruleset: ContentHash,
-    setup: Arc<MatchSetup>,
+    layout: Layout,
     files: Arc<[ContentHash]>,
     status: Arc<MatchStatus>,
-    component_packers: Vec<Packer>,
-    event_packers: EventPackers,
     /// The events since the last scene.
     pending: Vec<SceneEvent>,
     batches: VecDeque<Arc<Batch>>,
@@ -78,7 +76,8 @@ pub enum Results {
 pub struct SceneOverride {
     /// Whether the match's outcome, if it has one, is final.
     pub is_decided: bool,
-    /// The entities and the words of each well-known column, in the match's order.
+    /// The entities and the words of each of the publisher's
+    /// [`shown_columns`](ScenePublisher::shown_columns).
     pub columns: Option<Vec<(Vec<u32>, Vec<u32>)>>,
 }
 
@@ -90,15 +89,12 @@ impl ScenePublisher {
         assets: Vec<AssetLink>,
         results: Results,
     ) -> Self {
-        let (setup, component_packers, event_packers) = set_up(game, assets);
         let mut publisher = Self {
             sink,
             ruleset: game.current_ruleset().hash,
-            setup: Arc::new(setup),
+            layout: Layout::new(game, assets),
             files: game.launch().content().into(),
             status: Arc::default(),
-            component_packers,
-            event_packers,
             pending: Vec::new(),
             batches: VecDeque::new(),
             batches_made: 0,
@@ -113,7 +109,7 @@ impl ScenePublisher {
 
     /// Makes only as much from now on as pages want. Without this call it makes views.
     pub fn follow_demand(&mut self, game: &Match) {
-        let is_opening = is_opening(game.frame(), self.setup.frame_ms);
+        let is_opening = is_opening(game.frame(), self.layout.setup.frame_ms);
         let demand = if is_opening { Demand::Views } else { self.sink.demand() };
         if demand == self.demand {
             return;
@@ -135,23 +131,40 @@ impl ScenePublisher {
             return;
         }
         self.ruleset = game.current_ruleset().hash;
-        let (setup, component_packers, event_packers) = set_up(game, assets());
-        self.component_packers = component_packers;
-        self.event_packers = event_packers;
         self.files = game.launch().content().into();
-        if setup != *self.setup {
-            self.setup = Arc::new(setup);
+        let (setup, whole_setup) = (self.layout.setup.clone(), self.layout.whole_setup.clone());
+        self.layout.follow(game, assets());
+        if self.last.as_ref().is_some_and(|last| !Arc::ptr_eq(&last.setup, &self.layout.setup)) {
             self.last = None;
-            self.pending.clear();
-            self.batches.clear();
         }
+        self.drop_outdated_events(&setup, &whole_setup);
+    }
+
+    /// An event names its kind by a position in a set-up, so it does not outlast that set-up.
+    fn drop_outdated_events(&mut self, setup: &Arc<MatchSetup>, whole_setup: &Arc<MatchSetup>) {
+        if Arc::ptr_eq(whole_setup, &self.layout.whole_setup) {
+            return;
+        }
+        let has_same_setup = Arc::ptr_eq(setup, &self.layout.setup);
+        let is_current = |event: &SceneEvent| has_same_setup && event.kind < setup.events.len();
+        self.pending.retain(is_current);
+        for batch in &mut self.batches {
+            Arc::make_mut(batch).events.retain(is_current);
+        }
+    }
+
+    /// The positions among the match's columns of those that the next scene is to have.
+    pub fn shown_columns(&self) -> &[usize] {
+        let wants_own = self.sink.wants_own_components();
+        &self.layout.columns[..self.layout.setup_for(wants_own).components.len()]
     }
 
     /// Takes the events and faults of the step that led to the match's present frame, and
     /// publishes a scene if one is due.
     pub fn stepped(&mut self, game: &Match, report: &Report) {
         self.collect_report(game.frame(), report);
-        let frames_per_scene = (SCENE_MS + self.setup.frame_ms / 2) / self.setup.frame_ms;
+        let frames_per_scene =
+            (SCENE_MS + self.layout.setup.frame_ms / 2) / self.layout.setup.frame_ms;
         if self
             .picture()
             .is_none_or(|last| game.frame().0.abs_diff(last.frame.0) >= frames_per_scene)
@@ -162,10 +175,11 @@ impl ScenePublisher {
 
     /// Keeps a step's events and faults for the next scene.
     pub fn collect_report(&mut self, frame: Frame, report: &Report) {
+        let setup = self.layout.setup_for(self.sink.wants_own_components());
         let known = report.events.iter().filter_map(|event| {
-            let (kind, packer) = self.event_packers.get(event.kind)?.as_ref()?;
+            let (kind, packer) = self.layout.events.get(event.kind)?.as_ref()?;
             // A peer may still hold an event from before a swap.
-            let is_current = self.setup.events[*kind] == *event.schema;
+            let is_current = *setup.events.get(*kind)? == *event.schema;
             is_current.then(|| SceneEvent {
                 frame,
                 kind: *kind,
@@ -174,7 +188,7 @@ impl ScenePublisher {
                 secret: event.secret,
             })
         });
-        let game_is_secret = self.setup.is_secret;
+        let game_is_secret = self.layout.setup.is_secret;
         let capacity =
             if self.demand == Demand::Views { MAX_EVENTS - self.pending.len() } else { 0 };
         self.pending.extend(known.take(capacity));
@@ -194,7 +208,7 @@ impl ScenePublisher {
     /// Sets the labels and values that the page adds to its overlay.
     pub fn set_figures(&mut self, figures: Vec<(&'static str, String)>) {
         // The time that frames take may depend on a secret.
-        if !self.setup.is_secret {
+        if !self.layout.setup.is_secret {
             Arc::make_mut(&mut self.status).figures = figures;
         }
     }
@@ -268,7 +282,8 @@ impl ScenePublisher {
             return;
         }
         self.last = Some(Arc::new(Scene {
-            setup: self.setup.clone(),
+            setup: self.layout.setup.clone(),
+            whole_setup: self.layout.whole_setup.clone(),
             status: self.status.clone(),
             files: self.files.clone(),
             picture: picture.map(Arc::new),
@@ -278,22 +293,20 @@ impl ScenePublisher {
 
     fn take_picture(&mut self, game: &Match, overrides: &SceneOverride) -> Picture {
         self.close_batch();
-        let known = game.columns().iter().filter(|column| is_well_known(&column.schema().name));
-        let columns =
-            known.zip(&self.component_packers).enumerate().map(|(index, (column, packer))| {
-                let (entities, words) = match &overrides.columns {
-                    Some(columns) => {
-                        let (entities, words) = &columns[index];
-                        (&entities[..], &words[..])
-                    }
-                    None => (column.entities(), column.words()),
-                };
-                let rows = Rows { entities: entities.to_vec(), words: packer.pack(words) };
-                // Sharing an unchanged column lets each viewer skip it by comparing pointers.
-                let same =
-                    self.picture().map(|last| &last.columns[index]).filter(|last| ***last == rows);
-                same.cloned().unwrap_or_else(|| Arc::new(rows))
-            });
+        let rows: Vec<(&[u32], &[u32])> = match &overrides.columns {
+            Some(columns) => columns.iter().map(|(ids, words)| (&ids[..], &words[..])).collect(),
+            None => {
+                let shown = self.shown_columns().iter().map(|&index| &game.columns()[index]);
+                shown.map(|column| (column.entities(), column.words())).collect()
+            }
+        };
+        let columns = rows.into_iter().enumerate().map(|(index, (entities, words))| {
+            let words = self.layout.column_packers[index].pack(words);
+            let rows = Rows { entities: entities.to_vec(), words };
+            // Sharing an unchanged column lets each viewer skip it by comparing pointers.
+            let last = self.picture().and_then(|last| last.columns.get(index));
+            last.filter(|last| ***last == rows).cloned().unwrap_or_else(|| Arc::new(rows))
+        });
         Picture {
             frame: game.frame(),
             tick: game.tick(),
@@ -338,44 +351,4 @@ impl ScenePublisher {
             self.batches.pop_front();
         }
     }
-}
-
-/// What pages must know of a match before its first scene, and the packers for its components and
-/// events.
-fn set_up(game: &Match, assets: Vec<AssetLink>) -> (MatchSetup, Vec<Packer>, EventPackers) {
-    let schemas = game.columns().iter().map(|column| Schema::clone(column.schema()));
-    let components: Vec<_> = schemas.filter(|schema| is_well_known(&schema.name)).collect();
-    let mut events = Vec::new();
-    let mut event_packers = Vec::new();
-    for schema in game.event_schemas() {
-        if is_well_known(&schema.name) {
-            event_packers.push(Some((events.len(), Packer::new(schema))));
-            events.push(Schema::clone(schema));
-        } else {
-            event_packers.push(None);
-        }
-    }
-    let component_packers = components.iter().map(Packer::new).collect();
-    let map = game.map().into();
-    let controls = game.controls().to_vec();
-    let title = game.launch().title.clone();
-    let frame_ms = game.launch().frame_ms;
-    let rolls_back = game.launch().net_mode == NetMode::Rollback;
-    let launch = game.launch().public_id().to_string();
-    (
-        MatchSetup {
-            title,
-            frame_ms,
-            rolls_back,
-            is_secret: game.launch().is_secret(),
-            launch,
-            map,
-            controls,
-            components,
-            events,
-            assets,
-        },
-        component_packers,
-        event_packers,
-    )
 }

@@ -4,7 +4,7 @@ use retick_core::log::{Frame, Seat};
 use retick_sim::{Audience, Schema};
 
 /// A column, with its entities in rising order.
-#[derive(Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Rows {
     pub entities: Vec<u32>,
     pub words: Vec<i32>,
@@ -32,15 +32,27 @@ impl Rows {
             .map(move |(row, entity)| (*entity, &self.words[row * width..][..width]))
     }
 
+    /// An entity's row.
+    pub fn get(&self, entity: u32) -> Option<&[i32]> {
+        let index = self.entities.binary_search(&entity).ok()?;
+        let width = self.words.len() / self.entities.len();
+        Some(&self.words[index * width..][..width])
+    }
+
     /// A copy without these entities, which are in rising order.
     pub fn without(&self, hidden: &[u32]) -> Self {
         let mut kept = Self::default();
         for (entity, row) in self.iter().filter(|(entity, _)| hidden.binary_search(entity).is_err())
         {
-            kept.entities.push(entity);
-            kept.words.extend(row);
+            kept.push(entity, row);
         }
         kept
+    }
+
+    /// Adds an entity that is higher than all the others.
+    pub fn push(&mut self, entity: u32, row: &[i32]) {
+        self.entities.push(entity);
+        self.words.extend(row);
     }
 }
 
@@ -62,7 +74,7 @@ pub fn word_offset(schema: &Schema, name: &str) -> Option<usize> {
     Some(schema.fields[..index].iter().map(|field| field.words).sum())
 }
 
-/// Whether pages are sent the component or event with this name.
+/// Whether every page is sent the component or event with this name. All others are a game's own.
 pub fn is_well_known(name: &str) -> bool {
     matches!(name, "position" | "owner")
         || name.starts_with("view.")

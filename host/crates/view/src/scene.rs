@@ -13,6 +13,9 @@ use crate::rows::{Rows, SceneEvent, word_offset};
 #[derive(Clone)]
 pub struct Scene {
     pub setup: Arc<MatchSetup>,
+    /// The same, with the game's own components and events after the well-known ones. A match with
+    /// secrets shows none of its own, since its scripts have not chosen those to be seen.
+    pub(crate) whole_setup: Arc<MatchSetup>,
     pub status: Arc<MatchStatus>,
     /// The files that a peer needs for the match.
     pub files: Arc<[ContentHash]>,
@@ -24,7 +27,7 @@ pub struct Scene {
 pub(crate) struct Picture {
     pub frame: Frame,
     pub tick: u32,
-    /// One for each of the set-up's components.
+    /// One for each of the set-up's components, or of the whole set-up's while some page wants that.
     pub columns: Vec<Arc<Rows>>,
     /// In rising order.
     pub secrets: Vec<(Entity, Audience)>,
@@ -34,6 +37,7 @@ pub(crate) struct Picture {
 }
 
 /// The events between two scenes.
+#[derive(Clone)]
 pub(crate) struct Batch {
     /// Counts up from 1.
     pub number: u64,
@@ -54,7 +58,7 @@ pub(crate) fn is_opening(frame: Frame, frame_ms: u32) -> bool {
 }
 
 impl Picture {
-    /// The columns without the entities that are secret from a seat, or that `view.only` gives to
+    /// The columns of a set-up, without the entities that are secret from a seat, or that `view.only` gives to
     /// another. A spectator has no seat.
     pub fn columns_for(&self, setup: &MatchSetup, seat: Option<Seat>) -> Vec<Arc<Rows>> {
         let hidden = self.hidden_from(setup, seat);
@@ -63,7 +67,11 @@ impl Picture {
                 hidden.iter().any(|entity| rows.entities.binary_search(entity).is_ok());
             if has_hidden { Arc::new(rows.without(&hidden)) } else { rows.clone() }
         };
-        self.columns.iter().map(shown).collect()
+        let mut columns: Vec<_> =
+            self.columns.iter().take(setup.components.len()).map(shown).collect();
+        // The game's own are missing if the picture is older than the page's wish for them.
+        columns.resize_with(setup.components.len(), Arc::default);
+        columns
     }
 
     /// In rising order.

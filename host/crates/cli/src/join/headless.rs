@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use retick_client::online::requeue_reason;
 use retick_core::log::{Frame, Seat};
 use retick_net::quic::{Client, Traffic};
 use retick_net::{PeerNews, Phase};
@@ -12,7 +13,7 @@ use retick_sim::SeededInputs;
 use serde::Serialize;
 
 use super::Arguments;
-use super::ending::{Ending, requeue_reason};
+use super::ending::Ending;
 use super::progress_log::ProgressLog;
 
 /// How long Ctrl-C can go unnoticed.

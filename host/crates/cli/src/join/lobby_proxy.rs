@@ -3,7 +3,6 @@
 //! The page's messages are relayed to the server and back. When the server grants a seat, this
 //! process joins the match as a peer, and sends the browser to that peer's page.
 
-use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
@@ -17,6 +16,8 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Router, middleware};
 use parking_lot::Mutex;
+use retick_client::online::booking::WayIn;
+use retick_client::online::server_url::{ServerUrl, try_read};
 use retick_lobby::protocol::Greeting;
 use retick_net::quic::{Client, ClientOptions, JoinAddress};
 use retick_script::Engine;
@@ -29,9 +30,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
-use super::booking::WayIn;
 use super::page::PeerPage;
-use super::server_url::ServerUrl;
 
 const MAX_PAGES: usize = 16;
 const MAX_MATCHES: usize = 16;
@@ -176,19 +175,10 @@ impl ProxyState {
                 }
                 server.send(tungstenite::Message::text(request.to_string())).ok()?;
             }
-            let reply: Value = match server.read() {
-                Ok(tungstenite::Message::Text(text)) => serde_json::from_str(&text).ok()?,
-                Ok(_) => continue,
-                Err(tungstenite::Error::Io(error))
-                    if matches!(
-                        error.kind(),
-                        ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted
-                    ) =>
-                {
-                    continue;
-                }
-                Err(_) => return None,
+            let Some(tungstenite::Message::Text(text)) = try_read(&mut server).ok()? else {
+                continue;
             };
+            let reply: Value = serde_json::from_str(&text).ok()?;
             let address = match reply["type"].as_str()? {
                 "booked" => reply["address"].as_str(),
                 "watching" => reply["watch"].as_str(),

@@ -3,14 +3,12 @@
 //! The join address is given, or comes from `booking`, or the player picks a game in the
 //! `lobby_proxy`. The match is then shown on a `page`, or played `headless` on seeded inputs.
 
-mod booking;
 mod ending;
 mod headless;
 mod lobby_proxy;
 mod on_views;
 mod page;
 mod progress_log;
-mod server_url;
 
 use std::io::Write;
 use std::net::SocketAddr;
@@ -21,6 +19,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
 use anyhow::{Result, bail, ensure};
+use retick_client::online::booking::{self, WayIn};
+use retick_client::online::server_url::ServerUrl;
+use retick_client::online::{self, ViewLink, requeue_reason};
 use retick_lobby::protocol::Greeting;
 use retick_lobby::protocol::PlayRequest;
 use retick_lobby::protocol::TicketForm;
@@ -31,12 +32,10 @@ use retick_server::Config;
 use retick_session::Closed;
 use tokio::runtime::Runtime;
 
-use self::booking::WayIn;
-use self::ending::{Ending, requeue_reason};
+use self::ending::Ending;
 use self::lobby_proxy::{LobbyProxy, RemoteLobby};
-use self::on_views::ViewLink;
 use self::page::PeerPage;
-use self::server_url::ServerUrl;
+use self::progress_log::QueueLog;
 use crate::Verdict;
 
 #[derive(clap::Args)]
@@ -147,9 +146,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
     let listen = arguments.listen.unwrap_or(([127, 0, 0, 1], 0).into());
     // The server decides which scripts fault, so a peer's limits must not add faults of their own.
     let engine = Engine::new(EngineOptions::default().with_limits(Limits::LOOSE))?;
-    let mut options = ClientOptions::default();
-    options.cache = Some(arguments.data.join("cache"));
-    options.data = Some(arguments.data.clone());
+    let mut options = online::peer_options(Some(&arguments.data));
     options.corrupt = arguments.corrupt_after;
 
     let has_ticket = arguments.ticket != TicketFlags::default();
@@ -170,9 +167,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict> {
 }
 
 impl Arguments {
-    /// Whether `url` is meant as a join address, however badly it is written.
     fn has_join_address(&self) -> bool {
-        self.url.to_ascii_lowercase().contains("retick:/")
+        online::is_join_address(&self.url)
     }
 
     /// Whether the seat comes from the server's queue, where another can be had if it is lost.
@@ -215,7 +211,7 @@ fn play(
             WayIn::Peer(address) => address,
             WayIn::Views(link) => {
                 let server = ServerUrl::new(&arguments.url, arguments.trust.as_deref())?;
-                return on_views::play(arguments, &server, greeting(arguments, &server)?, &link);
+                return on_views::play(arguments, engine, &link.url(&server));
             }
         };
         let connect = || Client::connect(engine, &address, (), options.clone());
@@ -299,16 +295,11 @@ fn book(arguments: &Arguments) -> Result<WayIn> {
     };
     let request =
         PlayRequest { name: flags.name.clone().unwrap_or_default(), variant: None, ticket };
-    booking::book_seat(&server, greeting(arguments, &server)?, &request)
+    booking::book_seat(&server, greeting(arguments, &server)?, &request, &mut QueueLog::new())
 }
 
 fn greeting(arguments: &Arguments, server: &ServerUrl) -> Result<Greeting> {
-    Ok(Greeting {
-        key: Some(server.player_key(&arguments.data)?),
-        invite: arguments.invite.clone().or_else(|| server.parameter("invite")),
-        native: true,
-        ..Greeting::default()
-    })
+    online::greeting(server, Some(&arguments.data), arguments.invite.as_deref())
 }
 
 fn show_lobby(

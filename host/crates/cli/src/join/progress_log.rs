@@ -3,12 +3,21 @@
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
+use retick_client::online::booking::Waiter;
 use retick_core::log::Frame;
 use retick_core::text::printable;
 use retick_net::quic::Client;
 use retick_net::{PeerNews, Phase};
 use retick_server::http::protocol::Loading;
 use retick_session::{Closed, Progress};
+
+/// How often the reason for a wait in the queue is logged.
+const EXPLAIN_INTERVAL: Duration = Duration::from_secs(10);
+
+/// Logs why the queue has no match yet.
+pub(crate) struct QueueLog {
+    explained_at: Instant,
+}
 
 /// Logs a peer's news, and remembers what its caller needs of it at the end.
 #[derive(Default)]
@@ -22,6 +31,21 @@ pub(crate) struct ProgressLog {
     /// What the peer was last said to be doing, and when.
     activity: &'static str,
     logged_at: Option<Instant>,
+}
+
+impl QueueLog {
+    pub(crate) fn new() -> Self {
+        Self { explained_at: Instant::now() }
+    }
+}
+
+impl Waiter for QueueLog {
+    fn explain(&mut self, reason: &str) {
+        if self.explained_at.elapsed() >= EXPLAIN_INTERVAL {
+            tracing::info!("{reason}");
+            self.explained_at = Instant::now();
+        }
+    }
 }
 
 impl ProgressLog {

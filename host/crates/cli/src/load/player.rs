@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use crate::page_input::input_request;
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::{SinkExt, StreamExt};
+use retick_client::online::page_input::input_request;
 use retick_core::content::Content;
 use retick_core::log::{Frame, Seat};
 use retick_net::PeerNews;

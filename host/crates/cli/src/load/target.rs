@@ -14,7 +14,7 @@ use retick_tls::trust::Trust;
 use url::Url;
 
 use crate::http_client;
-use crate::typed_url::TypedUrl;
+use retick_client::online::typed_url::TypedUrl;
 
 const HTTP_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_ANSWER_BYTES: u64 = 10 << 20;

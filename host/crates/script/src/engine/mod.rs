@@ -21,7 +21,7 @@ use crate::wit::Manifest;
 use crate::wit::definition::Game;
 use crate::wit::exports::{Define, Describe};
 use crate::wit::types::Value;
-use crate::{Kind, Limits, ScriptError, inspect, link, manifest, nesting, source};
+use crate::{Kind, Limits, ScriptError, Threads, inspect, link, manifest, nesting, source};
 
 /// Python's interpreter is larger than this.
 const SLOW_TO_COMPILE_BYTES: usize = 4 << 20;
@@ -29,7 +29,10 @@ const SLOW_TO_COMPILE_BYTES: usize = 4 << 20;
 /// Compiles and runs scripts. Make one for the process: clones, and the matches made with them,
 /// share each script's compiled code and initial memory.
 #[derive(Clone)]
-pub struct Engine(Arc<EngineState>);
+pub struct Engine {
+    state: Arc<EngineState>,
+    threads: Option<Arc<dyn Threads>>,
+}
 
 struct EngineState {
     runtime: Box<dyn Runtime>,
@@ -44,23 +47,36 @@ impl Engine {
     /// An engine on another runtime than wasmtime, such as a browser's.
     #[doc(hidden)]
     pub fn with_runtime(runtime: Box<dyn Runtime>, limits: Limits) -> Self {
-        Self(Arc::new(EngineState {
+        let state = EngineState {
             runtime,
             limits,
             scripts: Mutex::default(),
             rewritten: RewriteCache::default(),
             interpreters: BuiltinInterpreters::default(),
-        }))
+        };
+        Self { state: Arc::new(state), threads: None }
+    }
+
+    /// This engine, with matches that run systems side by side on these threads and not on rayon's.
+    /// Compiling still starts threads of its own, which end with it.
+    #[must_use]
+    pub fn with_threads(self, threads: impl Threads + 'static) -> Self {
+        Self { threads: Some(Arc::new(threads)), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn threads(&self) -> Option<&dyn Threads> {
+        self.threads.as_deref()
     }
 
     /// What each script may use.
     pub fn limits(&self) -> &Limits {
-        &self.0.limits
+        &self.state.limits
     }
 
     /// How it holds scripts' memories.
     pub fn tracking(&self) -> &Tracking {
-        self.0.runtime.tracking()
+        self.state.runtime.tracking()
     }
 
     /// The script in a component. It is compiled unless something still holds it.
@@ -74,7 +90,7 @@ impl Engine {
         // The lock is not held while compiling, which can take a minute. Two threads may then
         // compile the same script, which only wastes time.
         let script = Arc::new(self.compile(&component, hash)?);
-        let mut scripts = self.0.scripts.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut scripts = self.state.scripts.lock().unwrap_or_else(PoisonError::into_inner);
         scripts.retain(|_, script| script.strong_count() > 0);
         scripts.insert(hash, Arc::downgrade(&script));
         Ok(script)
@@ -83,11 +99,11 @@ impl Engine {
     /// The script with this hash, if something holds it compiled.
     #[doc(hidden)]
     pub fn compiled(&self, hash: ScriptHash) -> Option<Arc<Script>> {
-        self.0.scripts.lock().unwrap_or_else(PoisonError::into_inner).get(&hash)?.upgrade()
+        self.state.scripts.lock().unwrap_or_else(PoisonError::into_inner).get(&hash)?.upgrade()
     }
 
     pub(crate) fn interpreters(&self) -> &BuiltinInterpreters {
-        &self.0.interpreters
+        &self.state.interpreters
     }
 
     /// Compiles a component that has passed inspection.
@@ -97,7 +113,7 @@ impl Engine {
     ) -> Result<(Arc<Program>, RewrittenModules), ScriptError> {
         let complexity = Complexity::check(component)?;
         nesting::check(component)?;
-        let Linked { plan, linkage, modules } = link::link(component, &self.0.rewritten)?;
+        let Linked { plan, linkage, modules } = link::link(component, &self.state.rewritten)?;
         // Modules that something else holds too have been compiled already.
         let new_modules = modules.iter().filter(|module| Arc::strong_count(module) == 1);
         if new_modules.map(|module| module.bytes.len()).sum::<usize>() > SLOW_TO_COMPILE_BYTES {
@@ -107,9 +123,9 @@ impl Engine {
             );
         }
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let code = self.0.runtime.compile(plan, complexity.threads(cores));
+        let code = self.state.runtime.compile(plan, complexity.threads(cores));
         let code = code.map_err(|error| ScriptError::Invalid(printable(&error.0, 1000)))?;
-        let program = Program::new(code, linkage, self.0.limits, source::texts_of(component));
+        let program = Program::new(code, linkage, self.state.limits, source::texts_of(component));
         Ok((Arc::new(program), modules))
     }
 

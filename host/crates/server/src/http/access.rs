@@ -13,6 +13,7 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use blake3::Hash;
+use retick_lobby::protocol::KEY_HEADER;
 use retick_lobby::storage::KeyHash;
 
 use super::headers::cookies;
@@ -20,8 +21,6 @@ use super::listener::refusal;
 use crate::ServerState;
 use crate::storage::database::{Database, DatabaseError};
 
-/// The header in which a client shows its player's secret key.
-pub const KEY_HEADER: &str = "retick-key";
 const COOKIE: &str = "retick-pass";
 
 /// It needs no key, as it serves only the page, which fetches the rest.

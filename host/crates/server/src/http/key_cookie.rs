@@ -4,8 +4,8 @@
 use axum::http::{HeaderMap, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 
-use super::access::KEY_HEADER;
 use super::headers::{cookies, text};
+use retick_lobby::protocol::KEY_HEADER;
 
 /// The longest that browsers allow. Each visit renews it.
 const MAX_AGE_SECONDS: u32 = 400 * 24 * 3600;

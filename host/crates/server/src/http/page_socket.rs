@@ -71,6 +71,7 @@ pub struct Traffic {
 pub struct PageSocket {
     socket: WebSocket,
     viewer: Option<Viewer>,
+    wants_own_components: bool,
     /// The match that it streams, if the page may run a peer of that.
     live_match: Option<LiveMatch>,
     tunnel: Option<Tunnel>,
@@ -171,6 +172,7 @@ impl SocketAcceptor {
             serve(PageSocket {
                 socket,
                 viewer: None,
+                wants_own_components: false,
                 live_match: None,
                 tunnel: None,
                 udp,
@@ -198,8 +200,15 @@ impl PageSocket {
     /// Starts or stops streaming a match.
     pub fn watch(&mut self, viewer: Option<Viewer>) {
         self.viewer = viewer;
+        self.pass_on_wishes();
         self.live_match = None;
         self.tunnel = None;
+    }
+
+    fn pass_on_wishes(&mut self) {
+        if let Some(viewer) = self.viewer.as_mut().filter(|_| self.wants_own_components) {
+            viewer.include_own_components();
+        }
     }
 
     /// Starts streaming a match of which the page may run a peer, with its seat and visit or none.
@@ -296,6 +305,10 @@ impl PageSocket {
         match (request, &mut self.viewer) {
             (Request::Ping { at }, _) => self.reply(Reply::Pong { at }).await?,
             (Request::Predict, _) => self.open_tunnel().await?,
+            (Request::OwnComponents, _) => {
+                self.wants_own_components = true;
+                self.pass_on_wishes();
+            }
             (Request::Ack, Some(viewer)) => viewer.acknowledge(),
             (Request::StopViews, Some(viewer)) => viewer.stop_views(),
             (Request::RestartViews, Some(viewer)) => {

@@ -70,6 +70,8 @@ pub enum Request {
     StopViews,
     /// The page's peer has stopped. This closes its tunnel.
     RestartViews,
+    /// Asks for the game's own components and events too, for as long as the socket is open.
+    OwnComponents,
     /// Controls the playback of the recording that this socket was opened for.
     Replay(ReplayCommand),
     /// One view has arrived.

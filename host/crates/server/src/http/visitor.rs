@@ -143,7 +143,8 @@ impl Visitor {
             | Request::Ping { .. }
             | Request::Predict
             | Request::StopViews
-            | Request::RestartViews => return Ok(()),
+            | Request::RestartViews
+            | Request::OwnComponents => return Ok(()),
         };
         // A client that sends no hello enters with the default greeting.
         if !self.has_greeted {

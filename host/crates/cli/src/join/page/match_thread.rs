@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
+use retick_client::online::line_state;
 use retick_net::PeerDriver;
-use retick_net::quic::{Client, Traffic};
-use retick_screen::{LineState, PeerScreen};
+use retick_net::quic::Client;
+use retick_screen::PeerScreen;
 use retick_server::http::page::Assets;
 use retick_server::matches::view::SceneSender;
 use retick_session::{Closed, Controls, Motion};
@@ -92,9 +93,4 @@ fn is_relayed_and_over(peer: &PeerDriver) -> bool {
     let Some(outcome) = game.outcome() else { return false };
     let Some(ticks_since) = game.tick().checked_sub(outcome.tick) else { return false };
     game.launch().frame_length() * ticks_since >= AFTERMATH && peer.situation().relayed
-}
-
-fn line_state(client: &Client) -> LineState {
-    let Traffic { sent, received, .. } = client.traffic();
-    LineState { is_reconnecting: client.is_reconnecting(), sent, received }
 }

@@ -17,6 +17,7 @@ pub use viewer::Viewer;
 pub struct SceneFeed {
     scenes: watch::Receiver<Option<Arc<Scene>>>,
     views_wanted: Weak<()>,
+    own_components_wanted: Weak<()>,
 }
 
 /// The other end of a [`SceneFeed`].
@@ -26,14 +27,21 @@ struct Channel {
     scenes: watch::Sender<Option<Arc<Scene>>>,
     /// Each viewer that wants views holds a clone.
     views_wanted: Arc<()>,
+    /// So does each that wants the game's own components in them.
+    own_components_wanted: Arc<()>,
 }
 
 /// The caller keeps the first feed, and clones that for viewers.
 pub fn channel() -> (SceneSender, SceneFeed) {
     let (sender, scenes) = watch::channel(None);
-    let channel = Channel { scenes: sender, views_wanted: Arc::default() };
+    let channel = Channel {
+        scenes: sender,
+        views_wanted: Arc::default(),
+        own_components_wanted: Arc::default(),
+    };
     let views_wanted = Arc::downgrade(&channel.views_wanted);
-    (Arc::new(channel), SceneFeed { scenes, views_wanted })
+    let own_components_wanted = Arc::downgrade(&channel.own_components_wanted);
+    (Arc::new(channel), SceneFeed { scenes, views_wanted, own_components_wanted })
 }
 
 impl SceneSink for Channel {
@@ -49,5 +57,9 @@ impl SceneSink for Channel {
         } else {
             Demand::Nothing
         }
+    }
+
+    fn wants_own_components(&self) -> bool {
+        Arc::strong_count(&self.own_components_wanted) > 1
     }
 }

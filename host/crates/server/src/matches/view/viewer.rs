@@ -16,6 +16,8 @@ pub struct Viewer {
     window: Window,
     /// Tells the publisher that this page wants views.
     wants_views: Option<Arc<()>>,
+    /// Tells it that they should have the game's own components.
+    wants_own_components: Option<Arc<()>>,
 }
 
 impl Viewer {
@@ -23,7 +25,8 @@ impl Viewer {
     pub fn new(mut feed: SceneFeed, seat: Option<Seat>) -> Self {
         feed.scenes.mark_changed();
         let wants_views = feed.views_wanted.upgrade();
-        Self { feed, encoder: SceneEncoder::new(seat), window: Window::default(), wants_views }
+        let encoder = SceneEncoder::new(seat);
+        Self { feed, encoder, window: Window::default(), wants_views, wants_own_components: None }
     }
 
     pub fn seat(&self) -> Option<Seat> {
@@ -38,6 +41,13 @@ impl Viewer {
     /// The newest scene, whether or not the page has it.
     pub fn scene(&self) -> Option<Arc<Scene>> {
         self.feed.scenes.borrow().clone()
+    }
+
+    /// See [`SceneEncoder::include_own_components`].
+    pub fn include_own_components(&mut self) {
+        self.wants_own_components = self.feed.own_components_wanted.upgrade();
+        self.encoder.include_own_components();
+        self.feed.scenes.mark_changed();
     }
 
     /// Sends only the set-up and the status from now on.

@@ -1,6 +1,6 @@
 //! A server's address as a person types it: a URL, or only `HOST` or `HOST:PORT`.
 
-use retick_server::Config;
+use retick_lobby::protocol::DEFAULT_PORT;
 use url::{ParseError, Url};
 
 /// Stands in for a missing scheme. `http` would not do, because `Url` drops a port that is the
@@ -8,10 +8,10 @@ use url::{ParseError, Url};
 const NO_SCHEME: &str = "no-scheme";
 
 /// A URL that has a host, and whose scheme may have been left out.
-pub(crate) struct TypedUrl(Url);
+pub struct TypedUrl(Url);
 
 impl TypedUrl {
-    pub(crate) fn parse(text: &str) -> Result<Self, ParseError> {
+    pub fn parse(text: &str) -> Result<Self, ParseError> {
         let text = text.trim();
         // `Url` would take the host in `localhost:7450` for a scheme.
         let has_scheme = text.split('#').next().is_some_and(|start| start.contains("://"));
@@ -31,27 +31,27 @@ impl TypedUrl {
     }
 
     /// The scheme in lower case, if one was given.
-    pub(crate) fn scheme(&self) -> Option<&str> {
+    pub fn scheme(&self) -> Option<&str> {
         Some(self.0.scheme()).filter(|scheme| *scheme != NO_SCHEME)
     }
 
     /// An IPv6 address keeps its brackets.
-    pub(crate) fn host(&self) -> &str {
+    pub fn host(&self) -> &str {
         self.0.host_str().unwrap_or_default()
     }
 
     /// The port that was given, or else the scheme's default, or else a Retick server's.
-    pub(crate) fn port(&self) -> u16 {
-        self.0.port_or_known_default().unwrap_or_else(|| Config::default().listen.port())
+    pub fn port(&self) -> u16 {
+        self.0.port_or_known_default().unwrap_or(DEFAULT_PORT)
     }
 
-    pub(crate) fn path(&self) -> &str {
+    pub fn path(&self) -> &str {
         self.0.path()
     }
 
     /// The decoded pairs of the query, and then those of the fragment, which the page's links write
     /// in the same form.
-    pub(crate) fn parameters(&self) -> impl Iterator<Item = (String, String)> {
+    pub fn parameters(&self) -> impl Iterator<Item = (String, String)> {
         let fragment = self.0.fragment().unwrap_or_default();
         let in_fragment = url::form_urlencoded::parse(fragment.as_bytes());
         self.0.query_pairs().into_owned().chain(in_fragment.into_owned())

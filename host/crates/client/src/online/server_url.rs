@@ -1,4 +1,4 @@
-//! A server's page, and the connections that a peer opens to it.
+//! A server's page, and the connections that a client opens to it.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -10,28 +10,28 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use retick_core::disk::write_durably;
 use retick_core::text::printable;
-use retick_server::{KEY_HEADER, random_word};
+use retick_lobby::protocol::KEY_HEADER;
 use retick_tls::trust::{Secured, Trust};
 use serde_json::Value;
 use tungstenite::HandshakeError;
 use tungstenite::protocol::WebSocketConfig;
 use url::ParseError;
 
-use crate::typed_url::TypedUrl;
+use super::typed_url::TypedUrl;
 
 const KEY_FILE: &str = "player.key";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 /// A server pings a waiting socket much more often than this.
-const IO_TIMEOUT: Duration = Duration::from_secs(15);
+pub(super) const IO_TIMEOUT: Duration = Duration::from_secs(15);
 /// How many of a host's IP addresses are tried.
 const MAX_ADDRESSES: usize = 4;
 const MAX_ANSWER_BYTES: u64 = 8 << 20;
 
 /// A blocking WebSocket to a server's lobby.
-pub(crate) type Socket = tungstenite::WebSocket<Box<dyn Transport>>;
+pub type Socket = tungstenite::WebSocket<Box<dyn Transport>>;
 
 /// A connection to a server, with or without TLS.
-pub(crate) trait Transport: Read + Write + Send {
+pub trait Transport: Read + Write + Send {
     fn tcp(&self) -> &TcpStream;
 }
 
@@ -47,8 +47,34 @@ impl Transport for Secured<TcpStream> {
     }
 }
 
+/// A secret by which a lobby can know a new player.
+pub fn random_key() -> Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(anyhow::Error::msg)?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+}
+
+/// Sends a request with its `type`, which is not among the fields of the lobby's own structs.
+pub fn send(socket: &mut Socket, kind: &str, mut request: Value) -> tungstenite::Result<()> {
+    request["type"] = kind.into();
+    socket.send(tungstenite::Message::text(request.to_string()))
+}
+
+/// The next message, or none if the socket's read timeout passes first.
+pub fn try_read(socket: &mut Socket) -> tungstenite::Result<Option<tungstenite::Message>> {
+    use ErrorKind::{Interrupted, TimedOut, WouldBlock};
+    match socket.read() {
+        Err(tungstenite::Error::Io(error))
+            if matches!(error.kind(), WouldBlock | TimedOut | Interrupted) =>
+        {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
 /// The address of a server's page, with the codes of the link that it came from.
-pub(crate) struct ServerUrl {
+pub struct ServerUrl {
     host: String,
     /// `HOST:PORT`.
     authority: String,
@@ -61,7 +87,7 @@ pub(crate) struct ServerUrl {
 
 impl ServerUrl {
     /// Without a scheme, the port defaults to a Retick server's. `trust` is a PEM file.
-    pub(crate) fn new(url: &str, trust: Option<&Path>) -> Result<Self> {
+    pub fn new(url: &str, trust: Option<&Path>) -> Result<Self> {
         const EXPECTED: &str = "give a server's page as http://HOST:PORT or https://HOST, \
                                 or a join address as retick://…";
         let url = match TypedUrl::parse(url) {
@@ -85,27 +111,27 @@ impl ServerUrl {
 
     /// The page's URL. The player's key is derived from it, so its form must not change: it always
     /// has a port and ends in a slash.
-    pub(crate) fn url(&self) -> String {
+    pub fn url(&self) -> String {
         let scheme = if self.trust.is_some() { "https" } else { "http" };
         format!("{scheme}://{}{}/", self.authority, self.prefix)
     }
 
     /// `HOST:PORT`.
-    pub(crate) fn authority(&self) -> &str {
+    pub fn authority(&self) -> &str {
         &self.authority
     }
 
     /// A parameter of the link that was given, such as a party's code.
-    pub(crate) fn parameter(&self, name: &str) -> Option<String> {
+    pub fn parameter(&self, name: &str) -> Option<String> {
         self.parameters.get(name).cloned()
     }
 
     /// The secret by which this server knows the player. It is derived from one in the data folder
     /// and from the server's URL, so that no server can pose as the player on another.
-    pub(crate) fn player_key(&self, data: &Path) -> Result<String> {
+    pub fn player_key(&self, data: &Path) -> Result<String> {
         let path = data.join(KEY_FILE);
         if !path.exists() {
-            let secret = random_word(32).map_err(anyhow::Error::msg)?;
+            let secret = random_key()?;
             if let Err(error) = write_durably(&path, secret.as_bytes()) {
                 tracing::warn!(
                     "servers will take you for a newcomer next time: {}: {error}",
@@ -126,7 +152,7 @@ impl ServerUrl {
     }
 
     /// Opens the lobby's WebSocket.
-    pub(crate) fn open_socket(&self) -> Result<Socket> {
+    pub fn open_socket(&self) -> Result<Socket> {
         let Self { authority, prefix, .. } = self;
         let stream = self.connect()?;
         let config = WebSocketConfig::default().max_message_size(Some(MAX_ANSWER_BYTES as usize));
@@ -151,7 +177,7 @@ impl ServerUrl {
     }
 
     /// Gets a route's JSON as the player with this key, whatever the answer's status.
-    pub(crate) fn get_json(&self, route: &str, key: &str) -> Result<Value> {
+    pub fn get_json(&self, route: &str, key: &str) -> Result<Value> {
         let Self { authority, prefix, .. } = self;
         // HTTP/1.0 is answered without chunks, and the answer ends with the connection.
         let request = format!(

@@ -10,23 +10,33 @@ use retick_net::quic::JoinAddress;
 use serde_json::{Value, json};
 use tungstenite::Message;
 
-use super::on_views::ViewLink;
-use super::server_url::{ServerUrl, Socket};
+use super::server_url::{self, ServerUrl, Socket};
+use super::view_link::ViewLink;
 
-const RECONNECT_INTERVAL: Duration = Duration::from_millis(500);
-const RECONNECT_TIMEOUT: Duration = Duration::from_secs(60);
-/// How often the reason for the wait is logged.
-const EXPLAIN_INTERVAL: Duration = Duration::from_secs(10);
+pub(super) const RECONNECT_INTERVAL: Duration = Duration::from_millis(500);
+pub(super) const RECONNECT_TIMEOUT: Duration = Duration::from_secs(60);
+pub(super) const LEAVE_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Who waits in the queue.
+pub trait Waiter {
+    /// Takes the latest reason why there is no match yet.
+    fn explain(&mut self, reason: &str);
+
+    /// It is asked about once a second.
+    fn has_given_up(&self) -> bool {
+        false
+    }
+}
 
 /// How a match is joined.
-pub(crate) enum WayIn {
+pub enum WayIn {
     Peer(JoinAddress),
     Views(ViewLink),
 }
 
 impl WayIn {
     /// What a server has given as a match's address. A match with secrets has a link to its page.
-    pub(crate) fn read(address: &str) -> Result<Self> {
+    pub fn read(address: &str) -> Result<Self> {
         let Some((_, fragment)) = address.split_once('#').filter(|_| address.starts_with("http"))
         else {
             return Ok(Self::Peer(address.parse()?));
@@ -39,16 +49,17 @@ impl WayIn {
 
 /// Waits in the queue for a seat. If the server restarts meanwhile, the player keeps their waiting
 /// time.
-pub(crate) fn book_seat(
+pub fn book_seat(
     server: &ServerUrl,
     mut greeting: Greeting,
     request: &PlayRequest,
+    waiter: &mut impl Waiter,
 ) -> Result<WayIn> {
     let authority = server.authority();
     let mut socket = server.open_socket()?;
     tracing::info!("waiting in the queue of {authority}");
     loop {
-        if let Some(address) = wait_in_queue(server, &mut socket, &mut greeting, request)? {
+        if let Some(address) = wait_in_queue(server, &mut socket, &mut greeting, request, waiter)? {
             return Ok(address);
         }
         // The slot comes with the server's first answer. Without one there is no place to resume.
@@ -59,7 +70,7 @@ pub(crate) fn book_seat(
 }
 
 /// The address for watching the server's newest match, of one variant or of any.
-pub(crate) fn newest_match(
+pub fn newest_match(
     server: &ServerUrl,
     greeting: &Greeting,
     variant: Option<&str>,
@@ -102,20 +113,21 @@ fn wait_in_queue(
     socket: &mut Socket,
     greeting: &mut Greeting,
     request: &PlayRequest,
+    waiter: &mut impl Waiter,
 ) -> Result<Option<WayIn>> {
     // An error in sending is ignored, since a failed connection shows in the next read.
-    let send = |socket: &mut Socket, kind: &str, mut message: Value| {
-        message["type"] = kind.into();
-        let _ = socket.send(Message::text(message.to_string()));
-    };
+    let send = |socket: &mut Socket, kind, message| _ = server_url::send(socket, kind, message);
     send(socket, "hello", json!(greeting));
     let party = server.parameter("party").map(|code| code.trim().to_lowercase());
     let wants_party = party.is_some();
     let mut is_greeted = false;
     let mut is_in_party = false;
     let mut is_queued = false;
-    let mut explained_at = Instant::now();
     while let Ok(message) = socket.read() {
+        if waiter.has_given_up() {
+            leave(socket);
+            bail!("you have left the queue");
+        }
         let reply = parse_reply(&message);
         let text = |key: &str| printable(reply[key].as_str().unwrap_or_default(), 1000);
         match reply["type"].as_str().unwrap_or_default() {
@@ -136,10 +148,7 @@ fn wait_in_queue(
             "note" if is_greeted && wants_party && !is_in_party => bail!(text("text")),
             "ready-check" => send(socket, "ready", json!({ "ready": true })),
             "note" => tracing::info!("{}", text("text")),
-            "standing" if explained_at.elapsed() >= EXPLAIN_INTERVAL => {
-                tracing::info!("{}", text("reason"));
-                explained_at = Instant::now();
-            }
+            "standing" => waiter.explain(&text("reason")),
             "refused" | "dismissed" => bail!("refused by the server: {}", text("reason")),
             "booked" => return address_in(server, &reply).map(Some),
             _ => {}
@@ -153,13 +162,21 @@ fn wait_in_queue(
     Ok(None)
 }
 
+/// Gives up any seat or ticket, and closes the socket.
+pub(super) fn leave(socket: &mut Socket) {
+    let _ = server_url::send(socket, "leave", json!({}));
+    // Closing with messages unread would reset the connection, and could lose that request.
+    let _ = socket.close(None);
+    let _ = socket.get_ref().tcp().set_read_timeout(Some(LEAVE_TIMEOUT));
+    let began = Instant::now();
+    while socket.read().is_ok() && began.elapsed() < LEAVE_TIMEOUT {}
+}
+
 /// Enters the lobby and leaves at once, after which a private server knows the key.
 fn register_key(server: &ServerUrl, greeting: &Greeting) -> Result<()> {
     let mut socket = server.open_socket()?;
-    let mut hello = json!(greeting);
-    hello["type"] = "hello".into();
     let closed = || format!("{} closed the connection without an answer", server.authority());
-    socket.send(Message::text(hello.to_string())).with_context(closed)?;
+    server_url::send(&mut socket, "hello", json!(greeting)).with_context(closed)?;
     loop {
         let reply = parse_reply(&socket.read().with_context(closed)?);
         let reason = printable(reply["reason"].as_str().unwrap_or_default(), 1000);
