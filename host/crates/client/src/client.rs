@@ -45,7 +45,7 @@ pub(crate) trait Source: Send {
     fn picture(&self) -> Option<&Picture>;
 
     /// Empties the picture's changes, events and messages, so that none is seen twice.
-    fn rest(&mut self);
+    fn clear_changes(&mut self);
 
     fn handle_controls(&mut self, controls: &Controls);
 
@@ -85,7 +85,7 @@ impl Client {
     /// It never waits for the network, but a peer compiles the match's scripts in one call while it
     /// is [`Loading`](Stage::Loading). An error comes once, and ends the client.
     pub fn update(&mut self, elapsed: Duration) -> Result<(), ClientError> {
-        self.source.rest();
+        self.source.clear_changes();
         if matches!(self.stage, Stage::Ended(_)) {
             return Ok(());
         }

@@ -43,8 +43,8 @@ impl Source for Local {
         self.scenes.reader.picture()
     }
 
-    fn rest(&mut self) {
-        self.scenes.reader.rest();
+    fn clear_changes(&mut self) {
+        self.scenes.reader.clear_changes();
     }
 
     fn handle_controls(&mut self, controls: &Controls) {

@@ -32,7 +32,7 @@ impl PeerViewer {
         news: &[PeerNews],
         now: Duration,
     ) -> Result<(), ClientError> {
-        self.rest();
+        self.clear_changes();
         if self.showing.is_none() && peer.game().is_some() {
             let scenes = SceneReader::new(peer.seat());
             let assets = Box::new(|game: &Match| AssetLink::all(game.launch()));
@@ -56,9 +56,9 @@ impl PeerViewer {
         PeerScreen::correct_seen(self.showing.as_ref().map(|(screen, _)| screen), controls);
     }
 
-    pub(crate) fn rest(&mut self) {
+    pub(crate) fn clear_changes(&mut self) {
         if let Some((_, scenes)) = &mut self.showing {
-            scenes.reader.rest();
+            scenes.reader.clear_changes();
         }
     }
 }

@@ -202,8 +202,8 @@ impl Picture {
         }
     }
 
-    /// Forgets what was new.
-    pub(crate) fn rest(&mut self) {
+    /// Forgets what was new, events and messages too.
+    pub(crate) fn clear_changes(&mut self) {
         self.is_first = false;
         self.changes.iter_mut().for_each(Changes::clear);
         self.appeared.clear();
@@ -217,7 +217,7 @@ impl Picture {
         self.status = status;
     }
 
-    /// It is called once between two rests.
+    /// The changes must have been cleared since the last call.
     pub(crate) fn show(&mut self, span: Span<'_>) {
         for (index, (old, new)) in self.view.columns.iter().zip(&span.from.columns).enumerate() {
             if !Arc::ptr_eq(old, new) {

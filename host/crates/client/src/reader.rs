@@ -78,9 +78,9 @@ impl Reader {
         }
     }
 
-    pub fn rest(&mut self) {
+    pub fn clear_changes(&mut self) {
         if let Some(picture) = &mut self.picture {
-            picture.rest();
+            picture.clear_changes();
         }
     }
 

@@ -1,7 +1,7 @@
 //! Playing on a server. Only [`JoinOptions`] is public beyond Retick's own commands.
 
 pub mod booking;
-mod errand;
+mod connector;
 mod options;
 pub mod page_input;
 pub mod server_url;

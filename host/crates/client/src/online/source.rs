@@ -9,7 +9,7 @@ use retick_session::{Closed, ControlQueue, Controls, Motion};
 use retick_view::protocol;
 use serde_json::json;
 
-use super::errand::{Arrival, Errand, MAX_ARRIVALS, Plan};
+use super::connector::{Arrival, Connector, MAX_ARRIVALS, Plan};
 use super::page_input::input_request;
 use super::{JoinOptions, line_state};
 use crate::client::{LEFT, Source};
@@ -22,9 +22,8 @@ use crate::{Client, ClientError, PeerViewer, Picture, Stage};
 const INPUT_INTERVAL: Duration = Duration::from_millis(12);
 
 struct Online {
-    errand: Errand,
+    connector: Connector,
     stage: Stage,
-    has_left: bool,
     /// It plays as this peer if it has one, and otherwise on views.
     peer: Option<(Box<quic::Client>, PeerViewer)>,
     views: Reader,
@@ -42,7 +41,7 @@ struct UnsentControls {
 }
 
 impl Client {
-    /// Sets out for a match on a server, and returns at once. It needs the `client` feature.
+    /// Begins to join a match on a server, and returns at once. It needs the `client` feature.
     ///
     /// `url` is a server's page, where it waits in the queue, or a link to a party, a seat or a
     /// match, or a join address. It then plays as a peer, for which the engine should have
@@ -54,9 +53,9 @@ impl Client {
         let stage =
             if plan.uses_queue() { Stage::Queued("connecting".into()) } else { Stage::Loading };
         let online = Online {
-            errand: Errand::start(plan).map_err(|error| ClientError::Server(error.to_string()))?,
+            connector: Connector::start(plan)
+                .map_err(|error| ClientError::Server(error.to_string()))?,
             stage: stage.clone(),
-            has_left: false,
             peer: None,
             views: Reader::new(Origin::Server),
             unsent: UnsentControls::default(),
@@ -85,7 +84,7 @@ impl Online {
 
     fn update_peer(&mut self, now: Duration) -> Result<(), ClientError> {
         let Some((client, viewer)) = &mut self.peer else { return Ok(()) };
-        if self.has_left {
+        if self.connector.has_left() {
             client.quit();
         }
         let news = client.update()?;
@@ -108,7 +107,7 @@ impl Online {
         }
         let controls = Controls::from(queue.take(*seen, 0));
         if *is_holding || controls != Controls::default() {
-            self.errand.send(input_request(&controls, *seen));
+            self.connector.send(input_request(&controls, *seen));
             *is_holding = !controls.held.is_empty();
             *sent_at = now;
         }
@@ -118,7 +117,7 @@ impl Online {
 impl Source for Online {
     fn update(&mut self, now: Duration) -> Result<Stage, ClientError> {
         for _ in 0..MAX_ARRIVALS {
-            let Ok(arrival) = self.errand.arrivals.try_recv() else { break };
+            let Ok(arrival) = self.connector.arrivals.try_recv() else { break };
             self.handle_arrival(arrival, now)?;
         }
         self.update_peer(now)?;
@@ -134,10 +133,10 @@ impl Source for Online {
         self.peer.as_ref().map_or(self.views.picture(), |(_, viewer)| viewer.picture())
     }
 
-    fn rest(&mut self) {
+    fn clear_changes(&mut self) {
         match &mut self.peer {
-            Some((_, viewer)) => viewer.rest(),
-            None => self.views.rest(),
+            Some((_, viewer)) => viewer.clear_changes(),
+            None => self.views.clear_changes(),
         }
     }
 
@@ -157,13 +156,12 @@ impl Source for Online {
         if let Some((client, _)) = &mut self.peer {
             let _ = client.handle_motion(motion);
         } else if let Some(motion) = protocol::Motion::of(motion) {
-            self.errand.send(json!({ "type": "motion", "motion": motion }));
+            self.connector.send(json!({ "type": "motion", "motion": motion }));
         }
     }
 
     fn leave(&mut self) {
-        self.has_left = true;
-        self.errand.leave();
+        self.connector.leave();
     }
 
     fn peer(&self) -> Option<&PeerDriver> {

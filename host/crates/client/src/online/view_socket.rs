@@ -13,7 +13,7 @@ use serde_json::json;
 use tungstenite::Message;
 
 use super::booking::{self, RECONNECT_INTERVAL, RECONNECT_TIMEOUT, Waiter};
-use super::errand::{Arrival, Channels};
+use super::connector::{Arrival, Channels};
 use super::server_url::{IO_TIMEOUT, ServerUrl, Socket, send, try_read};
 use super::view_link::ViewLink;
 use crate::client::LEFT;

@@ -200,12 +200,12 @@ impl PageSocket {
     /// Starts or stops streaming a match.
     pub fn watch(&mut self, viewer: Option<Viewer>) {
         self.viewer = viewer;
-        self.pass_on_wishes();
+        self.pass_on_own_components();
         self.live_match = None;
         self.tunnel = None;
     }
 
-    fn pass_on_wishes(&mut self) {
+    fn pass_on_own_components(&mut self) {
         if let Some(viewer) = self.viewer.as_mut().filter(|_| self.wants_own_components) {
             viewer.include_own_components();
         }
@@ -307,7 +307,7 @@ impl PageSocket {
             (Request::Predict, _) => self.open_tunnel().await?,
             (Request::OwnComponents, _) => {
                 self.wants_own_components = true;
-                self.pass_on_wishes();
+                self.pass_on_own_components();
             }
             (Request::Ack, Some(viewer)) => viewer.acknowledge(),
             (Request::StopViews, Some(viewer)) => viewer.stop_views(),

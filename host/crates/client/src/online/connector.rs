@@ -50,7 +50,7 @@ pub(super) enum Arrival {
 }
 
 /// The client's end. Dropping it makes the thread leave.
-pub(super) struct Errand {
+pub(super) struct Connector {
     pub arrivals: Receiver<Arrival>,
     requests: Sender<Value>,
     /// The thread sees that the client has left when it holds the only clone.
@@ -91,7 +91,7 @@ impl Plan {
         quic::Client::connect(&self.engine, address, (), options).map(Box::new)
     }
 
-    /// Returns the thread's last word.
+    /// Returns the last thing that the client is to be told.
     fn carry_out(&self, channels: &mut Channels) -> Result<Arrival> {
         let JoinOptions { data, invite, order, spectate, views_only, trust, .. } = &self.options;
         let server = match &self.destination {
@@ -130,7 +130,7 @@ impl Plan {
     }
 }
 
-impl Errand {
+impl Connector {
     pub fn start(plan: Plan) -> std::io::Result<Self> {
         let (arrival_sender, arrivals) = sync_channel(MAX_ARRIVALS);
         let (requests, request_receiver) = channel();
@@ -152,17 +152,21 @@ impl Errand {
     }
 
     pub fn send(&self, request: Value) {
-        // The thread has gone only if its last word is on the way.
+        // The thread has gone only if the client is about to learn why.
         let _ = self.requests.send(request);
     }
 
     pub fn leave(&mut self) {
         self.presence = None;
     }
+
+    pub fn has_left(&self) -> bool {
+        self.presence.is_none()
+    }
 }
 
-impl Drop for Errand {
-    /// Gives the thread a moment to tell the server, in case that the process is about to end.
+impl Drop for Connector {
+    /// Gives the thread a moment to tell the server, in case the process is about to end.
     fn drop(&mut self) {
         self.leave();
         let deadline = Instant::now() + LEAVE_TIMEOUT;
