@@ -96,8 +96,13 @@ need_node() {
 
 need_browsers() {
   need_node
-  [ -n "${CHROMIUM:-}" ] || has chromium-browser || need chromium chromium fonts-dejavu-core
+  [ -n "${CHROMIUM:-}" ] || has chromium-browser || need chromium-headless-shell chromium-headless-shell fonts-dejavu-core
   [ -n "${FIREFOX:-}" ] || has firefox || need firefox-esr firefox-esr
+}
+
+need_linters() {
+  need clang-format clang-format
+  need shellcheck shellcheck
 }
 
 need_packaging() {
@@ -161,4 +166,16 @@ need_python_tools() {
     "$tools/python/bin/pip" install --quiet 'mypy==1.*' 'ruff==0.14.*'
   fi
   export PATH=$tools/python/bin:$PATH
+}
+
+# need_target TARGET: makes cargo able to build for another system. Unless this Rust has the target, it takes
+# conda-forge's, with the standard library's source for the targets that have no package there.
+need_target() {
+  local root=$tools/rust-cross
+  [ -d "$(rustc --print target-libdir --target "$1")" ] && return
+  has micromamba || fail "please run \`rustup target add $1\`"
+  [ -x "$root/bin/cargo" ] ||
+    micromamba create -q -y -p "$root" -c conda-forge rust{,-src,-std-aarch64-apple-darwin}=1.96.0
+  export PATH=$root/bin:$PATH
+  [ -d "$root/lib/rustlib/$1" ] || export RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_STD=std
 }

@@ -2,7 +2,7 @@
 
 #include "check.h"
 
-#include <threads.h>
+#include <time.h>
 
 enum { PICTURE_US = 16000 };
 
@@ -12,7 +12,7 @@ static bool is_remote;
 
 static void update(void) {
     if (is_remote) {
-        thrd_sleep(&(struct timespec){.tv_nsec = 1000L * PICTURE_US}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = 1000L * PICTURE_US}, NULL);
     }
     OK(retick_client_update(client, PICTURE_US, &picture));
 }
@@ -193,7 +193,7 @@ static void a_game_that_the_server_lacks_is_named(void) {
     RetickStatus status;
     for (int waited = 0; !(status = retick_client_update(client, PICTURE_US, &picture)); waited++) {
         CHECK(waited < 7500 && picture.stage != RETICK_STAGE_ENDED);
-        thrd_sleep(&(struct timespec){.tv_nsec = 1000L * PICTURE_US}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = 1000L * PICTURE_US}, NULL);
     }
     FAILS(status, NETWORK, "no-such-game");
     retick_client_free(client);

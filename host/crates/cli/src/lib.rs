@@ -27,6 +27,8 @@ mod signals;
 mod sim;
 mod test;
 mod types;
+#[cfg(windows)]
+mod windows;
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
@@ -123,6 +125,13 @@ enum Verdict {
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
+    #[cfg(windows)]
+    return windows::run(run_command);
+    #[cfg(not(windows))]
+    run_command()
+}
+
+fn run_command() -> ExitCode {
     let arguments = Arguments::parse();
     start_log(arguments.log, arguments.log_format);
     let command = arguments.command.unwrap_or_else(|| Command::Serve(serve::Arguments::default()));
@@ -168,7 +177,11 @@ fn start_log(level: LevelFilter, format: LogFormat) {
     // The subscriber reports a failed write on standard error, which panics if that is closed.
     let log = log.log_internal_errors(false);
     match format {
-        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Text => {
+            // A console of Windows prints the codes of colours, unless it is asked to obey them.
+            let obeys_codes = || anstyle_query::windows::enable_ansi_colors().unwrap_or(true);
+            log.with_ansi(std::io::stderr().is_terminal() && obeys_codes()).init();
+        }
         LogFormat::Json => {
             log.json().flatten_event(true).with_span_list(false).init();
             // The default hook would write plain text among the JSON lines.

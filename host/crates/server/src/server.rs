@@ -193,7 +193,8 @@ impl Server {
         let addresses =
             JoinAddressBuilder::new(local, config.peer_address(local.port()), identity.pin)
                 .with_page(page.parse().map_err(io::Error::other)?, config.public_url.is_some());
-        let quic_listener = QuicListener::new(udp, &identity, config, metrics.clone())?;
+        let quic_listener = QuicListener::new(udp, &identity, config, metrics.clone())
+            .map_err(|error| ServerError::Udp(local, error))?;
         shared.services.pool.share_cores_with(tokio::runtime::Handle::current());
         let lobby = lobby_thread.handle.clone();
         let bots = bots.run(lobby.clone(), shared.database.clone(), page, addresses.clone());

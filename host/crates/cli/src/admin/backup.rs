@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use retick_core::disk::{folder_of, private_draft};
 use retick_core::text::size;
 use retick_server::storage;
 
@@ -14,12 +15,7 @@ pub(super) fn save(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> 
     ensure!(!path.exists(), "{name} is there already; give the backup a new name");
     let cannot_write = || format!("cannot write {name}");
     // The temporary file is in the same folder, since a rename cannot cross file systems.
-    let folder = match path.parent() {
-        Some(folder) if !folder.as_os_str().is_empty() => folder,
-        _ => Path::new("."),
-    };
-    let mut temporary =
-        tempfile::Builder::new().suffix(".part").tempfile_in(folder).with_context(cannot_write)?;
+    let mut temporary = private_draft(folder_of(path)).with_context(cannot_write)?;
     write(temporary.as_file_mut())?;
     temporary.as_file().sync_all().with_context(cannot_write)?;
     // A file may have taken the name since the check above.

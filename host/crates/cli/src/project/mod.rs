@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 pub(crate) use game::{DEFAULT_GAME, Game, VariantChoice};
+use retick_core::disk;
 use retick_library::files::{File, Key, Role};
 pub(crate) use retick_library::project::{Language, MANIFEST, Manifest, ScriptKind};
 use retick_script::{Engine, EngineOptions, Limits, to_component};
@@ -74,7 +75,7 @@ impl Project {
         // A server may be watching the folder, and the rename keeps it from reading half a file.
         let draft = self.target_folder()?.join("component");
         fs::write(&draft, component)?;
-        fs::rename(&draft, self.output())?;
+        disk::rename(&draft, &self.output())?;
         Ok(())
     }
 

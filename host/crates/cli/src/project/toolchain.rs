@@ -92,10 +92,12 @@ impl Toolbox {
 }
 
 fn missing_rust() -> BuildError {
-    BuildError::MissingTool {
-        tool: "Rust",
-        install: "curl --proto '=https' -sSf https://sh.rustup.rs | sh".into(),
-    }
+    let install = if cfg!(windows) {
+        "winget install Rustlang.Rustup"
+    } else {
+        "curl --proto '=https' -sSf https://sh.rustup.rs | sh"
+    };
+    BuildError::MissingTool { tool: "Rust", install: install.into() }
 }
 
 /// Cargo, set up to build in the project's own folder.
@@ -199,7 +201,14 @@ pub(crate) fn quoted(path: &Path) -> String {
     let path = path.display().to_string();
     let is_plain =
         path.chars().all(|character| character.is_alphanumeric() || r"/\:._-".contains(character));
-    if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) }
+    if is_plain {
+        path
+    } else if cfg!(windows) {
+        // `cmd` knows no other quotes, and no path there has one of these.
+        format!("\"{path}\"")
+    } else {
+        format!("'{}'", path.replace('\'', r"'\''"))
+    }
 }
 
 /// A program among those installed in the project, or else on the `PATH`.

@@ -117,8 +117,8 @@ impl Plan {
                 WayIn::Peer(address) if *views_only => break address.into(),
                 WayIn::Peer(address) => match self.connect(&address) {
                     Ok(peer) => return Ok(Arrival::Peer(peer)),
-                    // Some networks block UDP, and the page's socket has worked.
-                    Err(JoinError::Unreachable(_)) => break address.into(),
+                    // Some networks and systems block UDP, and the page's socket has worked.
+                    Err(JoinError::Unreachable(_) | JoinError::System(_)) => break address.into(),
                     Err(JoinError::Closed(closed))
                         if self.uses_queue() && requeue_reason(&closed).is_some() => {}
                     Err(error) => return Err(error.into()),

@@ -9,6 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
+use retick_core::disk::name_part;
 use retick_core::log::{FrameLog, Seat};
 use retick_core::toml_file::FileError;
 use retick_library::{Library, LineUp};
@@ -253,7 +254,8 @@ impl Prepared {
     fn keep_file(&self, data: &Path, match_name: &str) -> io::Result<()> {
         let folder = data.join("launches");
         fs::create_dir_all(&folder)?;
-        let name = format!("{}-{match_name}-{}.toml", now_seconds(), self.launch.variant);
+        let variant = name_part(&self.launch.variant);
+        let name = format!("{}-{match_name}-{variant}.toml", now_seconds());
         fs::write(folder.join(name), &self.text)?;
 
         // A file that an admin has put there or renamed stays.

@@ -98,7 +98,7 @@ impl Audit {
             fs::create_dir_all(folder)?;
         }
         if fs::metadata(&self.path).is_ok_and(|metadata| metadata.len() >= MAX_FILE_BYTES) {
-            fs::rename(&self.path, old_path(&self.path))?;
+            retick_core::disk::rename(&self.path, &old_path(&self.path))?;
         }
         fs::File::options()
             .create(true)

@@ -6,6 +6,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use retick_core::content::ContentHash;
+use retick_core::disk::stop_inheriting_access;
 use retick_core::toml_file::FileError;
 use serde::{Deserialize, Serialize};
 
@@ -57,6 +58,7 @@ pub fn back_up(data: &Path, output: impl Write) -> Result<(), FileError> {
         .prefix(STAGE_PREFIX)
         .tempdir_in(data)
         .map_err(|error| FileError::new(data.display(), error))?;
+    stop_inheriting_access(stage.path()).map_err(|error| FileError::new(data.display(), error))?;
     Database::copy(data, &stage.path().join(database::FILE_NAME))?;
     let mut versions = gather_versions(data, stage.path());
     for _ in 1..ATTEMPTS {

@@ -11,13 +11,14 @@ mod syncer;
 mod usage;
 
 use std::fs::{File, TryLockError};
+use std::io;
 use std::path::Path;
 
 pub use backup::back_up;
 pub(crate) use format::{Format, FormatError, check_version};
 pub(crate) use health::{Health, check_folders};
 pub use restore::restore;
-use retick_core::disk::{create_folder_durably, folder_of};
+use retick_core::disk::{create_folder_durably, folder_of, stop_inheriting_access};
 use retick_core::toml_file::FileError;
 pub(crate) use syncer::{Syncer, Syncing};
 pub(crate) use usage::maintain;
@@ -38,10 +39,11 @@ pub(crate) struct Lock(#[expect(dead_code, reason = "it is held open")] File);
 impl Lock {
     /// It refuses a folder that cannot be written, and finishes a restore that was cut short.
     pub fn take(data: &Path) -> Result<Self, FileError> {
-        create_folder_durably(data).map_err(|error| unwritable(data, error))?;
+        create_if_missing(data).map_err(|error| unwritable(data, error))?;
         health::probe(data).map_err(|cause| unwritable(data, cause))?;
         let path = data.join(LOCK_FILE);
-        let file = File::options().append(true).create(true).open(&path);
+        // Windows would refuse to lock a file that is open only for appending.
+        let file = File::options().write(true).create(true).truncate(false).open(&path);
         let file = file.map_err(|error| FileError::new(path.display(), error))?;
         // A file system that has no locks keeps nobody out.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
@@ -57,6 +59,16 @@ impl Lock {
         }
         Ok(Self(file))
     }
+}
+
+/// A folder that the admin has made keeps the access that they gave it.
+fn create_if_missing(data: &Path) -> io::Result<()> {
+    if data.is_dir() {
+        return Ok(());
+    }
+    create_folder_durably(data)?;
+    // Whoever can write its compiled scripts can run code as the server.
+    stop_inheriting_access(data)
 }
 
 /// Whether a server has run on this folder, and so must have left a database. Ask before taking the

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -10,7 +10,7 @@ use std::sync::mpsc::{Sender, channel};
 
 use parking_lot::{Mutex, MutexGuard};
 use retick_core::content::Content;
-use retick_core::disk::write_atomically;
+use retick_core::disk::{name_part, write_atomically};
 use retick_core::log::Frame;
 use retick_lobby::record::MatchRecord;
 use retick_net::Step;
@@ -121,9 +121,11 @@ impl RecordingFolder {
             let recording =
                 recording.ok_or_else(|| io::Error::other("it does not reach the last save"))?;
             let length = recording.sound_bytes();
-            let file = File::options().append(true).open(path)?;
+            // Windows would refuse to cut a file that is open only for appending.
+            let mut file = File::options().write(true).open(path)?;
             // A crash may have left half an entry at the end.
             file.set_len(length)?;
+            file.seek(SeekFrom::End(0))?;
             let spool = Spool::new(file, length);
             let recorder =
                 Recorder::append(SpoolWriter(spool.clone())).each_second(recording.launch());
@@ -213,7 +215,7 @@ impl RecordingFolder {
 /// and its number.
 pub fn name(seconds: u64, number: u64, record: &MatchRecord) -> String {
     // In a cluster the record comes from another machine, and must not lead out of the folder.
-    let variant = record.game.variant.replace(['/', '\\'], "_");
+    let variant = name_part(&record.game.variant);
     format!("{seconds}-{number}-{variant}{}", if record.private { PRIVATE_MARK } else { "" })
 }
 

@@ -8,12 +8,12 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use retick_core::disk::sync_folder;
+use retick_core::disk::{open_private, rename, sync_folder};
 use retick_core::text::printable;
 use retick_core::toml_file::FileError;
 
 use super::backup::{BackupManifest, FORMAT, LOOSE_FILES, MANIFEST_FILE, is_backup_file};
-use super::{FormatError, LOCK_FILE, Lock, POSTINGS, SAVES, check_version};
+use super::{FormatError, Lock, POSTINGS, SAVES, check_version};
 use crate::registry::{VERSIONS, VersionFolder};
 use crate::storage::database;
 use crate::storage::database::{Database, VerifyError, now_ms};
@@ -82,14 +82,16 @@ pub fn restore(backup: &Path, data: &Path) -> Result<Option<PathBuf>, FileError>
 
 /// Renames the draft, after which the restore will be finished even if this process dies.
 fn commit(draft: &Path, data: &Path) -> io::Result<()> {
-    give_to_owner(draft, data)?;
-    give_to_owner(&data.join(LOCK_FILE), data)?;
+    #[cfg(unix)]
+    for path in [draft, &data.join(super::LOCK_FILE)] {
+        give_to_owner(path, data)?;
+    }
     // The files have been synced. Their names must be on the disk too before the rename is.
     let waiting = draft.join(WAITING);
     sync_folder(&waiting.join(VERSIONS))?;
     sync_folder(&waiting)?;
     sync_folder(draft)?;
-    fs::rename(draft, data.join(DECIDED))?;
+    rename(draft, &data.join(DECIDED))?;
     sync_folder(data)
 }
 
@@ -127,10 +129,7 @@ fn unpack(file: File, folder: &Path) -> Result<(), BackupError> {
 
 /// Writes and syncs a new file that only its owner can read.
 fn write_private(path: &Path, content: &mut impl Read) -> io::Result<()> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.write(true).create_new(true).open(path)?;
+    let mut file = open_private(File::options().write(true).create_new(true), path)?;
     io::copy(content, &mut file)?;
     file.sync_all()
 }
@@ -150,19 +149,18 @@ fn verify(folder: &Path) -> Result<(), BackupError> {
 }
 
 /// Gives what root has unpacked to the owner of the data folder, as whom the server runs.
+#[cfg(unix)]
 fn give_to_owner(path: &Path, data: &Path) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, lchown};
+
     if fs::symlink_metadata(path)?.is_dir() {
         for entry in fs::read_dir(path)? {
             give_to_owner(&entry?.path(), data)?;
         }
     }
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, lchown};
-        let owner = fs::metadata(data)?;
-        // Anyone but root is refused, and needs no change.
-        let _ = lchown(path, Some(owner.uid()), Some(owner.gid()));
-    }
+    let owner = fs::metadata(data)?;
+    // Anyone but root is refused, and needs no change.
+    let _ = lchown(path, Some(owner.uid()), Some(owner.gid()));
     Ok(())
 }
 
@@ -190,15 +188,15 @@ fn finish_steps(decided: &Path, data: &Path) -> io::Result<Option<PathBuf>> {
             .chain(LOOSE_FILES)
             .chain([VERSIONS, SAVES, POSTINGS]);
         for name in old.filter(|name| data.join(name).symlink_metadata().is_ok()) {
-            fs::rename(data.join(name), replaced.join(name))?;
+            rename(&data.join(name), &replaced.join(name))?;
         }
         // This marks the step as done. Repeated later, it would move the backup's own files
         // aside.
-        fs::rename(&waiting, &entering)?;
+        rename(&waiting, &entering)?;
     }
     if entering.is_dir() {
         for entry in fs::read_dir(&entering)?.collect::<io::Result<Vec<_>>>()? {
-            fs::rename(entry.path(), data.join(entry.file_name()))?;
+            rename(&entry.path(), &data.join(entry.file_name()))?;
         }
         fs::remove_dir(&entering)?;
     }
@@ -206,7 +204,7 @@ fn finish_steps(decided: &Path, data: &Path) -> io::Result<Option<PathBuf>> {
     let _ = fs::remove_dir(&replaced);
     let aside = replaced.is_dir().then(|| data.join(format!("{REPLACED}-{}", now_ms())));
     if let Some(aside) = &aside {
-        fs::rename(&replaced, aside)?;
+        rename(&replaced, aside)?;
     }
     let _ = fs::remove_dir(decided);
     Ok(aside)

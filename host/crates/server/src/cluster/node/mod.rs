@@ -130,7 +130,9 @@ impl Node {
         let manager = self.manager.handle.clone();
         let MatchServices { metrics, assets, pool, .. } = &*self.services;
         pool.share_cores_with(tokio::runtime::Handle::current());
-        let quic_listener = QuicListener::new(self.udp, &self.identity, config, metrics.clone())?;
+        let udp_address = self.udp.local_addr()?;
+        let quic_listener = QuicListener::new(self.udp, &self.identity, config, metrics.clone())
+            .map_err(|error| ServerError::Udp(udp_address, error))?;
         let acceptor = SocketAcceptor::new(config.max_websockets, metrics.traffic.clone())
             .with_udp(self.identity.web_transport, self.addresses);
         let routes = socket::routes(acceptor, manager.clone()).merge(status_routes(

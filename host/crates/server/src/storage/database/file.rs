@@ -104,12 +104,17 @@ pub fn quick_check(connection: &Connection) -> Result<(), DatabaseError> {
     if verdict == "ok" { Ok(()) } else { Err(DatabaseError::Damaged(verdict.replace('\n', " "))) }
 }
 
+/// The path of a database's write-ahead log.
+pub fn log_of(database: &Path) -> PathBuf {
+    let mut log = database.as_os_str().to_owned();
+    log.push("-wal");
+    log.into()
+}
+
 /// The files are never opened here, since closing any handle of one would release SQLite's locks on
 /// it.
 fn stamps(path: &Path) -> [Option<Stamp>; 2] {
-    let mut log = path.as_os_str().to_owned();
-    log.push("-wal");
-    [path, Path::new(&log)].map(|path| {
+    [path, &log_of(path)].map(|path| {
         let file = fs::metadata(path).ok()?;
         // Elsewhere a file that is open cannot be deleted or replaced.
         #[cfg(not(unix))]

@@ -14,17 +14,18 @@ mod records;
 mod requests;
 mod results;
 
+use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use file::{DatabaseFile, is_missing_or_empty, open_existing, quick_check};
+use file::{DatabaseFile, is_missing_or_empty, log_of, open_existing, quick_check};
 pub use leaderboard::Leaderboard;
 pub use moderation::{Ban, Mute};
 use parking_lot::Mutex;
 pub use past_results::{OwnMatch, PastResult};
-use retick_core::disk::sync_folder;
+use retick_core::disk::{open_private, stop_inheriting_access, sync_folder};
 use retick_core::toml_file::FileError;
 use retick_queue::PlayerId;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
@@ -114,10 +115,7 @@ impl Database {
             require_file(&path, is_used)?;
             if !path.exists() {
                 // It holds players' addresses and the invite code.
-                let mut private = std::fs::File::options();
-                #[cfg(unix)]
-                std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
-                private.write(true).create_new(true).open(&path)?;
+                open_private(File::options().write(true).create_new(true), &path)?;
                 sync_folder(data)?;
             }
             Self::new(&path, MIGRATIONS)
@@ -151,6 +149,11 @@ impl Database {
         // The query makes SQLite create its write-ahead log, which is watched from then on.
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON")?;
         connection.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
+        let log = log_of(path);
+        if log.exists() {
+            // Only on Unix does SQLite give the log the access of its database.
+            stop_inheriting_access(&log)?;
+        }
         connection.set_prepared_statement_cache_capacity(64);
         let database = DatabaseState {
             connection,

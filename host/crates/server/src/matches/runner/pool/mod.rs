@@ -8,17 +8,18 @@
 mod load;
 mod memory;
 mod metrics;
+mod stopwatch;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use cpu_time::ThreadTime;
 use load::{Load, Usage};
 pub use memory::{MemoryBudget, MemoryExceeded, Reservation};
 pub use metrics::PoolMetrics;
 use retick_script::give_way;
+use stopwatch::Stopwatch;
 
 use super::STACK_BYTES;
 use crate::config::frames::Settings;
@@ -221,9 +222,7 @@ impl Core {
         if lane == Lane::Slow {
             give_way(SLOW_NICENESS);
         }
-        // Time on the CPU, unlike time on the clock, does not blame a match for a busy machine.
-        let cpu = || ThreadTime::try_now().map(|time| time.as_duration()).unwrap_or_default();
-        let mut used = cpu();
+        let mut stopwatch = Stopwatch::start();
         let mut state = self.lock();
         while !state.is_closed {
             let now = Instant::now();
@@ -242,9 +241,9 @@ impl Core {
                 drop(state);
                 // A job that has ended is dropped here, outside the lock.
                 let turn = job.turn().map(|turn| (job, turn));
-                let before = std::mem::replace(&mut used, cpu());
+                let used = stopwatch.lap(now.elapsed());
                 state = self.lock();
-                let next_lane = state.put_back(key, turn, now, used.saturating_sub(before));
+                let next_lane = state.put_back(key, turn, now, used);
                 if let Some(next) = next_lane.filter(|next| *next != lane) {
                     self.notify(&state, next);
                 }

@@ -3,6 +3,8 @@
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 
+use cpu_time::ThreadTime;
+
 use super::*;
 
 const TIMEOUT: Duration = Duration::from_secs(60);

@@ -1,10 +1,18 @@
 //! Reading files up to a size limit, and writing them atomically.
 
+mod private;
+
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
+use std::time::Duration;
+
+pub use private::{open_private, private_draft, stop_inheriting_access};
 
 use crate::text::size;
+
+/// How long [`rename`] waits for another program to close a file: a second in all.
+const RENAME_PAUSES: [Duration; 50] = [Duration::from_millis(20); 50];
 
 /// A file's bytes. One that is longer than the limit is refused before any of it is read.
 pub fn read_within(path: &Path, limit_bytes: usize) -> io::Result<Vec<u8>> {
@@ -33,13 +41,10 @@ pub fn read_rest_within(file: &File, limit_bytes: usize, bytes: &mut Vec<u8>) ->
 /// It does not wait for the disk, so a power cut may spoil the file until it has been synced.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let partial = path.with_added_extension("part");
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.write(true).create(true).truncate(true).open(&partial)?;
+    let mut file = open_private(File::options().write(true).create(true).truncate(true), &partial)?;
     let written = file.write_all(bytes);
     drop(file);
-    let renamed = written.and_then(|()| fs::rename(&partial, path));
+    let renamed = written.and_then(|()| rename(&partial, path));
     if renamed.is_err() {
         _ = fs::remove_file(&partial);
     }
@@ -51,13 +56,43 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
 pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = folder_of(path);
     create_folder_durably(folder)?;
-    // The name is random, so that a draft which a crash has left is never in the way.
-    let mut draft = tempfile::Builder::new().suffix(".part").tempfile_in(folder)?;
+    let mut draft = private_draft(folder)?;
     draft.write_all(bytes)?;
     // Sync before the rename, or a power cut could leave the name on a file without its bytes.
     draft.as_file().sync_all()?;
-    draft.persist(path)?;
+    let mut draft = draft.into_temp_path();
+    rename(&draft, path)?;
+    draft.disable_cleanup(true);
     sync_folder(folder)
+}
+
+/// Renames a file or a folder, and replaces any file that has the new name.
+///
+/// Windows refuses that while some program has either of them open in the usual way, as virus
+/// scanners and indexers do with new files. So there it is tried again for a moment.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    const ERROR_ACCESS_DENIED: i32 = 5;
+    const ERROR_SHARING_VIOLATION: i32 = 32;
+    let may_be_in_use = |error: &io::Error| {
+        cfg!(windows)
+            && matches!(error.raw_os_error(), Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION))
+    };
+    for pause in RENAME_PAUSES {
+        match fs::rename(from, to) {
+            Err(error) if may_be_in_use(&error) => std::thread::sleep(pause),
+            result => return result,
+        }
+    }
+    fs::rename(from, to)
+}
+
+/// Some text as a part of a file's name, with `_` for each character that some system forbids there
+/// or takes to separate folders.
+pub fn name_part(text: &str) -> String {
+    text.replace(
+        |character: char| character.is_control() || r#"/\:*?"<>|"#.contains(character),
+        "_",
+    )
 }
 
 /// Makes a folder and those above it, so that each survives a power cut.
@@ -91,11 +126,16 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
-    use std::os::unix::fs::MetadataExt;
-
     use super::*;
+
+    /// `tests/windows` checks this for Windows.
+    #[cfg_attr(not(unix), allow(unused_variables))]
+    fn assert_private(path: &Path) {
+        #[cfg(unix)]
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o777, 0o600);
+    }
 
     #[test]
     fn a_durable_file_is_private_and_replaces_the_one_before() {
@@ -104,13 +144,42 @@ mod tests {
         for text in ["one", "two"] {
             write_durably(&path, text.as_bytes()).unwrap();
         }
-        assert_eq!(
-            (fs::read(&path).unwrap(), path.metadata().unwrap().mode() & 0o777),
-            (b"two".into(), 0o600)
-        );
+        assert_eq!(fs::read(&path).unwrap(), b"two");
+        assert_private(&path);
         assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
     }
 
+    #[test]
+    fn a_file_is_replaced_though_another_program_has_it_open_for_a_moment() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("save");
+        for write in [write_atomically, write_durably] {
+            fs::write(&path, "old").unwrap();
+            let mut options = File::options();
+            // As most programs do, it lets others read and write, and not rename.
+            #[cfg(windows)]
+            std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, 3);
+            let held = options.read(true).open(&path).unwrap();
+            std::thread::scope(|scope| {
+                scope.spawn(|| {
+                    std::thread::sleep(RENAME_PAUSES[0] * 3);
+                    drop(held);
+                });
+                write(&path, b"new").unwrap();
+            });
+            assert_eq!(fs::read(&path).unwrap(), b"new");
+            assert_private(&path);
+        }
+    }
+
+    #[test]
+    fn any_text_can_be_in_the_name_of_a_file() {
+        let part = name_part("../a\\b:c*d?\"<é>|\n");
+        assert_eq!(part, ".._a_b_c_d___é___");
+        File::create_new(tempfile::tempdir().unwrap().path().join(part)).unwrap();
+    }
+
+    #[cfg(unix)]
     #[test]
     fn a_file_with_no_length_is_read_up_to_the_limit_and_no_further() {
         let error = read_within(Path::new("/dev/zero"), 1 << 20).unwrap_err();
