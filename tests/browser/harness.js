@@ -141,7 +141,8 @@ export function inTime(promise, what) {
   return Promise.race([promise, late.then(giveUp)]);
 }
 
-export const findChromium = () => findBrowser("CHROMIUM", ["chromium", "chromium-browser"]);
+/** The headless shell is Chromium without its toolbars, which take seconds of CPU time to draw for each tab. */
+export const findChromium = () => findBrowser("CHROMIUM", ["chromium-headless-shell", "chromium", "chromium-browser"]);
 
 export function startBrowser() {
   return chromium.launch({ executablePath: findChromium(), chromiumSandbox: process.getuid?.() !== 0 });

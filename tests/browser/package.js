@@ -131,6 +131,8 @@ export class ClientPage {
       const [entity] = [...window.picture.column("owner")].find(([, { seat }]) => seat === window.picture.seat);
       return window.picture.position(entity)[0];
     };
+    // The first picture may be of frame 0, before anything has been set up.
+    await this.until(() => window.picture.column("owner").entities.length > 0);
     const from = await this.run(x);
     await this.run(() => window.client.controls.hold("move", [1, 0]));
     await until("the walker has moved", async () => (await this.run(x)) > from + 0.5);
