@@ -5,6 +5,7 @@
 #![cfg(feature = "server")]
 
 mod make;
+mod mod_data;
 mod open;
 
 use std::fs;
@@ -48,6 +49,9 @@ fn the_files_of_every_release_open() {
     for release in releases {
         println!("opening {}", release.display());
         open::all(&release);
+        if !release.ends_with("0.1.0") {
+            mod_data::open(&release);
+        }
     }
 }
 
@@ -91,7 +95,9 @@ fn the_files_of_this_version_open() {
     }
     let folder = tempfile::tempdir().unwrap();
     make::all(folder.path());
+    mod_data::make(folder.path());
     open::all(folder.path());
+    mod_data::open(folder.path());
     if let Some(place) = &place {
         copy(folder.path(), place);
     }

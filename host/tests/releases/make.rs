@@ -80,7 +80,7 @@ fn write(path: &Path, text: &str) {
     fs::write(path, text).unwrap();
 }
 
-fn run(folder: &Path, line: &str) -> Value {
+pub fn run(folder: &Path, line: &str) -> Value {
     let output = retick(folder).args(line.split(' ')).arg("--json").output().unwrap();
     assert!(output.status.success(), "{line}: {output:?}");
     serde_json::from_slice(&output.stdout).unwrap()
@@ -127,10 +127,15 @@ fn database(folder: &Path) -> Value {
     di.expect("party");
     let rating = play_ranked(&mut ann, &mut bob)["after"].clone();
 
-    let data = server.folder.path().join("retick-data");
-    copy(&data.join("versions"), &folder.join("data/versions"));
+    copy_data(&server, &folder.join("data"));
     write(&folder.join("retick.toml"), CONFIG);
-    let database = rusqlite::Connection::open(data.join("retick.db")).unwrap();
-    database.execute("VACUUM INTO ?", [folder.join("data/retick.db").to_str().unwrap()]).unwrap();
     rating
+}
+
+/// Copies a running server's database and versions, and none of its keys.
+pub fn copy_data(server: &Server, to: &Path) {
+    let data = server.folder.path().join("retick-data");
+    copy(&data.join("versions"), &to.join("versions"));
+    let database = rusqlite::Connection::open(data.join("retick.db")).unwrap();
+    database.execute("VACUUM INTO ?", [to.join("retick.db").to_str().unwrap()]).unwrap();
 }

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::{RANKED, copy, play_ranked};
 
-static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
+pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
     Engine::with_cache(EngineOptions::default(), Path::new(env!("CARGO_TARGET_TMPDIR"))).unwrap()
 });
 
