@@ -25,14 +25,14 @@ wait_until() {
   done
 }
 
-# Installs the library under $work/prefix. RETICK_BUILT names a folder that already has the binary
-# and the libraries.
+# Installs the library under $work/prefix, from the folder $built_libraries. RETICK_BUILT names a folder
+# that already has the binary and the libraries.
 install_library() {
   built=${RETICK_BUILT:-$target/debug}
-  # With an example, cargo takes the tests' features, and so the crates that they have built.
-  [ -n "${RETICK_BUILT:-}" ] ||
-    cargo build --locked -p retick-c -p retick --lib --bin retick --example componentize
-  host/bindings/c/install --prefix "$work/prefix" --from "$built"
+  built_libraries=${RETICK_BUILT:-$built/deps}
+  # With an example, cargo builds the tests' dependencies as they have them, and the library is one.
+  [ -n "${RETICK_BUILT:-}" ] || cargo build --locked --bin retick --example componentize
+  host/bindings/c/install --prefix "$work/prefix" --from "$built_libraries"
 }
 
 # Starts `retick serve` on a free port of loopback, and sets $url.
