@@ -34,10 +34,10 @@ def run(command: Command, folder: Path) -> subprocess.CompletedProcess[str]:
     )
 
 
-def answer(command: Command, folder: Path, status: int = 0) -> Any:
+def answer(command: Command, folder: Path) -> Any:
     """What a command prints with `--json`."""
     ended = run([*command, "--json"], folder)
-    assert ended.returncode == status, f"{command} ended with {ended.returncode}: {ended.stderr}"
+    assert ended.returncode == 0, f"{command} ended with {ended.returncode}: {ended.stderr}"
     return json.loads(ended.stdout)
 
 

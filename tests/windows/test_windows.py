@@ -56,8 +56,8 @@ class Case(unittest.TestCase):
 
 
 class Determinism(Case):
-    def assert_same_on_both(self, *words: str | Path, status: int = 0) -> None:
-        here, there = (answer([*system, *words], self.folder, status) for system in (LINUX, WINDOWS))
+    def assert_same_on_both(self, *words: str) -> None:
+        here, there = (answer([*system, *words], self.folder) for system in (LINUX, WINDOWS))
         self.assertRegex(here["checksum"], "^[0-9a-f]{16}$")
         for key in ("frames", "checksum", "faults"):
             self.assertEqual(here[key], there[key], words)
@@ -80,7 +80,7 @@ class Determinism(Case):
         for misdeed in ("panic", "loop", "recurse", "hoard"):
             variant = f'script = "arena"\nabilities = ["rogue"]\nparameters.rogue.misdeed = "{misdeed}"'
             self.save("mods/test.toml", variant)
-            played = answer([*WINDOWS, "sim", "test", "--scripts", "mods", "--frames", "20"], self.folder, status=1)
+            played = answer([*WINDOWS, "sim", "test", "--scripts", "mods", "--frames", "20"], self.folder)
             self.assertEqual((played["frames"], len(played["faults"])), (20, 1), misdeed)
 
 
