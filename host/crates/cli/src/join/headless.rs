@@ -133,7 +133,7 @@ impl Summary {
         self.resimulated = statistics.resimulated;
     }
 
-    pub(super) fn describe(&self) -> String {
+    fn describe(&self) -> String {
         let Self { frames, frame, bytes_per_second_up: up, bytes_per_second_down: down, .. } = self;
         let checksum = self.checksum.as_deref().unwrap_or("none");
         format!(

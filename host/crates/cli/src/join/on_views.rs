@@ -34,7 +34,9 @@ pub(crate) fn play(arguments: &Arguments, engine: &Engine, link: &str) -> Result
     options.invite = arguments.invite.clone().or_else(|| server.parameter("invite"));
     options.trust.clone_from(&arguments.trust);
     let summary = play_frames(Client::join(engine, link, options)?, frames)?;
-    crate::print(&summary, arguments.json, summary.describe())?;
+    let line =
+        format!("{} frames to frame {}, on the server's views", summary.frames, summary.frame);
+    crate::print(&summary, arguments.json, line)?;
     let reason = if summary.frames < frames { Closed::Ended } else { Closed::Quit };
     Ok(Some(Ending { reason: Ok(reason), is_out_of_sync: false }))
 }
