@@ -87,13 +87,14 @@ test("the example, built by Vite, plays from its own origin, which may fetch the
   const tab = await Tab.open(t, browser, `${project.url}example/dist/index.html`, SMALL);
   await playExample(tab, "example");
 
-  await tab.page.goto(project.url);
-  const watcher = await new ClientPage(tab.page).connect(server.url, { viewsOnly: true });
+  // In the player's own tab it would give up their seat to watch, and so end the match.
+  const { page } = await Tab.open(t, browser, project.url);
+  const watcher = await new ClientPage(page).connect(server.url, { viewsOnly: true });
   await watcher.until(() => client.matches.length > 0);
   await watcher.run(() => client.watch(client.matches[0].name));
   const url = await watcher.until(() => picture?.assets.find(({ name }) => name === "arena-fighter.svg").url);
   assert.match(await watcher.run(async (url) => (await fetch(url)).text(), url), /<svg/);
-  await tab.page.goto("about:blank");
+  await Promise.all([page, tab.page].map((open) => open.goto("about:blank")));
 });
 
 test("the example installs outside the repository, and plays from Vite's own server", async (t) => {
