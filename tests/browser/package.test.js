@@ -32,8 +32,8 @@ async function open(t, options = {}, url = server.url) {
 
 test("a client reads a game's own rows, and each event once, while it changes between views and its peer", async (t) => {
   const ann = await open(t);
-  // This comes before the socket is open.
-  await ann.run(() => client.play({ name: "Ann", variants: ["tally"] }));
+  // This comes before the socket is open. Each test has its own names, as an earlier player may still hold theirs.
+  await ann.run(() => client.play({ name: "Anna", variants: ["tally"] }));
   const walker = () => [...picture.column("tally.walker")][picture.seat][1];
   const expected = { tinyStep: Math.fround(1e-7), jumps: -1, hasJumped: false, motto: "<é>" };
 
@@ -126,7 +126,7 @@ test("a party plays together on views, one watches the other, and mistakes are n
 
 test("a client plays bluff to the end, and is sent no secret", async (t) => {
   const ann = await open(t);
-  await ann.run(() => client.play({ name: "Ann", variants: ["short"] }));
+  await ann.run(() => client.play({ name: "Annie", variants: ["short"] }));
   await ann.until(() => picture?.column("view.pick").entities.length === 8);
   assert.deepEqual(await ann.run(() => client.source), { runsOn: "server", reason: "this game has secrets" });
   assert.equal(await ann.run(() => picture.column("view.label").entities.length), 8 + 1, "her hand, and the pile");
@@ -145,7 +145,9 @@ test("a client plays bluff to the end, and is sent no secret", async (t) => {
   await ann.run(takeTurn);
   await ann.until(() => [...picture.column("view.button")].some(([, { label }]) => label.startsWith("Claim one")));
   await ann.run(takeTurn);
-  await ann.until(() => [...picture.column("view.hud")].some(([, row]) => row.label === "Ann" && /^7/.test(row.value)));
+  await ann.until(() =>
+    [...picture.column("view.hud")].some(([, row]) => row.label === "Annie" && /^7/.test(row.value)),
+  );
   await until("the match is decided", async () => {
     await ann.run(takeTurn);
     await ann.page.waitForTimeout(200);
