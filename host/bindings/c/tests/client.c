@@ -1,5 +1,8 @@
 // Clients, on this machine and on a server. The same checks run on each.
 
+// For `nanosleep`, as MinGW has no <threads.h>.
+#define _POSIX_C_SOURCE 199309L
+
 #include "check.h"
 
 #include <time.h>
