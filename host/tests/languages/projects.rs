@@ -3,18 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::{LazyLock, Mutex};
+use std::sync::Mutex;
 
-use retick::{Engine, EngineOptions};
+pub use retick_testkit::fixtures::ENGINE;
 
 pub const LANGUAGES: [&str; 5] = ["rust", "c", "js", "python", "lua"];
 
 /// The repository's TypeScript compiler, from a project in the [`workshop`].
 pub const TSC: &str = "../../../node_modules/.bin/tsc";
-
-/// Its cache spares the swap test a second compiling.
-pub static ENGINE: LazyLock<Engine> =
-    LazyLock::new(|| Engine::with_cache(EngineOptions::default(), &workshop()).unwrap());
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -63,7 +59,16 @@ pub fn new(language: &str, label: &str, flags: &str) -> PathBuf {
     if language == "rust" {
         seed_rust_project(&folder);
     }
+    share_compiled_code(&folder);
     folder
+}
+
+/// Otherwise each project would compile its interpreter again, which for Python takes many seconds.
+fn share_compiled_code(folder: &Path) {
+    let shared = retick_testkit::cache_folder().join("compiled");
+    fs::create_dir_all(&shared).unwrap();
+    fs::create_dir_all(folder.join("target")).unwrap();
+    std::os::unix::fs::symlink(shared, folder.join("target/compiled")).unwrap();
 }
 
 /// Copies built dependencies into a new project.

@@ -10,16 +10,13 @@ use retick::net::{
     Phase, Step,
 };
 use retick::{
-    Action, Engine, EngineOptions, Entry, Frame, FrameLog, Input, Launch, Library, Limits, Match,
-    MatchOptions, Point, Recorder, Recording, Replayer, Seat, SeededInputs,
+    Action, Entry, Frame, FrameLog, Input, Launch, Library, Match, MatchOptions, Point, Recorder,
+    Recording, Replayer, Seat, SeededInputs,
 };
 use retick_net::simulated::{Conditions, Outage, Trial};
+pub use retick_testkit::peers::ENGINE;
 
 use crate::ms;
-
-/// One engine for every machine, so that each script is compiled once.
-pub static ENGINE: LazyLock<Engine> =
-    LazyLock::new(|| Engine::new(EngineOptions::default().with_limits(Limits::LOOSE)).unwrap());
 
 pub static LIBRARY: LazyLock<Library> = LazyLock::new(|| Library::builtin(&ENGINE));
 

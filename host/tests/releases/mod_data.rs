@@ -5,11 +5,12 @@ use std::fs;
 use std::path::Path;
 
 use retick::{Library, Match, MatchOptions};
+use retick_testkit::fixtures::ENGINE;
 use retick_testkit::server::{Server, retick};
 use serde_json::Value;
 
 use crate::make::{copy_data, run};
-use crate::open::{ENGINE, verify};
+use crate::open::verify;
 use crate::{CONFIG, RANKED, copy, play_ranked};
 
 /// A release's folder for these files.

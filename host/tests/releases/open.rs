@@ -2,21 +2,17 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use retick::{
-    Engine, EngineOptions, FrameLog, Library, Match, MatchOptions, ParameterValue, Recording,
-    Replayer, Save, Seat, SeededInputs,
+    FrameLog, Library, Match, MatchOptions, ParameterValue, Recording, Replayer, Save, Seat,
+    SeededInputs,
 };
 use retick_queue::LaunchFile;
+use retick_testkit::fixtures::ENGINE;
 use retick_testkit::server::{Server, retick};
 use serde_json::{Value, json};
 
 use crate::{RANKED, copy, play_ranked};
-
-pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
-    Engine::with_cache(EngineOptions::default(), Path::new(env!("CARGO_TARGET_TMPDIR"))).unwrap()
-});
 
 pub fn all(release: &Path) {
     let expected: Value =

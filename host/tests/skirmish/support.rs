@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::sync::LazyLock;
 
 use retick::*;
+use retick_testkit::fixtures::ENGINE;
 
 pub type Spot = [f32; 2];
 
@@ -26,8 +26,6 @@ starts = [[10, 10], [70, 10], [70, 30]]
 [markers]
 site = [[40, 32]]
 ";
-
-static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine::new(EngineOptions::default()).unwrap());
 
 /// A unit or a base.
 #[derive(Clone, Copy, Debug, PartialEq)]

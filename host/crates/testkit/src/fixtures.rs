@@ -11,15 +11,14 @@ use retick_script::{Engine, EngineOptions};
 use retick_sim::{Launch, Match, MatchOptions, Report};
 use tempfile::TempDir;
 
+use crate::cached_engine;
 pub use crate::repository;
 
 pub const YARD: &str = "size = [20, 10]\nwalls = [[8, 2, 2, 4]]\nstarts = [[1, 1], [19, 9]]\n";
 
-pub static ENGINE: LazyLock<Engine> =
-    LazyLock::new(|| Engine::new(EngineOptions::default()).unwrap());
-pub static PORTABLE: LazyLock<Engine> = LazyLock::new(|| {
-    Engine::new(changed(EngineOptions::default(), |it| it.portable = true)).unwrap()
-});
+pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| cached_engine(EngineOptions::default()));
+pub static PORTABLE: LazyLock<Engine> =
+    LazyLock::new(|| cached_engine(changed(EngineOptions::default(), |it| it.portable = true)));
 
 /// A script of `tests/scripts`, as a core module with embedded WIT.
 pub fn fixture(name: &str) -> Vec<u8> {

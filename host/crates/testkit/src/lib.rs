@@ -15,6 +15,8 @@ pub mod watched_server;
 
 use std::path::{Path, PathBuf};
 
+use retick_script::{Engine, EngineOptions};
+
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(3).unwrap()
 }
@@ -22,6 +24,11 @@ pub fn repository() -> &'static Path {
 /// The `retick` that cargo has built beside the running test or benchmark.
 pub fn binary() -> PathBuf {
     profile_folder().join(format!("retick{}", std::env::consts::EXE_SUFFIX))
+}
+
+/// An engine that shares compiled code with the other suites and their servers.
+pub fn cached_engine(options: EngineOptions) -> Engine {
+    Engine::with_cache(options, &cache_folder()).unwrap()
 }
 
 /// A folder that outlasts a run, for compiled scripts.

@@ -16,6 +16,7 @@ use retick_script::{Engine, EngineOptions, Limits};
 use retick_sim::Recording;
 use serde_json::Value;
 
+use crate::cached_engine;
 use crate::server::{PATIENCE, Server, retick, until};
 
 /// The status of the answer to a request that begins with these lines, and its body.
@@ -128,7 +129,7 @@ impl Drop for Peer {
 }
 
 pub static ENGINE: LazyLock<Engine> =
-    LazyLock::new(|| Engine::new(EngineOptions::default().with_limits(Limits::LOOSE)).unwrap());
+    LazyLock::new(|| cached_engine(EngineOptions::default().with_limits(Limits::LOOSE)));
 
 pub fn altered(mut address: JoinAddress, change: impl FnOnce(&mut JoinAddress)) -> JoinAddress {
     change(&mut address);

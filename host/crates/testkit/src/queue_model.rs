@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use retick_library::{Library, LineUp};
 use retick_queue::*;
-use retick_script::{Engine, EngineOptions, Mode};
+use retick_script::Mode;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-pub static ENGINE: LazyLock<Engine> =
-    LazyLock::new(|| Engine::new(EngineOptions::default()).unwrap());
+pub use crate::fixtures::ENGINE;
+
 pub static LIBRARY: LazyLock<Library> = LazyLock::new(|| Library::builtin(&ENGINE));
 
 pub const TAGS: [&str; 8] = ["small", "big", "land", "water", "mixed", "flat", "hilly", "speed"];
