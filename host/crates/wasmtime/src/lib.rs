@@ -1,6 +1,6 @@
 //! The native [`Runtime`]: core modules on wasmtime, in memories that the host owns.
 //!
-//! All of the host's `unsafe` code is here, in `calls` and `memory`.
+//! Its `unsafe` code is in `calls` and `memory`.
 
 mod calls;
 mod compiler;
