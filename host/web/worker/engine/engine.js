@@ -1,5 +1,5 @@
 /* @ts-self-types="./engine.d.ts" */
-import { Support, Guest, Program } from '../runtime.js';
+import { Program, Support, Guest } from '../runtime.js';
 
 
 /**
@@ -269,7 +269,7 @@ function __wbg_get_imports() {
             const ret = Error(getStringFromWasm0(arg0, arg1));
             return ret;
         },
-        __wbg_String_2180e4ce90ec267a: function(arg0, arg1) {
+        __wbg_String_4fb6c2e7190a2aa4: function(arg0, arg1) {
             const ret = String(arg1);
             const ptr1 = passStringToWasm0(ret, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
             const len1 = WASM_VECTOR_LEN;
@@ -283,62 +283,62 @@ function __wbg_get_imports() {
         __wbg___wbindgen_throw_4c88d8bf264fd984: function(arg0, arg1) {
             throw new Error(getStringFromWasm0(arg0, arg1));
         },
-        __wbg_accessGlobal_0d2e0d778c2b7f4c: function(arg0, arg1) {
+        __wbg_accessGlobal_5bd8e2835f656e53: function(arg0, arg1) {
             arg0.accessGlobal(arg1 >>> 0);
         },
-        __wbg_addModule_38207635a410e0cb: function() { return handleError(function (arg0, arg1, arg2) {
+        __wbg_addModule_2b4cb283fa436f1e: function() { return handleError(function (arg0, arg1, arg2) {
             arg0.addModule(getArrayU8FromWasm0(arg1, arg2));
         }, arguments); },
-        __wbg_call_1d74d4c1e7ce5631: function() { return handleError(function (arg0, arg1) {
+        __wbg_call_f98e2cd5a4b9f4dd: function() { return handleError(function (arg0, arg1) {
             arg0.call(arg1 >>> 0);
         }, arguments); },
-        __wbg_datagram_a94651673e0771d8: function(arg0, arg1, arg2) {
+        __wbg_datagram_55ccc414b6998942: function(arg0, arg1, arg2) {
             arg0.datagram(getArrayU8FromWasm0(arg1, arg2));
         },
-        __wbg_error_4ede367be3035afc: function(arg0, arg1) {
+        __wbg_error_70310d62190b89fc: function(arg0, arg1) {
             console.error(getStringFromWasm0(arg0, arg1));
         },
-        __wbg_file_a569c8273a1dd491: function(arg0, arg1, arg2, arg3, arg4) {
+        __wbg_file_c484c39ebb054dea: function(arg0, arg1, arg2, arg3, arg4) {
             arg0.file(getStringFromWasm0(arg1, arg2), getArrayU8FromWasm0(arg3, arg4));
         },
-        __wbg_grow_ddf2bc5885719867: function() { return handleError(function (arg0, arg1, arg2) {
+        __wbg_grow_2579611d2ebfe0f4: function() { return handleError(function (arg0, arg1, arg2) {
             arg0.grow(arg1 >>> 0, arg2 >>> 0);
         }, arguments); },
-        __wbg_mark_e612e93485fc3596: function(arg0, arg1, arg2, arg3) {
+        __wbg_mark_e3665a1f48f4835d: function(arg0, arg1, arg2, arg3) {
             arg0.mark(arg1 >>> 0, arg2 >>> 0, arg3 >>> 0);
         },
-        __wbg_message_127a42ef14ef58f5: function(arg0, arg1, arg2) {
+        __wbg_message_1e54af9f29537ab2: function(arg0, arg1, arg2) {
             arg0.message(getArrayU8FromWasm0(arg1, arg2));
         },
-        __wbg_new_1da7c79a70bce271: function(arg0, arg1, arg2, arg3) {
-            const ret = new Support(getArrayU8FromWasm0(arg0, arg1), arg2, arg3 >>> 0);
-            return ret;
-        },
-        __wbg_new_a23df7ffeb5957c0: function(arg0) {
-            const ret = new Guest(arg0);
-            return ret;
-        },
-        __wbg_new_ebf9f20860df936d: function() { return handleError(function (arg0, arg1, arg2, arg3, arg4, arg5, arg6) {
+        __wbg_new_4ec53d505b095173: function() { return handleError(function (arg0, arg1, arg2, arg3, arg4, arg5, arg6) {
             const ret = new Program(arg0, getStringFromWasm0(arg1, arg2), getArrayU8FromWasm0(arg3, arg4), getArrayU8FromWasm0(arg5, arg6));
             return ret;
         }, arguments); },
-        __wbg_read_300c839719ec7ea6: function(arg0, arg1, arg2, arg3, arg4) {
+        __wbg_new_d03d6cec708e25fb: function(arg0, arg1, arg2, arg3) {
+            const ret = new Support(getArrayU8FromWasm0(arg0, arg1), arg2, arg3 >>> 0);
+            return ret;
+        },
+        __wbg_new_ec1d45152b773424: function(arg0) {
+            const ret = new Guest(arg0);
+            return ret;
+        },
+        __wbg_read_e6c07a085167617b: function(arg0, arg1, arg2, arg3, arg4) {
             arg0.read(arg1 >>> 0, arg2 >>> 0, getArrayU8FromWasm0(arg3, arg4));
         },
-        __wbg_reply_e5df99c379786d0a: function(arg0, arg1, arg2) {
+        __wbg_reply_6f81ac780782ada4: function(arg0, arg1, arg2) {
             arg0.reply(getStringFromWasm0(arg1, arg2));
         },
-        __wbg_size_9d7c612f1d613867: function(arg0, arg1) {
+        __wbg_size_32ce61e959b6b4e5: function(arg0, arg1) {
             const ret = arg0.size(arg1 >>> 0);
             return ret;
         },
-        __wbg_start_a157da65ab96117e: function() { return handleError(function (arg0) {
+        __wbg_start_44ff9bba4440401d: function() { return handleError(function (arg0) {
             arg0.start();
         }, arguments); },
-        __wbg_view_824dda7bcd39eae9: function(arg0, arg1, arg2) {
+        __wbg_view_f01b7fa9ba4b4878: function(arg0, arg1, arg2) {
             arg0.view(getArrayU8FromWasm0(arg1, arg2));
         },
-        __wbg_write_2d7c5b49918b9960: function(arg0, arg1, arg2, arg3, arg4) {
+        __wbg_write_902704b606cb7a95: function(arg0, arg1, arg2, arg3, arg4) {
             arg0.write(arg1 >>> 0, arg2 >>> 0, getArrayU8FromWasm0(arg3, arg4));
         },
         __wbindgen_init_externref_table: function() {
