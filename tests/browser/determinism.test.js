@@ -79,7 +79,7 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
           call.call(this, index);
           if (++calls !== 5000) return;
           const last = this.size(0) - 1;
-          this.write(0, last, Uint8Array.of(1));
+          this.mark(0, last, last + 1);
           this.mark(0, 0, 65536);
         };`;
       writeFileSync(runtime, source + plant);

@@ -68,7 +68,8 @@ async function afterEachCall(step) {
     if (step === "hang") for (;;);
     if (step === "dawdle") for (const end = performance.now() + 2; performance.now() < end;);
     if (step === "spoil") {
-      this.write(0, this.size(0) - 1, Uint8Array.of(1));
+      // This sets the last byte to 1, and then marks every block as written.
+      this.mark(0, this.size(0) - 1, this.size(0));
       this.mark(0, 0, 65536);
     }
   };

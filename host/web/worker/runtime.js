@@ -16,8 +16,29 @@
 
 /** @typedef {{ run: (trampoline: number) => void, table: WebAssembly.Table } & WebAssembly.Exports} Trampolines */
 
+/** Up to this many bytes, a loop is quicker than making the array that `set` needs. */
+const SHORT_COPY = 32;
+
+/**
+ * @param {Uint8Array} source
+ * @param {number} from
+ * @param {Uint8Array} target
+ * @param {number} to
+ * @param {number} length
+ */
+function copy(source, from, target, to, length) {
+  if (length > SHORT_COPY) {
+    target.set(source.subarray(from, from + length), to);
+  } else {
+    for (let index = 0; index < length; index++) target[to + index] = source[from + index];
+  }
+}
+
 /** What every script is linked to. */
 export class Support {
+  /** @type {Uint8Array} */
+  #hostBytes = new Uint8Array(0);
+
   /**
    * @param {BufferSource} module
    * @param {WebAssembly.Exports} host
@@ -27,6 +48,14 @@ export class Support {
     const { exports } = new WebAssembly.Instance(new WebAssembly.Module(module), { host, exchange: { address } });
     this.host = host;
     this.exports = /** @type {{ enter_guest(): void, leave_guest(): void } & WebAssembly.Exports} */ (exports);
+  }
+
+  hostBytes() {
+    // A view becomes empty when its memory grows.
+    if (this.#hostBytes.length === 0) {
+      this.#hostBytes = new Uint8Array(/** @type {WebAssembly.Memory} */ (this.host.memory).buffer);
+    }
+    return this.#hostBytes;
   }
 }
 
@@ -113,19 +142,21 @@ export class Guest {
   /**
    * @param {number} memory
    * @param {number} address
-   * @param {Uint8Array} into
+   * @param {number} into an address in the host's memory
+   * @param {number} length
    */
-  read(memory, address, into) {
-    into.set(this.#view(memory).subarray(address, address + into.length));
+  read(memory, address, into, length) {
+    copy(this.#view(memory), address, this.#program.support.hostBytes(), into, length);
   }
 
   /**
    * @param {number} memory
    * @param {number} address
-   * @param {Uint8Array} bytes
+   * @param {number} from an address in the host's memory
+   * @param {number} length
    */
-  write(memory, address, bytes) {
-    this.#view(memory).set(bytes, address);
+  write(memory, address, from, length) {
+    copy(this.#program.support.hostBytes(), from, this.#view(memory), address, length);
   }
 
   /**

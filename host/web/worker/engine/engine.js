@@ -322,8 +322,8 @@ function __wbg_get_imports() {
             const ret = new Guest(arg0);
             return ret;
         },
-        __wbg_read_e6c07a085167617b: function(arg0, arg1, arg2, arg3, arg4) {
-            arg0.read(arg1 >>> 0, arg2 >>> 0, getArrayU8FromWasm0(arg3, arg4));
+        __wbg_read_43924f01e2515966: function(arg0, arg1, arg2, arg3, arg4) {
+            arg0.read(arg1 >>> 0, arg2 >>> 0, arg3 >>> 0, arg4 >>> 0);
         },
         __wbg_reply_6f81ac780782ada4: function(arg0, arg1, arg2) {
             arg0.reply(getStringFromWasm0(arg1, arg2));
@@ -338,8 +338,8 @@ function __wbg_get_imports() {
         __wbg_view_f01b7fa9ba4b4878: function(arg0, arg1, arg2) {
             arg0.view(getArrayU8FromWasm0(arg1, arg2));
         },
-        __wbg_write_902704b606cb7a95: function(arg0, arg1, arg2, arg3, arg4) {
-            arg0.write(arg1 >>> 0, arg2 >>> 0, getArrayU8FromWasm0(arg3, arg4));
+        __wbg_write_e3e68600eeb5be6e: function(arg0, arg1, arg2, arg3, arg4) {
+            arg0.write(arg1 >>> 0, arg2 >>> 0, arg3 >>> 0, arg4 >>> 0);
         },
         __wbindgen_init_externref_table: function() {
             const table = wasm.__wbindgen_externrefs;

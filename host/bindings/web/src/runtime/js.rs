@@ -40,11 +40,11 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn size(this: &Guest, memory: usize) -> usize;
 
-    #[wasm_bindgen(method)]
-    pub fn read(this: &Guest, memory: usize, address: usize, into: &mut [u8]);
+    #[wasm_bindgen(method, js_name = read)]
+    fn read_to(this: &Guest, memory: usize, address: usize, into: *mut u8, len: usize);
 
-    #[wasm_bindgen(method)]
-    pub fn write(this: &Guest, memory: usize, address: usize, bytes: &[u8]);
+    #[wasm_bindgen(method, js_name = write)]
+    fn write_from(this: &Guest, memory: usize, address: usize, bytes: *const u8, len: usize);
 
     /// Sets the bytes from `start` up to `end` to 1.
     #[wasm_bindgen(method)]
@@ -56,6 +56,17 @@ extern "C" {
     /// Runs one of the trampolines for globals.
     #[wasm_bindgen(method, js_name = accessGlobal)]
     pub fn access_global(this: &Guest, trampoline: usize);
+}
+
+// These pass pointers, because for a slice the glue would make a new JavaScript array in each call.
+impl Guest {
+    pub fn read(&self, memory: usize, address: usize, into: &mut [u8]) {
+        self.read_to(memory, address, into.as_mut_ptr(), into.len());
+    }
+
+    pub fn write(&self, memory: usize, address: usize, bytes: &[u8]) {
+        self.write_from(memory, address, bytes.as_ptr(), bytes.len());
+    }
 }
 
 #[wasm_bindgen]

@@ -131,3 +131,15 @@ pub fn ones(mut mask: u64) -> impl Iterator<Item = usize> {
         lowest
     })
 }
+
+/// Whether two blocks differ. For WebAssembly, `!=` on slices would compare one byte at a time.
+#[inline]
+pub fn differs(own: &[u8], live: &[u8]) -> bool {
+    if cfg!(not(target_arch = "wasm32")) || own.len() != live.len() {
+        return own != live;
+    }
+    let (own_words, own_rest) = own.as_chunks::<8>();
+    let (live_words, live_rest) = live.as_chunks::<8>();
+    let has_other_word = own_words.iter().zip(live_words).any(|(own, live)| own != live);
+    has_other_word || own_rest != live_rest
+}

@@ -174,7 +174,7 @@ impl Journal {
     /// Returns whether nearly all of it has changed.
     #[inline]
     fn record(&mut self, place: Place, live: &[u8]) -> bool {
-        self.block(place) != live && self.record_change(place, live)
+        block::differs(self.block(place), live) && self.record_change(place, live)
     }
 
     /// Most blocks are unchanged. With this out of line, the loop that compares them stays small.
