@@ -59,16 +59,9 @@ pub fn new(language: &str, label: &str, flags: &str) -> PathBuf {
     if language == "rust" {
         seed_rust_project(&folder);
     }
-    share_compiled_code(&folder);
+    // Otherwise each project would compile its interpreter, which for Python takes many seconds.
+    retick_testkit::share_compiled_code(&folder.join("target"));
     folder
-}
-
-/// Otherwise each project would compile its interpreter again, which for Python takes many seconds.
-fn share_compiled_code(folder: &Path) {
-    let shared = retick_testkit::cache_folder().join("compiled");
-    fs::create_dir_all(&shared).unwrap();
-    fs::create_dir_all(folder.join("target")).unwrap();
-    std::os::unix::fs::symlink(shared, folder.join("target/compiled")).unwrap();
 }
 
 /// Copies built dependencies into a new project.

@@ -31,6 +31,15 @@ pub fn cached_engine(options: EngineOptions) -> Engine {
     Engine::with_cache(options, &cache_folder()).unwrap()
 }
 
+/// Lets a server's data folder, or a project's `target`, use the compiled code of all the tests.
+#[cfg(unix)]
+pub fn share_compiled_code(folder: &Path) {
+    let shared = cache_folder().join("compiled");
+    std::fs::create_dir_all(&shared).unwrap();
+    std::fs::create_dir_all(folder).unwrap();
+    std::os::unix::fs::symlink(shared, folder.join("compiled")).unwrap();
+}
+
 /// A folder that outlasts a run, for compiled scripts.
 pub fn cache_folder() -> PathBuf {
     profile_folder().with_file_name("tmp")

@@ -63,12 +63,7 @@ pub fn folder(files: &[(&str, &[u8])]) -> TempDir {
         write(&folder.path().join(name), bytes);
     }
     #[cfg(unix)]
-    {
-        fs::create_dir_all(folder.path().join("retick-data")).unwrap();
-        let cache = crate::cache_folder().join("compiled");
-        fs::create_dir_all(&cache).unwrap();
-        std::os::unix::fs::symlink(cache, folder.path().join("retick-data/compiled")).unwrap();
-    }
+    crate::share_compiled_code(&folder.path().join("retick-data"));
     folder
 }
 
